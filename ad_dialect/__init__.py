@@ -1,0 +1,1 @@
+"""The `ad` and `rt` dialects, and the interfaces by which ops and types are differentiated."""

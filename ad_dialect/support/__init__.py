@@ -1,0 +1,1 @@
+"""What every pass needs: diagnostics, control-flow graphs and an emitter."""

@@ -1,0 +1,85 @@
+"""Errors that name a place in the user's input."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects.builtin import (
+    CallSiteLoc,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    NameLoc,
+    StringAttr,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import DiagnosticException
+
+from ad_dialect import errors
+
+
+def file_location(file: str, line: int, column: int) -> FileLineColLoc:
+    return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+
+def _positions(location: Attribute) -> Iterator[str]:
+    match location:
+        case FileLineColLoc():
+            yield f"{location.filename.data}:{location.line.data}:{location.column.data}"
+        case FusedLoc():
+            for part in location.locations:
+                yield from _positions(part)
+        case CallSiteLoc():
+            yield from _positions(location.callee)
+        case NameLoc():
+            yield from _positions(location.location)
+        case _:
+            pass
+
+
+def positions(where: Operation | Attribute | None) -> list[str]:
+    """`file:line:column` in the input, then in the source that the input was made from."""
+    while isinstance(where, Operation):
+        if found := list(_positions(where.location)):
+            return found
+        where = where.parent_op()
+    return [] if where is None else list(_positions(where))
+
+
+def describe(where: Operation | Attribute | None, severity: str, message: str) -> str:
+    """One line of a diagnostic, as compilers print it."""
+    first, *others = positions(where) or ["<unknown>:0:0"]
+    origin = f" (from {', '.join(others)})" if others else ""
+    return f"{first}: {severity}: {message}{origin}"
+
+
+Notes = Sequence[tuple[Operation | Attribute | None, str]]
+
+
+class _Unsupported(errors.CompileError, DiagnosticException):
+    """Also xDSL's kind of error, so that `xdsl-opt --verify-diagnostics` prints it."""
+
+
+class _NotDifferentiable(errors.NotDifferentiableError, DiagnosticException):
+    """Also xDSL's kind of error, so that `xdsl-opt --verify-diagnostics` prints it."""
+
+
+def _text(where: Operation | Attribute | None, message: str, notes: Notes) -> str:
+    lines = [describe(where, "error", message)]
+    lines += [describe(place, "note", note) for place, note in notes]
+    return "\n".join(lines)
+
+
+def compile_error(
+    where: Operation | Attribute | None, message: str, notes: Notes = ()
+) -> errors.CompileError:
+    return _Unsupported(_text(where, message, notes))
+
+
+def not_differentiable(
+    where: Operation | Attribute | None, message: str, notes: Notes = ()
+) -> errors.NotDifferentiableError:
+    return _NotDifferentiable(_text(where, message, notes))
+
+
+def combined(found: Sequence[errors.NotDifferentiableError]) -> errors.NotDifferentiableError:
+    """Several refusals as one, each said once."""
+    return _NotDifferentiable("\n".join(dict.fromkeys(map(str, found))))

@@ -1,0 +1,1 @@
+"""From SIL and MLIR to machine code."""

@@ -1,0 +1,121 @@
+"""
+How a value that users see is spread over the scalars and references of core IR.
+
+Shapes are plain data, so that a cached function can be called without loading xDSL.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+REF = "ref"
+"""The leaf that is an `!rt.ref`. Other leaves are named as MLIR names them: `f64`, `i1`, ..."""
+
+TAG = "i32"
+
+LEAF_BYTES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "f32": 4} | dict.fromkeys(
+    ("i64", "index", "f64", REF), 8
+)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """One number. `type` may also be `complex<f32>` or `complex<f64>`."""
+
+    type: str
+    unsigned: bool = False
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str | None
+    shape: Shape
+    no_derivative: bool = False
+
+
+@dataclass(frozen=True)
+class Record:
+    """A struct, or a tuple if it has no name: its fields' leaves, in order."""
+
+    fields: tuple[Field, ...]
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """
+    An enum or optional: a tag, then the leaves of every case, in order.
+
+    Cases never share a leaf, so a cell keeps its type. Those of other cases are zero or null.
+    """
+
+    name: str
+    cases: tuple[Field, ...]
+
+
+@dataclass(frozen=True)
+class Array:
+    """A reference to an object whose length counts the elements packed in its payload."""
+
+    element: Shape
+
+
+@dataclass(frozen=True)
+class Text:
+    """A reference to an object whose length counts the UTF-8 bytes in its payload."""
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """A value that cannot cross to Python or C, such as a closure."""
+
+    name: str
+    leaves: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """A `memref`, `tensor` or `vector`: one core value. An unknown extent is `None`."""
+
+    kind: str
+    element: Scalar
+    extents: tuple[int | None, ...]
+
+
+Shape = Scalar | Record | Variant | Array | Text | Opaque | Buffer
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A core function borrows its parameters' leaves and returns its results' leaves, owned."""
+
+    parameters: tuple[Field, ...]
+    results: tuple[Shape, ...]
+
+
+def leaves(shape: Shape) -> tuple[str, ...]:
+    match shape:
+        case Scalar():
+            return (shape.type,)
+        case Record():
+            return tuple(leaf for field in shape.fields for leaf in leaves(field.shape))
+        case Variant():
+            return (TAG, *leaves(Record(shape.cases)))
+        case Array() | Text():
+            return (REF,)
+        case Opaque():
+            return shape.leaves
+        case Buffer():
+            return (shape.kind,)
+
+
+def pack(leaf_types: Sequence[str]) -> tuple[tuple[int, ...], int]:
+    """The byte offset of each leaf of a value in memory, and the stride between two values."""
+    offsets: list[int] = []
+    end, alignment = 0, 1
+    for leaf in leaf_types:
+        size = LEAF_BYTES[leaf]
+        offsets.append(end + -end % size)
+        end, alignment = offsets[-1] + size, max(alignment, size)
+    return tuple(offsets), max(1, end + -end % alignment)

@@ -1,0 +1,1 @@
+"""The differentiation engine, its rules and the simplifying passes."""

@@ -1,0 +1,1 @@
+"""Swift's SIL as an xDSL dialect."""

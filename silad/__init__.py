@@ -1,0 +1,1 @@
+"""Gradients of Swift and MLIR functions, compiled to machine code."""

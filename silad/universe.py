@@ -1,0 +1,62 @@
+"""What `xdsl-opt` finds through the `xdsl.universe` entry point. Everything loads on first use."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+from xdsl.universe import Universe
+
+DIALECTS = {
+    "ad": "ad_dialect.dialect:AD",
+    "rt": "ad_dialect.runtime:RT",
+    "sil": "sil_dialect.dialect:SIL",
+    "adllvm": "lowering.llvm.extension:ADLLVM",
+}
+
+PASSES = {
+    "differentiation": "passes.differentiation:DifferentiationPass",
+    "ad-simplify": "passes.simplify.pipeline:SimplifyPass",
+    "ad-inline": "passes.simplify.inline:InlinePass",
+    "ad-fold": "passes.simplify.fold:FoldPass",
+    "ad-promote-memory": "passes.simplify.promote_memory:PromoteMemoryPass",
+    "ad-raise-loops": "passes.simplify.raise_loops:RaiseLoopsPass",
+    "ad-hoist": "passes.simplify.hoist:HoistPass",
+    "ad-remove-refcounts": "passes.simplify.remove_refcounts:RemoveRefcountsPass",
+    "ad-vectorize": "passes.vectorize.vectorize:VectorizePass",
+    "ad-inline-math": "passes.vectorize.inline_math:InlineMathPass",
+    "ad-lower-structured": "lowering.structured.pipeline:LowerStructuredPass",
+    "ad-lower-to-upstream": "lowering.upstream.pipeline:LowerToUpstreamPass",
+    "ad-lower-to-llvm": "lowering.llvm.pipeline:LowerToLLVMPass",
+    "sil-to-core": "lowering.swift.pipeline:SILToCorePass",
+    "sil-verify-ownership": "passes.sil.verify_ownership:VerifyOwnershipPass",
+    "sil-definite-init": "passes.sil.definite_init:DefiniteInitPass",
+    "sil-mandatory-inlining": "passes.sil.mandatory_inlining:MandatoryInliningPass",
+    "sil-dead-function-elimination": "passes.sil.dead_functions:DeadFunctionEliminationPass",
+    "sil-combine": "passes.sil.combine:CombinePass",
+}
+
+TARGETS = {
+    "sil": "sil_dialect.text.target:SILTarget",
+    "sil-symbols": "passes.sil.symbols:SymbolsTarget",
+    "ad-llvm": "lowering.llvm.export:LLVMIRTarget",
+}
+
+FRONTENDS = {
+    "sil": "sil_dialect.text.frontend:SILFrontend",
+    "ad-mlir": "silad.mlir_frontend:LocatedMLIRFrontend",
+}
+
+
+def _factories(table: dict[str, str]) -> dict[str, Callable[[], Any]]:
+    def factory(path: str) -> Callable[[], Any]:
+        return lambda: resolve_name(path)
+
+    return {name: factory(path) for name, path in table.items()}
+
+
+UNIVERSE = Universe(
+    all_dialects=_factories(DIALECTS),
+    all_passes=_factories(PASSES),
+    all_targets=_factories(TARGETS),
+    all_frontends=_factories(FRONTENDS),
+)
