@@ -1,0 +1,1 @@
+"""Swift's mangled names: reading them, and writing those of derivatives."""
