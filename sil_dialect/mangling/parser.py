@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from sil_dialect.mangling.machine import MAX_LENGTH, Machine
+from sil_dialect.mangling.spelling import parameters_of
 from sil_dialect.mangling.tree import ENTITIES, TYPES, ManglingError, Node, Tag, identifier
 from sil_dialect.mangling.type_operators import (
     INDEX,
@@ -19,12 +20,7 @@ _SYMBOLS = ENTITIES | TYPES | {Tag.GLOBAL, Tag.OPAQUE_DECLARATION}
 
 
 def _pop_labels(machine: Machine, type: Node) -> Node:
-    if type.tag is Tag.GENERIC_TYPE:
-        type = type.children[0]
-    count = 0
-    if type.tag is Tag.FUNCTION_TYPE:
-        parameters = type.children[1]
-        count = len(parameters.children) if parameters.tag is Tag.TUPLE else 1
+    count = len(parameters_of(type))
     if machine.take(Tag.EMPTY_LIST):
         return Node(Tag.LIST, (identifier("_"),) * count)
     labels = [machine.pop((Tag.IDENTIFIER, Tag.SEPARATOR), "a label") for _ in range(count)]

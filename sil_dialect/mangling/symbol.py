@@ -8,6 +8,7 @@ from enum import StrEnum, auto
 from functools import lru_cache
 
 from sil_dialect.mangling.parser import parse
+from sil_dialect.mangling.spelling import parameters_of, spell
 from sil_dialect.mangling.tree import ENTITIES, ManglingError, Node, Tag
 
 
@@ -76,6 +77,8 @@ class Symbol:
     """Which default argument or closure, from 0."""
     parent: Symbol | None = None
     """What it is an accessor, closure, thunk or derivative of, or the function it is local to."""
+    parameter_types: tuple[str, ...] = ()
+    """Such as `[Double]` or `inout Model`, for telling overloads apart."""
 
 
 _ATTACHED = {
@@ -150,12 +153,13 @@ def _member(context: Node, kind: Kind, name: Node, labels: tuple[str, ...] | Non
 
 
 def _declaration(node: Node) -> Symbol:
-    context, name, labels, _ = node.children
+    context, name, labels, type = node.children
     kind = Kind.FUNCTION if node.tag is Tag.FUNCTION else Kind.STORAGE
     if node.tag is Tag.INITIALIZER:
         kind = Kind.INIT if node.text == "fC" else Kind.NONALLOCATING_INIT
     texts = None if node.tag is Tag.VARIABLE else tuple(label.text for label in labels.children)
-    return _member(context, kind, name, texts)
+    parameter_types = () if texts is None else tuple(map(spell, parameters_of(type)))
+    return replace(_member(context, kind, name, texts), parameter_types=parameter_types)
 
 
 def _attached(node: Node) -> Symbol:

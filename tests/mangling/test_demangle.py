@@ -32,7 +32,7 @@ NAMES = {
     "$s4main1g_WZ": (Kind.GLOBAL_INITIALIZER, "one-time initialization function for g"),
     "$s4main0012vergenza_JFayyF": (Kind.FUNCTION, "vergüenza()"),
     "$s4main007p_qcaDcoiyS2i_SitF": (Kind.FUNCTION, "«+»(_:_:)"),
-    "$s9AbcDefGHI02Myac1_ByyF": (Kind.FUNCTION, "MyAbcGHI_Def()"),
+    "$s9AbcDefGHI02Myac1_B0yyF": (Kind.FUNCTION, "MyAbcGHI_Def()"),
     "$s4main1f33_0123456789ABCDEF0123456789ABCDEFLLyyF": (Kind.FUNCTION, "f()"),
 }
 
@@ -81,3 +81,9 @@ def test_malformed(name: str):
 def test_spliced_names_give_a_name_or_none(head: str, tail: str, data: st.DataObject):
     cut = data.draw(st.integers(2, len(head)))
     assert readable_name(head[:cut] + tail[data.draw(st.integers(2, len(tail))) :])
+
+
+def test_parameter_types():
+    symbol = demangle("$s4main1fyySaySdG_AA5ModelVzSiSgS2fcSSdtF")
+    expected = ("[Double]", "inout Model", "Int?", "(Float) -> Float", "String...")
+    assert symbol.parameter_types == expected
