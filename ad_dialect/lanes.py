@@ -1,0 +1,94 @@
+"""What vectorized code needs beyond the upstream dialects."""
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import DictionaryAttr, StringAttr, VectorType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
+
+INLINE = "ad.inline"
+"""Marks a `func.func` that code generation inlines at every call."""
+
+TUNED = "ad.tuned"
+"""Marks an `scf.for` that code generation neither vectorizes nor unrolls further."""
+
+SCALAR_ONLY: Mapping[str, type[Operation]] = {
+    op.name: op
+    for op in (
+        arith.CmpfOp,
+        arith.CmpiOp,
+        arith.SelectOp,
+        arith.IndexCastOp,
+        arith.SIToFPOp,
+        arith.UIToFPOp,
+        arith.FPToSIOp,
+        arith.FPToUIOp,
+        arith.ExtSIOp,
+        arith.ExtUIOp,
+        arith.TruncIOp,
+    )
+}
+"""The `arith` ops that take vectors in MLIR but not in xDSL."""
+
+
+@irdl_op_definition
+class LanewiseOp(IRDLOperation):
+    """Applies a comparison, `select` or integer cast of `arith` to each lane of its operands."""
+
+    name = "ad.lanewise"
+
+    inputs = var_operand_def(VectorType)
+    result = result_def(VectorType)
+    scalar_op = prop_def(StringAttr)
+    scalar_properties = prop_def(DictionaryAttr)
+
+    traits = traits_def(Pure())
+
+    assembly_format = (
+        "$scalar_op `(` $inputs `)` $scalar_properties attr-dict"
+        " `:` type($inputs) `->` type($result)"
+    )
+
+    def __init__(
+        self,
+        scalar_op: str,
+        inputs: Sequence[SSAValue],
+        result_type: Attribute,
+        properties: Mapping[str, Attribute],
+    ):
+        super().__init__(
+            operands=[inputs],
+            result_types=[result_type],
+            properties={
+                "scalar_op": StringAttr(scalar_op),
+                "scalar_properties": DictionaryAttr(dict(properties)),
+            },
+        )
+
+    def verify_(self) -> None:
+        if self.scalar_op.data not in SCALAR_ONLY:
+            raise VerifyException(f"expected one of {', '.join(SCALAR_ONLY)}")
+        shape = self.result.type.shape
+        if any(isa(t, VectorType) and t.shape != shape for t in self.inputs.types):
+            raise VerifyException("operands and result must have the same number of lanes")
+
+    def unwrapped(self) -> Operation:
+        """The `arith` op on whole vectors, as MLIR writes it. xDSL does not verify it."""
+        op = SCALAR_ONLY[self.scalar_op.data].create(
+            operands=self.inputs,
+            result_types=self.result_types,
+            properties=dict(self.scalar_properties.data),
+        )
+        op.location = self.location
+        return op

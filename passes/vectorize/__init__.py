@@ -1,0 +1,1 @@
+"""Loop vectorization and inline vector math."""
