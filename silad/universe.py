@@ -24,6 +24,7 @@ PASSES = {
     "ad-remove-refcounts": "passes.simplify.remove_refcounts:RemoveRefcountsPass",
     "ad-vectorize": "passes.vectorize.vectorize:VectorizePass",
     "ad-inline-math": "passes.vectorize.inline_math:InlineMathPass",
+    "ad-check-bounds": "lowering.llvm.check_bounds:CheckBoundsPass",
     "ad-lower-structured": "lowering.structured.pipeline:LowerStructuredPass",
     "ad-lower-to-upstream": "lowering.upstream.pipeline:LowerToUpstreamPass",
     "ad-lower-to-llvm": "lowering.llvm.pipeline:LowerToLLVMPass",

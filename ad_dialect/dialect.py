@@ -1,0 +1,7 @@
+"""The `ad` dialect."""
+
+from xdsl.ir import Dialect
+
+from ad_dialect import requests, tangents, tape
+
+AD = Dialect("ad", [*requests.OPS, *tangents.OPS, *tape.OPS], [tape.TapeType])

@@ -1,0 +1,112 @@
+"""Orders, cycles and dominance of the blocks of a region, all without recursion."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.ir import Block, Operation, Region
+
+
+def successors(block: Block) -> Sequence[Block]:
+    return () if block.last_op is None else block.last_op.successors
+
+
+def edges_into(block: Block) -> Iterator[tuple[Operation, int]]:
+    """Each terminator that branches here, with the index of the successor."""
+    return ((use.operation, use.index) for use in block.uses)
+
+
+def reverse_post_order(region: Region) -> list[Block]:
+    """The reachable blocks, each after those that dominate it."""
+    if (entry := region.first_block) is None:
+        return []
+    order: list[Block] = []
+    seen = {entry}
+    stack = [(entry, reversed(successors(entry)))]
+    while stack:
+        block, pending = stack[-1]
+        for successor in pending:
+            if successor not in seen:
+                seen.add(successor)
+                stack.append((successor, reversed(successors(successor))))
+                break
+        else:
+            order.append(block)
+            stack.pop()
+    return order[::-1]
+
+
+def sort_blocks(region: Region) -> list[Block]:
+    """Erases the unreachable blocks and puts the others in reverse post-order."""
+    order = reverse_post_order(region)
+    reachable = set(order)
+    for block in list(region.blocks):
+        region.detach_block(block)
+        if block not in reachable:
+            block.drop_all_references()
+    region.add_block(order)
+    return order
+
+
+def components(region: Region) -> list[list[Block]]:
+    """The strongly connected components, each before those it leads to."""
+    order = reverse_post_order(region)
+    unplaced = set(order)
+    found: list[list[Block]] = []
+    for head in order:
+        if head not in unplaced:
+            continue
+        unplaced.remove(head)
+        component = [head]
+        for block in component:
+            for predecessor in block.predecessors():
+                if predecessor in unplaced:
+                    unplaced.remove(predecessor)
+                    component.append(predecessor)
+        found.append(component)
+    return found
+
+
+class Dominance:
+    """The dominator tree of the reachable blocks, by Cooper, Harvey and Kennedy's iteration."""
+
+    def __init__(self, region: Region):
+        self.order = reverse_post_order(region)
+        self.parent = self._immediate_dominators()
+        self.children: dict[Block, list[Block]] = {block: [] for block in self.order}
+        size = dict.fromkeys(self.order, 1)
+        for block in self.order[1:]:
+            self.children[self.parent[block]].append(block)
+        for block in reversed(self.order[1:]):
+            size[self.parent[block]] += size[block]
+        self._size = size
+        self._start = dict.fromkeys(self.order[:1], 0)
+        for block in self.order:
+            start = self._start[block] + 1
+            for child in self.children[block]:
+                self._start[child] = start
+                start += size[child]
+
+    def _immediate_dominators(self) -> dict[Block, Block]:
+        rank = {block: index for index, block in enumerate(self.order)}
+        sources = [
+            sorted((rank[p] for p in block.predecessors() if p in rank), reverse=True)
+            for block in self.order
+        ]
+        parent = [0] + [-1] * (len(self.order) - 1)
+        changed = True
+        while changed:
+            changed = False
+            for index in range(1, len(self.order)):
+                common, *others = (source for source in sources[index] if parent[source] >= 0)
+                for other in others:
+                    while common != other:
+                        if common > other:
+                            common = parent[common]
+                        else:
+                            other = parent[other]
+                changed |= parent[index] != common
+                parent[index] = common
+        return {block: self.order[parent[rank[block]]] for block in self.order[1:]}
+
+    def dominates(self, a: Block, b: Block) -> bool:
+        """Whether every path to `b` passes `a`. A block dominates itself."""
+        return 0 <= self._start[b] - self._start[a] < self._size[a]
