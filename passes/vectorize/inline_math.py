@@ -1,0 +1,77 @@
+"""The `ad-inline-math` pass."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, func
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
+
+from ad_dialect.lanes import INLINE
+from passes.vectorize.builder import LaneBuilder, lane_count, lane_type
+from passes.vectorize.elementary import ELEMENTARY
+from passes.vectorize.reals import FORMATS, Real
+
+
+def allows(op: Operation, flag: arith.FastMathFlag, fastmath: bool) -> bool:
+    """Whether `op` has `flag`, or has no flags of its own and the global setting gives it."""
+    flags = op.properties.get("fastmath")
+    if isinstance(flags, arith.FastMathFlagsAttr) and flags.data:
+        return flag in flags.data
+    return fastmath
+
+
+def has_inline_form(op: Operation, fastmath: bool) -> bool:
+    return (
+        type(op) in ELEMENTARY
+        and lane_type(op.results[0].type) in FORMATS
+        and allows(op, arith.FastMathFlag.APPROX_FUNC, fastmath)
+    )
+
+
+def _helper_name(op: Operation) -> str:
+    type = op.results[0].type
+    lanes = lane_count(type)
+    return f"ad.{op.name}.{'' if lanes is None else f'v{lanes}'}{lane_type(type)}"
+
+
+def _helper(op: Operation) -> func.FuncOp:
+    value_type = op.results[0].type
+    helper = func.FuncOp(_helper_name(op), ([value_type], [value_type]), visibility="private")
+    helper.attributes[INLINE] = UnitAttr()
+    helper.location = op.location
+    builder = LaneBuilder(helper.body.block, op.location)
+    result = ELEMENTARY[type(op)](Real(builder, helper.args[0]))
+    builder.insert(func.ReturnOp(result.value))
+    return helper
+
+
+@dataclass(frozen=True)
+class InlineMathPass(ModulePass):
+    """
+    Replaces elementary functions of vectors, which would otherwise cost one call of the C library
+    per lane, by calls of always-inlined polynomial code.
+
+    Results differ from the C library's by a few ulps, so this applies only to ops with the `afn`
+    flag, or under `fastmath`. A scalar is left to the C library.
+    """
+
+    name = "ad-inline-math"
+
+    fastmath: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = [function for function in op.ops if isinstance(function, func.FuncOp)]
+        defined = {function.sym_name.data for function in functions}
+        for site in [inner for function in functions for inner in function.walk()]:
+            if not has_inline_form(site, self.fastmath) or not lane_count(site.results[0].type):
+                continue
+            name = _helper_name(site)
+            if name not in defined:
+                defined.add(name)
+                op.body.block.add_op(_helper(site))
+            call = func.CallOp(name, site.operands, site.result_types)
+            call.location = site.location
+            Rewriter.replace_op(site, call)
