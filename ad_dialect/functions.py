@@ -1,0 +1,309 @@
+"""Function values that carry their derivatives or their transpose with them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar, Literal, cast
+
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, Data, Operation, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+Derivative = Literal["jvp", "vjp", "transpose"]
+
+
+@irdl_attr_definition
+class IndexSubset(Data[tuple[int, ...]]):
+    """Which parameters or results are differentiated, in ascending order."""
+
+    name = "ad.indices"
+
+    @staticmethod
+    def of(indices: Iterable[int]) -> "IndexSubset":
+        return IndexSubset(tuple(sorted(set(indices))))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self.data)
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[int, ...]:
+        return tuple(
+            parser.parse_comma_separated_list(parser.Delimiter.ANGLE, parser.parse_integer)
+        )
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{', '.join(map(str, self.data))}>")
+
+    def verify(self) -> None:
+        if any(a >= b for a, b in zip((-1, *self.data), self.data)):
+            raise VerifyException("indices must ascend from zero or more")
+
+
+class DifferentiableType(ABC):
+    """A function type that can be bundled with its derivatives. `scope` is the op that asks."""
+
+    @abstractmethod
+    def bundle_kind(self) -> str | None:
+        """ "differentiable", "linear", or None for a plain function."""
+
+    @abstractmethod
+    def bundle_indices(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The parameters and the results for which a bundle has derivatives."""
+
+    @abstractmethod
+    def index_limits(self) -> tuple[int, int]:
+        """How many parameters and results there are to choose from."""
+
+    @abstractmethod
+    def bundled(self, linear: bool, parameters: Sequence[int], results: Sequence[int]) -> Attribute:
+        """The type of this function together with its derivatives, or its transpose."""
+
+    @abstractmethod
+    def unbundled(self) -> Attribute:
+        """The type of the original function in a bundle."""
+
+    @abstractmethod
+    def constrained(self, signature: Attribute | None) -> "DifferentiableType":
+        """The type under the generic signature of a witness, if that has one."""
+
+    @abstractmethod
+    def derivative(
+        self, kind: Derivative, parameters: Sequence[int], results: Sequence[int], scope: Operation
+    ) -> Attribute:
+        """The type of a derivative function. Raises `VerifyException` if there is none."""
+
+    @abstractmethod
+    def accepts(self, other: Attribute, scope: Operation) -> bool:
+        """Whether a value of the other type can be used as one of this type."""
+
+
+def _function_type(type: Attribute, kind: str | None) -> DifferentiableType:
+    if not isinstance(type, DifferentiableType) or type.bundle_kind() != kind:
+        raise VerifyException(f"expected a {kind or 'plain'} function, not {type}")
+    return type
+
+
+def check_indices(
+    type: DifferentiableType, parameters: Sequence[int], results: Sequence[int]
+) -> None:
+    for what, indices, limit in zip(
+        ("parameter", "result"), (parameters, results), type.index_limits()
+    ):
+        if not indices:
+            raise VerifyException(f"expected at least one {what} index")
+        if max(indices) >= limit:
+            raise VerifyException(f"{what} index {max(indices)} is out of range")
+
+
+def _require(what: str, value: SSAValue, expected: Attribute, scope: Operation) -> None:
+    if not cast(DifferentiableType, expected).accepts(value.type, scope):
+        raise VerifyException(f"{what} has type {value.type}, expected {expected}")
+
+
+@irdl_op_definition
+class DifferentiableFunctionOp(IRDLOperation):
+    """Bundles a function with its JVP and VJP. `differentiation` supplies them if left out."""
+
+    name = "ad.differentiable_function"
+    original = operand_def()
+    derivatives = var_operand_def()
+    parameter_indices = prop_def(IndexSubset)
+    result_indices = prop_def(IndexSubset)
+    result = result_def()
+    assembly_format = (
+        "$original `wrt` $parameter_indices `of` $result_indices"
+        " (`with` $derivatives^ `:` type($derivatives))? attr-dict"
+        " `:` type($original) `->` type($result)"
+    )
+
+    def __init__(
+        self,
+        original: SSAValue,
+        parameters: Iterable[int],
+        results: Iterable[int],
+        derivatives: Sequence[SSAValue] = (),
+    ):
+        wrt, of = IndexSubset.of(parameters), IndexSubset.of(results)
+        super().__init__(
+            operands=[original, derivatives],
+            properties={"parameter_indices": wrt, "result_indices": of},
+            result_types=[_function_type(original.type, None).bundled(False, wrt.data, of.data)],
+        )
+
+    def verify_(self) -> None:
+        original = _function_type(self.original.type, None)
+        indices = self.parameter_indices.data, self.result_indices.data
+        check_indices(original, *indices)
+        _require("the result", self.result, original.bundled(False, *indices), self)
+        if len(self.derivatives) not in (0, 2):
+            raise VerifyException("expected both a JVP and a VJP, or neither")
+        kinds: tuple[Derivative, ...] = ("jvp", "vjp")
+        for kind, value in zip(kinds, self.derivatives):
+            _require(f"the {kind.upper()}", value, original.derivative(kind, *indices, self), self)
+
+
+@irdl_op_definition
+class LinearFunctionOp(IRDLOperation):
+    """Bundles a linear function with its transpose. `differentiation` supplies it if left out."""
+
+    name = "ad.linear_function"
+    original = operand_def()
+    transpose = opt_operand_def()
+    parameter_indices = prop_def(IndexSubset)
+    result = result_def()
+    assembly_format = (
+        "$original `wrt` $parameter_indices (`with` $transpose^ `:` type($transpose))? attr-dict"
+        " `:` type($original) `->` type($result)"
+    )
+
+    def __init__(
+        self, original: SSAValue, parameters: Iterable[int], transpose: SSAValue | None = None
+    ):
+        wrt = IndexSubset.of(parameters)
+        super().__init__(
+            operands=[original, transpose],
+            properties={"parameter_indices": wrt},
+            result_types=[_function_type(original.type, None).bundled(True, wrt.data, (0,))],
+        )
+
+    def verify_(self) -> None:
+        original = _function_type(self.original.type, None)
+        indices = self.parameter_indices.data, (0,)
+        check_indices(original, *indices)
+        _require("the result", self.result, original.bundled(True, *indices), self)
+        if self.transpose:
+            _require(
+                "the transpose",
+                self.transpose,
+                original.derivative("transpose", *indices, self),
+                self,
+            )
+
+
+class Extraction(IRDLOperation):
+    """Takes one `part` out of a bundle."""
+
+    BUNDLE: ClassVar[str]
+    PARTS: ClassVar[tuple[str, ...]]
+
+    operand = operand_def()
+    part = prop_def(StringAttr)
+    result = result_def()
+    assembly_format = "$part `of` $operand attr-dict `:` type($operand) `->` type($result)"
+
+    def __init__(self, operand: SSAValue, part: str, type: Attribute):
+        super().__init__(
+            operands=[operand], properties={"part": StringAttr(part)}, result_types=[type]
+        )
+
+    @classmethod
+    def part_type(cls, bundle: Attribute, part: str, scope: Operation) -> Attribute:
+        if part not in cls.PARTS:
+            raise VerifyException(f"expected one of {', '.join(cls.PARTS)}, not '{part}'")
+        type = _function_type(bundle, cls.BUNDLE)
+        if part == "original":
+            return type.unbundled()
+        original = _function_type(type.unbundled(), None)
+        return original.derivative(cast(Derivative, part), *type.bundle_indices(), scope)
+
+    def verify_(self) -> None:
+        expected = self.part_type(self.operand.type, self.part.data, self)
+        _require("the result", self.result, expected, self)
+
+
+@irdl_op_definition
+class DifferentiableFunctionExtractOp(Extraction):
+    name = "ad.differentiable_function_extract"
+    BUNDLE: ClassVar = "differentiable"
+    PARTS: ClassVar = ("original", "jvp", "vjp")
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class LinearFunctionExtractOp(Extraction):
+    name = "ad.linear_function_extract"
+    BUNDLE: ClassVar = "linear"
+    PARTS: ClassVar = ("original", "transpose")
+    traits = traits_def(Pure())
+
+
+@irdl_op_definition
+class DifferentiabilityWitnessFunctionOp(IRDLOperation):
+    """The `part` ("jvp", "vjp" or "transpose") of the witness for `original` at these indices.
+
+    `kind` and `signature` are those of the witness.
+    """
+
+    name = "ad.differentiability_witness_function"
+    part = prop_def(StringAttr)
+    kind = prop_def(StringAttr)
+    original = prop_def(SymbolRefAttr)
+    original_type = prop_def()
+    parameter_indices = prop_def(IndexSubset)
+    result_indices = prop_def(IndexSubset)
+    signature = opt_prop_def()
+    result = result_def()
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$part $kind $original `wrt` $parameter_indices `of` $result_indices"
+        " (`where` $signature^)? attr-dict `:` $original_type `->` type($result)"
+    )
+
+    def __init__(
+        self,
+        part: Derivative,
+        original: str,
+        original_type: Attribute,
+        parameters: Iterable[int],
+        results: Iterable[int],
+        type: Attribute,
+        signature: Attribute | None = None,
+        kind: str = "reverse",
+    ):
+        super().__init__(
+            properties={
+                "part": StringAttr(part),
+                "kind": StringAttr(kind),
+                "original": SymbolRefAttr(original),
+                "original_type": original_type,
+                "parameter_indices": IndexSubset.of(parameters),
+                "result_indices": IndexSubset.of(results),
+                "signature": signature,
+            },
+            result_types=[type],
+        )
+
+    def expected_type(self, scope: Operation) -> Attribute:
+        if self.part.data not in ("jvp", "vjp", "transpose"):
+            raise VerifyException(f"expected one of jvp, vjp, transpose, not '{self.part.data}'")
+        original = _function_type(self.original_type, None).constrained(self.signature)
+        indices = self.parameter_indices.data, self.result_indices.data
+        check_indices(original, *indices)
+        return original.derivative(self.part.data, *indices, scope)
+
+    def verify_(self) -> None:
+        _require("the result", self.result, self.expected_type(self), self)
+
+
+OPS: list[type[Operation]] = [
+    DifferentiableFunctionOp,
+    LinearFunctionOp,
+    DifferentiableFunctionExtractOp,
+    LinearFunctionExtractOp,
+    DifferentiabilityWitnessFunctionOp,
+]
+ATTRIBUTES: list[type[Attribute]] = [IndexSubset]

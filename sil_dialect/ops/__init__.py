@@ -1,0 +1,1 @@
+"""One op per SIL instruction, a family per file."""

@@ -1,0 +1,1 @@
+"""What types mean: declarations, substitution, lowering and derivatives."""
