@@ -6,7 +6,7 @@ Shapes are plain data, so that a cached function can be called without loading x
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 REF = "ref"
@@ -25,6 +25,10 @@ class Scalar:
 
     type: str
     unsigned: bool = False
+
+    @property
+    def is_float(self) -> bool:
+        return self.type.startswith(("f", "bf", "complex<f"))
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,59 @@ def leaves(shape: Shape) -> tuple[str, ...]:
             return shape.leaves
         case Buffer():
             return (shape.kind,)
+
+
+def parts(shape: Shape) -> Iterator[tuple[int, Shape, bool]]:
+    """
+    What is left once records and variants are taken apart: each part's first leaf, its shape, and
+    whether the tangent has a leaf for it. The tangent of a variant repeats the tag.
+    """
+    if not isinstance(shape, Record | Variant):
+        yield 0, shape, tangent_shape(shape) is not None
+        return
+    start = 0
+    if isinstance(shape, Variant):
+        yield 0, Scalar(TAG), tangent_shape(shape) is not None
+        start = 1
+    for field in shape.fields if isinstance(shape, Record) else shape.cases:
+        for leaf, part, in_tangent in parts(field.shape):
+            yield start + leaf, part, in_tangent and not field.no_derivative
+        start += len(leaves(field.shape))
+
+
+def tangent_parts(shape: Shape) -> list[tuple[int, Shape]]:
+    """For each leaf of the tangent, the value's leaf of the same type, and the part that it is."""
+    return [(leaf, part) for leaf, part, in_tangent in parts(shape) if in_tangent]
+
+
+def varying_leaves(shape: Shape) -> list[int]:
+    """The leaves that a request for a derivative lists."""
+    return [leaf for leaf, part in tangent_parts(shape) if part != Scalar(TAG)]
+
+
+def field_tangent(field: Field) -> Shape | None:
+    return None if field.no_derivative else tangent_shape(field.shape)
+
+
+def tangent_shape(shape: Shape) -> Shape | None:
+    """The shape without what has no derivative, or `None` if that leaves nothing."""
+    match shape:
+        case Scalar():
+            return shape if shape.is_float else None
+        case Buffer():
+            return shape if shape.element.is_float else None
+        case Array():
+            element = tangent_shape(shape.element)
+            return element and Array(element)
+        case Record():
+            fields = tuple(Field(f.name, t) for f in shape.fields if (t := field_tangent(f)))
+            return Record(fields, shape.name) if fields else None
+        case Variant():
+            tangents = [field_tangent(case) for case in shape.cases]
+            cases = tuple(Field(c.name, t or Record(())) for c, t in zip(shape.cases, tangents))
+            return Variant(shape.name, cases) if any(tangents) else None
+        case Text() | Opaque():
+            return None
 
 
 def pack(leaf_types: Sequence[str]) -> tuple[tuple[int, ...], int]:

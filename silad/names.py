@@ -1,0 +1,99 @@
+"""Finds the function that a user means by a name."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ad_dialect.errors import SiladError
+
+_MAX_LISTED = 20
+
+
+class FunctionNameError(SiladError, KeyError):
+    """No function has that name, or several do."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class _Spellings(NamedTuple):
+    """From the most exact to the least: `M.f(x: Int)`, `M.f(x:)`, `M.f`, `f(x:)`, `f`."""
+
+    typed: str
+    labelled: str
+    qualified: str
+    member: str
+    base: str
+
+
+def _spellings(symbol: str) -> _Spellings | None:
+    """`None` for what the compiler generated, and for what cannot be called on its own."""
+    if not symbol.startswith("$"):
+        return _Spellings(*[symbol] * 5)
+    from sil_dialect.mangling.symbol import Kind, try_demangle
+
+    found = try_demangle(symbol)
+    if found is None or found.kind not in (Kind.FUNCTION, Kind.INIT, Kind.GETTER):
+        return None
+    context = "".join(f"{name}." for name in found.context)
+    labelled = found.name.removesuffix(".getter")
+    qualified = context + found.base_name
+    parameters = (
+        f"{label or '_'}: {type_}" for label, type_ in zip(found.labels, found.parameter_types)
+    )
+    typed = f"{qualified}({', '.join(parameters)})" if labelled.endswith(")") else labelled
+    return _Spellings(typed, labelled, qualified, labelled.removeprefix(context), found.base_name)
+
+
+class FunctionNames:
+    def __init__(self, file: str, symbols: Sequence[str]) -> None:
+        self._file = file
+        self._symbols = dict.fromkeys(symbols)
+
+    @cached_property
+    def _spelled(self) -> dict[str, _Spellings]:
+        return {symbol: names for symbol in self._symbols if (names := _spellings(symbol))}
+
+    @cached_property
+    def _matches(self) -> dict[str, list[str]]:
+        """Each name, without spaces, and the symbols that it spells most exactly."""
+        matches: dict[str, list[str]] = {}
+        for exactness in range(len(_Spellings._fields)):
+            found: dict[str, list[str]] = defaultdict(list)
+            for symbol, names in self._spelled.items():
+                found[names[exactness].replace(" ", "")].append(symbol)
+            matches = found | matches
+        return matches
+
+    def display(self, symbol: str) -> str:
+        """The name with argument labels, or a longer one if that is needed to tell it apart."""
+        if names := self._spelled.get(symbol):
+            for name in (names.labelled, names.typed):
+                if self._matches[name.replace(" ", "")] == [symbol]:
+                    return name
+        return symbol
+
+    def listed(self) -> list[str]:
+        return [self.display(symbol) for symbol in self._spelled]
+
+    def symbol(self, name: str) -> str:
+        if name in self._symbols:
+            return name
+        matches = self._matches.get(name.replace(" ", ""), [])
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise self._error(f"'{name}' is ambiguous", [self.display(m) for m in matches])
+        from difflib import SequenceMatcher
+
+        candidates = self.listed()
+        candidates.sort(key=lambda other: -SequenceMatcher(None, name, other).quick_ratio())
+        raise self._error(f"no function is named '{name}'", candidates)
+
+    def _error(self, problem: str, candidates: Sequence[str]) -> FunctionNameError:
+        lines = list(candidates[:_MAX_LISTED])
+        if len(candidates) > _MAX_LISTED:
+            lines.append(f"and {len(candidates) - _MAX_LISTED} more")
+        listing = "; the candidates are:" if lines else "; the file defines none"
+        return FunctionNameError("\n  ".join([f"{self._file}: error: {problem}{listing}", *lines]))

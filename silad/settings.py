@@ -1,0 +1,33 @@
+"""What changes the code that is compiled: a module's options, and the environment's switches."""
+
+import os
+from dataclasses import dataclass
+
+ORDERS = ("late", "early")
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "") not in ("", "0")
+
+
+@dataclass(frozen=True)
+class Settings:
+    fastmath: bool = False
+    order: str = "late"
+    optimize: bool = True
+    verify: bool = False
+    check_leaks: bool = False
+
+    def __post_init__(self) -> None:
+        if self.order not in ORDERS:
+            raise ValueError(f"order must be 'late' or 'early', not {self.order!r}")
+
+    @staticmethod
+    def with_environment(fastmath: bool, order: str) -> "Settings":
+        return Settings(
+            bool(fastmath),
+            order,
+            optimize=not _is_set("SILAD_NO_OPTIMIZE"),
+            verify=_is_set("SILAD_VERIFY"),
+            check_leaks=_is_set("SILAD_CHECK_LEAKS"),
+        )

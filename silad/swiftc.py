@@ -1,0 +1,61 @@
+"""Swift source to raw SIL, through the Swift compiler."""
+
+import os
+import shutil
+from collections.abc import Sequence
+
+from ad_dialect.errors import CompileError
+from silad import cache
+from silad.sources import Source
+
+_FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
+_POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
+
+
+def emit_sil(sources: Sequence[Source], *, prefer_script: bool = False) -> Source:
+    """
+    The files as one module.
+
+    They are compiled as a library if they can be, since a library initializes its globals on first
+    use, whereas a script leaves that to its top-level code.
+    """
+    swiftc = shutil.which("swiftc")
+    if swiftc is None:
+        raise CompileError(
+            f"{sources[0].name}: error: reading Swift source needs swiftc, which is not on PATH; "
+            "install a Swift toolchain, or load the .sil that `swiftc -emit-silgen` writes"
+        )
+    key = ("sil", cache.file_identity(swiftc), tuple(sources), prefer_script)
+    text = cache.remembered(key, lambda: _compile(swiftc, sources, prefer_script))
+    return Source(sources[0].name, text, "sil", from_swiftc=True)
+
+
+def _compile(swiftc: str, sources: Sequence[Source], as_script: bool) -> str:
+    import subprocess
+
+    def run(script: bool) -> subprocess.CompletedProcess[str]:
+        mode = () if script else ("-parse-as-library",)
+        return subprocess.run(
+            [swiftc, *_FLAGS, *_POSITIONS, *mode, *(_argument(source.name) for source in sources)],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    done = run(as_script)
+    if done.returncode and _wants_other_mode(done.stderr):
+        done = run(not as_script)
+    if done.returncode:
+        raise CompileError(done.stderr.strip() or f"swiftc failed with status {done.returncode}")
+    return done.stdout
+
+
+def _wants_other_mode(errors: str) -> bool:
+    signs = ("at the top level", "top-level code", "hashbang line", "does not bind any variables")
+    return any(sign in errors for sign in signs)
+
+
+def _argument(path: str) -> str:
+    """swiftc would take these for an option and for a file of options."""
+    return os.path.join(".", path) if path.startswith(("-", "@")) else path
