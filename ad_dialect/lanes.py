@@ -3,22 +3,28 @@
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import DictionaryAttr, StringAttr, VectorType
+from xdsl.dialects.builtin import DictionaryAttr, IndexType, StringAttr, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
+    operand_def,
     prop_def,
     result_def,
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from ad_dialect.tape import TapeType
+
 INLINE = "ad.inline"
 """Marks a `func.func` that code generation inlines at every call."""
+
+INDEPENDENT = "ad.independent"
+"""Marks an `scf.for` whose iterations affect each other through sums alone."""
 
 TUNED = "ad.tuned"
 """Marks an `scf.for` that code generation neither vectorizes nor unrolls further."""
@@ -92,3 +98,38 @@ class LanewiseOp(IRDLOperation):
         )
         op.location = self.location
         return op
+
+
+@irdl_op_definition
+class ReadCellsOp(IRDLOperation):
+    """An `ad.read` per lane, of consecutive cells from `base + offset`."""
+
+    name = "ad.read_cells"
+    tape = operand_def(TapeType)
+    base = operand_def(IndexType)
+    offset = operand_def(IndexType)
+    result = result_def(VectorType)
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = "$tape `[` $base `+` $offset `]` attr-dict `:` type($result)"
+
+    def __init__(self, tape: SSAValue, base: SSAValue, offset: SSAValue, type: Attribute):
+        super().__init__(operands=[tape, base, offset], result_types=[type])
+
+
+@irdl_op_definition
+class WriteCellsOp(IRDLOperation):
+    """An `ad.write` per lane, to consecutive cells from `base + offset`."""
+
+    name = "ad.write_cells"
+    value = operand_def(VectorType)
+    tape = operand_def(TapeType)
+    base = operand_def(IndexType)
+    offset = operand_def(IndexType)
+    traits = traits_def(MemoryWriteEffect())
+    assembly_format = "$value `,` $tape `[` $base `+` $offset `]` attr-dict `:` type($value)"
+
+    def __init__(self, value: SSAValue, tape: SSAValue, base: SSAValue, offset: SSAValue):
+        super().__init__(operands=[value, tape, base, offset])
+
+
+OPS = (LanewiseOp, ReadCellsOp, WriteCellsOp)

@@ -11,7 +11,7 @@ from math import factorial, inf, nan, sqrt
 from xdsl.dialects import math
 from xdsl.ir import Operation
 
-from passes.vectorize.builder import lane_count
+from passes.vectorize.lane_ops import lane_count, reduce
 from passes.vectorize.reals import Bits, Format, Real
 from passes.vectorize.series import LN2, PI, fit, split
 
@@ -121,13 +121,13 @@ def _periodic(x: Real, kind: type[Operation], inline: Callable[[Real], Real]) ->
     """Leaves to the C library the arguments whose multiples of pi are not exact in `_sine_from`."""
     large = abs(x).test("ogt", 2.0 ** x.format.choose(single=12, double=22))
     if lane_count(large.type) is not None:
-        large = x.builder.reduce("or", large)
-    (result,) = x.builder.branch(
+        large = reduce(x.emit, "or", large)
+    (result,) = x.emit.branch(
         large,
-        lambda builder: [Real(builder, x.value).apply(kind).value],
-        lambda builder: [inline(Real(builder, x.value)).value],
+        lambda emit: [Real(emit, x.value).apply(kind).value],
+        lambda emit: [inline(Real(emit, x.value)).value],
     )
-    return Real(x.builder, result)
+    return Real(x.emit, result)
 
 
 def sin(x: Real) -> Real:

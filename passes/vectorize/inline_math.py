@@ -10,17 +10,10 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.lanes import INLINE
-from passes.vectorize.builder import LaneBuilder, lane_count, lane_type
+from ad_dialect.support.emit import Emitter
 from passes.vectorize.elementary import ELEMENTARY
+from passes.vectorize.lane_ops import allows, lane_count, lane_type
 from passes.vectorize.reals import FORMATS, Real
-
-
-def allows(op: Operation, flag: arith.FastMathFlag, fastmath: bool) -> bool:
-    """Whether `op` has `flag`, or has no flags of its own and the global setting gives it."""
-    flags = op.properties.get("fastmath")
-    if isinstance(flags, arith.FastMathFlagsAttr) and flags.data:
-        return flag in flags.data
-    return fastmath
 
 
 def has_inline_form(op: Operation, fastmath: bool) -> bool:
@@ -42,9 +35,9 @@ def _helper(op: Operation) -> func.FuncOp:
     helper = func.FuncOp(_helper_name(op), ([value_type], [value_type]), visibility="private")
     helper.attributes[INLINE] = UnitAttr()
     helper.location = op.location
-    builder = LaneBuilder(helper.body.block, op.location)
-    result = ELEMENTARY[type(op)](Real(builder, helper.args[0]))
-    builder.insert(func.ReturnOp(result.value))
+    emit = Emitter(helper.body.block, None, op.location)
+    result = ELEMENTARY[type(op)](Real(emit, helper.args[0]))
+    emit.insert(func.ReturnOp(result.value))
     return helper
 
 

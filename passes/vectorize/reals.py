@@ -7,7 +7,8 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType, f32, f64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from passes.vectorize.builder import LaneBuilder, lane_type
+from ad_dialect.support.emit import Emitter
+from passes.vectorize.lane_ops import compare, elementwise, lane_type, select
 
 # With flags of their own, these ops stay out of reach of a global fast-math setting, under which
 # `(x + c) - c` would no longer round.
@@ -33,13 +34,13 @@ FORMATS: dict[Attribute, Format] = {f32: Format(32, 23, 127), f64: Format(64, 52
 class Bits:
     """Unsigned integer lanes."""
 
-    builder: LaneBuilder
+    emit: Emitter
     value: SSAValue
 
     def _binary(self, kind: type[Operation], other: "Bits | int") -> "Bits":
         if isinstance(other, int):
-            other = Bits(self.builder, self.builder.constant(other, self.value.type))
-        return Bits(self.builder, self.builder.apply(kind, self.value, other.value))
+            other = Bits(self.emit, self.emit.constant(other, self.value.type))
+        return Bits(self.emit, elementwise(self.emit, kind, self.value, other.value))
 
     def __add__(self, other: "Bits | int") -> "Bits":
         return self._binary(arith.AddiOp, other)
@@ -61,14 +62,14 @@ class Bits:
 
     def as_real(self) -> "Real":
         element = f64 if lane_type(self.value.type) == IntegerType(64) else f32
-        return Real(self.builder, self.builder.apply(arith.BitcastOp, self.value, element=element))
+        return Real(self.emit, elementwise(self.emit, arith.BitcastOp, self.value, element=element))
 
 
 @dataclass(frozen=True)
 class Real:
     """Floating-point lanes. Arithmetic rounds as written, except that `a * b + c` may fuse."""
 
-    builder: LaneBuilder
+    emit: Emitter
     value: SSAValue
 
     @property
@@ -78,12 +79,12 @@ class Real:
     def like(self, other: "Real | float") -> "Real":
         if isinstance(other, Real):
             return other
-        return Real(self.builder, self.builder.constant(other, self.value.type))
+        return Real(self.emit, self.emit.constant(other, self.value.type))
 
     def apply(self, kind: type[Operation], *others: "Real | float") -> "Real":
         operands = [self.like(other).value for other in others]
         return Real(
-            self.builder, self.builder.apply(kind, self.value, *operands, properties=_CONTRACT)
+            self.emit, elementwise(self.emit, kind, self.value, *operands, properties=_CONTRACT)
         )
 
     def __add__(self, other: "Real | float") -> "Real":
@@ -105,12 +106,12 @@ class Real:
         return self.apply(math.CopySignOp, other)
 
     def test(self, predicate: str, other: "Real | float") -> SSAValue:
-        return self.builder.compare(predicate, self.value, self.like(other).value)
+        return compare(self.emit, predicate, self.value, self.like(other).value)
 
     def unless(self, condition: SSAValue, other: "Real | float") -> "Real":
         """`other` in the lanes where `condition` holds."""
-        chosen = self.builder.select(condition, self.like(other).value, self.value)
-        return Real(self.builder, chosen)
+        chosen = select(self.emit, condition, self.like(other).value, self.value)
+        return Real(self.emit, chosen)
 
     def at_most(self, limit: float) -> "Real":
         """Unlike `minnumf`, this keeps a NaN."""
@@ -123,7 +124,7 @@ class Real:
 
     def bits(self) -> Bits:
         element = IntegerType(self.format.width)
-        return Bits(self.builder, self.builder.apply(arith.BitcastOp, self.value, element=element))
+        return Bits(self.emit, elementwise(self.emit, arith.BitcastOp, self.value, element=element))
 
     def polynomial(self, coefficients: Sequence[float]) -> "Real":
         """Lowest power first. Even and odd powers form two chains, which halves the latency."""
