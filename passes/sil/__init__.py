@@ -1,0 +1,1 @@
+"""The mandatory and tidying passes that surround differentiation on SIL."""
