@@ -2,6 +2,10 @@
 
 from xdsl.ir import Dialect
 
-from ad_dialect import requests, tangents, tape
+from ad_dialect import functions, lanes, requests, tangents, tape
 
-AD = Dialect("ad", [*requests.OPS, *tangents.OPS, *tape.OPS], [tape.TapeType])
+AD = Dialect(
+    "ad",
+    [*functions.OPS, lanes.LanewiseOp, *requests.OPS, *tangents.OPS, *tape.OPS],
+    [*functions.ATTRIBUTES, tape.TapeType],
+)

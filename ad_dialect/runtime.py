@@ -6,6 +6,7 @@ into the payload. A cell is only ever accessed at one type, so accesses of diffe
 alias, and none aliases the header.
 """
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from xdsl.dialects.builtin import (
@@ -40,6 +41,7 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.traits import (
     IsTerminator,
@@ -424,7 +426,15 @@ class KeepOp(IRDLOperation):
         super().__init__(operands=[tape, object])
 
 
-class _OnTape(IRDLOperation):
+@irdl_op_definition
+class HoldOp(IRDLOperation):
+    """
+    Until the tape is freed, an object that dies keeps its header and payload, so that the reverse
+    sweep can read it again and find its shadow. Counts and destructors work as usual. Other tapes
+    that are freed meanwhile last as long.
+    """
+
+    name = "rt.hold"
     tape = operand_def(TapeType)
     assembly_format = "$tape attr-dict"
 
@@ -433,20 +443,19 @@ class _OnTape(IRDLOperation):
 
 
 @irdl_op_definition
-class HoldOp(_OnTape):
+class ClearShadowsOp(IRDLOperation):
     """
-    Until the tape is freed, an object that dies keeps its header and payload, so that the reverse
-    sweep can read it again and find its shadow. Counts and destructors work as usual.
+    Zeroes the payload of every shadow of a tape. With `outer` tapes it zeroes instead the shadow of
+    each on the first of them, or the shadow of that on the second, and so on.
     """
-
-    name = "rt.hold"
-
-
-@irdl_op_definition
-class ClearShadowsOp(_OnTape):
-    """Zeroes the payload of every shadow of a tape."""
 
     name = "rt.clear_shadows"
+    tape = operand_def(TapeType)
+    outer = var_operand_def(TapeType)
+    assembly_format = "$tape (`through` $outer^)? attr-dict"
+
+    def __init__(self, tape: SSAValue, outer: Sequence[SSAValue] = ()):
+        super().__init__(operands=[tape, outer])
 
 
 RT = Dialect(

@@ -1,0 +1,1 @@
+"""Activity, linearization, residual planning and transposition, for any dialect."""
