@@ -23,9 +23,6 @@ from ad_dialect.tape import TapeType
 INLINE = "ad.inline"
 """Marks a `func.func` that code generation inlines at every call."""
 
-INDEPENDENT = "ad.independent"
-"""Marks an `scf.for` whose iterations affect each other through sums alone."""
-
 TUNED = "ad.tuned"
 """Marks an `scf.for` that code generation neither vectorizes nor unrolls further."""
 

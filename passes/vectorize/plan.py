@@ -8,13 +8,12 @@ from enum import Enum, auto
 from itertools import combinations
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, NoneAttr, f32, f64
+from xdsl.dialects.builtin import IndexType, IntegerType, NoneAttr, f32, f64
 from xdsl.ir import Attribute, Operation, SSAValue, Use
 from xdsl.traits import is_side_effect_free
-from xdsl.utils.hints import isa
 
 from ad_dialect import tangents
-from ad_dialect.lanes import INDEPENDENT
+from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import constant_value
 from passes.vectorize.accesses import ALLOCATIONS, Access, Buffer, may_overlap
 from passes.vectorize.chains import Chain, follow
@@ -72,6 +71,8 @@ class Plan:
     accesses: dict[Operation, Access] = field(default_factory=dict[Operation, Access])
     private: set[SSAValue] = field(default_factory=set[SSAValue])
     """The buffers that each iteration allocates for itself."""
+    written: set[Buffer] = field(default_factory=set[Buffer])
+    """The other buffers that the loop stores to."""
     reductions: list[Chain] = field(default_factory=list[Chain])
     """One for each value that the loop carries."""
     sums: dict[Operation, Chain] = field(default_factory=dict[Operation, Chain])
@@ -172,7 +173,7 @@ class Plan:
         for access in self.accesses.values():
             if access.buffer[0] not in self.private:
                 shared.setdefault(access.buffer, []).append(access)
-        written = {b for b, group in shared.items() if any(a.stored for a in group)}
+        written = self.written = {b for b, group in shared.items() if any(a.stored for a in group)}
         if len(shared) > _MOST_ACCESSES or any(len(shared[b]) > _MOST_ACCESSES for b in written):
             return False
         if any(is_inside(part, self.loop) for buffer in written for part in buffer):
@@ -251,8 +252,3 @@ def trip_count(loop: scf.ForOp, polynomials: Polynomials) -> int | None:
     span = (polynomials[loop.ub] - polynomials[loop.lb]).constant
     step = polynomials[loop.step].constant
     return None if span is None or not step else max(0, -(-span // step))
-
-
-def memref_type(value: SSAValue) -> MemRefType:
-    assert isa(value.type, MemRefType)
-    return value.type

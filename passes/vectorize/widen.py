@@ -1,0 +1,133 @@
+"""Emits the body of a loop for a block of iterations, one in each lane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import i1
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import is_speculatable
+
+from ad_dialect.support.emit import Emitter
+from passes.vectorize.accesses import ALLOCATIONS, Access
+from passes.vectorize.chains import yielded
+from passes.vectorize.lane_ops import broadcast, elementwise, reduce, select, zeros
+from passes.vectorize.lanes import Lanes, Mask
+from passes.vectorize.memory import LaneMemory, mark_tuned
+from passes.vectorize.plan import trip_count
+
+_UNROLLED_TRIPS = 8
+"""Code generation is free to unroll inner loops that are known to be this short."""
+
+
+@dataclass
+class Widener:
+    lanes: Lanes
+    memory: LaneMemory
+    withheld: set[Operation]
+    """Ops that the caller emits itself."""
+    terms: dict[Operation, SSAValue] = field(default_factory=dict[Operation, SSAValue])
+    """What each withheld store would have added."""
+
+    def block(self, emit: Emitter, block: Block, mask: Mask | None) -> Sequence[SSAValue]:
+        """Gives the original values that the block yields."""
+        for op in block.ops:
+            if op is not block.last_op:
+                self._op(Emitter(emit.block, emit.anchor, op.location), op, mask)
+        return yielded(block.last_op)
+
+    def _op(self, emit: Emitter, op: Operation, mask: Mask | None) -> None:
+        lanes, plan = self.lanes, self.lanes.plan
+        if isinstance(op, scf.ForOp):
+            self._loop(emit, op, mask)
+        elif isinstance(op, scf.IfOp):
+            branch = self._both_branches if op.cond in plan.varying else self._one_branch
+            branch(emit, op, mask)
+        elif isinstance(op, ALLOCATIONS):
+            lanes.scalars[op.memref] = self.memory.allocate(emit, op)
+        elif (access := plan.accesses.get(op)) and (access.stored or op.results[0] in plan.varying):
+            self._access(emit, access, mask)
+        elif plan.varying.isdisjoint(op.results):
+            emit.insert(op.clone(lanes.scalars))
+        elif op not in self.withheld and plan.stride(op.results[0]) is None:
+            operands = [lanes.vector(emit, operand) for operand in op.operands]
+            (result,) = op.results
+            lanes.vectors[result] = elementwise(
+                emit, type(op), *operands, element=result.type, properties=op.properties
+            )
+
+    def _access(self, emit: Emitter, access: Access, mask: Mask | None) -> None:
+        lanes, op = self.lanes, access.op
+        is_sum = op in lanes.plan.sums
+        if access.stored is None:
+            # A sum starts from zero, and meets its cell where the original stores it.
+            lanes.vectors[op.results[0]] = (
+                zeros(emit, access.element, lanes.count)
+                if is_sum
+                else self.memory.load(emit, access, mask)
+            )
+            return
+        value = lanes.vector(emit, access.stored)
+        if op in self.withheld:
+            self.terms[op] = self.memory.masked(emit, mask, value)
+        elif is_sum:
+            self.memory.accumulate(emit, access, mask, value)
+        else:
+            self.memory.store(emit, access, mask, value)
+
+    def _results(
+        self, emit: Emitter, op: Operation, region: Region, mask: Mask | None
+    ) -> list[SSAValue]:
+        values = self.block(emit, region.block, mask) if region.blocks else ()
+        return [self.lanes.counterpart(emit, *pair) for pair in zip(values, op.results)]
+
+    def _bind(self, originals: Sequence[SSAValue], values: Sequence[SSAValue]) -> None:
+        for original, value in zip(originals, values, strict=True):
+            self.lanes.bind(original, value)
+
+    def _loop(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> None:
+        lanes = self.lanes
+
+        def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            self._bind(op.body.block.args, [counter, *carried])
+            return self._results(emit, op, op.body, mask)
+
+        initial = [lanes.counterpart(emit, *pair) for pair in zip(op.iter_args, op.results)]
+        start, stop, step = map(lanes.scalar, (op.lb, op.ub, op.step))
+        loop = emit.loop(start, stop, body, initial, step)
+        trips = trip_count(op, lanes.plan.polynomials)
+        if trips is None or trips > _UNROLLED_TRIPS:
+            mark_tuned(loop)
+        self._bind(op.results, loop.results)
+
+    def _one_branch(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
+        results = emit.branch(
+            self.lanes.scalar(op.cond),
+            lambda emit: self._results(emit, op, op.true_region, mask),
+            lambda emit: self._results(emit, op, op.false_region, mask),
+        )
+        self._bind(op.results, results)
+
+    def _both_branches(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
+        count = self.lanes.count
+        condition = self.lanes.vector(emit, op.cond)
+        opposite = elementwise(
+            emit, arith.XOrIOp, condition, broadcast(emit, emit.boolean(True), count)
+        )
+        sides: list[Sequence[SSAValue]] = []
+        for taken, region in ((condition, op.true_region), (opposite, op.false_region)):
+            if mask is not None:
+                taken = select(emit, mask.active, taken, zeros(emit, i1, count))
+            sides.append(self._side(emit, op, region, Mask(taken)))
+        self._bind(op.results, [select(emit, condition, *pair) for pair in zip(*sides)])
+
+    def _side(self, emit: Emitter, op: scf.IfOp, region: Region, mask: Mask) -> Sequence[SSAValue]:
+        inner = [inner for inner in region.walk() if not isinstance(inner, scf.YieldOp)]
+        if all(map(is_speculatable, inner)):
+            return self._results(emit, op, region, mask)
+        # What is the same in all lanes is not masked, so it needs one lane that would do it.
+        return emit.branch(
+            reduce(emit, "or", mask.active),
+            lambda emit: self._results(emit, op, region, mask),
+            lambda emit: [zeros(emit, type, self.lanes.count) for type in op.result_types],
+        )
