@@ -1,0 +1,131 @@
+"""
+`linalg.generic` as a nest of `scf.for`, on tensors or memrefs.
+
+xDSL's `convert-linalg-to-loops` takes only memrefs, and keeps the loops in the order written.
+"""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import cf
+from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import SSAValue
+from xdsl.ir.affine import AffineDimExpr
+from xdsl.traits import is_side_effect_free
+
+from ad_dialect.expansions.generic import Access, accesses, plain_loops, trip_counts
+from ad_dialect.expansions.indexing import (
+    element_of,
+    evaluate,
+    extent,
+    is_tensor,
+    loop_nest,
+    read,
+    require_equal,
+    shape_of,
+    up_to,
+    write,
+)
+from ad_dialect.expansions.table import Replacement
+from ad_dialect.support.channels import terminator
+from ad_dialect.support.emit import Emitter
+
+_MISMATCH = "the shapes of the operands do not agree"
+
+
+def body_at(
+    emit: Emitter, op: linalg.GenericOp, elements: Sequence[SSAValue], counters: Sequence[SSAValue]
+) -> list[SSAValue]:
+    """Emits the body for one point of the loops, and gives what it yields."""
+    body = op.body.block
+    copies: dict[SSAValue, SSAValue] = dict(zip(body.args, elements, strict=True))
+    for inner in list(body.ops)[:-1]:
+        if isinstance(inner, linalg.IndexOp):
+            copies[inner.result] = counters[inner.dim.value.data]
+        else:
+            emit.insert(inner.clone(copies))
+    return [copies.get(value, value) for value in terminator(body).operands]
+
+
+def _loop_order(op: linalg.GenericOp) -> list[int]:
+    """
+    The loop that walks memory with the shortest steps goes innermost. Loops that revisit an element
+    of an output keep their order, so the result is the same to the last bit.
+    """
+    inputs, outputs = accesses(op)
+    loops = range(op.get_num_loops())
+    if not loops or not all(
+        isinstance(inner, linalg.IndexOp | linalg.YieldOp)
+        or inner.name == "memref.load"
+        or is_side_effect_free(inner)
+        for inner in op.body.block.ops
+    ):
+        return list(loops)
+    free = [d for d in loops if all(d in plain_loops(output.map) for output in outputs)]
+    ordered = [d for d in loops if d not in free]
+
+    def cost(loop: int) -> tuple[int, bool, int]:
+        strided = sum(
+            any(loop in expr.used_dims() for expr in map.results[:-1])
+            for _, map in (*inputs, *outputs, *outputs)
+        )
+        return strided, loop not in free, -loop
+
+    innermost = min((*free, *ordered[-1:]), key=cost)
+    return [*(d for d in (*free, *ordered) if d != innermost), innermost]
+
+
+def _check_shapes(emit: Emitter, operands: Sequence[Access], counts: Sequence[SSAValue]) -> None:
+    if not any(DYNAMIC_INDEX in shape_of(array.type) for array, _ in operands):
+        return
+    for array, map in operands:
+        for axis, expr in enumerate(map.results):
+            size = emit(extent(emit, array, axis))
+            if isinstance(expr, AffineDimExpr):
+                require_equal(emit, size, counts[expr.position], _MISMATCH)
+                continue
+            last = evaluate(emit, expr, [(emit(n) - 1).value for n in counts], len(counts))
+            fits = (last >= 0) & (last < size)
+            for count in counts:
+                fits |= emit(count).eq(0)
+            emit.insert(cf.AssertOp(fits.value, _MISMATCH))
+
+
+def to_loops(op: linalg.GenericOp, emit: Emitter) -> Replacement:
+    inputs, outputs = accesses(op)
+    counts = trip_counts(emit, [*inputs, *outputs])
+    _check_shapes(emit, [*inputs, *outputs], counts)
+    order = _loop_order(op)
+    ranges = up_to(emit, (counts[loop] for loop in order))
+    # The innermost loops that no output depends on carry the outputs' elements in registers.
+    outer = len(order)
+    while outer and not any(order[outer - 1] in output.map.used_dims() for output in outputs):
+        outer -= 1
+    arguments = op.body.block.args
+
+    def indices(emit: Emitter, access: Access, counters: Sequence[SSAValue]) -> list[SSAValue]:
+        known = dict(zip(order, counters))
+        point = [known.get(loop, ranges[0][0]) for loop in range(len(order))]
+        return [evaluate(emit, expr, point, len(point)).value for expr in access.map.results]
+
+    def step(emit: Emitter, counters: Sequence[SSAValue], running: Sequence[SSAValue]):
+        elements = [
+            read(emit, access.array, indices(emit, access, counters))
+            if argument.uses and element_of(access.array.type) != access.array.type
+            else access.array
+            for access, argument in zip(inputs, arguments)
+        ]
+        point = [counters[order.index(loop)] for loop in range(len(order))]
+        return body_at(emit, op, [*elements, *running], point)
+
+    def update(emit: Emitter, counters: Sequence[SSAValue], tensors: Sequence[SSAValue]):
+        arrays = tensors or op.outputs
+        places = [indices(emit, output, counters) for output in outputs]
+        initial = [
+            read(emit, array, place) if argument.uses or outer < len(order) else argument
+            for array, place, argument in zip(arrays, places, arguments[len(inputs) :])
+        ]
+        final = loop_nest(emit, ranges[outer:], step, initial, counters)
+        return list(filter(is_tensor, [write(emit, *args) for args in zip(final, arrays, places)]))
+
+    return loop_nest(emit, ranges[:outer], update, list(filter(is_tensor, op.outputs)))

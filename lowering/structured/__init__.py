@@ -1,0 +1,1 @@
+"""From `affine`, `tensor`, `linalg`, `vector` and `complex` to loops over buffers."""

@@ -1,0 +1,278 @@
+"""
+Tensors as contiguous buffers.
+
+An op that changes or passes on a tensor takes over its buffer if this is the tensor's last use, and
+copies it otherwise. Parameters and constants are only borrowed, so are never written or freed.
+"""
+
+from collections.abc import Callable, Sequence, Set
+from functools import reduce
+from typing import Any
+
+from xdsl.dialects import arith, cf, func, memref, scf, tensor
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    MemRefType,
+    StridedLayoutAttr,
+    TensorType,
+    UnrankedTensorType,
+)
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
+
+from ad_dialect import tape
+from ad_dialect.expansions.generic import accesses
+from ad_dialect.expansions.indexing import (
+    allocate,
+    as_values,
+    element_of,
+    extents,
+    mixed,
+    read,
+    require_equal,
+    shape_of,
+    write,
+)
+from ad_dialect.expansions.table import Replacement, replace
+from ad_dialect.expansions.tensor import window
+from ad_dialect.support.cfg import sort_blocks
+from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.support.emit import Emitter, Expr
+from lowering.structured.constants import Constants
+from lowering.structured.lifetimes import Lifetimes, split_edges
+from lowering.structured.retype import defined_values, retype
+
+_RESHAPES = (tensor.CastOp, tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp)
+
+
+class _Site:
+    """The op being rewritten, and which buffers it may take over."""
+
+    def __init__(
+        self, op: Operation, state: "_Bufferization", dying: set[SSAValue], captured: Set[SSAValue]
+    ):
+        self.emit = Emitter.before(op)
+        self.state = state
+        self.dying = dying
+        self.captured = captured
+
+    def can_take(self, buffer: SSAValue) -> bool:
+        return buffer in self.dying and buffer not in self.captured
+
+    def fresh(self, model: SSAValue) -> SSAValue:
+        return allocate(self.emit, model.type, extents(self.emit, model))
+
+    def copy(self, source: SSAValue, type: Attribute | None = None) -> SSAValue:
+        copy = allocate(self.emit, type or source.type, extents(self.emit, source))
+        self.emit.insert(memref.CopyOp(source, copy))
+        return copy
+
+    def take(self, buffer: SSAValue) -> SSAValue:
+        """A buffer with these contents that nothing else refers to."""
+        if not self.can_take(buffer):
+            return self.copy(buffer)
+        self.dying.remove(buffer)
+        return buffer
+
+
+def _pass_on(op: Operation, site: _Site) -> Replacement:
+    op.operands = [site.take(v) if v in site.state.tensors else v for v in op.operands]
+
+
+def _lend(op: Operation, site: _Site) -> Replacement:
+    """The types have changed, and nothing else has to."""
+
+
+def _constant(op: arith.ConstantOp, site: _Site) -> Replacement:
+    return [site.state.constants.buffer(site.emit, op.value, op.result.type)]
+
+
+def _empty(op: tensor.EmptyOp, site: _Site) -> Replacement:
+    return [site.emit(memref.AllocOp(op.dynamic_sizes, (), op.results[0].type))]
+
+
+def _dim(op: tensor.DimOp, site: _Site) -> Replacement:
+    return [site.emit(memref.DimOp(op.source, op.index))]
+
+
+def _extract(op: tensor.ExtractOp, site: _Site) -> Replacement:
+    return [read(site.emit, op.tensor, op.indices)]
+
+
+def _insert(op: tensor.InsertOp, site: _Site) -> Replacement:
+    return [write(site.emit, op.scalar, site.take(op.dest), op.indices)]
+
+
+def _subview(
+    emit: Emitter, op: tensor.ExtractSliceOp | tensor.InsertSliceOp, whole: SSAValue, part: SSAValue
+) -> SSAValue:
+    shape = shape_of(part.type)
+    layout = StridedLayoutAttr([None] * len(shape), None)
+    type = MemRefType(element_of(part.type), shape, layout)
+    offsets, sizes, strides = window(op)
+    # With these as values, no stride of the view's type is static.
+    offsets, strides = as_values(emit, offsets), as_values(emit, strides)
+    return emit.value(memref.SubviewOp.get(whole, offsets, sizes, strides, type))
+
+
+def _extract_slice(op: tensor.ExtractSliceOp, site: _Site) -> Replacement:
+    return [site.copy(_subview(site.emit, op, op.source, op.result), op.result.type)]
+
+
+def _insert_slice(op: tensor.InsertSliceOp, site: _Site) -> Replacement:
+    whole = site.copy(op.dest) if op.source is op.dest else site.take(op.dest)
+    site.emit.insert(memref.CopyOp(op.source, _subview(site.emit, op, whole, op.source)))
+    return [whole]
+
+
+def _product(emit: Emitter, factors: Sequence[SSAValue]) -> SSAValue:
+    return reduce(Expr.__mul__, factors, emit(emit.index(1))).value
+
+
+def _new_extents(emit: Emitter, op: Operation, old: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    match op:
+        case tensor.CollapseShapeOp():
+            groups = ([old[axis.value.data] for axis in group] for group in op.reassociation)
+            return [_product(emit, group) for group in groups]
+        case tensor.ExpandShapeOp():
+            return as_values(emit, mixed(op.static_output_shape, op.dynamic_output_shape))
+        case tensor.ReshapeOp():
+            axes = as_values(emit, range(len(shape_of(op.result.type))))
+            return [emit.index_cast(read(emit, op.shape, [axis]), axis.type) for axis in axes]
+        case _:
+            return old
+
+
+def _reshape(op: Operation, site: _Site) -> Replacement:
+    emit, source, result = site.emit, op.operands[0], op.results[0]
+    old = extents(emit, source)
+    new = _new_extents(emit, op, old)
+    shape = shape_of(result.type)
+    message = "the tensor does not have the new shape's size"
+    require_equal(emit, _product(emit, old), _product(emit, new), message)
+    sizes = [size if known == DYNAMIC_INDEX else known for known, size in zip(shape, new)]
+    strides: list[int | SSAValue] = []
+    stride: int | SSAValue = 1
+    for size, actual in zip(reversed(sizes), reversed(new)):
+        strides.insert(0, stride)
+        if isinstance(size, int):
+            require_equal(emit, emit.index(size), actual, message)
+        if isinstance(size, int) and isinstance(stride, int):
+            stride *= size
+        else:
+            stride = _product(emit, as_values(emit, [stride, size]))
+    buffer = source if result in site.state.borrowed else site.take(source)
+    return [emit(memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, result.type))]
+
+
+def _generic(op: linalg.GenericOp, site: _Site) -> Replacement:
+    if not op.results:
+        return None
+    inputs, outputs = accesses(op)
+    buffers: list[SSAValue] = []
+    for output, old in zip(outputs, op.body.block.args[len(inputs) :]):
+        array, map = output
+        once_each = map.is_projected_permutation() and len(map.results) == map.num_dims
+        # It may be an input too, if each element is read just before it is written.
+        in_step = all(once_each and at == map for other, at in inputs if other is array)
+        if in_step and site.can_take(array):
+            buffers.append(site.take(array))
+        else:
+            buffers.append(site.fresh(array) if once_each and not old.uses else site.copy(array))
+    body = Rewriter.move_region_contents_to_new_regions(op.body)
+    site.emit.insert(
+        linalg.GenericOp(op.inputs, buffers, body, op.indexing_maps, list(op.iterator_types))
+    )
+    return buffers
+
+
+def _write(op: tape.WriteOp, site: _Site) -> Replacement:
+    op.operands[0] = site.take(op.value)
+    site.emit.insert(tape.OwnOp(op.tape, op.value))
+
+
+def _read(op: tape.ReadOp, site: _Site) -> Replacement:
+    if op.result in site.state.borrowed:
+        return None
+    return [site.copy(site.emit.value(op.clone()))]
+
+
+_REWRITES: dict[type[Operation], Callable[[Any, _Site], Replacement]] = {
+    arith.ConstantOp: _constant,
+    linalg.GenericOp: _generic,
+    tape.ReadOp: _read,
+    tape.WriteOp: _write,
+    tensor.DimOp: _dim,
+    tensor.EmptyOp: _empty,
+    tensor.ExtractOp: _extract,
+    tensor.ExtractSliceOp: _extract_slice,
+    tensor.InsertOp: _insert,
+    tensor.InsertSliceOp: _insert_slice,
+    **dict.fromkeys(_RESHAPES, _reshape),
+    **dict.fromkeys((cf.BranchOp, func.ReturnOp, memref.AllocaScopeReturnOp), _pass_on),
+    **dict.fromkeys((scf.ConditionOp, scf.ForOp, scf.WhileOp, scf.YieldOp), _pass_on),
+    **dict.fromkeys((func.CallOp, memref.AllocaScopeOp), _lend),
+    **dict.fromkeys((scf.ExecuteRegionOp, scf.IfOp, scf.IndexSwitchOp), _lend),
+}
+
+
+def _buffer_type(type: Attribute) -> Attribute:
+    return MemRefType(type.element_type, type.shape) if isa(type, TensorType) else type
+
+
+def _regions_that_free_tapes(function: func.FuncOp) -> set[Region]:
+    regions: set[Region] = set()
+    for op in function.walk():
+        if isinstance(op, tape.FreeTapeOp | func.CallOp) and tape.TapeType() in op.operand_types:
+            inner: Operation | None = op
+            while inner and (region := inner.parent_region()) and region not in regions:
+                regions.add(region)
+                inner = region.parent
+    return regions
+
+
+class _Bufferization:
+    def __init__(self, function: func.FuncOp, constants: Constants):
+        self.constants = constants
+        in_order = retype(function, _buffer_type)
+        self.tensors = set(in_order)
+        self.borrowed = self._find_borrowed(function)
+        self.lifetimes = Lifetimes((v for v in in_order if v not in self.borrowed), self._rewrite)
+
+    def _find_borrowed(self, function: func.FuncOp) -> set[SSAValue]:
+        borrowed: set[SSAValue] = set()
+        if function.body.first_block is not None:
+            borrowed.update(function.body.first_block.args)
+        perilous = _regions_that_free_tapes(function)
+        for op in function.walk():
+            if (
+                isinstance(op, arith.ConstantOp)
+                or (isinstance(op, tape.ReadOp) and op.parent_region() not in perilous)
+                or (isinstance(op, _RESHAPES) and op.operands[0] in borrowed)
+            ):
+                borrowed.update(op.results)
+        return borrowed
+
+    def _rewrite(self, op: Operation, dying: set[SSAValue], captured: Set[SSAValue]) -> None:
+        values = None
+        if not self.tensors.isdisjoint((*op.operands, *op.results)):
+            if type(op) not in _REWRITES:
+                raise compile_error(op, f"cannot lower {op.name} on tensors")
+            values = _REWRITES[type(op)](op, _Site(op, self, dying, captured))
+        self.lifetimes.free(Emitter.after(op) if op.next_op else Emitter.before(op), dying)
+        if values is not None:
+            replace(op, values)
+
+
+def bufferize(function: func.FuncOp, constants: Constants) -> None:
+    for value in defined_values(function):
+        if isinstance(value.type, UnrankedTensorType):
+            owner = value.owner if isinstance(value.owner, Operation) else function
+            raise compile_error(owner, "cannot lower a tensor of unknown rank")
+    for region in [region for op in function.walk() for region in op.regions]:
+        if region.first_block is not region.last_block:
+            split_edges(region)
+            sort_blocks(region)
+    _Bufferization(function, constants).lifetimes.region(function.body, set(), set())

@@ -1,0 +1,76 @@
+"""Which ops are restated before tensors get their buffers, and how."""
+
+from xdsl.dialects import arith, tensor, ub, vector
+from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr, TensorType, VectorType
+from xdsl.ir import Operation
+from xdsl.utils.hints import isa
+
+from ad_dialect import tangents
+from ad_dialect.expansions.affine import AFFINE
+from ad_dialect.expansions.complex import COMPLEX
+from ad_dialect.expansions.generic import GENERALIZE, elementwise
+from ad_dialect.expansions.indexing import allocate, element_of, is_tensor, shape_of
+from ad_dialect.expansions.parallel import PARALLEL
+from ad_dialect.expansions.table import Expansion, Expansions, Replacement
+from ad_dialect.expansions.tangents import TANGENTS
+from ad_dialect.expansions.tensor import TENSOR
+from ad_dialect.expansions.vector import VECTOR
+from ad_dialect.support.emit import Emitter
+
+_ALL = Expansions(AFFINE | PARALLEL | GENERALIZE | TENSOR | VECTOR | COMPLEX)
+_FILLED_FROM = 256
+
+
+@_ALL.of(vector.LoadOp, vector.StoreOp, vector.ShuffleOp, vector.ReductionOp)
+def unless_flat(op: Operation, emit: Emitter) -> Replacement:
+    """The backend has these on vectors of one dimension."""
+    types = (*op.operand_types, *op.result_types)
+    ranks = {len(shape_of(type)) for type in types if isa(type, VectorType)}
+    of_vectors = any(shape_of(element_of(type)) for type in types if element_of(type) != type)
+    return None if ranks == {1} and not of_vectors else VECTOR[type(op)](op, emit)
+
+
+@_ALL.of(vector.BroadcastOp)
+def broadcast(op: vector.BroadcastOp, emit: Emitter) -> Replacement:
+    return VECTOR[type(op)](op, emit) if isinstance(op.source.type, VectorType) else None
+
+
+@_ALL.of(arith.ConstantOp)
+def splat(op: arith.ConstantOp, emit: Emitter) -> Replacement:
+    """A large tensor of equal elements is cheaper to fill than to store."""
+    elements, type = op.value, op.result.type
+    if not (isa(type, TensorType) and isa(elements, DenseIntOrFPElementsAttr)):
+        return None
+    data = elements.data.data
+    if len(elements) < _FILLED_FROM or data != data[: len(data) // len(elements)] * len(elements):
+        return None
+    first = next(elements.iter_values())
+    if isinstance(first, tuple):
+        return None
+    return [emit(tensor.SplatOp(emit.constant(first, type.element_type), (), type))]
+
+
+@_ALL.of(arith.SelectOp)
+def select(op: arith.SelectOp, emit: Emitter) -> Replacement:
+    if is_tensor(op.cond) or not is_tensor(op.result):
+        return elementwise(op, emit)
+    return emit.branch(op.cond, lambda _: [op.lhs], lambda _: [op.rhs])
+
+
+@_ALL.of(ub.PoisonOp)
+def poison(op: ub.PoisonOp, emit: Emitter) -> Replacement:
+    """A tensor has a buffer to free, whatever its contents."""
+    if not is_tensor(op.result):
+        return None
+    return [allocate(emit, op.result.type, [emit.index(0)] * len(shape_of(op.result.type)))]
+
+
+@_ALL.of(tangents.ZeroOp, tangents.AddOp, tangents.ScaleOp, tangents.StopGradientOp)
+def tangent_arithmetic(op: Operation, emit: Emitter) -> Replacement:
+    """The backend has these on floats and vectors."""
+    if isinstance(op.results[0].type, TensorType | ComplexType):
+        return TANGENTS[type(op)](op, emit)
+
+
+def find_expansion(op: Operation) -> Expansion | None:
+    return _ALL.get(type(op), elementwise if op.dialect_name() in ("arith", "math") else None)

@@ -1,0 +1,78 @@
+"""The `ad-lower-structured` pass."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import (
+    ComplexType,
+    MemRefType,
+    ModuleOp,
+    TensorType,
+    UnrankedTensorType,
+    VectorType,
+)
+from xdsl.ir import Attribute
+from xdsl.passes import ModulePass
+from xdsl.utils.hints import isa
+
+from lowering.structured.retype import defined_values
+
+_SHAPED = (ComplexType, TensorType, UnrankedTensorType, VectorType)
+
+
+def _types(function: func.FuncOp) -> list[Attribute]:
+    signature = function.function_type
+    return [*signature.inputs, *signature.outputs, *(v.type for v in defined_values(function))]
+
+
+def _is_structured(function: func.FuncOp) -> bool:
+    for op in function.walk():
+        if op.name.startswith(("affine.", "linalg.")) or isinstance(op, scf.ParallelOp):
+            return True
+    return any(
+        isinstance(type.element_type if isa(type, MemRefType) else type, _SHAPED)
+        for type in _types(function)
+    )
+
+
+@dataclass(frozen=True)
+class LowerStructuredPass(ModulePass):
+    """
+    Lowers `affine`, `scf.parallel`, `tensor`, `linalg`, `complex` and `vector` to `scf` loops over
+    memrefs and vectors of one dimension.
+
+    A tensor becomes a contiguous memref. A function never writes such a parameter, and its caller
+    owns such a result. A complex number becomes a vector of its two parts.
+    """
+
+    name = "ad-lower-structured"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = [f for f in op.ops if isinstance(f, func.FuncOp) and _is_structured(f)]
+        if functions:
+            _lower(op, functions)
+
+
+def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
+    # Programs of scalars and buffers do not pay for importing these dialects.
+    from xdsl.dialects import memref
+    from xdsl.dialects.linalg.ops import GenericOp
+
+    from ad_dialect.expansions.loops import to_loops
+    from ad_dialect.expansions.table import expand_all
+    from lowering.structured.bufferize import bufferize
+    from lowering.structured.constants import Constants
+    from lowering.structured.expand import find_expansion
+    from lowering.structured.flatten import flatten, flatten_global
+
+    constants = Constants(module)
+    for function in functions:
+        expand_all(function, find_expansion)
+        if any(isinstance(type, TensorType | UnrankedTensorType) for type in _types(function)):
+            bufferize(function, constants)
+        expand_all(function, lambda op: to_loops if isinstance(op, GenericOp) else None)
+        flatten(function)
+    for op in module.ops:
+        if isinstance(op, memref.GlobalOp):
+            flatten_global(op)
