@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, scf
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue, Use
 
 from ad_dialect import tangents
@@ -35,7 +36,7 @@ class Chain:
 
     def may_reorder(self, fastmath: bool) -> bool:
         return all(
-            allows(step, arith.FastMathFlag.REASSOC, fastmath)
+            allows(step, FastMathFlag.REASSOC, fastmath)
             for step in self.steps
             if isinstance(step, arith.AddfOp | arith.SubfOp)
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
@@ -20,7 +21,7 @@ def has_inline_form(op: Operation, fastmath: bool) -> bool:
     return (
         type(op) in ELEMENTARY
         and lane_type(op.results[0].type) in FORMATS
-        and allows(op, arith.FastMathFlag.APPROX_FUNC, fastmath)
+        and allows(op, FastMathFlag.APPROX_FUNC, fastmath)
     )
 
 

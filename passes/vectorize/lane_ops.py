@@ -14,19 +14,18 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.lanes import SCALAR_ONLY, LanewiseOp
 from ad_dialect.support.emit import Emitter, is_float
 
-_ANY_ORDER = arith.FastMathFlagsAttr(
-    [arith.FastMathFlag.REASSOC, arith.FastMathFlag.NO_SIGNED_ZEROS]
-)
+_ANY_ORDER = arith.FastMathFlagsAttr([FastMathFlag.REASSOC, FastMathFlag.NO_SIGNED_ZEROS])
 _DYNAMIC_LANE = {"static_position": DenseArrayBase.from_list(i64, [DYNAMIC_INDEX])}
 
 
-def allows(op: Operation, flag: arith.FastMathFlag, fastmath: bool) -> bool:
+def allows(op: Operation, flag: FastMathFlag, fastmath: bool) -> bool:
     """Whether `op` has `flag`, or has no flags of its own and the global setting gives it."""
     flags = op.properties.get("fastmath")
     if isinstance(flags, arith.FastMathFlagsAttr) and flags.data:
@@ -123,7 +122,7 @@ def reduce(
             operands=[value, start],
             result_types=[lane_type(value.type)],
             properties={
-                "kind": vector.CombiningKindAttr([vector.CombiningKindFlag(kind)]),
+                "kind": vector.CombiningKindAttr(vector.CombiningKindFlag(kind)),
                 "fastmath": _ANY_ORDER if is_float(value.type) and not ordered else None,
             },
         )

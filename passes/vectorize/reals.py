@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType, f32, f64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter
@@ -12,7 +13,7 @@ from passes.vectorize.lane_ops import compare, elementwise, lane_type, select
 
 # With flags of their own, these ops stay out of reach of a global fast-math setting, under which
 # `(x + c) - c` would no longer round.
-_CONTRACT = {"fastmath": arith.FastMathFlagsAttr([arith.FastMathFlag.ALLOW_CONTRACT])}
+_CONTRACT = {"fastmath": arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Times silad beside its peers: `python -m benchmarks`."""
