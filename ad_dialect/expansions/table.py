@@ -54,8 +54,8 @@ def inline(
     copies: dict[SSAValue, SSAValue] | None = None,
 ) -> list[SSAValue]:
     """
-    Emits a copy of a block's ops and gives the operands of its terminator. `copies` says what stands
-    for values from outside, and learns what stands for those inside.
+    Emits a copy of a block's ops and gives the operands of its terminator. `copies` says what
+    stands for values from outside, and learns what stands for those inside.
     """
     *ops, end = block.ops
     copies = {} if copies is None else copies

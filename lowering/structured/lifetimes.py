@@ -1,8 +1,8 @@
 """
 Where the buffer of each tensor dies.
 
-A tensor that is not borrowed has a buffer to itself, which exactly one op on every path either takes
-over or frees. Blocks and ops are visited last to first, so a visitor may replace an op's results.
+A tensor that is not borrowed has a buffer to itself, which exactly one op on every path either
+takes over or frees. Blocks and ops are visited last to first, so a visitor may replace results.
 """
 
 from collections.abc import Callable, Iterable, Set
@@ -15,7 +15,7 @@ from ad_dialect.support.channels import forwarded, set_forwarded, terminator
 from ad_dialect.support.emit import Emitter
 
 Visitor = Callable[[Operation, set[SSAValue], Set[SSAValue]], None]
-"""Gets an op, the buffers that die at it, and those that its regions use. It disposes of the dying."""
+"""Gets an op, the buffers that die at it and that it must dispose of, and those its regions use."""
 
 _RUNS_ONE_REGION_ONCE = (scf.IfOp, scf.IndexSwitchOp, scf.ExecuteRegionOp)
 

@@ -1,0 +1,80 @@
+"""Rules for `vector`. An op that has none of its own is differentiated lane by lane."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import vector
+from xdsl.dialects.builtin import VectorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect.expansions.indexing import shape_of
+from ad_dialect.expansions.vector import VECTOR
+from ad_dialect.support.emit import Emitter, Expr, is_float
+from passes.engine.interfaces import attach, op_rule
+from passes.engine.simple_rules import Flat, Linear, Load, Partials, Store, partials
+from passes.engine.transpose import Transposer
+from passes.rules.expanded import attach_expansions, replacing
+
+attach_expansions(VECTOR)
+attach(Flat(), vector.CreateMaskOp)
+attach(Flat(cost=None), vector.PrintOp)
+
+_SUM = vector.CombiningKindAttr(vector.CombiningKindFlag.ADD)
+
+
+@partials(vector.FMAOp)
+def fused_multiply_add(x: Expr, y: Expr, _z: Expr, _result: Expr) -> Partials:
+    return y, x, 1
+
+
+@op_rule(vector.ExtractOp)
+class Extract(Linear[vector.ExtractOp]):
+    def transpose(self, op: vector.ExtractOp, tr: Transposer) -> None:
+        if (adjoint := tr.take(op.result)) is not None:
+            whole, position = tr.take_or_zero(op.vector), op.get_mixed_position()
+            total = tr.emit(vector.ExtractOp(whole, position, adjoint.type)) + adjoint
+            tr.accumulate(op.vector, tr.emit.value(vector.InsertOp(total.value, whole, position)))
+
+
+@op_rule(vector.InsertOp)
+class Insert(Linear[vector.InsertOp]):
+    def adjoints(self, op: vector.InsertOp, adjoint: Expr) -> Sequence[Expr]:
+        emit, position, type = adjoint.emit, op.get_mixed_position(), op.source.type
+        return (
+            emit(vector.ExtractOp(adjoint.value, position, type)),
+            emit(vector.InsertOp(emit.constant(0, type), adjoint.value, position)),
+        )
+
+
+@op_rule(vector.BroadcastOp)
+class Broadcast(Linear[vector.BroadcastOp]):
+    def expand(self, op: vector.BroadcastOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        if isinstance(op.source.type, VectorType) or len(shape_of(op.vector.type)) != 1:
+            return replacing(VECTOR[vector.BroadcastOp](op, emit))
+
+    def adjoints(self, op: vector.BroadcastOp, adjoint: Expr) -> Sequence[Expr]:
+        return [adjoint.emit(vector.ReductionOp(adjoint.value, _SUM))]
+
+
+@op_rule(vector.ReductionOp)
+class Reduction(Linear[vector.ReductionOp]):
+    def expand(self, op: vector.ReductionOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        if is_float(op.dest.type) and (op.kind != _SUM or len(shape_of(op.vector.type)) != 1):
+            return replacing(VECTOR[vector.ReductionOp](op, emit))
+
+    def adjoints(self, op: vector.ReductionOp, adjoint: Expr) -> Sequence[Expr]:
+        assert isa(op.vector.type, VectorType)
+        return adjoint.emit(vector.BroadcastOp(adjoint.value, op.vector.type)), adjoint
+
+
+@op_rule(vector.LoadOp)
+class VectorLoad(Load[vector.LoadOp]):
+    def store(self, load: vector.LoadOp, value: SSAValue) -> Operation:
+        return vector.StoreOp(value, load.base, load.indices)
+
+
+@op_rule(vector.StoreOp)
+class VectorStore(Store[vector.StoreOp]):
+    def load(self, store: vector.StoreOp) -> Operation:
+        assert isa(store.vector.type, VectorType)
+        return vector.LoadOp(store.base, store.indices, store.vector.type)
