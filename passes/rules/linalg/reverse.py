@@ -169,7 +169,7 @@ class Pullback:
         carried = [i for i in running if i - self.first_output in self.seeds]
         if not carried:
             return
-        finals = [self.seeds.pop(index - self.first_output) for index in carried]
+        finals = [_flip(emit, self.seeds.pop(i - self.first_output), backwards) for i in carried]
         order = [*self.seeds, *(index - self.first_output for index in carried)]
 
         def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
@@ -185,7 +185,8 @@ class Pullback:
             lambda access: _flip(emit, self._spread(self._before_op(access), counts), backwards),
         )
         for index, initial, table in zip(carried, results, results[len(carried) :]):
-            self._add_whole(self.operands[index].array, initial)
+            array, map = self.operands[index].access
+            self._add_whole(array, _flip(emit, Access(initial, map), backwards).array)
             everywhere = Access(table, projection(loops, range(loops)))
             self.seeds[index - self.first_output] = _flip(emit, everywhere, backwards)
 
@@ -234,7 +235,7 @@ class Pullback:
 
 
 def _count_backwards(body: Block, counts: Mapping[int, SSAValue]) -> None:
-    """Makes `linalg.index` give, for these loops, the index in the arrays before they were flipped."""
+    """Makes `linalg.index` give, for these loops, the index before the arrays were flipped."""
     for op in list(body.ops):
         if isinstance(op, linalg.IndexOp) and (loop := op.dim.value.data) in counts:
             emit = Emitter.before(op)

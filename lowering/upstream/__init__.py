@@ -1,0 +1,1 @@
+"""From the `ad` dialect to dialects that MLIR itself has."""

@@ -1,0 +1,66 @@
+"""The ops on tapes, as operations on their storage."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect import tape
+from ad_dialect.expansions.indexing import (
+    allocate,
+    extents,
+    is_tensor,
+    loop_nest,
+    read,
+    up_to,
+    write,
+)
+from ad_dialect.expansions.table import Expansions, Replacement
+from ad_dialect.support.emit import Emitter
+from lowering.upstream.storage import TAPE, Storage
+
+
+def storage_type(type: Attribute) -> Attribute:
+    return TAPE if isinstance(type, tape.TapeType) else type
+
+
+def _converted(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:
+    """A tensor copied to a new buffer, or the other way. MLIR's versions disagree on shorter ways."""
+    sizes = extents(emit, source)
+    copy = allocate(emit, type, sizes)
+
+    def move(emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]):
+        updated = write(emit, read(emit, source, indices), (*carried, copy)[0], indices)
+        return [updated] if carried else []
+
+    return (*loop_nest(emit, up_to(emit, sizes), move, [copy] if is_tensor(copy) else []), copy)[0]
+
+
+def tape_expansions(storage: Storage) -> Expansions:
+    table = Expansions()
+
+    def write_cell(op: tape.WriteOp, emit: Emitter) -> Replacement:
+        value = op.value
+        if isa(value.type, TensorType):
+            value = _converted(emit, value, MemRefType(value.type.element_type, value.type.shape))
+            storage.own(emit, op.tape, value)
+        storage.write(emit, op.tape, emit(op.base) + op.offset, value)
+        return ()
+
+    def read_cell(op: tape.ReadOp, emit: Emitter) -> Replacement:
+        cell, type = emit(op.base) + op.offset, op.result.type
+        if not isa(type, TensorType):
+            return [storage.read(emit, op.tape, cell, type)]
+        buffer = storage.read(emit, op.tape, cell, MemRefType(type.element_type, type.shape))
+        return [_converted(emit, buffer.value, type)]
+
+    table[tape.WriteOp] = write_cell
+    table[tape.ReadOp] = read_cell
+    table[tape.TapeOp] = lambda _, emit: [storage.new(emit)]
+    table[tape.FreeTapeOp] = lambda op, emit: storage.free(emit, op.tape) or ()
+    table[tape.OwnOp] = lambda op, emit: storage.own(emit, op.tape, op.resource) or ()
+    table[tape.ReserveOp] = lambda op, emit: [
+        storage.reserve(emit, op.tape, op.count, op.zeroed is not None)
+    ]
+    return table
