@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import IndexType, IntegerType, NoneAttr, f32, f64
 from xdsl.ir import Attribute, Operation, SSAValue, Use
 from xdsl.traits import is_side_effect_free
 
-from ad_dialect import tangents
+from ad_dialect import runtime, tangents
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import constant_value
 from passes.vectorize.accesses import ALLOCATIONS, Access, Buffer, may_overlap
@@ -47,7 +47,7 @@ def _fits_a_lane(type: Attribute) -> bool:
     return type == f64 or type == f32 or isinstance(type, IntegerType | IndexType)
 
 
-def _is_arithmetic(op: Operation) -> bool:
+def is_arithmetic(op: Operation) -> bool:
     return op.dialect_name() in ("arith", "math") or isinstance(op, _TANGENT_ARITHMETIC)
 
 
@@ -56,7 +56,7 @@ def _is_elementwise(op: Operation) -> bool:
         # Idle lanes hold arbitrary numbers, and must not trap.
         return (constant_value(op.rhs) or 0) > 0
     return (
-        _is_arithmetic(op) and len(op.results) == 1 and op.name not in ("math.fpowi", "math.ipowi")
+        is_arithmetic(op) and len(op.results) == 1 and op.name not in ("math.fpowi", "math.ipowi")
     )
 
 
@@ -157,8 +157,10 @@ class Plan:
             elif isinstance(op, memref.DeallocOp):
                 if op.memref not in self.private:
                     return False
-            elif not isinstance(op, scf.ForOp | scf.IfOp | scf.YieldOp | memref.DimOp):
-                if op.regions or not (_is_arithmetic(op) or is_side_effect_free(op)):
+            elif not isinstance(
+                op, scf.ForOp | scf.IfOp | scf.YieldOp | memref.DimOp | runtime.CheckOp
+            ):
+                if op.regions or not (is_arithmetic(op) or is_side_effect_free(op)):
                     return False
         return all(
             isinstance(use.operation, memref.LoadOp | memref.DeallocOp | memref.DimOp)
@@ -232,7 +234,7 @@ class Plan:
         if access := self.accesses.get(op):
             varies_buffer = op.operands[position] in access.buffer
             return None if varies_buffer or not _fits_a_lane(access.element) else op.results
-        if isinstance(op, scf.IfOp):
+        if isinstance(op, scf.IfOp | runtime.CheckOp):
             return op.results
         if isinstance(op, scf.ForOp):
             position -= 3

@@ -13,6 +13,8 @@ from ad_dialect.support.emit import Emitter, is_float
 from passes.vectorize.blocks import BlockedLoop
 from passes.vectorize.cost import Layout, scalar_cost, vector_cost
 from passes.vectorize.dependence import counter
+from passes.vectorize.fission import split_off_functions
+from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
 from passes.vectorize.polynomial import Polynomials
@@ -20,6 +22,21 @@ from passes.vectorize.polynomial import Polynomials
 # Each loop is analysed together with all that it holds. These limits keep the pass linear.
 _DEEPEST_NEST = 7
 _MOST_OPS = 3000
+
+_Choices = dict[scf.ForOp, Layout | None]
+"""For each loop that was considered, its layout if that beats the best of the loops inside it."""
+
+
+def _outermost_loops(root: Operation) -> list[scf.ForOp]:
+    loops: list[scf.ForOp] = []
+    pending = [root]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, scf.ForOp) and op is not root:
+            loops.append(op)
+        else:
+            pending += [inner for region in op.regions for b in region.blocks for inner in b.ops]
+    return loops
 
 
 def _turn_round(loop: scf.ForOp) -> None:
@@ -58,16 +75,43 @@ class VectorizePass(ModulePass):
     threads: int = 1
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for loop, layout in self._choose(op):
-            self._vectorize(loop, layout)
+        for nest in _outermost_loops(op):
+            self._visit(nest, self._choose(nest), restructure=True)
 
-    def _choose(self, module: ModuleOp) -> list[tuple[scf.ForOp, Layout]]:
+    def _visit(self, loop: scf.ForOp, chosen: _Choices, restructure: bool) -> None:
+        """Vectorizes the chosen loops of a nest, and reshapes the loops around them."""
+        pending = [loop]
+        while pending:
+            loop = pending.pop()
+            inner = _outermost_loops(loop)
+            if layout := chosen.get(loop):
+                self._vectorize(loop, layout)
+            elif loop not in chosen:
+                pending += inner
+            elif restructure and (strips := split_off_functions(loop, self.fastmath)):
+                self._visit(strips, self._choose(strips), restructure=False)
+            elif plan := self._plan_to_jam(loop, inner, chosen):
+                jammed = jam(plan)
+                self._visit(jammed, self._choose(_outermost_loops(jammed)[0]), restructure=False)
+                pending += inner
+            else:
+                pending += inner
+
+    def _plan_to_jam(
+        self, loop: scf.ForOp, inner: list[scf.ForOp], chosen: _Choices
+    ) -> Plan | None:
+        if len(inner) != 1 or not chosen.get(inner[0]):
+            return None
+        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        return plan if plan is not None and pays_to_jam(plan) else None
+
+    def _choose(self, nest: scf.ForOp) -> _Choices:
         polynomials = Polynomials()
         costs: dict[Operation, float] = {}
         depths: dict[Operation, int] = {}
         sizes: dict[Operation, int] = {}
-        chosen: dict[scf.ForOp, Layout] = {}
-        for op in module.walk(region_first=True):
+        chosen: _Choices = {}
+        for op in nest.walk(region_first=True):
             depth = depths.get(op, 0) + bool(op.regions)
             size = sizes.get(op, 0) + 1
             if (parent := op.parent_op()) is not None:
@@ -78,16 +122,13 @@ class VectorizePass(ModulePass):
             costs[op] = scalar_cost(op, polynomials, costs)
             if TUNED in op.attributes or not _computes(op):
                 continue
+            chosen[op] = None
             plan = Plan.of(op, polynomials, self.fastmath)
             if plan is None or (layout := Layout.choose(plan, self.vector_bits)) is None:
                 continue
             if (cost := vector_cost(plan, layout)) < costs[op]:
-                costs[op] = cost
-                for inner in op.body.walk():
-                    if isinstance(inner, scf.ForOp):
-                        chosen.pop(inner, None)
-                chosen[op] = layout
-        return list(chosen.items())
+                costs[op], chosen[op] = cost, layout
+        return chosen
 
     def _vectorize(self, loop: scf.ForOp, layout: Layout) -> None:
         if layout.backwards:

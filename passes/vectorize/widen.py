@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import is_speculatable
 
+from ad_dialect.runtime import CheckOp
 from ad_dialect.support.emit import Emitter
 from passes.vectorize.accesses import ALLOCATIONS, Access
 from passes.vectorize.chains import yielded
@@ -47,6 +48,8 @@ class Widener:
             lanes.scalars[op.memref] = self.memory.allocate(emit, op)
         elif (access := plan.accesses.get(op)) and (access.stored or op.results[0] in plan.varying):
             self._access(emit, access, mask)
+        elif isinstance(op, CheckOp) and op.condition in plan.varying:
+            self._check(emit, op, mask)
         elif plan.varying.isdisjoint(op.results):
             emit.insert(op.clone(lanes.scalars))
         elif op not in self.withheld and plan.stride(op.results[0]) is None:
@@ -74,6 +77,13 @@ class Widener:
             self.memory.accumulate(emit, access, mask, value)
         else:
             self.memory.store(emit, access, mask, value)
+
+    def _check(self, emit: Emitter, op: CheckOp, mask: Mask | None) -> None:
+        holds = self.lanes.vector(emit, op.condition)
+        if mask is not None:
+            idle = broadcast(emit, emit.boolean(True), self.lanes.count)
+            holds = select(emit, mask.active, holds, idle)
+        emit.insert(op.clone({op.condition: reduce(emit, "and", holds)}))
 
     def _results(
         self, emit: Emitter, op: Operation, region: Region, mask: Mask | None
