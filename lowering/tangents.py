@@ -117,16 +117,18 @@ def _is_number(part: Shape) -> bool:
 
 
 def add_to_shadows(
-    emit: Emitter, tape: SSAValue, shape: Shape, value: Leaves, tangent: Leaves
+    emit: Emitter, tape: SSAValue | None, shape: Shape, value: Leaves, tangent: Leaves
 ) -> dict[int, SSAValue]:
     """
     Adds a borrowed tangent value to the shadows of `value`, and gives the direct tangents by leaf.
 
-    An empty array is zero. One whose length differs from the value's in any other way traps.
+    An empty array is zero. One whose length differs from the value's in any other way traps. Only a
+    shape without arrays needs no tape.
     """
     direct: dict[int, SSAValue] = {}
     for (leaf, part), piece in zip(tangent_parts(shape), tangent, strict=True):
         if isinstance(part, Array):
+            assert tape is not None
             _add_array(emit, tape, part.element, value[leaf], piece)
         elif part != Scalar(TAG):
             direct[leaf] = piece
@@ -262,7 +264,7 @@ class Values:
     def read_shadows(
         self,
         emit: Emitter,
-        tape: SSAValue,
+        tape: SSAValue | None,
         shape: Shape,
         value: Leaves,
         direct: Mapping[int, SSAValue],
@@ -278,6 +280,7 @@ class Values:
         tangent: list[SSAValue] = []
         for leaf, part in tangent_parts(shape):
             if isinstance(part, Array):
+                assert tape is not None
                 tangent.append(
                     self._read_array(emit, tape, part.element, value[leaf], _has_cases(shape), take)
                 )

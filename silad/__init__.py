@@ -1,1 +1,61 @@
-"""Gradients of Swift and MLIR functions, compiled to machine code."""
+"""
+Gradients of Swift and MLIR functions, compiled to machine code.
+
+>>> f = silad.load("model.swift")["loss"]
+>>> value, gradient = silad.value_and_grad(f)(weights)
+
+Names load on first use: `xdsl-opt` imports this package each time it starts.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ad_dialect.errors import CompileError, NotDifferentiableError, SiladError, TrapError
+    from silad.checking import check_grads
+    from silad.derivatives import grad, hvp, jvp, value_and_grad, vjp
+    from silad.function import Function
+    from silad.jacobians import hessian, jacfwd, jacrev
+    from silad.module import Module, load, loads
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "CompileError",
+    "Function",
+    "Module",
+    "NotDifferentiableError",
+    "SiladError",
+    "TrapError",
+    "check_grads",
+    "grad",
+    "hessian",
+    "hvp",
+    "jacfwd",
+    "jacrev",
+    "jvp",
+    "load",
+    "loads",
+    "value_and_grad",
+    "vjp",
+]
+
+_HOMES = {
+    "ad_dialect.errors": ("CompileError", "NotDifferentiableError", "SiladError", "TrapError"),
+    "silad.checking": ("check_grads",),
+    "silad.derivatives": ("grad", "hvp", "jvp", "value_and_grad", "vjp"),
+    "silad.function": ("Function",),
+    "silad.jacobians": ("hessian", "jacfwd", "jacrev"),
+    "silad.module": ("Module", "load", "loads"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(home), name))
+    raise AttributeError(f"module 'silad' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

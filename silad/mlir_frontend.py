@@ -2,28 +2,54 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FileLineColLoc,
     FusedLoc,
+    IndexType,
+    LocationAttr,
     ModuleOp,
     NoneAttr,
     UnknownLoc,
 )
-from xdsl.ir import Operation
-from xdsl.parser import Parser
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.parser import AffineParser, Parser, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.frontend import Frontend
+from xdsl.utils.lexer import Span
+from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
+from silad.mlir_syntax.table import reader_of
 
 MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
+
+
+class _SubscriptParser(AffineParser):
+    """Also reads `symbol(%n)`. xDSL takes every value in a subscript for a symbol anyway."""
+
+    def _parse_primary(self, parse_optional_bare_id: Callable[[], AffineExpr | None]) -> AffineExpr:
+        self.parse_optional_keyword("symbol")
+        return super()._parse_primary(parse_optional_bare_id)
+
+
+@dataclass(frozen=True)
+class _CustomSyntax:
+    """Stands in for an operation's class, of which the parser needs no more than this."""
+
+    name: str
+    parse: Callable[[Parser], Operation]
+
+    def dialect_name(self) -> str:
+        return self.name.partition(".")[0]
 
 
 class _LocatingParser(Parser):
@@ -31,6 +57,8 @@ class _LocatingParser(Parser):
         super().__init__(ctx, text, name)
         self.starts: list[tuple[Operation, int]] = []
         self._depth = 0
+        self._is_custom = False
+        self._name_span = self._current_token.span
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -41,6 +69,38 @@ class _LocatingParser(Parser):
         self._depth -= 1
         self.starts.append((op, start))
         return op
+
+    def _parse_op_result_list(self) -> list[tuple[Span, int]]:
+        results = super()._parse_op_result_list()
+        self._is_custom = self._current_token.kind == MLIRTokenKind.BARE_IDENT
+        self._name_span = self._current_token.span
+        return results
+
+    def _get_op_by_name(self, name: str) -> type[Operation]:
+        if self._is_custom and (reader := reader_of(name)):
+            return cast(type[Operation], _CustomSyntax(name, reader))
+        found = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        return found or self.raise_error(f"unknown operation {name}", self._name_span)
+
+    def _parse_location(self) -> LocationAttr:
+        """`mlir-opt` defines aliases of locations after their uses. The input's own will do."""
+        token = self._current_token
+        if token.kind == MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
+            self._consume_token()
+            return UnknownLoc()
+        return super()._parse_location()
+
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        """MLIR prints a location after any argument, also where xDSL expects none."""
+        argument = super().parse_optional_argument(expect_type)
+        if argument is not None:
+            self.parse_optional_location()
+        return argument
+
+    def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
+        subscripts, spans = _SubscriptParser(self._parser_state).parse_affine_map_of_ssa_ids()
+        operands = (UnresolvedOperand(span, 0) for span in spans)
+        return subscripts, [self.resolve_operand(operand, IndexType()) for operand in operands]
 
 
 class _Lines:

@@ -40,7 +40,8 @@ def _spellings(symbol: str) -> _Spellings | None:
     labelled = found.name.removesuffix(".getter")
     qualified = context + found.base_name
     parameters = (
-        f"{label or '_'}: {type_}" for label, type_ in zip(found.labels, found.parameter_types)
+        f"{label or '_'}: {type_}"
+        for label, type_ in zip(found.labels or (), found.parameter_types)
     )
     typed = f"{qualified}({', '.join(parameters)})" if labelled.endswith(")") else labelled
     return _Spellings(typed, labelled, qualified, labelled.removeprefix(context), found.base_name)
@@ -68,7 +69,7 @@ class FunctionNames:
 
     def display(self, symbol: str) -> str:
         """The name with argument labels, or a longer one if that is needed to tell it apart."""
-        if names := self._spelled.get(symbol):
+        if symbol.startswith("$") and (names := self._spelled.get(symbol)):
             for name in (names.labelled, names.typed):
                 if self._matches[name.replace(" ", "")] == [symbol]:
                     return name

@@ -17,6 +17,7 @@ class Settings:
     optimize: bool = True
     verify: bool = False
     check_leaks: bool = False
+    vector_bits: int = 256
 
     def __post_init__(self) -> None:
         if self.order not in ORDERS:

@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 
 from ad_dialect.errors import CompileError
 from silad import cache
@@ -12,9 +13,11 @@ _FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", 
 _POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
 
 
-def emit_sil(sources: Sequence[Source], *, prefer_script: bool = False) -> Source:
+def emit_sil(
+    sources: Sequence[Source], *, prefer_script: bool = False, folder: str | None = None
+) -> Source:
     """
-    The files as one module.
+    The files, whose names are relative to `folder`, as one module.
 
     They are compiled as a library if they can be, since a library initializes its globals on first
     use, whereas a script leaves that to its top-level code.
@@ -26,17 +29,33 @@ def emit_sil(sources: Sequence[Source], *, prefer_script: bool = False) -> Sourc
             "install a Swift toolchain, or load the .sil that `swiftc -emit-silgen` writes"
         )
     key = ("sil", cache.file_identity(swiftc), tuple(sources), prefer_script)
-    text = cache.remembered(key, lambda: _compile(swiftc, sources, prefer_script))
+    text = cache.remembered(key, lambda: _compile(swiftc, sources, prefer_script, folder))
     return Source(sources[0].name, text, "sil", from_swiftc=True)
 
 
-def _compile(swiftc: str, sources: Sequence[Source], as_script: bool) -> str:
+def emit_sil_of_text(text: str) -> Source:
+    from tempfile import TemporaryDirectory
+
+    source = Source("<string>.swift", text, "swift")
+    with TemporaryDirectory() as folder:
+        Path(folder, source.name).write_bytes(text.encode())
+        return emit_sil([source], folder=folder)
+
+
+def _compile(swiftc: str, sources: Sequence[Source], as_script: bool, folder: str | None) -> str:
     import subprocess
 
     def run(script: bool) -> subprocess.CompletedProcess[str]:
         mode = () if script else ("-parse-as-library",)
         return subprocess.run(
-            [swiftc, *_FLAGS, *_POSITIONS, *mode, *(_argument(source.name) for source in sources)],
+            [
+                os.path.abspath(swiftc),
+                *_FLAGS,
+                *_POSITIONS,
+                *mode,
+                *(_argument(source.name) for source in sources),
+            ],
+            cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             encoding="utf-8",

@@ -1,0 +1,1 @@
+"""What C and Swift programs need to call a compiled derivative."""

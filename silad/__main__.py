@@ -1,0 +1,5 @@
+import sys
+
+from silad.cli import main
+
+sys.exit(main())

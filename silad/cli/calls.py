@@ -1,0 +1,84 @@
+"""The commands that run compiled code: `run`, `grad` and `check`."""
+
+import json
+import math
+from argparse import Namespace
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from silad.cli.inputs import (
+    named_function,
+    open_module,
+    read_arguments,
+    split_files,
+    varied_parameters,
+)
+from silad.cli.reporting import printable
+from silad.steps import Gradient
+from silad.trees import map_tree
+
+
+def _plain(value: Any, strict: bool) -> Any:
+    """`strict` JSON has no NaN or infinity, so those become strings."""
+
+    def leaf(item: Any) -> Any:
+        if isinstance(item, np.ndarray | np.generic):
+            numbers: Any = item
+            return _plain(numbers.tolist(), strict)
+        if isinstance(item, complex):
+            return _plain([item.real, item.imag], strict)
+        is_special = isinstance(item, float) and not math.isfinite(item)
+        return json.dumps(item) if strict and is_special else item
+
+    return map_tree(leaf, value)
+
+
+def as_json(value: Any, strict: bool = True) -> str:
+    return json.dumps(_plain(value, strict))
+
+
+def run(options: Namespace) -> int:
+    files, rest = split_files(options.words)
+    module = open_module(files, options, prefer_script=not rest)
+    if not rest and "main" not in module:
+        listed = ", ".join(module) or "it has none"
+        raise ValueError(
+            f"{files[0]}: error: there is no top-level code; name a function: {listed}"
+        )
+    value = module[rest[0] if rest else "main"](*read_arguments(rest[1:]))
+    if options.json:
+        print(as_json({"value": value}))
+    elif not (isinstance(value, tuple) and value == ()):
+        print(as_json(value, strict=False))
+    return 0
+
+
+def grad(options: Namespace) -> int:
+    recipe, words = named_function(options)
+    wrt = varied_parameters(recipe, options.wrt)
+    value, gradient = recipe.derive(Gradient(wrt, with_value=True)).call(*read_arguments(words))
+    if options.json:
+        print(as_json({"value": value, "wrt": wrt, "gradient": gradient}))
+        return 0
+    print(f"value = {as_json(value, strict=False)}")
+    for index, part in zip(wrt, gradient):
+        name = printable(recipe.signature.parameters[index].name or f"arg{index}")
+        print(f"d/d{name} = {as_json(part, strict=False)}")
+    return 0
+
+
+def check(options: Namespace) -> int:
+    from silad.checking import MODES, Tolerances, comparisons
+
+    recipe, words = named_function(options)
+    wrt = varied_parameters(recipe, options.wrt)
+    found = list(comparisons(recipe, read_arguments(words), wrt, 1, MODES, Tolerances()))
+    agrees = all(comparison.agrees for comparison in found)
+    if options.json:
+        print(as_json({"agrees": agrees, "comparisons": [*map(asdict, found)]}))
+    else:
+        for comparison in found:
+            print(printable(f"{'ok' if comparison.agrees else 'DIFFERS':8}{comparison}"))
+    return 0 if agrees else 1

@@ -1,0 +1,88 @@
+"""The `compile` command."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from lowering.jit.machine import Machine
+
+from lowering.interop.header import identifier, is_symbol
+from lowering.interop.toolchain import architecture, choose_machine, link_shared
+from silad.atomic import write_atomically
+from silad.cli.inputs import open_module, varied_parameters
+from silad.compiler.exports import export, swift_shim
+from silad.function import Function
+from silad.recipe import Recipe
+from silad.steps import Gradient, Pullback, Pushforward, Target
+
+_FORM_OF_SUFFIX = {
+    ".so": "shared",
+    ".dylib": "shared",
+    ".s": "asm",
+    ".ll": "llvm",
+    ".mlir": "mlir",
+    ".swift": "swift",
+}
+
+
+def _target(recipe: Recipe, kind: str, wrt: str | None) -> Target:
+    if kind == "value":
+        if wrt is not None:
+            raise ValueError("--wrt has no meaning with --value")
+        return recipe.target
+    argnums = varied_parameters(recipe, wrt)
+    steps = {
+        "grad": Gradient(argnums, with_value=True),
+        "vjp": Pullback(argnums),
+        "jvp": Pushforward(argnums),
+    }
+    return replace(recipe.target, steps=(steps[kind],))
+
+
+def _check_outputs(outputs: Sequence[Path], inputs: Sequence[str]) -> None:
+    if len(set(outputs)) != len(outputs):
+        raise ValueError(f"-o {outputs[0]} is also the name of a file that goes beside it")
+    for output in outputs:
+        if output.exists() and any(output.samefile(name) for name in inputs):
+            raise ValueError(f"{output} is an input, and would be overwritten")
+
+
+def _vector_bits(machine: Machine) -> int:
+    """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
+    return 0 if machine.cpu and architecture(machine) == "x86_64" else 128
+
+
+def compile_(options: Namespace) -> int:
+    output = Path(options.output)
+    if not output.name:
+        raise ValueError("-o needs the name of a file")
+    form: str = options.emit or _FORM_OF_SUFFIX.get(output.suffix, "obj")
+    kind = next(k for k in ("grad", "vjp", "jvp", "value") if getattr(options, k) is not None)
+    name: str = getattr(options, kind)
+    if form == "swift":
+        if kind not in ("grad", "vjp"):
+            raise ValueError("--emit swift registers a pullback, so it needs --grad or --vjp")
+        kind = "vjp"
+    symbol: str = options.symbol or identifier(f"{name.partition('(')[0]}_{kind}")
+    if not is_symbol(symbol):
+        raise ValueError(f"--symbol {symbol!r} cannot name a C function")
+    machine = choose_machine(options.target, options.cpu)
+    module = open_module(options.words, options, vector_bits=_vector_bits(machine))
+    code_path = output.with_suffix(".o") if form == "swift" else output
+    header_path = output.with_suffix(".h")
+    _check_outputs([output, header_path, *[code_path] * (form == "swift")], options.words)
+
+    recipe = Function.recipe_of(module[name])
+    target, with_unit = _target(recipe, kind, options.wrt), recipe.origin.with_unit
+    emitted = form if form == "asm" or form == "llvm" or form == "mlir" else "obj"
+    made = with_unit(lambda unit: export(unit, target, symbol, machine, emitted))
+    code = link_shared(made.code, machine, output.name) if form == "shared" else made.code
+    files = {code_path: code}
+    if output.is_file() or not output.exists():
+        files[header_path] = made.header.encode()
+    if form == "swift":
+        text = with_unit(lambda unit: swift_shim(unit, target, symbol, made.original))
+        files[output] = text.encode()
+    write_atomically(files)
+    return 0

@@ -1,0 +1,82 @@
+"""From the words of a command line to a function, its arguments and its varied parameters."""
+
+import json
+import re
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from lowering.shapes import field_tangent
+from silad.function import Function
+from silad.module import Module, read_files
+from silad.origin import Origin
+from silad.recipe import Recipe
+from silad.settings import Settings
+from silad.steps import chosen_parameters
+
+
+def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The input files, and the words after them."""
+    more = takewhile(lambda word: word.endswith((".swift", ".sil", ".mlir")), words[1:])
+    files = [words[0], *more]
+    return files, list(words[len(files) :])
+
+
+def open_module(
+    files: Sequence[str], options: Namespace, *, prefer_script: bool = False, vector_bits: int = 0
+) -> Module:
+    settings = Settings.with_environment(options.fastmath, options.order)
+    settings = replace(settings, vector_bits=vector_bits or settings.vector_bits)
+    return Module(Origin(read_files(files, prefer_script=prefer_script), settings))
+
+
+def named_function(options: Namespace) -> tuple[Recipe, list[str]]:
+    """The function that follows the files, and the words after it."""
+    files, rest = split_files(options.words)
+    module = open_module(files, options)
+    if not rest:
+        raise ValueError(f"name a function after the file: {', '.join(module) or 'it has none'}")
+    return Function.recipe_of(module[rest[0]]), rest[1:]
+
+
+def _argument(index: int, word: str) -> Any:
+    try:
+        if word.endswith(".npy"):
+            return np.load(word, allow_pickle=False)
+        text = Path(word).read_text("utf-8-sig") if word.endswith(".json") else word
+        # People write .5 and 5. where JSON does not.
+        return float(text) if re.fullmatch(r"\s*[-+]?(\d+\.|\.\d+)\s*", text) else json.loads(text)
+    except (ValueError, EOFError, RecursionError) as error:
+        reason = (
+            f"argument {index}, {word.strip()[:60]!r}, is neither JSON nor a .npy file of numbers"
+        )
+        raise ValueError(f"{reason}: {error}") from None
+
+
+def read_arguments(words: Sequence[str]) -> tuple[Any, ...]:
+    return tuple(_argument(index, word) for index, word in enumerate(words))
+
+
+def varied_parameters(recipe: Recipe, wrt: str | None) -> tuple[int, ...]:
+    if wrt is None:
+        fields = recipe.signature.parameters
+        return tuple(index for index, field in enumerate(fields) if field_tangent(field)) or (0,)
+    names = [field.name for field in recipe.signature.parameters]
+
+    def position(word: str) -> int:
+        if re.fullmatch(r"-?[0-9]+", word):
+            return int(word)
+        if word not in names:
+            known = ", ".join(name or str(index) for index, name in enumerate(names))
+            raise ValueError(
+                f"--wrt names {word!r}; the parameters of {recipe.target.name}: {known}"
+            )
+        return names.index(word)
+
+    argnums = tuple(position(word.strip()) for word in wrt.split(","))
+    return chosen_parameters(argnums, len(names), recipe.target.name)

@@ -1,0 +1,119 @@
+"""The commands and their options."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from collections.abc import Sequence
+
+import silad
+from silad.settings import ORDERS
+
+_EXAMPLES = {
+    "run": ("run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"),
+    "grad": (
+        "grad model.swift loss '[0.5, 2]' 0.1",
+        "grad model.mlir loss w.npy 0.1 --wrt w --json",
+    ),
+    "check": ("check model.swift loss '[0.5, 2]' 0.1",),
+    "explain": ("explain model.swift loss --wrt 0", "explain model.mlir loss --dot | dot -Tsvg"),
+    "compile": (
+        "compile model.mlir --grad loss --wrt 0 -o loss.o",
+        "compile model.sil --grad loss --target aarch64 --emit shared -o libloss.so",
+        "compile model.swift --grad loss --emit swift -o shim.swift",
+    ),
+}
+
+_FILES = "one .sil or .mlir file, or .swift files"
+_CALL = f"{_FILES}; the function's name; then its arguments, each JSON or a .npy or .json file"
+
+FORMS = ("obj", "shared", "asm", "llvm", "mlir", "swift")
+
+
+def _examples(lines: Sequence[str]) -> str:
+    return "examples:" + "".join(f"\n  silad {line}" for line in lines)
+
+
+def _add_compile_options(parser: ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--grad", metavar="NAME", help="the function's value and gradient")
+    what.add_argument("--vjp", metavar="NAME", help="a cotangent times its Jacobian")
+    what.add_argument("--jvp", metavar="NAME", help="its value, and its Jacobian times a tangent")
+    what.add_argument("--value", metavar="NAME", help="the function itself")
+    parser.add_argument("--symbol", help="the name in C (default: NAME_grad, NAME_vjp, ...)")
+    parser.add_argument("--target", help="x86_64, aarch64 or a triple (default: this machine's)")
+    parser.add_argument("--cpu", help="a name that LLVM knows, or native (default: any)")
+    parser.add_argument("--emit", choices=FORMS, help="(default: by the suffix of OUT, else obj)")
+    parser.add_argument(
+        "-o", dest="output", metavar="OUT", required=True, help="OUT.h goes beside it"
+    )
+
+
+def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
+    top = ArgumentParser(
+        prog="silad",
+        description="Gradients of Swift and MLIR functions, compiled to machine code.",
+        epilog=_examples([lines[0] for lines in _EXAMPLES.values()]),
+        formatter_class=RawDescriptionHelpFormatter,
+    )
+    top.add_argument("--version", action="version", version=f"silad {silad.__version__}")
+    commands = top.add_subparsers(metavar="COMMAND", required=True)
+    parsers: dict[str, ArgumentParser] = {}
+    for name, handler, summary, words, words_help in (
+        ("run", "calls:run", "run a function, or top-level code", "FILE [NAME ARG...]", _CALL),
+        ("grad", "calls:grad", "print a value and a gradient", "FILE NAME ARG...", _CALL),
+        ("check", "calls:check", "compare with finite differences", "FILE NAME ARG...", _CALL),
+        ("explain", "explain:explain", "show what is active and taped", "FILE NAME", _FILES),
+        ("compile", "compile:compile_", "write a library and its header", "FILE -o OUT", _FILES),
+    ):
+        parser = parsers[name] = commands.add_parser(
+            name,
+            help=summary,
+            description=summary.capitalize() + ".",
+            usage=f"silad {name} {words} [options]",
+            epilog=_examples(_EXAMPLES[name]),
+            formatter_class=RawDescriptionHelpFormatter,
+        )
+        parser.set_defaults(handler=f"silad.cli.{handler}")
+        parser.add_argument("words", nargs="+", metavar="FILE", help=words_help)
+        if name != "run":
+            parser.add_argument(
+                "--wrt",
+                metavar="LIST",
+                help="parameters by position or name, as in 0,2 (default: all with a derivative)",
+            )
+        if name != "compile":
+            parser.add_argument("--json", action="store_true", help="print JSON")
+        parser.add_argument("--fastmath", action="store_true", help="allow reassociation")
+        parser.add_argument(
+            "--order", choices=ORDERS, default="late", help="early: differentiate raw SIL"
+        )
+    parsers["explain"].add_argument("--dot", action="store_true", help="print a Graphviz graph")
+    _add_compile_options(parsers["compile"])
+    return top, parsers
+
+
+def _not_options(arguments: Sequence[str]) -> list[str]:
+    """Disguises the negative numbers and the paths that argparse would take for options."""
+    disguised: list[str] = []
+    past_options = False
+    for argument in arguments:
+        if argument == "--" and not past_options:
+            past_options = True
+        elif not argument.startswith("-"):
+            disguised.append(argument)
+        elif "." in argument and os.path.isfile(argument):
+            disguised.append(os.path.join(".", argument))
+        elif re.match(r"-(\d|\.\d|Infinity)", argument):
+            disguised.append(f" {argument}")
+        elif past_options or (disguised[-1:] == ["-o"] and "." in argument):
+            disguised.append(os.path.join(".", argument))
+        else:
+            disguised.append(argument)
+    return disguised
+
+
+def parse_options(arguments: Sequence[str]) -> Namespace:
+    top, parsers = _parsers()
+    if arguments and arguments[0] in parsers:
+        return parsers[arguments[0]].parse_intermixed_args(_not_options(arguments[1:]))
+    return top.parse_args(arguments)

@@ -1,0 +1,192 @@
+"""One module that has been read, from which functions are compiled."""
+
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from io import StringIO
+
+from lowering.jit.program import Entry
+from lowering.llvm.options import Options
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.printer import Printer
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import DiagnosticException
+
+from ad_dialect.errors import SiladError
+from ad_dialect.support.diagnostics import compile_error
+from lowering.shapes import Signature
+from silad.cache import OWN_PACKAGES
+from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
+from silad.compiler.core import Core, Wrapper, make_entry
+from silad.compiler.pipeline import run_pipeline
+from silad.compiler.reachable import reachable_copy, symbol_of
+from silad.settings import Settings
+from silad.sources import Source
+from silad.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.universe import UNIVERSE
+
+
+@cache
+def _installed() -> Universe:
+    return Universe.get_multiverse()
+
+
+def new_context() -> Context:
+    context = Context()
+    for name, factory in (_installed().all_dialects | UNIVERSE.all_dialects).items():
+        context.register_dialect(name, factory)
+    return context
+
+
+def print_module(module: Operation, *, exact: bool = False) -> str:
+    """`exact` text keeps locations, and needs no operation to have a custom syntax."""
+    text = StringIO()
+    Printer(text, print_generic_format=exact, print_debuginfo=exact).print_op(module)
+    return text.getvalue() + "\n"
+
+
+def _is_defined(op: Operation) -> bool:
+    return op.name in ("func.func", "sil.func") and not getattr(op, "is_declaration", True)
+
+
+def _called_from_outside(core: Core) -> Core:
+    """The function itself may call itself, or have a derivative registered, so it is no entry."""
+    wrapper = Wrapper(core, "call")
+    call = func.CallOp(core.symbol, wrapper.inner_parameters(), core.result_types)
+    results = wrapper.emit.insert(call).results
+    return replace(wrapper.finish(core.signature.results, results), written=core.written)
+
+
+def _derive(core: Core, step: Step) -> Sequence[Core]:
+    from silad.compiler import forward, reverse
+
+    match step:
+        case Gradient():
+            return [reverse.gradient(core, step)]
+        case Pushforward():
+            return [forward.pushforward(core, step)]
+        case Pullback():
+            return [reverse.pullback(core, step)]
+        case Sweeps():
+            return reverse.sweeps(core, step)
+
+
+@dataclass(frozen=True)
+class Built:
+    """A target in a module of its own. Passes may have replaced the functions of the `Core`s."""
+
+    module: ModuleOp
+    entries: Mapping[str, Core]
+    original: Core
+
+    inner: Core
+    """What the last step was applied to."""
+
+    def for_python(self) -> dict[str, Entry]:
+        return {name: Entry(core.signature, core.written) for name, core in self.entries.items()}
+
+
+class Unit:
+    def __init__(self, module: ModuleOp, context: Context, settings: Settings) -> None:
+        self.module = module
+        self.context = context
+        self.settings = settings
+        self.functions = {symbol_of(op) or "": op for op in module.ops if _is_defined(op)}
+        self._lowered: dict[str, Core] = {}
+
+    @staticmethod
+    def read(source: Source, settings: Settings) -> "Unit":
+        context = new_context()
+        if source.language == "sil":
+            from sil_dialect.text.reader import read_sil
+
+            module = read_sil(source.text, source.name, source_positions=source.from_swiftc)
+            return Unit(module, context, settings)
+        from silad.mlir_frontend import parse_mlir
+
+        return Unit.checked(parse_mlir(context, source.text, source.name), context, settings)
+
+    @staticmethod
+    def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
+        from silad.compiler.verification import verify_input
+
+        verify_input(module)
+        return Unit(module, context, settings)
+
+    def contents(self) -> Contents:
+        packages = {op.__module__.partition(".")[0] for op in self.context.loaded_ops}
+        return Contents(tuple(self.functions), cacheable=packages <= {"xdsl", *OWN_PACKAGES})
+
+    def exact_text(self) -> str:
+        return print_module(self.module, exact=True)
+
+    @contextmanager
+    def reporting(self, target: Target) -> Generator[None]:
+        """Whatever stops the compiler is reported at the function that it was compiling."""
+        where = self.functions.get(target.symbol)
+        try:
+            yield
+        except (SiladError, MemoryError, OSError):
+            raise
+        except RecursionError:
+            raise compile_error(where, f"'{target.name}' nests too deeply to compile") from None
+        except (DiagnosticException, NotImplementedError) as error:
+            raise compile_error(where, f"cannot compile '{target.name}': {error}") from error
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            message = f"internal error while compiling '{target.name}': {reason}"
+            raise compile_error(where, message) from error
+
+    def _lower(self, target: Target) -> Core:
+        if core := self._lowered.pop(target.symbol, None):
+            return core
+        if self.functions[target.symbol].name == "sil.func":
+            from silad.compiler.swift_entry import swift_entry
+
+            return swift_entry(self.module, target, self.settings)
+        from silad.compiler.mlir_entry import mlir_entry
+
+        module = reachable_copy(self.module, target.symbol)
+        function = next(op for op in module.ops if symbol_of(op) == target.symbol)
+        assert isinstance(function, func.FuncOp)
+        return mlir_entry(module, function)
+
+    def build(self, target: Target, until: str = "optimized") -> Built:
+        with self.reporting(target):
+            original = inner = self._lower(target)
+            cores = [original if target.steps else _called_from_outside(original)]
+            for step in target.steps:
+                inner = cores[0]
+                cores = _derive(inner, step)
+            entries = dict(zip((ENTRY, PULLBACK_ENTRY), cores))
+            for symbol, core in entries.items():
+                make_entry(core, symbol)
+            run_pipeline(self.context, original.module, self.settings, until)
+        return Built(original.module, entries, original, inner)
+
+    def signature(self, target: Target) -> Signature:
+        if target.steps:
+            return self.build(target, "core").entries[ENTRY].signature
+        with self.reporting(target):
+            core = self._lower(target)
+        # Whoever asks for a signature is about to compile.
+        if self.settings.order == "late":
+            self._lowered = {target.symbol: core}
+        return core.signature
+
+    @property
+    def backend_options(self) -> Options:
+        return Options(fastmath=self.settings.fastmath, check_leaks=self.settings.check_leaks)
+
+    def compile(self, target: Target) -> Compiled:
+        from lowering.jit.compile import compile_program
+
+        built = self.build(target)
+        with self.reporting(target):
+            program = compile_program(built.module, built.for_python(), self.backend_options)
+        original = built.original
+        return Compiled(program, original.signature, built.inner.signature, original.written)

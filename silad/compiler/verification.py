@@ -1,0 +1,101 @@
+"""Verifies a user's MLIR, with positions, and with the checks that xDSL leaves out."""
+
+from collections.abc import Iterator, Mapping
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, i1
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsolatedFromAbove, NoTerminator
+
+from ad_dialect.errors import CompileError
+from ad_dialect.support.cfg import Dominance
+from ad_dialect.support.diagnostics import compile_error
+from silad.compiler.reachable import symbol_of
+from silad.mlir_syntax.values import mask_type
+
+
+def verify_input(module: ModuleOp) -> None:
+    symbols: dict[str, Operation] = {}
+    for op in module.ops:
+        if (name := symbol_of(op)) is not None and symbols.setdefault(name, op) is not op:
+            raise compile_error(op, f"'{name}' is defined twice", [(symbols[name], "first here")])
+    for top in module.ops:
+        for op in top.walk(region_first=True):
+            _verify_op(op, symbols)
+        for region in top.regions:
+            _verify_uses(region, set())
+
+
+def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
+    if not op.has_trait(NoTerminator):
+        if any(block.is_empty for region in op.regions for block in region.blocks):
+            raise compile_error(op, f"a block of {op.name} is empty, and needs a terminator")
+    # xDSL searches the whole module for each callee.
+    if isinstance(op, func.CallOp) and op.next_op is not None and _agrees(op, symbols):
+        return
+    if _is_masked(op):
+        return
+    try:
+        op.verify(verify_nested_ops=False)
+    except CompileError:
+        raise
+    except Exception as error:
+        # Verifiers raise whatever they like on operations that are malformed enough.
+        reason = " ".join(str(error).split()) or "it is malformed"
+        raise compile_error(op, f"invalid {op.name}: {reason}") from None
+
+
+def _is_masked(op: Operation) -> bool:
+    """Whether this is a valid comparison or selection of vectors or tensors, as MLIR has them."""
+    if op.name in ("arith.cmpf", "arith.cmpi") and "predicate" in op.properties:
+        masks, values = op.result_types, op.operand_types
+    elif op.name == "arith.select" and len(op.operands) == 3 and len(op.results) == 1:
+        masks, values = op.operand_types[:1], (*op.operand_types[1:], *op.result_types)
+    else:
+        return False
+    return (
+        op.next_op is not None
+        and len(values) > 1
+        and len(set(values)) == 1
+        and tuple(masks) == (mask_type(values[0]),) != (i1,)
+    )
+
+
+def _agrees(call: func.CallOp, symbols: Mapping[str, Operation]) -> bool:
+    name = call.properties.get("callee")
+    callee = name and symbols.get(str(name).removeprefix("@"))
+    return (
+        isinstance(callee, func.FuncOp)
+        and "function_type" in callee.properties
+        and callee.function_type.inputs.data == tuple(call.operand_types)
+        and callee.function_type.outputs.data == tuple(call.result_types)
+    )
+
+
+def _definitions(block: Block) -> Iterator[SSAValue]:
+    yield from block.args
+    for op in block.ops:
+        yield from op.results
+
+
+def _verify_uses(region: Region, visible: set[SSAValue]) -> None:
+    """Each value that reachable code uses is defined on every path to it."""
+    if region.first_block is None:
+        return
+    children = Dominance(region).children if region.first_block.next_block else {}
+    pending = [(region.first_block, True)]
+    while pending:
+        block, entering = pending.pop()
+        if not entering:
+            visible.difference_update(_definitions(block))
+            continue
+        visible.update(block.args)
+        for op in block.ops:
+            if not visible.issuperset(op.operands):
+                index = next(i for i, value in enumerate(op.operands) if value not in visible)
+                raise compile_error(op, f"operand {index} is not defined on every path to here")
+            for inner in op.regions:
+                _verify_uses(inner, set() if op.has_trait(IsolatedFromAbove) else visible)
+            visible.update(op.results)
+        pending.append((block, False))
+        pending += ((child, True) for child in children.get(block, ()))

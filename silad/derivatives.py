@@ -1,0 +1,96 @@
+"""Derivatives of compiled functions, under JAX's names."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+from lowering.shapes import Record, Shape, field_tangent
+from silad.compiled import result_shape
+from silad.function import Function
+from silad.steps import Gradient, Pushforward, checked_argnums
+
+
+def grad(f: Function, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Function:
+    """
+    The function that gives the gradient of `f`: one for an integer `argnums`, or a tuple of them.
+
+    With `has_aux`, the first result of `f` is differentiated and the others come back beside the
+    gradient.
+    """
+    step = Gradient(checked_argnums(argnums), with_value=False, has_aux=bool(has_aux))
+    return Function(Function.recipe_of(f).derive(step))
+
+
+def value_and_grad(
+    f: Function, argnums: int | Sequence[int] = 0, has_aux: bool = False
+) -> Function:
+    """Like `grad`, for a function that gives `(value, gradient)`."""
+    step = Gradient(checked_argnums(argnums), with_value=True, has_aux=bool(has_aux))
+    return Function(Function.recipe_of(f).derive(step))
+
+
+def _directions(primals: object, tangents: object) -> dict[int, Any]:
+    if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
+        raise TypeError("primals and tangents must be tuples or lists, with an item per argument")
+    count, given = len(cast(Sequence[Any], primals)), cast(Sequence[Any], tangents)
+    if count != len(given):
+        raise TypeError(f"there are {count} primals and {len(given)} tangents")
+    return {index: tangent for index, tangent in enumerate(given) if tangent is not None}
+
+
+def _gaps(shape: Shape) -> list[bool]:
+    """For each item of a tuple, whether it lacks a tangent. Empty unless some item does."""
+    if not isinstance(shape, Record) or shape.name is not None:
+        return []
+    gaps = [field_tangent(field) is None for field in shape.fields]
+    return gaps if any(gaps) else []
+
+
+def _with_nones(gaps: Sequence[bool], tangents: Sequence[Any]) -> tuple[Any, ...]:
+    remaining = iter(tangents)
+    return tuple(None if gap else next(remaining) for gap in gaps)
+
+
+def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """`f(*primals)`, and its derivative along `tangents`. `None` marks a constant argument."""
+    directions = _directions(primals, tangents)
+    recipe = Function.recipe_of(f).derive(Pushforward(tuple(directions)))
+    signature = recipe.compiled.inner
+    recipe.check_count(signature, primals)
+    value, tangent = recipe.call(*primals, *directions.values())
+    gaps = _gaps(result_shape(signature))
+    return value, _with_nones(gaps, tangent) if gaps else tangent
+
+
+def vjp(f: Function, *primals: Any) -> tuple[Any, Callable[[Any], tuple[Any, ...]]]:
+    """
+    `f(*primals)`, and a function from a cotangent of that to a tuple with one for each argument.
+
+    The pullback keeps its own tape. It may be called any number of times, whatever becomes of the
+    arguments. An argument without a derivative, such as an integer, gets `None`.
+    """
+    value, second_sweep, signature = Function.recipe_of(f).linearize(primals, None)
+    constants = [field_tangent(field) is None for field in signature.parameters]
+    gaps = _gaps(result_shape(signature))
+
+    def pullback(cotangent: Any) -> tuple[Any, ...]:
+        if gaps:
+            if not isinstance(cotangent, tuple | list) or len(cast(Any, cotangent)) != len(gaps):
+                raise TypeError(f"the cotangent must be a tuple of {len(gaps)} items")
+            items = cast(Sequence[Any], cotangent)
+            cotangent = tuple(item for item, gap in zip(items, gaps) if not gap)
+        return _with_nones(constants, second_sweep(cotangent))
+
+    return value, pullback
+
+
+def hvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    """
+    The Hessian of `f` times `tangents`, by the arguments whose tangent is not `None`: one value if
+    there is one such argument, or else a tuple.
+    """
+    directions = _directions(primals, tangents)
+    argnums = checked_argnums(tuple(directions))
+    gradient = grad(f, next(iter(directions)) if len(directions) == 1 else argnums)
+    recipe = Function.recipe_of(gradient).derive(Pushforward(argnums, with_value=False))
+    recipe.check_count(recipe.compiled.inner, primals)
+    return recipe.call(*primals, *directions.values())

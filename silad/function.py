@@ -1,0 +1,56 @@
+"""A callable function of the input, or a derivative of one."""
+
+from collections.abc import Callable
+from typing import Any
+
+from silad.compiled import STAGES
+from silad.recipe import Recipe
+
+
+class Function:
+    """Compiled to machine code when it is first called. It may be called from several threads."""
+
+    __slots__ = ("__weakref__", "_call", "_recipe")
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self._call: Callable[..., Any] = self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        self._call = self._recipe.call
+        return self._call(*arguments)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._call(*arguments)
+
+    def ir(self, stage: str = "optimized") -> str:
+        """
+        The code at one stage of compilation: "input", "core", "simplified", "differentiated",
+        "optimized", "llvm" or "asm".
+        """
+        if stage not in STAGES:
+            raise ValueError(f"stage must be one of {STAGES}, not {stage!r}")
+        from silad.compiler.listings import listing
+
+        recipe = self._recipe
+        return recipe.origin.with_unit(lambda unit: listing(unit, recipe.target, stage))
+
+    @property
+    def __name__(self) -> str:
+        return self._recipe.target.title
+
+    def __repr__(self) -> str:
+        return f"<silad.Function {self.__name__}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Function, (self._recipe,)
+
+    @staticmethod
+    def recipe_of(function: object) -> Recipe:
+        """For silad's own transformations."""
+        if not isinstance(function, Function):
+            raise TypeError(
+                f"expected a function of a silad module, or a gradient of one, not {function!r}; "
+                "only jacfwd, jacrev and hessian take a Jacobian"
+            )
+        return function._recipe

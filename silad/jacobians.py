@@ -1,0 +1,176 @@
+"""
+Whole Jacobians and Hessians.
+
+Their size depends on the arguments, so Python runs over the basis vectors. The derivatives that it
+calls are composed in IR.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lowering.shapes import Scalar, field_tangent, tangent_shape
+from silad import trees
+from silad.compiled import result_shape
+from silad.function import Function
+from silad.recipe import Recipe
+from silad.steps import (
+    Argnums,
+    Pullback,
+    Pushforward,
+    checked_argnums,
+    chosen_parameters,
+)
+from silad.trees import Numbers
+
+MAX_WIDTH = 8
+"""Directions in one forward sweep. Code grows with this, and the primal's share shrinks."""
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """One differentiation, at given arguments."""
+
+    forward: bool
+    argnums: tuple[int, ...]
+
+    model: tuple[Any, ...]
+    """A tangent for each of `argnums`, of which only the structure counts."""
+
+
+def _basis(model: Any, index: int) -> Any:
+    """Zero if `index` is past the end."""
+    return trees.unflatten(model, (np.arange(trees.size(model)) == index).astype(float))
+
+
+def _stack(rows: Sequence[Numbers], extents: Sequence[int]) -> Numbers:
+    return np.stack(rows) if rows else np.zeros(extents)
+
+
+def _columns(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
+    count = trees.size(axis.model)
+    width = max(1, min(count, MAX_WIDTH))
+    call = recipe.derive(Pushforward(axis.argnums, width)).call
+    tangents: list[Any] = []
+    for first in range(0, max(1, count), width):
+        seeds = (seed for i in range(first, first + width) for seed in _basis(axis.model, i))
+        tangents += call(*arguments, *seeds)[1:]
+    return tangents[0], np.stack([*map(trees.flatten, tangents)], axis=1)[:, :count]
+
+
+def _rows(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
+    value, pullback, signature = recipe.linearize(arguments, axis.argnums)
+    output = trees.numbers_of(result_shape(signature), value)
+    rows = [trees.flatten(pullback(_basis(output, i))) for i in range(trees.size(output))]
+    return output, _stack(rows, (0, trees.size(axis.model)))
+
+
+def _tensor(
+    recipe: Recipe, arguments: tuple[Any, ...], output: Any, axes: Sequence[_Axis]
+) -> Numbers:
+    """The derivatives of the numbers of `output`, with one more dimension for each axis."""
+    axis, *outer = axes
+    if not outer:
+        return (_columns if axis.forward else _rows)(recipe, arguments, axis)[1]
+    sizes = [trees.size(output), *(trees.size(each.model) for each in axes)]
+    if axis.forward:
+        inner = recipe.derive(Pushforward(axis.argnums, with_value=False))
+        seeds = (_basis(axis.model, i) for i in range(sizes[1]))
+        slices = [_tensor(inner, (*arguments, *seed), output, outer) for seed in seeds]
+        return np.stack(slices, axis=1) if slices else np.zeros(sizes)
+    inner = recipe.derive(Pullback(axis.argnums))
+    seeds = (_basis(output, i) for i in range(sizes[0]))
+    return _stack([_tensor(inner, (*arguments, seed), axis.model, outer) for seed in seeds], sizes)
+
+
+def _arrange(models: Sequence[Any], numbers: Numbers) -> Any:
+    """Nests the models, outermost first. Each block has the extents of all of them."""
+    if not models:
+        return trees.plain(numbers.copy())
+    axis = numbers.ndim - len(models)
+    return trees.split(models[0], numbers, lambda part: _arrange(models[1:], part), axis)
+
+
+def _refuse_complex(model: Any) -> None:
+    if any(map(np.iscomplexobj, trees.blocks(model))):
+        raise TypeError("a Jacobian is of real numbers by real numbers; use jvp or vjp")
+
+
+@dataclass(frozen=True)
+class Jacobian:
+    """Called as the function that it is derived from."""
+
+    _recipe: Recipe
+
+    _orders: tuple[tuple[bool, Argnums], ...]
+    """Innermost first: whether the mode is forward, and by which arguments."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        recipe = self._recipe
+        recipe.check_count(recipe.signature, arguments)
+        axes = [self._axis(forward, argnums, arguments) for forward, argnums in self._orders]
+        if len(axes) == 1:
+            output, numbers = (_columns if axes[0].forward else _rows)(recipe, arguments, axes[0])
+        else:
+            output = self._output(arguments)
+            numbers = _tensor(recipe, arguments, output, axes)
+        _refuse_complex(output)
+        inputs = [
+            axis.model[0] if isinstance(argnums, int) else axis.model
+            for axis, (_, argnums) in zip(axes, self._orders)
+        ]
+        return _arrange([output, *inputs], numbers)
+
+    def _axis(self, forward: bool, argnums: Argnums, arguments: Sequence[Any]) -> _Axis:
+        recipe = self._recipe
+        fields = recipe.signature.parameters
+        chosen = chosen_parameters(argnums, len(fields), recipe.target.title)
+        if not all(field_tangent(fields[index]) for index in chosen):
+            self._let_compiler_refuse(chosen)
+        model = tuple(trees.argument_numbers(i, fields[i], arguments[i]) for i in chosen)
+        _refuse_complex(model)
+        return _Axis(forward, chosen, model)
+
+    def _output(self, arguments: tuple[Any, ...]) -> Any:
+        shape = result_shape(self._recipe.signature)
+        if tangent_shape(shape) is None:
+            self._let_compiler_refuse(self._orders[0][1])
+        value = 0.0 if isinstance(shape, Scalar) else self._recipe.call(*deepcopy(arguments))
+        return trees.numbers_of(shape, value)
+
+    def _let_compiler_refuse(self, argnums: Argnums) -> None:
+        """It knows the position."""
+        _ = self._recipe.derive(Pullback(argnums)).signature
+
+    def __repr__(self) -> str:
+        name = self._recipe.target.title
+        for forward, _ in self._orders:
+            name = f"{'jacfwd' if forward else 'jacrev'}({name})"
+        return f"<silad {name}>"
+
+    @staticmethod
+    def of(f: Function | Jacobian, forward: bool, argnums: int | Sequence[int]) -> Jacobian:
+        order = (forward, checked_argnums(argnums))
+        if isinstance(f, Jacobian):
+            return Jacobian(f._recipe, (*f._orders, order))
+        return Jacobian(Function.recipe_of(f), (order,))
+
+
+def jacfwd(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+    """The function that gives the Jacobian of `f`, a few columns to each forward sweep."""
+    return Jacobian.of(f, True, argnums)
+
+
+def jacrev(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+    """The function that gives the Jacobian of `f`: one run of `f`, and a pullback for each row."""
+    return Jacobian.of(f, False, argnums)
+
+
+def hessian(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+    """`jacfwd(jacrev(f))`."""
+    return jacfwd(jacrev(f, argnums), argnums)

@@ -1,0 +1,93 @@
+"""Loading Swift, SIL and MLIR."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+from ad_dialect.errors import CompileError
+from silad.function import Function
+from silad.names import FunctionNames
+from silad.origin import Origin
+from silad.recipe import Recipe
+from silad.settings import Settings
+from silad.sources import PathLike, Source, read_source
+from silad.steps import Target
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+
+class Module(Mapping[str, Function]):
+    """The functions of an input, by name."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self._names = FunctionNames(origin.source.name, origin.contents.symbols)
+        self._functions: dict[str, Function] = {}
+
+    def __getitem__(self, name: str) -> Function:
+        symbol = self._names.symbol(str(name))
+        if symbol not in self._functions:
+            target = Target(symbol, self._names.display(symbol))
+            self._functions[symbol] = Function(Recipe(self._origin, target))
+        return self._functions[symbol]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names.listed())
+
+    def __len__(self) -> int:
+        return len(self._names.listed())
+
+    def __repr__(self) -> str:
+        return f"<silad.Module {self._origin.source.name!r}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Module, (self._origin,)
+
+
+def read_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Source:
+    sources = [read_source(path) for path in paths]
+    if not sources:
+        raise ValueError("no file to load")
+    if all(source.language == "swift" for source in sources):
+        from silad.swiftc import emit_sil
+
+        return emit_sil(sources, prefer_script=prefer_script)
+    if len(sources) > 1:
+        other = next(source for source in sources if source.language != "swift")
+        raise CompileError(f"{other.name}: error: only .swift files can be loaded together")
+    return sources[0]
+
+
+def load(
+    source: PathLike | Sequence[PathLike] | ModuleOp, *, fastmath: bool = False, order: str = "late"
+) -> Module:
+    """
+    Reads a `.swift`, `.sil` or `.mlir` file, a list of `.swift` files, or an xDSL module.
+
+    `fastmath` lets the function's own arithmetic be reassociated. `order="early"` differentiates
+    raw SIL as the Swift compiler does, instead of the whole specialized program.
+    """
+    settings = Settings.with_environment(fastmath, order)
+    if isinstance(source, str | os.PathLike):
+        source = [source]
+    if isinstance(source, list | tuple):
+        return Module(Origin(read_files(source), settings))
+    from xdsl.dialects.builtin import ModuleOp
+
+    if not isinstance(cast(object, source), ModuleOp):
+        raise TypeError(f"expected a path, a list of paths or an xDSL module, not {source!r}")
+    return Module(Origin.of_module(cast(ModuleOp, source), settings))
+
+
+def loads(text: str, language: str, *, fastmath: bool = False, order: str = "late") -> Module:
+    """Like `load`, for source text in "swift", "sil" or "mlir"."""
+    settings = Settings.with_environment(fastmath, order)
+    source = Source("<string>", text.removeprefix("\ufeff"), language)
+    if language == "swift":
+        from silad.swiftc import emit_sil_of_text
+
+        source = emit_sil_of_text(source.text)
+    return Module(Origin(source, settings))

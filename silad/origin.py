@@ -1,0 +1,75 @@
+"""An input with its settings. Answers come from the disk cache, or else from the compiler."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from silad import cache
+from silad.compiled import Contents
+from silad.settings import Settings
+from silad.sources import Source
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+
+    from silad.compiler.unit import Unit
+
+T = TypeVar("T")
+
+# Compiling changes shared IR: it parses function bodies on demand.
+_COMPILING = threading.RLock()
+
+
+class Origin:
+    def __init__(self, source: Source, settings: Settings, unit: Unit | None = None) -> None:
+        """If a `unit` is given, it was built in memory and `source` only names it."""
+        self.source = source
+        self.settings = settings
+        self._unit = unit
+        self._in_memory = unit is not None
+        self._key = cache.digest(source, settings) if unit is None and cache.folder() else None
+        self.contents = self._read_contents()
+
+    @staticmethod
+    def of_module(module: ModuleOp, settings: Settings) -> Origin:
+        from silad.compiler.unit import Unit, new_context
+
+        unit = Unit.checked(module.clone(), new_context(), settings)
+        return Origin(Source("<module>", "", "mlir"), settings, unit)
+
+    def _read_contents(self) -> Contents:
+        if self._key and (known := cache.read(self._key)):
+            return known
+        contents = self.with_unit(lambda unit: unit.contents())
+        if not contents.cacheable:
+            self._key = None
+        if self._key:
+            cache.write(self._key, contents)
+        return contents
+
+    def with_unit(self, work: Callable[[Unit], T]) -> T:
+        with _COMPILING:
+            if self._unit is None:
+                from silad.compiler.unit import Unit
+
+                self._unit = Unit.read(self.source, self.settings)
+            return work(self._unit)
+
+    def remembered(self, key: object, work: Callable[[Unit], T]) -> T:
+        if self._key is None:
+            return self.with_unit(work)
+        return cache.remembered((self._key, key), lambda: self.with_unit(work))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        source = self.source
+        if self._in_memory:
+            source = Source(source.name, self.with_unit(lambda unit: unit.exact_text()), "mlir")
+        return _unpickled, (source, self.settings)
+
+
+@lru_cache(maxsize=16)
+def _unpickled(source: Source, settings: Settings) -> Origin:
+    return Origin(source, settings)

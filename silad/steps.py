@@ -1,0 +1,114 @@
+"""
+The ways in which one function is derived from another.
+
+A derivative is a function of the input and a sequence of these. They are plain data, so they key the
+cache and they pickle.
+"""
+
+from dataclasses import dataclass
+from operator import index as as_integer
+from typing import Any, ClassVar, cast
+
+from ad_dialect.errors import SiladError
+
+Argnums = int | tuple[int, ...]
+"""One argument gives one gradient; a tuple of them, a tuple."""
+
+
+class ArgnumsError(SiladError, ValueError):
+    """`argnums` does not fit the function."""
+
+
+@dataclass(frozen=True)
+class Gradient:
+    """`arguments -> gradient`, or `-> (value, gradient)`."""
+
+    argnums: Argnums
+    with_value: bool = False
+    has_aux: bool = False
+
+    @property
+    def title(self) -> str:
+        return "value_and_grad" if self.with_value else "grad"
+
+
+@dataclass(frozen=True)
+class Pushforward:
+    """
+    `(arguments, a tangent for each of argnums) -> (value, its tangent)`. The tangents of both sides
+    repeat `width` times. Without the value, one direction gives its tangent bare.
+    """
+
+    argnums: Argnums
+    width: int = 1
+    with_value: bool = True
+    title: ClassVar = "jvp"
+
+
+@dataclass(frozen=True)
+class Pullback:
+    """`(arguments, cotangent) -> gradient`."""
+
+    argnums: Argnums
+    title: ClassVar = "vjp"
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    """
+    Two functions, `arguments -> (value, tape)` and `(tape, cotangent) -> gradient`, so always the
+    last step. Without `argnums`, the gradient is by every argument that has a tangent.
+    """
+
+    argnums: Argnums | None = None
+    title: ClassVar = "vjp"
+
+
+Step = Gradient | Pushforward | Pullback | Sweeps
+
+
+@dataclass(frozen=True)
+class Target:
+    """A function of the input, or a derivative of one."""
+
+    symbol: str
+
+    name: str
+    """What diagnostics call the function."""
+
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def title(self) -> str:
+        """Such as `grad(grad(loss))`."""
+        title = self.name
+        for step in self.steps:
+            title = f"{step.title}({title})"
+        return title
+
+
+def checked_argnums(argnums: Any) -> Argnums:
+    try:
+        if not isinstance(argnums, tuple | list | range):
+            return as_integer(argnums)
+        chosen = tuple(map(as_integer, cast(Any, argnums)))
+    except TypeError:
+        raise TypeError(f"argnums must be an integer or a tuple of them, not {argnums!r}") from None
+    if not chosen:
+        raise ArgnumsError("argnums names no argument")
+    return chosen
+
+
+def as_tuple(argnums: Argnums) -> tuple[int, ...]:
+    return (argnums,) if isinstance(argnums, int) else argnums
+
+
+def chosen_parameters(argnums: Argnums, count: int, name: str) -> tuple[int, ...]:
+    """`argnums` counted from the front."""
+    for index in as_tuple(argnums):
+        if not -count <= index < count:
+            raise ArgnumsError(f"argnums names argument {index}, but {name} takes {count}")
+    chosen = tuple(index % count for index in as_tuple(argnums))
+    if len(set(chosen)) != len(chosen):
+        raise ArgnumsError(f"argnums names an argument twice: {argnums}")
+    return chosen
