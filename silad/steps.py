@@ -1,8 +1,8 @@
 """
 The ways in which one function is derived from another.
 
-A derivative is a function of the input and a sequence of these. They are plain data, so they key the
-cache and they pickle.
+A derivative is a function of the input and a sequence of these. They are plain data, so they key
+the cache and they pickle.
 """
 
 from dataclasses import dataclass

@@ -14,8 +14,8 @@ _RESERVED = frozenset(
     decltype default delete do double dynamic_cast else enum errno explicit export extern false
     float for friend goto if imaginary inline int linux long main mutable namespace new noexcept
     noreturn not not_eq nullptr operator or or_eq private protected public register reinterpret_cast
-    requires restrict return short signed sizeof static static_assert static_cast stderr stdin stdout
-    struct switch template this thread_local throw true try typedef typeid typename typeof
+    requires restrict return short signed sizeof static static_assert static_cast stderr stdin
+    stdout struct switch template this thread_local throw true try typedef typeid typename typeof
     typeof_unqual union unix unsigned using virtual void volatile while xor xor_eq
     """.split()
 )

@@ -29,7 +29,7 @@ def choose_machine(target: str | None, cpu: str | None) -> Machine:
     known_system = machine.is_darwin or "-linux" in triple
     if not (architecture(machine) and known_system and re.fullmatch(r"[\w.-]+", triple, re.ASCII)):
         raise CompileError(
-            f"error: unknown target {triple!r}; use x86_64, aarch64, or a Linux or macOS triple of one"
+            f"error: unknown target {triple!r}; use x86_64, aarch64, or a Linux or macOS triple"
         )
     if cpu is not None and (cpu == "help" or _llvm_complains(machine)):
         raise CompileError(f"error: {cpu!r} is not a CPU that LLVM knows for {triple}")

@@ -25,7 +25,7 @@ def _extent(emit: Emitter, buffer: SSAValue, axis: int) -> SSAValue:
     known = _type(buffer).get_shape()[axis]
     if known != DYNAMIC_INDEX:
         return emit.index(known)
-    return emit.value(memref.DimOp.from_source_and_index(buffer, emit.index(axis)))
+    return emit.value(memref.DimOp(buffer, emit.index(axis)))
 
 
 def unknown_extents(emit: Emitter, value: SSAValue) -> list[SSAValue]:

@@ -91,7 +91,7 @@ class Wrapper:
 
 
 def make_entry(core: Core, symbol: str) -> None:
-    """Names a wrapper that nothing calls for the outside, whose buffers never overlap if written."""
+    """Makes a wrapper public. Its callers promise that no written buffer overlaps another."""
     core.function.sym_name = StringAttr(symbol)
     core.function.sym_visibility = None
     buffers = [isinstance(type, MemRefType) for type in core.parameter_types]

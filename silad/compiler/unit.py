@@ -162,7 +162,7 @@ class Unit:
             for step in target.steps:
                 inner = cores[0]
                 cores = _derive(inner, step)
-            entries = dict(zip((ENTRY, PULLBACK_ENTRY), cores))
+            entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
             for symbol, core in entries.items():
                 make_entry(core, symbol)
             run_pipeline(self.context, original.module, self.settings, until)

@@ -2,6 +2,7 @@
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
+    AnyDenseElement,
     IndexType,
     IntegerAttr,
     MemRefType,
@@ -74,8 +75,8 @@ def global_(parser: Parser) -> Operation:
         properties["constant"] = UnitAttr()
     properties["sym_name"] = parser.parse_symbol_name()
     parser.parse_punctuation(":")
-    if not isa(type := parser.parse_type(), MemRefType):
-        parser.raise_error("expected a memref type")
+    if not isa(type := parser.parse_type(), MemRefType[AnyDenseElement]):
+        parser.raise_error("expected a memref of numbers")
     parser.parse_punctuation("=", ": a global that is defined elsewhere cannot be compiled")
     if parser.parse_optional_keyword("uninitialized"):
         properties["initial_value"] = UnitAttr()

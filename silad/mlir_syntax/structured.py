@@ -14,6 +14,7 @@ from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.parser import Parser
+from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.support.emit import Emitter
@@ -76,7 +77,7 @@ def _generic(
         IteratorTypeAttr.parallel() if letter in axes[-1] else IteratorTypeAttr.reduction()
         for letter in letters
     ]
-    results = [output.type] if isinstance(output.type, TensorType) else []
+    results = [output.type] if isa(output.type, TensorType) else []
     return ops.GenericOp(inputs, [output], body, [*map(AffineMapAttr, maps)], iterators, results)
 
 
