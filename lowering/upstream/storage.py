@@ -44,7 +44,7 @@ _NEXT, _KIND, _RESOURCE = 0, WORD, 2 * WORD
 
 
 def size_of(emit: Emitter, type: Attribute) -> int:
-    """At least the bytes that a value takes in memory, if an index or pointer takes at most eight."""
+    """At least the bytes that a value takes in memory, on a machine of up to 64 bits."""
     if isa(type, MemRefType):
         return WORD * (3 + 2 * type.get_num_dims())
     if isa(type, VectorType):

@@ -26,7 +26,7 @@ def storage_type(type: Attribute) -> Attribute:
 
 
 def _converted(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:
-    """A tensor copied to a new buffer, or the other way. MLIR's versions disagree on shorter ways."""
+    """Copies a tensor to a buffer, or back. Shorter ways differ between MLIR versions."""
     sizes = extents(emit, source)
     copy = allocate(emit, type, sizes)
 

@@ -160,9 +160,7 @@ class Pullback:
         """Replaces the recurrent outputs and their seeds with their values at every point."""
         emit, loops = self.tr.emit, self.op.get_num_loops()
         sources = bound_sources(self.primals)
-        counts = [
-            self._extents(array)[axis] for array, axis in map(sources.__getitem__, range(loops))
-        ]
+        counts = [self._extents(array)[axis] for array, axis in (sources[d] for d in range(loops))]
         self._note_values(running, counts)
         kept = [plain_loops(self.operands[index].access.map) for index in running]
         backwards = {loop for loop in range(loops) if not all(loop in each for each in kept)}
