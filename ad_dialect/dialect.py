@@ -6,6 +6,6 @@ from ad_dialect import functions, lanes, requests, tangents, tape
 
 AD = Dialect(
     "ad",
-    [*functions.OPS, lanes.LanewiseOp, *requests.OPS, *tangents.OPS, *tape.OPS],
+    [*functions.OPS, *lanes.OPS, *requests.OPS, *tangents.OPS, *tape.OPS],
     [*functions.ATTRIBUTES, tape.TapeType],
 )

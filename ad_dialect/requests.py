@@ -54,6 +54,9 @@ CHECKPOINT = "ad.checkpoint"
 INDEPENDENT = "ad.independent"
 """A unit attribute on an `scf.for` whose iterations share only sums, so may run in any order."""
 
+LINEAR = "ad.linear"
+"""A unit attribute on a request that must be refused unless the function is linear."""
+
 _INDICES = DenseArrayBase.constr(i64)
 _CONFIGURATION = "`wrt` $wrt `of` $of"
 _ARGUMENTS = "$callee `(` $arguments `)`"
@@ -253,7 +256,8 @@ class PullbackOp(RequestOp):
     The second sweep of reverse mode, for the record of an `ad.forward` of the same function and
     indices. Takes a seed for each result in `of`, and gives an adjoint for each parameter in `wrt`,
     that is passed by value. It may run any number of times. Before each, the caller resets the
-    shadows of the memref arguments, runs `rt.clear_shadows`, and adds seeds to the results' shadows.
+    shadows of the memref arguments, runs `rt.clear_shadows`, and adds seeds to the shadows of the
+    results.
     """
 
     name = "ad.pullback"
@@ -287,7 +291,7 @@ class PullbackOp(RequestOp):
 class WitnessOp(ConfiguredOp):
     """
     Registers derivatives of a function, with or without a body. They serve every call whose varied
-    arguments are all in `wrt`. Results outside `of` are constants.
+    arguments are all in `wrt` and whose useful results are all in `of`.
 
     - `jvp`: `(arguments, tangents) -> (results, their tangents)`, as `ad.jvp`.
     - `vjp`: `(arguments, seeds) -> adjoints`, run in the reverse sweep on the saved arguments.

@@ -60,7 +60,8 @@ class AddOp(IRDLOperation):
 class ScaleOp(IRDLOperation):
     """
     A tangent times a partial derivative, elementwise. A zero tangent gives zero even if the partial
-    is infinite or NaN, so that a discarded value adds nothing. A `plain` one is an ordinary product.
+    is infinite or NaN, so that a discarded value adds nothing. A `plain` one is an ordinary
+    product.
     """
 
     name = "ad.scale"

@@ -47,9 +47,10 @@ def sort_blocks(region: Region) -> list[Block]:
 
 
 def components(region: Region) -> list[list[Block]]:
-    """The strongly connected components, each before those it leads to."""
+    """The strongly connected components, each before those it leads to, in reverse post-order."""
     order = reverse_post_order(region)
     unplaced = set(order)
+    rank = {block: index for index, block in enumerate(order)}
     found: list[list[Block]] = []
     for head in order:
         if head not in unplaced:
@@ -61,7 +62,7 @@ def components(region: Region) -> list[list[Block]]:
                 if predecessor in unplaced:
                     unplaced.remove(predecessor)
                     component.append(predecessor)
-        found.append(component)
+        found.append(sorted(component, key=rank.__getitem__))
     return found
 
 

@@ -83,3 +83,8 @@ def not_differentiable(
 def combined(found: Sequence[errors.NotDifferentiableError]) -> errors.NotDifferentiableError:
     """Several refusals as one, each said once."""
     return _NotDifferentiable("\n".join(dict.fromkeys(map(str, found))))
+
+
+def with_notes(error: errors.NotDifferentiableError, notes: Notes) -> errors.NotDifferentiableError:
+    lines = [describe(place, "note", note) for place, note in notes if positions(place)]
+    return _NotDifferentiable("\n".join([str(error), *lines]))

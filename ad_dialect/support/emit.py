@@ -25,6 +25,8 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
+from ad_dialect.lanes import LanewiseOp
+
 OpT = TypeVar("OpT", bound=Operation)
 INDEX = IndexType()
 _NOWHERE = UnknownLoc()
@@ -223,7 +225,9 @@ class Expr:
             if floats
             else arith.CmpiOp(self.value, rhs, on_integers)
         )
-        return self.emit(_shaped_like(op, self.type))
+        if isa(self.type, VectorType):
+            return self.emit(_on_lanes(op, VectorType(i1, self.type.shape)))
+        return self.emit(op)
 
     def __add__(self, other: Operand) -> Expr:
         return self._either(other, arith.AddfOp, arith.AddiOp)
@@ -291,24 +295,15 @@ class Expr:
         assert not isinstance(model, int | float)
         like = self.emit(model).like
         sides = [like(then).value, like(otherwise).value]
-        return self.emit(
-            arith.SelectOp.create(operands=[self.value, *sides], result_types=[sides[0].type])
-        )
+        op = arith.SelectOp.create(operands=[self.value, *sides], result_types=[sides[0].type])
+        return self.emit(_on_lanes(op, sides[0].type) if isa(self.type, VectorType) else op)
 
 
-def _shaped_like(comparison: Operation, operand_type: Attribute) -> Operation:
-    """xDSL's constructors give a comparison of vectors or tensors a scalar result."""
-    if isa(operand_type, VectorType):
-        type = VectorType(i1, operand_type.shape)
-    elif isa(operand_type, TensorType):
-        type = TensorType(i1, operand_type.shape)
-    else:
-        return comparison
-    shaped = comparison.create(
-        operands=comparison.operands, result_types=[type], properties=comparison.properties
-    )
-    comparison.erase()
-    return shaped
+def _on_lanes(op: Operation, type: Attribute) -> Operation:
+    """xDSL does not verify a comparison or `select` of vectors."""
+    lanewise = LanewiseOp(op.name, op.operands, type, op.properties)
+    op.erase()
+    return lanewise
 
 
 Value = SSAValue | Expr

@@ -131,7 +131,7 @@ class Facts:
         self.read: list[Access] = []
         self.written: list[Access] = []
         self.freed: list[Access] = []
-        self.calls: list[Call] = []
+        self.calls: dict[Operation, Call] = {}
         self.body_of: dict[Operation, Body] = {}
         self.named: dict[Hashable, SSAValue] = {}
         self._memory: dict[SSAValue, Memory] = {}
@@ -140,9 +140,9 @@ class Facts:
         self._pending = [self.root]
         while self._pending:
             self._body = self._pending.pop()
-            for self._op in self._body.region.walk():
-                self.body_of[self._op] = self._body
-                rules.of(self._op).describe(self._op, self)
+            for op in self._body.region.walk():
+                self._op, self.body_of[op] = op, self._body
+                rules.of(op).describe(op, self)
         self._link_calls()
 
     def is_reference(self, value: SSAValue) -> bool:
@@ -230,9 +230,9 @@ class Facts:
         if region not in self.bodies:
             self.bodies[region] = Body(region)
             self._pending.append(self.bodies[region])
-        call = Call(self._op, arguments, self._body, self.bodies[region])
+        call = Call(self._op, tuple(arguments), self._body, self.bodies[region])
         call.callee.callers.append(call)
-        self.calls.append(call)
+        self.calls[self._op] = call
 
     def returns(self, values: Sequence[SSAValue]) -> None:
         body = self._body
@@ -269,7 +269,7 @@ class Facts:
         self.flows_between(map(Everything, inputs), map(Everything, outputs))
 
     def _link_calls(self) -> None:
-        for call in self.calls:
+        for call in self.calls.values():
             self._op, callee = call.op, call.callee
             # One derivative serves all calls; the gate keeps a call with constant inputs constant.
             gate = Junction()

@@ -42,6 +42,9 @@ class OpRule(Generic[OpT]):
     cost: int | None = None
     """The cost of running the op again, or `None` if that would not give the same results."""
 
+    repeats = True
+    """Whether a region of the op can run more than once."""
+
     is_linear = False
     """Whether the results are linear in all operands together."""
 
@@ -64,12 +67,15 @@ class OpRule(Generic[OpT]):
         lin.refuse(op, f"'{op.name}' has no derivative")
 
     def transpose(self, op: OpT, tr: Transposer) -> None:
-        """For an op that some rule emitted as linear: moves its results' adjoints to its operands."""
-        if any(tr.take(result) is not None for result in op.results):
+        """For an op that a rule emitted as linear: moves its results' adjoints to its operands."""
+        has_adjoint = any(tr.take(result) is not None for result in op.results)
+        if has_adjoint and any(map(tr.is_linear, op.operands)):
             raise not_differentiable(op, f"'{op.name}' cannot be transposed")
 
-    def can_repeat_unanalysed(self, op: OpT, tr: Transposer) -> bool:
-        """Whether an op with a `cost` can run again if a rule emitted it, so no fact is known."""
+    def can_repeat(self, op: OpT, tr: Transposer) -> bool:
+        """Whether the reverse sweep may run this op again, given that it has a `cost`."""
+        if op in tr.lin.activity.facts.body_of:
+            return all(map(tr.overwrites.stays, tr.overwrites.reads_of(op)))
         return op.has_trait(NoMemoryEffect)
 
     def touches(self, op: OpT, tr: Transposer) -> Sequence[SSAValue]:
@@ -95,6 +101,9 @@ class ValueRule:
         assert type is not None
         return emit.value(ZeroOp(type, emit.tensor_extents(like)))
 
+    def taping_cost(self, type: Attribute) -> int:
+        return TAPED
+
     def add(self, emit: Emitter, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
         return emit.value(AddOp(lhs, rhs))
 
@@ -109,12 +118,16 @@ class ReferenceRule:
         """References of different families, found in memory, are never the same."""
         return type
 
+    def holds_numbers(self, type: Attribute, rules: Rules) -> bool:
+        """Whether the memory can hold anything that has a derivative."""
+        return True
+
     def look_up_shadow(self, reference: SSAValue, lin: Linearizer) -> SSAValue:
         """The shadow of a reference that has no companion."""
         raise NotImplementedError
 
-    def new_shadow(self, reference: SSAValue, emit: Emitter) -> SSAValue:
-        """New, zeroed memory of the same shape."""
+    def new_shadow(self, reference: SSAValue, emit: Emitter, tape: SSAValue | None) -> SSAValue:
+        """New, zeroed memory of the same shape, which the tape owns if there is one."""
         raise not_differentiable(emit.location, f"cannot make a shadow of {reference.type}")
 
     def clear(self, shadow: SSAValue, emit: Emitter) -> None:
@@ -219,6 +232,10 @@ class Rules:
         if (rule := self.value(type)) is not None:
             return rule.tangent(type)
         return type if self.has_companion(type) else None
+
+    def is_differentiable(self, type: Attribute) -> bool:
+        rule = self.reference(type)
+        return self.value(type) is not None or (rule is not None and rule.holds_numbers(type, self))
 
     def zero(self, emit: Emitter, like: SSAValue) -> SSAValue:
         rule = self.value(like.type)

@@ -9,7 +9,7 @@ derivatives and shadow references are primal values.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -63,12 +63,16 @@ class Linearizer:
         self.shadow_tape = tape
         """The function's tape, even inside a loop that has a tape of its own."""
         self.errors: list[NotDifferentiableError] = []
+        self.consequences: list[NotDifferentiableError] = []
+        """Errors to report only if there are no others."""
         self.steps: dict[Operation, list[Step]] = {}
         self.added: list[Operation] = []
         self.stands_for: dict[SSAValue, SSAValue] = {}
         """In reverse mode, the primal value of which a placeholder is the tangent."""
         self.backward_only: dict[Operation, Callable[[Emitter, Operation], None] | None] = {}
         """Ops that the reverse sweep runs itself, each with what must follow it."""
+        self.joined_blocks: set[Block] = set()
+        """Blocks that their mirror will follow directly, with seeds that are known at the start."""
         self.shadows: dict[SSAValue, SSAValue] = {}
         self._tangents: dict[SSAValue, SSAValue] = {}
         self._steps: list[Step] = []
@@ -95,16 +99,11 @@ class Linearizer:
             self.primal, self.linear = primal, linear
 
     def refuse(self, op: Operation, reason: str) -> None:
-        """Reports an op that has no derivative, unless it only passes on bits already refused."""
+        """Reports an op that has no derivative. One that only has active bits is not the cause."""
         inputs = [value for nested in op.walk() for value in nested.operands]
-        activity = self.activity
-        if any(activity.has_tangent(v) or activity.is_shadowed(v) for v in inputs) or not any(
-            map(activity.is_active, inputs)
-        ):
-            self.fail(op, reason)
-
-    def fail(self, op: Operation, reason: str) -> NoReturn:
-        raise not_differentiable(op, reason)
+        if any(map(self.is_active, inputs)):
+            raise not_differentiable(op, reason)
+        self.consequences.append(not_differentiable(op, reason))
 
     def is_active(self, value: SSAValue) -> bool:
         """Whether a value has a tangent, or a reference has a shadow."""
@@ -129,7 +128,7 @@ class Linearizer:
         return Block(arg_types=[type]).args[0]
 
     def _missing(self, reference: SSAValue) -> SSAValue:
-        if not self.errors:
+        if not (self.errors or self.consequences):
             owner = reference.owner
             op = owner if isinstance(owner, Operation) else owner.parent_op()
             raise not_differentiable(op, "this memory holds active values but has no shadow")
@@ -143,6 +142,10 @@ class Linearizer:
             self.in_reverse(lambda tr: tr.accumulate(tangent, tr.take(value)))
         else:
             self._tangents[value] = tangent
+
+    def frees_shadow(self, reference: SSAValue) -> bool:
+        """Whether a shadow dies with its memory. If not, the tape must own it."""
+        return not self.reverse and not self.activity.facts.memory(reference).dies_unseen
 
     def in_reverse(self, step: Callable[[Transposer], None]) -> None:
         """Has the reverse sweep call `step` when it comes to this point."""

@@ -15,7 +15,7 @@ _ANY_PART = object()
 class Overwrites:
     """
     Numbers the root function's ops in execution order, and compares reads with writes. What a
-    callee does counts as happening at its call. Every op with regions is taken for a loop.
+    callee does counts as happening at its call.
     """
 
     def __init__(self, facts: Facts, *, one_shot: bool, overlapping: Sequence[SSAValue] = ()):
@@ -28,13 +28,15 @@ class Overwrites:
         self._start: dict[Operation, int] = {}
         self._end: dict[Operation, int] = {}
         self._cycle_start: dict[Operation, int] = {}
-        self._number(facts.root.region)
+        self._parent: dict[Operation, Operation | None] = {}
+        self._number(facts.root.region, None)
+        self._call_positions = sorted(self._start[op] for op in facts.calls if op in self._start)
         self._sites = self._call_sites()
         self._reads: defaultdict[Operation, list[Access]] = defaultdict(list)
         for access in facts.read:
             self._reads[access.op].append(access)
         group = [facts.memory(reference) for reference in overlapping]
-        self._stand_in = {memory: group[0] for memory in group}
+        self._stand_in = dict(zip(group, group[:1] * len(group)))
         self._external = {
             reached
             for memory in facts.all_memories()
@@ -42,33 +44,35 @@ class Overwrites:
             for reached in memory.reachable()
         }
         self._writes: defaultdict[tuple[Memory, Hashable], list[int]] = defaultdict(list)
+        self._written: defaultdict[Operation, list[Access]] = defaultdict(list)
         for access in facts.written:
+            self._written[access.op].append(access)
             for memory in self._memories(access.reference):
                 for part in (access.part, _ANY_PART):
                     self._writes[memory, part] += (self._start[op] for op in self._in_root(access))
         for positions in self._writes.values():
             positions.sort()
 
-    def _number(self, region: Region) -> None:
+    def _number(self, region: Region, owner: Operation | None) -> None:
         for component in cfg.components(region):
             first = len(self._start)
             cyclic = len(component) > 1 or component[0] in cfg.successors(component[0])
             for block in component:
                 for op in block.ops:
-                    self._start[op] = len(self._start)
+                    self._start[op], self._parent[op] = len(self._start), owner
                     if cyclic:
                         self._cycle_start[op] = first
                     for nested in op.regions:
-                        self._number(nested)
+                        self._number(nested, op)
                     self._end[op] = len(self._start)
 
     def _call_sites(self) -> dict[Body, list[Operation]]:
         """The first and last op of the root under which each other function can run."""
         facts = self._facts
         callees: defaultdict[Body, list[Body]] = defaultdict(list)
-        for call in facts.calls:
+        for call in facts.calls.values():
             callees[call.caller].append(call.callee)
-        calls = [call for call in facts.calls if call.caller is facts.root]
+        calls = [call for call in facts.calls.values() if call.caller is facts.root]
         calls.sort(key=lambda call: self._start[call.op])
         sites: defaultdict[Body, list[Operation]] = defaultdict(list)
         for order in (calls, calls[::-1]):
@@ -103,24 +107,30 @@ class Overwrites:
         """The first position that can run after `op` while the same memory is in use."""
         allocation = memory.local_allocation
         scope = None if allocation is None else allocation.parent
-        while op.parent is not scope and (parent := op.parent_op()) in self._start:
-            assert parent is not None
+        earliest = self._start[op]
+        while op.parent is not scope:
+            earliest = self._cycle_start.get(op, earliest)
+            if (parent := self._parent[op]) is None:
+                break
             op = parent
-        return self._start[op] if op.parent is scope else self._cycle_start.get(op, self._start[op])
+            earliest = self._start[op] if self._facts.rules.of(op).repeats else earliest
+        return earliest
 
     def reads_of(self, op: Operation) -> Sequence[Access]:
         return self._reads.get(op, ())
 
-    def stays(self, access: Access, since: Operation | None = None) -> bool:
-        """Whether what was read, at the access or at the start of `since`, is never changed."""
+    def writes_of(self, op: Operation) -> Sequence[Access]:
+        return self._written.get(op, ())
+
+    def stays(self, access: Access) -> bool:
+        """Whether what was read is never changed afterwards."""
         for memory in self._facts.memories(access.reference):
             if memory.dies_unseen:
                 return False
             if not self.one_shot and (memory in self._external or not memory.has_companion):
                 return False
-            op = since if since in self._start else self._in_root(access)[0]
-            assert op is not None
-            if self._is_written(access, self._earliest_after(op, memory), len(self._start)):
+            start = self._earliest_after(self._in_root(access)[0], memory)
+            if self._is_written(access, start, len(self._start)):
                 return False
         return True
 
@@ -128,10 +138,8 @@ class Overwrites:
         """Whether anything inside `loop` may write what the access reads."""
         if loop not in self._start:
             return True
-        calls = any(self._start[loop] <= self._start[op] < self._end[loop] for op in self._calls)
-        start, end = (0, len(self._start)) if calls else (self._start[loop], self._end[loop])
+        start, end = self._start[loop], self._end[loop]
+        # Only the first and last call of a function are known, so any call may be the writer.
+        if bisect_left(self._call_positions, start) < bisect_left(self._call_positions, end):
+            start, end = 0, len(self._start)
         return self._is_written(access, start, end)
-
-    @property
-    def _calls(self) -> Iterator[Operation]:
-        return (call.op for call in self._facts.calls if call.caller is self._facts.root)

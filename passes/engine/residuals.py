@@ -7,7 +7,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect.support.emit import Emitter
 from passes.engine.interfaces import CHEAP, FREE, TAPED
 from passes.engine.min_cut import SINK, SOURCE, UNCUTTABLE, Network
-from passes.engine.transpose import Transposer
+from passes.engine.transpose import Transposer, defining_block
 
 _LARGEST_CUT = 1500
 """Past this many candidates, a greedy choice keeps planning linear."""
@@ -51,12 +51,11 @@ class Residuals:
             return None
         if op in tr.lin.backward_only:
             return FREE
-        if (cost := tr.rules.of(op).cost) is None or op.regions:
+        rule = tr.rules.of(op)
+        if rule.cost is None or op.regions or not rule.can_repeat(op, tr):
             return None
-        if op not in tr.lin.activity.facts.body_of:
-            # A partial is computed once, whichever sweep does it.
-            return min(cost, 1) if tr.rules.of(op).can_repeat_unanalysed(op, tr) else None
-        return cost if all(map(tr.overwrites.stays, tr.overwrites.reads_of(op))) else None
+        # A partial is computed once, whichever sweep does it.
+        return rule.cost if op in tr.lin.activity.facts.body_of else min(rule.cost, 1)
 
     def _candidates(self, needed: Iterable[SSAValue]) -> dict[SSAValue, int | None]:
         costs: dict[SSAValue, int | None] = {}
@@ -71,6 +70,12 @@ class Residuals:
     def _must_redo(self, value: SSAValue) -> bool:
         return value.owner in self._tr.lin.backward_only
 
+    def _taping_cost(self, value: SSAValue) -> int:
+        if self._must_redo(value):
+            return UNCUTTABLE
+        rule = self._tr.rules.value(value.type)
+        return TAPED if rule is None else rule.taping_cost(value.type)
+
     def _cut(
         self, needed: Collection[SSAValue], costs: Mapping[SSAValue, int | None]
     ) -> list[SSAValue]:
@@ -80,7 +85,7 @@ class Residuals:
         for value, cost in costs.items():
             made, known = node[value], node[value] + 1
             network.connect(SOURCE, made, UNCUTTABLE if cost is None else cost)
-            network.connect(made, known, UNCUTTABLE if self._must_redo(value) else TAPED)
+            network.connect(made, known, self._taping_cost(value))
             for operand in () if cost is None else self._inputs(value):
                 network.connect(node[operand] + 1, made, UNCUTTABLE)
             if value in needed:
@@ -134,3 +139,12 @@ class Residuals:
         self._available.update(zip(self.saved, loaded, strict=True))
         for op in self._users:
             op.operands = [self.redo(operand) for operand in op.operands]
+
+
+def redo_backward_only(tr: Transposer, block: Block, mirror: Block) -> None:
+    """All that a mirror needs if it is to follow its block directly."""
+
+    def is_local(value: SSAValue) -> bool:
+        return value.owner in tr.lin.backward_only and defining_block(value) is block
+
+    Residuals(tr, mirror, is_local).restore([])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.support import cfg
 from ad_dialect.support.channels import terminator
@@ -25,7 +25,7 @@ class Mirror:
     live: Sequence[SSAValue]
     """The values whose adjoints are its arguments: those in use when the primal block ends."""
     exits: list[tuple[Edge, Sequence[SSAValue | None]]]
-    """For each edge into the primal block, the arguments for its source's mirror. `None` is zero."""
+    """For each edge into the primal block, the arguments of its source's mirror; `None` is 0."""
     adjoints: Mapping[SSAValue, SSAValue]
     """The adjoints when the primal block starts."""
 
@@ -33,10 +33,11 @@ class Mirror:
 def _live_at_end(tr: Transposer, blocks: Sequence[Block]) -> dict[Block, dict[SSAValue, None]]:
     has_tangent = tr.lin.activity.has_tangent
     live = {block: dict[SSAValue, None]() for block in blocks}
+    nested = {b for block in blocks for op in block.walk() for r in op.regions for b in r.blocks}
     for block in blocks:
         for value in {v: None for op in block.walk() for v in op.operands if has_tangent(v)}:
             home = defining_block(value)
-            pending = [block] if home in live and home is not block else []
+            pending = [] if home is block or home in nested else [block]
             while pending:
                 for source in pending.pop().predecessors():
                     if value not in live[source]:
@@ -48,10 +49,14 @@ def _live_at_end(tr: Transposer, blocks: Sequence[Block]) -> dict[Block, dict[SS
 
 
 def reverse_graph(
-    tr: Transposer, region: Region, forwarded: Callable[[Operation], Sequence[Sequence[SSAValue]]]
+    tr: Transposer,
+    blocks: Sequence[Block],
+    forwarded: Callable[[Operation], Sequence[Sequence[SSAValue]]],
 ) -> dict[Block, Mirror]:
-    """`forwarded` gives the values that a terminator hands to each of its successors."""
-    blocks = list(region.blocks)
+    """
+    `blocks` includes all their predecessors. `forwarded` gives the values that a terminator hands
+    to each of its successors.
+    """
     live = _live_at_end(tr, blocks)
     passed = {block: forwarded(terminator(block)) for block in blocks}
     mirrors: dict[Block, Mirror] = {}

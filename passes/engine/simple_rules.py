@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.support.emit import Emitter, Expr, constant_value, is_float
+from ad_dialect.support.emit import Emitter, Expr, constant_value, is_float, ssa
 from ad_dialect.tangents import ScaleOp
+from ad_dialect.tape import OwnOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, LOAD, TRIVIAL, OpRule, OpT, attach
 from passes.engine.linearize import Linearizer
@@ -46,9 +48,17 @@ def _times(emit: Emitter, tangent: SSAValue, partial: Expr | float, primal: Emit
 class Elementwise(Arithmetic[Operation]):
     """An op with one result, whose tangent is the sum of each operand's times a partial."""
 
-    def __init__(self, formula: Callable[..., Partials], cost: int | None):
+    def __init__(self, formula: Callable[..., Partials]):
         self._formula = formula
-        self.cost = cost
+
+    def expand(self, op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
+        """A formula sees numbers and vectors only."""
+        if not isinstance(op.results[0].type, TensorType):
+            return None
+        from ad_dialect.expansions.generic import elementwise
+
+        values = elementwise(op, emit)
+        return None if values is None else [ssa(value) for value in values]
 
     def linearize(self, op: Operation, lin: Linearizer) -> None:
         (result,) = op.results
@@ -63,14 +73,21 @@ class Elementwise(Arithmetic[Operation]):
         lin.set_tangent(result, total or rule.zero(lin.linear, result))
 
 
-def partials(*ops: type[Operation], cost: int | None = CHEAP) -> Callable[[FormulaT], FormulaT]:
+def partials(
+    *ops: type[Operation],
+    cost: int | None = CHEAP,
+    is_linear: bool = False,
+    factors: Sequence[int] = (),
+) -> Callable[[FormulaT], FormulaT]:
     """
     Attaches a formula for the partial derivatives of an elementwise op without side effects. It is
-    given the operands and then the result.
+    given the operands and then the result. The keywords are `OpRule`'s attributes.
     """
 
     def decorate(formula: FormulaT) -> FormulaT:
-        attach(Elementwise(formula, cost), *ops)
+        rule = Elementwise(formula)
+        rule.cost, rule.is_linear, rule.factors = cost, is_linear, factors
+        attach(rule, *ops)
         return formula
 
     return decorate
@@ -198,3 +215,21 @@ class Store(OpRule[OpT]):
         clear.operands[0] = tr.rules.zero(tr.emit, adjoint)
         tr.emit.insert(clear)
         tr.accumulate(op.operands[0], adjoint)
+
+
+class Free(OpRule[OpT]):
+    """An op that frees the memory of the reference at `self.reference`."""
+
+    reference = 0
+
+    def describe(self, op: OpT, facts: Facts) -> None:
+        facts.frees(op.operands[self.reference])
+
+    def linearize(self, op: OpT, lin: Linearizer) -> None:
+        if lin.frees_shadow(op.operands[self.reference]):
+            lin.copy_of(op, lin.primal, [self.reference])
+
+    def outlive(self, op: OpT, tape: SSAValue) -> None:
+        emit = Emitter.before(op)
+        emit.insert(OwnOp(tape, op.operands[self.reference]))
+        emit.block.erase_op(op)

@@ -56,8 +56,11 @@ class Transposer:
         self.overwrites = lin.overwrites
         self.reread: set[Memory] = set()
         """Memory that the reverse sweep reads, and that must therefore outlive the forward one."""
+        self.holds_objects = False
+        self.local_tapes: dict[Block, SSAValue] = {}
+        """The tapes of blocks that run both sweeps themselves."""
         self.afterwards: list[Callable[[], None]] = []
-        """What rules want done once both sweeps stand in one block."""
+        """What rules want done when the whole function has been transposed."""
 
     def is_linear(self, value: SSAValue) -> bool:
         """Whether an operand of a linear op is a tangent, rather than a primal value."""
@@ -122,3 +125,8 @@ class Transposer:
         rule = self.rules.reference(reference.type)
         if rule is not None and not rule.keep_alive(self):
             self.reread.add(self.lin.activity.facts.memory(reference))
+
+    def finish(self) -> None:
+        self.lin.erase_unused()
+        for action in self.afterwards:
+            action()

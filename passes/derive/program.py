@@ -1,0 +1,187 @@
+"""One derivation: working copies of all that a request reaches, and their activity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect.requests import DISPLAY_NAME, OPAQUE
+from ad_dialect.support.channels import terminator
+from ad_dialect.support.diagnostics import combined, not_differentiable
+from ad_dialect.support.emit import Emitter
+from passes.derive.calls import Calls
+from passes.derive.normalize import working_copy
+from passes.derive.scratch_buffers import sink_scratch_buffers
+from passes.derive.symbols import Symbols, display_name
+from passes.engine.activity import Activity
+from passes.engine.facts import Body, Everything, Facts, Node
+from passes.engine.interfaces import Rules
+from passes.engine.linearity import require_linear
+from passes.engine.linearize import Linearizer
+from passes.rules.builtin import clear_buffer
+from passes.rules.memref import GetGlobal
+from passes.vectorize.extrema import isolate_extrema
+
+
+@dataclass(frozen=True)
+class Configuration:
+    function: str
+    wrt: tuple[int, ...]
+    of: tuple[int, ...]
+    distinct: bool = False
+    """No argument overlaps another, or anything that the function finds in a global."""
+    linear: bool = False
+
+
+class _ShadowGlobals(GetGlobal):
+    """Each derivation has shadows of its own, so that nested ones stay apart."""
+
+    def __init__(self, symbols: Symbols):
+        self._symbols = symbols
+        self.direction = 0
+        self.made: dict[tuple[str, int], memref.GlobalOp] = {}
+
+    def linearize(self, op: memref.GetGlobalOp, lin: Linearizer) -> None:
+        key = op.name_.string_value(), self.direction
+        if key not in self.made:
+            name = StringAttr(self._symbols.fresh(f"{key[0]}_shadow"))
+            self.made[key] = memref.GlobalOp.get(name, op.memref.type, UnitAttr())
+            self._symbols.generated.append(self.made[key])
+        shadow = memref.GetGlobalOp(self.made[key].sym_name.data, op.memref.type)
+        lin.set_tangent(op.memref, lin.primal.value(shadow))
+
+    def clear(self, emit: Emitter) -> None:
+        for shadow in self.made.values():
+            clear_buffer(emit, emit.value(memref.GetGlobalOp(shadow.sym_name.data, shadow.type)))
+
+
+def _forwarder(function: func.FuncOp) -> func.FuncOp:
+    """A function that only calls this one, so that the rule for calls decides about it."""
+    type = function.function_type
+    emit = Emitter(Block(arg_types=type.inputs.data), None, function.location)
+    call = emit.insert(func.CallOp(function.sym_name.data, emit.block.args, type.outputs.data))
+    emit.insert(func.ReturnOp(*call.results))
+    forwarder = func.FuncOp(function.sym_name.data, type, Region(emit.block))
+    forwarder.location = function.location
+    return forwarder
+
+
+def check_indices(
+    function: func.FuncOp, wrt: Sequence[int], of: Sequence[int], rules: Rules, user: Operation
+) -> None:
+    type, name = function.function_type, display_name(function)
+    for what, indices, types in (
+        ("parameter", wrt, type.inputs.data),
+        ("result", of, type.outputs.data),
+    ):
+        for index in indices:
+            if index >= len(types):
+                raise not_differentiable(user, f"'{name}' has no {what} {index}")
+            if not rules.is_differentiable(types[index]):
+                reason = f"{what} {index} of '{name}' is {types[index]}, which has no derivative"
+                raise not_differentiable(user, reason)
+
+
+class Program:
+    def __init__(
+        self, symbols: Symbols, configuration: Configuration, request: Operation, reverse: bool
+    ):
+        self.symbols, self.configuration, self.request = symbols, configuration, request
+        self._reverse = reverse
+        self.original = symbols.function(configuration.function, request)
+        self.calls = Calls(symbols, self._copy, "forward" if reverse else "jvp")
+        self.globals = _ShadowGlobals(symbols)
+        self.rules = Rules({func.CallOp: self.calls, memref.GetGlobalOp: self.globals})
+        check_indices(self.original, configuration.wrt, configuration.of, self.rules, request)
+        is_special = (
+            self.original.is_declaration
+            or OPAQUE in self.original.attributes
+            or configuration.function in symbols.witnesses
+        )
+        self.root = self._copy(_forwarder(self.original) if is_special else self.original)
+        self.parameters = tuple(self.root.body.block.args)
+        self.activity = self._analyse()
+        while self.calls.choose_witnesses(self.activity):
+            self.activity = self._analyse()
+        self.facts = self.activity.facts
+        if configuration.linear:
+            require_linear(self.activity, f"'{display_name(self.original)}'")
+
+    def _copy(self, function: func.FuncOp) -> func.FuncOp:
+        copy = working_copy(function, self.rules)
+        if self._reverse:
+            sink_scratch_buffers(copy)
+            isolate_extrema(copy)
+        return copy
+
+    def _analyse(self) -> Activity:
+        facts, chosen = Facts(self.rules, self.root.body), self.configuration
+        varied = [self.parameters[index] for index in chosen.wrt]
+        (returned,) = facts.root.returns
+        for value in filter(facts.is_reference, (*self.parameters, *returned)):
+            facts.memory(value).is_external = facts.memory(value).travels = True
+        if not chosen.distinct:
+            self._merge_outside_objects(facts, varied)
+        outputs: list[Node] = [
+            Everything(returned[i]) if facts.is_reference(returned[i]) else facts.root.results[i]
+            for i in chosen.of
+        ]
+        # The caller sees these shadows, so they must exist and be kept up to date.
+        visible = [
+            value
+            for value in (*varied, *(returned[index] for index in chosen.of))
+            if self.rules.has_companion(value.type)
+        ]
+        return Activity(facts, [*map(Everything, varied), *visible], [*outputs, *visible])
+
+    def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
+        """Objects from before the call may be, or lead to, one another. Chosen ones are unshared."""
+        outside = [
+            value
+            for value in (*self.parameters, *facts.named.values())
+            if value not in varied
+            and facts.is_reference(value)
+            and not self.rules.has_companion(value.type)
+        ]
+        for value in outside:
+            facts.same(outside[0], value)
+            facts.holds(value, value)
+
+    def writes(self, parameter: int) -> bool:
+        memory = self.facts.memory(self.parameters[parameter])
+        accesses = (*self.facts.written, *self.facts.freed)
+        return any(memory in self.facts.memories(access.reference) for access in accesses)
+
+    def give_shadows(self, lin: Linearizer, emit: Emitter) -> list[SSAValue]:
+        """Zeroed shadows for the root's active memory that the request gives none for."""
+        made: list[SSAValue] = []
+        for parameter in self.parameters:
+            if self.activity.has_companion(parameter) and parameter not in lin.shadows:
+                rule = self.rules.reference(parameter.type)
+                assert rule is not None
+                made.append(rule.new_shadow(parameter, emit, lin.tape))
+                lin.set_tangent(parameter, made[-1])
+        return made
+
+    def raise_errors(self, linearizers: dict[Body, list[Linearizer]]) -> None:
+        for found in ("errors", "consequences"):
+            errors = [
+                self.calls.with_callers(error, body, self.request)
+                for body, directions in linearizers.items()
+                for error in getattr(directions[0], found)
+            ]
+            if errors:
+                raise combined(errors)
+
+    def publish(self, body: Body, name: str, block: Block | None = None) -> func.FuncOp:
+        """Queues a function for the module, made of this block or of the finished body."""
+        copy, block = body.region.parent, block or body.region.detach_block(0)
+        assert isinstance(copy, func.FuncOp)
+        type = block.arg_types, terminator(block).operand_types
+        published = func.FuncOp(name, type, Region(block), "private")
+        published.location = copy.location
+        published.attributes[DISPLAY_NAME] = StringAttr(display_name(copy))
+        self.symbols.generated.append(published)
+        return published

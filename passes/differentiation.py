@@ -1,0 +1,98 @@
+"""The `differentiation` pass."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import PatternRewriter
+
+from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.requests import RequestOp, WitnessOp
+from ad_dialect.support.diagnostics import combined, not_differentiable
+from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
+from passes.derive.symbols import Symbols
+from passes.derive.witnesses import FillWitness
+
+_DEEPEST_NESTING = 24
+
+
+def _innermost_requests(symbols: Symbols) -> tuple[list[RequestOp], list[RequestOp]]:
+    """Those whose function reaches no other request, and the rest."""
+    requests: list[RequestOp] = []
+    callers: defaultdict[str, set[str]] = defaultdict(set)
+    pending: list[str] = []
+    for name, function in symbols.functions.items():
+        for op in function.walk():
+            if isinstance(op, func.CallOp):
+                callers[op.callee.string_value()].add(name)
+            elif isinstance(op, RequestOp):
+                requests.append(op)
+                pending.append(name)
+    unfinished: set[str] = set()
+    while pending:
+        if (name := pending.pop()) not in unfinished:
+            unfinished.add(name)
+            pending += callers[name]
+    ready = [op for op in requests if op.function_name not in unfinished]
+    return ready, [op for op in requests if op.function_name in unfinished]
+
+
+def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> None:
+    """Derives everything before it changes anything, so that a failure leaves nothing behind."""
+    derivatives, errors = Derivatives(symbols), list[NotDifferentiableError]()
+    for op in requests:
+        try:
+            check_request(op, derivatives.of(op))
+        except NotDifferentiableError as error:
+            errors.append(error)
+    if errors:
+        raise combined(errors)
+    module.body.block.add_ops(symbols.generated)
+    for op in requests:
+        for pattern in (CallDerivative(derivatives), CallGradient(derivatives)):
+            if op.parent is not None:
+                pattern.match_and_rewrite(op, PatternRewriter(op))
+
+
+def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None = None) -> None:
+    """Resolves the requests, innermost first. `between` runs before each further order."""
+    symbols = Symbols(module)
+    for op in [op for op in module.ops if isinstance(op, WitnessOp)]:
+        FillWitness(symbols).match_and_rewrite(op, PatternRewriter(op))
+    for depth in range(_DEEPEST_NESTING + 1):
+        symbols = Symbols(module)
+        ready, waiting = _innermost_requests(symbols)
+        if not ready and not waiting:
+            return
+        if not ready or depth == _DEEPEST_NESTING:
+            reason = f"derivatives are nested without end, or more than {_DEEPEST_NESTING} deep"
+            raise not_differentiable((waiting or ready)[0], reason)
+        _resolve(module, symbols, ready)
+        if waiting and between is not None:
+            between(module)
+
+
+@dataclass(frozen=True)
+class DifferentiationPass(ModulePass):
+    """
+    Generates derivatives. In SIL it fills differentiability witnesses and the derivative operands
+    of `ad.differentiable_function` and `ad.linear_function`. Elsewhere it fills each `ad.witness`
+    that names no derivative, and turns `ad.gradient`, `ad.jvp`, `ad.vjp`, `ad.forward` and
+    `ad.pullback` into calls.
+    """
+
+    name = "differentiation"
+
+    fold_extracts: bool = True
+    """Whether an extract of a known SIL `differentiable_function` becomes that operand."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if any(nested.name.startswith("sil.") for nested in op.ops):
+            from passes.early.transform import differentiate_sil
+
+            differentiate_sil(op, fold_extracts=self.fold_extracts)
+        differentiate(op)

@@ -1,0 +1,189 @@
+"""What a counted loop's iterations share, which decides how it is best reversed."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import arith, cf, func, memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.support.channels import channels, terminator
+from ad_dialect.support.emit import constant_value
+from ad_dialect.tangents import AddOp
+from passes.engine.facts import Access, Memory
+from passes.engine.linearize import Linearizer
+from passes.engine.simple_rules import Store
+from passes.rules.scf.structured import is_inside
+
+_STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
+_CHECKS = (rt.CheckOp, cf.AssertOp)
+_LIFETIME = (memref.AllocOp, memref.AllocaOp, memref.DeallocOp)
+
+
+def is_sum(loop: scf.ForOp, column: int) -> bool:
+    """Whether a carried value is only ever added to, here and in nested ops."""
+    body = loop.body.block
+    pending: list[SSAValue] = [body.args[column + 1]]
+    seen = set(pending)
+    ends = 0
+    while pending:
+        uses = list(pending.pop().uses)
+        if len({use.operation.parent for use in uses}) != len(uses):
+            return False
+        for use in uses:
+            user, onward = use.operation, list[SSAValue]()
+            if user is terminator(body):
+                ends += 1 if use.index == column else 2
+            elif isinstance(user, arith.AddfOp | AddOp) or (
+                isinstance(user, arith.SubfOp) and use.index == 0
+            ):
+                onward += user.results
+            elif isinstance(user, scf.ForOp) and use.index >= 3 and is_sum(user, use.index - 3):
+                onward.append(user.results[use.index - 3])
+            elif isinstance(user, scf.YieldOp) and isinstance(branch := user.parent_op(), scf.IfOp):
+                onward.append(branch.results[use.index])
+            else:
+                return False
+            pending += set(onward) - seen
+            seen.update(onward)
+    return ends == 1 and _reaches_every_way(body.args[column + 1], terminator(body), column, seen)
+
+
+def _reaches_every_way(start: SSAValue, end: Operation, column: int, chain: set[SSAValue]) -> bool:
+    """Each link of the chain has exactly one input from it, on every side of a conditional."""
+    for value in chain - {start}:
+        op = value.owner
+        assert isinstance(op, Operation)
+        if isinstance(op, scf.IfOp):
+            index = op.results.index(value)
+            if not all(terminator(r.block).operands[index] in chain for r in op.regions):
+                return False
+        elif not op.regions and sum(operand in chain for operand in op.operands) != 1:
+            return False
+    return end.operands[column] in chain
+
+
+def only_scales(loop: scf.ForOp) -> bool:
+    """Whether the results reach the end of their block linearly, so their adjoints need not them."""
+    reached = set[SSAValue](loop.results)
+    op = loop.next_op
+    while op is not None and op.next_op is not None:
+        inputs = [operand in reached for operand in op.operands]
+        nested = (v for region in op.regions for o in region.walk() for v in o.operands)
+        if not reached.isdisjoint(nested):
+            return False
+        if any(inputs):
+            scales = isinstance(op, arith.MulfOp) and not all(inputs)
+            divides = isinstance(op, arith.DivfOp) and not inputs[1]
+            if not (
+                scales or divides or isinstance(op, arith.AddfOp | arith.SubfOp | arith.NegfOp)
+            ):
+                return False
+            reached.update(op.results)
+        op = op.next_op
+    return isinstance(op, func.ReturnOp | scf.YieldOp)
+
+
+def _one_to_one(index: SSAValue, loop: scf.ForOp) -> bool:
+    """Whether an index differs in every iteration."""
+    while index is not loop.body.block.args[0]:
+        op = index.owner
+        if not isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp | arith.IndexCastOp):
+            return False
+        moving = [v for v in op.operands if is_inside(v, loop) and constant_value(v) is None]
+        scaled = isinstance(op, arith.MuliOp)
+        if len(moving) != 1 or (scaled and not any(map(constant_value, op.operands))):
+            return False
+        index = moving[0]
+    return True
+
+
+class LoopBody:
+    """The memory accesses of a loop, before it is linearized."""
+
+    def __init__(self, loop: scf.ForOp, lin: Linearizer):
+        assert lin.overwrites is not None
+        self.loop, self._lin, self._overwrites = loop, lin, lin.overwrites
+        self._facts = lin.activity.facts
+        self.ops = list(loop.body.walk())
+        self.reads = list(self._shared([a for op in self.ops for a in lin.overwrites.reads_of(op)]))
+        self.writes = list(
+            self._shared([a for op in self.ops for a in lin.overwrites.writes_of(op)])
+        )
+        (channel,) = channels(loop)
+        self.sums = {i for i, _ in enumerate(channel.columns()) if is_sum(loop, i)}
+
+    def _is_private(self, memory: Memory) -> bool:
+        allocation = memory.local_allocation
+        return allocation is not None and self.loop.body.is_ancestor(allocation)
+
+    def _shared(self, accesses: Sequence[Access]) -> Iterator[Access]:
+        memories = self._facts.memories
+        return (a for a in accesses if not all(map(self._is_private, memories(a.reference))))
+
+    @property
+    def carries_only_sums(self) -> bool:
+        return len(self.sums) == len(self.loop.results)
+
+    @property
+    def has_buffers(self) -> bool:
+        return any(isinstance(op, _LIFETIME) for op in self.ops)
+
+    @property
+    def has_recurrence(self) -> bool:
+        """Whether an inner loop would need a cell for each of its iterations."""
+        return any(
+            isinstance(op, scf.ForOp)
+            and any(self._lin.is_active(v) and not is_sum(op, v.index) for v in op.results)
+            for op in self.ops
+        )
+
+    def reverses_in_any_order(self) -> bool:
+        """Whether no iteration's adjoints depend on another's."""
+        lin, facts = self._lin, self._facts
+        if any(lin.is_active(v) for v in self._carried_other_than_sums()):
+            return False
+        if any(isinstance(op, func.CallOp) for op in self.ops):
+            return False
+        for write in self.writes:
+            if not any(map(lin.activity.is_shadowed, facts.memories(write.reference))):
+                continue
+            store = write.op
+            if not isinstance(store, memref.StoreOp | rt.StoreOp) or len(self.writes) > 8:
+                return False
+            place, memory = store.operands[1:], facts.memory(store.operands[1])
+            if is_inside(place[0], self.loop) or not any(_one_to_one(i, self.loop) for i in place):
+                return False
+            for other in (*self.reads, *self.writes):
+                overlaps = memory in facts.memories(other.reference) and other.part != "length"
+                if overlaps and tuple(other.op.operands[-len(place) :]) != tuple(place):
+                    return False
+        return True
+
+    def _carried_other_than_sums(self) -> Iterator[SSAValue]:
+        for column, result in enumerate(self.loop.results):
+            if column not in self.sums:
+                yield from (result, self.loop.body.block.args[column + 1])
+
+    def can_run_again(self) -> bool:
+        """Whether the reverse sweep can repeat an iteration, leaving out its shared stores."""
+        lin, overwrites, facts = self._lin, self._overwrites, self._facts
+        if any(map(facts.is_reference, self.loop.results)):
+            return False
+        for op in self.ops:
+            rule = lin.rules.of(op)
+            if isinstance(op, _LIFETIME):
+                buffer = (*op.results, *op.operands)[0]
+                if not self._is_private(facts.memory(buffer)):
+                    return False
+            elif isinstance(rule, Store):
+                if facts.is_reference(op.operands[0]):
+                    return False
+            elif not isinstance(op, _STRUCTURE + _CHECKS) and (rule.cost is None or op.regions):
+                return False
+        for write in self.writes:
+            reference = write.op.operands[1]
+            if is_inside(reference, self.loop):
+                return False
+            if not (overwrites.one_shot or lin.rules.has_companion(reference.type)):
+                return False
+        return all(map(overwrites.stays, self.reads))
