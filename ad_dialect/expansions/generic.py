@@ -29,6 +29,15 @@ GENERALIZE = Expansions()
 Body = Callable[[Emitter, Sequence[SSAValue]], Sequence[Value]]
 
 
+class GenericOfSeveralOp(linalg.GenericOp):
+    """Printed in generic form: xDSL cannot read its custom form of an op with several results."""
+
+    print = Operation.print
+
+
+GENERIC_OPS = (linalg.GenericOp, GenericOfSeveralOp)
+
+
 class Access(NamedTuple):
     """An operand of a structured op, and the element that each point of the loops uses."""
 
@@ -82,14 +91,16 @@ def generic(
         else IteratorTypeAttr.reduction()
         for loop in range(outputs[0].map.num_dims)
     ]
+    result_types = [array.type for array, _ in outputs if is_tensor(array)]
+    kind = GenericOfSeveralOp if len(result_types) > 1 else linalg.GenericOp
     return emit.insert(
-        linalg.GenericOp(
+        kind(
             [array for array, _ in inputs],
             [array for array, _ in outputs],
             Region(block),
             [AffineMapAttr(access.map) for access in operands],
             iterators,
-            [array.type for array, _ in outputs if is_tensor(array)],
+            result_types,
         )
     ).results
 

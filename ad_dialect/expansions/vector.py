@@ -161,10 +161,10 @@ class _Transfer:
             conditions.append(emit(lane(emit, mask, position)))
         return indices, reduce(Expr.__and__, conditions) if conditions else None
 
-    def load(self, emit: Emitter, padding: SSAValue | None = None) -> Replacement:
+    def load(self, emit: Emitter, padding: SSAValue) -> Replacement:
         def element(at: Position) -> SSAValue:
             indices, enabled = self._locate(emit, at)
-            if enabled is None or padding is None:
+            if enabled is None:
                 return read(emit, self.array, indices)
             return emit.branch(
                 enabled,
@@ -194,7 +194,9 @@ class _Transfer:
 def load(op: vector.LoadOp, emit: Emitter) -> Replacement:
     if element_of(op.base.type) == op.result.type:
         return [read(emit, op.base, op.indices)]
-    return _Transfer(op, op.base, op.indices, op.result.type).load(emit)
+    return _Transfer(op, op.base, op.indices, op.result.type).load(
+        emit, emit.constant(0, op.result.type)
+    )
 
 
 @VECTOR.of(vector.StoreOp)

@@ -23,7 +23,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.expansions.generic import accesses
+from ad_dialect.expansions.generic import GENERIC_OPS, accesses
 from ad_dialect.expansions.indexing import (
     allocate,
     as_values,
@@ -201,7 +201,6 @@ def _read(op: tape.ReadOp, site: _Site) -> Replacement:
 
 _REWRITES: dict[type[Operation], Callable[[Any, _Site], Replacement]] = {
     arith.ConstantOp: _constant,
-    linalg.GenericOp: _generic,
     tape.ReadOp: _read,
     tape.WriteOp: _write,
     tensor.DimOp: _dim,
@@ -210,6 +209,7 @@ _REWRITES: dict[type[Operation], Callable[[Any, _Site], Replacement]] = {
     tensor.ExtractSliceOp: _extract_slice,
     tensor.InsertOp: _insert,
     tensor.InsertSliceOp: _insert_slice,
+    **dict.fromkeys(GENERIC_OPS, _generic),
     **dict.fromkeys(_RESHAPES, _reshape),
     **dict.fromkeys((cf.BranchOp, func.ReturnOp, memref.AllocaScopeReturnOp), _pass_on),
     **dict.fromkeys((scf.ConditionOp, scf.ForOp, scf.WhileOp, scf.YieldOp), _pass_on),

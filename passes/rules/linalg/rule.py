@@ -8,7 +8,14 @@ from xdsl.ir import Block, SSAValue
 from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.generic import GENERALIZE, Access, accesses, generic, projection
+from ad_dialect.expansions.generic import (
+    GENERALIZE,
+    GENERIC_OPS,
+    Access,
+    accesses,
+    generic,
+    projection,
+)
 from ad_dialect.expansions.loops import to_loops
 from ad_dialect.expansions.table import inline
 from ad_dialect.support.channels import terminator
@@ -52,7 +59,7 @@ def _captured_numbers(op: linalg.GenericOp) -> list[SSAValue]:
     return list(found)
 
 
-@op_rule(linalg.GenericOp)
+@op_rule(*GENERIC_OPS)
 class Generic(OpRule[linalg.GenericOp]):
     is_linear = True
 

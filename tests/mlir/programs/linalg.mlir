@@ -75,7 +75,7 @@ func.func @extremes(%a: tensor<3x4xf64>, %rows: tensor<3xf64>, %columns: tensor<
     %higher = arith.maximumf %high, %square : f64
     %lower = arith.minnumf %low, %square : f64
     linalg.yield %higher, %lower : f64, f64
-  } -> (tensor<3xf64>, tensor<4xf64>)
+  } -> tensor<3xf64>, tensor<4xf64>
   return %r, %c : tensor<3xf64>, tensor<4xf64>
 }
 
@@ -92,7 +92,7 @@ func.func @scans(%a: tensor<5xf64>) -> (tensor<5xf64>, f64) {
     %better = arith.select %wins, %x, %best : f64
     %there = arith.select %wins, %i, %at : index
     linalg.yield %scaled, %next, %better, %there : f64, f64, f64, index
-  } -> (tensor<5xf64>, tensor<f64>, tensor<f64>, tensor<index>)
+  } -> tensor<5xf64>, tensor<f64>, tensor<f64>, tensor<index>
   %k = tensor.extract %place[] : tensor<index>
   %picked = tensor.extract %sums[%k] : tensor<5xf64>
   return %sums, %picked : tensor<5xf64>, f64

@@ -16,8 +16,8 @@ func.func @reshapes(%a: tensor<?x3xf64>) -> tensor<3x2xf64> {
   %shape = arith.constant dense<[1, 6]> : tensor<2xi32>
   %flat = tensor.collapse_shape %a [[0, 1]] : tensor<?x3xf64> into tensor<?xf64>
   %grown = math.exp %flat : tensor<?xf64>
-  %row = tensor.reshape %grown(%shape) : (tensor<?xf64>, tensor<2xi32>) -> tensor<?x?xf64>
-  %again = tensor.collapse_shape %row [[0, 1]] : tensor<?x?xf64> into tensor<?xf64>
+  %row = tensor.reshape %grown(%shape) : (tensor<?xf64>, tensor<2xi32>) -> tensor<1x?xf64>
+  %again = tensor.collapse_shape %row [[0, 1]] : tensor<1x?xf64> into tensor<?xf64>
   %both = arith.mulf %again, %flat : tensor<?xf64>
   %tall = tensor.expand_shape %both [[0, 1]] output_shape [%c3, 2] : tensor<?xf64> into tensor<?x2xf64>
   %r = tensor.cast %tall : tensor<?x2xf64> to tensor<3x2xf64>

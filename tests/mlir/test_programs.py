@@ -1,0 +1,366 @@
+"""Each function in programs/ beside the same function in NumPy, and its finite differences."""
+
+from copy import deepcopy
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+import silad
+
+PROGRAMS = Path(__file__).parent / "programs"
+CASES = {}
+
+
+def case(file, *shapes, kind=np.float64):
+    """Registers an oracle under the name of its function, with the shapes of the arguments."""
+
+    def register(oracle):
+        CASES[f"{file}.{oracle.__name__}"] = oracle, shapes, kind
+        return oracle
+
+    return register
+
+
+@case("linalg", (2, 3), (3, 4), (2, 4))
+def matmul(a, b, c):
+    return a @ b + c
+
+
+@case("linalg", (3, 3), kind=np.float32)
+def matmul_of_itself(a):
+    return a @ a + a
+
+
+@case("linalg", 4, 4, ())
+def named(a, b, k):
+    chosen = np.where([True, False, False, True], np.log(a + k), np.exp(b))
+    return chosen * np.maximum(np.sqrt(a), b) - np.minimum(a, b)
+
+
+@case("linalg", (2, 3), 3)
+def rearranged(a, start):
+    return start - 4 * np.sin(a).sum(axis=0)
+
+
+@case("linalg", (2, 4), 2)
+def row_products(a, start):
+    return start * a.prod(axis=1)
+
+
+@case("linalg", (2, 3), (), ())
+def recurrence(a, s, k):
+    for (_, j), x in np.ndenumerate(a):
+        s = np.sin(s * x + k * j)
+    return s
+
+
+@case("linalg", (3, 4), 3, 4)
+def extremes(a, rows, columns):
+    return np.maximum(rows, (a * a).max(axis=1)), np.minimum(columns, (a * a).min(axis=0))
+
+
+@case("linalg", 5)
+def scans(a):
+    sums = a.cumsum() * a
+    return sums, sums[a.argmax()]
+
+
+@case("linalg", (3, 3), 3)
+def diagonal(a, v):
+    np.fill_diagonal(a, np.fliplr(a).diagonal() * v)
+    return a
+
+
+@case("linalg", 3, 4)
+def gather(table, w):
+    return table[[2, 0, 2, 1]] * w
+
+
+@case("linalg", (1, 2, 7, 5), (2, 2, 2, 2))
+def convolve_and_pool(image, filter):
+    patches = sliding_window_view(image, (2, 3), axis=(2, 3))[:, :, ::2, :, :, ::2]
+    features = np.einsum("nchwij,fcij->nfhw", patches, filter)
+    return sliding_window_view(features, (2, 3), axis=(2, 3)).max(axis=(4, 5))
+
+
+@case("linalg", (3, 3), 3, ())
+def buffers(a, v, k):
+    return k + k * (v * np.sqrt(a * (k + a @ a)).prod(axis=0)).sum()
+
+
+@case("linalg", (3, 3), 3)
+def buffers_in_a_loop(w, x):
+    for _ in range(3):
+        x = np.sin(w @ x)
+    return x[1]
+
+
+@case("tensor", (3, 4))
+def slices(a):
+    b = a.copy()
+    b[0] = a[1] ** 2
+    b[1:3, 1::2] = np.sin(a[::2, ::3])
+    return b / a
+
+
+@case("tensor", (2, 3))
+def reshapes(a):
+    return (np.exp(a) * a).reshape(3, 2)
+
+
+@case("tensor", 2, ())
+def assembled(a, k):
+    return np.cos([0, k * k, k, *a, k * k, k * k, *a, 9 * k, 10 * k])
+
+
+@case("tensor", 4, 4)
+def elementwise(a, b):
+    return np.maximum(a, b) ** b - a
+
+
+@case("tensor", 5)
+def running(a):
+    t = a.copy()
+    for i in range(1, len(a)):
+        t[i] = np.sin(t[i - 1] * t[i] + a[i - 1])
+    return t
+
+
+@case("tensor", 3, 3)
+def swapped(a, b):
+    u, v = np.cos(b), a
+    for i in range(4):
+        u, v = u if i < 1 else v, {1: np.cos(b), 2: v}.get(i, u * v)
+    return v, v
+
+
+@case("tensor", 3, 3)
+def shrunk(a, b):
+    while a[0] > 0.1:
+        a = a * np.tanh(b) / 2
+    return a
+
+
+@case("tensor", 3, 3)
+def blocks(a, b):
+    u, j = (np.sin(b), 1) if a[0] < b[0] else (np.exp(b), 0)
+    if j:
+        u[1] = a[0]
+    for _ in range(j, 3):
+        u = u * np.sin(b)
+        u[1] = a[0]
+    return u + u * np.sin(b)
+
+
+@case("tensor", 4)
+def recursive(a):
+    return a[0] if len(a) == 1 else a[0] * recursive(np.sqrt(a[1:]))
+
+
+@case("vector", 4, ())
+def lanes(a, k):
+    mixed = np.concatenate([np.maximum(a, k), a])[[7, 0, 0, 5]]
+    a[1] = mixed[2]
+    return np.sin(a) * mixed + k
+
+
+@case("vector", 3, (), kind=np.float32)
+def reductions(a, k):
+    return (a.sum() + k) * a.prod() * a.max() + a.min()
+
+
+@case("vector", (2, 3), 3)
+def matrices(a, v):
+    return (v * a + np.arange(1, 7).reshape(2, 3))[::-1] * a
+
+
+@case("vector", 6, ())
+def masked(x, k):
+    tail = np.append(x[3:], k)
+    x[1:5] = x[:4] * tail
+    x[:3] = tail[:3]
+    return x[2:].prod()
+
+
+@case("vector", (3, 3), ())
+def transfers(a, k):
+    turned = np.pad(a, (0, 1), constant_values=k)[1:4, 1:3].T
+    a[:2, 1:] = (turned * a[0])[:, :2]
+    return a
+
+
+@case("complex", (), (), kind=np.complex128)
+def exponentials(z, w):
+    return w * np.exp(z) * np.expm1(z) * np.log(z) * np.log(1 + z)
+
+
+@case("complex", (), (), kind=np.complex128)
+def roots(z, w):
+    return w * np.sqrt(z) / np.sqrt(w) * z / abs(z) * np.conj(z) * -z
+
+
+@case("complex", (), (), kind=np.complex128)
+def circular(z, w):
+    return w * np.sin(z) * np.cos(z) * np.tan(z) * np.tanh(z)
+
+
+@case("complex", (), (), kind=np.complex128)
+def binary(z, w):
+    return (z**w + 1j * np.log((w + 1j * z) / np.sqrt(w * w + z * z))) / (w + 0.25 - 3j)
+
+
+@case("complex", (), (), kind=np.complex128)
+def polar(z, w):
+    return (abs(z) + 1j * np.angle(w)) * (z.imag + 1j * w.real)
+
+
+@case("complex", 3, (), kind=np.complex128)
+def horner(p, z):
+    total = z
+    for i in range(len(p)):
+        p[1] = total = total * z + p[i]
+    return total
+
+
+@case("complex", 2, kind=np.complex64)
+def weighted(a):
+    return ([1 + 2j, -0.5 + 0.25j] / a).sum()
+
+
+@case("loops", 6)
+def triangle(x):
+    s = 1.0
+    for i in range(0, len(x), 2):
+        for j in range(max(0, i - 1), min(i + 3, len(x))):
+            x[j] = s = np.sin(s * x[j] + x[(j - 3) % 4 + (j - 3) // 4 - (-j // 9)])
+    return s
+
+
+@case("loops", (2, 3))
+def guarded(x):
+    return np.exp(x[1, 2]) * x[1, 1]
+
+
+@case("loops", (2, 4), ())
+def parallel(x, k):
+    return k * x[:, 1::2].prod(), x[:, 1::2].max() + k
+
+
+@case("loops", (), ())
+def switched(x, y):
+    s = np.sin(np.sin(x) * y)
+    return np.sin(s + x if x < y else s / y)
+
+
+@case("memref", ())
+def through_a_global(x):
+    return x**2 + x**6
+
+
+@case("memref", (2, 3))
+def overlapping_views(m):
+    flat = m.reshape(6)
+    for to in (flat[1::2], flat[:3]):
+        for i in range(3):
+            to[i] *= np.sin(flat[i])
+    return m
+
+
+@case("memref", 4)
+def double_buffered(x):
+    for _ in range(3):
+        x = np.sin(x * np.roll(x, -1))
+    return x[0]
+
+
+@case("memref", 2, 2)
+def chosen_buffers(x, y):
+    (x if x[0] < y[0] else y)[1] = x[0] * y[0]
+    return 3 * x[1] * y[1]
+
+
+@case("memref", ())
+def short_lived(x):
+    for _ in range(3):
+        x = np.cos(x * x)
+    return x
+
+
+@case("memref", 3)
+def bytes_and_casts(x):
+    return x[1] * (x[0] + x[1])
+
+
+@cache
+def load(file):
+    return silad.load(PROGRAMS / f"{file}.mlir")
+
+
+def sample(random, shapes, kind):
+    def one(shape):
+        numbers = random.uniform(0.4, 1.4, shape)
+        if np.issubdtype(kind, np.complexfloating):
+            numbers = (numbers - 0.9) * 3 + 1j * random.uniform(-1.5, 1.5, shape)
+        return np.asarray(numbers, kind)[()]
+
+    return [one(shape) for shape in shapes]
+
+
+def as_tuple(value):
+    return value if isinstance(value, tuple) else (value,)
+
+
+def flat(value):
+    return np.concatenate([np.ravel(part) for part in as_tuple(value)])
+
+
+class Point:
+    """Random arguments and a direction, and what the oracle gives along it, in full precision."""
+
+    def __init__(self, name, seed):
+        self.oracle, shapes, kind = CASES[name]
+        file, function = name.split(".")
+        self.function = load(file)[function]
+        self.random = np.random.default_rng(seed)
+        self.arguments, self.direction = (sample(self.random, shapes, kind) for _ in range(2))
+        self.tolerance = 1e-6 if np.finfo(kind).bits == 64 else 1e-4
+
+    def at(self, step):
+        moved = [x + np.float64(step) * d for x, d in zip(self.arguments, self.direction)]
+        return flat(self.oracle(*moved))
+
+    def slope(self):
+        return (self.at(1e-6) - self.at(-1e-6)) / 2e-6
+
+    def check(self, got, want):
+        np.testing.assert_allclose(got, want, rtol=self.tolerance, atol=self.tolerance)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_value_and_first_derivatives(name):
+    # Enough seeds to take both sides of each comparison of two arguments.
+    for seed in range(6):
+        point = Point(name, seed)
+        before = deepcopy(point.arguments)
+        value, tangent = silad.jvp(point.function, point.arguments, point.direction)
+        point.check(flat(value), point.at(0))
+        point.check(flat(tangent), point.slope())
+
+        value, pullback = silad.vjp(point.function, *point.arguments)
+        point.check(flat(value), point.at(0))
+        for _ in range(2):
+            parts = as_tuple(value)
+            seeds = tuple(sample(point.random, map(np.shape, parts), np.result_type(parts[0])))
+            adjoints = pullback(seeds if isinstance(value, tuple) else seeds[0])
+            want = np.vdot(flat(seeds), point.slope()).real
+            point.check(np.vdot(flat(adjoints), flat(tuple(point.direction))).real, want)
+        np.testing.assert_equal(point.arguments, before)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_second_derivatives(name):
+    point = Point(name, 0)
+    silad.check_grads(point.function, point.arguments, order=2)
