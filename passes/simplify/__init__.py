@@ -1,0 +1,1 @@
+"""The optimizer of core IR, which runs before and after differentiation."""

@@ -1,0 +1,246 @@
+"""The `ad-hoist` pass."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, cf, func, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ad_dialect import runtime as rt
+from ad_dialect.support.emit import Emitter
+from passes.simplify import integers
+from passes.simplify.aliasing import Aliases
+from passes.simplify.editing import erase, is_structured_within, nested_ops, replace
+from passes.simplify.effects import (
+    ALLOCATES,
+    COUNT,
+    LOADS,
+    OPAQUE,
+    STORES,
+    TAPE,
+    TRAPS,
+    UNSAFE,
+    WRITES,
+    Effects,
+    Place,
+    class_flags,
+    effects_of,
+    own_flags,
+    stored_index,
+    stored_value,
+)
+from passes.simplify.end_points import EndPoints
+from passes.simplify.hoist_unique import hoist_uniqueness
+from passes.simplify.loop_entry import LoopEntry
+from passes.simplify.program import Program
+from passes.simplify.promote_memory import promote_memory
+
+_LOOPS = (scf.ForOp, scf.WhileOp)
+_CHECKS = (rt.CheckOp, cf.AssertOp)
+_MOST_PLACES = 128
+"""A loop that touches more is judged by spaces alone, so that the time stays linear."""
+
+
+def _coarse(places: set[Place]) -> set[Place]:
+    return places if len(places) <= _MOST_PLACES else {Place(place.space) for place in places}
+
+
+class _Hoisting:
+    """Moves what it can out of one loop, whose inner loops are done."""
+
+    def __init__(self, loop: Operation, program: Program, aliases: Aliases):
+        self._summaries = program.summaries
+        self._aliases = aliases
+        self._entry = LoopEntry(loop)
+        self._ends = EndPoints(self._entry)
+        effects = effects_of(loop, program.summaries)
+        self._writes = _coarse(effects.writes)
+        self._is_quiet = not effects.flags & OPAQUE
+        """Whether a trap may come early without changing what is printed."""
+        self._is_reached = True
+        """Whether no check that stays in the loop may be protecting the op at hand."""
+        self.reached: list[Operation] = []
+        """Accesses that could be made before the loop, were their addresses known there."""
+        self.changed = False
+        for op in self._entry.body.ops:
+            self._visit(op)
+        for region in loop.regions[1:]:
+            self._speculate_in(region.block)
+
+    def _is_overwritten(self, effects: Effects) -> bool:
+        return any(
+            read.space == COUNT or self._aliases.overlap(read, write)
+            for read in _coarse(effects.reads)
+            for write in self._writes
+        )
+
+    def _speculate(self, op: Operation) -> bool:
+        if op.regions or op.next_op is None or (own_flags(op) and type(op) is not rt.LengthOp):
+            return False
+        if not all(map(self._entry.is_invariant, op.operands)):
+            return False
+        if type(op) is rt.LengthOp and self._is_overwritten(effects_of(op, self._summaries)):
+            return False
+        self._entry.speculate(op)
+        self.changed = True
+        return True
+
+    def _speculate_in(self, block: Block) -> None:
+        for op in block.ops:
+            if type(op) is scf.IfOp:
+                for side in (side for region in op.regions for side in region.blocks):
+                    self._speculate_in(side)
+            else:
+                self._speculate(op)
+
+    def _visit(self, op: Operation) -> None:
+        if op.next_op is None or self._speculate(op) or self._check_ends(op, None):
+            return
+        if not op.regions and not own_flags(op):
+            return self._ends.note(op)
+        if type(op) is scf.IfOp:
+            self._visit_sides(op)
+        if self._is_reached and (type(op) in LOADS or type(op) in STORES):
+            self.reached.append(op)
+        if self._is_reached and self._entry.has_invariant_inputs(op):
+            effects = effects_of(op, self._summaries)
+            forbidden = WRITES | ALLOCATES | (0 if self._is_quiet else TRAPS)
+            if not effects.flags & forbidden and not self._is_overwritten(effects):
+                self.changed = True
+                if effects.flags & (TRAPS | UNSAFE) or type(op) in _LOOPS:
+                    return self._entry.move_guarded(op)
+                return self._entry.speculate(op)
+        if any(map(self._may_protect, (op, *nested_ops(op.regions)))):
+            self._is_reached = False
+
+    def _may_protect(self, op: Operation) -> bool:
+        """Whether an op may stop the program before it faults at an invariant address."""
+        if type(op) is rt.CheckedOp or not class_flags(type(op)) & TRAPS:
+            return False
+        if type(op) is func.CallOp:
+            return bool(effects_of(op, self._summaries).flags & TRAPS)
+        if type(op) in _CHECKS and type(test := op.operands[0].owner) is arith.CmpiOp:
+            return integers.predicate(test) != "ult" or self._entry.is_invariant(test.operands[0])
+        return type(op) is not scf.WhileOp
+
+    def _visit_sides(self, branch: scf.IfOp) -> None:
+        condition = branch.operands[0]
+        is_fixed = self._entry.is_invariant(condition)
+        for op in branch.true_region.block.ops if is_fixed else ():
+            if not self._speculate(op) and not self._check_ends(op, condition):
+                if not op.regions and not own_flags(op):
+                    self._ends.note(op)
+        for side in (side for region in branch.regions for side in region.blocks):
+            self._speculate_in(side)
+
+    def _check_ends(self, op: Operation, condition: SSAValue | None) -> bool:
+        """Replaces a check by checks before the loop, made if `condition` holds."""
+        if not self._is_quiet:
+            return False
+        if type(op) in _CHECKS:
+            test, *detail = op.operands
+            if not self._ends.is_convex(test) or not all(map(self._entry.is_invariant, detail)):
+                return False
+        elif type(op) is not rt.CheckedOp or not integers.is_signed(op):
+            return False
+        elif not self._ends.is_affine(op):
+            return False
+        for copy in self._ends.copies(op):
+            self._entry.add_check(copy, condition)
+        if type(op) is rt.CheckedOp and op.result.uses:
+            plain = integers.exact(integers.PLAIN[op.kind.data], *op.operands)
+            replace(op, Emitter.before(op).insert(plain).results)
+            if not self._speculate(plain):
+                self._ends.note(plain)
+        else:
+            erase(op)
+        self.changed = True
+        return True
+
+    def use_registers(self) -> bool:
+        """Gives each cell that the loop keeps writing a new object, for promotion to replace."""
+        entry, loop = self._entry, self._entry.loop
+        if type(loop) is not scf.ForOp or not self._is_quiet:
+            return False
+        accesses: defaultdict[Place, list[Operation]] = defaultdict(list)
+        others = Effects()
+        for op in nested_ops(loop.regions):
+            if (describe := LOADS.get(type(op)) or STORES.get(type(op))) is not None:
+                accesses[describe(op)].append(op)
+            else:
+                others.add(op, self._summaries)
+        touched = others.reads | others.writes
+        if len(accesses) + len(touched) > _MOST_PLACES:
+            return False
+        reached, changed = set(self.reached), False
+        for place, ops in accesses.items():
+            address = (place.base, *(place.indices or ()))
+            stores = [op for op in ops if not op.results]
+            if not stores or place.space in (TAPE, None) or reached.isdisjoint(ops):
+                continue
+            if not all(value is not None and entry.is_invariant(value) for value in address):
+                continue
+            rivals = (*touched, *(other for other in accesses if other is not place))
+            if not any(self._aliases.overlap(place, other) for other in rivals):
+                changed |= self._use_register(ops, stores[0])
+        return changed
+
+    def _use_register(self, accesses: list[Operation], store: Operation) -> bool:
+        loop, type_ = self._entry.loop, stored_value(store).type
+        load = next((op for op in accesses if op.results), None)
+        values = (op.results[0] if op.results else stored_value(op) for op in accesses)
+        if load is None or any(value.type != type_ for value in values):
+            return False
+        if not all(is_structured_within(op, loop.parent_region()) for op in accesses):
+            return False
+        self._entry.runs()
+        before, after = Emitter.before(loop), Emitter.after(loop)
+        zero = before.i64(0)
+        cell = before.value(rt.AllocOp(zero))
+        before.insert(rt.StoreOp(self._entry.guarded(load.clone(), before)[0], cell, zero))
+        last = store.clone()
+        last.operands[stored_index(last)] = after.value(rt.LoadOp(cell, zero, type_))
+        self._entry.guarded(last, after)
+        for op in accesses:
+            if op.results:
+                replace(op, Emitter.before(op).insert(rt.LoadOp(cell, zero, type_)).results)
+            else:
+                Emitter.before(op).insert(rt.StoreOp(stored_value(op), cell, zero))
+                erase(op)
+        return True
+
+
+def hoist_from_tests(function: func.FuncOp, program: Program) -> bool:
+    """Hoists from `scf.while` only, which may make one countable. Tells whether it did."""
+    loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
+    aliases = program.aliases(function)
+    return sum(_Hoisting(loop, program, aliases).changed for loop in reversed(loops)) > 0
+
+
+def hoist(function: func.FuncOp, program: Program) -> bool:
+    """Tells whether anything changed."""
+    loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
+    changed = sum(map(hoist_uniqueness, loops)) > 0
+    aliases, uses_registers = program.aliases(function), False
+    for loop in loops:
+        if loop.parent is not None:
+            hoisting = _Hoisting(loop, program, aliases)
+            uses_registers |= hoisting.use_registers()
+            changed |= hoisting.changed
+    return (uses_registers and promote_memory(function, program)) or changed
+
+
+@dataclass(frozen=True)
+class HoistPass(ModulePass):
+    """
+    Moves invariant code, loads, and bounds, overflow and uniqueness checks out of loops, and keeps
+    a cell that a loop updates in a register.
+    """
+
+    name = "ad-hoist"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        Program(op).for_each(hoist)

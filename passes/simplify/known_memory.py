@@ -1,0 +1,40 @@
+"""What some cells are known to hold at one point of a function."""
+
+from collections.abc import Collection, Sequence
+
+from xdsl.ir import SSAValue
+
+from passes.simplify.aliasing import Aliases
+from passes.simplify.effects import Place
+
+_CAPACITY = 48
+"""The oldest cells are forgotten, so that a store or a branch takes constant time."""
+
+
+class KnownMemory:
+    def __init__(self, aliases: Aliases, cells: dict[Place, SSAValue] | None = None):
+        self._aliases = aliases
+        self.cells = cells or {}
+
+    def copy(self) -> "KnownMemory":
+        return KnownMemory(self._aliases, self.cells.copy())
+
+    def remember(self, place: Place, value: SSAValue) -> None:
+        self.cells[place] = value
+        if len(self.cells) > _CAPACITY:
+            del self.cells[next(iter(self.cells))]
+
+    def forget(self, written: Collection[Place]) -> None:
+        if len(written) > _CAPACITY:
+            written = {Place(place.space) for place in written}
+        overlap = self._aliases.overlap
+        for place in written:
+            for cell in [cell for cell in self.cells if overlap(place, cell)]:
+                del self.cells[cell]
+
+    def common(self, others: Sequence["KnownMemory"]) -> "KnownMemory":
+        """What is known on all of several paths."""
+        cells = self.cells.copy()
+        for other in others:
+            cells = {cell: value for cell, value in cells.items() if other.cells.get(cell) is value}
+        return KnownMemory(self._aliases, cells)

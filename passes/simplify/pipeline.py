@@ -1,0 +1,80 @@
+"""The `ad-simplify` pass: all simplifications, in an order that suits code from Swift."""
+
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ad_dialect import requests
+from passes.simplify.counted_loops import count_loops
+from passes.simplify.editing import erase, nested_ops
+from passes.simplify.fold import fold
+from passes.simplify.hoist import hoist, hoist_from_tests
+from passes.simplify.inline import Inliner, remove_unreachable_functions
+from passes.simplify.program import Program
+from passes.simplify.promote_memory import promote_memory
+from passes.simplify.raise_loops import raise_branches
+from passes.simplify.remove_refcounts import remove_refcounts
+
+_MOST_PROMOTIONS = 4
+"""Promoting an object can reveal that another, whose address it held, does not escape."""
+
+
+def simplify_function(function: func.FuncOp, program: Program) -> None:
+    """Everything but inlining."""
+    promote_memory(function, program)
+    fold(function, program)
+    for _ in range(_MOST_PROMOTIONS):
+        if not promote_memory(function, program):
+            break
+        fold(function, program)
+    if raise_branches(function):
+        fold(function, program)
+    if remove_refcounts(function, program) and promote_memory(function, program):
+        fold(function, program)
+    # A limit such as `a.count` must leave a loop before that loop can be counted.
+    count_loops(function, program)
+    if hoist_from_tests(function, program):
+        count_loops(function, program)
+    if any(type(op) in (scf.ForOp, scf.WhileOp) for op in nested_ops(function.regions)):
+        fold(function, program)
+        if hoist(function, program):
+            fold(function, program)
+
+
+def _forget_derivatives(module: ModuleOp) -> None:
+    if any(isinstance(op, requests.RequestOp) for op in nested_ops(module.regions)):
+        return
+    for op in module.ops:
+        op.attributes.pop(requests.OPAQUE, None)
+        if isinstance(op, requests.WitnessOp):
+            erase(op)
+
+
+def simplify(module: ModuleOp, *, final: bool = False) -> None:
+    """
+    Simplifies the public functions and what they reach, and removes the other functions.
+
+    `final` promises that no derivative will be asked for later. Unless a request remains, witnesses
+    are then dropped, and their functions treated like any other.
+    """
+    if final:
+        _forget_derivatives(module)
+    Inliner(Program(module)).run(simplify_function)
+    remove_unreachable_functions(module)
+
+
+@dataclass(frozen=True)
+class SimplifyPass(ModulePass):
+    """
+    Inlines, promotes memory, folds, raises loops, removes reference counting and hoists. With
+    `final`, registered derivatives are dropped once no request remains.
+    """
+
+    name = "ad-simplify"
+    final: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        simplify(op, final=self.final)

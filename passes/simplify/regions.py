@@ -1,0 +1,102 @@
+"""Folds of `scf` ops: known outcomes, and results that need not pass through the op."""
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from ad_dialect.support.channels import channels, terminator
+from passes.simplify.editing import block_of, erase, inline_block, integer, replace
+from passes.simplify.effects import is_pointer
+from passes.simplify.identities import Builder
+from passes.simplify.integers import is_scalar_integer
+
+
+def decide(op: Operation) -> Operation | None:
+    """Replaces an op whose path is known by that path. Gives the first op now in its place."""
+    block, previous = op.parent, op.prev_op
+    assert block is not None
+    if type(op) is scf.IfOp and (truth := integer(op.operands[0])) is not None:
+        if (side := op.regions[0 if truth else 1].first_block) is None:
+            erase(op)
+        else:
+            inline_block(side, op)
+    elif type(op) is scf.IndexSwitchOp and (choice := integer(op.operands[0])) is not None:
+        cases = dict(zip(op.cases.get_values(), op.case_regions))
+        inline_block(cases.get(choice, op.default_region).block, op)
+    elif type(op) is scf.ForOp and (count := trip_count(op)) is not None and count <= 1:
+        if count:
+            inline_block(op.body.block, op, [op.operands[0], *op.operands[3:]])
+        else:
+            replace(op, op.operands[3:])
+    else:
+        return None
+    return block.first_op if previous is None else previous.next_op
+
+
+def trip_count(loop: scf.ForOp) -> int | None:
+    start, stop, step = map(integer, loop.operands[:3])
+    if loop.operands[0] is loop.operands[1]:
+        return 0
+    if start is None or stop is None or step is None or step <= 0:
+        return None
+    return max(0, -((start - stop) // step))
+
+
+def forward_results(op: Operation, build: Builder) -> bool:
+    """Bypasses what an op only hands through. Tells whether that changed the op's own body."""
+    if type(op) is scf.IfOp:
+        if op.results:
+            _forward_sides(op, build)
+    elif type(op) is scf.ForOp:
+        return _forward_carried(op)
+    elif type(op) is scf.WhileOp:
+        return _forward_through_while(op)
+    return False
+
+
+def _bypass(outputs: list[SSAValue], value: SSAValue) -> bool:
+    used = any(output.uses for output in outputs)
+    for output in outputs:
+        output.replace_all_uses_with(value)
+    return used
+
+
+def _forward_sides(op: scf.IfOp, build: Builder) -> None:
+    first, second = op.true_region.block, op.false_region.block
+    is_empty = first.first_op is first.last_op and second.first_op is second.last_op
+    earlier: dict[tuple[SSAValue, SSAValue], SSAValue] = {}
+    for result, a, b in zip(op.results, terminator(first).operands, terminator(second).operands):
+        if not result.uses:
+            continue
+        is_outside = block_of(a) is not first and block_of(b) is not second
+        selectable = is_scalar_integer(a.type) or (is_empty and not is_pointer(a))
+        if a is b:
+            result.replace_all_uses_with(a)
+        elif is_outside and selectable:
+            result.replace_all_uses_with(build.value(arith.SelectOp(op.operands[0], a, b)))
+        else:
+            result.replace_all_uses_with(earlier.setdefault((a, b), result))
+
+
+def _forward_carried(loop: scf.ForOp) -> bool:
+    changed = False
+    earlier: dict[tuple[SSAValue, SSAValue], list[SSAValue]] = {}
+    for (initial, following), (argument, result) in list(channels(loop)[0].columns()):
+        if following is argument or following is initial:
+            changed |= _bypass([argument, result], initial)
+        elif (twin := earlier.setdefault((initial, following), [argument, result]))[1] != result:
+            changed |= _bypass([argument], twin[0]) | _bypass([result], twin[1])
+    return changed
+
+
+def _forward_through_while(loop: scf.WhileOp) -> bool:
+    entering, leaving = channels(loop)
+    before: Block = loop.before_region.block
+    changed = False
+    handed_on = {outputs[0]: inputs[0] for inputs, outputs in leaving.columns()}
+    for (initial, following), (argument,) in list(entering.columns()):
+        if following is initial or handed_on.get(following) in (argument, initial):
+            changed |= _bypass([argument], initial)
+    for (value,), outputs in list(leaving.columns()):
+        if block_of(value) is not before:
+            changed |= _bypass(list(outputs), value)
+    return changed
