@@ -9,8 +9,11 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.indexing import shape_of
 from ad_dialect.expansions.vector import VECTOR
+from ad_dialect.lanes import LanewiseOp
 from ad_dialect.support.emit import Emitter, Expr, is_float
-from passes.engine.interfaces import attach, op_rule
+from passes.engine.facts import Facts
+from passes.engine.interfaces import CHEAP, OpRule, attach, op_rule
+from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Flat, Linear, Load, Partials, Store, partials
 from passes.engine.transpose import Transposer
 from passes.rules.expanded import attach_expansions, replacing
@@ -20,6 +23,30 @@ attach(Flat(), vector.CreateMaskOp)
 attach(Flat(cost=None), vector.PrintOp)
 
 _SUM = vector.CombiningKindAttr(vector.CombiningKindFlag.ADD)
+
+
+@op_rule(LanewiseOp)
+class Lanewise(OpRule[LanewiseOp]):
+    """A comparison of vectors, or a `select`, which is linear in its two choices."""
+
+    cost = CHEAP
+    is_linear = True
+
+    def describe(self, op: LanewiseOp, facts: Facts) -> None:
+        if op.scalar_op.data != "arith.cmpf":
+            for choice in op.inputs[-2:]:
+                facts.flow(choice, op.result)
+
+    def linearize(self, op: LanewiseOp, lin: Linearizer) -> None:
+        if op.scalar_op.data != "arith.select":
+            return lin.refuse(op, f"'{op.scalar_op.data}' has no derivative")
+        lin.set_tangent(op.result, lin.copy_of(op, lin.linear, [1, 2]).results[0])
+
+    def transpose(self, op: LanewiseOp, tr: Transposer) -> None:
+        if (adjoint := tr.take(op.result)) is not None:
+            mask, then, otherwise = op.inputs
+            tr.accumulate(then, tr.emit(mask).select(adjoint, 0).value)
+            tr.accumulate(otherwise, tr.emit(mask).select(0, adjoint).value)
 
 
 @partials(vector.FMAOp)
@@ -53,7 +80,11 @@ class Broadcast(Linear[vector.BroadcastOp]):
             return replacing(VECTOR[vector.BroadcastOp](op, emit))
 
     def adjoints(self, op: vector.BroadcastOp, adjoint: Expr) -> Sequence[Expr]:
-        return [adjoint.emit(vector.ReductionOp(adjoint.value, _SUM))]
+        # xDSL's constructor gives the sum the type of the vector.
+        total = vector.ReductionOp.build(
+            operands=[adjoint.value, None], result_types=[op.source.type], properties={"kind": _SUM}
+        )
+        return [adjoint.emit(total)]
 
 
 @op_rule(vector.ReductionOp)

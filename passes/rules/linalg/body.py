@@ -37,6 +37,7 @@ class BodyCopy:
 
     def _linearize(self, lin: Linearizer) -> None:
         lin.block(self._block)
+        self._outer.consequences += lin.consequences
         if lin.errors:
             raise combined(lin.errors)
 
