@@ -51,8 +51,7 @@ def file_identity(path: str) -> tuple[str, int, int]:
 @cache
 def _compiler_digest() -> str:
     """Of everything but the input that decides which code comes out."""
-    import llvmlite
-    from llvmlite import binding
+    from lowering.jit.llvmlite import binding
 
     code = hashlib.sha256()
     root = Path(__file__).parent.parent
@@ -64,7 +63,7 @@ def _compiler_digest() -> str:
         code.hexdigest(),
         sys.version,
         xdsl and xdsl.origin and file_identity(xdsl.origin),
-        llvmlite.__version__,
+        file_identity(binding.__file__),
         binding.get_process_triple(),
         binding.get_host_cpu_name(),
         binding.get_host_cpu_features().flatten(),

@@ -55,6 +55,9 @@ def _stack(rows: Sequence[Numbers], extents: Sequence[int]) -> Numbers:
 def _columns(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
     count = trees.size(axis.model)
     width = max(1, min(count, MAX_WIDTH))
+    if width > 1 and not recipe.derive(Pushforward(axis.argnums, width)).is_differentiable:
+        # Some registered derivatives take one direction at a time.
+        width = 1
     call = recipe.derive(Pushforward(axis.argnums, width)).call
     tangents: list[Any] = []
     for first in range(0, max(1, count), width):

@@ -62,15 +62,20 @@ def read_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Sou
 
 
 def load(
-    source: PathLike | Sequence[PathLike] | ModuleOp, *, fastmath: bool = False, order: str = "late"
+    source: PathLike | Sequence[PathLike] | ModuleOp,
+    *,
+    fastmath: bool = False,
+    order: str = "late",
+    checkpoint: bool = False,
 ) -> Module:
     """
     Reads a `.swift`, `.sil` or `.mlir` file, a list of `.swift` files, or an xDSL module.
 
     `fastmath` lets the function's own arithmetic be reassociated. `order="early"` differentiates
-    raw SIL as the Swift compiler does, instead of the whole specialized program.
+    raw SIL as the Swift compiler does, instead of the whole specialized program. `checkpoint`
+    runs outermost loops again in pieces, so that their tapes are short.
     """
-    settings = Settings.with_environment(fastmath, order)
+    settings = Settings.with_environment(fastmath, order, checkpoint)
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, list | tuple):
@@ -82,9 +87,16 @@ def load(
     return Module(Origin.of_module(cast(ModuleOp, source), settings))
 
 
-def loads(text: str, language: str, *, fastmath: bool = False, order: str = "late") -> Module:
+def loads(
+    text: str,
+    language: str,
+    *,
+    fastmath: bool = False,
+    order: str = "late",
+    checkpoint: bool = False,
+) -> Module:
     """Like `load`, for source text in "swift", "sil" or "mlir"."""
-    settings = Settings.with_environment(fastmath, order)
+    settings = Settings.with_environment(fastmath, order, checkpoint)
     source = Source("<string>", text.removeprefix("\ufeff"), language)
     if language == "swift":
         from silad.swiftc import emit_sil_of_text

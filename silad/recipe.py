@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ad_dialect.errors import NotDifferentiableError
 from lowering.shapes import Buffer, Signature
 from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled
 from silad.describing import describe_parameter
@@ -38,6 +39,13 @@ class Recipe:
     def compiled(self) -> Compiled:
         key = ("code", self.target)
         return self.origin.remembered(key, lambda unit: unit.compile(self.target))
+
+    @cached_property
+    def is_differentiable(self) -> bool:
+        try:
+            return bool(self.compiled)
+        except NotDifferentiableError:
+            return False
 
     @cached_property
     def call(self) -> Callable[..., Any]:

@@ -14,6 +14,7 @@ def _is_set(variable: str) -> bool:
 class Settings:
     fastmath: bool = False
     order: str = "late"
+    checkpoint: bool = False
     optimize: bool = True
     verify: bool = False
     check_leaks: bool = False
@@ -24,10 +25,11 @@ class Settings:
             raise ValueError(f"order must be 'late' or 'early', not {self.order!r}")
 
     @staticmethod
-    def with_environment(fastmath: bool, order: str) -> "Settings":
+    def with_environment(fastmath: bool, order: str, checkpoint: bool) -> "Settings":
         return Settings(
             bool(fastmath),
             order,
+            bool(checkpoint),
             optimize=not _is_set("SILAD_NO_OPTIMIZE"),
             verify=_is_set("SILAD_VERIFY"),
             check_leaks=_is_set("SILAD_CHECK_LEAKS"),

@@ -83,6 +83,9 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
             )
         if name != "compile":
             parser.add_argument("--json", action="store_true", help="print JSON")
+        parser.add_argument(
+            "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
+        )
         parser.add_argument("--fastmath", action="store_true", help="allow reassociation")
         parser.add_argument(
             "--order", choices=ORDERS, default="late", help="early: differentiate raw SIL"

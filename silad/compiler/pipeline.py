@@ -1,23 +1,28 @@
 """The passes between core IR and the back end. Each is imported only if the IR needs it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, VectorType
-from xdsl.ir import Attribute
-from xdsl.passes import ModulePass
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import (
+    ComplexType,
+    MemRefType,
+    ModuleOp,
+    TensorType,
+    UnitAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ad_dialect.requests import ConfiguredOp
+from ad_dialect.errors import CompileError
+from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
 from silad.settings import Settings
 from silad.universe import UNIVERSE
 
 _UNSTRUCTURED = frozenset(("ad", "arith", "builtin", "cf", "func", "math", "memref", "rt", "ub"))
 _PLAIN_SCF = frozenset(("scf.condition", "scf.for", "scf.if", "scf.while", "scf.yield"))
-
-
-def _pass(name: str, **options: object) -> ModulePass:
-    return UNIVERSE.all_passes[name]()(**options)
 
 
 def _is_structured_type(type: Attribute) -> bool:
@@ -37,55 +42,75 @@ def _is_structured(module: ModuleOp) -> bool:
     return not dialects <= _UNSTRUCTURED or any(map(_is_structured_type, types.values()))
 
 
-def _simplify(module: ModuleOp, settings: Settings) -> Iterator[ModulePass]:
-    if settings.optimize:
-        yield _pass("ad-simplify")
+def _mark_outermost_loops(module: ModuleOp) -> None:
+    """Those of the functions that are differentiated, and of what they call outside any loop."""
+    functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+    requested = (op.function_name for op in module.walk() if isinstance(op, RequestOp))
+    pending: list[Operation] = [functions.pop(name) for name in requested if name in functions]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, scf.ForOp):
+            op.attributes[CHECKPOINT] = UnitAttr()
+        elif isinstance(op, func.CallOp) and op.callee.string_value() in functions:
+            pending.append(functions.pop(op.callee.string_value()))
+        else:
+            pending += (inner for r in op.regions for block in r.blocks for inner in block.ops)
 
 
-def _differentiate(module: ModuleOp, settings: Settings) -> Iterator[ModulePass]:
-    if any(isinstance(op, ConfiguredOp) for op in module.walk()):
-        yield _pass("differentiation")
+@dataclass(frozen=True)
+class Pipeline:
+    context: Context
+    settings: Settings
 
+    def run(self, module: ModuleOp, until: str) -> None:
+        stages: dict[str, Callable[[ModuleOp], None]] = {
+            "core": lambda module: self._verify(module, "building the entry point"),
+            "simplified": self._simplify,
+            "differentiated": self._differentiate,
+            "lowered": self._lower_structured,
+            "optimized": self._vectorize,
+        }
+        for stage, work in stages.items():
+            work(module)
+            if stage == until:
+                return
 
-def _optimize(module: ModuleOp, settings: Settings) -> Iterator[ModulePass]:
-    if _is_structured(module):
-        yield _pass("ad-lower-structured")
-    if not settings.optimize:
-        return
-    yield _pass("ad-simplify")
-    if any(op.name == "scf.for" for op in module.walk()):
-        yield _pass("ad-vectorize", fastmath=settings.fastmath, vector_bits=settings.vector_bits)
-        yield _pass("ad-inline-math", fastmath=settings.fastmath)
+    def _apply(self, module: ModuleOp, name: str, **options: object) -> None:
+        UNIVERSE.all_passes[name]()(**options).apply(self.context, module)
+        self._verify(module, name)
 
-
-_STAGES: dict[str, Callable[[ModuleOp, Settings], Iterator[ModulePass]]] = {
-    "simplified": _simplify,
-    "differentiated": _differentiate,
-    "optimized": _optimize,
-}
-
-
-def run_pipeline(
-    context: Context, module: ModuleOp, settings: Settings, until: str = "optimized"
-) -> None:
-    if settings.verify:
-        _verify(module, "building the entry point")
-    if until == "core":
-        return
-    for stage, passes in _STAGES.items():
-        for next_pass in passes(module, settings):
-            next_pass.apply(context, module)
-            if settings.verify:
-                _verify(module, next_pass.name)
-        if stage == until:
+    def _verify(self, module: ModuleOp, after: str) -> None:
+        if not self.settings.verify:
             return
+        from silad.compiler.verification import verify_input
 
+        try:
+            verify_input(module)
+        except CompileError as error:
+            raise AssertionError(f"the IR is invalid after {after}: {error}") from error
 
-def _verify(module: ModuleOp, after: str) -> None:
-    from ad_dialect.errors import CompileError
-    from silad.compiler.verification import verify_input
+    def _simplify(self, module: ModuleOp, final: bool = False) -> None:
+        if self.settings.optimize:
+            self._apply(module, "ad-simplify", final=final)
 
-    try:
-        verify_input(module)
-    except CompileError as error:
-        raise AssertionError(f"the IR is invalid after {after}: {error}") from error
+    def _differentiate(self, module: ModuleOp) -> None:
+        if not any(isinstance(op, ConfiguredOp) for op in module.walk()):
+            return
+        from passes.differentiation import differentiate
+
+        if self.settings.checkpoint:
+            _mark_outermost_loops(module)
+        differentiate(module, between=self._simplify)
+        self._verify(module, "differentiation")
+
+    def _lower_structured(self, module: ModuleOp) -> None:
+        if _is_structured(module):
+            self._apply(module, "ad-lower-structured")
+        self._simplify(module, final=True)
+
+    def _vectorize(self, module: ModuleOp) -> None:
+        settings = self.settings
+        if settings.optimize and any(isinstance(op, scf.ForOp) for op in module.walk()):
+            fastmath = settings.fastmath
+            self._apply(module, "ad-vectorize", fastmath=fastmath, vector_bits=settings.vector_bits)
+            self._apply(module, "ad-inline-math", fastmath=fastmath)

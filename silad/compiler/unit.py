@@ -22,7 +22,7 @@ from lowering.shapes import Signature
 from silad.cache import OWN_PACKAGES
 from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.compiler.core import Core, Wrapper, make_entry
-from silad.compiler.pipeline import run_pipeline
+from silad.compiler.pipeline import Pipeline
 from silad.compiler.reachable import reachable_copy, symbol_of
 from silad.settings import Settings
 from silad.sources import Source
@@ -165,7 +165,7 @@ class Unit:
             entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
             for symbol, core in entries.items():
                 make_entry(core, symbol)
-            run_pipeline(self.context, original.module, self.settings, until)
+            Pipeline(self.context, self.settings).run(original.module, until)
         return Built(original.module, entries, original, inner)
 
     def signature(self, target: Target) -> Signature:
