@@ -1,9 +1,18 @@
-"""What vectorized code needs beyond the upstream dialects."""
+"""What vectorized and threaded code needs beyond the upstream dialects."""
 
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import DictionaryAttr, IndexType, StringAttr, VectorType
+from xdsl.dialects.builtin import (
+    I64,
+    DictionaryAttr,
+    FlatSymbolRefAttrConstr,
+    IndexType,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    VectorType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -129,4 +138,26 @@ class WriteCellsOp(IRDLOperation):
         super().__init__(operands=[value, tape, base, offset])
 
 
-OPS = (LanewiseOp, ReadCellsOp, WriteCellsOp)
+@irdl_op_definition
+class ForkOp(IRDLOperation):
+    """
+    Calls `callee(k, arguments...)` for each `k` below `count`, in any order or all at once.
+
+    The callee returns nothing, frees what it allocates, and neither grows a tape nor counts
+    references. If calls trap, the one with the lowest `k` is reported once all have ended.
+    """
+
+    name = "ad.fork"
+    callee = prop_def(FlatSymbolRefAttrConstr)
+    count = prop_def(IntegerAttr[I64])
+    arguments = var_operand_def()
+    assembly_format = "$count `times` $callee `(` $arguments `)` attr-dict `:` type($arguments)"
+
+    def __init__(self, count: int, callee: str, arguments: Sequence[SSAValue]):
+        super().__init__(
+            operands=[arguments],
+            properties={"callee": SymbolRefAttr(callee), "count": IntegerAttr(count, 64)},
+        )
+
+
+OPS = (ForkOp, LanewiseOp, ReadCellsOp, WriteCellsOp)

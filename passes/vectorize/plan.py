@@ -43,7 +43,7 @@ class Pattern(Enum):
     SCATTERED = auto()
 
 
-def _fits_a_lane(type: Attribute) -> bool:
+def fits_a_lane(type: Attribute) -> bool:
     return type == f64 or type == f32 or isinstance(type, IntegerType | IndexType)
 
 
@@ -81,16 +81,17 @@ class Plan:
 
     @staticmethod
     def of(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> Plan | None:
+        plan = Plan.if_independent(loop, polynomials, fastmath)
+        return plan if plan is not None and plan._find_varying() else None
+
+    @staticmethod
+    def if_independent(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> Plan | None:
+        """Without `varying`: the iterations can run in any order, but perhaps not in step."""
         step = constant_value(loop.step)
         if not isinstance(step, int) or not 0 < step < 2**32 or not is_wide(loop.step):
             return None
         plan = Plan(loop, step, polynomials, fastmath)
-        legal = (
-            plan._find_reductions()
-            and plan._find_accesses()
-            and plan._order_memory()
-            and plan._find_varying()
-        )
+        legal = plan._find_reductions() and plan._find_accesses() and plan._order_memory()
         return plan if legal else None
 
     @property
@@ -135,7 +136,7 @@ class Plan:
             chain = follow(carried)
             if chain is None or chain.end.operation is not body.last_op:
                 return False
-            if chain.end.index != position or not _fits_a_lane(carried.type):
+            if chain.end.index != position or not fits_a_lane(carried.type):
                 return False
             if not chain.may_reorder(self.fastmath):
                 first, *others = chain.steps
@@ -151,7 +152,7 @@ class Plan:
                 self.accesses[op] = access
             elif isinstance(op, ALLOCATIONS):
                 type = op.memref.type
-                if not isinstance(type.layout, NoneAttr) or not _fits_a_lane(type.element_type):
+                if not isinstance(type.layout, NoneAttr) or not fits_a_lane(type.element_type):
                     return False
                 self.private.add(op.memref)
             elif isinstance(op, memref.DeallocOp):
@@ -212,14 +213,14 @@ class Plan:
         pending: list[SSAValue] = list(self.loop.body.block.args)
         for op, access in self.accesses.items():
             if op in self.sums or access.buffer[0] in self.private:
-                if not _fits_a_lane(access.element):
+                if not fits_a_lane(access.element):
                     return False
                 pending += op.results
         while pending:
             value = pending.pop()
             if value in self.varying:
                 continue
-            if not _fits_a_lane(value.type):
+            if not fits_a_lane(value.type):
                 return False
             self.varying.add(value)
             for use in value.uses:
@@ -233,7 +234,7 @@ class Plan:
         op, position = use.operation, use.index
         if access := self.accesses.get(op):
             varies_buffer = op.operands[position] in access.buffer
-            return None if varies_buffer or not _fits_a_lane(access.element) else op.results
+            return None if varies_buffer or not fits_a_lane(access.element) else op.results
         if isinstance(op, scf.IfOp | runtime.CheckOp):
             return op.results
         if isinstance(op, scf.ForOp):

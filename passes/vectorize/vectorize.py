@@ -18,6 +18,7 @@ from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
 from passes.vectorize.polynomial import Polynomials
+from passes.vectorize.threads import spread_over_threads
 
 # Each loop is analysed together with all that it holds. These limits keep the pass linear.
 _DEEPEST_NEST = 7
@@ -66,6 +67,8 @@ class VectorizePass(ModulePass):
     In each nest, a cost model picks the loops: an outer loop where that turns the recurrences and
     dot products inside it into independent chains, else the innermost. Floating-point sums keep
     their order unless they are `ad.add`, have the `reassoc` flag, or `fastmath` is set.
+
+    With `threads` above one, outermost loops are first divided between that many threads.
     """
 
     name = "ad-vectorize"
@@ -75,6 +78,8 @@ class VectorizePass(ModulePass):
     threads: int = 1
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.threads > 1:
+            spread_over_threads(op, _outermost_loops(op), self.threads, self.fastmath)
         for nest in _outermost_loops(op):
             self._visit(nest, self._choose(nest), restructure=True)
 

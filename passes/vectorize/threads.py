@@ -1,0 +1,221 @@
+"""
+Divides the iterations of an independent loop between threads.
+
+Each thread takes every n-th strip of the iterations, which balances triangular nests, and adds
+into sums of its own. The caller adds those up in a fixed order, so timing never changes a result.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DictionaryAttr,
+    MemRefType,
+    ModuleOp,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
+
+from ad_dialect.lanes import ForkOp
+from ad_dialect.requests import INDEPENDENT
+from ad_dialect.support.emit import INDEX, Emitter
+from passes.vectorize.accesses import Access, load, store
+from passes.vectorize.dependence import are_independent, counter, is_inside
+from passes.vectorize.lane_ops import elementwise
+from passes.vectorize.memory import add, add_to_cell
+from passes.vectorize.plan import Plan, fits_a_lane
+from passes.vectorize.polynomial import Polynomials
+
+_GRAIN = 32
+"""Strips are multiples of this many iterations, so that they fill vectors."""
+_STRIPS_PER_THREAD = 8
+
+
+def _each_cell(
+    emit: Emitter,
+    extents: Sequence[SSAValue],
+    visit: Callable[[Emitter, Sequence[SSAValue]], None],
+    cell: Sequence[SSAValue] = (),
+) -> None:
+    if len(cell) == len(extents):
+        visit(emit, cell)
+    else:
+        stop = extents[len(cell)]
+        emit.loop(emit.index(0), stop, lambda e, k, _: _each_cell(e, extents, visit, [*cell, k]))
+
+
+class _Team:
+    """Rewrites the loop in place as the work of thread number `thread`, then outlines that."""
+
+    def __init__(self, plan: Plan, threads: int):
+        self.plan = plan
+        self.threads = threads
+        self.loop = loop = plan.loop
+        self.after = Emitter.after(loop)
+        emit = Emitter.before(loop)
+        self.team = emit.loop(emit.index(0), emit.index(threads), lambda *_: None)
+        self.before = Emitter.before(self.team)
+        self.work = emit.at_start(self.team.body.block)
+        self.thread = counter(self.team)
+
+    def _allocate(self, element: Attribute, extents: Sequence[SSAValue]) -> SSAValue:
+        shape = [DYNAMIC_INDEX] * len(extents)
+        return self.before.value(memref.AllocOp.get(element, shape=shape, dynamic_sizes=extents))
+
+    def _own_copy(self, accesses: Sequence[Access]) -> None:
+        (shared,), element = accesses[0].buffer, accesses[0].element
+        extents = [
+            self.before.value(memref.DimOp.from_source_and_index(shared, self.before.index(axis)))
+            for axis in range(len(accesses[0].indices))
+        ]
+        threads = self.before.index(self.threads)
+        copies = self._allocate(element, [threads, *extents])
+
+        def clear(emit: Emitter, cell: Sequence[SSAValue]) -> None:
+            store(emit, (copies,), [self.thread, *cell], emit.constant(-0.0, element))
+
+        def collect(emit: Emitter, cell: Sequence[SSAValue]) -> None:
+            add_to_cell(emit, (shared,), cell[1:], load(emit, (copies,), cell, element))
+
+        _each_cell(self.work, extents, clear)
+        for access in accesses:
+            emit, cell = Emitter.before(access.op), [self.thread, *access.indices]
+            if access.stored is None:
+                Rewriter.replace_op(access.op, [], [load(emit, (copies,), cell, element)])
+            else:
+                store(emit, (copies,), cell, access.op.operands[0])
+                Rewriter.erase_op(access.op)
+        _each_cell(self.after, [threads, *extents], collect)
+        self.after.insert(memref.DeallocOp.get(copies))
+
+    def _fold(self, position: int, parts: SSAValue, count: SSAValue, start: SSAValue) -> None:
+        chain = self.plan.reductions[position]
+
+        def combine(emit: Emitter, k: SSAValue, total: Sequence[SSAValue]) -> list[SSAValue]:
+            part, step = load(emit, (parts,), [k], start.type), chain.steps[0]
+            if chain.kind == "add" and chain.may_reorder(self.plan.fastmath):
+                return [add(emit, total[0], part)]
+            return [elementwise(emit, type(step), total[0], part, properties=step.properties)]
+
+        (total,) = self.after.loop(self.after.index(0), count, combine, [start]).results
+        self.after.insert(memref.DeallocOp.get(parts))
+        self.loop.results[position].replace_all_uses_with(total)
+
+    def _keep_terms(self, position: int, trips: SSAValue) -> SSAValue:
+        """A sum that must keep its order is left to the caller, term by term."""
+        (step,) = self.plan.reductions[position].steps
+        carried = self.loop.body.block.args[position + 1]
+        (term,) = (operand for operand in step.operands if operand is not carried)
+        terms, emit = self._allocate(term.type, [trips]), Emitter.before(step)
+        place = emit(counter(self.loop)) - self.loop.lb
+        place = place if self.plan.step == 1 else place / self.plan.step
+        store(emit, (terms,), [emit.index_cast(place, INDEX)], term)
+        step.results[0].replace_all_uses_with(carried)
+        return terms
+
+    def divide(self, contended: Sequence[Sequence[Access]]) -> scf.ForOp:
+        loop, plan, work = self.loop, self.plan, self.work
+        for accesses in contended:
+            self._own_copy(accesses)
+        span = self.before(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
+        trips = (span + (plan.step - 1)) / plan.step
+        partials: dict[int, SSAValue] = {}
+        initial: list[SSAValue] = []
+        for position, (chain, start) in enumerate(zip(plan.reductions, loop.iter_args)):
+            if chain.may_reorder(plan.fastmath):
+                count = self.before.index(self.threads)
+                parts = partials[position] = self._allocate(start.type, [count])
+                initial.append(work.constant(-0.0, start.type) if chain.kind == "add" else start)
+            else:
+                count = self.before.index_cast(trips, INDEX)
+                parts = self._keep_terms(position, count)
+            self._fold(position, parts, count, start)
+        grains = trips / (self.threads * _STRIPS_PER_THREAD * _GRAIN) + 1
+        size = (grains * (_GRAIN * plan.step)).value
+
+        def strip(
+            emit: Emitter, start: SSAValue, carried: Sequence[SSAValue]
+        ) -> Sequence[SSAValue]:
+            stop = (emit(loop.ub) - start).apply(arith.MinSIOp, size) + start
+            return emit.loop(start, stop, iteration, carried, loop.step).results
+
+        def iteration(emit: Emitter, k: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            induction, *arguments = loop.body.block.args
+            values: dict[SSAValue, SSAValue] = {induction: k}
+            values.update(zip((arguments[position] for position in partials), carried))
+            *ops, end = loop.body.block.ops
+            ordered = [c.steps[0] for p, c in enumerate(plan.reductions) if p not in partials]
+            for op in ops:
+                if op not in ordered:
+                    emit.insert(op.clone(values))
+            return [values[end.operands[position]] for position in partials]
+
+        first = work(work.index_cast(self.thread, size.type)) * size + loop.lb
+        strips = work.loop(first, loop.ub, strip, initial, work(size) * self.threads)
+        for parts, partial in zip(partials.values(), strips.results):
+            store(work, (parts,), [self.thread], partial)
+        for op in strips.body.ops:
+            if isinstance(op, scf.ForOp):
+                op.attributes[INDEPENDENT] = UnitAttr()
+        Rewriter.erase_op(loop)
+        return self.team
+
+
+def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
+    used = (value for op in team.body.walk() for value in op.operands)
+    captured = [value for value in dict.fromkeys(used) if not is_inside(value, team)]
+    constants = [value.owner for value in captured if isinstance(value.owner, arith.ConstantOp)]
+    passed = [value for value in captured if value.owner not in constants]
+    types = [INDEX, *(value.type for value in passed)]
+    # The plan has shown that what is written overlaps nothing else.
+    exclusive = DictionaryAttr({"llvm.noalias": UnitAttr()})
+    attributes = [exclusive if isa(type, MemRefType) else DictionaryAttr({}) for type in types]
+    worker = func.FuncOp(name, (types, []), visibility="private", arg_attrs=ArrayAttr(attributes))
+    worker.location = team.location
+    emit = Emitter(worker.body.block, None, team.location)
+    values: dict[SSAValue, SSAValue] = dict(zip([counter(team), *passed], worker.args))
+    ops: list[Operation] = [*constants, *team.body.ops]
+    for op in ops[:-1]:
+        emit.insert(op.clone(values))
+    emit.insert(func.ReturnOp())
+    Emitter.before(team).insert(ForkOp(threads, name, passed))
+    Rewriter.erase_op(team)
+    return worker
+
+
+def _contended(plan: Plan) -> list[list[Access]]:
+    """The accesses of each buffer in which two iterations may add to the same cell."""
+    groups = {
+        access.buffer: list[Access]() for op, access in plan.accesses.items() if op in plan.sums
+    }
+    for access in plan.accesses.values():
+        if access.buffer in groups:
+            groups[access.buffer].append(access)
+    return [g for g in groups.values() if not are_independent(plan.loop, g, plan.polynomials)]
+
+
+def _is_heavy(loop: scf.ForOp) -> bool:
+    """A flat loop of plain arithmetic waits for memory, and gains nothing from threads."""
+    return any(isinstance(op, scf.ForOp) or op.dialect_name() == "math" for op in loop.body.walk())
+
+
+def spread_over_threads(
+    module: ModuleOp, loops: Sequence[scf.ForOp], threads: int, fastmath: bool
+) -> None:
+    taken = {op.sym_name.data for op in module.ops if isinstance(op, func.FuncOp)}
+    names = (name for k in itertools.count() if (name := f"ad.thread.{k}") not in taken)
+    for loop in filter(_is_heavy, loops):
+        if (plan := Plan.if_independent(loop, Polynomials(), fastmath)) is None:
+            continue
+        contended = _contended(plan)
+        # A tape write of a value wider than a cell grows the tape.
+        if all(fits_a_lane(access.element) for access in plan.accesses.values()) and not any(
+            group[0].on_tape for group in contended
+        ):
+            team = _Team(plan, threads).divide(contended)
+            module.body.block.add_op(_outline(team, next(names), threads))
