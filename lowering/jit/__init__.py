@@ -1,0 +1,1 @@
+"""Machine code, and calls into it from Python."""

@@ -1,0 +1,93 @@
+"""From core IR to a program for this process, or to a file for any machine."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ad_dialect.support.diagnostics import compile_error
+from lowering.jit import frame as frames
+from lowering.jit.c_library import has_symbol
+from lowering.jit.machine import HOST, Machine, Output, generate, host_features
+from lowering.jit.program import Entry, Program, call_symbol, release_symbol
+from lowering.llvm.builder import Unit
+from lowering.llvm.c_entries import define_c_entry
+from lowering.llvm.entries import define_call, define_release
+from lowering.llvm.export import export
+from lowering.llvm.functions import Functions
+from lowering.llvm.options import Options
+from lowering.runtime import pool, traps
+from lowering.shapes import Signature
+
+Form = Output | Literal["mlir"]
+
+_DEFAULTS = Options()
+
+
+@dataclass(frozen=True)
+class CEntry:
+    """A function that C calls under this symbol."""
+
+    symbol: str
+    signature: Signature
+
+
+def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
+    target = machine.target_machine()
+    module = ModuleOp(unit.ops())
+    if form == "mlir":
+        return f"{module}\n".encode()
+    return generate(export(module, machine.full_triple, str(target.target_data)), target, form)
+
+
+def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: Options) -> Unit:
+    unit = Unit(replace(options, darwin=sys.platform == "darwin"))
+    functions = Functions(module, unit)
+    roots = [functions.find(name, None) for name in entries]
+    functions.lower(roots, exported=False)
+    for index, (root, entry) in enumerate(zip(roots, entries.values())):
+        define_call(functions, root, entry.signature, call_symbol(index), entry.by_reference)
+        if frames.returns_memory(entry.signature):
+            define_release(functions, entry.signature, release_symbol(index))
+    traps.run.export(unit)
+    if pool.is_used(unit):
+        pool.drain.export(unit)
+    return unit
+
+
+def compile_program(
+    module: ModuleOp, entries: Mapping[str, Entry], options: Options = _DEFAULTS
+) -> Program:
+    """Compiles what `entries` reach, for calls from Python. The module is only read."""
+    unit = _lower_for_python(module, entries, options)
+    symbols = tuple(
+        name
+        for name, function in unit.functions.items()
+        if function.body.blocks and function.linkage.linkage.data == "external"
+    )
+    code = _finish(unit, HOST, "obj")
+    return Program(code, dict(entries), symbols, HOST.full_triple, host_features())
+
+
+def show_program(
+    module: ModuleOp, entries: Mapping[str, Entry], options: Options, form: Form
+) -> bytes:
+    """What `compile_program` compiles, in another form."""
+    return _finish(_lower_for_python(module, entries, options), HOST, form)
+
+
+def emit(
+    module: ModuleOp, entries: Mapping[str, CEntry], options: Options, machine: Machine, form: Form
+) -> bytes:
+    """Compiles what `entries` reach, for calls from C. The module is only read."""
+    unit = Unit(replace(options, darwin=machine.is_darwin, interruptible=False))
+    functions = Functions(module, unit, reserved=[entry.symbol for entry in entries.values()])
+    roots = [functions.find(name, None) for name in entries]
+    functions.lower(roots, exported=False)
+    for root, entry in zip(roots, entries.values()):
+        if has_symbol(entry.symbol) or entry.symbol in unit.functions:
+            raise compile_error(root, f"the symbol '{entry.symbol}' is taken")
+        define_c_entry(functions, root, entry.signature, entry.symbol)
+    return _finish(unit, machine, form)

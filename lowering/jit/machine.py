@@ -1,0 +1,75 @@
+"""Target machines, and LLVM's optimizer and code generator."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+from ad_dialect.errors import CompileError
+from lowering.jit.llvmlite import binding
+
+Output = Literal["obj", "asm", "llvm"]
+
+
+@cache
+def host_features() -> str:
+    return binding.get_host_cpu_features().flatten()
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Without a triple, this machine's. Without a CPU, any of that architecture."""
+
+    triple: str | None = None
+    cpu: str | None = None
+    """A name that LLVM knows, or `native`."""
+
+    @property
+    def full_triple(self) -> str:
+        return self.triple or binding.get_process_triple()
+
+    @property
+    def is_darwin(self) -> bool:
+        return any(name in self.full_triple for name in ("apple", "darwin", "macos"))
+
+    def target_machine(self, level: int = 3) -> Any:
+        if self.triple is None:
+            binding.initialize_native_target()
+            binding.initialize_native_asmprinter()
+        else:
+            binding.initialize_all_targets()
+            binding.initialize_all_asmprinters()
+        architecture = _architecture(self.full_triple)
+        if architecture not in ("x86_64", "aarch64"):
+            raise CompileError(f"cannot compile for '{self.full_triple}': only x86-64 and AArch64")
+        cpu, features = self.cpu or "", ""
+        if cpu == "native":
+            if architecture != _architecture(binding.get_process_triple()):
+                raise CompileError(f"this machine's CPU cannot run '{self.full_triple}'")
+            cpu, features = binding.get_host_cpu_name(), host_features()
+        target = binding.Target.from_triple(self.full_triple)
+        return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
+
+
+HOST = Machine(cpu="native")
+
+
+def _architecture(triple: str) -> str:
+    name = triple.partition("-")[0]
+    return {"arm64": "aarch64", "amd64": "x86_64"}.get(name, name)
+
+
+def generate(llvm_ir: str, target_machine: Any, output: Output, level: int = 3) -> bytes:
+    """Optimizes a module, and gives it in the form asked for."""
+    context = binding.create_context()
+    with binding.parse_assembly(llvm_ir, context) as module:
+        module.verify()
+        tuning = binding.create_pipeline_tuning_options(level)
+        tuning.loop_vectorization = tuning.slp_vectorization = True
+        builder = binding.create_pass_builder(target_machine, tuning)
+        with builder, builder.getModulePassManager() as passes:
+            passes.run(module, builder)
+        if output == "obj":
+            return target_machine.emit_object(module)
+        return (str(module) if output == "llvm" else target_machine.emit_assembly(module)).encode()

@@ -1,0 +1,178 @@
+"""Compiled code as plain data, and calls into it. Nothing here imports xDSL."""
+
+from __future__ import annotations
+
+import ctypes
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from ad_dialect.errors import CompileError, TrapError
+from lowering.jit import frame as frames
+from lowering.jit.arguments import Encoders, Keep, Mismatch, WriteBack
+from lowering.jit.context import DRAIN, RUN, Context, Library, per_thread
+from lowering.jit.formats import frame_format
+from lowering.jit.machine import HOST, host_features
+from lowering.jit.results import decoder
+from lowering.runtime import layout
+from lowering.shapes import Field, Opaque, Record, Signature
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A function that Python calls."""
+
+    signature: Signature
+    by_reference: frozenset[int] = frozenset()
+    """The parameters whose buffers it may write. Other buffers it must only read."""
+
+
+def call_symbol(index: int) -> str:
+    return f"silad.call.{index}"
+
+
+def release_symbol(index: int) -> str:
+    return f"silad.release.{index}"
+
+
+@dataclass(frozen=True)
+class Program:
+    """An object file and what it takes to call it. It is linked on first use, and pickles."""
+
+    code: bytes
+    entries: dict[str, Entry]
+    symbols: tuple[str, ...]
+    triple: str
+    features: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Program, (self.code, self.entries, self.symbols, self.triple, self.features)
+
+    @property
+    def runs_here(self) -> bool:
+        needed = {feature for feature in self.features.split(",") if feature.startswith("+")}
+        return self.triple == HOST.full_triple and needed <= set(host_features().split(","))
+
+    @cached_property
+    def library(self) -> Library:
+        if not self.runs_here:
+            raise CompileError("this code was compiled for another kind of processor")
+        return Library(self.code, self.symbols)
+
+    @cached_property
+    def _session_callers(self) -> dict[str, _Caller]:
+        return {name: _caller(self, name, in_session=True) for name in self.entries}
+
+    def function(self, name: str) -> Callable[..., Any]:
+        """The result is the function's only one, or else a tuple of them."""
+        return _caller(self, name, in_session=False)
+
+    def session(self) -> Session:
+        return Session(self._session_callers)
+
+
+_Caller = Callable[..., Any]
+
+
+def _has_opaque(signature: Signature) -> bool:
+    return any(isinstance(atom, Opaque) for atom in frames.atoms(signature.results))
+
+
+def _wrong_count(signature: Signature, given: int) -> TypeError:
+    names = ", ".join(field.name or "_" for field in signature.parameters)
+    count = len(signature.parameters)
+    return TypeError(f"expected {count} argument{'s' * (count != 1)} ({names}), got {given}")
+
+
+def _explain(signature: Signature, position: int, mismatch: Mismatch) -> Exception:
+    name = signature.parameters[position].name
+    label = f"argument {position}" if name is None else f"argument '{name}'"
+    return mismatch.kind(f"{label}{mismatch.path}: {mismatch}")
+
+
+def _caller(program: Program, name: str, in_session: bool) -> _Caller:
+    """All that can be is done here, once, because a scalar call has a microsecond or two."""
+    entry, index = program.entries[name], list(program.entries).index(name)
+    signature, library, allocates = entry.signature, program.library, DRAIN in program.symbols
+    outlives = in_session and _has_opaque(signature)
+    encoders = [
+        Encoders(copy=outlives, by_reference=position in entry.by_reference)(field.shape)
+        for position, field in enumerate(signature.parameters)
+    ]
+    inputs = frame_format(frames.words(frames.parameter_atoms(signature)))
+    outputs = frame_format(frames.words(signature.results, as_result=True))
+    results = [Field(None, shape) for shape in signature.results]
+    decode = decoder(results[0].shape if len(results) == 1 else Record(tuple(results)))
+    new_frame = ctypes.c_int64 * ((inputs.size + outputs.size) // 8)
+    pack, unpack, results_start = inputs.pack_into, outputs.unpack_from, inputs.size
+    run, body, count = library.function(RUN), library.address(call_symbol(index)), len(encoders)
+    release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None
+    writes = bool(entry.by_reference)
+
+    def call(*arguments: Any, _session: Session | None = None) -> Any:
+        if len(arguments) != count:
+            raise _wrong_count(signature, len(arguments))
+        keep: Keep = []
+        words: list[Any] = []
+        position = 0
+        try:
+            for encode in encoders:
+                words += encode(arguments[position], keep)
+                position += 1
+        except Mismatch as mismatch:
+            raise _explain(signature, position, mismatch) from None
+        frame = new_frame()
+        pack(frame, 0, *words)
+        # After an exception the context is not put back, and so is freed.
+        idle = per_thread.idle if _session is None else _session.admit(keep, outlives)
+        context = idle.pop() if idle else Context()
+        if allocates:
+            context.owner[0] = library
+        if run(context.pointer, body, frame):
+            context.fail()
+        result = decode(unpack(frame, results_start))
+        if release is not None and run(context.pointer, release, frame):
+            context.fail()
+        idle.append(context)
+        if writes:
+            for item in keep:
+                if type(item) is WriteBack:
+                    item.original[...] = item.converted
+        return result
+
+    return call
+
+
+class Session:
+    """
+    Calls that share their memory, so that an opaque result of one can be passed to another.
+
+    A call that returns one works on copies of its arguments. All is freed with the session.
+    """
+
+    def __init__(self, callers: dict[str, _Caller]):
+        self._callers = callers
+        self._idle = [Context()]
+        self._idle[0][layout.Context.IS_SESSION] = 1
+        self._kept: Keep = []
+        self._lock = threading.RLock()
+
+    @property
+    def broken(self) -> bool:
+        """Whether a call has trapped or was interrupted, which frees the session's memory."""
+        with self._lock:
+            return not self._idle
+
+    def admit(self, keep: Keep, outlives: bool) -> list[Context]:
+        if not self._idle:
+            raise TrapError("an earlier call of this session has failed")
+        if outlives:
+            self._kept += keep
+        self._idle[0].move_to_this_thread()
+        return self._idle
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        with self._lock:
+            return self._callers[name](*arguments, _session=self)

@@ -1,0 +1,1 @@
+"""From core IR to the `llvm` dialect, and from there to llvmlite."""

@@ -1,0 +1,127 @@
+"""Entry points for C: plain pointers and extents in, a status out, and a context on the stack."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import i1, i8, i32, i64
+from xdsl.ir import Attribute, SSAValue
+
+from ad_dialect.support.diagnostics import compile_error
+from lowering.jit import frame as frames
+from lowering.llvm.builder import Builder, Prototype
+from lowering.llvm.entries import define_call, frame_words, scalar_type
+from lowering.llvm.functions import Functions
+from lowering.llvm.instructions import Int
+from lowering.llvm.types import ptr, size_of
+from lowering.runtime import objects, pool, traps
+from lowering.runtime.layout import Context, Object, Status
+from lowering.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
+
+
+def _is_plain(atom: Shape) -> bool:
+    if isinstance(atom, Array):
+        return all(isinstance(part, Scalar) for part in frames.atoms([atom.element]))
+    return not isinstance(atom, Opaque)
+
+
+def _element_size(atom: Shape) -> int:
+    if isinstance(atom, Buffer):
+        return size_of(scalar_type(atom.element))
+    return pack(leaves(atom.element))[1] if isinstance(atom, Array) else 1
+
+
+def _extents(atom: Shape) -> Sequence[int | None]:
+    return atom.extents if isinstance(atom, Buffer) else () if isinstance(atom, Scalar) else (None,)
+
+
+def _c_types(atom: Shape, as_result: bool) -> list[Attribute]:
+    if isinstance(atom, Scalar) and not as_result:
+        return [i8 if type == i1 else type for type in map(scalar_type, frames.words([atom]))]
+    return [ptr, *[i64] * list(_extents(atom)).count(None)]
+
+
+def _given_extents(atom: Shape, arguments: Iterator[SSAValue]) -> list[Int]:
+    return [next(arguments) if known is None else known for known in _extents(atom)]
+
+
+def _pass(
+    b: Builder, atom: Shape, arguments: Iterator[SSAValue], words: Iterator[SSAValue]
+) -> None:
+    if isinstance(atom, Scalar):
+        for _ in frames.words([atom]):
+            b.store(next(words), next(arguments))
+        return
+    pointer, extents = next(arguments), _given_extents(atom, arguments)
+    for extent in extents:
+        with b.when(b.compare("slt", extent, 0)):
+            b.ret(b.constant(Status.WRONG_SHAPE.value, i32))
+    if isinstance(atom, Buffer):
+        for value in (pointer, *extents):
+            b.store(next(words), b.value(value))
+        return
+    header, size = b.stack(Object.SIZE), b.product(_element_size(atom), *extents)
+    objects.initialize(b, header, Object.IMMORTAL, size, extents[0], pointer)
+    b.store(next(words), header)
+
+
+def _locate(b: Builder, atom: Shape, words: Iterator[SSAValue]) -> tuple[SSAValue, list[SSAValue]]:
+    """Where a result's elements are, and its extents."""
+    own = [next(words) for _ in frames.words([atom], as_result=True)]
+    if isinstance(atom, Scalar):
+        if len(own) == 2:
+            part = scalar_type(frames.words([atom])[0])
+            b.store(b.offset(own[0], size_of(part)), b.load(own[1], part))
+        return own[0], []
+    pointer = b.load(own[0], ptr)
+    if isinstance(atom, Buffer):
+        return pointer, [b.load(word, i64) for word in own[1:-1]]
+    payload = objects.word_or_zero(b, pointer, Object.PAYLOAD)
+    return payload, [objects.word_or_zero(b, pointer, Object.LENGTH)]
+
+
+def _deliver(
+    b: Builder, results: Sequence[Shape], arguments: Iterator[SSAValue], words: Iterator[SSAValue]
+) -> SSAValue:
+    """Writes all the results or, if an extent is not what the caller said, none."""
+    fits = b.constant(1, i1)
+    copies: list[tuple[SSAValue, SSAValue, Int]] = []
+    for atom in results:
+        target, room = next(arguments), _given_extents(atom, arguments)
+        source, extents = _locate(b, atom, words)
+        for given, actual in zip(room, extents):
+            fits = b.both(
+                fits, b.either(b.compare("eq", target, 0), b.compare("eq", given, actual))
+            )
+        size = size_of(scalar_type(atom)) if isinstance(atom, Scalar) else _element_size(atom)
+        copies.append((target, source, b.product(size, *extents)))
+    with b.when(fits):
+        for target, source, size in copies:
+            with b.when(b.compare("ne", target, 0)):
+                b.move(target, source, size)
+    return b.select(fits, b.constant(Status.OK.value, i32), Status.WRONG_SHAPE.value)
+
+
+def define_c_entry(
+    functions: Functions, function: func.FuncOp, signature: Signature, symbol: str
+) -> None:
+    parameters, results = frames.parameter_atoms(signature), list(frames.atoms(signature.results))
+    if not all(map(_is_plain, (*parameters, *results))):
+        raise compile_error(function, "only numbers, and flat arrays of them, can cross to C")
+    body = f"silad.call.{symbol}"
+    define_call(functions, function, signature, body, None)
+    inputs = [type for atom in parameters for type in _c_types(atom, as_result=False)]
+    inputs += [type for atom in results for type in _c_types(atom, as_result=True)]
+    prototype = Prototype(symbol, tuple(inputs), i32)
+    with functions.unit.define(prototype, "external", function.location) as b:
+        b.context = b.stack(Context.SIZE)
+        b.clear(b.context, Context.JUMP_BUFFER)
+        frame = b.stack(8 * len(frames.words([*parameters, *results], as_result=True)))
+        arguments, words = iter(b.arguments), frame_words(b, frame)
+        for atom in parameters:
+            _pass(b, atom, arguments, words)
+        status = traps.run(b, b.symbol(body), frame)
+        failed = b.compare("ne", status, Status.OK.value)
+        status = b.unless(failed, status, lambda: _deliver(b, results, arguments, words))
+        if pool.is_used(b.unit):
+            pool.drain.run(b)
+        b.ret(status)

@@ -1,0 +1,90 @@
+"""The `ad-check-bounds` pass."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, memref, vector
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, MemRefType, ModuleOp, VectorType
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.utils.hints import isa
+
+from ad_dialect import runtime as rt
+from ad_dialect.support.emit import Emitter, Expr, constant_value
+
+IN_BOUNDS = "ad.in_bounds"
+"""Marks an access that needs no check."""
+
+
+class _Checker:
+    """Emits checks before one op."""
+
+    def __init__(self, op: Operation, buffer: SSAValue):
+        assert isa(buffer.type, MemRefType)
+        self.emit, self.buffer, self.shape = Emitter.before(op), buffer, buffer.type.get_shape()
+
+    def extent(self, axis: int) -> SSAValue:
+        if self.shape[axis] != DYNAMIC_INDEX:
+            return self.emit.index(self.shape[axis])
+        return self.emit.value(
+            memref.DimOp.from_source_and_index(self.buffer, self.emit.index(axis))
+        )
+
+    def is_inside(self, index: SSAValue, axis: int) -> Expr:
+        return self.emit(arith.CmpiOp(index, self.extent(axis), "ult"))
+
+    def check(self, condition: Expr) -> None:
+        self.emit.insert(rt.CheckOp(condition.value, "index out of range"))
+
+    def indices(self, indices: Sequence[SSAValue]) -> None:
+        for axis, index in enumerate(indices):
+            if (known := constant_value(index)) is None or not 0 <= known < self.shape[axis]:
+                self.check(self.is_inside(index, axis))
+
+    def listed(self, fixed: DenseArrayBase, dynamic: Sequence[SSAValue]) -> list[Expr]:
+        rest, emit = iter(dynamic), self.emit
+        values = map(int, fixed.get_values())
+        return [emit(next(rest) if x == DYNAMIC_INDEX else emit.index(x)) for x in values]
+
+
+def _check_vector(op: vector.LoadOp | vector.StoreOp) -> None:
+    checker = _Checker(op, op.base)
+    checker.indices(op.indices)
+    type = op.result.type if isinstance(op, vector.LoadOp) else op.vector.type
+    assert isa(op.base.type, MemRefType)
+    if op.indices and isa(type, VectorType) and type != op.base.type.element_type:
+        last = checker.emit(op.indices[-1]) + (type.element_count() - 1)
+        checker.check(checker.is_inside(last.value, len(op.indices) - 1))
+
+
+def _check_subview(op: memref.SubviewOp) -> None:
+    checker = _Checker(op, op.source)
+    offsets = checker.listed(op.static_offsets, op.offsets)
+    sizes = checker.listed(op.static_sizes, op.sizes)
+    steps = checker.listed(op.static_strides, op.strides)
+    for axis, (offset, size, step) in enumerate(zip(offsets, sizes, steps)):
+        last = offset + (size - 1) * step
+        ends = checker.is_inside(offset.value, axis) & checker.is_inside(last.value, axis)
+        checker.check(size.eq(0) | (size > 0) & ends)
+
+
+@dataclass(frozen=True)
+class CheckBoundsPass(ModulePass):
+    """
+    Puts an `rt.check` before each load, store and subview of a memref, which traps if an index is
+    out of range. `ad-hoist` moves such checks out of counted loops.
+    """
+
+    name = "ad-check-bounds"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for access in list(op.walk()):
+            if IN_BOUNDS in access.attributes:
+                continue
+            if isinstance(access, memref.LoadOp | memref.StoreOp):
+                _Checker(access, access.memref).indices(access.indices)
+            elif isinstance(access, vector.LoadOp | vector.StoreOp):
+                _check_vector(access)
+            elif isinstance(access, memref.SubviewOp):
+                _check_subview(access)

@@ -1,0 +1,187 @@
+"""The walk that lowers one function's body, and the table of rules that it follows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from xdsl.dialects import arith, func, llvm
+from xdsl.dialects.builtin import IntegerAttr, UnknownLoc
+from xdsl.dialects.utils import FastMathFlag
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from ad_dialect.lanes import INLINE
+from ad_dialect.support.cfg import reverse_post_order
+from ad_dialect.support.diagnostics import compile_error, describe, positions
+from lowering.llvm.builder import Builder
+from lowering.llvm.core_types import parts_of
+from lowering.llvm.instructions import STRICT, Int
+from lowering.llvm.views import Layout, View
+from lowering.runtime import pool, traps
+
+if TYPE_CHECKING:
+    from lowering.llvm.functions import Functions
+
+Lowered = SSAValue | View
+Rule = Callable[["Conversion", Any], Lowered | Sequence[Lowered] | None]
+"""Emits an op, and gives its results."""
+
+RULES: dict[type[Operation], Rule] = {}
+RuleT = TypeVar("RuleT", bound=Rule)
+
+
+def lowers(*kinds: type[Operation]) -> Callable[[RuleT], RuleT]:
+    def register(rule: RuleT) -> RuleT:
+        RULES.update(dict.fromkeys(kinds, rule))
+        return rule
+
+    return register
+
+
+def fastmath(*names: str) -> llvm.FastMathAttr:
+    return llvm.FastMathAttr(tuple(map(FastMathFlag, names)))
+
+
+_RELAXED = fastmath("reassoc", "contract", "nsz", "arcp", "afn")
+
+
+def trap_message(op: Operation, text: str) -> str:
+    return describe(op, "error", text) if positions(op) else text
+
+
+class Conversion:
+    """The state of lowering one function."""
+
+    def __init__(self, functions: Functions, source: func.FuncOp, b: Builder):
+        self.functions = functions
+        self.b = b
+        self.op: Operation = source
+        """The op being lowered."""
+        self.values: dict[SSAValue, Lowered] = {}
+        self.blocks: dict[Block, Block] = {}
+        self.frame_blocks: list[SSAValue] = []
+        """Stack slots, each holding a block of the pool to free on return."""
+        self._exit: Block | None = None
+        relaxed = b.unit.options.fastmath and INLINE not in source.attributes
+        self._default_flags = _RELAXED if relaxed else STRICT
+
+    def __getitem__(self, value: SSAValue) -> SSAValue:
+        lowered = self.values[value]
+        if isinstance(lowered, View):
+            raise compile_error(self.op, f"cannot compile '{self.op.name}' on a memref")
+        return lowered
+
+    def each(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        return [self[value] for value in values]
+
+    def view(self, value: SSAValue) -> View:
+        lowered = self.values[value]
+        assert isinstance(lowered, View)
+        return lowered
+
+    def integer(self, value: SSAValue) -> Int:
+        """A lowered integer, as a number if it is a constant."""
+        lowered = self[value]
+        if isinstance(lowered.owner, llvm.ConstantOp):
+            if isinstance(constant := lowered.owner.value, IntegerAttr):
+                return constant.value.data
+        return lowered
+
+    def type(self, type: Attribute) -> Attribute:
+        converted = self.functions.types(type, self.op)
+        if isinstance(converted, Layout):
+            raise compile_error(self.op, f"cannot compile '{self.op.name}' on a memref")
+        return converted
+
+    def layout(self, type: Attribute) -> Layout:
+        converted = self.functions.types(type, self.op)
+        assert isinstance(converted, Layout)
+        return converted
+
+    def parts(self, types: Iterable[Attribute]) -> list[Attribute]:
+        """The types of the values that carry these across a branch or a call."""
+        return [part for type in types for part in parts_of(self.functions.types(type, self.op))]
+
+    def split(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        parts: list[SSAValue] = []
+        for value in values:
+            if isinstance(lowered := self.values[value], View):
+                parts += self.layout(value.type).split(self.b, lowered)
+            else:
+                parts.append(lowered)
+        return parts
+
+    def join(self, types: Iterable[Attribute], parts: Iterable[SSAValue]) -> list[Lowered]:
+        rest = iter(parts)
+        converted = (self.functions.types(type, self.op) for type in types)
+        return [t.join(self.b, rest) if isinstance(t, Layout) else next(rest) for t in converted]
+
+    def flags(self, op: Operation) -> llvm.FastMathAttr:
+        own = op.properties.get("fastmath")
+        if isinstance(own, arith.FastMathFlagsAttr) and own.data:
+            return llvm.FastMathAttr(tuple(own.data))
+        return self._default_flags
+
+    def require(self, condition: SSAValue, text: str, detail: Int = 0) -> None:
+        traps.require(self.b, condition, trap_message(self.op, text), detail=detail)
+
+    def require_equal(self, x: Int, y: Int, text: str) -> None:
+        if x != y:
+            self.require(self.b.compare("eq", x, y), text)
+
+    def lower(self, op: Operation) -> None:
+        if (rule := RULES.get(type(op))) is None:
+            raise compile_error(op, f"cannot compile '{op.name}' to machine code")
+        self.op = op
+        if not isinstance(op.location, UnknownLoc):
+            self.b.location = op.location
+        results = rule(self, op)
+        if isinstance(results, SSAValue | View):
+            self.values[op.results[0]] = results
+        elif results is not None:
+            self.values.update(zip(op.results, results, strict=True))
+
+    def bind(self, block: Block, parts: Iterable[SSAValue]) -> None:
+        self.values.update(zip(block.args, self.join(block.arg_types, parts)))
+
+    def lower_body(self, block: Block, arguments: Iterable[SSAValue]) -> Operation:
+        """Lowers all of a block but its terminator, which is returned."""
+        self.bind(block, arguments)
+        *ops, terminator = block.ops
+        for op in ops:
+            self.lower(op)
+        return terminator
+
+    def lower_region(
+        self, region: Region, arguments: Iterable[SSAValue], exit: Block | None
+    ) -> None:
+        """Lowers a graph of blocks from the current one. What yields goes on to `exit`."""
+        outer, self._exit = self._exit, exit
+        order = reverse_post_order(region)
+        rank = {block: index for index, block in enumerate(order)}
+        for block in order[1:]:
+            self.blocks[block] = self.b.new_block(self.parts(block.arg_types))
+        for index, block in enumerate(order):
+            if index:
+                self.b.block = self.blocks[block]
+                arguments = self.b.block.args
+                if any(rank.get(source, -1) >= index for source in block.predecessors()):
+                    traps.spend(self.b, 1)
+            self.bind(block, arguments)
+            for op in block.ops:
+                self.lower(op)
+        if not order and exit is not None:
+            self.b.jump(exit)
+        self._exit = outer
+
+    def leave_region(self, values: Iterable[SSAValue]) -> None:
+        assert self._exit is not None
+        self.b.jump(self._exit, self.split(values))
+
+    def lower_function(self, body: Region, results: Sequence[Attribute]) -> None:
+        b, exit = self.b, self.b.new_block(self.parts(results))
+        self.lower_region(body, b.arguments[1:], exit)
+        b.block = exit
+        for slot in self.frame_blocks:
+            pool.free.run(b, b.load(slot, llvm.LLVMPointerType()))
+        b.ret(*([b.pack(exit.args)] if len(exit.args) > 1 else exit.args))

@@ -1,0 +1,147 @@
+"""Counted objects, checks and output."""
+
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, i64
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.support.diagnostics import compile_error
+from lowering.llvm.conversion import Conversion, lowers
+from lowering.llvm.instructions import Int
+from lowering.llvm.types import is_integer, ptr, size_of
+from lowering.llvm.views import cell_class
+from lowering.runtime import objects, shadows, tapes, text
+from lowering.runtime.layout import Object
+from lowering.runtime.routine import Routine
+
+_CALLS: dict[type[Operation], Routine] = {
+    rt.RetainOp: objects.retain,
+    rt.ReleaseOp: objects.release,
+    rt.PrintOp: text.print_string,
+    rt.ShadowOp: shadows.shadow,
+    rt.HoldOp: shadows.hold,
+}
+
+
+@lowers(*_CALLS)
+def runtime_call(c: Conversion, op: Operation) -> list[SSAValue]:
+    return list(_CALLS[type(op)].run(c.b, *c.each(op.operands)).results)
+
+
+@lowers(rt.NullOp)
+def null(c: Conversion, op: rt.NullOp) -> SSAValue:
+    return c.b.zero(ptr)
+
+
+def _new(c: Conversion, size: Int, destructor: SymbolRefAttr | None) -> SSAValue:
+    object = objects.new(c.b, size)
+    if destructor is not None:
+        function = c.functions.find(destructor.string_value(), c.op)
+        prototype = c.functions.prototype(function, c.op)
+        if prototype.inputs != (ptr, ptr) or prototype.result is not None:
+            raise compile_error(c.op, "a destructor takes one reference and returns nothing")
+        c.b.set(object, Object.DESTRUCTOR, c.b.symbol(prototype.name))
+    return object
+
+
+@lowers(rt.AllocOp)
+def alloc(c: Conversion, op: rt.AllocOp) -> SSAValue:
+    return _new(c, c[op.size], op.destructor)
+
+
+@lowers(rt.GlobalOp)
+def global_object(c: Conversion, op: rt.GlobalOp) -> SSAValue:
+    def create() -> SSAValue:
+        object = _new(c, op.size.value.data, op.destructor)
+        c.b.clear(c.b.get(object, Object.PAYLOAD), op.size.value.data)
+        return object
+
+    return objects.global_object(c.b, f"object {op.key.data}", create)
+
+
+@lowers(rt.IsUniqueOp)
+def is_unique(c: Conversion, op: rt.IsUniqueOp) -> SSAValue:
+    return c.b.compare("eq", objects.word_or_zero(c.b, c[op.object], Object.COUNT), 1)
+
+
+@lowers(rt.SizeOp)
+def size(c: Conversion, op: rt.SizeOp) -> SSAValue:
+    return objects.word_or_zero(c.b, c[op.object], Object.PAYLOAD_SIZE)
+
+
+@lowers(rt.LengthOp)
+def length(c: Conversion, op: rt.LengthOp) -> SSAValue:
+    return objects.word_or_zero(c.b, c[op.object], Object.LENGTH)
+
+
+@lowers(rt.SetLengthOp)
+def set_length(c: Conversion, op: rt.SetLengthOp) -> None:
+    c.b.set(c[op.object], Object.LENGTH, c[op.length])
+
+
+@lowers(rt.SameOp)
+def same(c: Conversion, op: rt.SameOp) -> SSAValue:
+    return c.b.compare("eq", c[op.lhs], c[op.rhs])
+
+
+def _address(c: Conversion, object: SSAValue, offset: SSAValue) -> SSAValue:
+    return c.b.offset(c.b.get(c[object], Object.PAYLOAD), c.integer(offset))
+
+
+@lowers(rt.LoadOp)
+def load(c: Conversion, op: rt.LoadOp) -> SSAValue:
+    type = c.type(op.result.type)
+    return c.b.load(_address(c, op.object, op.offset), type, cell_class(type))
+
+
+@lowers(rt.StoreOp)
+def store(c: Conversion, op: rt.StoreOp) -> None:
+    value = c[op.value]
+    c.b.store(_address(c, op.object, op.offset), value, cell_class(value.type))
+
+
+@lowers(rt.CopyOp)
+def copy(c: Conversion, op: rt.CopyOp) -> None:
+    b, element = c.b, c.type(op.element)
+    with b.when(b.compare("sgt", c[op.count], 0)):
+        source = _address(c, op.source, op.source_offset)
+        target = _address(c, op.target, op.target_offset)
+        b.move(target, source, b.product(c.integer(op.count), size_of(element)))
+
+
+@lowers(rt.CheckOp)
+def check(c: Conversion, op: rt.CheckOp) -> None:
+    c.require(c[op.condition], op.message.data, 0 if op.detail is None else c[op.detail])
+
+
+@lowers(rt.CheckedOp)
+def checked(c: Conversion, op: rt.CheckedOp) -> SSAValue:
+    result, overflow = c.b.with_overflow(op.kind.data.value, c[op.lhs], c[op.rhs])
+    c.require(c.b.invert(overflow), "arithmetic overflow")
+    return result
+
+
+@lowers(rt.StringOp)
+def string(c: Conversion, op: rt.StringOp) -> SSAValue:
+    content = op.text.data.encode() if isinstance(op.text, StringAttr) else op.text.data
+    return objects.from_bytes(c.b, c.b.data(content + b"\0"), len(content))
+
+
+@lowers(rt.FormatOp)
+def format(c: Conversion, op: rt.FormatOp) -> SSAValue:
+    b, value, unsigned = c.b, c[op.value], op.unsigned is not None
+    if not is_integer(value.type):
+        return text.format_float(b, value)
+    if size_of(value.type) > 8:
+        raise compile_error(op, "cannot print an integer wider than 64 bits")
+    return text.format_integer(b, b.resize(value, i64, not unsigned), int(unsigned))
+
+
+@lowers(rt.KeepOp)
+def keep(c: Conversion, op: rt.KeepOp) -> None:
+    tapes.own(c.b, c[op.tape], objects.release, c[op.object])
+
+
+@lowers(rt.ClearShadowsOp)
+def clear_shadows(c: Conversion, op: rt.ClearShadowsOp) -> None:
+    tape, *outer = c.each(op.operands)
+    shadows.clear_shadows(c.b, tape, outer)

@@ -1,0 +1,164 @@
+"""Structured control flow."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, memref, scf, vector
+from xdsl.dialects.builtin import UnitAttr, i64
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect import tape
+from ad_dialect.lanes import TUNED, ReadCellsOp, WriteCellsOp
+from lowering.llvm import extension
+from lowering.llvm.conversion import Conversion, Lowered, lowers
+from lowering.llvm.instructions import NO_SIGNED_WRAP, Int
+from lowering.llvm.types import bits
+from lowering.runtime import traps
+
+_SHORT = 256
+"""A loop of so few iterations is not worth a poll."""
+_STRIP = 1 << 16
+
+_LINEAR = (arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.IndexCastOp, rt.CheckedOp)
+_ADDRESSED = (
+    *(memref.LoadOp, memref.StoreOp, vector.LoadOp, vector.StoreOp),
+    *(rt.LoadOp, rt.StoreOp, tape.ReadOp, tape.WriteOp, ReadCellsOp, WriteCellsOp),
+)
+
+
+def _merge(c: Conversion, op: Operation, arms: Sequence[tuple[Block, Region]]) -> list[Lowered]:
+    after = c.b.new_block(c.parts(op.result_types))
+    for block, region in arms:
+        c.b.block = block
+        c.lower_region(region, (), after)
+    c.b.block = after
+    return c.join(op.result_types, after.args)
+
+
+@lowers(scf.YieldOp, memref.AllocaScopeReturnOp)
+def yield_(c: Conversion, op: Operation) -> None:
+    c.leave_region(op.operands)
+
+
+@lowers(scf.ExecuteRegionOp, memref.AllocaScopeOp)
+def execute_region(c: Conversion, op: Operation) -> list[Lowered]:
+    return _merge(c, op, [(c.b.block, op.regions[0])])
+
+
+@lowers(scf.IfOp)
+def if_(c: Conversion, op: scf.IfOp) -> list[Lowered]:
+    then, otherwise = c.b.new_block(), c.b.new_block()
+    c.b.branch(c[op.cond], then, otherwise)
+    return _merge(c, op, [(then, op.true_region), (otherwise, op.false_region)])
+
+
+@lowers(scf.IndexSwitchOp)
+def index_switch(c: Conversion, op: scf.IndexSwitchOp) -> list[Lowered]:
+    default, *cases = blocks = [c.b.new_block() for _ in op.regions]
+    c.b.switch(c[op.arg], default, list(zip(map(int, op.cases.get_values()), cases)))
+    return _merge(c, op, list(zip(blocks, op.regions)))
+
+
+@lowers(scf.WhileOp)
+def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
+    b = c.b
+    header = b.new_block(c.parts(op.arguments.types))
+    body, after = b.new_block(), b.new_block()
+    b.jump(header, c.split(op.arguments))
+    b.block = header
+    condition, *forwarded = c.lower_body(op.before_region.block, header.args).operands
+    parts = c.split(forwarded)
+    b.branch(c[condition], body, after)
+    b.block = body
+    traps.spend(b, 1)
+    c.lower_region(op.after_region, parts, header)
+    b.block = after
+    return c.join(op.result_types, parts)
+
+
+def _walks_memory(op: scf.ForOp) -> bool:
+    """Whether each iteration touches another cell, so that the size of memory bounds the loop."""
+    derived: list[SSAValue] = [op.body.block.args[0]]
+    seen: set[Operation] = set()
+    for value in derived:
+        for use in value.uses:
+            user = use.operation
+            is_stored = use.index == 0 and not user.results
+            if isinstance(user, _ADDRESSED) and not is_stored:
+                return True
+            if isinstance(user, _LINEAR) and user not in seen:
+                seen.add(user)
+                derived += user.results
+    return False
+
+
+def _iterate(
+    c: Conversion, op: scf.ForOp, stop: SSAValue, state: Sequence[SSAValue], polls: bool = False
+) -> Sequence[SSAValue]:
+    """Runs the body at least once. `state` and the result are the counter and what is carried."""
+    b, types = c.b, [value.type for value in state]
+    header, latch, after = b.new_block(types), b.new_block(types[1:]), b.new_block()
+    b.jump(header, state)
+    b.block = header
+    if polls:
+        traps.spend(b, 1)
+    c.lower_region(op.body, header.args, latch)
+    b.block = latch
+    counter, step = header.args[0], c[op.step]
+    if c.integer(op.step) == 1 or counter.type == i64:
+        following = b.add(counter, step, NO_SIGNED_WRAP)
+    else:
+        following = b.apply("sadd.sat", counter, step)
+    state = [following, *latch.args]
+    again = b.edge(header, state)
+    if TUNED in op.attributes and again.last_op is not None:
+        again.last_op.attributes[extension.TUNED] = UnitAttr()
+    b.branch(b.compare("slt", following, stop), again, after)
+    b.block = after
+    return state
+
+
+def _iterate_in_strips(
+    c: Conversion, op: scf.ForOp, state: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    """Polls between runs of iterations, so that the inner loop has no call in it."""
+    b, stop = c.b, c[op.ub]
+    header, after = b.new_block([value.type for value in state]), b.new_block()
+    b.jump(header, state)
+    b.block = header
+    start = header.args[0]
+    span = b.apply("umin", b.sub(stop, start), b.constant(_STRIP, start.type))
+    traps.spend(b, b.resize(span, i64, signed=False))
+    state = _iterate(c, op, b.add(start, span, NO_SIGNED_WRAP), header.args)
+    b.branch(b.compare("slt", state[0], stop), b.edge(header, state), after)
+    b.block = after
+    return state
+
+
+def _is_short(start: Int, stop: Int) -> bool:
+    return isinstance(start, int) and isinstance(stop, int) and stop - start <= _SHORT
+
+
+@lowers(scf.ForOp)
+def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
+    b, start, stop = c.b, c[op.lb], c[op.ub]
+    state = [start, *c.split(op.iter_args)]
+    entered, after = b.new_block(), b.new_block([value.type for value in state[1:]])
+    b.branch(b.compare("slt", start, stop), entered, b.edge(after, state[1:]))
+    b.block = entered
+    if not isinstance(step := c.integer(op.step), int) or step <= 0:
+        c.require(b.compare("sgt", c[op.step], 0), "the step of a loop must be positive")
+
+    is_outer = any(isinstance(inner, scf.ForOp | scf.WhileOp) for inner in op.body.ops)
+    if not b.unit.options.interruptible or _is_short(c.integer(op.lb), c.integer(op.ub)):
+        state = _iterate(c, op, stop, state)
+    elif bits(start.type) < 32 or _walks_memory(op):
+        traps.spend(b, b.resize(b.sub(stop, start), i64, signed=False))
+        state = _iterate(c, op, stop, state)
+    elif is_outer:
+        state = _iterate(c, op, stop, state, polls=True)
+    else:
+        state = _iterate_in_strips(c, op, state)
+    b.jump(after, state[1:])
+    b.block = after
+    return c.join(op.result_types, after.args)

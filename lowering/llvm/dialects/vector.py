@@ -1,0 +1,162 @@
+"""One-dimensional vectors."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import llvm, vector
+from xdsl.dialects.builtin import DYNAMIC_INDEX, i32, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ad_dialect.support.diagnostics import compile_error
+from lowering.llvm.conversion import Conversion, lowers
+from lowering.llvm.instructions import STRICT, WRAPS, Int
+from lowering.llvm.types import bits, is_integer, lanes, ptr, scalar_bytes, scalar_of, shaped_like
+from lowering.llvm.views import cell_class
+
+_INTEGER_STEPS: dict[str, type[Operation]] = {
+    "add": llvm.AddOp,
+    "mul": llvm.MulOp,
+    "and": llvm.AndOp,
+    "or": llvm.OrOp,
+    "xor": llvm.XOrOp,
+}
+_EXTREMES = {
+    "minui": ("umin", "umin"),
+    "minsi": ("smin", "smin"),
+    "maxui": ("umax", "umax"),
+    "maxsi": ("smax", "smax"),
+    "minnumf": ("fmin", "minnum"),
+    "maxnumf": ("fmax", "maxnum"),
+    "minimumf": ("fminimum", "minimum"),
+    "maximumf": ("fmaximum", "maximum"),
+}
+"""The intrinsics that reduce a vector, and that combine two scalars."""
+
+
+def _address(
+    c: Conversion, base: SSAValue, indices: Sequence[SSAValue], inbounds: bool = True
+) -> SSAValue:
+    view = c.view(base)
+    if view.strides and not lanes(view.element):
+        c.require_equal(view.strides[-1], 1, "the lanes of a vector must be adjacent in memory")
+    return view.address(c.b, c.each(indices), inbounds)
+
+
+@lowers(vector.LoadOp)
+def load(c: Conversion, op: vector.LoadOp) -> SSAValue:
+    type = c.type(op.result.type)
+    return c.b.load(_address(c, op.base, op.indices), type, cell_class(type))
+
+
+@lowers(vector.StoreOp)
+def store(c: Conversion, op: vector.StoreOp) -> None:
+    value = c[op.vector]
+    c.b.store(_address(c, op.base, op.indices), value, cell_class(value.type))
+
+
+def _alignment(c: Conversion, type: Attribute) -> SSAValue:
+    if bits(type) != 8 * scalar_bytes(type):
+        raise compile_error(c.op, f"cannot compile a masked access to '{type}'")
+    return c.b.constant(min(8, scalar_bytes(type)), i32)
+
+
+@lowers(vector.MaskedLoadOp)
+def masked_load(c: Conversion, op: vector.MaskedLoadOp) -> SSAValue:
+    type = c.type(op.result.type)
+    address = _address(c, op.base, op.indices, inbounds=False)
+    operands = (address, _alignment(c, type), c[op.mask], c[op.pass_thru])
+    return c.b.intrinsic("masked.load", operands, type, (type, ptr)).results[0]
+
+
+@lowers(vector.MaskedStoreOp)
+def masked_store(c: Conversion, op: vector.MaskedStoreOp) -> None:
+    value = c[op.value_to_store]
+    address = _address(c, op.base, op.indices, inbounds=False)
+    operands = (value, address, _alignment(c, value.type), c[op.mask])
+    c.b.intrinsic("masked.store", operands, None, (value.type, ptr))
+
+
+@lowers(vector.CreateMaskOp)
+def create_mask(c: Conversion, op: vector.CreateMaskOp) -> SSAValue:
+    type = shaped_like(c.type(op.mask_vector.type), i64)
+    positions = c.b.literal(list(range(lanes(type) or 0)), type)
+    return c.b.compare("slt", positions, c.b.splat(c[op.mask_dim_sizes[0]], type))
+
+
+@lowers(vector.BroadcastOp)
+def broadcast(c: Conversion, op: vector.BroadcastOp) -> SSAValue:
+    source, type = c[op.source], c.type(op.vector.type)
+    if source.type == type:
+        return source
+    return c.b.splat(c.b.lane(source, 0) if lanes(source.type) else source, type)
+
+
+def _position(c: Conversion, op: vector.ExtractOp | vector.InsertOp, count: int | None) -> Int:
+    (position,) = op.static_position.get_values()
+    if position not in (DYNAMIC_INDEX, op.DYNAMIC_INDEX):
+        return position
+    dynamic = c[op.dynamic_position[0]]
+    c.require(c.b.compare("ult", dynamic, count or 0), "index out of range")
+    return dynamic
+
+
+@lowers(vector.ExtractOp)
+def extract(c: Conversion, op: vector.ExtractOp) -> SSAValue:
+    source = c[op.vector]
+    if not len(op.static_position):
+        return source
+    return c.b.splat(c.b.lane(source, _position(c, op, lanes(source.type))), c.type(op.result.type))
+
+
+@lowers(vector.InsertOp)
+def insert(c: Conversion, op: vector.InsertOp) -> SSAValue:
+    source, target = c[op.source], c[op.dest]
+    if not len(op.static_position):
+        return source
+    return c.b.with_lane(target, _position(c, op, lanes(target.type)), source)
+
+
+@lowers(vector.ShuffleOp)
+def shuffle(c: Conversion, op: vector.ShuffleOp) -> SSAValue:
+    """LLVM wants two vectors of one length, so the shorter is padded."""
+    b, x, y = c.b, c[op.v1], c[op.v2]
+    first, second = lanes(x.type) or 0, lanes(y.type) or 0
+    width = max(first, second)
+    x, y = (
+        part if count == width else b.shuffle(part, part, [i % count for i in range(width)])
+        for part, count in ((x, first), (y, second))
+    )
+    mask = [max(i, 0) if i < first else i - first + width for i in op.mask.get_values()]
+    return b.shuffle(x, y, mask)
+
+
+@lowers(vector.FMAOp)
+def fma(c: Conversion, op: vector.FMAOp) -> SSAValue:
+    return c.b.apply("fmuladd", *c.each(op.operands), flags=c.flags(op))
+
+
+@lowers(vector.BitcastOp)
+def bitcast(c: Conversion, op: vector.BitcastOp) -> SSAValue:
+    return c.b.emit(llvm.BitcastOp, [c[op.source]], c.type(op.result.type))
+
+
+@lowers(vector.ReductionOp)
+def reduction(c: Conversion, op: vector.ReductionOp) -> SSAValue:
+    b, source, kind = c.b, c[op.vector], op.kind.data.value
+    scalar, start = scalar_of(source.type), None if op.acc is None else c[op.acc]
+
+    def reduce(name: str, *operands: SSAValue) -> SSAValue:
+        flags = STRICT if is_integer(scalar) else c.flags(op)
+        return b.intrinsic(f"vector.reduce.{name}", operands, scalar, [source.type], flags).results[
+            0
+        ]
+
+    if kind in _EXTREMES:
+        whole, pair = _EXTREMES[kind]
+        result = reduce(whole, source)
+        return result if start is None else b.apply(pair, start, result)
+    if not is_integer(scalar):
+        neutral = b.constant(-0.0 if kind == "add" else 1.0, scalar)
+        return reduce(f"f{kind}", neutral if start is None else start, source)
+    result = reduce(kind, source)
+    flags = WRAPS if kind in ("add", "mul") else {}
+    return result if start is None else b.binary(_INTEGER_STEPS[kind], start, result, flags)

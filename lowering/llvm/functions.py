@@ -1,0 +1,152 @@
+"""Which functions of a module are lowered, and under what names and prototypes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from xdsl.dialects import func, llvm
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ad_dialect.lanes import INLINE
+from ad_dialect.support.diagnostics import compile_error
+from lowering.jit.c_library import has_symbol
+from lowering.llvm.builder import Builder, Prototype, Unit
+from lowering.llvm.conversion import Conversion, trap_message
+from lowering.llvm.core_types import TypeConverter, parts_of
+from lowering.llvm.dialects import register_rules
+from lowering.llvm.types import lanes, ptr
+from lowering.llvm.views import Layout
+from lowering.runtime import libc, traps
+from lowering.runtime.routine import Routine
+
+_RUNTIME_IMPORTS = {
+    routine.prototype.name: routine.prototype
+    for routine in vars(libc).values()
+    if isinstance(routine, Routine)
+}
+
+
+class Functions:
+    """Lowers the functions that some roots reach into `unit`, and leaves `module` as it is."""
+
+    def __init__(self, module: ModuleOp, unit: Unit, reserved: Iterable[str] = ()):
+        register_rules()
+        self.unit = unit
+        self.types = TypeConverter()
+        self.symbols = {
+            name.data: op
+            for op in module.ops
+            if isinstance(name := op.properties.get("sym_name"), StringAttr)
+        }
+        self._reserved = frozenset(reserved)
+        self._prototypes: dict[func.FuncOp, Prototype] = {}
+        self._recursive: set[func.FuncOp] = set()
+
+    def find(self, name: str, where: Operation | None) -> func.FuncOp:
+        if not isinstance(function := self.symbols.get(name), func.FuncOp):
+            raise compile_error(where, f"there is no function '{name}'")
+        return function
+
+    def _callees(self, function: func.FuncOp) -> Iterator[func.FuncOp]:
+        for op in function.body.walk():
+            symbol = op.properties.get("callee") or op.properties.get("destructor")
+            if isinstance(symbol, SymbolRefAttr):
+                yield self.find(symbol.string_value(), op)
+
+    def _reach(self, roots: Sequence[func.FuncOp]) -> list[func.FuncOp]:
+        """A depth-first search, which also finds a function on every cycle of calls."""
+        is_active: dict[func.FuncOp, bool] = {}
+        stack: list[tuple[func.FuncOp | None, Iterator[func.FuncOp]]] = [(None, iter(roots))]
+        while stack:
+            caller, callees = stack[-1]
+            if (callee := next(callees, None)) is None:
+                stack.pop()
+                if caller is not None:
+                    is_active[caller] = False
+            elif callee not in is_active:
+                is_active[callee] = True
+                stack.append((callee, self._callees(callee)))
+            elif is_active[callee]:
+                self._recursive.add(callee)
+        return list(is_active)
+
+    def lower(self, roots: Sequence[func.FuncOp], exported: bool) -> None:
+        """Functions that are not private stay visible outside the module if `exported`."""
+        for function in self._reach(roots):
+            if function.is_declaration:
+                continue
+            is_public = exported and function.sym_visibility != StringAttr("private")
+            prototype = self.prototype(function, function)
+            linkage = "external" if is_public else "internal"
+            with self.unit.define(prototype, linkage, function.location) as b:
+                if function in self._recursive:
+                    traps.check_stack(
+                        b, trap_message(function, "stack overflow: too deep a recursion")
+                    )
+                    traps.spend(b, 1)
+                conversion = Conversion(self, function, b)
+                conversion.lower_function(function.body, function.function_type.outputs.data)
+
+    def prototype(self, function: func.FuncOp, where: Operation) -> Prototype:
+        if (found := self._prototypes.get(function)) is None:
+            is_ours = not function.is_declaration
+            found = self._defined(function) if is_ours else self._external(function, where)
+            self._prototypes[function] = found
+        return found
+
+    def _defined(self, function: func.FuncOp) -> Prototype:
+        inputs: list[Attribute] = [ptr]
+        distinct: set[int] = set()
+        for index, type in enumerate(function.function_type.inputs):
+            converted = self.types(type, function)
+            marks = function.arg_attrs.data[index].data if function.arg_attrs else {}
+            if isinstance(converted, Layout) and "llvm.noalias" in marks:
+                distinct.add(len(inputs) + 1)
+            inputs += parts_of(converted)
+        outputs = function.function_type.outputs
+        results = [part for type in outputs for part in parts_of(self.types(type, function))]
+        if len(results) > 1:
+            results = [llvm.LLVMStructType.from_type_list(results)]
+        attributes: tuple[str, ...] = ()
+        if function in self._recursive:
+            # Otherwise a runaway recursion could become a loop that never ends.
+            attributes = ("disable-tail-calls=true",)
+        elif INLINE in function.attributes:
+            attributes = ("alwaysinline",)
+        elif "no_inline" in function.attributes:
+            attributes = ("noinline",)
+        name = self._symbol(function.sym_name.data)
+        result = results[0] if results else None
+        return Prototype(name, tuple(inputs), result, attributes, frozenset(distinct))
+
+    def _symbol(self, name: str) -> str:
+        """A name that neither LLVM, the C library nor the runtime gives a meaning."""
+        is_plain = name.isascii() and name.isprintable() and name[:1].isalpha()
+        if is_plain and not name.startswith(("llvm.", "silad.")):
+            if name not in self._reserved and not has_symbol(name):
+                return name
+        return "silad.function." + name.encode("unicode_escape").decode()
+
+    def _external(self, function: func.FuncOp, where: Operation) -> Prototype:
+        name, signature = function.sym_name.data, function.function_type
+        if not has_symbol(name):
+            raise compile_error(where, f"'{name}' has no body, and is not in the C library")
+        types = [self.types(type, where) for type in (*signature.inputs, *signature.outputs)]
+        scalars = [t for t in types if not isinstance(t, Layout) and t != ptr and not lanes(t)]
+        if len(scalars) < len(types) or len(signature.outputs) > 1 or name in _RUNTIME_IMPORTS:
+            raise compile_error(
+                where,
+                f"cannot call '{name}': a C function must take numbers and return one or none",
+            )
+        count = len(signature.inputs)
+        prototype = Prototype(name, tuple(scalars[:count]), next(iter(scalars[count:]), None))
+        if self.unit.declare(prototype).function_type != prototype.type:
+            raise compile_error(where, f"'{name}' has another type in the C library")
+        return prototype
+
+    def call(
+        self, b: Builder, function: func.FuncOp, parts: Sequence[SSAValue], where: Operation
+    ) -> Sequence[SSAValue]:
+        prototype = self.prototype(function, where)
+        call = b.call(prototype, parts if function.is_declaration else [b.context, *parts])
+        is_struct = isinstance(prototype.result, llvm.LLVMStructType)
+        return b.unpack(call.results[0]) if is_struct else call.results

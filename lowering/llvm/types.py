@@ -1,0 +1,50 @@
+"""The few facts about `llvm` dialect types that emitting code needs."""
+
+from typing import cast
+
+from xdsl.dialects.builtin import FixedBitwidthType, IntegerType, VectorType
+from xdsl.dialects.llvm import LLVMPointerType
+from xdsl.ir import Attribute
+
+ptr = LLVMPointerType()
+
+
+def lanes(type: Attribute) -> int | None:
+    """The length of a vector; `None` for any other type."""
+    return type.get_shape()[0] if isinstance(type, VectorType) else None
+
+
+def scalar_of(type: Attribute) -> Attribute:
+    return cast(VectorType, type).element_type if isinstance(type, VectorType) else type
+
+
+def shaped_like(type: Attribute, scalar: Attribute) -> Attribute:
+    count = lanes(type)
+    return scalar if count is None else VectorType(scalar, [count])
+
+
+def is_integer(type: Attribute) -> bool:
+    return isinstance(scalar_of(type), IntegerType)
+
+
+def bits(type: Attribute) -> int:
+    """The width of a scalar, or of one lane of a vector."""
+    scalar = scalar_of(type)
+    return scalar.bitwidth if isinstance(scalar, FixedBitwidthType) else 64
+
+
+def scalar_bytes(type: Attribute) -> int:
+    """The room that a scalar or lane takes in memory, which is a power of two."""
+    return 1 << ((bits(type) - 1) // 8).bit_length()
+
+
+def size_of(type: Attribute) -> int:
+    return scalar_bytes(type) * (lanes(type) or 1)
+
+
+def mangled(type: Attribute) -> str:
+    """A type as it is spelled in the name of an overloaded intrinsic."""
+    if type == ptr:
+        return "p0"
+    count = lanes(type)
+    return f"{f'v{count}' if count else ''}{'i' if is_integer(type) else 'f'}{bits(type)}"

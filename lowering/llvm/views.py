@@ -1,0 +1,133 @@
+"""A memref as the separate values that describe it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Attribute, SSAValue
+
+from lowering.llvm.builder import Builder
+from lowering.llvm.instructions import Int
+from lowering.llvm.types import lanes, mangled, ptr, scalar_of, size_of
+from lowering.runtime import pool
+
+
+def cell_class(type: Attribute) -> str:
+    """The alias class of user data. The lanes of a vector are cells of their own."""
+    return f"cell.{mangled(scalar_of(type))}"
+
+
+def packed_strides(b: Builder, sizes: Sequence[Int]) -> tuple[Int, ...]:
+    strides: list[Int] = [1] if sizes else []
+    for size in sizes[:0:-1]:
+        strides.append(b.product(strides[-1], size))
+    return tuple(reversed(strides))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a memref's type fixes. The rest, here `None`, travels with the value."""
+
+    element: Attribute
+    sizes: tuple[int | None, ...]
+    offset: int | None = 0
+    strides: tuple[int | None, ...] | None = None
+    """`None` for row-major order without gaps."""
+
+    @cached_property
+    def parts(self) -> tuple[Attribute, ...]:
+        unknown = [self.offset, *self.sizes, *(self.strides or ())].count(None)
+        return (ptr, ptr, *[i64] * unknown)
+
+    def split(self, b: Builder, view: View) -> list[SSAValue]:
+        fixed = (self.offset, *self.sizes, *(self.strides or ()))
+        actual = (view.offset, *view.sizes, *view.strides)
+        unknown = [b.value(value) for known, value in zip(fixed, actual) if known is None]
+        return [view.block, view.base, *unknown]
+
+    def join(self, b: Builder, parts: Iterator[SSAValue]) -> View:
+        def fill(fixed: Sequence[int | None]) -> tuple[Int, ...]:
+            return tuple(next(parts) if known is None else known for known in fixed)
+
+        block, base = next(parts), next(parts)
+        (offset,), sizes = fill([self.offset]), fill(self.sizes)
+        strides = packed_strides(b, sizes) if self.strides is None else fill(self.strides)
+        return View(self.element, block, base, offset, sizes, strides, self.strides is None)
+
+
+@dataclass(frozen=True)
+class View:
+    element: Attribute
+    block: SSAValue
+    """What to give back to the pool: null for memory that is not the pool's."""
+    base: SSAValue
+    offset: Int
+    sizes: tuple[Int, ...]
+    strides: tuple[Int, ...]
+    is_packed: bool
+
+    @staticmethod
+    def packed(
+        b: Builder, element: Attribute, block: SSAValue, base: SSAValue, sizes: Sequence[Int]
+    ) -> View:
+        return View(element, block, base, 0, tuple(sizes), packed_strides(b, sizes), True)
+
+    def advanced(self, b: Builder, elements: Int, inbounds: bool = True) -> SSAValue:
+        scalars = b.product(elements, lanes(self.element) or 1)
+        return b.offset(self.base, scalars, scalar_of(self.element), inbounds)
+
+    def position(self, b: Builder, indices: Sequence[Int]) -> Int:
+        position = self.offset
+        for index, stride in zip(indices, self.strides):
+            position = b.sum(position, b.product(index, stride))
+        return position
+
+    def address(self, b: Builder, indices: Sequence[Int], inbounds: bool = True) -> SSAValue:
+        return self.advanced(b, self.position(b, indices), inbounds)
+
+    def byte_count(self, b: Builder) -> Int:
+        return b.product(size_of(self.element), *self.sizes)
+
+
+def checked_bytes(b: Builder, element: Attribute, counts: Sequence[Int]) -> Int:
+    """The size of so many elements, or one too large to allocate if it is negative or overflows."""
+    total: Int = size_of(element)
+    for count in counts:
+        if isinstance(total, int) and isinstance(count, int):
+            total = min(total * count, 1 << 62)
+        else:
+            total, overflow = b.with_overflow("umul", total, count)
+            total = b.select(overflow, -1, total)
+    return total
+
+
+def allocate(b: Builder, layout: Layout, sizes: Sequence[Int]) -> View:
+    """A buffer from the pool. What the layout leaves open is as in row-major order."""
+    strides = packed_strides(b, sizes)
+    if layout.strides is None:
+        block = pool.allocate(b, checked_bytes(b, layout.element, sizes))
+        return View(layout.element, block, block, 0, tuple(sizes), strides, True)
+    chosen: list[Int] = []
+    span: Int = 1
+    for size, known in zip(sizes[::-1], layout.strides[::-1]):
+        chosen.insert(0, span if known is None else known)
+        span = b.sum(span, b.product(b.apply("usub.sat", b.value(size), b.constant(1)), chosen[0]))
+    offset = layout.offset or 0
+    block = pool.allocate(b, checked_bytes(b, layout.element, [b.sum(span, offset)]))
+    return View(layout.element, block, block, offset, tuple(sizes), tuple(chosen), False)
+
+
+def copy(b: Builder, source: View, target: View) -> None:
+    if source.is_packed and target.is_packed:
+        start = (view.advanced(b, view.offset, inbounds=False) for view in (target, source))
+        b.move(*start, size=source.byte_count(b))
+        return
+    with ExitStack() as loops:
+        indices = [loops.enter_context(b.count(0, size)) for size in source.sizes]
+        alias = cell_class(source.element)
+        value = b.load(source.address(b, indices), source.element, alias)
+        b.store(target.address(b, indices), value, alias)

@@ -1,0 +1,1 @@
+"""The runtime, emitted as IR into each module that uses it."""

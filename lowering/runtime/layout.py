@@ -1,0 +1,121 @@
+"""The runtime's records, shared by the code that is emitted and the Python that calls it."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Status(IntEnum):
+    """How a call ended."""
+
+    OK = 0
+    TRAP = 1
+    OUT_OF_MEMORY = 2
+    STACK_OVERFLOW = 3
+    INTERRUPTED = 4
+    WRONG_SHAPE = 5
+    LEAK = 6
+
+
+class Word(NamedTuple):
+    """Eight bytes of a record. The name is also the word's alias class."""
+
+    name: str
+    offset: int
+    is_pointer: bool = False
+
+
+class Context:
+    """The state of a call. All zeros is a new context."""
+
+    MESSAGE = Word("context.message", 0, True)
+    DETAIL = Word("context.detail", 8, True)
+    """A string object that goes with the message, or null."""
+    STATUS = Word("context.status", 16)
+    IS_SESSION = Word("context.is_session", 24)
+    """Whether what a call allocates outlives it."""
+    STACK_LIMIT = Word("context.stack_limit", 32)
+    STACK_IS_KNOWN = Word("context.stack_is_known", 40)
+    FUEL = Word("context.fuel", 48)
+    """Loop iterations until the next poll."""
+    LAST_POLL = Word("context.last_poll", 56)
+    INTERRUPT = Word("context.interrupt", 64)
+    LIVE = Word("context.live", 72)
+    RETAINED_BYTES = Word("context.retained_bytes", 80)
+    BLOCK_COUNT = Word("context.block_count", 88)
+    BLOCKS = Word("context.blocks", 96, True)
+    TAPES = Word("context.tapes", 104, True)
+    SPARE_TAPES = Word("context.spare_tapes", 112, True)
+    GLOBALS = Word("context.globals", 120, True)
+    HOLDERS = Word("context.holders", 128, True)
+    """The tapes on which `rt.hold` has been called."""
+    HELD = Word("context.held", 136, True)
+    """Dead objects whose memory stays while any tape holds."""
+
+    # CPython's functions, set only on the thread that handles signals.
+    ENSURE_GIL = Word("context.ensure_gil", 144, True)
+    CHECK_SIGNALS = Word("context.check_signals", 152, True)
+    FETCH_ERROR = Word("context.fetch_error", 160, True)
+    RELEASE_GIL = Word("context.release_gil", 168, True)
+    ERROR = 176
+    """The type, value and traceback that a signal handler raised."""
+
+    STRAYS = Word("context.strays", 200)
+    """How many of the live blocks were left on purpose for the end of the call."""
+    FREE_LISTS = 208
+    """A list of free blocks for each power of two."""
+    JUMP_BUFFER = FREE_LISTS + 64 * 8
+    SIZE = JUMP_BUFFER + 768
+
+
+class Block:
+    """The words before each allocation of the pool."""
+
+    MALLOCED = Word("block.malloced", -32, True)
+    NEXT = Word("block.next", -24, True)
+    SIZE_CLASS = Word("block.size_class", -16)
+    NEXT_FREE = Word("block.next_free", -8, True)
+    """Points to the block itself while it is in use."""
+    SIZE = 32
+    ALIGNMENT = 64
+
+
+class Object:
+    """What an `!rt.ref` points to."""
+
+    COUNT = Word("object.count", 0)
+    PAYLOAD_SIZE = Word("object.payload_size", 8)
+    LENGTH = Word("object.length", 16)
+    PAYLOAD = Word("object.payload", 24, True)
+    DESTRUCTOR = Word("object.destructor", 32, True)
+    SHADOW = Word("object.shadow", 40, True)
+    NEXT_HELD = Word("object.next_held", 48, True)
+    SIZE = 64
+    IMMORTAL = 1 << 62
+    """The count of an object that is never unique and never destroyed."""
+
+
+class Shadow:
+    """What follows the header of an object that is another's shadow."""
+
+    TAPE = Word("shadow.tape", 64, True)
+    ORIGINAL = Word("shadow.original", 72, True)
+    SIBLING = Word("shadow.sibling", 80, True)
+    """The original's shadow for another tape."""
+    SIZE = 128
+
+
+class Tape:
+    """What an `!ad.tape` points to. Length and capacity count cells of eight bytes."""
+
+    CELLS = Word("tape.cells", 0, True)
+    LENGTH = Word("tape.length", 8)
+    CAPACITY = Word("tape.capacity", 16)
+    MALLOCED = Word("tape.malloced", 24, True)
+    WIDE = Word("tape.wide", 32, True)
+    """A tape of the values that do not fit a cell."""
+    OWNED = Word("tape.owned", 40, True)
+    """A tape of pairs: a function to call when this tape is freed, and its argument."""
+    NEXT = Word("tape.next", 48, True)
+    NEXT_SPARE = Word("tape.next_spare", 56, True)
+    NEXT_HOLDER = Word("tape.next_holder", 64, True)
+    SIZE = 72

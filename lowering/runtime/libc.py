@@ -1,0 +1,35 @@
+"""All that the runtime asks of the C library."""
+
+from xdsl.dialects.builtin import f32, f64, i32, i64
+from xdsl.ir import Attribute
+
+from lowering.llvm.builder import Prototype
+from lowering.llvm.types import ptr
+from lowering.runtime.routine import Routine
+
+
+def _function(name: str, result: Attribute | None, *inputs: Attribute) -> Routine:
+    return Routine(Prototype(name, inputs, result))
+
+
+malloc = _function("malloc", ptr, i64)
+calloc = _function("calloc", ptr, i64, i64)
+realloc = _function("realloc", ptr, ptr, i64)
+free = _function("free", None, ptr)
+
+setjmp = Routine(Prototype("_setjmp", (ptr,), i32, ("returns_twice",)))
+longjmp = Routine(Prototype("_longjmp", (ptr, i32), None, ("noreturn",)))
+clock_gettime = _function("clock_gettime", i32, i32, ptr)
+
+pthread_self = _function("pthread_self", i64)
+pthread_getattr_np = _function("pthread_getattr_np", i32, i64, ptr)
+pthread_attr_getstack = _function("pthread_attr_getstack", i32, ptr, ptr, ptr)
+pthread_attr_destroy = _function("pthread_attr_destroy", i32, ptr)
+pthread_get_stackaddr_np = _function("pthread_get_stackaddr_np", i64, i64)
+pthread_get_stacksize_np = _function("pthread_get_stacksize_np", i64, i64)
+
+snprintf = Routine(Prototype("snprintf", (ptr, i64, ptr), i32, variadic=True))
+strtod = _function("strtod", f64, ptr, ptr)
+strtof = _function("strtof", f32, ptr, ptr)
+atoi = _function("atoi", i32, ptr)
+write = _function("write", i64, i32, ptr, i64)

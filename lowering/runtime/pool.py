@@ -1,0 +1,144 @@
+"""Memory in blocks of a power of two, which a context keeps from one call to the next."""
+
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import SSAValue
+
+from lowering.llvm.builder import Builder, Unit
+from lowering.llvm.types import ptr
+from lowering.runtime import libc, traps
+from lowering.runtime.layout import Block, Context, Status, Tape
+from lowering.runtime.routine import COLD, routine
+
+_LARGEST_BLOCK = 1 << 46
+_PAGE_CLASS = 12
+_KEPT_BYTES = 1 << 30
+_RECYCLED_BLOCKS = 1 << 12
+_FREE_LIST = "context.free_list"
+
+
+def require_memory(b: Builder, available: SSAValue) -> None:
+    traps.require(b, available, "out of memory", Status.OUT_OF_MEMORY)
+
+
+def aligned(b: Builder, pointer: SSAValue) -> SSAValue:
+    return b.offset(pointer, b.both(b.sub(0, b.address(pointer)), Block.ALIGNMENT - 1))
+
+
+def _free_list(b: Builder, size_class: SSAValue) -> SSAValue:
+    return b.offset(b.offset(b.context, Context.FREE_LISTS), size_class, ptr)
+
+
+def _push(b: Builder, block: SSAValue) -> None:
+    head = _free_list(b, b.get(block, Block.SIZE_CLASS))
+    b.set(block, Block.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
+    b.store(head, block, _FREE_LIST)
+
+
+@routine(i64, result=ptr, attributes=COLD)
+def _new_block(b: Builder, size_class: SSAValue) -> SSAValue:
+    # Large blocks start at different places in a page, or they would share the same cache sets.
+    stagger = b.both(b.mul(b.increase(b.context, Context.BLOCK_COUNT, 1), 9 * 64), 4095)
+    header = b.add(b.select(b.compare("ult", size_class, _PAGE_CLASS), 0, stagger), Block.SIZE)
+    size = b.add(b.add(b.shift_left(1, size_class), header), Block.ALIGNMENT)
+    memory = libc.malloc(b, size)
+    require_memory(b, b.compare("ne", memory, 0))
+    block = aligned(b, b.offset(memory, header))
+    b.set(block, Block.MALLOCED, memory)
+    b.set(block, Block.SIZE_CLASS, size_class)
+    b.set(block, Block.NEXT_FREE, 0)
+    b.set(block, Block.NEXT, b.get(b.context, Context.BLOCKS))
+    b.set(b.context, Context.BLOCKS, block)
+    b.increase(b.context, Context.RETAINED_BYTES, size)
+    return block
+
+
+# Neither this nor `free` may be inlined: LLVM would take a reused block for a different one.
+@routine(i64, result=ptr, attributes=("noinline", "noalias"))
+def allocate(b: Builder, size: SSAValue) -> SSAValue:
+    require_memory(b, b.compare("ule", size, _LARGEST_BLOCK))
+    last = b.sub(b.apply("umax", size, b.constant(Block.ALIGNMENT)), 1)
+    size_class = b.sub(64, b.apply("ctlz", last, b.zero(i1)))
+    head = _free_list(b, size_class)
+    first = b.load(head, ptr, _FREE_LIST)
+    block = b.unless(b.compare("ne", first, 0), first, lambda: _new_block(b, size_class))
+    b.store(head, b.get(block, Block.NEXT_FREE), _FREE_LIST)
+    b.set(block, Block.NEXT_FREE, block)
+    b.increase(b.context, Context.LIVE, 1)
+    return block
+
+
+def is_in_use(b: Builder, block: SSAValue) -> SSAValue:
+    return b.compare("eq", b.get(block, Block.NEXT_FREE), block)
+
+
+@routine(ptr, attributes=("noinline",))
+def free(b: Builder, block: SSAValue) -> None:
+    """Null is ignored."""
+    with b.when(b.compare("ne", block, 0)):
+        traps.require(b, is_in_use(b, block), "a buffer is deallocated twice")
+        _push(b, block)
+        b.increase(b.context, Context.LIVE, -1)
+
+
+@routine(ptr, attributes=("noinline",))
+def free_once(b: Builder, block: SSAValue) -> None:
+    """Frees a block that may have been freed just before, under another name."""
+    with b.when(b.compare("ne", block, 0)), b.when(is_in_use(b, block)):
+        free.run(b, block)
+
+
+@routine(ptr)
+def discard(b: Builder, block: SSAValue) -> None:
+    """Leaves a block for the end of the call to free, without that counting as a leak."""
+    with b.when(b.compare("ne", block, 0)):
+        b.increase(b.context, Context.STRAYS, 1)
+
+
+def is_used(unit: Unit) -> bool:
+    """Whether the code so far can leave memory in its context."""
+    return any(f.prototype.name in unit.functions for f in (libc.malloc, libc.calloc))
+
+
+def _forget(b: Builder) -> None:
+    for word in (Context.LIVE, Context.SPARE_TAPES, Context.HOLDERS, Context.HELD):
+        b.set(b.context, word, 0)
+    b.clear(b.offset(b.context, Context.FREE_LISTS), 64 * 8)
+
+
+@routine(attributes=COLD)
+def drain(b: Builder) -> None:
+    """Gives all of a context's memory back to the C library."""
+    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+        libc.free.run(b, b.get(block, Block.MALLOCED))
+    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+        libc.free.run(b, b.get(tape, Tape.MALLOCED))
+        libc.free.run(b, tape)
+    for word in (Context.BLOCKS, Context.TAPES, Context.RETAINED_BYTES, Context.BLOCK_COUNT):
+        b.set(b.context, word, 0)
+    _forget(b)
+
+
+@routine(attributes=COLD)
+def _recycle(b: Builder) -> None:
+    """Frees every block and tape, but keeps their memory."""
+    with b.when(b.compare("ugt", b.get(b.context, Context.BLOCK_COUNT), _RECYCLED_BLOCKS)):
+        drain.run(b)
+    _forget(b)
+    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+        _push(b, block)
+    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+        for word in (Tape.LENGTH, Tape.WIDE, Tape.OWNED):
+            b.set(tape, word, 0)
+        b.set(tape, Tape.NEXT_SPARE, b.get(b.context, Context.SPARE_TAPES))
+        b.set(b.context, Context.SPARE_TAPES, tape)
+
+
+@routine()
+def settle(b: Builder) -> None:
+    """Readies the context for another call, whatever the last one left allocated."""
+    b.set(b.context, Context.GLOBALS, 0)
+    with b.when(b.compare("ugt", b.get(b.context, Context.RETAINED_BYTES), _KEPT_BYTES)):
+        drain.run(b)
+    b.set(b.context, Context.STRAYS, 0)
+    with b.when(b.compare("ne", b.get(b.context, Context.LIVE), 0)):
+        _recycle.run(b)
