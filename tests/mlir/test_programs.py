@@ -235,7 +235,7 @@ def triangle(x):
     s = 1.0
     for i in range(0, len(x), 2):
         for j in range(max(0, i - 1), min(i + 3, len(x))):
-            x[j] = s = np.sin(s * x[j] + x[(j - 3) % 4 + (j - 3) // 4 - (-j // 9)])
+            x[j] = s = np.sin(s * x[j] + x[min((j - 3) % 4 + (j - 3) // 4 - (-j // 9), 2)])
     return s
 
 

@@ -3,9 +3,9 @@ func.func @triangle(%x: memref<?xf64>) -> f64 {
   %one = arith.constant 1.0 : f64
   %n = memref.dim %x, %c0 : memref<?xf64>
   %r = affine.for %i = 0 to %n step 2 iter_args(%outer = %one) -> (f64) {
-    %end = affine.min affine_map<(i)[n] -> (i + 3, n)>(%i)[%n]
-    %row = affine.for %j = max affine_map<(i) -> (0, i - 1)>(%i) to %end iter_args(%inner = %outer) -> (f64) {
-      %k = affine.apply affine_map<(j) -> ((j - 3) mod 4 + (j - 3) floordiv 4 + j ceildiv 9)>(%j)
+    %row = affine.for %j = max affine_map<(i) -> (0, i - 1)>(%i) to min affine_map<(i)[n] -> (i + 3, n)>(%i)[%n] iter_args(%inner = %outer) -> (f64) {
+      %wrapped = affine.apply affine_map<(j) -> ((j - 3) mod 4 + (j - 3) floordiv 4 + j ceildiv 9)>(%j)
+      %k = affine.min affine_map<(k)[n] -> (k, n - 4)>(%wrapped)[%n]
       %a = affine.load %x[%j] : memref<?xf64>
       %b = memref.load %x[%k] : memref<?xf64>
       %next = math.fma %inner, %a, %b : f64
