@@ -1,4 +1,4 @@
-"""The words of a frame, or the leaves of an array's element, to Python values that own their data."""
+"""From the words of a frame, or of an array's element, to Python values that own their data."""
 
 import ctypes
 import math

@@ -27,9 +27,7 @@ class _Checker:
     def extent(self, axis: int) -> SSAValue:
         if self.shape[axis] != DYNAMIC_INDEX:
             return self.emit.index(self.shape[axis])
-        return self.emit.value(
-            memref.DimOp.from_source_and_index(self.buffer, self.emit.index(axis))
-        )
+        return self.emit.value(memref.DimOp(self.buffer, self.emit.index(axis)))
 
     def is_inside(self, index: SSAValue, axis: int) -> Expr:
         return self.emit(arith.CmpiOp(index, self.extent(axis), "ult"))

@@ -41,6 +41,7 @@ Int = SSAValue | int
 
 Properties = Mapping[str, Attribute]
 
+_NONE: Properties = {}
 STRICT = llvm.FastMathAttr(None)
 WRAPS: Properties = {"overflowFlags": IntegerAttr(0, 32)}
 NO_SIGNED_WRAP: Properties = {"overflowFlags": IntegerAttr(1, 32)}
@@ -95,8 +96,8 @@ class Instructions:
         kind: type[Operation],
         operands: Sequence[SSAValue] = (),
         result: Attribute | None = None,
-        properties: Properties = {},
-        attributes: Properties = {},
+        properties: Properties = _NONE,
+        attributes: Properties = _NONE,
         successors: Sequence[Block] = (),
         block: Block | None = None,
     ) -> Operation:
@@ -116,7 +117,7 @@ class Instructions:
         kind: type[Operation],
         operands: Sequence[SSAValue],
         result: Attribute,
-        properties: Properties = {},
+        properties: Properties = _NONE,
     ) -> SSAValue:
         return self.insert(kind, operands, result, properties).results[0]
 
@@ -154,7 +155,7 @@ class Instructions:
         kind: type[Operation],
         x: SSAValue | float,
         y: SSAValue | float,
-        properties: Properties = {},
+        properties: Properties = _NONE,
     ) -> SSAValue:
         operands = self._pair(x, y)
         return self.emit(kind, operands, operands[0].type, properties)

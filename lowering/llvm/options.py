@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Options:
     fastmath: bool = False
-    """Let LLVM reassociate the float ops that have no flags. NaN and infinity keep their meaning."""
+    """Reassociate the float ops that have no flags. NaN and infinity keep their meaning."""
 
     check_leaks: bool = False
     """Trap if an allocation is still live after a call from Python."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import DYNAMIC_INDEX, i32, i64
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.support.diagnostics import compile_error
@@ -92,7 +92,7 @@ def broadcast(c: Conversion, op: vector.BroadcastOp) -> SSAValue:
 
 def _position(c: Conversion, op: vector.ExtractOp | vector.InsertOp, count: int | None) -> Int:
     (position,) = op.static_position.get_values()
-    if position not in (DYNAMIC_INDEX, op.DYNAMIC_INDEX):
+    if not op.dynamic_position:
         return position
     dynamic = c[op.dynamic_position[0]]
     c.require(c.b.compare("ult", dynamic, count or 0), "index out of range")
