@@ -7,6 +7,7 @@ from typing import TypeVar
 from xdsl.ir import Block, Operation, SSAValue
 
 from sil_dialect.ops.control import BrOp, CondBrOp
+from sil_dialect.ops.lifetimes import ArgumentOp
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -58,3 +59,7 @@ class Cursor:
         head.parent.insert_block_after(sides, head)
         head.add_op(CondBrOp(condition, (), (), successors=sides, location=location))
         return Cursor(jumps[0]), Cursor(jumps[1])
+
+
+def start_of(block: Block) -> Cursor:
+    return Cursor(next(op for op in block.ops if not isinstance(op, ArgumentOp)))

@@ -11,11 +11,11 @@ from passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, Access, Effe
 from passes.sil.initialization.states import FILLING, State
 from passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Element
 from passes.sil.initialization.wrappers import call_initializer, call_setter
+from passes.sil.lifetimes import FrameSlots
 from sil_dialect.attributes import Words
 from sil_dialect.ops import memory
-from sil_dialect.ops.control import UnreachableOp
 from sil_dialect.ops.instruction import Instruction, type_of
-from sil_dialect.ops.lifetimes import ArgumentOp, BeginBorrowOp, DestroyValueOp, EndBorrowOp
+from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import INT1, MetatypeType
@@ -40,26 +40,13 @@ def _tested_elements(access: Access, state: State) -> int:
 class Rewriter:
     def __init__(self, function: FuncOp, accesses: Sequence[tuple[Access, State]]):
         self._accesses = accesses
-        self._flags: dict[Element, SSAValue] = {}
-        tested = [
+        tested = dict.fromkeys(
             element
             for access, state in accesses
             for element in access.variable.select(_tested_elements(access, state))
-        ]
-        if tested:
-            self._allocate_flags(function, list(dict.fromkeys(tested)))
-
-    def _allocate_flags(self, function: FuncOp, elements: list[Element]) -> None:
-        """As the outermost stack slots, they nest properly with all others."""
-        entry = function.body.blocks[0]
-        cursor = Cursor(next(op for op in entry.ops if not isinstance(op, ArgumentOp)))
-        for element in elements:
-            self._flags[element] = cursor.value(memory.AllocStackOp(allocated=INT1))
-        for block in function.body.blocks:
-            last = block.last_op
-            if last and not last.successors and not isinstance(last, UnreachableOp):
-                for flag in reversed(self._flags.values()):
-                    Cursor(last).add(memory.DeallocStackOp(flag))
+        )
+        slots = FrameSlots(function)
+        self._flags = {element: slots.allocate(INT1) for element in tested}
 
     def run(self) -> None:
         for access, _ in self._accesses:

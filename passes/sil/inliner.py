@@ -1,0 +1,202 @@
+"""Replaces one call by a copy of the callee's body, with its generic arguments substituted."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from uuid import NAMESPACE_OID, uuid5
+
+from sil_dialect.typesystem.context import TypeContext
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.pattern_rewriter import PatternRewriter
+
+from ad_dialect.support.cfg import reverse_post_order
+from passes.sil.cursor import Cursor, erase, split_before
+from sil_dialect.attributes import TypeList
+from sil_dialect.ops import control
+from sil_dialect.ops.calls import AbortApplyOp, ApplyOp, BeginApplyOp, Call, EndApplyOp, TryApplyOp
+from sil_dialect.ops.existentials import Opening
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.lifetimes import (
+    ArgumentOp,
+    BeginBorrowOp,
+    EndBorrowOp,
+    add_argument,
+    argument_kind,
+)
+from sil_dialect.ops.memory import AllocStackOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.traits import Kind, result_kind
+from sil_dialect.types import OpenedType, SwiftType
+
+_LOWERED_PROPERTIES = frozenset({"allocated", "element", "bound"})
+"""Other properties that hold types hold formal ones."""
+
+
+def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
+    return next((use.operation for use in call.token.uses if isinstance(use.operation, kind)), None)
+
+
+def can_inline(call: Call, callee: FuncOp) -> bool:
+    if not isinstance(call, BeginApplyOp):
+        return True
+    # Each part of a coroutine is copied once, and its stack slots would not nest with the caller's.
+    ends = [type(use.operation) for use in call.token.uses]
+    ops = [type(op) for op in callee.body.walk()]
+    return (
+        call.callee_type.coroutine == "yield_once"
+        and len(ends) == len(set(ends))
+        and ops.count(control.YieldOp) == 1
+        and AllocStackOp not in ops
+    )
+
+
+class Inliner:
+    def __init__(self, call: Call, callee: FuncOp, types: TypeContext, serial: int):
+        """`serial` differs between the calls inlined into one function."""
+        self.call, self.callee, self.types, self.serial = call, callee, types, serial
+        signature = callee.function_type.signature
+        self.substitution = signature.bind(call.generic_arguments) if signature else {}
+        self.values: dict[SSAValue, SSAValue] = {}
+        self.borrows: list[SSAValue] = []
+
+    def _type(self, type: SwiftType, lowered: bool = True) -> SwiftType:
+        if not self.substitution:
+            return type
+        return self.types.substitute(type, self.substitution, lowered=lowered)
+
+    def _property(self, name: str, value: Attribute) -> Attribute:
+        if isinstance(value, TypeList):
+            return value.map(lambda type: self._type(type, lowered=False))
+        if isinstance(value, SwiftType) and name not in ("formal_type", "original_type"):
+            return self._type(value, lowered=name in _LOWERED_PROPERTIES)
+        return value
+
+    def _rename_opened_type(self, op: Opening) -> None:
+        """Two copies of an instruction that opens an existential open different types."""
+        for opened in type_of(op.result).walk():
+            if isinstance(opened, OpenedType) and opened not in self.substitution:
+                identity = str(uuid5(NAMESPACE_OID, f"{opened.identity} {self.serial}")).upper()
+                existential = self._type(opened.existential, lowered=False)
+                self.substitution[opened] = replace(
+                    opened, identity=identity, existential=existential
+                )
+
+    def _copy(self, op: Operation, blocks: Mapping[Block, Block]) -> Operation:
+        if isinstance(op, Opening):
+            self._rename_opened_type(op)
+        copy = op.create(
+            operands=[self.values[operand] for operand in op.operands],
+            result_types=[self._type(type_of(result)) for result in op.results],
+            properties={name: self._property(name, v) for name, v in op.properties.items()},
+            attributes=op.attributes,
+            successors=[blocks[target] for target in op.successors],
+        )
+        copy.location = op.location
+        self.values.update(zip(op.results, copy.results))
+        return copy
+
+    def _pass_arguments(self, entry: Block) -> None:
+        for parameter, value in zip(entry.args, self.call.arguments):
+            is_borrowed = isinstance(value.owner, BeginBorrowOp) or (
+                isinstance(value, BlockArgument) and argument_kind(value) is Kind.GUARANTEED
+            )
+            if argument_kind(parameter) is Kind.GUARANTEED and not is_borrowed:
+                value = Cursor(self.call).value(BeginBorrowOp(value))
+                self.borrows.append(value)
+            self.values[parameter] = value
+
+    def _copy_body(self) -> list[Block]:
+        order = reverse_post_order(self.callee.body)
+        self._pass_arguments(order[0])
+        blocks = {block: Block() for block in order}
+        for block, copy in blocks.items():
+            for argument in block.args if block is not order[0] else ():
+                self.values[argument] = copy.insert_arg(
+                    self._type(type_of(argument)), argument.index
+                )
+            for op in block.ops:
+                if block is not order[0] or not isinstance(op, ArgumentOp):
+                    copy.add_op(self._copy(op, blocks))
+        return list(blocks.values())
+
+    def _jump(self, block: Block, target: Block, values: Sequence[SSAValue] = ()) -> None:
+        block.add_op(control.BrOp(values, successors=[target], location=self.call.location))
+
+    def _leave(self, exit: Operation, target: Block | None) -> None:
+        """Turns a way out of the callee into a branch. Without a target it is never taken."""
+        block, values = exit.parent, list(exit.operands)
+        assert block is not None
+        for borrow in reversed(self.borrows):
+            Cursor(exit).add(EndBorrowOp(borrow))
+        erase(exit)
+        if target is None:
+            block.add_op(control.UnreachableOp(location=self.call.location))
+        else:
+            self._jump(block, target, values[: len(target.args)])
+
+    def _cut(self, op: Operation, rewriter: PatternRewriter) -> tuple[Block, Block]:
+        """Removes `op` and splits its block there. Its result becomes an argument of the rest."""
+        head, tail = split_before(op)
+        if isinstance(op, ApplyOp | EndApplyOp):
+            type = type_of(op.result)
+            owned = self.callee.has_ownership and result_kind(op) is Kind.OWNED
+            kind = Kind.OWNED if owned and not self.types.is_trivial(type) else Kind.NONE
+            op.result.replace_all_uses_with(add_argument(tail, type, kind))
+            if isinstance(tail.first_op, ArgumentOp):
+                tail.first_op.location = op.location
+        rewriter.erase(op)
+        return head, tail
+
+    def _splice_straight_line(self, body: Block, rewriter: PatternRewriter) -> None:
+        """A single block needs no branches."""
+        exit = body.last_op
+        assert isinstance(exit, control.ReturnOp)
+        result = exit.operand
+        erase(exit)
+        rewriter.insert([body.detach_op(op) for op in list(body.ops)])
+        for borrow in reversed(self.borrows):
+            Cursor(self.call).add(EndBorrowOp(borrow))
+        rewriter.replace(self.call, [], [result])
+
+    def _resume_coroutine(
+        self, call: BeginApplyOp, suspend: control.YieldOp, rewriter: PatternRewriter
+    ) -> tuple[Block | None, Block | None]:
+        """Sends the call's two ends into the coroutine. Gives where it continues after each."""
+        continuations: list[Block | None] = []
+        for kind, part in ((EndApplyOp, suspend.resume), (AbortApplyOp, suspend.unwind)):
+            tail = None
+            if end := _only_user(call, kind):
+                head, tail = self._cut(end, rewriter)
+                self._jump(head, part)
+            continuations.append(tail)
+        for yielded, value in zip(call.yielded, suspend.values):
+            yielded.replace_all_uses_with(value)
+        return continuations[0], continuations[1]
+
+    def run(self, rewriter: PatternRewriter) -> None:
+        call, body = self.call, self._copy_body()
+        exits = [block.last_op for block in body if block.last_op]
+        if isinstance(call, ApplyOp) and isinstance(exits[0], control.ReturnOp):
+            self._splice_straight_line(body[0], rewriter)
+            return
+        suspend = next((op for op in exits if isinstance(op, control.YieldOp)), None)
+        normal, abnormal = call.successors if isinstance(call, TryApplyOp) else (None, None)
+        if isinstance(call, BeginApplyOp) and suspend:
+            normal, abnormal = self._resume_coroutine(call, suspend, rewriter)
+        head, tail = self._cut(call, rewriter)
+        assert head.parent is not None
+        head.parent.insert_block_after(body, head)
+        self._jump(head, body[0])
+        if isinstance(call, TryApplyOp):
+            head.parent.detach_block(tail)
+        elif suspend:
+            block = suspend.parent
+            assert block is not None
+            erase(suspend)
+            self._jump(block, tail)
+        else:
+            normal = tail
+        for exit in exits:
+            if isinstance(exit, control.ReturnOp):
+                self._leave(exit, normal)
+            elif isinstance(exit, control.ThrowOp | control.ThrowAddrOp | control.UnwindOp):
+                self._leave(exit, abnormal)

@@ -1,0 +1,101 @@
+"""Where a value dies, and how to release it there."""
+
+from collections.abc import Collection
+
+from sil_dialect.typesystem.context import TypeContext
+from xdsl.ir import Block, Operation, SSAValue
+
+from passes.sil.cursor import Cursor, start_of
+from sil_dialect.function_types import FunctionType
+from sil_dialect.ops.control import BrOp, UnreachableOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.lifetimes import DestroyValueOp, ReleaseValueOp, StrongReleaseOp
+from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp, DestroyAddrOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import AddressType, SwiftType
+
+
+def _on_edge(terminator: Operation, index: int) -> Cursor:
+    """A place that only this edge passes."""
+    target = terminator.successors[index]
+    if sum(1 for _ in zip(range(2), target.uses)) == 1:
+        return start_of(target)
+    between = Block(arg_types=target.arg_types)
+    jump = BrOp(between.args, successors=[target], location=terminator.location)
+    between.add_op(jump)
+    assert target.parent is not None
+    target.parent.insert_block_before(between, target)
+    terminator.successors[index] = between
+    return Cursor(jump)
+
+
+def after_last_uses(definition: Operation, users: Collection[Operation]) -> list[Cursor]:
+    """The places, one on each path from `definition`, past which none of `users` runs."""
+    home = definition.parent
+    assert home is not None
+    within: dict[Block, set[Operation]] = {home: {definition}}
+    for user in users:
+        assert user.parent is not None
+        within.setdefault(user.parent, set()).add(user)
+    live_in = dict.fromkeys(block for block in within if block is not home)
+    pending = list(live_in)
+    for block in pending:
+        fresh = [p for p in block.predecessors() if p is not home and p not in live_in]
+        live_in.update(dict.fromkeys(fresh))
+        pending += fresh
+
+    places: list[Cursor] = []
+    for block in (home, *live_in):
+        terminator = block.last_op
+        assert terminator is not None
+        targets = list(terminator.successors)
+        if terminator in within.get(block, ()) or any(target in live_in for target in targets):
+            places += [_on_edge(terminator, i) for i, t in enumerate(targets) if t not in live_in]
+            continue
+        remaining = set(within[block])
+        op = definition if block is home else block.first_op
+        while remaining:
+            assert op is not None
+            remaining.discard(op)
+            op = op.next_op
+        assert op is not None
+        places.append(Cursor(op))
+    return places
+
+
+def release(cursor: Cursor, value: SSAValue, function: FuncOp, types: TypeContext) -> None:
+    """Gives up one ownership of a value, or destroys what an address holds."""
+    type = type_of(value)
+    if types.is_trivial(type.object_type):
+        return
+    if isinstance(type, AddressType):
+        cursor.add(DestroyAddrOp(value))
+    elif function.has_ownership:
+        cursor.add(DestroyValueOp(value))
+    elif isinstance(type, FunctionType) and type.differentiability:
+        # It has a function type, but is an aggregate of three functions and not one reference.
+        cursor.add(ReleaseValueOp(value))
+    elif isinstance(type, FunctionType) and type.noescape:
+        return  # Without ownership, such a closure does not count references.
+    else:
+        cursor.add((StrongReleaseOp if types.is_reference(type) else ReleaseValueOp)(value))
+
+
+class FrameSlots:
+    """Stack slots that last as long as the function. Being outermost, they nest with all others."""
+
+    def __init__(self, function: FuncOp):
+        self._function = function
+        self._exits = [
+            last
+            for block in function.body.blocks
+            if (last := block.last_op)
+            and not last.successors
+            and not isinstance(last, UnreachableOp)
+        ]
+
+    def allocate(self, type: SwiftType) -> SSAValue:
+        slot = start_of(self._function.body.blocks[0]).value(AllocStackOp(allocated=type))
+        for exit in self._exits:
+            Cursor(exit).add(DeallocStackOp(slot))
+        return slot

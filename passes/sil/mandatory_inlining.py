@@ -1,0 +1,119 @@
+"""Inlines every call of a `[transparent]` function, also one that goes through a closure."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from sil_dialect.typesystem.context import TypeContext
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.passes import ModulePass
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+    op_type_rewrite_pattern,
+)
+
+from ad_dialect.support.cfg import sort_blocks
+from ad_dialect.support.diagnostics import compile_error
+from passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
+from passes.sil.definite_init import resolve_initialization
+from passes.sil.inliner import Inliner, can_inline
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
+
+MAX_INLINED_OPS = 200_000
+"""Per function. Nested transparent calls can double its size at each level."""
+
+
+def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:
+    # A call that is inlined no longer finds the callee's derivative, or its lack of one.
+    differentiable = {
+        op.original.string_value()
+        for op in module.ops
+        if isinstance(op, DifferentiabilityWitnessOp)
+    }
+    return {
+        name: function
+        for name, function in functions_of(module).items()
+        if "transparent" in function.flags
+        and not function.is_declaration
+        and name not in differentiable
+        and not any(semantics.startswith("autodiff.") for semantics in function.semantics)
+    }
+
+
+def _callees_first(module: ModuleOp, transparent: Mapping[str, FuncOp]) -> Iterator[FuncOp]:
+    def references(function: FuncOp) -> Iterator[FunctionRefOp]:
+        return (op for op in function.body.walk() if isinstance(op, FunctionRefOp))
+
+    finished: dict[FuncOp, bool] = {}
+    for root in functions_of(module).values():
+        stack = [] if root in finished else [(root, references(root))]
+        while stack:
+            function, pending = stack[-1]
+            finished[function] = False
+            for reference in pending:
+                callee = transparent.get(name := reference.callee.string_value())
+                if callee and callee not in finished:
+                    stack.append((callee, references(callee)))
+                    break
+                if callee and not finished[callee]:
+                    problem = f"the transparent function '{readable_name(name)}' calls itself"
+                    raise compile_error(reference, problem)
+            else:
+                stack.pop()
+                finished[function] = True
+                yield function
+
+
+@dataclass
+class InlineTransparentCall(RewritePattern):
+    function: FuncOp
+    types: TypeContext
+    transparent: Mapping[str, FuncOp]
+    inlined_ops: int = 0
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
+    ) -> None:
+        if not isinstance(reference := op.callee.owner, FunctionRefOp):
+            return
+        callee = self.transparent.get(reference.callee.string_value())
+        if (
+            callee
+            and callee.has_ownership == self.function.has_ownership
+            and can_inline(op, callee)
+        ):
+            self.inlined_ops += sum(1 for _ in callee.body.walk())
+            if self.inlined_ops > MAX_INLINED_OPS:
+                raise compile_error(op, f"inlining adds more than {MAX_INLINED_OPS} instructions")
+            Inliner(op, callee, self.types, self.inlined_ops).run(rewriter)
+
+
+@dataclass(frozen=True)
+class MandatoryInliningPass(ModulePass):
+    """Inlines `[transparent]` functions. A transparent thunk is then no longer exported."""
+
+    name = "sil-mandatory-inlining"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        types, transparent = TypeContext.of(op), _transparent_functions(op)
+        for function in _callees_first(op, transparent):
+            resolve_initialization(function)
+            inline = InlineTransparentCall(function, types, transparent)
+            direct = CallClosureDirectly(function, types, transparent.__contains__)
+            # From the end, so that splitting a block moves each instruction once.
+            applier = GreedyRewritePatternApplier([direct, inline], dce_enabled=False)
+            PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)
+            if inline.inlined_ops:
+                sort_blocks(function.body)
+                tidy = GreedyRewritePatternApplier([DeleteDeadClosure(function, types)])
+                PatternRewriteWalker(tidy, walk_reverse=True).rewrite_region(function.body)
+        for function in transparent.values():
+            if "thunk" in function.flags and function.linkage.data in ("public", "package"):
+                function.linkage = StringAttr("shared")
