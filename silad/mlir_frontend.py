@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import IO, Any, cast
+from typing import IO, Any, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
@@ -28,6 +28,8 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
 from silad.mlir_syntax.table import reader_of
+
+T = TypeVar("T")
 
 MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
@@ -96,6 +98,15 @@ class _LocatingParser(Parser):
         if argument is not None:
             self.parse_optional_location()
         return argument
+
+    def parse_comma_separated_list(
+        self, delimiter: Parser.Delimiter, parse: Callable[[], T], context_msg: str = ""
+    ) -> list[T]:
+        """The result types of a `linalg.generic` are printed in parentheses if there are several."""
+        if self._current_token.kind == MLIRTokenKind.L_PAREN and delimiter == self.Delimiter.NONE:
+            if parse == self.parse_attribute and self._parser_state.dialect_stack[-1] == "linalg":
+                delimiter = self.Delimiter.PAREN
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
         subscripts, spans = _SubscriptParser(self._parser_state).parse_affine_map_of_ssa_ids()

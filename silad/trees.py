@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from lowering.jit.formats import is_optional
 from lowering.shapes import Array, Buffer, Field, Record, Scalar, Shape, Variant, field_tangent
 from silad.describing import describe_parameter, spell_shape
 
@@ -78,8 +79,8 @@ def _varied(record: Record) -> list[tuple[Any, Field]]:
 
 
 def _case_of(shape: Variant, value: Any) -> tuple[Field, Any]:
-    if shape.name == "Optional":
-        return shape.cases[value is not None], value
+    if is_optional(shape):
+        value = {"none" if value is None else "some": value}
     ((name, payload),) = {value: ()}.items() if isinstance(value, str) else value.items()
     return next(case for case in shape.cases if case.name == name), payload
 
@@ -102,7 +103,7 @@ def numbers_of(shape: Shape, value: Any) -> Any:
             assert isinstance(shape, Variant)
             case, payload = _case_of(shape, value)
             numbers = numbers_of(case.shape, payload) if field_tangent(case) else None
-            if shape.name == "Optional":
+            if is_optional(shape):
                 return numbers
             return case.name if numbers is None else {case.name: numbers}
 
@@ -133,6 +134,6 @@ def with_numbers(shape: Shape, value: Any, numbers: Any) -> Any:
             case, payload = _case_of(shape, value)
             if not field_tangent(case):
                 return value
-            if shape.name == "Optional":
+            if is_optional(shape):
                 return with_numbers(case.shape, payload, numbers)
             return {case.name: with_numbers(case.shape, payload, numbers[case.name])}

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, NoTerminator
+from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.cfg import Dominance
@@ -33,7 +34,7 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     # xDSL searches the whole module for each callee.
     if isinstance(op, func.CallOp) and op.next_op is not None and _agrees(op, symbols):
         return
-    if _is_masked(op):
+    if _is_masked(op) or _is_dynamic_reshape(op):
         return
     try:
         op.verify(verify_nested_ops=False)
@@ -58,6 +59,21 @@ def _is_masked(op: Operation) -> bool:
         and len(values) > 1
         and len(set(values)) == 1
         and tuple(masks) == (mask_type(values[0]),) != (i1,)
+    )
+
+
+def _is_dynamic_reshape(op: Operation) -> bool:
+    """xDSL multiplies the marks for unknown extents as if they were extents."""
+    if op.name != "tensor.reshape" or op.next_op is None:
+        return False
+    types = [t for t in (*op.operand_types, *op.result_types) if isa(t, TensorType)]
+    if len(types) != 3 or len(op.results) != 1:
+        return False
+    source, extents, result = types
+    return (
+        DYNAMIC_INDEX in (*source.get_shape(), *result.get_shape())
+        and source.element_type == result.element_type
+        and extents.get_shape() == (result.get_num_dims(),)
     )
 
 
