@@ -18,6 +18,7 @@ from xdsl.traits import (
     RecursiveMemoryEffect,
 )
 
+from ad_dialect.lanes import LanewiseOp
 from ad_dialect.support.diagnostics import not_differentiable
 from ad_dialect.support.emit import Emitter
 from ad_dialect.tangents import AddOp, ZeroOp
@@ -202,7 +203,7 @@ class Rules:
     def of(self, op: Operation) -> OpRule[Operation]:
         kind = type(op)
         if (rule := self._ops.get(kind)) is None:
-            _load_rules(op.name.partition(".")[0])
+            _load_rules("vector" if kind is LanewiseOp else op.name.partition(".")[0])
             default = _CONSTANT if op.has_trait(ConstantLike) else _NO_RULE
             rule = self._ops[kind] = _op_rules.get(kind, default)
         return rule

@@ -45,6 +45,16 @@ def _times(emit: Emitter, tangent: SSAValue, partial: Expr | float, primal: Emit
     return emit.value(ScaleOp(tangent, partial.value, known is not None and known - known == 0))
 
 
+def on_elements(op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
+    """Expands an op on tensors, so that a formula sees numbers and vectors only."""
+    if not isinstance(op.results[0].type, TensorType):
+        return None
+    from ad_dialect.expansions.generic import elementwise
+
+    values = elementwise(op, emit)
+    return None if values is None else [ssa(value) for value in values]
+
+
 class Elementwise(Arithmetic[Operation]):
     """An op with one result, whose tangent is the sum of each operand's times a partial."""
 
@@ -52,13 +62,7 @@ class Elementwise(Arithmetic[Operation]):
         self._formula = formula
 
     def expand(self, op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
-        """A formula sees numbers and vectors only."""
-        if not isinstance(op.results[0].type, TensorType):
-            return None
-        from ad_dialect.expansions.generic import elementwise
-
-        values = elementwise(op, emit)
-        return None if values is None else [ssa(value) for value in values]
+        return on_elements(op, emit)
 
     def linearize(self, op: Operation, lin: Linearizer) -> None:
         (result,) = op.results
@@ -136,6 +140,10 @@ class Flat(OpRule[Operation]):
 
     def describe(self, op: Operation, facts: Facts) -> None:
         pass
+
+    def transpose(self, op: Operation, tr: Transposer) -> None:
+        for result in op.results:
+            tr.take(result)
 
 
 class View(OpRule[Operation]):

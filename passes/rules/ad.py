@@ -5,13 +5,13 @@ from collections.abc import Hashable, Sequence
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.support.emit import Expr
+from ad_dialect.support.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, ScaleOp, StopGradientOp, ZeroOp
 from ad_dialect.tape import FreeTapeOp, OwnOp, ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import FREE, OpRule, ReferenceRule, attach, op_rule, type_rule
 from passes.engine.linearize import Linearizer
-from passes.engine.simple_rules import Arithmetic, Flat, Free, Linear, Load, Store
+from passes.engine.simple_rules import Arithmetic, Flat, Free, Linear, Load, Store, on_elements
 from passes.engine.transpose import Transposer
 
 attach(Flat(FREE), ZeroOp, StopGradientOp)
@@ -28,20 +28,37 @@ class Add(Linear[AddOp]):
         return adjoint, adjoint
 
 
+def _times_tangent(emit: Emitter, change: SSAValue, op: ScaleOp) -> SSAValue:
+    """Where the op discards its partial, the change of that may be NaN as well."""
+    term = emit(ScaleOp(change, op.tangent))
+    return (emit(op.tangent).eq(0) & term.ne(term)).select(0, term).value
+
+
 @op_rule(ScaleOp)
 class Scale(Arithmetic[ScaleOp]):
     factors = (0, 1)
 
+    def expand(self, op: ScaleOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        return on_elements(op, emit)
+
     def linearize(self, op: ScaleOp, lin: Linearizer) -> None:
+        if lin.reverse:
+            return lin.in_reverse(lambda tr: self._reverse(op, tr))
         terms: list[SSAValue] = []
         if lin.is_active(op.tangent):
             terms.append(lin.copy_of(op, lin.linear, [0]).results[0])
         if lin.is_active(op.partial):
-            # Where the tangent is zero, the partial's own tangent may be NaN as well.
-            term = lin.linear.value(ScaleOp(lin.tangent(op.partial), op.tangent))
-            discarded = lin.primal(op.tangent).eq(0)
-            terms.append(lin.linear(discarded).select(0, term).value)
+            terms.append(_times_tangent(lin.linear, lin.tangent(op.partial), op))
         lin.set_tangent(op.result, lin.linear.value(AddOp(*terms)) if terms[1:] else terms[0])
+
+    def _reverse(self, op: ScaleOp, tr: Transposer) -> None:
+        if (adjoint := tr.take(op.result)) is None:
+            return
+        if tr.lin.is_active(op.tangent):
+            scaled = ScaleOp(adjoint, op.partial, op.plain is not None)
+            tr.accumulate(op.tangent, tr.emit.value(scaled))
+        if tr.lin.is_active(op.partial):
+            tr.accumulate(op.partial, _times_tangent(tr.emit, adjoint, op))
 
     def transpose(self, op: ScaleOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is not None:

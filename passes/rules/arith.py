@@ -6,6 +6,7 @@ from xdsl.dialects import arith, math
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import Expr
+from ad_dialect.tangents import ZeroOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, SLOW, TRIVIAL, OpRule, attach, op_rule
 from passes.engine.linearize import Linearizer
@@ -76,8 +77,9 @@ class Select(Linear[arith.SelectOp]):
             super().linearize(op, lin)
 
     def adjoints(self, op: arith.SelectOp, adjoint: Expr) -> Sequence[Expr | SSAValue | None]:
-        condition = adjoint.emit(op.cond)
-        return None, condition.select(adjoint, 0), condition.select(0, adjoint)
+        emit = adjoint.emit
+        zero = emit.value(ZeroOp(adjoint.type, emit.tensor_extents(adjoint.value)))
+        return None, emit(op.cond).select(adjoint, zero), emit(op.cond).select(zero, adjoint)
 
 
 attach(Flat(), arith.CmpfOp, arith.CmpiOp)

@@ -108,7 +108,8 @@ class Oracle:
             case ("switch", index, cases):
                 self.block(cases[self.index(index, 3, names)], names)
             case ("for", counter, (start, stop, step), body, _):
-                for names[counter] in range(start, names.get(stop, stop), step):
+                for trip in range(start, names.get(stop, stop), step):
+                    names[counter] = trip
                     self.block(body, names)
             case ("while", counter, test, condition, body):
                 for names[counter] in range(FUEL + 1):
