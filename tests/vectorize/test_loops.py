@@ -1,0 +1,228 @@
+"""Values and gradients of vectorized loops against the same loops run by Python."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import silad
+from benchmarks.kernels import KERNELS
+from benchmarks.loops import Vector, definition, exp, log, parameters, sin, sqrt, tanh, zeros
+from benchmarks.to_mlir import to_mlir
+
+# Empty, less than a register, around one block of lanes, and more than one strip.
+SIZES = [(0, 3), (3, 0), (1, 1), (5, 2), (8, 8), (16, 5), (17, 13), (37, 11), (11, 37), (263, 2)]
+PROGRAMS = {}
+
+
+def program(loops):
+    PROGRAMS[loops.__name__] = loops
+    return loops
+
+
+@program
+def horner(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n):
+        p = 0.0
+        for j in range(m):
+            p = p * a[i] + b[j]
+        total -= p * p
+    return total
+
+
+@program
+def rows_used_many_times(a: Vector, b: Vector, n: int, m: int):
+    scratch = zeros(m)
+    total = 0.0
+    for i in range(n):
+        for r in range(m):
+            s = 0.0
+            for j in range(m):
+                s += b[r * m + j] * a[i * m + j]
+            scratch[r] = tanh(s)
+        for r in range(m):
+            for j in range(r):
+                total += scratch[r] * scratch[j]
+    return total
+
+
+@program
+def branches(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n):
+        s = 0.0
+        for j in range(m):
+            if i >= j:
+                s += a[i - j] * b[j]
+        if s > 0.0:
+            total += sqrt(s) * b[m - 1]
+        else:
+            total += sin(s)
+    return total
+
+
+@program
+def stencil(a: Vector, b: Vector, n: int, m: int):
+    u = zeros(n)
+    change = zeros(n)
+    for _ in range(m):
+        for i in range(2, n - 1):
+            change[i] = b[i] * (u[i - 2] - 0.5 * u[i] + u[i + 1]) + a[i]
+        for i in range(2, n - 1):
+            u[i] += 0.3 * change[i]
+    total = 0.0
+    for i in range(n):
+        total += u[i] * a[i]
+    return total
+
+
+@program
+def dependent_cells(a: Vector, b: Vector, n: int, m: int):
+    u = zeros(n + 3)
+    for i in range(n):
+        u[i + 3] = u[i] * b[i] + a[i]
+    for i in range(n):
+        u[i] = u[i + 1] * u[n // 2] + b[i]
+    total = 0.0
+    for i in range(n):
+        total += u[i] * a[n - 1 - i]
+    return total
+
+
+@program
+def overlapping_rows(a: Vector, b: Vector, n: int, m: int):
+    u = zeros(n * m + 1)
+    for i in range(n):
+        for j in range(m + 1):
+            u[i * m + j] = exp(-u[i * m + j] * u[i * m + j]) * a[i] + b[j]
+    total = 0.0
+    for i in range(n * m):
+        total += u[i] * u[i]
+    return total
+
+
+@program
+def colliding_sums(a: Vector, b: Vector, n: int, m: int):
+    bins = zeros(3)
+    for i in range(1, n, 2):
+        bins[i * i % 3] += exp(a[i]) * b[i // 4]
+    return bins[0] * bins[1] + bins[2]
+
+
+@program
+def pairs(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n // 4):
+        for j in range(i):
+            total += b[i] * b[j] / (1.5 + a[2 * i] * a[2 * j + 1])
+    return total
+
+
+@program
+def extrema(a: Vector, b: Vector, n: int, m: int):
+    top = b[0]
+    for i in range(n):
+        top = max(top, a[i])
+    bottom = b[1]
+    for i in range(1, m):
+        bottom = min(-a[i], bottom)
+    mass = 1.0
+    for i in range(n):
+        mass += exp(a[i] - top)
+    return log(mass) * bottom
+
+
+@program
+def recurrence_between_functions(a: Vector, b: Vector, n: int, m: int):
+    level = 1.0
+    total = 0.0
+    for i in range(n):
+        level = 0.5 * level + exp(a[i])
+        total += log(level) * b[i]
+    return total
+
+
+@program
+def repeated_products(a: Vector, b: Vector, n: int, m: int):
+    state = zeros(m)
+    following = zeros(m)
+    for t in range(n):
+        for r in range(m):
+            s = a[t]
+            for j in range(m):
+                s += b[r * m + j] * state[j]
+            following[r] = tanh(0.4 * s)
+        for r in range(m):
+            state[r] = following[r]
+    total = 0.0
+    for r in range(m):
+        total += state[r] * float(r)
+    return total
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("loops")
+
+    @cache
+    def load(loops, fastmath, real="f64"):
+        path = folder / f"{loops.__name__}_{real}.mlir"
+        path.write_text(to_mlir(loops, real))
+        return silad.load(path, fastmath=fastmath)[loops.__name__]
+
+    return load
+
+
+def check(loops, derivative, arguments, wrt, tolerance=1e-10):
+    """Compares the value and one random directional derivative with the complex step."""
+    random = np.random.default_rng(1)
+    directions = {i: random.normal(size=np.shape(arguments[i])) for i in wrt}
+    stepped = [x + 1e-30j * directions[i] if i in wrt else x for i, x in enumerate(arguments)]
+    expected = complex(loops(*stepped))
+    value, gradients = derivative(*arguments)
+    slope = sum(np.sum(gradient * directions[i]) for i, gradient in zip(wrt, gradients))
+    assert value == pytest.approx(expected.real, rel=tolerance, abs=tolerance)
+    assert slope == pytest.approx(expected.imag * 1e30, rel=tolerance, abs=tolerance)
+
+
+def arrays(n, m, dtype=np.float64):
+    return np.random.default_rng(n).uniform(-0.9, 0.9, (2, (n + m + 1) * (m + 2))).astype(dtype)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_gradient(compiled, name):
+    derivative = silad.value_and_grad(compiled(PROGRAMS[name], True), argnums=(0, 1))
+    for n, m in SIZES:
+        check(PROGRAMS[name], derivative, [*arrays(n, m), n, m], (0, 1))
+
+
+@pytest.mark.parametrize("loops", [horner, branches, stencil])
+def test_gradient_in_single_precision(compiled, loops):
+    derivative = silad.value_and_grad(compiled(loops, True, "f32"), argnums=(0, 1))
+    for n, m in SIZES:
+        check(loops, derivative, [*arrays(n, m, np.float32), n, m], (0, 1), tolerance=2e-4)
+
+
+@pytest.mark.parametrize("loops", [horner, stencil, pairs, overlapping_rows])
+def test_strict_values_are_exact(compiled, loops):
+    derivative = silad.value_and_grad(compiled(loops, False), argnums=(0, 1))
+    for n, m in SIZES:
+        arguments = [*arrays(n, m), n, m]
+        check(loops, derivative, arguments, (0, 1))
+        assert derivative(*arguments)[0] == compiled(loops, False)(*arguments)
+        if loops is not overlapping_rows:  # NumPy's exp is not the C library's.
+            assert derivative(*arguments)[0] == loops(*arguments)
+
+
+@pytest.mark.parametrize("name", ["classifier", "attention", "convolution", "product", "wave"])
+def test_benchmark_kernel(compiled, name):
+    kernel = KERNELS[name]
+    smaller = {96: 19, 500: 21, 120: 23, 64: 13, 60: 3, 48: 7, 40: 6, 32: 5}
+    random = np.random.default_rng(0)
+    arguments = [
+        smaller[x] if kind == "int" else random.uniform(-1, 1, [smaller.get(k, k) for k in x])
+        for x, kind in zip(kernel.inputs, parameters(definition(kernel.loops)).values())
+    ]
+    derivative = silad.value_and_grad(compiled(kernel.loops, True), argnums=kernel.wrt)
+    check(kernel.loops, derivative, arguments, kernel.wrt)
