@@ -1,0 +1,24 @@
+"""What `xdsl-opt` finds through the `xdsl.universe` entry point."""
+
+from importlib import import_module
+
+from xdsl.ir import Dialect
+from xdsl.passes import ModulePass
+from xdsl.universe import Universe
+
+
+def _dialect() -> Dialect:
+    from xdsl_demo.dialect import DEMO
+
+    # Whoever has the dialect then has its rules.
+    import_module("xdsl_demo.rules")
+    return DEMO
+
+
+def _lowering() -> type[ModulePass]:
+    from xdsl_demo.lowering import LowerDemoPass
+
+    return LowerDemoPass
+
+
+UNIVERSE = Universe(all_dialects={"demo": _dialect}, all_passes={"lower-demo": _lowering})
