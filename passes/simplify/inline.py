@@ -26,11 +26,12 @@ from passes.simplify.program import Program, is_private
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
 # is worth copying; a loop of its own amortizes the call.
+_TINY = 8
 _SMALL_WITH_LOOPS = 40
 _SMALL = 150
 _SMALL_GIVEN_A_LOCAL = 400
 _LARGEST_MOVED = 5000
-_GROWTH = 4000
+_GROWTH = 2000
 _DEEPEST = 24
 
 
@@ -63,6 +64,7 @@ class Inliner:
         self._program = program
         self._moved: set[str] = set()
         self._finished: dict[str, _Body] = {}
+        self._budget = _GROWTH + program.sizes.total()
 
     def run(self, finish: Callable[[func.FuncOp, Program], object]) -> None:
         program = self._program
@@ -107,7 +109,6 @@ class Inliner:
     def inline_calls(self, function: func.FuncOp) -> None:
         # Last call first: splitting a block then moves only the ops up to the next call.
         pending = [op for op in nested_ops(function.regions) if type(op) is func.CallOp]
-        budget = _GROWTH + 2 * self._program.sizes[function.sym_name.data]
         while pending:
             call = pending.pop()
             name = call.callee.string_value()
@@ -115,15 +116,15 @@ class Inliner:
                 callee = self._program.functions[name].body
                 pending += (op for op in nested_ops([callee]) if type(op) is func.CallOp)
                 _splice(callee, call)
-            elif (body := self._finished.get(name)) and self._is_worthwhile(call, body, budget):
-                budget -= body.size if body.size > 8 else 0
+            elif (body := self._finished.get(name)) and self._is_worthwhile(call, body):
+                self._budget -= body.size if body.size > _TINY else 0
                 _splice(self._program.functions[name].body.clone(), call)
 
-    def _is_worthwhile(self, call: func.CallOp, body: _Body, budget: int) -> bool:
+    def _is_worthwhile(self, call: func.CallOp, body: _Body) -> bool:
         name, depth = call.callee.string_value(), _depth(call)
         if depth and not _is_straight(self._program.functions[name].body):
             return False
-        if (depth and depth + body.depth > _DEEPEST) or body.size > max(budget, 8):
+        if (depth and depth + body.depth > _DEEPEST) or body.size > max(self._budget, _TINY):
             return False
         if depth and self._only_call(name) is call:
             return True

@@ -55,7 +55,7 @@ class LoopEntry:
         self.emitter().insert(op)
 
     def add_check(self, op: Operation, condition: SSAValue | None) -> None:
-        """Inserts an op whose results are not used, to run if the loop does and `condition` holds."""
+        """Inserts an op with no users, to run if the loop does and `condition` holds."""
         guard = self.runs()
         if self._checks is None or self._checks[0] is not condition:
             self._checks, emit = None, Emitter.before(self.loop)
