@@ -1,0 +1,109 @@
+"""The properties that every random MLIR program must have."""
+
+import os
+from unittest import mock
+
+import numpy as np
+
+import silad
+from tests.random_programs.duals import Dual, lift, plain
+from tests.random_programs.mlir_generator import generate
+from tests.random_programs.mlir_oracle import Oracle
+from tests.random_programs.mlir_writer import write
+
+LARGEST = 1e6
+"""Programs whose values grow past this are too ill-conditioned to judge."""
+
+TOLERANCE = 1e-10
+
+
+def flat(values):
+    return np.concatenate([np.ravel(value) for value in values])
+
+
+def switches(**on):
+    """Verifies after every pass, and counts allocations."""
+    names = {"SILAD_VERIFY": True, "SILAD_CHECK_LEAKS": True, "SILAD_CACHE": "off", **on}
+    return mock.patch.dict(os.environ, {k: "1" if v is True else v or "" for k, v in names.items()})
+
+
+class Case:
+    def __init__(self, random):
+        self.functions = generate(random)
+        self.text = write(self.functions)
+        self.optimize, self.variant = random.random() < 0.6, random.randrange(10)
+        self.wrt = tuple(i for i in range(4) if random.random() < 0.75) or (0,)
+        numbers = np.random.default_rng(random.randrange(1000))
+        size = int(numbers.choice([2, 3, 5, 19], p=[0.3, 0.3, 0.3, 0.1]))
+        self.arguments = [*numbers.uniform(-1, 1, 2), *numbers.uniform(-1, 1, (2, size)), 2]
+        self.direction = [numbers.uniform(-1, 1, np.shape(self.arguments[i])) for i in self.wrt]
+        self.oracle = Oracle(self.functions)
+
+    def _run(self, inputs):
+        """The oracle, with these numbers in place of the chosen arguments' own."""
+        remaining = iter(inputs)
+        arguments = [np.asarray(argument).tolist() for argument in self.arguments]
+        for index in self.wrt:
+            many = isinstance(arguments[index], list)
+            arguments[index] = (
+                [next(remaining) for _ in arguments[index]] if many else next(remaining)
+            )
+        return lift(self.oracle.run(*arguments))
+
+    def expected(self, second_order=False):
+        """The value and the gradient; or their derivatives along the direction."""
+        point = flat(self.arguments[index] for index in self.wrt).tolist()
+        if second_order:
+            point = list(map(Dual, point, flat(self.direction).tolist()))
+        runs = [
+            self._run([Dual(x, float(i == j)) for j, x in enumerate(point)])
+            for i in range(len(point))
+        ]
+        part = (lambda x: lift(x).slope) if second_order else plain
+        return part(runs[0].value), np.array([part(run.slope) for run in runs])
+
+    def agree(self, got, want, what):
+        if self.oracle.largest < LARGEST:
+            bound = TOLERANCE * self.oracle.largest**2
+            np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=what, equal_nan=False)
+
+    def tangents(self):
+        given = dict(zip(self.wrt, self.direction))
+        return [given[i][()] if i in given else None for i in range(len(self.arguments))]
+
+    def check(self):
+        with switches(SILAD_NO_OPTIMIZE=not self.optimize):
+            module = silad.loads(self.text, "mlir")
+            f = module[f"f{len(self.functions) - 1}"]
+            before = flat(self.arguments)
+            value, gradient = self.expected()
+            if self.variant == 0:
+                self.check_second_order(f)
+            elif self.variant == 1:
+                self.check_pullback(f, value, gradient)
+            else:
+                got_value, got = silad.value_and_grad(f, self.wrt)(*self.arguments)
+                self.agree(got_value, value, "the value")
+                self.agree(flat(got), gradient, "the gradient")
+                if self.variant < 5:
+                    _, tangent = silad.jvp(f, self.arguments, self.tangents())
+                    self.agree(tangent, flat(got) @ flat(self.direction), "<v, Jw> = <J'v, w>")
+            np.testing.assert_array_equal(flat(self.arguments), before)
+
+    def check_pullback(self, f, value, gradient):
+        got_value, pullback = silad.vjp(f, *self.arguments)
+        self.agree(got_value, value, "the value")
+        for seed in (1.0, -0.5):
+            adjoints = pullback(seed)
+            self.agree(flat(adjoints[i] for i in self.wrt), seed * gradient, "the pullback")
+
+    def check_second_order(self, f):
+        _, product = self.expected(second_order=True)
+        derivative = silad.grad(f, self.wrt)
+        if self.arguments[0] > 0:
+            _, got = silad.jvp(derivative, self.arguments, self.tangents())
+        else:
+            _, pullback = silad.vjp(derivative, *self.arguments)
+            adjoints = pullback(tuple(direction[()] for direction in self.direction))
+            got = [adjoints[index] for index in self.wrt]
+        self.agree(flat(got), product, "the Hessian times a vector")
