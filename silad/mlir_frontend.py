@@ -102,7 +102,7 @@ class _LocatingParser(Parser):
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], T], context_msg: str = ""
     ) -> list[T]:
-        """The result types of a `linalg.generic` are printed in parentheses if there are several."""
+        """Several result types of a `linalg.generic` are printed in parentheses."""
         if self._current_token.kind == MLIRTokenKind.L_PAREN and delimiter == self.Delimiter.NONE:
             if parse == self.parse_attribute and self._parser_state.dialect_stack[-1] == "linalg":
                 delimiter = self.Delimiter.PAREN
