@@ -123,10 +123,9 @@ def _converted(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
 
 def _contiguous(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
     if type(value) is np.ndarray and not copy:
-        array = cast(NDArray[Any], value)
-        flags = array.flags
-        if array.dtype is dtype and flags.c_contiguous and flags.aligned:
-            return array
+        flags = value.flags
+        if value.dtype is dtype and flags.c_contiguous and flags.aligned:
+            return value
     return _converted(value, dtype, copy)
 
 
@@ -224,7 +223,7 @@ class Encoders:
             if not isinstance(value, dict | Mapping):
                 raise _wrong_type(f"a dict with the fields of {shape.name}, {names}", value)
             fields = cast(Mapping[Any, Any], value)
-            if fields.keys() != expected:
+            if set(fields) != expected:
                 raise Mismatch(ValueError, f"expected the fields {names}, got {list(fields)}")
             return encode_each(steps, encoders, [fields[name] for name in names], keep)
 
@@ -318,9 +317,9 @@ def _writable(value: Any, array: NDArray[Any], keep: Keep) -> NDArray[Any]:
 def _matrix(array: NDArray[Any], keep: Keep) -> Sequence[int]:
     """An array of arrays, with the headers of all rows made at once."""
     rows, columns = array.shape
-    size, numbers = columns * array.itemsize, np.arange(rows)
+    size, each = columns * array.itemsize, np.arange(len(array), dtype=np.int64)
     headers = np.zeros((rows, Object.SIZE // 8), np.int64)
     headers[:, :3] = Object.IMMORTAL, size, columns
-    headers[:, 3] = _data(array) + size * numbers
+    headers[:, 3] = _data(array) + size * each
     keep += (array, headers)
-    return _object(_data(headers) + Object.SIZE * numbers, rows, keep)
+    return _object(_data(headers) + Object.SIZE * each, rows, keep)

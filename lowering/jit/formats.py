@@ -10,11 +10,28 @@ import numpy as np
 from lowering.jit import frame as frames
 from lowering.shapes import Scalar, Shape, Variant, pack
 
-_CODES = {"i1": "?", "i8": "b", "i16": "h", "i32": "i", "i64": "q", "index": "q"}
-_CODES |= {"f32": "f", "f64": "d"}
-_DTYPES = {"i1": "bool", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64"}
-_DTYPES |= {"index": "int64", "f32": "float32", "f64": "float64"}
-_DTYPES |= {"complex<f32>": "complex64", "complex<f64>": "complex128"}
+_CODES = {
+    "i1": "?",
+    "i8": "b",
+    "i16": "h",
+    "i32": "i",
+    "i64": "q",
+    "index": "q",
+    "f32": "f",
+    "f64": "d",
+}
+_DTYPES = {
+    "i1": "bool",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+    "index": "int64",
+    "f32": "float32",
+    "f64": "float64",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
+}
 
 
 @dataclass(eq=False)

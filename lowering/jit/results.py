@@ -22,14 +22,18 @@ _Anywhere = ctypes.c_char * (1 << 46)
 _LENGTH_AND_PAYLOAD = Struct(f"={Object.LENGTH.offset}xqq")
 
 
+def _memory(address: int) -> Any:
+    return _Anywhere.from_address(address)
+
+
 def _copied(address: int, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
     if not count:
         return np.empty(0, dtype)
-    return np.frombuffer(_Anywhere.from_address(address), dtype, count).copy()
+    return np.frombuffer(_memory(address), dtype, count).copy()
 
 
 def _contents(object: int) -> tuple[int, int]:
-    return _LENGTH_AND_PAYLOAD.unpack_from(_Anywhere.from_address(object)) if object else (0, 0)
+    return _LENGTH_AND_PAYLOAD.unpack_from(_memory(object)) if object else (0, 0)
 
 
 def _in_turn(fields: Sequence[Field], start: int) -> list[Decoder]:
@@ -59,7 +63,8 @@ def _variant(shape: Variant, start: int) -> Decoder:
     parts, optional = _in_turn(shape.cases, start + 1), is_optional(shape)
 
     def decode(words: tuple[Any, ...]) -> Any:
-        case, payload = shape.cases[words[start]], parts[words[start]](words)
+        tag: int = words[start]
+        case, payload = shape.cases[tag], parts[tag](words)
         if optional:
             return payload if case.name == "some" else None
         return case.name if case.shape == Record(()) else {case.name: payload}

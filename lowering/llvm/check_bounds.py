@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith, memref, vector
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, MemRefType, ModuleOp, VectorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    VectorType,
+)
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
@@ -40,7 +47,7 @@ class _Checker:
             if (known := constant_value(index)) is None or not 0 <= known < self.shape[axis]:
                 self.check(self.is_inside(index, axis))
 
-    def listed(self, fixed: DenseArrayBase, dynamic: Sequence[SSAValue]) -> list[Expr]:
+    def listed(self, fixed: DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]) -> list[Expr]:
         rest, emit = iter(dynamic), self.emit
         values = map(int, fixed.get_values())
         return [emit(next(rest) if x == DYNAMIC_INDEX else emit.index(x)) for x in values]

@@ -1,7 +1,7 @@
 """Functions that call a lowered function with what a frame holds, and put its results there."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, count, islice
+from itertools import count, islice
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import IntegerType, VectorType, f32, f64, i64
@@ -14,7 +14,7 @@ from lowering.llvm.builder import Builder, Prototype
 from lowering.llvm.core_types import parts_of
 from lowering.llvm.functions import Functions
 from lowering.llvm.instructions import Int
-from lowering.llvm.types import lanes, ptr, scalar_of, size_of
+from lowering.llvm.types import lanes, offsets_of, ptr, scalar_of, size_of
 from lowering.llvm.views import Layout, View
 from lowering.runtime import objects, pool, traps
 from lowering.runtime.layout import Context, Status
@@ -97,7 +97,7 @@ class _Arguments:
         pointer = b.load(next(self.words), ptr)
         if isinstance(atom, Opaque):
             parts = [part for type in types for part in parts_of(type)]
-            return [b.load(b.offset(pointer, at), t) for t, at in zip(parts, _box_offsets(parts))]
+            return [b.load(b.offset(pointer, at), t) for t, at in zip(parts, offsets_of(parts))]
         if isinstance(atom, Buffer):
             extents = [b.load(next(self.words), i64) for _ in atom.extents]
             type = types[0]
@@ -120,17 +120,12 @@ class _Arguments:
         return [block, view.advanced(b, -(layout.offset or 0), inbounds=False), *rest]
 
 
-def _box_offsets(types: Sequence[Attribute]) -> list[int]:
-    """Where each value stands in the block behind an opaque handle, then that block's size."""
-    return list(accumulate((size_of(type) + 7 & ~7 for type in types), initial=0))
-
-
 def _result_words(
     b: Builder, atom: Shape, types: Sequence[CoreType], parts: Iterator[SSAValue]
 ) -> Sequence[Int]:
     if isinstance(atom, Opaque):
         values = list(islice(parts, sum(len(parts_of(type)) for type in types)))
-        offsets = _box_offsets([value.type for value in values])
+        offsets = offsets_of([value.type for value in values])
         box = pool.allocate(b, offsets[-1])
         for value, offset in zip(values, offsets):
             b.store(b.offset(box, offset), value)

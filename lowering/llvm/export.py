@@ -18,6 +18,7 @@ from xdsl.context import Context
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import ArrayAttr, DenseIntOrFPElementsAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 from xdsl.utils.target import Target
 
 from ad_dialect.support.cfg import reverse_post_order
@@ -82,7 +83,7 @@ class _Exporter:
         variable.align = op.alignment and op.alignment.value.data
         if isinstance(op.value, StringAttr):
             variable.initializer = variable.value_type(bytearray(op.value.data.encode()))
-        elif isinstance(op.value, DenseIntOrFPElementsAttr):
+        elif isa(op.value, DenseIntOrFPElementsAttr):
             variable.initializer = variable.value_type(bytearray(op.value.data.data))
 
     def declare(self, op: llvm.FuncOp) -> None:

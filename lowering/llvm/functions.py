@@ -98,7 +98,7 @@ class Functions:
         distinct: set[int] = set()
         for index, type in enumerate(function.function_type.inputs):
             converted = self.types(type, function)
-            marks = function.arg_attrs.data[index].data if function.arg_attrs else {}
+            marks = function.arg_attrs.data[index].data if function.arg_attrs else ()
             if isinstance(converted, Layout) and "llvm.noalias" in marks:
                 distinct.add(len(inputs) + 1)
             inputs += parts_of(converted)

@@ -1,5 +1,7 @@
 """The few facts about `llvm` dialect types that emitting code needs."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import cast
 
 from xdsl.dialects.builtin import FixedBitwidthType, IntegerType, VectorType
@@ -40,6 +42,11 @@ def scalar_bytes(type: Attribute) -> int:
 
 def size_of(type: Attribute) -> int:
     return scalar_bytes(type) * (lanes(type) or 1)
+
+
+def offsets_of(types: Sequence[Attribute]) -> list[int]:
+    """Where each value stands if each starts a word, and then the size of them all."""
+    return list(accumulate((size_of(type) + 7 & ~7 for type in types), initial=0))
 
 
 def mangled(type: Attribute) -> str:

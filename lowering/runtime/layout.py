@@ -61,10 +61,25 @@ class Context:
 
     STRAYS = Word("context.strays", 200)
     """How many of the live blocks were left on purpose for the end of the call."""
-    FREE_LISTS = 208
+    WORKERS = Word("context.workers", 208, True)
+    WORKER_COUNT = Word("context.worker_count", 216)
+    IS_WORKER = Word("context.is_worker", 224)
+    FREE_LISTS = 240
     """A list of free blocks for each power of two."""
     JUMP_BUFFER = FREE_LISTS + 64 * 8
     SIZE = JUMP_BUFFER + 768
+
+
+class Worker:
+    """What follows a context that runs one call of an `ad.fork`."""
+
+    NEXT = Word("worker.next", Context.SIZE, True)
+    ENTRY = Word("worker.entry", Context.SIZE + 8, True)
+    ARGUMENTS = Word("worker.arguments", Context.SIZE + 16, True)
+    INDEX = Word("worker.index", Context.SIZE + 24)
+    THREAD = Word("worker.thread", Context.SIZE + 32)
+    HAS_THREAD = Word("worker.has_thread", Context.SIZE + 40)
+    SIZE = Context.SIZE + 48
 
 
 class Block:

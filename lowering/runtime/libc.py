@@ -22,6 +22,8 @@ longjmp = Routine(Prototype("_longjmp", (ptr, i32), None, ("noreturn",)))
 clock_gettime = _function("clock_gettime", i32, i32, ptr)
 
 pthread_self = _function("pthread_self", i64)
+pthread_create = _function("pthread_create", i32, ptr, ptr, ptr, ptr)
+pthread_join = _function("pthread_join", i32, i64, ptr)
 pthread_getattr_np = _function("pthread_getattr_np", i32, i64, ptr)
 pthread_attr_getstack = _function("pthread_attr_getstack", i32, ptr, ptr, ptr)
 pthread_attr_destroy = _function("pthread_attr_destroy", i32, ptr)

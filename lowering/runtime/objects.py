@@ -92,6 +92,8 @@ def global_object(b: Builder, key: str, create: Callable[[], SSAValue]) -> SSAVa
     slot = b.offset(b.get(b.context, Context.GLOBALS), 8 * slots.setdefault(key, len(slots)))
 
     def fill() -> SSAValue:
+        is_alone = b.compare("eq", b.get(b.context, Context.IS_WORKER), 0)
+        traps.require(b, is_alone, "a parallel loop cannot be the first to use a global")
         object = create()
         b.store(slot, object, _GLOBAL_SLOT)
         return object

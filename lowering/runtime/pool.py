@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from lowering.llvm.builder import Builder, Unit
 from lowering.llvm.types import ptr
 from lowering.runtime import libc, traps
-from lowering.runtime.layout import Block, Context, Status, Tape
+from lowering.runtime.layout import Block, Context, Status, Tape, Worker
 from lowering.runtime.routine import COLD, routine
 
 _LARGEST_BLOCK = 1 << 46
@@ -113,7 +113,11 @@ def drain(b: Builder) -> None:
     with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
         libc.free.run(b, b.get(tape, Tape.MALLOCED))
         libc.free.run(b, tape)
-    for word in (Context.BLOCKS, Context.TAPES, Context.RETAINED_BYTES, Context.BLOCK_COUNT):
+    with b.chain(b.get(b.context, Context.WORKERS), lambda x: b.get(x, Worker.NEXT)) as worker:
+        b.call(drain.prototype, [worker])
+        libc.free.run(b, worker)
+    lists = (Context.BLOCKS, Context.TAPES, Context.WORKERS)
+    for word in (*lists, Context.RETAINED_BYTES, Context.BLOCK_COUNT, Context.WORKER_COUNT):
         b.set(b.context, word, 0)
     _forget(b)
 

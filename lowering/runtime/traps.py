@@ -36,6 +36,13 @@ def trap(b: Builder, message: str, status: Status = Status.TRAP, detail: Int = 0
     b.unreachable()
 
 
+def pass_on(b: Builder, worker: SSAValue) -> None:
+    """Traps as a worker did."""
+    b.move(b.offset(b.context, Context.ERROR), b.offset(worker, Context.ERROR), 3 * 8)
+    _trap.run(b, *(b.get(worker, w) for w in (Context.STATUS, Context.MESSAGE, Context.DETAIL)))
+    b.unreachable()
+
+
 def require(
     b: Builder, condition: SSAValue, message: str, status: Status = Status.TRAP, detail: Int = 0
 ) -> None:

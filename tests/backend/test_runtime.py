@@ -210,6 +210,22 @@ func.func @prints(%x: i8) {
   rt.release %unsigned
   return
 }
+func.func private @share(%k: index, %cells: memref<?xindex>, %n: index) { $
+  %scratch = memref.alloc(%n) : memref<?xindex>
+  memref.store %k, %scratch[%c0] : memref<?xindex>
+  %same = memref.load %scratch[%c0] : memref<?xindex>
+  memref.dealloc %scratch : memref<?xindex>
+  %gap = arith.subi %n, %same : index
+  %quotient = arith.divsi %n, %gap : index
+  memref.store %quotient, %cells[%k] : memref<?xindex>
+  return
+}
+func.func @forks(%n: index) -> memref<?xindex> {
+  %c3 = arith.constant 3 : index
+  %cells = memref.alloc(%c3) : memref<?xindex>
+  ad.fork 3 times @share(%cells, %n) : memref<?xindex>, index
+  return %cells : memref<?xindex>
+}
 func.func @forward(%array: !rt.ref, %m: memref<?xf64>) -> (!ad.tape, index, memref<?xf64>) { $
   %tape = ad.tape
   %at = ad.reserve %tape, %c1
@@ -334,6 +350,13 @@ def test_threads_agree(f):
     taped, sizes = f.taped, range(0, 40_000, 100)
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(taped, sizes)) == [n * (n - 1) / 2 for n in sizes]
+
+
+def test_a_fork_runs_every_call_and_reports_a_trap(f):
+    for _ in range(2):
+        assert list(f.forks(3)) == [1, 1, 3]
+        with pytest.raises(TrapError, match="division by zero"):
+            f.forks(2)
 
 
 DOUBLES = {

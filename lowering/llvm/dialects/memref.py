@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     DenseArrayBase,
     DenseIntOrFPElementsAttr,
     IntegerAttr,
+    IntegerType,
     MemRefType,
     i1,
 )
@@ -36,7 +37,9 @@ def _mixed(c: Conversion, fixed: Iterable[int | None], dynamic: Sequence[SSAValu
     return [c.integer(next(rest)) if x is None or x == DYNAMIC_INDEX else x for x in fixed]
 
 
-def _listed(c: Conversion, fixed: DenseArrayBase, dynamic: Sequence[SSAValue]) -> list[Int]:
+def _listed(
+    c: Conversion, fixed: DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]
+) -> list[Int]:
     return _mixed(c, map(int, fixed.get_values()), dynamic)
 
 

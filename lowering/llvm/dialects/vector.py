@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm.conversion import Conversion, lowers
-from lowering.llvm.instructions import STRICT, WRAPS, Int
+from lowering.llvm.instructions import STRICT, WRAPS, Int, Properties
 from lowering.llvm.types import bits, is_integer, lanes, ptr, scalar_bytes, scalar_of, shaped_like
 from lowering.llvm.views import cell_class
 
@@ -158,5 +158,5 @@ def reduction(c: Conversion, op: vector.ReductionOp) -> SSAValue:
         neutral = b.constant(-0.0 if kind == "add" else 1.0, scalar)
         return reduce(f"f{kind}", neutral if start is None else start, source)
     result = reduce(kind, source)
-    flags = WRAPS if kind in ("add", "mul") else {}
+    flags: Properties = WRAPS if kind in ("add", "mul") else {}
     return result if start is None else b.binary(_INTEGER_STEPS[kind], start, result, flags)
