@@ -20,6 +20,8 @@ class Mask:
     active: SSAValue
     full: SSAValue | None = None
     """A scalar that is true if all lanes are active, where that is the common case."""
+    is_branch: bool = False
+    """Whether idle lanes may be iterations that go on later, rather than past the loop's end."""
 
 
 @dataclass

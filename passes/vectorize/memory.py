@@ -132,7 +132,7 @@ class LaneMemory:
 
         def write(new: SSAValue) -> None:
             # Lanes past the end of the loop have cells of their own, which nobody reads.
-            if mask is not None and mask.full is None:
+            if mask is not None and mask.is_branch:
                 new = select(emit, mask.active, new, read())
             store(emit, buffer, cell, new)
 

@@ -15,8 +15,9 @@ from passes.vectorize.chains import yielded
 from passes.vectorize.lane_ops import broadcast, elementwise, reduce, select, zeros
 from passes.vectorize.lanes import Lanes, Mask
 from passes.vectorize.memory import LaneMemory, mark_tuned
-from passes.vectorize.plan import trip_count
+from passes.vectorize.plan import Pattern, trip_count
 
+_MOST_OPS_COPIED = 40
 _UNROLLED_TRIPS = 8
 """Code generation is free to unroll inner loops that are known to be this short."""
 
@@ -96,6 +97,28 @@ class Widener:
             self.lanes.bind(original, value)
 
     def _loop(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> None:
+        if mask is not None and mask.full is not None and self._is_slowed_by_mask(op):
+            last = Mask(mask.active)
+            results = emit.branch(
+                mask.full,
+                lambda emit: self._loop_under(emit, op, None),
+                lambda emit: self._loop_under(emit, op, last),
+            )
+        else:
+            results = self._loop_under(emit, op, mask)
+        self._bind(op.results, results)
+
+    def _is_slowed_by_mask(self, loop: scf.ForOp) -> bool:
+        """Such an inner loop gets a second copy, for the blocks that are full."""
+        plan, ops = self.lanes.plan, list(loop.body.walk())
+        if len(ops) > _MOST_OPS_COPIED or any(isinstance(op, scf.ForOp) for op in ops):
+            return False
+        shared = (
+            a for op in ops if (a := plan.accesses.get(op)) and a.buffer[0] not in plan.private
+        )
+        return any(a.op in plan.sums or plan.pattern(a) is Pattern.CONSECUTIVE for a in shared)
+
+    def _loop_under(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> Sequence[SSAValue]:
         lanes = self.lanes
 
         def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
@@ -108,7 +131,7 @@ class Widener:
         trips = trip_count(op, lanes.plan.polynomials)
         if trips is None or trips > _UNROLLED_TRIPS:
             mark_tuned(loop)
-        self._bind(op.results, loop.results)
+        return loop.results
 
     def _one_branch(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
         results = emit.branch(
@@ -128,7 +151,7 @@ class Widener:
         for taken, region in ((condition, op.true_region), (opposite, op.false_region)):
             if mask is not None:
                 taken = select(emit, mask.active, taken, zeros(emit, i1, count))
-            sides.append(self._side(emit, op, region, Mask(taken)))
+            sides.append(self._side(emit, op, region, Mask(taken, is_branch=True)))
         self._bind(op.results, [select(emit, condition, *pair) for pair in zip(*sides)])
 
     def _side(self, emit: Emitter, op: scf.IfOp, region: Region, mask: Mask) -> Sequence[SSAValue]:
