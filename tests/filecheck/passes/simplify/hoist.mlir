@@ -1,0 +1,131 @@
+// RUN: xdsl-opt %s -p ad-hoist,ad-fold | filecheck %s
+
+// A load may fault, so it leaves the loop only under the loop's own condition.
+func.func @invariants(%a: !rt.ref, %b: !rt.ref, %tape: !ad.tape, %n: i64, %x: f64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  scf.for %i = %zero to %n step %one : i64 {
+    %y = math.sin %x : f64
+    %shadow = rt.shadow %tape, %a
+    %row = rt.load %a[%zero] : !rt.ref
+    %written = rt.load %b[%zero] : f64
+    rt.store %y, %row[%i] : f64
+    rt.store %written, %shadow[%i] : f64
+  }
+  func.return
+}
+// CHECK-LABEL: @invariants
+// CHECK:         math.sin
+// CHECK-NEXT:    rt.shadow
+// CHECK-NEXT:    %[[RUNS:.*]] = arith.cmpi sgt, %n, %zero
+// CHECK-NEXT:    scf.if %[[RUNS]] -> (!rt.ref)
+// CHECK-NEXT:      rt.load %a
+// CHECK:         scf.for
+// CHECK-NEXT:      rt.load %b
+
+func.func @end_points(%a: !rt.ref, %rows: i64, %width: i64, %x: f64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  scf.for %i = %zero to %rows step %one : i64 {
+    scf.for %j = %zero to %width step %one : i64 {
+      %row = rt.checked smul %i, %width : i64, i64 -> i64
+      %index = rt.checked sadd %row, %j : i64, i64 -> i64
+      %length = rt.length %a
+      %inside = arith.cmpi ult, %index, %length : i64
+      rt.check %inside, "index"
+      rt.store %x, %a[%index] : f64
+    }
+  }
+  func.return
+}
+// CHECK-LABEL: @end_points
+// CHECK:         scf.if
+// CHECK:           rt.checked smul
+// CHECK:           rt.check %{{.*}}, "index"
+// CHECK:         scf.for
+// CHECK-NEXT:      arith.muli %i, %width overflow<nsw>
+// CHECK-NEXT:      scf.for
+// CHECK-NEXT:        arith.addi %{{.*}}, %j overflow<nsw>
+// CHECK-NEXT:        rt.store
+
+// An early trap would lose output, and the load must not overtake its check.
+func.func @printing(%a: !rt.ref, %n: i64, %inside: i1) {
+  %one = arith.constant 1 : i64
+  scf.for %i = %one to %n step %one : i64 {
+    rt.print %a
+    rt.check %inside, "index"
+    %text = rt.load %a[%n] : !rt.ref
+    rt.print %text
+  }
+  func.return
+}
+// CHECK-LABEL: @printing
+// CHECK:         scf.for
+// CHECK-NEXT:      rt.print
+// CHECK-NEXT:      rt.check
+// CHECK-NEXT:      rt.load
+
+func.func private @copy(!rt.ref) -> !rt.ref
+func.func @unique(%a: !rt.ref, %n: i64, %x: f64) -> (!rt.ref, !rt.ref) {
+  %one = arith.constant 1 : i64
+  %b = scf.for %i = %one to %n step %one iter_args(%old = %a) -> (!rt.ref) : i64 {
+    %unique = rt.is_unique %old {copy_on_write}
+    %new = scf.if %unique -> (!rt.ref) {
+      scf.yield %old : !rt.ref
+    } else {
+      %copy = func.call @copy(%old) : (!rt.ref) -> !rt.ref
+      scf.yield %copy : !rt.ref
+    }
+    rt.store %x, %new[%i] : f64
+    scf.yield %new : !rt.ref
+  }
+  %c = scf.for %i = %one to %n step %one iter_args(%old = %b) -> (!rt.ref) : i64 {
+    %unique = rt.is_unique %old {copy_on_write}
+    %new = scf.if %unique -> (!rt.ref) {
+      scf.yield %old : !rt.ref
+    } else {
+      %copy = func.call @copy(%old) : (!rt.ref) -> !rt.ref
+      scf.yield %copy : !rt.ref
+    }
+    rt.retain %new
+    scf.yield %new : !rt.ref
+  }
+  func.return %b, %c : !rt.ref, !rt.ref
+}
+// CHECK-LABEL: @unique
+// CHECK:         rt.is_unique %a
+// CHECK:         scf.for
+// CHECK-NEXT:      rt.store
+// CHECK-NEXT:    }
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      rt.is_unique
+
+func.func @accumulator(%m: memref<?xf64> {llvm.noalias}, %v: memref<?xf64>, %k: index) {
+  %one = arith.constant 1 : index
+  %n = arith.constant 9 : index
+  scf.for %i = %one to %n step %one {
+    %old = memref.load %m[%k] : memref<?xf64>
+    %term = memref.load %v[%i] : memref<?xf64>
+    %new = arith.addf %old, %term : f64
+    memref.store %new, %m[%k] : memref<?xf64>
+  }
+  func.return
+}
+// CHECK-LABEL: @accumulator
+// CHECK:         %[[FIRST:.*]] = memref.load %m[%k]
+// CHECK-NEXT:    %[[LAST:.*]] = scf.for {{.*}} = %[[FIRST]])
+// CHECK:         memref.store %[[LAST]], %m[%k]
+
+func.func @may_overlap(%m: memref<?xf64>, %v: memref<?xf64>, %k: index, %n: index) {
+  %one = arith.constant 1 : index
+  scf.for %i = %one to %n step %one {
+    %old = memref.load %m[%k] : memref<?xf64>
+    %term = memref.load %v[%i] : memref<?xf64>
+    %new = arith.addf %old, %term : f64
+    memref.store %new, %m[%k] : memref<?xf64>
+  }
+  func.return
+}
+// CHECK-LABEL: @may_overlap
+// CHECK:         scf.for
+// CHECK-NEXT:      memref.load %m[%k]
