@@ -7,7 +7,7 @@ alias, and none aliases the header.
 """
 
 from collections.abc import Sequence
-from enum import StrEnum, auto
+from enum import auto
 
 from xdsl.dialects.builtin import (
     I64,
@@ -52,6 +52,7 @@ from xdsl.traits import (
     Pure,
     SameOperandsAndResultType,
 )
+from xdsl.utils.str_enum import StrEnum
 
 from ad_dialect.tape import TapeType
 

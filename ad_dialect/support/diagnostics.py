@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     CallSiteLoc,
     FileLineColLoc,
     FusedLoc,
@@ -12,6 +13,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.hints import isa
 
 from ad_dialect import errors
 
@@ -24,8 +26,8 @@ def _positions(location: Attribute) -> Iterator[str]:
     match location:
         case FileLineColLoc():
             yield f"{location.filename.data}:{location.line.data}:{location.column.data}"
-        case FusedLoc():
-            for part in location.locations:
+        case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
+            for part in parts:
                 yield from _positions(part)
         case CallSiteLoc():
             yield from _positions(location.callee)

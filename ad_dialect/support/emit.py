@@ -181,7 +181,7 @@ class Emitter:
             inner.insert(scf.YieldOp(*results))
             regions.append(Region(inner.block))
         types = [value.type for value in results]
-        return self.insert(scf.IfOp(ssa(condition), types, *regions)).results
+        return self.insert(scf.IfOp(ssa(condition), types, regions[0], regions[1])).results
 
 
 _Binary = Callable[[SSAValue, SSAValue], Operation]

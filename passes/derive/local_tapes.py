@@ -2,16 +2,13 @@
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AnyFloat, IndexType, IntegerType, MemRefType
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
 
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
 from ad_dialect.tape import FreeTapeOp, OwnOp, ReadOp, ReserveOp, TapeOp, WriteOp
-
-
-def _erase(op: Operation) -> None:
-    assert op.parent is not None
-    op.parent.erase_op(op)
 
 
 def _cell_type(reserve: ReserveOp) -> Attribute | None:
@@ -26,7 +23,7 @@ def _cell_type(reserve: ReserveOp) -> Attribute | None:
             case _:
                 return None
     type = types.pop() if len(types) == 1 else None
-    return type if isinstance(type, AnyFloat | IntegerType | IndexType) else None
+    return type if isa(type, AnyFloat | IntegerType | IndexType) else None
 
 
 def _to_buffer(reserve: ReserveOp, element: Attribute, end: Emitter) -> None:
@@ -39,8 +36,8 @@ def _to_buffer(reserve: ReserveOp, element: Attribute, end: Emitter) -> None:
         else:
             assert isinstance(user, ReadOp)
             user.result.replace_all_uses_with(emit.value(memref.LoadOp.get(buffer, [user.offset])))
-        _erase(user)
-    _erase(reserve)
+        Rewriter.erase_op(user)
+    Rewriter.erase_op(reserve)
     end.insert(memref.DeallocOp.get(buffer))
 
 
@@ -53,11 +50,11 @@ def close_tape(block: Block, tape: SSAValue, *, into_buffers: bool = False) -> N
     for op in [op for op in block.ops if tape in op.operands[:1]]:
         if isinstance(op, OwnOp) and isinstance(op.resource.type, MemRefType):
             end.insert(memref.DeallocOp.get(op.resource))
-            _erase(op)
+            Rewriter.erase_op(op)
         elif isinstance(op, ReserveOp) and into_buffers and (element := _cell_type(op)):
             _to_buffer(op, element, end)
     if isinstance(tape.owner, TapeOp):
         if tape.uses:
             end.insert(FreeTapeOp(tape))
         else:
-            _erase(tape.owner)
+            Rewriter.erase_op(tape.owner)

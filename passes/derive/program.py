@@ -137,7 +137,7 @@ class Program:
         return Activity(facts, [*map(Everything, varied), *visible], [*outputs, *visible])
 
     def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
-        """Objects from before the call may be, or lead to, one another. Chosen ones are unshared."""
+        """Objects from outside may be, or lead to, one another. Chosen ones are unshared."""
         outside = [
             value
             for value in (*self.parameters, *facts.named.values())

@@ -105,7 +105,7 @@ class _Site:
     def redirect(
         self, symbol: SymbolRefAttr, extra: Sequence[SSAValue], more: Sequence[Attribute] | None
     ) -> Sequence[SSAValue]:
-        """Turns the call into one of a derivative that also gives the results, and gives the rest."""
+        """Calls instead a derivative that starts with the same results, and gives the rest."""
         if more is None:
             type = self.symbols.function(symbol.string_value(), self.witness).function_type
             more = type.outputs.data[len(self.results) :]

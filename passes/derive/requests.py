@@ -11,7 +11,6 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 from ad_dialect import runtime as rt
 from ad_dialect.requests import (
     LINEAR,
-    ForwardOp,
     GradientOp,
     JVPOp,
     PullbackOp,
@@ -146,7 +145,7 @@ class CallDerivative(RewritePattern):
             name = self.derivatives.of(op).function.sym_name
             call = func.CallOp(name, call_operands(op), op.result_types)
             call.location = op.location
-            rewriter.replace_op(op, call)
+            rewriter.replace(op, call)
 
 
 @dataclass(frozen=True)
@@ -174,4 +173,4 @@ class CallGradient(RewritePattern):
             emit.insert(memref.DeallocOp.get(copy))
         value = next(results)
         gradients = [shadows.get(index) or next(results) for index in op.parameter_indices]
-        rewriter.replace_op(op, [], [value, *gradients])
+        rewriter.replace(op, [], [value, *gradients])

@@ -8,9 +8,12 @@ from collections.abc import Sequence
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter, constant_value
+
+_Allocation = memref.AllocOp | memref.AllocaOp
 
 
 def _spans(loop: Operation | Block, extent: SSAValue | int) -> bool:
@@ -22,7 +25,7 @@ def _spans(loop: Operation | Block, extent: SSAValue | int) -> bool:
     return loop.ub is extent or (known is not None and constant_value(loop.ub) == known)
 
 
-def _fills(store: Operation, allocation: memref.AllocOp | memref.AllocaOp, top: Operation) -> bool:
+def _fills(store: Operation, allocation: _Allocation, top: Operation) -> bool:
     """Whether `top` is a nest of loops in which the store visits every element."""
     if not isinstance(store, memref.StoreOp):
         return False
@@ -42,30 +45,38 @@ def _fills(store: Operation, allocation: memref.AllocOp | memref.AllocaOp, top: 
     return not extents and len(set(store.indices)) == len(shape)
 
 
-def _sink(allocation: memref.AllocOp | memref.AllocaOp) -> None:
-    buffer, block = allocation.memref, allocation.parent
-    assert block is not None
-    users = [use.operation for use in buffer.uses]
+def _innermost_fill(allocation: _Allocation, users: Sequence[Operation]) -> Operation | None:
+    """In the deepest loop that has all the reads, the op that fills the buffer before them."""
+    block, found = allocation.parent, None
+    loads = [user for user in users if isinstance(user, memref.LoadOp)]
+    while block is not None:
+        readers = {block.find_ancestor_op_in_block(load) for load in loads}
+        if len(readers) != 1 or not isinstance(loop := readers.pop(), scf.ForOp):
+            break
+        block = loop.body.block
+        inside: dict[Operation | None, list[Operation]] = {}
+        for user in users:
+            inside.setdefault(block.find_ancestor_op_in_block(user), []).append(user)
+        first = next(op for op in block.ops if op in inside)
+        found = first if _overwrites_first(inside[first], allocation, first) else found
+    return found
+
+
+def _sink(allocation: _Allocation) -> None:
+    buffer = allocation.memref
     if not all(_is_simple(use.operation, use.index) for use in buffer.uses):
         return
-    readers = {block.find_ancestor_op_in_block(u) for u in users if isinstance(u, memref.LoadOp)}
-    if len(readers) != 1 or not isinstance(loop := readers.pop(), scf.ForOp):
+    users = [use.operation for use in buffer.uses]
+    if (fill := _innermost_fill(allocation, users)) is None:
         return
-    body = loop.body.block
-    inside: dict[Operation | None, list[Operation]] = {}
+    emit = Emitter.before(fill)
     for user in users:
-        inside.setdefault(body.find_ancestor_op_in_block(user), []).append(user)
-    first = next(op for op in body.ops if op in inside)
-    if not _overwrites_first(inside[first], allocation, first):
-        return
-    for user in (*inside.get(None, ()), *(u for u in users if isinstance(u, memref.DeallocOp))):
-        if user.parent is not None:
-            user.parent.erase_op(user)
+        if isinstance(user, memref.DeallocOp) or not emit.block.is_ancestor(user):
+            Rewriter.erase_op(user)
     on_heap = memref.AllocOp(allocation.dynamic_sizes, allocation.symbol_operands, buffer.type)
-    buffer.replace_all_uses_with(Emitter.before(first).value(on_heap))
-    Emitter.before(terminator(body)).insert(memref.DeallocOp.get(on_heap))
-    block.erase_op(allocation)
-    _sink(on_heap)
+    buffer.replace_all_uses_with(emit.value(on_heap))
+    Emitter.before(terminator(emit.block)).insert(memref.DeallocOp.get(on_heap))
+    Rewriter.erase_op(allocation)
 
 
 def _is_simple(user: Operation, index: int) -> bool:
@@ -73,9 +84,7 @@ def _is_simple(user: Operation, index: int) -> bool:
     return stores or isinstance(user, memref.LoadOp | memref.DeallocOp)
 
 
-def _overwrites_first(
-    users: Sequence[Operation], allocation: memref.AllocOp | memref.AllocaOp, top: Operation
-) -> bool:
+def _overwrites_first(users: Sequence[Operation], allocation: _Allocation, top: Operation) -> bool:
     """Whether a store fills the buffer, and `top` reads an element only after writing it."""
     for store in users:
         if _fills(store, allocation, top):
@@ -92,5 +101,5 @@ def _overwrites_first(
 
 
 def sink_scratch_buffers(function: func.FuncOp) -> None:
-    for op in [op for op in function.walk() if isinstance(op, memref.AllocOp | memref.AllocaOp)]:
+    for op in [op for op in function.walk() if isinstance(op, _Allocation)]:
         _sink(op)

@@ -44,7 +44,7 @@ class FillWitness(RewritePattern):
             symbol = self.symbols.fresh(f"{name}_{kind}")
             function = func.FuncOp(symbol, type, Region(emit.block), original.sym_visibility)
             function.location = op.location
-            rewriter.insert_op(function)
+            rewriter.insert(function)
             return SymbolRefAttr(symbol)
 
         def jvp(emit: Emitter, arguments: Sequence[SSAValue], extra: Sequence[SSAValue]):

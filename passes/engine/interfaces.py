@@ -144,28 +144,28 @@ TypeRule = ValueRule | ReferenceRule
 _op_rules: dict[type[Operation], OpRule[Any]] = {}
 _type_rules: dict[type[Attribute], TypeRule] = {}
 
-RuleT = TypeVar("RuleT", bound=type[OpRule[Any]])
-TypeRuleT = TypeVar("TypeRuleT", bound=type[ValueRule] | type[ReferenceRule])
+RuleT = TypeVar("RuleT", bound=OpRule[Any])
+TypeRuleT = TypeVar("TypeRuleT", bound=TypeRule)
 
 
 def attach(rule: OpRule[Any], *ops: type[Operation]) -> None:
     _op_rules.update(dict.fromkeys(ops, rule))
 
 
-def op_rule(*ops: type[Operation]) -> Callable[[RuleT], RuleT]:
+def op_rule(*ops: type[Operation]) -> Callable[[type[RuleT]], type[RuleT]]:
     """A class decorator that attaches an `OpRule` to these ops."""
 
-    def decorate(rule: RuleT) -> RuleT:
+    def decorate(rule: type[RuleT]) -> type[RuleT]:
         attach(rule(), *ops)
         return rule
 
     return decorate
 
 
-def type_rule(*types: type[Attribute]) -> Callable[[TypeRuleT], TypeRuleT]:
+def type_rule(*types: type[Attribute]) -> Callable[[type[TypeRuleT]], type[TypeRuleT]]:
     """A class decorator that attaches a `ValueRule` or `ReferenceRule` to these types."""
 
-    def decorate(rule: TypeRuleT) -> TypeRuleT:
+    def decorate(rule: type[TypeRuleT]) -> type[TypeRuleT]:
         _type_rules.update(dict.fromkeys(types, rule()))
         return rule
 

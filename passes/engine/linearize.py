@@ -48,12 +48,6 @@ _ASIDE = Block()
 class Linearizer:
     """Linearizes one function, in place, along one direction."""
 
-    primal: Emitter
-    """Emits after the current op; before it, if it is a terminator."""
-
-    linear: Emitter
-    """Emits ops that are linear in tangents and shadows' contents, and have `transpose` rules."""
-
     def __init__(self, activity: Activity, tape: SSAValue, overwrites: Overwrites | None = None):
         """Reverse mode is the one that knows of overwrites."""
         self.activity = activity
@@ -62,6 +56,10 @@ class Linearizer:
         self.tape = tape
         self.shadow_tape = tape
         """The function's tape, even inside a loop that has a tape of its own."""
+        self.primal = Emitter(_ASIDE)
+        """Emits after the current op; before it, if it is a terminator."""
+        self.linear = self.primal
+        """Emits ops that are linear in tangents and shadows, and have `transpose` rules."""
         self.errors: list[NotDifferentiableError] = []
         self.consequences: list[NotDifferentiableError] = []
         """Errors to report only if there are no others."""
@@ -83,7 +81,7 @@ class Linearizer:
 
     def block(self, block: Block) -> None:
         """Linearizes the active ops of a block, whose arguments have their tangents already."""
-        outer = self._steps, getattr(self, "primal", None), getattr(self, "linear", None)
+        outer = self._steps, self.primal, self.linear
         for op in [op for op in block.ops if self.activity.needs_linearizing(op)]:
             place = Emitter.before(op) if op.next_op is None else Emitter.after(op)
             self.primal = self.linear = _Noting(place, self.added)
@@ -94,9 +92,7 @@ class Linearizer:
                 self.rules.of(op).linearize(op, self)
             except NotDifferentiableError as error:
                 self.errors.append(error)
-        self._steps, primal, linear = outer
-        if primal is not None and linear is not None:
-            self.primal, self.linear = primal, linear
+        self._steps, self.primal, self.linear = outer
 
     def refuse(self, op: Operation, reason: str) -> None:
         """Reports an op that has no derivative. One that only has active bits is not the cause."""

@@ -1,6 +1,6 @@
 """The kinds of rule that most ops need: partial derivatives, linear maps, views and constants."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from xdsl.dialects.builtin import TensorType
@@ -55,6 +55,17 @@ def on_elements(op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
     return None if values is None else [ssa(value) for value in values]
 
 
+def _merged(
+    operands: Sequence[SSAValue], found: Partials
+) -> Iterable[tuple[SSAValue, Expr | float | None]]:
+    """A value that is both operands, as in a square, is scaled once."""
+    match operands, found:
+        case [x, y], [Expr() as a, Expr() as b] if x is y and is_float(a.type):
+            return [(x, a + b)]
+        case _:
+            return zip(operands, found, strict=True)
+
+
 class Elementwise(Arithmetic[Operation]):
     """An op with one result, whose tangent is the sum of each operand's times a partial."""
 
@@ -70,7 +81,7 @@ class Elementwise(Arithmetic[Operation]):
         assert rule is not None
         total: SSAValue | None = None
         found = self._formula(*map(lin.primal, (*op.operands, result)))
-        for operand, partial in zip(op.operands, found, strict=True):
+        for operand, partial in _merged(tuple(op.operands), found):
             if partial is not None and lin.is_active(operand):
                 term = _times(lin.linear, lin.tangent(operand), partial, lin.primal)
                 total = term if total is None else rule.add(lin.linear, total, term)

@@ -46,14 +46,14 @@ class Adjoints:
 class Transposer:
     """Adjoints are asked for by a primal value, or by its tangent, or by a linear op's result."""
 
-    adjoints: Adjoints
-    emit: Emitter
-
     def __init__(self, lin: Linearizer):
         assert lin.overwrites is not None
         self.lin = lin
         self.rules = lin.rules
         self.overwrites = lin.overwrites
+        self.adjoints = Adjoints(Block(), Block())
+        self.emit = Emitter(self.adjoints.mirror)
+        """Emits at the end of the mirror that is being filled."""
         self.reread: set[Memory] = set()
         """Memory that the reverse sweep reads, and that must therefore outlive the forward one."""
         self.holds_objects = False
@@ -101,7 +101,7 @@ class Transposer:
         Fills the mirror of a block, starting from these adjoints at its end. Gives those of
         `results`, usually its arguments, at its start.
         """
-        outer = getattr(self, "adjoints", None), getattr(self, "emit", None)
+        outer = self.adjoints, self.emit
         end = adjoints.block.last_op
         assert end is not None
         self.adjoints, self.emit = adjoints, Emitter(adjoints.mirror, None, end.location)
@@ -116,8 +116,7 @@ class Transposer:
                 else:
                     step(self)
         taken = [self.take_or_zero(value) for value in results]
-        if outer[0] is not None and outer[1] is not None:
-            self.adjoints, self.emit = outer
+        self.adjoints, self.emit = outer
         return taken
 
     def rereads(self, reference: SSAValue) -> None:

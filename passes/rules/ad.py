@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, ScaleOp, StopGradientOp, ZeroOp
@@ -115,7 +116,7 @@ class Write(Store[WriteOp]):
         return ReadOp(store.tape, store.base, store.offset, store.value.type)
 
     def linearize(self, op: WriteOp, lin: Linearizer) -> None:
-        if lin.reverse and isinstance(op.value.type, TensorType) and lin.rules.value(op.value.type):
+        if lin.reverse and isa(op.value.type, TensorType) and lin.rules.value(op.value.type):
             # A zeroed cell holds no tensor, so the adjoint starts from an explicit zero.
             zero = lin.rules.zero(lin.primal, op.value)
             lin.primal.insert(WriteOp(zero, lin.tangent(op.tape), op.base, op.offset))

@@ -123,7 +123,7 @@ def clear_buffer(emit: Emitter, buffer: SSAValue) -> None:
     element = _ranked(buffer, emit).element_type
     if _has_floats(element):
         zero = emit.value(ZeroOp(element))
-    elif isinstance(element, IntegerType | IndexType):
+    elif isa(element, IntegerType | IndexType):
         zero = emit.constant(0, element)  # Bytes, which `memref.view` may show as numbers.
     else:
         return

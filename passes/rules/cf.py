@@ -1,4 +1,4 @@
-"""Branches. Their reversal belongs to the region that they are in: see `passes.rules.scf.graphs`."""
+"""Branches. They are reversed with their region: see `passes.rules.scf.graphs`."""
 
 from xdsl.dialects import cf
 from xdsl.ir import Operation

@@ -3,6 +3,7 @@
 from xdsl.dialects import scf, ub
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, Block, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.support.channels import append_operands, append_results, terminator
 from ad_dialect.support.emit import Emitter
@@ -14,7 +15,7 @@ from passes.rules.scf.structured import Structured, tangent_types
 
 def placeholder(emit: Emitter, type: Attribute) -> SSAValue:
     """A value for a path on which it is never used."""
-    if isinstance(type, AnyFloat | IntegerType | IndexType):
+    if isa(type, AnyFloat | IntegerType | IndexType):
         return emit.constant(0, type)
     return emit.value(ub.PoisonOp(type))
 

@@ -98,7 +98,7 @@ class _Reversal:
             returning |= sources
             pending += sources
         blocks = [block for block in cfg.reverse_post_order(op.region) if block in returning]
-        seeds = {result: tr.take(result) for result in op.results}
+        seeds: dict[SSAValue, SSAValue | None] = {result: tr.take(result) for result in op.results}
         self.mirrors = reverse_graph(tr, blocks, forwarded)
         for mirror in self.mirrors.values():
             append_arguments(mirror.block, [INDEX])
@@ -160,7 +160,7 @@ class _Reversal:
         return emit.value(ZeroOp(like.type, passed))
 
     def _record(self, block: Block) -> None:
-        """Ends the block's mirror and links its record. A join takes the link as its last argument."""
+        """Ends the block's mirror and links its record. A join's last argument is the link."""
         tr, mirror = self.tr, self.mirrors[block]
         edges = [edge for edge, _ in mirror.exits]
         self.extra.update((edge, []) for edge in edges)

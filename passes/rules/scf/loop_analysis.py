@@ -63,7 +63,7 @@ def _reaches_every_way(start: SSAValue, end: Operation, column: int, chain: set[
 
 
 def only_scales(loop: scf.ForOp) -> bool:
-    """Whether the results reach the end of their block linearly, so their adjoints need not them."""
+    """Whether the results reach the end of their block linearly, with adjoints known ahead."""
     reached = set[SSAValue](loop.results)
     op = loop.next_op
     while op is not None and op.next_op is not None:

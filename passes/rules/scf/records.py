@@ -1,4 +1,4 @@
-"""Records: consecutive cells of the tape, reserved and written at one point of the forward sweep."""
+"""Records: consecutive cells of the tape, written at one point of the forward sweep."""
 
 from collections.abc import Sequence
 
