@@ -39,7 +39,7 @@ def test_both_modes_match_finite_differences(tmp_path):
     command += ["-p", "differentiation,lower-demo"]
     done = subprocess.run(command, env=install(tmp_path), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    module = silad.loads(done.stdout)
+    module = silad.loads(done.stdout, "mlir")
     slope = (climb(20 + 1e-5, 4) - climb(20 - 1e-5, 4)) / 2e-5
     assert module["climb_jvp"](20.0, 4, 1.0) == pytest.approx((climb(20, 4), slope))
     assert module["climb_vjp"](20.0, 4, 1.0) == pytest.approx(slope)

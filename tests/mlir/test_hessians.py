@@ -71,7 +71,7 @@ func.func @product(%x: tensor<4xf64>) -> f64 {
 
 @pytest.fixture(scope="module")
 def module():
-    return silad.loads(MODULE)
+    return silad.loads(MODULE, "mlir")
 
 
 @pytest.fixture(params=["fwd-fwd", "fwd-rev", "rev-fwd", "rev-rev"])

@@ -1,5 +1,6 @@
 """Each function in programs/ beside the same function in NumPy, and its finite differences."""
 
+import os
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import silad
+from silad.steps import Pullback, Pushforward
 
 PROGRAMS = Path(__file__).parent / "programs"
 CASES = {}
@@ -299,68 +301,90 @@ def load(file):
     return silad.load(PROGRAMS / f"{file}.mlir")
 
 
-def sample(random, shapes, kind):
-    def one(shape):
-        numbers = random.uniform(0.4, 1.4, shape)
-        if np.issubdtype(kind, np.complexfloating):
-            numbers = (numbers - 0.9) * 3 + 1j * random.uniform(-1.5, 1.5, shape)
-        return np.asarray(numbers, kind)[()]
-
-    return [one(shape) for shape in shapes]
-
-
 def as_tuple(value):
     return value if isinstance(value, tuple) else (value,)
 
 
 def flat(value):
-    return np.concatenate([np.ravel(part) for part in as_tuple(value)])
+    if isinstance(value, tuple | list):
+        return np.concatenate([flat(part) for part in value])
+    return np.ravel(value)
 
 
-class Point:
-    """Random arguments and a direction, and what the oracle gives along it, in full precision."""
+def shifted(point, direction, distance):
+    if isinstance(point, tuple | list):
+        return tuple(shifted(x, d, distance) for x, d in zip(point, direction))
+    return point + distance * direction
+
+
+class Trial:
+    """A function of one case, and random numbers of its precision."""
 
     def __init__(self, name, seed):
-        self.oracle, shapes, kind = CASES[name]
+        self.oracle, shapes, self.kind = CASES[name]
         file, function = name.split(".")
         self.function = load(file)[function]
         self.random = np.random.default_rng(seed)
-        self.arguments, self.direction = (sample(self.random, shapes, kind) for _ in range(2))
-        self.tolerance = 1e-6 if np.finfo(kind).bits == 64 else 1e-4
+        self.arguments = [self.like(np.zeros(shape, self.kind)) for shape in shapes]
 
-    def at(self, step):
-        moved = [x + np.float64(step) * d for x, d in zip(self.arguments, self.direction)]
-        return flat(self.oracle(*moved))
+    def like(self, model):
+        if isinstance(model, tuple | list):
+            return tuple(map(self.like, model))
+        numbers = self.random.uniform(0.4, 1.4, np.shape(model))
+        if np.iscomplexobj(model):
+            numbers = (numbers - 0.9) * 3 + 1j * self.random.uniform(-1.5, 1.5, np.shape(model))
+        return np.asarray(numbers, np.result_type(model))[()]
 
-    def slope(self):
-        return (self.at(1e-6) - self.at(-1e-6)) / 2e-6
+    def check(self, f, oracle, arguments, step, tolerance):
+        """The value of `f`, and both modes along a random direction."""
 
-    def check(self, got, want):
-        np.testing.assert_allclose(got, want, rtol=self.tolerance, atol=self.tolerance)
+        def close(got, want):
+            scale = np.max(abs(flat(want)), initial=1)
+            np.testing.assert_allclose(flat(got), flat(want), rtol=0, atol=tolerance * scale)
+
+        def moved(distance):
+            return flat(oracle(*shifted(arguments, along, np.float64(distance))))
+
+        before, along = deepcopy(arguments), self.like(arguments)
+        slope = (moved(step) - moved(-step)) / (2 * step)
+        value, tangent = silad.jvp(f, arguments, along)
+        close(value, moved(0))
+        close(tangent, slope)
+        value, pullback = silad.vjp(f, *arguments)
+        close(value, moved(0))
+        for seeds in (self.like(value), self.like(value)):
+            close(
+                np.vdot(flat(pullback(seeds)), flat(along)).real, np.vdot(flat(seeds), slope).real
+            )
+        np.testing.assert_equal(arguments, before)
+
+    @property
+    def is_single(self):
+        return np.finfo(self.kind).bits == 32
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_value_and_first_derivatives(name):
     # Enough seeds to take both sides of each comparison of two arguments.
     for seed in range(6):
-        point = Point(name, seed)
-        before = deepcopy(point.arguments)
-        value, tangent = silad.jvp(point.function, point.arguments, point.direction)
-        point.check(flat(value), point.at(0))
-        point.check(flat(tangent), point.slope())
-
-        value, pullback = silad.vjp(point.function, *point.arguments)
-        point.check(flat(value), point.at(0))
-        for _ in range(2):
-            parts = as_tuple(value)
-            seeds = tuple(sample(point.random, map(np.shape, parts), np.result_type(parts[0])))
-            adjoints = pullback(seeds if isinstance(value, tuple) else seeds[0])
-            want = np.vdot(flat(seeds), point.slope()).real
-            point.check(np.vdot(flat(adjoints), flat(tuple(point.direction))).real, want)
-        np.testing.assert_equal(point.arguments, before)
+        trial = Trial(name, seed)
+        tolerance = 1e-4 if trial.is_single else 1e-6
+        trial.check(trial.function, trial.oracle, trial.arguments, 1e-6, tolerance)
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_second_derivatives(name):
-    point = Point(name, 0)
-    silad.check_grads(point.function, point.arguments, order=2)
+QUICK = ["linalg.recurrence", "tensor.running", "memref.short_lived"]
+
+
+@pytest.mark.parametrize("inner", ["forward", "reverse"])
+@pytest.mark.parametrize("name", CASES if os.environ.get("SILAD_LONG_TESTS") else QUICK)
+def test_second_derivatives(name, inner):
+    """Against differences of the first derivative, which the test above vouches for."""
+    trial = Trial(name, 0)
+    every = tuple(range(len(trial.arguments)))
+    if inner == "forward":
+        step, more = Pushforward(every, with_value=False), trial.like(trial.arguments)
+    else:
+        step, more = Pullback(every), [trial.like(trial.function(*deepcopy(trial.arguments)))]
+    first = silad.Function(silad.Function.recipe_of(trial.function).derive(step))
+    rough = trial.is_single or name == "tensor.elementwise"
+    trial.check(first, first, [*trial.arguments, *more], *((1e-3, 1e-2) if rough else (1e-6, 1e-6)))

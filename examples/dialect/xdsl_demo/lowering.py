@@ -17,17 +17,22 @@ from xdsl.pattern_rewriter import (
     attr_type_rewrite_pattern,
     op_type_rewrite_pattern,
 )
-from xdsl.rewriter import Rewriter
 
-from xdsl_demo.dialect import AngleType, DegreesOp, DepositOp, RepeatOp, SlopeOp, SoftplusOp
+from xdsl_demo.dialect import (
+    AngleType,
+    DegreesOp,
+    DepositOp,
+    RepeatOp,
+    SlopeOp,
+    SoftplusOp,
+    YieldOp,
+)
 
 
 def counted_loop(op: RepeatOp, zero: SSAValue, one: SSAValue) -> scf.ForOp:
     """Takes the op's region."""
     body = op.body.detach_block(0)
     body.insert_arg(IndexType(), 0)
-    assert body.last_op is not None
-    Rewriter.replace_op(body.last_op, scf.YieldOp(*body.last_op.operands))
     return scf.ForOp(zero, op.count, one, [op.start], body)
 
 
@@ -57,6 +62,12 @@ class LowerRepeat(RewritePattern):
         rewriter.replace(op, [zero, one, counted_loop(op, zero.result, one.result)])
 
 
+class LowerYield(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: YieldOp, rewriter: PatternRewriter, /) -> None:
+        rewriter.replace(op, scf.YieldOp(op.value))
+
+
 class LowerDeposit(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DepositOp, rewriter: PatternRewriter, /) -> None:
@@ -77,5 +88,12 @@ class LowerDemoPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         PatternRewriteWalker(LowerAngle(recursive=True)).rewrite_module(op)
-        patterns = [LowerSoftplus(), LowerDegrees(), LowerSlope(), LowerRepeat(), LowerDeposit()]
+        patterns = [
+            LowerSoftplus(),
+            LowerDegrees(),
+            LowerSlope(),
+            LowerRepeat(),
+            LowerYield(),
+            LowerDeposit(),
+        ]
         PatternRewriteWalker(GreedyRewritePatternApplier(patterns)).rewrite_module(op)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from math import pi
 
-from xdsl.dialects import math, memref
+from xdsl.dialects import math, memref, scf
 from xdsl.dialects.builtin import f64
 from xdsl.ir import Attribute, SSAValue
 
@@ -20,7 +20,15 @@ from silad.rules import (
     partials,
     type_rule,
 )
-from xdsl_demo.dialect import AngleType, DegreesOp, DepositOp, RepeatOp, SlopeOp, SoftplusOp
+from xdsl_demo.dialect import (
+    AngleType,
+    DegreesOp,
+    DepositOp,
+    RepeatOp,
+    SlopeOp,
+    SoftplusOp,
+    YieldOp,
+)
 from xdsl_demo.lowering import counted_loop
 
 
@@ -51,6 +59,12 @@ def slope(angle: Expr, result: Expr) -> Partials:
 class Repeat(OpRule[RepeatOp]):
     def expand(self, op: RepeatOp, emit: Emitter) -> Sequence[SSAValue]:
         return emit.insert(counted_loop(op, emit.index(0), emit.index(1))).results
+
+
+@op_rule(YieldOp)
+class Yield(OpRule[YieldOp]):
+    def expand(self, op: YieldOp, emit: Emitter) -> Sequence[SSAValue]:
+        return emit.insert(scf.YieldOp(op.value)).results
 
 
 @op_rule(DepositOp)
