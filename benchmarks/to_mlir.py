@@ -132,11 +132,7 @@ class Printer(ast.NodeVisitor):
 
     def visit_Assign(self, node):
         (target,) = node.targets
-        if isinstance(target, ast.Tuple):
-            for part, value in zip(target.elts, [self.visit(part) for part in node.value.elts]):
-                self.assign(part, value)
-        else:
-            self.assign(target, self.visit(node.value))
+        self.assign(target, self.visit(node.value))
 
     def visit_AugAssign(self, node):
         self.assign(node.target, self.visit(ast.BinOp(node.target, node.op, node.value)))
