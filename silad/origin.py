@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -19,8 +21,23 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-# Compiling changes shared IR: it parses function bodies on demand.
-_COMPILING = threading.RLock()
+_LOCK = threading.RLock()
+
+
+@contextmanager
+def _compiling() -> Generator[None]:
+    """
+    One thread at a time, since bodies are parsed on demand into shared IR. The cycle collector
+    waits: it would go over that IR again and again.
+    """
+    with _LOCK:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class Origin:
@@ -51,7 +68,7 @@ class Origin:
         return contents
 
     def with_unit(self, work: Callable[[Unit], T]) -> T:
-        with _COMPILING:
+        with _compiling():
             if self._unit is None:
                 from silad.compiler.unit import Unit
 

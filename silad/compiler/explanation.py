@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lowering.llvm.types import size_of
-from xdsl.dialects import func, scf
+from xdsl.dialects import arith, func, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StridedLayoutAttr, VectorType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
@@ -17,6 +16,7 @@ from ad_dialect.support.cfg import components, successors
 from ad_dialect.support.channels import channels, forwarded
 from ad_dialect.support.diagnostics import positions
 from ad_dialect.tape import OwnOp, WriteOp
+from lowering.llvm.types import size_of
 from passes.derive.program import Configuration, Program
 from passes.derive.symbols import Symbols
 from passes.differentiation import differentiate
@@ -64,6 +64,13 @@ def _line(op: Operation) -> Line:
 
 def _owner(value: SSAValue) -> Operation | None:
     return value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
+
+
+def _origin(write: WriteOp) -> Line:
+    """Where a taped value is made. What records a branch belongs to the branch."""
+    maker = _owner(write.value)
+    is_made = maker is not None and not isinstance(maker, func.FuncOp | arith.ConstantOp)
+    return _line(maker if maker and is_made else write)
 
 
 def _value_flows(op: Operation) -> Iterator[tuple[SSAValue, Operation | None]]:
@@ -145,7 +152,7 @@ def explain(unit: Unit, target: Target) -> Explanation:
     for op in unit.build(target, "lowered").module.walk():
         if isinstance(op, WriteOp):
             type = op.value.type
-            explanation.taped.append(Taped(_line(op), str(type), _bytes(type), loops.around(op)))
+            explanation.taped.append(Taped(_origin(op), str(type), _bytes(type), loops.around(op)))
         elif isinstance(op, OwnOp):
             explanation.taped.append(
                 Taped(_line(op), str(op.resource.type), None, loops.around(op))
