@@ -1,0 +1,60 @@
+// What random programs build on. `Real` is `Double` for silad, and a dual number for the oracle.
+
+struct Point: Differentiable {
+  var u: Real
+  var v: Real
+  var product: Real {
+    get { u * v }
+    set { u = newValue; v = sin(v) }
+  }
+  mutating func turn(by t: Real) { (u, v) = (u * cos(t) - v, sin(u * t) + v) }
+}
+
+struct Segment: Differentiable {
+  var start: Point
+  var weights: [Real]
+}
+
+class Cell {
+  var level: Real
+  init(_ level: Real) { self.level = level }
+  func add(_ amount: Real) { level = sin(level) + amount }
+}
+
+final class DampedCell: Cell {
+  override func add(_ amount: Real) { level = tanh(level * amount) }
+}
+
+indirect enum Tree {
+  case empty
+  case leaf(Real)
+  case node(Tree, Real)
+  var total: Real {
+    switch self {
+    case .empty: return 0.5
+    case .leaf(let x): return x
+    case .node(let rest, let weight): return sin(rest.total * weight) + weight
+    }
+  }
+}
+
+struct TooSmall: Error { let value: Real }
+
+func checked(_ x: Real, above floor: Real) throws -> Real {
+  if x < floor { throw TooSmall(value: x * floor) }
+  return x - floor
+}
+
+func positive(_ x: Real) -> Real? { x < 0 ? nil : x * x }
+func choose<T>(_ first: Bool, _ a: T, _ b: T) -> T { first ? a : b }
+func twice(_ f: (Real) -> Real, _ x: Real) -> Real { f(f(x)) }
+func blend(_ target: inout Real, _ x: Real) {
+  if x < target { return }
+  target = sin(target) * x
+}
+func shift(_ values: inout [Real], by x: Real) {
+  for i in 1..<values.count { values[i] = tanh(values[i - 1] * x) }
+}
+func chain(_ x: Real, _ y: Real, _ depth: Int) -> Real {
+  depth == 0 ? x : sin(chain(y, x * y, depth - 1)) + x
+}

@@ -1,0 +1,22 @@
+import random
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.random_programs.mlir_check import Case
+from tests.random_programs.swift_check import Batch
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.randoms(use_true_random=False))
+def test_mlir_derivatives_match_dual_numbers(source):
+    Case(source).check()
+
+
+@pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+def test_swift_derivatives_match_dual_numbers(tmp_path):
+    batch = Batch([random.Random(seed) for seed in range(10)], tmp_path)
+    for number in range(10):
+        batch.check(number)
