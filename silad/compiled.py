@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from lowering.jit.program import Program
-
 from lowering.shapes import Field, Record, Shape, Signature
 
 ENTRY = "silad.entry"
@@ -35,6 +34,9 @@ class Compiled:
 
     written: frozenset[int]
     """The buffers among the parameters that the original function may write to."""
+
+    speculative: bool
+    """Whether a result with a NaN in it is in doubt, and needs the guarded code."""
 
 
 def tuple_of(*shapes: Shape) -> Record:

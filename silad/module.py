@@ -67,15 +67,17 @@ def load(
     fastmath: bool = False,
     order: str = "late",
     checkpoint: bool = False,
+    threads: int = 1,
 ) -> Module:
     """
     Reads a `.swift`, `.sil` or `.mlir` file, a list of `.swift` files, or an xDSL module.
 
     `fastmath` lets the function's own arithmetic be reassociated. `order="early"` differentiates
     raw SIL as the Swift compiler does, instead of the whole specialized program. `checkpoint`
-    runs outermost loops again in pieces, so that their tapes are short.
+    runs outermost loops again in pieces, so that their tapes are short. `threads` share the
+    iterations of loops that are independent.
     """
-    settings = Settings.with_environment(fastmath, order, checkpoint)
+    settings = Settings.with_environment(fastmath, order, checkpoint, threads)
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, list | tuple):
@@ -94,9 +96,10 @@ def loads(
     fastmath: bool = False,
     order: str = "late",
     checkpoint: bool = False,
+    threads: int = 1,
 ) -> Module:
     """Like `load`, for source text in "swift", "sil" or "mlir"."""
-    settings = Settings.with_environment(fastmath, order, checkpoint)
+    settings = Settings.with_environment(fastmath, order, checkpoint, threads)
     source = Source("<string>", text.removeprefix("\ufeff"), language)
     if language == "swift":
         from silad.swiftc import emit_sil_of_text

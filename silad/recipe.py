@@ -17,6 +17,18 @@ from silad.origin import Origin
 from silad.steps import Argnums, Step, Sweeps, Target
 
 
+def _has_nan(result: Any) -> bool:
+    kind = result.__class__
+    if kind is tuple or kind is list:
+        return any(map(_has_nan, result))
+    if kind is dict:
+        return any(map(_has_nan, result.values()))
+    if kind is np.ndarray:
+        # A maximum is NaN if any element is, and needs no temporary array.
+        result = result.max() if result.size else 0
+    return result != result
+
+
 class Recipe:
     def __init__(self, origin: Origin, target: Target) -> None:
         self.origin = origin
@@ -50,6 +62,8 @@ class Recipe:
     @cached_property
     def call(self) -> Callable[..., Any]:
         call = self.compiled.program.function(ENTRY)
+        if self.compiled.speculative:
+            call = self._confirmed(call)
         if not self.compiled.written:
             return call
 
@@ -58,6 +72,20 @@ class Recipe:
             return call(*arguments)
 
         return checked_call
+
+    def _confirmed(self, speculative: Callable[..., Any]) -> Callable[..., Any]:
+        """After the first NaN, only the guarded code runs."""
+        guarded: Recipe | None = None
+
+        def call(*arguments: Any) -> Any:
+            nonlocal guarded
+            if guarded is None:
+                if not _has_nan(result := speculative(*arguments)):
+                    return result
+                guarded = Recipe(self.origin, replace(self.target, guarded=True))
+            return guarded.call(*arguments)
+
+        return call
 
     def linearize(
         self, arguments: tuple[Any, ...], argnums: Argnums | None

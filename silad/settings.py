@@ -2,8 +2,11 @@
 
 import os
 from dataclasses import dataclass
+from operator import index
 
 ORDERS = ("late", "early")
+
+MAX_THREADS = 256
 
 
 def _is_set(variable: str) -> bool:
@@ -15,21 +18,27 @@ class Settings:
     fastmath: bool = False
     order: str = "late"
     checkpoint: bool = False
+    threads: int = 1
     optimize: bool = True
     verify: bool = False
     check_leaks: bool = False
-    vector_bits: int = 256
+
+    vector_bits: int | None = None
+    """`None` for this machine's."""
 
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
             raise ValueError(f"order must be 'late' or 'early', not {self.order!r}")
+        if not 1 <= self.threads <= MAX_THREADS:
+            raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {self.threads}")
 
     @staticmethod
-    def with_environment(fastmath: bool, order: str, checkpoint: bool) -> "Settings":
+    def with_environment(fastmath: bool, order: str, checkpoint: bool, threads: int) -> "Settings":
         return Settings(
             bool(fastmath),
             order,
             bool(checkpoint),
+            index(threads),
             optimize=not _is_set("SILAD_NO_OPTIMIZE"),
             verify=_is_set("SILAD_VERIFY"),
             check_leaks=_is_set("SILAD_CHECK_LEAKS"),

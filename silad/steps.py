@@ -78,6 +78,13 @@ class Target:
 
     steps: tuple[Step, ...] = ()
 
+    guarded: bool = False
+    """Whether a zero tangent times a NaN must be zero at once, and not only on a second run."""
+
+    @property
+    def may_run_twice(self) -> bool:
+        return not self.guarded and len(self.steps) == 1 and not isinstance(self.steps[0], Sweeps)
+
     @property
     def title(self) -> str:
         """Such as `grad(grad(loss))`."""

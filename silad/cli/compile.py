@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lowering.jit.machine import Machine
-
 from lowering.interop.header import identifier, is_symbol
 from lowering.interop.toolchain import architecture, choose_machine, link_shared
+from lowering.jit.machine import Machine
 from silad.atomic import write_atomically
 from silad.cli.inputs import open_module, varied_parameters
 from silad.compiler.exports import export, swift_shim
@@ -48,9 +47,11 @@ def _check_outputs(outputs: Sequence[Path], inputs: Sequence[str]) -> None:
             raise ValueError(f"{output} is an input, and would be overwritten")
 
 
-def _vector_bits(machine: Machine) -> int:
+def _vector_bits(machine: Machine) -> int | None:
     """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
-    return 0 if machine.cpu and architecture(machine) == "x86_64" else 128
+    if machine.cpu == "native":
+        return None
+    return 256 if machine.cpu and architecture(machine) == "x86_64" else 128
 
 
 def compile_(options: Namespace) -> int:

@@ -28,10 +28,16 @@ def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
 
 
 def open_module(
-    files: Sequence[str], options: Namespace, *, prefer_script: bool = False, vector_bits: int = 0
+    files: Sequence[str],
+    options: Namespace,
+    *,
+    prefer_script: bool = False,
+    vector_bits: int | None = None,
 ) -> Module:
-    settings = Settings.with_environment(options.fastmath, options.order, options.checkpoint)
-    settings = replace(settings, vector_bits=vector_bits or settings.vector_bits)
+    settings = Settings.with_environment(
+        options.fastmath, options.order, options.checkpoint, options.threads
+    )
+    settings = replace(settings, vector_bits=vector_bits)
     return Module(Origin(read_files(files, prefer_script=prefer_script), settings))
 
 

@@ -1,13 +1,12 @@
 """Compiles a function or a derivative ahead of time, for C or Swift to call."""
 
-from dataclasses import dataclass
-
-from lowering.jit.compile import CEntry, Form, emit
-from lowering.jit.machine import Machine
+from dataclasses import dataclass, replace
 
 from ad_dialect.support.diagnostics import compile_error
 from lowering.interop.header import CFunction, header
 from lowering.interop.shim import SwiftFunction, shim
+from lowering.jit.compile import CEntry, Form, emit
+from lowering.jit.machine import Machine
 from lowering.shapes import Field, Record, Signature
 from silad.compiled import ENTRY
 from silad.compiler.unit import Built, Unit
@@ -39,7 +38,7 @@ def _named_results(built: Built, target: Target) -> list[Field]:
 
 def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form) -> Export:
     """The step of `target`, if it has one, has a tuple for its `argnums`."""
-    built = unit.build(target)
+    built = unit.build(replace(target, guarded=True))
     entry = built.entries[ENTRY]
     with unit.reporting(target):
         entries = {ENTRY: CEntry(symbol, entry.signature)}

@@ -18,6 +18,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
+from lowering.jit.machine import host_features
 from silad.settings import Settings
 from silad.universe import UNIVERSE
 
@@ -42,6 +43,11 @@ def _is_structured(module: ModuleOp) -> bool:
     return not dialects <= _UNSTRUCTURED or any(map(_is_structured_type, types.values()))
 
 
+def host_vector_bits() -> int:
+    features = host_features().split(",")
+    return 512 if "+avx512f" in features else 256 if "+avx" in features else 128
+
+
 def _mark_outermost_loops(module: ModuleOp) -> None:
     """Those of the functions that are differentiated, and of what they call outside any loop."""
     functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
@@ -57,10 +63,13 @@ def _mark_outermost_loops(module: ModuleOp) -> None:
             pending += (inner for r in op.regions for block in r.blocks for inner in block.ops)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pipeline:
     context: Context
     settings: Settings
+
+    speculative: bool
+    """Before the run, whether guards may be dropped; after it, whether they were."""
 
     def run(self, module: ModuleOp, until: str) -> None:
         stages: dict[str, Callable[[ModuleOp], None]] = {
@@ -97,10 +106,13 @@ class Pipeline:
         if not any(isinstance(op, ConfiguredOp) for op in module.walk()):
             return
         from passes.differentiation import differentiate
+        from passes.vectorize.guards import drop_guards, may_speculate
 
+        allowed = self.speculative and self.settings.optimize and may_speculate(module)
         if self.settings.checkpoint:
             _mark_outermost_loops(module)
         differentiate(module, between=self._simplify)
+        self.speculative = allowed and drop_guards(module)
         self._verify(module, "differentiation")
 
     def _lower_structured(self, module: ModuleOp) -> None:
@@ -112,5 +124,11 @@ class Pipeline:
         settings = self.settings
         if settings.optimize and any(isinstance(op, scf.ForOp) for op in module.walk()):
             fastmath = settings.fastmath
-            self._apply(module, "ad-vectorize", fastmath=fastmath, vector_bits=settings.vector_bits)
+            self._apply(
+                module,
+                "ad-vectorize",
+                fastmath=fastmath,
+                vector_bits=settings.vector_bits or host_vector_bits(),
+                threads=settings.threads,
+            )
             self._apply(module, "ad-inline-math", fastmath=fastmath)

@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from io import StringIO
 
-from lowering.jit.program import Entry
-from lowering.llvm.options import Options
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -18,6 +16,8 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.errors import SiladError
 from ad_dialect.support.diagnostics import compile_error
+from lowering.jit.program import Entry
+from lowering.llvm.options import Options
 from lowering.shapes import Signature
 from silad.cache import OWN_PACKAGES
 from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
@@ -85,6 +85,8 @@ class Built:
 
     inner: Core
     """What the last step was applied to."""
+
+    speculative: bool
 
     def for_python(self) -> dict[str, Entry]:
         return {name: Entry(core.signature, core.written) for name, core in self.entries.items()}
@@ -165,8 +167,9 @@ class Unit:
             entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
             for symbol, core in entries.items():
                 make_entry(core, symbol)
-            Pipeline(self.context, self.settings).run(original.module, until)
-        return Built(original.module, entries, original, inner)
+            pipeline = Pipeline(self.context, self.settings, target.may_run_twice)
+            pipeline.run(original.module, until)
+        return Built(original.module, entries, original, inner, pipeline.speculative)
 
     def signature(self, target: Target) -> Signature:
         if target.steps:
@@ -189,4 +192,6 @@ class Unit:
         with self.reporting(target):
             program = compile_program(built.module, built.for_python(), self.backend_options)
         original = built.original
-        return Compiled(program, original.signature, built.inner.signature, original.written)
+        return Compiled(
+            program, original.signature, built.inner.signature, original.written, built.speculative
+        )

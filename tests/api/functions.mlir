@@ -101,3 +101,20 @@ func.func private @misregistered_vjp(%x: f64, %seed: f64) -> f64 {
 }
 
 ad.witness @misregistered wrt [0] of [0] vjp @misregistered_vjp
+
+// The sum of the roots of the positive elements.
+func.func @roots(%x: memref<?xf64>) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  %n = memref.dim %x, %c0 : memref<?xf64>
+  %total = scf.for %i = %c0 to %n step %c1 iter_args(%sum = %zero) -> (f64) {
+    %value = memref.load %x[%i] : memref<?xf64>
+    %root = math.sqrt %value : f64
+    %positive = arith.cmpf ogt, %value, %zero : f64
+    %term = arith.select %positive, %root, %zero : f64
+    %next = arith.addf %sum, %term : f64
+    scf.yield %next : f64
+  }
+  return %total : f64
+}

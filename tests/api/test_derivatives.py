@@ -175,3 +175,19 @@ def test_check_grads(functions):
     silad.check_grads(functions["positive"], (2.0,), order=2)
     with pytest.raises(AssertionError, match=r"argument 0 \('x'\), rev: derivative"):
         silad.check_grads(functions["misregistered"], (2.0,), modes=["rev"])
+
+
+def test_a_discarded_nan_adds_nothing_whichever_code_ran_first(functions):
+    slope = silad.grad(functions["roots"])
+    for x, expected in (
+        ([4.0, 1.0], [0.25, 0.5]),
+        ([4.0, -1.0, 0.0], [0.25, 0, 0]),
+        ([1.0], [0.5]),
+    ):
+        assert_allclose(slope(x), expected)
+
+
+def test_threads_share_the_iterations(functions_path):
+    x = np.linspace(1, 2, 100_001)
+    slope = silad.grad(silad.load(functions_path, threads=2)["roots"])
+    assert_allclose(slope(x), 0.5 / np.sqrt(x))
