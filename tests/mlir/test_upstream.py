@@ -1,4 +1,4 @@
-"""What `ad-lower-to-upstream` leaves has no `ad` op, suits `mlir-opt`, and gives the same numbers."""
+"""`ad-lower-to-upstream` leaves no `ad` op, suits `mlir-opt`, and keeps the numbers."""
 
 import io
 import shutil
@@ -61,7 +61,7 @@ def test_same_numbers(name):
     arguments = [unit * random.uniform(0.5, 1.5, shape)[()] for shape in SHAPES[name]]
     value, pullback = silad.vjp(original, *arguments)
     seed = np.ones_like(value)[()]
-    shadows = [np.zeros_like(a) for a in arguments if a.ndim and file != "tensor"]
+    shadows = [np.zeros_like(a) for a in arguments if np.ndim(a) and file != "tensor"]
     returned = lowered[f"{symbol}_vjp"](*arguments, *shadows, seed)
     got = [*shadows, *(returned if isinstance(returned, tuple) else [returned])]
     for adjoint, want in zip(got, pullback(seed)):
