@@ -76,8 +76,9 @@ class Inliner:
             call = self._only_call(name)
             caller = None if call is None else call.parent_op()
             if type(caller) is func.FuncOp and self._may_inline(name):
-                if sizes[caller.sym_name.data] + sizes[name] <= _LARGEST_MOVED:
-                    sizes[caller.sym_name.data] += sizes[name]
+                total = sizes[caller.sym_name.data] + sizes[name]
+                if sizes[name] <= _SMALL or total <= _LARGEST_MOVED:
+                    sizes[caller.sym_name.data] = total
                     self._moved.add(name)
                     continue
             self.inline_calls(function)
