@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ad_dialect.support.diagnostics import compile_error
 from lowering.jit import frame as frames
@@ -34,8 +34,19 @@ class CEntry:
     signature: Signature
 
 
+def _is_mostly_unoptimized(unit: Unit) -> bool:
+    """Whether nearly all the code is in functions that are too large to optimize."""
+    functions = list(unit.functions.values())
+    giants = [f for f in functions if StringAttr("optnone") in (f.passthrough or ())]
+    if not giants:
+        return False
+    in_giants, in_all = (sum(1 for f in group for _ in f.walk()) for group in (giants, functions))
+    return in_giants > 0.9 * in_all
+
+
 def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
-    target = machine.target_machine()
+    # Above level zero, allocating registers takes time quadratic in the size of a block.
+    target = machine.target_machine(0 if _is_mostly_unoptimized(unit) else 3)
     module = ModuleOp(unit.ops())
     if form == "mlir":
         return f"{module}\n".encode()

@@ -60,12 +60,12 @@ def _architecture(triple: str) -> str:
     return {"arm64": "aarch64", "amd64": "x86_64"}.get(name, name)
 
 
-def generate(llvm_ir: str, target_machine: Any, output: Output, level: int = 3) -> bytes:
+def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:
     """Optimizes a module, and gives it in the form asked for."""
     context = binding.create_context()
     with binding.parse_assembly(llvm_ir, context) as module:
         module.verify()
-        tuning = binding.create_pipeline_tuning_options(level)
+        tuning = binding.create_pipeline_tuning_options(3)
         tuning.loop_vectorization = tuning.slp_vectorization = True
         builder = binding.create_pass_builder(target_machine, tuning)
         with builder, builder.getModulePassManager() as passes:

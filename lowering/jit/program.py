@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import struct
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from lowering.jit.formats import frame_format
 from lowering.jit.machine import HOST, host_features
 from lowering.jit.results import decoder
 from lowering.runtime import layout
-from lowering.shapes import Field, Opaque, Record, Signature
+from lowering.shapes import Field, Opaque, Record, Scalar, Signature
 
 
 @dataclass(frozen=True)
@@ -92,29 +93,16 @@ def _explain(signature: Signature, position: int, mismatch: Mismatch) -> Excepti
     return mismatch.kind(f"{label}{mismatch.path}: {mismatch}")
 
 
-def _caller(program: Program, name: str, in_session: bool) -> _Caller:
-    """All that can be is done here, once, because a scalar call has a microsecond or two."""
-    entry, index = program.entries[name], list(program.entries).index(name)
-    signature, library, allocates = entry.signature, program.library, DRAIN in program.symbols
-    outlives = in_session and _has_opaque(signature)
+def _encoder(entry: Entry, copy: bool) -> Callable[[tuple[Any, ...], Keep], list[Any]]:
+    signature = entry.signature
     encoders = [
-        Encoders(copy=outlives, by_reference=position in entry.by_reference)(field.shape)
+        Encoders(copy, by_reference=position in entry.by_reference)(field.shape)
         for position, field in enumerate(signature.parameters)
     ]
-    inputs = frame_format(frames.words(frames.parameter_atoms(signature)))
-    outputs = frame_format(frames.words(signature.results, as_result=True))
-    results = [Field(None, shape) for shape in signature.results]
-    decode = decoder(results[0].shape if len(results) == 1 else Record(tuple(results)))
-    new_frame = ctypes.c_int64 * ((inputs.size + outputs.size) // 8)
-    pack, unpack, results_start = inputs.pack_into, outputs.unpack_from, inputs.size
-    run, body, count = library.function(RUN), library.address(call_symbol(index)), len(encoders)
-    release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None
-    writes = bool(entry.by_reference)
 
-    def call(*arguments: Any, _session: Session | None = None) -> Any:
-        if len(arguments) != count:
+    def encode_all(arguments: tuple[Any, ...], keep: Keep) -> list[Any]:
+        if len(arguments) != len(encoders):
             raise _wrong_count(signature, len(arguments))
-        keep: Keep = []
         words: list[Any] = []
         position = 0
         try:
@@ -123,8 +111,45 @@ def _caller(program: Program, name: str, in_session: bool) -> _Caller:
                 position += 1
         except Mismatch as mismatch:
             raise _explain(signature, position, mismatch) from None
+        return words
+
+    return encode_all
+
+
+def _takes_plain_numbers(signature: Signature) -> bool:
+    """Whether `struct` can check the arguments itself. It would take anything for a bool."""
+    return all(
+        isinstance(shape, Scalar) and shape.type != "i1" and not frames.part_of_complex(shape)
+        for shape in (field.shape for field in signature.parameters)
+    )
+
+
+def _caller(program: Program, name: str, in_session: bool) -> _Caller:
+    """All that can be is done here, once, because a scalar call has a microsecond or two."""
+    entry, index = program.entries[name], list(program.entries).index(name)
+    signature, library, allocates = entry.signature, program.library, DRAIN in program.symbols
+    outlives = in_session and _has_opaque(signature)
+    encode, is_plain = _encoder(entry, copy=outlives), _takes_plain_numbers(signature)
+    inputs = frame_format(frames.words(frames.parameter_atoms(signature)))
+    outputs = frame_format(frames.words(signature.results, as_result=True))
+    results = [Field(None, shape) for shape in signature.results]
+    decode = decoder(results[0].shape if len(results) == 1 else Record(tuple(results)))
+    new_frame = ctypes.c_int64 * ((inputs.size + outputs.size) // 8)
+    pack, unpack, results_start = inputs.pack_into, outputs.unpack_from, inputs.size
+    run, body = library.function(RUN), library.address(call_symbol(index))
+    release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None
+    writes = bool(entry.by_reference)
+
+    def call(*arguments: Any, _session: Session | None = None) -> Any:
+        keep: Keep = []
         frame = new_frame()
-        pack(frame, 0, *words)
+        if not is_plain:
+            pack(frame, 0, *encode(arguments, keep))
+        else:
+            try:
+                pack(frame, 0, *arguments)
+            except (struct.error, OverflowError, TypeError):
+                pack(frame, 0, *encode(arguments, keep))
         # After an exception the context is not put back, and so is freed.
         idle = per_thread.idle if _session is None else _session.admit(keep, outlives)
         context = idle.pop() if idle else Context()

@@ -1,15 +1,15 @@
 """Which functions of a module are lowered, and under what names and prototypes."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import func, llvm
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ad_dialect.lanes import INLINE
 from ad_dialect.support.diagnostics import compile_error
 from lowering.jit.c_library import has_symbol
 from lowering.llvm.builder import Builder, Prototype, Unit
+from lowering.llvm.call_graph import Node, reach
 from lowering.llvm.conversion import Conversion, trap_message
 from lowering.llvm.core_types import TypeConverter, parts_of
 from lowering.llvm.dialects import register_rules
@@ -39,46 +39,24 @@ class Functions:
         }
         self._reserved = frozenset(reserved)
         self._prototypes: dict[func.FuncOp, Prototype] = {}
-        self._recursive: set[func.FuncOp] = set()
+        self._nodes: dict[func.FuncOp, Node] = {}
 
     def find(self, name: str, where: Operation | None) -> func.FuncOp:
         if not isinstance(function := self.symbols.get(name), func.FuncOp):
             raise compile_error(where, f"there is no function '{name}'")
         return function
 
-    def _callees(self, function: func.FuncOp) -> Iterator[func.FuncOp]:
-        for op in function.body.walk():
-            symbol = op.properties.get("callee") or op.properties.get("destructor")
-            if isinstance(symbol, SymbolRefAttr):
-                yield self.find(symbol.string_value(), op)
-
-    def _reach(self, roots: Sequence[func.FuncOp]) -> list[func.FuncOp]:
-        """A depth-first search, which also finds a function on every cycle of calls."""
-        is_active: dict[func.FuncOp, bool] = {}
-        stack: list[tuple[func.FuncOp | None, Iterator[func.FuncOp]]] = [(None, iter(roots))]
-        while stack:
-            caller, callees = stack[-1]
-            if (callee := next(callees, None)) is None:
-                stack.pop()
-                if caller is not None:
-                    is_active[caller] = False
-            elif callee not in is_active:
-                is_active[callee] = True
-                stack.append((callee, self._callees(callee)))
-            elif is_active[callee]:
-                self._recursive.add(callee)
-        return list(is_active)
-
     def lower(self, roots: Sequence[func.FuncOp], exported: bool) -> None:
         """Functions that are not private stay visible outside the module if `exported`."""
-        for function in self._reach(roots):
+        self._nodes = reach(roots, self.find)
+        for function, node in self._nodes.items():
             if function.is_declaration:
                 continue
             is_public = exported and function.sym_visibility != StringAttr("private")
             prototype = self.prototype(function, function)
             linkage = "external" if is_public else "internal"
             with self.unit.define(prototype, linkage, function.location) as b:
-                if function in self._recursive:
+                if node.is_recursive:
                     traps.check_stack(
                         b, trap_message(function, "stack overflow: too deep a recursion")
                     )
@@ -106,14 +84,7 @@ class Functions:
         results = [part for type in outputs for part in parts_of(self.types(type, function))]
         if len(results) > 1:
             results = [llvm.LLVMStructType.from_type_list(results)]
-        attributes: tuple[str, ...] = ()
-        if function in self._recursive:
-            # Otherwise a runaway recursion could become a loop that never ends.
-            attributes = ("disable-tail-calls=true",)
-        elif INLINE in function.attributes:
-            attributes = ("alwaysinline",)
-        elif "no_inline" in function.attributes:
-            attributes = ("noinline",)
+        attributes = self._nodes[function].attributes
         name = self._symbol(function.sym_name.data)
         result = results[0] if results else None
         return Prototype(name, tuple(inputs), result, attributes, frozenset(distinct))

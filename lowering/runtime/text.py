@@ -64,11 +64,14 @@ def _shortest(b: Builder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, 
 
 @routine(f64, i1, result=ptr, attributes=COLD)
 def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
-    negative = b.compare("slt", b.emit(llvm.BitcastOp, [value], i64), 0)
-    sign = b.select(negative, b.c_string("-"), b.c_string(""))
+    pattern = b.emit(llvm.BitcastOp, [value], i64)
+    sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
     size = b.apply("fabs", value)
     with b.when(b.compare_floats("uno", value, value)):
-        b.ret(_formatted(b, "nan"))
+        payload = b.shift_right(b.both(pattern, (1 << 50) - 1), b.select(single, 52 - 23, 0))
+        with b.when(b.compare("eq", payload, 0)):
+            b.ret(_formatted(b, "%snan", sign))
+        b.ret(_formatted(b, "%snan(0x%llx)", sign, payload))
     with b.when(b.compare_floats("oeq", size, float("inf"))):
         b.ret(_formatted(b, "%sinf", sign))
 

@@ -373,6 +373,7 @@ DOUBLES = {
     1e100: "1e+100",
     -math.inf: "-inf",
     math.nan: "nan",
+    -math.nan: "-nan",
 }
 FLOATS = {0.1: "0.1", 1 / 3: "0.33333334", 2.0**24: "16777216.0", 2e7: "2e+07", 1e-45: "1e-45"}
 
@@ -383,7 +384,7 @@ def test_numbers_print_as_in_swift(f, capfd):
     assert f.double(-0.0) == "-0.0"
     double = f.double
     for (x,) in struct.iter_unpack("d", np.random.default_rng(0).bytes(8000)):
-        assert double(x) == repr(x) or 2**53 < abs(x) < 1e16
+        assert double(x) == repr(x) or math.isnan(x) or 2**53 < abs(x) < 1e16
     f.prints(-2)
     assert capfd.readouterr().out == "-2254"
 

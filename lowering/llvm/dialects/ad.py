@@ -32,7 +32,8 @@ def add(c: Conversion, op: tangents.AddOp) -> SSAValue:
 def scale(c: Conversion, op: tangents.ScaleOp) -> SSAValue:
     b, tangent, partial = c.b, c[op.tangent], c[op.partial]
     if op.plain is not None:
-        return b.binary(llvm.FMulOp, tangent, partial, _ANY_ORDER)
+        flags = _ANY_ORDER if b.unit.options.fastmath else _FUSED
+        return b.binary(llvm.FMulOp, tangent, partial, flags)
     # Guarding the factor rather than the product leaves the product free to join a sum in an FMA.
     factor = b.select(b.compare_floats("oeq", tangent, 0), 0, partial)
     return b.binary(llvm.FMulOp, tangent, factor, _FUSED)

@@ -1,0 +1,90 @@
+"""The functions that some roots reach, and what their place among the others asks of LLVM."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation
+
+from ad_dialect.lanes import INLINE
+
+# LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
+_DEEPEST_INLINING = 16
+_MOST_OPS_INLINED = 4_000
+_MOST_OPS_OUTSIDE_LOOPS = 8_000
+_MOST_OPS = 30_000
+
+
+@dataclass
+class Node:
+    function: func.FuncOp
+    callees: list[func.FuncOp] = field(default_factory=list[func.FuncOp])
+    size: int = 0
+    size_in_loops: int = 0
+    inlined_size: int = 0
+    inlined_depth: int = 0
+    is_active: bool = True
+    is_recursive: bool = False
+    """Every cycle of calls has a function for which this is set."""
+    stays_a_call: bool = False
+
+    @property
+    def attributes(self) -> tuple[str, ...]:
+        # Otherwise a runaway recursion could become a loop that never ends.
+        always = ("disable-tail-calls=true",) if self.is_recursive else ()
+        if self.size > _MOST_OPS or self.size - self.size_in_loops > _MOST_OPS_OUTSIDE_LOOPS:
+            return (*always, "noinline", "optnone")
+        if INLINE in self.function.attributes and not self.is_recursive:
+            return ("alwaysinline",)
+        if self.stays_a_call or "no_inline" in self.function.attributes:
+            return (*always, "noinline")
+        return always
+
+    def absorb(self, callee: "Node") -> None:
+        """Allows for LLVM inlining `callee` here, or forbids it."""
+        size = callee.size + callee.inlined_size
+        if callee.inlined_depth >= _DEEPEST_INLINING or self.inlined_size > _MOST_OPS_INLINED:
+            callee.stays_a_call = True
+        else:
+            self.inlined_size += size
+            self.inlined_depth = max(self.inlined_depth, callee.inlined_depth + 1)
+
+
+Find = Callable[[str, Operation], func.FuncOp]
+
+
+def _measure(function: func.FuncOp, find: Find) -> Node:
+    node = Node(function)
+    pending: list[tuple[Operation, bool]] = [(function, False)]
+    while pending:
+        op, is_in_loop = pending.pop()
+        node.size += 1
+        node.size_in_loops += is_in_loop
+        symbol = op.properties.get("callee") or op.properties.get("destructor")
+        if isinstance(symbol, SymbolRefAttr):
+            node.callees.append(find(symbol.string_value(), op))
+        for region in op.regions:
+            repeats = is_in_loop or isinstance(op, scf.ForOp | scf.WhileOp)
+            pending += ((inner, repeats) for block in region.blocks for inner in block.ops)
+    return node
+
+
+def reach(roots: Sequence[func.FuncOp], find: Find) -> dict[func.FuncOp, Node]:
+    """A depth-first search."""
+    nodes: dict[func.FuncOp, Node] = {}
+    stack: list[tuple[Node | None, Iterator[func.FuncOp]]] = [(None, iter(roots))]
+    while stack:
+        node, callees = stack[-1]
+        if (callee := next(callees, None)) is None:
+            stack.pop()
+            if node is not None:
+                node.is_active = False
+                if (caller := stack[-1][0]) is not None:
+                    caller.absorb(node)
+        elif callee not in nodes:
+            nodes[callee] = _measure(callee, find)
+            stack.append((nodes[callee], iter(nodes[callee].callees)))
+        elif nodes[callee].is_active:
+            nodes[callee].is_recursive = True
+    return nodes
