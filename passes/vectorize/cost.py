@@ -10,11 +10,11 @@ from xdsl.dialects import arith, math, scf
 from xdsl.dialects.builtin import f32
 from xdsl.ir import Block, Operation
 
-from ad_dialect.support.emit import is_float
+from ad_dialect.support.emit import constant_value, is_float
 from passes.vectorize.accesses import Access
 from passes.vectorize.inline_math import has_inline_form
 from passes.vectorize.packing import Pack
-from passes.vectorize.plan import Pattern, Plan, trip_count
+from passes.vectorize.plan import DIVISIONS, Pattern, Plan, trip_count
 from passes.vectorize.polynomial import Polynomials
 
 _UNKNOWN_TRIPS = 32
@@ -24,6 +24,7 @@ _ONE_LANE = 1.2
 _LATENCY = 4.0
 _SUM_OF_LANES = 3.0
 _LOOP_ENTRY = 5.0
+_INTEGER_DIVISION = 7.0
 _LIBRARY_CALL, _INLINE_FUNCTION = 30.0, 12.0
 _SLOW: dict[type[Operation], float] = {arith.DivfOp: 4.5, math.SqrtOp: 8.5, math.RsqrtOp: 13.0}
 _INSTRUCTIONS = (math.AbsFOp, math.CopySignOp, math.FmaOp, math.FloorOp, math.CeilOp, math.TruncOp)
@@ -31,6 +32,7 @@ _INSTRUCTIONS = (math.AbsFOp, math.CopySignOp, math.FmaOp, math.FloorOp, math.Ce
 _OUTER_REGISTERS = 4
 """Each scalar that an inner loop loads then feeds four multiplications, on four separate chains."""
 _INNER_REGISTERS = 2
+_BUSY = 5.0
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Layout:
         ops = list(plan.loop.body.walk())
         nested = any(isinstance(op, scf.ForOp) for op in ops)
         registers = _OUTER_REGISTERS if nested else _INNER_REGISTERS
+        masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
+        # A body that keeps the core busy by itself needs no second register, which would spill.
+        if not masked and sum(map(_scalar_op, ops)) >= _BUSY:
+            registers = 1
         if (trips := plan.trip_count) is not None:
             if trips < width:
                 return None
@@ -59,7 +65,6 @@ class Layout:
             sum(plan.pattern(a, direction) is Pattern.CONSECUTIVE for a in plan.accesses.values())
             for direction in (1, -1)
         )
-        masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
         return Layout(registers * width, registers, masked, down > up and not plan.is_ordered)
 
 
@@ -74,6 +79,8 @@ def _scalar_op(op: Operation) -> float:
         return _LOAD if access.stored is None else _STORE
     if _calls_library(op):
         return _LIBRARY_CALL
+    if isinstance(op, DIVISIONS):
+        return _INTEGER_DIVISION if constant_value(op.rhs) is None else 1.0
     if op.operands and op.results and is_float(op.operands[-1].type):
         return _SLOW.get(type(op), _ARITHMETIC)
     return 0.0
@@ -104,6 +111,10 @@ def scalar_cost(loop: scf.ForOp, polynomials: Polynomials, inner: dict[Operation
     return _repeated(loop, _trips(loop, polynomials), sum(map(of, loop.body.block.ops)))
 
 
+def fission_gain(loop: scf.ForOp, polynomials: Polynomials, functions: int) -> float:
+    return functions * _trips(loop, polynomials) * (_LIBRARY_CALL - _INLINE_FUNCTION / 2)
+
+
 @dataclass(frozen=True)
 class _VectorCost:
     plan: Plan
@@ -125,6 +136,8 @@ class _VectorCost:
             return _scalar_op(op)
         if has_inline_form(op, plan.fastmath):
             return _INLINE_FUNCTION * layout.registers
+        if isinstance(op, DIVISIONS):
+            return (_scalar_op(op) + _ONE_LANE) * layout.lanes
         if _calls_library(op):
             return (_LIBRARY_CALL + _ONE_LANE) * layout.lanes
         return _scalar_op(op) * layout.registers

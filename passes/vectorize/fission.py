@@ -2,8 +2,9 @@
 Takes elementary functions out of a loop that cannot be vectorized, into loops that can.
 
 What a recurrence or an inner loop needs, but does not feed, goes into a loop before it. What they
-feed, but do not need, goes into a loop after it. The three take turns on strips of the iterations
-and hand values on in buffers that stay in the cache.
+feed, but do not need, goes into a loop after it, and inner loops that need this into a fourth. They
+take turns on strips of the iterations, and hand values on
+in buffers that stay in the cache.
 """
 
 from collections import defaultdict
@@ -11,7 +12,6 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations_with_replacement
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
@@ -20,10 +20,11 @@ from ad_dialect.support.emit import INDEX, Emitter, constant_value
 from passes.vectorize.accesses import Access, Buffer, load, may_overlap, store
 from passes.vectorize.chains import follow, yielded
 from passes.vectorize.inline_math import has_inline_form
-from passes.vectorize.plan import is_arithmetic
+from passes.vectorize.plan import fits_a_lane, is_arithmetic
 from passes.vectorize.polynomial import is_wide
 
-_STRIP = 256
+_STRIP = 64
+_MOST_TRIED = 8
 _MOST_BUFFERS = 64
 _RECOMPUTED = (arith.ConstantOp, arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.IndexCastOp)
 
@@ -42,7 +43,20 @@ def _closure(seeds: Iterable[_Node], edges: _Edges) -> set[_Node]:
     return reached
 
 
-class _Fission:
+class Fission:
+    @staticmethod
+    def of(loop: scf.ForOp, fastmath: bool) -> "Fission | None":
+        """None if there is nothing to take out."""
+        functions = [op for op in loop.body.ops if has_inline_form(op, fastmath)]
+        if not functions or constant_value(loop.step) != 1 or not is_wide(loop.step):
+            return None
+        fission = Fission(loop)
+        if not fission._analyse():
+            return None
+        fission._divide(functions)
+        scalars = all(fits_a_lane(value.type) for value in fission._crossing())
+        return fission if fission.freed and len(fission.phases) > 1 and scalars else None
+
     def __init__(self, loop: scf.ForOp):
         self.loop = loop
         self.body = loop.body.block
@@ -53,6 +67,9 @@ class _Fission:
         self.needs: _Edges = defaultdict(list)
         self.feeds: _Edges = defaultdict(list)
         self.sequential: set[_Node] = set()
+        self.phases: list[set[_Node]] = []
+        self.freed = 0
+        """How many elementary functions end up in loops without a recurrence or an inner loop."""
 
     def _node(self, value: SSAValue) -> _Node | None:
         owner = value.owner
@@ -64,7 +81,7 @@ class _Fission:
         self.feeds[source].append(target)
         self.needs[target].append(source)
 
-    def analyse(self) -> bool:
+    def _analyse(self) -> bool:
         touching: dict[Buffer, list[Operation]] = {}
         written: set[Buffer] = set()
         for op in self.ops:
@@ -99,20 +116,35 @@ class _Fission:
                 self.sequential.add(carried)
         return True
 
-    def phases(self, functions: Sequence[Operation]) -> list[set[_Node]]:
-        needed = _closure(self.sequential, self.needs)
+    def _later(self, functions: Sequence[Operation]) -> set[_Node]:
+        """The recurrences and inner loops that wait for a function which waits for other ones."""
         fed = _closure(self.sequential, self.feeds)
-        after = _closure((op for op in functions if op not in needed), self.feeds)
+        for function in functions:
+            if function in fed:
+                later = _closure(self.sequential & _closure([function], self.feeds), self.feeds)
+                if later and function not in later:
+                    return later
+        return set()
+
+    def _divide(self, functions: Sequence[Operation]) -> None:
+        later = self._later(functions[:_MOST_TRIED])
+        needed = _closure(self.sequential - later, self.needs)
+        fed = _closure(self.sequential, self.feeds)
+        after = _closure((op for op in functions if op not in needed), self.feeds) - later
         before = _closure((op for op in functions if op not in fed | after), self.needs)
         for op in reversed(self.ops):
-            if op not in needed and self.feeds[op] and after.issuperset(self.feeds[op]):
-                after.add(op)
-        after -= before
-        middle = {*self.ops, *self.carried} - before - after - self.recomputed
-        return [phase for phase in (before, middle, after) if phase]
+            users = set(self.feeds[op])
+            if users and op not in needed and op not in later:
+                if later >= users and op not in after:
+                    later.add(op)
+                elif users - later <= after and users - later:
+                    after.add(op)
+        middle = {*self.ops, *self.carried} - before - after - later - self.recomputed
+        self.phases = [phase for phase in (before, middle, after, later) if phase]
+        self.freed = sum(op in before or op in after for op in functions)
 
-    def crossing(self, phases: Sequence[set[_Node]]) -> list[SSAValue]:
-        phase_of = {node: number for number, phase in enumerate(phases) for node in phase}
+    def _crossing(self) -> list[SSAValue]:
+        phase_of = {node: number for number, phase in enumerate(self.phases) for node in phase}
         needs = [(op, value) for op in self.ops for value in self.inputs[op]]
         return list(
             dict.fromkeys(
@@ -122,14 +154,17 @@ class _Fission:
             )
         )
 
-    def rewrite(self, phases: Sequence[set[_Node]], crossing: Sequence[SSAValue]) -> scf.ForOp:
+    def rewrite(self) -> scf.ForOp:
+        """Gives the loop over strips that replaces the original."""
         loop, emit = self.loop, Emitter.before(self.loop)
-        buffers = {v: emit.value(memref.AllocOp.get(v.type, shape=[_STRIP])) for v in crossing}
+        buffers = {
+            v: emit.value(memref.AllocOp.get(v.type, shape=[_STRIP])) for v in self._crossing()
+        }
 
         def strip(emit: Emitter, start: SSAValue, initial: Sequence[SSAValue]) -> list[SSAValue]:
             stop = (emit(loop.ub) - start).apply(arith.MinSIOp, _STRIP) + start
             state: dict[SSAValue, SSAValue] = dict(zip(self.carried, initial))
-            for phase in phases:
+            for phase in self.phases:
                 self._phase(emit, phase, (start, stop.value), state, buffers)
             return list(state.values())
 
@@ -167,17 +202,3 @@ class _Fission:
             return [values[following[carried]] for carried in own]
 
         state.update(zip(own, emit.loop(*bounds, body, [state[c] for c in own]).results))
-
-
-def split_off_functions(loop: scf.ForOp, fastmath: bool) -> scf.ForOp | None:
-    """Gives the loop over strips that replaces `loop`, if there was anything to take out."""
-    functions = [op for op in loop.body.ops if has_inline_form(op, fastmath)]
-    if not functions or constant_value(loop.step) != 1 or not is_wide(loop.step):
-        return None
-    fission = _Fission(loop)
-    if not fission.analyse() or len(phases := fission.phases(functions)) < 2:
-        return None
-    crossing = fission.crossing(phases)
-    if not all(isinstance(value.type, AnyFloat | IntegerType | IndexType) for value in crossing):
-        return None
-    return fission.rewrite(phases, crossing)

@@ -18,14 +18,14 @@ from passes.vectorize.memory import add, add_to_cell
 from passes.vectorize.plan import Pattern, Plan
 
 _ROWS = 4
-_MOST_OPS = 48
+_MOST_OPS = 60
 
 
 def pays_to_jam(plan: Plan) -> bool:
     """Whether the loop is small, and holds one inner loop in which rows have a cell in common."""
     ops = list(plan.loop.body.walk())
-    nested = [op for op in ops if op.regions]
-    if len(ops) > _MOST_OPS or len(nested) != 1 or not isinstance(nested[0], scf.ForOp):
+    nested = [op for op in ops if isinstance(op, scf.ForOp)]
+    if len(ops) > _MOST_OPS or len(nested) != 1 or nested[0].parent_op() is not plan.loop:
         return False
     if plan.private or plan.reductions or (plan.trip_count or _ROWS) < _ROWS:
         return False
@@ -62,7 +62,7 @@ class _Jam:
                 self._inner_loop(emit, op)
             elif op in plan.sums:
                 self._sum(emit, op)
-            elif plan.varying.isdisjoint(op.operands):
+            elif all(plan.varying.isdisjoint(inner.operands) for inner in op.walk()):
                 self._bind(op.results, emit.insert(op.clone(self.rows[0])).results)
             else:
                 for row in self.rows:

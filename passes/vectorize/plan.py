@@ -23,7 +23,7 @@ from passes.vectorize.polynomial import Polynomial, Polynomials, is_wide
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
 
-_DIVISIONS = (
+DIVISIONS = (
     arith.DivSIOp,
     arith.DivUIOp,
     arith.RemSIOp,
@@ -31,6 +31,11 @@ _DIVISIONS = (
     arith.FloorDivSIOp,
     arith.CeilDivSIOp,
     arith.CeilDivUIOp,
+)
+_IN_STEP = (
+    *(scf.ForOp, scf.IfOp, scf.YieldOp, memref.DimOp),
+    # A loop that is planned writes to no object.
+    *(runtime.CheckOp, runtime.CheckedOp, runtime.LoadOp, runtime.LengthOp),
 )
 _TANGENT_ARITHMETIC = (tangents.AddOp, tangents.ScaleOp, tangents.StopGradientOp)
 
@@ -51,13 +56,18 @@ def is_arithmetic(op: Operation) -> bool:
     return op.dialect_name() in ("arith", "math") or isinstance(op, _TANGENT_ARITHMETIC)
 
 
-def _is_elementwise(op: Operation) -> bool:
-    if isinstance(op, _DIVISIONS):
+def runs_in_step(op: Operation) -> bool:
+    """Whether `op`, which touches no buffer, means the same if done once for several iterations."""
+    if isinstance(op, _IN_STEP):
+        return True
+    return not op.regions and (is_arithmetic(op) or is_side_effect_free(op))
+
+
+def _may_vary(op: Operation, position: int) -> bool:
+    if isinstance(op, DIVISIONS):
         # Idle lanes hold arbitrary numbers, and must not trap.
-        return (constant_value(op.rhs) or 0) > 0
-    return (
-        is_arithmetic(op) and len(op.results) == 1 and op.name not in ("math.fpowi", "math.ipowi")
-    )
+        return position == 0
+    return is_arithmetic(op) and len(op.results) == 1 and not op.name.endswith("powi")
 
 
 @dataclass(eq=False)
@@ -158,11 +168,8 @@ class Plan:
             elif isinstance(op, memref.DeallocOp):
                 if op.memref not in self.private:
                     return False
-            elif not isinstance(
-                op, scf.ForOp | scf.IfOp | scf.YieldOp | memref.DimOp | runtime.CheckOp
-            ):
-                if op.regions or not (is_arithmetic(op) or is_side_effect_free(op)):
-                    return False
+            elif not runs_in_step(op):
+                return False
         return all(
             isinstance(use.operation, memref.LoadOp | memref.DeallocOp | memref.DimOp)
             or (isinstance(use.operation, memref.StoreOp) and use.index == 1)
@@ -242,7 +249,7 @@ class Plan:
         elif isinstance(op, scf.YieldOp):
             op = op.parent_op()
         else:
-            return op.results if _is_elementwise(op) else None
+            return op.results if _may_vary(op, position) else None
         if op is self.loop:
             return ()
         if isinstance(op, scf.IfOp):

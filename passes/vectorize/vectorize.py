@@ -11,9 +11,9 @@ from xdsl.passes import ModulePass
 from ad_dialect.lanes import TUNED
 from ad_dialect.support.emit import Emitter, is_float
 from passes.vectorize.blocks import BlockedLoop
-from passes.vectorize.cost import Layout, scalar_cost, vector_cost
+from passes.vectorize.cost import Layout, fission_gain, scalar_cost, vector_cost
 from passes.vectorize.dependence import counter
-from passes.vectorize.fission import split_off_functions
+from passes.vectorize.fission import Fission
 from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
@@ -93,7 +93,8 @@ class VectorizePass(ModulePass):
                 self._vectorize(loop, layout)
             elif loop not in chosen:
                 pending += inner
-            elif restructure and (strips := split_off_functions(loop, self.fastmath)):
+            elif restructure and (fission := Fission.of(loop, self.fastmath)):
+                strips = fission.rewrite()
                 self._visit(strips, self._choose(strips), restructure=False)
             elif plan := self._plan_to_jam(loop, inner, chosen):
                 jammed = jam(plan)
@@ -128,6 +129,8 @@ class VectorizePass(ModulePass):
             if TUNED in op.attributes or not _computes(op):
                 continue
             chosen[op] = None
+            if depth > 1 and (fission := Fission.of(op, self.fastmath)):
+                costs[op] -= fission_gain(op, polynomials, fission.freed)
             plan = Plan.of(op, polynomials, self.fastmath)
             if plan is None or (layout := Layout.choose(plan, self.vector_bits)) is None:
                 continue

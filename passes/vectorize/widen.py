@@ -16,6 +16,7 @@ from passes.vectorize.lane_ops import broadcast, elementwise, reduce, select, ze
 from passes.vectorize.lanes import Lanes, Mask
 from passes.vectorize.memory import LaneMemory, mark_tuned
 from passes.vectorize.plan import Pattern, trip_count
+from passes.vectorize.sliding import Slide
 
 _MOST_OPS_COPIED = 40
 _UNROLLED_TRIPS = 8
@@ -119,19 +120,32 @@ class Widener:
         return any(a.op in plan.sums or plan.pattern(a) is Pattern.CONSECUTIVE for a in shared)
 
     def _loop_under(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> Sequence[SSAValue]:
-        lanes = self.lanes
+        lanes, count = self.lanes, len(op.results)
+        slides = Slide.all_in(lanes, op) if mask is None else []
+        stores = {slide.store.op for slide in slides}
 
         def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
-            self._bind(op.body.block.args, [counter, *carried])
-            return self._results(emit, op, op.body, mask)
+            self._bind(op.body.block.args, [counter, *carried[:count]])
+            self.withheld |= stores
+            results = self._results(emit, op, op.body, mask)
+            self.withheld -= stores
+            moved = zip(slides, carried[count:])
+            return results + [s.step(emit, held, self.terms[s.store.op]) for s, held in moved]
+
+        def finish(emit: Emitter) -> None:
+            for slide, held in zip(slides, loop.results[count:]):
+                slide.finish(emit, held)
 
         initial = [lanes.counterpart(emit, *pair) for pair in zip(op.iter_args, op.results)]
+        initial += [slide.start(emit) for slide in slides]
         start, stop, step = map(lanes.scalar, (op.lb, op.ub, op.step))
         loop = emit.loop(start, stop, body, initial, step)
         trips = trip_count(op, lanes.plan.polynomials)
         if trips is None or trips > _UNROLLED_TRIPS:
             mark_tuned(loop)
-        return loop.results
+        if slides:
+            emit.branch(emit(start) < stop, finish)
+        return loop.results[:count]
 
     def _one_branch(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
         results = emit.branch(
