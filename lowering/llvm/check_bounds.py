@@ -24,6 +24,22 @@ IN_BOUNDS = "ad.in_bounds"
 """Marks an access that needs no check."""
 
 
+_EXACT = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
+
+
+def _assume_exact(index: SSAValue) -> None:
+    """Marks the sums and products that make an index as not wrapping, so that they are affine."""
+    pending = [index]
+    while pending:
+        op = pending.pop().owner
+        if (
+            isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp)
+            and not op.overflow_flags.data
+        ):
+            op.overflow_flags = _EXACT
+            pending += op.operands
+
+
 class _Checker:
     """Emits checks before one op."""
 
@@ -34,9 +50,14 @@ class _Checker:
     def extent(self, axis: int) -> SSAValue:
         if self.shape[axis] != DYNAMIC_INDEX:
             return self.emit.index(self.shape[axis])
+        if isinstance(owner := self.buffer.owner, memref.AllocOp | memref.AllocaOp):
+            # A check is only hoisted if its limit is plainly not negative.
+            size = owner.dynamic_sizes[self.shape[:axis].count(DYNAMIC_INDEX)]
+            return self.emit(size).apply(arith.MaxSIOp, 0).value
         return self.emit.value(memref.DimOp(self.buffer, self.emit.index(axis)))
 
     def is_inside(self, index: SSAValue, axis: int) -> Expr:
+        _assume_exact(index)
         return self.emit(arith.CmpiOp(index, self.extent(axis), "ult"))
 
     def check(self, condition: Expr) -> None:
@@ -78,7 +99,8 @@ def _check_subview(op: memref.SubviewOp) -> None:
 class CheckBoundsPass(ModulePass):
     """
     Puts an `rt.check` before each load, store and subview of a memref, which traps if an index is
-    out of range. `ad-hoist` moves such checks out of counted loops.
+    out of range. `ad-hoist` moves such checks out of counted loops. The arithmetic that
+    computes an index is taken not to overflow 64 bits.
     """
 
     name = "ad-check-bounds"

@@ -61,10 +61,10 @@ def test_only_the_runtime_that_is_used_is_there(backend):
 
 
 def test_a_long_chain_of_calls_compiles(backend):
-    count = 1050
+    count, zero = 1050, "arith.constant 0 : i64"
     source = "".join(
         f"""func.func {"private" * bool(i)} @f{i}(%x: i64) -> i64 {{
-          %y = {f"func.call @f{i + 1}(%x) : (i64) -> i64" if i < count else "arith.constant 0 : i64"}
+          %y = {f"func.call @f{i + 1}(%x) : (i64) -> i64" if i < count else zero}
           %z = arith.addi %x, %y : i64
           return %z : i64
         }}"""
