@@ -115,7 +115,7 @@ def check(c: Conversion, op: rt.CheckOp) -> None:
 
 @lowers(rt.CheckedOp)
 def checked(c: Conversion, op: rt.CheckedOp) -> SSAValue:
-    result, overflow = c.b.with_overflow(op.kind.data.value, c[op.lhs], c[op.rhs])
+    result, overflow = c.b.with_overflow(str(op.kind.data), c[op.lhs], c[op.rhs])
     c.require(c.b.invert(overflow), "arithmetic overflow")
     return result
 
