@@ -60,7 +60,12 @@ class Allocate(OpRule[memref.AllocOp | memref.AllocaOp]):
         assert region is not None
         is_local = lin.activity.facts.memory(op.memref).local_allocation is op
         holds_references = lin.rules.reference(op.memref.type.element_type) is not None
-        if lin.reverse and is_local and len(region.blocks) == 1 and not holds_references:
+        if (
+            lin.reverse
+            and is_local
+            and region.first_block is region.last_block
+            and not holds_references
+        ):
             # The forward sweep never touches this shadow, so the reverse sweep allocates it.
             lin.backward_only[allocation] = lambda emit, copy: clear_buffer(emit, copy.results[0])
             lin.in_reverse(lambda tr: _free(tr.emit, shadow))

@@ -1,0 +1,122 @@
+"""
+Shows that the random programs find faults: plants each in a copy of the source, and runs them.
+
+    python -m tests.random_programs.planted_faults
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = ("ad_dialect", "sil_dialect", "passes", "lowering", "silad", "tests")
+
+# What goes wrong, the language that must notice, the file, and the text before and after.
+FAULTS = [
+    (
+        "a wrong sign",
+        "mlir",
+        "passes/rules/arith.py",
+        "-result * reciprocal",
+        "result * reciprocal",
+    ),
+    (
+        "a store keeps its adjoint",
+        "mlir",
+        "passes/engine/simple_rules.py",
+        "tr.emit.insert(clear)",
+        "clear.erase()",
+    ),
+    (
+        "overwritten memory is read again",
+        "mlir",
+        "passes/engine/overwrites.py",
+        "if self._is_written(access, start, len(self._start)):",
+        "if False:",
+    ),
+    (
+        "a select of buffers takes the wrong shadow",
+        "mlir",
+        "passes/rules/arith.py",
+        "lin.copy_of(op, lin.primal, [1, 2]).results[0]",
+        "lin.tangent(op.lhs)",
+    ),
+    (
+        "a recurrence is reversed forwards",
+        "mlir",
+        "passes/rules/scf/counted_loops.py",
+        "if forwards:",
+        "if True:",
+    ),
+    (
+        "a strided loop loses its last trip",
+        "mlir",
+        "passes/rules/scf/iteration_cells.py",
+        "round_up=True",
+        "round_up=False",
+    ),
+    (
+        "a join forgets its edge",
+        "mlir",
+        "passes/rules/scf/graphs.py",
+        ".constant(tag, i32)",
+        ".constant(0, i32)",
+    ),
+    (
+        "a callee's writes do not make its call active",
+        "mlir",
+        "passes/engine/activity.py",
+        "effects.append(call.op)",
+        "pass",
+    ),
+    (
+        "a buffer is sunk although it is read first",
+        "mlir",
+        "passes/derive/scratch_buffers.py",
+        "if _overwrites_first(inside[first], allocation, first) else found",
+        "",
+    ),
+    (
+        "a local shadow leaks",
+        "mlir",
+        "passes/rules/memref.py",
+        "lin.in_reverse(lambda tr: _free(tr.emit, shadow))",
+        "pass",
+    ),
+    (
+        "copying an array drops its tangents",
+        "swift",
+        "passes/rules/rt.py",
+        "facts.flow(op.source, op.target)",
+        "pass",
+    ),
+]
+
+
+def is_caught(language, file, before, after):
+    with tempfile.TemporaryDirectory() as folder:
+        for package in PACKAGES:
+            shutil.copytree(ROOT / package, Path(folder, package))
+        text = (ROOT / file).read_text()
+        assert before in text, f"{file} no longer has {before!r}"
+        Path(folder, file).write_text(text.replace(before, after))
+        command = [sys.executable, "-m", "tests.random_programs", language, "1000", "--no-shrink"]
+        environment = {**os.environ, "PYTHONPATH": folder}
+        run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    return "a failure among" in run.stdout, run.stdout.count("in a row") + 1
+
+
+def main():
+    missed = 0
+    for name, *fault in FAULTS:
+        caught, batch = is_caught(*fault)
+        print(f"{name}: " + (f"caught in batch {batch}" if caught else "MISSED"), flush=True)
+        missed += not caught
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
