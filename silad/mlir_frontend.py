@@ -27,6 +27,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
+from silad.mlir_syntax.literals import HexadecimalFloats
 from silad.mlir_syntax.table import reader_of
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ class _CustomSyntax:
         return self.name.partition(".")[0]
 
 
-class _LocatingParser(Parser):
+class _LocatingParser(Parser, HexadecimalFloats):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
         super().__init__(ctx, text, name)
         self.starts: list[tuple[Operation, int]] = []

@@ -4,7 +4,7 @@ import json
 import math
 from argparse import Namespace
 from dataclasses import asdict
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -25,8 +25,7 @@ def _plain(value: Any, strict: bool) -> Any:
 
     def leaf(item: Any) -> Any:
         if isinstance(item, np.ndarray | np.generic):
-            numbers: Any = item
-            return _plain(numbers.tolist(), strict)
+            return _plain(cast(Any, item).tolist(), strict)
         if isinstance(item, complex):
             return _plain([item.real, item.imag], strict)
         is_special = isinstance(item, float) and not math.isfinite(item)

@@ -26,7 +26,7 @@ from silad.compiler.writes import written_arguments
 
 
 def _scalar(type: Attribute) -> Scalar | None:
-    if isinstance(type, IntegerType):
+    if isa(type, IntegerType):
         scalar = Scalar(f"i{type.bitwidth}", type.signedness.data == Signedness.UNSIGNED)
     else:
         scalar = Scalar(str(type))

@@ -149,3 +149,18 @@ def test_syntax_that_xdsl_lacks():
     )["f"]
     got = np.hstack(f([5.0, 7.0], 1, [4.0, -1.0]))
     np.testing.assert_allclose(got, [31, 5, 4, math.sin(-1), 7, 27])
+
+
+def test_floats_written_as_bits():
+    f = silad.loads(
+        """
+        func.func @f() -> (tensor<2xf64>, tensor<f32>, tensor<1xcomplex<f32>>) {
+          %a = arith.constant dense<[0xFFF0000000000000, 2.0]> : tensor<2xf64>
+          %b = arith.constant dense<0x7F800000> : tensor<f32>
+          %c = arith.constant dense<(0x3F800000, 0x40000000)> : tensor<1xcomplex<f32>>
+          return %a, %b, %c : tensor<2xf64>, tensor<f32>, tensor<1xcomplex<f32>>
+        }
+        """,
+        "mlir",
+    )["f"]
+    assert np.hstack(f()).tolist() == [-math.inf, 2, math.inf, 1 + 2j]
