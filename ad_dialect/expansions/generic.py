@@ -54,6 +54,11 @@ def plain_loops(map: AffineMap) -> set[int]:
     return {expr.position for expr in map.results if isinstance(expr, AffineDimExpr)}
 
 
+def once_each(map: AffineMap) -> bool:
+    """Whether the loops visit every element exactly once."""
+    return map.is_projected_permutation() and len(map.results) == map.num_dims
+
+
 def accesses(op: linalg.GenericOp) -> tuple[list[Access], list[Access]]:
     """The inputs and the outputs."""
     found = [Access(array, map.data) for array, map in zip(op.operands, op.indexing_maps)]

@@ -158,3 +158,19 @@ def loop_nest(
         carried,
         step,
     ).results
+
+
+def copy_into(emit: Emitter, source: SSAValue, target: SSAValue) -> SSAValue:
+    """Copies in loops, so that either side may be a tensor or a memref. Gives the filled target."""
+
+    def move(emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]):
+        updated = write(emit, read(emit, source, indices), (*carried, target)[0], indices)
+        return [updated] if carried else []
+
+    ranges = up_to(emit, extents(emit, source))
+    return (*loop_nest(emit, ranges, move, [target] if is_tensor(target) else []), target)[0]
+
+
+def converted(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:
+    """A new tensor or heap buffer with the contents of another."""
+    return copy_into(emit, source, allocate(emit, type, extents(emit, source)))

@@ -6,14 +6,14 @@ xDSL's `convert-linalg-to-loops` takes only memrefs, and keeps the loops in the 
 
 from collections.abc import Sequence
 
-from xdsl.dialects import cf
+from xdsl.dialects import cf, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.traits import is_side_effect_free
 
-from ad_dialect.expansions.generic import Access, accesses, plain_loops, trip_counts
+from ad_dialect.expansions.generic import Access, accesses, once_each, plain_loops, trip_counts
 from ad_dialect.expansions.indexing import (
     element_of,
     evaluate,
@@ -30,6 +30,14 @@ from ad_dialect.expansions.table import Replacement
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
 
+_VIEWS = (
+    memref.CastOp,
+    memref.CollapseShapeOp,
+    memref.ExpandShapeOp,
+    memref.ReinterpretCastOp,
+    memref.SubviewOp,
+    memref.ViewOp,
+)
 _MISMATCH = "the shapes of the operands do not agree"
 
 
@@ -47,6 +55,30 @@ def body_at(
     return [copies.get(value, value) for value in terminator(body).operands]
 
 
+def _underlying(buffer: SSAValue) -> SSAValue:
+    while isinstance(view := buffer.owner, _VIEWS):
+        buffer = view.operands[0]
+    return buffer
+
+
+def reads_its_own_writes(op: linalg.GenericOp) -> bool:
+    """Whether an output buffer visibly overlaps another operand, other than point for point."""
+    inputs, outputs = accesses(op)
+    return not op.results and any(
+        _underlying(other.array) is _underlying(output.array)
+        and not (other in inputs and other == output and once_each(output.map))
+        for index, output in enumerate(outputs)
+        for other in (*inputs, *outputs[:index])
+    )
+
+
+def _is_order_free(op: linalg.GenericOp) -> bool:
+    return not reads_its_own_writes(op) and all(
+        isinstance(inner, linalg.IndexOp | linalg.YieldOp) or is_side_effect_free(inner)
+        for inner in op.body.block.ops
+    )
+
+
 def _loop_order(op: linalg.GenericOp) -> list[int]:
     """
     The loop that walks memory with the shortest steps goes innermost. Loops that revisit an element
@@ -54,13 +86,8 @@ def _loop_order(op: linalg.GenericOp) -> list[int]:
     """
     inputs, outputs = accesses(op)
     loops = range(op.get_num_loops())
-    if not loops or not all(
-        isinstance(inner, linalg.IndexOp | linalg.YieldOp)
-        or inner.name == "memref.load"
-        or is_side_effect_free(inner)
-        for inner in op.body.block.ops
-    ):
-        return list(loops)
+    if not loops:
+        return []
     free = [d for d in loops if all(d in plain_loops(output.map) for output in outputs)]
     ordered = [d for d in loops if d not in free]
 
@@ -95,11 +122,12 @@ def to_loops(op: linalg.GenericOp, emit: Emitter) -> Replacement:
     inputs, outputs = accesses(op)
     counts = trip_counts(emit, [*inputs, *outputs])
     _check_shapes(emit, [*inputs, *outputs], counts)
-    order = _loop_order(op)
+    is_free = _is_order_free(op)
+    order = _loop_order(op) if is_free else list(range(len(counts)))
     ranges = up_to(emit, (counts[loop] for loop in order))
     # The innermost loops that no output depends on carry the outputs' elements in registers.
     outer = len(order)
-    while outer and not any(order[outer - 1] in output.map.used_dims() for output in outputs):
+    while is_free and outer and all(order[outer - 1] in map.unused_dims() for _, map in outputs):
         outer -= 1
     arguments = op.body.block.args
 

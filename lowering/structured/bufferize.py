@@ -23,7 +23,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.expansions.generic import GENERIC_OPS, accesses
+from ad_dialect.expansions.generic import GENERIC_OPS, accesses, once_each
 from ad_dialect.expansions.indexing import (
     allocate,
     as_values,
@@ -174,13 +174,14 @@ def _generic(op: linalg.GenericOp, site: _Site) -> Replacement:
     buffers: list[SSAValue] = []
     for output, old in zip(outputs, op.body.block.args[len(inputs) :]):
         array, map = output
-        once_each = map.is_projected_permutation() and len(map.results) == map.num_dims
         # It may be an input too, if each element is read just before it is written.
-        in_step = all(once_each and at == map for other, at in inputs if other is array)
+        in_step = all(once_each(map) and at == map for other, at in inputs if other is array)
         if in_step and site.can_take(array):
             buffers.append(site.take(array))
         else:
-            buffers.append(site.fresh(array) if once_each and not old.uses else site.copy(array))
+            buffers.append(
+                site.fresh(array) if once_each(map) and not old.uses else site.copy(array)
+            )
     body = Rewriter.move_region_contents_to_new_regions(op.body)
     site.emit.insert(
         linalg.GenericOp(op.inputs, buffers, body, op.indexing_maps, list(op.iterator_types))

@@ -7,6 +7,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import tangents
 from ad_dialect.expansions.affine import AFFINE
+from ad_dialect.expansions.bufferization import BUFFERIZATION
 from ad_dialect.expansions.complex import COMPLEX
 from ad_dialect.expansions.generic import GENERALIZE, elementwise
 from ad_dialect.expansions.indexing import allocate, element_of, is_tensor, shape_of
@@ -17,7 +18,7 @@ from ad_dialect.expansions.tensor import TENSOR
 from ad_dialect.expansions.vector import VECTOR
 from ad_dialect.support.emit import Emitter
 
-_ALL = Expansions(AFFINE | PARALLEL | GENERALIZE | TENSOR | VECTOR | COMPLEX)
+_ALL = Expansions(AFFINE | PARALLEL | GENERALIZE | TENSOR | VECTOR | COMPLEX | BUFFERIZATION)
 _FILLED_FROM = 256
 
 

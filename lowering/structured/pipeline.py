@@ -28,7 +28,9 @@ def _types(function: func.FuncOp) -> list[Attribute]:
 
 def _is_structured(function: func.FuncOp) -> bool:
     for op in function.walk():
-        if op.name.startswith(("affine.", "linalg.")) or isinstance(op, scf.ParallelOp):
+        if op.name.startswith(("affine.", "bufferization.", "linalg.")) or isinstance(
+            op, scf.ParallelOp
+        ):
             return True
     return any(
         isinstance(type.element_type if isa(type, MemRefType) else type, _SHAPED)

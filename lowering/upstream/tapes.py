@@ -1,21 +1,15 @@
-"""The ops on tapes, as operations on their storage."""
+"""
+The ops on tapes, as operations on their storage.
 
-from collections.abc import Sequence
+A tensor is stored as a buffer, and copied in loops: `bufferization` differs between MLIR versions.
+"""
 
 from xdsl.dialects.builtin import MemRefType, TensorType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.expansions.indexing import (
-    allocate,
-    extents,
-    is_tensor,
-    loop_nest,
-    read,
-    up_to,
-    write,
-)
+from ad_dialect.expansions.indexing import converted
 from ad_dialect.expansions.table import Expansions, Replacement
 from ad_dialect.support.emit import Emitter
 from lowering.upstream.storage import TAPE, Storage
@@ -25,25 +19,13 @@ def storage_type(type: Attribute) -> Attribute:
     return TAPE if isinstance(type, tape.TapeType) else type
 
 
-def _converted(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:
-    """Copies a tensor to a buffer, or back. Shorter ways differ between MLIR versions."""
-    sizes = extents(emit, source)
-    copy = allocate(emit, type, sizes)
-
-    def move(emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]):
-        updated = write(emit, read(emit, source, indices), (*carried, copy)[0], indices)
-        return [updated] if carried else []
-
-    return (*loop_nest(emit, up_to(emit, sizes), move, [copy] if is_tensor(copy) else []), copy)[0]
-
-
 def tape_expansions(storage: Storage) -> Expansions:
     table = Expansions()
 
     def write_cell(op: tape.WriteOp, emit: Emitter) -> Replacement:
         value = op.value
         if isa(value.type, TensorType):
-            value = _converted(emit, value, MemRefType(value.type.element_type, value.type.shape))
+            value = converted(emit, value, MemRefType(value.type.element_type, value.type.shape))
             storage.own(emit, op.tape, value)
         storage.write(emit, op.tape, emit(op.base) + op.offset, value)
         return ()
@@ -53,7 +35,7 @@ def tape_expansions(storage: Storage) -> Expansions:
         if not isa(type, TensorType):
             return [storage.read(emit, op.tape, cell, type)]
         buffer = storage.read(emit, op.tape, cell, MemRefType(type.element_type, type.shape))
-        return [_converted(emit, buffer.value, type)]
+        return [converted(emit, buffer.value, type)]
 
     table[tape.WriteOp] = write_cell
     table[tape.ReadOp] = read_cell

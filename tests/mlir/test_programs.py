@@ -100,6 +100,16 @@ def buffers_in_a_loop(w, x):
     return x[1]
 
 
+@case("linalg", 5)
+def overlapping(x):
+    return x.prod()
+
+
+@case("tensor", 3)
+def through_buffers(x):
+    return x * np.sin(x)
+
+
 @case("tensor", (3, 4))
 def slices(a):
     b = a.copy()

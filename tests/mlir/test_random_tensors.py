@@ -78,7 +78,8 @@ class Program:
 
     def structured(self, result, maps, iterator, inputs, outputs, body, types):
         self.emit(
-            f'{result} = linalg.generic {{indexing_maps = [{maps}], iterator_types = ["{iterator}"]}}'
+            f"{result} = linalg.generic"
+            f' {{indexing_maps = [{maps}], iterator_types = ["{iterator}"]}}'
             f" ins({inputs} : {self.type}) outs({outputs} : {types}) {{ {body} }} -> {types}",
             None,
         )

@@ -18,6 +18,7 @@ from ad_dialect.expansions.generic import (
     Access,
     bound_sources,
     fill,
+    once_each,
     plain_loops,
     pointwise,
     projection,
@@ -44,7 +45,6 @@ from passes.rules.linalg.structure import (
     Workshop,
     copy_buffer,
     is_array,
-    once_each,
     operands_of,
 )
 from passes.rules.tensor import primal_extents, running_adjoint

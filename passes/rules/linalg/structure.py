@@ -8,9 +8,8 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
-from xdsl.ir.affine import AffineMap
 
-from ad_dialect.expansions.generic import Access, Body, accesses, generic, plain_loops
+from ad_dialect.expansions.generic import Access, Body, accesses, generic, once_each, plain_loops
 from ad_dialect.expansions.indexing import allocate, element_of, extents, is_tensor, shape_of
 from ad_dialect.expansions.table import inline
 from ad_dialect.support.emit import Emitter, constant_value, ssa
@@ -45,10 +44,6 @@ class Operand(NamedTuple):
     @property
     def array(self) -> SSAValue:
         return self.access.array
-
-
-def once_each(map: AffineMap) -> bool:
-    return map.is_projected_permutation() and len(map.results) == map.num_dims
 
 
 def _is_sum(running: SSAValue, output: int) -> bool:

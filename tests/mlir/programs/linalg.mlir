@@ -174,3 +174,13 @@ func.func @buffers_in_a_loop(%w: memref<?x?xf64>, %x: memref<?xf64>) -> f64 {
   %r = memref.load %x[%c1] : memref<?xf64>
   return %r : f64
 }
+
+// Each element is written just before the next step reads it.
+func.func @overlapping(%x: memref<5xf64>) -> f64 {
+  %c4 = arith.constant 4 : index
+  %front = memref.subview %x[0] [4] [1] : memref<5xf64> to memref<4xf64, strided<[1]>>
+  %back = memref.subview %x[1] [4] [1] : memref<5xf64> to memref<4xf64, strided<[1], offset: 1>>
+  linalg.mul ins(%front, %back : memref<4xf64, strided<[1]>>, memref<4xf64, strided<[1], offset: 1>>) outs(%back : memref<4xf64, strided<[1], offset: 1>>)
+  %r = memref.load %x[%c4] : memref<5xf64>
+  return %r : f64
+}

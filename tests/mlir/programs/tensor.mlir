@@ -157,3 +157,14 @@ func.func @recursive(%a: tensor<?xf64>) -> f64 {
   }
   return %r : f64
 }
+
+func.func @through_buffers(%x: memref<?xf64>) -> tensor<?xf64> {
+  %copy = bufferization.clone %x : memref<?xf64> to memref<?xf64>
+  %before = bufferization.to_tensor %copy restrict : memref<?xf64> to tensor<?xf64>
+  %sines = math.sin %before : tensor<?xf64>
+  bufferization.materialize_in_destination %sines in writable %x : (tensor<?xf64>, memref<?xf64>) -> ()
+  %after = bufferization.to_tensor %x restrict : memref<?xf64> to tensor<?xf64>
+  %r = arith.mulf %before, %after : tensor<?xf64>
+  memref.dealloc %copy : memref<?xf64>
+  return %r : tensor<?xf64>
+}
