@@ -162,6 +162,12 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
             return max(least, low), min(greatest, high)
     elif type(op) is arith.IndexCastOp and width(op.operands[0].type) <= width(value.type):
         return bounds(op.operands[0], depth - 1)
+    elif type(op) is arith.MaxSIOp or type(op) is arith.MinSIOp:
+        pick = max if type(op) is arith.MaxSIOp else min
+        a, b = (bounds(operand, depth - 1) for operand in op.operands)
+        return pick(a[0], b[0]), pick(a[1], b[1])
+    elif type(op) is arith.MinUIOp and (most := integer(op.operands[1]) or -1) > 0:
+        return 0, most
     elif type(op) is arith.ExtUIOp:
         return 0, (1 << width(op.operands[0].type)) - 1
     return low, high
