@@ -1,15 +1,17 @@
 """Replaces a loop by one over blocks of its iterations."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from itertools import islice
 
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
 from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
-from ad_dialect.support.emit import Emitter
+from ad_dialect.support.emit import Emitter, Expr
+from passes.vectorize.cost import Layout
 from passes.vectorize.deferred import deferred_sums
-from passes.vectorize.dependence import counter
+from passes.vectorize.dependence import counter, is_inside
 from passes.vectorize.lane_ops import (
     broadcast,
     compare,
@@ -21,8 +23,18 @@ from passes.vectorize.lane_ops import (
 )
 from passes.vectorize.lanes import Lanes, Mask
 from passes.vectorize.memory import LaneMemory, mark_tuned
-from passes.vectorize.plan import Plan
+from passes.vectorize.plan import Pattern, Plan
 from passes.vectorize.widen import Widener
+
+_WORTH_ALIGNING = 128
+
+
+def renumber(loop: scf.ForOp, iteration: Callable[[Expr], Expr]) -> None:
+    """Has the loop run `iteration(k)` where its counter is `k`."""
+    uses = list(counter(loop).uses)
+    new = iteration(Emitter.before(loop).at_start(loop.body.block)(counter(loop)))
+    for use in uses:
+        use.operation.operands[use.index] = new.value
 
 
 class BlockedLoop:
@@ -31,9 +43,12 @@ class BlockedLoop:
     branch at each access of shared memory, but needs no second copy of the body.
     """
 
-    def __init__(self, plan: Plan, count: int, masked: bool):
+    def __init__(self, plan: Plan, layout: Layout):
+        count, masked = layout.lanes, layout.masked
         self.plan = plan
         self.count = count
+        self.width = count // layout.registers
+        self.start: SSAValue = plan.loop.lb
         self.exact = plan.trip_count is not None and plan.trip_count % count == 0
         self.masked = masked and not self.exact
         self.lanes = Lanes(plan, count)
@@ -45,6 +60,8 @@ class BlockedLoop:
         loop, stride = self.plan.loop, self.count * self.plan.step
         emit = Emitter.before(loop)
         span = emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
+        if (head := self._head(emit, span)) is not None:
+            span, self.start = span - head, (head + loop.lb).value
         if not self.masked:
             span = span / stride * stride
         blocks = emit.loop(
@@ -55,9 +72,9 @@ class BlockedLoop:
             span.like(stride),
         )
         mark_tuned(blocks)
-        end = (span + loop.lb).value
+        end = (span + self.start).value
         self.lanes.scalars[counter(loop)] = end
-        if self.deferred:
+        if any(group.registers for group in self.deferred):
             emit.branch(span > 0, lambda emit: self._finish_deferred(emit, blocks.results))
         results = [
             partial if ordered else reduce(emit, chain.kind, partial, start)
@@ -68,8 +85,36 @@ class BlockedLoop:
         if self.masked or self.exact:
             Rewriter.replace_op(loop, [], results)
         else:
-            loop.operands = [end, loop.ub, loop.step, *results]
+            loop.operands = [(span + loop.lb).value, loop.ub, loop.step, *results]
             mark_tuned(loop)
+            if head is not None:
+                renumber(loop, lambda k: (k < end).select(k - span, k))
+
+    def _head(self, emit: Emitter, span: Expr) -> Expr | None:
+        """
+        How many iterations to leave out at the start, so that most stores are aligned, as buffers
+        are. The scalar loop runs them with those that are left at the end.
+        """
+        plan, polynomials = self.plan, self.plan.polynomials
+        if self.masked or self.exact or plan.is_ordered or plan.step != 1:
+            return None
+        induction = counter(plan.loop)
+        places = Counter(
+            polynomials[access.indices[0]]
+            for access in plan.accesses.values()
+            if access.stored and len(access.indices) == 1 and not access.on_tape
+            if plan.pattern(access) is Pattern.CONSECUTIVE
+        )
+        for place, _ in places.most_common(1):
+            if any(
+                is_inside(v, plan.loop) for v in polynomials.values(place) if v is not induction
+            ):
+                return None
+            first = place - polynomials[induction] + polynomials[plan.loop.lb]
+            if first.constant is None or first.constant % self.width:
+                gap = emit(polynomials.emit(emit, first * -1)) & (self.width - 1)
+                return (span >= _WORTH_ALIGNING).select(emit.index_cast(gap, span.type), 0)
+        return None
 
     def _initial(self, emit: Emitter) -> list[SSAValue]:
         initial: list[SSAValue] = []
@@ -105,7 +150,7 @@ class BlockedLoop:
     ) -> list[SSAValue]:
         plan, lanes = self.plan, self.lanes
         induction, *arguments = plan.loop.body.block.args
-        lanes.scalars[induction] = (emit(offset) + plan.loop.lb).value
+        lanes.scalars[induction] = (emit(offset) + self.start).value
         lanes.vectors.update(zip(arguments, carried))
         mask = self._mask(emit, offset, span) if self.masked else None
         withheld = {store.op for group in self.deferred for store in group.stores}

@@ -9,10 +9,9 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ad_dialect.lanes import TUNED
-from ad_dialect.support.emit import Emitter, is_float
-from passes.vectorize.blocks import BlockedLoop
+from ad_dialect.support.emit import Emitter, constant_value, is_float
+from passes.vectorize.blocks import BlockedLoop, renumber
 from passes.vectorize.cost import Layout, fission_gain, scalar_cost, vector_cost
-from passes.vectorize.dependence import counter
 from passes.vectorize.fission import Fission
 from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
@@ -42,14 +41,11 @@ def _outermost_loops(root: Operation) -> list[scf.ForOp]:
 
 def _turn_round(loop: scf.ForOp) -> None:
     """Runs the iterations of `loop` from the last to the first."""
-    outside, inside = Emitter.before(loop), Emitter.before(loop).at_start(loop.body.block)
-    uses = list(counter(loop).uses)
-    reach = outside(loop.ub) - loop.lb - 1
-    if Polynomials()[loop.step].constant != 1:
+    reach = Emitter.before(loop)(loop.ub) - loop.lb - 1
+    if constant_value(loop.step) != 1:
         reach = reach / loop.step * loop.step
-    mirrored = inside(reach + loop.lb + loop.lb) - counter(loop)
-    for use in uses:
-        use.operation.operands[use.index] = mirrored.value
+    ends = (reach + loop.lb + loop.lb).value
+    renumber(loop, lambda k: k.like(ends) - k)
 
 
 def _computes(loop: scf.ForOp) -> bool:
@@ -150,4 +146,4 @@ class VectorizePass(ModulePass):
                 pack.apply(plan)
             plan = Plan.of(loop, Polynomials(), self.fastmath)
         if plan is not None:
-            BlockedLoop(plan, layout.lanes, layout.masked).replace()
+            BlockedLoop(plan, layout).replace()
