@@ -239,14 +239,3 @@ def effects_of(op: Operation, summaries: Mapping[str, Summary]) -> Effects:
     for inner in nested_ops(op.regions):
         effects.add(inner, summaries)
     return effects
-
-
-def copied_on_write(op: Operation | object) -> SSAValue | None:
-    """If this is an `scf.if` that only replaces a shared object by an equal copy, that object."""
-    if type(op) is not scf.IfOp or len(op.results) != 1:
-        return None
-    test, kept = op.operands[0].owner, op.true_region.block.first_op
-    if type(test) is not rt.IsUniqueOp or "copy_on_write" not in test.attributes:
-        return None
-    keeps = type(kept) is scf.YieldOp and kept.operands[0] is test.object
-    return test.object if keeps else None

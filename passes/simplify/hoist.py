@@ -33,7 +33,8 @@ from passes.simplify.effects import (
     stored_value,
 )
 from passes.simplify.end_points import EndPoints
-from passes.simplify.hoist_unique import hoist_uniqueness
+from passes.simplify.fold import fold
+from passes.simplify.hoist_copies import hoist_copies
 from passes.simplify.loop_entry import LoopEntry
 from passes.simplify.program import Program
 from passes.simplify.promote_memory import promote_memory
@@ -220,17 +221,17 @@ def hoist_from_tests(function: func.FuncOp, program: Program) -> bool:
     return sum(_Hoisting(loop, program, aliases).changed for loop in reversed(loops)) > 0
 
 
-def hoist(function: func.FuncOp, program: Program) -> bool:
-    """Tells whether anything changed."""
+def hoist(function: func.FuncOp, program: Program) -> None:
+    if hoist_copies(function, program):
+        fold(function, program)
     loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
-    changed = sum(map(hoist_uniqueness, loops)) > 0
-    aliases, uses_registers = program.aliases(function), False
+    aliases, changed, uses_registers = program.aliases(function), False, False
     for loop in loops:
-        if loop.parent is not None:
-            hoisting = _Hoisting(loop, program, aliases)
-            uses_registers |= hoisting.use_registers()
-            changed |= hoisting.changed
-    return (uses_registers and promote_memory(function, program)) or changed
+        hoisting = _Hoisting(loop, program, aliases)
+        uses_registers |= hoisting.use_registers()
+        changed |= hoisting.changed
+    if (uses_registers and promote_memory(function, program)) or changed:
+        fold(function, program)
 
 
 @dataclass(frozen=True)

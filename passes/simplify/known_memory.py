@@ -2,13 +2,33 @@
 
 from collections.abc import Collection, Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from passes.simplify.aliasing import Aliases
 from passes.simplify.effects import Place
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""
+
+
+class UnreadStores:
+    """The stores of one block that nothing has seen yet, each with what its cell held before."""
+
+    def __init__(self, aliases: Aliases):
+        self._aliases = aliases
+        self.stores: dict[Place, tuple[Operation, SSAValue | None]] = {}
+
+    def add(self, place: Place, store: Operation, old: SSAValue | None) -> None:
+        self.touch([place])
+        if place.space is not None:
+            self.stores[place] = store, old
+        if len(self.stores) > _CAPACITY // 4:
+            del self.stores[next(iter(self.stores))]
+
+    def touch(self, places: Collection[Place]) -> None:
+        overlap = self._aliases.overlap
+        for cell in [cell for cell in self.stores if any(overlap(p, cell) for p in places)]:
+            del self.stores[cell]
 
 
 class KnownMemory:

@@ -10,9 +10,10 @@ from xdsl.traits import IsolatedFromAbove
 
 from ad_dialect import runtime as rt
 from ad_dialect.support.cfg import Dominance, edges_into, sort_blocks
-from ad_dialect.support.channels import forwarded, terminator
+from ad_dialect.support.channels import forwarded
 from ad_dialect.support.emit import Emitter
 from passes.simplify import regions
+from passes.simplify.copy_on_write import as_copy
 from passes.simplify.editing import (
     CONSTANTS,
     erase,
@@ -32,13 +33,12 @@ from passes.simplify.effects import (
     WRITES,
     Place,
     class_flags,
-    copied_on_write,
     effects_of,
     stored_value,
 )
 from passes.simplify.identities import RULES
 from passes.simplify.integers import signed, width
-from passes.simplify.known_memory import KnownMemory
+from passes.simplify.known_memory import KnownMemory, UnreadStores
 from passes.simplify.program import Program
 
 _CHECKS = (rt.CheckOp, cf.AssertOp)
@@ -67,6 +67,7 @@ class Numbering:
         self._seen: dict[Hashable, list[Operation]] = {}
         self._equal: dict[SSAValue, SSAValue] = {}
         """What values are known to be, in the branch being visited."""
+        self._unread = UnreadStores(self._aliases)
         self._undo: list[list[Operation] | SSAValue] = []
         self.again = False
         """Whether something changed that ops already visited could profit from."""
@@ -157,7 +158,7 @@ class Numbering:
             stack += ((child, len(self._undo)) for child in reversed(children[block]))
 
     def _visit_block(self, block: Block) -> None:
-        op = block.first_op
+        op, outer, self._unread = block.first_op, self._unread, UnreadStores(self._aliases)
         while op is not None:
             self._current, following = op, op.next_op
             if self._equal:
@@ -169,6 +170,7 @@ class Numbering:
             else:
                 self._visit_regions(op)
             op = following
+        self._unread = outer
 
     def _substitute(self, op: Operation) -> None:
         # A condition that is handed on stays itself, so that both sides hand on the same value.
@@ -208,8 +210,9 @@ class Numbering:
         if kind in STORES:
             return self._store(op, STORES[kind](op))
         flags = class_flags(kind)
-        if flags & WRITES:
+        if flags & (READS | WRITES):
             effects = effects_of(op, self._program.summaries)
+            self._unread.touch(effects.reads | effects.writes)
             self._memory.forget(effects.writes)
             flags = effects.flags
         if kind is rt.AllocOp:
@@ -241,20 +244,28 @@ class Numbering:
         known = self._memory.cells.get(place)
         if known is not None and known.type == op.results[0].type:
             return known
+        self._unread.touch([place])
         if place.space != COUNT:
             self._memory.remember(place, op.results[0])
         return None
 
     def _store(self, op: Operation, place: Place) -> None:
-        value = stored_value(op)
-        if self._memory.cells.get(place) is value:
+        value, old = stored_value(op), self._memory.cells.get(place)
+        if old is not value and (overwritten := self._unread.stores.pop(place, None)):
+            earlier, old = overwritten
+            erase(earlier)
+        self._memory.forget([place] if old is not value else ())
+        self._memory.remember(place, value)
+        if old is value:
             erase(op)
         else:
-            self._memory.forget([place])
-            self._memory.remember(place, value)
+            self._unread.add(place, op, old)
 
     def _visit_regions(self, op: Operation) -> None:
         before = self._memory
+        if self._unread.stores:
+            effects = effects_of(op, self._program.summaries)
+            self._unread.touch(effects.reads | effects.writes)
         if type(op) is scf.IfOp:
             self._visit_sides(op)
         else:
@@ -270,14 +281,13 @@ class Numbering:
 
     def _visit_sides(self, op: scf.IfOp) -> None:
         before, after = self._memory, list[KnownMemory]()
-        shared = copied_on_write(op)
+        copy = as_copy(op)
         for truth, region in zip((True, False), op.regions):
             self._memory, self._current = before.copy(), op
             self._visit_region(region, (op.operands[0], truth))
             after.append(self._memory)
         self._memory, self._current = after[0].common(after[1:]), op
-        if shared is not None and shared is terminator(op.true_region.block).operands[0]:
-            copy = op.results[0]
-            self._memory.remember(Place(COUNT, copy, ()), self.constant(True, i1))
-            if (length := before.cells.get(Place(LENGTH, shared, ()))) is not None:
-                self._memory.remember(Place(LENGTH, copy, ()), length)
+        if copy is not None:
+            self._memory.remember(Place(COUNT, op.results[0], ()), self.constant(True, i1))
+            if (length := before.cells.get(Place(LENGTH, copy.array, ()))) is not None:
+                self._memory.remember(Place(LENGTH, op.results[0], ()), length)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, scf
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
@@ -35,13 +35,12 @@ def simplify_function(function: func.FuncOp, program: Program) -> None:
     if remove_refcounts(function, program) and promote_memory(function, program):
         fold(function, program)
     # A limit such as `a.count` must leave a loop before that loop can be counted.
-    count_loops(function, program)
+    counted = count_loops(function, program)
     if hoist_from_tests(function, program):
-        count_loops(function, program)
-    if any(type(op) in (scf.ForOp, scf.WhileOp) for op in nested_ops(function.regions)):
+        counted |= count_loops(function, program)
+    if counted:
         fold(function, program)
-        if hoist(function, program):
-            fold(function, program)
+    hoist(function, program)
 
 
 def _forget_derivatives(module: ModuleOp) -> None:

@@ -3,11 +3,13 @@
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
+from ad_dialect import runtime as rt
 from ad_dialect.support.channels import channels, terminator
+from ad_dialect.support.emit import Emitter
 from passes.simplify.editing import block_of, erase, inline_block, integer, replace
 from passes.simplify.effects import is_pointer
 from passes.simplify.identities import Builder
-from passes.simplify.integers import is_scalar_integer
+from passes.simplify.integers import exact, exact_kind, is_scalar_integer, width
 
 
 def decide(op: Operation) -> Operation | None:
@@ -47,7 +49,7 @@ def forward_results(op: Operation, build: Builder) -> bool:
         if op.results:
             _forward_sides(op, build)
     elif type(op) is scf.ForOp:
-        return _forward_carried(op)
+        return _forward_carried(op) | _derive_counters(op)
     elif type(op) is scf.WhileOp:
         return _forward_through_while(op)
     return False
@@ -85,6 +87,38 @@ def _forward_carried(loop: scf.ForOp) -> bool:
             changed |= _bypass([argument, result], initial)
         elif (twin := earlier.setdefault((initial, following), [argument, result]))[1] != result:
             changed |= _bypass([argument], twin[0]) | _bypass([result], twin[1])
+    return changed
+
+
+def _derive_counters(loop: scf.ForOp) -> bool:
+    """Computes a carried integer that grows by a constant from the loop's own counter."""
+    body, (start, stop, step) = loop.body.block, loop.operands[:3]
+    changed = False
+    for (initial, following), (argument, result) in list(channels(loop)[0].columns()):
+        increment = following.owner
+        if type(increment) is not arith.AddiOp and type(increment) is not rt.CheckedOp:
+            continue
+        old, stride = increment.operands
+        if old is not argument or argument.type != start.type or integer(step) != 1:
+            continue
+        is_plain = type(increment) is arith.AddiOp and integer(stride) is not None
+        # A longer stride could overflow in the product where the sum does not.
+        is_exact = exact_kind(increment) is arith.AddiOp and integer(stride) in (1, -1)
+        if not (is_plain or is_exact) or width(start.type) < 64:
+            continue
+        after = Emitter.after(loop)
+        places = (
+            (after.at_start(body), body.args[0]),
+            (after, after.value(arith.MaxSIOp(stop, start))),
+        )
+        for value, (emit, at) in zip((argument, result), places):
+            distance = emit.value(exact(arith.SubiOp, at, start))
+            if is_exact and value.uses:
+                distance = emit.value(exact(arith.MuliOp, distance, stride))
+                total = increment.clone_without_regions({old: initial, stride: distance})
+                changed |= _bypass([value], emit.value(total))
+            elif value.uses:
+                changed |= _bypass([value], (emit(distance) * stride + initial).value)
     return changed
 
 

@@ -3,10 +3,10 @@
 import random
 
 PRELUDE = """
-func.func private @copy(%a: !rt.ref, %extra: i64) -> !rt.ref attributes {no_inline} {
+func.func private @copy(%a: !rt.ref, %capacity: i64) -> !rt.ref attributes {no_inline} {
   %c0 = arith.constant 0 : i64
-  %size = rt.size %a
-  %bytes = arith.addi %size, %extra : i64
+  %c8 = arith.constant 8 : i64
+  %bytes = arith.muli %capacity, %c8 : i64
   %n = rt.length %a
   %b = rt.alloc %bytes
   rt.copy %a[%c0] to %b[%c0], %n : f64
@@ -138,7 +138,7 @@ class Function:
         return self.compare(relation, self.integer(), self.integer())
 
     def statements(self, depth, most=3):
-        simple = [self.assign] * 3 + [self.write] * 3 + [self.count, self.share, self.append]
+        simple = [self.assign] * 3 + [self.write] * 3 + [self.count, self.share, self.append] * 2
         simple += [self.leave, self.call, self.snapshot] + [self.show] * (self.rng.random() < 0.2)
         nested = [self.loop] * 8 + [self.choose] * 3 + [self.switch, self.optional, self.tangle]
         for _ in range(self.rng.randint(1, most)):
@@ -150,24 +150,27 @@ class Function:
         self.store(total, slot, REAL)
 
     def count(self, depth):
-        self.store(self.integer(), self.pick(INT), INT)
+        slot = self.pick(INT)
+        stepped = self.checked("sadd", self.load(slot, INT), self.constant(self.rng.randint(-1, 2)))
+        self.store(self.rng.choice([stepped, self.integer()]), slot, INT)
 
     def show(self, depth):
         self.emit(f"rt.print {(text := self.value(f'rt.format {self.number()} : f64'))}")
         self.emit(f"rt.release {text}")
 
-    def unique(self, slot, extra=0):
+    def unique(self, slot, needed=None):
         array = self.load(slot, ARRAY)
         test = self.value(f"rt.is_unique {array} {{copy_on_write}}")
+        if needed:
+            size = self.value(f"arith.muli {needed}, {self.constant(8)} : i64")
+            has_room = self.compare("sle", size, self.value(f"rt.size {array}"))
+            test = self.value(f"arith.andi {has_room}, {test} : i1")
         result = self.value(f"scf.if {test} -> (!rt.ref) {{ scf.yield {array} : !rt.ref }} else {{")
-        self.emit(f"scf.yield {self.copy(array, extra)} : !rt.ref }}")
+        capacity = needed or self.value(f"rt.length {array}")
+        copy = self.value(f"func.call @copy({array}, {capacity}) : (!rt.ref, i64) -> !rt.ref")
+        self.emit(f"scf.yield {copy} : !rt.ref }}")
         self.store(result, slot, ARRAY)
         return result
-
-    def copy(self, array, extra):
-        return self.value(
-            f"func.call @copy({array}, {self.constant(extra)}) : (!rt.ref, i64) -> !rt.ref"
-        )
 
     def write(self, depth):
         number, index = self.number(), self.integer()
@@ -179,10 +182,12 @@ class Function:
 
     def append(self, depth):
         number, slot = self.number(), self.pick(ARRAY)
-        self.store(array := self.copy(self.load(slot, ARRAY), 8), slot, ARRAY)
-        length = self.value(f"rt.length {array}")
-        self.emit(f"rt.set_length {array}, {self.checked('sadd', length, self.constant(1))}")
-        self.emit(f"rt.store {number}, {array}[{self.offset(array, length)}] : f64")
+        length = self.value(f"rt.length {self.load(slot, ARRAY)}")
+        longer = self.value(f"arith.addi {length}, {self.constant(1)} : i64")
+        array = self.unique(slot, longer)
+        offset = self.value(f"arith.muli {length}, {self.constant(8)} : i64")
+        self.emit(f"rt.store {number}, {array}[{offset}] : f64")
+        self.emit(f"rt.set_length {array}, {longer}")
 
     def share(self, depth):
         array, slot = self.retained(self.load(self.pick(ARRAY), ARRAY)), self.pick(ARRAY)

@@ -164,3 +164,26 @@ func.func @index_below_length(%a: !rt.ref, %x: f64) {
 // CHECK-LABEL: @index_below_length
 // CHECK:         scf.for
 // CHECK-NEXT:      rt.store
+
+func.func @restored_cell(%m: memref<?xf64>, %k: index, %x: f64) {
+  %old = memref.load %m[%k] : memref<?xf64>
+  memref.store %x, %m[%k] : memref<?xf64>
+  memref.store %old, %m[%k] : memref<?xf64>
+  func.return
+}
+// CHECK-LABEL: @restored_cell
+// CHECK-NEXT:    func.return
+
+func.func @second_counter(%a: !rt.ref, %first: i64, %n: i64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %last = scf.for %i = %zero to %n step %one iter_args(%k = %first) -> (i64) : i64 {
+    rt.store %i, %a[%k] : i64
+    %next = arith.addi %k, %one : i64
+    scf.yield %next : i64
+  }
+  func.return
+}
+// CHECK-LABEL: @second_counter
+// CHECK:         scf.for %i = %zero to %n step %one : i64 {
+// CHECK-NEXT:      %k = arith.addi %i, %first

@@ -1,4 +1,4 @@
-// RUN: xdsl-opt %s -p ad-hoist,ad-fold | filecheck %s
+// RUN: xdsl-opt %s -p ad-hoist | filecheck %s
 
 // A load may fault, so it leaves the loop only under the loop's own condition.
 func.func @invariants(%a: !rt.ref, %b: !rt.ref, %tape: !ad.tape, %n: i64, %x: f64) {
@@ -129,3 +129,42 @@ func.func @may_overlap(%m: memref<?xf64>, %v: memref<?xf64>, %k: index, %n: inde
 // CHECK-LABEL: @may_overlap
 // CHECK:         scf.for
 // CHECK-NEXT:      memref.load %m[%k]
+
+// Room for every element is made at once, and the length is set after the loop.
+func.func private @grow(%old: !rt.ref, %size: i64) -> !rt.ref {
+  %new = rt.alloc %size
+  func.return %new : !rt.ref
+}
+func.func @append(%n: i64, %x: f64) -> !rt.ref {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %eight = arith.constant 8 : i64
+  %empty = rt.alloc %zero
+  %full = scf.for %i = %zero to %n step %one iter_args(%old = %empty) -> (!rt.ref) : i64 {
+    %length = rt.length %old
+    %longer = arith.addi %length, %one : i64
+    %needed = arith.muli %longer, %eight : i64
+    %size = rt.size %old
+    %has_room = arith.cmpi sle, %needed, %size : i64
+    %unique = rt.is_unique %old {copy_on_write}
+    %fit = arith.andi %has_room, %unique : i1
+    %new = scf.if %fit -> (!rt.ref) {
+      scf.yield %old : !rt.ref
+    } else {
+      %copy = func.call @grow(%old, %longer) : (!rt.ref, i64) -> !rt.ref
+      scf.yield %copy : !rt.ref
+    }
+    %offset = arith.muli %length, %eight : i64
+    rt.store %x, %new[%offset] : f64
+    rt.set_length %new, %longer
+    scf.yield %new : !rt.ref
+  }
+  func.return %full : !rt.ref
+}
+// CHECK-LABEL: @append
+// CHECK:         %empty = rt.alloc
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      %offset = arith.muli %i, %eight
+// CHECK-NEXT:      rt.store %x, %empty[%offset]
+// CHECK-NEXT:    }
+// CHECK-NEXT:    rt.set_length %empty
