@@ -1,6 +1,7 @@
 """Residual planning: which primal values a mirror block gets from the tape, and which it redoes."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import islice
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -11,6 +12,16 @@ from passes.engine.transpose import Transposer, defining_block
 
 _LARGEST_CUT = 1500
 """Past this many candidates, a greedy choice keeps planning linear."""
+
+_LONGEST_REDO = 12
+"""A conditional of fewer ops than this, such as a guarded load, may be run again."""
+
+
+def _used_by(op: Operation) -> Iterable[SSAValue]:
+    if not op.regions:
+        return op.operands
+    blocks = {part.parent for part in op.walk() if part is not op}
+    return [v for part in op.walk() for v in part.operands if defining_block(v) not in blocks]
 
 
 class Residuals:
@@ -43,7 +54,7 @@ class Residuals:
 
     def _inputs(self, value: SSAValue) -> list[SSAValue]:
         assert isinstance(value.owner, Operation)
-        return [operand for operand in value.owner.operands if self._is_missing(operand)]
+        return list(filter(self._is_missing, _used_by(value.owner)))
 
     def _cost(self, value: SSAValue) -> int | None:
         tr, op = self._tr, value.owner
@@ -51,7 +62,18 @@ class Residuals:
             return None
         if op in tr.lin.backward_only:
             return FREE
-        rule = tr.rules.of(op)
+        if not op.regions:
+            return self._own_cost(op)
+        if (
+            tr.rules.of(op).repeats
+            or len(parts := list(islice(op.walk(), _LONGEST_REDO))) == _LONGEST_REDO
+        ):
+            return None
+        costs = [self._own_cost(part) for part in parts[1:] if part.next_op is not None]
+        return None if None in costs else CHEAP + sum(filter(None, costs))
+
+    def _own_cost(self, op: Operation) -> int | None:
+        tr, rule = self._tr, self._tr.rules.of(op)
         if rule.cost is None or op.regions or not rule.can_repeat(op, tr):
             return None
         # A partial is computed once, whichever sweep does it.
@@ -123,13 +145,14 @@ class Residuals:
             else:
                 op = pending.pop().owner
                 assert isinstance(op, Operation)
-                known = {v: self._available[v] for v in op.operands if v in self._available}
+                known = {v: self._available[v] for v in _used_by(op) if v in self._available}
                 self.emit.location = op.location
                 copy = self.emit.insert(op.clone(known))
                 for result, again in zip(op.results, copy.results):
                     self._available.setdefault(result, again)
-                for reference in tr.rules.of(op).touches(op, tr):
-                    tr.rereads(reference)
+                for part in op.walk():
+                    for reference in tr.rules.of(part).touches(part, tr):
+                        tr.rereads(reference)
                 if (follow := tr.lin.backward_only.get(op)) is not None:
                     follow(self.emit, copy)
         return self._available.get(value, value)

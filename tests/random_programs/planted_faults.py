@@ -106,7 +106,8 @@ def is_caught(language, file, before, after):
         command = [sys.executable, "-m", "tests.random_programs", language, "1000", "--no-shrink"]
         environment = {**os.environ, "PYTHONPATH": folder}
         run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    return "a failure among" in run.stdout, run.stdout.count("in a row") + 1
+    crashed = run.returncode < 0
+    return crashed or "a failure among" in run.stdout, run.stdout.count("in a row") + 1
 
 
 def main():
