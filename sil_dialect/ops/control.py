@@ -157,7 +157,7 @@ class SwitchValueOp(Instruction):
     """A target for each value, then maybe one more as the default."""
 
     name = "sil.switch_value"
-    SYNTAX: ClassVar = "%operand{value_cases}"
+    SYNTAX: ClassVar = "%operand{value_cases:targets}"
     operand = operand_def()
     values = var_operand_def()
     targets = var_successor_def()

@@ -1,0 +1,237 @@
+"""Reads the body of a function, inferring the type of every result."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from xdsl.dialects.builtin import FileLineColLoc, StringAttr
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
+from xdsl.irdl import IRDLOperation
+from xdsl.rewriter import Rewriter
+from xdsl.traits import IsTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from sil_dialect.dialect import SYNTAX
+from sil_dialect.ops import autodiff
+from sil_dialect.ops.calls import Call
+from sil_dialect.ops.control import CondBrOp
+from sil_dialect.ops.existentials import Opening
+from sil_dialect.ops.instruction import Instruction, pointee, type_of
+from sil_dialect.ops.lifetimes import ArgumentOp
+from sil_dialect.ops.literals import UndefOp
+from sil_dialect.ops.memory import Storing
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.text.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
+from sil_dialect.text.grammar import assemble, elements_of, flat_operands
+from sil_dialect.text.positions import SWIFT_POSITION, Positions
+from sil_dialect.text.syntax import Parts
+from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
+from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, TypeHolder
+from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.verification import check_flags
+
+_CODE = re.compile(rf'(?:[^"/\n]+|{STRING}|/(?!/)|"[^\n]*)*+')
+_LABEL = re.compile(rf"({IDENTIFIER}) *(?=:\s*$|\(.*\) *:\s*$)")
+_TRAILER = re.compile(
+    rf"(?:, *forwarding: *@(?P<forwarding>none|unowned|owned|guaranteed))?(?:, *{SWIFT_POSITION})?"
+    r"(?:, *scope +\d+)?$"
+)
+_TRAILER_START = re.compile(r", *(?:forwarding:|loc |scope )")
+_ARGUMENT_FLAG = re.compile(r"@(\w+)")
+
+
+@cache
+def _instructions() -> dict[str, type[IRDLOperation]]:
+    return {op.name.split(".")[1]: op for op in SYNTAX if op not in (ArgumentOp, UndefOp)}
+
+
+@dataclass(eq=False)
+class _BlockText:
+    block: Block
+    start: int
+    lines: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
+
+
+class BodyReader:
+    """Blocks are read dominators first, so that each operand's type is known at its use."""
+
+    def __init__(
+        self, text: str, span: tuple[int, int], positions: Positions, owner: Operation,
+        names: Mapping[str, SwiftType], source: FileLineColLoc | None,
+    ):
+        self._cursor = Cursor(text, *span)
+        self._positions = positions
+        self._owner = owner
+        self._types = TypeContext.of(owner)
+        self._tokens = Tokens(self._cursor, self._types, names)
+        self._signature = owner.function_type.signature if isinstance(owner, FuncOp) else None
+        self._source = source
+        self._opened: dict[SwiftType, SSAValue] = {}
+        self._self: SSAValue | None = None
+
+    def read(self) -> Region:
+        texts = self._split()
+        by_block = {text.block: text for text in texts}
+        self._self = texts[0].block.args[-1] if texts[0].block.args else None
+        for root in texts:
+            pending = [root.block]
+            while pending:
+                if text := by_block.pop(pending.pop(), None):
+                    pending += reversed(self._block(text))
+        return Region([text.block for text in texts])
+
+    def _split(self) -> list[_BlockText]:
+        cursor, end = self._cursor, self._cursor.end
+        texts: list[_BlockText] = []
+        while cursor.next_line():
+            start = cursor.offset
+            stop = start + len(_code(cursor.text, start, end).rstrip())
+            cursor.end = stop
+            if label := cursor.match(_LABEL):
+                texts.append(_BlockText(self._label(label), start))
+            else:
+                if not texts:
+                    texts.append(_BlockText(Block(), start))
+                texts[-1].lines.append((start, stop))
+            cursor.offset, cursor.end = stop, end
+        return texts or cursor.fail("expected an instruction")
+
+    def _label(self, label: re.Match[str]) -> Block:
+        cursor, block = self._cursor, Block()
+        if self._tokens.blocks.setdefault(label[1], block) is not block:
+            cursor.fail(f"block '{label[1]}' is defined twice", label.start())
+        if cursor.accept("("):
+            try:
+                cursor.separated(lambda: self._argument(block), ")")
+            except VerifyException as error:
+                raise SyntaxFault(label.start(), str(error)) from None
+        cursor.expect(":")
+        cursor.end_line()
+        return block
+
+    def _argument(self, block: Block) -> None:
+        cursor = self._cursor
+        name = cursor.require(VALUE, "a block argument")
+        cursor.expect(":")
+        flags: list[str] = []
+        while found := cursor.match(_ARGUMENT_FLAG):
+            flags.append(found[1])
+        argument = block.insert_arg(self._tokens.type(), len(block.args))
+        self._define(name, argument)
+        if flags:
+            source = self._source if self._positions.prefer_source else None
+            marker = ArgumentOp(argument, flags=set(flags), location=self._positions.locate(name.start(), source))
+            check_flags(marker)
+            block.add_op(marker)
+
+    def _define(self, name: re.Match[str], value: SSAValue) -> None:
+        if self._tokens.values.setdefault(name[0], value) is not value:
+            self._cursor.fail(f"{name[0]} is defined twice", name.start())
+
+    def _block(self, text: _BlockText) -> Sequence[Block]:
+        last = None
+        for start, stop in text.lines:
+            if last and last.has_trait(IsTerminator):
+                raise SyntaxFault(start, "expected a block label after a terminator")
+            try:
+                last = self._instruction(text.block, start, stop)
+            except VerifyException as error:
+                raise SyntaxFault(start, str(error)) from None
+        if isinstance(self._owner, FuncOp) and not (last and last.has_trait(IsTerminator)):
+            raise SyntaxFault(text.lines[-1][0] if last else text.start, "the block has no terminator")
+        return list(last.successors) if last else []
+
+    def _instruction(self, block: Block, start: int, stop: int) -> Operation:
+        cursor, tokens = self._cursor, self._tokens
+        trailer = _trailer(cursor.text, start, stop)
+        cursor.offset, cursor.end = start, trailer.start() if trailer else stop
+        names = self._result_names()
+        at, mnemonic = cursor.skip(), cursor.name("an instruction")
+        kind = _instructions().get(mnemonic) or cursor.fail(f"unknown instruction '{mnemonic}'", at)
+        parts = Parts()
+        for element in elements_of(kind):
+            element.read(tokens, parts)
+        cursor.end_line()
+        if trailer and trailer["forwarding"] and issubclass(kind, Instruction):
+            parts.properties["forwarding"] = StringAttr(trailer["forwarding"])
+        if self._opened or cursor.text.find("@dynamic_self", start, stop) >= 0:
+            if not issubclass(kind, Opening):
+                parts.operands["type_operands"] = list(dict.fromkeys(self._type_definitions(parts)))
+        source = self._positions.source(trailer)
+        if self._positions.prefer_source:
+            source = self._source = source or self._source
+        results = [parts.result] if parts.result else []
+        op = assemble(kind, parts, flat_operands(kind, parts), results, self._positions.locate(start, source))
+        self._place_undefined(block, op)
+        if not results and kind.get_irdl_definition().results:
+            op.results = SSAValues(OpResult(t, op, i) for i, t in enumerate(self._infer(op)))
+        block.add_op(op)
+        if names is not None and len(names) != len(op.results):
+            cursor.fail(f"'{mnemonic}' has {len(op.results)} results, not {len(names)}", start)
+        for name, result in zip(names or (), op.results):
+            self._define(name, result)
+        if isinstance(op, Opening):
+            opened = next((t for t in type_of(op.result).walk() if isinstance(t, OpenedType)), None)
+            self._opened |= {opened: op.result} if opened else {}
+        return op
+
+    def _result_names(self) -> Sequence[re.Match[str]] | None:
+        cursor = self._cursor
+        if cursor.accept("("):
+            names = cursor.separated(lambda: cursor.require(VALUE, "a value"), ")")
+        elif found := cursor.match(VALUE):
+            names = (found,)
+        else:
+            return None
+        cursor.expect("=")
+        return names
+
+    def _type_definitions(self, parts: Parts) -> Iterator[SSAValue]:
+        """The values that define the opened types and the `Self` that an instruction mentions."""
+        for holder in (*parts.properties.values(), parts.result):
+            roots = (holder,) if isinstance(holder, SwiftType) else holder.children if isinstance(holder, TypeHolder) else ()
+            for type in (inner for root in roots for inner in root.walk()):
+                if type in self._opened:
+                    yield self._opened[type]
+                elif self._self and isinstance(type, ModifiedType) and type.modifier == "@dynamic_self":
+                    yield self._self
+
+    def _infer(self, op: Operation) -> Sequence[Attribute]:
+        if not isinstance(op, Instruction):
+            return [autodiff.infer(op, self._owner)]
+        inferred = op.infer(self._types) or ()
+        return [self._types.reduce(type, self._signature) for type in inferred]
+
+    def _place_undefined(self, block: Block, user: Operation) -> None:
+        for undefined in self._tokens.undefined:
+            undefined.location = user.location
+            block.add_op(undefined)
+            if undefined.result.type is UNTYPED and (use := undefined.result.first_use):
+                Rewriter.replace_value_with_new_type(undefined.result, self._operand_type(user, use.index))
+        self._tokens.undefined.clear()
+
+    def _operand_type(self, user: Operation, index: int) -> SwiftType:
+        if isinstance(user, Call) and index:
+            slots = user.passed_slots(user.instantiated_type(self._types))
+            if index <= len(slots):
+                return slots[index - 1].value_type
+        if isinstance(user, Storing) and index == 0:
+            return pointee(user.destination)
+        if isinstance(user, CondBrOp) and index == 0:
+            return INT1
+        raise VerifyException("'undef' needs a type here")
+
+
+def _code(text: str, start: int, end: int) -> str:
+    """The rest of the line, without its comment."""
+    found = _CODE.match(text, start, end)
+    return found[0] if found else ""
+
+
+def _trailer(text: str, start: int, stop: int) -> re.Match[str] | None:
+    """The ownership, source position and scope that may end an instruction."""
+    for candidate in _TRAILER_START.finditer(text, start, stop):
+        if found := _TRAILER.match(text, candidate.start(), stop):
+            return found
+    return None

@@ -1,0 +1,195 @@
+"""The grammar of the Swift declarations in a SIL file. Their types are kept as written."""
+
+import re
+from collections.abc import Callable
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Block, Region
+
+from sil_dialect.attributes import TypeList, Words
+from sil_dialect.ops.declarations import (
+    AliasDeclOp, AssociatedTypeDeclOp, CaseDeclOp, FieldDeclOp, OtherDeclOp, TypeDeclOp,
+)
+from sil_dialect.ops.symbols import Entity
+from sil_dialect.text.cursor import IDENTIFIER, Cursor
+from sil_dialect.text.type_parser import TypeParser, protocols_of
+from sil_dialect.types import GenericSignature, NominalType, Requirement, SwiftType, TupleType
+
+_ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
+_MODIFIER = re.compile(
+    r"(?:public|private|fileprivate|internal|package|open|static|final|override|required|convenience"
+    r"|mutating|nonmutating|lazy|weak|unowned|indirect|dynamic|optional|prefix|postfix|infix"
+    r"|nonisolated|isolated|distributed|consuming|borrowing|__consuming|_const"
+    r"|class(?= +(?:func|var|let|subscript|final|override|nonisolated)\b))\b(?:\(\w+\))?"
+)
+_KEYWORD = re.compile(
+    r"(?:struct|class|actor|enum|protocol|extension|var|let|case|typealias|associatedtype"
+    r"|func|init|deinit|subscript|import|operator|precedencegroup|macro)\b"
+)
+_DECLARED_NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`|[^\s(<]+")
+_STORED = re.compile(rf"(?:{IDENTIFIER}|`[^`\n]+`) *:")
+_LABEL = re.compile(rf"(?:{IDENTIFIER} +)?({IDENTIFIER}|`[^`\n]+`) *:")
+_DEFAULT_PART = re.compile(r"[^,()\[\]{}\"\n]+")
+_TYPE_KINDS = ("struct", "class", "actor", "enum", "protocol", "extension")
+
+
+class DeclarationParser:
+    def __init__(self, cursor: Cursor, locate: Callable[[int], LocationAttr] | None = None):
+        self._cursor = cursor
+        self._types = TypeParser(cursor)
+        self._locate = locate
+
+    def declaration(self, container: str | None = None) -> list[Entity]:
+        """One declaration, or several cases, inside a type of the kind `container`."""
+        cursor = self._cursor
+        start, flags = cursor.skip(), self._flags()
+        keyword = cursor.require(_KEYWORD, "a declaration")[0]
+        if keyword in _TYPE_KINDS:
+            found: list[Entity] = [self._type(keyword, flags)]
+        elif keyword == "case":
+            found = [self._case(flags)]
+            while cursor.accept(","):
+                found.append(self._case(flags))
+        elif keyword == "typealias":
+            found = [self._alias(flags)]
+        elif keyword == "associatedtype":
+            found = [self._associated_type(flags)]
+        else:
+            found = [self._field(keyword, flags, container) or self._other(keyword, flags)]
+        if self._locate:
+            for op in found:
+                op.location = self._locate(start)
+        return found
+
+    def _flags(self) -> list[str]:
+        cursor = self._cursor
+        flags: list[str] = []
+        while found := cursor.match(_ATTRIBUTE) or cursor.match(_MODIFIER):
+            applied = cursor.text.startswith("(", cursor.offset)
+            flags.append(found[0] + (_one_line(cursor.balanced(one_group=True)) if applied else ""))
+            cursor.next_line()
+        return flags
+
+    def _generic_names(self, requirements: list[Requirement]) -> Words | None:
+        cursor = self._cursor
+
+        def parameter() -> str:
+            is_value = not cursor.accept("each") and cursor.accept("let")
+            name = cursor.name("a generic parameter")
+            if cursor.accept(":"):
+                bounds = protocols_of(self._types.type())
+                requirements.extend(Requirement(NominalType(name), ":", b) for b in bounds if not is_value)
+            return name
+
+        return Words(cursor.separated(parameter, ">")) if cursor.accept("<") else None
+
+    def _inherits(self) -> TypeList | None:
+        inherited: list[SwiftType] = []
+        while self._cursor.accept("," if inherited else ":"):
+            self._cursor.accept("nonisolated")
+            inherited += protocols_of(self._types.type()) or (NominalType("Copyable"),)
+        return TypeList(tuple(inherited)) if inherited else None
+
+    def _constraints(self, requirements: list[Requirement]) -> GenericSignature | None:
+        requirements += self._types.where_clause()
+        return GenericSignature((), tuple(requirements)) if requirements else None
+
+    def _type(self, kind: str, flags: list[str]) -> TypeDeclOp:
+        cursor = self._cursor
+        requirements: list[Requirement] = []
+        if kind == "extension":
+            identifier, names = self._extended(requirements), None
+        else:
+            identifier, names = cursor.name(), self._generic_names(requirements)
+        inherits, constraints = self._inherits(), self._constraints(requirements)
+        cursor.expect("{")
+        members = Block()
+        with cursor.nested():
+            while cursor.next_line() and not cursor.at("}"):
+                members.add_ops(self.declaration(kind))
+                cursor.accept(";")
+        cursor.expect("}")
+        return TypeDeclOp(
+            kind=kind, identifier=identifier, generic_names=names, inherits=inherits,
+            constraints=constraints, flags=flags, region=Region(members),
+        )
+
+    def _extended(self, requirements: list[Requirement]) -> str:
+        start, extended = self._cursor.skip(), self._types.type()
+        if not isinstance(extended, NominalType):
+            self._cursor.fail("expected the name of a type", start)
+        requirements += [Requirement(p, "==", a) for p, a in extended.substitutions.items()]
+        return extended.path
+
+    def _case(self, flags: list[str]) -> CaseDeclOp:
+        cursor = self._cursor
+        identifier, payload = cursor.name(), None
+        if cursor.accept("("):
+            elements = cursor.separated(self._payload_element, ")")
+            payload = TupleType(tuple(t for _, t in elements), tuple(label for label, _ in elements))
+            if len(elements) == 1 and not payload.labels:
+                payload = payload.elements[0]
+        self._skip_default()
+        return CaseDeclOp(identifier=identifier, payload=payload, flags=flags)
+
+    def _payload_element(self) -> tuple[str, SwiftType]:
+        label = found[1].strip("`") if (found := self._cursor.match(_LABEL)) else ""
+        type = self._types.type()
+        self._skip_default()
+        return "" if label == "_" else label, type
+
+    def _skip_default(self) -> None:
+        cursor = self._cursor
+        if not cursor.accept("="):
+            return
+        while True:
+            if cursor.at('"'):
+                cursor.string()
+            elif any(map(cursor.at, "([{")):
+                cursor.balanced(one_group=True)
+            elif not cursor.match(_DEFAULT_PART):
+                return
+
+    def _alias(self, flags: list[str]) -> AliasDeclOp:
+        identifier, names = self._cursor.name(), self._generic_names([])
+        self._cursor.expect("=")
+        type = self._types.type()
+        self._types.where_clause()
+        return AliasDeclOp(identifier=identifier, generic_names=names, type=type, flags=flags)
+
+    def _associated_type(self, flags: list[str]) -> AssociatedTypeDeclOp:
+        identifier, inherits = self._cursor.name(), self._inherits()
+        default = self._types.type() if self._cursor.accept("=") else None
+        return AssociatedTypeDeclOp(
+            identifier=identifier, inherits=inherits, default=default, constraints=self._constraints([]), flags=flags,
+        )
+
+    def _field(self, kind: str, flags: list[str], container: str | None) -> FieldDeclOp | None:
+        """A property is stored if it says so, or has no accessors."""
+        cursor, start = self._cursor, self._cursor.offset
+        if kind not in ("var", "let") or container not in ("struct", "class", "actor"):
+            return None
+        if "static" in flags or "class" in flags or not cursor.peek(_STORED):
+            return None
+        identifier = cursor.name()
+        cursor.expect(":")
+        type = self._types.type()
+        if cursor.at("{") and "@_hasStorage" not in flags:
+            cursor.offset = start
+            return None
+        self._skip_default()
+        if cursor.at("{"):
+            cursor.balanced(one_group=True)
+        others = [flag for flag in flags if flag != "@_hasStorage"]
+        return FieldDeclOp(kind=kind, identifier=identifier, type=type, flags=others)
+
+    def _other(self, kind: str, flags: list[str]) -> OtherDeclOp:
+        named = kind not in ("init", "deinit", "subscript") and self._cursor.peek(_DECLARED_NAME)
+        identifier = named[0].strip("`") if named else kind
+        text = _one_line(self._cursor.balanced())
+        return OtherDeclOp(kind=kind, identifier=identifier, text=text, flags=flags)
+
+
+def _one_line(text: str) -> str:
+    uncommented = re.sub(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*', lambda found: found[1] or "", text)
+    return " ".join(line.strip() for line in uncommented.split("\n"))

@@ -1,0 +1,274 @@
+"""The parts of instruction syntax that are written `{directive}` or `{directive:name}`."""
+
+from typing import cast
+
+from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
+from xdsl.ir import Operation
+
+from ad_dialect.functions import IndexSubset
+from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.text.syntax import Element, Parts, Sink, Source, group_of
+from sil_dialect.types import GenericSignature, OpenedType, SwiftType, TupleType
+
+
+class Integer(Element):
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.properties[self.name] = IntAttr(source.integer())
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.text(str(cast(IntAttr, op.properties[self.name]).data))
+
+
+class Hexadecimal(Integer):
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.text(f"0x{cast(IntAttr, op.properties[self.name]).data:X}")
+
+
+def _text(op: Operation, name: str) -> str:
+    return cast(StringAttr, op.properties[name]).data
+
+
+class String(Element):
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.properties[self.name] = StringAttr(source.string())
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.string(_text(op, self.name))
+
+
+class Word(Element):
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.properties[self.name] = StringAttr(source.word())
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.text(_text(op, self.name))
+
+
+class Choice(Word):
+    """`[jvp]`"""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        source.expect("[")
+        super().read(source, parts)
+        source.expect("]")
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.text(f"[{_text(op, self.name)}]")
+
+
+def read_indices(source: Source, keyword: str) -> IndexSubset:
+    source.expect("[")
+    source.expect(keyword)
+    indices: list[int] = []
+    while not source.accept("]"):
+        indices.append(source.integer())
+        if indices[-1] < 0:
+            source.fail("an index cannot be negative")
+    return IndexSubset.of(indices)
+
+
+def spell_indices(keyword: str, indices: IndexSubset) -> str:
+    return f"[{' '.join([keyword, *map(str, indices)])}]"
+
+
+class Indices(Element):
+    """`[parameters 0 1]`"""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.properties[self.name] = read_indices(source, self.name.replace("_indices", "s"))
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        indices = cast(IndexSubset, op.properties[self.name])
+        sink.text(spell_indices(self.name.replace("_indices", "s"), indices))
+
+
+class Substitutions(Element):
+    """`<Double, Int>`, or nothing."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        if source.accept("<"):
+            types = [source.type(formal=True)]
+            while source.accept(","):
+                types.append(source.type(formal=True))
+            source.expect(">")
+            parts.properties[self.name] = TypeList(tuple(types))
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if isinstance(found := op.properties.get(self.name), TypeList) and found.types:
+            for index, type in enumerate(found.types):
+                sink.text(", " if index else "<")
+                sink.attribute(type)
+            sink.text(">")
+
+
+class Signature(Element):
+    def read(self, source: Source, parts: Parts) -> None:
+        if signature := source.signature():
+            parts.properties[self.name] = signature
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if isinstance(signature := op.properties.get(self.name), GenericSignature):
+            sink.attribute(signature)
+
+
+class TypeOf(Element):
+    """The type of an operand, which SIL repeats at the end of a call."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        if source.is_sil and source.accept(":"):
+            source.check_type(parts.operands[self.name][0])
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if sink.is_sil:
+            sink.text(" : ")
+            sink.attribute(type_of(getattr(op, self.name)), "$")
+
+
+class Opened(Element):
+    """The value whose opened type a `witness_method` looks into: also a type-dependent operand."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        if source.is_sil and source.accept(","):
+            source.required_operand()
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if sink.is_sil and op.operands and isinstance(op.properties["lookup_type"], OpenedType):
+            sink.text(", ")
+            sink.operand(op.operands[0], typed=True)
+
+
+class Variable(Element):
+    """`, let, name "x", argno 1`"""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        phrases: list[str] = []
+        while source.accept(","):
+            phrases.append(source.phrase())
+        if phrases:
+            parts.properties[self.name] = Words(tuple(phrases))
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if isinstance(variable := op.properties.get(self.name), Words):
+            for phrase in variable.words:
+                sink.text(", ")
+                sink.phrase(phrase)
+
+
+class Pattern(Element):
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.properties[self.name] = KeyPathPattern(source.pattern())
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.attribute(cast(KeyPathPattern, op.properties[self.name]))
+
+
+class Tuple(Element):
+    """`(%0, %1)`, after the type if that has labels."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        parts.result = source.type() if source.at_type() else None
+        source.expect("(")
+        parts.operands["elements"] = source.operands()
+        source.expect(")")
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if (type := type_of(op.results[0])) is not TupleType(tuple(map(type_of, op.operands))):
+            sink.attribute(type, "$")
+        sink.text(" (")
+        sink.operands(op.operands)
+        sink.text(")")
+
+
+class Yielded(Element):
+    """One value, or any other number of them in parentheses."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        if source.accept("("):
+            parts.operands["values"] = source.operands()
+            source.expect(")")
+        else:
+            parts.operands["values"] = [source.required_operand()]
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        sink.text("(" * (len(op.operands) != 1))
+        sink.operands(op.operands)
+        sink.text(")" * (len(op.operands) != 1))
+
+
+class Cases(Element):
+    """`, case #E.a!enumelt: X, default Y`, where X and Y are "targets" or "choices"."""
+
+    def read_key(self, source: Source) -> object:
+        return source.member()
+
+    def read(self, source: Source, parts: Parts) -> None:
+        keys: list[object] = []
+        group = (parts.operands if self.name == "choices" else parts.successors).setdefault(self.name, [])
+        while len(group) == len(keys) and source.accept(","):
+            if not source.accept("default"):
+                source.expect("case")
+                keys.append(self.read_key(source))
+                source.expect(":")
+            group.append(source.required_operand(False) if self.name == "choices" else source.successor())
+        self.store(parts, keys)
+
+    def store(self, parts: Parts, keys: list[object]) -> None:
+        parts.properties["cases"] = ArrayAttr(cast(list[Member], keys))
+
+    def write_key(self, sink: Sink, op: Operation, index: int) -> bool:
+        if found := cast(ArrayAttr[Member], op.properties["cases"]).data[index : index + 1]:
+            sink.text(", case ")
+            sink.attribute(found[0])
+        return bool(found)
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        for index, item in enumerate(group_of(op, self.name)):
+            sink.text(": " if self.write_key(sink, op, index) else ", default ")
+            (sink.operand if self.name == "choices" else sink.successor)(item)
+
+
+class ValueCases(Cases):
+    def read_key(self, source: Source) -> object:
+        return source.required_operand(False)
+
+    def store(self, parts: Parts, keys: list[object]) -> None:
+        parts.operands["values"] = keys
+
+    def write_key(self, sink: Sink, op: Operation, index: int) -> bool:
+        if found := index + 1 < len(op.operands):
+            sink.text(", case ")
+            sink.operand(op.operands[index + 1])
+        return found
+
+
+class Tail(Element):
+    """`[tail_elems $T * %count]`, any number of times. MLIR leaves out the brackets."""
+
+    def read(self, source: Source, parts: Parts) -> None:
+        types: list[SwiftType] = []
+        while source.accept("[" * source.is_sil + "tail_elems"):
+            types.append(source.type())
+            source.expect("*")
+            parts.operands.setdefault("tail_counts", []).append(source.required_operand())
+            if source.is_sil:
+                source.expect("]")
+        if types:
+            parts.properties["tail_types"] = TypeList(tuple(types))
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        types = cast(TypeList, op.properties.get("tail_types", TypeList())).types
+        for type, count in zip(types, group_of(op, "tail_counts")):
+            sink.text(" " + "[" * sink.is_sil + "tail_elems ")
+            sink.attribute(type, "$")
+            sink.text(" * ")
+            sink.operand(count)
+            sink.text("]" * sink.is_sil)
+
+
+DIRECTIVES: dict[str, type[Element]] = {
+    "int": Integer, "hex": Hexadecimal, "string": String, "word": Word, "choice": Choice, "indices": Indices,
+    "substitutions": Substitutions, "signature": Signature, "type_of": TypeOf, "opened": Opened,
+    "variable": Variable, "pattern": Pattern, "tuple": Tuple, "yielded": Yielded, "cases": Cases,
+    "value_cases": ValueCases, "tail": Tail,
+}

@@ -1,0 +1,53 @@
+"""From offsets in a SIL file to locations and diagnostics."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Generator
+from contextlib import contextmanager
+
+from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, FusedLoc, IntAttr, LocationAttr, NoneAttr, StringAttr
+
+from ad_dialect.support.diagnostics import compile_error, file_location
+from sil_dialect.text.cursor import STRING, SyntaxFault, unquote
+
+SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
+
+
+class Positions:
+    """With `prefer_source`, a position in the Swift source replaces the one in the SIL."""
+
+    def __init__(self, text: str, filename: str, prefer_source: bool):
+        self._filename = StringAttr(filename)
+        self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        self.prefer_source = prefer_source
+        self._sources: dict[tuple[str, ...], FileLineColLoc | None] = {}
+
+    def at(self, offset: int) -> FileLineColLoc:
+        line = bisect_right(self._starts, offset)
+        return FileLineColLoc(self._filename, IntAttr(line), IntAttr(offset - self._starts[line - 1] + 1))
+
+    def source(self, found: re.Match[str] | None) -> FileLineColLoc | None:
+        """The location that a match of `SWIFT_POSITION` names, unless the compiler made it up."""
+        if not found or not found["file"]:
+            return None
+        key = file, line, column = found["file"], found["line"], found["column"]
+        if key not in self._sources:
+            try:
+                name = unquote(file)
+            except ValueError:
+                name = file[1:-1]
+            real = int(line) > 0 and not name.startswith("<")
+            self._sources[key] = file_location(name, int(line), int(column)) if real else None
+        return self._sources[key]
+
+    def locate(self, offset: int, source: FileLineColLoc | None) -> LocationAttr:
+        if source is None:
+            return self.at(offset)
+        return source if self.prefer_source else FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
+
+    @contextmanager
+    def reporting(self) -> Generator[None]:
+        try:
+            yield
+        except SyntaxFault as fault:
+            raise compile_error(self.at(fault.offset), str(fault)) from None

@@ -1,0 +1,202 @@
+"""Types and attributes as SIL text: the inverse of `type_parser`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import singledispatchmethod
+from itertools import groupby
+
+from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
+from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
+from sil_dialect.interning import Interned
+from sil_dialect.text.cursor import IDENTIFIER, quote, spell_name
+from sil_dialect.types import (
+    ANY_ERROR, AddressType, Archetype, BoxType, BuiltinType, DependentMember, ExistentialType,
+    GenericParameter, GenericSignature, IntegerArgument, MetatypeType, ModifiedType, NominalType,
+    OpaqueType, OpenedType, PackType, Requirement, SwiftType, TupleType,
+)
+
+_ANY_OBJECT = (NominalType("AnyObject"),)
+
+
+class Speller:
+    """`names` are those of generic parameters. Others are spelled `τ_depth_index`."""
+
+    def __init__(self, names: Mapping[SwiftType, str] = {}):
+        self._names = names
+        self._known: dict[Interned, str] = {}
+
+    @staticmethod
+    def of(signature: GenericSignature | None, names: Words | None) -> "Speller":
+        return Speller(dict(zip(signature.parameters, names.words)) if signature and names else {})
+
+    def __call__(self, thing: Interned) -> str:
+        if (text := self._known.get(thing)) is None:
+            text = self._known[thing] = self._spell(thing)
+        return text
+
+    def joined(self, things: Iterable[Interned]) -> str:
+        return ", ".join(map(self, things))
+
+    def arguments(self, types: tuple[SwiftType, ...]) -> str:
+        return f"<{self.joined(types)}>" if types else ""
+
+    def where_clause(self, requirements: Iterable[Requirement]) -> str:
+        return f" where {text}" if (text := self.joined(requirements)) else ""
+
+    def _operand(self, type: SwiftType) -> str:
+        """The type as it is written before a suffix."""
+        loose = ExistentialType | FunctionType | FormalFunctionType | OpenedType | OpaqueType
+        if isinstance(type, loose) or isinstance(type, MetatypeType) and (type.existential or type.representation):
+            return f"({self(type)})"
+        return self(type)
+
+    @singledispatchmethod
+    def _spell(self, thing: Interned) -> str:
+        raise TypeError(f"{type(thing).__name__} has no spelling")
+
+    @_spell.register
+    def _(self, type: NominalType) -> str:
+        parent = f"{self(type.parent)}." if type.parent else ""
+        name = type.identifier if type.identifier.startswith("~") else spell_name(type.identifier)
+        return parent + name + self.arguments(type.arguments)
+
+    @_spell.register
+    def _(self, type: BuiltinType) -> str:
+        return f"Builtin.{spell_name(type.identifier)}{self.arguments(type.arguments)}"
+
+    @_spell.register
+    def _(self, type: TupleType) -> str:
+        labels = [f"{spell_name(label)}: " if label else "" for label in type.labels]
+        pairs = zip(labels or [""] * len(type.elements), type.elements)
+        return f"({', '.join(label + self(element) for label, element in pairs)})"
+
+    @_spell.register
+    def _(self, type: AddressType) -> str:
+        return "*" + self(type.pointee)
+
+    @_spell.register
+    def _(self, type: BoxType) -> str:
+        return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
+
+    @_spell.register
+    def _(self, type: MetatypeType) -> str:
+        prefix = f"@{type.representation} " if type.representation else ""
+        if not type.existential:
+            return f"{prefix}{self._operand(type.instance)}.Type"
+        instance = self(type.instance).removeprefix("any ")
+        return f"{prefix}any {f'({instance})' if ' & ' in instance else instance}.Type"
+
+    @_spell.register
+    def _(self, type: ExistentialType) -> str:
+        if type.members in ((), _ANY_OBJECT):
+            return "AnyObject" if type.members else "Any"
+        return "any " + " & ".join(map(self, type.members))
+
+    @_spell.register
+    def _(self, type: GenericParameter) -> str:
+        return spell_name(self._names.get(type) or f"τ_{type.depth}_{type.index}")
+
+    @_spell.register
+    def _(self, type: DependentMember) -> str:
+        base = self._operand(type.base) if isinstance(type.base, Archetype) else f"({self(type.base)})"
+        return f"{base}.{spell_name(type.member)}"
+
+    @_spell.register
+    def _(self, type: OpenedType) -> str:
+        return f"@opened({quote(type.identity)}, {self(type.existential)}) Self"
+
+    @_spell.register
+    def _(self, type: OpaqueType) -> str:
+        head = f"@_opaqueReturnTypeOf({quote(type.symbol)}, {type.index})"
+        return f"{head} __{self.arguments(type.arguments)}"
+
+    @_spell.register
+    def _(self, type: ModifiedType) -> str:
+        return f"{type.modifier} {self(type.base)}"
+
+    @_spell.register
+    def _(self, type: PackType) -> str:
+        return f"Pack{{{self.joined(type.elements)}}}"
+
+    @_spell.register
+    def _(self, type: IntegerArgument) -> str:
+        return str(type.value)
+
+    @_spell.register
+    def _(self, requirement: Requirement) -> str:
+        return f"{self(requirement.subject)} {requirement.relation} {self(requirement.constraint)}"
+
+    @_spell.register
+    def _(self, signature: GenericSignature) -> str:
+        levels = [list(level) for _, level in groupby(signature.parameters, lambda p: p.depth)]
+        texts = [", ".join("each " * (p in signature.packs) + self(p) for p in level) for level in levels]
+        return f"<{'><'.join(texts)}{self.where_clause(signature.requirements)}>"
+
+    @_spell.register
+    def _(self, slot: Slot) -> str:
+        words = ["@noDerivative"] * slot.no_derivative + list(slot.attributes)
+        return " ".join([*words, *[f"@{slot.convention}"] * bool(slot.convention), self(slot.type)])
+
+    @_spell.register
+    def _(self, type: FunctionType) -> str:
+        return self.function(type, _CANONICAL if type.signature else self)
+
+    def function(self, type: FunctionType, generic: "Speller") -> str:
+        """`generic` spells what is in the scope of the function's own signature."""
+        inner = _CANONICAL if type.pattern else generic
+        words = [f"@{type.coroutine}"] if type.coroutine else []
+        words += [f"@differentiable({type.differentiability})"] if type.differentiability else []
+        words += [] if type.is_thick else [f"@convention({type.representation})"]
+        words += ["@noescape"] * type.noescape + list(type.attributes)
+        words += [f"@{type.representation}"] * type.is_thick
+        words += [generic(type.signature)] if type.signature else []
+        words += ["@substituted", inner(type.pattern)] if type.pattern else []
+        outputs = [f"@yields {inner(slot)}" for slot in type.yields]
+        outputs += map(inner, type.results + ((type.error,) if type.error else ()))
+        alone = len(outputs) == 1 and not outputs[0].startswith("(")
+        words += [f"({inner.joined(type.parameters)})", "->"]
+        words += outputs if alone else [f"({', '.join(outputs)})"]
+        words += ["for", generic.arguments(type.pattern_arguments)] if type.pattern else []
+        return " ".join(words)
+
+    @_spell.register
+    def _(self, type: FormalFunctionType) -> str:
+        inner = _CANONICAL if type.signature else self
+        words = [f"@differentiable({type.differentiability})"] if type.differentiability else []
+        words += type.attributes
+        words += [inner(type.signature)] if type.signature else []
+        parameters = (
+            "@noDerivative " * slot.no_derivative + f"{slot.convention} {inner(slot.type)}".lstrip()
+            for slot in type.parameters
+        )
+        words += [f"({', '.join(parameters)})", *["async"] * type.is_async]
+        if type.error:
+            words.append("throws" if type.error is ANY_ERROR else f"throws({inner(type.error)})")
+        return " ".join([*words, "->", inner(type.result)])
+
+    @_spell.register
+    def _(self, member: Member) -> str:
+        names = [*member.owner.split("."), member.identifier] if member.owner else [member.identifier]
+        path = ".".join(name if re.fullmatch(IDENTIFIER, name) else quote(name) for name in names)
+        signature = _CANONICAL(member.signature) if member.signature else ""
+        suffix = ".".join(filter(None, (member.accessor, member.derivative, member.parameters, signature)))
+        return f"#{path}!{suffix}" if suffix else f"#{path}"
+
+    @_spell.register
+    def _(self, types: TypeList) -> str:
+        return self.joined(types.types)
+
+    @_spell.register
+    def _(self, words: Words) -> str:
+        return " ".join(f"[{word}]" for word in words.words)
+
+    @_spell.register
+    def _(self, pattern: KeyPathPattern) -> str:
+        return pattern.text
+
+
+_CANONICAL = Speller()
+
+
+def spell(thing: Interned) -> str:
+    return _CANONICAL(thing)

@@ -1,0 +1,128 @@
+"""The tokens of a SIL instruction."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NoReturn
+
+from xdsl.ir import Block, SSAValue
+
+from sil_dialect.attributes import Member
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.literals import UndefOp
+from sil_dialect.text.cursor import STRING, Cursor
+from sil_dialect.text.syntax import Source, is_among
+from sil_dialect.text.type_parser import TypeParser
+from sil_dialect.types import NominalType, GenericSignature, SwiftType
+from sil_dialect.typesystem.context import TypeContext
+
+VALUE = re.compile(r"%[\w$]+")
+UNTYPED = NominalType("")
+"""The type of an `undef` until its user tells."""
+
+_FLAG = re.compile(r"\[ *(\w+(?:=\w+)?) *\]")
+_PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|[^,"\n\[\]])+')
+_COLON_TYPE = re.compile(r": *(?=\$)")
+
+
+class Tokens(Source):
+    is_sil: ClassVar[bool] = True
+
+    def __init__(self, cursor: Cursor, types: TypeContext, names: Mapping[str, SwiftType] = {}):
+        self.cursor = cursor
+        self.types = types
+        self.parser = TypeParser(cursor, types.lookup, names)
+        self.values: dict[str, SSAValue] = {}
+        self.blocks: dict[str, Block] = {}
+        self.undefined: list[UndefOp] = []
+        """The `undef`s that were read, which have yet to be put before their user."""
+        self._types_by_text: dict[str, tuple[SwiftType, int]] = {}
+
+    def fail(self, message: str) -> NoReturn:
+        self.cursor.fail(message)
+
+    def accept(self, token: str) -> bool:
+        return self.cursor.accept(token)
+
+    def operand(self, typed: bool = True) -> SSAValue | None:
+        cursor = self.cursor
+        if found := cursor.match(VALUE):
+            value = self.values.get(found[0])
+            if value is None:
+                cursor.fail(f"{found[0]} is not defined before this use", found.start())
+            if typed and cursor.match(_COLON_TYPE):
+                self.check_type(value)
+            return value
+        if not cursor.accept("undef"):
+            return None
+        self.undefined.append(UndefOp(type=self.type() if typed and cursor.match(_COLON_TYPE) else UNTYPED))
+        return self.undefined[-1].result
+
+    def check_type(self, operand: Any) -> None:
+        start, stated, actual = self.cursor.skip(), self.type(), type_of(operand)
+        if stated is not actual and not self.types.agree(stated, actual):
+            self.cursor.fail(f"the value has type ${actual.spelling}, not ${stated.spelling}", start)
+
+    def successor(self) -> Block:
+        start, label = self.cursor.skip(), self.cursor.name("a block")
+        return self.blocks.get(label) or self.cursor.fail(f"there is no block '{label}'", start)
+
+    def at_type(self) -> bool:
+        return self.cursor.at("$")
+
+    def type(self, formal: bool = False) -> SwiftType:
+        if formal:
+            return self.parser.type()
+        # Raw SIL ends line after line with the same long types.
+        cursor = self.cursor
+        start = cursor.skip()
+        rest = cursor.text[start : min(cursor.end, start + 4096)]
+        if known := self._types_by_text.get(rest):
+            cursor.offset = start + known[1]
+            return known[0]
+        type = self.parser.sil_type()
+        if len(rest) < 4096:
+            self._types_by_text[rest] = type, cursor.offset - start
+        return type
+
+    def member(self) -> Member:
+        return self.parser.member()
+
+    def signature(self) -> GenericSignature | None:
+        outer, signature = self.parser.names, self.parser.signature()
+        self.parser.names = outer
+        return signature
+
+    def symbol(self) -> str:
+        return self.cursor.symbol()
+
+    def integer(self) -> int:
+        return self.cursor.integer()
+
+    def string(self) -> str:
+        return self.cursor.string()
+
+    def word(self) -> str:
+        return self.cursor.name()
+
+    def phrase(self) -> str:
+        return self.cursor.require(_PHRASE, "a description of the variable")[0].strip()
+
+    def pattern(self) -> str:
+        start = self.cursor.skip()
+        self.signature()
+        if not self.cursor.at("("):
+            self.fail("expected '('")
+        self.cursor.balanced(one_group=True)
+        return self.cursor.text[start : self.cursor.offset]
+
+    def flag(self, choices: Sequence[str]) -> str | None:
+        found = self.cursor.peek(_FLAG)
+        if not found or not is_among(found[1], choices):
+            return None
+        self.cursor.offset = found.end()
+        return found[1]
+
+    def required_operand(self, typed: bool = True) -> Any:
+        if found := self.cursor.peek(_FLAG):
+            self.fail(f"unexpected flag '{found[1]}'")
+        return super().required_operand(typed)

@@ -1,0 +1,388 @@
+"""The grammar of types, generic signatures and member references."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from sil_dialect.attributes import Member
+from sil_dialect.function_types import (
+    DIRECT_CONVENTIONS,
+    INDIRECT_CONVENTIONS,
+    FormalFunctionType,
+    FunctionType,
+    Slot,
+)
+from sil_dialect.text.cursor import IDENTIFIER, Cursor
+from sil_dialect.types import (
+    ANY, ANY_ERROR, VOID, AddressType, Archetype, BoxType, BuiltinType, DependentMember, ExistentialType,
+    GenericParameter, GenericSignature, IntegerArgument, MetatypeType, ModifiedType, NominalType,
+    OpaqueType, OpenedType, PackType, Requirement, SwiftType, TupleType, array, optional,
+)
+
+Lookup = Callable[[SwiftType | None, str, tuple[SwiftType, ...]], SwiftType]
+"""What `parent.name<arguments>` means."""
+
+_NAME = rf"(?:{IDENTIFIER}|`[^`\n]+`)"
+_ATTRIBUTE = re.compile(rf"@(?!opened\b|_opaqueReturnTypeOf\b)({IDENTIFIER})")
+_WITH_ARGUMENTS = ("convention", "differentiable", "isolated", "lifetime", "_lifetime", "pack_element")
+_MODIFIERS = re.compile(r"@(sil_weak|sil_unowned|sil_unmanaged|moveOnly|block_storage|pack_element.*)")
+_CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
+_SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
+_SPECIFIER = re.compile(
+    r"(inout|__owned|__shared|borrowing|consuming|isolated|sending|_const) +(?=[^\s:,)])"
+)
+_PREFIX = re.compile(r"(any|some|repeat|each|sending|nonisolated\(nonsending\)) +(?=[^\s:,)=>])")
+_LABEL = re.compile(rf"(?:{_NAME} +)?({_NAME}) *:")
+_CANONICAL = re.compile(r"τ_([0-9]{1,4})_([0-9]{1,4})")
+_NUMBER = re.compile(r"-?[0-9]")
+_LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
+_MEMBER_NAME = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
+_ACCESSOR = re.compile(r"\.?([a-zA-Z_][a-zA-Z_0-9]*|[0-9]+)")
+_SHORTHANDS = {"Any": ANY, "Void": VOID, "AnyObject": ExistentialType((NominalType("AnyObject"),))}
+
+
+def as_written(parent: SwiftType | None, name: str, arguments: tuple[SwiftType, ...]) -> SwiftType:
+    """The `Lookup` that knows no declarations."""
+    if parent is None or isinstance(parent, NominalType):
+        return NominalType(name, arguments, parent)
+    return DependentMember(parent, name)
+
+
+def protocols_of(constraint: SwiftType) -> tuple[SwiftType, ...]:
+    return constraint.members if isinstance(constraint, ExistentialType) else (constraint,)
+
+
+class TypeParser:
+    """`names` are the generic parameters in scope."""
+
+    def __init__(self, cursor: Cursor, lookup: Lookup = as_written, names: Mapping[str, SwiftType] = {}):
+        self.cursor = cursor
+        self.lookup = lookup
+        self.names = names
+        self.outermost_names: tuple[str, ...] = ()
+        """The names in the first generic signature that was read."""
+
+    def sil_type(self) -> SwiftType:
+        self.cursor.expect("$")
+        return self.value_type()
+
+    def value_type(self) -> SwiftType:
+        return AddressType(self.type()) if self.cursor.accept("*") else self.type()
+
+    def type(self) -> SwiftType:
+        cursor, outer = self.cursor, self.names
+        with cursor.nested():
+            attributes = self._attributes()
+            signature = self.signature()
+            attributes += self._attributes()
+            enclosing = self.names
+            pattern = self.signature(first=False) if "@substituted" in attributes else None
+            if cursor.at("{"):
+                type = self._box(signature, outer)
+            elif any(a.startswith(("@callee_", "@convention")) for a in attributes):
+                type = self._function(attributes, signature, pattern, enclosing)
+            else:
+                type = self._formal(attributes, signature)
+        self.names = outer
+        for attribute in reversed(attributes):
+            type = self._attributed(attribute, type)
+        return type
+
+    def arguments(self) -> tuple[SwiftType, ...]:
+        """Generic arguments, after the `<`."""
+        return self.cursor.separated(self.type, ">")
+
+    def signature(self, first: bool = True) -> GenericSignature | None:
+        """Reads `<T where ...><U>` if it is next, and brings its names into scope."""
+        cursor = self.cursor
+        if not cursor.at("<"):
+            return None
+        names: dict[str, SwiftType] = {}
+        self.names = names
+        parameters: list[GenericParameter] = []
+        packs: list[GenericParameter] = []
+        requirements: list[Requirement] = []
+        while cursor.accept("<"):
+            depth, index = parameters[-1].depth + 1 if parameters else 0, 0
+            while not cursor.at("where") and (index == 0 or cursor.accept(",")):
+                is_pack, is_value = cursor.accept("each"), cursor.accept("let")
+                start, name = cursor.skip(), cursor.name("a generic parameter")
+                parameter = _canonical(name) or GenericParameter(depth, index)
+                if name in names and name.startswith("τ") or parameter in parameters:
+                    cursor.fail(f"'{name}' is declared twice", start)
+                names[name if name not in names else parameter.spelling] = parameter
+                parameters.append(parameter)
+                packs += [parameter] * is_pack
+                depth, index = parameter.depth, index + 1
+                if cursor.accept(":"):
+                    bounds = protocols_of(self.type())
+                    requirements += [Requirement(parameter, ":", b) for b in bounds if not is_value]
+            requirements += self.where_clause()
+            cursor.expect(">")
+        if not parameters:
+            cursor.fail("expected a generic parameter")
+        if first and not self.outermost_names:
+            self.outermost_names = tuple(names)
+        return GenericSignature(tuple(parameters), tuple(requirements), tuple(packs))
+
+    def where_clause(self) -> list[Requirement]:
+        cursor = self.cursor
+        requirements: list[Requirement] = []
+        more = cursor.accept("where")
+        while more:
+            subject = self.type()
+            if cursor.accept("=="):
+                requirements.append(Requirement(subject, "==", self.type()))
+            else:
+                cursor.expect(":")
+                requirements += [Requirement(subject, ":", p) for p in protocols_of(self.type())]
+            more = cursor.accept(",")
+        return requirements
+
+    def member(self) -> Member:
+        cursor = self.cursor
+        cursor.expect("#")
+        cursor.match(_LOCAL_CONTEXT)
+        path = [self._member_name()]
+        while cursor.accept_adjacent("."):
+            path.append(self._member_name())
+        words: list[str] = []
+        signature = None
+        if cursor.accept_adjacent("!"):
+            while cursor.text[cursor.offset : cursor.offset + 1] != " " and (word := cursor.match(_ACCESSOR)):
+                words.append(word[1])
+            if cursor.accept_adjacent("."):
+                outer, signature = self.names, self.signature(first=False)
+                self.names = outer
+        derivative = words[-2:] if words[-2:-1] in (["jvp"], ["vjp"]) else []
+        accessor = ".".join(words[: len(words) - len(derivative)])
+        kind, parameters = derivative or ("", "")
+        return Member(".".join(path[:-1]), path[-1], accessor, kind, parameters, signature)
+
+    def _member_name(self) -> str:
+        if self.cursor.at('"'):
+            return self.cursor.string()
+        return found[0] if (found := self.cursor.match(_MEMBER_NAME)) else self.cursor.name()
+
+    def _attributes(self) -> list[str]:
+        cursor = self.cursor
+        attributes: list[str] = []
+        while found := cursor.match(_ATTRIBUTE):
+            cursor.deepen()
+            applied = found[1] in _WITH_ARGUMENTS and cursor.text.startswith("(", cursor.offset)
+            attributes.append(found[0] + (cursor.balanced(one_group=True) if applied else ""))
+        return attributes
+
+    def _attributed(self, attribute: str, type: SwiftType) -> SwiftType:
+        if attribute in ("@thin", "@thick", "@objc_metatype"):
+            if not isinstance(type, MetatypeType):
+                self.cursor.fail(f"{attribute} applies only to a metatype")
+            return replace(type, representation=attribute[1:])
+        if attribute == "@dynamic_self" or attribute.startswith("@pack_element"):
+            if isinstance(type, MetatypeType):
+                return replace(type, instance=ModifiedType(attribute, type.instance))
+            return ModifiedType(attribute, type)
+        return ModifiedType(attribute, type) if _MODIFIERS.fullmatch(attribute) else type
+
+    def _box(self, layout: GenericSignature | None, outer: Mapping[str, SwiftType]) -> SwiftType:
+        cursor = self.cursor
+        cursor.expect("{")
+        if not (mutable := cursor.accept("var")):
+            cursor.expect("let")
+        content = self.type()
+        cursor.expect("}")
+        if layout:
+            self.names = outer
+            cursor.expect("<")
+            content = self._applied(content, layout.bind(self.arguments()))
+        return BoxType(content, mutable)
+
+    def _applied(self, type: SwiftType, bound: Mapping[SwiftType, SwiftType]) -> SwiftType:
+        if isinstance(type, DependentMember):
+            return self.lookup(self._applied(type.base, bound), type.member, ())
+        return bound.get(type) or type.map(lambda child: self._applied(child, bound))
+
+    def _slot(self) -> Slot:
+        cursor = self.cursor
+        convention, no_derivative = "", False
+        attributes: list[str] = []
+        while found := cursor.peek(_ATTRIBUTE):
+            if found[1] in _CONVENTIONS:
+                convention = found[1]
+            elif found[1] == "noDerivative":
+                no_derivative = True
+            elif found[1] in _SLOT_ATTRIBUTES:
+                attributes.append(found[0])
+            else:
+                break
+            cursor.offset = found.end()
+        return Slot(self.type(), convention, no_derivative, tuple(attributes))
+
+    def _function(
+        self,
+        attributes: list[str],
+        signature: GenericSignature | None,
+        pattern: GenericSignature | None,
+        enclosing: Mapping[str, SwiftType],
+    ) -> FunctionType:
+        cursor = self.cursor
+        cursor.expect("(")
+        parameters = cursor.separated(self._slot, ")")
+        cursor.expect("->")
+        outputs = cursor.separated(self._slot, ")") if cursor.accept("(") else (self._slot(),)
+        arguments: tuple[SwiftType, ...] = ()
+        if pattern:
+            self.names = enclosing
+            cursor.expect("for")
+            cursor.expect("<")
+            if len(arguments := self.arguments()) != len(pattern.parameters):
+                cursor.fail(f"expected {len(pattern.parameters)} substitutions", cursor.offset - 1)
+        errors = [slot for slot in outputs if slot.convention.startswith("error")]
+        yields = [slot for slot in outputs if "@yields" in slot.attributes]
+        representation = next(a for a in attributes if a.startswith(("@callee_", "@convention")))
+        understood = ("@callee_", "@convention", "@yield_", "@noescape", "@substituted", "@escaping")
+        return FunctionType(
+            parameters,
+            tuple(slot for slot in outputs if slot not in errors and slot not in yields),
+            representation[12:-1] if representation.startswith("@convention") else representation[1:],
+            tuple(replace(s, attributes=tuple(a for a in s.attributes if a != "@yields")) for s in yields),
+            errors[0] if errors else None,
+            next((a[1:] for a in attributes if a.startswith("@yield_")), None),
+            "@noescape" in attributes,
+            _differentiability(attributes),
+            _remaining(attributes, understood),
+            signature,
+            pattern,
+            arguments,
+        )
+
+    def _element(self) -> tuple[str, Slot]:
+        cursor = self.cursor
+        label = found[1].strip("`") if (found := cursor.match(_LABEL)) else ""
+        no_derivative, convention = cursor.accept("@noDerivative"), ""
+        while found := cursor.match(_SPECIFIER):
+            convention = found[1] if convention != "inout" else convention
+        no_derivative |= cursor.accept("@noDerivative")
+        type = self.type()
+        return label, Slot(array(type) if cursor.accept("...") else type, convention, no_derivative)
+
+    def _formal(self, attributes: list[str], signature: GenericSignature | None) -> SwiftType:
+        cursor = self.cursor
+        if found := cursor.match(_PREFIX):
+            return self._prefixed(found[1])
+        if not cursor.accept("("):
+            return self._composition(self._suffixes(self._primary()))
+        elements = cursor.separated(self._element, ")")
+        slots = tuple(slot for _, slot in elements)
+        is_async, error = cursor.accept("async"), None
+        if cursor.accept("throws") or cursor.accept("rethrows"):
+            error = (self.cursor.separated(self.type, ")") or (ANY_ERROR,))[0] if cursor.accept_adjacent("(") else ANY_ERROR
+        if cursor.accept("->"):
+            others = _remaining(attributes, ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick"))
+            kind = _differentiability(attributes)
+            return FormalFunctionType(slots, self.type(), error, is_async, kind, others, signature)
+        if len(slots) == 1 and not elements[0][0] and not _is_expansion(slots[0].type):
+            return self._composition(self._suffixes(slots[0].type, parenthesized=True))
+        labels = tuple(label for label, _ in elements)
+        return self._suffixes(TupleType(tuple(slot.type for slot in slots), labels))
+
+    def _prefixed(self, prefix: str) -> SwiftType:
+        type = self.type()
+        if prefix == "any":
+            return _existential(type)
+        if prefix == "each":
+            return type
+        return ModifiedType(prefix, type) if prefix in ("some", "repeat") else type
+
+    def _composition(self, first: SwiftType) -> SwiftType:
+        if not self.cursor.at("&"):
+            return first
+        members = list(protocols_of(first))
+        while self.cursor.accept("&"):
+            members += protocols_of(self._suffixes(self._primary()))
+        return ExistentialType(tuple(members))
+
+    def _primary(self) -> SwiftType:
+        cursor = self.cursor
+        if cursor.accept("["):
+            type = self.type()
+            type = NominalType("Dictionary", (type, self.type())) if cursor.accept(":") else array(type)
+            cursor.expect("]")
+            return type
+        if cursor.at("@"):
+            return self._archetype()
+        if cursor.peek(_NUMBER):
+            return IntegerArgument(cursor.integer())
+        if cursor.accept("~"):
+            return NominalType("~" + cursor.name())
+        name = cursor.name("a type")
+        if found := self.names.get(name) or _canonical(name) or _SHORTHANDS.get(name):
+            return found
+        if name == "Builtin" and cursor.accept_adjacent("."):
+            return BuiltinType(cursor.name(), self._optional_arguments())
+        if name == "Pack" and cursor.accept_adjacent("{"):
+            return PackType(cursor.separated(self.type, "}"))
+        return self.lookup(None, name, self._optional_arguments())
+
+    def _optional_arguments(self) -> tuple[SwiftType, ...]:
+        return self.arguments() if self.cursor.accept_adjacent("<") else ()
+
+    def _archetype(self) -> Archetype:
+        cursor = self.cursor
+        if not (opened := cursor.accept("@opened")):
+            cursor.expect("@_opaqueReturnTypeOf")
+        cursor.expect("(")
+        name = cursor.string()
+        cursor.expect(",")
+        if opened:
+            existential = self.type()
+            cursor.expect(")")
+            cursor.name("'Self'")
+            return OpenedType(name, existential)
+        index = cursor.integer()
+        cursor.expect(")")
+        cursor.name("'__'")
+        return OpaqueType(name, index, self._optional_arguments())
+
+    def _suffixes(self, type: SwiftType, parenthesized: bool = False) -> SwiftType:
+        cursor = self.cursor
+        while True:
+            if cursor.accept_adjacent("?") or cursor.accept_adjacent("!"):
+                type = optional(type)
+            elif cursor.text.startswith("..", cursor.offset) or not cursor.accept_adjacent("."):
+                return type
+            elif (name := cursor.name()) == "Type":
+                bare = type in (ANY, _SHORTHANDS["AnyObject"]) and not parenthesized
+                type = MetatypeType(type, None, bare)
+            elif name == "Protocol":
+                type = MetatypeType(_existential(type))
+            elif parenthesized:
+                type = DependentMember(type, name)
+            else:
+                type = self.lookup(type, name, self._optional_arguments())
+            parenthesized = False
+            cursor.deepen()
+
+
+def _canonical(name: str) -> GenericParameter | None:
+    found = _CANONICAL.fullmatch(name)
+    return found and GenericParameter(int(found[1]), int(found[2]))
+
+
+def _is_expansion(type: SwiftType) -> bool:
+    return isinstance(type, ModifiedType) and type.modifier == "repeat"
+
+
+def _existential(type: SwiftType) -> SwiftType:
+    if isinstance(type, MetatypeType):
+        return MetatypeType(_existential(type.instance), None, True)
+    return ExistentialType(protocols_of(type))
+
+
+def _differentiability(attributes: list[str]) -> str | None:
+    return next((a[16:-1] or "reverse" for a in attributes if a.startswith("@differentiable")), None)
+
+
+def _remaining(attributes: list[str], understood: tuple[str, ...]) -> tuple[str, ...]:
+    understood += ("@differentiable",)
+    return tuple(a for a in attributes if not (a.startswith(understood) or _MODIFIERS.fullmatch(a)))

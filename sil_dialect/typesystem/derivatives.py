@@ -1,0 +1,155 @@
+"""The types that Swift's ABI gives to JVPs, VJPs, their linear maps, and transposes.
+
+Result indices count `FunctionType.semantic_results`. A generic original must have the signature
+under which it is differentiated: see `differentiable_signature` and `FunctionType.constrained`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
+
+from ad_dialect.functions import Derivative
+from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import (
+    Archetype, GenericParameter, GenericSignature, NominalType, Requirement, SwiftType,
+)
+from sil_dialect.typesystem.context import TypeContext
+
+_INDIRECT = {"guaranteed": "in_guaranteed", "owned": "in", "": "in"}
+
+
+def differentiable_signature(
+    types: TypeContext, original: FunctionType, parameters: Sequence[int], results: Sequence[int]
+) -> GenericSignature | None:
+    """The original's signature, requiring `Differentiable` of what is differentiated."""
+    if (signature := original.signature) is None:
+        return None
+    body = types.body_type(original)
+    for slot in [body.parameters[i] for i in parameters] + [body.semantic_results[i] for i in results]:
+        type = types.reduce(slot.type, signature)
+        if isinstance(type, Archetype) and not types.conforms(type, "Differentiable", signature):
+            added = Requirement(type, ":", NominalType("Differentiable"))
+            signature = replace(signature, requirements=(*signature.requirements, added))
+    return signature
+
+
+class _Tangents:
+    """The slots of a function's linear maps."""
+
+    def __init__(
+        self, types: TypeContext, original: FunctionType, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None,
+    ):
+        self.types = types
+        self.own_signature = differentiable_signature(types, original, parameters, results)
+        self.signature = self.own_signature or environment
+        self.function = types.body_type(original).map(lambda t: types.reduce(t, self.own_signature))
+        slots = self.function.parameters
+        self.parameters = [slots[index] for index in parameters]
+        # Each result, and whether it is also one of `parameters`.
+        inouts = [index in parameters for index, slot in enumerate(slots) if slot.is_inout]
+        shared = [False] * len(original.results) + inouts + [False] * len(original.yields)
+        count = len(shared) - len(original.yields)
+        self.results = [(self.function.semantic_results[i], shared[i]) for i in results if i < count]
+        self.yields = [self.function.semantic_results[i] for i in results if i >= count]
+
+    def tangent(self, slot: Slot) -> SwiftType:
+        tangent = self.types.tangent_type(slot.type, self.signature)
+        if tangent is None and isinstance(slot.type, Archetype):
+            return self.types.member_type(slot.type, "TangentVector")
+        if tangent is None:
+            raise VerifyException(f"${slot.type.spelling} does not conform to Differentiable")
+        return tangent
+
+    def as_parameter(self, slot: Slot, type: SwiftType) -> Slot:
+        return Slot(type, "in_guaranteed") if slot.is_indirect else self.types.parameter_slot(type, self.signature)
+
+    def as_result(self, slot: Slot, type: SwiftType) -> Slot:
+        return Slot(type, "out") if slot.is_indirect else self.types.result_slot(type, self.signature)
+
+    def differential(self) -> FunctionType:
+        def kept(slot: Slot, indirect: str | None = None) -> Slot:
+            tangent = self.tangent(slot)
+            if slot.is_indirect or not self.types.is_address_only(tangent, self.signature):
+                return Slot(tangent, slot.convention)
+            return Slot(tangent, indirect or _INDIRECT.get(slot.convention, "in"))
+
+        results = [
+            Slot(self.tangent(slot), "out") if slot.is_inout else kept(slot, "out")
+            for slot, shared in self.results
+            if not shared
+        ]
+        return self._closure([kept(slot) for slot in self.parameters], results)
+
+    def pullback(self) -> FunctionType:
+        seeds = [
+            Slot(self.tangent(slot), slot.convention) if shared else self.as_parameter(slot, self.tangent(slot))
+            for slot, shared in self.results
+        ]
+        results = [self.as_result(s, self.tangent(s)) for s in self.parameters if not s.is_inout]
+        return self._closure(seeds, results)
+
+    def _closure(self, parameters: list[Slot], results: list[Slot]) -> FunctionType:
+        arguments: list[SwiftType] = []
+
+        def abstracted(slot: Slot) -> Slot:
+            if slot.type.is_concrete or not slot.is_indirect:
+                return slot
+            arguments.append(slot.type)
+            return replace(slot, type=GenericParameter(0, len(arguments) - 1))
+
+        yields = [Slot(self.tangent(slot), slot.convention) for slot in self.yields]
+        groups = [parameters, results, yields]
+        if all(slot.type.is_concrete or slot.is_indirect for group in groups for slot in group):
+            groups = [list(map(abstracted, group)) for group in groups]
+        pattern = tuple(GenericParameter(0, index) for index in range(len(arguments)))
+        return FunctionType(
+            tuple(groups[0]),
+            tuple(groups[1]),
+            "callee_guaranteed",
+            tuple(groups[2]),
+            coroutine=self.function.coroutine,
+            pattern=GenericSignature(pattern) if pattern else None,
+            pattern_arguments=tuple(arguments),
+        )
+
+
+def linear_map_type(
+    types: TypeContext, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None = None,
+) -> FunctionType:
+    """The differential ("jvp") or pullback ("vjp").
+
+    `environment` is the signature of the function in which a non-generic `original` is used.
+    """
+    tangents = _Tangents(types, original, parameters, results, environment)
+    return tangents.differential() if kind == "jvp" else tangents.pullback()
+
+
+def derivative_type(
+    types: TypeContext, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None = None,
+) -> FunctionType:
+    """The JVP, VJP or transpose. Raises `VerifyException` if a chosen type has no tangent."""
+    tangents = _Tangents(types, original.unbundled(), parameters, results, environment)
+    function = replace(tangents.function, signature=tangents.own_signature)
+    if function.representation == "c":
+        function = replace(function, representation="thin")
+    if kind == "transpose":
+        others = [slot for i, slot in enumerate(function.parameters) if i not in parameters]
+        return replace(
+            function,
+            parameters=(*others, *(tangents.as_parameter(s, s.type) for s in function.results)),
+            results=tuple(tangents.as_result(slot, slot.type) for slot in tangents.parameters),
+        )
+    linear_map = tangents.differential() if kind == "jvp" else tangents.pullback()
+    return replace(function, results=(*function.results, Slot(linear_map, "owned")))
+
+
+def derivative_type_at(
+    scope: Operation, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int],
+) -> FunctionType:
+    """`derivative_type` in the generic environment of an op."""
+    function = scope if isinstance(scope, FuncOp) else scope.parent_op()
+    environment = function.function_type.signature if isinstance(function, FuncOp) else None
+    return derivative_type(TypeContext.of(scope), original, kind, parameters, results, environment)

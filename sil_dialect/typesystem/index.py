@@ -1,0 +1,148 @@
+"""Finds declarations by name: those of a module, then those of the standard library."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from xdsl.ir import Operation
+
+from sil_dialect.ops.declarations import (
+    AliasDeclOp, AssociatedTypeDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp,
+)
+from sil_dialect.text.cursor import Cursor
+from sil_dialect.text.declaration_parser import DeclarationParser
+from sil_dialect.types import SELF, GenericParameter, NominalType, SwiftType
+
+
+@cache
+def _standard_sources() -> tuple[str, dict[str, list[int]]]:
+    text = Path(__file__).with_name("standard_library.swiftinterface").read_text("utf-8")
+    offsets = defaultdict[str, list[int]](list)
+    for found in re.finditer(r"^(?:indirect |final )?[a-z]+ (\w+)", text, re.MULTILINE):
+        offsets[found[1]].append(found.start())
+    return text, dict(offsets)
+
+
+def is_standard(name: str) -> bool:
+    return name in _standard_sources()[1]
+
+
+@cache
+def standard_declarations(name: str) -> Sequence[Operation]:
+    """The top-level declaration of this name, and its extensions."""
+    text, offsets = _standard_sources()
+    parsers = [DeclarationParser(Cursor(text, offset)) for offset in offsets.get(name, ())]
+    return [op for parser in parsers for op in parser.declaration()]
+
+
+@dataclass(eq=False)
+class Declaration:
+    """A nominal type with its extensions. Types inside are as written; see `TypeContext.resolve`."""
+
+    identifier: str
+    parent: "Declaration | None"
+    op: TypeDeclOp | None = None
+    """None for a type of another module that is only extended here."""
+    bodies: list[TypeDeclOp] = field(default_factory=list[TypeDeclOp])
+    nested: dict[str, "Declaration"] = field(default_factory=dict[str, "Declaration"])
+    aliases: dict[str, list[AliasDeclOp]] = field(default_factory=dict[str, list[AliasDeclOp]])
+    associated_types: dict[str, AssociatedTypeDeclOp] = field(default_factory=dict[str, AssociatedTypeDeclOp])
+
+    @property
+    def kind(self) -> str | None:
+        return self.op and self.op.kind.data.replace("actor", "class")
+
+    @property
+    def parameters(self) -> dict[str, GenericParameter]:
+        """Its own generic parameters."""
+        if self.kind == "protocol":
+            return {"Self": SELF}
+        depth = sum(bool(outer.op and outer.op.generic_names) for outer in self.scopes()) - 1
+        names = self.op.generic_names.words if self.op and self.op.generic_names else ()
+        return {name: GenericParameter(depth, index) for index, name in enumerate(names)}
+
+    @property
+    def type(self) -> NominalType:
+        """The type that it declares, over its own generic parameters."""
+        arguments: tuple[SwiftType, ...] = () if self.kind == "protocol" else tuple(self.parameters.values())
+        named_parent = self.parent.type if self.parent and self.parent.identifier else None
+        return NominalType(self.identifier, arguments, named_parent)
+
+    def scopes(self) -> Iterator["Declaration"]:
+        """Itself, then the declarations around it."""
+        scope: Declaration | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    @property
+    def fields(self) -> list[FieldDeclOp]:
+        return [m for m in self.op.members.ops if isinstance(m, FieldDeclOp)] if self.op else []
+
+    @property
+    def cases(self) -> list[CaseDeclOp]:
+        return [m for m in self.op.members.ops if isinstance(m, CaseDeclOp)] if self.op else []
+
+    def child(self, name: str) -> "Declaration":
+        if name not in self.nested:
+            self.nested[name] = Declaration(name, self)
+        return self.nested[name]
+
+    def add(self, op: Operation) -> None:
+        """Records one of its members."""
+        if isinstance(op, AliasDeclOp):
+            self.aliases.setdefault(op.identifier.data, []).append(op)
+        elif isinstance(op, AssociatedTypeDeclOp):
+            self.associated_types[op.identifier.data] = op
+        elif isinstance(op, TypeDeclOp):
+            declared = self
+            for name in op.identifier.data.split("."):
+                declared = declared.child(name)
+            if op.kind.data != "extension":
+                declared.op = op
+            declared.bodies.append(op)
+            for member in op.members.ops:
+                declared.add(member)
+
+
+SHADOWING = "main"
+"""The parent given to a module's own type when the standard library has one of that name."""
+
+
+class Index:
+    def __init__(self) -> None:
+        self.root = Declaration("", None)
+        self._loaded: set[str] = set()
+
+    def add(self, op: Operation) -> None:
+        if not isinstance(op, TypeDeclOp | AliasDeclOp):
+            return
+        name = op.identifier.data.split(".")[0]
+        extends = isinstance(op, TypeDeclOp) and op.kind.data == "extension"
+        if self.is_shadowed(name) if extends else is_standard(name):
+            self.root.child(SHADOWING).add(op)
+        else:
+            self.load(name)
+            self.root.add(op)
+
+    def is_shadowed(self, name: str) -> bool:
+        own = self.root.nested.get(SHADOWING)
+        return own is not None and (name in own.nested or name in own.aliases)
+
+    def load(self, name: str) -> None:
+        """Brings in what the standard library declares under a top-level name."""
+        if name not in self._loaded:
+            self._loaded.add(name)
+            for op in standard_declarations(name):
+                self.root.add(op)
+
+    def find(self, path: str) -> Declaration | None:
+        names = path.split(".")
+        self.load(names[0])
+        found: Declaration | None = self.root
+        for name in names:
+            found = found and found.nested.get(name)
+        return found

@@ -1,0 +1,225 @@
+"""Lowered types: fields and cases, what is trivial or address-only, calling conventions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from xdsl.utils.exceptions import VerifyException
+
+from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
+from sil_dialect.types import (
+    ANY_ERROR, Archetype, BoxType, BuiltinType, ExistentialType, GenericParameter, GenericSignature,
+    MetatypeType, ModifiedType, NominalType, OpenedType, PackType, SwiftType, TupleType, optional, optional_payload,
+)
+from sil_dialect.typesystem.generics import Generics, substitutions_of
+from sil_dialect.typesystem.index import Declaration
+from sil_dialect.typesystem.memo import memoized
+
+_COUNTED_BUILTINS = ("NativeObject", "BridgeObject", "UnknownObject", "ImplicitActor")
+_STORAGE = {"weak": "@sil_weak", "unowned": "@sil_unowned", "unowned(unsafe)": "@sil_unmanaged"}
+
+
+class Field(NamedTuple):
+    name: str
+    type: SwiftType
+    formal_type: SwiftType
+    no_derivative: bool
+    is_let: bool
+
+
+class Case(NamedTuple):
+    name: str
+    payload: SwiftType | None
+    """Lowered: a box if the case is indirect."""
+    indirect: bool
+
+
+class Layout(Generics):
+    def has_layout(self, type: SwiftType) -> bool:
+        """Whether it is a nominal type whose fields or cases are known."""
+        declared = self.declaration(type)
+        return bool(declared and declared.op and "@_opaqueLayout" not in declared.op.flags and declared.kind != "protocol")
+
+    def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
+        declared = self.declaration(type)
+        if isinstance(type, NominalType) and not (declared and declared.kind):
+            raise VerifyException(f"the declaration of ${type.spelling} is not known")
+        if not declared or declared.kind not in kinds:
+            raise VerifyException(f"${type.spelling} is no {' or '.join(kinds)}")
+        return declared
+
+    @memoized
+    def fields(self, type: SwiftType) -> tuple[Field, ...]:
+        """The stored properties of a struct or class, without those of a superclass."""
+        declared, bound = self._declared(type, "struct", "class"), substitutions_of(type)
+        found: list[Field] = []
+        for op in declared.fields:
+            formal = self.resolve(op.type, declared)
+            storage = next((_STORAGE[flag] for flag in op.flags if flag in _STORAGE), None)
+            if storage and not isinstance(formal, ModifiedType):
+                formal = ModifiedType(storage, formal)
+            lowered = self.substitute(self.lower(formal), bound)
+            formal = self.substitute(formal, bound, False)
+            found.append(Field(op.identifier.data, lowered, formal, "@noDerivative" in op.flags, op.kind.data == "let"))
+        return tuple(found)
+
+    @memoized
+    def field(self, type: SwiftType, name: str) -> Field:
+        for owner in self.ancestors(type):
+            for field in self.fields(owner):
+                if field.name == name:
+                    return field
+        raise VerifyException(f"${type.spelling} has no stored property '{name}'")
+
+    @memoized
+    def cases(self, type: SwiftType) -> tuple[Case, ...]:
+        declared, bound = self._declared(type, "enum"), substitutions_of(type)
+        found: list[Case] = []
+        for op in declared.cases:
+            payload = op.payload and self.substitute(self.lower(self.resolve(op.payload, declared)), bound)
+            if op.payload and (wrapped := optional_payload(type)):
+                payload = self.lower(wrapped)
+            indirect = "indirect" in op.flags + (declared.op.flags if declared.op else ())
+            boxed = BoxType(payload) if payload and indirect else payload
+            found.append(Case(op.identifier.data, boxed, indirect and payload is not None))
+        return tuple(found)
+
+    @memoized
+    def case(self, type: SwiftType, name: str) -> Case:
+        for case in self.cases(type):
+            if case.name == name:
+                return case
+        raise VerifyException(f"${type.spelling} has no case '{name}'")
+
+    def parts(self, type: SwiftType) -> tuple[SwiftType, ...] | None:
+        """What a tuple, struct or enum holds inline; None for any other type."""
+        if isinstance(type, TupleType):
+            return type.elements
+        if isinstance(type, BuiltinType) and type.identifier == "FixedArray":
+            return type.arguments[1:]
+        if not self.has_layout(type) or self.kind(type) == "class":
+            return None
+        if self.kind(type) == "struct":
+            return tuple(field.type for field in self.fields(type))
+        return tuple(case.payload for case in self.cases(type) if case.payload)
+
+    @memoized
+    def is_known(self, type: SwiftType) -> bool:
+        """Whether `is_trivial` and `is_address_only` rest on declarations rather than on caution."""
+        if (parts := self.parts(type)) is not None:
+            return all(map(self.is_known, parts))
+        return not isinstance(type, NominalType) or self.kind(type) in ("class", "protocol")
+
+    @memoized
+    def is_trivial(self, type: SwiftType) -> bool:
+        """Whether values are copied and destroyed with no work. Addresses are."""
+        if (parts := self.parts(type)) is not None:
+            noncopyable = "~Copyable" in self.protocols(type, None) and "Copyable" not in self.protocols(type, None)
+            return not noncopyable and all(map(self.is_trivial, parts))
+        match type:
+            case BuiltinType():
+                return type.identifier not in _COUNTED_BUILTINS
+            case FunctionType():
+                return not type.is_thick and type.representation != "block"
+            case ModifiedType():
+                return type.modifier == "@sil_unmanaged"
+            case _:
+                return isinstance(type, MetatypeType) or type.object_type is not type
+
+    @memoized
+    def is_address_only(self, type: SwiftType, signature: GenericSignature | None = None) -> bool:
+        """Whether values can only be handled in memory."""
+        if (parts := self.parts(type)) is not None:
+            return any(self.is_address_only(part, signature) for part in parts)
+        match type:
+            case Archetype():
+                return not self.conforms(type, "AnyObject", signature)
+            case ExistentialType():
+                return type is not ANY_ERROR and not self.conforms(OpenedType("", type), "AnyObject")
+            case ModifiedType():
+                return type.modifier == "@sil_weak" or self.is_address_only(type.base, signature)
+            case _:
+                return isinstance(type, PackType)
+
+    def is_reference(self, type: SwiftType) -> bool | None:
+        """Whether a value is one counted reference; None if that is not known."""
+        match type := optional_payload(type) or type:
+            case NominalType():
+                return self.kind(type) == "class" if self.kind(type) else None
+            case BuiltinType():
+                return type.identifier in _COUNTED_BUILTINS
+            case FunctionType():
+                return not self.is_trivial(type) and not type.differentiability
+            case ExistentialType():
+                return not self.is_address_only(type)
+            case _:
+                return None if isinstance(type, Archetype | ModifiedType) else isinstance(type, BoxType)
+
+    def lower(self, type: SwiftType, opaque: bool = False) -> SwiftType:
+        """The SIL type of a formal type; if `opaque`, as code that is generic over it holds it."""
+        if isinstance(type, TupleType):
+            return type.map(lambda element: self.lower(element, opaque))
+        if wrapped := optional_payload(type):
+            return optional(self.lower(wrapped, opaque))
+        if isinstance(type, MetatypeType) and type.representation is None:
+            thin = not opaque and not type.existential and (
+                self.kind(type.instance) in ("struct", "enum") or isinstance(type.instance, TupleType | ExistentialType)
+            )
+            return replace(type, representation="thin" if thin else "thick")
+        return self._lower_function(type, opaque) if isinstance(type, FormalFunctionType) else type
+
+    def parameter_slot(self, type: SwiftType, signature: GenericSignature | None = None) -> Slot:
+        """How a function borrows a value of this lowered type."""
+        if self.is_address_only(type, signature):
+            return Slot(type, "in_guaranteed")
+        return Slot(type, "" if self.is_trivial(type) else "guaranteed")
+
+    def result_slot(self, type: SwiftType, signature: GenericSignature | None = None) -> Slot:
+        """How a function returns a value of this lowered type."""
+        if self.is_address_only(type, signature):
+            return Slot(type, "out")
+        return Slot(type, "" if self.is_trivial(type) else "owned")
+
+    @memoized
+    def _lower_function(self, type: FormalFunctionType, opaque: bool) -> FunctionType:
+        arguments: list[SwiftType] = []
+
+        def abstracted(part: SwiftType, whole: bool = False) -> SwiftType:
+            if not whole and not isinstance(part, Archetype):
+                return part if part.is_concrete else part.map(abstracted)
+            arguments.append(part)
+            return GenericParameter(0, len(arguments) - 1)
+
+        def exploded(part: SwiftType) -> Iterator[SwiftType]:
+            if isinstance(part, TupleType) and not opaque:
+                for element in part.elements:
+                    yield from exploded(element)
+            else:
+                yield self.lower(abstracted(part, opaque))
+
+        def passed(formal: Slot) -> list[Slot]:
+            if formal.convention == "inout":
+                return [Slot(self.lower(abstracted(formal.type, opaque)), "inout")]
+            slots = list(map(self.parameter_slot, exploded(formal.type)))
+            if formal.convention not in ("__owned", "consuming", "sending"):
+                return slots
+            consuming = {"in_guaranteed": "in", "guaranteed": "owned", "": ""}
+            return [Slot(slot.type, consuming[slot.convention]) for slot in slots]
+
+        parameters = tuple(
+            replace(slot, no_derivative=formal.no_derivative) for formal in type.parameters for slot in passed(formal)
+        )
+        results = tuple(map(self.result_slot, exploded(type.result)))
+        thrown = type.error and abstracted(type.error)
+        error = thrown and Slot(thrown, "error_indirect" if self.is_address_only(thrown) else "error")
+        pattern = tuple(GenericParameter(0, index) for index in range(len(arguments)))
+        return FunctionType(
+            parameters,
+            results,
+            "callee_guaranteed",
+            error=error,
+            differentiability=type.differentiability,
+            attributes=tuple(a for a in type.attributes if a in ("@Sendable", "@isolated(any)")) + ("@async",) * type.is_async,
+            pattern=GenericSignature(pattern) if pattern else None,
+            pattern_arguments=tuple(arguments),
+        )
