@@ -14,9 +14,29 @@ from sil_dialect.function_types import (
 )
 from sil_dialect.text.cursor import IDENTIFIER, Cursor
 from sil_dialect.types import (
-    ANY, ANY_ERROR, VOID, AddressType, Archetype, BoxType, BuiltinType, DependentMember, ExistentialType,
-    GenericParameter, GenericSignature, IntegerArgument, MetatypeType, ModifiedType, NominalType,
-    OpaqueType, OpenedType, PackType, Requirement, SwiftType, TupleType, array, optional,
+    ANY,
+    ANY_ERROR,
+    VOID,
+    AddressType,
+    Archetype,
+    BoxType,
+    BuiltinType,
+    DependentMember,
+    ExistentialType,
+    GenericParameter,
+    GenericSignature,
+    IntegerArgument,
+    MetatypeType,
+    ModifiedType,
+    NominalType,
+    OpaqueType,
+    OpenedType,
+    PackType,
+    Requirement,
+    SwiftType,
+    TupleType,
+    array,
+    optional,
 )
 
 Lookup = Callable[[SwiftType | None, str, tuple[SwiftType, ...]], SwiftType]
@@ -24,8 +44,17 @@ Lookup = Callable[[SwiftType | None, str, tuple[SwiftType, ...]], SwiftType]
 
 _NAME = rf"(?:{IDENTIFIER}|`[^`\n]+`)"
 _ATTRIBUTE = re.compile(rf"@(?!opened\b|_opaqueReturnTypeOf\b)({IDENTIFIER})")
-_WITH_ARGUMENTS = ("convention", "differentiable", "isolated", "lifetime", "_lifetime", "pack_element")
-_MODIFIERS = re.compile(r"@(sil_weak|sil_unowned|sil_unmanaged|moveOnly|block_storage|pack_element.*)")
+_WITH_ARGUMENTS = (
+    "convention",
+    "differentiable",
+    "isolated",
+    "lifetime",
+    "_lifetime",
+    "pack_element",
+)
+_MODIFIERS = re.compile(
+    r"@(sil_weak|sil_unowned|sil_unmanaged|moveOnly|block_storage|pack_element.*)"
+)
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _SPECIFIER = re.compile(
@@ -55,7 +84,9 @@ def protocols_of(constraint: SwiftType) -> tuple[SwiftType, ...]:
 class TypeParser:
     """`names` are the generic parameters in scope."""
 
-    def __init__(self, cursor: Cursor, lookup: Lookup = as_written, names: Mapping[str, SwiftType] = {}):
+    def __init__(
+        self, cursor: Cursor, lookup: Lookup = as_written, names: Mapping[str, SwiftType] = {}
+    ):
         self.cursor = cursor
         self.lookup = lookup
         self.names = names
@@ -73,7 +104,7 @@ class TypeParser:
         cursor, outer = self.cursor, self.names
         with cursor.nested():
             attributes = self._attributes()
-            signature = self.signature()
+            signature = None if "@substituted" in attributes else self.signature()
             attributes += self._attributes()
             enclosing = self.names
             pattern = self.signature(first=False) if "@substituted" in attributes else None
@@ -149,7 +180,9 @@ class TypeParser:
         words: list[str] = []
         signature = None
         if cursor.accept_adjacent("!"):
-            while cursor.text[cursor.offset : cursor.offset + 1] != " " and (word := cursor.match(_ACCESSOR)):
+            while cursor.text[cursor.offset : cursor.offset + 1] != " " and (
+                word := cursor.match(_ACCESSOR)
+            ):
                 words.append(word[1])
             if cursor.accept_adjacent("."):
                 outer, signature = self.names, self.signature(first=False)
@@ -240,12 +273,24 @@ class TypeParser:
         errors = [slot for slot in outputs if slot.convention.startswith("error")]
         yields = [slot for slot in outputs if "@yields" in slot.attributes]
         representation = next(a for a in attributes if a.startswith(("@callee_", "@convention")))
-        understood = ("@callee_", "@convention", "@yield_", "@noescape", "@substituted", "@escaping")
+        understood = (
+            "@callee_",
+            "@convention",
+            "@yield_",
+            "@noescape",
+            "@substituted",
+            "@escaping",
+        )
         return FunctionType(
             parameters,
             tuple(slot for slot in outputs if slot not in errors and slot not in yields),
-            representation[12:-1] if representation.startswith("@convention") else representation[1:],
-            tuple(replace(s, attributes=tuple(a for a in s.attributes if a != "@yields")) for s in yields),
+            representation[12:-1]
+            if representation.startswith("@convention")
+            else representation[1:],
+            tuple(
+                replace(s, attributes=tuple(a for a in s.attributes if a != "@yields"))
+                for s in yields
+            ),
             errors[0] if errors else None,
             next((a[1:] for a in attributes if a.startswith("@yield_")), None),
             "@noescape" in attributes,
@@ -276,9 +321,15 @@ class TypeParser:
         slots = tuple(slot for _, slot in elements)
         is_async, error = cursor.accept("async"), None
         if cursor.accept("throws") or cursor.accept("rethrows"):
-            error = (self.cursor.separated(self.type, ")") or (ANY_ERROR,))[0] if cursor.accept_adjacent("(") else ANY_ERROR
+            error = (
+                (self.cursor.separated(self.type, ")") or (ANY_ERROR,))[0]
+                if cursor.accept_adjacent("(")
+                else ANY_ERROR
+            )
         if cursor.accept("->"):
-            others = _remaining(attributes, ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick"))
+            others = _remaining(
+                attributes, ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick")
+            )
             kind = _differentiability(attributes)
             return FormalFunctionType(slots, self.type(), error, is_async, kind, others, signature)
         if len(slots) == 1 and not elements[0][0] and not _is_expansion(slots[0].type):
@@ -306,7 +357,11 @@ class TypeParser:
         cursor = self.cursor
         if cursor.accept("["):
             type = self.type()
-            type = NominalType("Dictionary", (type, self.type())) if cursor.accept(":") else array(type)
+            type = (
+                NominalType("Dictionary", (type, self.type()))
+                if cursor.accept(":")
+                else array(type)
+            )
             cursor.expect("]")
             return type
         if cursor.at("@"):
@@ -380,7 +435,9 @@ def _existential(type: SwiftType) -> SwiftType:
 
 
 def _differentiability(attributes: list[str]) -> str | None:
-    return next((a[16:-1] or "reverse" for a in attributes if a.startswith("@differentiable")), None)
+    return next(
+        (a[16:-1] or "reverse" for a in attributes if a.startswith("@differentiable")), None
+    )
 
 
 def _remaining(attributes: list[str], understood: tuple[str, ...]) -> tuple[str, ...]:
