@@ -1,0 +1,1 @@
+"""Where Swift's derivatives, which are closures over tangent values, meet those of core IR."""

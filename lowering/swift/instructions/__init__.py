@@ -1,0 +1,1 @@
+"""What each SIL instruction does at lowering time, a family of instructions per file."""

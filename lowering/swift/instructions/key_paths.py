@@ -1,0 +1,127 @@
+"""Key paths through properties and tuple elements, and the runtime's functions that apply them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lowering.shapes import REF
+from lowering.swift.calls import Call
+from lowering.swift.context import Context, Lend
+from lowering.swift.differentiation.stopping import property_place
+from lowering.swift.dispatch import with_static
+from lowering.swift.frame import Frame, lowers
+from lowering.swift.functions import call_function
+from lowering.swift.instances import instance_field
+from lowering.swift.instructions.calls import static_result
+from lowering.swift.leaves import Unsupported
+from lowering.swift.places import Place
+from lowering.swift.registry import function, representation
+from lowering.swift.types import Kind, Type, Types
+from lowering.swift.values import Head, Static, Value
+from sil_dialect.attributes import KeyPathComponent, KeyPathPattern
+from sil_dialect.ops.literals import KeypathOp
+
+_SUPPORTED = ("stored_property", "tuple_element", "gettable_property", "settable_property")
+
+
+@representation("KeyPath", "WritableKeyPath", "ReferenceWritableKeyPath")
+def key_path_object(types: Types, *arguments: Type) -> str:
+    return REF
+
+
+@dataclass(frozen=True)
+class _KeyPath(Head):
+    pattern: KeyPathPattern
+    generics: tuple[Type, ...]
+
+    def _access(
+        self, c: Context, component: KeyPathComponent, role: str, *items: Value | Place
+    ) -> Value:
+        symbol = component.functions[role]
+        accessor = c.b.program.source.functions[symbol].function_type
+        generics = self.generics if accessor.signature else ()
+        type = c.types.context.instantiate(accessor, tuple(type.swift for type in generics))
+        result = c.types.tuple(*(c.types.of(slot.type) for slot in type.results))
+        return c.emit(lambda call: call_function(call, symbol, generics), items, result)
+
+    def get(self, c: Context, value: Value) -> Value:
+        for component in self.pattern.components:
+            if component.member is None:
+                value = self._access(c, component, "getter", value)
+            elif value.type.kind is Kind.CLASS:
+                value = instance_field(c.b, value, component.member).load()
+            else:
+                value = value[_key(component.member)]
+        return value
+
+    def set(self, c: Context, place: Place, value: Value, path: Sequence[KeyPathComponent]) -> None:
+        if not path:
+            return place.assign(value)
+        component, is_class = path[0], place.type.kind is Kind.CLASS
+        if component.member is not None:
+            key = _key(component.member)
+            part = instance_field(c.b, place.load(), key) if is_class else place[key]
+            return self.set(
+                c, property_place(part, place.type.field(key).no_derivative), value, path[1:]
+            )
+        old = self._access(c, component, "getter", place.load())
+        self.set(c, changed := c.variable(old.type, old), value, path[1:])
+        if "setter" in component.functions:
+            self._access(
+                c, component, "setter", changed.load(), place.load() if is_class else place
+            )
+
+
+def _key(member: str) -> str | int:
+    return int(member) if member.isdigit() else member
+
+
+@lowers(KeypathOp)
+def keypath(frame: Frame, op: KeypathOp) -> Value:
+    if op.arguments or any(part.kind not in _SUPPORTED for part in op.pattern.components):
+        raise Unsupported("a key path through a subscript or an optional is not supported")
+    generics = tuple(map(frame.type, op.substitutions.types if op.substitutions else ()))
+    return static_result(frame, op, _KeyPath(op.pattern, generics))
+
+
+def _along(
+    c: Context, path: Value, emitter: Callable[..., object], *items: Value | Place, result: Type
+) -> Value:
+    def accepts(static: Static) -> bool:
+        return isinstance(static.head, _KeyPath) and static.type.arguments == path.type.arguments
+
+    def action(call: Call, static: Static) -> None:
+        Context(call).run(lambda inner, *rest: emitter(inner, static.head, *rest))
+
+    return c.emit(lambda call: with_static(call, path, emitter, accepts, action), items, result)
+
+
+def _get(c: Context, path: _KeyPath, root: Value) -> Value:
+    return path.get(c, root)
+
+
+def _set(c: Context, path: _KeyPath, root: Value | Place, value: Value) -> None:
+    place = root if isinstance(root, Place) else c.variable(root.type, root)
+    path.set(c, place, value, path.pattern.components)
+
+
+@function("swift_getAtKeyPath(_:_:)")
+def get_at(c: Context, root: Value, path: Value) -> Value:
+    return _along(c, path, _get, root, result=c.result)
+
+
+@function("swift_setAtWritableKeyPath(_:_:_:)", "swift_setAtReferenceWritableKeyPath(_:_:_:)")
+def set_at(c: Context, root: Value | Place, path: Value, value: Value) -> None:
+    _along(c, path, _set, root, value, result=c.types.void)
+
+
+@function("swift_readAtKeyPath(_:_:)")
+def read_at(c: Context, root: Value, path: Value) -> Lend:
+    return Lend(get_at(c, root, path))
+
+
+@function("swift_modifyAtWritableKeyPath(_:_:)", "swift_modifyAtReferenceWritableKeyPath(_:_:)")
+def modify_at(c: Context, root: Value | Place, path: Value) -> Lend:
+    part = c.variable(c.result, get_at(c, root.load() if isinstance(root, Place) else root, path))
+    return Lend(part, lambda: set_at(c, root, path, part.load()))

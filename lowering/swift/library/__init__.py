@@ -1,0 +1,1 @@
+"""The Swift standard library, as emitters of core IR."""

@@ -1,0 +1,117 @@
+"""Generic functions and the defaults of protocols, in terms of requirements."""
+
+from xdsl.dialects import math
+
+from ad_dialect.support.emit import Expr
+from lowering.swift.context import Context
+from lowering.swift.library.numbers import NUMBERS, is_float
+from lowering.swift.places import Place
+from lowering.swift.registry import function
+from lowering.swift.values import Value
+
+
+def less(c: Context, x: Value, y: Value) -> Expr:
+    return c(c.method(x.type, "Comparable.<", x, y, result=c.types.bool))
+
+
+def equal(c: Context, x: Value, y: Value) -> Expr:
+    return c(c.method(x.type, "Equatable.==", x, y, result=c.types.bool))
+
+
+def pick(c: Context, condition: Expr, then: Value, otherwise: Value) -> Value:
+    """One of two values that are both at hand."""
+    if then.type.counted:
+        return c.choose(condition, then.type, lambda: then, lambda: otherwise)
+    pairs = zip(map(c.b.dynamic, then.atoms), map(c.b.dynamic, otherwise.atoms))
+    return c.b.make(then.type, [condition.select(x, y) for x, y in pairs])
+
+
+def _compound(name: str, protocol: str) -> None:
+    @function(f"{name}=(_:_:)", on=(*NUMBERS, protocol))
+    def compound(c: Context, x: Place, y: Value) -> None:
+        x.assign(c.method(x.type, f"{protocol}.{name}", x.load(), y))
+
+
+for _name, _protocol in {
+    "+": "AdditiveArithmetic",
+    "-": "AdditiveArithmetic",
+    "*": "Numeric",
+    "/": "FloatingPoint",
+    "%": "BinaryInteger",
+}.items():
+    _compound(_name, _protocol)
+
+
+@function("zero", on=NUMBERS)
+@function("init()", on=NUMBERS)
+def zero(c: Context) -> int:
+    return 0
+
+
+@function("+(_:)", on=(*NUMBERS, "AdditiveArithmetic"))
+def positive(c: Context, x: Value) -> Value:
+    return x
+
+
+@function("!=(_:_:)", on="Equatable")
+def unequal(c: Context, x: Value, y: Value) -> Expr:
+    return ~equal(c, x, y)
+
+
+@function("~=(_:_:)")
+def matches(c: Context, x: Value, y: Value) -> Expr:
+    return equal(c, x, y)
+
+
+@function(">(_:_:)", on="Comparable")
+def greater(c: Context, x: Value, y: Value) -> Expr:
+    return less(c, y, x)
+
+
+@function("<=(_:_:)", on="Comparable")
+def at_most(c: Context, x: Value, y: Value) -> Expr:
+    return ~less(c, y, x)
+
+
+@function(">=(_:_:)", on="Comparable")
+def at_least(c: Context, x: Value, y: Value) -> Expr:
+    return ~less(c, x, y)
+
+
+@function("min(_:_:)")
+def minimum(c: Context, x: Value, y: Value) -> Value:
+    return pick(c, less(c, y, x), y, x)
+
+
+@function("max(_:_:)")
+def maximum(c: Context, x: Value, y: Value) -> Value:
+    return pick(c, c(c.method(x.type, "Comparable.>=", y, x, result=c.types.bool)), y, x)
+
+
+@function("abs(_:)")
+def absolute(c: Context, x: Value) -> object:
+    if is_float(x.type):
+        return c(x).apply(math.AbsFOp)
+    is_negative = less(c, x, c.method(x.type, "AdditiveArithmetic.zero.getter"))
+    return c.choose(is_negative, x.type, lambda: c.method(x.type, "SignedNumeric.-", x), lambda: x)
+
+
+@function("swap(_:_:)")
+def swap(c: Context, x: Place, y: Place) -> None:
+    first, second = x.load(), y.load()
+    x.store(second)
+    y.store(first)
+
+
+@function("??(_:_:)")
+def coalesce(c: Context, x: Value, fallback: Value) -> Value:
+    with c.when(c.is_case(x, "some")):
+        c.returns(x if len(x.atoms) == len(c.result.leaves) else x["some"])
+    return c.apply(fallback)
+
+
+@function(
+    "_diagnoseUnexpectedNilOptional(_filenameStart:_filenameLength:_filenameIsASCII:_line:_isImplicitUnwrap:)"
+)
+def unwrapped_nil(c: Context, *position: Value) -> None:
+    c.b.trap("Unexpectedly found nil while unwrapping an Optional value")

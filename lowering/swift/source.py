@@ -1,0 +1,103 @@
+"""The entities of a SIL module, by name."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+
+from lowering.swift.analysis import Body
+from sil_dialect.ops import symbols
+from sil_dialect.ops.calls import ApplyOp, MethodLookup
+from sil_dialect.ops.control import CondBrOp
+from sil_dialect.ops.declarations import TypeDeclOp
+from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
+from sil_dialect.ops.memory import Copying, Storing
+from sil_dialect.typesystem.context import TypeContext
+
+Prepare = Callable[[symbols.FuncOp], object]
+"""Runs definite initialization on one function."""
+
+
+class Source:
+    def __init__(self, module: ModuleOp, prepare: Prepare | None = None):
+        self.module = module
+        self.context = TypeContext.of(module)
+        self.functions: dict[str, symbols.FuncOp] = {}
+        self.core_functions: dict[str, func.FuncOp] = {}
+        self.globals: dict[str, symbols.GlobalOp] = {}
+        self.vtables: dict[str, symbols.VTableOp] = {}
+        self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
+        self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
+        """The witnesses of a function that name a JVP or a VJP."""
+        self.declared_types: set[str] = set()
+        self._prepare = prepare
+        self._bodies: dict[symbols.FuncOp, Body] = {}
+        for op in module.ops:
+            match op:
+                case symbols.FuncOp():
+                    self.functions[op.sym_name.data] = op
+                case func.FuncOp():
+                    self.core_functions[op.sym_name.data] = op
+                case symbols.GlobalOp():
+                    self.globals[op.sym_name.data] = op
+                case symbols.VTableOp():
+                    self.vtables[op.class_name.data] = op
+                case symbols.WitnessTableOp():
+                    self.conformances[op.protocol.data].append(op)
+                case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
+                    self.derivatives[op.original.string_value()].append(op)
+                case TypeDeclOp() if op.kind.data != "extension":
+                    self.declared_types.add(op.identifier.data)
+                case _:
+                    pass
+
+    @cached_property
+    def script_globals(self) -> dict[str, AllocGlobalOp]:
+        """The globals that top-level code initializes."""
+        if (main := self.functions.get("main")) is None or main.is_declaration:
+            return {}
+        ops = (op for block in self.body(main).order for op in block.ops)
+        return {op.symbol.string_value(): op for op in ops if isinstance(op, AllocGlobalOp)}
+
+    @cached_property
+    def imported_by_core(self) -> list[str]:
+        """The SIL functions that functions of other dialects call."""
+        ops = (op for function in self.core_functions.values() for op in function.walk())
+        names = (
+            a.string_value()
+            for op in ops
+            if isinstance(a := op.properties.get("callee"), SymbolRefAttr)
+        )
+        return [n for n in names if n in self.functions and not self.functions[n].is_declaration]
+
+    def deinit_symbol(self, class_name: str) -> str:
+        """The deinitializer that destroys an instance's fields, and does not free it."""
+        entries = self.vtables[class_name].methods
+        deallocator = next(e.function for e in entries if e.member.identifier == "deinit")
+        assert deallocator is not None
+        return deallocator.string_value()[:-1] + "d"
+
+    def has_deinit_body(self, class_name: str) -> bool:
+        """Whether the deinitializer does more than destroy fields and call that of a superclass."""
+        function = (
+            self.functions.get(self.deinit_symbol(class_name))
+            if class_name in self.vtables
+            else None
+        )
+        return function is not None and any(
+            isinstance(op, Storing | Copying | MethodLookup | CondBrOp)
+            or isinstance(op, FunctionRefOp)
+            and not op.callee.string_value().endswith("fd")
+            or isinstance(op, ApplyOp)
+            and not isinstance(op.callee.owner, FunctionRefOp)
+            for op in function.body.walk()
+        )
+
+    def body(self, function: symbols.FuncOp) -> Body:
+        if function not in self._bodies:
+            if self._prepare:
+                self._prepare(function)
+            self._bodies[function] = Body(function)
+        return self._bodies[function]
