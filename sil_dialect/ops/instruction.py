@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
-from xdsl.dialects.builtin import DenseArrayBase, LocationAttr, StringAttr, i32
+from xdsl.dialects.builtin import BytesAttr, DenseArrayBase, LocationAttr, StringAttr, i32
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation, opt_prop_def
 from xdsl.parser import Parser
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext
 
 Types = Sequence[SwiftType]
+_Op = TypeVar("_Op", bound=Operation)
 _T = TypeVar("_T", bound=SwiftType)
 
 
@@ -59,6 +60,14 @@ def segment_count(op: type[IRDLOperation]) -> int:
     definition = op.get_irdl_definition()
     sized = any(isinstance(option, AttrSizedOperandSegments) for option in definition.options)
     return len(definition.operands) if sized else 0
+
+
+def with_text_restored(op: _Op) -> _Op:
+    """xDSL prints a string that is not ASCII with escapes, and then parses that as bytes."""
+    for name, value in op.properties.items():
+        if isinstance(value, BytesAttr):
+            op.properties[name] = StringAttr(value.data.decode(errors="replace"))
+    return op
 
 
 def segments() -> tuple[AttrSizedOperandSegments]:
@@ -111,6 +120,10 @@ class Instruction(IRDLOperation):
             if inferred is None:
                 raise TypeError(f"{self.name} needs its result type")
             self.results = SSAValues(OpResult(t, self, i) for i, t in enumerate(inferred))
+
+    @classmethod
+    def create(cls, **parts: Any) -> Self:
+        return with_text_restored(super().create(**parts))
 
     @property
     def flags(self) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
 from ad_dialect.functions import IndexSubset
 from sil_dialect.attributes import Member, Words
 from sil_dialect.function_types import FunctionType
+from sil_dialect.ops.instruction import with_text_restored
 from sil_dialect.types import GenericSignature, SwiftType
 
 LINKAGES = frozenset(
@@ -52,6 +53,10 @@ class Entity(IRDLOperation):
             given["flags"] = Words(words)
         regions = [region or Region()] if self.get_irdl_definition().regions else []
         Operation.__init__(self, properties=given, regions=regions, location=location)
+
+    @classmethod
+    def create(cls, **parts: Any) -> Self:
+        return with_text_restored(super().create(**parts))
 
     @property
     def flags(self) -> tuple[str, ...]:

@@ -173,8 +173,8 @@ class Tuple(Element):
         source.expect(")")
 
     def write(self, sink: Sink, op: Operation) -> None:
-        if (type := type_of(op.results[0])) is not TupleType(tuple(map(type_of, op.operands))):
-            sink.attribute(type, "$")
+        if op.results[0].type is not TupleType(tuple(map(type_of, op.operands))):
+            sink.result(op)
         sink.text(" (")
         sink.operands(op.operands)
         sink.text(")")
@@ -204,13 +204,17 @@ class Cases(Element):
 
     def read(self, source: Source, parts: Parts) -> None:
         keys: list[object] = []
-        group = (parts.operands if self.name == "choices" else parts.successors).setdefault(self.name, [])
+        group = (parts.operands if self.name == "choices" else parts.successors).setdefault(
+            self.name, []
+        )
         while len(group) == len(keys) and source.accept(","):
             if not source.accept("default"):
                 source.expect("case")
                 keys.append(self.read_key(source))
                 source.expect(":")
-            group.append(source.required_operand(False) if self.name == "choices" else source.successor())
+            group.append(
+                source.required_operand(False) if self.name == "choices" else source.successor()
+            )
         self.store(parts, keys)
 
     def store(self, parts: Parts, keys: list[object]) -> None:
@@ -267,8 +271,21 @@ class Tail(Element):
 
 
 DIRECTIVES: dict[str, type[Element]] = {
-    "int": Integer, "hex": Hexadecimal, "string": String, "word": Word, "choice": Choice, "indices": Indices,
-    "substitutions": Substitutions, "signature": Signature, "type_of": TypeOf, "opened": Opened,
-    "variable": Variable, "pattern": Pattern, "tuple": Tuple, "yielded": Yielded, "cases": Cases,
-    "value_cases": ValueCases, "tail": Tail,
+    "int": Integer,
+    "hex": Hexadecimal,
+    "string": String,
+    "word": Word,
+    "choice": Choice,
+    "indices": Indices,
+    "substitutions": Substitutions,
+    "signature": Signature,
+    "type_of": TypeOf,
+    "opened": Opened,
+    "variable": Variable,
+    "pattern": Pattern,
+    "tuple": Tuple,
+    "yielded": Yielded,
+    "cases": Cases,
+    "value_cases": ValueCases,
+    "tail": Tail,
 }

@@ -53,6 +53,7 @@ class Source(ABC):
     @abstractmethod
     def operand(self, typed: bool = True) -> Any | None:
         """The operand that is next, if any, with its type if `typed` allows one."""
+
     @abstractmethod
     def successor(self) -> Block: ...
     @abstractmethod
@@ -74,6 +75,7 @@ class Source(ABC):
     @abstractmethod
     def phrase(self) -> str:
         """Text that is kept as it is, up to a comma."""
+
     @abstractmethod
     def pattern(self) -> str: ...
 
@@ -109,12 +111,16 @@ class Sink(ABC):
     @abstractmethod
     def attribute(self, attribute: Interned, prefix: str = "") -> None:
         """`prefix` is what SIL puts before it."""
+
     @abstractmethod
     def symbol(self, name: str) -> None: ...
     @abstractmethod
     def string(self, text: str) -> None: ...
     @abstractmethod
     def phrase(self, text: str) -> None: ...
+
+    def result(self, op: Operation) -> None:
+        self.attribute(type_of(op.results[0]), "$")
 
     def shows_result(self, op: Operation) -> bool:
         """Whether to write a result type that the syntax makes optional."""
@@ -164,7 +170,9 @@ class Operand(Element):
     typed: bool = False
 
     def read(self, source: Source, parts: Parts) -> None:
-        parts.operands[self.name] = source.operands() if self.variadic else [source.required_operand()]
+        parts.operands[self.name] = (
+            source.operands() if self.variadic else [source.required_operand()]
+        )
 
     def write(self, sink: Sink, op: Operation) -> None:
         if self.typed:
@@ -194,7 +202,7 @@ class ResultType(Element):
         parts.result = source.type()
 
     def write(self, sink: Sink, op: Operation) -> None:
-        sink.attribute(type_of(op.results[0]), "$")
+        sink.result(op)
 
     def is_present(self, sink: Sink, op: Operation) -> bool:
         return sink.shows_result(op)
@@ -239,7 +247,9 @@ class Flags(Element):
             parts.flags.append(flag)
 
     def chosen(self, op: Operation) -> list[str]:
-        return [flag for choice in self.choices for flag in flags_of(op) if is_among(flag, (choice,))]
+        return [
+            flag for choice in self.choices for flag in flags_of(op) if is_among(flag, (choice,))
+        ]
 
     def write(self, sink: Sink, op: Operation) -> None:
         if sink.is_sil:
@@ -285,7 +295,9 @@ def compile_syntax(syntax: str, op: type[IRDLOperation]) -> tuple[Element, ...]:
             case None:
                 return Literal(token[0])
             case "%":
-                several = isinstance(operands[name], VariadicDef) and not isinstance(operands[name], OptionalDef)
+                several = isinstance(operands[name], VariadicDef) and not isinstance(
+                    operands[name], OptionalDef
+                )
                 return Operand(name, several, marked)
             case "^":
                 return Successor(name)

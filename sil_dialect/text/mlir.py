@@ -1,0 +1,243 @@
+"""The custom MLIR syntax of the `sil` dialect.
+
+An instruction is its flags in one list, then its SIL syntax, then the types that MLIR cannot
+know: those of operands that may be defined further down, and those of inferred results.
+"""
+
+from typing import Any, ClassVar, NoReturn, TypeVar, cast
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.printer import Printer
+
+from sil_dialect.attributes import KeyPathPattern, Member
+from sil_dialect.interning import Interned
+from sil_dialect.ops.instruction import Instruction
+from sil_dialect.ops.symbols import Entity, FuncOp
+from sil_dialect.text.grammar import assemble, elements_of, flat_operands
+from sil_dialect.text.quoted import parse_text
+from sil_dialect.text.syntax import Parts, Sink, Source
+from sil_dialect.types import GenericSignature, SwiftType
+
+_A = TypeVar("_A", bound=Attribute)
+_I = TypeVar("_I", bound=Instruction)
+_E = TypeVar("_E", bound=Entity)
+
+
+class _Source(Source):
+    is_sil: ClassVar[bool] = False
+
+    def __init__(self, parser: Parser):
+        self._parser = parser
+
+    def _attribute(self, kind: type[_A]) -> _A:
+        start, found = self._parser.pos, self._parser.parse_attribute()
+        return (
+            found
+            if isinstance(found, kind)
+            else self._parser.raise_error(f"expected a {kind.name}", start)
+        )
+
+    def at(self, prefix: str) -> bool:
+        return self._parser.lexer.input.content.startswith(prefix, self._parser.pos)
+
+    def fail(self, message: str) -> NoReturn:
+        self._parser.raise_error(message)
+
+    def accept(self, token: str) -> bool:
+        return self._parser.parse_optional_characters(token) is not None
+
+    def operand(self, typed: bool = True) -> Any | None:
+        return self._parser.parse_optional_unresolved_operand()
+
+    def successor(self) -> Block:
+        return self._parser.parse_successor()
+
+    def at_type(self) -> bool:
+        return self.at("!")
+
+    def type(self, formal: bool = False) -> SwiftType:
+        return self._attribute(SwiftType)
+
+    def member(self) -> Member:
+        return self._attribute(Member)
+
+    def signature(self) -> GenericSignature | None:
+        return self._attribute(GenericSignature) if self.at("#") else None
+
+    def symbol(self) -> str:
+        return self._parser.parse_symbol_name().data
+
+    def integer(self) -> int:
+        return self._parser.parse_integer(allow_boolean=False)
+
+    def string(self) -> str:
+        return parse_text(self._parser)
+
+    def word(self) -> str:
+        return self._parser.parse_identifier()
+
+    def phrase(self) -> str:
+        return self._parser.parse_optional_identifier() or self.string()
+
+    def pattern(self) -> str:
+        return self._attribute(KeyPathPattern).text
+
+
+class _Sink(Sink):
+    is_sil: ClassVar[bool] = False
+
+    def __init__(self, printer: Printer):
+        self._printer = printer
+        self._space = True
+        self.wrote_result = False
+
+    def _start(self) -> Printer:
+        """Spaces are held back until something follows, so that none doubles or ends a line."""
+        self._printer.print_string(" " * self._space)
+        self._space = False
+        return self._printer
+
+    def text(self, text: str) -> None:
+        self._space |= text.startswith(" ")
+        if text.strip():
+            self._start().print_string(text.strip())
+        self._space |= text.endswith(" ")
+
+    def operand(self, value: SSAValue, typed: bool = False) -> None:
+        self._start().print_operand(value)
+
+    def successor(self, block: Block) -> None:
+        self._start().print_block_name(block)
+
+    def attribute(self, attribute: Interned, prefix: str = "") -> None:
+        self._start().print_attribute(attribute)
+
+    def result(self, op: Operation) -> None:
+        self.wrote_result = True
+        super().result(op)
+
+    def symbol(self, name: str) -> None:
+        self._start().print_symbol_name(name)
+
+    def string(self, text: str) -> None:
+        self._start().print_string_literal(text)
+
+    def phrase(self, text: str) -> None:
+        (self.text if text.isascii() and text.isidentifier() else self.string)(text)
+
+    def flags(self, flags: tuple[str, ...]) -> None:
+        for index, flag in enumerate(flags):
+            self.text(", " if index else " [")
+            self.phrase(flag)
+        self.text("] " * bool(flags))
+
+
+def _flags(parser: Parser) -> list[str]:
+    return (
+        parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, _Source(parser).phrase)
+        or []
+    )
+
+
+def _attributes(parser: Parser) -> dict[str, Attribute]:
+    found = parser.parse_optional_attr_dict_with_keyword()
+    return dict(found.data) if found else {}
+
+
+def parse_instruction(kind: type[_I], parser: Parser) -> _I:
+    source, parts = _Source(parser), Parts(flags=_flags(parser))
+    for element in elements_of(kind):
+        element.read(source, parts)
+    if source.accept("type_defs"):
+        parts.operands["type_operands"] = parser.parse_op_args_list()
+    if source.accept("forwarding"):
+        parts.properties["forwarding"] = StringAttr(source.word())
+    attributes = _attributes(parser)
+    operands: list[UnresolvedOperand] = flat_operands(kind, parts)
+    if source.accept(":"):
+        types = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
+    else:
+        types = [_defined(parser, operand).type for operand in operands]
+    results: list[Attribute] = [parts.result] if parts.result else []
+    while source.accept("," if results else "->"):
+        results.append(parser.parse_type())
+    op = assemble(kind, parts, parser.resolve_operands(operands, types, parser.pos), results)
+    op.attributes |= attributes
+    return op
+
+
+def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(
+            "a value used before its definition needs the operands' types", operand.span
+        )
+    return values[operand.index]
+
+
+def _may_come_later(value: SSAValue, user: Operation) -> bool:
+    block = value.owner if isinstance(value.owner, Block) else value.owner.parent
+    return block is not user.parent and not (
+        block and block.parent and block is block.parent.first_block
+    )
+
+
+def print_instruction(op: Instruction, printer: Printer) -> None:
+    sink = _Sink(printer)
+    sink.flags(op.flags)
+    for element in elements_of(type(op)):
+        element.write(sink, op)
+    if definitions := getattr(op, "type_operands", ()):
+        printer.print_string(" type_defs")
+        printer.print_operands(definitions)
+    if op.forwarding:
+        printer.print_string(f" forwarding {op.forwarding.data}")
+    printer.print_op_attributes(op.attributes, print_keyword=True)
+    if any(_may_come_later(value, op) for value in op.operands):
+        printer.print_string(" : ")
+        with printer.in_parens():
+            printer.print_list(op.operand_types, printer.print_attribute)
+    if op.results and not sink.wrote_result:
+        printer.print_string(" -> ")
+        printer.print_list(op.result_types, printer.print_attribute)
+
+
+def parse_entity(kind: type[_E], parser: Parser) -> _E:
+    """`@symbol [flags] (name = value, ...) { region }`, each part only if the op has it."""
+    definition, source = kind.get_irdl_definition(), _Source(parser)
+    properties: dict[str, Any] = (
+        {"sym_name": source.symbol()} if "sym_name" in definition.properties else {}
+    )
+    flags = _flags(parser)
+
+    def entry() -> None:
+        name = parser.parse_keyword_in(set(definition.properties) - {"flags"})
+        parser.parse_punctuation("=")
+        properties[name] = source.string() if source.at('"') else parser.parse_attribute()
+
+    parser.parse_comma_separated_list(parser.Delimiter.PAREN, entry)
+    attributes = _attributes(parser)
+    region = parser.parse_optional_region() if definition.regions else None
+    op = kind(flags=flags, region=region, **properties)
+    op.attributes |= attributes
+    return op
+
+
+def print_entity(op: Entity, printer: Printer) -> None:
+    sink = _Sink(printer)
+    if "sym_name" in op.properties:
+        sink.symbol(cast(StringAttr, op.properties["sym_name"]).data)
+    sink.flags(op.flags)
+    sink.text(" (")
+    names = [name for name in op.get_irdl_definition().properties if name in op.properties]
+    for index, name in enumerate(name for name in names if name not in ("sym_name", "flags")):
+        printer.print_string(f"{', ' * bool(index)}{name} = ")
+        printer.print_attribute(op.properties[name])
+    printer.print_string(")")
+    printer.print_op_attributes(op.attributes, print_keyword=True)
+    regions: tuple[Region, ...] = (op.body,) if isinstance(op, FuncOp) else op.regions
+    if regions and regions[0].first_block:
+        printer.print_string(" ")
+        printer.print_region(regions[0])

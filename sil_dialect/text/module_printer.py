@@ -1,0 +1,204 @@
+"""Prints the top level of a module as SIL text."""
+
+from collections.abc import Iterable
+from functools import singledispatchmethod
+
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation
+
+from ad_dialect.support.diagnostics import compile_error
+from sil_dialect.attributes import TypeList, Words
+from sil_dialect.ops import declarations, symbols
+from sil_dialect.text.cursor import spell_name, spell_symbol
+from sil_dialect.text.directives import spell_indices
+from sil_dialect.text.printer import BodyPrinter
+from sil_dialect.text.spelling import Speller
+from sil_dialect.types import SELF, GenericSignature, TupleType
+
+
+def print_sil(module: ModuleOp) -> str:
+    """Text that `read_sil` turns into the same module."""
+    printer = _ModulePrinter(module)
+    return "\n\n".join("\n".join(printer.lines(op, Speller())) for op in module.ops) + "\n"
+
+
+def _joined(*words: str) -> str:
+    return " ".join(filter(None, words))
+
+
+def _bracketed(flags: Iterable[str]) -> str:
+    return " ".join(f"[{flag}]" for flag in flags)
+
+
+def _named(name: str, parameters: Words | None, inherits: TypeList | None = None) -> str:
+    generic = f"<{', '.join(map(spell_name, parameters.words))}>" if parameters else ""
+    return (
+        ".".join(map(spell_name, name.split(".")))
+        + generic
+        + (f" : {inherits.spelling}" if inherits else "")
+    )
+
+
+def _where(constraints: GenericSignature | None) -> str:
+    return Speller().where_clause(constraints.requirements if constraints else ())
+
+
+class _ModulePrinter:
+    def __init__(self, module: ModuleOp):
+        self._functions = symbols.functions_of(module)
+
+    def _braced(self, header: str, ops: Iterable[Operation], spell: Speller) -> list[str]:
+        return [header + " {", *(f"  {line}" for op in ops for line in self.lines(op, spell)), "}"]
+
+    def _typed(self, symbol: SymbolRefAttr, user: Operation) -> str:
+        if (function := self._functions.get(name := symbol.root_reference.data)) is None:
+            raise compile_error(user, f"there is no function @{name}")
+        return f"{spell_symbol(name)} : ${function.function_type.spelling}"
+
+    @singledispatchmethod
+    def lines(self, op: Operation, spell: Speller) -> list[str]:
+        raise compile_error(op, f"{op.name} cannot be written as SIL")
+
+    @lines.register
+    def _(self, op: symbols.FuncOp, spell: Speller) -> list[str]:
+        spell = Speller.of(op.function_type.signature, op.generic_names)
+        implied = "public_external" if op.is_declaration else "public"
+        header = _joined(
+            "sil",
+            op.linkage.data * (op.linkage.data != implied),
+            _bracketed(op.flags),
+            spell_symbol(op.sym_name.data),
+            f": ${spell.function(op.function_type, spell)}",
+        )
+        return (
+            [header]
+            if op.is_declaration
+            else [header + " {", *BodyPrinter(op.body, spell).lines(), "}"]
+        )
+
+    @lines.register
+    def _(self, op: symbols.GlobalOp, spell: Speller) -> list[str]:
+        linkage = op.linkage.data * (op.linkage.data != "public")
+        header = _joined(
+            "sil_global",
+            linkage,
+            _bracketed(op.flags),
+            spell_symbol(op.sym_name.data),
+            f": ${spell(op.type)}",
+        )
+        body = BodyPrinter(op.initializer, spell).lines(labels=False)
+        return [header + " = {", *body, "}"] if body else [header]
+
+    @lines.register
+    def _(self, op: symbols.DifferentiabilityWitnessOp, spell: Speller) -> list[str]:
+        implied = "public_external" if op.is_declaration else "public"
+        header = _joined(
+            "sil_differentiability_witness",
+            op.linkage.data * (op.linkage.data != implied),
+            _bracketed([*(flag for flag in op.flags if flag != "declaration"), op.kind.data]),
+            spell_indices("parameters", op.parameter_indices),
+            spell_indices("results", op.result_indices),
+            spell(op.signature) if op.signature else "",
+            self._typed(op.original, op),
+        )
+        entries = [
+            f"  {role}: {self._typed(f, op)}" for role, f in (("jvp", op.jvp), ("vjp", op.vjp)) if f
+        ]
+        return [header] if op.is_declaration else [header + " {", *entries, "}"]
+
+    @lines.register
+    def _(self, op: symbols.VTableOp, spell: Speller) -> list[str]:
+        header = _joined("sil_vtable", _bracketed(op.flags), _named(op.class_name.data, None))
+        return self._braced(header, op.entries.ops, spell)
+
+    @lines.register
+    def _(self, op: symbols.WitnessTableOp, spell: Speller) -> list[str]:
+        spell = Speller.of(op.signature, op.generic_names)
+        header = _joined(
+            "sil_witness_table",
+            op.linkage.data * (op.linkage.data != "public"),
+            _bracketed(op.flags),
+            spell(op.signature) if op.signature else "",
+            f"{spell(op.type)}:",
+            _named(op.protocol.data, None),
+            "module",
+            spell_name(op.module.data),
+        )
+        return self._braced(header, op.entries.ops, spell)
+
+    @lines.register
+    def _(self, op: symbols.DefaultWitnessTableOp, spell: Speller) -> list[str]:
+        header = _joined(
+            "sil_default_witness_table", op.linkage.data, _named(op.protocol.data, None)
+        )
+        return self._braced(header, op.entries.ops, Speller({SELF: "Self"}))
+
+    @lines.register
+    def _(self, op: symbols.MethodEntryOp, spell: Speller) -> list[str]:
+        keyword = "" if isinstance(op.parent_op(), symbols.VTableOp) else "method"
+        formal = f"{spell(op.formal_type)} :" if op.formal_type else ""
+        target = spell_symbol(op.function.root_reference.data) if op.function else "nil"
+        return [_joined(keyword, f"{spell(op.member)}:", formal, target, _bracketed(op.flags))]
+
+    @lines.register
+    def _(self, op: symbols.AssociatedTypeEntryOp, spell: Speller) -> list[str]:
+        return [f"associated_type {spell_name(op.identifier.data)}: {spell(op.type)}"]
+
+    @lines.register
+    def _(self, op: symbols.ConformanceEntryOp, spell: Speller) -> list[str]:
+        return [op.text.data]
+
+    @lines.register
+    def _(self, op: symbols.DeinitOp, spell: Speller) -> list[str]:
+        header = _joined(
+            "sil_moveonlydeinit", _bracketed(op.flags), _named(op.type_name.data, None), "{"
+        )
+        return [header, f"  {spell_symbol(op.function.root_reference.data)}", "}"]
+
+    @lines.register
+    def _(self, op: symbols.PropertyOp, spell: Speller) -> list[str]:
+        return [f"sil_property {op.text.data}"]
+
+    @lines.register
+    def _(self, op: symbols.StageOp, spell: Speller) -> list[str]:
+        return [f"sil_stage {spell_name(op.stage.data)}"]
+
+    @lines.register
+    def _(self, op: declarations.TypeDeclOp, spell: Speller) -> list[str]:
+        name = _named(op.identifier.data, op.generic_names, op.inherits) + _where(op.constraints)
+        return self._braced(_joined(*op.flags, op.kind.data, name), op.members.ops, spell)
+
+    @lines.register
+    def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:
+        name = spell_name(op.identifier.data)
+        return [_joined("@_hasStorage", *op.flags, op.kind.data, f"{name}: {spell(op.type)}")]
+
+    @lines.register
+    def _(self, op: declarations.CaseDeclOp, spell: Speller) -> list[str]:
+        payload = spell(op.payload) if op.payload else ""
+        if op.payload and not isinstance(op.payload, TupleType):
+            payload = f"({payload})"
+        return [_joined(*op.flags, "case", spell_name(op.identifier.data) + payload)]
+
+    @lines.register
+    def _(self, op: declarations.AliasDeclOp, spell: Speller) -> list[str]:
+        return [
+            _joined(
+                *op.flags,
+                "typealias",
+                _named(op.identifier.data, op.generic_names),
+                "=",
+                spell(op.type),
+            )
+        ]
+
+    @lines.register
+    def _(self, op: declarations.AssociatedTypeDeclOp, spell: Speller) -> list[str]:
+        default = f" = {spell(op.default)}" if op.default else ""
+        name = _named(op.identifier.data, None, op.inherits) + default + _where(op.constraints)
+        return [_joined(*op.flags, "associatedtype", name)]
+
+    @lines.register
+    def _(self, op: declarations.OtherDeclOp, spell: Speller) -> list[str]:
+        space = " " * (op.identifier != op.kind or op.text.data[:1].isalpha())
+        return [_joined(*op.flags, op.kind.data + space + op.text.data).rstrip()]

@@ -1,0 +1,96 @@
+"""Prints a module as SIL text, in the style of Swift 6.1: operands come without their types."""
+
+from typing import ClassVar
+
+from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.irdl import IRDLOperation
+
+from ad_dialect.support.diagnostics import compile_error
+from sil_dialect.dialect import SYNTAX
+from sil_dialect.interning import Interned
+from sil_dialect.ops import autodiff
+from sil_dialect.ops.instruction import Instruction, type_of
+from sil_dialect.ops.lifetimes import ArgumentOp
+from sil_dialect.ops.literals import UndefOp
+from sil_dialect.text.cursor import quote, spell_symbol
+from sil_dialect.text.grammar import elements_of
+from sil_dialect.text.spelling import Speller
+from sil_dialect.text.syntax import Sink
+
+_KINDS = ("owned", "guaranteed", "unowned")
+
+
+class BodyPrinter(Sink):
+    is_sil: ClassVar[bool] = True
+
+    def __init__(self, region: Region, speller: Speller):
+        self._region = region
+        self._spell = speller
+        self._line: list[str] = []
+        self._blocks = {block: f"bb{index}" for index, block in enumerate(region.blocks)}
+        self._values: dict[SSAValue, str] = {}
+        for block in region.blocks:
+            results = (r for op in block.ops if not isinstance(op, UndefOp) for r in op.results)
+            for value in (*block.args, *results):
+                self._values[value] = f"%{len(self._values)}"
+
+    def lines(self, labels: bool = True) -> list[str]:
+        lines: list[str] = []
+        for block in self._region.blocks:
+            lines += [*[""] * bool(lines), self._label(block)] * labels
+            printed = (op for op in block.ops if not isinstance(op, ArgumentOp | UndefOp))
+            lines += (f"  {self._instruction(op)}" for op in printed)
+        return lines
+
+    def _label(self, block: Block) -> str:
+        def argument(value: SSAValue) -> str:
+            markers = (use.operation for use in value.uses)
+            flags = next((op.flags for op in markers if isinstance(op, ArgumentOp)), ())
+            ordered = "".join(f"@{flag} " for flag in sorted(flags, key=lambda f: f in _KINDS))
+            return f"{self._values[value]} : {ordered}${self._spell(type_of(value))}"
+
+        arguments = f"({', '.join(map(argument, block.args))})" if block.args else ""
+        return f"{self._blocks[block]}{arguments}:"
+
+    def _instruction(self, op: Operation) -> str:
+        if not isinstance(op, IRDLOperation) or type(op) not in SYNTAX:
+            raise compile_error(op, f"{op.name} cannot be written as SIL")
+        names = ", ".join(self._values[result] for result in op.results)
+        self._line = [f"{names if len(op.results) == 1 else f'({names})'} = " * bool(names)]
+        self.text(op.name.split(".")[1] + " ")
+        for element in elements_of(type(op)):
+            element.write(self, op)
+        line = "".join(self._line).rstrip()
+        if isinstance(op, Instruction) and op.forwarding:
+            line += f", forwarding: @{op.forwarding.data}"
+        if definitions := getattr(op, "type_operands", ()):
+            line += " // type-defs: " + ", ".join(self._values[value] for value in definitions)
+        return line
+
+    def text(self, text: str) -> None:
+        if text := text.lstrip(" ") if self._line[-1].endswith(" ") else text:
+            self._line.append(text)
+
+    def operand(self, value: SSAValue, typed: bool = False) -> None:
+        undefined = isinstance(value, OpResult) and isinstance(value.op, UndefOp)
+        self.text("undef" if undefined else self._values[value])
+        if typed or undefined:
+            self.attribute(type_of(value), " : $")
+
+    def successor(self, block: Block) -> None:
+        self.text(self._blocks[block])
+
+    def attribute(self, attribute: Interned, prefix: str = "") -> None:
+        self.text(prefix + self._spell(attribute))
+
+    def symbol(self, name: str) -> None:
+        self.text(spell_symbol(name))
+
+    def string(self, text: str) -> None:
+        self.text(quote(text))
+
+    def phrase(self, text: str) -> None:
+        self.text(text)
+
+    def shows_result(self, op: Operation) -> bool:
+        return isinstance(op, Instruction) or autodiff.infer(op, op) is not op.results[0].type
