@@ -1,6 +1,7 @@
 """Each function in programs/ beside the same function in NumPy, and its finite differences."""
 
 import os
+import re
 from copy import deepcopy
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,7 @@ import silad
 from silad.steps import Pullback, Pushforward
 
 PROGRAMS = Path(__file__).parent / "programs"
+IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 CASES = {}
 
 
@@ -382,11 +384,11 @@ def test_value_and_first_derivatives(name):
         trial.check(trial.function, trial.oracle, trial.arguments, 1e-6, tolerance)
 
 
-QUICK = ["linalg.recurrence", "tensor.running", "memref.short_lived"]
+QUICK = ["tensor.running", "memref.short_lived"]
 
 
 @pytest.mark.parametrize("inner", ["forward", "reverse"])
-@pytest.mark.parametrize("name", CASES if os.environ.get("SILAD_LONG_TESTS") else QUICK)
+@pytest.mark.parametrize("name", CASES if IS_LONG else QUICK)
 def test_second_derivatives(name, inner):
     """Against differences of the first derivative, which the test above vouches for."""
     trial = Trial(name, 0)
@@ -398,3 +400,16 @@ def test_second_derivatives(name, inner):
     first = silad.Function(silad.Function.recipe_of(trial.function).derive(step))
     rough = trial.is_single or name == "tensor.elementwise"
     trial.check(first, first, [*trial.arguments, *more], *((1e-3, 1e-2) if rough else (1e-6, 1e-6)))
+
+
+UNUSUAL = re.findall(r"^func.func @(\w+)", (PROGRAMS / "unusual.mlir").read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", UNUSUAL if IS_LONG else ["aliased_linalg"])
+def test_unusual_programs_against_their_own_differences(name):
+    f = load("unusual")[name]
+    rough = {"eps": 1e-2, "rtol": 1e-2, "atol": 1e-3} if "single" in name else {}
+    for x in ([0.5, 0.9, 0.7, 1.2], [1.2, 0.6, 0.8, 0.5]):
+        silad.check_grads(f, [np.array(x)], order=2 if IS_LONG else 1, **rough)
+        # Several directions in one sweep.
+        np.testing.assert_allclose(silad.jacfwd(f)(x), silad.jacrev(f)(x), rtol=1e-6, atol=1e-12)
