@@ -3,7 +3,7 @@
 from abc import ABCMeta
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Self, TypeVar, cast, dataclass_transform
+from typing import Any, Self, TypeVar, dataclass_transform
 
 from xdsl.ir import Data
 from xdsl.parser import AttrParser
@@ -22,6 +22,9 @@ class _Interning(ABCMeta):
     def __call__(cls: type[_T], *arguments: Any, **keywords: Any) -> _T:
         if not keywords and (known := _instances.get((cls, arguments))) is not None:
             return known
+        if "name" in vars(cls) and arguments and isinstance(arguments[0], cls):
+            # xDSL wraps what `parse_parameter` returns, which here is the attribute already.
+            return arguments[0]
         made = type.__call__(cls, *arguments, **keywords)
         data = tuple(getattr(made, name) for name in _field_names(cls))
         object.__setattr__(made, "data", data)
@@ -64,8 +67,6 @@ class Interned(Data[tuple[Any, ...]], metaclass=_Interning):
 
     @classmethod
     def new(cls, params: Any) -> Self:
-        if isinstance(params, Interned):
-            return cast(Self, params)
         return cls(*params)
 
     @classmethod
