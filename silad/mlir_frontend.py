@@ -19,11 +19,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineExpr, AffineMap
-from xdsl.parser import AffineParser, Parser, UnresolvedOperand
+from xdsl.parser import AffineParser, Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.frontend import Frontend
-from xdsl.utils.lexer import Span
-from xdsl.utils.mlir_lexer import MLIRTokenKind
+from xdsl.utils.lexer import Input, Span
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
@@ -34,6 +34,11 @@ T = TypeVar("T")
 
 MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
+
+
+class _Lexer(MLIRLexer):
+    # xDSL's own pattern takes exponential time on a string that is not closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
 class _SubscriptParser(AffineParser):
@@ -57,7 +62,8 @@ class _CustomSyntax:
 
 class _LocatingParser(Parser, HexadecimalFloats):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
-        super().__init__(ctx, text, name)
+        super().__init__(ctx, "", name)
+        self._parser_state = ParserState(_Lexer(Input(text, name)))
         self.starts: list[tuple[Operation, int]] = []
         self._depth = 0
         self._is_custom = False
@@ -103,10 +109,14 @@ class _LocatingParser(Parser, HexadecimalFloats):
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], T], context_msg: str = ""
     ) -> list[T]:
-        """Several result types of a `linalg.generic` are printed in parentheses."""
-        if self._current_token.kind == MLIRTokenKind.L_PAREN and delimiter == self.Delimiter.NONE:
-            if parse == self.parse_attribute and self._parser_state.dialect_stack[-1] == "linalg":
+        """Result types may have parentheses or not, where xDSL insists on one of the two."""
+        if parse in (self.parse_attribute, self.parse_type):
+            dialect = self._parser_state.dialect_stack[-1]
+            has_parentheses = self._current_token.kind == MLIRTokenKind.L_PAREN
+            if dialect == "linalg" and delimiter == self.Delimiter.NONE and has_parentheses:
                 delimiter = self.Delimiter.PAREN
+            elif dialect == "scf" and delimiter == self.Delimiter.PAREN and not has_parentheses:
+                return [parse()]
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
@@ -127,6 +137,8 @@ class _Lines:
 
 def parse_mlir(ctx: Context, text: str, name: str) -> ModuleOp:
     lines = _Lines(text, name)
+    if not text.strip():
+        raise compile_error(lines.location(0), "the input is empty")
     parser = None
     try:
         parser = _LocatingParser(ctx, text, name)

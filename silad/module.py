@@ -68,6 +68,7 @@ def load(
     order: str = "late",
     checkpoint: bool = False,
     threads: int = 1,
+    check_bounds: bool = True,
 ) -> Module:
     """
     Reads a `.swift`, `.sil` or `.mlir` file, a list of `.swift` files, or an xDSL module.
@@ -75,9 +76,9 @@ def load(
     `fastmath` lets the function's own arithmetic be reassociated. `order="early"` differentiates
     raw SIL as the Swift compiler does, instead of the whole specialized program. `checkpoint`
     runs outermost loops again in pieces, so that their tapes are short. `threads` share the
-    iterations of loops that are independent.
+    iterations of loops that are independent. Without `check_bounds`, an index into a memref is trusted.
     """
-    settings = Settings.with_environment(fastmath, order, checkpoint, threads)
+    settings = Settings(fastmath, order, checkpoint, threads, check_bounds).with_environment()
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, list | tuple):
@@ -97,9 +98,10 @@ def loads(
     order: str = "late",
     checkpoint: bool = False,
     threads: int = 1,
+    check_bounds: bool = True,
 ) -> Module:
     """Like `load`, for source text in "swift", "sil" or "mlir"."""
-    settings = Settings.with_environment(fastmath, order, checkpoint, threads)
+    settings = Settings(fastmath, order, checkpoint, threads, check_bounds).with_environment()
     source = Source("<string>", text.removeprefix("\ufeff"), language)
     if language == "swift":
         from silad.swiftc import emit_sil_of_text

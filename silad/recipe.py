@@ -5,28 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from ad_dialect.errors import NotDifferentiableError
-from lowering.shapes import Buffer, Signature
+from lowering.shapes import Signature
+from silad import calling
 from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled
-from silad.describing import describe_parameter
 from silad.origin import Origin
-from silad.steps import Argnums, Step, Sweeps, Target
-
-
-def _has_nan(result: Any) -> bool:
-    kind = result.__class__
-    if kind is tuple or kind is list:
-        return any(map(_has_nan, result))
-    if kind is dict:
-        return any(map(_has_nan, result.values()))
-    if kind is np.ndarray:
-        # A maximum is NaN if any element is, and needs no temporary array.
-        result = result.max() if result.size else 0
-    return result != result
+from silad.steps import Argnums, Gradient, Step, Sweeps, Target
 
 
 class Recipe:
@@ -60,67 +46,28 @@ class Recipe:
             return False
 
     @cached_property
-    def call(self) -> Callable[..., Any]:
-        call = self.compiled.program.function(ENTRY)
-        if self.compiled.speculative:
-            call = self._confirmed(call)
-        if not self.compiled.written:
-            return call
-
-        def checked_call(*arguments: Any) -> Any:
-            self._refuse_overlaps(arguments)
-            return call(*arguments)
-
-        return checked_call
-
-    def _confirmed(self, speculative: Callable[..., Any]) -> Callable[..., Any]:
-        """After the first NaN, only the guarded code runs."""
-        guarded: Recipe | None = None
-
-        def call(*arguments: Any) -> Any:
-            nonlocal guarded
-            if guarded is None:
-                if not _has_nan(result := speculative(*arguments)):
-                    return result
-                guarded = Recipe(self.origin, replace(self.target, guarded=True))
-            return guarded.call(*arguments)
-
-        return call
+    def call(self) -> calling.Call:
+        compiled, origin, target = self.compiled, self.origin, self.target
+        call = compiled.program.function(ENTRY)
+        if target.steps and isinstance(step := target.steps[-1], Gradient):
+            call = calling.with_gradient_arrays(call, target.name, compiled.inner, step)
+        if compiled.speculative:
+            guarded = Recipe(origin, replace(target, guarded=True))
+            call = calling.confirmed(call, lambda: guarded.call)
+        return calling.without_overlaps(call, target.name, compiled) if compiled.written else call
 
     def linearize(
         self, arguments: tuple[Any, ...], argnums: Argnums | None
     ) -> tuple[Any, Callable[[Any], Any], Signature]:
         """Runs the first sweep. Gives the value, the second sweep, and this one's signature."""
-        sweeps = self.derive(Sweeps(argnums))
-        sweeps._refuse_overlaps(arguments)
-        session = sweeps.compiled.program.session()
+        compiled = self.derive(Sweeps(argnums)).compiled
+        calling.refuse_overlaps(self.target.name, compiled, arguments)
+        session = compiled.program.session()
         value, tape = session.call(ENTRY, *arguments)
-        return (
-            value,
-            lambda cotangent: session.call(PULLBACK_ENTRY, tape, cotangent),
-            sweeps.compiled.inner,
-        )
+        return value, lambda seed: session.call(PULLBACK_ENTRY, tape, seed), compiled.inner
 
     def check_count(self, signature: Signature, arguments: Sequence[Any]) -> None:
-        """For derivatives that take seeds too, whose own count would mislead."""
-        if (count := len(signature.parameters)) != len(arguments):
-            raise TypeError(f"{self.target.name} takes {count} arguments, not {len(arguments)}")
-
-    def _refuse_overlaps(self, arguments: tuple[Any, ...]) -> None:
-        fields = self.compiled.original.parameters
-        buffers = {
-            index: cast(Any, argument)
-            for index, (field, argument) in enumerate(zip(fields, arguments))
-            if isinstance(field.shape, Buffer) and isinstance(argument, np.ndarray)
-        }
-        for written in self.compiled.written & buffers.keys():
-            for other, array in buffers.items():
-                if other != written and np.shares_memory(buffers[written], array):
-                    raise ValueError(
-                        f"{self.target.name}: {describe_parameter(written, fields[written])} may "
-                        f"be written to, and overlaps {describe_parameter(other, fields[other])}; "
-                        "pass a copy of one"
-                    )
+        calling.check_count(self.target.name, signature, arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.origin, self.target)

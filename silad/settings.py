@@ -1,7 +1,7 @@
 """What changes the code that is compiled: a module's options, and the environment's switches."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import index
 
 ORDERS = ("late", "early")
@@ -19,6 +19,7 @@ class Settings:
     order: str = "late"
     checkpoint: bool = False
     threads: int = 1
+    check_bounds: bool = True
     optimize: bool = True
     verify: bool = False
     check_leaks: bool = False
@@ -29,16 +30,12 @@ class Settings:
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
             raise ValueError(f"order must be 'late' or 'early', not {self.order!r}")
-        if not 1 <= self.threads <= MAX_THREADS:
+        if not 1 <= index(self.threads) <= MAX_THREADS:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {self.threads}")
 
-    @staticmethod
-    def with_environment(fastmath: bool, order: str, checkpoint: bool, threads: int) -> "Settings":
-        return Settings(
-            bool(fastmath),
-            order,
-            bool(checkpoint),
-            index(threads),
+    def with_environment(self) -> "Settings":
+        return replace(
+            self,
             optimize=not _is_set("SILAD_NO_OPTIMIZE"),
             verify=_is_set("SILAD_VERIFY"),
             check_leaks=_is_set("SILAD_CHECK_LEAKS"),

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 
 from ad_dialect.errors import CompileError
@@ -47,7 +48,7 @@ def read_source(path: PathLike) -> Source:
     if len(data) > MAX_SOURCE_BYTES:
         raise _too_large(name)
     try:
-        return Source(name, data.decode("utf-8-sig"), language)
+        return Source(name, TextIOWrapper(BytesIO(data), "utf-8-sig").read(), language)
     except UnicodeDecodeError as error:
         before = error.object[: error.start]
         line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")

@@ -4,7 +4,6 @@ import json
 import re
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -34,10 +33,14 @@ def open_module(
     prefer_script: bool = False,
     vector_bits: int | None = None,
 ) -> Module:
-    settings = Settings.with_environment(
-        options.fastmath, options.order, options.checkpoint, options.threads
-    )
-    settings = replace(settings, vector_bits=vector_bits)
+    settings = Settings(
+        options.fastmath,
+        options.order,
+        options.checkpoint,
+        options.threads,
+        options.check_bounds,
+        vector_bits=vector_bits,
+    ).with_environment()
     return Module(Origin(read_files(files, prefer_script=prefer_script), settings))
 
 

@@ -89,6 +89,9 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         parser.add_argument(
             "--threads", type=int, default=1, metavar="N", help="for independent iterations"
         )
+        parser.add_argument(
+            "--no-check-bounds", dest="check_bounds", action="store_false", help="trust indices"
+        )
         parser.add_argument("--fastmath", action="store_true", help="allow reassociation")
         parser.add_argument(
             "--order", choices=ORDERS, default="late", help="early: differentiate raw SIL"

@@ -149,7 +149,7 @@ def _bytes(type: Attribute) -> int:
 def explain(unit: Unit, target: Target) -> Explanation:
     """`target` is a gradient."""
     explanation, loops = Explanation(), _Loops()
-    for op in unit.build(target, "lowered").module.walk():
+    for op in unit.build(target, "lowered", for_python=False).module.walk():
         if isinstance(op, WriteOp):
             type = op.value.type
             explanation.taped.append(Taped(_origin(op), str(type), _bytes(type), loops.around(op)))

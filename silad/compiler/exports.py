@@ -1,6 +1,6 @@
 """Compiles a function or a derivative ahead of time, for C or Swift to call."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ad_dialect.support.diagnostics import compile_error
 from lowering.interop.header import CFunction, header
@@ -38,7 +38,7 @@ def _named_results(built: Built, target: Target) -> list[Field]:
 
 def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form) -> Export:
     """The step of `target`, if it has one, has a tuple for its `argnums`."""
-    built = unit.build(replace(target, guarded=True))
+    built = unit.build(target, for_python=False)
     entry = built.entries[ENTRY]
     with unit.reporting(target):
         entries = {ENTRY: CEntry(symbol, entry.signature)}

@@ -48,6 +48,16 @@ def host_vector_bits() -> int:
     return 512 if "+avx512f" in features else 256 if "+avx" in features else 128
 
 
+def _has_accesses(module: ModuleOp) -> bool:
+    return any(
+        op.dialect_name() in ("affine", "memref", "tensor", "vector") for op in module.walk()
+    )
+
+
+def _has_loops(module: ModuleOp) -> bool:
+    return any(isinstance(op, scf.ForOp) for op in module.walk())
+
+
 def _mark_outermost_loops(module: ModuleOp) -> None:
     """Those of the functions that are differentiated, and of what they call outside any loop."""
     functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
@@ -74,7 +84,7 @@ class Pipeline:
     def run(self, module: ModuleOp, until: str) -> None:
         stages: dict[str, Callable[[ModuleOp], None]] = {
             "core": lambda module: self._verify(module, "building the entry point"),
-            "simplified": self._simplify,
+            "simplified": self._prepare,
             "differentiated": self._differentiate,
             "lowered": self._lower_structured,
             "optimized": self._vectorize,
@@ -102,6 +112,16 @@ class Pipeline:
         if self.settings.optimize:
             self._apply(module, "ad-simplify", final=final)
 
+    def _prepare(self, module: ModuleOp) -> None:
+        if self.settings.check_bounds and _has_accesses(module):
+            self._apply(module, "ad-check-bounds")
+        self._simplify(module)
+        if self.settings.optimize and _has_loops(module):
+            from passes.vectorize.boundaries import peel_boundaries
+
+            if peel_boundaries(module):
+                self._simplify(module)
+
     def _differentiate(self, module: ModuleOp) -> None:
         if not any(isinstance(op, ConfiguredOp) for op in module.walk()):
             return
@@ -111,8 +131,14 @@ class Pipeline:
         allowed = self.speculative and self.settings.optimize and may_speculate(module)
         if self.settings.checkpoint:
             _mark_outermost_loops(module)
+        forward = False
+        if allowed and not self.settings.checkpoint and _has_loops(module):
+            from passes.vectorize.directions import prefer_forward_mode
+
+            bits = self.settings.vector_bits or host_vector_bits()
+            forward = prefer_forward_mode(module, self.settings.fastmath, bits)
         differentiate(module, between=self._simplify)
-        self.speculative = allowed and drop_guards(module)
+        self.speculative = allowed and (drop_guards(module) or forward)
         self._verify(module, "differentiation")
 
     def _lower_structured(self, module: ModuleOp) -> None:
@@ -122,7 +148,7 @@ class Pipeline:
 
     def _vectorize(self, module: ModuleOp) -> None:
         settings = self.settings
-        if settings.optimize and any(isinstance(op, scf.ForOp) for op in module.walk()):
+        if settings.optimize and _has_loops(module):
             fastmath = settings.fastmath
             self._apply(
                 module,

@@ -1,7 +1,7 @@
 """Wraps a function in its reverse-mode derivatives."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, SSAValue
@@ -11,7 +11,16 @@ from ad_dialect.requests import ForwardOp, PullbackOp, VJPOp
 from ad_dialect.support.diagnostics import not_differentiable
 from ad_dialect.support.emit import INDEX, Emitter
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
-from lowering.shapes import Field, Opaque, Record, Scalar, Shape, field_tangent, tangent_parts
+from lowering.shapes import (
+    Buffer,
+    Field,
+    Opaque,
+    Record,
+    Scalar,
+    Shape,
+    field_tangent,
+    tangent_parts,
+)
 from lowering.tangents import Leaves, add_to_shadows, release, retain
 from silad.compiled import tuple_of
 from silad.compiler import buffers
@@ -27,9 +36,11 @@ def _by_value(indices: Sequence[int], types: Sequence[Attribute]) -> list[int]:
     return [i for i in indices if not isinstance(types[i], MemRefType | rt.RefType)]
 
 
-def _new_shadows(emit: Emitter, request: Request, arguments: Leaves) -> dict[int, SSAValue]:
+def _new_shadows(
+    emit: Emitter, request: Request, arguments: Leaves, given: Mapping[int, SSAValue]
+) -> dict[int, SSAValue]:
     return {
-        leaf: buffers.zeros_like(emit, arguments[leaf])
+        leaf: given.get(leaf) or buffers.zeros_like(emit, arguments[leaf])
         for leaf in request.wrt
         if buffers.is_buffer(arguments[leaf])
     }
@@ -44,12 +55,16 @@ def _temporaries(
 
 
 def _both_sweeps(
-    emit: Emitter, request: Request, arguments: Leaves, seeds: Mapping[int, SSAValue]
+    emit: Emitter,
+    request: Request,
+    arguments: Leaves,
+    seeds: Mapping[int, SSAValue],
+    given: Mapping[int, SSAValue],
 ) -> tuple[list[SSAValue], list[SSAValue]]:
-    """The results and the gradient, for seeds that are all numbers."""
+    """The results and the gradient, for seeds that are all numbers. Some shadows may be `given`."""
     core = request.core
     arguments = request.with_copies(emit, arguments)
-    shadows = _new_shadows(emit, request, arguments)
+    shadows = _new_shadows(emit, request, arguments, given)
     tape = emit.value(TapeOp()) if request.has_objects else None
     by_value = _by_value(request.wrt, core.parameter_types)
     outputs = emit.insert(
@@ -91,16 +106,40 @@ def _value_and_aux(request: Request, has_aux: bool) -> tuple[Scalar, Shape | Non
     return value, aux
 
 
-def gradient(core: Core, step: Gradient) -> Core:
+def _gradient_buffers(wrapper: Wrapper, request: Request) -> dict[int, SSAValue]:
+    """Adds a parameter for the gradient of each chosen memref, and gives them by its leaf."""
+    given: dict[int, SSAValue] = {}
+    for shape, span in zip(request.shapes, request.spans):
+        if isinstance(shape, Buffer) and shape.kind == "memref":
+            types = request.parameter_types(span)
+            (given[span.start],) = wrapper.parameter(Field("gradient", shape), types)
+            buffers.clear(wrapper.emit, given[span.start])
+    return given
+
+
+def gradient(core: Core, step: Gradient, *, into_arguments: bool) -> Core:
+    """
+    With `into_arguments`, the gradient of a memref is written to a further argument of the same
+    extents, and is an empty tuple in the result. That saves Python a copy.
+    """
     request, wrapper = Request(core, step.argnums), Wrapper(core, "grad")
     value, aux = _value_and_aux(request, step.has_aux)
     arguments = wrapper.inner_parameters()
     seeds = {0: wrapper.emit.constant(1, core.result_types[0])}
-    results, adjoints = _both_sweeps(wrapper.emit, request, arguments, seeds)
+    given = _gradient_buffers(wrapper, request) if into_arguments else {}
+    results, adjoints = _both_sweeps(wrapper.emit, request, arguments, seeds, given)
+    adjoints = [adjoint for adjoint in adjoints if adjoint not in given.values()]
+    parts = [
+        tuple_of() if span.start in given else shape
+        for shape, span in zip(request.tangent_shapes, request.spans)
+    ]
+    shape = parts[0] if isinstance(step.argnums, int) else tuple_of(*parts)
     if step.with_value:
-        first = tuple_of(value, aux) if aux else value
-        return wrapper.finish([first, request.gradient_shape], results + adjoints)
-    return wrapper.finish([request.gradient_shape, *([aux] if aux else [])], adjoints + results[1:])
+        made = wrapper.finish([tuple_of(value, aux) if aux else value, shape], results + adjoints)
+    else:
+        made = wrapper.finish([shape, *([aux] if aux else [])], adjoints + results[1:])
+    count = len(core.signature.parameters)
+    return replace(made, written=frozenset(range(count, count + len(given))))
 
 
 @dataclass(frozen=True)
@@ -126,7 +165,7 @@ class _Between:
 def _first_sweep(emit: Emitter, request: Request, tape: SSAValue, arguments: Leaves) -> _Between:
     core = request.core
     arguments = request.with_copies(emit, arguments)
-    shadows = _new_shadows(emit, request, arguments)
+    shadows = _new_shadows(emit, request, arguments, {})
     returned = [leaf for leaf in request.of if isinstance(core.result_types[leaf], MemRefType)]
     *outputs, record = emit.insert(
         ForwardOp(
@@ -187,7 +226,7 @@ def pullback(core: Core, step: Pullback) -> Core:
     parts = tangent_parts(request.result_shape)
     if all(isinstance(part, Scalar) for _, part in parts):
         seeds = {leaf: seed for (leaf, _), seed in zip(parts, cotangent) if leaf in request.of}
-        results, adjoints = _both_sweeps(emit, request, arguments, seeds)
+        results, adjoints = _both_sweeps(emit, request, arguments, seeds, {})
     else:
         tape = emit.value(TapeOp())
         state = _first_sweep(emit, request, tape, arguments)

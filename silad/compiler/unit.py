@@ -61,12 +61,12 @@ def _called_from_outside(core: Core) -> Core:
     return replace(wrapper.finish(core.signature.results, results), written=core.written)
 
 
-def _derive(core: Core, step: Step) -> Sequence[Core]:
+def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
     from silad.compiler import forward, reverse
 
     match step:
         case Gradient():
-            return [reverse.gradient(core, step)]
+            return [reverse.gradient(core, step, into_arguments=for_python)]
         case Pushforward():
             return [forward.pushforward(core, step)]
         case Pullback():
@@ -157,23 +157,24 @@ class Unit:
         assert isinstance(function, func.FuncOp)
         return mlir_entry(module, function)
 
-    def build(self, target: Target, until: str = "optimized") -> Built:
+    def build(self, target: Target, until: str = "optimized", *, for_python: bool = True) -> Built:
+        """Only Python can fill in the gaps of a result, or run a function again."""
         with self.reporting(target):
             original = inner = self._lower(target)
             cores = [original if target.steps else _called_from_outside(original)]
-            for step in target.steps:
+            for count, step in enumerate(target.steps, 1):
                 inner = cores[0]
-                cores = _derive(inner, step)
+                cores = _derive(inner, step, for_python and count == len(target.steps))
             entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
             for symbol, core in entries.items():
                 make_entry(core, symbol)
-            pipeline = Pipeline(self.context, self.settings, target.may_run_twice)
+            pipeline = Pipeline(self.context, self.settings, for_python and target.may_run_twice)
             pipeline.run(original.module, until)
         return Built(original.module, entries, original, inner, pipeline.speculative)
 
     def signature(self, target: Target) -> Signature:
         if target.steps:
-            return self.build(target, "core").entries[ENTRY].signature
+            return self.build(target, "core", for_python=False).entries[ENTRY].signature
         with self.reporting(target):
             core = self._lower(target)
         # Whoever asks for a signature is about to compile.

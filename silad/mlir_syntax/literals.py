@@ -18,7 +18,7 @@ def _as_float(text: str, number: int | float, type: AnyFloat) -> float:
 class HexadecimalFloats(AttrParser):
     """MLIR writes an infinity or a NaN as its bits, which xDSL takes for an integer's value."""
 
-    class _Element(AttrParser._TensorLiteralElement):
+    class _Element(AttrParser._TensorLiteralElement):  # pyright: ignore[reportPrivateUsage]
         def to_type(
             self, parser: AttrParser, type: AnyFloat | IntegerType | IndexType | ComplexType
         ) -> Any:

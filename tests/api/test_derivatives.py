@@ -133,6 +133,11 @@ def test_a_trap_leaves_the_derivative_usable(functions):
     assert slope(4.0) == 0.25
 
 
+def test_an_index_out_of_range_traps(functions):
+    with pytest.raises(silad.TrapError, match="functions.mlir:65:3: .*index out of range"):
+        silad.grad(functions["pick"], (0, 1))([1.0], [1.0, 2.0], 1)
+
+
 def test_threads_share_a_derivative(functions_path):
     slope = silad.grad(silad.load(functions_path)["power"])
     with ThreadPoolExecutor(8) as pool:

@@ -68,7 +68,8 @@ def test_one_function_does_not_block_another():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "1:1: error"),
+        ("", "1:1: error: the input is empty"),
+        ('"' + "a" * 100, "1:1: error: .* closing string literal"),
         (SQUARE.replace("mulf", "mulx"), "3:7: error: unknown operation arith.mulx"),
         (SQUARE.replace("-> f64", "-> f32"), "4:2: error: invalid func.return"),
         (SQUARE.replace("%x, %x", "%x, %y"), "3:2: error: operand 1 is not defined on every path"),
@@ -81,7 +82,7 @@ def test_one_function_does_not_block_another():
         ("module {\n" * 500, "49:1: error: operations may nest 48 deep at most"),
         ("#a = " + "[" * 5000, "error: the input nests too deeply"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_malformed_input_has_a_position(text, message):
     with pytest.raises(silad.CompileError, match=f"^<string>:.*{message}"):
@@ -124,6 +125,9 @@ def test_syntax_that_xdsl_lacks():
               scf.reduce.return %both : f64
             }
           }
+          %same = scf.for %j = %c0 to %c1 step %c1 iter_args(%s = %sum) -> f64 {
+            scf.yield %s : f64
+          }
           scf.index_switch %i case 7 { } default { }
           %before = affine.if affine_set<(d) : (d - 1 >= 0)>(%i) -> f64 {
             %a = affine.load %x[symbol(%i) - 1] : memref<2xf64>
@@ -140,7 +144,7 @@ def test_syntax_that_xdsl_lacks():
             dimensions = [0]
           %dot = linalg.dot ins(%t, %t : tensor<2xf64>, tensor<2xf64>) outs(%ten : tensor<f64>)
             -> tensor<f64>
-          return %sum, %before, %chosen, %rest, %dot
+          return %same, %before, %chosen, %rest, %dot
             : f64, f64, tensor<2xf64>, tensor<f64>, tensor<f64>
         }
         #later = loc("elsewhere.py":1:1)
