@@ -17,7 +17,7 @@ from benchmarks.to_mlir import to_mlir
 def with_silad(kernel: Kernel, arguments: list, **options):
     import silad
 
-    module = silad.loads(to_mlir(kernel.loops), fastmath=True, **options)
+    module = silad.loads(to_mlir(kernel.loops), "mlir", fastmath=True, **options)
     derivative = silad.value_and_grad(module[kernel.loops.__name__], argnums=kernel.wrt)
     return lambda: derivative(*arguments)
 

@@ -163,7 +163,7 @@ class _VectorCost:
 def vector_cost(plan: Plan, layout: Layout) -> float:
     body = _VectorCost(plan, layout).block(plan.loop.body.block)
     if plan.is_ordered:
-        body = max(body, 0.75 * _LATENCY * layout.lanes)
+        body = max(body, _LATENCY * layout.lanes)
     trips = _trips(plan.loop, plan.polynomials)
     # An unknown count leaves half a block over, on average.
     blocks = trips / layout.lanes + 0.5 if plan.trip_count is None else -(-trips // layout.lanes)

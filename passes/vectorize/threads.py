@@ -70,7 +70,7 @@ class _Team:
     def _own_copy(self, accesses: Sequence[Access]) -> None:
         (shared,), element = accesses[0].buffer, accesses[0].element
         extents = [
-            self.before.value(memref.DimOp.from_source_and_index(shared, self.before.index(axis)))
+            self.before.value(memref.DimOp(shared, self.before.index(axis)))
             for axis in range(len(accesses[0].indices))
         ]
         threads = self.before.index(self.threads)

@@ -161,15 +161,80 @@ def repeated_products(a: Vector, b: Vector, n: int, m: int):
     return total
 
 
+@program
+def filters(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n):
+        ahead = 0.0
+        for k in range(m):
+            ahead += b[k] * a[i + k]
+        behind = 0.0
+        for k in range(m):
+            behind += b[k] * a[i + m - k]
+        total += ahead * behind
+    return total
+
+
+@program
+def boundaries(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n):
+        total += a[(i + 2) % n] * a[(i + n - 1) % n] * b[max(i - 1, 0)] * b[min(i + 1, n - 1)]
+        if i > 1:
+            total += a[i - 2] * a[i]
+        total += b[i] if i != n - 1 else a[0]
+    return total
+
+
+@program
+def function_between_products(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(n):
+        s = 0.0
+        for j in range(m):
+            s += b[j] * a[i * m + j]
+        total += log(1.0 + exp(s))
+    return total
+
+
+@program
+def updates_of_rows(a: Vector, b: Vector, n: int, m: int):
+    c = zeros(n * m)
+    for i in range(n):
+        for k in range(m):
+            for j in range(m):
+                c[i * m + j] += a[i * m + k] * b[k * m + j]
+    total = 0.0
+    for i in range(n * m):
+        total += c[i] * c[i]
+    return total
+
+
+def scalar_recurrence(x: float, rate: float, floor: float, data: Vector, n: int):
+    for i in range(n):
+        x = x * rate + data[i]
+        if x < floor:
+            x = sqrt(x * x + floor * floor)
+    return x
+
+
+def discarded_infinity(x: float, y: float, n: int):
+    unused = x
+    for _ in range(n):
+        unused = sqrt(unused * unused)
+        y = y * y + (unused if unused > 0.0 else x)
+    return y
+
+
 @pytest.fixture(scope="module")
 def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loops")
 
     @cache
-    def load(loops, fastmath, real="f64"):
+    def load(loops, fastmath, real="f64", threads=1):
         path = folder / f"{loops.__name__}_{real}.mlir"
         path.write_text(to_mlir(loops, real))
-        return silad.load(path, fastmath=fastmath)[loops.__name__]
+        return silad.load(path, fastmath=fastmath, threads=threads)[loops.__name__]
 
     return load
 
@@ -226,3 +291,34 @@ def test_benchmark_kernel(compiled, name):
     ]
     derivative = silad.value_and_grad(compiled(kernel.loops, True), argnums=kernel.wrt)
     check(kernel.loops, derivative, arguments, kernel.wrt)
+
+
+@pytest.mark.parametrize("fastmath", [False, True])
+def test_directions_in_lanes(compiled, fastmath):
+    derivative = silad.value_and_grad(compiled(scalar_recurrence, fastmath), argnums=(0, 1, 2))
+    assert "ad.reserve" not in derivative.ir("optimized")
+    for n in (0, 1, 40):
+        check(scalar_recurrence, derivative, [0.3, 0.9, -0.2, arrays(n, 0)[0], n], (0, 1, 2))
+
+
+def test_speculation_falls_back_to_guarded_products(compiled):
+    derivative = silad.grad(compiled(discarded_infinity, False), argnums=(0, 1))
+    # (y² + x)² + x, while the slope of the square root that is not chosen is infinite.
+    assert derivative(0.0, 2.0, 2) == (9.0, 32.0)
+
+
+@pytest.mark.parametrize(
+    ("loops", "fastmath", "threads"),
+    [(rows_used_many_times, True, 3), (pairs, True, 2), (horner, False, 2), (extrema, True, 2)],
+)
+def test_threads(compiled, loops, fastmath, threads):
+    derivative = silad.value_and_grad(compiled(loops, fastmath, threads=threads), argnums=(0, 1))
+    assert "ad.fork" in derivative.ir("optimized")
+    for n, m in [*SIZES, (701, 3)]:
+        arguments = [*arrays(n, m), n, m]
+        check(loops, derivative, arguments, (0, 1))
+    value, gradient = derivative(*arguments)
+    for _ in range(10):
+        np.testing.assert_equal(derivative(*arguments), (value, gradient))
+    if not fastmath:
+        assert value == loops(*arguments)
