@@ -25,7 +25,7 @@ from passes.simplify.editing import (
 from passes.simplify.program import Program, is_private
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
-# is worth copying; a loop of its own amortizes the call.
+# is worth copying, and so is any code that may be called from a loop.
 _TINY = 8
 _SMALL_WITH_LOOPS = 40
 _SMALL = 150
@@ -122,16 +122,18 @@ class Inliner:
                 _splice(self._program.functions[name].body.clone(), call)
 
     def _is_worthwhile(self, call: func.CallOp, body: _Body) -> bool:
-        name, depth = call.callee.string_value(), _depth(call)
+        name, depth, region = call.callee.string_value(), _depth(call), call.parent_region()
+        assert region is not None
         if depth and not _is_straight(self._program.functions[name].body):
             return False
         if (depth and depth + body.depth > _DEEPEST) or body.size > max(self._budget, _TINY):
             return False
+        is_repeated = depth > 0 or has_branches(region)
         if depth and self._only_call(name) is call:
             return True
         if body.size <= _SMALL_GIVEN_A_LOCAL and _takes_variable(call):
             return True
-        return body.size <= (_SMALL_WITH_LOOPS if body.has_loops else _SMALL)
+        return body.size <= (_SMALL_WITH_LOOPS if body.has_loops and not is_repeated else _SMALL)
 
 
 def _takes_variable(call: Operation) -> bool:

@@ -191,6 +191,8 @@ class Numbering:
                 self._learn(op.operands[0], True)
         elif kind in _COUNTING and type(op.operands[0].owner) is rt.NullOp:
             erase(op)
+        elif kind is rt.CopyOp and integer(op.operands[4]) == 0:
+            erase(op)
         elif type(op) is cf.ConditionalBranchOp:
             if (truth := integer(op.operands[0])) is not None:
                 side = 0 if truth else 1

@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -33,6 +33,7 @@ from passes.simplify.program import Program
 _LOOKING = frozenset[type[Operation]](
     {rt.CopyOp, rt.LengthOp, rt.LoadOp, rt.PrintOp, rt.SameOp, rt.SizeOp}
 )
+_HANDING_OVER = (rt.ReleaseOp, scf.YieldOp, func.ReturnOp)
 Pair = tuple[Operation, Operation]
 
 
@@ -98,9 +99,9 @@ class _Counting:
             return 0
         if not taking:
             return len(self._position) if value.owner is self._function.body.first_block else 0
-        # Only a release or a copy on write proves ownership: a call may merely borrow.
+        # A call may merely borrow, so it does not prove ownership.
         owns = type(value.owner) in (rt.AllocOp, func.CallOp) or (
-            type(value.owner) not in LOADS and any(type(op) is rt.ReleaseOp for op in taking)
+            type(value.owner) not in LOADS and any(type(op) in _HANDING_OVER for op in taking)
         )
         return min(self._position[op] for op in taking) if owns else 0
 
