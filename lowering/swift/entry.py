@@ -19,6 +19,7 @@ from lowering.swift.calls import Argument, Call
 from lowering.swift.context import Context
 from lowering.swift.existentials import metatype_value
 from lowering.swift.functions import call_body, call_function, must_stay_a_call
+from lowering.swift.imports import bind_imports
 from lowering.swift.instances import MustFinalize
 from lowering.swift.leaves import Unsupported
 from lowering.swift.outlining import CoreFunction, Interface, Parameter
@@ -105,6 +106,7 @@ def _link(program: Program) -> None:
             if symbol not in program.exported:
                 add_entry(program, source.functions[symbol])
         program.link_core_functions()
+        bind_imports(program.module)
 
 
 def _export(program: Program, function: FuncOp, interface: Interface) -> CoreFunction:

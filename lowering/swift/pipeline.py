@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from ad_dialect.support.diagnostics import compile_error
 from lowering.swift.entry import add_entry, add_main, lower
+from lowering.swift.imports import bind_imports
 from lowering.swift.program import Program
 from lowering.swift.source import Source
 from sil_dialect.ops.symbols import Entity, FuncOp
@@ -57,3 +58,4 @@ class SILToCorePass(ModulePass):
         for child in list(program.module.ops):
             child.detach()
             op.body.block.add_op(child)
+        bind_imports(op)

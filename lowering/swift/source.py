@@ -8,6 +8,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
 from lowering.swift.analysis import Body
+from lowering.swift.imports import imported_symbol
 from sil_dialect.ops import symbols
 from sil_dialect.ops.calls import ApplyOp, MethodLookup
 from sil_dialect.ops.control import CondBrOp
@@ -65,11 +66,12 @@ class Source:
     def imported_by_core(self) -> list[str]:
         """The SIL functions that functions of other dialects call."""
         ops = (op for function in self.core_functions.values() for op in function.walk())
-        names = (
+        names = [
             a.string_value()
             for op in ops
             if isinstance(a := op.properties.get("callee"), SymbolRefAttr)
-        )
+        ]
+        names += filter(None, map(imported_symbol, self.core_functions.values()))
         return [n for n in names if n in self.functions and not self.functions[n].is_declaration]
 
     def deinit_symbol(self, class_name: str) -> str:
