@@ -81,7 +81,7 @@ def threaded(name: str, inputs: tuple) -> tuple[float, float]:
     np.testing.assert_allclose(gradient[0], expected[1][0], rtol=1e-7, atol=1e-9)
     for _ in range(20):
         again = two()
-        assert again[0] == value and all(map(np.array_equal, again[1], gradient))
+        np.testing.assert_equal(again, (value, gradient))
     return fastest(one, 1), fastest(two, 1)
 
 

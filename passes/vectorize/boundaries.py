@@ -38,7 +38,7 @@ class _Ends:
     def _line(self, polynomial: Polynomial) -> tuple[int, Polynomial, Polynomial] | None:
         """The slope, if it is one or minus one, and the values in the first and last iteration."""
         parts = polynomial.linear_in(self.polynomials.symbol(counter(self.loop)))
-        if parts is None or (slope := parts[0].constant) not in (1, -1) or slope is None:
+        if parts is None or (slope := parts[0].constant) not in (1, -1):
             return None
         if any(is_inside(value, self.loop) for value in self.polynomials.values(parts[1])):
             return None

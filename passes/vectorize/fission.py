@@ -139,7 +139,7 @@ class Fission:
                     later.add(op)
                 elif users - later <= after and users - later:
                     after.add(op)
-        middle = {*self.ops, *self.carried} - before - after - later - self.recomputed
+        middle = set[_Node]([*self.ops, *self.carried]) - before - after - later - self.recomputed
         self.phases = [phase for phase in (before, middle, after, later) if phase]
         self.freed = sum(op in before or op in after for op in functions)
 

@@ -114,7 +114,7 @@ class Plan:
         return trip_count(self.loop, self.polynomials)
 
     def stride(self, value: SSAValue) -> Polynomial | None:
-        """The difference in an integer from one iteration to the next, if it is the same for all."""
+        """The change in an integer from one iteration to the next, if it is the same for all."""
         if not is_wide(value):
             return None
         polynomial, induction = self.polynomials[value], counter(self.loop)

@@ -58,7 +58,9 @@ class _Team:
         self.loop = loop = plan.loop
         self.after = Emitter.after(loop)
         emit = Emitter.before(loop)
-        self.team = emit.loop(emit.index(0), emit.index(threads), lambda *_: None)
+        self.team = emit.loop(
+            emit.index(0), emit.index(threads), lambda emit, thread, carried: None
+        )
         self.before = Emitter.before(self.team)
         self.work = emit.at_start(self.team.body.block)
         self.thread = counter(self.team)
