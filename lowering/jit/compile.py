@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -19,11 +20,13 @@ from lowering.llvm.export import export
 from lowering.llvm.functions import Functions
 from lowering.llvm.options import Options
 from lowering.runtime import pool, traps
+from lowering.runtime.routine import Routine
 from lowering.shapes import Signature
 
 Form = Output | Literal["mlir"]
 
 _DEFAULTS = Options()
+_IS_DARWIN = sys.platform == "darwin"
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
 
 
 def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: Options) -> Unit:
-    unit = Unit(replace(options, darwin=sys.platform == "darwin"))
+    unit = Unit(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
     functions = Functions(module, unit)
     roots = [functions.find(name, None) for name in entries]
     functions.lower(roots, exported=False)
@@ -62,10 +65,16 @@ def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: O
         define_call(functions, root, entry.signature, call_symbol(index), entry.by_reference)
         if frames.returns_memory(entry.signature):
             define_release(functions, entry.signature, release_symbol(index))
-    traps.run.export(unit)
-    if pool.is_used(unit):
-        pool.drain.export(unit)
     return unit
+
+
+@lru_cache(maxsize=64)
+def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
+    """Compiled apart, because it is most of a small program, and programs need the same parts."""
+    unit = Unit(Options(tape_limit=tape_limit, darwin=_IS_DARWIN))
+    for routine in sorted(routines, key=lambda routine: routine.prototype.name):
+        routine.export(unit)
+    return _finish(unit, HOST, "obj")
 
 
 def compile_program(
@@ -73,13 +82,16 @@ def compile_program(
 ) -> Program:
     """Compiles what `entries` reach, for calls from Python. The module is only read."""
     unit = _lower_for_python(module, entries, options)
-    symbols = tuple(
+    called = [traps.run, pool.drain] if pool.is_used(unit) else [traps.run]
+    symbols = [routine.prototype.name for routine in called]
+    symbols += (
         name
         for name, function in unit.functions.items()
-        if function.body.blocks and function.linkage.linkage.data == "external"
+        if function.body.first_block is not None and function.linkage.linkage.data == "external"
     )
-    code = _finish(unit, HOST, "obj")
-    return Program(code, dict(entries), symbols, HOST.full_triple, host_features())
+    runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
+    objects = (runtime, _finish(unit, HOST, "obj"))
+    return Program(objects, dict(entries), tuple(symbols), HOST.full_triple, host_features())
 
 
 def show_program(

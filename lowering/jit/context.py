@@ -43,10 +43,12 @@ def _linker() -> Any:
 
 
 class Library:
-    """An object file linked into this process. Its code is unmapped when this is dropped."""
+    """Object files linked into this process. Their code is unmapped when this is dropped."""
 
-    def __init__(self, code: bytes, symbols: Iterable[str]):
-        builder = binding.JITLibraryBuilder().add_object_img(code).add_current_process()
+    def __init__(self, objects: Iterable[bytes], symbols: Iterable[str]):
+        builder = binding.JITLibraryBuilder().add_current_process()
+        for code in objects:
+            builder.add_object_img(code)
         for symbol in symbols:
             builder.export_symbol(symbol)
         try:

@@ -66,7 +66,8 @@ def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:
     with binding.parse_assembly(llvm_ir, context) as module:
         module.verify()
         tuning = binding.create_pipeline_tuning_options(3)
-        tuning.loop_vectorization = tuning.slp_vectorization = True
+        # SLP puts shuffles on the critical path of scalar recurrences, and is slow on long blocks.
+        tuning.loop_vectorization, tuning.slp_vectorization = True, False
         builder = binding.create_pass_builder(target_machine, tuning)
         with builder, builder.getModulePassManager() as passes:
             passes.run(module, builder)

@@ -40,16 +40,16 @@ def release_symbol(index: int) -> str:
 
 @dataclass(frozen=True)
 class Program:
-    """An object file and what it takes to call it. It is linked on first use, and pickles."""
+    """Object files and what it takes to call them. It is linked on first use, and pickles."""
 
-    code: bytes
+    objects: tuple[bytes, ...]
     entries: dict[str, Entry]
     symbols: tuple[str, ...]
     triple: str
     features: str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.code, self.entries, self.symbols, self.triple, self.features)
+        return Program, (self.objects, self.entries, self.symbols, self.triple, self.features)
 
     @property
     def runs_here(self) -> bool:
@@ -60,7 +60,7 @@ class Program:
     def library(self) -> Library:
         if not self.runs_here:
             raise CompileError("this code was compiled for another kind of processor")
-        return Library(self.code, self.symbols)
+        return Library(self.objects, self.symbols)
 
     @cached_property
     def _session_callers(self) -> dict[str, _Caller]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
@@ -31,6 +32,9 @@ from lowering.llvm.instructions import NO_SIGNED_WRAP, Instructions, Int, alias_
 from lowering.llvm.options import Options
 from lowering.llvm.types import ptr
 
+if TYPE_CHECKING:
+    from lowering.runtime.routine import Routine
+
 _NO_BUNDLES = DenseArrayBase.from_list(i32, ())
 _NOALIAS = DictionaryAttr({"llvm.noalias": UnitAttr()})
 
@@ -53,8 +57,11 @@ class Prototype:
 class Unit:
     """The module under construction."""
 
-    def __init__(self, options: Options):
+    def __init__(self, options: Options, imports_runtime: bool = False):
         self.options = options
+        self.imports_runtime = imports_runtime
+        """Whether the routines that are never inlined come from another object."""
+        self.imports: set[Routine] = set()
         self.functions: dict[str, llvm.FuncOp] = {}
         self.global_slots: dict[str, int] = {}
         """Where each mutable global stands in the context's table."""

@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation, Region
 
 from ad_dialect.lanes import INLINE
+from ad_dialect.support.cfg import components, successors
 
 # LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
 _DEEPEST_INLINING = 16
 _MOST_OPS_INLINED = 4_000
 _MOST_OPS_OUTSIDE_LOOPS = 8_000
 _MOST_OPS = 30_000
+_SIZE_OF_A_CALL = 4
+"""Every value that lives across one is more work for the register allocator."""
 
 
 @dataclass
@@ -30,10 +33,14 @@ class Node:
     stays_a_call: bool = False
 
     @property
+    def is_too_large_to_optimize(self) -> bool:
+        return self.size > _MOST_OPS or self.size - self.size_in_loops > _MOST_OPS_OUTSIDE_LOOPS
+
+    @property
     def attributes(self) -> tuple[str, ...]:
         # Otherwise a runaway recursion could become a loop that never ends.
         always = ("disable-tail-calls=true",) if self.is_recursive else ()
-        if self.size > _MOST_OPS or self.size - self.size_in_loops > _MOST_OPS_OUTSIDE_LOOPS:
+        if self.is_too_large_to_optimize:
             return (*always, "noinline", "optnone")
         if INLINE in self.function.attributes and not self.is_recursive:
             return ("alwaysinline",)
@@ -54,19 +61,30 @@ class Node:
 Find = Callable[[str, Operation], func.FuncOp]
 
 
+def _blocks_on_cycles(region: Region) -> set[Block]:
+    if region.first_block is region.last_block:
+        return set()
+    cycles = (c for c in components(region) if len(c) > 1 or c[0] in successors(c[0]))
+    return {block for cycle in cycles for block in cycle}
+
+
 def _measure(function: func.FuncOp, find: Find) -> Node:
     node = Node(function)
     pending: list[tuple[Operation, bool]] = [(function, False)]
     while pending:
         op, is_in_loop = pending.pop()
-        node.size += 1
-        node.size_in_loops += is_in_loop
         symbol = op.properties.get("callee") or op.properties.get("destructor")
+        is_call = symbol is not None or op.dialect_name() == "math"
+        size = _SIZE_OF_A_CALL if is_call and not is_in_loop else 1
+        node.size += size
+        node.size_in_loops += is_in_loop
         if isinstance(symbol, SymbolRefAttr):
             node.callees.append(find(symbol.string_value(), op))
         for region in op.regions:
             repeats = is_in_loop or isinstance(op, scf.ForOp | scf.WhileOp)
-            pending += ((inner, repeats) for block in region.blocks for inner in block.ops)
+            cyclic = _blocks_on_cycles(region)
+            for block in region.blocks:
+                pending += ((inner, repeats or block in cyclic) for inner in block.ops)
     return node
 
 

@@ -42,6 +42,7 @@ def fastmath(*names: str) -> llvm.FastMathAttr:
     return llvm.FastMathAttr(tuple(map(FastMathFlag, names)))
 
 
+_LONGEST_BLOCK = 128
 _RELAXED = fastmath("reassoc", "contract", "nsz", "arcp", "afn")
 
 
@@ -61,6 +62,11 @@ class Conversion:
         self.blocks: dict[Block, Block] = {}
         self.frame_blocks: list[SSAValue] = []
         """Stack slots, each holding a block of the pool to free on return."""
+        self.stack_room = 16 << 10
+        """The bytes that `alloca`s may still take on the stack."""
+        self.splits_blocks = False
+        """For code that is not optimized: selecting instructions is quadratic in a block's size."""
+        self._count = 0
         self._exit: Block | None = None
         relaxed = b.unit.options.fastmath and INLINE not in source.attributes
         self._default_flags = _RELAXED if relaxed else STRICT
@@ -135,6 +141,10 @@ class Conversion:
         self.op = op
         if not isinstance(op.location, UnknownLoc):
             self.b.location = op.location
+        self._count += 1
+        if self.splits_blocks and self._count % _LONGEST_BLOCK == 0:
+            self.b.jump(rest := self.b.new_block())
+            self.b.block = rest
         results = rule(self, op)
         if isinstance(results, SSAValue | View):
             self.values[op.results[0]] = results

@@ -22,6 +22,7 @@ from lowering.llvm.types import ptr
 from lowering.llvm.views import Layout
 
 _WIDEST_INTEGER = 128
+_MOST_LANES = 4096
 
 
 def _convert(type: Attribute) -> Attribute | Layout | None:
@@ -53,6 +54,8 @@ class TypeConverter:
 
     def __call__(self, type: Attribute, where: Operation) -> Attribute | Layout:
         if (found := self._converted.get(type)) is None:
+            if isa(type, VectorType) and type.element_count() > _MOST_LANES:
+                raise compile_error(where, f"a vector may have {_MOST_LANES} lanes at most")
             if (found := _convert(type)) is None:
                 raise compile_error(where, f"cannot compile a value of type '{type}'")
             self._converted[type] = found

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import func, llvm
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.support.diagnostics import compile_error
@@ -13,16 +13,10 @@ from lowering.llvm.call_graph import Node, reach
 from lowering.llvm.conversion import Conversion, trap_message
 from lowering.llvm.core_types import TypeConverter, parts_of
 from lowering.llvm.dialects import register_rules
-from lowering.llvm.types import lanes, ptr
+from lowering.llvm.externals import external
+from lowering.llvm.types import ptr
 from lowering.llvm.views import Layout
-from lowering.runtime import libc, traps
-from lowering.runtime.routine import Routine
-
-_RUNTIME_IMPORTS = {
-    routine.prototype.name: routine.prototype
-    for routine in vars(libc).values()
-    if isinstance(routine, Routine)
-}
+from lowering.runtime import traps
 
 
 class Functions:
@@ -62,6 +56,7 @@ class Functions:
                     )
                     traps.spend(b, 1)
                 conversion = Conversion(self, function, b)
+                conversion.splits_blocks = node.is_too_large_to_optimize
                 conversion.lower_function(function.body, function.function_type.outputs.data)
 
     def prototype(self, function: func.FuncOp, where: Operation) -> Prototype:
@@ -99,19 +94,17 @@ class Functions:
 
     def _external(self, function: func.FuncOp, where: Operation) -> Prototype:
         name, signature = function.sym_name.data, function.function_type
-        if not has_symbol(name):
-            raise compile_error(where, f"'{name}' has no body, and is not in the C library")
-        types = [self.types(type, where) for type in (*signature.inputs, *signature.outputs)]
-        scalars = [t for t in types if not isinstance(t, Layout) and t != ptr and not lanes(t)]
-        if len(scalars) < len(types) or len(signature.outputs) > 1 or name in _RUNTIME_IMPORTS:
-            raise compile_error(
-                where,
-                f"cannot call '{name}': a C function must take numbers and return one or none",
-            )
-        count = len(signature.inputs)
-        prototype = Prototype(name, tuple(scalars[:count]), next(iter(scalars[count:]), None))
-        if self.unit.declare(prototype).function_type != prototype.type:
-            raise compile_error(where, f"'{name}' has another type in the C library")
+        if (prototype := external(name)) is None or not has_symbol(name):
+            raise compile_error(where, f"'{name}' has no body, and is not a known C function")
+        results = [] if prototype.result is None else [prototype.result]
+        for declared, actual in (
+            (signature.inputs, prototype.inputs),
+            (signature.outputs, results),
+        ):
+            if [self.types(type, where) for type in declared] != list(actual):
+                expected = FunctionType.from_lists(prototype.inputs, results)
+                raise compile_error(where, f"'{name}' has the type {expected} in the C library")
+        self.unit.declare(prototype)
         return prototype
 
     def call(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from xdsl.dialects.builtin import i64
@@ -87,7 +87,9 @@ class View:
         return position
 
     def address(self, b: Builder, indices: Sequence[Int], inbounds: bool = True) -> SSAValue:
-        return self.advanced(b, self.position(b, indices), inbounds)
+        # `base` itself may lie outside the buffer, which `inbounds` would not allow.
+        first = replace(self, base=self.advanced(b, self.offset, inbounds=False), offset=0)
+        return first.advanced(b, first.position(b, indices), inbounds)
 
     def byte_count(self, b: Builder) -> Int:
         return b.product(size_of(self.element), *self.sizes)

@@ -13,6 +13,9 @@ _LARGEST_BLOCK = 1 << 46
 _PAGE_CLASS = 12
 _KEPT_BYTES = 1 << 30
 _RECYCLED_BLOCKS = 1 << 12
+_ALLOCATING_PARTS = tuple(
+    f"silad.{part}." for part in ("pool", "tapes", "objects", "shadows", "text", "workers")
+)
 _FREE_LIST = "context.free_list"
 
 
@@ -96,7 +99,7 @@ def discard(b: Builder, block: SSAValue) -> None:
 
 def is_used(unit: Unit) -> bool:
     """Whether the code so far can leave memory in its context."""
-    return any(f.prototype.name in unit.functions for f in (libc.malloc, libc.calloc))
+    return any(name.startswith(_ALLOCATING_PARTS) for name in unit.functions)
 
 
 def _forget(b: Builder) -> None:
@@ -137,7 +140,7 @@ def _recycle(b: Builder) -> None:
         b.set(b.context, Context.SPARE_TAPES, tape)
 
 
-@routine()
+@routine(attributes=("noinline",))
 def settle(b: Builder) -> None:
     """Readies the context for another call, whatever the last one left allocated."""
     b.set(b.context, Context.GLOBALS, 0)

@@ -30,6 +30,10 @@ class Routine:
         if self.body is None:
             unit.declare(self.prototype)
             return
+        if unit.imports_runtime and "noinline" in self.prototype.attributes:
+            unit.declare(self.prototype)
+            unit.imports.add(self)
+            return
         with unit.define(self.prototype) as inner:
             result = self.body(inner, *inner.arguments[1:])
             inner.ret(*([] if result is None else [result]))

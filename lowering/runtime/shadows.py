@@ -11,7 +11,8 @@ from lowering.runtime.layout import Context, Object, Shadow, Tape
 from lowering.runtime.routine import routine
 
 
-@routine(ptr)
+# Known by its address, so there must be only one.
+@routine(ptr, attributes=("noinline",))
 def _drop_shadow(b: Builder, shadow: SSAValue) -> None:
     original = b.get(shadow, Shadow.ORIGINAL)
     with b.when(b.compare("ne", original, 0)):

@@ -101,6 +101,22 @@ func.func @long_steps(%from: index, %to: index, %step: index) -> index {{
   }}
   return %r : index
 }}
+func.func @bytes(%m: memref<?xf64>) -> (f64, f64, i64) {{
+  %c0 = arith.constant 0 : index
+  %c8 = arith.constant 8 : index
+  %bytes = memref.alloc() : memref<64xi8>
+  %slot = memref.view %bytes[%c8][] : memref<64xi8> to memref<memref<?xf64>>
+  memref.store %m, %slot[] : memref<memref<?xf64>>
+  %same = memref.load %slot[] : memref<memref<?xf64>>
+  %x = memref.load %same[%c0] : memref<?xf64>
+  %real = memref.view %bytes[%c0][] : memref<64xi8> to memref<f64>
+  %bits = memref.view %bytes[%c0][] : memref<64xi8> to memref<i64>
+  memref.store %x, %real[] : memref<f64>
+  %old = "memref.atomic_rmw"(%x, %real) <{{kind = 0 : i64}}> : (f64, memref<f64>) -> f64
+  %pattern = memref.load %bits[] : memref<i64>
+  memref.dealloc %bytes : memref<64xi8>
+  return %x, %old, %pattern : f64, f64, i64
+}}
 func.func @switched(%i: index) -> i32 {{
   %r = scf.index_switch %i -> i32
   case 4 {{
@@ -176,6 +192,10 @@ def test_counted_loops(f):
         assert f.long_steps(*bounds) == sum(range(*bounds))
     with pytest.raises(TrapError, match="must be positive"):
         f.steps(0, 1, 0)
+
+
+def test_bytes_may_be_seen_at_any_type(f):
+    assert f.bytes([1.5]) == (1.5, 1.5, np.float64(3.0).view(np.int64))
 
 
 def test_regions(f):

@@ -164,6 +164,22 @@ func.func @shadows(%x: f64) -> (f64, f64, f64, f64) { $
   ad.free_tape %outer
   return %other, %held, %same, %cleared : f64, f64, f64, f64
 }
+func.func @nested(%x: f64) -> (f64, f64) { $
+  %outer = ad.tape
+  %inner = ad.tape
+  %object = rt.alloc %i8
+  %s = rt.shadow %inner, %object
+  %t = rt.shadow %outer, %s
+  rt.store %x, %s[%i0] : f64
+  rt.store %x, %t[%i0] : f64
+  rt.clear_shadows %inner through %outer
+  %first = rt.load %s[%i0] : f64
+  %second = rt.load %t[%i0] : f64
+  ad.free_tape %inner
+  ad.free_tape %outer
+  rt.release %object
+  return %first, %second : f64, f64
+}
 func.func @outlived(%x: f64) -> f64 { $
   %tape = ad.tape
   %first = rt.alloc %i8
@@ -325,6 +341,7 @@ def test_a_cell_holds_any_value(f):
 
 def test_shadows(f):
     assert f.shadows(3.0) == (0.0, 3.0, 3.0, 0.0)
+    assert f.nested(3.0) == (3.0, 0.0)
     assert f.outlived(3.0) == 0.0
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from xdsl.dialects import func, memref
+from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
@@ -24,12 +24,20 @@ from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm import views
 from lowering.llvm.conversion import Conversion, Lowered, lowers
 from lowering.llvm.instructions import Int
-from lowering.llvm.types import ptr, size_of
+from lowering.llvm.types import is_integer, ptr, size_of
 from lowering.llvm.views import View, cell_class, packed_strides
 from lowering.runtime import objects, pool
 from lowering.runtime.layout import Block, Object
 
 _LARGEST_ON_STACK = 4096
+_UPDATES: tuple[tuple[type[Operation] | str, bool], ...] = (
+    *((llvm.FAddOp, False), (llvm.AddOp, True), ("assign", False)),
+    *(("maximum", False), ("smax", True), ("umax", True)),
+    *(("minimum", False), ("smin", True), ("umin", True)),
+    *((llvm.FMulOp, False), (llvm.MulOp, True), (llvm.OrOp, True), (llvm.AndOp, True)),
+    *(("maxnum", False), ("minnum", False)),
+)
+"""For each kind of `atomic_rmw`, its instruction or intrinsic, and whether it takes integers."""
 
 
 def _mixed(c: Conversion, fixed: Iterable[int | None], dynamic: Sequence[SSAValue]) -> list[Int]:
@@ -108,7 +116,8 @@ def alloca(c: Conversion, op: memref.AllocaOp) -> View:
     sizes = _mixed(c, layout.sizes, op.dynamic_sizes)
     if layout.strides is None and all(isinstance(size, int) for size in sizes):
         size = b.product(size_of(layout.element), *sizes)
-        if isinstance(size, int) and 0 <= size <= _LARGEST_ON_STACK:
+        if isinstance(size, int) and 0 <= size <= min(_LARGEST_ON_STACK, c.stack_room):
+            c.stack_room -= size
             return View.packed(b, layout.element, b.zero(ptr), b.stack(size), sizes)
     slot = b.stack(8)
     current, b.block = b.block, b.prologue
@@ -183,6 +192,23 @@ def store(c: Conversion, op: memref.StoreOp) -> None:
         return
     for index, part in enumerate(c.split([op.value])):
         b.store(b.offset(address, 8 * index), part)
+
+
+@lowers(memref.AtomicRMWOp)
+def read_modify_write(c: Conversion, op: memref.AtomicRMWOp) -> SSAValue:
+    """A function's own code runs on one thread, so the update need not be atomic."""
+    b, view, kind, value = c.b, c.view(op.memref), op.kind.value.data, c[op.value]
+    if not 0 <= kind < len(_UPDATES):
+        raise compile_error(op, f"there is no atomic operation of kind {kind}")
+    name, is_on_integers = _UPDATES[kind]
+    if name != "assign" and is_on_integers != is_integer(value.type):
+        raise compile_error(op, f"this kind of update does not apply to '{op.value.type}'")
+    address, alias = view.address(b, c.each(op.indices)), cell_class(view.element)
+    old = b.load(address, view.element, alias)
+    if name != "assign":
+        value = b.apply(name, old, value) if isinstance(name, str) else b.binary(name, old, value)
+    b.store(address, value, alias)
+    return old
 
 
 @lowers(memref.CopyOp)

@@ -5,16 +5,23 @@ func.func @calls(%x: f64) -> f64 {
   %y = func.call @mystery(%x) : (f64) -> f64
   return %y : f64
 }
-// CHECK: refusals.mlir:5:{{[0-9]+}}: error: 'mystery' has no body, and is not in the C library
+// CHECK: refusals.mlir:5:{{[0-9]+}}: error: 'mystery' has no body, and is not a known C function
 
 // -----
 
-func.func private @strlen(memref<?xi8>) -> i64
-func.func @calls(%x: memref<?xi8>) -> i64 {
-  %y = func.call @strlen(%x) : (memref<?xi8>) -> i64
-  return %y : i64
+func.func private @sin(f32) -> f32
+func.func @calls(%x: f32) -> f32 {
+  %y = func.call @sin(%x) : (f32) -> f32
+  return %y : f32
 }
-// CHECK: error: cannot call 'strlen': a C function must take numbers and return one or none
+// CHECK: error: 'sin' has the type (f64) -> f64 in the C library
+
+// -----
+
+func.func @long(%x: vector<5000xf64>) {
+  return
+}
+// CHECK: error: a vector may have 4096 lanes at most
 
 // -----
 
