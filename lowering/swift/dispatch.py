@@ -18,7 +18,13 @@ from lowering.shapes import TAG
 from lowering.swift.builder import PAYLOAD
 from lowering.swift.calls import Argument, Call
 from lowering.swift.leaves import CORE_TYPES, Unsupported, pack
-from lowering.swift.outlining import CoreFunction, Interface, outlined, pass_arguments
+from lowering.swift.outlining import (
+    CoreFunction,
+    Interface,
+    call_outlined,
+    outlined,
+    pass_arguments,
+)
 from lowering.swift.program import Tags
 from lowering.swift.types import Type
 from lowering.swift.values import Static, Template, Value
@@ -56,7 +62,8 @@ class Dispatcher:
                 b.location = self._function.op.location
                 chosen, otherwise = b.fork(b.equals(self._call.arguments[0].value.ssa, tag))
                 b.resume(chosen)
-                body(self._rest)
+                # A function of its own is complete, with all its closures tagged, before this one.
+                call_outlined(self._rest, (self, tag), "swift.case", body)
                 b.resume(otherwise)
 
     def close(self) -> None:

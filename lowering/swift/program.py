@@ -46,7 +46,7 @@ class Program:
         self.source = source
         self.module = ModuleOp([])
         self.runs_main = runs_main
-        self.types = Types(source.context, source.declared_types, finalizes)
+        self.types = Types(source, finalizes)
         self.values = Values(self.module)
         self.closures = Tags[Template]()
         self.dynamic_types = Tags[Type]()

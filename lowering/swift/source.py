@@ -1,5 +1,6 @@
 """The entities of a SIL module, by name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
@@ -12,9 +13,10 @@ from lowering.swift.imports import imported_symbol
 from sil_dialect.ops import symbols
 from sil_dialect.ops.calls import ApplyOp, MethodLookup
 from sil_dialect.ops.control import CondBrOp
-from sil_dialect.ops.declarations import TypeDeclOp
+from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
 from sil_dialect.ops.memory import Copying, Storing
+from sil_dialect.types import OpaqueType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
 Prepare = Callable[[symbols.FuncOp], object]
@@ -32,7 +34,6 @@ class Source:
         self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
         self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
         """The witnesses of a function that name a JVP or a VJP."""
-        self.declared_types: set[str] = set()
         self._prepare = prepare
         self._bodies: dict[symbols.FuncOp, Body] = {}
         for op in module.ops:
@@ -49,8 +50,6 @@ class Source:
                     self.conformances[op.protocol.data].append(op)
                 case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
                     self.derivatives[op.original.string_value()].append(op)
-                case TypeDeclOp() if op.kind.data != "extension":
-                    self.declared_types.add(op.identifier.data)
                 case _:
                     pass
 
@@ -96,6 +95,33 @@ class Source:
             and not isinstance(op.callee.owner, FunctionRefOp)
             for op in function.body.walk()
         )
+
+    def revealed(self, type: SwiftType) -> SwiftType:
+        """With each `some P` replaced by the type that its function returns."""
+        hidden = [inner for inner in type.walk() if isinstance(inner, OpaqueType)]
+        found = {opaque: actual for opaque in hidden if (actual := self._underlying(opaque))}
+        return self.context.substitute(type, found) if found else type
+
+    def _underlying(self, opaque: OpaqueType) -> SwiftType | None:
+        # The declaration of a property ends in `p`, and its getter in `g`.
+        getter = re.sub(r"p(Z?)$", r"g\1", opaque.symbol)
+        function = self.functions.get(opaque.symbol) or self.functions.get(getter)
+        if function is None or (entry := function.body.first_block) is None:
+            return None
+        declared = self.context.body_type(function.function_type).indirect_results
+        pairs = [(slot.value_type, type_of(value)) for slot, value in zip(declared, entry.args)]
+        for written, actual in pairs:
+            if isinstance(written, OpaqueType) and written.index == opaque.index:
+                signature = function.function_type.signature
+                bindings = signature.bind(opaque.arguments) if signature else {}
+                is_resolved = actual is not written
+                return (
+                    self.revealed(self.context.substitute(actual, bindings))
+                    if is_resolved
+                    else None
+                )
+            pairs += zip(written.children, actual.children)
+        return None
 
     def body(self, function: symbols.FuncOp) -> Body:
         if function not in self._bodies:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -11,9 +11,10 @@ from xdsl.ir import Attribute
 
 from lowering.shapes import REF, TAG
 from lowering.swift.leaves import CORE_TYPES, UNCOUNTED, Unsupported, pack
+from lowering.swift.source import Source
 from sil_dialect import types as sil
 from sil_dialect.function_types import FormalFunctionType, FunctionType
-from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.index import is_standard
 
 MAX_LEAVES = 10_000
 
@@ -82,7 +83,8 @@ class Type:
         self.table = table
         self.swift = swift
         self.name = swift.path if isinstance(swift, sil.NominalType) else ""
-        self.is_users = self.name.partition(".")[0] in table.declared
+        is_declared = bool(self.name) and table.context.kind(swift) is not None
+        self.is_users = is_declared and not is_standard(self.name.partition(".")[0])
 
     def __str__(self) -> str:
         return self.swift.spelling
@@ -257,20 +259,20 @@ class Type:
 
 
 class Types:
-    """The table of all types. `declared` names those that the program itself declares."""
+    """The table of all types."""
 
-    def __init__(self, context: TypeContext, declared: Collection[str], finalizes: bool):
+    def __init__(self, source: Source, finalizes: bool):
         self.finalizes = finalizes
         """Whether the program can observe the death of an instance."""
-        self.context = context
-        self.declared = declared
+        self.context = source.context
+        self._source = source
         self._known: dict[sil.SwiftType, Type] = {}
         self.void, self.bool, self.int = map(self.of, (sil.VOID, sil.BOOL, sil.INT))
 
     def of(self, swift: sil.SwiftType) -> Type:
         found = self._known.get(swift)
         if found is None:
-            plain = _plain(swift)
+            plain = _plain(swift if swift.is_concrete else self._source.revealed(swift))
             found = self._known[swift] = Type(self, swift) if plain is swift else self.of(plain)
         return found
 
