@@ -73,10 +73,12 @@ def load(
     """
     Reads a `.swift`, `.sil` or `.mlir` file, a list of `.swift` files, or an xDSL module.
 
-    `fastmath` lets the function's own arithmetic be reassociated. `order="early"` differentiates
-    raw SIL as the Swift compiler does, instead of the whole specialized program. `checkpoint`
-    runs outermost loops again in pieces, so that their tapes are short. `threads` share the
-    iterations of loops that are independent. Without `check_bounds`, an index into a memref is trusted.
+    - `fastmath` lets the function's own arithmetic be reassociated.
+    - `order="early"` differentiates raw SIL as the Swift compiler does, instead of the whole
+      specialized program.
+    - `checkpoint` runs outermost loops again in pieces, so that their tapes are short.
+    - `threads` share the iterations of loops that are independent.
+    - Without `check_bounds`, an index into a memref is trusted.
     """
     settings = Settings(fastmath, order, checkpoint, threads, check_bounds).with_environment()
     if isinstance(source, str | os.PathLike):

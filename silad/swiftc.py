@@ -76,5 +76,5 @@ def _wants_other_mode(errors: str) -> bool:
 
 
 def _argument(path: str) -> str:
-    """swiftc would take these for an option and for a file of options."""
-    return os.path.join(".", path) if path.startswith(("-", "@")) else path
+    """swiftc takes these for an option and a file of options, even after a leading `./`."""
+    return os.path.abspath(path) if os.path.normpath(path).startswith(("-", "@")) else path

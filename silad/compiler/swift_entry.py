@@ -1,10 +1,13 @@
 """Lowers a SIL function, and all that it reaches, to core IR."""
 
-from lowering.swift.entry import lower_function, lower_main
+from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from passes.sil.definite_init import resolve_initialization
+from lowering.swift.entry import lower_function, lower_main
+from lowering.swift.pipeline import SILToCorePass
+from lowering.swift.source import Source
+from passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.compiler.core import Core
 from silad.compiler.reachable import symbol_of
 from silad.settings import Settings
@@ -22,3 +25,11 @@ def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
     for function in functions.values():
         function.sym_visibility = StringAttr("private")
     return Core(lowered.module, functions[lowered.symbol], lowered.signature, target.name)
+
+
+def without_sil(context: Context, module: ModuleOp) -> ModuleOp:
+    """A copy in which the SIL functions that other dialects call are core functions."""
+    lowered = module.clone()
+    DefiniteInitPass().apply(context, lowered)
+    SILToCorePass(tuple(Source(lowered).imported_by_core)).apply(context, lowered)
+    return lowered

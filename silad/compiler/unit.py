@@ -153,6 +153,10 @@ class Unit:
         from silad.compiler.mlir_entry import mlir_entry
 
         module = reachable_copy(self.module, target.symbol)
+        if any(op.name == "sil.func" for op in module.ops):
+            from silad.compiler.swift_entry import without_sil
+
+            module = reachable_copy(without_sil(self.context, self.module), target.symbol)
         function = next(op for op in module.ops if symbol_of(op) == target.symbol)
         assert isinstance(function, func.FuncOp)
         return mlir_entry(module, function)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.traits import IsolatedFromAbove, NoTerminator
+from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
@@ -37,13 +37,23 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     if _is_masked(op) or _is_dynamic_reshape(op):
         return
     try:
-        op.verify(verify_nested_ops=False)
+        if _is_sound_terminator(op):
+            op.verify_()
+        else:
+            op.verify(verify_nested_ops=False)
     except CompileError:
         raise
     except Exception as error:
         # Verifiers raise whatever they like on operations that are malformed enough.
         reason = " ".join(str(error).split()) or "it is malformed"
         raise compile_error(op, f"invalid {op.name}: {reason}") from None
+
+
+def _is_sound_terminator(op: Operation) -> bool:
+    """All that `Operation.verify` adds to `verify_`, for which it counts the region's blocks."""
+    region = op.parent_region()
+    is_last = op.next_op is None and op.has_trait(IsTerminator)
+    return is_last and all(block.parent is region for block in op.successors)
 
 
 def _is_masked(op: Operation) -> bool:

@@ -37,3 +37,9 @@ def rosenbrock(_no_disk_cache, root):
 @pytest.fixture(scope="session")
 def regression(_no_disk_cache, root):
     return silad.load(root / "examples/regression.sil")
+
+
+@pytest.fixture(scope="session")
+def shapes(_no_disk_cache):
+    """shapes.sil is `swiftc -emit-silgen -parse-as-library -module-name main shapes.swift`."""
+    return silad.load(HERE / "shapes.sil")
