@@ -42,6 +42,20 @@ def _column(structured: Operation, value: SSAValue) -> Sequence[SSAValue]:
     return ()
 
 
+def _written_at(position: SSAValue) -> list[SSAValue] | None:
+    """What a block of tape cells may hold, if its position is used for nothing else."""
+    if type(position.owner) is not tape.ReserveOp:
+        return None
+    written: list[SSAValue] = []
+    for count, use in enumerate(position.uses):
+        user = use.operation
+        if type(user) is tape.WriteOp and use.index == 2 and count < _SEARCH_LIMIT:
+            written.append(user.value)
+        elif type(user) is not tape.ReadOp or use.index != 1:
+            return None
+    return written
+
+
 def _constant_part(index: SSAValue) -> tuple[SSAValue | None, int]:
     if (number := integer(index)) is not None:
         return None, number
@@ -128,6 +142,8 @@ class Aliases:
             return (), True
         if type(op) in VIEWS:
             return op.operands[:1], False
+        if type(op) is tape.ReadOp and (written := _written_at(op.base)) is not None:
+            return [other for other in written if other.type == value.type], False
         if type(op) is arith.SelectOp:
             return op.operands[1:], False
         if self._returns_new(op):

@@ -1,0 +1,103 @@
+"""Rewrites the accesses of loops to arrays of numbers as `memref` accesses, for the vectorizer."""
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import Float32Type, Float64Type, IntegerType, ModuleOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.lanes import ElementsOp
+from ad_dialect.support.emit import INDEX, Emitter
+from passes.simplify.aliasing import Aliases
+from passes.simplify.dead_code import remove_dead_code
+from passes.simplify.editing import block_of, integer, nested_ops, replace
+from passes.simplify.program import Program
+
+_MOST_OBJECTS = 32
+"""In one nest: they are compared in pairs."""
+
+
+def _cell(op: Operation) -> tuple[SSAValue, SSAValue, Attribute, int] | None:
+    """The object, offset, type and size of an access to a number."""
+    if type(op) is not rt.LoadOp and type(op) is not rt.StoreOp:
+        return None
+    type_ = (op.result if type(op) is rt.LoadOp else op.operands[0]).type
+    if isinstance(type_, (Float32Type, Float64Type, IntegerType)) and type_.bitwidth in (32, 64):
+        return op.object, op.offset, type_, type_.bitwidth // 8
+    return None
+
+
+def _is_multiple(offset: SSAValue, size: int, depth: int = 4) -> bool:
+    op = offset.owner
+    if type(op) is arith.AddiOp and depth:
+        return all(_is_multiple(term, size, depth - 1) for term in op.operands)
+    factor = integer(op.rhs if type(op) is arith.MuliOp else offset)
+    return factor is not None and factor % size == 0
+
+
+def _quotient(offset: SSAValue, size: int, emit: Emitter) -> SSAValue:
+    op = offset.owner
+    if type(op) is arith.AddiOp:
+        return (emit(_quotient(op.lhs, size, emit)) + _quotient(op.rhs, size, emit)).value
+    if type(op) is not arith.MuliOp:
+        return emit.index((integer(offset) or 0) // size)
+    index, factor = emit.index_cast(op.lhs, INDEX), (integer(op.rhs) or 0) // size
+    return index if factor == 1 else (emit(index) * factor).value
+
+
+def _groups(objects: list[SSAValue], aliases: Aliases) -> dict[SSAValue, int]:
+    """Numbers that differ only for objects that are never the same."""
+    group = {object: index for index, object in enumerate(objects)}
+    for index, first in enumerate(objects):
+        for second in objects[:index]:
+            old, new = group[first], group[second]
+            if old != new and aliases.may_be_same(first, second):
+                group = {object: new if n == old else n for object, n in group.items()}
+    return group
+
+
+def _rewrite(nest: Operation, aliases: Aliases) -> bool:
+    """All accesses or none, since a view and a load of the same cell would look unrelated."""
+    ops = nested_ops(nest.regions)
+    cells = {op: cell for op in ops if (cell := _cell(op)) is not None}
+    objects = list(dict.fromkeys(cell[0] for cell in cells.values()))
+    if not 0 < len(objects) <= _MOST_OBJECTS:
+        return False
+    if not all(_is_multiple(offset, size) for _, offset, _, size in cells.values()):
+        return False
+    group, inside = _groups(objects, aliases), {op.parent for op in ops}
+    views: dict[tuple[SSAValue, Attribute], SSAValue] = {}
+    for op, (object, offset, type_, size) in cells.items():
+        if (object, type_) not in views:
+            emit, owner = Emitter.before(nest), object.owner
+            if block_of(object) in inside:
+                emit = (
+                    Emitter.after(owner) if isinstance(owner, Operation) else emit.at_start(owner)
+                )
+            views[object, type_] = emit.value(ElementsOp(object, type_, group[object]))
+        emit = Emitter.before(op)
+        view, index = views[object, type_], _quotient(offset, size, emit)
+        if op.results:
+            replace(op, emit.insert(memref.LoadOp.get(view, [index])).results)
+        else:
+            replace(op, emit.insert(memref.StoreOp.get(op.operands[0], view, [index])).results)
+    return True
+
+
+def _view_arrays_of(function: func.FuncOp, program: Program) -> None:
+    aliases, changed = program.aliases(function), False
+    pending: list[Operation] = [function]
+    while pending:
+        op = pending.pop()
+        if type(op) is scf.ForOp:
+            changed |= _rewrite(op, aliases)
+        else:
+            blocks = (block for region in op.regions for block in region.blocks)
+            pending += (inner for block in blocks for inner in block.ops if inner.regions)
+    if changed:
+        remove_dead_code(function, program)
+
+
+def view_arrays(module: ModuleOp) -> None:
+    """Only code generation may follow: other passes take buffers and objects to be apart."""
+    if any(type(op) in (rt.LoadOp, rt.StoreOp) for op in nested_ops(module.regions)):
+        Program(module).for_each(_view_arrays_of)
