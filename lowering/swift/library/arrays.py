@@ -1,11 +1,10 @@
-"""`Array`: literals, subscripts, growth and iteration."""
+"""`Array`: literals, subscripts and growth."""
 
 from ad_dialect.support.emit import Expr, constant_value
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context, Lend
 from lowering.swift.library import buffers
 from lowering.swift.library.buffers import element, length
-from lowering.swift.library.ranges import advance, over
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -90,18 +89,10 @@ def set_(c: Context, value: Value, index: Value, place: Place) -> None:
     element(c, array, index).assign(value)
 
 
-@function("append(_:)", on=ARRAYS)
+@function(
+    "append(_:)",
+    on=ARRAYS,
+    when=lambda c, x, array: not buffers.holds_elements_of(x.type, array.type),
+)
 def append(c: Context, value: Value, place: Place) -> None:
     buffers.append(c, place, value)
-
-
-@function("makeIterator()", on=ARRAYS)
-def iterate(c: Context, array: Value) -> tuple[Value, int, Expr]:
-    return array, 0, length(c, array)
-
-
-@function("next()", on="IndexingIterator", when=over(*ARRAYS))
-def next_element(c: Context, iterator: Place) -> Value:
-    array, position, end = iterator.load()
-    index = advance(c, iterator, c(position) < c(end))
-    return c.b.case(c.result, "some", element(c, array, index).load())

@@ -56,7 +56,7 @@ def new_array(c: Context, type: Type, capacity: Number | int) -> Value:
 def checked_capacity(c: Context, type: Type, count: Number) -> Expr:
     """A count that comes from the program, and whose size in bytes must not overflow."""
     c.b.check(c(count) >= 0, "Can't construct Array with count < 0")
-    c.b.check(c(count) <= 2**62 // type.arguments[0].stride, "The array is too large")
+    c.b.check(c(count) <= 2**62 // max(1, type.arguments[0].stride), "The array is too large")
     return c(count)
 
 
@@ -143,3 +143,10 @@ def append(c: Context, place: Place, value: Value) -> None:
     array = reserve(c, place, longer := count + 1)
     element(c, array, count).store(c.b.copy(value))
     set_length(c, array, longer)
+
+
+def holds_elements_of(sequence: Type, collection: Type) -> bool:
+    """Whether `sequence` is a sequence of the collection's elements, rather than one of them."""
+    return sequence.conforms("Sequence") and sequence.member("Element") is collection.member(
+        "Element"
+    )

@@ -50,7 +50,7 @@ def indexing_iterator(types: Types, collection: Type) -> Mapping[str, Type]:
     """Over a closed range, `position` counts from zero, so that it cannot overflow."""
     if collection.name == "ClosedRange":
         return {"start": collection.arguments[0], "position": types.int, "count": types.int}
-    index = collection.member("Index")
+    index = collection.arguments[0] if collection.name == "Range" else types.int
     return {"elements": collection, "position": index, "end": index}
 
 
