@@ -102,7 +102,7 @@ def measure(kind: str, ops: int) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.strip().splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(KINDS), metavar="|".join(KINDS))
     parser.add_argument("--sizes", nargs=2, type=int, default=(5_000, 50_000), metavar="OPS")
     arguments = parser.parse_args()

@@ -1,16 +1,18 @@
 """The `ad-check-bounds` pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects import arith, memref, vector
+from xdsl.dialects import affine, arith, memref, tensor, vector
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
     IntegerType,
     MemRefType,
     ModuleOp,
+    TensorType,
     VectorType,
 )
 from xdsl.ir import Operation, SSAValue
@@ -18,6 +20,7 @@ from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
+from ad_dialect.expansions.indexing import apply_map
 from ad_dialect.support.emit import Emitter, Expr, constant_value
 
 IN_BOUNDS = "ad.in_bounds"
@@ -44,7 +47,7 @@ class _Checker:
     """Emits checks before one op."""
 
     def __init__(self, op: Operation, buffer: SSAValue):
-        assert isa(buffer.type, MemRefType)
+        assert isa(buffer.type, MemRefType | TensorType)
         self.emit, self.buffer, self.shape = Emitter.before(op), buffer, buffer.type.get_shape()
 
     def extent(self, axis: int) -> SSAValue:
@@ -54,6 +57,9 @@ class _Checker:
             # A check is only hoisted if its limit is plainly not negative.
             size = owner.dynamic_sizes[self.shape[:axis].count(DYNAMIC_INDEX)]
             return self.emit(size).apply(arith.MaxSIOp, 0).value
+        if isinstance(self.buffer.type, TensorType):
+            size = self.emit(tensor.DimOp(self.buffer, self.emit.index(axis)))
+            return size.apply(arith.MaxSIOp, 0).value
         return self.emit.value(memref.DimOp(self.buffer, self.emit.index(axis)))
 
     def is_inside(self, index: SSAValue, axis: int) -> Expr:
@@ -74,6 +80,14 @@ class _Checker:
         return [emit(next(rest) if x == DYNAMIC_INDEX else emit.index(x)) for x in values]
 
 
+def _check_memref(op: memref.LoadOp | memref.StoreOp) -> None:
+    _Checker(op, op.memref).indices(op.indices)
+
+
+def _check_tensor(op: tensor.ExtractOp | tensor.InsertOp) -> None:
+    _Checker(op, op.tensor if isinstance(op, tensor.ExtractOp) else op.dest).indices(op.indices)
+
+
 def _check_vector(op: vector.LoadOp | vector.StoreOp) -> None:
     checker = _Checker(op, op.base)
     checker.indices(op.indices)
@@ -84,8 +98,13 @@ def _check_vector(op: vector.LoadOp | vector.StoreOp) -> None:
         checker.check(checker.is_inside(last.value, len(op.indices) - 1))
 
 
-def _check_subview(op: memref.SubviewOp) -> None:
-    checker = _Checker(op, op.source)
+def _check_affine(op: affine.LoadOp | affine.StoreOp) -> None:
+    checker = _Checker(op, op.memref)
+    checker.indices(apply_map(checker.emit, op.map.data, op.indices))
+
+
+def _check_window(op: memref.SubviewOp | tensor.ExtractSliceOp | tensor.InsertSliceOp) -> None:
+    checker = _Checker(op, op.dest if isinstance(op, tensor.InsertSliceOp) else op.source)
     offsets = checker.listed(op.static_offsets, op.offsets)
     sizes = checker.listed(op.static_sizes, op.sizes)
     steps = checker.listed(op.static_strides, op.strides)
@@ -95,11 +114,20 @@ def _check_subview(op: memref.SubviewOp) -> None:
         checker.check(size.eq(0) | (size > 0) & ends)
 
 
+_CHECKS: dict[type[Operation], Callable[[Any], None]] = {
+    **dict.fromkeys((memref.LoadOp, memref.StoreOp), _check_memref),
+    **dict.fromkeys((affine.LoadOp, affine.StoreOp), _check_affine),
+    **dict.fromkeys((tensor.ExtractOp, tensor.InsertOp), _check_tensor),
+    **dict.fromkeys((vector.LoadOp, vector.StoreOp), _check_vector),
+    **dict.fromkeys((memref.SubviewOp, tensor.ExtractSliceOp, tensor.InsertSliceOp), _check_window),
+}
+
+
 @dataclass(frozen=True)
 class CheckBoundsPass(ModulePass):
     """
-    Puts an `rt.check` before each load, store and subview of a memref, which traps if an index is
-    out of range. `ad-hoist` moves such checks out of counted loops. The arithmetic that
+    Puts an `rt.check` before each access to a cell or a slice of a memref or tensor, which traps if
+    an index is out of range. `ad-hoist` moves such checks out of counted loops. The arithmetic that
     computes an index is taken not to overflow 64 bits.
     """
 
@@ -107,11 +135,5 @@ class CheckBoundsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for access in list(op.walk()):
-            if IN_BOUNDS in access.attributes:
-                continue
-            if isinstance(access, memref.LoadOp | memref.StoreOp):
-                _Checker(access, access.memref).indices(access.indices)
-            elif isinstance(access, vector.LoadOp | vector.StoreOp):
-                _check_vector(access)
-            elif isinstance(access, memref.SubviewOp):
-                _check_subview(access)
+            if (check := _CHECKS.get(type(access))) and IN_BOUNDS not in access.attributes:
+                check(access)

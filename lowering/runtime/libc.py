@@ -16,6 +16,7 @@ malloc = _function("malloc", ptr, i64)
 calloc = _function("calloc", ptr, i64, i64)
 realloc = _function("realloc", ptr, ptr, i64)
 free = _function("free", None, ptr)
+madvise = _function("madvise", i32, i64, i64, i32)
 
 setjmp = Routine(Prototype("_setjmp", (ptr,), i32, ("returns_twice",)))
 longjmp = Routine(Prototype("_longjmp", (ptr, i32), None, ("noreturn",)))

@@ -11,6 +11,8 @@ from lowering.runtime.routine import COLD, routine
 
 _LARGEST_BLOCK = 1 << 46
 _PAGE_CLASS = 12
+_HUGE = 8 << 20
+_MADV_HUGEPAGE = 14
 _KEPT_BYTES = 1 << 30
 _RECYCLED_BLOCKS = 1 << 12
 _ALLOCATING_PARTS = tuple(
@@ -25,6 +27,15 @@ def require_memory(b: Builder, available: SSAValue) -> None:
 
 def aligned(b: Builder, pointer: SSAValue) -> SSAValue:
     return b.offset(pointer, b.both(b.sub(0, b.address(pointer)), Block.ALIGNMENT - 1))
+
+
+def prefer_huge_pages(b: Builder, memory: SSAValue, size: SSAValue) -> None:
+    """Filling a large buffer for the first time is mostly page faults."""
+    if not b.unit.options.darwin:
+        with b.when(b.compare("uge", size, _HUGE)):
+            before = b.both(b.address(memory), 4095)
+            start = b.sub(b.address(memory), before)
+            libc.madvise.run(b, start, b.add(size, before), _MADV_HUGEPAGE)
 
 
 def _free_list(b: Builder, size_class: SSAValue) -> SSAValue:
@@ -45,6 +56,7 @@ def _new_block(b: Builder, size_class: SSAValue) -> SSAValue:
     size = b.add(b.add(b.shift_left(1, size_class), header), Block.ALIGNMENT)
     memory = libc.malloc(b, size)
     require_memory(b, b.compare("ne", memory, 0))
+    prefer_huge_pages(b, memory, size)
     block = aligned(b, b.offset(memory, header))
     b.set(block, Block.MALLOCED, memory)
     b.set(block, Block.SIZE_CLASS, size_class)

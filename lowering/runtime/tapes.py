@@ -48,8 +48,10 @@ def _grow(b: Builder, tape: SSAValue, needed: SSAValue) -> None:
     capacity = b.apply("umin", b.apply("umax", doubled, needed), b.constant(limit // 8))
     previous = b.get(tape, Tape.MALLOCED)
     padding = b.sub(b.address(b.get(tape, Tape.CELLS)), b.address(previous))
-    memory = libc.realloc(b, previous, b.add(b.mul(capacity, 8), Block.ALIGNMENT))
+    size = b.add(b.mul(capacity, 8), Block.ALIGNMENT)
+    memory = libc.realloc(b, previous, size)
     pool.require_memory(b, b.compare("ne", memory, 0))
+    pool.prefer_huge_pages(b, memory, size)
     cells, moved = pool.aligned(b, memory), b.offset(memory, padding)
     with b.when(b.compare("ne", cells, moved)):
         b.move(cells, moved, b.mul(b.get(tape, Tape.LENGTH), 8))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import silad
 from ad_dialect.errors import TrapError
 from lowering.llvm.check_bounds import CheckBoundsPass
 
@@ -212,3 +213,39 @@ def test_checked_accesses_trap(backend):
     for window in ((3, 2, 1), (0, 2, -1), (1, -1, 1)):
         with pytest.raises(TrapError, match="index out of range"):
             f.window(MATRIX, *window)
+
+
+STRUCTURED = """
+func.func @shifted(%m: memref<?xf64>, %i: index) -> f64 {
+  %x = affine.load %m[%i + 1] : memref<?xf64>
+  return %x : f64
+}
+func.func @sliced(%t: tensor<?xf64>, %i: index) -> f64 {
+  %c1 = arith.constant 1 : index
+  %pair = tensor.extract_slice %t[%i] [2] [1] : tensor<?xf64> to tensor<2xf64>
+  %x = tensor.extract %pair[%c1] : tensor<2xf64>
+  return %x : f64
+}
+func.func @gathered(%t: tensor<?xf64>, %i: index) -> f64 {
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant dense<0.0> : tensor<2xf64>
+  %pair = linalg.generic {indexing_maps = [affine_map<(k) -> (k)>], iterator_types = ["parallel"]}
+      outs(%zero : tensor<2xf64>) {
+  ^body(%old: f64):
+    %k = linalg.index 0 : index
+    %at = arith.addi %i, %k : index
+    %x = tensor.extract %t[%at] : tensor<?xf64>
+    linalg.yield %x : f64
+  } -> tensor<2xf64>
+  %r = tensor.extract %pair[%c1] : tensor<2xf64>
+  return %r : f64
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["shifted", "sliced", "gathered"])
+def test_affine_and_tensor_accesses_are_checked(name):
+    gradient = silad.grad(silad.loads(STRUCTURED, "mlir")[name])
+    assert list(gradient(np.ones(3), 1)) == [0, 0, 1]
+    with pytest.raises(TrapError, match="out of range"):
+        gradient(np.ones(3), 2)
