@@ -1,320 +1,252 @@
-"""What every collection offers: counts, indices, ends and slices."""
-
-from collections.abc import Callable, Mapping
+"""Counts, indices, subscripts and slices of collections."""
 
 from xdsl.dialects import arith
 
-from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
-from lowering.swift.context import Context, Item, Lend, Number
-from lowering.swift.library.access import (
-    at,
-    exact_sum,
-    first_index,
-    has_int_indices,
-    is_sized,
-    none,
-    random_access,
-    size,
-    sized,
-    some,
+from lowering.swift.boundary import ARRAYS
+from lowering.swift.context import Context, Lend
+from lowering.swift.library import buffers
+from lowering.swift.library.indexed import (
+    array_of,
+    each,
+    growing,
+    indexed,
+    is_indexed,
+    window,
 )
-from lowering.swift.library.operators import equal
-from lowering.swift.library.ranges import advance
+from lowering.swift.library.sequences import test
 from lowering.swift.places import Place
-from lowering.swift.registry import function, representation
-from lowering.swift.types import Type, Types
+from lowering.swift.registry import function
 from lowering.swift.values import Value
 
-NO_WITNESS = "none"
-"""For an overload that a witness call, which names no labels, could not tell from another."""
-
-SLICES = ("ArraySlice", "Slice")
-_PARTIAL_RANGES = {
-    "PartialRangeFrom": "lowerBound",
-    "PartialRangeUpTo": "upperBound",
-    "PartialRangeThrough": "upperBound",
-}
+_FROM_ZERO = (*ARRAYS, "Repeated")
 
 
-@representation("Slice")
-def window(types: Types, base: Type) -> Mapping[str, Type]:
-    """`start` and `end` are offsets into the base."""
-    return {"base": base, "start": types.int, "end": types.int}
+def has_integer_indices(c: Context, *items: Value | Place) -> bool:
+    type = items[-1].type
+    is_range = type.name == "Range" and type.arguments[0] is c.types.int
+    return is_indexed(type) and (is_range or type.name in (*_FROM_ZERO, "ArraySlice"))
 
 
-@representation("ArraySlice")
-def array_window(types: Types, element: Type) -> Mapping[str, Type]:
-    return window(types, types.named("Array", element))
+def first_index(c: Context, collection: Value) -> Expr:
+    if collection.type.name in _FROM_ZERO:
+        return c(c.b.i64(0))
+    return c(collection["start" if collection.type.name == "ArraySlice" else "lowerBound"])
 
 
-random_access(
-    *SLICES,
-    size=lambda c, slice: c(slice["end"]) - c(slice["start"]),
-    at=lambda c, slice, i: at(c, slice["base"], exact_sum(c, c(slice["start"]), i)),
-    when=lambda type: is_sized(type.field("base").type),
-)
-
-
-@function(
-    "makeIterator()",
-    on="Sequence",
-    when=lambda c, x: is_sized(x.type) and c.result.name == "IndexingIterator",
-)
-def iterate(c: Context, collection: Value) -> tuple[Value, int, Expr]:
-    return collection, 0, size(c, collection)
-
-
-@function(
-    "next()",
-    on="IndexingIterator",
-    when=lambda c, _: (
-        is_sized(c.self_type.arguments[0])
-        and c.self_type.arguments[0].name not in ("Range", "ClosedRange")
-    ),
-)
-def next_element(c: Context, iterator: Place) -> Value:
-    collection, position, end = iterator.load()
-    return some(c, at(c, collection, advance(c, iterator, c(position) < c(end))))
-
-
-@function("count", "underestimatedCount", on="Sequence", when=sized)
+@function("count", "underestimatedCount", on="Collection")
 def count(c: Context, collection: Value) -> Expr:
-    return size(c, collection)
-
-
-@function("count", on="Collection")
-def count_by_walking(c: Context, collection: Value) -> Value:
-    total = c.variable(c.types.int, 0)
-    for _ in c.each(collection):
-        total.assign(c(total.load()) + 1)
-    return total.load()
-
-
-@function("isEmpty", on="Range")
-def range_is_empty(c: Context, range: Value) -> Expr:
-    return equal(c, *range)
+    return indexed(c, collection).count
 
 
 @function("isEmpty", on="Collection")
-def is_empty(c: Context, collection: Value) -> Expr | bool:
-    if is_sized(collection.type):
-        return size(c, collection).eq(0)
-    for _ in c.each(collection):
-        c.returns(False)
-    return True
+def is_empty(c: Context, collection: Value) -> Expr:
+    return count(c, collection).eq(0)
 
 
 @function("first", on="Collection")
 def first(c: Context, collection: Value) -> Value:
-    if not is_sized(collection.type):
-        for x in c.each(collection):
-            c.returns(some(c, x))
-        return none(c)
-    with c.when(size(c, collection).eq(0)):
-        c.returns(none(c))
-    return some(c, at(c, collection, c(c.b.i64(0))))
+    for item in each(c, collection):
+        c.returns(c.b.case(c.result, "some", item))
+    return c.b.case(c.result, "none")
 
 
-@function("last", on="Collection", when=sized)
+@function("last", on="Collection")
 def last(c: Context, collection: Value) -> Value:
-    with c.when((count := size(c, collection)).eq(0)):
-        c.returns(none(c))
-    return some(c, at(c, collection, count - 1))
+    items = indexed(c, collection)
+    with c.when(items.count.eq(0)):
+        c.returns(c.b.case(c.result, "none"))
+    return c.b.case(c.result, "some", items.at(items.count - 1))
 
 
-function("startIndex", on="Collection", when=has_int_indices)(first_index)
+function("startIndex", on="Collection", when=has_integer_indices)(first_index)
 
 
-@function("endIndex", on="Collection", when=has_int_indices)
+@function("endIndex", on="Collection", when=has_integer_indices)
 def end_index(c: Context, collection: Value) -> Expr:
-    return first_index(c, collection) + size(c, collection)
+    return first_index(c, collection) + count(c, collection)
 
 
-@function(
-    "indices", on="Collection", when=lambda c, x: has_int_indices(c, x) and c.result.name == "Range"
-)
+@function("indices", on="Collection", when=has_integer_indices)
 def indices(c: Context, collection: Value) -> tuple[Expr, Expr]:
     return first_index(c, collection), end_index(c, collection)
 
 
-def _checked(c: Context, operation: rt.Checked, x: Value, y: Number) -> Expr:
-    return c(rt.CheckedOp(operation, x.ssa, c(y).value))
+def _indexed_by_int(c: Context, index: Value, *rest: Value) -> bool:
+    return index.type is c.types.int
 
 
-@function("index(after:)", on="Collection", when=has_int_indices, witness="Collection")
-def index_after(c: Context, index: Value, collection: Value) -> Expr:
-    return _checked(c, rt.Checked.SADD, index, c.b.i64(1))
+@function("index(after:)", on="Collection", when=_indexed_by_int)
+def after(c: Context, index: Value, collection: Value) -> Expr:
+    return c(index) + 1
 
 
-@function("index(before:)", on="Collection", when=has_int_indices, witness=NO_WITNESS)
-def index_before(c: Context, index: Value, collection: Value) -> Expr:
-    return _checked(c, rt.Checked.SSUB, index, c.b.i64(1))
+@function("index(before:)", on="Collection", when=_indexed_by_int)
+def before(c: Context, index: Value, collection: Value) -> Expr:
+    return c(index) - 1
 
 
-@function("index(_:offsetBy:)", on="Collection", when=has_int_indices)
-def index_offset(c: Context, index: Value, distance: Value, collection: Value) -> Expr:
-    return _checked(c, rt.Checked.SADD, index, distance)
+@function("index(_:offsetBy:)", on="Collection", when=has_integer_indices)
+def offset_by(c: Context, index: Value, offset: Value, collection: Value) -> Expr:
+    return c(index) + c(offset)
 
 
-@function("distance(from:to:)", on="Collection", when=has_int_indices)
+@function("distance(from:to:)", on="Collection", when=has_integer_indices)
 def distance(c: Context, start: Value, end: Value, collection: Value) -> Expr:
-    return _checked(c, rt.Checked.SSUB, end, start)
+    return c(end) - c(start)
 
 
-def offset_of(c: Context, collection: Value, index: Value) -> Expr:
-    """The offset of the element at an index, which is checked."""
+def _search(names: tuple[str, ...], from_end: bool) -> None:
+    @function(*names, on="Collection", when=has_integer_indices)
+    def search(c: Context, criterion: Value, collection: Value) -> Value:
+        items = indexed(c, collection)
+        for step in c.count(0, items.count):
+            offset = items.count - 1 - step if from_end else step
+            with c.when(test(c, criterion, items.at(offset))):
+                c.returns(c.b.case(c.result, "some", first_index(c, collection) + offset))
+        return c.b.case(c.result, "none")
+
+
+_search(("firstIndex(of:)", "firstIndex(where:)"), from_end=False)
+_search(("lastIndex(of:)", "lastIndex(where:)"), from_end=True)
+
+
+def checked_offset(c: Context, index: Value, collection: Value) -> Expr:
     offset = c(index) - first_index(c, collection)
-    c.b.check(c(arith.CmpiOp(offset.value, size(c, collection).value, "ult")), "Index out of range")
+    in_range = arith.CmpiOp(offset.value, count(c, collection).value, "ult")
+    c.b.check(c(in_range), "Index out of range")
     return offset
 
 
-def by_index(c: Context, *items: Item) -> bool:
-    return items[-2].type is c.types.int and has_int_indices(c, *items) and not c.self_type.is_users
-
-
-def by_range(c: Context, *items: Item) -> bool:
-    return items[-2].type is not c.types.int and has_int_indices(c, *items)
+def by_index(c: Context, *items: Value | Place) -> bool:
+    return items[-2].type is c.types.int and has_integer_indices(c, *items)
 
 
 @function("subscript(_:)", on="Collection", when=by_index)
-def get(c: Context, index: Value, collection: Value) -> Value:
-    return at(c, collection, offset_of(c, collection, index))
+def element(c: Context, index: Value, collection: Value) -> Value:
+    return indexed(c, collection).at(checked_offset(c, index, collection))
 
 
 @function("subscript(_:).read", on="Collection", when=by_index)
 def read(c: Context, index: Value, collection: Value) -> Lend:
-    return Lend(get(c, index, collection))
+    return Lend(element(c, index, collection))
 
 
-def offsets_of(c: Context, collection: Value, range: Value) -> tuple[Expr, Expr]:
-    """The offsets at which a range of indices of any kind starts and stops, which are checked."""
-    names = [field.name for field in range.type.fields]
-    start, count = first_index(c, collection), size(c, collection)
-    low = c(range["lowerBound"]) - start if "lowerBound" in names else count.like(0)
-    high = c(range["upperBound"]) - start if "upperBound" in names else count
+def offsets_of(c: Context, range: Value, collection: Value) -> tuple[Expr, Expr]:
+    """Where a range of any kind starts and stops, counted from the start of the collection."""
+    origin, size = first_index(c, collection), count(c, collection)
+    bounds = {field.name: c(range[field.name]) - origin for field in range.type.fields}
+    start, stop = bounds.get("lowerBound", origin.like(0)), bounds.get("upperBound", size)
     if range.type.name in ("ClosedRange", "PartialRangeThrough"):
-        high += 1
-    c.b.check((low >= 0) & (low <= high) & (high <= count), "Range out of bounds")
-    return low, high
+        stop = stop + 1
+    c.b.check((start >= 0) & (start <= stop) & (stop <= size), "Range out of bounds")
+    return start, stop
 
 
-def part(c: Context, collection: Value, low: Expr, high: Expr, type: Type | None = None) -> Value:
-    """The `SubSequence` between two offsets."""
-    type = type or c.result
-    if collection.type is not type:
-        return c.b.make(type, collection, low, high)
-    if type.name == "Range":
-        return c.b.make(type, at(c, collection, low), at(c, collection, high))
-    return c.b.make(
-        type, collection["base"], c(collection["start"]) + low, c(collection["start"]) + high
-    )
+def _part(c: Context, whole: Value, start: Expr, stop: Expr) -> object:
+    """The elements between two offsets, as the type that the call gives."""
+    if c.result.name in ARRAYS:
+        return array_of(c, c.result.arguments[0], window(c, indexed(c, whole), start, stop))
+    if c.result.name == "Range":
+        at = indexed(c, whole).at
+        return at(start), at(stop)
+    if whole.type is c.result:
+        return whole["base"], start + c(whole["start"]), stop + c(whole["start"])
+    return whole, start, stop
+
+
+def by_range(c: Context, *items: Value | Place) -> bool:
+    return items[-2].type is not c.types.int and has_integer_indices(c, *items)
 
 
 @function("subscript(_:)", on="Collection", when=by_range)
-def get_slice(c: Context, range: Value, collection: Value) -> Value:
-    return part(c, collection, *offsets_of(c, collection, range))
+def slice_(c: Context, range: Value, collection: Value) -> object:
+    return _part(c, collection, *offsets_of(c, range, collection))
 
 
-def _slices(c: Context, *items: Item) -> bool:
-    return sized(c, *items) and c.result.name in (*SLICES, "Range")
+def _has_parts(c: Context, *items: Value) -> bool:
+    is_slice = c.result.name in ("ArraySlice", "Slice", "Range") and is_indexed(items[-1].type)
+    return is_slice or c.result.name in ARRAYS
 
 
-def _trimming(name: str, bounds: Callable[[Expr, Expr], tuple[Expr, Expr]]) -> None:
-    @function(f"{name}(_:)", on="Collection", when=_slices)
-    def trim(c: Context, amount: Value, collection: Value) -> Value:
-        c.b.check(c(amount) >= 0, "Can't take a negative number of elements of a collection")
-        count = size(c, collection)
-        return part(c, collection, *bounds(c(amount).apply(arith.MinSIOp, count), count))
+def _clamped(c: Context, number: Value, sequence: Value) -> tuple[Expr, Expr]:
+    """As many as asked for, or as there are; and how many there are."""
+    c.b.check(c(number) >= 0, "Can't take or drop a negative number of elements")
+    size = count(c, sequence)
+    return c(number).apply(arith.MinSIOp, size), size
 
 
-_trimming("dropFirst", lambda k, count: (k, count))
-_trimming("dropLast", lambda k, count: (k.like(0), count - k))
-_trimming("prefix", lambda k, count: (k.like(0), k))
-_trimming("suffix", lambda k, count: (count - k, count))
+@function("prefix(_:)", on="Sequence", when=_has_parts)
+def prefix(c: Context, number: Value, sequence: Value) -> object:
+    taken, _ = _clamped(c, number, sequence)
+    return _part(c, sequence, taken.like(0), taken)
+
+
+@function("suffix(_:)", on="Sequence", when=_has_parts)
+def suffix(c: Context, number: Value, sequence: Value) -> object:
+    taken, size = _clamped(c, number, sequence)
+    return _part(c, sequence, size - taken, size)
+
+
+@function("dropFirst(_:)", on="Sequence", when=_has_parts)
+def drop_first(c: Context, number: Value, sequence: Value) -> object:
+    return _part(c, sequence, *_clamped(c, number, sequence))
+
+
+@function("dropLast(_:)", on="Sequence", when=_has_parts)
+def drop_last(c: Context, number: Value, sequence: Value) -> object:
+    dropped, size = _clamped(c, number, sequence)
+    return _part(c, sequence, size.like(0), size - dropped)
 
 
 @function(
-    "dropFirst(_:).default0",
-    "dropLast(_:).default0",
+    *("dropFirst(_:).default0", "dropLast(_:).default0"),
     on=("Sequence", "Collection", "BidirectionalCollection"),
 )
 def one(c: Context) -> int:
     return 1
 
 
-def _cutting(name: str, kind: str) -> None:
-    @function(name, on="Collection", when=has_int_indices)
-    def cut(c: Context, index: Value, collection: Value) -> Value:
-        return get_slice(c, index.as_type(c.types.named(kind, index.type)), collection)
+@function("prefix(_:)", on="Sequence", when=lambda c, *_: c.result.name == "PrefixSequence")
+def prefix_of_sequence(c: Context, number: Value, sequence: Value) -> Value:
+    taken = growing(c, c.result.member("Element"))
+    with c.when(c(number) > 0):
+        for item in each(c, sequence):
+            buffers.append(c, taken, item)
+            c.leave_unless(buffers.length(c, taken.load()) < c(number))
+    return taken.load()
 
 
-_cutting("prefix(upTo:)", "PartialRangeUpTo")
-_cutting("prefix(through:)", "PartialRangeThrough")
-_cutting("suffix(from:)", "PartialRangeFrom")
+@function("dropFirst(_:)", on="Sequence", when=lambda c, *_: c.result.name == "DropFirstSequence")
+def rest_of_sequence(c: Context, number: Value, sequence: Value) -> tuple[Value, Value]:
+    return sequence, number
 
 
-def _leading(c: Context, test: Value, collection: Value) -> Expr:
-    count = c.variable(c.types.int, 0)
-    for i in c.count(0, size(c, collection)):
-        c.leave_unless(c.apply(test, at(c, collection, i)))
-        count.assign(i + 1)
-    return c(count.load())
+def _leading(c: Context, holds: Value, sequence: Value) -> Expr:
+    taken = c.variable(c.types.int, 0)
+    for item in each(c, sequence):
+        c.leave_unless(c.apply(holds, item))
+        taken.assign(c(taken.load()) + 1)
+    return c(taken.load())
 
 
-@function("prefix(while:)", on="Collection", when=_slices)
-def prefix_while(c: Context, test: Value, collection: Value) -> Value:
-    return part(c, collection, c(c.b.i64(0)), _leading(c, test, collection))
+@function("prefix(while:)", on="Sequence", when=_has_parts)
+def prefix_while(c: Context, holds: Value, sequence: Value) -> object:
+    taken = _leading(c, holds, sequence)
+    return _part(c, sequence, taken.like(0), taken)
 
 
-@function("drop(while:)", on="Collection", when=_slices)
-def drop_while(c: Context, test: Value, collection: Value) -> Value:
-    return part(c, collection, _leading(c, test, collection), size(c, collection))
+@function("drop(while:)", on="Sequence", when=_has_parts)
+def drop_while(c: Context, holds: Value, sequence: Value) -> object:
+    return _part(c, sequence, _leading(c, holds, sequence), count(c, sequence))
 
 
-def _searching(name: str, backwards: bool, gives_index: bool) -> None:
-    @function(name, on="Collection", when=has_int_indices if gives_index else sized)
-    def search(c: Context, wanted: Value, collection: Value) -> Value:
-        count = size(c, collection)
-        for i in c.count(0, count):
-            x = at(c, collection, offset := count - 1 - i if backwards else i)
-            with c.when(c.apply(wanted, x) if "where" in name else equal(c, x, wanted)):
-                c.returns(some(c, first_index(c, collection) + offset if gives_index else x))
-        return none(c)
+def _by_bound(name: str, range: str) -> None:
+    @function(name, on="Collection", when=has_integer_indices)
+    def part(c: Context, bound: Value, collection: Value) -> object:
+        return slice_(c, bound.as_type(c.types.named(range, bound.type)), collection)
 
 
-for _label in ("of", "where"):
-    _searching(f"firstIndex({_label}:)", backwards=False, gives_index=True)
-    _searching(f"lastIndex({_label}:)", backwards=True, gives_index=True)
-_searching("last(where:)", backwards=True, gives_index=False)
-
-
-def _partial_range(name: str, bound: str) -> None:
-    @representation(name)
-    def fields(types: Types, type: Type) -> Mapping[str, Type]:
-        return {bound: type}
-
-
-for _name, _bound in _PARTIAL_RANGES.items():
-    _partial_range(_name, _bound)
-
-
-@function("...(_:)", "..<(_:)", on="Comparable")
-@function("init(_:)", "lowerBound", "upperBound", on=tuple(_PARTIAL_RANGES))
-def partial_range(c: Context, bound: Value) -> Value:
-    return bound
-
-
-@function("contains(_:)", on=tuple(_PARTIAL_RANGES))
-def range_contains(c: Context, x: Value, range: Value) -> Expr:
-    found = c(c.b.boolean(True))
-    for field, bound in zip(range.type.fields, range):
-        is_open = range.type.name in ("Range", "PartialRangeUpTo")
-        operator = ">=" if field.name == "lowerBound" else "<" if is_open else "<="
-        found &= c(c.method(x.type, f"Comparable.{operator}", x, bound, result=c.types.bool))
-    return found
-
-
-@function("~=(_:_:)", on="RangeExpression", when=lambda c, range, _: not range.type.is_users)
-def range_matches(c: Context, range: Value, x: Value) -> Expr:
-    return range_contains(c, x, range)
+_by_bound("prefix(upTo:)", "PartialRangeUpTo")
+_by_bound("prefix(through:)", "PartialRangeThrough")
+_by_bound("suffix(from:)", "PartialRangeFrom")

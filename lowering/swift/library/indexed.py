@@ -1,0 +1,139 @@
+"""
+Sequences whose elements can be had by position. One iterator serves them all, and it counts from
+zero by one, which makes a loop over any of them a counted one.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from xdsl.dialects import arith
+
+from ad_dialect.support.emit import Expr
+from lowering.swift.boundary import ARRAYS
+from lowering.swift.context import Context, Number
+from lowering.swift.library import buffers
+from lowering.swift.places import Place
+from lowering.swift.types import Type, Types
+from lowering.swift.values import Value
+
+_EXACT = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
+
+
+@dataclass(frozen=True)
+class Indexed:
+    count: Expr
+    at: Callable[[Expr], Value]
+    """The element at an offset from the start, borrowed. The offset is not checked."""
+    storage: tuple[Value, Expr] | None = None
+    """An array that holds the elements side by side, and where they start in it."""
+
+
+_View = Callable[[Context, Value], Indexed]
+_ViewT = TypeVar("_ViewT", bound=_View)
+_VIEWS: dict[str, tuple[_View, Callable[..., bool]]] = {}
+
+
+def view_of(*names: str, when: Callable[..., bool] = lambda *_: True) -> Callable[[_ViewT], _ViewT]:
+    """Registers how to index library types, `when` their generic arguments allow it."""
+
+    def register(view: _ViewT) -> _ViewT:
+        _VIEWS.update(dict.fromkeys(names, (view, when)))
+        return view
+
+    return register
+
+
+def is_indexed(*types: Type) -> bool:
+    return all(
+        not type.is_users and type.name in _VIEWS and _VIEWS[type.name][1](*type.arguments)
+        for type in types
+    )
+
+
+def plus(c: Context, start: Number, offset: Number) -> Expr:
+    """A sum that is known not to overflow, which lets checks of it leave a loop."""
+    return c(arith.AddiOp(c(start).value, c(offset).value, overflow=_EXACT))
+
+
+def indexed(c: Context, sequence: Value) -> Indexed:
+    """Any other sequence is read into an array first."""
+    if not is_indexed(sequence.type):
+        sequence = collect(c, sequence)
+    return _VIEWS[sequence.type.name][0](c, sequence)
+
+
+def each(c: Context, sequence: Value) -> Iterator[Value]:
+    if not is_indexed(sequence.type):
+        yield from c.each(sequence)
+        return
+    items = indexed(c, sequence)
+    for offset in c.count(0, items.count):
+        yield items.at(offset)
+
+
+def window(c: Context, items: Indexed, start: Number, stop: Number) -> Indexed:
+    storage = items.storage and (items.storage[0], items.storage[1] + c(start))
+    return Indexed(c(stop) - c(start), lambda i: items.at(plus(c, start, i)), storage)
+
+
+def write_into(c: Context, items: Indexed, array: Value, at: Number) -> None:
+    """Copies elements into the uninitialized storage of an array."""
+    if items.storage is not None:
+        return buffers.copy_elements(c, *items.storage, array, at, items.count)
+    for offset in c.count(0, items.count):
+        buffers.element(c, array, c(at) + offset).store(c.b.copy(items.at(offset)))
+
+
+def array_of(c: Context, element: Type, *parts: Indexed) -> Value:
+    total, *starts = [c(c.b.i64(0))]
+    for part in parts:
+        starts.append(total)
+        total = total + part.count
+    type = c.types.named("Array", element)
+    array = buffers.new_array(c, type, buffers.checked_capacity(c, type, total))
+    for part, start in zip(parts, starts):
+        write_into(c, part, array, start)
+    buffers.set_length(c, array, total)
+    return array
+
+
+def growing(c: Context, element: Type) -> Place:
+    """An empty array in a variable."""
+    type = c.types.named("Array", element)
+    variable = c.variable(type)
+    with c.scope():
+        variable.assign(buffers.new_array(c, type, 0))
+    return variable
+
+
+def collect(c: Context, sequence: Value) -> Value:
+    element = sequence.type.member("Element")
+    if sequence.type.name in ARRAYS and not sequence.type.is_users:
+        return sequence
+    if is_indexed(sequence.type):
+        return array_of(c, element, indexed(c, sequence))
+    found = growing(c, element)
+    for item in c.each(sequence):
+        buffers.append(c, found, item)
+    return found.load()
+
+
+@view_of(*ARRAYS)
+def array_view(c: Context, array: Value) -> Indexed:
+    def at(offset: Expr) -> Value:
+        return buffers.element(c, array, offset).load()
+
+    return Indexed(buffers.length(c, array), at, (array, c(c.b.i64(0))))
+
+
+def cursor(types: Types, sequence: Type) -> Mapping[str, Type]:
+    """The representation of the iterator."""
+    return {"elements": sequence, "position": types.int, "end": types.int}
+
+
+def is_cursor(c: Context, iterator: Place) -> bool:
+    fields = iterator.type.fields
+    return [f.name for f in fields] == ["elements", "position", "end"] and is_indexed(
+        fields[0].type
+    )

@@ -1,0 +1,110 @@
+"""Optionals, and the comparison of tuples, ranges and raw values."""
+
+from collections.abc import Mapping, Sequence
+
+from ad_dialect.support.emit import Expr
+from lowering.swift.context import Context
+from lowering.swift.library.operators import equal, less
+from lowering.swift.library.ranges import RANGES
+from lowering.swift.registry import function, representation
+from lowering.swift.types import Type, Types
+from lowering.swift.values import Value
+
+NIL = "_OptionalNilComparisonType"
+
+
+@representation(NIL)
+def nothing(types: Types) -> Mapping[str, Type]:
+    return {}
+
+
+@function("init(nilLiteral:)", on=(NIL, "Optional"), witness="ExpressibleByNilLiteral")
+def nil(c: Context, *literal: Value) -> Value:
+    return c.b.zeros(c.result)
+
+
+@function("==(_:_:)", "~=(_:_:)", on="Optional")
+def same(c: Context, x: Value, y: Value) -> Expr:
+    if NIL in (x.type.name, y.type.name):
+        return c.is_case(y if x.type.name == NIL else x, "none")
+    both = c.is_case(x, "some") & c.is_case(y, "some")
+    return c(
+        c.choose(both, c.types.bool, lambda: equal(c, x["some"], y["some"]), lambda: c(x).eq(y.ssa))
+    )
+
+
+@function("!=(_:_:)", on="Optional")
+def different(c: Context, x: Value, y: Value) -> Expr:
+    return ~same(c, x, y)
+
+
+@function("flatMap(_:)", on="Optional")
+def flat_map(c: Context, transform: Value, optional: Value) -> Value:
+    with c.when(c.is_case(optional, "none")):
+        c.returns(c.b.case(c.result, "none"))
+    return c.apply(transform, optional["some"])
+
+
+@function("map(_:)", on="Optional")
+def map_(c: Context, transform: Value, optional: Value) -> Value:
+    return c.b.case(c.result, "some", flat_map(c, transform, optional))
+
+
+def _all_equal(c: Context, xs: Sequence[Value], ys: Sequence[Value]) -> Expr:
+    result = c(c.b.boolean(True))
+    for x, y in zip(xs, ys):
+        result = result & equal(c, x, y)
+    return result
+
+
+@function("==(_:_:)", on=RANGES)
+def same_range(c: Context, x: Value, y: Value) -> Expr:
+    return _all_equal(c, list(x), list(y))
+
+
+def _halves(items: Sequence[Value]) -> tuple[Sequence[Value], Sequence[Value]]:
+    """Two tuples arrive as their elements."""
+    return items[: len(items) // 2], items[len(items) // 2 :]
+
+
+def _are_tuples(c: Context, *items: Value) -> bool:
+    return len(items) > 2
+
+
+def _precedes(c: Context, xs: Sequence[Value], ys: Sequence[Value], or_equal: bool) -> Expr:
+    result = c(c.b.boolean(or_equal))
+    for x, y in reversed(list(zip(xs, ys))):
+        result = equal(c, x, y).select(result, less(c, x, y))
+    return result
+
+
+def _tuple_order(name: str, flipped: bool) -> None:
+    @function(f"{name}(_:_:)", when=_are_tuples)
+    def compare(c: Context, *items: Value) -> Expr:
+        xs, ys = _halves(items)[:: -1 if flipped else 1]
+        return _precedes(c, xs, ys, name.endswith("="))
+
+
+for _name in ("<", "<=", ">", ">="):
+    _tuple_order(_name, flipped=_name.startswith(">"))
+
+
+def _has_equality(c: Context, *items: Value) -> bool:
+    return _are_tuples(c, *items) or items[0].type.conforms("RawRepresentable")
+
+
+def raw_value(c: Context, value: Value) -> Value:
+    type = value.type.member("RawValue")
+    return c.method(value.type, "RawRepresentable.rawValue.getter", value, result=type)
+
+
+@function("==(_:_:)", when=_has_equality)
+def same_parts(c: Context, *items: Value) -> Expr:
+    if not _are_tuples(c, *items):
+        items = tuple(raw_value(c, item) for item in items)
+    return _all_equal(c, *_halves(items))
+
+
+@function("!=(_:_:)", when=_has_equality)
+def different_parts(c: Context, *items: Value) -> Expr:
+    return ~same_parts(c, *items)

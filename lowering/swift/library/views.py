@@ -1,0 +1,366 @@
+"""Sequences that show other sequences: slices, `reversed`, `zip`, `enumerated`, `lazy` and more."""
+
+from collections.abc import Callable, Mapping
+
+from xdsl.dialects import arith
+
+from ad_dialect.support.emit import Expr
+from lowering.swift.context import Context
+from lowering.swift.library import buffers
+from lowering.swift.library.indexed import (
+    Indexed,
+    array_view,
+    collect,
+    cursor,
+    each,
+    growing,
+    indexed,
+    is_cursor,
+    is_indexed,
+    plus,
+    view_of,
+    window,
+)
+from lowering.swift.library.integers import resized
+from lowering.swift.library.numbers import is_integer
+from lowering.swift.library.ranges import advance, iterate_closed_range, iterate_stride
+from lowering.swift.places import Place
+from lowering.swift.registry import function, representation
+from lowering.swift.types import Type, Types
+from lowering.swift.values import Value
+from sil_dialect.function_types import FormalFunctionType, Slot
+
+Fields = Mapping[str, Type]
+
+
+def _is_int(type: Type) -> bool:
+    return type is type.table.int
+
+
+def _counting(c: Context, start: Value, count: Expr, step: Value | None = None) -> Indexed:
+    def at(offset: Expr) -> Value:
+        offset = offset if step is None else offset * step.ssa
+        number = plus(c, resized(c, start, c.types.int), offset)
+        return resized(c, c.b.make(c.types.int, number), start.type)
+
+    return Indexed(count, at)
+
+
+@view_of("Range", when=is_integer)
+def range_view(c: Context, range: Value) -> Indexed:
+    lower, upper = (c(resized(c, bound, c.types.int)) for bound in range)
+    return _counting(c, range["lowerBound"], upper - lower)
+
+
+@view_of("ClosedRange", when=is_integer)
+def closed_range_view(c: Context, range: Value) -> Indexed:
+    return _counting(c, range["lowerBound"], iterate_closed_range(c, range)[2])
+
+
+@view_of("StrideTo", "StrideThrough", when=is_integer)
+def stride_view(c: Context, stride: Value) -> Indexed:
+    count = c(c.b.make(c.types.int, iterate_stride(c, stride)[2]))
+    return _counting(c, stride["start"], count, stride["step"])
+
+
+@representation("PartialRangeFrom")
+def lower_bound(types: Types, bound: Type) -> Fields:
+    return {"lowerBound": bound}
+
+
+@representation("PartialRangeUpTo", "PartialRangeThrough")
+def upper_bound(types: Types, bound: Type) -> Fields:
+    return {"upperBound": bound}
+
+
+@function("...(_:)", "..<(_:)", on="Comparable")
+@function("lazy", "enumerated()", on="Sequence")
+def wrapped(c: Context, value: Value) -> Value:
+    return value
+
+
+@view_of("PartialRangeFrom", when=_is_int)
+def endless_view(c: Context, range: Value) -> Indexed:
+    return _counting(c, range["lowerBound"], c(c.b.i64(2**62)))
+
+
+@representation("ArraySlice")
+def array_slice(types: Types, element: Type) -> Fields:
+    return slice_of(types, types.named("Array", element))
+
+
+@representation("Slice")
+def slice_of(types: Types, base: Type) -> Fields:
+    """The bounds are offsets from the start of the base."""
+    return {"base": base, "start": types.int, "end": types.int}
+
+
+@view_of("ArraySlice")
+@view_of("Slice", when=is_indexed)
+def slice_view(c: Context, slice: Value) -> Indexed:
+    return window(c, indexed(c, slice["base"]), slice["start"], slice["end"])
+
+
+@representation("Repeated")
+def repeated(types: Types, element: Type) -> Fields:
+    return {"repeatedValue": element, "count": types.int}
+
+
+@function("repeatElement(_:count:)")
+def repeat(c: Context, value: Value, count: Value) -> tuple[Value, Value]:
+    c.b.check(c(count) >= 0, "Repetition count should be non-negative")
+    return value, count
+
+
+@view_of("Repeated")
+def repeated_view(c: Context, repeated: Value) -> Indexed:
+    return Indexed(c(repeated["count"]), lambda _: repeated["repeatedValue"])
+
+
+@representation("ReversedCollection")
+def reversed_collection(types: Types, base: Type) -> Fields:
+    return {"base": base if is_indexed(base) else types.named("Array", base.member("Element"))}
+
+
+@function("reversed()", on="Sequence", when=lambda c, _: c.result.name == "ReversedCollection")
+def reverse(c: Context, base: Value) -> Value:
+    return base if is_indexed(base.type) else collect(c, base)
+
+
+def backwards(c: Context, items: Indexed) -> Indexed:
+    last = items.count - 1
+    return Indexed(items.count, lambda offset: items.at(last - offset))
+
+
+@view_of("ReversedCollection")
+def reversed_view(c: Context, reversed: Value) -> Indexed:
+    return backwards(c, indexed(c, reversed["base"]))
+
+
+@representation("EnumeratedSequence", "LazySequence")
+def one_base(types: Types, base: Type) -> Fields:
+    return {"base": base}
+
+
+@view_of("LazySequence", when=is_indexed)
+def base_view(c: Context, sequence: Value) -> Indexed:
+    return indexed(c, sequence["base"])
+
+
+@view_of("EnumeratedSequence", when=is_indexed)
+def enumerated_view(c: Context, sequence: Value) -> Indexed:
+    items, type = base_view(c, sequence), sequence.type.member("Element")
+    return Indexed(items.count, lambda offset: c.b.make(type, offset, items.at(offset)))
+
+
+@representation("Zip2Sequence")
+def zipped(types: Types, first: Type, second: Type) -> Fields:
+    return {"first": first, "second": second}
+
+
+@function("zip(_:_:)")
+def zip_(c: Context, first: Value, second: Value) -> tuple[Value, Value]:
+    return first, second
+
+
+@view_of("Zip2Sequence", when=is_indexed)
+def zip_view(c: Context, sequence: Value) -> Indexed:
+    first, second = (indexed(c, part) for part in sequence)
+    type = sequence.type.member("Element")
+    count = first.count.apply(arith.MinSIOp, second.count)
+    return Indexed(count, lambda i: c.b.make(type, first.at(i), second.at(i)))
+
+
+def _closure(types: Types, parameter: Type, result: Type) -> Type:
+    return types.of(FormalFunctionType((Slot(parameter.swift),), result.swift))
+
+
+@representation("LazyMapSequence")
+def lazy_map(types: Types, base: Type, element: Type) -> Fields:
+    return {"base": base, "transform": _closure(types, base.member("Element"), element)}
+
+
+@representation("LazyFilterSequence")
+def lazy_filter(types: Types, base: Type) -> Fields:
+    return lazy_map(types, base, types.bool)
+
+
+@function("map(_:)", "filter(_:)", on="LazySequenceProtocol")
+def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, Value]:
+    return base, transform
+
+
+@view_of("LazyMapSequence", when=lambda base, _: is_indexed(base))
+def lazy_map_view(c: Context, sequence: Value) -> Indexed:
+    items = base_view(c, sequence)
+    return Indexed(items.count, lambda offset: c.apply(sequence["transform"], items.at(offset)))
+
+
+@representation("PrefixSequence")
+def gathered(types: Types, base: Type) -> Fields:
+    return {"items": types.named("Array", base.member("Element"))}
+
+
+@representation("FlattenSequence")
+def flattened(types: Types, base: Type) -> Fields:
+    return gathered(types, base.member("Element"))
+
+
+@view_of("PrefixSequence", "FlattenSequence")
+def gathered_view(c: Context, sequence: Value) -> Indexed:
+    return array_view(c, sequence["items"])
+
+
+@function("joined()", on="Sequence", when=lambda c, _: c.result.name == "FlattenSequence")
+def join(c: Context, rows: Value) -> Value:
+    found = growing(c, c.result.member("Element"))
+    for row in each(c, rows):
+        for item in each(c, row):
+            buffers.append(c, found, item)
+    return found.load()
+
+
+@representation("DropFirstSequence")
+def dropping(types: Types, base: Type) -> Fields:
+    return {"base": base, "count": types.int}
+
+
+def _iterator(name: str, otherwise: Callable[..., Fields] | None = None) -> None:
+    """The iterator of an indexed sequence is a cursor."""
+
+    @representation(f"{name}.Iterator")
+    def describe(types: Types, *arguments: Type) -> Fields:
+        sequence = types.named(name, *arguments)
+        if otherwise is None or is_indexed(sequence):
+            return cursor(types, sequence)
+        return otherwise(types, *arguments)
+
+
+def _with_iterator(fields: Fields) -> Fields:
+    return {**fields, "base": fields["base"].member("Iterator")}
+
+
+for _name in ("ReversedCollection", "PrefixSequence", "FlattenSequence", "PartialRangeFrom"):
+    _iterator(_name)
+_iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
+_iterator("LazyMapSequence", lambda *arguments: _with_iterator(lazy_map(*arguments)))
+_iterator("LazyFilterSequence", lambda *arguments: _with_iterator(lazy_filter(*arguments)))
+_iterator(
+    "Zip2Sequence", lambda types, a, b: zipped(types, a.member("Iterator"), b.member("Iterator"))
+)
+
+
+def start(c: Context, sequence: Value) -> Value:
+    type = sequence.type
+    return c.method(type, "Sequence.makeIterator", sequence, result=type.member("Iterator"))
+
+
+@function("makeIterator()", on="LazySequence")
+def iterate_base(c: Context, sequence: Value) -> Value:
+    return start(c, sequence["base"])
+
+
+@function("makeIterator()", on="Sequence", when=lambda c, sequence: is_indexed(sequence.type))
+def iterate(c: Context, sequence: Value) -> tuple[Value, int, Expr]:
+    return sequence, 0, indexed(c, sequence).count
+
+
+@function("next()", on="IteratorProtocol", when=is_cursor)
+def next_at_cursor(c: Context, iterator: Place) -> Value:
+    sequence, position, end = iterator.load()
+    offset = advance(c, iterator, c(position) < c(end))
+    return c.b.case(c.result, "some", indexed(c, sequence).at(offset))
+
+
+def _by_iterators(c: Context, sequence: Value) -> bool:
+    return not is_indexed(sequence.type)
+
+
+def _not_cursor(c: Context, iterator: Place) -> bool:
+    return not is_cursor(c, iterator)
+
+
+def _pull(c: Context, iterator: Place) -> Value:
+    """The next element of an inner iterator. At its end, the outer one returns nil."""
+    element = iterator.type.member("Element")
+    return c.next(iterator, element, lambda: c.returns(c.b.case(c.result, "none")))
+
+
+@function("makeIterator()", on="EnumeratedSequence", when=_by_iterators)
+def iterate_enumerated(c: Context, sequence: Value) -> tuple[Value, int]:
+    return start(c, sequence["base"]), 0
+
+
+@function("next()", on="EnumeratedSequence.Iterator", when=_not_cursor)
+def next_enumerated(c: Context, iterator: Place) -> Value:
+    item, offset = _pull(c, iterator["base"]), iterator["count"].load()
+    iterator["count"].assign(c(offset) + 1)
+    return c.b.case(c.result, "some", offset, item)
+
+
+@function("makeIterator()", on="Zip2Sequence", when=_by_iterators)
+def iterate_zipped(c: Context, sequence: Value) -> list[Value]:
+    return [start(c, part) for part in sequence]
+
+
+@function("next()", on="Zip2Sequence.Iterator", when=_not_cursor)
+def next_zipped(c: Context, iterator: Place) -> Value:
+    return c.b.case(c.result, "some", _pull(c, iterator["first"]), _pull(c, iterator["second"]))
+
+
+@function("makeIterator()", on=("LazyMapSequence", "LazyFilterSequence"), when=_by_iterators)
+def iterate_lazily(c: Context, sequence: Value) -> tuple[Value, Value]:
+    return start(c, sequence["base"]), sequence["transform"]
+
+
+@function("next()", on="LazyMapSequence.Iterator", when=_not_cursor)
+def next_mapped(c: Context, iterator: Place) -> Value:
+    item = _pull(c, iterator["base"])
+    return c.b.case(c.result, "some", c.apply(iterator["transform"].load(), item))
+
+
+@function("next()", on="LazyFilterSequence.Iterator")
+def next_kept(c: Context, iterator: Place) -> None:
+    with c.loop():
+        item = _pull(c, iterator["base"])
+        with c.when(c.apply(iterator["transform"].load(), item)):
+            c.returns(c.b.case(c.result, "some", item))
+
+
+@function("makeIterator()", on="DropFirstSequence")
+def iterate_rest(c: Context, sequence: Value) -> Value:
+    first = start(c, sequence["base"])
+    iterator = c.variable(first.type, first)
+    for _ in c.count(0, sequence["count"]):
+        c.next(iterator, first.type.member("Element"), c.leave)
+    return iterator.load()
+
+
+@function("makeIterator()", on="IteratorProtocol", when=lambda c, it: c.result is it.type)
+def iterate_iterator(c: Context, iterator: Value) -> Value:
+    return iterator
+
+
+def _over_users(c: Context, item: Value | Place) -> bool:
+    iterator = item.type if isinstance(item, Place) else c.result
+    return iterator.name == "IndexingIterator" and iterator.arguments[0].is_users
+
+
+@function("makeIterator()", on="Collection", when=_over_users)
+def iterate_users_collection(c: Context, collection: Value) -> list[Value]:
+    type, index = collection.type, collection.type.member("Index")
+    names = ("Collection.startIndex.getter", "Collection.endIndex.getter")
+    return [collection, *(c.method(type, name, collection, result=index) for name in names)]
+
+
+@function("next()", on="IndexingIterator", when=_over_users)
+def next_in_users_collection(c: Context, iterator: Place) -> Value:
+    collection, position, end = iterator.load()
+    type = collection.type
+    with c.when(c.method(end.type, "Equatable.==", position, end, result=c.types.bool)):
+        c.returns(c.b.case(c.result, "none"))
+    element = type.member("Element")
+    item = c.method(type, "Collection.subscript.getter", position, collection, result=element)
+    following = c.method(type, "Collection.index", position, collection, result=end.type)
+    iterator["position"].assign(following)
+    return c.b.case(c.result, "some", item)
