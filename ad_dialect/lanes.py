@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
     I64,
     DictionaryAttr,
     FlatSymbolRefAttrConstr,
     IndexType,
     IntegerAttr,
+    MemRefType,
     StringAttr,
     SymbolRefAttr,
     VectorType,
@@ -27,6 +29,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from ad_dialect.runtime import RefType
 from ad_dialect.tape import TapeType
 
 INLINE = "ad.inline"
@@ -160,4 +163,26 @@ class ForkOp(IRDLOperation):
         )
 
 
-OPS = (ForkOp, LanewiseOp, ReadCellsOp, WriteCellsOp)
+@irdl_op_definition
+class ElementsOp(IRDLOperation):
+    """
+    The payload of an object as a buffer; that of null is empty. Within one loop nest, buffers with
+    different `group` numbers do not overlap.
+    """
+
+    name = "ad.elements"
+    object = operand_def(RefType)
+    group = prop_def(IntegerAttr[I64])
+    result = result_def(MemRefType)
+    traits = traits_def(Pure())
+    assembly_format = "$object `group` $group attr-dict `:` type($result)"
+
+    def __init__(self, object: SSAValue, element: Attribute, group: int):
+        super().__init__(
+            operands=[object],
+            result_types=[MemRefType(element, [DYNAMIC_INDEX])],
+            properties={"group": IntegerAttr(group, 64)},
+        )
+
+
+OPS = (ElementsOp, ForkOp, LanewiseOp, ReadCellsOp, WriteCellsOp)

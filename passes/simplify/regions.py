@@ -115,7 +115,12 @@ def _derive_counters(loop: scf.ForOp) -> bool:
             distance = emit.value(exact(arith.SubiOp, at, start))
             if is_exact and value.uses:
                 distance = emit.value(exact(arith.MuliOp, distance, stride))
-                total = increment.clone_without_regions({old: initial, stride: distance})
+                total = increment.create(
+                    operands=[initial, distance],
+                    result_types=[value.type],
+                    properties=increment.properties,
+                    location=increment.location,
+                )
                 changed |= _bypass([value], emit.value(total))
             elif value.uses:
                 changed |= _bypass([value], (emit(distance) * stride + initial).value)

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
+from ad_dialect.lanes import ElementsOp, ReadCellsOp, WriteCellsOp
 from ad_dialect.support.emit import Emitter
 
 ALLOCATIONS = (memref.AllocOp, memref.AllocaOp)
@@ -102,7 +102,7 @@ def _is_exclusive(root: SSAValue) -> bool:
 def _is_origin(root: SSAValue) -> bool:
     """Whether `root` cannot be another name for a buffer that the function already has."""
     return (
-        isinstance(root.owner, (*ALLOCATIONS, memref.GetGlobalOp))
+        isinstance(root.owner, (*ALLOCATIONS, memref.GetGlobalOp, ElementsOp))
         or _parameter_attributes(root) is not None
     )
 
@@ -114,6 +114,8 @@ def may_overlap(first: Buffer, second: Buffer) -> bool:
         reserved = all(isinstance(buffer[1].owner, tape.ReserveOp) for buffer in (first, second))
         return first[1] is second[1] or not reserved
     a, b = _root(first[0]), _root(second[0])
+    if isinstance(a.owner, ElementsOp) and isinstance(b.owner, ElementsOp):
+        return a.type == b.type and a.owner.group == b.owner.group
     return a is b or not (
         _is_origin(a) and _is_origin(b) and (_is_exclusive(a) or _is_exclusive(b))
     )

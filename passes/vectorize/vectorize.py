@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 
 from ad_dialect.lanes import TUNED
 from ad_dialect.support.emit import Emitter, constant_value, is_float
+from passes.simplify.array_views import view_arrays
 from passes.vectorize.blocks import BlockedLoop, renumber
 from passes.vectorize.cost import Layout, fission_gain, scalar_cost, vector_cost
 from passes.vectorize.fission import Fission
@@ -74,6 +75,7 @@ class VectorizePass(ModulePass):
     threads: int = 1
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        view_arrays(op)
         if self.threads > 1:
             spread_over_threads(op, _outermost_loops(op), self.threads, self.fastmath)
         for nest in _outermost_loops(op):

@@ -37,6 +37,9 @@ class Function:
         total = self.real(0.0)
         for variable in self.variables[REAL]:
             total = self.value(f"arith.addf {total}, {self.load(variable, REAL)} : f64")
+        for variable in self.variables[INT]:
+            number = self.value(f"arith.sitofp {self.load(variable, INT)} : i64 to f64")
+            total = self.value(f"arith.addf {total}, {number} : f64")
         for variable in self.variables[ARRAY]:
             array = self.load(variable, ARRAY)
             total = self.value(f"arith.addf {total}, {self.element(array, self.zero)} : f64")
@@ -151,8 +154,10 @@ class Function:
 
     def count(self, depth):
         slot = self.pick(INT)
-        stepped = self.checked("sadd", self.load(slot, INT), self.constant(self.rng.randint(-1, 2)))
-        self.store(self.rng.choice([stepped, self.integer()]), slot, INT)
+        stepped = self.checked(
+            "sadd", self.load(slot, INT), self.constant(self.rng.choice([1, 1, -1, 2]))
+        )
+        self.store(self.rng.choice([stepped, stepped, self.integer()]), slot, INT)
 
     def show(self, depth):
         self.emit(f"rt.print {(text := self.value(f'rt.format {self.number()} : f64'))}")

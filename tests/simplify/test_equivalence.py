@@ -17,6 +17,7 @@ from passes.simplify.pipeline import SimplifyPass
 from passes.simplify.promote_memory import PromoteMemoryPass
 from passes.simplify.raise_loops import RaiseLoopsPass
 from passes.simplify.remove_refcounts import RemoveRefcountsPass
+from silad.compiler.verification import verify_input
 
 program = run_path(str(Path(__file__).with_name("programs.py")))["program"]
 reference = run_path(str(Path(__file__).with_name("reference.py")))
@@ -55,7 +56,7 @@ def test_behaviour_is_kept(seed):
     expected = {given: observe(module, *given, 4_000) for given in INPUTS}
     for simplification in PIPELINES[seed % len(PIPELINES)]:
         simplification().apply(context, module)
-        module.verify()
+        verify_input(module)
         for given, outcome in expected.items():
             if outcome is not None:
                 assert observe(module, *given, 40_000) == outcome, simplification.name

@@ -4,11 +4,12 @@ from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, i64
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.lanes import ElementsOp
 from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm.conversion import Conversion, lowers
 from lowering.llvm.instructions import Int
 from lowering.llvm.types import is_integer, ptr, size_of
-from lowering.llvm.views import cell_class
+from lowering.llvm.views import View, cell_class
 from lowering.runtime import objects, shadows, tapes, text
 from lowering.runtime.layout import Object
 from lowering.runtime.routine import Routine
@@ -85,6 +86,15 @@ def same(c: Conversion, op: rt.SameOp) -> SSAValue:
 
 def _address(c: Conversion, object: SSAValue, offset: SSAValue) -> SSAValue:
     return c.b.offset(c.b.get(c[object], Object.PAYLOAD), c.integer(offset))
+
+
+@lowers(ElementsOp)
+def elements(c: Conversion, op: ElementsOp) -> View:
+    b, element = c.b, c.layout(op.result.type).element
+    base = objects.word_or_zero(b, c[op.object], Object.PAYLOAD)
+    size = objects.word_or_zero(b, c[op.object], Object.PAYLOAD_SIZE)
+    count = b.shift_right(size, size_of(element).bit_length() - 1)
+    return View.packed(b, element, b.zero(ptr), base, [count])
 
 
 @lowers(rt.LoadOp)

@@ -174,16 +174,18 @@ func.func @restored_cell(%m: memref<?xf64>, %k: index, %x: f64) {
 // CHECK-LABEL: @restored_cell
 // CHECK-NEXT:    func.return
 
-func.func @second_counter(%a: !rt.ref, %first: i64, %n: i64) {
+func.func @second_counter(%a: !rt.ref, %first: i64, %n: i64) -> i64 {
   %zero = arith.constant 0 : i64
   %one = arith.constant 1 : i64
   %last = scf.for %i = %zero to %n step %one iter_args(%k = %first) -> (i64) : i64 {
     rt.store %i, %a[%k] : i64
-    %next = arith.addi %k, %one : i64
+    %next = rt.checked sadd %k, %one : i64, i64 -> i64
     scf.yield %next : i64
   }
-  func.return
+  func.return %last : i64
 }
 // CHECK-LABEL: @second_counter
 // CHECK:         scf.for %i = %zero to %n step %one : i64 {
-// CHECK-NEXT:      %k = arith.addi %i, %first
+// CHECK-NEXT:      %k = rt.checked sadd %first, %i
+// CHECK:         %[[COUNT:.*]] = arith.maxsi %n, %zero
+// CHECK-NEXT:    %last = rt.checked sadd %first, %[[COUNT]]
