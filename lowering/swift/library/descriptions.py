@@ -1,0 +1,196 @@
+"""Any value as text, as `print` and `debugPrint` show it."""
+
+from collections.abc import Callable, Sequence
+
+from ad_dialect import runtime as rt
+from lowering.swift.boundary import ARRAYS
+from lowering.swift.context import Context
+from lowering.swift.existentials import open_existential
+from lowering.swift.leaves import Unsupported
+from lowering.swift.library.buffers import length
+from lowering.swift.library.numbers import NUMBERS, UNSIGNED
+from lowering.swift.library.simd import VECTORS
+from lowering.swift.library.strings import (
+    TEXTS,
+    append,
+    byte,
+    concatenate,
+    literal,
+    owned,
+    string_type,
+    substring,
+)
+from lowering.swift.library.type_names import type_name
+from lowering.swift.types import Kind
+from lowering.swift.values import Value
+
+Pieces = Sequence[Value | str]
+Describer = Callable[[Context, Value, bool], Pieces]
+
+DESCRIBERS: dict[str, Describer] = {}
+"""For a library type: its text, given whether the description is the one for debugging."""
+
+_CUSTOM = (
+    ("CustomStringConvertible", "description"),
+    ("CustomDebugStringConvertible", "debugDescription"),
+)
+_ESCAPES = {"\0": "0", "\t": "t", "\n": "n", "\r": "r", '"': '"', "'": "'", "\\": "\\"}
+
+
+def describe(c: Context, value: Value, debug: bool = False) -> Value:
+    return c.helper(_debug_description if debug else _description, value, result=string_type(c))
+
+
+def _description(c: Context, value: Value) -> Value:
+    return _of_dynamic_type(c, value, _plain_contents)
+
+
+def _debug_description(c: Context, value: Value) -> Value:
+    return _of_dynamic_type(c, value, _debug_contents)
+
+
+def _of_dynamic_type(c: Context, value: Value, emitter: Callable[[Context, Value], Value]) -> Value:
+    if value.type.is_tagged:
+        return open_existential(c, value, emitter, result=c.result)
+    return emitter(c, value)
+
+
+def _plain_contents(c: Context, value: Value) -> Value:
+    return concatenate(c, *_pieces(c, value, False))
+
+
+def _debug_contents(c: Context, value: Value) -> Value:
+    return concatenate(c, *_pieces(c, value, True))
+
+
+def _pieces(c: Context, value: Value, debug: bool) -> Pieces:
+    type = value.type
+    if not type.is_users and type.name in DESCRIBERS:
+        return DESCRIBERS[type.name](c, value, debug)
+    for protocol, getter in reversed(_CUSTOM) if debug else _CUSTOM:
+        if type.is_users and type.conforms(protocol):
+            return [c.method(type, f"{protocol}.{getter}.getter", value, result=string_type(c))]
+    if type.is_tuple:
+        return _fields(c, value)
+    match type.kind:
+        case Kind.RECORD if type.is_users:
+            return [type_name(c, type, debug), *_fields(c, value)]
+        case Kind.ENUM:
+            return [type_name(c, type, True) + "." if debug else "", _case(c, value)]
+        case Kind.CLASS:
+            return [type_name(c, type, True)]
+        case Kind.FUNCTION:
+            return ["(Function)"]
+        case Kind.METATYPE if not type.leaves:
+            return [type_name(c, type.arguments[0], debug)]
+        case _:
+            raise Unsupported(f"printing a value of type '{type}' is not supported")
+
+
+def _fields(c: Context, value: Value) -> Pieces:
+    pieces: list[Value | str] = []
+    for index, (field, part) in enumerate(zip(value.type.fields, value)):
+        label = f"{field.name}: " if field.name else ""
+        pieces += (", " if index else "(") + label, describe(c, part, debug=True)
+    return [*pieces, ")"] if pieces else ["()"]
+
+
+def _case(c: Context, enum: Value) -> Value:
+    text = c.variable(string_type(c), literal(c, ""))
+    for field, payload in zip(enum.type.fields, enum):
+        with c.when(c.is_case(enum, field.name)):
+            if field.type is c.types.void:
+                append(c, text, field.name)
+            elif field.type.is_tuple:
+                append(c, text, field.name, *_fields(c, payload))
+            else:
+                append(c, text, field.name + "(", describe(c, payload, debug=True), ")")
+    return text.load()
+
+
+def _describes(*names: str) -> Callable[[Describer], Describer]:
+    def register(describer: Describer) -> Describer:
+        DESCRIBERS.update(dict.fromkeys(names, describer))
+        return describer
+
+    return register
+
+
+@_describes(*NUMBERS)
+def number(c: Context, value: Value, debug: bool) -> Pieces:
+    return [owned(c, rt.FormatOp(value.ssa, value.type.name in UNSIGNED))]
+
+
+@_describes("Bool")
+def truth(c: Context, value: Value, debug: bool) -> Pieces:
+    return [
+        c.choose(value, string_type(c), lambda: literal(c, "true"), lambda: literal(c, "false"))
+    ]
+
+
+@_describes(*TEXTS)
+def text(c: Context, value: Value, debug: bool) -> Pieces:
+    if not debug:
+        return [value]
+    quoted = c.variable(string_type(c), literal(c, '"'))
+    for i in c.count(0, length(c, value)):
+        piece = c.variable(string_type(c), substring(c, value, i, c(c.b.i64(1))))
+        for character, escape in _ESCAPES.items():
+            with c.when(byte(c, value, i).eq(ord(character))):
+                piece.assign(literal(c, "\\" + escape))
+        append(c, quoted, piece.load())
+    return [quoted.load(), '"']
+
+
+@_describes("Optional")
+def optional(c: Context, value: Value, debug: bool) -> Pieces:
+    def some() -> Value:
+        return concatenate(c, "Optional(", describe(c, value["some"], debug=True), ")")
+
+    return [c.choose(c.is_case(value, "some"), string_type(c), some, lambda: literal(c, "nil"))]
+
+
+def _listed(c: Context, sequence: Value, show: Callable[[Value], Pieces]) -> Value:
+    text, is_later = c.variable(string_type(c), literal(c, "")), c.variable(c.types.bool, 0)
+    for element in c.each(sequence):
+        with c.when(is_later.load()):
+            append(c, text, ", ")
+        is_later.assign(1)
+        append(c, text, *show(element))
+    return text.load()
+
+
+@_describes(*ARRAYS, "ArraySlice", "Set", "Dictionary.Keys", "Dictionary.Values")
+def collection(c: Context, value: Value, debug: bool) -> Pieces:
+    elements = _listed(c, value, lambda element: [describe(c, element, debug=True)])
+    if debug and value.type.name != "Array":
+        return [f"{value.type.name}([", elements, "])"]
+    return ["[", elements, "]"]
+
+
+@_describes("Array.DifferentiableView")
+def view(c: Context, value: Value, debug: bool) -> Pieces:
+    return [describe(c, value.as_type(c.types.named("Array", *value.type.arguments)))]
+
+
+@_describes("Dictionary")
+def dictionary(c: Context, value: Value, debug: bool) -> Pieces:
+    def pair(entry: Value) -> Pieces:
+        return [describe(c, entry[0], debug=True), ": ", describe(c, entry[1], debug=True)]
+
+    pairs = _listed(c, value, pair)
+    is_empty = length(c, pairs).eq(0)
+    return ["[", c.choose(is_empty, pairs.type, lambda: literal(c, ":"), lambda: pairs), "]"]
+
+
+@_describes("Range", "ClosedRange")
+def interval(c: Context, value: Value, debug: bool) -> Pieces:
+    lower, upper = (describe(c, bound, debug) for bound in value)
+    pieces = [lower, "..<" if value.type.name == "Range" else "...", upper]
+    return [f"{value.type.name}(", *pieces, ")"] if debug else pieces
+
+
+@_describes(*VECTORS)
+def vector(c: Context, value: Value, debug: bool) -> Pieces:
+    lanes = [piece for lane in value for piece in (", ", describe(c, lane))]
+    return [type_name(c, value.type, False) + "(", *lanes[1:], ")"]

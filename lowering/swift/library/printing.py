@@ -1,0 +1,54 @@
+"""`print`, interpolation, and the ways to ask for a description."""
+
+from ad_dialect import runtime as rt
+from lowering.swift.context import Context
+from lowering.swift.library.buffers import element, length
+from lowering.swift.library.descriptions import DESCRIBERS, describe
+from lowering.swift.library.strings import append, is_text, joined, literal, string_type
+from lowering.swift.places import Place
+from lowering.swift.registry import function
+from lowering.swift.values import Value
+
+
+def _printer(name: str, debug: bool) -> None:
+    def write(c: Context, items: Value, separator: Value, terminator: Value) -> None:
+        line = c.variable(string_type(c), literal(c, ""))
+        for i in c.count(0, length(c, items)):
+            with c.when(i > 0):
+                append(c, line, separator)
+            append(c, line, describe(c, element(c, items, i).load(), debug))
+        append(c, line, terminator)
+        c.b.insert(rt.PrintOp(line.load().ssa))
+
+    signature = f"{name}(_:separator:terminator:)"
+    function(signature)(lambda c, *items: c.helper(write, *items, result=c.types.void))
+    function(f"{signature}.default1")(lambda c: literal(c, " "))
+    function(f"{signature}.default2")(lambda c: literal(c, "\n"))
+
+
+_printer("print", debug=False)
+_printer("debugPrint", debug=True)
+
+
+@function("appendInterpolation(_:)", on="DefaultStringInterpolation")
+def interpolate(c: Context, value: Value, text: Place) -> None:
+    append(c, text, value if is_text(value.type) else describe(c, value))
+
+
+@function("init(describing:)", on="String")
+@function("description", on=tuple(DESCRIBERS))
+def description(c: Context, value: Value) -> Value:
+    return describe(c, value)
+
+
+@function("init(_:)", on="String")
+def convert(c: Context, value: Value) -> Value:
+    if value.type.conforms("Sequence") and not is_text(value.type):
+        return joined(c, literal(c, ""), value)
+    return describe(c, value)
+
+
+@function("init(reflecting:)", on="String")
+@function("debugDescription", on=tuple(DESCRIBERS))
+def debug_description(c: Context, value: Value) -> Value:
+    return describe(c, value, debug=True)
