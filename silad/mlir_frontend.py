@@ -27,7 +27,7 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
-from silad.mlir_syntax.literals import HexadecimalFloats
+from silad.mlir_syntax.literals import DenseLiterals
 from silad.mlir_syntax.table import reader_of
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class _CustomSyntax:
         return self.name.partition(".")[0]
 
 
-class _LocatingParser(Parser, HexadecimalFloats):
+class _LocatingParser(Parser, DenseLiterals):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
         super().__init__(ctx, "", name)
         self._parser_state = ParserState(_Lexer(Input(text, name)))

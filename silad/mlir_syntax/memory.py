@@ -15,6 +15,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
+from silad.mlir_syntax.literals import limited
+
 _ATOMIC_KINDS = (
     "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
 ).split()
@@ -83,7 +85,7 @@ def global_(parser: Parser) -> Operation:
     else:
         parser.parse_keyword("dense")
         properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(
-            TensorType(type.element_type, type.shape)
+            limited(parser, TensorType(type.element_type, type.shape))
         )
     properties |= {"type": type, **parser.parse_optional_attr_dict()}
     return memref.GlobalOp.create(properties=properties)
