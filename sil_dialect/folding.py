@@ -14,9 +14,9 @@ class FoldConvertFunction(RewritePattern):
             return
         inner = op.operand.owner
         if op.operand.type is op.result.type:
-            rewriter.replace_op(op, [], [op.operand])
+            rewriter.replace(op, [], [op.operand])
         elif isinstance(inner, ConvertFunctionOp) and not inner.flags and op.operand.has_one_use():
             # With a second use of the inner result, its operand would be consumed twice.
             op.operands[0] = inner.operand
             rewriter.notify_op_modified(op)
-            rewriter.erase_op(inner)
+            rewriter.erase(inner)

@@ -3,7 +3,7 @@
 from abc import ABCMeta
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 from xdsl.ir import Data
 from xdsl.parser import AttrParser
@@ -46,8 +46,9 @@ class Interned(Data[tuple[Any, ...]], metaclass=_Interning):
 
     data: tuple[Any, ...] = field(init=False)
 
-    __eq__ = object.__eq__
-    __hash__ = object.__hash__
+    if not TYPE_CHECKING:
+        __eq__ = object.__eq__
+        __hash__ = object.__hash__
 
     def __post_init__(self) -> None:
         pass

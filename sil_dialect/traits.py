@@ -7,6 +7,7 @@ whatever they say.
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 
@@ -76,8 +77,8 @@ ALIASES = Ownership(Kind.UNOWNED)
 
 def result_kind(op: Operation, index: int = 0) -> Kind:
     """The ownership of a result, were its type not trivial."""
-    if (stated := op.properties.get("forwarding")) is not None:
-        return Kind(getattr(stated, "data"))
+    if isinstance(stated := op.properties.get("forwarding"), StringAttr):
+        return Kind(stated.data)
     return (op.get_trait(Ownership) or READS).result_kind(op, index)
 
 

@@ -46,16 +46,18 @@ def verify_function(op: FuncOp) -> None:
         types = TypeContext.of(op)
         expected = types.body_type(op.function_type).argument_types
         if len(expected) != len(entry.args):
-            raise VerifyException(f"expected {len(expected)} entry arguments, not {len(entry.args)}")
+            raise VerifyException(
+                f"expected {len(expected)} entry arguments, not {len(entry.args)}"
+            )
         for argument, type in zip(entry.args, expected):
             require_type(types, f"entry argument {argument.index}", type_of(argument), type)
 
 
 def _function(module: Operation, symbol: str) -> FuncOp:
     """Looks a function up in a table that is rebuilt only when it proves stale."""
-    found = module.__dict__.get("_sil_functions", {}).get(symbol)
+    found = vars(module).get("_sil_functions", {}).get(symbol)
     if found is None or found.parent_op() is not module or found.sym_name.data != symbol:
-        table = module.__dict__["_sil_functions"] = functions_of(module)
+        table = vars(module)["_sil_functions"] = functions_of(module)
         found = table.get(symbol)
     if found is None:
         raise VerifyException(f"there is no function @{symbol}")
@@ -65,7 +67,9 @@ def _function(module: Operation, symbol: str) -> FuncOp:
 def verify_witness(op: DifferentiabilityWitnessOp) -> None:
     if (module := op.parent_op()) is None:
         return
-    original = _function(module, op.original.root_reference.data).function_type.constrained(op.signature)
+    original = _function(module, op.original.root_reference.data).function_type.constrained(
+        op.signature
+    )
     indices = op.parameter_indices.data, op.result_indices.data
     check_indices(original, *indices)
     kinds: tuple[Derivative, ...] = ("jvp", "vjp")

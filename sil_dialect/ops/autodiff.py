@@ -19,7 +19,9 @@ _EXTRACT = "{choice:part} %operand(? as $result?)"
 
 SYNTAX: dict[type[IRDLOperation], str] = {
     functions.DifferentiableFunctionOp: _INDICES + " %original(? with_derivative {%derivatives}?)",
-    functions.LinearFunctionOp: "{indices:parameter_indices} %original(? with_transpose %transpose?)",
+    functions.LinearFunctionOp: (
+        "{indices:parameter_indices} %original(? with_transpose %transpose?)"
+    ),
     functions.DifferentiableFunctionExtractOp: _EXTRACT,
     functions.LinearFunctionExtractOp: _EXTRACT,
     functions.DifferentiabilityWitnessFunctionOp: "{choice:part} {choice:kind} "

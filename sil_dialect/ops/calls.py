@@ -241,7 +241,8 @@ class _ByBuiltin(Ownership):
 
 
 _CONSUMING_BUILTINS = frozenset(
-    "createAsyncTask unexpectedError errorInMain COWBufferForReading resumeThrowingContinuationThrowing".split()
+    "createAsyncTask unexpectedError errorInMain "
+    "COWBufferForReading resumeThrowingContinuationThrowing".split()
 )
 
 

@@ -96,17 +96,17 @@ class FuncOp(Entity):
     traits = traits_def(IsolatedFromAbove(), SymbolOpInterface())
 
     def defer_body(self, read: Callable[[], Region]) -> None:
-        self.__dict__["_read_body"] = read
+        vars(self)["_read_body"] = read
 
     @property
     def is_loaded(self) -> bool:
-        return "_read_body" not in self.__dict__
+        return "_read_body" not in vars(self)
 
     @property
     def body(self) -> Region:
         if not self.is_loaded:
-            self.__dict__["_read_body"]().move_blocks(self.region)
-            del self.__dict__["_read_body"]
+            vars(self)["_read_body"]().move_blocks(self.region)
+            del vars(self)["_read_body"]
         return self.region
 
     @property

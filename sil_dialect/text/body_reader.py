@@ -22,8 +22,9 @@ from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.ops.memory import Storing
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.text.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
+from sil_dialect.text.cursor import IDENTIFIER, Cursor, SyntaxFault
 from sil_dialect.text.grammar import assemble, elements_of, flat_operands
+from sil_dialect.text.items import CODE
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.syntax import Parts
 from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
@@ -31,7 +32,6 @@ from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, TypeHol
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.verification import check_flags
 
-_CODE = re.compile(rf'(?:[^"/\n]+|{STRING}|/(?!/)|"[^\n]*)*+')
 _LABEL = re.compile(rf"({IDENTIFIER}) *(?=:\s*$|\(.*\) *:\s*$)")
 _TRAILER = re.compile(
     rf"(?:, *forwarding: *@(?P<forwarding>none|unowned|owned|guaranteed))?(?:, *{SWIFT_POSITION})?"
@@ -57,8 +57,13 @@ class BodyReader:
     """Blocks are read dominators first, so that each operand's type is known at its use."""
 
     def __init__(
-        self, text: str, span: tuple[int, int], positions: Positions, owner: Operation,
-        names: Mapping[str, SwiftType], source: FileLineColLoc | None,
+        self,
+        text: str,
+        span: tuple[int, int],
+        positions: Positions,
+        owner: Operation,
+        names: Mapping[str, SwiftType],
+        source: FileLineColLoc | None,
     ):
         self._cursor = Cursor(text, *span)
         self._positions = positions
@@ -121,7 +126,9 @@ class BodyReader:
         self._define(name, argument)
         if flags:
             source = self._source if self._positions.prefer_source else None
-            marker = ArgumentOp(argument, flags=set(flags), location=self._positions.locate(name.start(), source))
+            marker = ArgumentOp(
+                argument, flags=set(flags), location=self._positions.locate(name.start(), source)
+            )
             check_flags(marker)
             block.add_op(marker)
 
@@ -139,7 +146,9 @@ class BodyReader:
             except VerifyException as error:
                 raise SyntaxFault(start, str(error)) from None
         if isinstance(self._owner, FuncOp) and not (last and last.has_trait(IsTerminator)):
-            raise SyntaxFault(text.lines[-1][0] if last else text.start, "the block has no terminator")
+            raise SyntaxFault(
+                text.lines[-1][0] if last else text.start, "the block has no terminator"
+            )
         return list(last.successors) if last else []
 
     def _instruction(self, block: Block, start: int, stop: int) -> Operation:
@@ -162,7 +171,9 @@ class BodyReader:
         if self._positions.prefer_source:
             source = self._source = source or self._source
         results = [parts.result] if parts.result else []
-        op = assemble(kind, parts, flat_operands(kind, parts), results, self._positions.locate(start, source))
+        op = assemble(
+            kind, parts, flat_operands(kind, parts), results, self._positions.locate(start, source)
+        )
         self._place_undefined(block, op)
         if not results and kind.get_irdl_definition().results:
             op.results = SSAValues(OpResult(t, op, i) for i, t in enumerate(self._infer(op)))
@@ -190,11 +201,21 @@ class BodyReader:
     def _type_definitions(self, parts: Parts) -> Iterator[SSAValue]:
         """The values that define the opened types and the `Self` that an instruction mentions."""
         for holder in (*parts.properties.values(), parts.result):
-            roots = (holder,) if isinstance(holder, SwiftType) else holder.children if isinstance(holder, TypeHolder) else ()
+            roots = (
+                (holder,)
+                if isinstance(holder, SwiftType)
+                else holder.children
+                if isinstance(holder, TypeHolder)
+                else ()
+            )
             for type in (inner for root in roots for inner in root.walk()):
                 if type in self._opened:
                     yield self._opened[type]
-                elif self._self and isinstance(type, ModifiedType) and type.modifier == "@dynamic_self":
+                elif (
+                    self._self
+                    and isinstance(type, ModifiedType)
+                    and type.modifier == "@dynamic_self"
+                ):
                     yield self._self
 
     def _infer(self, op: Operation) -> Sequence[Attribute]:
@@ -208,7 +229,9 @@ class BodyReader:
             undefined.location = user.location
             block.add_op(undefined)
             if undefined.result.type is UNTYPED and (use := undefined.result.first_use):
-                Rewriter.replace_value_with_new_type(undefined.result, self._operand_type(user, use.index))
+                Rewriter.replace_value_with_new_type(
+                    undefined.result, self._operand_type(user, use.index)
+                )
         self._tokens.undefined.clear()
 
     def _operand_type(self, user: Operation, index: int) -> SwiftType:
@@ -225,7 +248,7 @@ class BodyReader:
 
 def _code(text: str, start: int, end: int) -> str:
     """The rest of the line, without its comment."""
-    found = _CODE.match(text, start, end)
+    found = CODE.match(text, start, end)
     return found[0] if found else ""
 
 

@@ -22,7 +22,7 @@ _INTEGER = re.compile(r"-?(?:0x[0-9A-Fa-f]{1,1000}|[0-9]{1,1000})(?![0-9A-Za-z])
 _SYMBOL = re.compile(rf"@([{_LETTER}0-9$.]+|{STRING})")
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
-_BRACKETS = re.compile(rf'{STRING}|//[^\n]*|[(){{}}\[\]\n]')
+_BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n]")
 
 
 class SyntaxFault(Exception):
@@ -63,7 +63,9 @@ class Cursor:
 
     def accept_adjacent(self, token: str) -> bool:
         """Accepts a token only if no space precedes it."""
-        if self.text[self.offset - 1] in " \t" or not self.text.startswith(token, self.offset, self.end):
+        if self.text[self.offset - 1] in " \t" or not self.text.startswith(
+            token, self.offset, self.end
+        ):
             return False
         self.offset += len(token)
         return True
@@ -115,7 +117,7 @@ class Cursor:
         return tuple(items)
 
     def balanced(self, one_group: bool = False) -> str:
-        """The text to the end of the line, or of the group that opens here; brackets span lines."""
+        """The text to the end of the line, or of one group. Brackets span lines."""
         start, depth = self.skip(), 0
         for found in _BRACKETS.finditer(self.text, start, self.end):
             token = found[0]
@@ -167,7 +169,9 @@ def unquote(literal: str) -> str:
         elif len(part) == 2:
             data.append(int(part, 16))
         else:
-            data += (chr(int(part[2:-1], 16)) if len(part) > 2 else _ESCAPED.get(part, part)).encode()
+            data += (
+                chr(int(part[2:-1], 16)) if len(part) > 2 else _ESCAPED.get(part, part)
+            ).encode()
     return data.decode()
 
 

@@ -8,7 +8,12 @@ from xdsl.ir import Block, Region
 
 from sil_dialect.attributes import TypeList, Words
 from sil_dialect.ops.declarations import (
-    AliasDeclOp, AssociatedTypeDeclOp, CaseDeclOp, FieldDeclOp, OtherDeclOp, TypeDeclOp,
+    AliasDeclOp,
+    AssociatedTypeDeclOp,
+    CaseDeclOp,
+    FieldDeclOp,
+    OtherDeclOp,
+    TypeDeclOp,
 )
 from sil_dialect.ops.symbols import Entity
 from sil_dialect.text.cursor import IDENTIFIER, Cursor
@@ -17,7 +22,8 @@ from sil_dialect.types import GenericSignature, NominalType, Requirement, SwiftT
 
 _ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
 _MODIFIER = re.compile(
-    r"(?:public|private|fileprivate|internal|package|open|static|final|override|required|convenience"
+    r"(?:public|private|fileprivate|internal|package|open|static|final|override|required"
+    r"|convenience"
     r"|mutating|nonmutating|lazy|weak|unowned|indirect|dynamic|optional|prefix|postfix|infix"
     r"|nonisolated|isolated|distributed|consuming|borrowing|__consuming|_const"
     r"|class(?= +(?:func|var|let|subscript|final|override|nonisolated)\b))\b(?:\(\w+\))?"
@@ -78,7 +84,9 @@ class DeclarationParser:
             name = cursor.name("a generic parameter")
             if cursor.accept(":"):
                 bounds = protocols_of(self._types.type())
-                requirements.extend(Requirement(NominalType(name), ":", b) for b in bounds if not is_value)
+                requirements.extend(
+                    Requirement(NominalType(name), ":", b) for b in bounds if not is_value
+                )
             return name
 
         return Words(cursor.separated(parameter, ">")) if cursor.accept("<") else None
@@ -110,8 +118,13 @@ class DeclarationParser:
                 cursor.accept(";")
         cursor.expect("}")
         return TypeDeclOp(
-            kind=kind, identifier=identifier, generic_names=names, inherits=inherits,
-            constraints=constraints, flags=flags, region=Region(members),
+            kind=kind,
+            identifier=identifier,
+            generic_names=names,
+            inherits=inherits,
+            constraints=constraints,
+            flags=flags,
+            region=Region(members),
         )
 
     def _extended(self, requirements: list[Requirement]) -> str:
@@ -126,7 +139,9 @@ class DeclarationParser:
         identifier, payload = cursor.name(), None
         if cursor.accept("("):
             elements = cursor.separated(self._payload_element, ")")
-            payload = TupleType(tuple(t for _, t in elements), tuple(label for label, _ in elements))
+            payload = TupleType(
+                tuple(t for _, t in elements), tuple(label for label, _ in elements)
+            )
             if len(elements) == 1 and not payload.labels:
                 payload = payload.elements[0]
         self._skip_default()
@@ -161,7 +176,11 @@ class DeclarationParser:
         identifier, inherits = self._cursor.name(), self._inherits()
         default = self._types.type() if self._cursor.accept("=") else None
         return AssociatedTypeDeclOp(
-            identifier=identifier, inherits=inherits, default=default, constraints=self._constraints([]), flags=flags,
+            identifier=identifier,
+            inherits=inherits,
+            default=default,
+            constraints=self._constraints([]),
+            flags=flags,
         )
 
     def _field(self, kind: str, flags: list[str], container: str | None) -> FieldDeclOp | None:

@@ -27,7 +27,11 @@ def flat_operands(op: type[IRDLOperation], parts: Parts) -> list[Any]:
 
 
 def assemble(
-    op: type[_Op], parts: Parts, operands: Sequence[Any], results: Sequence[Attribute], location: LocationAttr | None = None,
+    op: type[_Op],
+    parts: Parts,
+    operands: Sequence[Any],
+    results: Sequence[Attribute],
+    location: LocationAttr | None = None,
 ) -> _Op:
     definition, properties = op.get_irdl_definition(), parts.properties
     if segment_count(op):
@@ -39,6 +43,8 @@ def assemble(
         operands=operands,
         result_types=results,
         properties=properties,
-        successors=[block for name, _ in definition.successors for block in parts.successors.get(name, ())],
+        successors=[
+            block for name, _ in definition.successors for block in parts.successors.get(name, ())
+        ],
         location=location,
     )

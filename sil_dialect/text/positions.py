@@ -5,7 +5,15 @@ from bisect import bisect_right
 from collections.abc import Generator
 from contextlib import contextmanager
 
-from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, FusedLoc, IntAttr, LocationAttr, NoneAttr, StringAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FileLineColLoc,
+    FusedLoc,
+    IntAttr,
+    LocationAttr,
+    NoneAttr,
+    StringAttr,
+)
 
 from ad_dialect.support.diagnostics import compile_error, file_location
 from sil_dialect.text.cursor import STRING, SyntaxFault, unquote
@@ -24,7 +32,9 @@ class Positions:
 
     def at(self, offset: int) -> FileLineColLoc:
         line = bisect_right(self._starts, offset)
-        return FileLineColLoc(self._filename, IntAttr(line), IntAttr(offset - self._starts[line - 1] + 1))
+        return FileLineColLoc(
+            self._filename, IntAttr(line), IntAttr(offset - self._starts[line - 1] + 1)
+        )
 
     def source(self, found: re.Match[str] | None) -> FileLineColLoc | None:
         """The location that a match of `SWIFT_POSITION` names, unless the compiler made it up."""
@@ -43,7 +53,11 @@ class Positions:
     def locate(self, offset: int, source: FileLineColLoc | None) -> LocationAttr:
         if source is None:
             return self.at(offset)
-        return source if self.prefer_source else FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
+        return (
+            source
+            if self.prefer_source
+            else FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
+        )
 
     @contextmanager
     def reporting(self) -> Generator[None]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
 
 from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Region
@@ -11,13 +10,27 @@ from xdsl.utils.exceptions import VerifyException
 from sil_dialect.attributes import Words
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.symbols import (
-    LINKAGES, AssociatedTypeEntryOp, ConformanceEntryOp, DefaultWitnessTableOp, DeinitOp,
-    DifferentiabilityWitnessOp, Entity, FuncOp, GlobalOp, MethodEntryOp, PropertyOp, StageOp, VTableOp, WitnessTableOp,
+    LINKAGES,
+    AssociatedTypeEntryOp,
+    ConformanceEntryOp,
+    DefaultWitnessTableOp,
+    DeinitOp,
+    DifferentiabilityWitnessOp,
+    Entity,
+    FuncOp,
+    GlobalOp,
+    MethodEntryOp,
+    PropertyOp,
+    StageOp,
+    VTableOp,
+    WitnessTableOp,
 )
 from sil_dialect.text.body_reader import BodyReader
-from sil_dialect.text.cursor import STRING, Cursor, SyntaxFault
+from sil_dialect.text.cursor import Cursor, SyntaxFault
 from sil_dialect.text.declaration_parser import DeclarationParser
 from sil_dialect.text.directives import read_indices
+from sil_dialect.text.items import Item, skim
+from sil_dialect.text.local_types import LocalTypes
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.quoted import bracketed_words
 from sil_dialect.text.tokens import Tokens
@@ -26,26 +39,18 @@ from sil_dialect.types import SELF, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
 _KEYWORD = re.compile(r"sil(?:_\w+)?\b")
-_HEADER = re.compile(rf'(?:[^"/\n]+|{STRING}|/(?!/)|"[^\n]*)*+')
-_CLOSING = re.compile(r"\n[ \t]*\}")
 _SCOPE = re.compile(rf"sil_scope +\d+ *\{{ *{SWIFT_POSITION} +parent +@(?P<symbol>\S+)")
 _LINKAGE = re.compile(rf"(?:{'|'.join(sorted(LINKAGES))})\b(?![.<:])")
 _EFFECT = re.compile(r"\[(?:%\d+|global) *:[^\n]*")
 _FLAG = re.compile(r"\[ *(\w+) *\](?! *:)")
-_CONFORMANCE = re.compile(r"(?:base_protocol|associated_\w+|(?:no_)?(?:conditional_)?conformance|no_default)\b")
+_CONFORMANCE = re.compile(r"(?:base_protocol|associated_\w+|\w*conformance|no_default)\b")
 _TARGET = re.compile(r"nil\b|@\S+[ \t\r]*(?:\[|//|\n|$)")
 _WITNESS_KINDS = ("reverse", "forward", "linear", "normal")
 
 
-class _Item(NamedTuple):
-    keyword: str
-    start: int
-    header_end: int
-    """Where the first line ends, or the brace that ends it."""
-    body: tuple[int, int] | None
-
-
-def read_sil(text: str, filename: str = "<input>", lazy: bool = True, source_positions: bool = False) -> ModuleOp:
+def read_sil(
+    text: str, filename: str = "<input>", lazy: bool = True, source_positions: bool = False
+) -> ModuleOp:
     """The module in a SIL file. Raises `CompileError`, as does `FuncOp.body` if `lazy`.
 
     With `source_positions`, ops are located in the Swift source alone where the SIL says where.
@@ -61,6 +66,8 @@ def read_sil(text: str, filename: str = "<input>", lazy: bool = True, source_pos
 
 
 class _Reader:
+    """Declarations are read first, since they say what the names in types mean."""
+
     def __init__(self, text: str, positions: Positions):
         self._text = text
         self._positions = positions
@@ -69,23 +76,27 @@ class _Reader:
         self._types = TypeContext.of(self._module)
         self._sources: dict[str, FileLineColLoc | None] = {}
         self._symbols: dict[str, Entity] = {}
+        self._found = self._scan()
+        items = [entry for entry in self._found if isinstance(entry, Item)]
+        self._locals = LocalTypes(text, items, lambda name: bool(self._types.index.find(name)))
+        self._local_declarations = list(self._locals.declarations())
+        for op in self._local_declarations:
+            self._types.declare(op)
 
     def read(self) -> ModuleOp:
-        """Declarations are read first, since they say what the names in types mean."""
-        found = self._scan()
-        for entry in found:
-            op = self._entity(entry) if isinstance(entry, _Item) else entry
+        for entry in (*self._found, *self._local_declarations):
+            op = self._entity(entry) if isinstance(entry, Item) else entry
             if op is not None and op.parent is None:
                 self._module.body.block.add_op(op)
         return self._module
 
-    def _scan(self) -> list[_Item | Entity]:
+    def _scan(self) -> list[Item | Entity]:
         cursor = Cursor(self._text)
         declarations = DeclarationParser(cursor, self._positions.at)
-        found: list[_Item | Entity] = []
+        found: list[Item | Entity] = []
         while cursor.next_line():
             if keyword := cursor.peek(_KEYWORD):
-                found.append(self._skim(cursor, keyword[0]))
+                found.append(skim(cursor, keyword[0]))
                 continue
             for op in declarations.declaration():
                 self._types.declare(op)
@@ -93,22 +104,12 @@ class _Reader:
             cursor.accept(";")
         return found
 
-    def _skim(self, cursor: Cursor, keyword: str) -> _Item:
-        start = cursor.offset
-        header = cursor.require(_HEADER, "a definition")[0].rstrip()
-        end = start + len(header)
-        if not header.endswith("{"):
-            return _Item(keyword, start, end, None)
-        closing = _CLOSING.search(self._text, end) or cursor.fail("this '{' is never closed", end - 1)
-        cursor.offset = closing.end()
-        return _Item(keyword, start, end - 1, (end, closing.start()))
-
-    def _entity(self, item: _Item) -> Entity | None:
+    def _entity(self, item: Item) -> Entity | None:
         if item.keyword == "sil_scope":
             if scope := _SCOPE.match(self._text, item.start, item.header_end):
                 self._sources.setdefault(scope["symbol"], self._positions.source(scope))
             return None
-        readers: dict[str, Callable[[TypeParser, _Item], Entity]] = {
+        readers: dict[str, Callable[[TypeParser, Item], Entity]] = {
             "sil": self._function,
             "sil_global": self._global,
             "sil_differentiability_witness": self._differentiability_witness,
@@ -122,9 +123,11 @@ class _Reader:
         if item.keyword in ("sil_default_override_table", "sil_coverage_map"):
             return None
         cursor = Cursor(self._text, item.start + len(item.keyword), item.header_end)
-        read = readers.get(item.keyword) or cursor.fail(f"unknown keyword '{item.keyword}'", item.start)
+        read = readers.get(item.keyword) or cursor.fail(
+            f"unknown keyword '{item.keyword}'", item.start
+        )
         try:
-            op = read(TypeParser(cursor, self._types.lookup), item)
+            op = read(TypeParser(cursor, self._types.lookup, self._locals.names_in(item)), item)
         except VerifyException as error:
             raise SyntaxFault(item.start, str(error)) from None
         if item.body is None and cursor.accept("{"):
@@ -134,7 +137,7 @@ class _Reader:
         op.location = self._positions.locate(item.start, source)
         return self._unique(op, item)
 
-    def _unique(self, op: Entity, item: _Item) -> Entity:
+    def _unique(self, op: Entity, item: Item) -> Entity:
         """A function may be declared before it is defined."""
         if isinstance(op, FuncOp | GlobalOp):
             earlier = self._symbols.get(name := op.sym_name.data)
@@ -145,7 +148,7 @@ class _Reader:
             self._symbols[name] = op
         return op
 
-    def _function(self, parser: TypeParser, item: _Item) -> FuncOp:
+    def _function(self, parser: TypeParser, item: Item) -> FuncOp:
         cursor = parser.cursor
         linkage = _linkage(cursor, "public" if item.body else "public_external")
         flags, symbol = bracketed_words(cursor), cursor.symbol()
@@ -153,31 +156,53 @@ class _Reader:
         start, type = cursor.skip(), parser.sil_type()
         if not isinstance(type, FunctionType):
             cursor.fail("expected a SIL function type, such as $@convention(thin) () -> ()", start)
-        names = dict(zip(parser.outermost_names, type.signature.parameters if type.signature else ()))
-        op = FuncOp(sym_name=symbol, linkage=linkage, function_type=type, flags=flags, generic_names=_sugar(names))
+        names = dict(
+            zip(parser.outermost_names, type.signature.parameters if type.signature else ())
+        )
+        op = FuncOp(
+            sym_name=symbol,
+            linkage=linkage,
+            function_type=type,
+            flags=flags,
+            generic_names=_sugar(names),
+        )
         if item.body:
             body = Cursor(self._text, *item.body)
             while body.next_line() and body.match(_EFFECT):
                 pass
             if body.offset < body.end or body.text.find("[", *item.body) < 0:
-                op.defer_body(lambda: self._body(op, (body.offset, body.end), dict(names), symbol))
+                op.defer_body(
+                    lambda: self._body(
+                        op, (body.offset, body.end), {**parser.names, **names}, symbol
+                    )
+                )
         return op
 
-    def _body(self, owner: Entity, span: tuple[int, int], names: dict[str, SwiftType], symbol: str) -> Region:
+    def _body(
+        self, owner: Entity, span: tuple[int, int], names: dict[str, SwiftType], symbol: str
+    ) -> Region:
         with self._positions.reporting():
-            return BodyReader(self._text, span, self._positions, owner, names, self._sources.get(symbol)).read()
+            return BodyReader(
+                self._text, span, self._positions, owner, names, self._sources.get(symbol)
+            ).read()
 
-    def _global(self, parser: TypeParser, item: _Item) -> GlobalOp:
+    def _global(self, parser: TypeParser, item: Item) -> GlobalOp:
         cursor = parser.cursor
         linkage, flags, symbol = _linkage(cursor), bracketed_words(cursor), cursor.symbol()
         cursor.expect(":")
         type, initializer = parser.sil_type(), None
         if item.body:
             cursor.expect("=")
-            initializer = BodyReader(self._text, item.body, self._positions, self._module, {}, None).read()
-        return GlobalOp(sym_name=symbol, linkage=linkage, type=type, flags=flags, region=initializer)
+            initializer = BodyReader(
+                self._text, item.body, self._positions, self._module, {}, None
+            ).read()
+        return GlobalOp(
+            sym_name=symbol, linkage=linkage, type=type, flags=flags, region=initializer
+        )
 
-    def _lines(self, parser: TypeParser, item: _Item, read: Callable[[TypeParser], Entity | None]) -> Region:
+    def _lines(
+        self, parser: TypeParser, item: Item, read: Callable[[TypeParser], Entity | None]
+    ) -> Region:
         """What `read` makes of each line between the braces."""
         block = Block()
         cursor = Cursor(self._text, *(item.body or (0, 0)))
@@ -190,7 +215,7 @@ class _Reader:
             cursor.end_line()
         return Region(block)
 
-    def _differentiability_witness(self, parser: TypeParser, item: _Item) -> Entity:
+    def _differentiability_witness(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor
         defined = item.body is not None or self._text.endswith("}", 0, item.header_end)
         linkage = _linkage(cursor, "public" if defined else "public_external")
@@ -214,17 +239,25 @@ class _Reader:
 
         self._lines(parser, item, derivative)
         return DifferentiabilityWitnessOp(
-            original=SymbolRefAttr(original), linkage=linkage, kind=kind, parameter_indices=parameters,
-            result_indices=results, signature=signature, jvp=derivatives.get("jvp"), vjp=derivatives.get("vjp"),
+            original=SymbolRefAttr(original),
+            linkage=linkage,
+            kind=kind,
+            parameter_indices=parameters,
+            result_indices=results,
+            signature=signature,
+            jvp=derivatives.get("jvp"),
+            vjp=derivatives.get("vjp"),
             flags=[flag for flag in flags if flag != kind] + ["declaration"] * (not defined),
         )
 
-    def _vtable(self, parser: TypeParser, item: _Item) -> Entity:
+    def _vtable(self, parser: TypeParser, item: Item) -> Entity:
         flags = _simple_flags(parser.cursor)
         parser.cursor.accept("$")
-        return VTableOp(class_name=_path(parser), flags=flags, region=self._lines(parser, item, _entry))
+        return VTableOp(
+            class_name=_path(parser), flags=flags, region=self._lines(parser, item, _entry)
+        )
 
-    def _witness_table(self, parser: TypeParser, item: _Item) -> Entity:
+    def _witness_table(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor
         linkage, flags = _linkage(cursor), _simple_flags(cursor)
         signature, type = parser.signature(), parser.type()
@@ -232,16 +265,24 @@ class _Reader:
         protocol = _path(parser)
         cursor.expect("module")
         return WitnessTableOp(
-            linkage=linkage, type=type, protocol=protocol, module=cursor.name(), signature=signature,
-            generic_names=_sugar(dict(parser.names)), flags=flags, region=self._lines(parser, item, _entry),
+            linkage=linkage,
+            type=type,
+            protocol=protocol,
+            module=cursor.name(),
+            signature=signature,
+            generic_names=_sugar(parser.names) if signature else None,
+            flags=flags,
+            region=self._lines(parser, item, _entry),
         )
 
-    def _default_witness_table(self, parser: TypeParser, item: _Item) -> Entity:
+    def _default_witness_table(self, parser: TypeParser, item: Item) -> Entity:
         linkage, protocol = _linkage(parser.cursor), _path(parser)
         parser.names = {"Self": SELF}
-        return DefaultWitnessTableOp(linkage=linkage, protocol=protocol, region=self._lines(parser, item, _entry))
+        return DefaultWitnessTableOp(
+            linkage=linkage, protocol=protocol, region=self._lines(parser, item, _entry)
+        )
 
-    def _deinit(self, parser: TypeParser, item: _Item) -> Entity:
+    def _deinit(self, parser: TypeParser, item: Item) -> Entity:
         flags, name = _simple_flags(parser.cursor), _path(parser)
         body = Cursor(self._text, *(item.body or (item.header_end, item.header_end)))
         body.next_line()
@@ -266,7 +307,9 @@ def _sugar(names: Mapping[str, SwiftType]) -> Words | None:
 
 def _path(parser: TypeParser) -> str:
     start, type = parser.cursor.skip(), parser.type()
-    return type.path if isinstance(type, NominalType) else parser.cursor.fail("expected a name", start)
+    return (
+        type.path if isinstance(type, NominalType) else parser.cursor.fail("expected a name", start)
+    )
 
 
 def _entry(parser: TypeParser) -> Entity:
@@ -286,4 +329,6 @@ def _entry(parser: TypeParser) -> Entity:
         formal_type = parser.type()
         cursor.expect(":")
     function = None if cursor.accept("nil") else SymbolRefAttr(cursor.symbol())
-    return MethodEntryOp(member=member, formal_type=formal_type, function=function, flags=_simple_flags(cursor))
+    return MethodEntryOp(
+        member=member, formal_type=formal_type, function=function, flags=_simple_flags(cursor)
+    )

@@ -10,9 +10,25 @@ from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.interning import Interned
 from sil_dialect.text.cursor import IDENTIFIER, quote, spell_name
 from sil_dialect.types import (
-    ANY_ERROR, AddressType, Archetype, BoxType, BuiltinType, DependentMember, ExistentialType,
-    GenericParameter, GenericSignature, IntegerArgument, MetatypeType, ModifiedType, NominalType,
-    OpaqueType, OpenedType, PackType, Requirement, SwiftType, TupleType,
+    ANY_ERROR,
+    AddressType,
+    Archetype,
+    BoxType,
+    BuiltinType,
+    DependentMember,
+    ExistentialType,
+    GenericParameter,
+    GenericSignature,
+    IntegerArgument,
+    MetatypeType,
+    ModifiedType,
+    NominalType,
+    OpaqueType,
+    OpenedType,
+    PackType,
+    Requirement,
+    SwiftType,
+    TupleType,
 )
 
 _ANY_OBJECT = (NominalType("AnyObject"),)
@@ -46,7 +62,11 @@ class Speller:
     def _operand(self, type: SwiftType) -> str:
         """The type as it is written before a suffix."""
         loose = ExistentialType | FunctionType | FormalFunctionType | OpenedType | OpaqueType
-        if isinstance(type, loose) or isinstance(type, MetatypeType) and (type.existential or type.representation):
+        if (
+            isinstance(type, loose)
+            or isinstance(type, MetatypeType)
+            and (type.existential or type.representation)
+        ):
             return f"({self(type)})"
         return self(type)
 
@@ -98,7 +118,9 @@ class Speller:
 
     @_spell.register
     def _(self, type: DependentMember) -> str:
-        base = self._operand(type.base) if isinstance(type.base, Archetype) else f"({self(type.base)})"
+        base = (
+            self._operand(type.base) if isinstance(type.base, Archetype) else f"({self(type.base)})"
+        )
         return f"{base}.{spell_name(type.member)}"
 
     @_spell.register
@@ -129,7 +151,9 @@ class Speller:
     @_spell.register
     def _(self, signature: GenericSignature) -> str:
         levels = [list(level) for _, level in groupby(signature.parameters, lambda p: p.depth)]
-        texts = [", ".join("each " * (p in signature.packs) + self(p) for p in level) for level in levels]
+        texts = [
+            ", ".join("each " * (p in signature.packs) + self(p) for p in level) for level in levels
+        ]
         return f"<{'><'.join(texts)}{self.where_clause(signature.requirements)}>"
 
     @_spell.register
@@ -176,10 +200,14 @@ class Speller:
 
     @_spell.register
     def _(self, member: Member) -> str:
-        names = [*member.owner.split("."), member.identifier] if member.owner else [member.identifier]
+        names = (
+            [*member.owner.split("."), member.identifier] if member.owner else [member.identifier]
+        )
         path = ".".join(name if re.fullmatch(IDENTIFIER, name) else quote(name) for name in names)
         signature = _CANONICAL(member.signature) if member.signature else ""
-        suffix = ".".join(filter(None, (member.accessor, member.derivative, member.parameters, signature)))
+        suffix = ".".join(
+            filter(None, (member.accessor, member.derivative, member.parameters, signature))
+        )
         return f"#{path}!{suffix}" if suffix else f"#{path}"
 
     @_spell.register

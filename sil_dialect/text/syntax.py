@@ -84,6 +84,7 @@ class Source(ABC):
 
     def check_type(self, operand: Any) -> None:
         """Reads a type that the operand must have."""
+        self.type()
 
     def expect(self, token: str) -> None:
         if not self.accept(token):
@@ -160,8 +161,9 @@ class Literal(Element):
 
 def group_of(op: Operation, name: str) -> Sequence[Any]:
     """The operands or successors of this name, however many there are."""
-    found = getattr(op, name)
-    return () if found is None else (found,) if isinstance(found, SSAValue | Block) else found
+    found: Any = getattr(op, name)
+    alone: Sequence[Any] = () if found is None else (found,)
+    return alone if isinstance(found, SSAValue | Block | None) else found
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sil_dialect.ops.literals import UndefOp
 from sil_dialect.text.cursor import STRING, Cursor
 from sil_dialect.text.syntax import Source, is_among
 from sil_dialect.text.type_parser import TypeParser
-from sil_dialect.types import NominalType, GenericSignature, SwiftType
+from sil_dialect.types import GenericSignature, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
 VALUE = re.compile(r"%[\w$]+")
@@ -54,13 +54,17 @@ class Tokens(Source):
             return value
         if not cursor.accept("undef"):
             return None
-        self.undefined.append(UndefOp(type=self.type() if typed and cursor.match(_COLON_TYPE) else UNTYPED))
+        self.undefined.append(
+            UndefOp(type=self.type() if typed and cursor.match(_COLON_TYPE) else UNTYPED)
+        )
         return self.undefined[-1].result
 
     def check_type(self, operand: Any) -> None:
         start, stated, actual = self.cursor.skip(), self.type(), type_of(operand)
         if stated is not actual and not self.types.agree(stated, actual):
-            self.cursor.fail(f"the value has type ${actual.spelling}, not ${stated.spelling}", start)
+            self.cursor.fail(
+                f"the value has type ${actual.spelling}, not ${stated.spelling}", start
+            )
 
     def successor(self) -> Block:
         start, label = self.cursor.skip(), self.cursor.name("a block")

@@ -1,11 +1,19 @@
 """Everything that can be asked about the types of one module."""
 
-
 from xdsl.ir import Operation
 
 from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types import (
-    DependentMember, ExistentialType, GenericSignature, MetatypeType, ModifiedType, NominalType, OpaqueType, PackType, SwiftType, TupleType,
+    DependentMember,
+    ExistentialType,
+    GenericSignature,
+    MetatypeType,
+    ModifiedType,
+    NominalType,
+    OpaqueType,
+    PackType,
+    SwiftType,
+    TupleType,
 )
 from sil_dialect.typesystem.layout import Layout
 from sil_dialect.typesystem.memo import memoized
@@ -19,15 +27,17 @@ class TypeContext(Layout):
         """The context of the module around an op. `declare` tells it of later declarations."""
         while parent := op.parent_op():
             op = parent
-        if _KEY not in op.__dict__:
-            context = op.__dict__[_KEY] = TypeContext()
+        if _KEY not in vars(op):
+            context = vars(op)[_KEY] = TypeContext()
             for region in op.regions:
                 for child in region.ops if len(region.blocks) == 1 else ():
                     context.declare(child)
-        return op.__dict__[_KEY]
+        return vars(op)[_KEY]
 
     @memoized
-    def tangent_type(self, type: SwiftType, signature: GenericSignature | None = None) -> SwiftType | None:
+    def tangent_type(
+        self, type: SwiftType, signature: GenericSignature | None = None
+    ) -> SwiftType | None:
         """`TangentVector`; for a tuple, the tangents of the elements that have one."""
         if isinstance(type, ModifiedType) and type.modifier in ("@dynamic_self", "@moveOnly"):
             return self.tangent_type(type.base, signature)
@@ -52,12 +62,16 @@ class TypeContext(Layout):
             return True
         if isinstance(first, FunctionType) and isinstance(second, FunctionType):
             return self._functions_agree(first, second)
-        if isinstance(first, TupleType | PackType) and any(map(_is_undetermined, first.children + second.children)):
+        if isinstance(first, TupleType | PackType) and any(
+            map(_is_undetermined, first.children + second.children)
+        ):
             return True
         if isinstance(first, MetatypeType) and isinstance(second, MetatypeType):
             representations = {first.representation, second.representation} - {None}
             return len(representations) < 2 and self.agree(first.instance, second.instance)
-        return _shell(first) is _shell(second) and all(map(self.agree, first.children, second.children))
+        return _shell(first) is _shell(second) and all(
+            map(self.agree, first.children, second.children)
+        )
 
     def _essence(self, type: SwiftType) -> SwiftType:
         match type:
@@ -83,9 +97,13 @@ class TypeContext(Layout):
             return counts, convention, type.noescape, type.is_async, type.differentiability
 
         def slots(type: FunctionType) -> tuple[Slot, ...]:
-            return type.parameters + type.results + type.yields + ((type.error,) if type.error else ())
+            return (
+                type.parameters + type.results + type.yields + ((type.error,) if type.error else ())
+            )
 
-        return outline(first) == outline(second) and all(map(self._slots_agree, slots(first), slots(second)))
+        return outline(first) == outline(second) and all(
+            map(self._slots_agree, slots(first), slots(second))
+        )
 
     def _slots_agree(self, first: Slot, second: Slot) -> bool:
         if first.no_derivative != second.no_derivative or not self.agree(first.type, second.type):

@@ -14,7 +14,12 @@ from ad_dialect.functions import Derivative
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import (
-    Archetype, GenericParameter, GenericSignature, NominalType, Requirement, SwiftType,
+    Archetype,
+    GenericParameter,
+    GenericSignature,
+    NominalType,
+    Requirement,
+    SwiftType,
 )
 from sil_dialect.typesystem.context import TypeContext
 
@@ -28,7 +33,9 @@ def differentiable_signature(
     if (signature := original.signature) is None:
         return None
     body = types.body_type(original)
-    for slot in [body.parameters[i] for i in parameters] + [body.semantic_results[i] for i in results]:
+    for slot in [body.parameters[i] for i in parameters] + [
+        body.semantic_results[i] for i in results
+    ]:
         type = types.reduce(slot.type, signature)
         if isinstance(type, Archetype) and not types.conforms(type, "Differentiable", signature):
             added = Requirement(type, ":", NominalType("Differentiable"))
@@ -40,7 +47,12 @@ class _Tangents:
     """The slots of a function's linear maps."""
 
     def __init__(
-        self, types: TypeContext, original: FunctionType, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None,
+        self,
+        types: TypeContext,
+        original: FunctionType,
+        parameters: Sequence[int],
+        results: Sequence[int],
+        environment: GenericSignature | None,
     ):
         self.types = types
         self.own_signature = differentiable_signature(types, original, parameters, results)
@@ -52,7 +64,9 @@ class _Tangents:
         inouts = [index in parameters for index, slot in enumerate(slots) if slot.is_inout]
         shared = [False] * len(original.results) + inouts + [False] * len(original.yields)
         count = len(shared) - len(original.yields)
-        self.results = [(self.function.semantic_results[i], shared[i]) for i in results if i < count]
+        self.results = [
+            (self.function.semantic_results[i], shared[i]) for i in results if i < count
+        ]
         self.yields = [self.function.semantic_results[i] for i in results if i >= count]
 
     def tangent(self, slot: Slot) -> SwiftType:
@@ -64,10 +78,16 @@ class _Tangents:
         return tangent
 
     def as_parameter(self, slot: Slot, type: SwiftType) -> Slot:
-        return Slot(type, "in_guaranteed") if slot.is_indirect else self.types.parameter_slot(type, self.signature)
+        return (
+            Slot(type, "in_guaranteed")
+            if slot.is_indirect
+            else self.types.parameter_slot(type, self.signature)
+        )
 
     def as_result(self, slot: Slot, type: SwiftType) -> Slot:
-        return Slot(type, "out") if slot.is_indirect else self.types.result_slot(type, self.signature)
+        return (
+            Slot(type, "out") if slot.is_indirect else self.types.result_slot(type, self.signature)
+        )
 
     def differential(self) -> FunctionType:
         def kept(slot: Slot, indirect: str | None = None) -> Slot:
@@ -85,7 +105,9 @@ class _Tangents:
 
     def pullback(self) -> FunctionType:
         seeds = [
-            Slot(self.tangent(slot), slot.convention) if shared else self.as_parameter(slot, self.tangent(slot))
+            Slot(self.tangent(slot), slot.convention)
+            if shared
+            else self.as_parameter(slot, self.tangent(slot))
             for slot, shared in self.results
         ]
         results = [self.as_result(s, self.tangent(s)) for s in self.parameters if not s.is_inout]
@@ -117,7 +139,12 @@ class _Tangents:
 
 
 def linear_map_type(
-    types: TypeContext, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None = None,
+    types: TypeContext,
+    original: FunctionType,
+    kind: Derivative,
+    parameters: Sequence[int],
+    results: Sequence[int],
+    environment: GenericSignature | None = None,
 ) -> FunctionType:
     """The differential ("jvp") or pullback ("vjp").
 
@@ -128,7 +155,12 @@ def linear_map_type(
 
 
 def derivative_type(
-    types: TypeContext, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int], environment: GenericSignature | None = None,
+    types: TypeContext,
+    original: FunctionType,
+    kind: Derivative,
+    parameters: Sequence[int],
+    results: Sequence[int],
+    environment: GenericSignature | None = None,
 ) -> FunctionType:
     """The JVP, VJP or transpose. Raises `VerifyException` if a chosen type has no tangent."""
     tangents = _Tangents(types, original.unbundled(), parameters, results, environment)
@@ -147,7 +179,11 @@ def derivative_type(
 
 
 def derivative_type_at(
-    scope: Operation, original: FunctionType, kind: Derivative, parameters: Sequence[int], results: Sequence[int],
+    scope: Operation,
+    original: FunctionType,
+    kind: Derivative,
+    parameters: Sequence[int],
+    results: Sequence[int],
 ) -> FunctionType:
     """`derivative_type` in the generic environment of an op."""
     function = scope if isinstance(scope, FuncOp) else scope.parent_op()

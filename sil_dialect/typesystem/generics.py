@@ -12,8 +12,21 @@ from sil_dialect.ops.declarations import AliasDeclOp, TypeDeclOp
 from sil_dialect.text.cursor import MAX_NESTING
 from sil_dialect.text.type_parser import as_written, protocols_of
 from sil_dialect.types import (
-    SELF, AddressType, Archetype, BoxType, DependentMember, ExistentialType, GenericParameter,
-    GenericSignature, ModifiedType, NominalType, OpenedType, Requirement, SwiftType, TupleType, optional_payload,
+    SELF,
+    AddressType,
+    Archetype,
+    BoxType,
+    DependentMember,
+    ExistentialType,
+    GenericParameter,
+    GenericSignature,
+    ModifiedType,
+    NominalType,
+    OpenedType,
+    Requirement,
+    SwiftType,
+    TupleType,
+    optional_payload,
 )
 from sil_dialect.typesystem.index import SHADOWING, Declaration, Index
 from sil_dialect.typesystem.memo import Memoizing, memoized
@@ -21,7 +34,8 @@ from sil_dialect.typesystem.memo import Memoizing, memoized
 Substitution = Mapping[SwiftType, SwiftType]
 
 _LIBRARY_MODULES = frozenset(
-    "Swift _Differentiation _Concurrency _StringProcessing Foundation FoundationEssentials Glibc Darwin".split()
+    "Swift _Differentiation _Concurrency _StringProcessing "
+    "Foundation FoundationEssentials Glibc Darwin".split()
 )
 
 
@@ -44,12 +58,14 @@ class Generics(Memoizing, ABC):
         return self.index.find(type.path) if isinstance(type, NominalType) else None
 
     def kind(self, type: SwiftType) -> str | None:
-        """"struct", "class", "enum" or "protocol"; None for other types and unknown ones."""
+        """ "struct", "class", "enum" or "protocol"; None for other types and unknown ones."""
         declared = self.declaration(type)
         return declared and declared.kind
 
     @memoized
-    def lookup(self, parent: SwiftType | None, name: str, arguments: tuple[SwiftType, ...]) -> SwiftType:
+    def lookup(
+        self, parent: SwiftType | None, name: str, arguments: tuple[SwiftType, ...]
+    ) -> SwiftType:
         """What `parent.name<arguments>` means, with type aliases expanded."""
         scope = self.index.root
         if isinstance(parent, NominalType) and self._is_module(parent, name):
@@ -59,7 +75,11 @@ class Generics(Memoizing, ABC):
             own = parent is None
         if parent is not None:
             return self._member(parent, name, arguments) or as_written(parent, name, arguments)
-        if own and self.index.is_shadowed(name) and self._fits(scope.nested[SHADOWING], name, arguments):
+        if (
+            own
+            and self.index.is_shadowed(name)
+            and self._fits(scope.nested[SHADOWING], name, arguments)
+        ):
             scope = scope.nested[SHADOWING]
         self.index.load(name)
         if aliases := scope.aliases.get(name):
@@ -89,14 +109,26 @@ class Generics(Memoizing, ABC):
         for outer in scope.scopes():
             if name in outer.parameters:
                 return outer.parameters[name]
-            if outer.identifier and (name in outer.nested or name in outer.aliases or name in outer.associated_types):
-                return self.lookup(SELF if outer.kind == "protocol" else outer.type, name, arguments)
+            if outer.identifier and (
+                name in outer.nested or name in outer.aliases or name in outer.associated_types
+            ):
+                return self.lookup(
+                    SELF if outer.kind == "protocol" else outer.type, name, arguments
+                )
         return self.lookup(None, name, arguments)
 
-    def _expand(self, alias: AliasDeclOp, scope: Declaration, bound: Substitution, arguments: tuple[SwiftType, ...]) -> SwiftType:
+    def _expand(
+        self,
+        alias: AliasDeclOp,
+        scope: Declaration,
+        bound: Substitution,
+        arguments: tuple[SwiftType, ...],
+    ) -> SwiftType:
         # The alias's own parameters get a depth that no declaration can have.
         names = alias.generic_names.words if alias.generic_names else ()
-        own = {NominalType(name): GenericParameter(MAX_NESTING, i) for i, name in enumerate(names)}
+        own: Substitution = {
+            NominalType(name): GenericParameter(MAX_NESTING, i) for i, name in enumerate(names)
+        }
 
         def marked(type: SwiftType) -> SwiftType:
             if isinstance(type, NominalType) and type.parent:
@@ -112,7 +144,9 @@ class Generics(Memoizing, ABC):
         """The associated or nested type `base.name`; a `DependentMember` if it is not known."""
         return self._member(base, name, ()) or DependentMember(base, name)
 
-    def _member(self, base: SwiftType, name: str, arguments: tuple[SwiftType, ...]) -> SwiftType | None:
+    def _member(
+        self, base: SwiftType, name: str, arguments: tuple[SwiftType, ...]
+    ) -> SwiftType | None:
         if isinstance(base, ModifiedType):
             return self._member(base.base, name, arguments)
         if isinstance(base, Archetype):
@@ -122,23 +156,31 @@ class Generics(Memoizing, ABC):
         if name in declared.nested:
             return NominalType(name, arguments, base)
         for alias in declared.aliases.get(name, ()):
-            if len(declared.aliases[name]) == 1 or self._applies(alias.parent_op(), declared, base, None):
+            if len(declared.aliases[name]) == 1 or self._applies(
+                alias.parent_op(), declared, base, None
+            ):
                 return self._expand(alias, declared, base.substitutions, arguments)
         for scope in declared.scopes():
             if name in scope.parameters:
                 return base.substitutions.get(scope.parameters[name])
-        if (superclass := self.superclass(base)) and (found := self._member(superclass, name, arguments)):
+        if (superclass := self.superclass(base)) and (
+            found := self._member(superclass, name, arguments)
+        ):
             return found
         return self._default_member(base, name, arguments)
 
-    def _default_member(self, base: NominalType, name: str, arguments: tuple[SwiftType, ...]) -> SwiftType | None:
+    def _default_member(
+        self, base: NominalType, name: str, arguments: tuple[SwiftType, ...]
+    ) -> SwiftType | None:
         protocols = [p for p in map(self.index.find, self.protocols(base, None)) if p]
         # A refined protocol's default comes before that of the protocol it refines.
         for protocol in sorted(protocols, key=lambda p: -len(self._refined(p.type.path))):
             if aliases := protocol.aliases.get(name):
                 return self._expand(aliases[0], protocol, {SELF: base}, arguments)
             if (associated := protocol.associated_types.get(name)) and associated.default:
-                return self.substitute(self.resolve(associated.default, protocol), {SELF: base}, False)
+                return self.substitute(
+                    self.resolve(associated.default, protocol), {SELF: base}, False
+                )
         return None
 
     def _equated_member(self, base: SwiftType, name: str) -> SwiftType | None:
@@ -148,8 +190,12 @@ class Generics(Memoizing, ABC):
             for path in ("Differentiable", "Sequence", "Collection"):
                 protocol = self.index.find(path)
                 for associated in protocol.associated_types.values() if protocol else ():
-                    for equation in associated.constraints.requirements if associated.constraints else ():
-                        if equation.subject is written and isinstance(equation.constraint, NominalType):
+                    for equation in (
+                        associated.constraints.requirements if associated.constraints else ()
+                    ):
+                        if equation.subject is written and isinstance(
+                            equation.constraint, NominalType
+                        ):
                             return self.member_type(base.base, equation.constraint.identifier)
         return None
 
@@ -171,7 +217,9 @@ class Generics(Memoizing, ABC):
             chain.append(superclass)
         return chain
 
-    def conforms(self, type: SwiftType, protocol: str, signature: GenericSignature | None = None) -> bool:
+    def conforms(
+        self, type: SwiftType, protocol: str, signature: GenericSignature | None = None
+    ) -> bool:
         """Whether a formal type conforms, given what `signature` says of generic parameters."""
         return protocol in self.protocols(type, signature)
 
@@ -191,9 +239,19 @@ class Generics(Memoizing, ABC):
         declared = self.index.find(path)
         if not declared or not declared.op:
             return frozenset([path])
-        inherited = [self.resolve(t, declared) for t in declared.op.inherits.types] if declared.op.inherits else []
-        inherited += [r.constraint for r in self._constraints(declared.op, declared) if r.subject is SELF and r.relation == ":" and declared.kind == "protocol"]
-        names = [p.path for type in inherited for p in protocols_of(type) if isinstance(p, NominalType)]
+        inherited = (
+            [self.resolve(t, declared) for t in declared.op.inherits.types]
+            if declared.op.inherits
+            else []
+        )
+        inherited += [
+            r.constraint
+            for r in self._constraints(declared.op, declared)
+            if r.subject is SELF and r.relation == ":" and declared.kind == "protocol"
+        ]
+        names = [
+            p.path for type in inherited for p in protocols_of(type) if isinstance(p, NominalType)
+        ]
         own = [path, "AnyObject"] if declared.kind == "class" else [path]
         return frozenset(own).union(*map(self._refined, names))
 
@@ -212,21 +270,38 @@ class Generics(Memoizing, ABC):
             if declared.kind == "class":
                 yield NominalType("AnyObject")
             for body in declared.bodies:
-                if body.inherits and (body is declared.op or self._applies(body, declared, type, signature)):
+                if body.inherits and (
+                    body is declared.op or self._applies(body, declared, type, signature)
+                ):
                     inherited = (self.resolve(t, declared) for t in body.inherits.types)
                     yield from (t for t in inherited if self.kind(t) not in ("struct", "enum"))
             if superclass := self.superclass(type):
                 yield from map(NominalType, self.protocols(superclass, signature))
 
     def _constraints(self, body: Operation | None, scope: Declaration) -> list[Requirement]:
-        written = body.constraints.requirements if isinstance(body, TypeDeclOp) and body.constraints else ()
+        written = (
+            body.constraints.requirements
+            if isinstance(body, TypeDeclOp) and body.constraints
+            else ()
+        )
         return [requirement.map(lambda type: self.resolve(type, scope)) for requirement in written]
 
-    def _applies(self, body: Operation | None, scope: Declaration, type: SwiftType, signature: GenericSignature | None) -> bool:
+    def _applies(
+        self,
+        body: Operation | None,
+        scope: Declaration,
+        type: SwiftType,
+        signature: GenericSignature | None,
+    ) -> bool:
         bound = substitutions_of(type)
         return all(self.satisfies(r, bound, signature) for r in self._constraints(body, scope))
 
-    def satisfies(self, requirement: Requirement, bound: Substitution, signature: GenericSignature | None = None) -> bool:
+    def satisfies(
+        self,
+        requirement: Requirement,
+        bound: Substitution,
+        signature: GenericSignature | None = None,
+    ) -> bool:
         """Whether a requirement holds once substituted, given what `signature` says."""
         subject, constraint = (
             self.reduce(self.substitute(side, bound, False), signature)
@@ -259,7 +334,7 @@ class Generics(Memoizing, ABC):
             for r in signature.requirements
             if r.relation == "=="
         ]
-        rules = {longer: shorter for longer, shorter in equations}
+        rules = {sides[0]: sides[1] for sides in equations}
         for _ in equations:
             type = self._rewrite(type, rules)
         return type
@@ -279,11 +354,15 @@ class Generics(Memoizing, ABC):
         if type.signature is None:
             return type
         bound, lowered = type.signature.bind(arguments), type.pattern is None
-        return replace(type, signature=None).map(lambda child: self.substitute(child, bound, lowered))
+        return replace(type, signature=None).map(
+            lambda child: self.substitute(child, bound, lowered)
+        )
 
     @memoized
-    def instantiate(self, type: FunctionType, arguments: tuple[SwiftType, ...] = ()) -> FunctionType:
-        """The type that a call with these generic arguments has: no signature or pattern is left."""
+    def instantiate(
+        self, type: FunctionType, arguments: tuple[SwiftType, ...] = ()
+    ) -> FunctionType:
+        """The type of a call with these generic arguments: no signature or pattern is left."""
         type = self.specialize(type, arguments)
         if type.pattern is None:
             return type

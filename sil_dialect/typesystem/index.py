@@ -10,7 +10,11 @@ from pathlib import Path
 from xdsl.ir import Operation
 
 from sil_dialect.ops.declarations import (
-    AliasDeclOp, AssociatedTypeDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp,
+    AliasDeclOp,
+    AssociatedTypeDeclOp,
+    CaseDeclOp,
+    FieldDeclOp,
+    TypeDeclOp,
 )
 from sil_dialect.text.cursor import Cursor
 from sil_dialect.text.declaration_parser import DeclarationParser
@@ -40,7 +44,7 @@ def standard_declarations(name: str) -> Sequence[Operation]:
 
 @dataclass(eq=False)
 class Declaration:
-    """A nominal type with its extensions. Types inside are as written; see `TypeContext.resolve`."""
+    """A nominal type with its extensions. The types inside are as written."""
 
     identifier: str
     parent: "Declaration | None"
@@ -49,7 +53,9 @@ class Declaration:
     bodies: list[TypeDeclOp] = field(default_factory=list[TypeDeclOp])
     nested: dict[str, "Declaration"] = field(default_factory=dict[str, "Declaration"])
     aliases: dict[str, list[AliasDeclOp]] = field(default_factory=dict[str, list[AliasDeclOp]])
-    associated_types: dict[str, AssociatedTypeDeclOp] = field(default_factory=dict[str, AssociatedTypeDeclOp])
+    associated_types: dict[str, AssociatedTypeDeclOp] = field(
+        default_factory=dict[str, AssociatedTypeDeclOp]
+    )
 
     @property
     def kind(self) -> str | None:
@@ -67,7 +73,9 @@ class Declaration:
     @property
     def type(self) -> NominalType:
         """The type that it declares, over its own generic parameters."""
-        arguments: tuple[SwiftType, ...] = () if self.kind == "protocol" else tuple(self.parameters.values())
+        arguments: tuple[SwiftType, ...] = (
+            () if self.kind == "protocol" else tuple(self.parameters.values())
+        )
         named_parent = self.parent.type if self.parent and self.parent.identifier else None
         return NominalType(self.identifier, arguments, named_parent)
 

@@ -8,8 +8,22 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types import (
-    ANY_ERROR, Archetype, BoxType, BuiltinType, ExistentialType, GenericParameter, GenericSignature,
-    MetatypeType, ModifiedType, NominalType, OpenedType, PackType, SwiftType, TupleType, optional, optional_payload,
+    ANY_ERROR,
+    Archetype,
+    BoxType,
+    BuiltinType,
+    ExistentialType,
+    GenericParameter,
+    GenericSignature,
+    MetatypeType,
+    ModifiedType,
+    NominalType,
+    OpenedType,
+    PackType,
+    SwiftType,
+    TupleType,
+    optional,
+    optional_payload,
 )
 from sil_dialect.typesystem.generics import Generics, substitutions_of
 from sil_dialect.typesystem.index import Declaration
@@ -38,7 +52,12 @@ class Layout(Generics):
     def has_layout(self, type: SwiftType) -> bool:
         """Whether it is a nominal type whose fields or cases are known."""
         declared = self.declaration(type)
-        return bool(declared and declared.op and "@_opaqueLayout" not in declared.op.flags and declared.kind != "protocol")
+        return bool(
+            declared
+            and declared.op
+            and "@_opaqueLayout" not in declared.op.flags
+            and declared.kind != "protocol"
+        )
 
     def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
         declared = self.declaration(type)
@@ -60,7 +79,15 @@ class Layout(Generics):
                 formal = ModifiedType(storage, formal)
             lowered = self.substitute(self.lower(formal), bound)
             formal = self.substitute(formal, bound, False)
-            found.append(Field(op.identifier.data, lowered, formal, "@noDerivative" in op.flags, op.kind.data == "let"))
+            found.append(
+                Field(
+                    op.identifier.data,
+                    lowered,
+                    formal,
+                    "@noDerivative" in op.flags,
+                    op.kind.data == "let",
+                )
+            )
         return tuple(found)
 
     @memoized
@@ -76,7 +103,9 @@ class Layout(Generics):
         declared, bound = self._declared(type, "enum"), substitutions_of(type)
         found: list[Case] = []
         for op in declared.cases:
-            payload = op.payload and self.substitute(self.lower(self.resolve(op.payload, declared)), bound)
+            payload = op.payload and self.substitute(
+                self.lower(self.resolve(op.payload, declared)), bound
+            )
             if op.payload and (wrapped := optional_payload(type)):
                 payload = self.lower(wrapped)
             indirect = "indirect" in op.flags + (declared.op.flags if declared.op else ())
@@ -105,7 +134,7 @@ class Layout(Generics):
 
     @memoized
     def is_known(self, type: SwiftType) -> bool:
-        """Whether `is_trivial` and `is_address_only` rest on declarations rather than on caution."""
+        """Whether `is_trivial` and `is_address_only` rest on declarations, not on caution."""
         if (parts := self.parts(type)) is not None:
             return all(map(self.is_known, parts))
         return not isinstance(type, NominalType) or self.kind(type) in ("class", "protocol")
@@ -114,7 +143,9 @@ class Layout(Generics):
     def is_trivial(self, type: SwiftType) -> bool:
         """Whether values are copied and destroyed with no work. Addresses are."""
         if (parts := self.parts(type)) is not None:
-            noncopyable = "~Copyable" in self.protocols(type, None) and "Copyable" not in self.protocols(type, None)
+            noncopyable = "~Copyable" in self.protocols(
+                type, None
+            ) and "Copyable" not in self.protocols(type, None)
             return not noncopyable and all(map(self.is_trivial, parts))
         match type:
             case BuiltinType():
@@ -135,7 +166,9 @@ class Layout(Generics):
             case Archetype():
                 return not self.conforms(type, "AnyObject", signature)
             case ExistentialType():
-                return type is not ANY_ERROR and not self.conforms(OpenedType("", type), "AnyObject")
+                return type is not ANY_ERROR and not self.conforms(
+                    OpenedType("", type), "AnyObject"
+                )
             case ModifiedType():
                 return type.modifier == "@sil_weak" or self.is_address_only(type.base, signature)
             case _:
@@ -153,17 +186,26 @@ class Layout(Generics):
             case ExistentialType():
                 return not self.is_address_only(type)
             case _:
-                return None if isinstance(type, Archetype | ModifiedType) else isinstance(type, BoxType)
+                return (
+                    None
+                    if isinstance(type, Archetype | ModifiedType)
+                    else isinstance(type, BoxType)
+                )
 
     def lower(self, type: SwiftType, opaque: bool = False) -> SwiftType:
-        """The SIL type of a formal type; if `opaque`, as code that is generic over it holds it."""
+        """The SIL type of a formal type; if `opaque`, as generic code holds it."""
         if isinstance(type, TupleType):
             return type.map(lambda element: self.lower(element, opaque))
         if wrapped := optional_payload(type):
             return optional(self.lower(wrapped, opaque))
         if isinstance(type, MetatypeType) and type.representation is None:
-            thin = not opaque and not type.existential and (
-                self.kind(type.instance) in ("struct", "enum") or isinstance(type.instance, TupleType | ExistentialType)
+            thin = (
+                not opaque
+                and not type.existential
+                and (
+                    self.kind(type.instance) in ("struct", "enum")
+                    or isinstance(type.instance, TupleType | ExistentialType)
+                )
             )
             return replace(type, representation="thin" if thin else "thick")
         return self._lower_function(type, opaque) if isinstance(type, FormalFunctionType) else type
@@ -207,11 +249,15 @@ class Layout(Generics):
             return [Slot(slot.type, consuming[slot.convention]) for slot in slots]
 
         parameters = tuple(
-            replace(slot, no_derivative=formal.no_derivative) for formal in type.parameters for slot in passed(formal)
+            replace(slot, no_derivative=formal.no_derivative)
+            for formal in type.parameters
+            for slot in passed(formal)
         )
         results = tuple(map(self.result_slot, exploded(type.result)))
         thrown = type.error and abstracted(type.error)
-        error = thrown and Slot(thrown, "error_indirect" if self.is_address_only(thrown) else "error")
+        error = thrown and Slot(
+            thrown, "error_indirect" if self.is_address_only(thrown) else "error"
+        )
         pattern = tuple(GenericParameter(0, index) for index in range(len(arguments)))
         return FunctionType(
             parameters,
@@ -219,7 +265,8 @@ class Layout(Generics):
             "callee_guaranteed",
             error=error,
             differentiability=type.differentiability,
-            attributes=tuple(a for a in type.attributes if a in ("@Sendable", "@isolated(any)")) + ("@async",) * type.is_async,
+            attributes=tuple(a for a in type.attributes if a in ("@Sendable", "@isolated(any)"))
+            + ("@async",) * type.is_async,
             pattern=GenericSignature(pattern) if pattern else None,
             pattern_arguments=tuple(arguments),
         )

@@ -29,7 +29,7 @@ def memoized(method: Callable[Concatenate[_Self, _P], _R]) -> Callable[Concatena
         if key in self.answers:
             return self.answers[key]
         if self.open_questions > MAX_NESTING:
-            raise VerifyException(f"a type contains itself, or nests more than {MAX_NESTING} levels deep")
+            raise VerifyException(f"a type contains itself, or nests over {MAX_NESTING} deep")
         self.open_questions += 1
         try:
             answer = self.answers[key] = method(self, *arguments, **keywords)
