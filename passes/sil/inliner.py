@@ -1,19 +1,16 @@
 """Replaces one call by a copy of the callee's body, with its generic arguments substituted."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from uuid import NAMESPACE_OID, uuid5
+from collections.abc import Sequence
 
 from sil_dialect.typesystem.context import TypeContext
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
-from ad_dialect.support.cfg import reverse_post_order
+from passes.sil.cloner import Cloner
 from passes.sil.cursor import Cursor, erase, split_before
-from sil_dialect.attributes import TypeList
+from passes.sil.lifetimes import FrameSlots
 from sil_dialect.ops import control
 from sil_dialect.ops.calls import AbortApplyOp, ApplyOp, BeginApplyOp, Call, EndApplyOp, TryApplyOp
-from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import (
     ArgumentOp,
@@ -22,13 +19,9 @@ from sil_dialect.ops.lifetimes import (
     add_argument,
     argument_kind,
 )
-from sil_dialect.ops.memory import AllocStackOp
+from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.traits import Kind, result_kind
-from sil_dialect.types import OpenedType, SwiftType
-
-_LOWERED_PROPERTIES = frozenset({"allocated", "element", "bound"})
-"""Other properties that hold types hold formal ones."""
 
 
 def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
@@ -38,61 +31,24 @@ def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
 def can_inline(call: Call, callee: FuncOp) -> bool:
     if not isinstance(call, BeginApplyOp):
         return True
-    # Each part of a coroutine is copied once, and its stack slots would not nest with the caller's.
+    # Each part of a coroutine is copied once.
     ends = [type(use.operation) for use in call.token.uses]
     ops = [type(op) for op in callee.body.walk()]
     return (
         call.callee_type.coroutine == "yield_once"
         and len(ends) == len(set(ends))
         and ops.count(control.YieldOp) == 1
-        and AllocStackOp not in ops
     )
 
 
 class Inliner:
     def __init__(self, call: Call, callee: FuncOp, types: TypeContext, serial: int):
         """`serial` differs between the calls inlined into one function."""
-        self.call, self.callee, self.types, self.serial = call, callee, types, serial
+        self.call, self.callee, self.types = call, callee, types
         signature = callee.function_type.signature
-        self.substitution = signature.bind(call.generic_arguments) if signature else {}
-        self.values: dict[SSAValue, SSAValue] = {}
+        substitution = signature.bind(call.generic_arguments) if signature else {}
+        self.cloner = Cloner(types, substitution, serial)
         self.borrows: list[SSAValue] = []
-
-    def _type(self, type: SwiftType, lowered: bool = True) -> SwiftType:
-        if not self.substitution:
-            return type
-        return self.types.substitute(type, self.substitution, lowered=lowered)
-
-    def _property(self, name: str, value: Attribute) -> Attribute:
-        if isinstance(value, TypeList):
-            return value.map(lambda type: self._type(type, lowered=False))
-        if isinstance(value, SwiftType) and name not in ("formal_type", "original_type"):
-            return self._type(value, lowered=name in _LOWERED_PROPERTIES)
-        return value
-
-    def _rename_opened_type(self, op: Opening) -> None:
-        """Two copies of an instruction that opens an existential open different types."""
-        for opened in type_of(op.result).walk():
-            if isinstance(opened, OpenedType) and opened not in self.substitution:
-                identity = str(uuid5(NAMESPACE_OID, f"{opened.identity} {self.serial}")).upper()
-                existential = self._type(opened.existential, lowered=False)
-                self.substitution[opened] = replace(
-                    opened, identity=identity, existential=existential
-                )
-
-    def _copy(self, op: Operation, blocks: Mapping[Block, Block]) -> Operation:
-        if isinstance(op, Opening):
-            self._rename_opened_type(op)
-        copy = op.create(
-            operands=[self.values[operand] for operand in op.operands],
-            result_types=[self._type(type_of(result)) for result in op.results],
-            properties={name: self._property(name, v) for name, v in op.properties.items()},
-            attributes=op.attributes,
-            successors=[blocks[target] for target in op.successors],
-        )
-        copy.location = op.location
-        self.values.update(zip(op.results, copy.results))
-        return copy
 
     def _pass_arguments(self, entry: Block) -> None:
         for parameter, value in zip(entry.args, self.call.arguments):
@@ -102,21 +58,11 @@ class Inliner:
             if argument_kind(parameter) is Kind.GUARANTEED and not is_borrowed:
                 value = Cursor(self.call).value(BeginBorrowOp(value))
                 self.borrows.append(value)
-            self.values[parameter] = value
+            self.cloner.values[parameter] = value
 
     def _copy_body(self) -> list[Block]:
-        order = reverse_post_order(self.callee.body)
-        self._pass_arguments(order[0])
-        blocks = {block: Block() for block in order}
-        for block, copy in blocks.items():
-            for argument in block.args if block is not order[0] else ():
-                self.values[argument] = copy.insert_arg(
-                    self._type(type_of(argument)), argument.index
-                )
-            for op in block.ops:
-                if block is not order[0] or not isinstance(op, ArgumentOp):
-                    copy.add_op(self._copy(op, blocks))
-        return list(blocks.values())
+        self._pass_arguments(self.callee.body.blocks[0])
+        return self.cloner.blocks(self.callee.body)
 
     def _jump(self, block: Block, target: Block, values: Sequence[SSAValue] = ()) -> None:
         block.add_op(control.BrOp(values, successors=[target], location=self.call.location))
@@ -157,6 +103,19 @@ class Inliner:
             Cursor(self.call).add(EndBorrowOp(borrow))
         rewriter.replace(self.call, [], [result])
 
+    def _hoist_stack_slots(self, body: Sequence[Block]) -> None:
+        """Those of a coroutine would not nest with the caller's."""
+        slots = [op for block in body for op in block.ops if isinstance(op, AllocStackOp)]
+        caller = self.call.parent_op()
+        assert isinstance(caller, FuncOp)
+        frame = FrameSlots(caller)
+        for slot in (slot for slot in slots if not slot.type_operands):
+            for user in [use.operation for use in slot.result.uses]:
+                if isinstance(user, DeallocStackOp):
+                    erase(user)
+            slot.result.replace_all_uses_with(frame.allocate(slot.allocated))
+            erase(slot)
+
     def _resume_coroutine(
         self, call: BeginApplyOp, suspend: control.YieldOp, rewriter: PatternRewriter
     ) -> tuple[Block | None, Block | None]:
@@ -181,6 +140,7 @@ class Inliner:
         suspend = next((op for op in exits if isinstance(op, control.YieldOp)), None)
         normal, abnormal = call.successors if isinstance(call, TryApplyOp) else (None, None)
         if isinstance(call, BeginApplyOp) and suspend:
+            self._hoist_stack_slots(body)
             normal, abnormal = self._resume_coroutine(call, suspend, rewriter)
         head, tail = self._cut(call, rewriter)
         assert head.parent is not None

@@ -108,8 +108,8 @@ class _Verifier:
         if passed in (Kind.NONE, declared) or self.types.is_trivial(type_of(argument)):
             return
         if (passed, declared) != (Kind.UNOWNED, Kind.NONE):
-            problem = f"block argument {argument.index} is {declared.value}, but gets a value that is {passed.value}"
-            raise compile_error(source, problem)
+            problem = f"is {declared.value}, but gets a value that is {passed.value}"
+            raise compile_error(source, f"block argument {argument.index} {problem}")
 
     # Lifetimes
 

@@ -1,0 +1,1 @@
+"""Swift's differentiation transform: from ownership SIL to ownership SIL, generics intact."""

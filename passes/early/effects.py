@@ -1,0 +1,255 @@
+"""
+What a call may do that its type does not show. A derivative in Swift's convention knows only of
+parameters and results, so a varied value must not get into a global, an object or a capture, nor be
+read as bits.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.index import is_standard
+from xdsl.ir import BlockArgument, Operation, SSAValue
+
+from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.symbol import Kind, try_demangle
+from sil_dialect.ops import aggregates, calls, casts, lifetimes, memory
+from sil_dialect.ops.existentials import ProjectExistentialBoxOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import FuncOp, MethodEntryOp
+from sil_dialect.types import (
+    AddressType,
+    BoxType,
+    BuiltinType,
+    MetatypeType,
+    NominalType,
+    SwiftType,
+)
+
+_READS_BITS = frozenset(
+    {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}
+)
+ALLOCATE_ARRAY = "$ss27_allocateUninitializedArrayySayxG_BptBwlF"
+
+
+def callee_name(call: Operation | object) -> str | None:
+    """The symbol that a direct call names."""
+    reference = call.callee.owner if isinstance(call, calls.Call) else None
+    return reference.callee.string_value() if isinstance(reference, FunctionRefOp) else None
+
+
+def written_by(op: Operation) -> list[SSAValue]:
+    if isinstance(op, memory.Storing | memory.Copying | memory.TupleAddrConstructorOp):
+        return [op.destination]
+    if isinstance(op, calls.Call):
+        slots = zip(op.arguments, op.passed_slots(op.callee_type))
+        return [value for value, slot in slots if slot.is_inout or slot.convention == "out"]
+    return [op.destination] if isinstance(op, casts.AddressCast) else []
+
+
+def root_of(address: SSAValue) -> SSAValue:
+    """Where an address comes from: a slot, an argument, an object, a pointer..."""
+    while isinstance(op := address.owner, Operation) and op.operands:
+        if isinstance(op, calls.BeginApplyOp):
+            if not (inouts := written_by(op)):
+                break
+            address = inouts[-1]
+        elif isinstance(op, memory.StoreBorrowOp):
+            address = op.destination
+        elif isinstance(op.operands[0].type, AddressType | BoxType) and not isinstance(
+            op, memory.LoadOp | memory.LoadBorrowOp
+        ):
+            address = op.operands[0]
+        else:
+            break
+    return address
+
+
+def array_literal_of(root: SSAValue) -> calls.ApplyOp | None:
+    """The allocation of the array literal whose elements are at this address."""
+    if not isinstance(root.owner, casts.PointerToAddressOp | aggregates.RefTailAddrOp):
+        return None
+    while isinstance(op := root.owner, Operation) and op.operands:
+        if isinstance(op, calls.ApplyOp):
+            return op if callee_name(op) == ALLOCATE_ARRAY else None
+        root = op.operands[0]
+    return None
+
+
+def is_shared(root: SSAValue) -> bool:
+    """Whether the memory outlives the function other than as one of its results."""
+    if isinstance(root, BlockArgument):
+        return isinstance(root.type, BoxType)
+    local = memory.AllocStackOp | memory.AllocBoxOp | ProjectExistentialBoxOp
+    return not isinstance(root.owner, local) and not array_literal_of(root)
+
+
+class _Summary(NamedTuple):
+    problem: tuple[Operation, str] | None
+    callees: list[FuncOp]
+
+
+class Effects:
+    def __init__(
+        self,
+        types: TypeContext,
+        functions: Mapping[str, FuncOp],
+        methods: Mapping[str, Sequence[MethodEntryOp]],
+    ):
+        self._types, self._functions, self._methods = types, functions, methods
+        self._carries: dict[SwiftType, bool] = {}
+        self._harmless: set[FuncOp] = set()
+
+    def carries(self, type: SwiftType) -> bool:
+        """Whether a value of the type can depend on a real number smoothly. An integer cannot."""
+        if type not in self._carries:
+            self._carries[type] = True  # For a type that contains itself.
+            self._carries[type] = self._may_hold_numbers(type)
+        return self._carries[type]
+
+    def _may_hold_numbers(self, type: SwiftType) -> bool:
+        match type:
+            case AddressType() | BoxType():
+                return self.carries(type.children[0])
+            case MetatypeType():
+                return False
+            case FunctionType():
+                return type.is_thick
+            case BuiltinType():
+                return not type.identifier.startswith(("Int", "Word", "SILToken"))
+            case NominalType() if type.substitutions and is_standard(type.path.split(".")[0]):
+                return any(map(self.carries, type.substitutions.values()))
+            case _:
+                parts = self._types.parts(type)
+                return parts is None or any(map(self.carries, parts))
+
+    def _table_entries(self, op: Operation) -> Iterator[FuncOp]:
+        if isinstance(op, calls.MethodLookup | calls.WitnessMethodOp):
+            for entry in self._methods.get(op.member.identifier, ()):
+                same = (entry.member.accessor, entry.member.derivative) == (
+                    op.member.accessor,
+                    op.member.derivative,
+                )
+                if same and entry.function and entry.function.string_value() in self._functions:
+                    yield self._functions[entry.function.string_value()]
+
+    def referenced_by(self, op: Operation) -> Iterator[FuncOp]:
+        """The functions that the op's result may be."""
+        if isinstance(op, FunctionRefOp) and op.callee.string_value() in self._functions:
+            yield self._functions[op.callee.string_value()]
+        yield from self._table_entries(op)
+
+    @cached_property
+    def _closures(self) -> list[FuncOp]:
+        """All that an unknown function value may be."""
+        ops = (op for function in list(self._functions.values()) for op in function.body.walk())
+        made = (
+            op for op in ops if isinstance(op, calls.PartialApplyOp | casts.ThinToThickFunctionOp)
+        )
+        owners = (op.operands[0].owner for op in made)
+        return [f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)]
+
+    def _candidates(self, value: SSAValue) -> list[FuncOp]:
+        through = (casts.FunctionConversion, lifetimes.Identity, calls.PartialApplyOp)
+        found: list[FuncOp] = []
+        while isinstance(value.owner, through):
+            for captured in value.owner.operands[1:]:
+                found += self._closures if isinstance(captured.type, FunctionType) else ()
+            value = value.owner.operands[0]
+        # The derivative of a bundle's function was made, or refused, with the bundle.
+        if isinstance(value.type, FunctionType) and value.type.differentiability:
+            return []
+        if isinstance(value.owner, FunctionRefOp | calls.MethodLookup | calls.WitnessMethodOp):
+            return [*found, *self.referenced_by(value.owner)]
+        return self._closures
+
+    def _callees(self, call: calls.Call) -> list[FuncOp]:
+        functions = [call.callee]
+        name = callee_name(call)
+        if name and name in self._functions and self._functions[name].is_declaration:
+            # A function of the library calls what it is passed.
+            passed = (value for value in call.arguments if isinstance(value.type, FunctionType))
+            functions += passed
+        return [callee for value in functions for callee in self._candidates(value)]
+
+    def _own_problem(self, op: Operation) -> str | None:
+        if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
+            source = type_of(op.operand)
+            if self._types.is_trivial(source) and self.carries(source):
+                return "it is read as bits here"
+        symbol = try_demangle(callee_name(op) or "")
+        if symbol and symbol.module == "Swift":
+            if symbol.base_name in _READS_BITS:
+                return "it is read as bits here"
+            if (
+                symbol.context
+                and symbol.context[0].startswith("UnsafeMutable")
+                and symbol.kind is Kind.FUNCTION
+            ):
+                return "it is written through a pointer here"
+        return None
+
+    def _stores_outside(self, op: Operation, function: FuncOp) -> bool:
+        symbol = try_demangle(function.sym_name.data)
+        for address in written_by(op) if not isinstance(op, calls.PartialApplyOp) else ():
+            root = root_of(address)
+            if not self.carries(type_of(address)):
+                continue
+            if isinstance(root, BlockArgument) and root.block is function.body.first_block:
+                slot = function.function_type.argument_slots[root.index]
+                # A local function that is called directly shows its captures as `inout`.
+                if slot.convention == "inout_aliasable" and function in self._closures:
+                    return True
+            initializes = symbol is not None and symbol.kind is Kind.NONALLOCATING_INIT
+            if is_shared(root) and not (initializes and _is_field_of_self(root)):
+                return True
+        return False
+
+    def _summarize(self, function: FuncOp) -> _Summary:
+        callees: list[FuncOp] = []
+        for op in function.body.walk():
+            if problem := self._own_problem(op):
+                return _Summary((op, problem), [])
+            if self._stores_outside(op, function):
+                return _Summary((op, "it may be kept in a global, an object or a capture here"), [])
+            if isinstance(op, calls.Call) and not isinstance(op, calls.PartialApplyOp):
+                if any(self.carries(type_of(value)) for value in op.operands):
+                    callees += self._callees(op)
+        return _Summary(None, callees)
+
+    def problem_with(self, op: Operation) -> tuple[Operation, str] | None:
+        """Where and how a varied operand of this op could go where no derivative follows."""
+        if problem := self._own_problem(op):
+            return op, problem
+        if not isinstance(op, calls.Call) or isinstance(op, calls.PartialApplyOp):
+            return None
+        pending = list(dict.fromkeys(self._callees(op)))
+        seen = set(pending)
+        for function in pending:
+            if function not in self._harmless:
+                summary = self._summarize(function)
+                if summary.problem:
+                    return summary.problem
+                pending += (fresh := [f for f in dict.fromkeys(summary.callees) if f not in seen])
+                seen.update(fresh)
+        self._harmless |= seen
+        return None
+
+
+def _is_field_of_self(root: SSAValue) -> bool:
+    """Of an initializer's `self`, which is its result."""
+    if not isinstance(root.owner, aggregates.RefElementAddrOp):
+        return False
+    while (
+        isinstance(op := root.owner, Operation)
+        and op.operands
+        and not isinstance(op, memory.AllocBoxOp)
+    ):
+        root = op.operands[0]
+        if isinstance(root.owner, aggregates.RefElementAddrOp | calls.Call):
+            return False
+    if isinstance(root, BlockArgument):
+        return root is root.block.args[-1]
+    return isinstance(root.owner, memory.AllocBoxOp)

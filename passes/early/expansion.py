@@ -1,0 +1,186 @@
+"""
+Restates, in the copy of a function that becomes its derivative, what has no linear steps of its
+own: coroutines, array literals and arguments of `cond_br`.
+"""
+
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+    op_type_rewrite_pattern,
+)
+
+from ad_dialect.support.cfg import sort_blocks
+from passes.early.builder import Builder
+from passes.early.effects import ALLOCATE_ARRAY, callee_name
+from passes.early.session import Session
+from passes.sil.definite_init import resolve_initialization
+from passes.sil.inliner import Inliner, can_inline
+from passes.sil.lifetimes import FrameSlots
+from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops import aggregates, casts, lifetimes, memory
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp
+from sil_dialect.ops.control import BrOp, CondBrOp
+from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import INT, SELF, GenericSignature, MetatypeType, SwiftType, array
+
+_MAX_COROUTINES = 10_000
+_ARRAY = array(SELF)
+
+
+def _array_method(*parameters: Slot, result: Slot | None = None) -> FunctionType:
+    return FunctionType(
+        parameters, (result,) if result else (), "method", signature=GenericSignature((SELF,))
+    )
+
+
+_GET = "$sSayxSicig", _array_method(Slot(INT), Slot(_ARRAY, "guaranteed"), result=Slot(SELF, "out"))
+_SET = "$sSayxSicis", _array_method(Slot(SELF, "in"), Slot(INT), Slot(_ARRAY, "inout"))
+_APPEND = "$sSa6appendyyxnF", _array_method(Slot(SELF, "in"), Slot(_ARRAY, "inout"))
+_EMPTY = (
+    "$sS2ayxGycfC",
+    _array_method(Slot(MetatypeType(_ARRAY, "thin")), result=Slot(_ARRAY, "owned")),
+)
+
+
+class _Expansion(RewritePattern):
+    def __init__(self, session: Session, function: FuncOp):
+        self.session, self.types, self.function = session, session.types, function
+
+    def has_tangent(self, type: SwiftType) -> bool:
+        return self.types.conforms(type, "Differentiable", self.function.function_type.signature)
+
+    def callee(self, b: Builder, method: tuple[str, FunctionType]) -> SSAValue:
+        return b.reference(self.session.library_function(*method))
+
+
+class _InlineCoroutine(_Expansion):
+    count = 0
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BeginApplyOp, rewriter: PatternRewriter) -> None:
+        callee = self.session.functions.get(callee_name(op) or "")
+        if callee is None or callee.is_declaration or not callee.has_ownership:
+            return
+        resolve_initialization(callee)
+        if self.count < _MAX_COROUTINES and can_inline(op, callee):
+            self.count += 1
+            Inliner(op, callee, self.types, self.count).run(rewriter)
+
+
+class _GetAndSetElement(_Expansion):
+    """Access to an array element in place becomes a get, and a set where the access ends."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BeginApplyOp, rewriter: PatternRewriter) -> None:
+        if callee_name(op) != "$sSayxSiciM" or not self.has_tangent(op.generic_arguments[0]):
+            return
+        (index, base), generics = op.arguments, op.generic_arguments
+        element = FrameSlots(self.function).allocate(generics[0])
+        b = Builder(op, self.types)
+        b.invoke(self.callee(b, _GET), [index, base], [element], generics)
+        for end in [use.operation for use in op.token.uses]:
+            b = Builder(end, self.types)
+            b.call(self.callee(b, _SET), [element, index, base], generics)
+            rewriter.replace(end, [], [b.pack([])] if isinstance(end, EndApplyOp) else [])
+        rewriter.replace(op, [], [element, None])
+
+
+class _AppendElements(_Expansion):
+    """The elements of an array literal are made in stack slots, and then appended."""
+
+    _PLUMBING = (
+        aggregates.DestructureTupleOp,
+        aggregates.StructExtractOp,
+        aggregates.RefTailAddrOp,
+        casts.PointerToAddressOp,
+        casts.UncheckedRefCastOp,
+        lifetimes.BeginBorrowOp,
+        lifetimes.EndBorrowOp,
+        lifetimes.MarkDependenceOp,
+        memory.IndexAddrOp,
+    )
+
+    def _plumbing(self, allocation: ApplyOp) -> list[Operation]:
+        found: list[Operation] = [allocation]
+        for op in found:
+            users = (use.operation for result in op.results for use in result.uses if not use.index)
+            found += [user for user in users if isinstance(user, self._PLUMBING)]
+        return found
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: ApplyOp, rewriter: PatternRewriter) -> None:
+        if callee_name(op) != ALLOCATE_ARRAY or not self.has_tangent(op.generic_arguments[0]):
+            return
+        if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp):
+            return
+        generics, plumbing, frame = (
+            op.generic_arguments,
+            self._plumbing(op),
+            FrameSlots(self.function),
+        )
+        slots = [frame.allocate(generics[0]) for _ in range(count.value.data)]
+        own = set(plumbing)
+        for part in plumbing:
+            index = part.index.owner if isinstance(part, memory.IndexAddrOp) else None
+            for use in [use for result in part.results for use in result.uses]:
+                user = use.operation
+                if user in own:
+                    continue
+                name = readable_name(callee_name(user) or "")
+                if name == "_finalizeUninitializedArray(_:)":
+                    rewriter.replace(
+                        user, [], [self._build(Builder(user, self.types), slots, generics)]
+                    )
+                elif name == "_deallocateUninitializedArray(_:)":
+                    rewriter.replace(user, [], [Builder(user, self.types).pack([])])
+                else:
+                    position = index.value.data if isinstance(index, IntegerLiteralOp) else 0
+                    user.operands[use.index] = slots[position]
+        for part in reversed(plumbing):
+            rewriter.erase(part, safe_erase=False)
+
+    def _build(
+        self, b: Builder, slots: list[SSAValue], generics: tuple[SwiftType, ...]
+    ) -> SSAValue:
+        type = array(generics[0])
+        result = b.allocate(type)
+        metatype = b.value(MetatypeOp(type=MetatypeType(type, "thin")))
+        b.invoke(self.callee(b, _EMPTY), [metatype], [result], generics)
+        for slot in slots:
+            b.call(self.callee(b, _APPEND), [slot, result], generics)
+        value = b.load(result, "take")
+        b.deallocate([result])
+        return value
+
+
+class _PassArgumentsByBranch(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: CondBrOp, rewriter: PatternRewriter) -> None:
+        if len(op.operands) > 1 and (region := op.parent_region()):
+            edges = zip((op.true_arguments, op.false_arguments), op.successors)
+            sides = [
+                Block([BrOp(values, successors=[to], location=op.location)]) for values, to in edges
+            ]
+            region.add_block(sides)
+            rewriter.replace(
+                op, CondBrOp(op.condition, (), (), successors=sides, location=op.location)
+            )
+
+
+def _is_expanded(op: Operation) -> bool:
+    has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
+    return has_arguments or isinstance(op, BeginApplyOp) or callee_name(op) == ALLOCATE_ARRAY
+
+
+def expand(session: Session, function: FuncOp) -> None:
+    if any(map(_is_expanded, function.body.walk())):
+        kinds = (_InlineCoroutine, _GetAndSetElement, _AppendElements)
+        patterns = [*(kind(session, function) for kind in kinds), _PassArgumentsByBranch()]
+        applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
+        PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)
+        sort_blocks(function.body)

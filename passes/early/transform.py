@@ -1,0 +1,220 @@
+"""Fills differentiability witnesses, and the derivatives and transposes of function bundles."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sil_dialect.typesystem.derivatives import derivative_type_at
+from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
+
+from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.functions import (
+    DifferentiabilityWitnessFunctionOp,
+    DifferentiableFunctionOp,
+    LinearFunctionOp,
+)
+from ad_dialect.support.diagnostics import combined, not_differentiable
+from passes.early.builder import Builder, Frame, function_type
+from passes.early.derivatives import derive
+from passes.early.folding import fold_extracts_in
+from passes.early.references import References
+from passes.early.session import Request, Session
+from passes.early.steps import PARTS, Config, Part
+from passes.early.transposes import derive_from_other, transpose_of
+from passes.early.witnesses import config_of, derivative_function_type, witness_for
+from passes.sil.definite_init import resolve_initialization
+from sil_dialect.function_types import Slot
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.control import CondFailOp
+from sil_dialect.ops.literals import IntegerLiteralOp
+from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.types import INT1, VOID, MetatypeType
+
+
+@dataclass
+class CompleteBundle(RewritePattern):
+    """Gives a `differentiable_function` its derivatives, or a `linear_function` its transpose."""
+
+    session: Session
+    function: FuncOp
+    request: Request
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: DifferentiableFunctionOp | LinearFunctionOp, rewriter: PatternRewriter
+    ) -> None:
+        if len(op.operands) > 1:
+            return
+        b, parameters = Builder(op, self.session.types), op.parameter_indices.data
+        if isinstance(op, LinearFunctionOp):
+            request = Request(op.location, "when making this function linear", self.request)
+            type = derivative_type_at(op, function_type(op.original), "transpose", parameters, (0,))
+            parts = [transpose_of(self.session, b, op.original, parameters, type, request)]
+        else:
+            request = Request(op.location, "when making this function differentiable", self.request)
+            config = Config(parameters, op.result_indices.data)
+            references = References(self.session, self.function)
+            parts = [references.exact(b, op.original, config, part, request) for part in PARTS]
+        op.operands = [op.original, *parts]
+        rewriter.notify_op_modified(op)
+
+
+class _Transform:
+    def __init__(self, module: ModuleOp, fold_extracts: bool):
+        self.session = Session(module)
+        self.fold_extracts = fold_extracts
+        self._done: set[FuncOp | DifferentiabilityWitnessOp] = set()
+
+    def run(self) -> None:
+        session = self.session
+        try:
+            while session.unfilled or session.unvisited:
+                entity, request = (session.unfilled or session.unvisited).popleft()
+                if entity not in self._done:
+                    self._done.add(entity)
+                    self._fill(entity, request) if isinstance(
+                        entity, DifferentiabilityWitnessOp
+                    ) else self._visit(entity, request)
+            if session.errors:
+                raise combined(session.errors)
+        except BaseException:
+            session.roll_back()
+            raise
+
+    def _visit(self, function: FuncOp, request: Request) -> None:
+        session, ops = self.session, list(function.body.walk())
+        bundles = [op for op in ops if isinstance(op, DifferentiableFunctionOp | LinearFunctionOp)]
+        if incomplete := [op for op in bundles if len(op.operands) == 1]:
+            resolve_initialization(function)
+            session.will_change(function)
+            pattern = CompleteBundle(session, function, request)
+            for op in incomplete:
+                try:
+                    if not function.has_ownership:
+                        raise request.error(op, "bundles are completed only in [ossa] functions")
+                    pattern.match_and_rewrite(op, PatternRewriter(op))
+                except NotDifferentiableError as error:
+                    session.errors.append(error)
+            if self.fold_extracts and not session.errors:
+                fold_extracts_in(function, session.types)
+        for op in ops:
+            session.unvisited += [
+                (f, request) for f in session.effects.referenced_by(op) if f not in self._done
+            ]
+            if isinstance(op, DifferentiabilityWitnessFunctionOp):
+                config = Config(op.parameter_indices.data, op.result_indices.data)
+                known = session.witnesses[op.original.string_value()]
+                session.unfilled += [(w, request) for w in known if config_of(w) == config]
+
+    def _fill(self, witness: DifferentiabilityWitnessOp, request: Request) -> None:
+        session, name = self.session, witness.original.string_value()
+        if witness.is_declaration:
+            return
+        original = session.functions[name]
+        request = Request(
+            original.location, f"when differentiating '{readable_name(name)}'", request
+        )
+        given = {
+            part: ref.string_value() for part, ref in zip(PARTS, (witness.jvp, witness.vjp)) if ref
+        }
+        registered = [session.functions[symbol] for symbol in given.values()]
+        session.unvisited += [(function, request) for function in registered]
+        count = len(session.errors)
+        for part in (part for part in PARTS if part not in given and len(session.errors) == count):
+            try:
+                function = self._create(witness, original, part, request)
+                if registered:
+                    self._transpose(witness, function, registered[0], part, request)
+                elif original.is_declaration:
+                    raise request.error(
+                        witness, f"'{readable_name(name)}' has no body to differentiate"
+                    )
+                else:
+                    derive(session, witness, function, part, request)
+            except NotDifferentiableError as error:
+                session.errors.append(error)
+
+    def _create(
+        self, witness: DifferentiabilityWitnessOp, original: FuncOp, part: Part, request: Request
+    ) -> FuncOp:
+        session, linkage = self.session, witness.linkage.data
+        indices = original.function_type, *config_of(witness), witness.signature
+        name = session.mangler.derivative(part, original.sym_name.data, *indices)
+        is_serialized = "serialized" in original.flags and witness not in session.created
+        flags = ["serialized"] * is_serialized + ["ossa"]
+        type = derivative_function_type(session, witness, part, request)
+        function = session.create(name, type, linkage, flags, original.location)
+        session.set_property(witness, part, SymbolRefAttr(function.sym_name))
+        return function
+
+    def _transpose(
+        self,
+        witness: DifferentiabilityWitnessOp,
+        function: FuncOp,
+        other: FuncOp,
+        part: Part,
+        request: Request,
+    ) -> None:
+        """The body would not do: the registered derivative may mean something else."""
+        session, name = self.session, witness.original.string_value()
+        type = session.functions[name].function_type
+        try:
+            derive_from_other(session, function, other, type, config_of(witness), part, request)
+        except NotDifferentiableError:
+            if part == "vjp":
+                raise
+            for block in list(function.region.blocks):
+                function.region.detach_block(block).drop_all_references()
+            b = Frame(function, session.types).entry
+            message = f"'{readable_name(name)}' has no JVP: its pullback is not known to be linear"
+            b.add(
+                CondFailOp(
+                    b.value(IntegerLiteralOp(type=INT1, value=IntAttr(-1))),
+                    message=StringAttr(message),
+                )
+            )
+
+
+def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
+    """All errors are raised as one, and then the module is as it was."""
+    transform = _Transform(module, fold_extracts)
+    session, root = transform.session, Request(module.location, "")
+    session.unfilled += [(w, root) for witnesses in session.witnesses.values() for w in witnesses]
+    session.unvisited += [(function, root) for function in session.functions.values()]
+    transform.run()
+
+
+def differentiate_entry(module: ModuleOp, symbol: str, parameters: Iterable[int] | None) -> None:
+    """
+    Does only what one function reaches. With `parameters`, which count those that are not
+    metatypes, the function gets a witness for them and all results that have a tangent.
+    """
+    transform = _Transform(module, fold_extracts=True)
+    session, root = transform.session, Request(module.location, "")
+    function = session.functions[symbol]
+    session.unvisited.append((function, root))
+    if parameters is not None:
+        witness_for(
+            session, function, _entry_config(session, function, list(parameters)), function, root
+        )
+    transform.run()
+
+
+def _entry_config(session: Session, function: FuncOp, chosen: Sequence[int]) -> Config:
+    type = session.types.body_type(function.function_type)
+
+    def has_tangent(slot: Slot) -> bool:
+        return session.types.tangent_type(slot.type) not in (None, VOID)
+
+    passed = [
+        i for i, slot in enumerate(type.parameters) if not isinstance(slot.type, MetatypeType)
+    ]
+    parameters = {passed[index] for index in chosen}
+    parameters |= {
+        i for i, slot in enumerate(type.parameters) if slot.is_inout and has_tangent(slot)
+    }
+    results = tuple(i for i, slot in enumerate(type.semantic_results) if has_tangent(slot))
+    if not results:
+        problem = f"'{readable_name(function.sym_name.data)}' has no result that is Differentiable"
+        raise not_differentiable(function, problem)
+    return Config(tuple(sorted(parameters)), results)
