@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 
-from xdsl.dialects import memref
+from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     BFloat16Type,
@@ -92,7 +92,7 @@ def allocate_like(emit: Emitter, buffer: SSAValue, tape: SSAValue | None) -> SSA
         metadata = emit.insert(memref.ExtractStridedMetaDataOp(buffer))
         span = emit(metadata.offset) + 1
         for size, stride in zip(sizes, metadata.strides):
-            span = span + emit(size) * stride
+            span = span + (emit(size) * stride).apply(arith.MaxSIOp, 0)
         flat = MemRefType(type.element_type, [DYNAMIC_INDEX], memory_space=type.memory_space)
         base = emit.value(memref.AllocOp([span.value], [], flat))
 

@@ -115,13 +115,18 @@ def _replace_unless(
     return result
 
 
+def _is_unique(c: Context, array: Value) -> SSAValue:
+    """The mark tells the optimizer that it may ask, and copy, earlier."""
+    test = c.b.insert(rt.IsUniqueOp(array.ssa))
+    test.attributes["copy_on_write"] = UnitAttr()
+    return test.result
+
+
 def make_unique(c: Context, place: Place) -> Value:
     """Copy on write: afterwards nothing else refers to the array in `place`."""
     array = place.load()
-    is_unique = c.b.insert(rt.IsUniqueOp(array.ssa))
-    is_unique.attributes["copy_on_write"] = UnitAttr()
     return _replace_unless(
-        c, place, array, is_unique.result, lambda emit: emit.value(rt.LengthOp(array.ssa))
+        c, place, array, _is_unique(c, array), lambda emit: emit.value(rt.LengthOp(array.ssa))
     )
 
 
@@ -129,7 +134,7 @@ def reserve(c: Context, place: Place, count: Number) -> Value:
     """As `make_unique`, with room for `count` elements, which is at least the length."""
     array, needed = place.load(), c(count).value
     has_room = c(needed) * array.type.arguments[0].stride <= c(rt.SizeOp(array.ssa))
-    is_fit = has_room & c(rt.IsUniqueOp(array.ssa))
+    is_fit = has_room & _is_unique(c, array)
 
     def capacity(emit: Emitter) -> SSAValue:
         doubled = emit(rt.LengthOp(array.ssa)) * 2

@@ -6,7 +6,7 @@ from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context, Lend
 from lowering.swift.library import buffers
 from lowering.swift.library.hashing import add, empty_table, find, remove
-from lowering.swift.library.indexed import Indexed, array_view, cursor, each, indexed, view_of
+from lowering.swift.library.indexed import Indexed, array_view, each, indexed, view_of
 from lowering.swift.library.operators import equal
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
@@ -55,18 +55,6 @@ def values_only(types: Types, key: Type, value: Type) -> Mapping[str, Type]:
 @view_of("Set", "Dictionary.Keys", "Dictionary.Values")
 def first_array(c: Context, table: Value) -> Indexed:
     return array_view(c, table[0])
-
-
-def _iterator(name: str) -> None:
-    @representation(f"{name}.Iterator")
-    def describe(types: Types, *arguments: Type) -> Mapping[str, Type]:
-        outer, _, inner = name.partition(".")
-        sequence = types.named(outer, *arguments)
-        return cursor(types, sequence.member(inner) if inner else sequence)
-
-
-for _name in (*TABLES, "Dictionary.Keys", "Dictionary.Values"):
-    _iterator(_name)
 
 
 @function("keys", on="Dictionary")

@@ -51,6 +51,7 @@ def indexing_iterator(types: Types, collection: Type) -> Mapping[str, Type]:
     if collection.name == "ClosedRange":
         return {"start": collection.arguments[0], "position": types.int, "count": types.int}
     index = collection.arguments[0] if collection.name == "Range" else types.int
+    index = collection.member("Index") if collection.is_users else index
     return {"elements": collection, "position": index, "end": index}
 
 

@@ -240,7 +240,7 @@ def _with_iterator(fields: Fields) -> Fields:
     return {**fields, "base": fields["base"].member("Iterator")}
 
 
-for _name in ("ReversedCollection", "PrefixSequence", "FlattenSequence", "PartialRangeFrom"):
+for _name in ("PrefixSequence", "PartialRangeFrom"):
     _iterator(_name)
 _iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
 _iterator("LazyMapSequence", lambda *arguments: _with_iterator(lazy_map(*arguments)))
