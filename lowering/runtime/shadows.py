@@ -82,7 +82,5 @@ def _free_held(b: Builder, _: SSAValue) -> None:
 
 @routine(ptr, attributes=("noinline",))
 def hold(b: Builder, tape: SSAValue) -> None:
-    tapes.stop_holding.run(b, tape)
-    b.set(tape, Tape.NEXT_HOLDER, b.get(b.context, Context.HOLDERS))
-    b.set(b.context, Context.HOLDERS, tape)
+    tapes.start_holding(b, tape)
     tapes.own(b, tape, _free_held, 0)

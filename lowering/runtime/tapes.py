@@ -116,6 +116,23 @@ def stop_holding(b: Builder, tape: SSAValue) -> None:
             b.set(other, Tape.NEXT_HOLDER, rest)
 
 
+def start_holding(b: Builder, tape: SSAValue) -> None:
+    stop_holding.run(b, tape)
+    b.set(tape, Tape.NEXT_HOLDER, b.get(b.context, Context.HOLDERS))
+    b.set(b.context, Context.HOLDERS, tape)
+
+
+@routine(ptr, ptr, attributes=("noinline",))
+def adopt(b: Builder, owner: SSAValue, tape: SSAValue) -> None:
+    """The owner takes over the tape's hold, or else each would wait for the other to be freed."""
+    own(b, owner, free_owned, tape)
+    with b.chain(b.get(b.context, Context.HOLDERS), lambda x: b.get(x, Tape.NEXT_HOLDER)) as holder:
+        with b.when(b.compare("eq", holder, tape)):
+            stop_holding.run(b, tape)
+            start_holding(b, owner)
+            b.ret()
+
+
 @routine(ptr, attributes=("noinline",))
 def free(b: Builder, tape: SSAValue) -> None:
     """While another tape holds, that one takes this one over. Null is ignored."""

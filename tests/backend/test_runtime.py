@@ -180,6 +180,21 @@ func.func @nested(%x: f64) -> (f64, f64) { $
   rt.release %object
   return %first, %second : f64, f64
 }
+func.func @adopted(%x: f64) -> f64 { $
+  %outer = ad.tape
+  %inner = ad.tape
+  rt.hold %inner
+  ad.own %outer, %inner : !ad.tape
+  %object = rt.alloc %i8
+  rt.store %x, %object[%i0] : f64
+  rt.release %object
+  %other = rt.alloc %i8
+  rt.store %zero, %other[%i0] : f64
+  rt.release %other
+  %held = rt.load %object[%i0] : f64
+  ad.free_tape %outer
+  return %held : f64
+}
 func.func @outlived(%x: f64) -> f64 { $
   %tape = ad.tape
   %first = rt.alloc %i8
@@ -342,6 +357,7 @@ def test_a_cell_holds_any_value(f):
 def test_shadows(f):
     assert f.shadows(3.0) == (0.0, 3.0, 3.0, 0.0)
     assert f.nested(3.0) == (3.0, 0.0)
+    assert f.adopted(3.0) == 3.0
     assert f.outlived(3.0) == 0.0
 
 

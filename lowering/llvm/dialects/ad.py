@@ -59,7 +59,7 @@ def own(c: Conversion, op: tape.OwnOp) -> None:
     if isinstance(op.resource.type, MemRefType):
         tapes.own(c.b, c[op.tape], pool.free, c.view(op.resource).block)
     else:
-        tapes.own(c.b, c[op.tape], tapes.free_owned, c[op.resource])
+        tapes.adopt.run(c.b, c[op.tape], c[op.resource])
 
 
 @lowers(tape.ReserveOp)
