@@ -23,7 +23,7 @@ class State(NamedTuple):
         return self.full & self.empty
 
     def after(self, access: Access) -> "State":
-        if access.effect is Effect.READ:
+        if access.effect in (Effect.READ, Effect.RELEASE):  # A copy of `self` may live on.
             return self
         if access.effect in FILLING:
             return State(self.full | access.mask, self.empty & ~access.mask)
