@@ -1,9 +1,8 @@
 """Fills differentiability witnesses, and the derivatives and transposes of function bundles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sil_dialect.typesystem.derivatives import derivative_type_at
 from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
@@ -29,6 +28,7 @@ from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import INT1, VOID, MetatypeType
+from sil_dialect.typesystem.derivatives import derivative_type_at
 
 
 @dataclass
@@ -184,37 +184,38 @@ def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
     transform.run()
 
 
-def differentiate_entry(module: ModuleOp, symbol: str, parameters: Iterable[int] | None) -> None:
+def differentiate_entry(module: ModuleOp, symbol: str, arguments: Sequence[int] | None) -> None:
     """
-    Does only what one function reaches. With `parameters`, which count those that are not
-    metatypes, the function gets a witness for them and all results that have a tangent.
+    Does only what one function reaches. Unless `arguments` is empty, the function gets a witness
+    for them. They count the parameters that are not metatypes; None is all that have a tangent.
     """
     transform = _Transform(module, fold_extracts=True)
     session, root = transform.session, Request(module.location, "")
     function = session.functions[symbol]
     session.unvisited.append((function, root))
-    if parameters is not None:
-        witness_for(
-            session, function, _entry_config(session, function, list(parameters)), function, root
-        )
+    if arguments is None or arguments:
+        witness_for(session, function, _entry_config(session, function, arguments), function, root)
     transform.run()
 
 
-def _entry_config(session: Session, function: FuncOp, chosen: Sequence[int]) -> Config:
-    type = session.types.body_type(function.function_type)
+def _entry_config(session: Session, function: FuncOp, arguments: Sequence[int] | None) -> Config:
+    type, name = session.types.body_type(function.function_type), function.sym_name.data
 
     def has_tangent(slot: Slot) -> bool:
         return session.types.tangent_type(slot.type) not in (None, VOID)
 
-    passed = [
-        i for i, slot in enumerate(type.parameters) if not isinstance(slot.type, MetatypeType)
-    ]
-    parameters = {passed[index] for index in chosen}
+    slots = dict(enumerate(type.parameters))
+    passed = [index for index, slot in slots.items() if not isinstance(slot.type, MetatypeType)]
+    if any(not -len(passed) <= argument < len(passed) for argument in arguments or ()):
+        raise not_differentiable(function, f"'{readable_name(name)}' has {len(passed)} parameters")
+    parameters = {passed[argument] for argument in arguments or ()}
     parameters |= {
-        i for i, slot in enumerate(type.parameters) if slot.is_inout and has_tangent(slot)
+        index
+        for index, slot in slots.items()
+        if has_tangent(slot) and (slot.is_inout or arguments is None)
     }
     results = tuple(i for i, slot in enumerate(type.semantic_results) if has_tangent(slot))
-    if not results:
-        problem = f"'{readable_name(function.sym_name.data)}' has no result that is Differentiable"
-        raise not_differentiable(function, problem)
+    if not results or not parameters:
+        problem = f"has no {'parameter' if results else 'result'} that is Differentiable"
+        raise not_differentiable(function, f"'{readable_name(name)}' {problem}")
     return Config(tuple(sorted(parameters)), results)

@@ -14,9 +14,21 @@ from silad.settings import Settings
 from silad.steps import Target
 
 
+def _differentiated_early(module: ModuleOp, target: Target) -> ModuleOp:
+    """A copy in which the function has a witness, whose JVP or VJP the first step will find."""
+    from passes.early.transform import differentiate_entry
+
+    module, parameters = module.clone(), ()
+    if target.steps:
+        argnums = target.steps[0].argnums
+        parameters = (argnums,) if isinstance(argnums, int) else argnums
+    differentiate_entry(module, target.symbol, parameters)
+    return module
+
+
 def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
     if settings.order == "early":
-        raise NotImplementedError("the early order is not available")
+        module = _differentiated_early(module, target)
     if target.symbol == "main":
         lowered = lower_main(module, resolve_initialization)
     else:
