@@ -159,9 +159,11 @@ class Opening(Head):
         def case(type: Type) -> Body | None:
             if not is_instance(type, existential):
                 return None
-            return lambda inner: Context(inner).run(
-                lambda c, *items: self._call_at(c, function, type, items)
-            )
+
+            def at_type(c: Context, *items: Value | Place) -> Value:
+                return self._call_at(c, function, type, items)
+
+            return lambda inner: Context(inner).run(at_type)
 
         dispatch(call, (self, function), tag.ssa, call.b.program.dynamic_types, case)
 

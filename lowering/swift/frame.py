@@ -52,11 +52,12 @@ class Frame:
         self.meanings: dict[SSAValue, Meaning] = {}
         self.opened: dict[SwiftType, SSAValue] = {}
         """The tag of each opened existential."""
-        self.initializing: str | None = None
-        """The global of a script whose initializer this frame runs, out of its place in `main`."""
+        self.is_excerpt = False
+        """Whether only the initializer of a global is run, out of its place in the function."""
         self.yields: list[tuple[Node, YieldOp]] = []
         self._types: dict[Attribute, Type] = {}
         self._labels: dict[Block, Label] = {}
+        self._position = 0
         self._epilogue: list[Callable[[], None]] = []
 
     def type(self, swift: Attribute) -> Type:
@@ -141,17 +142,19 @@ class Frame:
         b, body = self.b, self.body
         b.inlined.append(self.function.sym_name.data)
         b.budget -= body.size if len(b.inlined) > 1 else 0
-        self._labels = {}
+        self._labels, self._position = {}, body.rank[start]
         self.lower_from(start.first_op)
         for block in body.order[body.rank[start] + 1 :]:
-            label = self.label(block) if block in body.headers else self._labels.get(block)
-            if label is not None:
-                atoms = b.enter(label, block in body.headers)
-                if b.reachable:
-                    types = [self.type(argument.type) for argument in block.args]
-                    self.meanings.update(zip(block.args, split(atoms, types)))
-                    self.lower_from(block.first_op)
+            if block in self._labels:
+                self.enter(block)
+                self.lower_from(block.first_op)
         b.inlined.pop()
+
+    def enter(self, block: Block) -> None:
+        self._position = self.body.rank[block]
+        atoms = self.b.enter(self.label(block), block in self.body.headers)
+        types = [self.type(argument.type) for argument in block.args]
+        self.meanings.update(zip(block.args, split(atoms, types)))
 
     def lower_from(self, op: Operation | None) -> None:
         """Lowers the rest of a block."""
@@ -177,8 +180,11 @@ class Frame:
 
     def jump(self, block: Block, atoms: Sequence[Atom] = ()) -> None:
         """A block that takes no arguments ignores the atoms."""
-        if self.b.reachable:
-            self.b.jump(self.label(block), atoms if block.args else ())
+        if not self.b.reachable:
+            return
+        if block not in self._labels and self.body.rank[block] < self._position:
+            raise Unsupported("a jump into the middle of a loop is not supported")
+        self.b.jump(self.label(block), atoms if block.args else ())
 
     def leave(self) -> None:
         """Ends the storage of parameters and results."""

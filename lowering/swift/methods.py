@@ -33,25 +33,42 @@ class Method(Head):
     def specialized(self, this: Static, substitutions: tuple[Type, ...]) -> Static:
         return Static(replace(self, generics=substitutions), this.type)
 
-    def implementation(self, entries: Iterable[MethodEntryOp], arity: int) -> str | None:
-        named = [e for e in entries if e.function and _same_member(e.member, self.member)]
-        exact = [entry for entry in named if entry.formal_type is self.formal_type]
+    def entry(self, entries: Iterable[MethodEntryOp], arity: int) -> MethodEntryOp | None:
+        named = [entry for entry in entries if _same_member(entry.member, self.member)]
         if self.formal_type is None:
-            exact = [entry for entry in named if _arity(entry.formal_type) == arity - 1]
-        entry = next(iter(exact or (named if self.formal_type is None else ())), None)
-        return entry and entry.function and entry.function.string_value()
+            return _only([e for e in named if _arity(e.formal_type) == arity - 1] or named)
+        return _only([entry for entry in named if entry.formal_type is self.formal_type])
+
+    def implementation(self, entries: Iterable[MethodEntryOp], arity: int) -> str | None:
+        entry = self.entry(entries, arity)
+        return entry.function.string_value() if entry and entry.function else None
 
     def accessor(self, this: Static, name: str) -> Static:
         member = replace(self.member, accessor=name)
         return Static(replace(self, member=member, formal_type=None), this.type)
 
 
+def _only(entries: Sequence[MethodEntryOp]) -> MethodEntryOp | None:
+    if len(entries) > 1:
+        name = f"{entries[0].member.owner}.{entries[0].member.identifier}"
+        raise Unsupported(
+            f"SIL does not tell the overloads of '{name}' apart, which differ only in their "
+            "argument labels; rename one of them"
+        )
+    return entries[0] if entries else None
+
+
 def _same_member(a: Member, b: Member) -> bool:
     return a is b or replace(a, signature=None) is replace(b, signature=None)
 
 
+def _applied(formal_type: sil.SwiftType | None) -> sil.SwiftType | None:
+    """The type of a method once it has its `self`."""
+    return formal_type.result if isinstance(formal_type, FormalFunctionType) else None
+
+
 def _arity(formal_type: sil.SwiftType | None) -> int | None:
-    inner = formal_type.result if isinstance(formal_type, FormalFunctionType) else None
+    inner = _applied(formal_type)
     return len(inner.parameters) if isinstance(inner, FormalFunctionType) else None
 
 
@@ -97,6 +114,9 @@ class ClassMethod(Method):
         program, is_static = b.program, receiver.type.kind is Kind.METATYPE
         declared = receiver.type.arguments[0] if is_static else receiver.type
 
+        if (base := self._overridden(program, declared, arity)) is not None:
+            return base.call(call, Static(base, this.type))
+
         def case(type: Type) -> Body | None:
             if not type.is_users or not type.inherits(declared):
                 return None
@@ -115,6 +135,21 @@ class ClassMethod(Method):
             return lend_through_accessors(call, this)
         tag = receiver.ssa if is_static else b.tag_of(receiver.ssa)
         dispatch(call, self, tag, program.dynamic_types, case)
+
+    def _overridden(self, program: Program, declared: Type, arity: int) -> ClassMethod | None:
+        """Tables name a method by the class that introduces it; a call may name an override."""
+        vtable = program.source.vtables.get(declared.name)
+        if vtable is None or self.entry(vtable.methods, arity):
+            return None
+        named = [
+            entry
+            for entry in vtable.methods
+            if _same_member(replace(entry.member, owner=self.member.owner), self.member)
+            and _arity(entry.formal_type) == arity - 1
+        ]
+        same = [e for e in named if _applied(e.formal_type) is _applied(self.formal_type)]
+        entry = _only(same or named)
+        return entry and replace(self, member=entry.member, formal_type=entry.formal_type)
 
     def _is_overridden(self, program: Program, arity: int) -> bool:
         vtables = program.source.vtables.values()

@@ -52,8 +52,8 @@ class SILToCorePass(ModulePass):
 
         program, _ = lower(source, add)
         for child in list(op.ops):
-            replaced = isinstance(child, func.FuncOp) and child.is_declaration
-            if isinstance(child, Entity) or replaced and child.sym_name.data in program.exported:
+            is_replaced = isinstance(child, func.FuncOp) and child.sym_name.data in program.exported
+            if isinstance(child, Entity) or is_replaced:
                 child.detach()
         for child in list(program.module.ops):
             child.detach()

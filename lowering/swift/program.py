@@ -13,6 +13,7 @@ from xdsl.ir import Block, Region
 from ad_dialect import runtime as rt
 from ad_dialect.requests import DISPLAY_NAME
 from ad_dialect.support.emit import Emitter
+from lowering.swift.constants import Constants
 from lowering.swift.leaves import CORE_TYPES, Unsupported
 from lowering.swift.source import Source
 from lowering.swift.types import Type, Types
@@ -47,6 +48,7 @@ class Program:
         self.module = ModuleOp([])
         self.runs_main = runs_main
         self.types = Types(source, finalizes)
+        self.constants = Constants(source)
         self.values = Values(self.module)
         self.closures = Tags[Template]()
         self.dynamic_types = Tags[Type]()

@@ -117,6 +117,8 @@ def _for_receiver(entries: Sequence[_Entry], receiver: Type, declared: str) -> I
 def _accessor(symbol: Symbol) -> str | None:
     if symbol.kind is Kind.DEFAULT_ARGUMENT:
         return f"default{symbol.index}"
+    if symbol.kind is Kind.THUNK and symbol.module == "__C":
+        return ""
     return "" if symbol.kind in _PLAIN else _ACCESSORS.get(symbol.kind)
 
 

@@ -56,7 +56,8 @@ class Source:
     @cached_property
     def script_globals(self) -> dict[str, AllocGlobalOp]:
         """The globals that top-level code initializes."""
-        if (main := self.functions.get("main")) is None or main.is_declaration:
+        main = self.functions.get("main")
+        if main is None or main.is_declaration or main.function_type.representation != "c":
             return {}
         ops = (op for block in self.body(main).order for op in block.ops)
         return {op.symbol.string_value(): op for op in ops if isinstance(op, AllocGlobalOp)}
@@ -99,7 +100,9 @@ class Source:
     def revealed(self, type: SwiftType) -> SwiftType:
         """With each `some P` replaced by the type that its function returns."""
         hidden = [inner for inner in type.walk() if isinstance(inner, OpaqueType)]
-        found = {opaque: actual for opaque in hidden if (actual := self._underlying(opaque))}
+        found: dict[SwiftType, SwiftType] = {
+            opaque: actual for opaque in hidden if (actual := self._underlying(opaque))
+        }
         return self.context.substitute(type, found) if found else type
 
     def _underlying(self, opaque: OpaqueType) -> SwiftType | None:

@@ -23,6 +23,7 @@ from lowering.swift.places import Place
 from lowering.swift.types import Type
 from lowering.swift.values import Template, Value, split
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.types import SwiftType
 
 
 def register_derivatives(core: CoreFunction, function: FuncOp, generics: tuple[Type, ...]) -> None:
@@ -46,7 +47,8 @@ def _applies(
 ) -> bool:
     if witness.signature is None:
         return True
-    types, bindings = core.program.types, dict(zip(witness.signature.parameters, generics))
+    types = core.program.types
+    bindings = dict[SwiftType, Type](zip(witness.signature.parameters, generics))
     for requirement in witness.signature.requirements:
         subject = types.substitute(requirement.subject, bindings)
         constraint = types.substitute(requirement.constraint, bindings)

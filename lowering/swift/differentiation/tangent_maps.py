@@ -87,7 +87,7 @@ class TangentMap:
         if type.kind is Kind.PRIMITIVE and type.leaves == tangent.leaves and not type.counted:
             if type.leaves[0] in FLOAT_LEAVES:
                 self._sites.append(
-                    _Site(leaf, at, shapes.Scalar(type.leaves[0]), cells and cells[0] or None)
+                    _Site(leaf, at, shapes.Scalar(type.leaves[0]), cells[0] if cells else None)
                 )
         elif is_array(type) and is_array(tangent):
             self._sites.append(_Site(leaf, at, _array_shape(type, tangent, self._around)))

@@ -107,7 +107,11 @@ def _move(c: Context, place: Place, offset: Value) -> None:
     c.method(place.type, "Differentiable.move", offset, place, result=c.types.void)
 
 
-@function("move(by:)", on="Differentiable", when=lambda c, offset, x: offset.type is x.type)
+def _is_own_tangent(c: Context, offset: Value, place: Place) -> bool:
+    return offset.type is place.type
+
+
+@function("move(by:)", on="Differentiable", when=_is_own_tangent)
 def move_along_itself(c: Context, offset: Value, place: Place) -> None:
     place.assign(c.method(place.type, "AdditiveArithmetic.+", place.load(), offset))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from xdsl.dialects import arith
 
-from ad_dialect import runtime as rt
+from lowering.swift.builder import Builder
 from lowering.swift.calls import Call
 from lowering.swift.differentiation import tapes
 from lowering.swift.dispatch import invoke
@@ -12,6 +12,7 @@ from lowering.swift.frame import Frame, lowers
 from lowering.swift.instructions.globals import once
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Memory
+from lowering.swift.registry import function
 from lowering.swift.values import Value
 from sil_dialect.ops.calls import BuiltinOp
 
@@ -29,29 +30,38 @@ _BINARY = {
 }
 
 
-def _once(frame: Frame, pointer: Value, initializer: Value, *_: Value) -> None:
+def _once(b: Builder, pointer: Value, initializer: Value, *context: Value) -> None:
     def body(call: Call) -> None:
         ignored = call.b.zeros(pointer.type)
         invoke(call.with_values([ignored] * len(initializer.type.function.parameters)), initializer)
 
-    b = frame.b
-    once(b, Memory(b, b.types.int, *map(b.dynamic, pointer.atoms)), initializer, body)
+    object, offset = map(b.dynamic, pointer.atoms)
+    once(b, Memory(b, b.types.int, object, offset), initializer, body)
 
 
-def _uncaught(frame: Frame, *_: Value) -> None:
-    frame.b.trap("an error was thrown and not caught")
+def _uncaught(b: Builder, error: Value) -> None:
+    b.trap("an error was thrown and not caught")
+
+
+def _trap(b: Builder) -> None:
+    b.trap("the program trapped")
+
+
+@function("swift_willThrowTyped(_:)")
+def _will_throw(emitter: object, error: Value) -> None:
+    """A place for a debugger to stop."""
 
 
 _BUILTINS: dict[str, Callable[..., object]] = {
     "once": _once,
-    "willThrow": lambda frame, error: None,
+    "willThrow": _will_throw,
     "errorInMain": _uncaught,
     "unexpectedError": _uncaught,
-    "int_trap": lambda frame: frame.b.trap("the program trapped"),
-    "unreachable": lambda frame: frame.b.terminate(rt.UnreachableOp()),
-    "autoDiffCreateLinearMapContextWithType": lambda f, t: tapes.new_context(f.b, t),
-    "autoDiffProjectTopLevelSubcontext": lambda f, context: tapes.top_level(f.b, context),
-    "autoDiffAllocateSubcontextWithType": lambda f, context, t: tapes.subcontext(f.b, context, t),
+    "int_trap": _trap,
+    "unreachable": _trap,
+    "autoDiffCreateLinearMapContextWithType": tapes.new_context,
+    "autoDiffProjectTopLevelSubcontext": tapes.top_level,
+    "autoDiffAllocateSubcontextWithType": tapes.subcontext,
 }
 
 
@@ -62,7 +72,7 @@ def builtin(frame: Frame, op: BuiltinOp) -> Value:
     result: object
     match name.split("_"):
         case _ if name in _BUILTINS:
-            result = _BUILTINS[name](frame, *values)
+            result = _BUILTINS[name](b, *values)
         case ["cmp", predicate, _]:
             result = b.value(arith.CmpiOp(values[0].ssa, values[1].ssa, predicate))
         case ["fcmp", predicate, _]:

@@ -12,6 +12,7 @@ from lowering.swift.dispatch import invoke
 from lowering.swift.existentials import Opening
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.functions import Closure, Function
+from lowering.swift.instructions.globals import addressed_constant
 from lowering.swift.instructions.storage import in_memory
 from lowering.swift.leaves import Unsupported
 from lowering.swift.methods import ClassMethod, Requirement
@@ -152,7 +153,9 @@ def _direct_results(op: calls.Call, type: Type) -> Sequence[Type]:
 
 
 @lowers(calls.ApplyOp)
-def apply(frame: Frame, op: calls.ApplyOp) -> Value | None:
+def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
+    if (constant := addressed_constant(frame, op)) is not None:
+        return constant
     type = frame.type(op.result.type)
     site = _Site(frame, op, _direct_results(op, type), None)
     for _ in site.call.each_throw():

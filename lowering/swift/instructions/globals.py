@@ -5,16 +5,20 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation
 
 from ad_dialect import runtime as rt
+from lowering.swift.analysis import needs_address
 from lowering.swift.builder import Builder
 from lowering.swift.calls import Call
+from lowering.swift.constants import addressed_global, initializer
 from lowering.swift.context import Context
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.leaves import Unsupported
 from lowering.swift.outlining import call_outlined
-from lowering.swift.places import Memory, Place, counted_offsets
+from lowering.swift.places import Borrowed, Memory, Place, counted_offsets
 from lowering.swift.types import Type
+from lowering.swift.values import Value
 from sil_dialect.mangling.symbol import readable_name
-from sil_dialect.ops import literals, memory
+from sil_dialect.ops import calls, casts, literals
+from sil_dialect.ops.symbols import FuncOp
 
 
 def _global(b: Builder, key: str, type: Type) -> Memory:
@@ -32,18 +36,51 @@ def once(b: Builder, flag: Place, key: object, body: Callable[[Call], None]) -> 
         call.merged()
 
 
+def _run(b: Builder, steps: Sequence[Operation], symbol: str, place: Place) -> None:
+    """Emits the initializer of a global, out of its place."""
+    function, location = steps[0].parent_op(), b.location
+    assert isinstance(function, FuncOp)
+    frame = Frame(Call(b, (), b.types.void), function, ())
+    frame.is_excerpt = True
+    for step in steps:
+        if isinstance(step, literals.GlobalAddrOp) and step.symbol.string_value() == symbol:
+            frame.meanings[step.result] = place
+        elif b.reachable:
+            frame.lower(step)
+            if isinstance(step, calls.TryApplyOp):
+                frame.enter(step.error)
+                b.trap("an error was thrown and not caught")
+                frame.enter(step.normal)
+    b.location = location
+
+
+def constant(b: Builder, symbol: str) -> Value | None:
+    """The value of a global that is a formula over literals."""
+    if (steps := b.program.constants.formula(symbol)) is None:
+        return None
+    type = b.types.of(b.program.source.globals[symbol].type)
+    if type.counted:
+        return None
+    _run(b, steps, symbol, variable := b.variable(type))
+    return variable.load()
+
+
 @lowers(literals.GlobalAddrOp)
 def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
-    b, symbol = frame.b, op.symbol.string_value()
-    source, place = b.program.source, _global(b, symbol, frame.pointee(op.result))
+    b, symbol, type = frame.b, op.symbol.string_value(), frame.pointee(op.result)
+    source = b.program.source
     declaration = source.globals.get(symbol)
     if declaration is None or declaration.linkage.data.endswith("external"):
         raise Unsupported(f"the global '{readable_name(symbol)}' is defined in another module")
     if declaration.initializer.first_block is not None:
         raise Unsupported(f"the static initializer of '{readable_name(symbol)}' is not supported")
-    allocation = None if b.program.runs_main else source.script_globals.get(symbol)
-    if allocation is not None and symbol != frame.initializing:
-        steps = _initializer(allocation) if "let" in declaration.flags else None
+    if (allocation := source.script_globals.get(symbol)) is None:
+        return _global(b, symbol, type)
+    is_top_level = frame.function is source.functions["main"] and not frame.is_excerpt
+    if not is_top_level and not needs_address(op.result) and (value := constant(b, symbol)):
+        return Borrowed(b, value)
+    if not b.program.runs_main:
+        steps = initializer(allocation) if "let" in declaration.flags else None
         if steps is None:
             raise Unsupported(
                 f"'{readable_name(symbol)}' is initialized by top-level code, which a call of "
@@ -51,32 +88,22 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
             )
 
         def initialize(call: Call) -> None:
-            script = Frame(call, source.functions["main"], ())
-            script.initializing = symbol
-            for step in steps:
-                script.lower(step)
+            _run(call.b, steps, symbol, _global(call.b, symbol, type))
             call.finish(())
 
         once(b, _global(b, f"{symbol}.once", b.types.int), symbol, initialize)
-    return place
+    return _global(b, symbol, type)
 
 
-def _initializer(allocation: literals.AllocGlobalOp) -> Sequence[Operation] | None:
-    """The instructions of `main` that initialize a constant, if they can run by themselves."""
-    steps: list[Operation] = []
-    op, unused, is_stored = allocation.next_op, 0, False
-    defined: set[Operation] = set()
-    while op is not None and not op.successors and not (is_stored and unused == 0):
-        if any(operand.owner not in defined for operand in op.operands):
+def addressed_constant(frame: Frame, op: calls.ApplyOp) -> Place | None:
+    """For a call that gives a pointer to a constant, which is then only read: the constant."""
+    callee, b = op.callee.owner, frame.b
+    if op.arguments or not isinstance(callee, literals.FunctionRefOp):
+        return None
+    function = b.program.source.functions.get(callee.callee.string_value())
+    if (symbol := function and addressed_global(function)) is None:
+        return None
+    for user in (use.operation for use in op.result.uses):
+        if not isinstance(user, casts.PointerToAddressOp) or needs_address(user.result):
             return None
-        if not is_stored and op.operands and steps:
-            is_stored = any(use.operation is op for use in steps[0].results[0].uses)
-        steps.append(op)
-        defined.add(op)
-        op = op.next_op
-        # The global's own address is used again by later top-level code.
-        fresh = [] if len(steps) == 1 else steps[-1].results
-        unused += sum(result.uses.get_length() for result in fresh)
-        unused -= sum(operand.owner is not steps[0] for operand in steps[-1].operands)
-        is_stored = is_stored and not isinstance(steps[-1], memory.MarkUninitializedOp)
-    return steps if is_stored and unused == 0 else None
+    return (value := constant(b, symbol)) and Borrowed(b, value)

@@ -92,7 +92,10 @@ def _along(
         return isinstance(static.head, _KeyPath) and static.type.arguments == path.type.arguments
 
     def action(call: Call, static: Static) -> None:
-        Context(call).run(lambda inner, *rest: emitter(inner, static.head, *rest))
+        def along(inner: Context, *rest: Value | Place) -> object:
+            return emitter(inner, static.head, *rest)
+
+        Context(call).run(along)
 
     return c.emit(lambda call: with_static(call, path, emitter, accepts, action), items, result)
 

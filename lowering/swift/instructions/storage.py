@@ -104,6 +104,8 @@ def address_to_pointer(frame: Frame, op: casts.AddressToPointerOp) -> Value:
 
 @lowers(casts.PointerToAddressOp)
 def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
+    if isinstance(constant := frame.meanings[op.operand], Place):
+        return constant
     object, offset = map(frame.b.dynamic, frame.value(op.operand).atoms)
     return Memory(frame.b, frame.pointee(op.result), object, offset)
 

@@ -42,16 +42,6 @@ public func handWrittenTangent(_ x: Double, _ y: Double) -> Double {
   return slope.radius + 10 * slope.angle
 }
 
-final class Spring: Differentiable {
-  var stiffness: Double
-  var rests: [Double]
-  init(_ stiffness: Double, _ rests: [Double]) { self.stiffness = stiffness; self.rests = rests }
-}
-public func classGradient(_ x: Double, _ y: Double) -> Double {
-  let slope = gradient(at: Spring(x, [y, x])) { $0.stiffness * $0.rests[0] * $0.rests[0] }
-  return slope.stiffness * slope.rests.base[0]
-}
-
 public func chosenAtRunTime(_ x: Double, _ y: Double) -> Double {
   let functions: [@differentiable(reverse) (Double) -> Double] = [{ $0 * $0 * y }, { x / $0 }]
   var total = 0.0
