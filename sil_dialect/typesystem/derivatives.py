@@ -117,15 +117,13 @@ class _Tangents:
         arguments: list[SwiftType] = []
 
         def abstracted(slot: Slot) -> Slot:
-            if slot.type.is_concrete or not slot.is_indirect:
+            if slot.type.is_concrete:
                 return slot
             arguments.append(slot.type)
             return replace(slot, type=GenericParameter(0, len(arguments) - 1))
 
         yields = [Slot(self.tangent(slot), slot.convention) for slot in self.yields]
-        groups = [parameters, results, yields]
-        if all(slot.type.is_concrete or slot.is_indirect for group in groups for slot in group):
-            groups = [list(map(abstracted, group)) for group in groups]
+        groups = [list(map(abstracted, group)) for group in (parameters, results, yields)]
         pattern = tuple(GenericParameter(0, index) for index in range(len(arguments)))
         return FunctionType(
             tuple(groups[0]),

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 
-from xdsl.dialects import math
+from xdsl.dialects import arith, func, math
+from xdsl.dialects.builtin import f32
 from xdsl.ir import Operation
+from xdsl.traits import SymbolTable
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
@@ -60,3 +62,53 @@ def _register(name: str, arity: int, op: Callable[..., Operation]) -> None:
 for _arity, _table in enumerate((_UNARY, _BINARY, {"fma": math.FmaOp}), 1):
     for _name, _op in _table.items():
         _register(_name, _arity, _op)
+
+
+def call_libm(c: Context, name: str, *arguments: Expr) -> Expr:
+    """Calls the C function for the arguments' width. It has no derivative."""
+    type, module = arguments[0].type, c.b.program.module
+    symbol = f"{name}f" if type == f32 else name
+    if SymbolTable.lookup_symbol(module, symbol) is None:
+        declaration = func.FuncOp.external(symbol, [x.type for x in arguments], [type])
+        declaration.location = c.b.location
+        module.body.block.add_op(declaration)
+    return c(c.b.call(symbol, [x.value for x in arguments], [type])[0])
+
+
+def _without_derivative(name: str, arity: int) -> None:
+    labels = "_:" * arity
+
+    @function(
+        f"{name}({labels})",
+        f"{name}f({labels})",
+        when=lambda c, *xs: is_float(c.result) and _of_floats(c, *xs),
+    )
+    def external(c: Context, *values: Value) -> Expr:
+        return call_libm(c, name, *map(c, values))
+
+
+for _name in ("lgamma", "tgamma", "j0", "j1", "y0", "y1", "logb"):
+    _without_derivative(_name, 1)
+_without_derivative("nextafter", 2)
+
+
+@function(
+    "ldexp(_:_:)",
+    "ldexpf(_:_:)",
+    "scalbn(_:_:)",
+    "scalbnf(_:_:)",
+    when=lambda c, x, _: is_float(x.type),
+)
+def scaled(c: Context, x: Value, exponent: Value) -> Expr:
+    """In three steps, since the whole power of two may not be representable."""
+    limit = 2100 if x.ssa.type != f32 else 280
+    power = c(exponent).apply(arith.MinSIOp, limit).apply(arith.MaxSIOp, -limit)
+    third, result = power / 3, c(x)
+    for part in (third, third, power - third * 2):
+        result *= c(arith.SIToFPOp(part.value, x.ssa.type)).apply(math.Exp2Op)
+    return result
+
+
+@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=_of_floats)
+def nearest_integer(c: Context, x: Value) -> Expr:
+    return c(arith.FPToSIOp(c(x).apply(math.RoundOp).value, c.result.core_types[0]))

@@ -25,7 +25,7 @@ from lowering.swift.registry import function
 from lowering.swift.types import Type
 from lowering.swift.values import Value
 
-_WRAPPING: dict[str, Callable[..., Expr]] = {
+WRAPPING: dict[str, Callable[..., Expr]] = {
     "&+(_:_:)": operator.add,
     "&-(_:_:)": operator.sub,
     "&*(_:_:)": operator.mul,
@@ -34,7 +34,7 @@ _WRAPPING: dict[str, Callable[..., Expr]] = {
     "^(_:_:)": operator.xor,
     "~(_:)": operator.invert,
 }
-for _name, _compute in _WRAPPING.items():
+for _name, _compute in WRAPPING.items():
     function(_name, on=INTEGERS)(formula(_compute))
 
 

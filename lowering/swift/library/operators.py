@@ -1,9 +1,12 @@
 """Generic functions and the defaults of protocols, in terms of requirements."""
 
+from collections.abc import Callable
+
 from xdsl.dialects import math
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
+from lowering.swift.library.buffers import element, length
 from lowering.swift.library.numbers import NUMBERS, is_float
 from lowering.swift.places import Place
 from lowering.swift.registry import function
@@ -86,6 +89,41 @@ def minimum(c: Context, x: Value, y: Value) -> Value:
 @function("max(_:_:)")
 def maximum(c: Context, x: Value, y: Value) -> Value:
     return pick(c, c(c.method(x.type, "Comparable.>=", y, x, result=c.types.bool)), y, x)
+
+
+def _of_many(name: str, better: Callable[[Context, Value, Value], Value]) -> None:
+    @function(f"{name}(_:_:_:_:)")
+    def best_of(c: Context, x: Value, y: Value, z: Value, rest: Value) -> Value:
+        best = c.variable(x.type, better(c, better(c, x, y), z))
+        for i in c.count(0, length(c, rest)):
+            best.assign(better(c, best.load(), element(c, rest, i).load()))
+        return best.load()
+
+
+_of_many("min", minimum)
+_of_many("max", maximum)
+
+
+@function(
+    "zero",
+    on="AdditiveArithmetic",
+    when=lambda c: c.self_type.conforms("ExpressibleByIntegerLiteral"),
+)
+def zero_from_literal(c: Context) -> Value:
+    literal = c.b.make(c.self_type.member("IntegerLiteralType"), 0)
+    return c.method(c.self_type, "ExpressibleByIntegerLiteral.init", literal)
+
+
+@function("-(_:)", on="SignedNumeric", when=lambda c, x: x.type.is_users)
+def negated(c: Context, x: Value) -> Value:
+    return c.method(
+        x.type, "AdditiveArithmetic.-", c.method(x.type, "AdditiveArithmetic.zero.getter"), x
+    )
+
+
+@function("negate()", on="SignedNumeric")
+def negate(c: Context, x: Place) -> None:
+    x.assign(c.method(x.type, "SignedNumeric.-", x.load()))
 
 
 @function("abs(_:)")

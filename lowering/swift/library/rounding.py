@@ -1,0 +1,184 @@
+"""Rounding, remainders, extrema and the neighbours of a floating-point number."""
+
+import math as python_math
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import math
+
+from ad_dialect.support.emit import Expr, constant_value
+from ad_dialect.tangents import StopGradientOp
+from lowering.swift.context import Context, Item, Number
+from lowering.swift.library.elementary import call_libm
+from lowering.swift.library.floats import sign_bit
+from lowering.swift.library.numbers import (
+    FLOATS,
+    bits,
+    is_float,
+)
+from lowering.swift.places import Place
+from lowering.swift.registry import function
+from lowering.swift.values import Value
+
+
+def _away_from_zero(x: Expr) -> Expr:
+    return (x < 0).select(x.apply(math.FloorOp), x.apply(math.CeilOp))
+
+
+_RULES: dict[str, Callable[[Expr], Expr]] = {
+    "toNearestOrAwayFromZero": lambda x: x.apply(math.RoundOp),
+    "toNearestOrEven": lambda x: x.apply(math.RoundEvenOp),
+    "up": lambda x: x.apply(math.CeilOp),
+    "down": lambda x: x.apply(math.FloorOp),
+    "towardZero": lambda x: x.apply(math.TruncOp),
+    "awayFromZero": _away_from_zero,
+}
+
+
+@function("rounded(_:)", on=FLOATS)
+def rounded(c: Context, rule: Value, x: Value) -> Expr:
+    if (known := constant_value(rule.ssa)) is not None:
+        return _RULES[rule.type.fields[int(known)].name](c(x))
+    result = c(x)
+    for name, compute in _RULES.items():
+        result = c.is_case(rule, name).select(compute(c(x)), result)
+    return result
+
+
+def _constant(c: Context, x: Number) -> Expr:
+    return c(StopGradientOp(c(x).value))
+
+
+def _is_finite(x: Expr) -> Expr:
+    return x.apply(math.AbsFOp) < python_math.inf
+
+
+def _with_slope_of(c: Context, value: Expr, formula: Expr) -> Expr:
+    """libm's accurate value, with the derivatives of a formula that is equal but for rounding."""
+    return _is_finite(formula).select(value - (_constant(c, formula) - formula), value)
+
+
+def _remainder(name: str, method: str) -> None:
+    @function(f"{name}(_:_:)", f"{name}f(_:_:)", when=lambda c, x, y: is_float(x.type))
+    def remainder(c: Context, x: Value, y: Value) -> Expr:
+        dividend, divisor = _constant(c, x), _constant(c, y)
+        rest = call_libm(c, name, dividend, divisor)
+        times = ((dividend - rest) / divisor).apply(math.RoundOp)
+        return _with_slope_of(c, rest, c(x) - times * times.eq(0).select(0, y.ssa))
+
+    @function(f"{method}(dividingBy:)", on=FLOATS)
+    def of_receiver(c: Context, y: Value, x: Value) -> Expr:
+        return remainder(c, x, y)
+
+
+_remainder("fmod", "truncatingRemainder")
+_remainder("remainder", "remainder")
+
+
+@function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
+def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
+    size = call_libm(c, "hypot", _constant(c, x), _constant(c, y))
+    u, v = c(x) / size, c(y) / size
+    return _with_slope_of(c, size, size * (u * u + v * v).apply(math.SqrtOp))
+
+
+@function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
+def complementary_error(c: Context, x: Value) -> Expr:
+    return _with_slope_of(c, call_libm(c, "erfc", _constant(c, x)), -c(x).apply(math.ErfOp))
+
+
+@function("fdim(_:_:)", "fdimf(_:_:)", when=lambda c, x, y: is_float(x.type))
+def positive_difference(c: Context, x: Value, y: Value) -> Expr:
+    return (c(x) <= c(y)).select(0, c(x) - c(y))
+
+
+def _extremum(
+    names: Sequence[str], keeps_first: Callable[[Expr, Expr], Expr], by_size: bool
+) -> None:
+    def extremum(c: Context, x: Value, y: Value) -> Expr:
+        first, second = (c(z).apply(math.AbsFOp) if by_size else c(z) for z in (x, y))
+        return (keeps_first(first, second) | second.ne(second)).select(x.ssa, y.ssa)
+
+    method, *functions = (f"{name}(_:_:)" for name in names)
+    function(method, on=FLOATS)(extremum)
+    function(*functions, when=lambda c, x, y: is_float(x.type))(extremum)
+
+
+_extremum(("minimum", "fmin", "fminf"), Expr.__le__, by_size=False)
+_extremum(("maximum", "fmax", "fmaxf"), Expr.__gt__, by_size=False)
+_extremum(("minimumMagnitude",), Expr.__le__, by_size=True)
+_extremum(("maximumMagnitude",), Expr.__gt__, by_size=True)
+
+
+@function("init(signOf:magnitudeOf:)", on=FLOATS)
+def with_sign(c: Context, sign: Value, x: Value) -> Expr:
+    return c(x).apply(math.CopySignOp, sign.ssa)
+
+
+@function("init(exactly:)", on=FLOATS, when=lambda c, x: is_float(x.type))
+def exactly(c: Context, x: Value) -> Value:
+    converted = c.method(type := c.result.arguments[0], "BinaryFloatingPoint.init", x)
+    with c.unless(c(c.method(x.type, "BinaryFloatingPoint.init", converted)).eq(x.ssa)):
+        c.returns(c.b.case(c.result, "none"))
+    return c.b.case(c.result, "some", converted.as_type(type))
+
+
+def _least_normal(x: Value) -> float:
+    return 2.0**-1022 if bits(x.type) == 64 else 2.0**-126
+
+
+@function("isNormal", on=FLOATS)
+def is_normal(c: Context, x: Value) -> Expr:
+    return _is_finite(c(x)) & (c(x).apply(math.AbsFOp) >= _least_normal(x))
+
+
+@function("isSubnormal", on=FLOATS)
+def is_subnormal(c: Context, x: Value) -> Expr:
+    return c(x).ne(0) & (c(x).apply(math.AbsFOp) < _least_normal(x))
+
+
+def _neighbour(name: str, direction: float) -> None:
+    @function(name, on=FLOATS)
+    def neighbour(c: Context, x: Value) -> Expr:
+        beside = call_libm(c, "nextafter", _constant(c, x), c(x).like(direction))
+        return _with_slope_of(c, beside, c(x))
+
+
+_neighbour("nextUp", python_math.inf)
+_neighbour("nextDown", -python_math.inf)
+
+
+@function("ulp", on=FLOATS)
+def unit_in_last_place(c: Context, x: Value) -> Expr:
+    size = _constant(c, x).apply(math.AbsFOp)
+    above, below = (call_libm(c, "nextafter", size, size.like(to)) for to in (python_math.inf, 0))
+    return _is_finite(size).select(
+        _is_finite(above).select(above - size, size - below), python_math.nan
+    )
+
+
+def _mutating(name: str, requirement: str) -> None:
+    """The in-place form of a method."""
+
+    @function(name, on=FLOATS)
+    def mutate(c: Context, *items: Item) -> None:
+        *arguments, x = items
+        assert isinstance(x, Place)
+        x.assign(c.method(x.type, f"FloatingPoint.{requirement}", *arguments, x.load()))
+
+
+_mutating("round()", "rounded")
+_mutating("round(_:)", "rounded")
+_mutating("formSquareRoot()", "squareRoot")
+_mutating("addProduct(_:_:)", "addingProduct")
+_mutating("formRemainder(dividingBy:)", "remainder")
+_mutating("formTruncatingRemainder(dividingBy:)", "truncatingRemainder")
+
+
+@function("==(_:_:)", on=("FloatingPointSign", "FloatingPointRoundingRule"))
+def same_case(c: Context, x: Value, y: Value) -> Expr:
+    return c(x).eq(y.ssa)
+
+
+@function("signbit(_:)", when=lambda c, x: is_float(x.type) and c.result is c.types.bool)
+def is_sign_set(c: Context, x: Value) -> Expr:
+    return sign_bit(c, x)
