@@ -6,6 +6,7 @@ into the payload. A cell is only ever accessed at one type, so accesses of diffe
 alias, and none aliases the header.
 """
 
+import re
 from collections.abc import Sequence
 from enum import auto
 
@@ -52,6 +53,7 @@ from xdsl.traits import (
     Pure,
     SameOperandsAndResultType,
 )
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.str_enum import StrEnum
 
 from ad_dialect.tape import TapeType
@@ -365,21 +367,36 @@ class StringOp(IRDLOperation):
 
 @irdl_op_definition
 class FormatOp(IRDLOperation):
-    """A new string object that holds a number as Swift prints it."""
+    """
+    A new string object that holds a number as Swift prints it, or as one conversion of C's `printf`
+    does. That `specifier` is given a `double` or a `long long`.
+    """
 
     name = "rt.format"
     value = operand_def(AnyFloat | IntegerType)
     unsigned = opt_prop_def(UnitAttr)
+    specifier = opt_prop_def(StringAttr)
     result = result_def(RefType)
     traits = traits_def(MemoryAllocEffect())
-    assembly_format = "(`unsigned` $unsigned^)? $value attr-dict `:` type($value)"
+    assembly_format = (
+        "(`unsigned` $unsigned^)? $value (`as` $specifier^)? attr-dict `:` type($value)"
+    )
 
-    def __init__(self, value: SSAValue, unsigned: bool = False):
+    def __init__(self, value: SSAValue, unsigned: bool = False, specifier: str | None = None):
         super().__init__(
             operands=[value],
             result_types=[ref],
-            properties={"unsigned": UnitAttr() if unsigned else None},
+            properties={
+                "unsigned": UnitAttr() if unsigned else None,
+                "specifier": None if specifier is None else StringAttr(specifier),
+            },
         )
+
+    def verify_(self) -> None:
+        conversion = "[eEfFgG]" if isinstance(self.value.type, AnyFloat) else "ll[diuxXo]"
+        pattern = r"%[-+ #0]*\d{0,3}(\.\d{0,3})?" + conversion
+        if self.specifier is not None and not re.fullmatch(pattern, self.specifier.data):
+            raise VerifyException(f"{self.specifier} is not one conversion of a {self.value.type}")
 
 
 @irdl_op_definition

@@ -93,6 +93,17 @@ def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
     return _formatted(b, "%s%.*s.%s", sign, b.resize(point, i32), digits, b.offset(digits, point))
 
 
+def format_as(b: Builder, specifier: str, value: SSAValue) -> SSAValue:
+    """`value` is a float or an `i64`."""
+    wide = b.emit(llvm.FPExtOp, [value], f64) if value.type == f32 else value
+    format = b.c_string(specifier)
+    size = b.resize(libc.snprintf(b, 0, 0, format, wide), i64)
+    string = objects.new(b, room := b.add(size, 1))
+    libc.snprintf(b, b.get(string, Object.PAYLOAD), room, format, wide)
+    b.set(string, Object.LENGTH, size)
+    return string
+
+
 def format_float(b: Builder, value: SSAValue) -> SSAValue:
     single = value.type == f32
     wide = b.emit(llvm.FPExtOp, [value], f64) if single else value

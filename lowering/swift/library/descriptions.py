@@ -21,8 +21,10 @@ from lowering.swift.library.strings import (
     substring,
 )
 from lowering.swift.library.type_names import type_name
+from lowering.swift.places import Memory
 from lowering.swift.types import Kind
 from lowering.swift.values import Value
+from sil_dialect.types import BoxType
 
 Pieces = Sequence[Value | str]
 Describer = Callable[[Context, Value, bool], Pieces]
@@ -99,9 +101,11 @@ def _case(c: Context, enum: Value) -> Value:
     text = c.variable(string_type(c), literal(c, ""))
     for field, payload in zip(enum.type.fields, enum):
         with c.when(c.is_case(enum, field.name)):
-            if field.type is c.types.void:
+            if isinstance(field.type.swift, BoxType):
+                payload = Memory(c.b, field.type.arguments[0], payload.ssa).load()
+            if payload.type is c.types.void:
                 append(c, text, field.name)
-            elif field.type.is_tuple:
+            elif payload.type.is_tuple:
                 append(c, text, field.name, *_fields(c, payload))
             else:
                 append(c, text, field.name + "(", describe(c, payload, debug=True), ")")

@@ -210,6 +210,14 @@ def has_suffix(c: Context, suffix: Value, string: Value) -> Expr:
     return equal(c, suffix, substring(c, string, length(c, string) - count, count))
 
 
+@function("contains(_:)", on="String")
+def contains(c: Context, part: Value, string: Value) -> bool:
+    for start in c.count(0, length(c, string) - length(c, part) + 1):
+        with c.when(equal(c, part, substring(c, string, start, length(c, part)))):
+            c.returns(length(c, part) > 0)
+    return False
+
+
 def _hash(c: Context, string: Value) -> Value:
     state = c.variable(c.types.int, _FNV_BASIS)
     for i in c.count(0, length(c, string)):
