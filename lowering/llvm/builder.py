@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -148,6 +148,7 @@ class Builder(Instructions):
         self.arguments = prologue.args
         self.context: SSAValue = prologue.args[0] if prologue.args else self.zero(ptr)
         self._blocks: list[Block] = []
+        self._remembered: dict[Hashable, SSAValue] = {}
         self.block = self._start = self.new_block()
 
     def new_block(self, types: Sequence[Attribute] = ()) -> Block:
@@ -247,6 +248,12 @@ class Builder(Instructions):
         self.jump(header, [following])
         self.block = after
 
+    def once(self, key: Hashable, compute: Callable[[], SSAValue]) -> SSAValue:
+        """Reuses a value within a block until the next call. LLVM would too, but at more cost."""
+        if (found := self._remembered.get((self.block, key))) is None:
+            found = self._remembered[self.block, key] = compute()
+        return found
+
     def variable(self, initial: Int) -> Variable:
         value = self.value(initial)
         variable = Variable(self, self.stack(8), value.type)
@@ -256,6 +263,7 @@ class Builder(Instructions):
     def call(
         self, callee: Prototype, arguments: Sequence[Int], alias: str | None = None
     ) -> Operation:
+        self._remembered.clear()
         fixed = [self.value(x, type) for x, type in zip(arguments, callee.inputs)]
         operands = [*fixed, *map(self.value, arguments[len(fixed) :])]
         properties = {
@@ -270,6 +278,7 @@ class Builder(Instructions):
     def call_pointer(
         self, callee: SSAValue, arguments: Sequence[SSAValue], result: Attribute | None = None
     ) -> Operation:
+        self._remembered.clear()
         return self.insert(extension.CallIndirectOp, [callee, *arguments], result)
 
     def symbol(self, name: str) -> SSAValue:

@@ -1,7 +1,7 @@
 """Emits the instructions of the `llvm` dialect that compute a value or touch memory."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
@@ -60,6 +60,11 @@ def segments(*sizes: int) -> Properties:
 @cache
 def _integer(value: int) -> Attribute:
     return IntegerAttr(value, 64)
+
+
+@lru_cache(maxsize=4096)
+def _fixed_index(index: int) -> Attribute:
+    return DenseArrayBase.from_list(i32, [index])
 
 
 @cache
@@ -304,6 +309,9 @@ class Instructions:
         properties = {**_ONE_INDEX, "elem_type": element}
         if inbounds:
             properties["inbounds"] = UnitAttr()
+        if isinstance(index, int) and 0 < index < 1 << 31:
+            properties["rawConstantIndices"] = _fixed_index(index)
+            return self.emit(llvm.GEPOp, (pointer,), ptr, properties)
         return self.emit(llvm.GEPOp, (pointer, self.value(index)), ptr, properties)
 
     def stack(self, size: int, alignment: int = 16) -> SSAValue:

@@ -70,11 +70,8 @@ def reserve(b: Builder, tape: SSAValue, count: Int) -> SSAValue:
     return position
 
 
-def cell(b: Builder, tape: SSAValue, *offsets: Int) -> SSAValue:
-    pointer = b.get(tape, Tape.CELLS)
-    for offset in offsets:
-        pointer = b.offset(pointer, offset, i64, inbounds=len(offsets) == 1)
-    return pointer
+def cell(b: Builder, tape: SSAValue, position: Int) -> SSAValue:
+    return b.offset(b.get(tape, Tape.CELLS), position, i64)
 
 
 def side_tape(b: Builder, tape: SSAValue, word: Word) -> SSAValue:

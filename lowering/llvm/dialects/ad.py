@@ -72,7 +72,14 @@ def reserve(c: Conversion, op: tape.ReserveOp) -> SSAValue:
 
 
 def _cell(c: Conversion, op: tape.ReadOp | tape.WriteOp | ReadCellsOp | WriteCellsOp) -> SSAValue:
-    return tapes.cell(c.b, c[op.tape], c.b.add(c[op.base], c[op.offset], NO_SIGNED_WRAP))
+    b, owner, base, offset = c.b, c[op.tape], c[op.base], c.integer(op.offset)
+    if not isinstance(offset, int):
+        return tapes.cell(b, owner, b.add(base, offset, NO_SIGNED_WRAP))
+    # Only `base + offset` is sure to be a cell.
+    first = b.once(
+        (owner, base), lambda: b.offset(b.get(owner, Tape.CELLS), base, i64, inbounds=False)
+    )
+    return b.offset(first, offset, i64, inbounds=False)
 
 
 def _cell_count(type: Attribute) -> int:

@@ -85,7 +85,8 @@ def same(c: Conversion, op: rt.SameOp) -> SSAValue:
 
 
 def _address(c: Conversion, object: SSAValue, offset: SSAValue) -> SSAValue:
-    return c.b.offset(c.b.get(c[object], Object.PAYLOAD), c.integer(offset))
+    payload = c.b.once(c[object], lambda: c.b.get(c[object], Object.PAYLOAD))
+    return c.b.offset(payload, c.integer(offset))
 
 
 @lowers(ElementsOp)
