@@ -12,6 +12,7 @@ from ad_dialect.support.channels import channels
 from passes.simplify.editing import STRUCTURED, integer
 from passes.simplify.effects import (
     CAPTURES,
+    EVERYWHERE,
     LOADS,
     STORES,
     TAPE,
@@ -98,7 +99,8 @@ class Aliases:
         if a.space != b.space and a.space is not None and b.space is not None:
             return False
         if a.base is None or b.base is None:
-            return True
+            base = a.base or b.base
+            return base is None or EVERYWHERE not in (a, b) or not self._is_private(base)
         if a.base is b.base:
             return a.space is None or b.space is None or not _distinct_cells(a, b)
         return self.may_be_same(a.base, b.base)
@@ -187,6 +189,12 @@ class Aliases:
         if type(op) is rt.GlobalOp:
             return type(other) is rt.GlobalOp and op.key != other.key
         return False
+
+    def _is_private(self, pointer: SSAValue) -> bool:
+        origins = self.origins(pointer)
+        return origins is not None and all(
+            self.is_new(o) and not self._may_escape(o) for o in origins
+        )
 
     def _may_escape(self, allocation: SSAValue) -> bool:
         """Whether a pointer to an allocation may ever be put in memory."""

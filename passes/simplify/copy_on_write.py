@@ -23,7 +23,7 @@ class Copy(NamedTuple):
     stride: int
 
 
-def as_copy(op: Operation | Block) -> Copy | None:
+def as_copy(op: Operation | Block | None) -> Copy | None:
     if type(op) is not scf.IfOp or len(op.results) != 1:
         return None
     kept, condition = op.true_region.block.first_op, op.operands[0].owner

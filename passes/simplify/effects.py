@@ -1,6 +1,6 @@
 """What an op may do besides giving its results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -19,6 +19,7 @@ from xdsl.traits import (
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
+from passes.simplify.copy_on_write import as_copy
 from passes.simplify.editing import integer, nested_ops
 
 # Plain integers: these are tested for every op, and `enum.Flag` is twenty times slower.
@@ -51,7 +52,14 @@ class Place(NamedTuple):
 
 
 EVERYWHERE = Place(None)
+"""All that an unknown op can reach."""
 _DESTROYED = (Place(rt.RefType), Place(LENGTH))
+
+
+def whole_spaces(places: Iterable[Place]) -> set[Place]:
+    """Fewer places that cover these."""
+    return {place if place.space is None else Place(place.space) for place in places}
+
 
 VIEWS = frozenset[type[Operation]](
     {
@@ -193,6 +201,9 @@ class Effects:
         match op:
             case rt.RetainOp():
                 self.writes.add(Place(COUNT, op.object))
+            case rt.ReleaseOp() if (copy := as_copy(op.parent_op())) and copy.array is op.object:
+                # The copy holds all that the original did, so nothing else can die.
+                self.reads.update(Place(place.space, op.object) for place in _DESTROYED)
             case rt.ReleaseOp() | tape.FreeTapeOp():
                 self.reads.update(_DESTROYED)
             case rt.CopyOp():

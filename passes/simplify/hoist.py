@@ -31,6 +31,7 @@ from passes.simplify.effects import (
     own_flags,
     stored_index,
     stored_value,
+    whole_spaces,
 )
 from passes.simplify.end_points import EndPoints
 from passes.simplify.fold import fold
@@ -41,12 +42,13 @@ from passes.simplify.promote_memory import promote_memory
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)
+_MOST_ROUNDS = 2
 _MOST_PLACES = 128
 """A loop that touches more is judged by spaces alone, so that the time stays linear."""
 
 
 def _coarse(places: set[Place]) -> set[Place]:
-    return places if len(places) <= _MOST_PLACES else {Place(place.space) for place in places}
+    return places if len(places) <= _MOST_PLACES else whole_spaces(places)
 
 
 class _Hoisting:
@@ -124,7 +126,10 @@ class _Hoisting:
         if type(op) is func.CallOp:
             return bool(effects_of(op, self._summaries).flags & TRAPS)
         if type(op) in _CHECKS and type(test := op.operands[0].owner) is arith.CmpiOp:
-            return integers.predicate(test) != "ult" or self._entry.is_invariant(test.operands[0])
+            index, limit = test.operands
+            array = limit.owner.object if type(limit.owner) is rt.LengthOp else index
+            is_fixed = self._entry.is_invariant(index) and self._entry.is_invariant(array)
+            return integers.predicate(test) != "ult" or is_fixed
         return type(op) is not scf.WhileOp
 
     def _visit_sides(self, branch: scf.IfOp) -> None:
@@ -222,16 +227,20 @@ def hoist_from_tests(function: func.FuncOp, program: Program) -> bool:
 
 
 def hoist(function: func.FuncOp, program: Program) -> None:
-    if hoist_copies(function, program):
-        fold(function, program)
-    loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
-    aliases, changed, uses_registers = program.aliases(function), False, False
-    for loop in loops:
-        hoisting = _Hoisting(loop, program, aliases)
-        uses_registers |= hoisting.use_registers()
-        changed |= hoisting.changed
-    if (uses_registers and promote_memory(function, program)) or changed:
-        fold(function, program)
+    # An array that was read from a cell can be made unique once that cell is in a register.
+    for _ in range(_MOST_ROUNDS):
+        if hoist_copies(function, program):
+            fold(function, program)
+        loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
+        aliases, changed, uses_registers = program.aliases(function), False, False
+        for loop in loops:
+            hoisting = _Hoisting(loop, program, aliases)
+            uses_registers |= hoisting.use_registers()
+            changed |= hoisting.changed
+        if (uses_registers and promote_memory(function, program)) or changed:
+            fold(function, program)
+        if not uses_registers:
+            return
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.channels import channels
+from ad_dialect.support.channels import channels, terminator
 from ad_dialect.support.emit import Emitter
 from passes.simplify.copy_on_write import COPY_ON_WRITE, Copy, as_copy
 from passes.simplify.editing import (
@@ -19,10 +19,12 @@ from passes.simplify.editing import (
     erase,
     integer,
     move_before,
+    move_body,
     nested_ops,
     replace,
 )
 from passes.simplify.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
+from passes.simplify.loop_entry import LoopEntry
 from passes.simplify.program import Program
 from passes.simplify.promote_memory import promote_memory
 
@@ -140,7 +142,28 @@ def _copy_before(loop: Operation, array: SSAValue, model: Copy, growth: int) -> 
     test.attributes[COPY_ON_WRITE] = UnitAttr()
     is_fit = test.result if has_room is None else (has_room & test.result).value
     mapping[model.branch.operands[0]] = is_fit
-    return emit.value(model.branch.clone(mapping))
+    branch = emit.insert(model.branch.clone(mapping))
+    if not _is_never_null(array):
+        _spare_null(branch.regions[1].block, array)
+    return branch.results[0]
+
+
+def _is_never_null(array: SSAValue) -> bool:
+    copy = as_copy(array.owner)
+    return type((array if copy is None else copy.array).owner) is rt.AllocOp
+
+
+def _spare_null(side: Block, array: SSAValue) -> None:
+    """A loop that writes nothing may carry null: an empty optional, or a guarded load's filler."""
+    if any(type(op) is rt.SameOp for op in side.ops):
+        return
+    emit = Emitter(Block(), None, terminator(side).location)
+    copy = move_body(side, emit).operands[0]
+    emit.insert(scf.YieldOp(copy))
+    emit, copying = Emitter.before(terminator(side)), emit.block
+    is_null = emit.value(rt.SameOp(array, emit.value(rt.NullOp())))
+    emit.at_end(kept := Block()).insert(scf.YieldOp(array))
+    terminator(side).operands[0] = emit.value(scf.IfOp(is_null, [array.type], [kept], [copying]))
 
 
 def _checked(kind: rt.Checked) -> partial[rt.CheckedOp]:
@@ -158,7 +181,11 @@ def _keep_length_in_variable(versions: _Versions, array: SSAValue) -> None:
     zero = before.i64(0)
     cell = before.value(rt.AllocOp(zero))
     before.insert(rt.StoreOp(before.value(rt.LengthOp(array)), cell, zero))
-    after.insert(rt.SetLengthOp(array, after.value(rt.LoadOp(cell, zero, i64))))
+    last = rt.SetLengthOp(array, after.value(rt.LoadOp(cell, zero, i64)))
+    if _is_never_null(array):
+        after.insert(last)
+    else:
+        LoopEntry(versions.loop).guarded(last, after)
     for op in versions.lengths:
         other = rt.LoadOp(cell, zero, i64) if op.results else rt.StoreOp(op.operands[1], cell, zero)
         replace(op, Emitter.before(op).insert(other).results)

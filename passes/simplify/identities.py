@@ -112,6 +112,19 @@ def _cancel(op: arith.SubiOp, build: Builder) -> SSAValue | None:
     return None
 
 
+@_rule(arith.SubiOp)
+def _count_down(op: arith.SubiOp, build: Builder) -> SSAValue | None:
+    """`(n - 1) - i` cannot overflow in a loop of `i` from zero to `n`."""
+    last, counter = op.operands
+    loop, source = integers.loop_counted_by(counter), last.owner
+    if loop is None or integers.exact_kind(op) or integers.bounds(counter)[0] < 0:
+        return None
+    is_last = type(source) is arith.SubiOp and source.lhs is loop.ub and integer(source.rhs) == 1
+    if is_last or integers.bounds(last)[0] >= -1:
+        return build.value(integers.exact(arith.SubiOp, last, counter))
+    return None
+
+
 @_rule(arith.XOrIOp)
 def _not(op: arith.XOrIOp, build: Builder) -> SSAValue | None:
     if (value := _negation(op.results[0])) is None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from passes.simplify.aliasing import Aliases
-from passes.simplify.effects import Place
+from passes.simplify.effects import Place, whole_spaces
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""
@@ -46,7 +46,7 @@ class KnownMemory:
 
     def forget(self, written: Collection[Place]) -> None:
         if len(written) > _CAPACITY:
-            written = {Place(place.space) for place in written}
+            written = whole_spaces(written)
         overlap = self._aliases.overlap
         for place in written:
             for cell in [cell for cell in self.cells if overlap(place, cell)]:

@@ -12,34 +12,47 @@ from passes.simplify.counted_loops import count_loops
 from passes.simplify.editing import erase, nested_ops
 from passes.simplify.fold import fold
 from passes.simplify.hoist import hoist, hoist_from_tests
+from passes.simplify.hoist_copies import hoist_copies
 from passes.simplify.inline import Inliner, remove_unreachable_functions
 from passes.simplify.program import Program
 from passes.simplify.promote_memory import promote_memory
 from passes.simplify.raise_loops import raise_branches
 from passes.simplify.remove_refcounts import remove_refcounts
+from passes.simplify.unroll import unroll_short_loops
 
 _MOST_PROMOTIONS = 4
 """Promoting an object can reveal that another, whose address it held, does not escape."""
+
+
+def _promote(function: func.FuncOp, program: Program) -> None:
+    for _ in range(_MOST_PROMOTIONS):
+        remove_refcounts(function, program)
+        if not promote_memory(function, program):
+            return
+        fold(function, program)
 
 
 def simplify_function(function: func.FuncOp, program: Program) -> None:
     """Everything but inlining."""
     promote_memory(function, program)
     fold(function, program)
-    for _ in range(_MOST_PROMOTIONS):
-        if not promote_memory(function, program):
-            break
-        fold(function, program)
+    _promote(function, program)
     if raise_branches(function):
         fold(function, program)
-    if remove_refcounts(function, program) and promote_memory(function, program):
-        fold(function, program)
-    # A limit such as `a.count` must leave a loop before that loop can be counted.
+        _promote(function, program)
     counted = count_loops(function, program)
+    # A limit such as `a.count` must leave a loop before that loop can be counted.
     if hoist_from_tests(function, program):
         counted |= count_loops(function, program)
     if counted:
         fold(function, program)
+    if hoist_copies(function, program):
+        fold(function, program)
+    for _ in range(_MOST_PROMOTIONS):
+        if not unroll_short_loops(function):
+            break
+        fold(function, program)
+        _promote(function, program)
     hoist(function, program)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from xdsl.context import Context
-from xdsl.dialects import func, memref, scf
+from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
@@ -37,6 +37,7 @@ from passes.simplify.effects import COUNT, LOADS, STORES, stored_value
 from passes.simplify.program import Program
 
 _CANDIDATES = (rt.AllocOp, memref.AllocOp, memref.AllocaOp)
+_IN_A_DESTRUCTOR = (arith.ConstantOp, rt.LoadOp, rt.ReleaseOp)
 _BOOKKEEPING = (rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.SizeOp, memref.DeallocOp)
 
 
@@ -76,9 +77,28 @@ def _split(allocation: Operation) -> tuple[list[_Cell], list[Operation]] | None:
             return None
         (cell.loads if user.results else cell.stores).append(user)
     kinds = set(map(type, others))
-    if "destructor" in allocation.properties or kinds >= {rt.RetainOp, rt.IsUniqueOp}:
-        return None
-    return list(cells.values()), others
+    counts_matter = rt.IsUniqueOp in kinds or "destructor" in allocation.properties
+    return None if counts_matter and rt.RetainOp in kinds else (list(cells.values()), others)
+
+
+def _inline_destructor(allocation: Operation, program: Program) -> bool:
+    """An object that is never retained dies at each release. Tells whether it has none left."""
+    if type(allocation) is not rt.AllocOp or allocation.destructor is None:
+        return True
+    destructor = program.functions.get(allocation.destructor.string_value())
+    if destructor is None or destructor.is_declaration or has_branches(destructor.body):
+        return False
+    *ops, _ = destructor.body.block.ops
+    if any(type(op) not in _IN_A_DESTRUCTOR for op in ops) or _split(allocation) is None:
+        return False
+    for release in [use.operation for use in allocation.result.uses]:
+        if type(release) is rt.ReleaseOp:
+            emit, values = Emitter.before(release), dict[SSAValue, SSAValue]()
+            values[destructor.args[0]] = allocation.result
+            for op in ops:
+                emit.insert(op.clone_without_regions(values))
+    del allocation.properties["destructor"]
+    return True
 
 
 class _Graph:
@@ -220,7 +240,8 @@ def promote_memory(function: func.FuncOp, program: Program) -> bool:
         sort_blocks(region)
     if has_branches(function.body) and not branches:
         sort_blocks(function.body)
-    found = {op: parts for op in allocations if op.parent is not None and (parts := _split(op))}
+    allocations = [op for op in allocations if op.parent and _inline_destructor(op, program)]
+    found = {op: parts for op in allocations if (parts := _split(op))}
     if not found:
         return False
     _Renaming(function, [cell for cells, _ in found.values() for cell in cells])

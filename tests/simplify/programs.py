@@ -3,6 +3,12 @@
 import random
 
 PRELUDE = """
+func.func private @look(%a: !rt.ref) attributes {no_inline} {
+  %one = arith.constant 1 : i64
+  %size = rt.size %a
+  %more = rt.checked sadd %size, %one : i64, i64 -> i64
+  func.return
+}
 func.func private @copy(%a: !rt.ref, %capacity: i64) -> !rt.ref attributes {no_inline} {
   %c0 = arith.constant 0 : i64
   %c8 = arith.constant 8 : i64
@@ -30,6 +36,9 @@ class Function:
             REAL: [self.variable(x, REAL) for x in ("%x", self.real(0.5), self.real(-0.0))],
             INT: [self.variable(n, INT) for n in ("%n", self.constant(1))],
         }
+        # A variable whose address escapes stays in memory, like an element or a field.
+        for variable in rng.sample(self.variables[ARRAY] + self.variables[REAL], rng.randint(0, 2)):
+            self.emit(f"func.call @look({variable}) : (!rt.ref) -> ()")
         self.end = self.label()
         self.statements(3, 4)
         self.go(self.end)
@@ -142,7 +151,7 @@ class Function:
 
     def statements(self, depth, most=3):
         simple = [self.assign] * 3 + [self.write] * 3 + [self.count, self.share, self.append] * 2
-        simple += [self.leave, self.call, self.snapshot] + [self.show] * (self.rng.random() < 0.2)
+        simple += [self.leave, self.call, self.snapshot, self.show] * (self.rng.random() < 0.3)
         nested = [self.loop] * 8 + [self.choose] * 3 + [self.switch, self.optional, self.tangle]
         for _ in range(self.rng.randint(1, most)):
             self.rng.choice(simple + nested * (depth > 0))(depth - 1)

@@ -159,6 +159,8 @@ class Interpreter:
                 destructor = op.destructor and op.destructor.string_value()
                 self.objects.append(Object(size, destructor=destructor))
                 return self.objects[-1]
+            case "same", [a, b]:
+                return -(a is b)
             case "retain", [target]:
                 target.count += 1
             case "release", [target]:
@@ -166,7 +168,7 @@ class Interpreter:
                     self.call(target.destructor, [target])
                 target.count -= 1
             case "is_unique", [target]:
-                return -(target.count == 1)
+                return -(target is not None and target.count == 1)
             case "length" | "size", [target]:
                 return getattr(target, name, 0)
             case "set_length", [target, length]:

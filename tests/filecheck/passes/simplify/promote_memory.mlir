@@ -57,3 +57,20 @@ func.func @address_needed(%size: i64, %x: f64, %other: !rt.ref, %tape: !ad.tape)
 }
 // CHECK-LABEL: @address_needed
 // CHECK-COUNT-4: rt.alloc
+
+func.func private @release_field(%object: !rt.ref) {
+  %zero = arith.constant 0 : i64
+  %field = rt.load %object[%zero] : !rt.ref
+  rt.release %field
+  func.return
+}
+func.func @box(%size: i64, %content: !rt.ref) {
+  %zero = arith.constant 0 : i64
+  %box = rt.alloc %size destructor @release_field
+  rt.store %content, %box[%zero] : !rt.ref
+  rt.release %box
+  func.return
+}
+// CHECK-LABEL: @box
+// CHECK-NOT:     rt.alloc
+// CHECK:         rt.release %content

@@ -1,0 +1,48 @@
+"""Unrolls short loops over objects, after which small arrays can be kept in registers."""
+
+from xdsl.dialects import func, scf
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.support.channels import terminator
+from ad_dialect.support.emit import Emitter
+from passes.simplify.editing import integer, nested_ops, replace
+from passes.simplify.regions import trip_count
+
+_MOST_TRIPS = 4
+_MOST_OPS = 200
+
+
+def _is_worthwhile(loop: scf.ForOp, trips: int) -> bool:
+    ops = nested_ops(loop.regions)
+    if loop.attributes or trips * len(ops) > _MOST_OPS:
+        return False
+    kinds = set[type[Operation]](map(type, ops))
+    return kinds.isdisjoint((scf.ForOp, scf.WhileOp)) and not kinds.isdisjoint(
+        (rt.LoadOp, rt.StoreOp)
+    )
+
+
+def _unroll(loop: scf.ForOp, trips: int) -> None:
+    emit, body = Emitter.before(loop), loop.body.block
+    start, step, end = integer(loop.lb) or 0, integer(loop.step) or 0, terminator(body)
+    carried = list(loop.operands[3:])
+    for trip in range(trips):
+        counter = emit.constant(start + trip * step, loop.lb.type)
+        values = dict[SSAValue, SSAValue](zip(body.args, (counter, *carried)))
+        for op in body.ops:
+            if op is not end:
+                emit.insert(op.clone(values))
+        carried = [values.get(value, value) for value in end.operands]
+    replace(loop, carried)
+
+
+def unroll_short_loops(function: func.FuncOp) -> bool:
+    """Tells whether there were any."""
+    changed = False
+    for loop in reversed(nested_ops(function.regions)):
+        if type(loop) is scf.ForOp and 1 < (trips := trip_count(loop) or 0) <= _MOST_TRIPS:
+            if _is_worthwhile(loop, trips):
+                _unroll(loop, trips)
+                changed = True
+    return changed
