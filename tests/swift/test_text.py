@@ -31,6 +31,9 @@ public func length(_ v: SIMD3<Double>, _ i: Int) -> Double {
 """
 
 
+POINT = {"x": 1.0, "y": 1.0, "z": 2.0}
+
+
 @pytest.fixture(scope="module")
 def module():
     return silad.loads(SOURCE, "swift")
@@ -38,6 +41,7 @@ def module():
 
 def test_prints_what_swiftc_prints(capfd, monkeypatch):
     monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
+    monkeypatch.setenv("SILAD_NO_OPTIMIZE", "1")
     assert not main(["run", str(TEXT / "printing.swift")])
     assert capfd.readouterr().out == (TEXT / "printing.txt").read_text("utf-8")
 
@@ -59,8 +63,8 @@ def test_failures_trap(module, how, message):
 
 
 def test_gradient_by_a_vector_that_is_printed(module, capfd):
-    value, gradient = silad.value_and_grad(module["length"])((1.0, 1.0, 2.0), 1)
-    assert (value, *gradient) == pytest.approx((3, 1 / 3, 4 / 3, 2 / 3))
+    value, gradient = silad.value_and_grad(module["length"])(POINT, 1)
+    assert (value, *gradient.values()) == pytest.approx((3, 1 / 3, 4 / 3, 2 / 3))
     assert capfd.readouterr().out == "scaled SIMD3<Double>(1.0, 2.0, 2.0)\n"
     with pytest.raises(silad.TrapError, match="SIMD index out of range"):
-        module["length"]((1.0, 1.0, 2.0), 3)
+        module["length"](POINT, 3)

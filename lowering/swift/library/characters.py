@@ -9,7 +9,14 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.buffers import length
-from lowering.swift.library.strings import append, byte, literal, string_type, substring
+from lowering.swift.library.strings import (
+    append,
+    byte,
+    literal,
+    out_of_line,
+    string_type,
+    substring,
+)
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -62,7 +69,7 @@ def next_character(c: Context, iterator: Place) -> Value:
     string, position = iterator.load()
     with c.when(c(position) >= length(c, string)):
         c.returns(c.b.case(c.result, "none"))
-    size = c(c.helper(_size_at, string, position, result=c.types.int))
+    size = c(out_of_line(c, _size_at, string, position, result=c.types.int))
     iterator["position"].assign(c(position) + size)
     return c.b.case(c.result, "some", substring(c, string, c(position), size))
 
@@ -72,7 +79,7 @@ def count(c: Context, string: Value) -> Value:
     position, characters = c.variable(c.types.int, 0), c.variable(c.types.int, 0)
     with c.loop():
         c.leave_unless(c(position.load()) < length(c, string))
-        size = c.helper(_size_at, string, position.load(), result=c.types.int)
+        size = out_of_line(c, _size_at, string, position.load(), result=c.types.int)
         position.assign(c(position.load()) + c(size))
         characters.assign(c(characters.load()) + 1)
     return characters.load()

@@ -16,6 +16,7 @@ from lowering.swift.library.strings import (
     byte,
     concatenate,
     literal,
+    out_of_line,
     owned,
     string_type,
     substring,
@@ -40,7 +41,9 @@ _ESCAPES = {"\0": "0", "\t": "t", "\n": "n", "\r": "r", '"': '"', "'": "'", "\\"
 
 
 def describe(c: Context, value: Value, debug: bool = False) -> Value:
-    return c.helper(_debug_description if debug else _description, value, result=string_type(c))
+    return out_of_line(
+        c, _debug_description if debug else _description, value, result=string_type(c)
+    )
 
 
 def _description(c: Context, value: Value) -> Value:

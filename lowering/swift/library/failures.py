@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from lowering.swift.calls import Call
 from lowering.swift.context import Context
-from lowering.swift.library.strings import known_text, literal
+from lowering.swift.library.strings import empty, known_text
 from lowering.swift.registry import function
 from lowering.swift.values import Head, Static, Value
 
@@ -14,7 +14,7 @@ class _NoMessage(Head):
     """The autoclosure that stands in for a message that was left out."""
 
     def call(self, call: Call, this: Static) -> None:
-        Context(call).run(lambda c: literal(c, ""))
+        Context(call).run(empty)
 
 
 def _no_message(c: Context) -> Static:

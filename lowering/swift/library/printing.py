@@ -4,7 +4,14 @@ from ad_dialect import runtime as rt
 from lowering.swift.context import Context
 from lowering.swift.library.buffers import element, length
 from lowering.swift.library.descriptions import DESCRIBERS, describe
-from lowering.swift.library.strings import append, is_text, joined, literal, string_type
+from lowering.swift.library.strings import (
+    append,
+    is_text,
+    joined,
+    literal,
+    out_of_line,
+    string_type,
+)
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -20,10 +27,17 @@ def _printer(name: str, debug: bool) -> None:
         append(c, line, terminator)
         c.b.insert(rt.PrintOp(line.load().ssa))
 
-    signature = f"{name}(_:separator:terminator:)"
-    function(signature)(lambda c, *items: c.helper(write, *items, result=c.types.void))
-    function(f"{signature}.default1")(lambda c: literal(c, " "))
-    function(f"{signature}.default2")(lambda c: literal(c, "\n"))
+    @function(f"{name}(_:separator:terminator:)")
+    def call(c: Context, *items: Value) -> None:
+        out_of_line(c, write, *items, result=c.types.void)
+
+    @function(f"{name}(_:separator:terminator:).default1")
+    def separator(c: Context) -> Value:
+        return literal(c, " ")
+
+    @function(f"{name}(_:separator:terminator:).default2")
+    def terminator(c: Context) -> Value:
+        return literal(c, "\n")
 
 
 _printer("print", debug=False)

@@ -6,6 +6,7 @@ from functools import reduce
 from xdsl.dialects import arith
 
 from ad_dialect.support.emit import Expr, constant_value
+from lowering.swift.boundary import is_array
 from lowering.swift.context import Context, Lend
 from lowering.swift.library.buffers import element, length
 from lowering.swift.library.numbers import is_float
@@ -25,7 +26,9 @@ def _lanes_of(name: str, scalar: Type) -> Mapping[str, Type]:
 
 
 def _declare(name: str) -> None:
-    representation(name)(lambda types, scalar: _lanes_of(name, scalar))
+    @representation(name)
+    def lanes(types: Types, scalar: Type) -> Mapping[str, Type]:
+        return _lanes_of(name, scalar)
 
 
 for _name in VECTORS:
@@ -87,8 +90,12 @@ def convert(c: Context, other: Value) -> list[Value]:
     return [c.method(scalar, f"{protocol}.init", lane) for lane in other]
 
 
+def _is_array(c: Context, source: Value) -> bool:
+    return is_array(source.type)
+
+
 @function("init(arrayLiteral:)", on=_WITH_MASKS, witness="ExpressibleByArrayLiteral")
-@function("init(_:)", on=VECTORS, when=lambda c, x: x.type.name == "Array")
+@function("init(_:)", on=VECTORS, when=_is_array)
 def from_array(c: Context, array: Value) -> list[Value]:
     count = len(c.result.fields)
     c.b.check(length(c, array).eq(count), "Wrong number of elements for a SIMD vector")
@@ -106,9 +113,17 @@ def indices(c: Context, vector: Value) -> tuple[int, int]:
 
 
 def _named_lane(name: str) -> None:
-    function(name, on=VECTORS)(lambda c, vector: vector[name])
-    function(f"{name}.setter", on=VECTORS)(lambda c, value, place: place[name].assign(value))
-    function(f"{name}.modify", on=VECTORS)(lambda c, place: Lend(place[name]))
+    @function(name, on=VECTORS)
+    def get(c: Context, vector: Value) -> Value:
+        return vector[name]
+
+    @function(f"{name}.setter", on=VECTORS)
+    def set_(c: Context, value: Value, place: Place) -> None:
+        place[name].assign(value)
+
+    @function(f"{name}.modify", on=VECTORS)
+    def modify(c: Context, place: Place) -> Lend:
+        return Lend(place[name])
 
 
 for _name in _NAMES:
@@ -203,8 +218,14 @@ def inverted(c: Context, vector: Value) -> list[Expr]:
     return [~c(lane) for lane in vector]
 
 
-function("any(_:)", when=_is_vector)(lambda c, mask: reduce(Expr.__or__, map(c, mask)))
-function("all(_:)", when=_is_vector)(lambda c, mask: reduce(Expr.__and__, map(c, mask)))
+@function("any(_:)", when=_is_vector)
+def any_lane(c: Context, mask: Value) -> Expr:
+    return reduce(Expr.__or__, map(c, mask))
+
+
+@function("all(_:)", when=_is_vector)
+def all_lanes(c: Context, mask: Value) -> Expr:
+    return reduce(Expr.__and__, map(c, mask))
 
 
 @function("sum()", "wrappedSum()", on=VECTORS)

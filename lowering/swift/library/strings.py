@@ -1,6 +1,6 @@
 """`String`: an object whose length counts the UTF-8 bytes in its payload."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import StringAttr, i8, i64
@@ -64,25 +64,34 @@ def substring(c: Context, string: Value, start: Expr, count: Expr) -> Value:
     return part
 
 
-def _append(c: Context, place: Place, tail: Value) -> None:
-    zero, old = c(c.b.i64(0)), place.load()
-    used, added = length(c, old), length(c, tail)
+def out_of_line(c: Context, emitter: Callable[..., object], *values: Value, result: Type) -> Value:
+    """Text is handled in many places and is seldom hot, so copies would only slow the compiler."""
+    if c.b.reachable:
+        c.helper_symbol(emitter, [value.type for value in values], result, inline=False)
+    return c.helper(emitter, *values, result=result)
+
+
+def _appended(c: Context, old: Value, tail: Value) -> Value:
+    """May reuse `old`, so the caller replaces it with the result."""
+    zero, used, added = c(c.b.i64(0)), length(c, old), length(c, tail)
     has_room = used + added <= c(rt.SizeOp(old.ssa))
     is_own = c(rt.IsUniqueOp(old.ssa)) & ~c(rt.SameOp(old.ssa, tail.ssa))
     with c.when(has_room & is_own):
         _copy(c, tail, zero, old, used, added)
-        c.returns()
+        c.returns(old)
     new = owned(c, rt.AllocOp((2 * used + added).value))
     _copy(c, old, zero, new, zero, used)
     _copy(c, tail, zero, new, used, added)
-    place.assign(new)
+    return new
 
 
 def append(c: Context, place: Place, *tails: Value | str) -> None:
     string = string_type(c)
+    text = place.part(string, 0)
     for tail in filter(lambda tail: tail != "", tails):
-        value = literal(c, tail) if isinstance(tail, str) else tail.as_type(string)
-        c.helper(_append, place.part(string, 0), value, result=c.types.void)
+        with c.scope():
+            value = literal(c, tail) if isinstance(tail, str) else tail.as_type(string)
+            text.assign(out_of_line(c, _appended, text.load(), value, result=string))
 
 
 def concatenate(c: Context, *parts: Value | str) -> Value:
@@ -129,7 +138,11 @@ def extend_in_place(c: Context, place: Place, tail: Value) -> None:
     append(c, place, tail)
 
 
-@function("+(_:_:)", on="String", when=lambda c, x, y: is_text(x.type) and is_text(y.type))
+def _both_text(c: Context, x: Value, y: Value) -> bool:
+    return is_text(x.type) and is_text(y.type)
+
+
+@function("+(_:_:)", on="String", when=_both_text)
 def join_two(c: Context, x: Value, y: Value) -> Value:
     return concatenate(c, x, y)
 
@@ -185,7 +198,7 @@ def _difference(c: Context, x: Value, y: Value) -> Expr:
 
 def _compare(c: Context, x: Value, y: Value) -> Expr:
     string = string_type(c)
-    return c(c.helper(_difference, x.as_type(string), y.as_type(string), result=c.types.int))
+    return c(out_of_line(c, _difference, x.as_type(string), y.as_type(string), result=c.types.int))
 
 
 @function("==(_:_:)", on=TEXTS)
@@ -225,8 +238,8 @@ def _hash(c: Context, string: Value) -> Value:
     return state.load()
 
 
-def text_hash(c: Context, string: Value) -> Expr:
-    return c(c.helper(_hash, string.as_type(string_type(c)), result=c.types.int))
+def _text_hash(c: Context, string: Value) -> Expr:
+    return c(out_of_line(c, _hash, string.as_type(string_type(c)), result=c.types.int))
 
 
 @representation("StaticString")
@@ -246,7 +259,7 @@ def static_literal(c: Context, pointer: Value, count: Value, is_ascii: Value) ->
 @function("_findStringSwitchCase(cases:string:)")
 def find_case(c: Context, cases: Value, string: Value) -> int:
     """The initializer of an enum from its raw value."""
-    wanted = text_hash(c, string)
+    wanted = _text_hash(c, string)
     for i in c.count(0, length(c, cases)):
         with c.when(wanted.eq(element(c, cases, i).load().ssa)):
             c.returns(i)
