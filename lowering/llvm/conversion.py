@@ -9,6 +9,7 @@ from xdsl.dialects import arith, func, llvm
 from xdsl.dialects.builtin import IntegerAttr, UnknownLoc
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.lanes import INLINE
 from ad_dialect.support.cfg import reverse_post_order
@@ -50,6 +51,20 @@ def trap_message(op: Operation, text: str) -> str:
     return describe(op, "error", text) if positions(op) else text
 
 
+class _Values(dict[SSAValue, Lowered]):
+    """Lowers a constant when it is first used as a value. Many are only ever used as numbers."""
+
+    def __init__(self, conversion: Conversion):
+        self._conversion = conversion
+
+    def __missing__(self, value: SSAValue) -> Lowered:
+        assert isinstance(constant := value.owner, arith.ConstantOp)
+        lowered = RULES[arith.ConstantOp](self._conversion, constant)
+        assert isinstance(lowered, SSAValue)
+        self[value] = lowered
+        return lowered
+
+
 class Conversion:
     """The state of lowering one function."""
 
@@ -58,7 +73,7 @@ class Conversion:
         self.b = b
         self.op: Operation = source
         """The op being lowered."""
-        self.values: dict[SSAValue, Lowered] = {}
+        self.values = _Values(self)
         self.blocks: dict[Block, Block] = {}
         self.frame_blocks: list[SSAValue] = []
         """Stack slots, each holding a block of the pool to free on return."""
@@ -87,11 +102,9 @@ class Conversion:
 
     def integer(self, value: SSAValue) -> Int:
         """A lowered integer, as a number if it is a constant."""
-        lowered = self[value]
-        if isinstance(lowered.owner, llvm.ConstantOp):
-            if isinstance(constant := lowered.owner.value, IntegerAttr):
-                return constant.value.data
-        return lowered
+        if type(op := value.owner) is arith.ConstantOp and isa(op.value, IntegerAttr):
+            return op.value.value.data
+        return self[value]
 
     def type(self, type: Attribute) -> Attribute:
         converted = self.functions.types(type, self.op)
@@ -136,6 +149,8 @@ class Conversion:
             self.require(self.b.compare("eq", x, y), text)
 
     def lower(self, op: Operation) -> None:
+        if type(op) is arith.ConstantOp:
+            return
         if (rule := RULES.get(type(op))) is None:
             raise compile_error(op, f"cannot compile '{op.name}' to machine code")
         self.op = op
