@@ -152,7 +152,10 @@ def erased_signature(type: Type) -> Hashable:
         return None
     of = type.table.of
     slots = type.function.parameters, type.function.results
-    return tuple(tuple(x for slot in side for x in _erased(of(slot.type))) for side in slots)
+    return tuple(
+        tuple((slot.is_inout, part) for slot in side for part in _erased(of(slot.type)))
+        for side in slots
+    )
 
 
 def _erased(type: Type) -> tuple[Hashable, ...]:
