@@ -7,6 +7,7 @@ from xdsl.ir import Block, SSAValue
 import passes.rules.sil_calls
 import passes.rules.sil_memory  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from ad_dialect.errors import NotDifferentiableError
+from passes.early.accessors import wrapped_accessor
 from passes.early.builder import Builder, function_type, generic_properties
 from passes.early.expansion import expand
 from passes.early.linear_maps import LinearMap
@@ -53,7 +54,10 @@ def linearized_copy(
     expand(session, copy)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(session, copy, plain, config, request)
-    lin.run()
+    if accessor := wrapped_accessor(session, original):
+        lin.run_as_accessor(accessor)
+    else:
+        lin.run()
     return lin
 
 

@@ -1,6 +1,6 @@
 """
 Restates, in the copy of a function that becomes its derivative, what has no linear steps of its
-own: coroutines, array literals and arguments of `cond_br`.
+own: coroutines, local functions, array literals and arguments of `cond_br`.
 """
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -13,6 +13,7 @@ from xdsl.pattern_rewriter import (
 )
 
 from ad_dialect.support.cfg import sort_blocks
+from passes.early.accessors import wrapped_accessor
 from passes.early.builder import Builder
 from passes.early.effects import ALLOCATE_ARRAY, callee_name
 from passes.early.session import Session
@@ -22,13 +23,14 @@ from passes.sil.lifetimes import FrameSlots
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, casts, lifetimes, memory
-from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp, TryApplyOp
 from sil_dialect.ops.control import BrOp, CondBrOp
+from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.types import INT, SELF, GenericSignature, MetatypeType, SwiftType, array
+from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
 
-_MAX_COROUTINES = 10_000
+_MAX_INLINED = 2_000
 _ARRAY = array(SELF)
 
 
@@ -47,6 +49,13 @@ _EMPTY = (
 )
 
 
+def _shares_memory(op: Operation) -> bool:
+    if not isinstance(op, ApplyOp | TryApplyOp):
+        return isinstance(op, BeginApplyOp)
+    slots = op.callee_type.parameters
+    return any(s.convention == "inout_aliasable" or isinstance(s.type, BoxType) for s in slots)
+
+
 class _Expansion(RewritePattern):
     def __init__(self, session: Session, function: FuncOp):
         self.session, self.types, self.function = session, session.types, function
@@ -58,36 +67,56 @@ class _Expansion(RewritePattern):
         return b.reference(self.session.library_function(*method))
 
 
-class _InlineCoroutine(_Expansion):
+class _InlineIntoCaller(_Expansion):
+    """Coroutines, and local functions such as `defer`, work on their caller's memory."""
+
     count = 0
 
     @op_type_rewrite_pattern
-    def match_and_rewrite(self, op: BeginApplyOp, rewriter: PatternRewriter) -> None:
-        callee = self.session.functions.get(callee_name(op) or "")
-        if callee is None or callee.is_declaration or not callee.has_ownership:
+    def match_and_rewrite(
+        self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
+    ) -> None:
+        callee = self.session.functions.get(name := callee_name(op) or "")
+        if not _shares_memory(op) or callee is None or callee.is_declaration:
+            return
+        is_recursive = any(callee_name(inner) == name for inner in callee.body.walk())
+        if is_recursive or not callee.has_ownership or name in self.session.registered:
             return
         resolve_initialization(callee)
-        if self.count < _MAX_COROUTINES and can_inline(op, callee):
+        if self.count < _MAX_INLINED and can_inline(op, callee):
             self.count += 1
             Inliner(op, callee, self.types, self.count).run(rewriter)
 
 
-class _GetAndSetElement(_Expansion):
-    """Access to an array element in place becomes a get, and a set where the access ends."""
+class _GetAndSet(_Expansion):
+    """Access in place to an element or a wrapped property becomes a get, and later a set."""
+
+    def _accessors(self, op: BeginApplyOp) -> tuple[FuncOp, FuncOp] | None:
+        session, name = self.session, callee_name(op) or ""
+        if name == "$sSayxSiciM" and self.has_tangent(op.generic_arguments[0]):
+            return session.library_function(*_GET), session.library_function(*_SET)
+        getter, setter = (session.functions.get(name[:-1] + letter) for letter in "gs")
+        # Going around a registered derivative of the getter or setter would lose it.
+        is_registered = not session.registered.isdisjoint(name[:-1] + letter for letter in "gs")
+        if name.endswith("M") and getter and setter and len(op.yielded) == 1:
+            if is_registered or wrapped_accessor(session, getter):
+                return getter, setter
+        return None
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: BeginApplyOp, rewriter: PatternRewriter) -> None:
-        if callee_name(op) != "$sSayxSiciM" or not self.has_tangent(op.generic_arguments[0]):
+        if not (accessors := self._accessors(op)):
             return
-        (index, base), generics = op.arguments, op.generic_arguments
-        element = FrameSlots(self.function).allocate(generics[0])
+        (getter, setter), generics = accessors, op.generic_arguments
+        value = FrameSlots(self.function).allocate(pointee(op.yielded[0]))
         b = Builder(op, self.types)
-        b.invoke(self.callee(b, _GET), [index, base], [element], generics)
+        b.invoke(b.reference(getter), op.arguments, [value], generics)
         for end in [use.operation for use in op.token.uses]:
             b = Builder(end, self.types)
-            b.call(self.callee(b, _SET), [element, index, base], generics)
+            b.invoke(b.reference(setter), [value, *op.arguments], [], generics)
+            b.destroy(value)
             rewriter.replace(end, [], [b.pack([])] if isinstance(end, EndApplyOp) else [])
-        rewriter.replace(op, [], [element, None])
+        rewriter.replace(op, [], [value, None])
 
 
 class _AppendElements(_Expansion):
@@ -174,12 +203,12 @@ class _PassArgumentsByBranch(RewritePattern):
 
 def _is_expanded(op: Operation) -> bool:
     has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
-    return has_arguments or isinstance(op, BeginApplyOp) or callee_name(op) == ALLOCATE_ARRAY
+    return has_arguments or _shares_memory(op) or callee_name(op) == ALLOCATE_ARRAY
 
 
 def expand(session: Session, function: FuncOp) -> None:
     if any(map(_is_expanded, function.body.walk())):
-        kinds = (_InlineCoroutine, _GetAndSetElement, _AppendElements)
+        kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
         patterns = [*(kind(session, function) for kind in kinds), _PassArgumentsByBranch()]
         applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
         PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)

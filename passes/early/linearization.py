@@ -17,6 +17,7 @@ from passes.engine.activity import Activity
 from passes.engine.facts import Facts
 from passes.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
 from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.symbol import Kind, Symbol
 from sil_dialect.ops.calls import Call, PartialApplyOp
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.declarations import OtherDeclOp
@@ -226,6 +227,20 @@ class Linearization:
                     self._attempt(op, lambda: self._rules.of(self.op).derive(self.op, self))
         if not self.errors:
             self._attempt(self.exit, self._return)
+
+    def run_as_accessor(self, accessor: Symbol) -> None:
+        """For the getter or setter of a property of `self`, whatever its body does."""
+        self._open_ports()
+        self.op, is_getter = self.exit, accessor.kind is Kind.GETTER
+        value = self.ports.get(Port(is_getter, 0))
+        if whole := self.ports.get(Port(False, len(self.type.parameters) - 1)):
+            member = whole.part(
+                accessor.base_name, self.types.field(whole.type, accessor.base_name).type
+            )
+            if not is_getter:
+                self.add(Move(member, value))
+            elif value:
+                self.add(Move(value, member))
 
     def _attempt(self, op: Operation, action: Callable[[], None]) -> None:
         self.op = op

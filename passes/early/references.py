@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from sil_dialect.typesystem.derivatives import derivative_type
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
@@ -12,6 +11,7 @@ from ad_dialect.functions import (
 )
 from passes.early.builder import Builder, Frame, Generics, function_type
 from passes.early.currying import bundle_returned_closure
+from passes.early.methods import Method, derivative_members
 from passes.early.session import Request, Session
 from passes.early.steps import Config, Part
 from passes.early.thunks import Derivative, Thunks, same_conventions
@@ -29,6 +29,7 @@ from sil_dialect.ops import calls, casts, lifetimes
 from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.typesystem.derivatives import derivative_type
 
 _CONVERSIONS = (
     casts.FunctionConversion,
@@ -37,7 +38,6 @@ _CONVERSIONS = (
     lifetimes.MarkDependenceOp,
     lifetimes.MoveValueOp,
 )
-_Method = calls.ClassMethodOp | calls.WitnessMethodOp
 
 
 def _is_bundle(value: SSAValue) -> bool:
@@ -130,18 +130,10 @@ class References:
         return Derivative(b.value(reference), config, type, name)
 
     def _of_method(
-        self, b: Builder, op: _Method, wanted: Config, part: Part, request: Request
+        self, b: Builder, op: Method, wanted: Config, part: Part, request: Request
     ) -> Derivative:
-        """The tables say for which parameters a method has derivatives."""
         type, member = function_type(op.result), op.member
-        declared = [
-            entry.member
-            for entry in self.session.methods[member.identifier]
-            if (entry.member.owner, entry.member.accessor, entry.member.derivative)
-            == (member.owner, member.accessor, part)
-            and entry.formal_type in (None, op.formal_type)
-            and len(entry.member.parameters) == len(type.parameters)
-        ]
+        declared = derivative_members(self.session, op, part)
         what = "protocol requirement" if isinstance(op, calls.WitnessMethodOp) else "class method"
         what = f"the {what} '{member.owner}.{member.identifier}'"
         if not declared:
@@ -196,7 +188,7 @@ class References:
             return self._of_bundle(b, origin, wanted, part, request)
         if isinstance(op, FunctionRefOp):
             return self._of_function(b, op, generics, wanted, part, request)
-        if isinstance(op, _Method):
+        if isinstance(op, Method):
             return self._of_method(b, op, wanted, part, request)
         raise request.error(
             b.anchor, "this function value is opaque: its type is not '@differentiable'"

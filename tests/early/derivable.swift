@@ -1,0 +1,90 @@
+import _Differentiation
+
+struct Point: Differentiable {
+    var x: Double
+    var y: Double
+    @noDerivative var label = 1.0
+    var sum: Double {
+        get { x + y }
+        set { x = newValue - y }
+    }
+    mutating func scale(_ k: Double) { x *= k; y *= k * label }
+}
+
+@_silgen_name("rotating")
+public func rotating(_ x: Double, _ y: Double) -> Double {
+    var (a, b) = (x, y)
+    var n = 0
+    outer: repeat {
+        n += 1
+        for i in 0..<3 {
+            if i == n { continue outer }
+            if a > 40 { return a * b }
+            (a, b) = (b, a * b + 0.5)
+        }
+    } while n < 3
+    return a - b
+}
+
+@_silgen_name("properties")
+public func properties(_ x: Double, _ y: Double) -> Double {
+    var p = Point(x: x, y: y * y)
+    p.scale(x)
+    p.sum *= y
+    return p.x * p.y
+}
+
+@_silgen_name("elements")
+public func elements(_ x: Double, _ y: Double) -> Double {
+    var a = [x, 2, x * y]
+    a[1] *= y
+    a[0] = a[1] + a[2]
+    return a[0] * a[2]
+}
+
+func positive(_ x: Double) -> Double? { x > 0 ? x * x : nil }
+
+@_silgen_name("optionals")
+public func optionals(_ x: Double, _ y: Double) -> Double {
+    if let lost = positive(-x) { return lost }
+    return positive(x * y)! * y
+}
+
+struct Negative: Error {}
+
+func checked(_ x: Double) throws -> Double {
+    if x < 0 { throw Negative() }
+    return x * x
+}
+
+@_silgen_name("throwing")
+public func throwing(_ x: Double, _ y: Double) -> Double {
+    var total = x
+    for sign in 0..<2 {
+        do { total *= try checked(sign == 0 ? y : -y) } catch { total += x * y }
+    }
+    return total
+}
+
+func last<T>(_ a: T, _ b: T) -> T {
+    var result = a
+    result = b
+    return result
+}
+
+@differentiable(reverse)
+func product(_ a: Double, _ b: Double) -> Double { a * b }
+
+@differentiable(reverse, wrt: x)
+func twice(_ f: @differentiable(reverse) (Double) -> Double, _ x: Double) -> Double { f(f(x)) }
+
+struct Line: Differentiable {
+    var slope: Double
+    @differentiable(reverse)
+    func at(_ x: Double) -> Double { slope * x * x }
+}
+
+@_silgen_name("functions")
+public func functions(_ x: Double, _ y: Double) -> Double {
+    twice(Line(slope: 0.5).at, last(y, x)) * twice({ product($0, 3) }, y)
+}
