@@ -53,6 +53,7 @@ def op_row(op):
 def sections():
     yield "# Reference of passes and ops\n"
     yield "`docs/generate_reference.py` writes this page from the code.\n"
+    yield "A `sil` op without a description is the SIL instruction of the same name.\n"
     for title, factories in (
         ("Passes (`xdsl-opt -p`)", UNIVERSE.all_passes),
         ("Frontends (`xdsl-opt -f`)", UNIVERSE.all_frontends),

@@ -71,3 +71,14 @@ def test_inout_is_a_result(shapes):
 
 def test_the_input_stage_is_the_function_alone(shapes):
     assert shapes["triple"].ir("input").count("sil.func ") == 1
+
+
+def test_the_early_order_runs_the_witness(root):
+    early, late = (
+        silad.grad(silad.load(root / "examples/projectile.sil", order=order)["height"], (1, 0))
+        for order in ("early", "late")
+    )
+    assert "ad.witness" in early.ir("core")
+    assert "ad.witness" not in late.ir("core")
+    # Two steps reach 0.01 v + 0.01 (v - 0.01 (9.81 + drag v^2)).
+    assert_allclose([early(20, 0.05, 2), late(20, 0.05, 2)], [[-0.04, 0.0198]] * 2)
