@@ -1,5 +1,6 @@
 """The functions of libm, under their C names and as Swift overloads them."""
 
+import math as python_math
 from collections.abc import Callable
 
 from xdsl.dialects import arith, func, math
@@ -112,3 +113,20 @@ def scaled(c: Context, x: Value, exponent: Value) -> Expr:
 @function("lround(_:)", "lroundf(_:)", "llround(_:)", when=_of_floats)
 def nearest_integer(c: Context, x: Value) -> Expr:
     return c(arith.FPToSIOp(c(x).apply(math.RoundOp).value, c.result.core_types[0]))
+
+
+def _constant(name: str, value: float) -> None:
+    function(name)(lambda c: value)
+
+
+for _name, _value in {
+    "M_PI": python_math.pi,
+    "M_PI_2": python_math.pi / 2,
+    "M_PI_4": python_math.pi / 4,
+    "M_E": python_math.e,
+    "M_LN2": python_math.log(2),
+    "M_LN10": python_math.log(10),
+    "M_SQRT2": python_math.sqrt(2),
+    "M_SQRT1_2": python_math.sqrt(0.5),
+}.items():
+    _constant(_name, _value)
