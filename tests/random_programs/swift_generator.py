@@ -36,7 +36,7 @@ CONTROL = [
     "do { var <new fuel> = 0; while <1> < 3 && <c> { <1> += 1; <loop> } }",
     "do { var <new fuel> = 0; repeat { <1> += 1; <loop> } while <1> < 3 && <c> }",
     "switch <k> % 3 { case 0: <block>; case 1: <block>; fallthrough; default: <block> }",
-    "do { defer { <real> = <e> }; <block> }",
+    "do { defer { <real> = sin(<e>) }; <block> }",
 ]
 # What Swift's own convention cannot differentiate, so that only the late order is asked.
 LATE_NUMBERS = ["<cell>.level", "<tree>.total", "(<optional> ?? <real>)"]
@@ -113,7 +113,9 @@ class Generator:
         self.budget -= 1
         if self.budget > 0 and self.random.random() > 0.65:
             return self.fill(self.template(CONTROL, LATE_CONTROL, scope), scope, 1)[0], scope
-        return self.fill(self.template(STATEMENTS, LATE_STATEMENTS, scope), scope, 2)
+        text, inner = self.fill(self.template(STATEMENTS, LATE_STATEMENTS, scope), scope, 2)
+        target, _, value = text.partition(" = ")
+        return (f"{text} * 2" if target == value else text), inner
 
     def block(self, scope, is_loop):
         lines = []

@@ -203,7 +203,8 @@ def _where(c: Context, table: Value, keeps: Callable[[Value], Expr]) -> Value:
 
 @function("filter(_:)", on=TABLES, when=lambda c, keeps, table: c.result is table.type)
 def filter_(c: Context, keeps: Value, table: Value) -> Value:
-    return _where(c, table, lambda item: c(c.apply(keeps, item)))
+    is_pair = table.type.name == "Dictionary"
+    return _where(c, table, lambda item: c(c.apply(keeps, *(item if is_pair else [item]))))
 
 
 @function("==(_:_:)", on=TABLES)

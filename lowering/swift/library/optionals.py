@@ -90,7 +90,7 @@ for _name in ("<", "<=", ">", ">="):
 
 
 def _has_equality(c: Context, *items: Value) -> bool:
-    return _are_tuples(c, *items) or items[0].type.conforms("RawRepresentable")
+    return _are_tuples(c, *items) or items[0].type.is_users
 
 
 def raw_value(c: Context, value: Value) -> Value:

@@ -34,15 +34,29 @@ def _range(c: Context, lower: Value, upper: Value) -> tuple[Value, Value]:
 function("..<(_:_:)", "...(_:_:)", on="Comparable")(_range)
 
 
-@function("contains(_:)", on=RANGES, when=lambda c, x, range: x.type is range.type.arguments[0])
+@function(
+    "contains(_:)", on="RangeExpression", when=lambda c, x, range: x.type is range.type.arguments[0]
+)
 def contains(c: Context, x: Value, range: Value) -> Expr:
     def at_most(a: Value, b: Value) -> Expr:
         return c(c.method(a.type, "Comparable.<=", a, b, result=c.types.bool))
 
-    lower, upper = range
-    return at_most(lower, x) & (
-        less(c, x, upper) if range.type.name == "Range" else at_most(x, upper)
-    )
+    bounds = {field.name: range[field.name] for field in range.type.fields}
+    inside = at_most(bounds["lowerBound"], x) if "lowerBound" in bounds else c(c.b.boolean(True))
+    if (upper := bounds.get("upperBound")) is None:
+        return inside
+    is_open = range.type.name in ("Range", "PartialRangeUpTo")
+    return inside & (less(c, x, upper) if is_open else at_most(x, upper))
+
+
+@function("~=(_:_:)", on="RangeExpression")
+def matches(c: Context, range: Value, x: Value) -> Expr:
+    return contains(c, x, range)
+
+
+@function("init(uncheckedBounds:)", on=RANGES)
+def unchecked(c: Context, *bounds: Value) -> tuple[Value, ...]:
+    return bounds
 
 
 @representation("IndexingIterator")

@@ -339,28 +339,3 @@ def iterate_rest(c: Context, sequence: Value) -> Value:
 @function("makeIterator()", on="IteratorProtocol", when=lambda c, it: c.result is it.type)
 def iterate_iterator(c: Context, iterator: Value) -> Value:
     return iterator
-
-
-def _over_users(c: Context, item: Value | Place) -> bool:
-    iterator = item.type if isinstance(item, Place) else c.result
-    return iterator.name == "IndexingIterator" and iterator.arguments[0].is_users
-
-
-@function("makeIterator()", on="Collection", when=_over_users)
-def iterate_users_collection(c: Context, collection: Value) -> list[Value]:
-    type, index = collection.type, collection.type.member("Index")
-    names = ("Collection.startIndex.getter", "Collection.endIndex.getter")
-    return [collection, *(c.method(type, name, collection, result=index) for name in names)]
-
-
-@function("next()", on="IndexingIterator", when=_over_users)
-def next_in_users_collection(c: Context, iterator: Place) -> Value:
-    collection, position, end = iterator.load()
-    type = collection.type
-    with c.when(c.method(end.type, "Equatable.==", position, end, result=c.types.bool)):
-        c.returns(c.b.case(c.result, "none"))
-    element = type.member("Element")
-    item = c.method(type, "Collection.subscript.getter", position, collection, result=element)
-    following = c.method(type, "Collection.index", position, collection, result=end.type)
-    iterator["position"].assign(following)
-    return c.b.case(c.result, "some", item)
