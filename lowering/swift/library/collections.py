@@ -5,11 +5,9 @@ from xdsl.dialects import arith
 from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context, Lend
-from lowering.swift.library import buffers
 from lowering.swift.library.indexed import (
     array_of,
     each,
-    growing,
     indexed,
     is_indexed,
     window,
@@ -208,17 +206,8 @@ def one(c: Context) -> int:
 
 
 @function("prefix(_:)", on="Sequence", when=lambda c, *_: c.result.name == "PrefixSequence")
-def prefix_of_sequence(c: Context, number: Value, sequence: Value) -> Value:
-    taken = growing(c, c.result.member("Element"))
-    with c.when(c(number) > 0):
-        for item in each(c, sequence):
-            buffers.append(c, taken, item)
-            c.leave_unless(buffers.length(c, taken.load()) < c(number))
-    return taken.load()
-
-
 @function("dropFirst(_:)", on="Sequence", when=lambda c, *_: c.result.name == "DropFirstSequence")
-def rest_of_sequence(c: Context, number: Value, sequence: Value) -> tuple[Value, Value]:
+def part_of_sequence(c: Context, number: Value, sequence: Value) -> tuple[Value, Value]:
     return sequence, number
 
 

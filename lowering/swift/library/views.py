@@ -1,6 +1,6 @@
 """Sequences that show other sequences: slices, `reversed`, `zip`, `enumerated`, `lazy` and more."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from xdsl.dialects import arith
 
@@ -11,11 +11,9 @@ from lowering.swift.library.indexed import (
     Indexed,
     array_view,
     collect,
-    cursor,
     each,
     growing,
     indexed,
-    is_cursor,
     is_indexed,
     plus,
     view_of,
@@ -23,8 +21,7 @@ from lowering.swift.library.indexed import (
 )
 from lowering.swift.library.integers import resized
 from lowering.swift.library.numbers import is_integer
-from lowering.swift.library.ranges import advance, iterate_closed_range, iterate_stride
-from lowering.swift.places import Place
+from lowering.swift.library.ranges import iterate_closed_range, iterate_stride
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
@@ -119,12 +116,14 @@ def repeated_view(c: Context, repeated: Value) -> Indexed:
 
 @representation("ReversedCollection")
 def reversed_collection(types: Types, base: Type) -> Fields:
-    return {"base": base if is_indexed(base) else types.named("Array", base.member("Element"))}
+    """Swift never destroys a trivial value, so only one that is not can be given an array."""
+    is_kept = is_indexed(base) or not base.counted
+    return {"base": base if is_kept else types.named("Array", base.member("Element"))}
 
 
 @function("reversed()", on="Sequence", when=lambda c, _: c.result.name == "ReversedCollection")
 def reverse(c: Context, base: Value) -> Value:
-    return base if is_indexed(base.type) else collect(c, base)
+    return base if c.result.field("base").type is base.type else collect(c, base)
 
 
 def backwards(c: Context, items: Indexed) -> Indexed:
@@ -196,22 +195,21 @@ def lazy_map_view(c: Context, sequence: Value) -> Indexed:
     return Indexed(items.count, lambda offset: c.apply(sequence["transform"], items.at(offset)))
 
 
-@representation("PrefixSequence")
-def gathered(types: Types, base: Type) -> Fields:
-    return {"items": types.named("Array", base.member("Element"))}
-
-
 @representation("FlattenSequence")
 def flattened(types: Types, base: Type) -> Fields:
-    return gathered(types, base.member("Element"))
+    return {"items": types.named("Array", base.member("Element").member("Element"))}
 
 
-@view_of("PrefixSequence", "FlattenSequence")
-def gathered_view(c: Context, sequence: Value) -> Indexed:
+@view_of("FlattenSequence")
+def flattened_view(c: Context, sequence: Value) -> Indexed:
     return array_view(c, sequence["items"])
 
 
-@function("joined()", on="Sequence", when=lambda c, _: c.result.name == "FlattenSequence")
+@function(
+    "joined()",
+    on="Sequence",
+    when=lambda c, rows: c.result.name == "FlattenSequence" and rows.type.counted,
+)
 def join(c: Context, rows: Value) -> Value:
     found = growing(c, c.result.member("Element"))
     for row in each(c, rows):
@@ -220,122 +218,6 @@ def join(c: Context, rows: Value) -> Value:
     return found.load()
 
 
-@representation("DropFirstSequence")
+@representation("DropFirstSequence", "PrefixSequence")
 def dropping(types: Types, base: Type) -> Fields:
     return {"base": base, "count": types.int}
-
-
-def _iterator(name: str, otherwise: Callable[..., Fields] | None = None) -> None:
-    """The iterator of an indexed sequence is a cursor."""
-
-    @representation(f"{name}.Iterator")
-    def describe(types: Types, *arguments: Type) -> Fields:
-        sequence = types.named(name, *arguments)
-        if otherwise is None or is_indexed(sequence):
-            return cursor(types, sequence)
-        return otherwise(types, *arguments)
-
-
-def _with_iterator(fields: Fields) -> Fields:
-    return {**fields, "base": fields["base"].member("Iterator")}
-
-
-for _name in ("PrefixSequence", "PartialRangeFrom"):
-    _iterator(_name)
-_iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
-_iterator("LazyMapSequence", lambda *arguments: _with_iterator(lazy_map(*arguments)))
-_iterator("LazyFilterSequence", lambda *arguments: _with_iterator(lazy_filter(*arguments)))
-_iterator(
-    "Zip2Sequence", lambda types, a, b: zipped(types, a.member("Iterator"), b.member("Iterator"))
-)
-
-
-def start(c: Context, sequence: Value) -> Value:
-    type = sequence.type
-    return c.method(type, "Sequence.makeIterator", sequence, result=type.member("Iterator"))
-
-
-@function("makeIterator()", on="LazySequence")
-def iterate_base(c: Context, sequence: Value) -> Value:
-    return start(c, sequence["base"])
-
-
-@function("makeIterator()", on="Sequence", when=lambda c, sequence: is_indexed(sequence.type))
-def iterate(c: Context, sequence: Value) -> tuple[Value, int, Expr]:
-    return sequence, 0, indexed(c, sequence).count
-
-
-@function("next()", on="IteratorProtocol", when=is_cursor)
-def next_at_cursor(c: Context, iterator: Place) -> Value:
-    sequence, position, end = iterator.load()
-    offset = advance(c, iterator, c(position) < c(end))
-    return c.b.case(c.result, "some", indexed(c, sequence).at(offset))
-
-
-def _by_iterators(c: Context, sequence: Value) -> bool:
-    return not is_indexed(sequence.type)
-
-
-def _not_cursor(c: Context, iterator: Place) -> bool:
-    return not is_cursor(c, iterator)
-
-
-def _pull(c: Context, iterator: Place) -> Value:
-    """The next element of an inner iterator. At its end, the outer one returns nil."""
-    element = iterator.type.member("Element")
-    return c.next(iterator, element, lambda: c.returns(c.b.case(c.result, "none")))
-
-
-@function("makeIterator()", on="EnumeratedSequence", when=_by_iterators)
-def iterate_enumerated(c: Context, sequence: Value) -> tuple[Value, int]:
-    return start(c, sequence["base"]), 0
-
-
-@function("next()", on="EnumeratedSequence.Iterator", when=_not_cursor)
-def next_enumerated(c: Context, iterator: Place) -> Value:
-    item, offset = _pull(c, iterator["base"]), iterator["count"].load()
-    iterator["count"].assign(c(offset) + 1)
-    return c.b.case(c.result, "some", offset, item)
-
-
-@function("makeIterator()", on="Zip2Sequence", when=_by_iterators)
-def iterate_zipped(c: Context, sequence: Value) -> list[Value]:
-    return [start(c, part) for part in sequence]
-
-
-@function("next()", on="Zip2Sequence.Iterator", when=_not_cursor)
-def next_zipped(c: Context, iterator: Place) -> Value:
-    return c.b.case(c.result, "some", _pull(c, iterator["first"]), _pull(c, iterator["second"]))
-
-
-@function("makeIterator()", on=("LazyMapSequence", "LazyFilterSequence"), when=_by_iterators)
-def iterate_lazily(c: Context, sequence: Value) -> tuple[Value, Value]:
-    return start(c, sequence["base"]), sequence["transform"]
-
-
-@function("next()", on="LazyMapSequence.Iterator", when=_not_cursor)
-def next_mapped(c: Context, iterator: Place) -> Value:
-    item = _pull(c, iterator["base"])
-    return c.b.case(c.result, "some", c.apply(iterator["transform"].load(), item))
-
-
-@function("next()", on="LazyFilterSequence.Iterator")
-def next_kept(c: Context, iterator: Place) -> None:
-    with c.loop():
-        item = _pull(c, iterator["base"])
-        with c.when(c.apply(iterator["transform"].load(), item)):
-            c.returns(c.b.case(c.result, "some", item))
-
-
-@function("makeIterator()", on="DropFirstSequence")
-def iterate_rest(c: Context, sequence: Value) -> Value:
-    first = start(c, sequence["base"])
-    iterator = c.variable(first.type, first)
-    for _ in c.count(0, sequence["count"]):
-        c.next(iterator, first.type.member("Element"), c.leave)
-    return iterator.load()
-
-
-@function("makeIterator()", on="IteratorProtocol", when=lambda c, it: c.result is it.type)
-def iterate_iterator(c: Context, iterator: Value) -> Value:
-    return iterator

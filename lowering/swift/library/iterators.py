@@ -1,0 +1,143 @@
+"""The iterators of views. A view of indexed sequences has a cursor; others wrap an iterator."""
+
+from collections.abc import Callable
+
+from ad_dialect.support.emit import Expr
+from lowering.swift.context import Context
+from lowering.swift.library.indexed import cursor, indexed, is_cursor, is_indexed
+from lowering.swift.library.ranges import advance
+from lowering.swift.library.views import Fields, dropping, lazy_filter, lazy_map, zipped
+from lowering.swift.places import Place
+from lowering.swift.registry import function, representation
+from lowering.swift.types import Type, Types
+from lowering.swift.values import Value
+
+
+def _iterator(name: str, otherwise: Callable[..., Fields] | None = None) -> None:
+    """The iterator of an indexed sequence is a cursor."""
+
+    @representation(f"{name}.Iterator")
+    def describe(types: Types, *arguments: Type) -> Fields:
+        sequence = types.named(name, *arguments)
+        if otherwise is None or is_indexed(sequence):
+            return cursor(types, sequence)
+        return otherwise(types, *arguments)
+
+
+def _with_iterator(fields: Fields) -> Fields:
+    return {**fields, "base": fields["base"].member("Iterator")}
+
+
+_iterator("PartialRangeFrom")
+_iterator("PrefixSequence", lambda types, base: _with_iterator(dropping(types, base)))
+_iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
+_iterator("LazyMapSequence", lambda *arguments: _with_iterator(lazy_map(*arguments)))
+_iterator("LazyFilterSequence", lambda *arguments: _with_iterator(lazy_filter(*arguments)))
+_iterator(
+    "Zip2Sequence", lambda types, a, b: zipped(types, a.member("Iterator"), b.member("Iterator"))
+)
+
+
+def start(c: Context, sequence: Value) -> Value:
+    type = sequence.type
+    return c.method(type, "Sequence.makeIterator", sequence, result=type.member("Iterator"))
+
+
+@function("makeIterator()", on="LazySequence")
+def iterate_base(c: Context, sequence: Value) -> Value:
+    return start(c, sequence["base"])
+
+
+@function("makeIterator()", on="Sequence", when=lambda c, sequence: is_indexed(sequence.type))
+def iterate(c: Context, sequence: Value) -> tuple[Value, int, Expr]:
+    return sequence, 0, indexed(c, sequence).count
+
+
+@function("next()", on="IteratorProtocol", when=is_cursor)
+def next_at_cursor(c: Context, iterator: Place) -> Value:
+    sequence, position, end = iterator.load()
+    offset = advance(c, iterator, c(position) < c(end))
+    return c.b.case(c.result, "some", indexed(c, sequence).at(offset))
+
+
+def _by_iterators(c: Context, sequence: Value) -> bool:
+    return not is_indexed(sequence.type)
+
+
+def _not_cursor(c: Context, iterator: Place) -> bool:
+    return not is_cursor(c, iterator)
+
+
+def _pull(c: Context, iterator: Place) -> Value:
+    """The next element of an inner iterator. At its end, the outer one returns nil."""
+    element = iterator.type.member("Element")
+    return c.next(iterator, element, lambda: c.returns(c.b.case(c.result, "none")))
+
+
+@function("makeIterator()", on="EnumeratedSequence", when=_by_iterators)
+def iterate_enumerated(c: Context, sequence: Value) -> tuple[Value, int]:
+    return start(c, sequence["base"]), 0
+
+
+@function("next()", on="EnumeratedSequence.Iterator", when=_not_cursor)
+def next_enumerated(c: Context, iterator: Place) -> Value:
+    item, offset = _pull(c, iterator["base"]), iterator["count"].load()
+    iterator["count"].assign(c(offset) + 1)
+    return c.b.case(c.result, "some", offset, item)
+
+
+@function("makeIterator()", on="Zip2Sequence", when=_by_iterators)
+def iterate_zipped(c: Context, sequence: Value) -> list[Value]:
+    return [start(c, part) for part in sequence]
+
+
+@function("next()", on="Zip2Sequence.Iterator", when=_not_cursor)
+def next_zipped(c: Context, iterator: Place) -> Value:
+    return c.b.case(c.result, "some", _pull(c, iterator["first"]), _pull(c, iterator["second"]))
+
+
+@function("makeIterator()", on=("LazyMapSequence", "LazyFilterSequence"), when=_by_iterators)
+def iterate_lazily(c: Context, sequence: Value) -> tuple[Value, Value]:
+    return start(c, sequence["base"]), sequence["transform"]
+
+
+@function("next()", on="LazyMapSequence.Iterator", when=_not_cursor)
+def next_mapped(c: Context, iterator: Place) -> Value:
+    item = _pull(c, iterator["base"])
+    return c.b.case(c.result, "some", c.apply(iterator["transform"].load(), item))
+
+
+@function("next()", on="LazyFilterSequence.Iterator")
+def next_kept(c: Context, iterator: Place) -> None:
+    with c.loop():
+        item = _pull(c, iterator["base"])
+        with c.when(c.apply(iterator["transform"].load(), item)):
+            c.returns(c.b.case(c.result, "some", item))
+
+
+@function("makeIterator()", on="PrefixSequence")
+def iterate_prefix(c: Context, sequence: Value) -> tuple[Value, Value]:
+    return start(c, sequence["base"]), sequence["count"]
+
+
+@function("next()", on="PrefixSequence.Iterator")
+def next_in_prefix(c: Context, iterator: Place) -> Value:
+    left = c(iterator["count"].load())
+    with c.unless(left > 0):
+        c.returns(c.b.case(c.result, "none"))
+    iterator["count"].assign(left - 1)
+    return c.b.case(c.result, "some", _pull(c, iterator["base"]))
+
+
+@function("makeIterator()", on="DropFirstSequence")
+def iterate_rest(c: Context, sequence: Value) -> Value:
+    first = start(c, sequence["base"])
+    iterator = c.variable(first.type, first)
+    for _ in c.count(0, sequence["count"]):
+        c.next(iterator, first.type.member("Element"), c.leave)
+    return iterator.load()
+
+
+@function("makeIterator()", on="IteratorProtocol", when=lambda c, it: c.result is it.type)
+def iterate_iterator(c: Context, iterator: Value) -> Value:
+    return iterator
