@@ -7,15 +7,15 @@ from functools import cached_property
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation
 
 from lowering.swift.analysis import Body
 from lowering.swift.imports import imported_symbol
 from sil_dialect.ops import symbols
-from sil_dialect.ops.calls import ApplyOp, MethodLookup
-from sil_dialect.ops.control import CondBrOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
-from sil_dialect.ops.memory import Copying, Storing
+from sil_dialect.ops.memory import AllocStackOp, BeginAccessOp, Copying, StoreWeakOp, Storing
 from sil_dialect.types import OpaqueType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
@@ -88,14 +88,7 @@ class Source:
             if class_name in self.vtables
             else None
         )
-        return function is not None and any(
-            isinstance(op, Storing | Copying | MethodLookup | CondBrOp)
-            or isinstance(op, FunctionRefOp)
-            and not op.callee.string_value().endswith("fd")
-            or isinstance(op, ApplyOp)
-            and not isinstance(op.callee.owner, FunctionRefOp)
-            for op in function.body.walk()
-        )
+        return function is not None and any(map(_has_effect, function.body.walk()))
 
     def revealed(self, type: SwiftType) -> SwiftType:
         """With each `some P` replaced by the type that its function returns."""
@@ -132,3 +125,18 @@ class Source:
                 self._prepare(function)
             self._bodies[function] = Body(function)
         return self._bodies[function]
+
+
+def _has_effect(op: Operation) -> bool:
+    """The loop in which Swift frees a linked list only stores to the stack."""
+    if isinstance(op, Storing | Copying):
+        address = op.destination.owner
+        while isinstance(address, BeginAccessOp):
+            address = address.operand.owner
+        return not isinstance(address, AllocStackOp)
+    if isinstance(op, ApplyOp | BeginApplyOp | TryApplyOp):
+        callee = op.callee.owner
+        return not (
+            isinstance(callee, FunctionRefOp) and callee.callee.string_value().endswith("fd")
+        )
+    return isinstance(op, StoreWeakOp)

@@ -98,8 +98,13 @@ def has_escaped(frame: Frame, op: Operation) -> Value:
 
 @lowers(lifetimes.IsUniqueOp)
 def is_unique(frame: Frame, op: lifetimes.IsUniqueOp) -> Value:
-    object = frame.place(op.operand).load().ssa
-    return frame.b.make(frame.type(op.result.type), frame.b.value(rt.IsUniqueOp(object)))
+    b, object = frame.b, frame.place(op.operand).references()[0].ssa
+    answer = b.branch(
+        b.value(rt.SameOp(object, b.null)),
+        lambda emit: [emit.boolean(False)],
+        lambda emit: [emit.value(rt.IsUniqueOp(object))],
+    )
+    return b.make(frame.type(op.result.type), *answer)
 
 
 @lowers(casts.UncheckedAddrCastOp)

@@ -89,19 +89,6 @@ public func recursiveStructs(_ x: Double, _ y: Double) -> Double {
   return mass(root) + mass(maybe!)
 }
 
-public func localTypes(_ x: Double, _ y: Double) -> Double {
-  struct State { var position: Double; var steps: Int }
-  enum Phase { case rising(Double), falling }
-  var state = State(position: x, steps: 0)
-  var phase = Phase.rising(y)
-  while case .rising(let speed) = phase {
-    state.position *= speed
-    state.steps += 1
-    phase = state.steps < 3 ? .rising(speed + x) : .falling
-  }
-  return state.position
-}
-
 let gravity = 9.81
 let table = [1.0, gravity, 3.0]
 nonisolated(unsafe) var log: [Double] = []

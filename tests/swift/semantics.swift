@@ -1,0 +1,66 @@
+import _Differentiation
+
+struct Sample: Differentiable {
+  var value: Double
+  @noDerivative var weight: Double
+  @noDerivative var history: [Double]
+}
+final class Holder: Differentiable { @noDerivative var held = 0.0 }
+func noDerivative(_ x: Double) -> Double {
+  var sample = Sample(value: x, weight: x, history: [x])
+  sample.weight += x
+  sample.history.append(x)
+  sample.history[0] *= x
+  let holder = Holder()
+  holder.held = x
+  return sample.value * (sample.weight + sample.history[0] + sample.history[1] + holder.held)
+}
+
+func stopped(_ x: Double) -> Double {
+  let constant = withoutDerivative(at: (Optional([[x]]), x, 2))
+  return x * constant.0![0][0] * constant.1
+}
+
+final class Spring: Differentiable {
+  var stiffness: Double, near: [Double], far: [Double]
+  init(_ stiffness: Double, _ rests: [Double]) { self.stiffness = stiffness; near = rests; far = rests }
+}
+func classGradient(_ x: Double) -> (Double, [Double], [Double]) {
+  let slope = gradient(at: Spring(x, [3])) { $0.stiffness * $0.near[0] * $0.near[0] + $0.far[0] }
+  return (slope.stiffness, slope.near.base, slope.far.base)
+}
+
+func sharedArguments(_ v: [Double]) -> ([Double], [Double]) {
+  let (first, second) = gradient(at: v, v) { $0[0] * $1[1] + v[0] }
+  return (first.base, second.base)
+}
+
+struct Account {
+  var balance: Double
+  mutating func pay(_ amount: Double, count: inout Int) throws -> Bool {
+    if amount > balance { throw Overdrawn() }
+    balance -= amount
+    count += 1
+    return balance > 0
+  }
+}
+struct Overdrawn: Error {}
+
+struct Renamed: Differentiable {
+  var radius: Double
+  struct TangentVector: Differentiable, AdditiveArithmetic { var step: Double }
+  mutating func move(by offset: TangentVector) { radius += offset.step }
+}
+func unmatchedTangent(_ x: Double) -> Double { gradient(at: Renamed(radius: x)) { _ in 1.0 }.step }
+
+protocol Ambiguous { func value(at: Double) -> Double; func value(near: Double) -> Double }
+struct Both: Ambiguous {
+  func value(at: Double) -> Double { at }
+  func value(near: Double) -> Double { -near }
+}
+func overloadedByLabel(_ x: Double) -> Double { (Both() as any Ambiguous).value(near: x) }
+
+func nest<T>(_ value: T, _ depth: Int) -> Int { depth == 0 ? 0 : 1 + nest([value], depth - 1) }
+func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }
+
+func extended(_ x: Double) -> Double { Double(Float80(x) * 2) }
