@@ -17,7 +17,7 @@ func noDerivative(_ x: Double) -> Double {
 }
 
 func stopped(_ x: Double) -> Double {
-  let constant = withoutDerivative(at: (Optional([[x]]), x, 2))
+  let constant = withoutDerivative(at: ([[x]] as [[Double]]?, x, 2))
   return x * constant.0![0][0] * constant.1
 }
 
