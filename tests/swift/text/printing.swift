@@ -140,7 +140,7 @@ vectorArithmetic()
 func vectorFunctions() {
     let a: SIMD4<Float> = [1, -2, 3.5, 4]
     let b = SIMD4<Float>(repeating: 2)
-    print(pointwiseMin(a, b), pointwiseMax(a, b), b.squareRoot(), a.addingProduct(a, b), a.addingProduct(2, b), a.clamped(lowerBound: .zero, upperBound: b), SIMD4<Double>(a), a.scalarCount, SIMD4(SIMD3<Float>(1, 2, 3), 4), SIMD2<Double>([1, 2]), SIMD8<Double>(repeating: 1).sum(), SIMD3<Double>())
+    print(pointwiseMin(a, b), pointwiseMax(a, b), b.squareRoot(), a.rounded(.down), a.addingProduct(a, b), a.addingProduct(2, b), a.clamped(lowerBound: .zero, upperBound: b), SIMD4<Double>(a), a.scalarCount, SIMD4(SIMD3<Float>(1, 2, 3), 4), SIMD2<Double>([1, 2]), SIMD8<Double>(repeating: 1).sum(), SIMD3<Double>())
 }
 vectorFunctions()
 
