@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import singledispatchmethod
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
@@ -150,11 +150,17 @@ class Speller:
 
     @_spell.register
     def _(self, signature: GenericSignature) -> str:
-        levels = [list(level) for _, level in groupby(signature.parameters, lambda p: p.depth)]
-        texts = [
-            ", ".join("each " * (p in signature.packs) + self(p) for p in level) for level in levels
-        ]
-        return f"<{'><'.join(texts)}{self.where_clause(signature.requirements)}>"
+        """A requirement goes with the innermost parameters that it mentions."""
+        groups = groupby(signature.parameters, lambda parameter: parameter.depth)
+        levels = [list(level) for _, level in groups] or [[]]
+        remaining, text = list(signature.requirements), ""
+        for index, level in enumerate(levels):
+            later = {parameter for inner in levels[index + 1 :] for parameter in inner}
+            own = list(takewhile(lambda r, later=later: not _mentions(r, later), remaining))
+            del remaining[: len(own)]
+            names = ", ".join("each " * (p in signature.packs) + self(p) for p in level)
+            text += f"<{names}{self.where_clause(own)}>"
+        return text
 
     @_spell.register
     def _(self, slot: Slot) -> str:
@@ -221,6 +227,10 @@ class Speller:
     @_spell.register
     def _(self, pattern: KeyPathPattern) -> str:
         return pattern.text
+
+
+def _mentions(requirement: Requirement, parameters: set[GenericParameter]) -> bool:
+    return any(type in parameters for side in requirement.children for type in side.walk())
 
 
 _CANONICAL = Speller()

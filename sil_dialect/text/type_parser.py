@@ -63,6 +63,7 @@ _SPECIFIER = re.compile(
 _PREFIX = re.compile(r"(any|some|repeat|each|sending|nonisolated\(nonsending\)) +(?=[^\s:,)=>])")
 _LABEL = re.compile(rf"(?:{_NAME} +)?({_NAME}) *:")
 _CANONICAL = re.compile(r"τ_([0-9]{1,4})_([0-9]{1,4})")
+_LIFETIME = re.compile(r"@_?lifetime\([^()\n]*\)")
 _NUMBER = re.compile(r"-?[0-9]")
 _LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
 _MEMBER_NAME = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
@@ -201,6 +202,8 @@ class TypeParser:
         cursor = self.cursor
         attributes: list[str] = []
         while found := cursor.match(_ATTRIBUTE):
+            if found[1] in _CONVENTIONS:
+                cursor.fail(f"{found[0]} belongs before a parameter or result", found.start())
             cursor.deepen()
             applied = found[1] in _WITH_ARGUMENTS and cursor.text.startswith("(", cursor.offset)
             attributes.append(found[0] + (cursor.balanced(one_group=True) if applied else ""))
@@ -239,6 +242,7 @@ class TypeParser:
         cursor = self.cursor
         convention, no_derivative = "", False
         attributes: list[str] = []
+        cursor.match(_LIFETIME)
         while found := cursor.peek(_ATTRIBUTE):
             if found[1] in _CONVENTIONS:
                 convention = found[1]
@@ -262,6 +266,7 @@ class TypeParser:
         cursor.expect("(")
         parameters = cursor.separated(self._slot, ")")
         cursor.expect("->")
+        cursor.match(_LIFETIME)
         outputs = cursor.separated(self._slot, ")") if cursor.accept("(") else (self._slot(),)
         arguments: tuple[SwiftType, ...] = ()
         if pattern:

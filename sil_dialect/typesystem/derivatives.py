@@ -162,7 +162,10 @@ def derivative_type(
 ) -> FunctionType:
     """The JVP, VJP or transpose. Raises `VerifyException` if a chosen type has no tangent."""
     tangents = _Tangents(types, original.unbundled(), parameters, results, environment)
-    function = replace(tangents.function, signature=tangents.own_signature)
+    signature = tangents.own_signature
+    if signature and all(types.reduce(p, signature).is_concrete for p in signature.parameters):
+        signature = None
+    function = replace(tangents.function, signature=signature)
     if function.representation == "c":
         function = replace(function, representation="thin")
     if kind == "transpose":

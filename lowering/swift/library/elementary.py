@@ -88,7 +88,7 @@ def _without_derivative(name: str, arity: int) -> None:
         return call_libm(c, name, *map(c, values))
 
 
-for _name in ("lgamma", "tgamma", "j0", "j1", "y0", "y1", "logb"):
+for _name in ("j0", "j1", "y0", "y1", "logb"):
     _without_derivative(_name, 1)
 _without_derivative("nextafter", 2)
 

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import math
 
 from ad_dialect.support.emit import Expr, constant_value
-from ad_dialect.tangents import StopGradientOp
-from lowering.swift.context import Context, Item, Number
+from lowering.swift.context import Context, Item
 from lowering.swift.library.elementary import call_libm
 from lowering.swift.library.floats import sign_bit
 from lowering.swift.library.numbers import (
@@ -15,6 +14,7 @@ from lowering.swift.library.numbers import (
     bits,
     is_float,
 )
+from lowering.swift.library.special import is_finite, stopped, with_slope_of
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -44,26 +44,13 @@ def rounded(c: Context, rule: Value, x: Value) -> Expr:
     return result
 
 
-def _constant(c: Context, x: Number) -> Expr:
-    return c(StopGradientOp(c(x).value))
-
-
-def _is_finite(x: Expr) -> Expr:
-    return x.apply(math.AbsFOp) < python_math.inf
-
-
-def _with_slope_of(c: Context, value: Expr, formula: Expr) -> Expr:
-    """libm's accurate value, with the derivatives of a formula that is equal but for rounding."""
-    return _is_finite(formula).select(value - (_constant(c, formula) - formula), value)
-
-
 def _remainder(name: str, method: str) -> None:
     @function(f"{name}(_:_:)", f"{name}f(_:_:)", when=lambda c, x, y: is_float(x.type))
     def remainder(c: Context, x: Value, y: Value) -> Expr:
-        dividend, divisor = _constant(c, x), _constant(c, y)
+        dividend, divisor = stopped(c, x), stopped(c, y)
         rest = call_libm(c, name, dividend, divisor)
         times = ((dividend - rest) / divisor).apply(math.RoundOp)
-        return _with_slope_of(c, rest, c(x) - times * times.eq(0).select(0, y.ssa))
+        return with_slope_of(c, rest, c(x) - times * times.eq(0).select(0, y.ssa))
 
     @function(f"{method}(dividingBy:)", on=FLOATS)
     def of_receiver(c: Context, y: Value, x: Value) -> Expr:
@@ -72,18 +59,6 @@ def _remainder(name: str, method: str) -> None:
 
 _remainder("fmod", "truncatingRemainder")
 _remainder("remainder", "remainder")
-
-
-@function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
-def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
-    size = call_libm(c, "hypot", _constant(c, x), _constant(c, y))
-    u, v = c(x) / size, c(y) / size
-    return _with_slope_of(c, size, size * (u * u + v * v).apply(math.SqrtOp))
-
-
-@function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
-def complementary_error(c: Context, x: Value) -> Expr:
-    return _with_slope_of(c, call_libm(c, "erfc", _constant(c, x)), -c(x).apply(math.ErfOp))
 
 
 @function("fdim(_:_:)", "fdimf(_:_:)", when=lambda c, x, y: is_float(x.type))
@@ -128,7 +103,7 @@ def _least_normal(x: Value) -> float:
 
 @function("isNormal", on=FLOATS)
 def is_normal(c: Context, x: Value) -> Expr:
-    return _is_finite(c(x)) & (c(x).apply(math.AbsFOp) >= _least_normal(x))
+    return is_finite(c(x)) & (c(x).apply(math.AbsFOp) >= _least_normal(x))
 
 
 @function("isSubnormal", on=FLOATS)
@@ -139,8 +114,8 @@ def is_subnormal(c: Context, x: Value) -> Expr:
 def _neighbour(name: str, direction: float) -> None:
     @function(name, on=FLOATS)
     def neighbour(c: Context, x: Value) -> Expr:
-        beside = call_libm(c, "nextafter", _constant(c, x), c(x).like(direction))
-        return _with_slope_of(c, beside, c(x))
+        beside = call_libm(c, "nextafter", stopped(c, x), c(x).like(direction))
+        return with_slope_of(c, beside, c(x))
 
 
 _neighbour("nextUp", python_math.inf)
@@ -149,10 +124,10 @@ _neighbour("nextDown", -python_math.inf)
 
 @function("ulp", on=FLOATS)
 def unit_in_last_place(c: Context, x: Value) -> Expr:
-    size = _constant(c, x).apply(math.AbsFOp)
+    size = stopped(c, x).apply(math.AbsFOp)
     above, below = (call_libm(c, "nextafter", size, size.like(to)) for to in (python_math.inf, 0))
-    return _is_finite(size).select(
-        _is_finite(above).select(above - size, size - below), python_math.nan
+    return is_finite(size).select(
+        is_finite(above).select(above - size, size - below), python_math.nan
     )
 
 

@@ -1,0 +1,74 @@
+"""Functions of libm for which the `math` dialect has no op, and their derivatives."""
+
+import math as python_math
+
+from xdsl.dialects import math
+
+from ad_dialect.support.emit import Expr
+from ad_dialect.tangents import StopGradientOp
+from lowering.swift.context import Context, Number
+from lowering.swift.library.elementary import call_libm
+from lowering.swift.library.numbers import (
+    is_float,
+)
+from lowering.swift.registry import function
+from lowering.swift.values import Value
+
+
+def stopped(c: Context, x: Number) -> Expr:
+    return c(StopGradientOp(c(x).value))
+
+
+def is_finite(x: Expr) -> Expr:
+    return x.apply(math.AbsFOp) < python_math.inf
+
+
+def with_slope_of(c: Context, value: Expr, formula: Expr) -> Expr:
+    """libm's accurate value, with the derivatives of a formula that is equal but for rounding."""
+    return is_finite(formula).select(value - (stopped(c, formula) - formula), value)
+
+
+@function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
+def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
+    size = call_libm(c, "hypot", stopped(c, x), stopped(c, y))
+    u, v = c(x) / size, c(y) / size
+    return with_slope_of(c, size, size * (u * u + v * v).apply(math.SqrtOp))
+
+
+@function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
+def complementary_error(c: Context, x: Value) -> Expr:
+    return with_slope_of(c, call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
+
+
+_STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_SHIFT = 10
+
+
+def _log_gamma(x: Expr) -> Expr:
+    """Up to a constant: Stirling's series at a shifted argument, reflected below zero."""
+    is_negative = x < 0
+    positive = is_negative.select(1 - x, x)
+    z, series = positive + _SHIFT, x.like(0)
+    for coefficient in _STIRLING:
+        series = series / (z * z) + coefficient
+    value = (z - 0.5) * z.apply(math.LogOp) - z + series / z
+    for k in range(_SHIFT):
+        value -= (positive + k).apply(math.LogOp)
+    sine = (x * python_math.pi).apply(math.SinOp).apply(math.AbsFOp)
+    return is_negative.select(-sine.apply(math.LogOp) - value, value)
+
+
+@function("lgamma(_:)", "lgammaf(_:)", when=lambda c, x: is_float(x.type))
+def log_gamma(c: Context, x: Value) -> object:
+    """One overload also gives the sign of the gamma function."""
+    value = with_slope_of(c, call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
+    if is_float(c.result):
+        return value
+    is_odd = (fixed / 2).apply(math.FloorOp).ne(fixed.apply(math.FloorOp) / 2)
+    return value, ((fixed < 0) & is_odd).select(-1, c.b.i64(1))
+
+
+@function("tgamma(_:)", "tgammaf(_:)", when=lambda c, x: is_float(x.type))
+def gamma(c: Context, x: Value) -> Expr:
+    value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
+    return with_slope_of(c, value, value * (logarithm - stopped(c, logarithm)).apply(math.ExpOp))

@@ -1,0 +1,13 @@
+import Foundation
+
+public func gammas(_ x: Double, _ y: Double) -> Double {
+  tgamma(x) * tgamma(-y) + lgamma(x * y * 40).0 + lgamma(-x).0
+}
+
+public func remainders(_ x: Double, _ y: Double) -> Double {
+  fmod(7 * x, y) * (5 * y).remainder(dividingBy: x) + x.truncatingRemainder(dividingBy: .infinity)
+}
+
+public func others(_ x: Double, _ y: Double) -> Double {
+  hypot(x, y) * erfc(x - y) + fmax(x, y) * fdim(x, y) + scalbn(x, 3) * y.nextUp + Double.minimum(x, y)
+}
