@@ -115,11 +115,7 @@ class _Reverse:
                 raise not_differentiable(access.op, reason)
             facts.rules.of(access.op).outlive(access.op, self._tape_at(access.op, tr))
         if any(tr.holds_objects for tr in transposers.values()):
-            tape = self.lin.tape.owner
-            start = (
-                Emitter.after(tape) if isinstance(tape, Operation) else self.start.at_start(tape)
-            )
-            start.insert(rt.HoldOp(self.lin.tape))
+            self.lin.after_tape().insert(rt.HoldOp(self.lin.tape))
         for body, tr in transposers.items():
             tr.finish()
             for block, tape in tr.local_tapes.items():

@@ -139,6 +139,11 @@ class Linearizer:
         else:
             self._tangents[value] = tangent
 
+    def after_tape(self) -> Emitter:
+        """Emits at the first point where the function has its tape."""
+        owner = self.shadow_tape.owner
+        return Emitter.after(owner) if isinstance(owner, Operation) else self.primal.at_start(owner)
+
     def frees_shadow(self, reference: SSAValue) -> bool:
         """Whether a shadow dies with its memory. If not, the tape must own it."""
         return not self.reverse and not self.activity.facts.memory(reference).dies_unseen

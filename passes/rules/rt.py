@@ -54,7 +54,7 @@ class Object(ReferenceRule):
         if isinstance(owner, rt.AllocOp | rt.GlobalOp):
             Emitter.after(owner).insert(lookup)
         elif isinstance(owner, Block) and _is_function_entry(owner):
-            lin.primal.at_start(owner).insert(lookup)
+            lin.after_tape().insert(lookup)
         else:
             return lin.primal.value(lookup)
         lin.added.append(lookup)
