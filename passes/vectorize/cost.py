@@ -111,6 +111,14 @@ def scalar_cost(loop: scf.ForOp, polynomials: Polynomials, inner: dict[Operation
     return _repeated(loop, _trips(loop, polynomials), sum(map(of, loop.body.block.ops)))
 
 
+def jam_gain(
+    loop: scf.ForOp, polynomials: Polynomials, inner: scf.ForOp, cost: float, layout: Layout | None
+) -> float:
+    """Rows share loads and loop overhead, and a scalar recurrence no longer waits for itself."""
+    share = 0.7 if layout is None and inner.results else 0.3
+    return _trips(loop, polynomials) * cost * share
+
+
 def fission_gain(loop: scf.ForOp, polynomials: Polynomials, functions: int) -> float:
     return functions * _trips(loop, polynomials) * (_LIBRARY_CALL - _INLINE_FUNCTION / 2)
 

@@ -22,16 +22,17 @@ _MOST_OPS = 60
 
 
 def pays_to_jam(plan: Plan) -> bool:
-    """Whether the loop is small, and holds one inner loop in which rows have a cell in common."""
+    """Whether the loop is small, and holds innermost loops in which rows have a cell in common."""
     ops = list(plan.loop.body.walk())
     nested = [op for op in ops if isinstance(op, scf.ForOp)]
-    if len(ops) > _MOST_OPS or len(nested) != 1 or nested[0].parent_op() is not plan.loop:
+    if len(ops) > _MOST_OPS or any(inner.parent_op() is not plan.loop for inner in nested):
         return False
-    if plan.private or plan.reductions or (plan.trip_count or _ROWS) < _ROWS:
+    if plan.private or (plan.trip_count or _ROWS) < _ROWS:
         return False
-    return any(
+    return all(chain.kind == "add" for chain in plan.reductions) and any(
         plan.pattern(plan.accesses[op]) is Pattern.SAME
-        for op in nested[0].body.ops
+        for inner in nested
+        for op in inner.body.ops
         if op in plan.accesses
     )
 
@@ -40,6 +41,11 @@ class _Jam:
     def __init__(self, plan: Plan):
         self.plan = plan
         self.rows: list[dict[SSAValue, SSAValue]] = [{} for _ in range(_ROWS)]
+        self.in_order = {
+            chain.steps[0]: carried
+            for chain, carried in zip(plan.reductions, plan.loop.body.block.args[1:])
+            if not chain.may_reorder(plan.fastmath)
+        }
 
     def _copies(self, values: Sequence[SSAValue], like: Sequence[SSAValue]) -> list[SSAValue]:
         return [
@@ -62,6 +68,11 @@ class _Jam:
                 self._inner_loop(emit, op)
             elif op in plan.sums:
                 self._sum(emit, op)
+            elif op in self.in_order:
+                total = self.rows[0][self.in_order[op]]
+                for row in self.rows:
+                    row[self.in_order[op]] = total
+                    total = emit.value(op.clone(row))
             elif all(plan.varying.isdisjoint(inner.operands) for inner in op.walk()):
                 self._bind(op.results, emit.insert(op.clone(self.rows[0])).results)
             else:
@@ -97,12 +108,22 @@ def jam(plan: Plan) -> scf.ForOp:
     loop, stride = plan.loop, _ROWS * plan.step
     emit, rows = Emitter.before(loop), _Jam(plan)
 
-    def body(emit: Emitter, first: SSAValue, _: Sequence[SSAValue]) -> None:
+    arguments, ends = loop.body.block.args[1:], yielded(loop.body.block.last_op)
+
+    def body(emit: Emitter, first: SSAValue, totals: Sequence[SSAValue]) -> list[SSAValue]:
         for number, row in enumerate(rows.rows):
             row[counter(loop)] = (emit(first) + number * plan.step).value
+            for carried, total in zip(arguments, totals):
+                row[carried] = emit.constant(-0.0, total.type) if number else total
         rows.block(emit, loop.body.block)
+        return [
+            rows.rows[-1][end]
+            if end.owner in rows.in_order
+            else reduce(partial(add, emit), [row[end] for row in rows.rows])
+            for end in ends
+        ]
 
     end = (emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb) / stride * stride + loop.lb
-    jammed = emit.loop(loop.lb, end, body, step=end.like(stride))
-    loop.operands[0] = end.value
+    jammed = emit.loop(loop.lb, end, body, loop.iter_args, end.like(stride))
+    loop.operands = [end.value, loop.ub, loop.step, *jammed.results]
     return jammed

@@ -12,7 +12,7 @@ from ad_dialect.lanes import TUNED
 from ad_dialect.support.emit import Emitter, constant_value, is_float
 from passes.simplify.array_views import view_arrays
 from passes.vectorize.blocks import BlockedLoop, renumber
-from passes.vectorize.cost import Layout, fission_gain, scalar_cost, vector_cost
+from passes.vectorize.cost import Layout, fission_gain, jam_gain, scalar_cost, vector_cost
 from passes.vectorize.fission import Fission
 from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
@@ -94,9 +94,9 @@ class VectorizePass(ModulePass):
             elif restructure and (fission := Fission.of(loop, self.fastmath)):
                 strips = fission.rewrite()
                 self._visit(strips, self._choose(strips), restructure=False)
-            elif plan := self._plan_to_jam(loop, inner, chosen):
-                jammed = jam(plan)
-                self._visit(jammed, self._choose(_outermost_loops(jammed)[0]), restructure=False)
+            elif inner and (plan := self._plan_to_jam(loop, inner, chosen)):
+                for shared in _outermost_loops(jam(plan)):
+                    self._visit(shared, self._choose(shared), restructure=False)
                 pending += inner
             else:
                 pending += inner
@@ -104,7 +104,7 @@ class VectorizePass(ModulePass):
     def _plan_to_jam(
         self, loop: scf.ForOp, inner: list[scf.ForOp], chosen: _Choices
     ) -> Plan | None:
-        if len(inner) != 1 or not chosen.get(inner[0]):
+        if not any(chosen.get(nested) or nested.results for nested in inner):
             return None
         plan = Plan.of(loop, Polynomials(), self.fastmath)
         return plan if plan is not None and pays_to_jam(plan) else None
@@ -132,6 +132,11 @@ class VectorizePass(ModulePass):
             plan = Plan.of(op, polynomials, self.fastmath)
             if plan is None or (layout := Layout.choose(plan, self.vector_bits)) is None:
                 continue
+            if depth > 1 and pays_to_jam(plan):
+                costs[op] -= sum(
+                    jam_gain(op, polynomials, inner, costs[inner], chosen.get(inner))
+                    for inner in _outermost_loops(op)
+                )
             if (cost := vector_cost(plan, layout)) < costs[op]:
                 costs[op], chosen[op] = cost, layout
         return chosen

@@ -35,6 +35,11 @@ def kernel(a: Vector, b: Vector, n: int, m: int):
 
 
 class Generator(random.Random):
+    def __init__(self, seed: int):
+        super().__init__(seed)
+        # Without reads of what is written, outer loops are independent too.
+        self.read = self.choice(["aaaabbbuv", "ab", "ab"])
+
     def index(self, counters: list[str]) -> str:
         """Mostly the usual shapes, so that many loops are independent and many only nearly so."""
         inner, outer = counters[-1], self.choice(counters)
@@ -53,37 +58,35 @@ class Generator(random.Random):
         ]
         return f"{MIDDLE + self.choice([0, 0, 0, 0, 1, 2])} + {self.choice(shapes)}"
 
-    def expression(self, counters: list[str], scalars: list[str], depth: int = 2) -> str:
+    def expression(self, counters: list[str], scalars: list[str], depth: int) -> str:
         if depth == 0 or self.random() < 0.2:
             if scalars and self.random() < 0.35:
                 return self.choice(scalars)
-            return f"{self.choice('aaaabbbuv')}[{self.index(counters)}]"
+            return f"{self.choice(self.read)}[{self.index(counters)}]"
         x, y = (self.expression(counters, scalars, depth - 1) for _ in range(2))
         forms = [f"0.5 * ({x} - {y})", f"tanh({x})", f"max({x}, 0.1)", f"sin({x}) * {y}"]
-        return self.choice([*forms, f"({x} if {y} > 0.05 else 0.3)", f"a[{MIDDLE}] * {x}"])
+        return self.choice([*forms, f"({x} if {y} > 0.0517 else 0.3)", f"a[{MIDDLE}] * {x}"])
 
     def statements(self, counters: list[str], scalars: list[str], depth: int) -> list[str]:
-        lines, scalars = [], list(scalars)
+        lines, scalars, outer = [], list(scalars), len(scalars)
         for _ in range(self.randint(1, 3)):
-            value, kind = self.expression(counters, scalars), self.random()
+            value, kind = self.expression(counters, scalars, self.randint(0, 2)), self.random()
             cell = f"{self.choice('uv')}[{self.index(counters)}]"
-            if kind < 0.3 and len(counters) < 3 and depth:
+            if kind < 0.45 and len(counters) < 3 and depth:
                 name = f"s{self.getrandbits(24)}"
                 lines += [f"{name} = {value}", *self.loop(counters, [*scalars, name], depth - 1)]
                 scalars.append(name)
-            elif kind < 0.4 and depth:
-                test = self.choice([f"{value} > 0.02", f"{self.choice(counters)} > 1"])
+            elif kind < 0.52 and depth:
+                test = self.choice([f"{value} > 0.0213", f"{self.choice(counters)} > 1"])
                 branch = self.statements(counters, scalars, depth - 1)
                 lines += [f"if {test}:", *(f"    {line}" for line in branch)]
-            elif kind < 0.6 and scalars:
-                name = self.choice(scalars)
+            elif kind < 0.75 and scalars:
+                name = scalars[-1]
                 lines.append(f"{name} = {self.choice(['', '0.5 * '])}{name} + 0.1 * {value}")
             else:
-                update = f"+= 0.05 * {value}"
-                lines.append(
-                    self.choice([f"{cell} = {value}", f"{cell} {update}", f"total {update}"])
-                )
-        if scalars:
+                targets = [f"{cell} +=", f"{cell} +=", "total +=", f"{cell} ="]
+                lines.append(f"{self.choice(targets)} 0.05 * {value}")
+        if len(scalars) > outer:
             lines.append(f"total += {scalars[-1]}")
         return lines
 
