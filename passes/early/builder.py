@@ -1,8 +1,8 @@
 """Emits ownership SIL, choosing qualifiers and calling conventions from types."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.dialects.builtin import IntAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -17,6 +17,7 @@ from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.traits import Kind
 from sil_dialect.types import AddressType, NominalType, SwiftType
+from sil_dialect.typesystem.context import TypeContext
 
 Generics = tuple[SwiftType, ...]
 
@@ -25,7 +26,7 @@ def function_type(value: SSAValue) -> FunctionType:
     return expect(type_of(value), FunctionType, "a function")
 
 
-def generic_properties(arguments: Generics) -> dict[str, TypeList]:
+def generic_properties(arguments: Generics) -> dict[str, Any]:
     return {"substitutions": TypeList(arguments)} if arguments else {}
 
 
@@ -167,7 +168,7 @@ class Builder(Cursor):
 
 
 class Frame:
-    """The body of a new function, which borrows `inputs` and initializes the addresses `outputs`."""
+    """The body of a new function. It borrows `inputs`, and fills the addresses `outputs`."""
 
     def __init__(self, function: FuncOp, types: TypeContext):
         self.type = types.body_type(function.function_type)

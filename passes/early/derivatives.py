@@ -4,8 +4,6 @@ from collections import defaultdict
 
 from xdsl.ir import Block, SSAValue
 
-import passes.rules.sil_calls
-import passes.rules.sil_memory  # noqa: F401  # pyright: ignore[reportUnusedImport]
 from ad_dialect.errors import NotDifferentiableError
 from passes.early.accessors import wrapped_accessor
 from passes.early.builder import Builder, function_type, generic_properties
@@ -63,7 +61,8 @@ def linearized_copy(
 
 class _Derivation:
     def __init__(self, lin: Linearization, part: Part):
-        self.lin, self.part = lin, part
+        self.lin = lin
+        self.part: Part = part
         self.session, self.types, self.function = lin.session, lin.types, lin.function
         self.maps = defaultdict[Block, list[SSAValue]](list)
         self.recorded: dict[Apply, tuple[int, Layout]] = {}
@@ -170,6 +169,6 @@ def derive(
             lin.errors.append(error)
     session.errors += lin.errors
     if not lin.errors:
-        indices = original.function_type, *config, witness.signature
+        indices = original.function_type, config.parameters, config.results, witness.signature
         derivation.finish(session.mangler.derivative(LINEAR_MAP[part], name, *indices))
         session.unvisited.append((function, request))

@@ -8,8 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.typesystem.index import is_standard
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from sil_dialect.function_types import FunctionType
@@ -27,6 +25,8 @@ from sil_dialect.types import (
     NominalType,
     SwiftType,
 )
+from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.index import is_standard
 
 _READS_BITS = frozenset(
     {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}

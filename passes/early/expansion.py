@@ -209,7 +209,10 @@ def _is_expanded(op: Operation) -> bool:
 def expand(session: Session, function: FuncOp) -> None:
     if any(map(_is_expanded, function.body.walk())):
         kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
-        patterns = [*(kind(session, function) for kind in kinds), _PassArgumentsByBranch()]
+        patterns: list[RewritePattern] = [
+            *(kind(session, function) for kind in kinds),
+            _PassArgumentsByBranch(),
+        ]
         applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
         PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)
         sort_blocks(function.body)

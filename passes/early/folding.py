@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ad_dialect.functions import DifferentiableFunctionOp, Extraction, LinearFunctionOp
@@ -12,6 +11,7 @@ from passes.sil.lifetimes import after_last_uses
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, CopyValueOp, DestroyValueOp, MoveValueOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.typesystem.context import TypeContext
 
 
 @dataclass
@@ -34,7 +34,7 @@ class FoldExtract(RewritePattern):
         elif part.type is op.result.type and all(
             isinstance(user, CopyValueOp | ApplyOp) for user in users
         ):
-            # The bundle consumes its operand, so the users get a copy that lasts as long as they do.
+            # The bundle consumes its operand, so the users get a copy of their own.
             copy = Builder(bundle, self.types).add(CopyValueOp(part))
             rewriter.replace(op, [], [copy.result])
             for place in after_last_uses(copy, users):

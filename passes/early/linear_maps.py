@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import SSAValue
 
@@ -28,6 +27,7 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.typesystem.context import TypeContext
 
 _ADDITIVE = GenericSignature((SELF,), (Requirement(SELF, ":", NominalType("AdditiveArithmetic")),))
 _SOME, _NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")

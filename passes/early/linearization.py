@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -77,6 +78,8 @@ class _SILRules(Rules):
 
     def __init__(self, session: Session):
         super().__init__()
+        for family in ("values", "memory", "calls"):
+            import_module(f"passes.rules.sil_{family}")
         self._bound = {op: rule(session) for op, rule in _RULES.items()}
         self._default = SILRule[Any](session)
 
@@ -178,7 +181,8 @@ class Linearization:
     def require_tangent(self, type: SwiftType) -> SwiftType:
         if (tangent := self.tangent_type(type)) is None:
             self.refuse(
-                f"a value of type '{type.object_type.spelling}' depends on a parameter, but the type is not Differentiable"
+                f"a value of type '{type.object_type.spelling}' is differentiated, "
+                "but the type is not Differentiable"
             )
         return tangent
 

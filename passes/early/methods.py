@@ -48,3 +48,14 @@ def derivative_members(session: Session, op: Method, part: Part) -> list[Member]
         members += _from_declaration(session, op, part)
     count = len(function_type(op.result).parameters)
     return [member for member in members if len(member.parameters) == count]
+
+
+def sole_getter(session: Session, op: ClassMethodOp) -> str | None:
+    """The getter of a stored property has a witness, but no derivative in the vtable."""
+    getters = set(session.effects.referenced_by(op))
+    if op.member.accessor != "getter" or len(getters) != 1:
+        return None
+    getter = getters.pop()
+    name = getter.sym_name.data
+    is_plain = getter.function_type is op.result.type
+    return name if is_plain and session.witnesses.get(name) else None

@@ -11,7 +11,7 @@ from ad_dialect.functions import (
 )
 from passes.early.builder import Builder, Frame, Generics, function_type
 from passes.early.currying import bundle_returned_closure
-from passes.early.methods import Method, derivative_members
+from passes.early.methods import Method, derivative_members, sole_getter
 from passes.early.session import Request, Session
 from passes.early.steps import Config, Part
 from passes.early.thunks import Derivative, Thunks, same_conventions
@@ -96,15 +96,14 @@ class References:
     def _of_function(
         self,
         b: Builder,
-        op: FunctionRefOp,
+        name: str,
         generics: Generics,
         wanted: Config,
         part: Part,
         request: Request,
     ) -> Derivative:
-        name = op.callee.string_value()
         if (function := self.session.functions.get(name)) is None:
-            raise request.error(op, f"'{readable_name(name)}' is not declared")
+            raise request.error(b.anchor, f"'{readable_name(name)}' is not declared")
         type = function.function_type
         witness = witness_for(self.session, function, wanted, b.anchor, request)
         what = f"the derivative of '{readable_name(name)}'"
@@ -187,7 +186,9 @@ class References:
         if _is_bundle(origin):
             return self._of_bundle(b, origin, wanted, part, request)
         if isinstance(op, FunctionRefOp):
-            return self._of_function(b, op, generics, wanted, part, request)
+            return self._of_function(b, op.callee.string_value(), generics, wanted, part, request)
+        if isinstance(op, calls.ClassMethodOp) and (getter := sole_getter(self.session, op)):
+            return self._of_function(b, getter, generics, wanted, part, request)
         if isinstance(op, Method):
             return self._of_method(b, op, wanted, part, request)
         raise request.error(
@@ -345,7 +346,7 @@ class References:
             raise request.error(b.anchor, "cannot make a subset parameters thunk for this function")
         original = self.session.functions[name := origin.callee.string_value()]
         actual = config_of(witness_for(self.session, original, wanted, b.anchor, request))
-        indices = original.function_type, *actual, wanted.parameters
+        indices = original.function_type, actual.parameters, actual.results, wanted.parameters
         name = self.session.mangler.subset_thunk(
             part, name, *indices, replace(target, signature=None), target.signature
         )
@@ -354,7 +355,9 @@ class References:
         )
         inner, frame = References(self.session, thunk), Frame(thunk, self.types)
         generics = target.signature.parameters if target.signature else ()
-        found = inner._of_function(frame.entry, origin, generics, wanted, part, request)
+        found = inner._of_function(
+            frame.entry, origin.callee.string_value(), generics, wanted, part, request
+        )
         inner.thunks.fill(frame, found.value, frame.inputs, found, wanted, part, generics)
         return b.reference(thunk)
 

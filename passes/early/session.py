@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.dialects.builtin import LocationAttr, ModuleOp
 from xdsl.ir import Attribute, Operation, Region
 
@@ -25,6 +24,7 @@ from sil_dialect.ops.symbols import (
     Table,
     functions_of,
 )
+from sil_dialect.typesystem.context import TypeContext
 
 
 @dataclass(frozen=True)

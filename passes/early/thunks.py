@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import SSAValue
 
 from passes.early.builder import Builder, Frame, Generics, function_type
@@ -14,6 +13,7 @@ from passes.early.steps import LINEAR_MAP, Apply, Config, Part, Place
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.typesystem.context import TypeContext
 
 
 class Derivative(NamedTuple):
@@ -84,7 +84,12 @@ class Thunks:
         source, target = self.types.instantiate(source), self.types.instantiate(target)
         if actual.config == wanted:
             return mangler.reabstraction_thunk(source, target, self.signature)
-        indices = actual.original, *actual.config, wanted.parameters
+        indices = (
+            actual.original,
+            actual.config.parameters,
+            actual.config.results,
+            wanted.parameters,
+        )
         if of_map:
             return mangler.subset_thunk(LINEAR_MAP[part], "", *indices, source, self.signature)
         thin = replace(target, representation=actual.original.representation, noescape=False)

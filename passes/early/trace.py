@@ -71,7 +71,8 @@ class Trace:
         maps: Mapping[Block, Sequence[SSAValue]],
     ):
         """`blocks` lie between entry and return, those first and last. `busy` ones have steps."""
-        self.session, self.function, self.part, self.maps = session, function, part, maps
+        self.session, self.function, self.maps = session, function, maps
+        self.part: Part = part
         order = list(blocks if part == "jvp" else reversed(blocks))
         self.first, self.last = order[0], order[-1]
         self.following = self._contract(order, {self.first, self.last, *busy})

@@ -120,7 +120,9 @@ class _Transform:
         registered = [session.functions[symbol] for symbol in given.values()]
         session.unvisited += [(function, request) for function in registered]
         count = len(session.errors)
-        for part in (part for part in PARTS if part not in given and len(session.errors) == count):
+        for part in PARTS:
+            if part in given or len(session.errors) > count:
+                continue
             try:
                 function = self._create(witness, original, part, request)
                 if registered:
@@ -138,7 +140,8 @@ class _Transform:
         self, witness: DifferentiabilityWitnessOp, original: FuncOp, part: Part, request: Request
     ) -> FuncOp:
         session, linkage = self.session, witness.linkage.data
-        indices = original.function_type, *config_of(witness), witness.signature
+        parameters, results = config_of(witness)
+        indices = original.function_type, parameters, results, witness.signature
         name = session.mangler.derivative(part, original.sym_name.data, *indices)
         is_serialized = "serialized" in original.flags and witness not in session.created
         flags = ["serialized"] * is_serialized + ["ossa"]

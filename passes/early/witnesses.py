@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.typesystem.derivatives import derivative_type
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
@@ -22,6 +20,8 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.derivatives import derivative_type
 
 _LIBRARY = frozenset(
     {"Swift", "_Differentiation", "Glibc", "Darwin", "Foundation", "_StringProcessing", "__C"}
@@ -80,7 +80,8 @@ def _check_types(
     ):
         for index in indices:
             if types.tangent_type(slots[index].type, signature) in (None, TupleType()):
-                return f"its {what} {index} has the type '{slots[index].type.spelling}', which is not Differentiable"
+                type = slots[index].type.spelling
+                return f"its {what} {index} has the type '{type}', which is not Differentiable"
     return None
 
 

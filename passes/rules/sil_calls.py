@@ -92,7 +92,8 @@ class _Apply(SILRule[_Call]):
             ]
             for value in filter(lin.is_active, (*op.error.args, *changed)):
                 lin.refuse(
-                    f"a '{type_of(value).object_type.spelling}' that a call leaves behind when it throws has no derivative"
+                    f"a '{type_of(value).object_type.spelling}' that a call leaves behind "
+                    "when it throws has no derivative"
                 )
 
 

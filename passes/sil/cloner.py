@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from uuid import NAMESPACE_OID, uuid5
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ad_dialect.support.cfg import reverse_post_order
@@ -13,6 +12,7 @@ from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.types import OpenedType, SwiftType
+from sil_dialect.typesystem.context import TypeContext
 
 _LOWERED_PROPERTIES = frozenset({"allocated", "element", "bound"})
 """Other properties that hold types hold formal ones."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
@@ -22,6 +21,7 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.kinds import Kinds
 from sil_dialect.traits import Kind
 from sil_dialect.types import AddressType, OpenedType
+from sil_dialect.typesystem.context import TypeContext
 
 _SAME_CLOSURE = (
     FunctionConversion,
@@ -87,8 +87,8 @@ class CallClosureDirectly(RewritePattern):
             flags=op.flags,
             successors=list(op.successors),
             location=op.location,
-            **({"substitutions": source.substitutions} if source.substitutions else {}),
         )
+        call.substitutions = source.substitutions
         rewriter.replace(op, call)
         if closure:
             self._keep_alive(closure, call)

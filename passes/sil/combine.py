@@ -2,15 +2,15 @@
 
 from dataclasses import dataclass
 
-from sil_dialect.folding import FoldConvertFunction
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker
+from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker, RewritePattern
 
 from passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
+from sil_dialect.folding import FoldConvertFunction
 from sil_dialect.ops.symbols import functions_of
+from sil_dialect.typesystem.context import TypeContext
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class CombinePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         types = TypeContext.of(op)
         for function in functions_of(op).values():
-            patterns = [
+            patterns: list[RewritePattern] = [
                 CallClosureDirectly(function, types, lambda _: True),
                 DeleteDeadClosure(function, types),
                 FoldConvertFunction(),

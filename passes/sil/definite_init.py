@@ -8,7 +8,6 @@ may be uninitialized.
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -38,6 +37,7 @@ from sil_dialect.ops.memory import (
     MarkUninitializedOp,
 )
 from sil_dialect.ops.symbols import FuncOp, functions_of
+from sil_dialect.typesystem.context import TypeContext
 
 _RAW = (MarkUninitializedOp, MarkFunctionEscapeOp, AssignOp, *WRAPPED_ASSIGNMENTS)
 

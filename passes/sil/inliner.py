@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
@@ -22,6 +21,7 @@ from sil_dialect.ops.lifetimes import (
 from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.traits import Kind, result_kind
+from sil_dialect.typesystem.context import TypeContext
 
 
 def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:

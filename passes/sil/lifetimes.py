@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import Block, Operation, SSAValue
 
 from passes.sil.cursor import Cursor, start_of
@@ -13,6 +12,7 @@ from sil_dialect.ops.lifetimes import DestroyValueOp, ReleaseValueOp, StrongRele
 from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp, DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import AddressType, SwiftType
+from sil_dialect.typesystem.context import TypeContext
 
 
 def _on_edge(terminator: Operation, index: int) -> Cursor:

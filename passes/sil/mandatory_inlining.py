@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
@@ -24,6 +23,7 @@ from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
+from sil_dialect.typesystem.context import TypeContext
 
 MAX_INLINED_OPS = 200_000
 """Per function. Nested transparent calls can double its size at each level."""

@@ -9,10 +9,11 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
 from ad_dialect.support.diagnostics import compile_error
-from sil_dialect.mangling.derivatives import Mangler
+from sil_dialect.mangling.derivatives import Mangler, Part
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, GlobalOp, functions_of
 
+_DERIVATIVES: tuple[Part, ...] = ("jvp", "vjp")
 _EXPORTED = ("public", "package")
 
 
@@ -28,7 +29,7 @@ def _promised_by(
     type, signature = functions[original].function_type, witness.signature
     parameters, results = witness.parameter_indices, witness.result_indices
     yield mangler.witness(witness.kind.data, original, type, parameters, results, signature)
-    for part, reference in (("jvp", witness.jvp), ("vjp", witness.vjp)):
+    for part, reference in zip(_DERIVATIVES, (witness.jvp, witness.vjp)):
         name = mangler.derivative(part, original, type, parameters, results, signature)
         if reference and not (name in functions and _is_exported(functions[name])):
             what = f"the {part.upper()} of '{readable_name(original)}'"

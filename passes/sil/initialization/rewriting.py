@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
@@ -19,6 +18,7 @@ from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import INT1, MetatypeType
+from sil_dialect.typesystem.context import TypeContext
 
 
 def lower_assign(op: memory.AssignOp, types: TypeContext, qualifier: str) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
@@ -14,6 +13,7 @@ from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, Tu
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.memory import AllocBoxOp, AllocStackOp, MarkUninitializedOp
 from sil_dialect.types import BoxType, NominalType, SwiftType, TupleType
+from sil_dialect.typesystem.context import TypeContext
 
 Path = tuple[str | int, ...]
 """Names of stored properties and indices of tuple elements, from the outside in."""

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from sil_dialect.typesystem.context import TypeContext
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.diagnostics import compile_error
@@ -17,6 +16,7 @@ from sil_dialect.ops.instruction import expect, type_of
 from sil_dialect.ops.lifetimes import DestroyValueOp
 from sil_dialect.ops.memory import AssignByWrapperOp, AssignOrInitOp, StoreOp
 from sil_dialect.types import TupleType
+from sil_dialect.typesystem.context import TypeContext
 
 WrappedAssignment = AssignOrInitOp | AssignByWrapperOp
 

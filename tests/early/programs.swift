@@ -88,3 +88,61 @@ struct Line: Differentiable {
 public func functions(_ x: Double, _ y: Double) -> Double {
     twice(Line(slope: 0.5).at, last(y, x)) * twice({ product($0, 3) }, y)
 }
+
+@propertyWrapper struct Boxed<T> { var wrappedValue: T }
+
+struct Wrapping: Differentiable {
+    @Boxed var value: Double = 0
+}
+
+@_silgen_name("locals")
+public func locals(_ x: Double, _ y: Double) -> Double {
+    var total = Wrapping()
+    func add(_ k: Double) { total.value += k * x }
+    do {
+        defer { total.value *= y }
+        add(y)
+    }
+    return total.value
+}
+
+func cube(_ x: Double) -> Double { x * x * x }
+
+@derivative(of: cube)
+func cubeVJP(_ x: Double) -> (value: Double, pullback: (Double) -> Double) {
+    (cube(x), { 3 * x * x * $0 })
+}
+
+@_silgen_name("registered")
+public func registered(_ x: Double, _ y: Double) -> Double { cube(x * y) * y }
+
+var stash = 0.0
+func put(_ x: Double) { stash = x }
+
+@_silgen_name("throughGlobal")
+public func throughGlobal(_ x: Double, _ y: Double) -> Double {
+    put(x)
+    return stash * y
+}
+
+final class Cell { var value = 0.0 }
+
+@_silgen_name("throughObject")
+public func throughObject(_ x: Double, _ y: Double) -> Double {
+    let cell = Cell()
+    cell.value = x
+    return cell.value * y
+}
+
+@_silgen_name("throughCapture")
+public func throughCapture(_ x: Double, _ y: Double) -> Double {
+    var total = 0.0
+    let add = { (k: Double) in total += k }
+    add(x)
+    return total * y
+}
+
+func bits(_ x: Double) -> UInt64 { x.bitPattern }
+
+@_silgen_name("throughBits")
+public func throughBits(_ x: Double, _ y: Double) -> Double { Double(bitPattern: bits(x)) * y }

@@ -1,0 +1,17 @@
+from pathlib import Path
+
+import pytest
+
+from ad_dialect.errors import NotDifferentiableError
+from passes.early.transform import differentiate_sil
+from sil_dialect.text.reader import read_sil
+
+DIAGNOSTICS = Path(__file__).parents[1] / "filecheck/passes/early/diagnostics.sil"
+
+
+def test_a_failed_run_leaves_the_module_as_it_was():
+    module = read_sil(DIAGNOSTICS.read_text("utf-8"), DIAGNOSTICS.name, lazy=False)
+    before = str(module)
+    with pytest.raises(NotDifferentiableError):
+        differentiate_sil(module)
+    assert str(module) == before

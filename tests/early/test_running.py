@@ -1,0 +1,50 @@
+"""The early order's derivatives really run. The oracle is finite differences of the function."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import silad
+
+pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+
+X, Y, STEP = 1.3, 0.7, 1e-6
+
+
+@pytest.fixture(scope="module")
+def module():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SILAD_CHECK_LEAKS", "1")
+        yield silad.load(Path(__file__).with_name("programs.swift"), order="early")
+
+
+def slopes(f) -> tuple[float, float]:
+    return (
+        (f(X + STEP, Y) - f(X - STEP, Y)) / (2 * STEP),
+        (f(X, Y + STEP) - f(X, Y - STEP)) / (2 * STEP),
+    )
+
+
+@pytest.mark.parametrize(
+    "name", ["rotating", "properties", "elements", "optionals", "throwing", "functions", "locals"]
+)
+def test_pullback_can_be_called_again(module, name: str):
+    dx, dy = slopes(module[name])
+    _, pullback = silad.vjp(module[name], X, Y)
+    assert pullback(1.0) == pytest.approx((dx, dy), rel=1e-6)
+    assert pullback(-2.0) == pytest.approx((-2 * dx, -2 * dy), rel=1e-6)
+
+
+@pytest.mark.parametrize("name", ["rotating", "optionals", "registered"])
+def test_differential(module, name: str):
+    dx, dy = slopes(module[name])
+    assert silad.jvp(module[name], (X, Y), (1.0, 2.0))[1] == pytest.approx(dx + 2 * dy, rel=1e-6)
+
+
+@pytest.mark.parametrize(
+    "name", ["throughGlobal", "throughObject", "throughCapture", "throughBits"]
+)
+def test_hidden_state_is_refused(module, name: str):
+    with pytest.raises(silad.NotDifferentiableError, match=r"programs\.swift:\d+.*cannot follow"):
+        silad.grad(module[name])(X, Y)
