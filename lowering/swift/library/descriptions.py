@@ -180,6 +180,15 @@ def view(c: Context, value: Value, debug: bool) -> Pieces:
     return [describe(c, value.as_type(c.types.named("Array", *value.type.arguments)))]
 
 
+@_describes("Optional.TangentVector")
+def optional_tangent(c: Context, value: Value, debug: bool) -> Pieces:
+    optional = value["value"]
+    payload = optional["some"]
+    text = c.types.named("String")
+    has_value = c.is_case(optional, "some")
+    return [c.choose(has_value, text, lambda: describe(c, payload), lambda: describe(c, optional))]
+
+
 @_describes("Dictionary")
 def dictionary(c: Context, value: Value, debug: bool) -> Pieces:
     def pair(entry: Value) -> Pieces:

@@ -10,6 +10,7 @@ from ad_dialect.support.emit import INDEX, Emitter, Expr, constant_value
 from ad_dialect.tape import ReadOp, ReserveOp, WriteOp
 from passes.engine.residuals import Residuals
 from passes.engine.transpose import Transposer
+from passes.rules.scf.loop_analysis import may_trap
 from passes.rules.scf.structured import is_inside
 
 
@@ -76,6 +77,8 @@ def _repeated_slice(tr: Transposer, value: SSAValue, loop: scf.ForOp) -> list[Op
         [tr.lin.tape, *loop.operands[:3]], outer
     ):
         return None
+    if may_trap(loop):
+        return None
     found: set[Operation] = set()
     pending = [value]
     while pending:
@@ -96,7 +99,7 @@ def _repeated_slice(tr: Transposer, value: SSAValue, loop: scf.ForOp) -> list[Op
 def _write_once(
     tape: SSAValue, value: SSAValue, ops: Sequence[Operation], loop: scf.ForOp
 ) -> tuple[SSAValue, Sequence[scf.ForOp]]:
-    """Saves a value in a loop of its own, ahead of the one that would save it again and again."""
+    """Saves a value in a loop of its own, rather than again in each trip of the outer one."""
     outer = loop.parent_op()
     assert isinstance(outer, scf.ForOp)
     nest = _rectangular_nest([loop, outer], tape)
@@ -116,8 +119,13 @@ def _write_once(
         )
         emit.loop(lb, ub, body, step=step)
 
-    emit = Emitter.before(outer)
-    emit.branch(emit(outer.lb) < outer.ub, run)
+    if may_trap(outer):
+        # The loads must wait for the checks that protect them.
+        emit = Emitter.before(loop)
+        emit.branch(emit(outer.body.block.args[0]).eq(outer.lb), run)
+    else:
+        emit = Emitter.before(outer)
+        emit.branch(emit(outer.lb) < outer.ub, run)
     return base, dimensions
 
 

@@ -16,6 +16,7 @@ from passes.rules.scf.structured import is_inside
 
 _STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)
+_ADDITIVE = (arith.AddfOp, arith.SubfOp, arith.NegfOp, func.ReturnOp, scf.YieldOp)
 _LIFETIME = (memref.AllocOp, memref.AllocaOp, memref.DeallocOp)
 
 
@@ -64,23 +65,21 @@ def _reaches_every_way(start: SSAValue, end: Operation, column: int, chain: set[
 
 def only_scales(loop: scf.ForOp) -> bool:
     """Whether the results reach the end of their block linearly, with adjoints known ahead."""
-    reached = set[SSAValue](loop.results)
-    op = loop.next_op
-    while op is not None and op.next_op is not None:
-        inputs = [operand in reached for operand in op.operands]
-        nested = (v for region in op.regions for o in region.walk() for v in o.operands)
-        if not reached.isdisjoint(nested):
-            return False
-        if any(inputs):
-            scales = isinstance(op, arith.MulfOp) and not all(inputs)
-            divides = isinstance(op, arith.DivfOp) and not inputs[1]
-            if not (
-                scales or divides or isinstance(op, arith.AddfOp | arith.SubfOp | arith.NegfOp)
-            ):
+    reached, pending = set[SSAValue](loop.results), list[SSAValue](loop.results)
+    while pending:
+        for use in pending.pop().uses:
+            op = use.operation
+            scales = isinstance(op, arith.MulfOp) and op.operands[1 - use.index] not in reached
+            divides = isinstance(op, arith.DivfOp) and use.index == 0
+            if op.parent is not loop.parent or not (scales or divides or isinstance(op, _ADDITIVE)):
                 return False
+            pending += set(op.results) - reached
             reached.update(op.results)
-        op = op.next_op
-    return isinstance(op, func.ReturnOp | scf.YieldOp)
+    return True
+
+
+def may_trap(op: Operation) -> bool:
+    return any(isinstance(nested, (*_CHECKS, func.CallOp)) for nested in op.walk())
 
 
 def _one_to_one(index: SSAValue, loop: scf.ForOp) -> bool:
