@@ -24,7 +24,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.lanes import ForkOp
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import INDEX, Emitter
-from passes.vectorize.accesses import Access, load, store
+from passes.vectorize.accesses import Access, load, may_overlap, store
 from passes.vectorize.dependence import are_independent, counter, is_inside
 from passes.vectorize.lane_ops import elementwise
 from passes.vectorize.memory import add, add_to_cell
@@ -190,15 +190,22 @@ def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
     return worker
 
 
-def _contended(plan: Plan) -> list[list[Access]]:
-    """The accesses of each buffer in which two iterations may add to the same cell."""
-    groups = {
-        access.buffer: list[Access]() for op, access in plan.accesses.items() if op in plan.sums
-    }
-    for access in plan.accesses.values():
-        if access.buffer in groups:
-            groups[access.buffer].append(access)
-    return [g for g in groups.values() if not are_independent(plan.loop, g, plan.polynomials)]
+def _contended(plan: Plan) -> list[list[Access]] | None:
+    """
+    The accesses of each buffer in which two iterations may add to the same cell, or None if such a
+    buffer cannot be copied for each thread.
+    """
+    contended: list[list[Access]] = []
+    buffers = dict.fromkeys(access.buffer for access in plan.accesses.values())
+    for buffer in (buffer for buffer in buffers if buffer in plan.written):
+        group = [access for access in plan.accesses.values() if access.buffer == buffer]
+        # In a loop marked independent, two names may stand for one shadow.
+        is_alone = not any(may_overlap(buffer, other) for other in plan.written - {buffer})
+        if not (is_alone and are_independent(plan.loop, group, plan.polynomials)):
+            if group[0].on_tape or group[0].op not in plan.sums:
+                return None
+            contended.append(group)
+    return contended
 
 
 def _is_heavy(loop: scf.ForOp) -> bool:
@@ -216,8 +223,6 @@ def spread_over_threads(
             continue
         contended = _contended(plan)
         # A tape write of a value wider than a cell grows the tape.
-        if all(fits_a_lane(access.element) for access in plan.accesses.values()) and not any(
-            group[0].on_tape for group in contended
-        ):
+        if contended is not None and all(fits_a_lane(a.element) for a in plan.accesses.values()):
             team = _Team(plan, threads).divide(contended)
             module.body.block.add_op(_outline(team, next(names), threads))

@@ -18,7 +18,6 @@ from passes.vectorize.jam import jam, pays_to_jam
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
 from passes.vectorize.polynomial import Polynomials
-from passes.vectorize.threads import spread_over_threads
 
 # Each loop is analysed together with all that it holds. These limits keep the pass linear.
 _DEEPEST_NEST = 7
@@ -77,6 +76,8 @@ class VectorizePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         view_arrays(op)
         if self.threads > 1:
+            from passes.vectorize.threads import spread_over_threads
+
             spread_over_threads(op, _outermost_loops(op), self.threads, self.fastmath)
         for nest in _outermost_loops(op):
             self._visit(nest, self._choose(nest), restructure=True)
