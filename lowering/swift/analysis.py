@@ -46,6 +46,7 @@ class Body:
             if self.rank[target] <= self.rank[block]
         }
         self.size = sum(len(block.ops) for block in self.order)
+        self.calls = sum(isinstance(op, calls.Call) for block in self.order for op in block.ops)
 
 
 def is_local_box(box: SSAValue) -> bool:

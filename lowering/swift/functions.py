@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ad_dialect.requests import OPAQUE
 from lowering.swift.calls import Argument, Call, values_as_arguments
+from lowering.swift.differentiation.stopping import stopped
 from lowering.swift.dispatch import invoke
 from lowering.swift.frame import Frame
 from lowering.swift.leaves import CORE_TYPES, Unsupported
@@ -48,8 +49,24 @@ class Closure(Head):
 
 
 def call_function(call: Call, symbol: str, generics: tuple[Type, ...]) -> None:
+    function = call.b.program.source.functions.get(symbol)
+    if function is None or call.is_coroutine or not _is_nonvarying(function):
+        return _call(call, symbol, function, generics)
+    inner = Call(call.b, [Argument(a.item) for a in call.arguments], call.result, call.error)
+    _call(inner, symbol, function, generics)
+    for error in inner.each_throw():
+        call.fail(error.atoms)
+    call.finish(stopped(call.b, inner.merged()).atoms)
+
+
+def _is_nonvarying(function: FuncOp) -> bool:
+    """`@noDerivative` on a function or computed property. A stored one is stopped when written."""
+    is_written_out = not function.is_declaration and "transparent" not in function.flags
+    return is_written_out and "autodiff.nonvarying" in function.semantics
+
+
+def _call(call: Call, symbol: str, function: FuncOp | None, generics: tuple[Type, ...]) -> None:
     source = call.b.program.source
-    function = source.functions.get(symbol)
     if function is not None and must_stay_a_call(call, function):
         if not call.is_coroutine:
             return _call_specialization(call, function, generics)
@@ -99,14 +116,16 @@ def _should_inline(call: Call, function: FuncOp) -> bool:
     if len(b.inlined) >= _MAX_INLINING_DEPTH or b.budget < 0 or "noinline" in function.flags:
         return False
     # A closure stays static only if the function that makes it, or takes its address, is inlined.
-    return (
+    if (
         _is_thunk(function)
         or any(isinstance(slot.type, FunctionType) for slot in type.results)
         or any(argument.type.kind is Kind.ADDRESS for argument in call.arguments)
-        or function.linkage.data == "private"
-        and _is_closure(function)
-        or b.program.source.body(function).size <= _SMALL
-    )
+        or (function.linkage.data == "private" and _is_closure(function))
+    ):
+        return True
+    # Small functions that each call the next twice must not multiply.
+    body = b.program.source.body(function)
+    return body.size <= _SMALL and (len(b.inlined) <= 2 or body.calls <= 1)
 
 
 def _is_thunk(function: FuncOp) -> bool:

@@ -34,6 +34,7 @@ class Source:
         self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
         self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
         """The witnesses of a function that name a JVP or a VJP."""
+        self.values_with_deinit: set[str] = set()
         self._prepare = prepare
         self._bodies: dict[symbols.FuncOp, Body] = {}
         for op in module.ops:
@@ -50,6 +51,8 @@ class Source:
                     self.conformances[op.protocol.data].append(op)
                 case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
                     self.derivatives[op.original.string_value()].append(op)
+                case symbols.DeinitOp():
+                    self.values_with_deinit.add(op.type_name.data)
                 case _:
                     pass
 

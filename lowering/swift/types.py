@@ -119,6 +119,8 @@ class Type:
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")
         if kind is None or not (self.is_users or kind in (Kind.ENUM, Kind.EXISTENTIAL)):
             raise Unsupported(f"the type '{self}' is not supported")
+        if self.name in self.table.source.values_with_deinit:
+            raise Unsupported(f"the 'deinit' of the noncopyable type '{self}' is not supported")
         return kind
 
     @property
@@ -265,14 +267,14 @@ class Types:
         self.finalizes = finalizes
         """Whether the program can observe the death of an instance."""
         self.context = source.context
-        self._source = source
+        self.source = source
         self._known: dict[sil.SwiftType, Type] = {}
         self.void, self.bool, self.int = map(self.of, (sil.VOID, sil.BOOL, sil.INT))
 
     def of(self, swift: sil.SwiftType) -> Type:
         found = self._known.get(swift)
         if found is None:
-            plain = _plain(swift if swift.is_concrete else self._source.revealed(swift))
+            plain = _plain(swift if swift.is_concrete else self.source.revealed(swift))
             found = self._known[swift] = Type(self, swift) if plain is swift else self.of(plain)
         return found
 

@@ -16,9 +16,10 @@ func noDerivative(_ x: Double) -> Double {
   return sample.value * (sample.weight + sample.history[0] + sample.history[1] + holder.held)
 }
 
+@noDerivative func frozen(_ x: Double) -> Double { x * x }
 func stopped(_ x: Double) -> Double {
   let constant = withoutDerivative(at: ([[x]] as [[Double]]?, x, 2))
-  return x * constant.0![0][0] * constant.1
+  return x * constant.0![0][0] * constant.1 * frozen(x)
 }
 
 final class Spring: Differentiable {
@@ -62,5 +63,8 @@ func overloadedByLabel(_ x: Double) -> Double { (Both() as any Ambiguous).value(
 
 func nest<T>(_ value: T, _ depth: Int) -> Int { depth == 0 ? 0 : 1 + nest([value], depth - 1) }
 func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }
+
+struct Handle: ~Copyable { var value: Double; deinit { print(value) } }
+func valueDeinit(_ x: Double) -> Double { Handle(value: x).value }
 
 func extended(_ x: Double) -> Double { Double(Float80(x) * 2) }

@@ -29,7 +29,7 @@ def test_no_derivative_properties_are_constants(module):
 
 @needs_swiftc
 def test_without_derivative_reaches_into_arrays(module):
-    assert silad.grad(module["stopped"])(3.0) == 9.0
+    assert silad.grad(module["stopped"])(3.0) == 81.0
 
 
 @needs_swiftc
@@ -54,6 +54,7 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
         ("unmatchedTangent", "no stored property for 'Renamed.radius'"),
         ("overloadedByLabel", "overloads of 'Ambiguous.value'"),
         ("endlessSpecialization", "ever new generic arguments"),
+        ("valueDeinit", "noncopyable type 'Handle'"),
         ("extended", "Float80"),
     ],
 )

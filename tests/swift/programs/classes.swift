@@ -21,6 +21,7 @@ public func inheritance(_ x: Double, _ y: Double) -> Double {
     body.history[0] *= body.mass
     total += body.force(x) + body.history[0] + type(of: body).unit().force(y)
     if let sail = body as? Sail { total *= sail.area }
+    if type(of: body) == Body.self && body !== Body.unit() { total *= y }
   }
   return total
 }
