@@ -118,6 +118,7 @@ class Linearization:
         self.calls: list[ActiveCall] = []
         self.ports: dict[Port, Place] = {}
         self.errors: list[NotDifferentiableError] = []
+        self._refused: set[Operation | Block] = set()
         self._places: dict[SSAValue, Place] = {}
         self.op: Operation = function
         """What is being linearized."""
@@ -251,10 +252,11 @@ class Linearization:
         try:
             action()
         except NotDifferentiableError as error:
-            # What follows from the same value would only repeat this.
-            reason = str(error).split("\n")[0].partition(" error: ")[2]
-            if not any(reason in str(known) for known in self.errors):
+            # An op that uses a refused one would only repeat it.
+            sources = [value.owner for value in op.operands]
+            if self._refused.isdisjoint(sources):
                 self.errors.append(error)
+            self._refused.add(op)
 
     def _open_ports(self) -> None:
         results = self.config.result_ports(self.type)

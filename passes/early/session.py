@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation, Region
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.support.diagnostics import not_differentiable
 from passes.early.effects import Effects
+from passes.early.steps import Part
 from passes.sil.cursor import erase
 from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.derivatives import Mangler
@@ -67,8 +68,8 @@ class Session:
         self.thunks: dict[object, FuncOp] = {}
         self.effects = Effects(self.types, self.functions, self.methods)
         self.errors: list[NotDifferentiableError] = []
-        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Request]] = deque()
-        """Witnesses that are in use, and may lack a derivative."""
+        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Part, Request]] = deque()
+        """Derivatives that are in use, and that their witness may lack."""
         self.unvisited: deque[tuple[FuncOp, Request]] = deque()
         """Functions that are in use, and may contain a bundle without derivatives."""
         self._undo: list[Callable[[], object]] = []

@@ -110,7 +110,7 @@ class Thunks:
             return b.convert(value, target)
         layouts = [config.layout(actual.original, part) for config in (actual.config, wanted)]
         name = self._name(actual, wanted, part, source, target, of_map=True)
-        thunk, is_new = self._get(name, target, source, repr(layouts))
+        thunk, is_new = self._get(name, target, source, actual.config != wanted and repr(layouts))
         if is_new:
             plain, (inner, outer) = self.types.instantiate(target), layouts
             slots = zip((*outer.inputs, *outer.outputs), (*plain.parameters, *plain.results))
@@ -133,7 +133,9 @@ class Thunks:
         ):
             return b.convert(actual.value, replace(target, noescape=source.noescape))
         name = self._name(actual, wanted, part, source, target, of_map=False)
-        thunk, is_new = self._get(name, target, source, (actual.config, wanted, part))
+        thunk, is_new = self._get(
+            name, target, source, actual.config != wanted and (actual.config, wanted, part)
+        )
         if is_new:
             frame = Frame(thunk, types)
             self.fill(frame, frame.inputs[-1], frame.inputs[:-1], actual, wanted, part)

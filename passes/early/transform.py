@@ -63,18 +63,18 @@ class _Transform:
     def __init__(self, module: ModuleOp, fold_extracts: bool):
         self.session = Session(module)
         self.fold_extracts = fold_extracts
-        self._done: set[FuncOp | DifferentiabilityWitnessOp] = set()
+        self._visited: set[FuncOp] = set()
+        self._generated: set[FuncOp] = set()
+        self._refused: set[DifferentiabilityWitnessOp] = set()
 
     def run(self) -> None:
         session = self.session
         try:
             while session.unfilled or session.unvisited:
-                entity, request = (session.unfilled or session.unvisited).popleft()
-                if entity not in self._done:
-                    self._done.add(entity)
-                    self._fill(entity, request) if isinstance(
-                        entity, DifferentiabilityWitnessOp
-                    ) else self._visit(entity, request)
+                if session.unfilled:
+                    self._fill(*session.unfilled.popleft())
+                else:
+                    self._visit(*session.unvisited.popleft())
             if session.errors:
                 raise combined(session.errors)
         except BaseException:
@@ -82,6 +82,9 @@ class _Transform:
             raise
 
     def _visit(self, function: FuncOp, request: Request) -> None:
+        if function in self._visited:
+            return
+        self._visited.add(function)
         session, ops = self.session, list(function.body.walk())
         bundles = [op for op in ops if isinstance(op, DifferentiableFunctionOp | LinearFunctionOp)]
         if incomplete := [op for op in bundles if len(op.operands) == 1]:
@@ -99,42 +102,40 @@ class _Transform:
                 fold_extracts_in(function, session.types)
         for op in ops:
             session.unvisited += [
-                (f, request) for f in session.effects.referenced_by(op) if f not in self._done
+                (f, request) for f in session.effects.referenced_by(op) if f not in self._visited
             ]
             if isinstance(op, DifferentiabilityWitnessFunctionOp):
                 config = Config(op.parameter_indices.data, op.result_indices.data)
                 known = session.witnesses[op.original.string_value()]
-                session.unfilled += [(w, request) for w in known if config_of(w) == config]
+                for part in PARTS:
+                    wanted = [w for w in known if config_of(w) == config and part == op.part.data]
+                    session.unfilled += [(witness, part, request) for witness in wanted]
 
-    def _fill(self, witness: DifferentiabilityWitnessOp, request: Request) -> None:
+    def _fill(self, witness: DifferentiabilityWitnessOp, part: Part, request: Request) -> None:
         session, name = self.session, witness.original.string_value()
-        if witness.is_declaration:
+        if witness.is_declaration or witness in self._refused:
             return
-        original = session.functions[name]
-        request = Request(
-            original.location, f"when differentiating '{readable_name(name)}'", request
-        )
-        given = {
-            part: ref.string_value() for part, ref in zip(PARTS, (witness.jvp, witness.vjp)) if ref
-        }
-        registered = [session.functions[symbol] for symbol in given.values()]
+        original, readable = session.functions[name], readable_name(name)
+        request = Request(original.location, f"when differentiating '{readable}'", request)
+        references = zip(PARTS, (witness.jvp, witness.vjp))
+        present = {part: session.functions[r.string_value()] for part, r in references if r}
+        registered = [function for function in present.values() if function not in self._generated]
         session.unvisited += [(function, request) for function in registered]
+        if part in present:
+            return
         count = len(session.errors)
-        for part in PARTS:
-            if part in given or len(session.errors) > count:
-                continue
-            try:
-                function = self._create(witness, original, part, request)
-                if registered:
-                    self._transpose(witness, function, registered[0], part, request)
-                elif original.is_declaration:
-                    raise request.error(
-                        witness, f"'{readable_name(name)}' has no body to differentiate"
-                    )
-                else:
-                    derive(session, witness, function, part, request)
-            except NotDifferentiableError as error:
-                session.errors.append(error)
+        try:
+            self._generated.add(function := self._create(witness, original, part, request))
+            if registered:
+                self._transpose(witness, function, registered[0], part, request)
+            elif original.is_declaration:
+                raise request.error(witness, f"'{readable}' has no body to differentiate")
+            else:
+                derive(session, witness, function, part, request)
+        except NotDifferentiableError as error:
+            session.errors.append(error)
+        if len(session.errors) > count:
+            self._refused.add(witness)
 
     def _create(
         self, witness: DifferentiabilityWitnessOp, original: FuncOp, part: Part, request: Request
@@ -182,12 +183,15 @@ def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
     """All errors are raised as one, and then the module is as it was."""
     transform = _Transform(module, fold_extracts)
     session, root = transform.session, Request(module.location, "")
-    session.unfilled += [(w, root) for witnesses in session.witnesses.values() for w in witnesses]
+    for witnesses in session.witnesses.values():
+        session.unfilled += [(witness, part, root) for witness in witnesses for part in PARTS]
     session.unvisited += [(function, root) for function in session.functions.values()]
     transform.run()
 
 
-def differentiate_entry(module: ModuleOp, symbol: str, arguments: Sequence[int] | None) -> None:
+def differentiate_entry(
+    module: ModuleOp, symbol: str, arguments: Sequence[int] | None, parts: Sequence[Part] = PARTS
+) -> None:
     """
     Does only what one function reaches. Unless `arguments` is empty, the function gets a witness
     for them. They count the parameters that are not metatypes; None is all that have a tangent.
@@ -197,7 +201,9 @@ def differentiate_entry(module: ModuleOp, symbol: str, arguments: Sequence[int] 
     function = session.functions[symbol]
     session.unvisited.append((function, root))
     if arguments is None or arguments:
-        witness_for(session, function, _entry_config(session, function, arguments), function, root)
+        config = _entry_config(session, function, arguments)
+        witness = witness_for(session, function, config, function, root)
+        session.unfilled += [(witness, part, root) for part in parts]
     transform.run()
 
 

@@ -127,9 +127,7 @@ def witness_for(
         or (config_of(witness).covers(config) and witness not in session.created)
     ]
     witness = min(covering, key=lambda w: sum(map(len, config_of(w))), default=None)
-    witness = witness or _create(session, function, config, where, request)
-    session.unfilled.append((witness, request))
-    return witness
+    return witness or _create(session, function, config, where, request)
 
 
 def unmet_requirements(

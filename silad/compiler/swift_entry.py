@@ -11,7 +11,7 @@ from passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.compiler.core import Core
 from silad.compiler.reachable import symbol_of
 from silad.settings import Settings
-from silad.steps import Target
+from silad.steps import Pushforward, Target
 
 
 def _differentiated_early(module: ModuleOp, target: Target) -> ModuleOp:
@@ -22,7 +22,11 @@ def _differentiated_early(module: ModuleOp, target: Target) -> ModuleOp:
     if target.steps:
         argnums = target.steps[0].argnums
         parameters = (argnums,) if isinstance(argnums, int) else argnums
-    differentiate_entry(module, target.symbol, parameters)
+    if len(target.steps) == 1:
+        part = "jvp" if isinstance(target.steps[0], Pushforward) else "vjp"
+        differentiate_entry(module, target.symbol, parameters, (part,))
+    else:
+        differentiate_entry(module, target.symbol, parameters)
     return module
 
 
