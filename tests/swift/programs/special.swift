@@ -5,7 +5,7 @@ public func gammas(_ x: Double, _ y: Double) -> Double {
 }
 
 public func remainders(_ x: Double, _ y: Double) -> Double {
-  fmod(7 * x, y) * (5 * y).remainder(dividingBy: x) + x.truncatingRemainder(dividingBy: .infinity)
+  fmod(7.3 * x, y) * (5 * y).remainder(dividingBy: x) + x.truncatingRemainder(dividingBy: .infinity)
 }
 
 public func others(_ x: Double, _ y: Double) -> Double {
