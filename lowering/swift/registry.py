@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from lowering.swift import library
 from lowering.swift.calls import Call
@@ -20,6 +20,14 @@ from sil_dialect.mangling.symbol import Kind, Symbol, try_demangle
 
 Emitter = TypeVar("Emitter", bound=Callable[..., object])
 Describe = TypeVar("Describe", bound=Callable[..., Representation])
+
+# Spelled out by arity, so that the parameters of a lambda have types.
+_Test = (
+    Callable[[Context], object]
+    | Callable[[Context, Any], object]
+    | Callable[[Context, Any, Any], object]
+    | Callable[[Context, Any, Any, Any], object]
+)
 
 LIBRARY_MODULES = frozenset(
     "Swift _Differentiation __C Glibc Darwin Musl Foundation FoundationEssentials".split()
@@ -44,7 +52,7 @@ _ENTRIES = defaultdict[tuple[str, str], list[_Entry]](list)
 def function(
     *names: str,
     on: str | Collection[str] = (),
-    when: Callable[..., object] | None = None,
+    when: _Test | None = None,
     witness: str | None = None,
 ) -> Callable[[Emitter], Emitter]:
     """

@@ -5,14 +5,16 @@ from xdsl.dialects import arith
 from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context, Lend
+from lowering.swift.library import buffers
 from lowering.swift.library.indexed import (
     array_of,
     each,
+    growing,
     indexed,
     is_indexed,
     window,
 )
-from lowering.swift.library.sequences import test
+from lowering.swift.library.sequences import gives_array, test
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -74,12 +76,14 @@ def _indexed_by_int(c: Context, index: Value, *rest: Value) -> bool:
     return index.type is c.types.int
 
 
-@function("index(after:)", on="Collection", when=_indexed_by_int)
+@function("index(after:)", on="Collection", when=_indexed_by_int, witness="Collection")
 def after(c: Context, index: Value, collection: Value) -> Expr:
     return c(index) + 1
 
 
-@function("index(before:)", on="Collection", when=_indexed_by_int)
+@function(
+    "index(before:)", on="Collection", when=_indexed_by_int, witness="BidirectionalCollection"
+)
 def before(c: Context, index: Value, collection: Value) -> Expr:
     return c(index) - 1
 
@@ -205,8 +209,10 @@ def one(c: Context) -> int:
     return 1
 
 
-@function("prefix(_:)", on="Sequence", when=lambda c, *_: c.result.name == "PrefixSequence")
-@function("dropFirst(_:)", on="Sequence", when=lambda c, *_: c.result.name == "DropFirstSequence")
+@function("prefix(_:)", on="Sequence", when=lambda c, _, __: c.result.name == "PrefixSequence")
+@function(
+    "dropFirst(_:)", on="Sequence", when=lambda c, _, __: c.result.name == "DropFirstSequence"
+)
 def part_of_sequence(c: Context, number: Value, sequence: Value) -> tuple[Value, Value]:
     return sequence, number
 
@@ -217,6 +223,16 @@ def _leading(c: Context, holds: Value, sequence: Value) -> Expr:
         c.leave_unless(c.apply(holds, item))
         taken.assign(c(taken.load()) + 1)
     return c(taken.load())
+
+
+@function("prefix(while:)", on="Sequence", when=gives_array)
+def gather_while(c: Context, holds: Value, sequence: Value) -> Value:
+    """Reads no further than it must, as the sequence may be endless."""
+    found = growing(c, c.result.arguments[0])
+    for item in each(c, sequence):
+        c.leave_unless(c.apply(holds, item))
+        buffers.append(c, found, item)
+    return found.load()
 
 
 @function("prefix(while:)", on="Sequence", when=_has_parts)

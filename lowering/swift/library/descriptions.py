@@ -186,7 +186,7 @@ def optional_tangent(c: Context, value: Value, debug: bool) -> Pieces:
     payload = optional["some"]
     text = c.types.named("String")
     has_value = c.is_case(optional, "some")
-    return [c.choose(has_value, text, lambda: describe(c, payload), lambda: describe(c, optional))]
+    return [c.choose(has_value, text, lambda: describe(c, payload), lambda: literal(c, '"nil"'))]
 
 
 @_describes("Dictionary")

@@ -34,7 +34,11 @@ _ViewT = TypeVar("_ViewT", bound=_View)
 _VIEWS: dict[str, tuple[_View, Callable[..., bool]]] = {}
 
 
-def view_of(*names: str, when: Callable[..., bool] = lambda *_: True) -> Callable[[_ViewT], _ViewT]:
+def _always(*arguments: Type) -> bool:
+    return True
+
+
+def view_of(*names: str, when: Callable[..., bool] = _always) -> Callable[[_ViewT], _ViewT]:
     """Registers how to index library types, `when` their generic arguments allow it."""
 
     def register(view: _ViewT) -> _ViewT:

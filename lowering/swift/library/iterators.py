@@ -13,7 +13,12 @@ from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
 
 
-def _iterator(name: str, otherwise: Callable[..., Fields] | None = None) -> None:
+def _iterator(
+    name: str,
+    otherwise: Callable[[Types, Type], Fields]
+    | Callable[[Types, Type, Type], Fields]
+    | None = None,
+) -> None:
     """The iterator of an indexed sequence is a cursor."""
 
     @representation(f"{name}.Iterator")
@@ -31,8 +36,8 @@ def _with_iterator(fields: Fields) -> Fields:
 _iterator("PartialRangeFrom")
 _iterator("PrefixSequence", lambda types, base: _with_iterator(dropping(types, base)))
 _iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
-_iterator("LazyMapSequence", lambda *arguments: _with_iterator(lazy_map(*arguments)))
-_iterator("LazyFilterSequence", lambda *arguments: _with_iterator(lazy_filter(*arguments)))
+_iterator("LazyMapSequence", lambda types, a, b: _with_iterator(lazy_map(types, a, b)))
+_iterator("LazyFilterSequence", lambda types, a: _with_iterator(lazy_filter(types, a)))
 _iterator(
     "Zip2Sequence", lambda types, a, b: zipped(types, a.member("Iterator"), b.member("Iterator"))
 )

@@ -145,7 +145,11 @@ def _insert(c: Context, items: Indexed, index: Value, place: Place) -> None:
     splice(c, place, offset, offset, items)
 
 
-@function("insert(_:at:)", on=MUTABLE)
+@function(
+    "insert(_:at:)",
+    on=MUTABLE,
+    when=lambda c, x, index, place: not buffers.holds_elements_of(x.type, place.type),
+)
 def insert(c: Context, value: Value, index: Value, place: Place) -> None:
     _insert(c, _single(c, value), index, place)
 

@@ -171,7 +171,7 @@ def next_in_stride(c: Context, iterator: Place) -> Value:
         product = arith.MuliOp(_counted(c, iterator).ssa, step.ssa, overflow=_EXACT)
         offset = c.b.make(c.types.int, c(product))
         return c.b.case(c.result, "some", _moved(c, start, offset))
-    index = c(arith.SIToFPOp(position.ssa, start.ssa.type))
+    index = c(arith.SIToFPOp.create(operands=[position.ssa], result_types=[start.ssa.type]))
     value, rises = index.apply(math.FmaOp, step.ssa, start.ssa), c(step) > 0
     if c.self_type.name == "StrideToIterator":
         passed = rises.select(value >= c(end), value <= c(end))

@@ -34,6 +34,10 @@ def _is_int(type: Type) -> bool:
     return type is type.table.int
 
 
+def _first_is_indexed(base: Type, *others: Type) -> bool:
+    return is_indexed(base)
+
+
 def _counting(c: Context, start: Value, count: Expr, step: Value | None = None) -> Indexed:
     def at(offset: Expr) -> Value:
         offset = offset if step is None else offset * step.ssa
@@ -189,7 +193,7 @@ def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, Value]:
     return base, transform
 
 
-@view_of("LazyMapSequence", when=lambda base, _: is_indexed(base))
+@view_of("LazyMapSequence", when=_first_is_indexed)
 def lazy_map_view(c: Context, sequence: Value) -> Indexed:
     items = base_view(c, sequence)
     return Indexed(items.count, lambda offset: c.apply(sequence["transform"], items.at(offset)))
