@@ -126,14 +126,37 @@ class _Pair:
             self.stay_closer(self.lower_digits(rests, slope), slope)
         )
 
+    def distance(self, first: SSAValue, second: SSAValue) -> Polynomial | None:
+        """Between two indices that step by one together, if only the run can tell its size."""
+        index = self.polynomials[first]
+        parts = index.linear_in(self.polynomials.symbol(counter(self.loop)))
+        if parts is None or parts[0].constant not in (1, -1) or not self.is_fixed(parts[1]):
+            return None
+        distance = index - self.polynomials[second]
+        return distance if distance.symbols and self.is_fixed(distance) else None
 
-def are_independent(loop: scf.ForOp, accesses: Sequence[Access], polynomials: Polynomials) -> bool:
-    """Whether no iteration of `loop` writes a cell that another touches, all in one buffer."""
+
+def are_independent(
+    loop: scf.ForOp,
+    accesses: Sequence[Access],
+    polynomials: Polynomials,
+    distances: list[Polynomial] | None = None,
+) -> bool:
+    """
+    Whether no iteration of `loop` writes a cell that another touches, all in one buffer.
+
+    The answer may add to `distances`, and then holds if each is zero or at least the loop's span.
+    """
     for position, first in enumerate(accesses):
         for second in accesses[position:]:
             if first.stored is None and second.stored is None:
                 continue
             pair = _Pair(loop, (first, second), polynomials)
-            if not any(map(pair.differ, first.indices, second.indices)):
+            if any(map(pair.differ, first.indices, second.indices)):
+                continue
+            distance = next(filter(None, map(pair.distance, first.indices, second.indices)), None)
+            if distances is None or distance is None:
                 return False
+            if distance not in distances and distance * -1 not in distances:
+                distances.append(distance)
     return True

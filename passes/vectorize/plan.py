@@ -87,6 +87,8 @@ class Plan:
     """One for each value that the loop carries."""
     sums: dict[Operation, Chain] = field(default_factory=dict[Operation, Chain])
     """The loads and stores of `cell += term` in buffers to which several iterations add."""
+    distances: list[Polynomial] = field(default_factory=list[Polynomial])
+    """The plan of an innermost loop holds only if each of these is zero or at least its span."""
     varying: set[SSAValue] = field(default_factory=set[SSAValue])
 
     @staticmethod
@@ -192,10 +194,12 @@ class Plan:
             not written.isdisjoint(pair) and may_overlap(*pair) for pair in combinations(shared, 2)
         ):
             return False
-        for buffer in written:
+        is_innermost = not any(isinstance(op, scf.ForOp) for op in self.loop.body.walk())
+        distances = self.distances if is_innermost else None
+        for buffer in (buffer for buffer in shared if buffer in written):
             if (sums := self._as_sums(shared[buffer])) is not None:
                 self.sums.update(sums)
-            elif not are_independent(self.loop, shared[buffer], self.polynomials):
+            elif not are_independent(self.loop, shared[buffer], self.polynomials, distances):
                 return False
         return True
 

@@ -7,14 +7,16 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
+from xdsl.rewriter import Rewriter
 
 from ad_dialect.lanes import TUNED
-from ad_dialect.support.emit import Emitter, constant_value, is_float
+from ad_dialect.support.emit import INDEX, Emitter, constant_value, is_float
 from passes.simplify.array_views import view_arrays
 from passes.vectorize.blocks import BlockedLoop, renumber
 from passes.vectorize.cost import Layout, fission_gain, jam_gain, scalar_cost, vector_cost
 from passes.vectorize.fission import Fission
 from passes.vectorize.jam import jam, pays_to_jam
+from passes.vectorize.memory import mark_tuned
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
 from passes.vectorize.polynomial import Polynomials
@@ -46,6 +48,23 @@ def _turn_round(loop: scf.ForOp) -> None:
         reach = reach / loop.step * loop.step
     ends = (reach + loop.lb + loop.lb).value
     renumber(loop, lambda k: k.like(ends) - k)
+
+
+def _if_rows_are_apart(plan: Plan) -> scf.ForOp:
+    """Gives a copy of the loop that runs when the plan holds. Another stays scalar."""
+    loop, emit = plan.loop, Emitter.before(plan.loop)
+    span = emit(emit.index_cast(emit(loop.ub) - loop.lb, INDEX))
+    holds = emit(emit.boolean(True))
+    for polynomial in plan.distances:
+        distance = emit(plan.polynomials.emit(emit, polynomial))
+        holds &= distance.eq(0) | (distance >= span) | (-distance >= span)
+    copy, scalar = loop.clone(), loop.clone()
+    mark_tuned(scalar)
+    results = emit.branch(
+        holds, lambda e: e.insert(copy).results, lambda e: e.insert(scalar).results
+    )
+    Rewriter.replace_op(loop, [], results)
+    return copy
 
 
 def _computes(loop: scf.ForOp) -> bool:
@@ -143,9 +162,13 @@ class VectorizePass(ModulePass):
         return chosen
 
     def _vectorize(self, loop: scf.ForOp, layout: Layout) -> None:
+        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        if plan is not None and plan.distances:
+            loop = _if_rows_are_apart(plan)
         if layout.backwards:
             _turn_round(loop)
-        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        if plan is not None and (plan.distances or layout.backwards):
+            plan = Plan.of(loop, Polynomials(), self.fastmath)
         if plan is None:
             return
         loads = [access for access in plan.accesses.values() if access.stored is None]

@@ -210,6 +210,19 @@ def updates_of_rows(a: Vector, b: Vector, n: int, m: int):
     return total
 
 
+@program
+def rows_that_may_overlap(a: Vector, b: Vector, n: int, m: int):
+    u = zeros(n + m)
+    for i in range(n + m):
+        u[i] = a[i]
+    for i in range(n):
+        u[i + m] -= u[i] * b[i]
+    total = 0.0
+    for i in range(n + m):
+        total += u[i] * b[i]
+    return total
+
+
 def scalar_recurrence(x: float, rate: float, floor: float, data: Vector, n: int):
     for i in range(n):
         x = x * rate + data[i]
@@ -322,3 +335,35 @@ def test_threads(compiled, loops, fastmath, threads):
         np.testing.assert_equal(derivative(*arguments), (value, gradient))
     if not fastmath:
         assert value == loops(*arguments)
+
+
+def discarded_in_an_array(x: Vector):
+    total = 0.0
+    for i in range(x.shape[0]):
+        total += sqrt(x[i]) if x[i] > 0.0 else 3.0 * x[i]
+    return total
+
+
+@pytest.mark.parametrize("fastmath", [False, True])
+def test_speculation_looks_into_arrays(compiled, fastmath):
+    derivative = silad.grad(compiled(discarded_in_an_array, fastmath))
+    x = np.full(21, 4.0)
+    np.testing.assert_array_equal(derivative(x), [0.25] * 21)
+    x[[3, 20]] = 0.0, -1.0
+    np.testing.assert_array_equal(derivative(x), np.where(x > 0, 0.25, 3.0))
+
+
+def gathered(x: Vector, n: int):
+    total = 0.0
+    for i in range(n):
+        total += exp(x[i * i % 23])
+    return total
+
+
+def test_index_out_of_range_in_one_lane(compiled):
+    derivative, x = silad.grad(compiled(gathered, True)), np.zeros(10)
+    assert "vector.reduction <and>" in derivative.ir("optimized")
+    # The idle lanes after the fourth would be out of range.
+    np.testing.assert_array_equal(derivative(x, 4), [1, 1, 0, 0, 1, 0, 0, 0, 0, 1])
+    with pytest.raises(silad.TrapError):
+        derivative(x, 5)
