@@ -5,7 +5,6 @@ from collections.abc import Callable
 from ad_dialect.support.emit import Expr
 from lowering.shapes import REF
 from lowering.swift.context import Context
-from lowering.swift.leaves import UNCOUNTED
 from lowering.swift.registry import representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
@@ -23,7 +22,6 @@ _LEAVES: dict[str, str | tuple[str, ...]] = {
     "Float": "f32",
     "Bool": "i1",
     "String": REF,
-    "UnsafeMutablePointer": (UNCOUNTED, "i64"),
 }
 
 

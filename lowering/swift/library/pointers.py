@@ -1,0 +1,111 @@
+"""Typed pointers and buffer pointers: an object that they do not keep alive, and a byte offset."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from ad_dialect import runtime as rt
+from lowering.swift.boundary import ARRAYS
+from lowering.swift.context import Context, Item, Lend, Number
+from lowering.swift.leaves import UNCOUNTED
+from lowering.swift.library import buffers
+from lowering.swift.library.indexed import Indexed, view_of
+from lowering.swift.places import Memory, Place
+from lowering.swift.registry import function, representation
+from lowering.swift.types import Type, Types
+from lowering.swift.values import Value
+
+POINTERS = ("UnsafePointer", "UnsafeMutablePointer")
+BUFFERS = ("UnsafeBufferPointer", "UnsafeMutableBufferPointer")
+
+
+@representation(*POINTERS)
+def address(types: Types, pointee: Type) -> tuple[str, ...]:
+    return UNCOUNTED, "i64"
+
+
+@representation(*BUFFERS)
+def address_and_count(types: Types, element: Type) -> Mapping[str, Type]:
+    return {"start": types.named("UnsafePointer", element), "count": types.int}
+
+
+def _memory(c: Context, pointer: Item, index: Number) -> Memory:
+    """Unlike Swift, this checks that the cell lies within its object."""
+    value = pointer.load() if isinstance(pointer, Place) else pointer
+    (object, offset), type = map(c.b.dynamic, value.atoms[:2]), value.type.arguments[0]
+    if value.type.name in BUFFERS:
+        c.b.check((c(index) >= 0) & (c(index) < c(value["count"])), "Index out of range")
+    start = c(offset) + c(index) * type.stride
+    c.b.check((start >= 0) & (start < c(rt.SizeOp(object))), "A pointer is out of bounds")
+    return Memory(c.b, type, object, start.value)
+
+
+def _by_index(c: Context, *items: Item) -> bool:
+    return items[-2].type is c.types.int
+
+
+def _accessors(
+    name: str, on: Sequence[str], cell: Callable[..., Memory], when: Callable[..., bool] | None
+) -> None:
+    function(name, on=on, when=when)(lambda c, *items: cell(c, *items).load())
+    function(f"{name}.read", on=on, when=when)(lambda c, *items: Lend(cell(c, *items).load()))
+    function(f"{name}.modify", on=on, when=when)(lambda c, *items: Lend(cell(c, *items)))
+    function(f"{name}.setter", on=on, when=when)(
+        lambda c, value, *items: cell(c, *items).assign(value)
+    )
+
+
+_accessors(
+    "subscript(_:)", POINTERS + BUFFERS, lambda c, i, pointer: _memory(c, pointer, i), _by_index
+)
+_accessors("pointee", POINTERS, lambda c, pointer: _memory(c, pointer, c.b.i64(0)), None)
+
+
+@view_of(*BUFFERS)
+def buffer_view(c: Context, buffer: Value) -> Indexed:
+    return Indexed(c(buffer["count"]), lambda i: _memory(c, buffer, i).load())
+
+
+function("startIndex", on=BUFFERS)(lambda c, buffer: 0)
+function("endIndex", on=BUFFERS)(lambda c, buffer: buffer["count"])
+function("indices", on=BUFFERS)(lambda c, buffer: (0, buffer["count"]))
+function("baseAddress", on=BUFFERS)(lambda c, buffer: c.b.case(c.result, "some", buffer["start"]))
+
+
+@function("advanced(by:)", on=POINTERS)
+def advanced(c: Context, count: Value, pointer: Value) -> object:
+    object, offset = map(c.b.dynamic, pointer.atoms)
+    return object, c(offset) + c(count) * pointer.type.arguments[0].stride
+
+
+@function("+(_:_:)", on=POINTERS, when=lambda c, _, count: count.type is c.types.int)
+def plus(c: Context, pointer: Value, count: Value) -> object:
+    return advanced(c, count, pointer)
+
+
+@function("withUnsafeBufferPointer(_:)", on=ARRAYS)
+def with_buffer(c: Context, body: Value, array: Value) -> Value:
+    type = c.types.named("UnsafeBufferPointer", *array.type.arguments)
+    return c.apply(body, c.b.make(type, array, 0, buffers.length(c, array)))
+
+
+@function("withUnsafeMutableBufferPointer(_:)", on=ARRAYS)
+def with_mutable_buffer(c: Context, body: Value, place: Place) -> Value:
+    array = buffers.make_unique(c, place)
+    type = c.types.named("UnsafeMutableBufferPointer", *array.type.arguments)
+    return c.apply(body, c.variable(type, array, 0, buffers.length(c, array)))
+
+
+def _of_plain_data(c: Context, *items: Item) -> bool:
+    return not c.result.arguments[0].counted
+
+
+@function("init(unsafeUninitializedCapacity:initializingWith:)", on=ARRAYS, when=_of_plain_data)
+def initializing(c: Context, capacity: Value, body: Value) -> Value:
+    array = buffers.new_array(c, c.result, buffers.checked_capacity(c, c.result, capacity))
+    type = c.types.named("UnsafeMutableBufferPointer", *array.type.arguments)
+    c.apply(body, c.variable(type, array, 0, capacity), count := c.variable(c.types.int, 0))
+    c.b.check(
+        (c(count.load()) >= 0) & (c(count.load()) <= c(capacity)),
+        "Initialized count set to greater than specified capacity",
+    )
+    buffers.set_length(c, array, count.load())
+    return array
