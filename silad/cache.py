@@ -56,8 +56,11 @@ def _compiler_digest() -> str:
     code = hashlib.sha256()
     root = Path(__file__).parent.parent
     for package in OWN_PACKAGES:
-        for path in sorted((root / package).rglob("*.py")):
-            code.update(path.read_bytes())
+        for parent, _, names in sorted(os.walk(root / package)):
+            for name in sorted(names):
+                if name.endswith((".py", ".swiftinterface")):
+                    with open(os.path.join(parent, name), "rb", buffering=0) as file:
+                        code.update(file.read())
     xdsl = find_spec("xdsl")
     return digest(
         code.hexdigest(),

@@ -28,11 +28,20 @@ class Module(Mapping[str, Function]):
         self._functions: dict[str, Function] = {}
 
     def __getitem__(self, name: str) -> Function:
-        symbol = self._names.symbol(str(name))
-        if symbol not in self._functions:
-            target = Target(symbol, self._names.display(symbol))
-            self._functions[symbol] = Function(Recipe(self._origin, target))
-        return self._functions[symbol]
+        if name not in self._functions:
+            target = self._find(str(name))
+            function = Function(Recipe(self._origin, target))
+            self._functions[name] = self._functions.setdefault(target.symbol, function)
+        return self._functions[name]
+
+    def _find(self, name: str) -> Target:
+        def find() -> Target:
+            symbol = self._names.symbol(name)
+            return Target(symbol, self._names.display(symbol))
+
+        # Loading the demangler would double the time of a load from the cache.
+        is_symbol = name in self._origin.contents.symbols
+        return find() if is_symbol else self._origin.cached(("name", name), find)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names.listed())

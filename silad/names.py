@@ -76,7 +76,15 @@ class FunctionNames:
         return symbol
 
     def listed(self) -> list[str]:
-        return [self.display(symbol) for symbol in self._spelled]
+        return [self.display(symbol) for symbol in self._written()]
+
+    def _written(self) -> list[str]:
+        """Without the members that Swift synthesizes, which can be called but would crowd a list."""
+        return [
+            symbol
+            for symbol, names in self._spelled.items()
+            if ".TangentVector." not in names.qualified and not names.base.startswith("__derived")
+        ]
 
     def symbol(self, name: str) -> str:
         if name in self._symbols:
@@ -88,9 +96,12 @@ class FunctionNames:
             raise self._error(f"'{name}' is ambiguous", [self.display(m) for m in matches])
         from difflib import SequenceMatcher
 
-        candidates = self.listed()
-        candidates.sort(key=lambda other: -SequenceMatcher(None, name, other).quick_ratio())
-        raise self._error(f"no function is named '{name}'", candidates)
+        def likeness(symbol: str) -> float:
+            spellings = set(self._spelled[symbol])
+            return max(SequenceMatcher(None, name, other).quick_ratio() for other in spellings)
+
+        nearest = sorted(self._written(), key=likeness, reverse=True)
+        raise self._error(f"no function is named '{name}'", [*map(self.display, nearest)])
 
     def _error(self, problem: str, candidates: Sequence[str]) -> FunctionNameError:
         lines = list(candidates[:_MAX_LISTED])

@@ -75,10 +75,11 @@ class Origin:
                 self._unit = Unit.read(self.source, self.settings)
             return work(self._unit)
 
+    def cached(self, key: object, make: Callable[[], T]) -> T:
+        return make() if self._key is None else cache.remembered((self._key, key), make)
+
     def remembered(self, key: object, work: Callable[[Unit], T]) -> T:
-        if self._key is None:
-            return self.with_unit(work)
-        return cache.remembered((self._key, key), lambda: self.with_unit(work))
+        return self.cached(key, lambda: self.with_unit(work))
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = self.source

@@ -13,7 +13,9 @@ def test_names(shapes):
     listed = r"'area' is ambiguous; .*\n  area\(of: \[Point\]\)\n  area\(of: Region\)$"
     with pytest.raises(KeyError, match=listed):
         shapes["area"]
-    assert all(name in shapes for name in shapes)
+    with pytest.raises(KeyError, match=r"candidates are:\n  Layer.scaled\(_:by:\)\n"):
+        shapes["scale"]
+    assert all(name in shapes and "TangentVector" not in name for name in shapes)
 
 
 def test_a_struct_loses_what_has_no_derivative(shapes):
