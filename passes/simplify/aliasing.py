@@ -88,6 +88,8 @@ class Aliases:
 
     def __init__(self, function: func.FuncOp, summaries: Mapping[str, Summary]):
         self.summaries = summaries
+        self.memory_holds_shadows = True
+        """Whether some cell of an object may refer to a shadow."""
         self._entry = function.body.first_block
         attributes = function.arg_attrs or ()
         self._unaliased = {i for i, found in enumerate(attributes) if "llvm.noalias" in found.data}
@@ -178,12 +180,14 @@ class Aliases:
         if self.is_new(a):
             if is_argument or is_global or self.is_new(b) or type(other) is rt.ShadowOp:
                 return True
-            return type(other) in LOADS and not self._may_escape(a)
+            return type(other) in (rt.LoadOp, memref.LoadOp) and not self._may_escape(a)
         if self.argument_index(a) in self._unaliased:
             return is_argument or is_global
         if type(op) is rt.ShadowOp:
             if type(other) is rt.ShadowOp:
                 return not self.may_be_same(op.object, other.object)
+            if type(other) is rt.LoadOp:
+                return not self.memory_holds_shadows
             made_here = type(op.tape.owner) is tape.TapeOp
             return is_global or b is op.object or (is_argument and made_here)
         if type(op) is rt.GlobalOp:
@@ -225,6 +229,8 @@ class Aliases:
         kind = type(user)
         if kind in _HARMLESS or kind is func.ReturnOp:
             return ()
+        if type(user) is tape.WriteOp and user.value is value and _written_at(user.base):
+            return [result for use in user.base.uses for result in use.operation.results]
         if kind in STORES:
             return None if stored_value(user) is value else ()
         if kind in VIEWS or kind is arith.SelectOp:

@@ -1,7 +1,7 @@
 """Rewrites the accesses of loops to arrays of numbers as `memref` accesses, for the vectorizer."""
 
 from xdsl.dialects import arith, func, memref, scf
-from xdsl.dialects.builtin import Float32Type, Float64Type, IntegerType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp, f32, f64, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
@@ -12,6 +12,7 @@ from passes.simplify.dead_code import remove_dead_code
 from passes.simplify.editing import block_of, integer, nested_ops, replace
 from passes.simplify.program import Program
 
+_SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}
 _MOST_OBJECTS = 32
 """In one nest: they are compared in pairs."""
 
@@ -21,8 +22,8 @@ def _cell(op: Operation) -> tuple[SSAValue, SSAValue, Attribute, int] | None:
     if type(op) is not rt.LoadOp and type(op) is not rt.StoreOp:
         return None
     type_ = (op.result if type(op) is rt.LoadOp else op.operands[0]).type
-    if isinstance(type_, (Float32Type, Float64Type, IntegerType)) and type_.bitwidth in (32, 64):
-        return op.object, op.offset, type_, type_.bitwidth // 8
+    if (size := _SIZES.get(type_)) is not None:
+        return op.object, op.offset, type_, size
     return None
 
 
@@ -83,8 +84,8 @@ def _rewrite(nest: Operation, aliases: Aliases) -> bool:
     return True
 
 
-def _view_arrays_of(function: func.FuncOp, program: Program) -> None:
-    aliases, changed = program.aliases(function), False
+def _view_arrays_of(function: func.FuncOp, aliases: Aliases) -> bool:
+    changed = False
     pending: list[Operation] = [function]
     while pending:
         op = pending.pop()
@@ -93,11 +94,29 @@ def _view_arrays_of(function: func.FuncOp, program: Program) -> None:
         else:
             blocks = (block for region in op.regions for block in region.blocks)
             pending += (inner for block in blocks for inner in block.ops if inner.regions)
-    if changed:
-        remove_dead_code(function, program)
+    return changed
+
+
+def _may_store_shadow(function: func.FuncOp, aliases: Aliases) -> bool:
+    for op in nested_ops(function.regions):
+        if type(op) is rt.StoreOp and isinstance(op.value.type, rt.RefType):
+            origins = aliases.origins(op.value)
+            if origins is None or not all(
+                aliases.is_new(origin) or type(origin.owner) is rt.LoadOp for origin in origins
+            ):
+                return True
+    return False
 
 
 def view_arrays(module: ModuleOp) -> None:
     """Only code generation may follow: other passes take buffers and objects to be apart."""
-    if any(type(op) in (rt.LoadOp, rt.StoreOp) for op in nested_ops(module.regions)):
-        Program(module).for_each(_view_arrays_of)
+    if not any(type(op) in (rt.LoadOp, rt.StoreOp) for op in nested_ops(module.regions)):
+        return
+    program = Program(module)
+    facts: dict[func.FuncOp, Aliases] = {}
+    program.for_each(lambda function, _: facts.setdefault(function, program.aliases(function)))
+    holds_shadows = any(_may_store_shadow(*pair) for pair in facts.items())
+    for function, aliases in facts.items():
+        aliases.memory_holds_shadows = holds_shadows
+        if _view_arrays_of(function, aliases):
+            remove_dead_code(function, program)

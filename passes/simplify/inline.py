@@ -11,6 +11,7 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
+from ad_dialect.support.cfg import components, successors
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
 from passes.simplify.editing import (
@@ -52,6 +53,17 @@ def _depth(op: Operation) -> int:
     while (parent := op.parent_op()) is not None and type(parent) is not func.FuncOp:
         depth, op = depth + 1, parent
     return depth
+
+
+def _calls(body: Region, is_repeated: bool) -> list[tuple[func.CallOp, bool]]:
+    """Each call of a function, in order, with whether it may be in a loop."""
+    calls = [op for op in nested_ops([body]) if type(op) is func.CallOp]
+    once = {
+        block
+        for block, *others in (components(body) if calls and not is_repeated else ())
+        if not others and block not in successors(block)
+    }
+    return [(call, call.parent not in once) for call in calls]
 
 
 class Inliner:
@@ -109,26 +121,26 @@ class Inliner:
 
     def inline_calls(self, function: func.FuncOp) -> None:
         # Last call first: splitting a block then moves only the ops up to the next call.
-        pending = [op for op in nested_ops(function.regions) if type(op) is func.CallOp]
+        pending = _calls(function.body, False)
         while pending:
-            call = pending.pop()
+            call, is_repeated = pending.pop()
             name = call.callee.string_value()
             if name in self._moved:
                 callee = self._program.functions[name].body
-                pending += (op for op in nested_ops([callee]) if type(op) is func.CallOp)
+                pending += _calls(callee, is_repeated)
                 _splice(callee, call)
-            elif (body := self._finished.get(name)) and self._is_worthwhile(call, body):
+            elif (body := self._finished.get(name)) and self._is_worthwhile(
+                call, body, is_repeated
+            ):
                 self._budget -= body.size if body.size > _TINY else 0
                 _splice(self._program.functions[name].body.clone(), call)
 
-    def _is_worthwhile(self, call: func.CallOp, body: _Body) -> bool:
-        name, depth, region = call.callee.string_value(), _depth(call), call.parent_region()
-        assert region is not None
+    def _is_worthwhile(self, call: func.CallOp, body: _Body, is_repeated: bool) -> bool:
+        name, depth = call.callee.string_value(), _depth(call)
         if depth and not _is_straight(self._program.functions[name].body):
             return False
         if (depth and depth + body.depth > _DEEPEST) or body.size > max(self._budget, _TINY):
             return False
-        is_repeated = depth > 0 or has_branches(region)
         if depth and self._only_call(name) is call:
             return True
         if body.size <= _SMALL_GIVEN_A_LOCAL and _takes_variable(call):
