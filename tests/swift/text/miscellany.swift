@@ -18,7 +18,7 @@ func pointers() {
     count = 3
   }
   let before = xs
-  xs.withUnsafeMutableBufferPointer { $0[1] += 5; ($0.baseAddress! + 2).pointee = 7 }
+  xs.withUnsafeMutableBufferPointer { $0[1] += 5; $0[2] = 7 }
   print(before, xs, xs.withUnsafeBufferPointer { $0.reduce(0, +) + Double($0.count) })
 }
 
