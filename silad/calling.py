@@ -51,8 +51,8 @@ def _has_nan(result: Any) -> bool:
     if kind is dict:
         return any(map(_has_nan, result.values()))
     if kind is np.ndarray:
-        # A maximum is NaN if any element is, and needs no temporary array.
-        result = result.max() if result.size else 0
+        # `argmax` finds a NaN if there is one, and needs no temporary array.
+        result = result.item(result.argmax()) if result.size else 0
     return result != result
 
 

@@ -79,7 +79,7 @@ class FunctionNames:
         return [self.display(symbol) for symbol in self._written()]
 
     def _written(self) -> list[str]:
-        """Without the members that Swift synthesizes, which can be called but would crowd a list."""
+        """Without the members that Swift synthesizes, which would crowd a list."""
         return [
             symbol
             for symbol, names in self._spelled.items()
