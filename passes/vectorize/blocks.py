@@ -63,7 +63,8 @@ class BlockedLoop:
         if (head := self._head(emit, span)) is not None:
             span, self.start = span - head, (head + loop.lb).value
         if not self.masked:
-            span = span / stride * stride
+            # With a step above one, the last iteration may end short of a whole step.
+            span = (span + (self.plan.step - 1) if self.exact else span) / stride * stride
         blocks = emit.loop(
             span.like(0),
             span,

@@ -223,6 +223,16 @@ def rows_that_may_overlap(a: Vector, b: Vector, n: int, m: int):
     return total
 
 
+@program
+def known_counts(a: Vector, b: Vector, n: int, m: int):
+    total = 0.0
+    for i in range(0, 31, 2):
+        total += exp(a[0] * float(i) * 0.1)
+    for i in range(3, 16):
+        total += sin(b[1] * float(i))
+    return total
+
+
 def scalar_recurrence(x: float, rate: float, floor: float, data: Vector, n: int):
     for i in range(n):
         x = x * rate + data[i]
