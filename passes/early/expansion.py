@@ -145,7 +145,7 @@ class _AppendElements(_Expansion):
     def match_and_rewrite(self, op: ApplyOp, rewriter: PatternRewriter) -> None:
         if callee_name(op) != ALLOCATE_ARRAY or not self.has_tangent(op.generic_arguments[0]):
             return
-        if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp):
+        if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp) or not count.value.data:
             return
         generics, plumbing, frame = (
             op.generic_arguments,

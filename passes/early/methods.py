@@ -51,11 +51,11 @@ def derivative_members(session: Session, op: Method, part: Part) -> list[Member]
 
 
 def sole_getter(session: Session, op: ClassMethodOp) -> str | None:
-    """The getter of a stored property has a witness, but no derivative in the vtable."""
+    """A vtable has no derivative of a stored property's getter, but may have just one getter."""
     getters = set(session.effects.referenced_by(op))
     if op.member.accessor != "getter" or len(getters) != 1:
         return None
     getter = getters.pop()
     name = getter.sym_name.data
     is_plain = getter.function_type is op.result.type
-    return name if is_plain and session.witnesses.get(name) else None
+    return name if is_plain else None

@@ -40,6 +40,12 @@ _CONVERSIONS = (
 )
 
 
+def _unconverted(value: SSAValue) -> SSAValue:
+    while isinstance(value.owner, casts.ConvertFunctionOp):
+        value = value.owner.operand
+    return value
+
+
 def _is_bundle(value: SSAValue) -> bool:
     return function_type(value).bundle_kind() == "differentiable"
 
@@ -314,6 +320,13 @@ class References:
         """An owned derivative of just the type that belongs in a bundle with `value`."""
         target = self._type(b, function_type(value), wanted, part, request)
         found = self._find(b, value, (), wanted, part, request)
+        if found.config != wanted and isinstance(
+            _unconverted(value).owner, casts.ThinToThickFunctionOp
+        ):
+            # Nothing destroys a bundle of functions that have no context, so it must get none.
+            plain = replace(self.types.instantiate(target), representation="thin")
+            thunk = self._thin_thunk(b, value, wanted, part, plain, request)
+            return b.convert(self._thicken(b, found._replace(value=thunk)).value, target)
         if not target.is_thick:
             if found.config == wanted:
                 return found.value

@@ -1,6 +1,7 @@
 """Fills differentiability witnesses, and the derivatives and transposes of function bundles."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr
@@ -21,12 +22,18 @@ from passes.early.session import Request, Session
 from passes.early.steps import PARTS, Config, Part
 from passes.early.transposes import derive_from_other, transpose_of
 from passes.early.witnesses import config_of, derivative_function_type, witness_for
+from passes.sil.cursor import Cursor
 from passes.sil.definite_init import resolve_initialization
+from passes.sil.lifetimes import after_last_uses
 from sil_dialect.function_types import Slot
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.control import CondFailOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.ownership.kinds import Kinds
+from sil_dialect.traits import Kind
 from sil_dialect.types import INT1, VOID, MetatypeType
 from sil_dialect.typesystem.derivatives import derivative_type_at
 
@@ -38,6 +45,24 @@ class CompleteBundle(RewritePattern):
     session: Session
     function: FuncOp
     request: Request
+
+    def __post_init__(self) -> None:
+        self._kinds = Kinds(self.function)
+
+    def _lend(self, op: DifferentiableFunctionOp | LinearFunctionOp, b: Builder) -> None:
+        """With new derivatives the bundle is owned, where its users expect a borrowed one."""
+        users = [use.operation for use in op.result.uses]
+        for user in users:
+            values = (*user.results, *(a for block in user.successors for a in block.args))
+            lent = (value for value in values if self._kinds[value] is Kind.GUARANTEED)
+            users += [use.operation for value in lent for use in value.uses]
+        op.operands[0] = b.copy(op.original)
+        assert op.next_op is not None
+        borrow = Cursor(op.next_op).add(BeginBorrowOp(op.result))
+        op.result.replace_uses_with_if(borrow.result, lambda use: use.operation is not borrow)
+        for place in after_last_uses(borrow, users):
+            place.add(EndBorrowOp(borrow.result))
+            place.add(DestroyValueOp(op.result))
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
@@ -56,6 +81,10 @@ class CompleteBundle(RewritePattern):
             references = References(self.session, self.function)
             parts = [references.exact(b, op.original, config, part, request) for part in PARTS]
         op.operands = [op.original, *parts]
+        if self._kinds[op.original] is Kind.GUARANTEED and not b.types.is_trivial(
+            type_of(op.result)
+        ):
+            self._lend(op, b)
         rewriter.notify_op_modified(op)
 
 
@@ -189,12 +218,14 @@ def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
     transform.run()
 
 
-def differentiate_entry(
+@contextmanager
+def differentiated_entry(
     module: ModuleOp, symbol: str, arguments: Sequence[int] | None, parts: Sequence[Part] = PARTS
-) -> None:
+) -> Generator[None]:
     """
-    Does only what one function reaches. Unless `arguments` is empty, the function gets a witness
-    for them. They count the parameters that are not metatypes; None is all that have a tangent.
+    Within the context, all that one function reaches is differentiated. Unless `arguments` is
+    empty, the function has a witness for them. They count the parameters that are not metatypes;
+    None is all that have a tangent.
     """
     transform = _Transform(module, fold_extracts=True)
     session, root = transform.session, Request(module.location, "")
@@ -205,6 +236,10 @@ def differentiate_entry(
         witness = witness_for(session, function, config, function, root)
         session.unfilled += [(witness, part, root) for part in parts]
     transform.run()
+    try:
+        yield
+    finally:
+        session.roll_back()
 
 
 def _entry_config(session: Session, function: FuncOp, arguments: Sequence[int] | None) -> Config:

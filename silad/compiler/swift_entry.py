@@ -1,5 +1,7 @@
 """Lowers a SIL function, and all that it reaches, to core IR."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -14,29 +16,24 @@ from silad.settings import Settings
 from silad.steps import Pushforward, Target
 
 
-def _differentiated_early(module: ModuleOp, target: Target) -> ModuleOp:
-    """A copy in which the function has a witness, whose JVP or VJP the first step will find."""
-    from passes.early.transform import differentiate_entry
+def _differentiated_early(module: ModuleOp, target: Target) -> AbstractContextManager[None]:
+    """Meanwhile the function has a witness, whose JVP or VJP the first step will find."""
+    from passes.early.transform import differentiated_entry
 
-    module, parameters = module.clone(), ()
-    if target.steps:
-        argnums = target.steps[0].argnums
-        parameters = (argnums,) if isinstance(argnums, int) else argnums
-    if len(target.steps) == 1:
-        part = "jvp" if isinstance(target.steps[0], Pushforward) else "vjp"
-        differentiate_entry(module, target.symbol, parameters, (part,))
-    else:
-        differentiate_entry(module, target.symbol, parameters)
-    return module
+    argnums = target.steps[0].argnums if target.steps else ()
+    arguments = (argnums,) if isinstance(argnums, int) else argnums
+    if len(target.steps) != 1:
+        return differentiated_entry(module, target.symbol, arguments)
+    part = "jvp" if isinstance(target.steps[0], Pushforward) else "vjp"
+    return differentiated_entry(module, target.symbol, arguments, (part,))
 
 
 def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
-    if settings.order == "early":
-        module = _differentiated_early(module, target)
-    if target.symbol == "main":
-        lowered = lower_main(module, resolve_initialization)
-    else:
-        lowered = lower_function(module, target.symbol, resolve_initialization)
+    with _differentiated_early(module, target) if settings.order == "early" else nullcontext():
+        if target.symbol == "main":
+            lowered = lower_main(module, resolve_initialization)
+        else:
+            lowered = lower_function(module, target.symbol, resolve_initialization)
     functions = {symbol_of(op): op for op in lowered.module.ops if isinstance(op, func.FuncOp)}
     for function in functions.values():
         function.sym_visibility = StringAttr("private")
