@@ -105,6 +105,9 @@ def _has_type(c: Context, tag: SSAValue, target: Type) -> Value:
                 raise Unsupported(
                     f"a cast from an existential that holds '{type}' is not supported"
                 )
+        if type.name == target.name != "" and type is not target and not type.is_users:
+            if any(argument.is_tagged for argument in type.arguments + target.arguments):
+                raise Unsupported(f"a cast from '{type}' to '{target}' is not supported")
         return answer(True) if is_instance(type, target) else None
 
     tags = c.b.program.dynamic_types
@@ -115,15 +118,28 @@ def _has_type(c: Context, tag: SSAValue, target: Type) -> Value:
     )
 
 
+def cast_value(c: Context, value: Value, target: Type) -> Value:
+    """`value as? target`."""
+    return c.emit(lambda call: Context(call).run(cast), [value], target.optional)
+
+
 def cast(c: Context, value: Value) -> None:
     """The emitter of `value as? T`."""
     b, source, target = c.b, value.type, c.result.arguments[0]
     converted = None
     if source is target:
         converted = value
-    elif source.name == "Optional" and target.name != "Optional":
+    elif source.name == "Optional":
         with c.when(c.is_case(value, "some")):
             cast(c, value["some"])
+        if target.name == "Optional":
+            converted = b.case(target, "none")
+        elif is_instance(source, target):
+            converted = c.own(box(b, b.copy(value), target))
+    elif target.name == "Optional":
+        inner = cast_value(c, value, target.arguments[0])
+        with c.when(c.is_case(inner, "some")):
+            c.returns(b.case(c.result, "some", inner))
     elif source.kind is Kind.METATYPE and target.kind is Kind.METATYPE:
         tag = value.ssa if source.leaves else type_tag(b, source.arguments[0])
         with c.when(_has_type(c, tag, target.arguments[0])):
@@ -136,6 +152,8 @@ def cast(c: Context, value: Value) -> None:
             c.returns(b.case(c.result, "some", unbox(b, value, target)))
     elif is_instance(source, target):
         converted = c.own(box(b, b.copy(value), target)) if target.is_tagged else value
+    elif source.is_tuple and target.is_tuple and any(t.is_tagged for t in target.leaf_types):
+        raise Unsupported(f"a cast from '{source}' to '{target}' is not supported")
     c.returns(b.case(c.result, "some", converted) if converted else b.case(c.result, "none"))
 
 

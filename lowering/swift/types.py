@@ -99,7 +99,7 @@ class Type:
     @cached_property
     def _representation(self) -> Representation | None:
         if isinstance(self.swift, sil.BuiltinType):
-            if self.swift.identifier.startswith("Leaves."):
+            if self.swift.identifier.partition(".")[0] == "Leaves":
                 return tuple(self.swift.identifier.split(".")[1:])
             return _BUILTINS.get(self.swift.identifier)
         if isinstance(self.swift, sil.BoxType):

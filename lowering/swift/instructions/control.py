@@ -50,7 +50,11 @@ def switch_enum(frame: Frame, op: control.EnumSwitch) -> None:
         matches = b.boolean(True) if is_last else b.equals(tag, enum.type.index(name))
         _jump_if(frame, matches, target, enum[name].atoms)
     if op.default is not None:
-        frame.jump(op.default, enum.atoms)
+        # A default that stands for one case takes that case's payload, and any other the enum.
+        named = {case.identifier for case in op.cases}
+        others = [field.name for field in enum.type.fields if field.name not in named]
+        takes_payload = any(arg.type is not op.operand.type for arg in op.default.args)
+        frame.jump(op.default, (enum[others[0]] if takes_payload else enum).atoms)
     b.terminate(rt.UnreachableOp())
 
 

@@ -29,6 +29,13 @@ public func trees(_ x: Double, _ y: Double) -> Double {
   return fold(tree) { $0 * 0.5 + $1 * x }
 }
 
+enum Reading: Equatable { case level(Double), missing }
+public func derivedEquality(_ x: Double, _ y: Double) -> Double {
+  struct Local { var reading: Reading }
+  let local = Local(reading: x > 1 ? .level(x) : .missing)
+  return local.reading == .missing ? x * y : local.reading == .level(x) ? x / y : 0
+}
+
 enum Axis: Int { case x, y }
 struct Grid {
   var cells: [[Double]]

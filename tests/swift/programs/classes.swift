@@ -88,6 +88,8 @@ public func existentials(_ x: Double, _ y: Double) -> Double {
 func number<T>(_ value: T) -> Double { (value as? Double) ?? (value as? any Field)?.strength ?? 1 }
 public func casts(_ x: Double, _ y: Double) -> Double {
   var total = number(x) * number(3) * number(Uniform(strength: y))
+  let widened: [any Field] = [Uniform(strength: x)].map { $0 } as [Uniform]
+  total *= (widened as? [Uniform])![0].strength + Double((widened as? [Radial])?.count ?? 0)
   for item in [x, 2, Uniform(strength: y), Radial(strength: x * y), (x, y)] as [Any] {
     switch item {
     case let value as Double: total += value * value

@@ -11,6 +11,7 @@ func record(_ x: Double, _ y: Double, in ledger: Ledger) -> Double {
   let batch = Batch(x * y, in: ledger)
   batch.parts = [Entry(x * x, in: ledger)]
   var keep: [() -> Double] = [{ batch.amount }, { [weak batch] in batch?.amount ?? 0 }]
+  keep.append { 1 }
   var boxed: Any = [Entry(y, in: ledger)]
   let seen = ledger.latest!.amount * keep[1]()
   boxed = 0
