@@ -223,16 +223,6 @@ def rows_that_may_overlap(a: Vector, b: Vector, n: int, m: int):
     return total
 
 
-@program
-def known_counts(a: Vector, b: Vector, n: int, m: int):
-    total = 0.0
-    for i in range(0, 31, 2):
-        total += exp(a[0] * float(i) * 0.1)
-    for i in range(3, 16):
-        total += sin(b[1] * float(i))
-    return total
-
-
 def scalar_recurrence(x: float, rate: float, floor: float, data: Vector, n: int):
     for i in range(n):
         x = x * rate + data[i]
@@ -377,3 +367,17 @@ def test_index_out_of_range_in_one_lane(compiled):
     np.testing.assert_array_equal(derivative(x, 4), [1, 1, 0, 0, 1, 0, 0, 0, 0, 1])
     with pytest.raises(silad.TrapError):
         derivative(x, 5)
+
+
+def known_counts(x: Vector):
+    total = 0.0
+    for i in range(0, 31, 2):
+        total += exp(x[i])
+    for i in range(3, 16):
+        total += sin(x[i])
+    return total
+
+
+def test_range_that_ends_between_two_steps(compiled):
+    x = np.linspace(0, 1, 31)
+    assert compiled(known_counts, True)(x) == pytest.approx(known_counts(x), rel=1e-14)
