@@ -19,7 +19,9 @@ from lowering.swift.library.integers import (
 from lowering.swift.library.numbers import (
     INTEGERS,
     bits,
+    define,
     formula,
+    integer_type,
     is_integer,
     is_signed,
     limits,
@@ -96,7 +98,7 @@ def clamped(c: Context, x: Value, type: Type) -> Value:
     return c.b.make(type, below.select(least, above.select(greatest, resized(c, x, type).ssa)))
 
 
-function("init(clamping:)", on=INTEGERS)(lambda c, x: clamped(c, x, c.result))
+define("init(clamping:)", on=INTEGERS, body=lambda c, x: clamped(c, x, c.result))
 
 
 @function("init(truncatingIfNeeded:)", on=INTEGERS)
@@ -120,7 +122,7 @@ def exactly(c: Context, x: Value) -> Value:
     if is_integer(x.type):
         return c.b.case(c.result, "some", resized(c, x, type))
     convert = arith.FPToSIOp if is_signed(type) else arith.FPToUIOp
-    return c.b.case(c.result, "some", c(convert(x.ssa, type.core_types[0])))
+    return c.b.case(c.result, "some", c(convert(x.ssa, integer_type(type))))
 
 
 def _mixed_comparison(name: str, predicate: str) -> None:
@@ -217,7 +219,7 @@ def _reporting(name: str, overflows: Callable[[Context, Value, Value, Value], Ex
 
     @function(f"{name}ReportingOverflow({'by' if name == 'multiplied' else '_'}:)", on=INTEGERS)
     def report(c: Context, y: Value, x: Value) -> tuple[Value, Expr]:
-        wrapped = c.b.make(x.type, WRAPPING[f"{symbol}(_:_:)"](c(x), c(y)))
+        wrapped = c.b.make(x.type, formula(WRAPPING[f"{symbol}(_:_:)"])(c, x, y))
         return wrapped, overflows(c, x, y, wrapped)
 
 

@@ -10,7 +10,7 @@ from xdsl.traits import SymbolTable
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.numbers import is_float
+from lowering.swift.library.numbers import define, float_type, integer_type, is_float
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
@@ -82,7 +82,7 @@ def _without_derivative(name: str, arity: int) -> None:
     @function(
         f"{name}({labels})",
         f"{name}f({labels})",
-        when=lambda c, *xs: is_float(c.result) and _of_floats(c, *xs),
+        when=_of_floats,
     )
     def external(c: Context, *values: Value) -> Expr:
         return call_libm(c, name, *map(c, values))
@@ -106,17 +106,17 @@ def scaled(c: Context, x: Value, exponent: Value) -> Expr:
     power = c(exponent).apply(arith.MinSIOp, limit).apply(arith.MaxSIOp, -limit)
     third, result = power / 3, c(x)
     for part in (third, third, power - third * 2):
-        result *= c(arith.SIToFPOp(part.value, x.ssa.type)).apply(math.Exp2Op)
+        result *= c(arith.SIToFPOp(part.value, float_type(x.type))).apply(math.Exp2Op)
     return result
 
 
 @function("lround(_:)", "lroundf(_:)", "llround(_:)", when=_of_floats)
 def nearest_integer(c: Context, x: Value) -> Expr:
-    return c(arith.FPToSIOp(c(x).apply(math.RoundOp).value, c.result.core_types[0]))
+    return c(arith.FPToSIOp(c(x).apply(math.RoundOp).value, integer_type(c.result)))
 
 
 def _constant(name: str, value: float) -> None:
-    function(name)(lambda c: value)
+    define(name, body=lambda c: value)
 
 
 for _name, _value in {

@@ -1,35 +1,42 @@
 """`Double` and `Float`."""
 
 import math as python_math
-import operator
 import sys
-from collections.abc import Callable
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.numbers import FLOATS, bits, formula, is_float, is_integer, is_signed
+from lowering.swift.library.numbers import (
+    FLOATS,
+    Formula,
+    bits,
+    float_type,
+    formula,
+    is_float,
+    is_integer,
+    is_signed,
+)
 from lowering.swift.literals import number_of, rounded
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
-_OPERATORS: dict[str, Callable[..., Expr]] = {
-    "+(_:_:)": operator.add,
-    "-(_:_:)": operator.sub,
-    "*(_:_:)": operator.mul,
-    "/(_:_:)": operator.truediv,
-    "-(_:)": operator.neg,
-    "<(_:_:)": operator.lt,
-    "<=(_:_:)": operator.le,
-    ">(_:_:)": operator.gt,
-    ">=(_:_:)": operator.ge,
+_OPERATORS: dict[str, Formula] = {
+    "+(_:_:)": Expr.__add__,
+    "-(_:_:)": Expr.__sub__,
+    "*(_:_:)": Expr.__mul__,
+    "/(_:_:)": Expr.__truediv__,
+    "-(_:)": Expr.__neg__,
+    "<(_:_:)": Expr.__lt__,
+    "<=(_:_:)": Expr.__le__,
+    ">(_:_:)": Expr.__gt__,
+    ">=(_:_:)": Expr.__ge__,
     "==(_:_:)": Expr.eq,
     "!=(_:_:)": Expr.ne,
-    "advanced(by:)": operator.add,
-    "distance(to:)": operator.sub,
+    "advanced(by:)": Expr.__add__,
+    "distance(to:)": Expr.__sub__,
     "magnitude": lambda x: x.apply(math.AbsFOp),
     "squareRoot()": lambda x: x.apply(math.SqrtOp),
     "rounded()": lambda x: x.apply(math.RoundOp),
@@ -86,14 +93,14 @@ def from_float(c: Context, x: Value) -> object:
     if x.type.leaves == c.result.leaves:
         return x
     convert = arith.ExtFOp if bits(x.type) < bits(c.result) else arith.TruncFOp
-    return c(convert(x.ssa, c.result.core_types[0]))
+    return c(convert(x.ssa, float_type(c.result)))
 
 
 @function("init(integerLiteral:)", on=FLOATS, witness="ExpressibleByIntegerLiteral")
 @function("init(_:)", on=FLOATS, when=_of_integer, witness="FloatingPoint")
 def from_integer(c: Context, x: Value) -> Expr:
     convert = arith.SIToFPOp if is_signed(x.type) else arith.UIToFPOp
-    return c(convert(x.ssa, c.result.core_types[0]))
+    return c(convert(x.ssa, float_type(c.result)))
 
 
 @function("bitPattern", "init(bitPattern:)", on=FLOATS)

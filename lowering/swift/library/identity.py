@@ -3,6 +3,7 @@
 from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
+from lowering.swift.library.numbers import define
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
@@ -13,7 +14,7 @@ def _same(c: Context, x: Value, y: Value) -> Expr:
 
 
 function("===(_:_:)")(_same)
-function("!==(_:_:)")(lambda c, x, y: ~_same(c, x, y))
+define("!==(_:_:)", body=lambda c, x, y: ~_same(c, x, y))
 
 
 @function("withExtendedLifetime(_:_:)")

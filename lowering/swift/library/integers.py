@@ -1,8 +1,5 @@
 """The integer types, whose arithmetic traps on overflow, and `Bool`."""
 
-import operator
-from collections.abc import Callable
-
 from xdsl.dialects import arith
 
 from ad_dialect import runtime as rt
@@ -11,8 +8,10 @@ from lowering.swift.context import Context
 from lowering.swift.leaves import Unsupported
 from lowering.swift.library.numbers import (
     INTEGERS,
+    Formula,
     bits,
     formula,
+    integer_type,
     is_float,
     is_integer,
     is_signed,
@@ -25,14 +24,14 @@ from lowering.swift.registry import function
 from lowering.swift.types import Type
 from lowering.swift.values import Value
 
-WRAPPING: dict[str, Callable[..., Expr]] = {
-    "&+(_:_:)": operator.add,
-    "&-(_:_:)": operator.sub,
-    "&*(_:_:)": operator.mul,
-    "&(_:_:)": operator.and_,
-    "|(_:_:)": operator.or_,
-    "^(_:_:)": operator.xor,
-    "~(_:)": operator.invert,
+WRAPPING: dict[str, Formula] = {
+    "&+(_:_:)": Expr.__add__,
+    "&-(_:_:)": Expr.__sub__,
+    "&*(_:_:)": Expr.__mul__,
+    "&(_:_:)": Expr.__and__,
+    "|(_:_:)": Expr.__or__,
+    "^(_:_:)": Expr.__xor__,
+    "~(_:)": Expr.__invert__,
 }
 for _name, _compute in WRAPPING.items():
     function(_name, on=INTEGERS)(formula(_compute))
@@ -119,7 +118,7 @@ def resized(c: Context, x: Value, type: Type) -> Value:
         return x.as_type(type)
     extend = arith.ExtSIOp if is_signed(x.type) else arith.ExtUIOp
     convert = extend if bits(x.type) < bits(type) else arith.TruncIOp
-    return c.b.make(type, c(convert(x.ssa, type.core_types[0])))
+    return c.b.make(type, c(convert(x.ssa, integer_type(type))))
 
 
 def _of_integer(c: Context, x: Value) -> bool:
@@ -149,7 +148,7 @@ def from_float(c: Context, x: Value) -> Expr:
     fits = ((c(x) > float(least - 1)) | c(x).eq(float(least))) & (c(x) < float(greatest + 1))
     c.b.check(fits, f"{x.type} value cannot be converted to {c.result}")
     convert = arith.FPToSIOp if is_signed(c.result) else arith.FPToUIOp
-    return c(convert(x.ssa, c.result.core_types[0]))
+    return c(convert(x.ssa, integer_type(c.result)))
 
 
 @function("init(_builtinBooleanLiteral:)", on="Bool", witness="_ExpressibleByBuiltinBooleanLiteral")
@@ -158,7 +157,7 @@ def boolean(c: Context, x: Value) -> Value:
     return x
 
 
-function("!(_:)", on="Bool")(formula(operator.invert))
+function("!(_:)", on="Bool")(formula(Expr.__invert__))
 
 
 @function("toggle()", on="Bool")

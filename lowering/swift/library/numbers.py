@@ -1,11 +1,13 @@
 """The scalar types, and what several families of functions share about them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+
+from xdsl.dialects.builtin import AnyFloat, IntegerType, f32, f64
 
 from ad_dialect.support.emit import Expr
 from lowering.shapes import REF
 from lowering.swift.context import Context
-from lowering.swift.registry import representation
+from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
 
@@ -69,3 +71,25 @@ def formula(compute: Callable[..., object]) -> Callable[..., object]:
 
 def same_types(c: Context, x: Value, y: Value) -> bool:
     return x.type is y.type
+
+
+Formula = Callable[[Expr], Expr] | Callable[[Expr, Expr], Expr] | Callable[[Expr, Expr, Expr], Expr]
+"""A function of expressions."""
+Body = (
+    Callable[[Context], object]
+    | Callable[[Context, Value], object]
+    | Callable[[Context, Value, Value], object]
+)
+
+
+def define(*names: str, on: Collection[str] = (), body: Body) -> None:
+    """`registry.function`, for an emitter that is one expression."""
+    function(*names, on=on)(body)
+
+
+def integer_type(type: Type) -> IntegerType:
+    return IntegerType(bits(type))
+
+
+def float_type(type: Type) -> AnyFloat:
+    return f32 if bits(type) == 32 else f64

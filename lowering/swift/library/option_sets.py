@@ -5,11 +5,12 @@ from collections.abc import Callable
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.indexed import each
+from lowering.swift.library.numbers import define
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
-_OWNER = "OptionSet"
+_OWNER = ("OptionSet",)
 
 
 def _raw(c: Context, options: Value) -> Expr:
@@ -23,10 +24,10 @@ def _options(c: Context, raw: Expr | Value | int) -> Value:
     return c.method(c.self_type, "OptionSet.init", c.b.make(c.self_type.member("RawValue"), raw))
 
 
-function("init()", on=_OWNER)(lambda c: _options(c, 0))
-function("isEmpty", on=_OWNER)(lambda c, options: _raw(c, options).eq(0))
-function("isDisjoint(with:)", on=_OWNER)(lambda c, x, y: (_raw(c, x) & _raw(c, y)).eq(0))
-function("isSubset(of:)", on=_OWNER)(lambda c, other, options: contains(c, options, other))
+define("init()", on=_OWNER, body=lambda c: _options(c, 0))
+define("isEmpty", on=_OWNER, body=lambda c, options: _raw(c, options).eq(0))
+define("isDisjoint(with:)", on=_OWNER, body=lambda c, x, y: (_raw(c, x) & _raw(c, y)).eq(0))
+define("isSubset(of:)", on=_OWNER, body=lambda c, other, options: contains(c, options, other))
 
 
 @function("init(arrayLiteral:)", on=_OWNER)

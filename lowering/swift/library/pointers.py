@@ -1,25 +1,26 @@
 """Typed pointers and buffer pointers: an object that they do not keep alive, and a byte offset."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 
 from ad_dialect import runtime as rt
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context, Item, Lend, Number
-from lowering.swift.leaves import UNCOUNTED
 from lowering.swift.library import buffers
 from lowering.swift.library.indexed import Indexed, view_of
+from lowering.swift.library.numbers import define
 from lowering.swift.places import Memory, Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
+from sil_dialect.types import RAW_POINTER
 
 POINTERS = ("UnsafePointer", "UnsafeMutablePointer")
 BUFFERS = ("UnsafeBufferPointer", "UnsafeMutableBufferPointer")
 
 
 @representation(*POINTERS)
-def address(types: Types, pointee: Type) -> tuple[str, ...]:
-    return UNCOUNTED, "i64"
+def address(types: Types, pointee: Type) -> Mapping[str, Type]:
+    return {"_rawValue": types.of(RAW_POINTER)}
 
 
 @representation(*BUFFERS)
@@ -42,21 +43,34 @@ def _by_index(c: Context, *items: Item) -> bool:
     return items[-2].type is c.types.int
 
 
-def _accessors(
-    name: str, on: Sequence[str], cell: Callable[..., Memory], when: Callable[..., bool] | None
-) -> None:
-    function(name, on=on, when=when)(lambda c, *items: cell(c, *items).load())
-    function(f"{name}.read", on=on, when=when)(lambda c, *items: Lend(cell(c, *items).load()))
-    function(f"{name}.modify", on=on, when=when)(lambda c, *items: Lend(cell(c, *items)))
-    function(f"{name}.setter", on=on, when=when)(
-        lambda c, value, *items: cell(c, *items).assign(value)
-    )
+@function("subscript(_:)", on=POINTERS + BUFFERS, when=_by_index)
+def get(c: Context, index: Value, pointer: Item) -> Value:
+    return _memory(c, pointer, index).load()
 
 
-_accessors(
-    "subscript(_:)", POINTERS + BUFFERS, lambda c, i, pointer: _memory(c, pointer, i), _by_index
-)
-_accessors("pointee", POINTERS, lambda c, pointer: _memory(c, pointer, c.b.i64(0)), None)
+@function("subscript(_:).read", on=BUFFERS, when=_by_index)
+def read(c: Context, index: Value, buffer: Item) -> Lend:
+    return Lend(get(c, index, buffer))
+
+
+@function("subscript(_:).modify", on=BUFFERS, when=_by_index)
+def modify(c: Context, index: Value, buffer: Item) -> Lend:
+    return Lend(_memory(c, buffer, index))
+
+
+@function("subscript(_:).setter", on=BUFFERS, when=_by_index)
+def set_(c: Context, value: Value, index: Value, buffer: Item) -> None:
+    _memory(c, buffer, index).assign(value)
+
+
+@function("subscript(_:).address", on=POINTERS + BUFFERS, when=_by_index)
+def address_at(c: Context, index: Value, pointer: Item) -> object:
+    return _memory(c, pointer, index).address()
+
+
+@function("pointee.address", on=POINTERS)
+def address_of_pointee(c: Context, pointer: Item) -> object:
+    return _memory(c, pointer, c.b.i64(0)).address()
 
 
 @view_of(*BUFFERS)
@@ -64,10 +78,12 @@ def buffer_view(c: Context, buffer: Value) -> Indexed:
     return Indexed(c(buffer["count"]), lambda i: _memory(c, buffer, i).load())
 
 
-function("startIndex", on=BUFFERS)(lambda c, buffer: 0)
-function("endIndex", on=BUFFERS)(lambda c, buffer: buffer["count"])
-function("indices", on=BUFFERS)(lambda c, buffer: (0, buffer["count"]))
-function("baseAddress", on=BUFFERS)(lambda c, buffer: c.b.case(c.result, "some", buffer["start"]))
+define("startIndex", on=BUFFERS, body=lambda c, buffer: 0)
+define("endIndex", on=BUFFERS, body=lambda c, buffer: buffer["count"])
+define("indices", on=BUFFERS, body=lambda c, buffer: (0, buffer["count"]))
+define(
+    "baseAddress", on=BUFFERS, body=lambda c, buffer: c.b.case(c.result, "some", buffer["start"])
+)
 
 
 @function("advanced(by:)", on=POINTERS)

@@ -8,7 +8,12 @@ from lowering.swift.context import Context
 from lowering.swift.library import buffers
 from lowering.swift.library.buffers import element, length
 from lowering.swift.library.integers import resized
-from lowering.swift.library.numbers import FLOATS, INTEGERS, bits
+from lowering.swift.library.numbers import (
+    FLOATS,
+    INTEGERS,
+    bits,
+    float_type,
+)
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -99,7 +104,7 @@ def real(c: Context, range: Value, generator: Place) -> None:
         else:
             step = _bits(c, generator) & (steps - 1)
         drawn = (upper - lower) * (
-            c(arith.SIToFPOp(step.value, c.result.core_types[0])) * (1 / steps)
+            c(arith.SIToFPOp(step.value, float_type(c.result))) * (1 / steps)
         ) + lower
         with c.when(c.b.boolean(True) if is_closed else drawn.ne(upper)):
             c.returns(drawn)

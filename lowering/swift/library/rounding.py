@@ -157,3 +157,9 @@ def same_case(c: Context, x: Value, y: Value) -> Expr:
 @function("signbit(_:)", when=lambda c, x: is_float(x.type) and c.result is c.types.bool)
 def is_sign_set(c: Context, x: Value) -> Expr:
     return sign_bit(c, x)
+
+
+@function("modf(_:)", when=lambda c, x: is_float(x.type))
+def whole_and_fraction(c: Context, x: Value) -> tuple[Expr, Expr]:
+    whole = c(x).apply(math.TruncOp)
+    return whole, c(x) - whole

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from lowering.swift.context import Context, Number
 from lowering.swift.library import buffers
 from lowering.swift.library.indexed import Indexed, array_view, collect, growing, view_of
+from lowering.swift.library.numbers import define
 from lowering.swift.library.operators import equal
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -16,8 +17,8 @@ _SPLITS = (
 )
 _OWNERS = ("Sequence", "Collection")
 
-function(f"{_SPLITS[0]}.default0", f"{_SPLITS[1]}.default1", on=_OWNERS)(lambda c: 2**63 - 1)
-function(f"{_SPLITS[0]}.default1", f"{_SPLITS[1]}.default2", on=_OWNERS)(lambda c: True)
+define(f"{_SPLITS[0]}.default0", f"{_SPLITS[1]}.default1", on=_OWNERS, body=lambda c: 2**63 - 1)
+define(f"{_SPLITS[0]}.default1", f"{_SPLITS[1]}.default2", on=_OWNERS, body=lambda c: True)
 
 
 def _split(
@@ -53,6 +54,10 @@ def _gives_slices(c: Context, *items: Value) -> bool:
     return c.result.arguments[0].name == "ArraySlice"
 
 
+def _at_element(c: Context, separator: Value, *rest: Value) -> bool:
+    return _gives_slices(c) and separator.type is c.result.arguments[0].arguments[0]
+
+
 @function(_SPLITS[0], on="Sequence", when=_gives_slices)
 def split_where(c: Context, most: Value, omits_empty: Value, test: Value, sequence: Value) -> Value:
     return _split(c, sequence, most, omits_empty, lambda x: c.apply(test, x))
@@ -61,7 +66,7 @@ def split_where(c: Context, most: Value, omits_empty: Value, test: Value, sequen
 @function(
     _SPLITS[1],
     on="Sequence",
-    when=lambda c, x, *rest: _gives_slices(c) and x.type is c.result.arguments[0].arguments[0],
+    when=_at_element,
 )
 def split_at(
     c: Context, separator: Value, most: Value, omits_empty: Value, sequence: Value
@@ -76,7 +81,7 @@ def pairs(types: Types, key: Type, value: Type) -> Mapping[str, Type]:
     }
 
 
-function("init(dictionaryLiteral:)", on="KeyValuePairs")(lambda c, pairs: pairs)
+define("init(dictionaryLiteral:)", on=("KeyValuePairs",), body=lambda c, pairs: pairs)
 
 
 @view_of("KeyValuePairs")

@@ -19,6 +19,7 @@ func floats(_ start: Double, _ rule: FloatingPointRoundingRule) {
   print(x.truncatingRemainder(dividingBy: 2), x.remainder(dividingBy: 3), fmod(x, .infinity), fmod(-4, -x / 1.25))
   print(Double.minimum(x, 1), Double.maximum(x, .nan), fmax(x, 1), fdim(1, x), x.sign == .minus)
   print(min(x, 1, -4), max(x, 1, 2, 3), Double(signOf: x, magnitudeOf: 3), x.isNormal, x.nextUp, x.ulp)
+  print(modf(x), modf(-3.0))
   print(hypot(x, 1e300), hypot(0.0, 0.0), erfc(-x * 4), tgamma(5.0), scalbn(x, 3), Float(exactly: 0.1) ?? 7, M_PI)
   x.round(); x.round(.down); x.addProduct(2, 6); x.formSquareRoot(); x.formTruncatingRemainder(dividingBy: 2)
   print(x)
