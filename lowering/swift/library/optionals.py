@@ -23,6 +23,11 @@ def nil(c: Context, *literal: Value) -> Value:
     return c.b.zeros(c.result)
 
 
+@function("init(_:)", on="Optional")
+def some(c: Context, value: Value) -> Value:
+    return c.b.case(c.result, "some", value)
+
+
 @function("==(_:_:)", "~=(_:_:)", on="Optional")
 def same(c: Context, x: Value, y: Value) -> Expr:
     if NIL in (x.type.name, y.type.name):
