@@ -56,7 +56,8 @@ class Pack:
             needed += polynomials.values(polynomials[loop.ub])
         if any(is_inside(value, nest[0]) for value in needed):
             return None
-        return Pack(access, spanning, repeating, nest[0])
+        # A check in the nest may be what keeps the access within its buffer.
+        return None if nest[0] in plan.checking else Pack(access, spanning, repeating, nest[0])
 
     def apply(self, plan: Plan) -> None:
         """Moves a load, or a sum's load and store, to a private buffer."""

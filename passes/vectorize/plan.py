@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from itertools import combinations
 
 from xdsl.dialects import arith, memref, scf
@@ -105,6 +106,13 @@ class Plan:
         plan = Plan(loop, step, polynomials, fastmath)
         legal = plan._find_reductions() and plan._find_accesses() and plan._order_memory()
         return plan if legal else None
+
+    @cached_property
+    def checking(self) -> set[Operation]:
+        """The ops of the body that hold a check."""
+        checks = (runtime.CheckOp, runtime.CheckedOp)
+        ops = self.loop.body.ops
+        return {op for op in ops if any(isinstance(inner, checks) for inner in op.walk())}
 
     @property
     def is_ordered(self) -> bool:

@@ -199,3 +199,29 @@ func.func @descending(%x: memref<?xf64> {llvm.noalias}, %n: index) {
   }
   func.return
 }
+
+// A row is not copied ahead of the check that guards it.
+// CHECK-LABEL: @checked_row
+// CHECK-NOT:  memref.alloc
+// CHECK:      rt.check
+func.func @checked_row(%x: memref<?xf64> {llvm.noalias}, %out: memref<?xf64> {llvm.noalias}, %m: index, %n: index, %size: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  scf.for %i = %c0 to %n step %c1 {
+    %row = arith.muli %i, %m : index
+    %last = scf.for %r = %c0 to %m step %c1 iter_args(%outer = %zero) -> (f64) {
+      %inner = scf.for %j = %c0 to %m step %c1 iter_args(%p = %outer) -> (f64) {
+        %k = arith.addi %row, %j : index
+        %fits = arith.cmpi ult, %k, %size : index
+        rt.check %fits, "out of range"
+        %a = memref.load %x[%k] : memref<?xf64>
+        %q = arith.subf %a, %p : f64
+        scf.yield %q : f64
+      }
+      scf.yield %inner : f64
+    }
+    memref.store %last, %out[%i] : memref<?xf64>
+  }
+  func.return
+}
