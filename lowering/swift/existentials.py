@@ -23,6 +23,8 @@ from lowering.swift.types import Kind, Type
 from lowering.swift.values import Head, Static, Value
 from sil_dialect import types as sil
 
+_MARKERS = ("Copyable", "Escapable", "Sendable")
+
 
 def type_tag(b: Builder, type: Type) -> SSAValue:
     return b.constant(b.program.dynamic_types.tag(type), i32)
@@ -59,6 +61,8 @@ def is_instance(type: Type, target: Type) -> bool:
     """Whether a value whose dynamic type is `type` is also a `target`."""
     if isinstance(target.swift, sil.ExistentialType):
         return all(is_instance(type, member) for member in target.arguments)
+    if target.name in _MARKERS or isinstance(target.swift, sil.ModifiedType):
+        return True
     if target.name == "AnyObject":
         return type.is_tagged
     if target.name and type.table.context.kind(target.swift) == "protocol":

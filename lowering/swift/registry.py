@@ -32,8 +32,14 @@ _Test = (
 LIBRARY_MODULES = frozenset(
     "Swift _Differentiation __C Glibc Darwin Musl Foundation FoundationEssentials".split()
 )
-_NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|default\d+))?")
-_ACCESSORS = {Kind.SETTER: "setter", Kind.MODIFY: "modify", Kind.READ: "read"}
+_NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
+_ACCESSORS = {
+    Kind.SETTER: "setter",
+    Kind.MODIFY: "modify",
+    Kind.READ: "read",
+    Kind.ADDRESSOR: "address",
+    Kind.MUTABLE_ADDRESSOR: "address",
+}
 _PLAIN = (Kind.FUNCTION, Kind.INIT, Kind.GETTER)
 
 

@@ -54,8 +54,7 @@ def _applies(
         constraint = types.substitute(requirement.constraint, bindings)
         if requirement.relation == "==" and subject is not constraint:
             return False
-        is_marker = constraint.name in ("", "Copyable", "Escapable", "Sendable")
-        if requirement.relation == ":" and not is_marker and not is_instance(subject, constraint):
+        if requirement.relation == ":" and constraint.name and not is_instance(subject, constraint):
             return False
     return True
 
