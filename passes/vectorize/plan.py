@@ -109,10 +109,13 @@ class Plan:
 
     @cached_property
     def checking(self) -> set[Operation]:
-        """The ops of the body that hold a check."""
-        checks = (runtime.CheckOp, runtime.CheckedOp)
-        ops = self.loop.body.ops
-        return {op for op in ops if any(isinstance(inner, checks) for inner in op.walk())}
+        """The ops of the body that hold a check which may fail in some lanes alone."""
+        return {
+            op
+            for op in self.loop.body.ops
+            for inner in op.walk()
+            if isinstance(inner, runtime.CheckOp) and inner.condition in self.varying
+        }
 
     @property
     def is_ordered(self) -> bool:
