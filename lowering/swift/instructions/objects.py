@@ -9,7 +9,7 @@ from lowering.swift.differentiation.stopping import property_place
 from lowering.swift.dispatch import Body, dispatch
 from lowering.swift.existentials import cast, metatype_value, new_box, type_tag
 from lowering.swift.frame import Frame, Meaning, lowers
-from lowering.swift.instances import instance_field, new_instance
+from lowering.swift.instances import cell_of, instance_field, new_instance, target_of
 from lowering.swift.places import Borrowed, Memory, Place
 from lowering.swift.types import Type
 from lowering.swift.values import Value
@@ -35,10 +35,35 @@ def alloc_ref_dynamic(frame: Frame, op: memory.AllocRefDynamicOp) -> Value:
     return call.merged()
 
 
-@lowers(memory.DeallocRefOp, memory.DeallocPartialRefOp, existentials.DeallocExistentialBoxOp)
+@lowers(memory.DeallocRefOp, existentials.DeallocExistentialBoxOp)
 def deallocate(frame: Frame, op: Operation) -> None:
     """The destructor finds null wherever nothing is left to release."""
     frame.b.release(frame.value(op.operands[0]).ssa)
+
+
+@lowers(memory.DeallocPartialRefOp)
+def abandon_instance(frame: Frame, op: memory.DeallocPartialRefOp) -> None:
+    """After a failed initializer no `deinit` runs, but those of the fields that were set do."""
+    b, instance = frame.b, frame.value(op.operand)
+
+    def case(type: Type) -> Body | None:
+        def destroy_fields(c: Context, object: Value) -> None:
+            target_of(c.b, cell_of(c.b, object.ssa)).write(0, c.b.null)
+            level: Type | None = type
+            while level is not None:
+                inherited = len(level.superclass.fields) if level.superclass else 0
+                for index in range(inherited, len(level.fields)):
+                    instance_field(c.b, object.as_type(type), index).destroy()
+                level = level.superclass
+
+        is_possible = type.inherits(instance.type)
+        return (lambda call: Context(call).run(destroy_fields)) if is_possible else None
+
+    if b.types.finalizes:
+        call = Call(b, [Argument(instance)], b.types.void)
+        dispatch(call, "abandon", b.tag_of(instance.ssa), b.program.dynamic_types, case)
+        call.merged()
+    b.release(instance.ssa)
 
 
 @lowers(aggregates.RefElementAddrOp)
