@@ -112,7 +112,7 @@ class References:
             raise request.error(b.anchor, f"'{readable_name(name)}' is not declared")
         type = function.function_type
         witness = witness_for(self.session, function, wanted, b.anchor, request)
-        self.session.unfilled.append((witness, part, request))
+        self.session.need(witness, (part,), request)
         what = f"the derivative of '{readable_name(name)}'"
         is_inlinable = "serialized" in self.function.flags and "thunk" not in self.function.flags
         if is_inlinable and not witness.linkage.data.startswith(("public", "package", "shared")):

@@ -78,6 +78,12 @@ class Session:
     def mangler(self) -> Mangler:
         return Mangler(self.module)
 
+    def need(
+        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], request: Request
+    ) -> None:
+        for part in parts:
+            self.unfilled.append((witness, part, request))
+
     def add(self, op: Operation) -> None:
         self.module.body.block.add_op(op)
         self._undo.append(partial(erase, op))

@@ -136,9 +136,8 @@ class _Transform:
             if isinstance(op, DifferentiabilityWitnessFunctionOp):
                 config = Config(op.parameter_indices.data, op.result_indices.data)
                 known = session.witnesses[op.original.string_value()]
-                for part in PARTS:
-                    wanted = [w for w in known if config_of(w) == config and part == op.part.data]
-                    session.unfilled += [(witness, part, request) for witness in wanted]
+                for witness in (w for w in known if config_of(w) == config):
+                    session.need(witness, ("jvp",) if op.part.data == "jvp" else ("vjp",), request)
 
     def _fill(self, witness: DifferentiabilityWitnessOp, part: Part, request: Request) -> None:
         session, name = self.session, witness.original.string_value()
@@ -213,7 +212,8 @@ def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
     transform = _Transform(module, fold_extracts)
     session, root = transform.session, Request(module.location, "")
     for witnesses in session.witnesses.values():
-        session.unfilled += [(witness, part, root) for witness in witnesses for part in PARTS]
+        for witness in witnesses:
+            session.need(witness, PARTS, root)
     session.unvisited += [(function, root) for function in session.functions.values()]
     transform.run()
 
@@ -234,7 +234,7 @@ def differentiated_entry(
     if arguments is None or arguments:
         config = _entry_config(session, function, arguments)
         witness = witness_for(session, function, config, function, root)
-        session.unfilled += [(witness, part, root) for part in parts]
+        session.need(witness, parts, root)
     transform.run()
     try:
         yield
