@@ -107,7 +107,7 @@ def truncated(c: Context, x: Value) -> Value:
     return resized(c, x, c.result)
 
 
-@function("init(exactly:)", on=INTEGERS)
+@function("init(exactly:)", on=INTEGERS, witness="Numeric")
 def exactly(c: Context, x: Value) -> Value:
     type = c.result.arguments[0]
     if is_integer(x.type):

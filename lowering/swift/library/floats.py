@@ -41,6 +41,9 @@ _OPERATORS: dict[str, Formula] = {
     "squareRoot()": lambda x: x.apply(math.SqrtOp),
     "rounded()": lambda x: x.apply(math.RoundOp),
     "addingProduct(_:_:)": lambda x, y, z: x.apply(math.FmaOp, y, z),
+    "isEqual(to:)": Expr.eq,
+    "isLess(than:)": Expr.__gt__,
+    "isLessThanOrEqualTo(_:)": Expr.__ge__,
     "isNaN": lambda x: x.ne(x),
     "isZero": lambda x: x.eq(0),
     "isInfinite": lambda x: x.apply(math.AbsFOp).eq(python_math.inf),
@@ -64,7 +67,7 @@ _CONSTANTS = {
 def _constant(name: str) -> None:
     @function(name, on=FLOATS)
     def constant(c: Context) -> float:
-        return _CONSTANTS[name][FLOATS.index(c.self_type.name)]
+        return _CONSTANTS[name][bits(c.self_type) == 32]
 
 
 for _name in _CONSTANTS:

@@ -129,6 +129,7 @@ def _of_float(c: Context, x: Value) -> bool:
     return is_float(x.type)
 
 
+@function("numericCast(_:)")
 @function("init(integerLiteral:)", on=INTEGERS, witness="ExpressibleByIntegerLiteral")
 @function("init(_:)", on=INTEGERS, when=_of_integer, witness="BinaryInteger")
 def from_integer(c: Context, x: Value) -> Value:

@@ -15,12 +15,13 @@ _BITS = {"": 64, "8": 8, "16": 16, "32": 32, "64": 64}
 SIGNED = tuple(f"Int{suffix}" for suffix in _BITS)
 UNSIGNED = tuple(f"UInt{suffix}" for suffix in _BITS)
 INTEGERS = SIGNED + UNSIGNED
-FLOATS = ("Double", "Float")
+FLOATS = ("Double", "Float", "CGFloat")
 NUMBERS = INTEGERS + FLOATS
 
 _LEAVES: dict[str, str | tuple[str, ...]] = {
     **{f"{sign}Int{suffix}": f"i{bits}" for sign in ("", "U") for suffix, bits in _BITS.items()},
     "Double": "f64",
+    "CGFloat": "f64",
     "Float": "f32",
     "Bool": "i1",
     "String": REF,

@@ -153,3 +153,32 @@ def coalesce(c: Context, x: Value, fallback: Value) -> Value:
 )
 def unwrapped_nil(c: Context, *position: Value) -> None:
     c.b.trap("Unexpectedly found nil while unwrapping an Optional value")
+
+
+def _by_stride(name: str, compare: Callable[[Context, Value, Value], Expr]) -> None:
+    @function(f"{name}(_:_:)", on="Strideable", when=lambda c, x, _: x.type.is_users)
+    def by_distance(c: Context, x: Value, y: Value) -> Expr:
+        stride = x.type.member("Stride")
+        distance = c.method(x.type, "Strideable.distance", y, x, result=stride)
+        return compare(c, c.method(stride, "AdditiveArithmetic.zero.getter"), distance)
+
+
+_by_stride("<", less)
+_by_stride("==", equal)
+
+
+@function("clamped(to:)", on=("Range", "ClosedRange"))
+def clamp_range(c: Context, limits: Value, range: Value) -> list[Value]:
+    lower, upper = limits
+    return [minimum(c, maximum(c, bound, lower), upper) for bound in range]
+
+
+@function("overlaps(_:)", on=("Range", "ClosedRange"))
+def overlaps(c: Context, first: Value, second: Value) -> Expr:
+    start = maximum(c, first["lowerBound"], second["lowerBound"])
+
+    def reaches(range: Value) -> Expr:
+        end = range["upperBound"]
+        return less(c, start, end) if range.type.name == "Range" else ~less(c, end, start)
+
+    return reaches(first) & reaches(second)

@@ -125,3 +125,24 @@ def initializing(c: Context, capacity: Value, body: Value) -> Value:
     )
     buffers.set_length(c, array, count.load())
     return array
+
+
+def _of_plain_pointee(c: Context, *items: Item) -> bool:
+    return not c.self_type.arguments[0].counted
+
+
+@function("allocate(capacity:)", on="UnsafeMutablePointer", when=_of_plain_pointee)
+def allocate(c: Context, capacity: Value) -> object:
+    size = buffers.checked_capacity(c, c.result, capacity) * c.result.arguments[0].stride
+    return c(rt.AllocOp(size.value)), 0
+
+
+@function("deallocate()", on=POINTERS)
+def deallocate(c: Context, pointer: Value) -> None:
+    c.b.release(c.b.dynamic(pointer.atoms[0]))
+
+
+@function("initialize(repeating:count:)", on="UnsafeMutablePointer", when=_of_plain_pointee)
+def fill(c: Context, value: Value, count: Value, pointer: Value) -> None:
+    for i in c.count(0, count):
+        _memory(c, pointer, i).store(value)

@@ -13,6 +13,7 @@ from lowering.swift.library.numbers import (
     FLOATS,
     bits,
     is_float,
+    is_integer,
 )
 from lowering.swift.library.special import is_finite, stopped, with_slope_of
 from lowering.swift.places import Place
@@ -84,7 +85,7 @@ _extremum(("minimumMagnitude",), Expr.__le__, by_size=True)
 _extremum(("maximumMagnitude",), Expr.__gt__, by_size=True)
 
 
-@function("init(signOf:magnitudeOf:)", on=FLOATS)
+@function("init(signOf:magnitudeOf:)", on=FLOATS, witness="FloatingPoint")
 def with_sign(c: Context, sign: Value, x: Value) -> Expr:
     return c(x).apply(math.CopySignOp, sign.ssa)
 
@@ -95,6 +96,15 @@ def exactly(c: Context, x: Value) -> Value:
     with c.unless(c(c.method(x.type, "BinaryFloatingPoint.init", converted)).eq(x.ssa)):
         c.returns(c.b.case(c.result, "none"))
     return c.b.case(c.result, "some", converted.as_type(type))
+
+
+@function("init(exactly:)", on=FLOATS, when=lambda c, x: is_integer(x.type), witness="Numeric")
+def exactly_from_integer(c: Context, x: Value) -> Value:
+    converted = c.method(c.result.arguments[0], "FloatingPoint.init", x)
+    back = c.method(x.type, "Numeric.init", converted, result=x.type.optional)
+    with c.unless(c.is_case(back, "some") & c(back["some"]).eq(x.ssa)):
+        c.returns(c.b.case(c.result, "none"))
+    return c.b.case(c.result, "some", converted)
 
 
 def _least_normal(x: Value) -> float:

@@ -18,7 +18,12 @@ func pointers() {
     count = 3
   }
   let before = xs
-  xs.withUnsafeMutableBufferPointer { $0[1] += 5; $0[2] = 7 }
+  xs.withUnsafeMutableBufferPointer { $0[1] += 5; ($0.baseAddress! + 2).pointee = 7 }
+  let cells = UnsafeMutablePointer<Double>.allocate(capacity: 2)
+  defer { cells.deallocate() }
+  cells.initialize(repeating: 1, count: 2)
+  cells[1] += 2
+  print(cells[1], cells.pointee)
   print(before, xs, xs.withUnsafeBufferPointer { $0.reduce(0, +) + Double($0.count) })
 }
 

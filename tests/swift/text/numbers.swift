@@ -43,6 +43,19 @@ func smooth<T: BinaryFloatingPoint>(_ x: T) -> T {
   (x * 0.5 + T(3) / T.pi).squareRoot().rounded(.up) + T.maximum(x, 1) + T(Double(x)) + T(Int(x))
 }
 
+struct Day: Strideable {
+  var n: Int
+  func distance(to other: Day) -> Int { other.n - n }
+  func advanced(by days: Int) -> Day { Day(n: n + days) }
+}
+
+func parts(_ x: Double) {
+  print(x.exponent, x.significand, frexp(x), Double(sign: .minus, exponent: 3, significand: x), x.isLess(than: 1))
+}
+
+parts(-40); parts(0); parts(1e-310)
+print(Double(exactly: 1 << 53 + 1) ?? -1, Float(exactly: 7) ?? -1, numericCast(7) as Int8, Double(sqrt(CGFloat(2)) * 2.5 + .pi))
+print(Day(n: 1) < Day(n: 2), Day(n: 1) == Day(n: 2), (0..<9).clamped(to: 2..<4), (0..<1).overlaps(1...2), (0...1.0).overlaps(1...2))
 integers(5, 70)
 floats(-2.5, .awayFromZero)
 print(polynomial(3), polynomial(1.5), polynomial(Dual(3)).value, smooth(2.5), smooth(Float(7)))
