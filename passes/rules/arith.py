@@ -10,7 +10,7 @@ from ad_dialect.tangents import ZeroOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, SLOW, TRIVIAL, OpRule, attach, op_rule
 from passes.engine.linearize import Linearizer
-from passes.engine.simple_rules import Flat, Linear, Partials, partials
+from passes.engine.simple_rules import Arithmetic, Flat, Linear, Partials, partials
 
 
 @partials(arith.AddfOp, is_linear=True)
@@ -97,16 +97,11 @@ class Bitcast(OpRule[arith.BitcastOp]):
             lin.refuse(op, "a differentiated value is reinterpreted as bits")
 
 
-class OnIntegers(OpRule[Operation]):
+class OnIntegers(Arithmetic[Operation]):
     """Active only on the bits of an active number, which is an error."""
 
     def __init__(self, cost: int):
         self.cost = cost
-
-    def describe(self, op: Operation, facts: Facts) -> None:
-        for operand in op.operands:
-            for result in op.results:
-                facts.flow(operand, result)
 
 
 attach(
