@@ -13,6 +13,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import RequestOp, WitnessOp
 from ad_dialect.support.diagnostics import combined, not_differentiable
+from ad_dialect.support.reachability import reachable
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
 from passes.derive.symbols import Symbols
 from passes.derive.witnesses import FillWitness
@@ -24,19 +25,15 @@ def _innermost_requests(symbols: Symbols) -> tuple[list[RequestOp], list[Request
     """Those whose function reaches no other request, and the rest."""
     requests: list[RequestOp] = []
     callers: defaultdict[str, set[str]] = defaultdict(set)
-    pending: list[str] = []
+    requesters: list[str] = []
     for name, function in symbols.functions.items():
         for op in function.walk():
             if isinstance(op, func.CallOp):
                 callers[op.callee.string_value()].add(name)
             elif isinstance(op, RequestOp):
                 requests.append(op)
-                pending.append(name)
-    unfinished: set[str] = set()
-    while pending:
-        if (name := pending.pop()) not in unfinished:
-            unfinished.add(name)
-            pending += callers[name]
+                requesters.append(name)
+    unfinished = reachable(requesters, lambda name: callers[name])
     ready = [op for op in requests if op.function_name not in unfinished]
     return ready, [op for op in requests if op.function_name in unfinished]
 

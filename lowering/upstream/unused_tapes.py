@@ -10,6 +10,7 @@ from xdsl.rewriter import Rewriter
 from ad_dialect import tape
 from ad_dialect.expansions.table import replace
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.reachability import reachable
 from lowering.structured.retype import defined_values
 
 _BLIND = (tape.FreeTapeOp, tape.ReserveOp, tape.WriteOp)
@@ -24,7 +25,7 @@ def _is_blind(op: Operation, value: SSAValue) -> bool:
 def _needed_tapes(tapes: list[SSAValue], functions: dict[str, func.FuncOp]) -> set[SSAValue]:
     """A tape and the parameters that it is passed to are needed, or not, together."""
     linked: defaultdict[SSAValue, list[SSAValue]] = defaultdict(list)
-    pending: list[SSAValue] = []
+    needed: list[SSAValue] = []
     for value in tapes:
         owner = value.owner
         function = None if isinstance(owner, Operation) else owner.parent_op()
@@ -34,20 +35,15 @@ def _needed_tapes(tapes: list[SSAValue], functions: dict[str, func.FuncOp]) -> s
             and function.body.first_block is owner
         )
         if not (is_own_parameter or isinstance(owner, tape.TapeOp)):
-            pending.append(value)
+            needed.append(value)
         for use in value.uses:
             op = use.operation
             if isinstance(op, func.CallOp) and (callee := functions.get(op.callee.string_value())):
                 linked[value].append(callee.args[use.index])
                 linked[callee.args[use.index]].append(value)
             elif not _is_blind(op, value):
-                pending.append(value)
-    needed = set(pending)
-    while pending:
-        found = set(linked[pending.pop()]) - needed
-        needed |= found
-        pending += found
-    return needed
+                needed.append(value)
+    return reachable(needed, lambda value: linked[value])
 
 
 def _drop_parameters(function: func.FuncOp, dropped: set[SSAValue]) -> None:

@@ -17,6 +17,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
 
 from ad_dialect.support.emit import INDEX, Emitter, constant_value
+from ad_dialect.support.reachability import reachable
 from passes.vectorize.accesses import Access, Buffer, load, may_overlap, store
 from passes.vectorize.chains import follow, yielded
 from passes.vectorize.inline_math import has_inline_form
@@ -34,13 +35,7 @@ _Edges = defaultdict[_Node, list[_Node]]
 
 
 def _closure(seeds: Iterable[_Node], edges: _Edges) -> set[_Node]:
-    reached = set(seeds)
-    pending = list(reached)
-    while pending:
-        new = set(edges[pending.pop()]) - reached
-        reached |= new
-        pending += new
-    return reached
+    return reachable(seeds, lambda node: edges[node])
 
 
 class Fission:

@@ -19,6 +19,7 @@ from ad_dialect.support.channels import (
     terminator,
 )
 from ad_dialect.support.emit import INDEX, Emitter
+from ad_dialect.support.reachability import reachable
 from ad_dialect.tangents import ZeroOp
 from passes.engine.interfaces import op_rule
 from passes.engine.linearize import Linearizer
@@ -92,11 +93,7 @@ class _Reversal:
         assert end.parent is not None
         self.tr, self.region = tr, op.region
         self.captured = captured_tangents(op, tr.lin)
-        returning, pending = {end.parent}, [end.parent]
-        while pending:
-            sources = set(pending.pop().predecessors()) - returning
-            returning |= sources
-            pending += sources
+        returning = reachable([end.parent], Block.predecessors)
         blocks = [block for block in cfg.reverse_post_order(op.region) if block in returning]
         seeds: dict[SSAValue, SSAValue | None] = {result: tr.take(result) for result in op.results}
         self.mirrors = reverse_graph(tr, blocks, forwarded)
