@@ -35,8 +35,11 @@ class Recipe:
 
     @cached_property
     def compiled(self) -> Compiled:
-        key = ("code", self.target)
-        return self.origin.remembered(key, lambda unit: unit.compile(self.target))
+        def compile() -> Compiled:
+            finish = self.origin.with_unit(lambda unit: unit.prepare(self.target))
+            return finish()
+
+        return self.origin.cached(("code", self.target), compile)
 
     @cached_property
     def is_differentiable(self) -> bool:

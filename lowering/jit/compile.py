@@ -1,7 +1,7 @@
 """From core IR to a program for this process, or to a file for any machine."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -47,13 +47,17 @@ def _is_mostly_unoptimized(unit: Unit) -> bool:
     return in_giants > 0.9 * in_all
 
 
-def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
+def _prepare(unit: Unit, machine: Machine, output: Output) -> Callable[[], bytes]:
     # Above level zero, allocating registers takes time quadratic in the size of a block.
-    target = machine.target_machine(0 if _is_mostly_unoptimized(unit) else 3)
-    module = ModuleOp(unit.ops())
+    level = 0 if _is_mostly_unoptimized(unit) else 3
+    text = export(ModuleOp(unit.ops()), machine.full_triple, machine.data_layout)
+    return lambda: generate(text, machine.target_machine(level), output)
+
+
+def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
     if form == "mlir":
-        return f"{module}\n".encode()
-    return generate(export(module, machine.full_triple, str(target.target_data)), target, form)
+        return f"{ModuleOp(unit.ops())}\n".encode()
+    return _prepare(unit, machine, form)()
 
 
 def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: Options) -> Unit:
@@ -68,7 +72,7 @@ def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: O
     return unit
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
     """Compiled apart, because it is most of a small program, and programs need the same parts."""
     unit = Unit(Options(tape_limit=tape_limit, darwin=_IS_DARWIN))
@@ -77,10 +81,13 @@ def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
     return _finish(unit, HOST, "obj")
 
 
-def compile_program(
+def prepare_program(
     module: ModuleOp, entries: Mapping[str, Entry], options: Options = _DEFAULTS
-) -> Program:
-    """Compiles what `entries` reach, for calls from Python. The module is only read."""
+) -> Callable[[], Program]:
+    """
+    Lowers what `entries` reach, for calls from Python. The module is only read. The result runs
+    LLVM, and touches no IR.
+    """
     unit = _lower_for_python(module, entries, options)
     called = [traps.run, pool.drain] if pool.is_used(unit) else [traps.run]
     symbols = [routine.prototype.name for routine in called]
@@ -90,14 +97,16 @@ def compile_program(
         if function.body.first_block is not None and function.linkage.linkage.data == "external"
     )
     runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
-    objects = (runtime, _finish(unit, HOST, "obj"))
-    return Program(objects, dict(entries), tuple(symbols), HOST.full_triple, host_features())
+    code = _prepare(unit, HOST, "obj")
+    return lambda: Program(
+        (runtime, code()), dict(entries), tuple(symbols), HOST.full_triple, host_features()
+    )
 
 
 def show_program(
     module: ModuleOp, entries: Mapping[str, Entry], options: Options, form: Form
 ) -> bytes:
-    """What `compile_program` compiles, in another form."""
+    """What `prepare_program` compiles, in another form."""
     return _finish(_lower_for_python(module, entries, options), HOST, form)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from ad_dialect.errors import CompileError
@@ -25,9 +25,13 @@ class Machine:
     cpu: str | None = None
     """A name that LLVM knows, or `native`."""
 
-    @property
+    @cached_property
     def full_triple(self) -> str:
         return self.triple or binding.get_process_triple()
+
+    @cached_property
+    def data_layout(self) -> str:
+        return str(self.target_machine().target_data)
 
     @property
     def is_darwin(self) -> bool:

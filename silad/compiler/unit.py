@@ -1,6 +1,6 @@
 """One module that has been read, from which functions are compiled."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
@@ -190,13 +190,18 @@ class Unit:
     def backend_options(self) -> Options:
         return Options(fastmath=self.settings.fastmath, check_leaks=self.settings.check_leaks)
 
-    def compile(self, target: Target) -> Compiled:
-        from lowering.jit.compile import compile_program
+    def prepare(self, target: Target) -> Callable[[], Compiled]:
+        """The result runs LLVM. It reads no shared IR, so other threads may compile meanwhile."""
+        from lowering.jit.compile import prepare_program
 
         built = self.build(target)
+        original, inner, speculative = built.original, built.inner.signature, built.speculative
         with self.reporting(target):
-            program = compile_program(built.module, built.for_python(), self.backend_options)
-        original = built.original
-        return Compiled(
-            program, original.signature, built.inner.signature, original.written, built.speculative
-        )
+            generate = prepare_program(built.module, built.for_python(), self.backend_options)
+
+        def finish() -> Compiled:
+            with self.reporting(target):
+                program = generate()
+            return Compiled(program, original.signature, inner, original.written, speculative)
+
+        return finish

@@ -6,7 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects import func, get_all_dialects
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, VectorType
 
-from lowering.jit.compile import compile_program
+from lowering.jit.compile import prepare_program
 from lowering.jit.program import Entry, Program
 from lowering.llvm.options import Options
 from lowering.shapes import Array, Buffer, Field, Scalar, Signature
@@ -61,7 +61,7 @@ class Backend:
                 }
                 entries[op.sym_name.data] = Entry(signature, frozenset(written))
         options = Options(check_leaks=check_leaks, **options)
-        return Compiled(compile_program(module, entries, options))
+        return Compiled(prepare_program(module, entries, options)())
 
 
 @pytest.fixture(scope="session")
