@@ -26,8 +26,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compilations(monkeypatch):
-    targets, compile = [], Unit.compile
-    monkeypatch.setattr(Unit, "compile", lambda *both: targets.append(both[1]) or compile(*both))
+    targets, compile = [], Unit.prepare
+    monkeypatch.setattr(Unit, "prepare", lambda *both: targets.append(both[1]) or compile(*both))
     return targets
 
 
