@@ -1,6 +1,6 @@
 """Verifies a user's MLIR, with positions, and with the checks that xDSL leaves out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType, i1
@@ -20,11 +20,22 @@ def verify_input(module: ModuleOp) -> None:
     for op in module.ops:
         if (name := symbol_of(op)) is not None and symbols.setdefault(name, op) is not op:
             raise compile_error(op, f"'{name}' is defined twice", [(symbols[name], "first here")])
+    verified: set[Hashable] = set()
     for top in module.ops:
         for op in top.walk(region_first=True):
-            _verify_op(op, symbols)
+            if (form := _self_contained_form(op)) is None or form not in verified:
+                _verify_op(op, symbols)
+                verified.add(form)
         for region in top.regions:
             _verify_uses(region, set())
+
+
+def _self_contained_form(op: Operation) -> Hashable:
+    """All that the verifier of a plain computation reads. Most of a program repeats a few forms."""
+    is_plain = op.name.startswith(("arith.", "math.", "memref.load", "memref.store"))
+    if not is_plain or op.next_op is None or op.regions or op.successors or op.attributes:
+        return None
+    return type(op), op.operand_types, op.result_types, *op.properties.items()
 
 
 def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:

@@ -1,6 +1,7 @@
 """The properties that every random MLIR program must have."""
 
 import os
+import threading
 from unittest import mock
 
 import numpy as np
@@ -16,15 +17,19 @@ LARGEST = 1e6
 
 TOLERANCE = 1e-10
 
+ENVIRONMENT = threading.Lock()
+
 
 def flat(values):
     return np.concatenate([np.ravel(value) for value in values])
 
 
-def switches(**on):
-    """Verifies after every pass, and counts allocations."""
-    names = {"SILAD_VERIFY": True, "SILAD_CHECK_LEAKS": True, "SILAD_CACHE": "off", **on}
-    return mock.patch.dict(os.environ, {k: "1" if v is True else v or "" for k, v in names.items()})
+def load(text, language, optimize, **options):
+    """The module verifies after every pass, and counts allocations."""
+    switches = {"SILAD_VERIFY": "1", "SILAD_CHECK_LEAKS": "1", "SILAD_CACHE": "off"}
+    switches["SILAD_NO_OPTIMIZE"] = "0" if optimize else "1"
+    with ENVIRONMENT, mock.patch.dict(os.environ, switches):
+        return silad.loads(text, language, **options)
 
 
 class Case:
@@ -71,26 +76,33 @@ class Case:
         given = dict(zip(self.wrt, self.direction))
         return [given[i][()] if i in given else None for i in range(len(self.arguments))]
 
-    def check(self):
-        with switches(SILAD_NO_OPTIMIZE=not self.optimize):
-            module = silad.loads(self.text, "mlir")
-            f = module[f"f{len(self.functions) - 1}"]
-            before = flat(self.arguments)
-            value, gradient = self.expected()
-            if self.variant == 0:
-                self.check_second_order(f)
-            elif self.variant == 1:
-                self.check_pullback(f, value, gradient)
-            else:
-                got_value, got = silad.value_and_grad(f, self.wrt)(*self.arguments)
-                self.agree(got_value, value, "the value")
-                self.agree(flat(got), gradient, "the gradient")
-                if self.variant < 5:
-                    _, tangent = silad.jvp(f, self.arguments, self.tangents())
-                    self.agree(tangent, flat(got) @ flat(self.direction), "<v, Jw> = <J'v, w>")
-            np.testing.assert_array_equal(flat(self.arguments), before)
+    def function(self, optimize):
+        return load(self.text, "mlir", optimize)[f"f{len(self.functions) - 1}"]
 
-    def check_pullback(self, f, value, gradient):
+    def check(self):
+        before = flat(self.arguments)
+        try:
+            checks = {0: self.check_second_order, 1: self.check_pullback}
+            checks.get(self.variant, self.check_gradient)(self.function(self.optimize))
+            np.testing.assert_array_equal(flat(self.arguments), before)
+        except Exception as error:
+            error.add_note(f"variant {self.variant}, differentiating by {self.wrt}:\n{self.text}")
+            raise
+
+    def check_gradient(self, f):
+        value, gradient = self.expected()
+        got_value, got = silad.value_and_grad(f, self.wrt)(*self.arguments)
+        self.agree(got_value, value, "the value")
+        self.agree(flat(got), gradient, "the gradient")
+        if self.variant in (2, 3):
+            _, tangent = silad.jvp(f, self.arguments, self.tangents())
+            self.agree(tangent, flat(got) @ flat(self.direction), "<v, Jw> = <J'v, w>")
+        if self.variant == 4:
+            other = silad.grad(self.function(not self.optimize), self.wrt)(*self.arguments)
+            self.agree(flat(other), flat(got), "optimized against not")
+
+    def check_pullback(self, f):
+        value, gradient = self.expected()
         got_value, pullback = silad.vjp(f, *self.arguments)
         self.agree(got_value, value, "the value")
         for seed in (1.0, -0.5):

@@ -10,6 +10,7 @@ from itertools import count
 
 UNARY = ("sin", "cos", "tanh", "atan", "negate", "abs", "hypot", "bell", "guarded_log")
 BINARY = ("add", "add", "subtract", "multiply", "multiply", "damp", "max", "min")
+DIALECTS = ("linalg", "tensor", "affine", "parallel")
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Generator:
 
     def expression(self, scope, size=2):
         if size == 0 or self.chance(0.15):
-            if self.chance(0.35):
+            if scope.buffers and self.chance(0.35):
                 buffer = self.pick(scope.buffers + scope.views)
                 return ("load", buffer, self.index(scope, buffer))
             if self.chance(0.15):
@@ -87,6 +88,7 @@ class Generator:
             kinds += [self.branch, self.loop, self.loop, self.total, self.repeat, self.switch]
             kinds += [self.allocate, self.alias, self.view, self.graph]
             kinds += [self.call, self.call, self.copy, self.fill] * scope.writes
+            kinds += [self.fold] + [self.map] * scope.writes
         return self.pick(kinds)(scope)
 
     def assign(self, scope):
@@ -146,6 +148,24 @@ class Generator:
         body.append(("assign", total, ("add", ("variable", total), self.bounded(inner))))
         statements = [*before, ("for", name, bounds, body, False)]
         return ("sequence", statements), replace(scope, numbers=(*scope.numbers, total))
+
+    def _elementwise(self, scope):
+        sources = self.pick(scope.buffers), self.pick(scope.buffers)
+        numbers = ("p", "q", "p", "q", *scope.numbers)
+        return sources, self.bounded(replace(scope, numbers=numbers, buffers=(), views=()))
+
+    def map(self, scope):
+        target, (sources, value) = self.pick(scope.buffers), self._elementwise(scope)
+        if self.chance(0.2):
+            return ("lanes", target, sources, self.expression(scope, 0)), scope
+        return ("map", self.pick(DIALECTS), target, sources, value), scope
+
+    def fold(self, scope):
+        name, (sources, term) = self.fresh("v"), self._elementwise(scope)
+        combiner = self.pick(("add", "add", "multiply", "max"))
+        term = ("sin", term) if combiner == "multiply" else term
+        value = ("fold", self.pick(DIALECTS), combiner, self.expression(scope, 0), sources, term)
+        return ("assign", name, value), replace(scope, numbers=(*scope.numbers, name))
 
     def repeat(self, scope):
         name = self.fresh("i")

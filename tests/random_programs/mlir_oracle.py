@@ -76,10 +76,18 @@ class Oracle:
                 value = names[buffer][self.index(index, len(names[buffer]), names)]
             case ("select", condition, then, otherwise):
                 value = self.evaluate(then if self.holds(condition, names) else otherwise, names)
+            case ("fold", _, combiner, start, sources, term):
+                value = self.evaluate(start, names)
+                for element in self.elements(term, sources, names):
+                    self._note(value := OPERATIONS[combiner](value, element))
             case (operation, *operands):
                 value = OPERATIONS[operation](*(self.evaluate(e, names) for e in operands))
         self._note(value)
         return value
+
+    def elements(self, expression, sources, names):
+        pairs = zip(*(names[source] for source in sources))
+        return [self.evaluate(expression, names | {"p": p, "q": q}) for p, q in pairs]
 
     def holds(self, condition, names):
         left, right = (plain(self.evaluate(side, names)) for side in condition)
@@ -103,6 +111,11 @@ class Oracle:
             case ("store", buffer, index, value):
                 cell = self.index(index, len(names[buffer]), names)
                 names[buffer][cell] = self.evaluate(value, names)
+            case ("map", _, target, sources, value):
+                names[target][:] = self.elements(value, sources, names)
+            case ("lanes", target, sources, factor):
+                value = ("add", ("sin", ("multiply", ("variable", "p"), factor)), ("variable", "q"))
+                names[target][:2] = self.elements(value, sources, names)[:2]
             case ("if", condition, then, otherwise):
                 self.block(then if self.holds(condition, names) else otherwise, names)
             case ("switch", index, cases):

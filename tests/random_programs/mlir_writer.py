@@ -2,9 +2,9 @@
 
 from itertools import count
 
+from tests.random_programs.mlir_arrays import BUFFER, ArrayWriter
 from tests.random_programs.mlir_oracle import FUEL
 
-BUFFER = "memref<?xf64>"
 VIEW = "memref<?xf64, strided<[1], offset: 1>>"
 PARAMETERS = f"f64, f64, {BUFFER}, {BUFFER}, index"
 SIMPLE = {
@@ -79,6 +79,9 @@ class Writer:
                 return self.op(f"arith.sitofp {integer} : i64 to f64")
             case ("load", buffer, index):
                 return self.op(f"memref.load {self.element(buffer, index, names)}")
+            case ("fold", dialect, combiner, start, sources, term):
+                start = self.evaluate(start, names)
+                return ArrayWriter(self, names, sources).fold(dialect, combiner, start, term)
             case ("select", condition, *sides):
                 values = [self.holds(condition, names), *(self.evaluate(e, names) for e in sides)]
                 return self.op(f"arith.select {', '.join(values)} : f64")
@@ -170,6 +173,10 @@ class Writer:
             case ("store", buffer, index, value):
                 value = self.evaluate(value, names)
                 self.lines.append(f"memref.store {value}, {self.element(buffer, index, names)}")
+            case ("map", dialect, target, sources, value):
+                ArrayWriter(self, names, sources).map(dialect, target, value)
+            case ("lanes", target, sources, factor):
+                ArrayWriter(self, names, sources).lanes(target, self.evaluate(factor, names))
             case ("allocate", name, on_stack, value):
                 names["filler"] = self.evaluate(value, names)
                 names[name] = self.op(f"memref.alloc{'a' * on_stack}(%n) : {BUFFER}")

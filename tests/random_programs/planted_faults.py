@@ -107,7 +107,7 @@ def is_caught(language, file, before, after):
         environment = {**os.environ, "PYTHONPATH": folder}
         run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     crashed = run.returncode < 0
-    return crashed or "a failure among" in run.stdout, run.stdout.count("in a row") + 1
+    return crashed or " fails:" in run.stdout, run.stdout.count("in a row") + 1
 
 
 def main():

@@ -38,6 +38,23 @@ indirect enum Tree {
   }
 }
 
+protocol Layer {
+  func apply(_ x: Real) -> Real
+  mutating func nudge(_ x: Real)
+}
+
+struct Gain: Layer {
+  var factor: Real
+  func apply(_ x: Real) -> Real { sin(factor * x) }
+  mutating func nudge(_ x: Real) { factor = tanh(factor + x) }
+}
+
+struct Mix: Layer {
+  var weights: [Real]
+  func apply(_ x: Real) -> Real { weights[0] * x + weights[1] }
+  mutating func nudge(_ x: Real) { weights[1] *= sin(x) }
+}
+
 struct TooSmall: Error { let value: Real }
 
 func checked(_ x: Real, above floor: Real) throws -> Real {

@@ -2,12 +2,13 @@
 
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import silad
-from tests.random_programs.mlir_check import LARGEST, TOLERANCE, flat, switches
+from tests.random_programs.mlir_check import LARGEST, TOLERANCE, flat, load
 from tests.random_programs.swift_generator import generate
 
 HERE = Path(__file__).parent
@@ -28,25 +29,27 @@ class Batch:
             generate(random, f"f{number}", late=not early)
             for number, (random, early) in enumerate(zip(randoms, self.early))
         ]
+        self.forward = [random.random() < 0.25 for random in randoms]
         text = PRELUDE + "".join(self.sources)
         reports = "".join(f"report(f{number}, at: {POINT})\n" for number in range(len(randoms)))
         oracle, binary = Path(folder, "main.swift"), Path(folder, "oracle")
         oracle.write_text((HERE / "dual.swift").read_text() + text + reports)
         subprocess.run(["swiftc", "-suppress-warnings", oracle, "-o", binary], check=True)
         self.expected = list(map(json.loads, subprocess.check_output([binary]).splitlines()))
-        self.path = Path(folder, "programs.sil")
         Path(folder, "programs.swift").write_text(DOUBLE + text)
         command = ["swiftc", "-emit-silgen", "-parse-as-library", "-suppress-warnings"]
-        command += ["-module-name", "main", "programs.swift", "-o", self.path]
-        subprocess.run(command, check=True, cwd=folder)
+        command += ["-module-name", "main", "programs.swift"]
+        self.sil = subprocess.check_output(command, cwd=folder, text=True)
         self._modules = {}
 
     def function(self, number, order):
         key = order, self.optimize[number]
         if key not in self._modules:
-            with switches(SILAD_NO_OPTIMIZE=not key[1]):
-                self._modules[key] = silad.load(self.path, order=order)
+            self._modules[key] = load(self.sil, "sil", self.optimize[number], order=order)
         return self._modules[key][f"f{number}"]
+
+    def checks(self):
+        return [partial(self.check, number) for number in range(len(self.sources))]
 
     def check(self, number):
         value, largest, *gradient = self.expected[number]
@@ -56,11 +59,14 @@ class Batch:
             message = f"{what} of\n{self.sources[number]}"
             np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=message)
 
+        gradients = []
         for order in ("late", "early") if self.early[number] else ("late",):
             f = self.function(number, order)
             got_value, got = silad.value_and_grad(f, (0, 1, 2))(*ARGUMENTS)
             agree(got_value, value, f"the value, in the {order} order,")
             agree(flat(got), gradient, f"the gradient, in the {order} order,")
-            if number % 4 == 0:
+            gradients.append(flat(got))
+            agree(gradients[-1], gradients[0], "early against late order")
+            if self.forward[number]:
                 _, tangent = silad.jvp(f, ARGUMENTS, DIRECTION)
                 agree(tangent, flat(got) @ flat(DIRECTION), f"<v, Jw>, in the {order} order,")

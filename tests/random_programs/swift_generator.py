@@ -40,9 +40,11 @@ CONTROL = [
 ]
 # What Swift's own convention cannot differentiate, so that only the late order is asked.
 LATE_NUMBERS = ["<cell>.level", "<tree>.total", "(<optional> ?? <real>)"]
+LATE_NUMBERS += ["<table>[<k> % 2, default: <real>]", "<layer>.apply(<real>)", "<array>.max()!"]
 LATE_FORMULAS = [
     *("max(<e>, <e>)", "min(<e>, <e>)", "choose(<c>, <e>, <e>)", "<closure>(<e>)"),
     *("twice(<closure>, <e>)", "<array>.reduce(<e>) { (s: Real, t: Real) in sin(s) * t }"),
+    "zip(<array>, <array>).reduce(0 as Real) { (s: Real, t: (Real, Real)) in s + sin(t.0 * t.1) }",
 ]
 LATE_STATEMENTS = [
     *("let <new cell>: Cell = Cell(<e>)", "let <new cell>: Cell = DampedCell(<e>)"),
@@ -53,6 +55,10 @@ LATE_STATEMENTS = [
     ),
     *("var <new tree>: Tree = .leaf(<e>)", "<tree> = .node(<tree>, <e>)", "<tree> = .empty"),
     *("var <new optional>: Real? = positive(<e>)", "<optional> = <e>", "<array>.swapAt(0, 1)"),
+    *("var <new table>: [Int: Real] = [1: <e>]", "<table>[<k> % 3] = <e>", "<array>.reverse()"),
+    *("var <new layer>: any Layer = Gain(factor: <e>)", "<layer> = Mix(weights: <array>)"),
+    *("<layer>.nudge(<e>)", "<array>.insert(<e>, at: 1)", "<array> = <array> + <array>.prefix(1)"),
+    "if <array>.count > 2 { let last = <1>.removeLast(); <real> = sin(last) }",
     "<array> = <array>.map { (t: Real) -> Real in sin(t * <real>) }",
     "let <new closure> = { (t: Real) -> Real in tanh(t * <real>) }",
     "let <new closure> = { (t: Real) -> Real in <real> = sin(<2> + t); return t * <real> }",

@@ -17,6 +17,5 @@ def test_mlir_derivatives_match_dual_numbers(source):
 
 @pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
 def test_swift_derivatives_match_dual_numbers(tmp_path):
-    batch = Batch([random.Random(seed) for seed in range(10)], tmp_path)
-    for number in range(10):
-        batch.check(number)
+    for check in Batch([random.Random(seed) for seed in range(10)], tmp_path).checks():
+        check()
