@@ -33,7 +33,7 @@ class SILToCorePass(ModulePass):
     functions: tuple[str, ...] = ()
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if not any(isinstance(child, Entity) for child in op.ops):
+        if not self.functions and not any(isinstance(child, Entity) for child in op.ops):
             return
         source = Source(op)
         if missing := [name for name in self.functions if name not in source.functions]:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, LocationAttr, ModuleOp, StringAttr
-from xdsl.ir import Block, Region
+from xdsl.ir import Block, Operation, Region
 
 from ad_dialect import runtime as rt
 from ad_dialect.requests import DISPLAY_NAME
 from ad_dialect.support.emit import Emitter
 from lowering.swift.constants import Constants
+from lowering.swift.differentiation.frozen import resolve_frozen
 from lowering.swift.leaves import CORE_TYPES, Unsupported
 from lowering.swift.source import Source
 from lowering.swift.types import Type, Types
@@ -58,6 +59,8 @@ class Program:
         """How often each function is specialized along the calls that lead to the current one."""
         self.externals: dict[str, func.FuncOp] = {}
         self.exported: set[str] = set()
+        self.freezes: dict[Operation, bool] = {}
+        """Ops that stand for their operand, a reference: frozen, or else no longer frozen."""
         self._jobs: list[tuple[Callable[[], None], LocationAttr, Counter[str]]] = []
         self._names = Counter[str]()
         self._destructors: dict[tuple[int, ...], str] = {}
@@ -123,3 +126,5 @@ class Program:
         self.complete()
         for dispatcher in self.dispatchers:
             dispatcher.close()
+        if self.freezes:
+            resolve_frozen(self)

@@ -22,6 +22,39 @@ func stopped(_ x: Double) -> Double {
   return x * constant.0![0][0] * constant.1 * frozen(x)
 }
 
+struct Held<T>: Differentiable { @noDerivative var held: T }
+class Cell { var w: Double, ws: [Double]; init(_ w: Double) { self.w = w; ws = [w] } }
+@inline(never) func scaled(_ cell: Cell, _ y: Double) -> Double { cell.ws[0] * y }
+@inline(never) func either(_ a: Cell, _ b: Cell, _ first: Bool) -> Cell { first ? a : b }
+func frozenAndNot(_ x: Double) -> Double {
+  let cell = Cell(1), all = [Held(held: cell)]
+  cell.w = x
+  return x * all[0].held.w * cell.w
+}
+func frozenInCalls(_ x: Double) -> Double {
+  let a = Held(held: Cell(x)).held, b = Cell(x)
+  return scaled(a, x) + scaled(b, x) + either(a, b, x > 0).w + 10 * either(a, b, x < 0).w
+}
+func frozenArrays(_ x: Double) -> Double {
+  var own = withoutDerivative(at: Cell(x)).ws
+  own[0] += x
+  let shared = Held(held: Cell(x))
+  shared.held.ws.append(x)
+  return 10 * own[0] + x * shared.held.ws[1]
+}
+func frozenCaptures(_ x: Double) -> Double {
+  var t = x
+  let boxed = Held(held: { t }), stored = [Held(held: { (y: Double) in y * x * x })]
+  t *= x
+  return boxed.held() * t + stored[0].held(x)
+}
+indirect enum Chain { case end, link(Double, Chain) }
+func frozenBoxes(_ x: Double) -> Double {
+  guard case .link(let y, _) = Held(held: Chain.link(x, .end)).held else { return 0 }
+  return x * (y + (Held<Any>(held: x).held as! Double))
+}
+func frozenAndStored(_ x: Double) -> Double { x * [Held(held: Cell(x)).held][0].w }
+
 final class Spring: Differentiable {
   var stiffness: Double, near: [Double], far: [Double]
   init(_ stiffness: Double, _ rests: [Double]) { self.stiffness = stiffness; near = rests; far = rests }

@@ -28,6 +28,28 @@ def test_no_derivative_properties_are_constants(module):
 
 
 @needs_swiftc
+@pytest.mark.parametrize(
+    ("name", "value", "slope"),
+    [
+        ("frozenAndNot", 27, 18),
+        ("frozenInCalls", 51, 19),
+        ("frozenArrays", 69, 13),
+        ("frozenCaptures", 108, 63),
+        ("frozenBoxes", 18, 6),
+    ],
+)
+def test_what_lies_behind_a_no_derivative_reference_is_constant(module, name, value, slope):
+    assert silad.value_and_grad(module[name])(3.0) == (value, slope)
+
+
+@needs_swiftc
+def test_a_frozen_reference_that_is_stored_has_a_value_but_no_derivative(module):
+    assert module["frozenAndStored"](3.0) == 9.0
+    with pytest.raises(silad.NotDifferentiableError, match=r"swift:\d+:\d+: .*@noDerivative"):
+        silad.grad(module["frozenAndStored"])(3.0)
+
+
+@needs_swiftc
 def test_without_derivative_reaches_into_arrays(module):
     assert silad.grad(module["stopped"])(3.0) == 81.0
 

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lowering.swift.boundary import holds_floats, is_array
 from lowering.swift.calls import Call
 from lowering.swift.context import Context
 from lowering.swift.differentiation.bundles import Part, call_part, is_derived
 from lowering.swift.differentiation.derived import push_forward, value_and_gradient
 from lowering.swift.differentiation.stopping import stopped
-from lowering.swift.differentiation.tangent_maps import NoTangent, tangent_type
+from lowering.swift.differentiation.tangent_maps import tangent_type
 from lowering.swift.registry import function
-from lowering.swift.types import Kind, Type
+from lowering.swift.types import Type
 from lowering.swift.values import Head, Static, Value
 from sil_dialect.function_types import FunctionType, Slot
 
@@ -122,21 +121,8 @@ def transpose(c: Context, bundle: Value) -> Static:
     return Static(Part("transpose"), c.result, (bundle,))
 
 
-def _can_be_stopped(type: Type, seen: frozenset[Type] = frozenset()) -> bool:
-    if not holds_floats(type):
-        return True
-    return type not in seen and all(
-        _can_be_stopped(part.arguments[0], seen | {type})
-        if is_array(part)
-        else part.kind is Kind.ENUM or not part.counted or not holds_floats(part)
-        for part in type.leaf_types
-    )
-
-
 @function("withoutDerivative(at:)")
 def without_derivative(c: Context, value: Value) -> Value:
-    if not _can_be_stopped(value.type):
-        raise NoTangent(f"cannot stop the derivative of '{value.type}', which holds a reference")
     return c.own(stopped(c.b, c.b.copy(value)))
 
 

@@ -1,23 +1,66 @@
-"""Values as constants to derivatives: `withoutDerivative(at:)` and `@noDerivative` properties."""
+"""
+Values as constants to derivatives: `withoutDerivative(at:)` and `@noDerivative` properties.
+
+Numbers and arrays of them are stopped when they are written. What lies behind any other reference
+may be shared and change later, so that reference is frozen when it is read.
+"""
 
 from __future__ import annotations
 
+from ad_dialect import runtime as rt
 from ad_dialect.support.emit import constant_value
 from ad_dialect.tangents import StopGradientOp
 from lowering.swift.boundary import holds_floats, is_array, shape_of
 from lowering.swift.builder import Builder
 from lowering.swift.leaves import FLOAT_LEAVES
 from lowering.swift.places import Place
-from lowering.swift.types import Kind, Type
+from lowering.swift.types import Field, Kind, Type
 from lowering.swift.values import Atom, Static, Value
 
 
-def _stopped_leaf(b: Builder, type: Type, atom: Atom) -> Atom:
-    if isinstance(atom, Static) or atom is b.null or constant_value(atom) is not None:
+def _is_plain(type: Type, around: tuple[Type, ...] = ()) -> bool:
+    """Whether a leaf of this type leads to numbers through nothing but arrays."""
+    if not holds_floats(type) or type.kind is Kind.ENUM:
+        return True
+    if not is_array(type):
+        return rt.ref not in type.core_types
+    parts = type.arguments[0].leaf_types
+    return type not in around and all(_is_plain(part, (*around, type)) for part in parts)
+
+
+def _is_number(type: Type, atom: Atom) -> bool:
+    is_float = type.kind is Kind.PRIMITIVE and type.leaves[0] in FLOAT_LEAVES
+    return is_float and not isinstance(atom, Static) and constant_value(atom) is None
+
+
+def _marked(b: Builder, type: Type, atom: Atom, freezes: bool, is_captured: bool = False) -> Atom:
+    """Freezes or thaws one leaf. No count changes."""
+    if isinstance(atom, Static):
+        parts = (
+            Value(part.type, tuple([_marked(b, *leaf, freezes, True) for leaf in _leaves(part)]))
+            for part in atom.parts
+        )
+        return Static(atom.head, atom.type, tuple(parts))
+    if atom.type != rt.ref or atom is b.null or not holds_floats(type):
+        is_stopped = freezes and is_captured and _is_number(type, atom)
+        return b.value(StopGradientOp(atom)) if is_stopped else atom
+    if not is_captured and _is_plain(type):
         return atom
-    if type.kind is Kind.PRIMITIVE and type.leaves[0] in FLOAT_LEAVES:
+    b.program.freezes[mark := b.insert(StopGradientOp(atom))] = freezes
+    return mark.result
+
+
+def _leaves(value: Value) -> list[tuple[Type, Atom]]:
+    return list(zip(value.type.leaf_types, value.atoms))
+
+
+def _written_leaf(b: Builder, type: Type, atom: Atom) -> Atom:
+    atom = _marked(b, type, atom, freezes=False)
+    if isinstance(atom, Static) or atom is b.null:
+        return atom
+    if _is_number(type, atom):
         return b.value(StopGradientOp(atom))
-    if not is_array(type) or not holds_floats(type):
+    if not is_array(type) or not holds_floats(type) or not _is_plain(type):
         return atom
     # An array among the leaves of an enum may be null.
     shape = shape_of(type.optional, whole=True)
@@ -26,28 +69,45 @@ def _stopped_leaf(b: Builder, type: Type, atom: Atom) -> Atom:
     return copy
 
 
+def _written(b: Builder, value: Value) -> Value:
+    return Value(value.type, tuple([_written_leaf(b, *leaf) for leaf in _leaves(value)]))
+
+
+def _read(b: Builder, value: Value) -> Value:
+    return Value(value.type, tuple([_marked(b, *leaf, freezes=True) for leaf in _leaves(value)]))
+
+
 def stopped(b: Builder, value: Value) -> Value:
-    """An owned value for an owned one. What lies behind a class or a closure is left as it is."""
-    pairs = zip(value.type.leaf_types, value.atoms)
-    return Value(value.type, tuple([_stopped_leaf(b, type, atom) for type, atom in pairs]))
+    """An owned value for an owned one."""
+    return _read(b, _written(b, value))
+
+
+def into_property(b: Builder, field: Field, value: Value) -> Value:
+    """What a stored property holds for an owned value."""
+    return _written(b, value) if field.no_derivative else value
+
+
+def from_property(b: Builder, field: Field, held: Value) -> Value:
+    """The value of a stored property, owned or borrowed as `held` is."""
+    return _read(b, held) if field.no_derivative else held
 
 
 class Stopping(Place):
-    """A `@noDerivative` property: all that is written to it is stopped."""
+    """A `@noDerivative` property."""
 
     def __init__(self, inner: Place):
         super().__init__(inner.b, inner.type)
         self.inner = inner
 
     def read(self, leaf: int) -> Atom:
-        return self.inner.read(leaf)
+        return _marked(self.b, self.type.leaf_types[leaf], self.inner.read(leaf), freezes=True)
 
     def write(self, leaf: int, atom: Atom) -> None:
-        self.inner.write(leaf, _stopped_leaf(self.b, self.type.leaf_types[leaf], atom))
+        self.inner.write(leaf, _written_leaf(self.b, self.type.leaf_types[leaf], atom))
 
     def part(self, type: Type, start: int) -> Place:
         return Stopping(self.inner.part(type, start))
 
 
-def property_place(place: Place, no_derivative: bool) -> Place:
-    return Stopping(place) if no_derivative and holds_floats(place.type) else place
+def property_place(place: Place, field: Field) -> Place:
+    return Stopping(place) if field.no_derivative and holds_floats(place.type) else place

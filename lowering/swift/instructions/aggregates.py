@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from lowering.swift.differentiation.stopping import property_place, stopped
+from lowering.swift.differentiation.stopping import from_property, into_property, property_place
 from lowering.swift.existentials import metatype_value
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.leaves import UNCOUNTED
@@ -54,7 +54,7 @@ def aggregate(frame: Frame, op: Operation) -> Value:
     b, type = frame.b, frame.type(op.results[0].type)
     parts = [frame.value(operand) for operand in op.operands]
     if type.is_users:
-        parts = [stopped(b, x) if f.no_derivative else x for x, f in zip(parts, type.fields)]
+        parts = [into_property(b, field, part) for field, part in zip(type.fields, parts)]
     return b.make(type, parts)
 
 
@@ -69,13 +69,18 @@ def struct_extract(frame: Frame, op: aggregates.StructExtractOp) -> Value:
     value = frame.value(op.operand)
     if value.type.kind is Kind.PRIMITIVE:
         return value.as_type(frame.type(op.result.type))
-    return value[op.field.identifier]
+    name = op.field.identifier
+    return from_property(frame.b, value.type.field(name), value[name])
 
 
 @lowers(aggregates.DestructureTupleOp, aggregates.DestructureStructOp)
 def destructure(frame: Frame, op: Operation) -> None:
     types = [frame.type(result.type) for result in op.results]
-    frame.meanings.update(zip(op.results, split(frame.value(op.operands[0]).atoms, types)))
+    whole = frame.value(op.operands[0])
+    parts = split(whole.atoms, types)
+    if whole.type.is_users:
+        parts = [from_property(frame.b, *pair) for pair in zip(whole.type.fields, parts)]
+    frame.meanings.update(zip(op.results, parts))
 
 
 @lowers(aggregates.TupleElementAddrOp)
@@ -88,7 +93,7 @@ def struct_element(frame: Frame, op: aggregates.StructElementAddrOp) -> Place:
     place, name = frame.place(op.operand), op.field.identifier
     if place.type.kind is Kind.PRIMITIVE:
         return place.part(frame.pointee(op.result), 0)
-    return property_place(place[name], place.type.field(name).no_derivative)
+    return property_place(place[name], place.type.field(name))
 
 
 @lowers(aggregates.RefTailAddrOp)

@@ -6,6 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from lowering.shapes import TAG
 from lowering.swift.analysis import ALIASABLE, decides_soon
+from lowering.swift.boundary import is_array
 from lowering.swift.calls import Argument, Call, Suspension
 from lowering.swift.differentiation.stopping import Stopping
 from lowering.swift.dispatch import invoke
@@ -126,7 +127,12 @@ class _Site:
             return Argument(place)
         # The callee may write behind a reference, so all is stopped once it has finished.
         local = frame.b.variable(place.type)
-        local.store(place.inner.take())
+        callee = self.op.callee_type
+        gives_nothing = not (callee.results or callee.yields) and (
+            sum(parameter.is_inout for parameter in callee.parameters) == 1
+        )
+        # Frozen elements could not be stored in the copy that `append` would make.
+        local.store((place.inner if gives_nothing and is_array(place.type) else place).take())
         self.after.append(lambda: place.store(local.load()))
         return Argument(local)
 

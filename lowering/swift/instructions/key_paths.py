@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lowering.shapes import REF
 from lowering.swift.calls import Call
 from lowering.swift.context import Context, Lend
-from lowering.swift.differentiation.stopping import property_place
+from lowering.swift.differentiation.stopping import from_property, property_place
 from lowering.swift.dispatch import with_static
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.functions import call_function
@@ -49,10 +49,10 @@ class _KeyPath(Head):
         for component in self.pattern.components:
             if component.member is None:
                 value = self._access(c, component, "getter", value)
-            elif value.type.kind is Kind.CLASS:
-                value = instance_field(c.b, value, component.member).load()
             else:
-                value = value[_key(component.member)]
+                key, is_class = _key(component.member), value.type.kind is Kind.CLASS
+                held = instance_field(c.b, value, key).load() if is_class else value[key]
+                value = from_property(c.b, value.type.field(key), held)
         return value
 
     def set(self, c: Context, place: Place, value: Value, path: Sequence[KeyPathComponent]) -> None:
@@ -62,9 +62,7 @@ class _KeyPath(Head):
         if component.member is not None:
             key = _key(component.member)
             part = instance_field(c.b, place.load(), key) if is_class else place[key]
-            return self.set(
-                c, property_place(part, place.type.field(key).no_derivative), value, path[1:]
-            )
+            return self.set(c, property_place(part, place.type.field(key)), value, path[1:])
         old = self._access(c, component, "getter", place.load())
         self.set(c, changed := c.variable(old.type, old), value, path[1:])
         if "setter" in component.functions:

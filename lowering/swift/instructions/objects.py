@@ -70,7 +70,7 @@ def abandon_instance(frame: Frame, op: memory.DeallocPartialRefOp) -> None:
 def ref_element(frame: Frame, op: aggregates.RefElementAddrOp) -> Place:
     instance, name = frame.value(op.operand), op.field.identifier
     place = instance_field(frame.b, instance, name)
-    return property_place(place, instance.type.field(name).no_derivative)
+    return property_place(place, instance.type.field(name))
 
 
 @lowers(literals.ValueMetatypeOp, existentials.ExistentialMetatypeOp)
