@@ -1,6 +1,7 @@
 """Which functions of a module are lowered, and under what names and prototypes."""
 
 from collections.abc import Iterable, Sequence
+from urllib.parse import quote
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
@@ -17,6 +18,9 @@ from lowering.llvm.externals import external
 from lowering.llvm.types import ptr
 from lowering.llvm.views import Layout
 from lowering.runtime import traps
+
+_HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
+"""In a quoted symbol. Assemblers differ on what a backslash, a quote or an `@` means there."""
 
 
 class Functions:
@@ -85,12 +89,13 @@ class Functions:
         return Prototype(name, tuple(inputs), result, attributes, frozenset(distinct))
 
     def _symbol(self, name: str) -> str:
-        """A name that neither LLVM, the C library nor the runtime gives a meaning."""
-        is_plain = name.isascii() and name.isprintable() and name[:1].isalpha()
+        """A name that neither LLVM, an assembler, the C library nor the runtime gives a meaning."""
+        escaped = quote(name, _HARMLESS, errors="surrogatepass")
+        is_plain = escaped == name and name[:1].isalpha()
         if is_plain and not name.startswith(("llvm.", "silad.")):
             if name not in self._reserved and not has_symbol(name):
                 return name
-        return "silad.function." + name.encode("unicode_escape").decode()
+        return "silad.function." + escaped
 
     def _external(self, function: func.FuncOp, where: Operation) -> Prototype:
         name, signature = function.sym_name.data, function.function_type

@@ -20,6 +20,7 @@ _ASSUMED_STACK = 32 << 10
 _STACK_MARGIN = 256 << 10
 _LARGEST_STACK = 1 << 30
 _FUEL = 1 << 18
+_SMALL_COPY = 4096
 
 
 @routine(i64, ptr, ptr, attributes=(*COLD, "noreturn"))
@@ -134,3 +135,9 @@ def spend(b: Builder, iterations: Int) -> None:
         b.set(b.context, Context.FUEL, fuel)
         with b.when(b.compare("slt", fuel, 0)):
             _poll.run(b)
+
+
+def spend_on_copy(b: Builder, size: Int) -> None:
+    """Copying a cache line counts as an iteration."""
+    if b.unit.options.interruptible and not (isinstance(size, int) and size <= _SMALL_COPY):
+        spend(b, b.shift_right(size, 6))

@@ -209,3 +209,28 @@ def test_vectors(f):
     cells = np.array([1.0, 2.0, 3.0])
     assert list(f.masked(cells, 2)) == [1, 2, -1, -1]
     assert list(cells) == [-1, -1, 3]
+
+
+EDGES = """
+func.func @power(%x: f64, %n: i32) -> f64 {
+  %exponent = arith.sitofp %n : i32 to f64
+  %y = math.powf %x, %exponent : f64
+  return %y : f64
+}
+func.func @long_shift(%x: i64) -> i64 {
+  %k = arith.constant 65 : i64
+  %y = arith.shli %x, %k : i64
+  return %y : i64
+}
+func.func @past_the_end(%v: vector<2xf64>) -> f64 {
+  %x = "vector.extract"(%v) <{static_position = array<i64: 2>}> : (vector<2xf64>) -> f64
+  return %x : f64
+}
+"""
+
+
+def test_nothing_is_poison_or_needs_the_compilers_library(backend):
+    f = backend.compile(EDGES, fastmath=True)
+    assert (f.power(2, -3), f.long_shift(3)) == (0.125, 6)
+    with pytest.raises(TrapError, match="out of range"):
+        f.past_the_end([1, 2])

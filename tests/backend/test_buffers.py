@@ -191,6 +191,9 @@ def test_counted_loops(f):
         assert f.steps(*bounds) == sum(range(*bounds))
     for bounds in ((-5, 200_000, 1), (0, 1 << 17, 7), (0, 1 << 40, 1 << 37)):
         assert f.long_steps(*bounds) == sum(range(*bounds))
+    most = (1 << 63) - 1
+    for bounds in ((0, most, 1 << 62), (most - 3, most, 4), (-most - 1, -most, 5)):
+        assert f.long_steps(*bounds) == sum(range(*bounds))
     with pytest.raises(TrapError, match="must be positive"):
         f.steps(0, 1, 0)
 
@@ -249,3 +252,22 @@ def test_affine_and_tensor_accesses_are_checked(name):
     assert list(gradient(np.ones(3), 1)) == [0, 0, 1]
     with pytest.raises(TrapError, match="out of range"):
         gradient(np.ones(3), 2)
+
+
+def test_a_stack_buffer_may_be_kept_in_another(backend):
+    f = backend.compile("""
+    func.func @first() -> index {
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c2 = arith.constant 2 : index
+      %all = memref.alloca() : memref<2xmemref<index>>
+      scf.for %i = %c0 to %c2 step %c1 {
+        %one = memref.alloca() : memref<index>
+        memref.store %i, %one[] : memref<index>
+        memref.store %one, %all[%i] : memref<2xmemref<index>>
+      }
+      %kept = memref.load %all[%c0] : memref<2xmemref<index>>
+      %r = memref.load %kept[] : memref<index>
+      return %r : index
+    }""")
+    assert f.first() == 0

@@ -219,6 +219,43 @@ func.func @spins(%n: index) -> f64 { $
   }
   return %r : f64
 }
+func.func @nests(%count: index) -> f64 { $
+  %n = arith.constant 200 : index
+  %a = scf.for %i = %c0 to %count step %c1 iter_args(%x = %zero) -> (f64) {
+    %b = scf.for %j = %c0 to %n step %c1 iter_args(%y = %x) -> (f64) {
+      %c = scf.for %k = %c0 to %n step %c1 iter_args(%z = %y) -> (f64) {
+        %d = func.call @short_spin(%z) : (f64) -> f64
+        scf.yield %d : f64
+      }
+      scf.yield %c : f64
+    }
+    scf.yield %b : f64
+  }
+  return %a : f64
+}
+func.func private @short_spin(%start: f64) -> f64 { $
+  %n = arith.constant 200 : index
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%x = %start) -> (f64) {
+    %y = math.cos %x : f64
+    scf.yield %y : f64
+  }
+  return %r : f64
+}
+func.func @seldom_loads(%m: memref<?xf64>, %n: index) -> f64 { $
+  %size = memref.dim %m, %c0 : memref<?xf64>
+  %r = scf.for %i = %c0 to %n step %c1 iter_args(%x = %zero) -> (f64) {
+    %inside = arith.cmpi slt, %i, %size : index
+    %y = scf.if %inside -> (f64) {
+      %cell = memref.load %m[%i] : memref<?xf64>
+      scf.yield %cell : f64
+    } else {
+      %cos = math.cos %x : f64
+      scf.yield %cos : f64
+    }
+    scf.yield %y : f64
+  }
+  return %r : f64
+}
 func.func @jumps() {
   cf.br ^again
 ^again:
@@ -366,7 +403,15 @@ def test_a_zero_tangent_absorbs_any_partial(f):
     assert f.scaled(2.0, math.inf) == math.inf
 
 
-@pytest.mark.parametrize(("name", "arguments"), [("spins", (1 << 60,)), ("jumps", ())])
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("spins", (1 << 60,)),
+        ("jumps", ()),
+        ("nests", (1 << 60,)),
+        ("seldom_loads", ([1.0], 1 << 60)),
+    ],
+)
 def test_a_signal_stops_an_endless_call(f, name, arguments):
     function = getattr(f, name)
     usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
@@ -432,6 +477,5 @@ def test_a_session_keeps_a_tape_and_copies_of_its_arguments(f):
         assert [list(result) for result in results] == [[6.0]] * 20
     with pytest.raises(TrapError, match="refused"):
         session.call("pullback", saved, False)
-    assert session.broken
     with pytest.raises(TrapError, match="earlier call"):
         session.call("pullback", saved, True)

@@ -85,9 +85,21 @@ def _overflow(op: Operation) -> Properties:
     return {"overflowFlags": IntegerAttr(code, 32)}
 
 
+def _shift_amount(c: Conversion, amount: SSAValue) -> SSAValue:
+    """Too long a shift is poison, which would void the check of an index that is made from it."""
+    b, value, known = c.b, c[amount], c.integer(amount)
+    width = bits(value.type)
+    if isinstance(known, int) and 0 <= known < width:
+        return value
+    most = b.constant(width - 1, value.type)
+    return b.both(value, most) if width.bit_count() == 1 else b.apply("umin", value, most)
+
+
 @lowers(*_INTEGER)
 def integer_arithmetic(c: Conversion, op: Operation) -> SSAValue:
     x, y = c.each(op.operands)
+    if isinstance(op, arith.ShLIOp | arith.ShRSIOp | arith.ShRUIOp):
+        y = _shift_amount(c, op.rhs)
     return c.b.binary(_INTEGER[type(op)], x, y, _overflow(op))
 
 

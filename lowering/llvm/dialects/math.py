@@ -1,7 +1,8 @@
 """Elementary functions: LLVM's intrinsics where it has them, and libm otherwise."""
 
-from xdsl.dialects import llvm, math
+from xdsl.dialects import arith, llvm, math
 from xdsl.dialects.builtin import f32, f64, i1, i64
+from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from lowering.llvm.builder import Builder, Prototype
@@ -19,7 +20,6 @@ _SAME_NAME = (
 _INTRINSICS: dict[type[Operation], str] = {
     **{kind: kind.name.removeprefix("math.") for kind in _SAME_NAME},
     math.AbsFOp: "fabs",
-    math.PowFOp: "pow",
 }
 _BIT_INTRINSICS: dict[type[Operation], str] = {
     math.AbsIOp: "abs",
@@ -33,6 +33,15 @@ _LONGEST_PRODUCT = 4
 @lowers(*_INTRINSICS)
 def intrinsic(c: Conversion, op: Operation) -> SSAValue:
     return c.b.apply(_INTRINSICS[type(op)], *c.each(op.operands), flags=c.flags(op))
+
+
+@lowers(math.PowFOp)
+def float_power(c: Conversion, op: math.PowFOp) -> SSAValue:
+    flags = c.flags(op)
+    if not isinstance(op.rhs.owner, arith.ConstantOp):
+        # With `afn`, an exponent that was an integer calls `__powidf2`, which libc lacks.
+        flags = llvm.FastMathAttr(tuple(flags.data - {FastMathFlag.APPROX_FUNC}))
+    return c.b.apply("pow", *c.each(op.operands), flags=flags)
 
 
 @lowers(*_BIT_INTRINSICS)

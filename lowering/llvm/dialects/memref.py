@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     i1,
 )
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
@@ -26,7 +26,7 @@ from lowering.llvm.conversion import Conversion, Lowered, lowers
 from lowering.llvm.instructions import Int
 from lowering.llvm.types import is_integer, ptr, size_of
 from lowering.llvm.views import View, cell_class, packed_strides
-from lowering.runtime import objects, pool
+from lowering.runtime import objects, pool, traps
 from lowering.runtime.layout import Block, Object
 
 _LARGEST_ON_STACK = 4096
@@ -88,6 +88,10 @@ def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
     return views.allocate(c.b, layout, sizes)
 
 
+def _holds_buffers(type: Attribute) -> bool:
+    return isa(type, MemRefType) and isinstance(type.element_type, MemRefType)
+
+
 def _may_outlive_iteration(op: memref.AllocaOp) -> bool:
     """Whether the buffer may still be in use when the op runs again."""
     block, region = op.parent_block(), op.parent_region()
@@ -99,6 +103,8 @@ def _may_outlive_iteration(op: memref.AllocaOp) -> bool:
     for alias in aliases:
         for user in {use.operation for use in alias.uses} - seen:
             if user.has_trait(IsTerminator) or user.regions or isinstance(user, tape.WriteOp):
+                return True
+            if any(_holds_buffers(type) for type in user.operand_types):
                 return True
             seen.add(user)
             aliases += [result for result in user.results if isinstance(result.type, MemRefType)]
@@ -216,6 +222,7 @@ def copy(c: Conversion, op: memref.CopyOp) -> None:
     source, target = c.view(op.source), c.view(op.destination)
     for x, y in zip(source.sizes, target.sizes):
         c.require_equal(x, y, "cannot copy between buffers of different extents")
+    traps.spend_on_copy(c.b, source.byte_count(c.b))
     views.copy(c.b, source, target)
 
 

@@ -10,7 +10,7 @@ from lowering.llvm.conversion import Conversion, lowers
 from lowering.llvm.instructions import Int
 from lowering.llvm.types import is_integer, ptr, size_of
 from lowering.llvm.views import View, cell_class
-from lowering.runtime import objects, shadows, tapes, text
+from lowering.runtime import objects, shadows, tapes, text, traps
 from lowering.runtime.layout import Object
 from lowering.runtime.routine import Routine
 
@@ -116,7 +116,9 @@ def copy(c: Conversion, op: rt.CopyOp) -> None:
     with b.when(b.compare("sgt", c[op.count], 0)):
         source = _address(c, op.source, op.source_offset)
         target = _address(c, op.target, op.target_offset)
-        b.move(target, source, b.product(c.integer(op.count), size_of(element)))
+        size = b.product(c.integer(op.count), size_of(element))
+        b.move(target, source, size)
+        traps.spend_on_copy(b, size)
 
 
 @lowers(rt.CheckOp)

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import arith, memref, scf, vector
+from xdsl.dialects import arith, func, memref, scf, vector
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
 from ad_dialect.lanes import TUNED, ReadCellsOp, WriteCellsOp
+from ad_dialect.support.emit import constant_value
 from lowering.llvm import extension
 from lowering.llvm.conversion import Conversion, Lowered, lowers
-from lowering.llvm.instructions import NO_SIGNED_WRAP, Int
+from lowering.llvm.instructions import NO_SIGNED_WRAP
 from lowering.llvm.types import bits
 from lowering.runtime import traps
 
@@ -76,6 +77,13 @@ def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
     return c.join(op.result_types, parts)
 
 
+def _is_conditional(op: Operation, loop: scf.ForOp) -> bool:
+    parent = op.parent_op()
+    while isinstance(parent, scf.ForOp) and parent is not loop:
+        parent = parent.parent_op()
+    return parent is not loop
+
+
 def _walks_memory(op: scf.ForOp) -> bool:
     """Whether each iteration touches another cell, so that the size of memory bounds the loop."""
     derived: list[SSAValue] = [op.body.block.args[0]]
@@ -84,7 +92,7 @@ def _walks_memory(op: scf.ForOp) -> bool:
         for use in value.uses:
             user = use.operation
             is_stored = use.index == 0 and not user.results
-            if isinstance(user, _ADDRESSED) and not is_stored:
+            if isinstance(user, _ADDRESSED) and not is_stored and not _is_conditional(user, op):
                 return True
             if isinstance(user, _LINEAR) and user not in seen:
                 seen.add(user)
@@ -105,17 +113,19 @@ def _iterate(
     c.lower_region(op.body, header.args, latch)
     b.block = latch
     counter, step = header.args[0], c[op.step]
-    if c.integer(op.step) == 1 or counter.type == i64:
-        following = b.add(counter, step, NO_SIGNED_WRAP)
+    following = b.add(counter, step, NO_SIGNED_WRAP)
+    if c.integer(op.step) == 1 or TUNED in op.attributes:
+        goes_on, last = b.compare("slt", following, stop), following
     else:
-        following = b.apply("sadd.sat", counter, step)
-    state = [following, *latch.args]
-    again = b.edge(header, state)
+        # The step past the end may overflow, and a branch on poison is undefined.
+        goes_on = b.compare("slt", counter, b.apply("ssub.sat", stop, step))
+        last = b.apply("sadd.sat", counter, step)
+    again = b.edge(header, [following, *latch.args])
     if TUNED in op.attributes and again.last_op is not None:
         again.last_op.attributes[extension.TUNED] = UnitAttr()
-    b.branch(b.compare("slt", following, stop), again, after)
+    b.branch(goes_on, again, after)
     b.block = after
-    return state
+    return [last, *latch.args]
 
 
 def _iterate_in_strips(
@@ -135,8 +145,19 @@ def _iterate_in_strips(
     return state
 
 
-def _is_short(start: Int, stop: Int) -> bool:
-    return isinstance(start, int) and isinstance(stop, int) and stop - start <= _SHORT
+def _short_span(op: scf.ForOp) -> int | None:
+    start, stop = constant_value(op.lb), constant_value(op.ub)
+    if start is None or stop is None or stop - start > _SHORT:
+        return None
+    return max(0, int(stop - start))
+
+
+def _unpolled_work(op: Operation) -> int:
+    """The iterations of the short loops in an op. Other loops account for themselves."""
+    if isinstance(op, func.CallOp):
+        return _SHORT
+    inner = sum(_unpolled_work(x) for r in op.regions for block in r.blocks for x in block.ops)
+    return (_short_span(op) or 0) * max(1, inner) if isinstance(op, scf.ForOp) else inner
 
 
 @lowers(scf.ForOp)
@@ -150,7 +171,11 @@ def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
         c.require(b.compare("sgt", c[op.step], 0), "the step of a loop must be positive")
 
     is_outer = any(isinstance(inner, scf.ForOp | scf.WhileOp) for inner in op.body.ops)
-    if not b.unit.options.interruptible or _is_short(c.integer(op.lb), c.integer(op.ub)):
+    if not b.unit.options.interruptible:
+        state = _iterate(c, op, stop, state)
+    elif _short_span(op) is not None:
+        if (work := _unpolled_work(op)) > _SHORT:
+            traps.spend(b, min(work, _STRIP))
         state = _iterate(c, op, stop, state)
     elif bits(start.type) < 32 or _walks_memory(op):
         traps.spend(b, b.resize(b.sub(stop, start), i64, signed=False))

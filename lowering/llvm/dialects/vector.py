@@ -92,11 +92,13 @@ def broadcast(c: Conversion, op: vector.BroadcastOp) -> SSAValue:
 
 def _position(c: Conversion, op: vector.ExtractOp | vector.InsertOp, count: int | None) -> Int:
     (position,) = op.static_position.get_values()
-    if not op.dynamic_position:
-        return position
-    dynamic = c[op.dynamic_position[0]]
-    c.require(c.b.compare("ult", dynamic, count or 0), "index out of range")
-    return dynamic
+    if op.dynamic_position:
+        position = c[op.dynamic_position[0]]
+    elif -1 <= position < (count or 0):
+        # -1 asks for poison.
+        return max(position, 0)
+    c.require(c.b.compare("ult", position, count or 0), "index out of range")
+    return position
 
 
 @lowers(vector.ExtractOp)
@@ -131,7 +133,7 @@ def shuffle(c: Conversion, op: vector.ShuffleOp) -> SSAValue:
 
 @lowers(vector.FMAOp)
 def fma(c: Conversion, op: vector.FMAOp) -> SSAValue:
-    return c.b.apply("fmuladd", *c.each(op.operands), flags=c.flags(op))
+    return c.b.apply("fma", *c.each(op.operands), flags=c.flags(op))
 
 
 @lowers(vector.BitcastOp)
@@ -146,9 +148,8 @@ def reduction(c: Conversion, op: vector.ReductionOp) -> SSAValue:
 
     def reduce(name: str, *operands: SSAValue) -> SSAValue:
         flags = STRICT if is_integer(scalar) else c.flags(op)
-        return b.intrinsic(f"vector.reduce.{name}", operands, scalar, [source.type], flags).results[
-            0
-        ]
+        call = b.intrinsic(f"vector.reduce.{name}", operands, scalar, [source.type], flags)
+        return call.results[0]
 
     if kind in _EXTREMES:
         whole, pair = _EXTREMES[kind]
