@@ -1,7 +1,7 @@
 """What Python does around a call of compiled code, where some function needs it."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -20,12 +20,23 @@ def check_count(name: str, signature: Signature, arguments: Sequence[Any]) -> No
         raise TypeError(f"{name} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
 
 
+def _lent_array(argument: Any) -> Any:
+    """A `memoryview`, or an array of another library, lends its memory too. A list does not."""
+    try:
+        return None if isinstance(argument, list | tuple) else np.asarray(argument)
+    except ValueError:
+        # The call will say what is wrong with it.
+        return None
+
+
 def refuse_overlaps(name: str, compiled: Compiled, arguments: Sequence[Any]) -> None:
+    if not compiled.written:
+        return
     fields = compiled.original.parameters
     buffers = {
-        index: cast(Any, argument)
+        index: array
         for index, (field, argument) in enumerate(zip(fields, arguments))
-        if isinstance(field.shape, Buffer) and isinstance(argument, np.ndarray)
+        if isinstance(field.shape, Buffer) and (array := _lent_array(argument)) is not None
     }
     for written in compiled.written & buffers.keys():
         for other, array in buffers.items():

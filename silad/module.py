@@ -113,6 +113,8 @@ def loads(
 ) -> Module:
     """Like `load`, for source text in "swift", "sil" or "mlir"."""
     settings = Settings(fastmath, order, checkpoint, threads, check_bounds).with_environment()
+    if not isinstance(cast(object, text), str):
+        raise TypeError(f"expected source text as a str, not {type(text).__name__}")
     source = Source("<string>", text.removeprefix("\ufeff"), language)
     if language == "swift":
         from silad.swiftc import emit_sil_of_text

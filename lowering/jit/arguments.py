@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import numbers
 import operator
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -20,6 +21,9 @@ Keep = list[Any]
 """What must stay alive while compiled code may point into it."""
 
 Encoder = Callable[[Any, Keep], Sequence[Any]]
+
+PLAIN_NUMBERS = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32))
+"""Those that `struct` may pack unchecked. It would also take a string or a complex of NumPy's."""
 
 _Header = ctypes.c_int64 * (Object.SIZE // 8)
 _word_at = ctypes.c_int64.from_address
@@ -51,20 +55,42 @@ def _wrong_type(expected: str, value: object) -> Mismatch:
     return Mismatch(TypeError, f"expected {expected}, got {type(value).__name__}")
 
 
+def _refuse_masks(value: Any) -> None:
+    """NumPy's conversions give whatever lies under a mask."""
+    if (masks := sys.modules.get("numpy.ma.core")) is None:
+        return
+    pending, seen = [value], set[int]()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list | tuple) and id(cast(object, item)) not in seen:
+            items = cast(Sequence[Any], item)
+            seen.add(id(items))
+            if not PLAIN_NUMBERS.issuperset(map(type, items)):
+                pending += items
+        elif hasattr(cast(object, item), "mask") and masks.is_masked(item):
+            raise Mismatch(TypeError, "expected numbers without a mask")
+
+
 def _unwrapped(value: Any) -> Any:
     """The number in an array of no dimensions, or in one of NumPy's scalars."""
+    if isinstance(value, np.ndarray):
+        _refuse_masks(value)
+        value = cast(Any, value)
     return value.item() if getattr(value, "shape", None) == () else value
 
 
 def _float(value: Any, keep: Keep) -> Sequence[float]:
     if type(value) is float:
         return (value,)
-    if not isinstance(value := _unwrapped(value), numbers.Real):
-        raise _wrong_type("a real number", value)
+    value = _unwrapped(value)
+    if not hasattr(value, "__float__") or isinstance(value, np.ndarray | np.complexfloating):
+        raise _wrong_type("a real number", cast(object, value))
     try:
         return (float(value),)
     except OverflowError:
         raise Mismatch(ValueError, "the number is too large for a float") from None
+    except TypeError:
+        raise _wrong_type("a real number", value) from None
 
 
 def _float32(value: Any, keep: Keep) -> Sequence[float]:
@@ -94,7 +120,7 @@ def _scalar(shape: Scalar) -> Encoder:
 
     def integer(value: Any, keep: Keep) -> Sequence[int]:
         try:
-            number = operator.index(value)
+            number = operator.index(_unwrapped(value))
         except TypeError:
             raise _wrong_type("an integer", value) from None
         if not least <= number <= most:
@@ -107,6 +133,7 @@ def _scalar(shape: Scalar) -> Encoder:
 def _converted(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
     if type(value).__name__ == "MaskedArray":
         raise _wrong_type("an array without a mask", value)
+    _refuse_masks(value)
     try:
         array = np.asarray(value)
     except ValueError:

@@ -32,6 +32,8 @@ _restore_error = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(
 
 
 _library_numbers = itertools.count()
+_LINKING = threading.Lock()
+"""Or two threads could each make a linker, and the one that is dropped would unmap its code."""
 
 
 @cache
@@ -52,7 +54,9 @@ class Library:
         for symbol in symbols:
             builder.export_symbol(symbol)
         try:
-            self._linked = builder.link(_linker(), f"silad.{next(_library_numbers)}")
+            with _LINKING:
+                linker = _linker()
+            self._linked = builder.link(linker, f"silad.{next(_library_numbers)}")
         except RuntimeError as error:
             raise CompileError(f"cannot link the compiled code: {error}") from None
 

@@ -75,6 +75,9 @@ def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:
         builder = binding.create_pass_builder(target_machine, tuning)
         with builder, builder.getModulePassManager() as passes:
             passes.run(module, builder)
+            # Closing frees nothing: in llvmlite 0.50 an empty `_dispose` hides this one.
+            binding.NewPassManager._dispose(passes)
+            passes.detach()
         if output == "obj":
             return target_machine.emit_object(module)
         return (str(module) if output == "llvm" else target_machine.emit_assembly(module)).encode()

@@ -12,7 +12,7 @@ from typing import Any
 
 from ad_dialect.errors import CompileError, TrapError
 from lowering.jit import frame as frames
-from lowering.jit.arguments import Encoders, Keep, Mismatch, WriteBack
+from lowering.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch, WriteBack
 from lowering.jit.context import DRAIN, RUN, Context, Library, per_thread
 from lowering.jit.formats import frame_format
 from lowering.jit.machine import HOST, host_features
@@ -64,11 +64,13 @@ class Program:
 
     @cached_property
     def _session_callers(self) -> dict[str, _Caller]:
-        return {name: _caller(self, name, in_session=True) for name in self.entries}
+        # Threads that race may each link a library, and a tape holds addresses in one.
+        library = self.library
+        return {name: _caller(self, library, name, in_session=True) for name in self.entries}
 
     def function(self, name: str) -> Callable[..., Any]:
         """The result is the function's only one, or else a tuple of them."""
-        return _caller(self, name, in_session=False)
+        return _caller(self, self.library, name, in_session=False)
 
     def session(self) -> Session:
         return Session(self._session_callers)
@@ -124,10 +126,10 @@ def _takes_plain_numbers(signature: Signature) -> bool:
     )
 
 
-def _caller(program: Program, name: str, in_session: bool) -> _Caller:
+def _caller(program: Program, library: Library, name: str, in_session: bool) -> _Caller:
     """All that can be is done here, once, because a scalar call has a microsecond or two."""
     entry, index = program.entries[name], list(program.entries).index(name)
-    signature, library, allocates = entry.signature, program.library, DRAIN in program.symbols
+    signature, allocates = entry.signature, DRAIN in program.symbols
     outlives = in_session and _has_opaque(signature)
     encode, is_plain = _encoder(entry, copy=outlives), _takes_plain_numbers(signature)
     inputs = frame_format(frames.words(frames.parameter_atoms(signature)))
@@ -138,12 +140,12 @@ def _caller(program: Program, name: str, in_session: bool) -> _Caller:
     pack, unpack, results_start = inputs.pack_into, outputs.unpack_from, inputs.size
     run, body = library.function(RUN), library.address(call_symbol(index))
     release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None
-    writes = bool(entry.by_reference)
+    writes, are_plain = bool(entry.by_reference), PLAIN_NUMBERS.issuperset
 
     def call(*arguments: Any, _session: Session | None = None) -> Any:
         keep: Keep = []
         frame = new_frame()
-        if not is_plain:
+        if not (is_plain and are_plain(map(type, arguments))):
             pack(frame, 0, *encode(arguments, keep))
         else:
             try:
@@ -184,15 +186,9 @@ class Session:
         self._kept: Keep = []
         self._lock = threading.RLock()
 
-    @property
-    def broken(self) -> bool:
-        """Whether a call has trapped or was interrupted, which frees the session's memory."""
-        with self._lock:
-            return not self._idle
-
     def admit(self, keep: Keep, outlives: bool) -> list[Context]:
         if not self._idle:
-            raise TrapError("an earlier call of this session has failed")
+            raise TrapError("an earlier call has failed, and its tape is gone: call vjp again")
         if outlives:
             self._kept += keep
         self._idle[0].move_to_this_thread()

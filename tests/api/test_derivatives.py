@@ -1,6 +1,7 @@
 import gc
 import math
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -90,6 +91,31 @@ def test_overlapping_arguments(functions):
     assert_allclose(silad.grad(functions["pick"], (0, 1))(x, x, 0), [[3, 0], [0, 2]])
     with pytest.raises(ValueError, match=r"\('to'\) may be written to, and overlaps argument 1"):
         silad.grad(functions["overwrite"], (0, 1))(x, x[::-1])
+    with pytest.raises(ValueError, match="overlaps"):
+        functions["overwrite"](x, memoryview(x))
+
+
+def test_what_only_looks_like_a_real_number(functions, rosenbrock):
+    slope, hidden = silad.grad(functions["positive"]), np.ma.array([1.0, 2.0], mask=[0, 1])
+    assert slope(Decimal(2)) == slope(np.array(2)) == slope(np.ma.array(2.0)) == slope(2.0)
+    for odd in (np.complex128(2 + 1j), np.array("2"), np.ma.masked, np.ma.array(2.0, mask=True)):
+        with pytest.raises(TypeError, match="argument 'x'"):
+            slope(odd)
+    with pytest.raises(TypeError, match="mask"):
+        rosenbrock(list(hidden))
+    with pytest.raises(TypeError, match="mask"):
+        functions["matvec"]([np.ma.append(hidden, 3)] * 2, [1, 1, 1])
+
+
+def test_threads_compile_at_once(functions_path):
+    shared = silad.load(functions_path)
+
+    def slope(task):
+        module = shared if task % 2 else silad.load(functions_path)
+        return silad.grad(module["power"], 2 * (task % 3 == 0))(2.0, 3, 0.5)
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(slope, range(6))) == [8, 6, 6, 8, 6, 6]
 
 
 def test_tangents_must_fit(functions, rosenbrock):
@@ -148,7 +174,7 @@ def test_threads_share_a_derivative(functions_path):
 def test_asking_in_a_loop_compiles_once(functions_path, monkeypatch):
     power = silad.load(functions_path)["power"]
     silad.jvp(power, (2.0, 3, 1.0), (1.0, None, None))
-    monkeypatch.delattr("silad.compiler.unit.Unit.compile")
+    monkeypatch.delattr("silad.compiler.unit.Unit.prepare")
     assert silad.jvp(power, (3.0, 3, 1.0), (2.0, None, None)) == (27, 54)
 
 

@@ -54,7 +54,7 @@ def test_pickles_need_no_file_and_compile_once(tmp_path, monkeypatch):
     path.unlink()
     module, slope, jacobian = pickle.loads(sent)
     assert (module["square"](3.0), slope(3.0), jacobian(3.0)) == (9, 6, 6)
-    monkeypatch.delattr("silad.compiler.unit.Unit.compile")
+    monkeypatch.delattr("silad.compiler.unit.Unit.prepare")
     assert pickle.loads(sent)[1](4.0) == 8
 
 
