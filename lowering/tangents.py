@@ -7,6 +7,8 @@ those of arrays' elements in `rt.shadow`s.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from itertools import islice
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -31,6 +33,7 @@ from lowering.shapes import (
     Scalar,
     Shape,
     Variant,
+    field_tangent,
     leaves,
     pack,
     parts,
@@ -116,6 +119,29 @@ def _is_number(part: Shape) -> bool:
     return isinstance(part, Scalar) and part.is_float
 
 
+def _check_cases(
+    emit: Emitter, shape: Shape, value: Leaves, tangent: Leaves, excuses: Sequence[Expr] = ()
+) -> None:
+    """A tangent in another case than its value must be zero, unless the value has no numbers."""
+    if not isinstance(shape, Record | Variant) or not _has_cases(shape):
+        return
+    fields = shape.cases if isinstance(shape, Variant) else shape.fields
+    tangents = [field_tangent(field) for field in fields]
+    numbers = [x for x in tangent if x.type in (f32, f64)]
+    if isinstance(shape, Variant) and numbers and sum(map(bool, tangents)) > 1:
+        case, is_zero = emit(value[0]), reduce(Expr.__and__, (emit(x).eq(0) for x in numbers))
+        empty = [case.eq(tag) for tag, own in enumerate(tangents) if own is None]
+        fits = reduce(Expr.__or__, [*excuses, *empty, is_zero], case.eq(tangent[0]))
+        emit.insert(rt.CheckOp(fits.value, "a tangent must be in the case of its value"))
+    values, pieces = (iter(x[isinstance(shape, Variant) :]) for x in (value, tangent))
+    for tag, (field, own) in enumerate(zip(fields, tangents)):
+        part = list(islice(values, len(leaves(field.shape))))
+        if own is not None:
+            inactive = [emit(value[0]).ne(tag)] if isinstance(shape, Variant) else []
+            piece = list(islice(pieces, len(leaves(own))))
+            _check_cases(emit, field.shape, part, piece, [*excuses, *inactive])
+
+
 def add_to_shadows(
     emit: Emitter, tape: SSAValue | None, shape: Shape, value: Leaves, tangent: Leaves
 ) -> dict[int, SSAValue]:
@@ -125,6 +151,7 @@ def add_to_shadows(
     An empty array is zero. One whose length differs from the value's in any other way traps. Only a
     shape without arrays needs no tape.
     """
+    _check_cases(emit, shape, value, tangent)
     direct: dict[int, SSAValue] = {}
     for (leaf, part), piece in zip(tangent_parts(shape), tangent, strict=True):
         if isinstance(part, Array):

@@ -76,3 +76,27 @@ def test_shims_for_methods(tmp_path):
     subprocess.run([*command, "-o", "main"], cwd=tmp_path, check=True)
     printed = subprocess.check_output([tmp_path / "main"], text=True)
     assert printed == "[24.0, 30.0] 1.0 [6.0, 12.0]\n2.0\n"
+
+
+@needs_swiftc
+def test_a_tangent_is_in_the_case_of_its_value():
+    source = """
+    enum Side { case left(Double), right(Double), neither }
+    func size(_ side: Side?) -> Double {
+      switch side {
+      case .left(let x)?: return x * x
+      case .right(let y)?: return 3 * y
+      default: return 0
+      }
+    }
+    """
+    size = silad.loads(source, "swift")["size"]
+
+    def slope(value, tangent):
+        return silad.jvp(size, (value,), (tangent,))[1]
+
+    assert (slope({"left": 2}, {"left": 1}), slope({"right": 2}, {"right": 1})) == (4, 3)
+    assert slope({"right": 2}, {"left": 0}) == slope({"right": 2}, "neither") == 0
+    assert slope("neither", {"left": 1}) == slope(None, {"right": 1}) == 0
+    with pytest.raises(silad.TrapError, match="in the case of its value"):
+        slope({"left": 2}, {"right": 1})
