@@ -1,8 +1,17 @@
 """Files that are replaced whole or not at all."""
 
 import os
+import stat
 from collections.abc import Mapping
 from pathlib import Path
+
+
+def _is_special(path: Path) -> bool:
+    """A pipe or a device must be written to, not replaced. Writing to a folder fails."""
+    try:
+        return not stat.S_ISREG(path.stat().st_mode)
+    except FileNotFoundError:
+        return False
 
 
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
@@ -10,15 +19,12 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
     drafts: dict[Path, Path] = {}
     try:
         for path, data in contents.items():
-            if path.is_dir():
-                raise IsADirectoryError(f"{path} is a folder")
-            target = path.resolve()
-            if path.exists() and not path.is_file():
-                # A pipe or a device must be written to, not replaced.
-                path.write_bytes(data)
-                continue
-            drafts[target] = target.with_name(f".silad-{os.urandom(8).hex()}")
             try:
+                if _is_special(path):
+                    path.write_bytes(data)
+                    continue
+                target = path.resolve()
+                drafts[target] = target.with_name(f".silad-{os.urandom(8).hex()}")
                 drafts[target].write_bytes(data)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(path)) from None

@@ -35,7 +35,9 @@ def folder() -> Path | None:
         return None
     if chosen:
         return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "silad")
+    # Code is never loaded from below the working folder, which anyone may have filled.
+    homes = (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"))
+    return next((Path(home, "silad") for home in homes if os.path.isabs(home)), None)
 
 
 def digest(*parts: object) -> str:

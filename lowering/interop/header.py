@@ -27,6 +27,7 @@ _STATUSES = (
     Status.STACK_OVERFLOW,
     Status.WRONG_SHAPE,
 )
+_IN_HEADER = re.compile("|".join([r"u?int(8|16|32|64)_t", *(f"SILAD_{s.name}" for s in _STATUSES)]))
 
 
 def identifier(name: str) -> str:
@@ -40,7 +41,8 @@ def identifier(name: str) -> str:
 
 
 def is_symbol(name: str) -> bool:
-    return bool(re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name)) and name not in _RESERVED
+    is_identifier = name.isascii() and name.isidentifier()
+    return is_identifier and name not in _RESERVED and not _IN_HEADER.fullmatch(name)
 
 
 def _atoms(name: str, shape: Shape) -> Iterator[tuple[str, Shape]]:

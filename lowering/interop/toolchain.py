@@ -13,6 +13,8 @@ from ad_dialect.errors import CompileError
 from lowering.jit.machine import HOST, Machine
 
 _ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
+_OTHER_ABIS = ("x32", "ilp32", "coff", "goff", "wasm", "spirv", "dxcontainer")
+"""Ends of triples whose pointers are narrow, or on whose object format LLVM aborts."""
 
 
 def architecture(machine: Machine) -> str | None:
@@ -26,7 +28,7 @@ def choose_machine(target: str | None, cpu: str | None) -> Machine:
         target = f"{_ARCHITECTURES[target]}-{system}"
     machine = Machine(target, cpu)
     triple = machine.full_triple
-    known_system = machine.is_darwin or "-linux" in triple
+    known_system = (machine.is_darwin or "-linux" in triple) and not triple.endswith(_OTHER_ABIS)
     if not (architecture(machine) and known_system and re.fullmatch(r"[\w.-]+", triple, re.ASCII)):
         raise CompileError(
             f"error: unknown target {triple!r}; use x86_64, aarch64, or a Linux or macOS triple"
@@ -51,8 +53,8 @@ def _llvm_complains(machine: Machine) -> bool:
 
 
 def _linker(machine: Machine) -> list[str]:
-    if chosen := os.environ.get("CC"):
-        return shlex.split(chosen)
+    if chosen := shlex.split(os.environ.get("CC", "")):
+        return chosen
     native = (architecture(machine), machine.is_darwin) == (architecture(HOST), HOST.is_darwin)
     if machine.is_darwin and HOST.is_darwin:
         return ["cc", "-target", machine.full_triple]

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
 
 from ad_dialect.errors import SiladError
@@ -10,23 +11,43 @@ from silad.cli.options import parse_options
 from silad.cli.reporting import with_source_lines
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    options = parse_options(sys.argv[1:] if arguments is None else arguments)
+def _flush() -> None:
     try:
-        status: int = resolve_name(options.handler)(options)
-        sys.stdout.flush()
-        return status
-    except BrokenPipeError:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError:
         # Python would otherwise complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
+def _explain(error: Exception) -> str:
+    match error:
+        case OSError(filename=str(name)):
+            return f"{name}: error: {error.strerror}"
+        case SiladError() | OSError() | TypeError() | ValueError() | OverflowError():
+            return str(error)
+        case RecursionError():
+            return "the input nests too deeply"
+        case MemoryError():
+            return str(error) or "out of memory"
+        case _:
+            return f"internal error: {type(error).__name__}: {error}"
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            options = parse_options(sys.argv[1:] if arguments is None else arguments)
+            return resolve_name(options.handler)(options)
+        finally:
+            _flush()
+    except BrokenPipeError:
         return 1
-    except OSError as error:
-        message = f"{error.filename}: error: {error.strerror}" if error.filename else str(error)
-    except (SiladError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        message = str(error)
-    except MemoryError as error:
-        message = str(error) or "out of memory"
     except KeyboardInterrupt:
         return 130
-    print(with_source_lines(message), file=sys.stderr)
-    return 1
+    except Exception as error:
+        if sys.stderr:
+            with suppress(OSError):
+                print(with_source_lines(_explain(error)), file=sys.stderr)
+        return 1

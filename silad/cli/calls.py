@@ -2,7 +2,11 @@
 
 import json
 import math
+import signal
+import threading
 from argparse import Namespace
+from collections.abc import Generator
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any, cast
 
@@ -38,6 +42,19 @@ def as_json(value: Any, strict: bool = True) -> str:
     return json.dumps(_plain(value, strict))
 
 
+@contextmanager
+def _stopped_by_a_closed_pipe() -> Generator[None]:
+    """Compiled code ignores a failed write, and may print without end. It does run handlers."""
+
+    def stop(*_: object) -> None:
+        raise BrokenPipeError
+
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            restore.callback(signal.signal, signal.SIGPIPE, signal.signal(signal.SIGPIPE, stop))
+        yield
+
+
 def run(options: Namespace) -> int:
     files, rest = split_files(options.words)
     module = open_module(files, options, prefer_script=not rest)
@@ -46,7 +63,8 @@ def run(options: Namespace) -> int:
         raise ValueError(
             f"{files[0]}: error: there is no top-level code; name a function: {listed}"
         )
-    value = module[rest[0] if rest else "main"](*read_arguments(rest[1:]))
+    with _stopped_by_a_closed_pipe():
+        value = module[rest[0] if rest else "main"](*read_arguments(rest[1:]))
     if options.json:
         print(as_json({"value": value}))
     elif not (isinstance(value, tuple) and value == ()):

@@ -6,6 +6,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -56,11 +57,12 @@ def named_function(options: Namespace) -> tuple[Recipe, list[str]]:
 def _argument(index: int, word: str) -> Any:
     try:
         if word.endswith(".npy"):
-            return np.load(word, allow_pickle=False)
+            with open(word, "rb") as file:
+                return np.lib.format.read_array(file, allow_pickle=False)
         text = Path(word).read_text("utf-8-sig") if word.endswith(".json") else word
         # People write .5 and 5. where JSON does not.
         return float(text) if re.fullmatch(r"\s*[-+]?(\d+\.|\.\d+)\s*", text) else json.loads(text)
-    except (ValueError, EOFError, RecursionError) as error:
+    except (ValueError, EOFError, RecursionError, SyntaxError, TokenError) as error:
         reason = (
             f"argument {index}, {word.strip()[:60]!r}, is neither JSON nor a .npy file of numbers"
         )

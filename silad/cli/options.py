@@ -110,11 +110,11 @@ def _not_options(arguments: Sequence[str]) -> list[str]:
             past_options = True
         elif not argument.startswith("-"):
             disguised.append(argument)
-        elif "." in argument and os.path.isfile(argument):
+        elif "." in argument and (os.path.isfile(argument) or disguised[-1:] == ["-o"]):
             disguised.append(os.path.join(".", argument))
-        elif re.match(r"-(\d|\.\d|Infinity)", argument):
+        elif re.match(r"-(\d|\.\d|Infinity)", argument) and disguised[-1:] != ["-o"]:
             disguised.append(f" {argument}")
-        elif past_options or (disguised[-1:] == ["-o"] and "." in argument):
+        elif past_options:
             disguised.append(os.path.join(".", argument))
         else:
             disguised.append(argument)

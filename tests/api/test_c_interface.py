@@ -108,3 +108,25 @@ def test_an_input_is_never_overwritten(tmp_path):
     source.write_text(SQUARE)
     assert compile_(source, "--grad", 'a */ "b', "-o", source) == 1
     assert source.read_text() == SQUARE
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs cc")
+def test_a_name_cannot_break_out_of_assembly(tmp_path):
+    source, name = tmp_path / "f.mlir", r'@"a\22b\\ @plt\0A; é"'
+    source.write_text(f"""
+    func.func @f(%x: f64) -> f64 {{
+      %y = func.call {name}(%x) : (f64) -> f64
+      return %y : f64
+    }}
+    func.func {name}(%x: f64) -> f64 attributes {{no_inline}} {{
+      %y = math.sin %x : f64
+      return %y : f64
+    }}""")
+    assert compile_(source, "--value", "f", "-o", tmp_path / "f.s") == 0
+    assert "silad.function.a%22b" in (tmp_path / "f.s").read_text()
+    subprocess.run(["cc", "-c", "f.s"], cwd=tmp_path, check=True)
+
+
+def test_a_target_with_narrow_pointers_is_refused(functions_path, tmp_path):
+    words = "--value", "positive", "--target", "x86_64-linux-gnux32", "-o", tmp_path / "k.o"
+    assert compile_(functions_path, *words) == 1

@@ -71,3 +71,10 @@ def test_the_oldest_entries_go(folder, monkeypatch):
     os.utime(next(folder.iterdir()), (0, 0))
     cache.write("new", bytes(1000))
     assert (cache.read("old"), cache.read("new")) == (None, bytes(1000))
+
+
+def test_a_relative_home_is_ignored(folder, monkeypatch):
+    monkeypatch.delenv("SILAD_CACHE")
+    monkeypatch.setenv("XDG_CACHE_HOME", "here")
+    monkeypatch.setenv("HOME", str(folder))
+    assert cache.folder() == folder / ".cache/silad"

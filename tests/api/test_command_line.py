@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -85,3 +88,32 @@ def test_a_graph_quotes_the_source(command, tmp_path):
     graph = command("explain", "f", "--dot", file=path)[1]
     assert r'f64 // \"]; \\N\l"];' in graph
     assert "n0 -> n1;" in graph
+
+
+def test_odd_files(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "zip.npy").write_bytes(b"PK\x03\x04 and no more")
+    (tmp_path / "loop.o").symlink_to("loop.o")
+    assert "neither JSON nor" in command("run", "positive", "zip.npy")[1]
+    assert "loop.o: error: Too many" in command("compile", "--value", "positive", "-o", "loop.o")[1]
+    assert command("compile", "--value", "positive", "-o", "-1.o") == (0, "")
+    assert (tmp_path / "-1.h").exists()
+
+
+def test_a_program_stops_when_its_reader_has_gone(tmp_path):
+    path = tmp_path / "endless.mlir"
+    path.write_text("""
+    func.func @main() {
+      cf.br ^again
+    ^again:
+      %text = rt.string "again"
+      rt.print %text
+      rt.release %text
+      cf.br ^again
+    }""")
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, "-m", "silad", "run", path]
+    done = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE, timeout=60)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
