@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 
 from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.expansions.overlapping import order_overlapping_ops
 from ad_dialect.requests import RequestOp, WitnessOp
 from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.reachability import reachable
@@ -57,6 +58,7 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
 
 def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None = None) -> None:
     """Resolves the requests, innermost first. `between` runs before each further order."""
+    order_overlapping_ops(module)
     symbols = Symbols(module)
     for op in [op for op in module.ops if isinstance(op, WitnessOp)]:
         FillWitness(symbols).match_and_rewrite(op, PatternRewriter(op))

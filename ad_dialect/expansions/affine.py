@@ -16,18 +16,13 @@ from xdsl.ir.affine import AffineConstraintKind
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.combining import COMBINERS, neutral
+from ad_dialect.expansions.combining import COMBINERS, NUMBERED_KINDS, neutral
 from ad_dialect.expansions.indexing import apply_map, evaluate, loop_nest, read, write
 from ad_dialect.expansions.table import Expansions, Replacement, inline
 from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.support.emit import Emitter, Expr
 
 AFFINE = Expansions()
-
-# MLIR prints the kind of a reduction as its place in this list.
-_NUMBERED_KINDS = (
-    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
-).split()
 
 _RELATIONS: dict[AffineConstraintKind, Callable[[Expr, Expr], Expr]] = {
     AffineConstraintKind.ge: Expr.__ge__,
@@ -110,7 +105,7 @@ def conditional(op: affine.IfOp, emit: Emitter) -> Replacement:
 def _reduction_kind(op: Operation, kind: Attribute) -> str:
     name = kind.data if isinstance(kind, StringAttr) else ""
     if isa(kind, IntegerAttr):
-        name = dict(enumerate(_NUMBERED_KINDS)).get(kind.value.data, "")
+        name = dict(enumerate(NUMBERED_KINDS)).get(kind.value.data, "")
     if name not in COMBINERS:
         raise compile_error(op, f"cannot reduce with {kind}")
     return name

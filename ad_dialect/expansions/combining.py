@@ -1,4 +1,4 @@
-"""The kinds of reduction that `affine.parallel` and `vector.reduction` name."""
+"""The kinds of reduction that `affine.parallel`, `memref.atomic_rmw` and `vector` name."""
 
 from collections.abc import Callable
 from math import inf, nan
@@ -6,6 +6,11 @@ from math import inf, nan
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
+
+NUMBERED_KINDS = (
+    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
+).split()
+"""In generic form, a kind is its place in this list, which is that of MLIR 19."""
 
 COMBINERS: dict[str, Callable[[SSAValue, SSAValue], Operation]] = {
     "addf": arith.AddfOp,

@@ -59,10 +59,28 @@ def once_each(map: AffineMap) -> bool:
     return map.is_projected_permutation() and len(map.results) == map.num_dims
 
 
-def accesses(op: linalg.GenericOp) -> tuple[list[Access], list[Access]]:
-    """The inputs and the outputs."""
-    found = [Access(array, map.data) for array, map in zip(op.operands, op.indexing_maps)]
-    return found[: len(op.inputs)], found[len(op.inputs) :]
+def _without(loops: int, dropped: Sequence[int]) -> AffineMap:
+    return projection(loops, (loop for loop in range(loops) if loop not in dropped))
+
+
+def _maps(op: Operation) -> Sequence[AffineMap]:
+    match op:
+        case linalg.BroadcastOp():
+            loops = len(shape_of(op.init.type))
+            return _without(loops, op.dimensions.get_values()), _without(loops, ())
+        case linalg.ReduceOp():
+            loops = len(shape_of(op.input.type))
+            return _without(loops, ()), _without(loops, op.dimensions.get_values())
+        case _:
+            assert isinstance(op, LinalgStructuredOperation)
+            return [map.data for map in op.get_indexing_maps()]
+
+
+def accesses(op: Operation) -> tuple[list[Access], list[Access]]:
+    """The inputs and the outputs of a generic or named op."""
+    found = list(map(Access, op.operands, _maps(op)))
+    inputs = len(op.inputs) if isinstance(op, linalg.GenericOp) else len(found) - 1
+    return found[:inputs], found[inputs:]
 
 
 def bound_sources(operands: Sequence[Access]) -> dict[int, tuple[SSAValue, int]]:
@@ -152,49 +170,31 @@ def elementwise(op: Operation, emit: Emitter) -> Replacement:
     return pointwise(emit, op.operands, outputs, body)
 
 
-def _restate(op: Operation, emit: Emitter, maps: Sequence[AffineMap]) -> Replacement:
-    *inputs, output = map(Access, op.operands, maps)
+@GENERALIZE.of(
+    linalg.BroadcastOp,
+    *(
+        kind
+        for kind in Linalg.operations
+        if issubclass(kind, LinalgStructuredOperation) and kind is not linalg.GenericOp
+    ),
+)
+def named(op: Operation, emit: Emitter) -> Replacement:
     body = op.regions[0].block
     for inner in body.ops:
         # xDSL builds the body of a named op without the casts that mixed types need.
         yields_other = inner is body.last_op and inner.operands[0].type != body.args[-1].type
         if yields_other or len(set(inner.operand_types[-2:])) > 1:
             raise compile_error(op, f"{op.name} on mixed element types; use linalg.generic")
-    return generic(emit, inputs, [output], lambda emit, elements: inline(emit, body, elements))
-
-
-@GENERALIZE.of(
-    *(
-        kind
-        for kind in Linalg.operations
-        if issubclass(kind, LinalgStructuredOperation) and kind is not linalg.GenericOp
-    )
-)
-def named(op: LinalgStructuredOperation, emit: Emitter) -> Replacement:
-    return _restate(op, emit, [map.data for map in op.get_indexing_maps()])
+    return generic(emit, *accesses(op), lambda emit, elements: inline(emit, body, elements))
 
 
 @GENERALIZE.of(linalg.PoolingNchwMaxOp)
 def max_pooling(op: linalg.PoolingNchwMaxOp, emit: Emitter) -> Replacement:
     """xDSL's own body compares the input with the window, whose elements mean nothing."""
-    *inputs, output = map(Access, op.operands, op.get_default_indexing_maps())
-    larger = arith.MaximumfOp if is_float(element_of(output.array.type)) else arith.MaxSIOp
-    return generic(emit, inputs, [output], lambda emit, x: [emit(larger(x[2], x[0]))])
-
-
-def _without(loops: int, dropped: Sequence[int]) -> AffineMap:
-    return projection(loops, (loop for loop in range(loops) if loop not in dropped))
-
-
-@GENERALIZE.of(linalg.BroadcastOp)
-def broadcast(op: linalg.BroadcastOp, emit: Emitter) -> Replacement:
-    loops = len(shape_of(op.init.type))
-    return _restate(op, emit, [_without(loops, op.dimensions.get_values()), _without(loops, ())])
+    larger = arith.MaximumfOp if is_float(element_of(op.outputs[0].type)) else arith.MaxSIOp
+    return generic(emit, *accesses(op), lambda emit, x: [emit(larger(x[2], x[0]))])
 
 
 @GENERALIZE.of(linalg.ReduceOp)
 def reduce(op: linalg.ReduceOp, emit: Emitter) -> Replacement:
-    loops = len(shape_of(op.input.type))
-    input = Access(op.input, _without(loops, ()))
-    output = Access(op.init, _without(loops, op.dimensions.get_values()))
-    return generic(emit, [input], [output], lambda emit, x: inline(emit, op.region.block, x))
+    return generic(emit, *accesses(op), lambda emit, x: inline(emit, op.region.block, x))

@@ -6,14 +6,14 @@ xDSL's `convert-linalg-to-loops` takes only memrefs, and keeps the loops in the 
 
 from collections.abc import Sequence
 
-from xdsl.dialects import cf, memref
+from xdsl.dialects import cf
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 from xdsl.traits import is_side_effect_free
 
-from ad_dialect.expansions.generic import Access, accesses, once_each, plain_loops, trip_counts
+from ad_dialect.expansions.generic import Access, accesses, plain_loops, trip_counts
 from ad_dialect.expansions.indexing import (
     element_of,
     evaluate,
@@ -30,14 +30,6 @@ from ad_dialect.expansions.table import Replacement
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
 
-_VIEWS = (
-    memref.CastOp,
-    memref.CollapseShapeOp,
-    memref.ExpandShapeOp,
-    memref.ReinterpretCastOp,
-    memref.SubviewOp,
-    memref.ViewOp,
-)
 _MISMATCH = "the shapes of the operands do not agree"
 
 
@@ -55,25 +47,8 @@ def body_at(
     return [copies.get(value, value) for value in terminator(body).operands]
 
 
-def _underlying(buffer: SSAValue) -> SSAValue:
-    while isinstance(view := buffer.owner, _VIEWS):
-        buffer = view.operands[0]
-    return buffer
-
-
-def reads_its_own_writes(op: linalg.GenericOp) -> bool:
-    """Whether an output buffer visibly overlaps another operand, other than point for point."""
-    inputs, outputs = accesses(op)
-    return not op.results and any(
-        _underlying(other.array) is _underlying(output.array)
-        and not (other in inputs and other == output and once_each(output.map))
-        for index, output in enumerate(outputs)
-        for other in (*inputs, *outputs[:index])
-    )
-
-
 def _is_order_free(op: linalg.GenericOp) -> bool:
-    return not reads_its_own_writes(op) and all(
+    return all(
         isinstance(inner, linalg.IndexOp | linalg.YieldOp) or is_side_effect_free(inner)
         for inner in op.body.block.ops
     )
@@ -118,11 +93,11 @@ def _check_shapes(emit: Emitter, operands: Sequence[Access], counts: Sequence[SS
             emit.insert(cf.AssertOp(fits.value, _MISMATCH))
 
 
-def to_loops(op: linalg.GenericOp, emit: Emitter) -> Replacement:
+def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> Replacement:
     inputs, outputs = accesses(op)
     counts = trip_counts(emit, [*inputs, *outputs])
     _check_shapes(emit, [*inputs, *outputs], counts)
-    is_free = _is_order_free(op)
+    is_free = not as_written and _is_order_free(op)
     order = _loop_order(op) if is_free else list(range(len(counts)))
     ranges = up_to(emit, (counts[loop] for loop in order))
     # The innermost loops that no output depends on carry the outputs' elements in registers.

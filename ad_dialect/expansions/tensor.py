@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import product
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, TensorType, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, SSAValue
 
@@ -12,11 +12,15 @@ from ad_dialect.expansions.generic import fill, pointwise
 from ad_dialect.expansions.indexing import (
     allocate,
     as_values,
+    element_of,
     extent,
     extents,
+    loop_nest,
     mixed,
+    read,
     require_equal,
     shape_of,
+    up_to,
     write,
 )
 from ad_dialect.expansions.table import Expansions, Replacement, inline
@@ -59,6 +63,32 @@ def insert_slice(emit: Emitter, part: SSAValue, whole: SSAValue, at: Window) -> 
             properties={name: DenseArrayBase.from_list(i64, n) for name, n in zip(names, static)},
         )
     )
+
+
+def element_by_element(op: tensor.ExtractSliceOp | tensor.InsertSliceOp, emit: Emitter) -> SSAValue:
+    """A slice as loops of single reads and writes."""
+    offsets, sizes, strides = window(op)
+    shape = [size if isinstance(size, int) else DYNAMIC_INDEX for size in sizes]
+    counts = as_values(emit, sizes)
+    # The slice itself may lack axes of extent one.
+    full = allocate(emit, TensorType(element_of(op.result.type), shape), counts)
+    everything = [0] * len(sizes), sizes, [1] * len(sizes)
+
+    def cell(emit: Emitter, at: Sequence[SSAValue]) -> list[SSAValue]:
+        terms = zip(as_values(emit, offsets), at, as_values(emit, strides))
+        return [(emit(i) * stride + offset).value for offset, i, stride in terms]
+
+    def gather(emit: Emitter, at: Sequence[SSAValue], part: Sequence[SSAValue]):
+        return [write(emit, read(emit, op.source, cell(emit, at)), part[0], at)]
+
+    def scatter(emit: Emitter, at: Sequence[SSAValue], whole: Sequence[SSAValue]):
+        return [write(emit, read(emit, full, at), whole[0], cell(emit, at))]
+
+    if isinstance(op, tensor.ExtractSliceOp):
+        (full,) = loop_nest(emit, up_to(emit, counts), gather, [full])
+        return extract_slice(emit, full, everything, op.result.type)
+    full = insert_slice(emit, op.source, full, everything)
+    return loop_nest(emit, up_to(emit, counts), scatter, [op.dest])[0]
 
 
 def _place(emit: Emitter, part: SSAValue, whole: SSAValue, offsets: Numbers) -> SSAValue:

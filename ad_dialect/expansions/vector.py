@@ -135,13 +135,15 @@ class _Transfer:
             raise compile_error(op, f"{op.name} on an array of vectors is not supported")
         self.array, self.start, self.type = array, start, type
         self.mask: SSAValue | None = None
-        rank = len(shape_of(type))
-        map, in_bounds = AffineMap.minor_identity(len(start), rank), [True] * rank
-        if isinstance(op, vector.MaskedLoadOp | vector.MaskedStoreOp):
-            self.mask = op.mask
-        elif isinstance(op, vector.TransferReadOp | vector.TransferWriteOp):
+        if isinstance(op, vector.TransferReadOp | vector.TransferWriteOp):
             self.mask, map = op.mask, op.permutation_map.data
             in_bounds = [bool(flag.value.data) for flag in op.in_bounds]
+        elif (rank := len(shape_of(type))) > len(start):
+            raise compile_error(op, f"{op.name} of a vector with more axes than its buffer")
+        else:
+            map, in_bounds = AffineMap.minor_identity(len(start), rank), [True] * rank
+        if isinstance(op, vector.MaskedLoadOp | vector.MaskedStoreOp):
+            self.mask = op.mask
         # In the order of the array's axes, which is also that of the mask's.
         self.axes = sorted(
             (expr.position, vector_axis, in_bounds[vector_axis])

@@ -62,12 +62,14 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     from xdsl.dialects.linalg.ops import GenericOp
 
     from ad_dialect.expansions.loops import to_loops
+    from ad_dialect.expansions.overlapping import order_overlapping_ops
     from ad_dialect.expansions.table import expand_all
     from lowering.structured.bufferize import bufferize
     from lowering.structured.constants import Constants
     from lowering.structured.expand import find_expansion
     from lowering.structured.flatten import flatten, flatten_global
 
+    order_overlapping_ops(module)
     constants = Constants(module)
     for function in functions:
         expand_all(function, find_expansion)

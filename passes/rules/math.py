@@ -81,7 +81,8 @@ def power(x: Expr, y: Expr, result: Expr) -> Partials:
     # At a zero base the textbook formulas meet 0 * infinity, where the slopes are zero.
     at_zero = x.eq(0)
     lowered = (at_zero & y.eq(0)).select(0, y - 1)
-    return y * x.apply(math.PowFOp, lowered), result * at_zero.select(1, x).apply(math.LogOp)
+    by_base = y * x.apply(math.PowFOp, lowered)
+    return by_base, at_zero.select(0, result) * at_zero.select(1, x).apply(math.LogOp)
 
 
 @partials(math.FPowIOp, cost=SLOW)

@@ -3,6 +3,7 @@ Rules for `tensor`. The pullback of reading a part updates that part of the runn
 costs what the read did.
 """
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from xdsl.dialects import tensor
@@ -18,9 +19,15 @@ from ad_dialect.expansions.indexing import (
     unknown,
     write,
 )
-from ad_dialect.expansions.tensor import TENSOR, extract_slice, insert_slice, window
+from ad_dialect.expansions.tensor import (
+    TENSOR,
+    element_by_element,
+    extract_slice,
+    insert_slice,
+    window,
+)
 from ad_dialect.support.diagnostics import not_differentiable
-from ad_dialect.support.emit import Emitter
+from ad_dialect.support.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, ZeroOp
 from passes.engine.interfaces import FREE, LOAD, TRIVIAL, attach, op_rule
 from passes.engine.simple_rules import Flat, Linear
@@ -28,6 +35,7 @@ from passes.engine.transpose import Transposer
 from passes.rules.expanded import attach_expansions
 
 _OpT = TypeVar("_OpT", bound=Operation)
+_SliceT = TypeVar("_SliceT", bound=tensor.ExtractSliceOp | tensor.InsertSliceOp)
 
 attach_expansions(TENSOR)
 attach(Flat(TRIVIAL), tensor.DimOp)
@@ -82,8 +90,15 @@ class Insert(_OnWholeTensors[tensor.InsertOp]):
             )
 
 
+class _Slice(_OnWholeTensors[_SliceT]):
+    def expand(self, op: _SliceT, emit: Emitter) -> Sequence[SSAValue] | None:
+        """A stride that may be zero visits an element many times, which no slice can sum."""
+        if 0 in op.static_strides.get_values() or not all(map(constant_value, op.strides)):
+            return [element_by_element(op, emit)]
+
+
 @op_rule(tensor.ExtractSliceOp)
-class ExtractSlice(_OnWholeTensors[tensor.ExtractSliceOp]):
+class ExtractSlice(_Slice[tensor.ExtractSliceOp]):
     def transpose(self, op: tensor.ExtractSliceOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is not None:
             whole = running_adjoint(tr, op.source)
@@ -93,7 +108,7 @@ class ExtractSlice(_OnWholeTensors[tensor.ExtractSliceOp]):
 
 
 @op_rule(tensor.InsertSliceOp)
-class InsertSlice(_OnWholeTensors[tensor.InsertSliceOp]):
+class InsertSlice(_Slice[tensor.InsertSliceOp]):
     def transpose(self, op: tensor.InsertSliceOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is not None:
             part = extract_slice(tr.emit, adjoint, window(op), op.source.type)

@@ -8,6 +8,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import constant_value
+from ad_dialect.support.layouts import has_distinct_cells
 from passes.vectorize.accesses import Access
 from passes.vectorize.polynomial import Polynomial, Polynomials
 
@@ -147,6 +148,8 @@ def are_independent(
 
     The answer may add to `distances`, and then holds if each is zero or at least the loop's span.
     """
+    if not has_distinct_cells(accesses[0].buffer[0]):
+        return False
     for position, first in enumerate(accesses):
         for second in accesses[position:]:
             if first.stored is None and second.stored is None:

@@ -3,8 +3,7 @@ Takes elementary functions out of a loop that cannot be vectorized, into loops t
 
 What a recurrence or an inner loop needs, but does not feed, goes into a loop before it. What they
 feed, but do not need, goes into a loop after it, and inner loops that need this into a fourth. They
-take turns on strips of the iterations, and hand values on
-in buffers that stay in the cache.
+take turns on strips of the iterations, and hand values on in buffers that stay in the cache.
 """
 
 from collections import defaultdict

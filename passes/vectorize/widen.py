@@ -15,7 +15,7 @@ from passes.vectorize.chains import yielded
 from passes.vectorize.lane_ops import broadcast, elementwise, reduce, select, zeros
 from passes.vectorize.lanes import Lanes, Mask
 from passes.vectorize.memory import LaneMemory, mark_tuned
-from passes.vectorize.plan import Pattern, trip_count
+from passes.vectorize.plan import DIVISIONS, Pattern, trip_count
 from passes.vectorize.sliding import Slide
 
 _MOST_OPS_COPIED = 40
@@ -170,7 +170,8 @@ class Widener:
 
     def _side(self, emit: Emitter, op: scf.IfOp, region: Region, mask: Mask) -> Sequence[SSAValue]:
         inner = [inner for inner in region.walk() if not isinstance(inner, scf.YieldOp)]
-        if all(map(is_speculatable, inner)):
+        # xDSL takes some divisions to be pure, though they trap on zero.
+        if all(is_speculatable(op) and not isinstance(op, DIVISIONS) for op in inner):
             return self._results(emit, op, region, mask)
         # What is the same in all lanes is not masked, so it needs one lane that would do it.
         return emit.branch(

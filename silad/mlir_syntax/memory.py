@@ -15,11 +15,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
+from ad_dialect.expansions.combining import NUMBERED_KINDS
 from silad.mlir_syntax.literals import limited
-
-_ATOMIC_KINDS = (
-    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
-).split()
 
 
 def _conversion(parser: Parser) -> tuple[Attribute, Attribute]:
@@ -50,9 +47,8 @@ def rank(parser: Parser) -> Operation:
 
 
 def atomic_rmw(parser: Parser) -> Operation:
-    if (kind := parser.parse_optional_str_literal() or parser.parse_identifier()) not in (
-        _ATOMIC_KINDS
-    ):
+    kind = parser.parse_optional_str_literal() or parser.parse_identifier()
+    if kind not in NUMBERED_KINDS:
         parser.raise_error(f"unknown kind of update '{kind}'")
     operands = parser.parse_comma_separated_list(
         parser.Delimiter.NONE, parser.parse_unresolved_operand
@@ -65,7 +61,7 @@ def atomic_rmw(parser: Parser) -> Operation:
     return memref.AtomicRMWOp.create(
         operands=[*parser.resolve_operands(operands, type.inputs.data, parser.pos), *indices],
         result_types=type.outputs.data,
-        properties={"kind": IntegerAttr(_ATOMIC_KINDS.index(kind), i64)},
+        properties={"kind": IntegerAttr(NUMBERED_KINDS.index(kind), i64)},
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects.builtin import (
     AffineMapAttr,
     DenseArrayBase,
+    DenseIntOrFPElementsAttr,
     ShapedType,
     TensorType,
     i64,
@@ -130,6 +131,34 @@ def _contraction(*axes: str) -> Callable[[Parser], Operation]:
 
     return read
 
+
+def matmul(parser: Parser) -> Operation:
+    """Since version 20, MLIR writes a transposed product with its maps in front."""
+    if not parser.parse_optional_keyword("indexing_maps"):
+        return ops.MatmulOp.parse(parser)
+    parser.parse_punctuation("=")
+    maps, op = parser.parse_attribute(), ops.MatmulOp.parse(parser)
+    op.properties["indexing_maps"] = maps
+    return op
+
+
+def _windowed(kind: type[Operation]) -> Callable[[Parser], Operation]:
+    def read(parser: Parser) -> Operation:
+        op = kind.parse(parser)
+        ones = DenseIntOrFPElementsAttr.from_list(TensorType(i64, [2]), [1])
+        op.properties = {"strides": ones, "dilations": ones, **op.properties}
+        return op
+
+    return read
+
+
+conv_2d_nchw_fchw = _windowed(ops.Conv2DNchwFchwOp)
+conv_2d_ngchw_fgchw = _windowed(ops.Conv2DNgchwFgchwOp)
+conv_2d_ngchw_gfchw = _windowed(ops.Conv2DNgchwGfchwOp)
+conv_2d_nhwc_fhwc = _windowed(ops.Conv2DNhwc_FhwcOp)
+conv_2d_nhwc_hwcf = _windowed(ops.Conv2DNhwc_HwcfOp)
+conv_2d_nhwgc_gfhwc = _windowed(ops.Conv2DNhwgcGfhwcOp)
+pooling_nchw_max = _windowed(ops.PoolingNchwMaxOp)
 
 dot = _contraction("k", "k", "")
 matvec = _contraction("ik", "k", "i")

@@ -69,6 +69,34 @@ func.func @quantized(%a: tensor<1x2xi8>, %b: tensor<2x1xi8>, %zero: i32) -> tens
     outs(%c : tensor<1x1xi32>) -> tensor<1x1xi32>
   return %r : tensor<1x1xi32>
 }
+
+func.func @transposed_product(%a: tensor<2x2xf64>) -> tensor<2x2xf64> {
+  %r = linalg.matmul indexing_maps = [affine_map<(i, j, k) -> (k, i)>,
+      affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>]
+    ins(%a, %a : tensor<2x2xf64>, tensor<2x2xf64>) outs(%a : tensor<2x2xf64>) -> tensor<2x2xf64>
+  return %r : tensor<2x2xf64>
+}
+
+func.func @strided(%x: tensor<1x4xf64>, %step: index) -> (tensor<2xf64>, tensor<1x4xf64>) {
+  %part = tensor.extract_slice %x[0, 1] [1, 2] [1, %step] : tensor<1x4xf64> to tensor<2xf64>
+  %start = tensor.extract_slice %x[0, 0] [1, 2] [1, 1] : tensor<1x4xf64> to tensor<2xf64>
+  %r = tensor.insert_slice %start into %x[0, 1] [1, 2] [1, %step]
+    : tensor<2xf64> into tensor<1x4xf64>
+  return %part, %r : tensor<2xf64>, tensor<1x4xf64>
+}
+
+func.func @broadcast_transfer(%x: tensor<?xf64>, %padding: f64) -> vector<2x3xf64> {
+  %c1 = arith.constant 1 : index
+  %r = vector.transfer_read %x[%c1], %padding
+    {permutation_map = affine_map<(i) -> (0, i)>, in_bounds = [true, false]}
+    : tensor<?xf64>, vector<2x3xf64>
+  return %r : vector<2x3xf64>
+}
+
+func.func @real_power(%x: f64, %y: f64) -> f64 {
+  %r = math.powf %x, %y : f64
+  return %r : f64
+}
 """
 
 
@@ -128,6 +156,27 @@ def test_complex_bits(module):
     assert module["bits"](z) == (z.view(np.int64), z)
 
 
+def test_real_power_of_zero_has_no_slope_by_its_exponent(module):
+    assert silad.grad(module["real_power"], argnums=(0, 1))(0.0, -1.0) == (-np.inf, 0)
+
+
+def test_product_with_maps_of_its_own(module):
+    a = np.array([[1.0, 2.0], [3.0, 5.0]])
+    assert_array_equal(module["transposed_product"](a), a + a.T @ a)
+
+
+@pytest.mark.parametrize(("step", "want"), [(0, [10, 23, 30, 40]), (2, [30, 41, 30, 2])])
+def test_strides_known_at_run_time(module, step, want):
+    pullback = silad.vjp(module["strided"], np.ones((1, 4)), step)[1]
+    assert_array_equal(pullback(([1.0, 2.0], [[10.0, 20.0, 30.0, 40.0]]))[0], [want])
+
+
+def test_transfer_into_more_axes_than_the_array_has(module):
+    value, pullback = silad.vjp(module["broadcast_transfer"], np.array([1.0, 2.0, 3.0]), 9.0)
+    assert_array_equal(value, [[2, 3, 9]] * 2)
+    np.testing.assert_equal(pullback(np.arange(6.0).reshape(2, 3)), ([0, 3, 5], 7))
+
+
 def test_quantized_matmul(module):
     assert module["quantized"]([[-100, 7]], [[100], [3]], 2) == [[-102 * 98 + 5 * 1]]
 
@@ -149,8 +198,7 @@ def test_convolution_layouts(name, result):
     shapes += ([sizes[axis] for axis in axes] for axes in (kernel, result))
     a, b, c = (f"tensor<{'x'.join(map(str, shape))}xf64>" for shape in shapes)
     text = f"""func.func @f(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
-      %r = linalg.conv_2d_{name} {{strides = dense<1> : vector<2xi64>,
-        dilations = dense<1> : vector<2xi64>}} ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
+      %r = linalg.conv_2d_{name} ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
       return %r : {c}
     }}"""
     x, w, start = map(np.random.default_rng(0).random, shapes)

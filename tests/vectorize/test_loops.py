@@ -381,3 +381,19 @@ def known_counts(x: Vector):
 def test_range_that_ends_between_two_steps(compiled):
     x = np.linspace(0, 1, 31)
     assert compiled(known_counts, True)(x) == pytest.approx(known_counts(x), rel=1e-14)
+
+
+def guarded_remainder(x: Vector, m: int):
+    total = 0.0
+    for i in range(x.shape[0]):
+        term = exp(x[i])
+        if x[i] > 0.0:
+            term = term * float(i % m)
+        total += term
+    return total
+
+
+def test_no_lane_divides_by_zero_in_a_branch_that_none_takes(compiled):
+    f = compiled(guarded_remainder, True)
+    assert "vector<" in f.ir("optimized")
+    assert f(-np.ones(40), 0) == pytest.approx(40 / np.e)

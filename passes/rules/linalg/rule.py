@@ -16,7 +16,7 @@ from ad_dialect.expansions.generic import (
     generic,
     projection,
 )
-from ad_dialect.expansions.loops import reads_its_own_writes, to_loops
+from ad_dialect.expansions.loops import to_loops
 from ad_dialect.expansions.table import inline
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
@@ -40,7 +40,7 @@ def _needs_loops(op: linalg.GenericOp) -> bool:
         is_pure = isinstance(inner, linalg.IndexOp | linalg.YieldOp) or is_side_effect_free(inner)
         if inner.regions or not is_pure or any(map(is_array, (*inner.operands, *inner.results))):
             return True
-    return reads_its_own_writes(op) or any(
+    return any(
         role is Role.RECURRENT and not access.map.is_projected_permutation()
         for access, _, role in operands_of(op)
     )

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.support.channels import channels, terminator
 from ad_dialect.support.emit import constant_value
+from ad_dialect.support.layouts import has_distinct_cells
 from ad_dialect.tangents import AddOp
 from passes.engine.facts import Access, Memory
 from passes.engine.linearize import Linearizer
@@ -151,6 +152,8 @@ class LoopBody:
                 return False
             place, memory = store.operands[1:], facts.memory(store.operands[1])
             if is_inside(place[0], self.loop) or not any(_one_to_one(i, self.loop) for i in place):
+                return False
+            if not has_distinct_cells(place[0]):
                 return False
             for other in (*self.reads, *self.writes):
                 overlaps = memory in facts.memories(other.reference) and other.part != "length"

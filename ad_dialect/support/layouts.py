@@ -1,0 +1,47 @@
+"""Views in which different indices lead to one cell: sliding windows, and strides of zero."""
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect.support.emit import constant_value
+
+
+def _layout_is_distinct(type: Attribute) -> bool:
+    """Whether each stride is known to step over all the shorter ones."""
+    if not isa(type, MemRefType) or isinstance(type.layout, NoneAttr):
+        return True
+    if not isinstance(type.layout, StridedLayoutAttr):
+        return False
+    axes = zip(type.layout.get_strides(), type.get_shape())
+    reach: float = 0
+    for stride, size in sorted((abs(stride or 0), size) for stride, size in axes if size != 1):
+        if stride <= reach:
+            return False
+        reach += stride * (float("inf") if size == DYNAMIC_INDEX else size - 1)
+    return True
+
+
+def may_repeat_cells(view: Operation) -> bool:
+    """Whether an op may give such a view of a buffer that is not one."""
+    if isinstance(view, memref.SubviewOp):
+        return 0 in view.static_strides.get_values() or not all(map(constant_value, view.strides))
+    if not isinstance(view, memref.ReinterpretCastOp) or _layout_is_distinct(view.result.type):
+        return False
+    # A shadow is made with the strides of its buffer.
+    model = view.strides[0].owner if view.strides else None
+    if isinstance(model, memref.ExtractStridedMetaDataOp):
+        pairs = zip(view.static_strides.get_values(), model.strides)
+        return list(view.strides) != [stride for known, stride in pairs if known == DYNAMIC_INDEX]
+    return True
+
+
+def has_distinct_cells(buffer: SSAValue) -> bool:
+    """Whether a memref is known not to be such a view."""
+    while not _layout_is_distinct(buffer.type):
+        view = buffer.owner
+        if not isinstance(view, memref.CastOp | memref.SubviewOp) or may_repeat_cells(view):
+            return False
+        buffer = view.operands[0]
+    return True

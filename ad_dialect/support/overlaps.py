@@ -1,0 +1,129 @@
+"""Whether two memrefs may share memory, judged by every call and request in their module."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrankedMemRefType
+from xdsl.ir import Block, BlockArgument, SSAValue
+
+from ad_dialect import tape
+from ad_dialect.requests import PullbackOp, RequestOp
+from ad_dialect.support.channels import channels, forwarded, terminator
+
+_MOST_VALUES = 200
+"""How many values one buffer is traced through, before it is taken to be any."""
+
+_Origin = SSAValue | str
+"""An allocation, a parameter, or the name of a global."""
+
+# Derivatives read from a tape what the function kept apart.
+_NEW = (memref.AllocOp, memref.AllocaOp, tape.ReadOp)
+
+
+def _is_buffer(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType | UnrankedMemRefType)
+
+
+def _function_of(origin: _Origin) -> func.FuncOp | None:
+    """If this is a parameter."""
+    if isinstance(origin, BlockArgument) and isinstance(
+        op := origin.block.parent_op(), func.FuncOp
+    ):
+        return op if op.body.first_block is origin.block else None
+
+
+def _passed_to(block: Block, index: int) -> Iterator[SSAValue]:
+    for branch in map(terminator, block.predecessors()):
+        for target, values in zip(branch.successors, forwarded(branch)):
+            if target is block:
+                yield values[index]
+
+
+class Overlaps:
+    """Callers outside the module are trusted to pass buffers that are apart."""
+
+    def __init__(self, module: ModuleOp):
+        self._functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+        self._calls: defaultdict[str, list[Sequence[SSAValue]]] = defaultdict(list)
+        for op in module.walk():
+            if isinstance(op, func.CallOp):
+                self._calls[op.callee.string_value()].append(tuple(op.operands))
+            elif isinstance(op, RequestOp) and not isinstance(op, PullbackOp):
+                self._calls[op.function_name].append(tuple(op.operands))
+        self._origins = cache(self._find_origins)
+        self._apart: set[tuple[_Origin, _Origin]] = set()
+
+    def may_overlap(self, first: SSAValue, second: SSAValue) -> bool:
+        pending: list[tuple[_Origin, _Origin]] = [(first, second)]
+        seen: set[tuple[_Origin, _Origin]] = set()
+        while pending:
+            left, right = map(self._origins, pending.pop())
+            if left is None or right is None or not left.isdisjoint(right):
+                return True
+            for pair in product(left, right):
+                if pair not in seen and pair not in self._apart:
+                    seen.add(pair)
+                    pending += self._at_callers(pair)
+        self._apart |= seen
+        return False
+
+    def _at_callers(self, pair: tuple[_Origin, _Origin]) -> Iterator[tuple[_Origin, _Origin]]:
+        functions = list(map(_function_of, pair))
+        if all(f or isinstance(origin, str) for f, origin in zip(functions, pair)):
+            for function in set(filter(None, functions)):
+                for passed in self._calls[function.sym_name.data]:
+                    if len(passed) >= len(function.args):
+                        a, b = (
+                            passed[x.index] if isinstance(x, BlockArgument) else x for x in pair
+                        )
+                        yield a, b
+
+    def _find_origins(self, buffer: _Origin) -> set[_Origin] | None:
+        """`None` if it may be any buffer."""
+        found: set[_Origin] = set()
+        values = [buffer]
+        for value in values:
+            if isinstance(value, str) or isinstance(value.owner, _NEW) or _function_of(value):
+                found.add(value)
+                continue
+            if (sources := self._sources(value)) is None or len(values) > _MOST_VALUES:
+                return None
+            if not sources or isinstance(value.owner, func.CallOp):
+                found.add(value)
+            values += (source for source in sources if source not in values)
+        return found
+
+    def _sources(self, value: SSAValue) -> Sequence[_Origin] | None:
+        """What a buffer may be, or be a view of."""
+        owner = value.owner
+        if isinstance(value, BlockArgument) and value.block.prev_block is not None:
+            return list(_passed_to(value.block, value.index))
+        op = owner.parent_op() if isinstance(owner, Block) else owner
+        assert op is not None
+        for channel in channels(op):
+            for inputs, outputs in channel.columns():
+                if value in outputs:
+                    return inputs
+        match op:
+            case memref.GetGlobalOp():
+                return [op.name_.string_value()]
+            case func.CallOp():
+                return self._returned_by(op)
+            case _ if op.regions or isinstance(op, memref.LoadOp) or op.name == "affine.load":
+                return None
+            case _ if op.name == "bufferization.clone":
+                return ()
+            case _:
+                return list(filter(_is_buffer, op.operands))
+
+    def _returned_by(self, call: func.CallOp) -> Sequence[_Origin] | None:
+        """Any argument, unless the callee has other ways to a buffer than to allocate it."""
+        callee = self._functions.get(call.callee.string_value())
+        for op in callee.walk() if callee else ():
+            if isinstance(op, memref.GetGlobalOp | memref.LoadOp | func.CallOp):
+                if any(map(_is_buffer, op.results)):
+                    return None
+        return list(filter(_is_buffer, call.operands))
