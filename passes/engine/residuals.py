@@ -13,6 +13,9 @@ from passes.engine.transpose import Transposer, defining_block
 _LARGEST_CUT = 1500
 """Past this many candidates, a greedy choice keeps planning linear."""
 
+_MOST_BORROWED = 16
+"""How many values of earlier blocks a mirror may redo. Each block could redo all before it."""
+
 _LONGEST_REDO = 12
 """A conditional of fewer ops than this, such as a guarded load, may be run again."""
 
@@ -27,7 +30,8 @@ def _used_by(op: Operation) -> Iterable[SSAValue]:
 class Residuals:
     """
     Plans for the primal values that `mirror` uses and for which `is_local` holds. The others, and
-    those in `given`, are there at no cost. The caller stores `saved`, then calls `restore`.
+    those in `given`, are there at no cost. The caller stores `saved`, then calls `restore`. Where
+    local values come from several blocks, `home` is the one that is mirrored.
     """
 
     def __init__(
@@ -36,6 +40,7 @@ class Residuals:
         mirror: Block,
         is_local: Callable[[SSAValue], bool],
         given: Mapping[SSAValue, SSAValue] = {},
+        home: Block | None = None,
     ):
         self._tr = tr
         self._mirror = mirror
@@ -43,7 +48,7 @@ class Residuals:
         self._available = dict(given)
         self._users = [op for op in mirror.walk() if any(map(is_local, op.operands))]
         needed = {v: None for op in self._users for v in op.operands if self._is_missing(v)}
-        costs = self._candidates(needed)
+        costs = self._candidates(needed, home)
         plan = self._cut if len(costs) <= _LARGEST_CUT else self._greedy
         self.saved: list[SSAValue] = plan(needed, costs) if needed else []
         self.emit = Emitter(mirror, mirror.first_op)
@@ -79,12 +84,17 @@ class Residuals:
         # A partial is computed once, whichever sweep does it.
         return rule.cost if op in tr.lin.activity.facts.body_of else min(rule.cost, 1)
 
-    def _candidates(self, needed: Iterable[SSAValue]) -> dict[SSAValue, int | None]:
+    def _candidates(
+        self, needed: Iterable[SSAValue], home: Block | None
+    ) -> dict[SSAValue, int | None]:
         costs: dict[SSAValue, int | None] = {}
-        pending = list(needed)[::-1]
+        pending, borrowed = list(needed)[::-1], 0
         while pending:
             if (value := pending.pop()) not in costs:
                 costs[value] = self._cost(value)
+                if home not in (None, defining_block(value)) and not self._must_redo(value):
+                    borrowed += 1
+                    costs[value] = costs[value] if borrowed <= _MOST_BORROWED else None
                 if costs[value] is not None:
                     pending += self._inputs(value)
         return costs

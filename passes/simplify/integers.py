@@ -48,6 +48,7 @@ _UNSIGNED: dict[type[Operation], _Binary] = {
     arith.MinUIOp: min,
     arith.MaxUIOp: max,
     arith.DivUIOp: lambda a, b: a // b if b else None,
+    arith.CeilDivUIOp: lambda a, b: -(-a // b) if b else None,
     arith.RemUIOp: lambda a, b: a % b if b else None,
     arith.ShRUIOp: int.__rshift__,
 }

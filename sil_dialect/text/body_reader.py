@@ -92,6 +92,8 @@ class BodyReader:
         while cursor.next_line():
             start = cursor.offset
             stop = start + len(_code(cursor.text, start, end).rstrip())
+            if stop == start:
+                cursor.fail(f"unexpected character {cursor.text[start]!a}")
             cursor.end = stop
             if label := cursor.match(_LABEL):
                 texts.append(_BlockText(self._label(label), start))

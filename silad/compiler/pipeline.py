@@ -19,6 +19,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
 from lowering.jit.machine import host_features
+from passes.simplify.outline_loops import outline_loops
 from silad.settings import Settings
 from silad.universe import UNIVERSE
 
@@ -158,3 +159,5 @@ class Pipeline:
                 threads=settings.threads,
             )
             self._apply(module, "ad-inline-math", fastmath=fastmath)
+        if outline_loops(module):
+            self._verify(module, "outlining loops")

@@ -18,6 +18,7 @@ def body(*lines: str) -> str:
     ("text", "message"),
     [
         (body("frobnicate %0"), "3:3: error: unknown instruction 'frobnicate'"),
+        (body("\xa0", "return %0"), "3:3: error: unexpected character '\\xa0'"),
         (body("return %1"), "3:10: error: %1 is not defined"),
         (body("return %0 : $Int"), "3:15: error: the value has type $Double, not $Int"),
         (body("%0 = tuple ()"), "3:3: error: %0 is defined twice"),

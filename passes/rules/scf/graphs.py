@@ -184,7 +184,7 @@ class _Reversal:
             (link,) = append_arguments(block, [INDEX])
         else:
             link = self.links[block.predecessors()[0]] if edges else self.no_record
-        residuals = Residuals(tr, mirror.block, self._is_local)
+        residuals = Residuals(tr, mirror.block, self._is_local, home=block)
         loaded: list[SSAValue] = []
         if residuals.saved:
             record = [link, *residuals.saved]

@@ -25,7 +25,7 @@ def _steps(emit: Emitter, loop: scf.ForOp, stop: Expr, round_up: bool) -> Expr:
         return distance
     # The count may be computed where the loop does not run, and its step means nothing.
     step = _index(emit, loop.step).apply(arith.MaxSIOp, 1)
-    return (distance + step - 1 if round_up else distance) / step
+    return distance.apply(arith.CeilDivUIOp if round_up else arith.DivUIOp, step)
 
 
 def trip_count(emit: Emitter, loop: scf.ForOp) -> Expr:
