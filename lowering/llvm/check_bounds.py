@@ -15,7 +15,7 @@ from xdsl.dialects.builtin import (
     TensorType,
     VectorType,
 )
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
@@ -49,6 +49,7 @@ class _Checker:
     def __init__(self, op: Operation, buffer: SSAValue):
         assert isa(buffer.type, MemRefType | TensorType)
         self.emit, self.buffer, self.shape = Emitter.before(op), buffer, buffer.type.get_shape()
+        self.element = buffer.type.element_type
 
     def extent(self, axis: int) -> SSAValue:
         if self.shape[axis] != DYNAMIC_INDEX:
@@ -74,6 +75,14 @@ class _Checker:
             if (known := constant_value(index)) is None or not 0 <= known < self.shape[axis]:
                 self.check(self.is_inside(index, axis))
 
+    def access(self, indices: Sequence[SSAValue], type: Attribute) -> None:
+        """A vector of the buffer's elements spreads over its last axes."""
+        self.indices(indices)
+        if isa(type, VectorType) and type != self.element:
+            for axis, size in zip(reversed(range(len(indices))), reversed(type.get_shape())):
+                last = self.emit(indices[axis]) + (size - 1)
+                self.check(self.is_inside(last.value, axis))
+
     def listed(self, fixed: DenseArrayBase[IntegerType], dynamic: Sequence[SSAValue]) -> list[Expr]:
         rest, emit = iter(dynamic), self.emit
         values = map(int, fixed.get_values())
@@ -88,19 +97,19 @@ def _check_tensor(op: tensor.ExtractOp | tensor.InsertOp) -> None:
     _Checker(op, op.tensor if isinstance(op, tensor.ExtractOp) else op.dest).indices(op.indices)
 
 
+def _accessed_type(op: Operation) -> Attribute:
+    return (op.results or op.operands)[0].type
+
+
 def _check_vector(op: vector.LoadOp | vector.StoreOp) -> None:
-    checker = _Checker(op, op.base)
-    checker.indices(op.indices)
-    type = op.result.type if isinstance(op, vector.LoadOp) else op.vector.type
-    assert isa(op.base.type, MemRefType)
-    if op.indices and isa(type, VectorType) and type != op.base.type.element_type:
-        last = checker.emit(op.indices[-1]) + (type.element_count() - 1)
-        checker.check(checker.is_inside(last.value, len(op.indices) - 1))
+    _Checker(op, op.base).access(op.indices, _accessed_type(op))
 
 
-def _check_affine(op: affine.LoadOp | affine.StoreOp) -> None:
+def _check_affine(
+    op: affine.LoadOp | affine.StoreOp | affine.VectorLoadOp | affine.VectorStoreOp,
+) -> None:
     checker = _Checker(op, op.memref)
-    checker.indices(apply_map(checker.emit, op.map.data, op.indices))
+    checker.access(apply_map(checker.emit, op.map.data, op.indices), _accessed_type(op))
 
 
 def _check_window(op: memref.SubviewOp | tensor.ExtractSliceOp | tensor.InsertSliceOp) -> None:
@@ -117,6 +126,7 @@ def _check_window(op: memref.SubviewOp | tensor.ExtractSliceOp | tensor.InsertSl
 _CHECKS: dict[type[Operation], Callable[[Any], None]] = {
     **dict.fromkeys((memref.LoadOp, memref.StoreOp), _check_memref),
     **dict.fromkeys((affine.LoadOp, affine.StoreOp), _check_affine),
+    **dict.fromkeys((affine.VectorLoadOp, affine.VectorStoreOp), _check_affine),
     **dict.fromkeys((tensor.ExtractOp, tensor.InsertOp), _check_tensor),
     **dict.fromkeys((vector.LoadOp, vector.StoreOp), _check_vector),
     **dict.fromkeys((memref.SubviewOp, tensor.ExtractSliceOp, tensor.InsertSliceOp), _check_window),

@@ -64,6 +64,8 @@ class Context:
     WORKERS = Word("context.workers", 208, True)
     WORKER_COUNT = Word("context.worker_count", 216)
     IS_WORKER = Word("context.is_worker", 224)
+    STACK_FLOOR = Word("context.stack_floor", 232)
+    """How far the stack's limit may be lowered, once it is known."""
     FREE_LISTS = 240
     """A list of free blocks for each power of two."""
     JUMP_BUFFER = FREE_LISTS + 64 * 8

@@ -16,6 +16,8 @@ malloc = _function("malloc", ptr, i64)
 calloc = _function("calloc", ptr, i64, i64)
 realloc = _function("realloc", ptr, ptr, i64)
 free = _function("free", None, ptr)
+mmap = _function("mmap", ptr, ptr, i64, i32, i32, i32, i64)
+munmap = _function("munmap", i32, ptr, i64)
 madvise = _function("madvise", i32, i64, i64, i32)
 
 setjmp = Routine(Prototype("_setjmp", (ptr,), i32, ("returns_twice",)))

@@ -5,7 +5,7 @@ A trap records its reason and jumps back to `run`, so no call needs a test after
 because the context knows every allocation.
 """
 
-from xdsl.dialects.builtin import i32, i64
+from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import SSAValue
 
 from lowering.llvm.builder import Builder
@@ -19,6 +19,8 @@ _ASSUMED_STACK = 32 << 10
 """A call may use this much before it asks how much there is, which is slow."""
 _STACK_MARGIN = 256 << 10
 _LARGEST_STACK = 1 << 30
+_STACK_STEP = 4 << 20
+_PRIVATE_AND_ANONYMOUS = 0x22
 _FUEL = 1 << 18
 _SMALL_COPY = 4096
 
@@ -85,14 +87,28 @@ def _stack_extent(b: Builder) -> tuple[SSAValue, SSAValue]:
     return b.add(b.load(bottom, i64), known_size), known_size
 
 
+def _has_address_space(b: Builder, size: int) -> SSAValue:
+    """Linux grows the main thread's stack on demand, and kills the process if it cannot."""
+    if b.unit.options.darwin:
+        return b.constant(1, i1)
+    trial = libc.mmap(b, 0, size, 0, _PRIVATE_AND_ANONYMOUS, -1, 0)
+    with b.when(found := b.compare("ne", b.address(trial), -1)):
+        libc.munmap.run(b, trial, size)
+    return found
+
+
 @routine(ptr, attributes=COLD, alias=Context.STACK_LIMIT.name)
 def _stack_is_low(b: Builder, message: SSAValue) -> None:
     with b.when(b.compare("eq", b.get(b.context, Context.STACK_IS_KNOWN), 0)):
         top, size = _stack_extent(b)
         size = b.apply("umin", size, b.constant(_LARGEST_STACK))
         quarter = b.apply("umin", b.shift_right(size, 2), b.constant(_STACK_MARGIN))
-        b.set(b.context, Context.STACK_LIMIT, b.sub(top, b.sub(size, quarter)))
+        b.set(b.context, Context.STACK_FLOOR, b.sub(top, b.sub(size, quarter)))
         b.set(b.context, Context.STACK_IS_KNOWN, 1)
+    with b.when(_has_address_space(b, 2 * _STACK_STEP)):
+        lower = b.sub(_stack_pointer(b), _STACK_STEP)
+        floor = b.get(b.context, Context.STACK_FLOOR)
+        b.set(b.context, Context.STACK_LIMIT, b.apply("umax", lower, floor))
     with b.when(b.compare("ult", _stack_pointer(b), b.get(b.context, Context.STACK_LIMIT))):
         _trap.run(b, Status.STACK_OVERFLOW.value, message, 0)
 

@@ -59,7 +59,12 @@ def fork(b: Builder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> N
         b.set(worker, Worker.ARGUMENTS, arguments)
         b.set(worker, Context.GLOBALS, b.get(b.context, Context.GLOBALS))
         b.set(worker, Context.IS_WORKER, 1)
-        for word in (*_SIGNAL_HOOKS, Context.STACK_IS_KNOWN, Context.STACK_LIMIT):
+        for word in (
+            *_SIGNAL_HOOKS,
+            Context.STACK_IS_KNOWN,
+            Context.STACK_LIMIT,
+            Context.STACK_FLOOR,
+        ):
             b.set(worker, word, b.select(is_first, b.get(b.context, word), 0))
         b.set(worker, Worker.HAS_THREAD, 0)
         with b.when(b.invert(is_first)):

@@ -223,6 +223,17 @@ func.func @shifted(%m: memref<?xf64>, %i: index) -> f64 {
   %x = affine.load %m[%i + 1] : memref<?xf64>
   return %x : f64
 }
+func.func @lanes(%m: memref<?xf64>, %i: index) -> f64 {
+  %v = affine.vector_load %m[%i] : memref<?xf64>, vector<2xf64>
+  %x = vector.extract %v[1] : f64 from vector<2xf64>
+  return %x : f64
+}
+func.func @column(%m: memref<3x1xf64>, %i: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %v = vector.load %m[%i, %c0] : memref<3x1xf64>, vector<2x1xf64>
+  %x = vector.extract %v[1, 0] : f64 from vector<2x1xf64>
+  return %x : f64
+}
 func.func @sliced(%t: tensor<?xf64>, %i: index) -> f64 {
   %c1 = arith.constant 1 : index
   %pair = tensor.extract_slice %t[%i] [2] [1] : tensor<?xf64> to tensor<2xf64>
@@ -246,12 +257,13 @@ func.func @gathered(%t: tensor<?xf64>, %i: index) -> f64 {
 """
 
 
-@pytest.mark.parametrize("name", ["shifted", "sliced", "gathered"])
+@pytest.mark.parametrize("name", ["shifted", "lanes", "column", "sliced", "gathered"])
 def test_affine_and_tensor_accesses_are_checked(name):
     gradient = silad.grad(silad.loads(STRUCTURED, "mlir")[name])
-    assert list(gradient(np.ones(3), 1)) == [0, 0, 1]
+    ones = np.ones((3, 1) if name == "column" else 3)
+    assert list(gradient(ones, 1).flat) == [0, 0, 1]
     with pytest.raises(TrapError, match="out of range"):
-        gradient(np.ones(3), 2)
+        gradient(ones, 2)
 
 
 def test_a_stack_buffer_may_be_kept_in_another(backend):
