@@ -10,18 +10,11 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from lowering.jit.formats import is_optional
+from lowering.jit.formats import dtype_of, is_optional
 from lowering.shapes import Array, Buffer, Field, Record, Scalar, Shape, Variant, field_tangent
 from silad.describing import describe_parameter, spell_shape
 
 Numbers = NDArray[Any]
-
-_DTYPES = {
-    "f32": np.float32,
-    "f64": np.float64,
-    "complex<f32>": np.complex64,
-    "complex<f64>": np.complex128,
-}
 
 
 def map_tree(change: Callable[[Any], Any], tree: Any) -> Any:
@@ -89,7 +82,7 @@ def numbers_of(shape: Shape, value: Any) -> Any:
     """The floats of a value that has a tangent, arranged as that tangent is."""
     match shape:
         case Scalar():
-            return np.asarray(value, _DTYPES[shape.type])
+            return np.asarray(value, dtype_of(shape))
         case Buffer() | Array(element=Scalar()):
             return numbers_of(shape.element, value)
         case Array():

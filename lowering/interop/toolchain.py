@@ -10,26 +10,21 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from ad_dialect.errors import CompileError
-from lowering.jit.machine import HOST, Machine
+from lowering.jit.machine import ARCHITECTURES, HOST, Machine
 
-_ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 _OTHER_ABIS = ("x32", "ilp32", "coff", "goff", "wasm", "spirv", "dxcontainer")
 """Ends of triples whose pointers are narrow, or on whose object format LLVM aborts."""
 
 
-def architecture(machine: Machine) -> str | None:
-    return _ARCHITECTURES.get(machine.full_triple.partition("-")[0])
-
-
 def choose_machine(target: str | None, cpu: str | None) -> Machine:
     """A bare architecture stands for that architecture with this machine's operating system."""
-    if target in _ARCHITECTURES:
+    if target in ARCHITECTURES:
         system = "apple-macosx11.0" if HOST.is_darwin else "unknown-linux-gnu"
-        target = f"{_ARCHITECTURES[target]}-{system}"
+        target = f"{ARCHITECTURES[target]}-{system}"
     machine = Machine(target, cpu)
     triple = machine.full_triple
     known_system = (machine.is_darwin or "-linux" in triple) and not triple.endswith(_OTHER_ABIS)
-    if not (architecture(machine) and known_system and re.fullmatch(r"[\w.-]+", triple, re.ASCII)):
+    if not (machine.architecture and known_system and re.fullmatch(r"[\w.-]+", triple, re.ASCII)):
         raise CompileError(
             f"error: unknown target {triple!r}; use x86_64, aarch64, or a Linux or macOS triple"
         )
@@ -55,14 +50,14 @@ def _llvm_complains(machine: Machine) -> bool:
 def _linker(machine: Machine) -> list[str]:
     if chosen := shlex.split(os.environ.get("CC", "")):
         return chosen
-    native = (architecture(machine), machine.is_darwin) == (architecture(HOST), HOST.is_darwin)
+    native = (machine.architecture, machine.is_darwin) == (HOST.architecture, HOST.is_darwin)
     if machine.is_darwin and HOST.is_darwin:
         return ["cc", "-target", machine.full_triple]
     if machine.is_darwin:
         raise CompileError(
             "error: linking for macOS needs a linker for it in CC; or use --emit obj"
         )
-    return ["cc" if native else f"{architecture(machine)}-linux-gnu-gcc"]
+    return ["cc" if native else f"{machine.architecture}-linux-gnu-gcc"]
 
 
 def link_shared(code: bytes, machine: Machine, name: str) -> bytes:

@@ -10,6 +10,7 @@ from ad_dialect.errors import CompileError
 from lowering.jit.llvmlite import binding
 
 Output = Literal["obj", "asm", "llvm"]
+ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}
 
 
 @cache
@@ -34,6 +35,11 @@ class Machine:
         return str(self.target_machine().target_data)
 
     @property
+    def architecture(self) -> str | None:
+        """`None` for one that silad does not compile for."""
+        return ARCHITECTURES.get(self.full_triple.partition("-")[0])
+
+    @property
     def is_darwin(self) -> bool:
         return any(name in self.full_triple for name in ("apple", "darwin", "macos"))
 
@@ -44,12 +50,11 @@ class Machine:
         else:
             binding.initialize_all_targets()
             binding.initialize_all_asmprinters()
-        architecture = _architecture(self.full_triple)
-        if architecture not in ("x86_64", "aarch64"):
+        if self.architecture is None:
             raise CompileError(f"cannot compile for '{self.full_triple}': only x86-64 and AArch64")
         cpu, features = self.cpu or "", ""
         if cpu == "native":
-            if architecture != _architecture(binding.get_process_triple()):
+            if self.architecture != HOST.architecture:
                 raise CompileError(f"this machine's CPU cannot run '{self.full_triple}'")
             cpu, features = binding.get_host_cpu_name(), host_features()
         target = binding.Target.from_triple(self.full_triple)
@@ -57,11 +62,6 @@ class Machine:
 
 
 HOST = Machine(cpu="native")
-
-
-def _architecture(triple: str) -> str:
-    name = triple.partition("-")[0]
-    return {"arm64": "aarch64", "amd64": "x86_64"}.get(name, name)
 
 
 def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:

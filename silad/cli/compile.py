@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lowering.interop.header import identifier, is_symbol
-from lowering.interop.toolchain import architecture, choose_machine, link_shared
+from lowering.interop.toolchain import choose_machine, link_shared
 from lowering.jit.machine import Machine
 from silad.atomic import write_atomically
 from silad.cli.inputs import open_module, varied_parameters
@@ -51,7 +51,7 @@ def _vector_bits(machine: Machine) -> int | None:
     """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
     if machine.cpu == "native":
         return None
-    return 256 if machine.cpu and architecture(machine) == "x86_64" else 128
+    return 256 if machine.cpu and machine.architecture == "x86_64" else 128
 
 
 def compile_(options: Namespace) -> int:

@@ -22,7 +22,7 @@ def printable(text: str) -> str:
 def _lines(file: str) -> list[str]:
     try:
         return read_source(file).text.split("\n")
-    except (OSError, ValueError, CompileError):
+    except (OSError, ValueError, MemoryError, CompileError):
         return []
 
 
