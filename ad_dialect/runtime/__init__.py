@@ -1,0 +1,91 @@
+"""
+The `rt` dialect: counted objects, traps and output.
+
+An object has a header and a payload of a fixed size. An address is a reference and a byte offset
+into the payload. A cell is only ever accessed at one type, so accesses of different types never
+alias, and none aliases the header.
+"""
+
+from xdsl.ir import Dialect
+
+from ad_dialect.runtime.objects import (
+    AllocOp,
+    CopyOp,
+    GlobalOp,
+    IsUniqueOp,
+    LengthOp,
+    LoadOp,
+    NullOp,
+    RefType,
+    ReleaseOp,
+    RetainOp,
+    SameOp,
+    SetLengthOp,
+    SizeOp,
+    StoreOp,
+    ref,
+)
+from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
+from ad_dialect.runtime.text import FormatOp, PrintOp, StringOp
+from ad_dialect.runtime.traps import Checked, CheckedAttr, CheckedOp, CheckOp, UnreachableOp
+
+__all__ = [
+    "RT",
+    "AllocOp",
+    "CheckOp",
+    "Checked",
+    "CheckedAttr",
+    "CheckedOp",
+    "ClearShadowsOp",
+    "CopyOp",
+    "FormatOp",
+    "GlobalOp",
+    "HoldOp",
+    "IsUniqueOp",
+    "KeepOp",
+    "LengthOp",
+    "LoadOp",
+    "NullOp",
+    "PrintOp",
+    "RefType",
+    "ReleaseOp",
+    "RetainOp",
+    "SameOp",
+    "SetLengthOp",
+    "ShadowOp",
+    "SizeOp",
+    "StoreOp",
+    "StringOp",
+    "UnreachableOp",
+    "ref",
+]
+
+RT = Dialect(
+    "rt",
+    [
+        AllocOp,
+        CheckOp,
+        CheckedOp,
+        ClearShadowsOp,
+        CopyOp,
+        FormatOp,
+        GlobalOp,
+        HoldOp,
+        IsUniqueOp,
+        KeepOp,
+        LengthOp,
+        LoadOp,
+        NullOp,
+        PrintOp,
+        ReleaseOp,
+        RetainOp,
+        SameOp,
+        SetLengthOp,
+        ShadowOp,
+        SizeOp,
+        StoreOp,
+        StringOp,
+        UnreachableOp,
+    ],
+    [CheckedAttr, RefType],
+)

@@ -1,0 +1,88 @@
+"""What a tape keeps of objects: their shadows, and the objects themselves."""
+
+from collections.abc import Sequence
+
+from xdsl.ir import (
+    SSAValue,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.traits import (
+    NoMemoryEffect,
+)
+
+from ad_dialect.runtime.objects import RefType, ref
+from ad_dialect.tape import TapeType
+
+
+@irdl_op_definition
+class ShadowOp(IRDLOperation):
+    """
+    The object that holds, for one tape, the tangents of another's numbers at the same offsets.
+
+    It is made on first use, zeroed, with the same size, a length of zero and no destructor. The
+    tape owns it until `ad.free_tape`, even if the original dies first; the result is borrowed and
+    may be retained. The shadow of null is null. Asking twice gives the same object, so the op can
+    be merged, hoisted (while the original is alive) or dropped.
+    """
+
+    name = "rt.shadow"
+    tape = operand_def(TapeType)
+    object = operand_def(RefType)
+    result = result_def(RefType)
+    traits = traits_def(NoMemoryEffect())
+    assembly_format = "$tape `,` $object attr-dict"
+
+    def __init__(self, tape: SSAValue, object: SSAValue):
+        super().__init__(operands=[tape, object], result_types=[ref])
+
+
+@irdl_op_definition
+class KeepOp(IRDLOperation):
+    """Hands one count of an object to a tape, which releases it when it is freed."""
+
+    name = "rt.keep"
+    tape = operand_def(TapeType)
+    object = operand_def(RefType)
+    assembly_format = "$tape `,` $object attr-dict"
+
+    def __init__(self, tape: SSAValue, object: SSAValue):
+        super().__init__(operands=[tape, object])
+
+
+@irdl_op_definition
+class HoldOp(IRDLOperation):
+    """
+    Until the tape is freed, an object that dies keeps its header and payload, so that the reverse
+    sweep can read it again and find its shadow. Counts and destructors work as usual. Other tapes
+    that are freed meanwhile last as long.
+    """
+
+    name = "rt.hold"
+    tape = operand_def(TapeType)
+    assembly_format = "$tape attr-dict"
+
+    def __init__(self, tape: SSAValue):
+        super().__init__(operands=[tape])
+
+
+@irdl_op_definition
+class ClearShadowsOp(IRDLOperation):
+    """
+    Zeroes the payload of every shadow of a tape. With `outer` tapes it zeroes instead the shadow of
+    each on the first of them, or the shadow of that on the second, and so on.
+    """
+
+    name = "rt.clear_shadows"
+    tape = operand_def(TapeType)
+    outer = var_operand_def(TapeType)
+    assembly_format = "$tape (`through` $outer^)? attr-dict"
+
+    def __init__(self, tape: SSAValue, outer: Sequence[SSAValue] = ()):
+        super().__init__(operands=[tape, outer])

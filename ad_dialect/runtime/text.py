@@ -1,0 +1,87 @@
+"""String objects, and output."""
+
+import re
+
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    BytesAttr,
+    IntegerType,
+    StringAttr,
+    UnitAttr,
+)
+from xdsl.ir import (
+    SSAValue,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import (
+    MemoryAllocEffect,
+)
+from xdsl.utils.exceptions import VerifyException
+
+from ad_dialect.runtime.objects import OnObject, RefType, ref
+
+
+@irdl_op_definition
+class StringOp(IRDLOperation):
+    """A new object that holds these bytes, and their number as its length."""
+
+    name = "rt.string"
+    text = prop_def(StringAttr | BytesAttr)
+    result = result_def(RefType)
+    traits = traits_def(MemoryAllocEffect())
+    assembly_format = "$text attr-dict"
+
+    def __init__(self, text: str):
+        super().__init__(result_types=[ref], properties={"text": StringAttr(text)})
+
+
+@irdl_op_definition
+class FormatOp(IRDLOperation):
+    """
+    A new string object that holds a number as Swift prints it, or as one conversion of C's `printf`
+    does. That `specifier` is given a `double` or a `long long`.
+    """
+
+    name = "rt.format"
+    value = operand_def(AnyFloat | IntegerType)
+    unsigned = opt_prop_def(UnitAttr)
+    specifier = opt_prop_def(StringAttr)
+    result = result_def(RefType)
+    traits = traits_def(MemoryAllocEffect())
+    assembly_format = (
+        "(`unsigned` $unsigned^)? $value (`as` $specifier^)? attr-dict `:` type($value)"
+    )
+
+    def __init__(self, value: SSAValue, unsigned: bool = False, specifier: str | None = None):
+        super().__init__(
+            operands=[value],
+            result_types=[ref],
+            properties={
+                "unsigned": UnitAttr() if unsigned else None,
+                "specifier": None if specifier is None else StringAttr(specifier),
+            },
+        )
+
+    def verify_(self) -> None:
+        conversion = "[eEfFgG]" if isinstance(self.value.type, AnyFloat) else "ll[diuxXo]"
+        pattern = r"%[-+ #0]*\d{0,3}(\.\d{0,3})?" + conversion
+        if self.specifier is not None and not re.fullmatch(pattern, self.specifier.data):
+            raise VerifyException(f"{self.specifier} is not one conversion of a {self.value.type}")
+
+
+@irdl_op_definition
+class PrintOp(OnObject):
+    """Writes a string object to standard output."""
+
+    name = "rt.print"
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])
