@@ -14,8 +14,10 @@ from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.expansions.overlapping import order_overlapping_ops
 from ad_dialect.requests import RequestOp, WitnessOp
 from ad_dialect.support.diagnostics import combined, not_differentiable
+from ad_dialect.support.overlaps import Overlaps
 from ad_dialect.support.reachability import reachable
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
+from passes.derive.shared_arguments import trap_on_overlap
 from passes.derive.symbols import Symbols
 from passes.derive.witnesses import FillWitness
 
@@ -49,6 +51,10 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
             errors.append(error)
     if errors:
         raise combined(errors)
+    if sites := [(op, pair) for op in requests for pair in derivatives.of(op).apart]:
+        overlaps = Overlaps(module)
+        for op, pair in sites:
+            trap_on_overlap(op, pair, overlaps)
     module.body.block.add_ops(symbols.generated)
     for op in requests:
         for pattern in (CallDerivative(derivatives), CallGradient(derivatives)):

@@ -22,8 +22,8 @@ from ad_dialect.support.emit import Emitter
 from passes.derive.forward_mode import derive_jvp
 from passes.derive.program import Configuration, Program
 from passes.derive.reverse_mode import derive_split, derive_vjp
+from passes.derive.shared_arguments import pairs_to_keep_apart, refuse_views_of_one_buffer
 from passes.derive.symbols import Symbols
-from passes.engine.simple_rules import View
 from passes.rules.builtin import Buffer, copy_buffer
 
 
@@ -32,12 +32,8 @@ class Derivative:
     function: func.FuncOp
     written: frozenset[int]
     """The memref parameters of the original that it may write."""
-
-
-def _underlying(buffer: SSAValue, program: Program) -> object:
-    while isinstance(op := buffer.owner, Operation) and isinstance(program.rules.of(op), View):
-        buffer = op.operands[0]
-    return op.name_ if isinstance(op, memref.GetGlobalOp) else buffer
+    apart: Sequence[tuple[int, int]]
+    """The pairs of arguments that must not overlap."""
 
 
 @dataclass
@@ -68,8 +64,10 @@ class Derivatives:
         if (chosen, mode) not in self._known:
             self._known[chosen, mode] = self._derive(op, chosen, mode)
         program, written, functions = self._known[chosen, mode]
-        self._check_site(op, program, written)
-        return Derivative(functions[isinstance(op, PullbackOp)], written)
+        apart = list(pairs_to_keep_apart(op, program, written))
+        for pair in apart:
+            refuse_views_of_one_buffer(op, pair, program)
+        return Derivative(functions[isinstance(op, PullbackOp)], written, apart)
 
     def _derive(
         self, op: RequestOp, chosen: Configuration, mode: tuple[int, bool] | bool | None
@@ -93,22 +91,6 @@ class Derivatives:
             return program, written, [derive_jvp(program, *mode)]
         functions = derive_split(program) if mode is None else [derive_vjp(program, mode)]
         return program, written, functions
-
-    def _check_site(self, op: RequestOp, program: Program, written: frozenset[int]) -> None:
-        """Writes through one argument reach another only if both have shadows, which alias too."""
-        count = 0 if isinstance(op, PullbackOp) else len(program.parameters)
-        first: dict[object, int] = {}
-        for index, value in enumerate(op.operands[:count]):
-            if not isinstance(value.type, MemRefType):
-                continue
-            pair = {first.setdefault(_underlying(value, program), index), index}
-            has_shadows = pair <= set(op.parameter_indices) and not isinstance(op, GradientOp)
-            if len(pair) == 2 and pair & written and not has_shadows:
-                raise not_differentiable(
-                    op,
-                    f"arguments {min(pair)} and {index} may overlap and one is written;"
-                    " pass both in `wrt`, with shadows that overlap in the same way",
-                )
 
 
 def _check_types(op: RequestOp, operands: Sequence[SSAValue], expected: FunctionType) -> None:

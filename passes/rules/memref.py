@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.reachability import reachable
 from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
 from passes.engine.facts import Facts
@@ -130,13 +131,20 @@ class GetGlobal(OpRule[memref.GetGlobalOp]):
         facts.global_variable(op.name_.string_value(), op.memref)
 
 
+def _later_users(op: Operation) -> list[Operation]:
+    results = () if isinstance(op, arith.CmpiOp) else op.results
+    return [use.operation for result in results for use in result.uses]
+
+
 @op_rule(memref.ExtractAlignedPointerAsIndexOp)
 class Address(OpRule[memref.ExtractAlignedPointerAsIndexOp]):
-    """An address is as good as the bits behind it."""
+    """An address is as good as the bits behind it, unless it is only compared."""
 
     def describe(self, op: memref.ExtractAlignedPointerAsIndexOp, facts: Facts) -> None:
-        facts.flows_between([op.source], op.results)
-        facts.writes(op.source)
+        users = reachable([op], _later_users) - {op}
+        if not all(user.dialect_name() == "arith" for user in users):
+            facts.flows_between([op.source], op.results)
+            facts.writes(op.source)
 
 
 @op_rule(memref.AllocaScopeOp)

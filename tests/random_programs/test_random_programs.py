@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.random_programs.mlir_check import Case
+from tests.random_programs.planted_faults import FAULTS, ROOT
 from tests.random_programs.swift_check import Batch
 
 
@@ -19,3 +20,8 @@ def test_mlir_derivatives_match_dual_numbers(source):
 def test_swift_derivatives_match_dual_numbers(tmp_path):
     for check in Batch([random.Random(seed) for seed in range(10)], tmp_path).checks():
         check()
+
+
+def test_each_fault_can_still_be_planted():
+    missing = [name for name, _, file, text, _ in FAULTS if text not in (ROOT / file).read_text()]
+    assert not missing
