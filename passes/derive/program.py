@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import StringAttr, UnitAttr
@@ -16,7 +17,7 @@ from passes.derive.normalize import working_copy
 from passes.derive.scratch_buffers import sink_scratch_buffers
 from passes.derive.symbols import Symbols, display_name
 from passes.engine.activity import Activity
-from passes.engine.facts import Body, Everything, Facts, Node
+from passes.engine.facts import Body, Everything, Facts, Memory, Node
 from passes.engine.interfaces import Rules
 from passes.engine.linearity import require_linear
 from passes.engine.linearize import Linearizer
@@ -149,10 +150,13 @@ class Program:
             facts.same(outside[0], value)
             facts.holds(value, value)
 
-    def writes(self, parameter: int) -> bool:
-        memory = self.facts.memory(self.parameters[parameter])
+    @cached_property
+    def _changed(self) -> set[Memory]:
         accesses = (*self.facts.written, *self.facts.freed)
-        return any(memory in self.facts.memories(access.reference) for access in accesses)
+        return {memory for access in accesses for memory in self.facts.memories(access.reference)}
+
+    def writes(self, reference: SSAValue) -> bool:
+        return self.facts.memory(reference) in self._changed
 
     def give_shadows(self, lin: Linearizer, emit: Emitter) -> list[SSAValue]:
         """Zeroed shadows for the root's active memory that the request gives none for."""

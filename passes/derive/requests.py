@@ -22,7 +22,7 @@ from ad_dialect.support.emit import Emitter
 from passes.derive.forward_mode import derive_jvp
 from passes.derive.program import Configuration, Program
 from passes.derive.reverse_mode import derive_split, derive_vjp
-from passes.derive.shared_arguments import pairs_to_keep_apart, refuse_views_of_one_buffer
+from passes.derive.shared_arguments import Pair, pairs_to_keep_apart, refuse_views_of_one_buffer
 from passes.derive.symbols import Symbols
 from passes.rules.builtin import Buffer, copy_buffer
 
@@ -32,8 +32,8 @@ class Derivative:
     function: func.FuncOp
     written: frozenset[int]
     """The memref parameters of the original that it may write."""
-    apart: Sequence[tuple[int, int]]
-    """The pairs of arguments that must not overlap."""
+    apart: Sequence[Pair]
+    """The buffers that must not overlap."""
 
 
 @dataclass
@@ -64,7 +64,7 @@ class Derivatives:
         if (chosen, mode) not in self._known:
             self._known[chosen, mode] = self._derive(op, chosen, mode)
         program, written, functions = self._known[chosen, mode]
-        apart = list(pairs_to_keep_apart(op, program, written))
+        apart = list(pairs_to_keep_apart(op, program))
         for pair in apart:
             refuse_views_of_one_buffer(op, pair, program)
         return Derivative(functions[isinstance(op, PullbackOp)], written, apart)
@@ -76,8 +76,8 @@ class Derivatives:
         types = program.original.function_type
         written = frozenset(
             index
-            for index, type in enumerate(types.inputs)
-            if isinstance(type, MemRefType) and program.writes(index)
+            for index, parameter in enumerate(program.parameters)
+            if isinstance(parameter.type, MemRefType) and program.writes(parameter)
         )
         chosen_types = [types.outputs.data[index] for index in chosen.of]
         if isinstance(mode, bool) and any(map(program.rules.reference, chosen_types)):

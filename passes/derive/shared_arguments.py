@@ -1,9 +1,10 @@
 """
 Keeps apart the memref arguments of a request. What is written through one reaches another only if
-both have shadows, and those overlap too.
+both have shadows, and those overlap too. A global never shares its shadow.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import combinations
 
 from xdsl.dialects import arith, cf, memref
@@ -18,18 +19,39 @@ from ad_dialect.support.overlaps import Overlaps
 from passes.derive.program import Program
 from passes.engine.simple_rules import View
 
-_ADVICE = "pass both in `wrt`, with shadows that overlap in the same way"
+
+@dataclass(frozen=True)
+class Pair:
+    argument: int
+    other: int | memref.GetGlobalOp
+    """A later argument, or a global as the function gets it."""
+
+    def reason(self, verb: str) -> str:
+        if isinstance(self.other, memref.GetGlobalOp):
+            return f"argument {self.argument} and {self.other.name_} {verb} and one is written"
+        return (
+            f"arguments {self.argument} and {self.other} {verb} and one is written;"
+            " pass both in `wrt`, with shadows that overlap in the same way"
+        )
+
+    def buffers(self, op: RequestOp) -> tuple[SSAValue, SSAValue]:
+        other = op.operands[self.other] if isinstance(self.other, int) else self.other.memref
+        return op.operands[self.argument], other
 
 
-def pairs_to_keep_apart(
-    op: RequestOp, program: Program, written: Collection[int]
-) -> Iterator[tuple[int, int]]:
+def pairs_to_keep_apart(op: RequestOp, program: Program) -> Iterator[Pair]:
     count = 0 if isinstance(op, PullbackOp) else len(program.parameters)
     buffers = [i for i, value in enumerate(op.operands[:count]) if isa(value.type, MemRefType)]
+    written = {index for index in buffers if program.writes(program.parameters[index])}
     shadowed = () if isinstance(op, GradientOp) else op.parameter_indices
     for a, b in combinations(buffers if written else (), 2):
         if (a in written or b in written) and not (a in shadowed and b in shadowed):
-            yield a, b
+            yield Pair(a, b)
+    for value in program.facts.named.values():
+        if isinstance(value.owner, memref.GetGlobalOp):
+            yield from (
+                Pair(a, value.owner) for a in (buffers if program.writes(value) else written)
+            )
 
 
 def _underlying(buffer: SSAValue, program: Program) -> object:
@@ -38,11 +60,10 @@ def _underlying(buffer: SSAValue, program: Program) -> object:
     return op.name_ if isinstance(op, memref.GetGlobalOp) else buffer
 
 
-def refuse_views_of_one_buffer(op: RequestOp, pair: tuple[int, int], program: Program) -> None:
-    a, b = pair
-    if _underlying(op.operands[a], program) == _underlying(op.operands[b], program):
-        reason = f"arguments {a} and {b} may overlap and one is written; {_ADVICE}"
-        raise not_differentiable(op, reason)
+def refuse_views_of_one_buffer(op: RequestOp, pair: Pair, program: Program) -> None:
+    first, second = (_underlying(buffer, program) for buffer in pair.buffers(op))
+    if first == second:
+        raise not_differentiable(op, pair.reason("may overlap"))
 
 
 def _addresses(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
@@ -64,13 +85,14 @@ def _addresses(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
     return start, stop
 
 
-def trap_on_overlap(op: RequestOp, pair: tuple[int, int], overlaps: Overlaps) -> None:
+def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: Overlaps) -> None:
     """For buffers that come from a caller or a choice, where only a run can tell."""
-    first, second = (op.operands[index] for index in pair)
+    first, second = pair.buffers(op)
     is_promised = isinstance(op, VJPOp) and op.distinct is not None
     if not is_promised and overlaps.may_overlap(first, second):
         emit = Emitter.before(op)
+        if isinstance(pair.other, memref.GetGlobalOp):
+            second = emit.value(pair.other.clone())
         (start, stop), (other_start, other_stop) = _addresses(emit, first), _addresses(emit, second)
         is_apart = (stop <= other_start) | (other_stop <= start)
-        message = f"arguments {pair[0]} and {pair[1]} overlap and one is written; {_ADVICE}"
-        emit.insert(cf.AssertOp(is_apart.value, message))
+        emit.insert(cf.AssertOp(is_apart.value, pair.reason("overlap")))

@@ -116,6 +116,9 @@ class Overwrites:
             earliest = self._start[op] if self._facts.rules.of(op).repeats else earliest
         return earliest
 
+    def may_overlap(self, first: Access, second: Access) -> bool:
+        return not set(self._memories(first.reference)).isdisjoint(self._memories(second.reference))
+
     def reads_of(self, op: Operation) -> Sequence[Access]:
         return self._reads.get(op, ())
 

@@ -56,3 +56,14 @@ def test_a_step_so_large_that_rounding_up_could_overflow():
         "%s = math.sin %a : f64\nscf.yield %s : f64\n}\nreturn %r : f64",
     )
     assert silad.vjp(f, 0.5, 2**62)[1](1.0)[0] == pytest.approx(slope_of_sines(0.5, 2))
+
+
+@pytest.mark.parametrize("mark", ["", "{ad.checkpoint}"])
+def test_more_trips_than_the_counter_can_count(mark):
+    f = load(
+        "%low = arith.constant -100 : i8\n%high = arith.constant 100 : i8",
+        "%one = arith.constant 1 : i8",
+        "%r = scf.for %i = %low to %high step %one iter_args(%a = %v0) -> f64 : i8 {",
+        f"%s = math.sin %a : f64\nscf.yield %s : f64\n}} {mark}\nreturn %r : f64",
+    )
+    assert silad.vjp(f, 0.5, 0)[1](1.0)[0] == pytest.approx(slope_of_sines(0.5, 200))

@@ -32,6 +32,7 @@ from passes.rules.scf.checkpoints import PIECES, split_into_pieces
 from passes.rules.scf.fusion import fuse
 from passes.rules.scf.iteration_cells import save_each_iteration, trip_count
 from passes.rules.scf.loop_analysis import LoopBody, only_scales
+from passes.rules.scf.narrow_counters import widen_counter
 from passes.rules.scf.structured import Structured, captured_tangents, tangent_types
 
 
@@ -47,6 +48,7 @@ class _Rerun:
 @op_rule(scf.ForOp)
 class For(Structured[scf.ForOp]):
     def expand(self, op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        widen_counter(op, emit)
         return split_into_pieces(op, emit) if CHECKPOINT in op.attributes else None
 
     def linearize(self, op: scf.ForOp, lin: Linearizer) -> None:

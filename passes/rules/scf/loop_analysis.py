@@ -150,13 +150,13 @@ class LoopBody:
             store = write.op
             if not isinstance(store, memref.StoreOp | rt.StoreOp) or len(self.writes) > 8:
                 return False
-            place, memory = store.operands[1:], facts.memory(store.operands[1])
+            place = store.operands[1:]
             if is_inside(place[0], self.loop) or not any(_one_to_one(i, self.loop) for i in place):
                 return False
             if not has_distinct_cells(place[0]):
                 return False
             for other in (*self.reads, *self.writes):
-                overlaps = memory in facts.memories(other.reference) and other.part != "length"
+                overlaps = self._overwrites.may_overlap(write, other) and other.part != "length"
                 if overlaps and tuple(other.op.operands[-len(place) :]) != tuple(place):
                     return False
         return True
