@@ -17,6 +17,19 @@ LARGEST = 1e6
 
 TOLERANCE = 1e-10
 
+OPTIONS = [{}] * 8 + [{"checkpoint": True}, {"threads": 2}]
+
+# Asks within the module for the derivative of a call that passes one buffer twice.
+SHARING = """
+!b = memref<?xf64>
+func.func @sharing(%x: f64, %y: f64, %a: !b, %da: !b, %depth: index) -> (f64, f64, f64) {{
+  %one = arith.constant 1.0 : f64
+  %value, %dx, %dy = ad.vjp @{name}(%x, %y, %a, %a, %depth) wrt [0, 1, 2, 3] of [0]
+    shadows(%da, %da : !b, !b) seeds(%one : f64) : (f64, f64, !b, !b, index) -> (f64, f64, f64)
+  return %value, %dx, %dy : f64, f64, f64
+}}
+"""
+
 ENVIRONMENT = threading.Lock()
 
 
@@ -38,6 +51,10 @@ class Case:
         self.text = write(self.functions)
         self.optimize, self.variant = random.random() < 0.6, random.randrange(10)
         self.wrt = tuple(i for i in range(4) if random.random() < 0.75) or (0,)
+        self.name, self.options = f"f{len(self.functions) - 1}", random.choice(OPTIONS)
+        self.shares = self.variant == 5
+        if self.shares:
+            self.text, self.wrt = self.text + SHARING.format(name=self.name), (0, 1, 2)
         numbers = np.random.default_rng(random.randrange(1000))
         size = int(numbers.choice([2, 3, 5, 19], p=[0.3, 0.3, 0.3, 0.1]))
         self.arguments = [*numbers.uniform(-1, 1, 2), *numbers.uniform(-1, 1, (2, size)), 2]
@@ -53,6 +70,8 @@ class Case:
             arguments[index] = (
                 [next(remaining) for _ in arguments[index]] if many else next(remaining)
             )
+        if self.shares:
+            arguments[3] = arguments[2]
         return lift(self.oracle.run(*arguments))
 
     def expected(self, second_order=False):
@@ -77,16 +96,17 @@ class Case:
         return [given[i][()] if i in given else None for i in range(len(self.arguments))]
 
     def function(self, optimize):
-        return load(self.text, "mlir", optimize)[f"f{len(self.functions) - 1}"]
+        module = load(self.text, "mlir", optimize, **self.options)
+        return module["sharing" if self.shares else self.name]
 
     def check(self):
         before = flat(self.arguments)
         try:
-            checks = {0: self.check_second_order, 1: self.check_pullback}
+            checks = {0: self.check_second_order, 1: self.check_pullback, 5: self.check_sharing}
             checks.get(self.variant, self.check_gradient)(self.function(self.optimize))
             np.testing.assert_array_equal(flat(self.arguments), before)
         except Exception as error:
-            error.add_note(f"variant {self.variant}, differentiating by {self.wrt}:\n{self.text}")
+            error.add_note(f"variant {self.variant}, {self.options}, by {self.wrt}:\n{self.text}")
             raise
 
     def check_gradient(self, f):
@@ -100,6 +120,13 @@ class Case:
         if self.variant == 4:
             other = silad.grad(self.function(not self.optimize), self.wrt)(*self.arguments)
             self.agree(flat(other), flat(got), "optimized against not")
+
+    def check_sharing(self, f):
+        value, gradient = self.expected()
+        x, y, a, _, depth = self.arguments
+        got_value, *by_numbers = f(x, y, a.copy(), by_buffer := np.zeros_like(a), depth)
+        self.agree(got_value, value, "the value")
+        self.agree(flat([*by_numbers, by_buffer]), gradient, "the gradient")
 
     def check_pullback(self, f):
         value, gradient = self.expected()
