@@ -19,6 +19,7 @@ from lowering.swift.registry import call_library, is_library_symbol
 from lowering.swift.types import Kind, Type
 from lowering.swift.values import Head, Static, Value
 from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.symbol import Kind as SymbolKind
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 
@@ -50,7 +51,7 @@ class Closure(Head):
 
 def call_function(call: Call, symbol: str, generics: tuple[Type, ...]) -> None:
     function = call.b.program.source.functions.get(symbol)
-    if function is None or call.is_coroutine or not _is_nonvarying(function):
+    if function is None or call.is_coroutine or not _is_nonvarying(call, function):
         return _call(call, symbol, function, generics)
     inner = Call(call.b, [Argument(a.item) for a in call.arguments], call.result, call.error)
     _call(inner, symbol, function, generics)
@@ -59,10 +60,14 @@ def call_function(call: Call, symbol: str, generics: tuple[Type, ...]) -> None:
     call.finish(stopped(call.b, inner.merged()).atoms)
 
 
-def _is_nonvarying(function: FuncOp) -> bool:
-    """`@noDerivative` on a function or computed property. A stored one is stopped when written."""
-    is_written_out = not function.is_declaration and "transparent" not in function.flags
-    return is_written_out and "autodiff.nonvarying" in function.semantics
+def _is_nonvarying(call: Call, function: FuncOp) -> bool:
+    """`@noDerivative` on a function or computed property. A stored one stops itself."""
+    if function.is_declaration or "autodiff.nonvarying" not in function.semantics:
+        return False
+    if "transparent" not in function.flags or call.b.program.source.body(function).calls:
+        return True
+    symbol = try_demangle(function.sym_name.data)
+    return symbol is not None and symbol.kind is SymbolKind.FUNCTION
 
 
 def _call(call: Call, symbol: str, function: FuncOp | None, generics: tuple[Type, ...]) -> None:

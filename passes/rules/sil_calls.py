@@ -6,7 +6,7 @@ from passes.early.effects import callee_name, written_by
 from passes.early.linearization import ActiveCall, Linearization, SILRule, sil_rule
 from passes.early.steps import Apply, Config, Move, Place, Port
 from passes.engine.facts import Facts
-from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.mangling.symbol import Kind, try_demangle
 from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
 
@@ -19,6 +19,14 @@ def _returned(op: _Call) -> SSAValue:
 
 def _parameters(op: _Call) -> tuple[SSAValue, ...]:
     return op.arguments[len(op.arguments) - len(op.callee_type.parameters) :]
+
+
+def _updated(op: _Call) -> list[SSAValue]:
+    """The `inout` arguments of a function that is not the accessor of a property."""
+    symbol = try_demangle(callee_name(op) or "")
+    slots = zip(_parameters(op), op.callee_type.parameters)
+    is_function = symbol is not None and symbol.kind is Kind.FUNCTION
+    return [value for value, slot in slots if slot.is_inout and is_function]
 
 
 @sil_rule(ApplyOp, TryApplyOp)
@@ -65,10 +73,12 @@ class _Apply(SILRule[_Call]):
                 "the closure that is called here has captured a value that is differentiated"
             )
         results = self._results(op, lin)
+        # As in Swift, a call that changes something active is differentiated after all.
+        is_stopped = self._stops_derivatives(op) and not any(map(lin.is_active, _updated(op)))
         parameters = {
             Port(False, index): lin.new_place(value)
             for index, value in enumerate(_parameters(op))
-            if lin.is_active(value) and not self._stops_derivatives(op)
+            if lin.is_active(value) and not is_stopped
         }
         slots = op.callee_type.parameters
         inouts = [Port(False, index) for index, slot in enumerate(slots) if slot.is_inout]

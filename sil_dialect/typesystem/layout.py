@@ -192,6 +192,7 @@ class Layout(Generics):
                     else isinstance(type, BoxType)
                 )
 
+    @memoized
     def lower(self, type: SwiftType, opaque: bool = False) -> SwiftType:
         """The SIL type of a formal type; if `opaque`, as generic code holds it."""
         if isinstance(type, TupleType):

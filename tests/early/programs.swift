@@ -146,3 +146,11 @@ func bits(_ x: Double) -> UInt64 { x.bitPattern }
 
 @_silgen_name("throughBits")
 public func throughBits(_ x: Double, _ y: Double) -> Double { Double(bitPattern: bits(x)) * y }
+
+@noDerivative func multiply(_ total: inout Double, by factor: Double) { total *= factor }
+func nonvarying(_ x: Double, _ y: Double) -> Double {
+  var varied = x, constant = 1.0
+  multiply(&varied, by: y)
+  multiply(&constant, by: y)
+  return varied + constant
+}

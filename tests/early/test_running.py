@@ -42,6 +42,11 @@ def test_differential(module, name: str):
     assert silad.jvp(module[name], (X, Y), (1.0, 2.0))[1] == pytest.approx(dx + 2 * dy, rel=1e-6)
 
 
+def test_a_no_derivative_function_stops_no_variable_that_varies_already(module):
+    """The slopes are those of swiftc's binary."""
+    assert silad.grad(module["nonvarying"], argnums=(0, 1))(X, Y) == pytest.approx((Y, 0))
+
+
 @pytest.mark.parametrize(
     "name", ["throughGlobal", "throughObject", "throughCapture", "throughBits"]
 )

@@ -69,6 +69,22 @@ func sharedArguments(_ v: [Double]) -> ([Double], [Double]) {
   return (first.base, second.base)
 }
 
+final class Weight: Differentiable { var w: Double; init(_ w: Double) { self.w = w } }
+func twoInstances(_ x: Double, _ same: Bool) -> Double {
+  let a = Weight(x)
+  return gradient(at: a, same ? a : Weight(x)) { $0.w * $0.w * $1.w }.0.w
+}
+
+func tangentOfNil(_ x: [Double]?) -> Bool { gradient(at: x) { $0?[0] ?? 2 } == .zero }
+
+@propertyWrapper struct Logged { var count = 0; var wrappedValue: Double }
+struct Wrapping: Differentiable { var b: Double; @Logged var a: Double = 3 }
+func wrapped(_ x: Double) -> Double { gradient(at: Wrapping(b: x)) { $0.a * $0.a * $0.b }.a }
+
+@noDerivative @_transparent func inlined(_ x: Double) -> Double { x * x }
+struct Settings: Differentiable { @noDerivative static var rate = 1.0 }
+func otherConstants(_ x: Double) -> Double { Settings.rate = x; return x * inlined(x) * Settings.rate }
+
 struct Account {
   var balance: Double
   mutating func pay(_ amount: Double, count: inout Int) throws -> Bool {

@@ -36,6 +36,7 @@ def test_no_derivative_properties_are_constants(module):
         ("frozenArrays", 69, 13),
         ("frozenCaptures", 108, 63),
         ("frozenBoxes", 18, 6),
+        ("otherConstants", 81, 27),
     ],
 )
 def test_what_lies_behind_a_no_derivative_reference_is_constant(module, name, value, slope):
@@ -59,6 +60,20 @@ def test_arrays_that_share_storage_have_their_own_gradients(module):
     stiffness, near, far = module["classGradient"](2.0)
     assert (stiffness, list(near), list(far)) == (9.0, [12.0], [1.0])
     assert np.array_equal(module["sharedArguments"]([2.0, 5.0]), [[5.0, 0.0], [0.0, 2.0]])
+
+
+@needs_swiftc
+def test_an_instance_cannot_be_differentiated_by_twice(module):
+    assert module["twoInstances"](3.0, False) == 18.0
+    with pytest.raises(silad.TrapError, match="same instance of 'Weight' twice"):
+        module["twoInstances"](3.0, True)
+
+
+@needs_swiftc
+def test_tangents_of_nil_and_of_wrapped_properties(module):
+    assert module["tangentOfNil"](None)
+    assert not module["tangentOfNil"]([1.0])
+    assert module["wrapped"](2.0) == 12.0
 
 
 @needs_swiftc

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import combinations
 
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, SSAValue
@@ -23,6 +25,14 @@ from lowering.swift.places import Place
 from lowering.swift.types import Type
 from lowering.swift.values import Head, Static, Value, split
 from sil_dialect.types import BoxType
+
+
+def _check_distinct(b: Builder, instances: Sequence[Value]) -> None:
+    """An instance has one shadow, which cannot hold the derivatives by two references to it."""
+    for x, y in combinations(instances, 2):
+        if x.type.inherits(y.type) or y.type.inherits(x.type):
+            message = f"cannot differentiate by the same instance of '{x.type}' twice"
+            b.check(~b(rt.SameOp(x.ssa, y.ssa)), message)
 
 
 class _Request:
@@ -50,6 +60,8 @@ class _Request:
                 argument.item.assign(entry.map.value(snapshot))
             else:
                 argument.item = entry.map.value(snapshot)
+        pairs = zip(self.varied.inputs, self.inputs)
+        _check_distinct(b, [x for entry, value in pairs for x in entry.map.instances(value)])
         signature, self.operands = pass_arguments(b, [Argument(function), *arguments])
         self.interface = Interface(signature, b.types.tuple(*results))
         core, is_new = outlined(
@@ -60,6 +72,15 @@ class _Request:
         self.symbol = core.symbol
         self.wrt, self.of = self.varied.listed(self.interface, 1)
         self.types: list[Attribute] = [CORE_TYPES[leaf] for leaf in self.interface.outputs]
+
+    @contextmanager
+    def once(self) -> Generator[SSAValue | None]:
+        """For a derivative that nothing outlives: a tape if it needs one, and the cleaning up."""
+        tape = self.b.value(TapeOp()) if self.varied.uses_shadows else None
+        yield tape
+        self.b.destroy(*self.inputs)
+        if tape is not None:
+            self.b.insert(FreeTapeOp(tape))
 
     def result(self, outputs: Sequence[SSAValue]) -> Value:
         """Updates the `inout` arguments, and gives the owned result."""
@@ -73,10 +94,6 @@ class _Request:
         return [
             e.map.snapshot(self.b, x, unshared=False) for e, x in zip(self.varied.outputs, values)
         ]
-
-    def destroy(self, *others: Value) -> None:
-        for value in (*self.inputs, *others):
-            self.b.destroy(value)
 
 
 def add_all(
@@ -124,21 +141,18 @@ def value_and_gradient(
     """Both sweeps at once, for a result that is one number. All that it gives is owned."""
     request = _Request(b, function, points, [result], range(len(points)), [0])
     varied = request.varied
-    tape = b.value(TapeOp()) if varied.uses_shadows else None
-    op = VJPOp(
-        request.symbol,
-        request.operands,
-        request.wrt,
-        request.of,
-        request.types + direct_types(varied.inputs),
-        seeds=[b.constant(1, request.types[0])],
-        tape=tape,
-    )
-    value, *adjoints = b.insert(op).results
-    gradients = read_all(b, tape, varied.inputs, request.inputs, adjoints, take=True)
-    request.destroy()
-    if tape is not None:
-        b.insert(FreeTapeOp(tape))
+    with request.once() as tape:
+        op = VJPOp(
+            request.symbol,
+            request.operands,
+            request.wrt,
+            request.of,
+            request.types + direct_types(varied.inputs),
+            seeds=[b.constant(1, request.types[0])],
+            tape=tape,
+        )
+        value, *adjoints = b.insert(op).results
+        gradients = read_all(b, tape, varied.inputs, request.inputs, adjoints, take=True)
     return Value(result, (value,)), gradients
 
 
@@ -154,22 +168,20 @@ def push_forward(
     """Forward mode: the owned result, and the owned tangent of each output that varies."""
     request = _Request(b, function, items, results, wrt, of)
     varied = request.varied
-    tape = b.value(TapeOp()) if varied.uses_shadows else None
-    op = JVPOp(
-        request.symbol,
-        request.operands,
-        request.wrt,
-        request.of,
-        request.types + direct_types(varied.outputs),
-        tangents=add_all(b, tape, varied.inputs, request.inputs, tangents),
-        tapes=[tape] if tape else [],
-    )
-    outputs = b.insert(op).results
-    snapshots = request.snapshots(outputs)
-    found = read_all(b, tape, varied.outputs, snapshots, outputs[len(request.types) :])
-    request.destroy(*snapshots)
-    if tape is not None:
-        b.insert(FreeTapeOp(tape))
+    with request.once() as tape:
+        op = JVPOp(
+            request.symbol,
+            request.operands,
+            request.wrt,
+            request.of,
+            request.types + direct_types(varied.outputs),
+            tangents=add_all(b, tape, varied.inputs, request.inputs, tangents),
+            tapes=[tape] if tape else [],
+        )
+        outputs = b.insert(op).results
+        snapshots = request.snapshots(outputs)
+        found = read_all(b, tape, varied.outputs, snapshots, outputs[len(request.types) :])
+        b.destroy(*snapshots)
     return request.result(outputs), found
 
 

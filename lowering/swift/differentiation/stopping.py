@@ -18,9 +18,14 @@ from lowering.swift.types import Field, Kind, Type
 from lowering.swift.values import Atom, Static, Value
 
 
+def _may_vary(type: Type) -> bool:
+    """A raw pointer is how a static property is reached."""
+    return holds_floats(type) or type.swift.spelling == "Builtin.RawPointer"
+
+
 def _is_plain(type: Type, around: tuple[Type, ...] = ()) -> bool:
     """Whether a leaf of this type leads to numbers through nothing but arrays."""
-    if not holds_floats(type) or type.kind is Kind.ENUM:
+    if not _may_vary(type) or type.kind is Kind.ENUM:
         return True
     if not is_array(type):
         return rt.ref not in type.core_types
@@ -41,7 +46,7 @@ def _marked(b: Builder, type: Type, atom: Atom, freezes: bool, is_captured: bool
             for part in atom.parts
         )
         return Static(atom.head, atom.type, tuple(parts))
-    if atom.type != rt.ref or atom is b.null or not holds_floats(type):
+    if atom.type != rt.ref or atom is b.null or not _may_vary(type):
         is_stopped = freezes and is_captured and _is_number(type, atom)
         return b.value(StopGradientOp(atom)) if is_stopped else atom
     if not is_captured and _is_plain(type):

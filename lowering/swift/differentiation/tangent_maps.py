@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.support.diagnostics import not_differentiable
+from ad_dialect.support.emit import Emitter
 from ad_dialect.tangents import AddOp
 from lowering import shapes
 from lowering.shapes import TAG
@@ -16,7 +17,7 @@ from lowering.swift.boundary import holds_floats, is_array, shape_of
 from lowering.swift.builder import Builder
 from lowering.swift.instances import field_offsets, instance_field
 from lowering.swift.leaves import CORE_TYPES, FLOAT_LEAVES, Unsupported
-from lowering.swift.types import Kind, Type
+from lowering.swift.types import Field, Kind, Type
 from lowering.swift.values import Value
 from lowering.tangents import add_to_shadows
 
@@ -52,6 +53,15 @@ def tangent_type(type: Type) -> Type:
 def _optional(shape: shapes.Shape) -> shapes.Shape:
     """An array among the leaves of an optional may be null, which helpers then allow for."""
     return shapes.Variant("Optional", (shapes.Field("some", shape),))
+
+
+def _or_empty(b: Builder, array: SSAValue) -> SSAValue:
+    """An owned array for one that is owned or null."""
+
+    def empty(emit: Emitter) -> list[SSAValue]:
+        return [emit.value(rt.AllocOp(emit.i64(0)))]
+
+    return b.branch(b.value(rt.SameOp(array, b.null)), empty, lambda _: [array])[0]
 
 
 class TangentMap:
@@ -118,6 +128,9 @@ class TangentMap:
             inner = cells and cells[fields[0].start :]
             return self._match(fields[0].type, tangent, leaf + fields[0].start, at, inner)
         named = {field.name: field for field in tangent.fields}
+        if not type.is_tuple:
+            wrapped = {f: inner for f in type.fields if (inner := _wrapped_value(f, named))}
+            fields = [wrapped.get(f, f) for f in type.fields if f in fields or f in wrapped]
         partners = tangent.fields if type.is_tuple else [named.pop(f.name, None) for f in fields]
         for field, partner in zip(fields, partners):
             if partner is None:
@@ -153,6 +166,9 @@ class TangentMap:
                     b.release(shared)
                 b.release(shared)
         return Value(self.snapshot_type, tuple(atoms))
+
+    def instances(self, snapshot: Value) -> list[Value]:
+        return [Value(type, (snapshot.atoms[leaf],)) for leaf, type in self._instances]
 
     def value(self, snapshot: Value) -> Value:
         return Value(self.type, snapshot.atoms[: len(self.type.leaves)])
@@ -198,12 +214,17 @@ class TangentMap:
                 assert tape is not None
                 shape, leaves = _optional(site.shape), [b.zero(TAG), atom]
                 atom = b.program.values.read_shadows(b, tape, shape, leaves, {}, take=take)[1]
+                if TAG in self.tangent.leaves:
+                    atom = _or_empty(b, atom)
             elif site.cell:
                 assert tape is not None
                 address = self._shadow_cell(b, tape, snapshot, site.cell)
                 atom = b.value(rt.LoadOp(*address, CORE_TYPES[site.shape.type]))
             elif site.is_number:
                 atom = numbers[site.leaf]
+            else:
+                # As in Swift, the tangent of `nil` is `.zero`, which is not `nil`.
+                atom = b.constant(self.type.optional.index("some"), atom.type)
             atoms[site.tangent_leaf] = atom
         return Value(self.tangent, tuple(atoms))
 
@@ -214,6 +235,17 @@ class TangentMap:
         return pairs == list(zip(leaves, range(len(self.tangent.leaves)))) and len(leaves) == len(
             self.tangent.leaves
         )
+
+
+def _wrapped_value(wrapper: Field, partners: Container[str]) -> Field | None:
+    """The property that a wrapper stores, if the tangent has one for it and not for the wrapper."""
+    name = wrapper.name.removeprefix("_")
+    if wrapper.name in partners or name not in partners or wrapper.type.kind is not Kind.RECORD:
+        return None
+    for field in wrapper.type.fields:
+        if field.name == "wrappedValue":
+            return Field(name, field.type, wrapper.start + field.start, wrapper.start + field.stop)
+    return None
 
 
 def _array_shape(array: Type, tangent: Type, around: tuple[Type, ...]) -> shapes.Array:

@@ -225,6 +225,9 @@ _end("Last", is_last=True)
 
 @function("removeAll(keepingCapacity:)", on=MUTABLE)
 def clear(c: Context, keeps_capacity: Value, place: Place) -> None:
+    if _is_slice(place):
+        with c.unless(keeps_capacity):
+            place["start"].assign(0)
     _replace_all(c, place)
 
 

@@ -6,9 +6,10 @@ from xdsl.dialects import arith, math
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
+from lowering.swift.leaves import Unsupported
 from lowering.swift.library.integers import compare, resized
 from lowering.swift.library.numbers import is_float, is_integer
-from lowering.swift.library.operators import less
+from lowering.swift.library.operators import equal, less
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -54,6 +55,11 @@ def matches(c: Context, range: Value, x: Value) -> Expr:
     return contains(c, x, range)
 
 
+@function("isEmpty", on=RANGES)
+def is_empty(c: Context, range: Value) -> Expr | bool:
+    return range.type.name == "Range" and equal(c, *range)
+
+
 @function("init(uncheckedBounds:)", on=RANGES)
 def unchecked(c: Context, *bounds: Value) -> tuple[Value, ...]:
     return bounds
@@ -80,8 +86,18 @@ def _steps(c: Context, distance: Expr, step: Expr | int) -> Expr:
     return whole.apply(arith.MinUIOp, _MOST - 1) + 1
 
 
+def _stride_of(bound: Type) -> Type:
+    if not is_integer(stride := bound.member("Stride")):
+        raise Unsupported(f"a range whose stride is '{stride}' is not supported")
+    return stride
+
+
 @function("makeIterator()", on="ClosedRange")
 def iterate_closed_range(c: Context, range: Value) -> tuple[Value, int, Expr]:
+    if not is_integer(type := range.type.arguments[0]):
+        lower, upper = range
+        distance = c.method(type, "Strideable.distance", upper, lower, result=_stride_of(type))
+        return lower, 0, _steps(c, c(resized(c, distance, c.types.int)), 1)
     lower, upper = (c(resized(c, bound, c.types.int)) for bound in range)
     return range["lowerBound"], 0, _steps(c, upper - lower, 1)
 
@@ -107,12 +123,22 @@ def advance(c: Context, iterator: Place, has_more: Expr) -> Expr:
 
 @function("next()", on="IndexingIterator", when=over("Range"))
 def next_in_range(c: Context, iterator: Place) -> Value:
-    has_more = compare(c, "lt", iterator["position"].load(), iterator["end"].load())
+    _, position, end = iterator.load()
+    if not is_integer(position.type):
+        with c.when(equal(c, position, end)):
+            c.returns(c.b.case(c.result, "none"))
+        kept = c.own(c.b.copy(position))
+        iterator["position"].assign(_moved(c, kept, c.b.make(c.types.int, 1)))
+        return c.b.case(c.result, "some", kept)
+    has_more = compare(c, "lt", position, end)
     return c.b.case(c.result, "some", advance(c, iterator, has_more))
 
 
-def _moved(c: Context, start: Value, offset: Value) -> Expr:
+def _moved(c: Context, start: Value, offset: Value) -> Expr | Value:
     """An element of a range. It is known not to overflow, which lets checks leave the loop."""
+    if not is_integer(start.type):
+        step = resized(c, offset, _stride_of(start.type))
+        return c.method(start.type, "Strideable.advanced", step, start)
     if start.type is not c.types.int:
         return c(start) + c(resized(c, offset, start.type))
     return c(arith.AddiOp(start.ssa, offset.ssa, overflow=_EXACT))

@@ -15,7 +15,9 @@ from lowering.swift.library.indexed import (
     each,
     growing,
     indexed,
+    is_indexed,
 )
+from lowering.swift.library.iterators import start
 from lowering.swift.library.operators import equal, less, pick
 from lowering.swift.library.views import backwards
 from lowering.swift.registry import function
@@ -47,6 +49,12 @@ def from_sequence(c: Context, sequence: Value) -> Value:
 
 @function("map(_:)", on="Sequence", when=gives_array)
 def map_(c: Context, transform: Value, sequence: Value) -> Value:
+    if not is_indexed(sequence.type):
+        # The transform may look at state that the iterator changes.
+        found = growing(c, c.result.arguments[0])
+        for item in each(c, sequence):
+            buffers.append(c, found, c.apply(transform, item))
+        return found.load()
     items = indexed(c, sequence)
     count = buffers.checked_capacity(c, c.result, items.count)
     return buffers.tabulate(c, c.result, count, lambda i: c.apply(transform, items.at(i)))
@@ -124,21 +132,6 @@ def greatest(c: Context, *items: Value) -> Value:
     return _extreme(c, items[-1], lambda item, so_far: precedes(so_far, item))
 
 
-def _of_many(name: str, wins: Callable[[Context, Value, Value], Expr]) -> None:
-    @function(f"{name}(_:_:_:_:)")
-    def extreme(c: Context, x: Value, y: Value, z: Value, rest: Value) -> Value:
-        for item in (y, z):
-            x = pick(c, wins(c, item, x), item, x)
-        best = c.variable(x.type, x)
-        for item in each(c, rest):
-            best.assign(pick(c, wins(c, item, best.load()), item, best.load()))
-        return best.load()
-
-
-_of_many("min", less)
-_of_many("max", lambda c, item, best: ~less(c, item, best))
-
-
 @function("contains(_:)", "contains(where:)", on="Sequence")
 def contains(c: Context, criterion: Value, sequence: Value) -> bool:
     for item in each(c, sequence):
@@ -181,9 +174,23 @@ def last_where(c: Context, holds: Value, sequence: Value) -> Value:
     return c.b.case(c.result, "none")
 
 
+def _step_together(c: Context, *sequences: Value) -> bool:
+    """Whether the elements are equal, read no further than the first difference."""
+    optional = sequences[0].type.member("Element").optional
+    iterators = [c.variable(x.type.member("Iterator"), start(c, x)) for x in sequences]
+    with c.loop():
+        x, y = (c.method(it.type, "IteratorProtocol.next", it, result=optional) for it in iterators)
+        with c.unless(c.is_case(x, "some") & c.is_case(y, "some")):
+            c.returns(c(x).eq(y.ssa))
+        c.leave_unless(equal(c, x["some"], y["some"]))
+    return False
+
+
 @function("elementsEqual(_:)", on="Sequence")
 @function("==(_:_:)", on=(*ARRAYS, "ArraySlice"))
 def elements_equal(c: Context, first: Value, second: Value) -> bool:
+    if not is_indexed(first.type, second.type):
+        return _step_together(c, second, first)
     a, b = indexed(c, first), indexed(c, second)
     with c.unless(a.count.eq(b.count)):
         c.returns(False)
@@ -208,10 +215,10 @@ def sorted_view(c: Context, items: Indexed, precedes: Order) -> Indexed:
     def position(offset: Expr) -> Expr:
         return c(buffers.element(c, source.load(), offset).load())
 
-    def merge(start: Expr, run: Expr) -> None:
-        middle, stop = (end.apply(arith.MinSIOp, count) for end in (start + run, start + run * 2))
-        left, right = c.variable(c.types.int, start), c.variable(c.types.int, middle)
-        for offset in c.count(start, stop):
+    def merge(first: Expr, run: Expr) -> None:
+        middle, stop = (end.apply(arith.MinSIOp, count) for end in (first + run, first + run * 2))
+        left, right = c.variable(c.types.int, first), c.variable(c.types.int, middle)
+        for offset in c.count(first, stop):
             i, j = c(left.load()), c(right.load())
             takes_right = c(
                 c.choose(

@@ -91,4 +91,24 @@ func others() {
   print(Squares().reduce(0, +), Squares().count, Squares().last!, Array(Squares().reversed()))
 }
 
-slices(); edits(); algorithms(); tables(); others()
+struct Even: Strideable {
+  var n: Int
+  func advanced(by steps: Int) -> Even { Even(n: n + 2 * steps) }
+  func distance(to other: Even) -> Int { (other.n - n) / 2 }
+}
+final class Source: Sequence, IteratorProtocol {
+  var n = 0
+  func next() -> Int? { n += 1; return n < 5 ? n : nil }
+}
+func corners() {
+  print((Even(n: -4)..<Even(n: 4)).map { $0.n }, (Even(n: 0)...Even(n: 6)).map { $0.n })
+  print((0.0..<1).isEmpty, (1.0..<1).isEmpty, (1.0...1).isEmpty)
+  let mapped = Source(), compared = Source()
+  print(mapped.map { $0 + 10 * mapped.n }, compared.elementsEqual([1, 5]), compared.n)
+  print(Source().elementsEqual(1...4), Source().elementsEqual(1...3))
+  var slice = [0, 1, 2][1...]
+  slice.removeAll()
+  print(slice.startIndex)
+}
+
+slices(); edits(); algorithms(); tables(); others(); corners()
