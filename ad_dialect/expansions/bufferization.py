@@ -3,7 +3,7 @@
 from xdsl.dialects import bufferization, tensor
 from xdsl.ir import Operation
 
-from ad_dialect.expansions.indexing import converted, copy_into, is_tensor
+from ad_dialect.expansions.indexing import converted, copy_into, extents, is_tensor, require_equal
 from ad_dialect.expansions.table import Expansions, Replacement
 from ad_dialect.support.emit import Emitter
 
@@ -24,5 +24,7 @@ def copy(op: Operation, emit: Emitter) -> Replacement:
 def materialize(op: bufferization.MaterializeInDestinationOp, emit: Emitter) -> Replacement:
     if is_tensor(op.dest):
         return [op.source]
+    for sizes in zip(extents(emit, op.source), extents(emit, op.dest)):
+        require_equal(emit, *sizes, "the shapes of the operands do not agree")
     copy_into(emit, op.source, op.dest)
     return ()

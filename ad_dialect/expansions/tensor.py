@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import product
 
-from xdsl.dialects import tensor
+from xdsl.dialects import cf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, TensorType, i64
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, SSAValue
@@ -24,9 +24,12 @@ from ad_dialect.expansions.indexing import (
     write,
 )
 from ad_dialect.expansions.table import Expansions, Replacement, inline
+from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.support.emit import Emitter
 
 TENSOR = Expansions()
+
+_NEGATIVE = "the padding is negative"
 
 Numbers = Sequence[int | SSAValue]
 Window = tuple[Numbers, Numbers, Numbers]
@@ -130,6 +133,11 @@ def concatenate(op: tensor.ConcatOp, emit: Emitter) -> Replacement:
 @TENSOR.of(tensor.PadOp)
 def pad(op: tensor.PadOp, emit: Emitter) -> Replacement:
     low, high = mixed(op.static_low, op.low), mixed(op.static_high, op.high)
+    for amount in (*low, *high):
+        if not isinstance(amount, int):
+            emit.insert(cf.AssertOp((emit(amount) >= 0).value, _NEGATIVE))
+        elif amount < 0:
+            raise compile_error(op, _NEGATIVE)
     terms = zip(as_values(emit, low), extents(emit, op.source), as_values(emit, high))
     whole = allocate(emit, op.result.type, [emit(a) + n + b for a, n, b in terms])
 

@@ -42,11 +42,21 @@ def _passed_to(block: Block, index: int) -> Iterator[SSAValue]:
                 yield values[index]
 
 
+def _finds_buffers(function: func.FuncOp) -> bool:
+    """Whether it may return a buffer that it was not given and did not allocate."""
+    return any(
+        op.name in ("affine.load", "func.call", "memref.get_global", "memref.load")
+        and any(map(_is_buffer, op.results))
+        for op in function.walk()
+    )
+
+
 class Overlaps:
     """Callers outside the module are trusted to pass buffers that are apart."""
 
     def __init__(self, module: ModuleOp):
-        self._functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+        functions = (op for op in module.ops if isinstance(op, func.FuncOp))
+        self._finders = {op.sym_name.data for op in functions if _finds_buffers(op)}
         self._calls: defaultdict[str, list[Sequence[SSAValue]]] = defaultdict(list)
         for op in module.walk():
             if isinstance(op, func.CallOp):
@@ -110,20 +120,11 @@ class Overlaps:
         match op:
             case memref.GetGlobalOp():
                 return [op.name_.string_value()]
-            case func.CallOp():
-                return self._returned_by(op)
-            case _ if op.regions or isinstance(op, memref.LoadOp) or op.name == "affine.load":
+            case func.CallOp() if op.callee.string_value() in self._finders:
+                return None
+            case _ if op.regions or op.name in ("affine.load", "memref.load"):
                 return None
             case _ if op.name == "bufferization.clone":
                 return ()
             case _:
                 return list(filter(_is_buffer, op.operands))
-
-    def _returned_by(self, call: func.CallOp) -> Sequence[_Origin] | None:
-        """Any argument, unless the callee has other ways to a buffer than to allocate it."""
-        callee = self._functions.get(call.callee.string_value())
-        for op in callee.walk() if callee else ():
-            if isinstance(op, memref.GetGlobalOp | memref.LoadOp | func.CallOp):
-                if any(map(_is_buffer, op.results)):
-                    return None
-        return list(filter(_is_buffer, call.operands))

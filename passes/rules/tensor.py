@@ -145,6 +145,9 @@ class Collapse(_Reshaping[tensor.CollapseShapeOp]):
         self, op: tensor.CollapseShapeOp, adjoint: SSAValue, type: TensorType, tr: Transposer
     ):
         sizes = unknown(type, primal_extents(tr, op.src))
+        if not op.reassociation.data:
+            # xDSL does not verify the expansion of a tensor without axes.
+            return tensor.SplatOp(read(tr.emit, adjoint, ()), sizes, type)
         return tensor.ExpandShapeOp(adjoint, sizes, op.reassociation, type.get_shape(), type)
 
 

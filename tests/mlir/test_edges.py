@@ -93,6 +93,25 @@ func.func @broadcast_transfer(%x: tensor<?xf64>, %padding: f64) -> vector<2x3xf6
   return %r : vector<2x3xf64>
 }
 
+func.func @padded(%x: tensor<?xf64>, %low: index, %padding: f64) -> tensor<?xf64> {
+  %r = tensor.pad %x low[%low] high[1] {
+  ^bb0(%i: index):
+    tensor.yield %padding : f64
+  } : tensor<?xf64> to tensor<?xf64>
+  return %r : tensor<?xf64>
+}
+
+func.func @stored(%x: tensor<?xf64>, %target: memref<?xf64>) {
+  bufferization.materialize_in_destination %x in writable %target
+    : (tensor<?xf64>, memref<?xf64>) -> ()
+  return
+}
+
+func.func @without_axes(%x: tensor<1x1xf64>) -> tensor<f64> {
+  %r = tensor.collapse_shape %x [] : tensor<1x1xf64> into tensor<f64>
+  return %r : tensor<f64>
+}
+
 func.func @real_power(%x: f64, %y: f64) -> f64 {
   %r = math.powf %x, %y : f64
   return %r : f64
@@ -128,6 +147,19 @@ def test_a_discarded_element_adds_nothing(module, name, shape):
 def test_extents_that_disagree_trap(module):
     with pytest.raises(silad.TrapError, match="shapes of the operands do not agree"):
         module["guarded_roots"](np.ones(3), np.ones(2))
+
+
+def test_writes_past_the_end_trap(module):
+    with pytest.raises(silad.TrapError, match="padding is negative"):
+        module["padded"](np.ones(3), -1, 0.0)
+    with pytest.raises(silad.TrapError, match="shapes of the operands do not agree"):
+        module["stored"](np.ones(3), np.ones(2))
+
+
+def test_pullback_of_a_collapse_to_no_axes_verifies(monkeypatch):
+    monkeypatch.setenv("SILAD_VERIFY", "1")
+    pullback = silad.vjp(silad.loads(MODULE, "mlir")["without_axes"], [[2.0]])[1]
+    assert_array_equal(pullback(3.0), [[[3]]])
 
 
 def test_stop_gradient_of_a_tensor(module):
