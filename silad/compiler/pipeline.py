@@ -1,7 +1,7 @@
 """The passes between core IR and the back end. Each is imported only if the IR needs it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
@@ -82,6 +82,8 @@ class Pipeline:
     speculative: bool
     """Before the run, whether guards may be dropped; after it, whether they were."""
 
+    _verified: set[Hashable] = field(default_factory=set[Hashable])
+
     def run(self, module: ModuleOp, until: str) -> None:
         stages: dict[str, Callable[[ModuleOp], None]] = {
             "core": lambda module: self._verify(module, "building the entry point"),
@@ -105,7 +107,7 @@ class Pipeline:
         from silad.compiler.verification import verify_input
 
         try:
-            verify_input(module)
+            verify_input(module, self._verified)
         except CompileError as error:
             raise AssertionError(f"the IR is invalid after {after}: {error}") from error
 

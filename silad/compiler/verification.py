@@ -14,13 +14,20 @@ from ad_dialect.support.diagnostics import compile_error
 from silad.compiler.reachable import symbol_of
 from silad.mlir_syntax.values import mask_type
 
+_SELF_CONTAINED = (
+    *("arith.", "math.", "memref.load", "memref.store", "memref.dim", "memref.dealloc"),
+    *("ad.add", "ad.scale", "ad.zero", "ad.read", "ad.write", "ad.reserve"),
+    *("rt.load", "rt.store", "rt.retain", "rt.release", "rt.length"),
+)
 
-def verify_input(module: ModuleOp) -> None:
+
+def verify_input(module: ModuleOp, verified: set[Hashable] | None = None) -> None:
+    """`verified` keeps the forms of op that were found valid from one call to the next."""
     symbols: dict[str, Operation] = {}
     for op in module.ops:
         if (name := symbol_of(op)) is not None and symbols.setdefault(name, op) is not op:
             raise compile_error(op, f"'{name}' is defined twice", [(symbols[name], "first here")])
-    verified: set[Hashable] = set()
+    verified = set() if verified is None else verified
     for top in module.ops:
         for op in top.walk(region_first=True):
             if (form := _self_contained_form(op)) is None or form not in verified:
@@ -32,7 +39,7 @@ def verify_input(module: ModuleOp) -> None:
 
 def _self_contained_form(op: Operation) -> Hashable:
     """All that the verifier of a plain computation reads. Most of a program repeats a few forms."""
-    is_plain = op.name.startswith(("arith.", "math.", "memref.load", "memref.store"))
+    is_plain = op.name.startswith(_SELF_CONTAINED)
     if not is_plain or op.next_op is None or op.regions or op.successors or op.attributes:
         return None
     return type(op), op.operand_types, op.result_types, *op.properties.items()
