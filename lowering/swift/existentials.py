@@ -70,6 +70,26 @@ def is_instance(type: Type, target: Type) -> bool:
     return type.inherits(target) or (type.is_tuple and _unlabelled(type) is _unlabelled(target))
 
 
+def _may_convert(source: Type, target: Type) -> bool:
+    """Whether a cast may succeed by changing the parts of a tuple, collection or metatype."""
+    if source.is_users or is_instance(source, target):
+        return False
+    if source.kind is target.kind is Kind.METATYPE:
+        inner, wanted = source.arguments[0], target.arguments[0]
+        return is_instance(inner, wanted) or is_instance(wanted, inner)
+    is_alike = source.is_tuple and target.is_tuple or source.name == target.name != ""
+    if not is_alike or len(source.arguments) != len(target.arguments):
+        return False
+    return all(
+        x is y
+        or x.is_tagged
+        or y.is_tagged
+        or (x.name == "Optional") != (y.name == "Optional")
+        or _may_convert(x, y)
+        for x, y in zip(source.arguments, target.arguments)
+    )
+
+
 def _unlabelled(type: Type) -> Type:
     return type.table.tuple(*map(_unlabelled, type.arguments)) if type.is_tuple else type
 
@@ -109,9 +129,8 @@ def _has_type(c: Context, tag: SSAValue, target: Type) -> Value:
                 raise Unsupported(
                     f"a cast from an existential that holds '{type}' is not supported"
                 )
-        if type.name == target.name != "" and type is not target and not type.is_users:
-            if any(argument.is_tagged for argument in type.arguments + target.arguments):
-                raise Unsupported(f"a cast from '{type}' to '{target}' is not supported")
+        if _may_convert(type, target):
+            raise Unsupported(f"a cast from '{type}' to '{target}' is not supported")
         return answer(True) if is_instance(type, target) else None
 
     tags = c.b.program.dynamic_types
@@ -148,16 +167,13 @@ def cast(c: Context, value: Value) -> None:
         tag = value.ssa if source.leaves else type_tag(b, source.arguments[0])
         with c.when(_has_type(c, tag, target.arguments[0])):
             c.returns(b.case(c.result, "some", [tag] * len(target.leaves)))
-    elif target.opened or source.name == target.name != "" and not source.is_users:
-        if target.opened or any(type.is_tagged for type in source.arguments + target.arguments):
-            raise Unsupported(f"a cast from '{source}' to '{target}' is not supported")
+    elif target.opened or _may_convert(source, target):
+        raise Unsupported(f"a cast from '{source}' to '{target}' is not supported")
     elif source.is_tagged:
         with c.when(_has_type(c, b.tag_of(value.ssa), target)):
             c.returns(b.case(c.result, "some", unbox(b, value, target)))
     elif is_instance(source, target):
         converted = c.own(box(b, b.copy(value), target)) if target.is_tagged else value
-    elif source.is_tuple and target.is_tuple and any(t.is_tagged for t in target.leaf_types):
-        raise Unsupported(f"a cast from '{source}' to '{target}' is not supported")
     c.returns(b.case(c.result, "some", converted) if converted else b.case(c.result, "none"))
 
 

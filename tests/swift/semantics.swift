@@ -116,4 +116,7 @@ func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }
 struct Handle: ~Copyable { var value: Double; deinit { print(value) } }
 func valueDeinit(_ x: Double) -> Double { Handle(value: x).value }
 
+func convertedTuple(_ x: Double) -> Bool { ((x, 1) as Any) is (Any, Any) }
+func convertedRows(_ x: Double) -> Bool { ([[x]] as Any) is [[Any]] }
+
 func extended(_ x: Double) -> Double { Double(Float80(x) * 2) }

@@ -60,6 +60,11 @@ def is_empty(c: Context, range: Value) -> Expr | bool:
     return range.type.name == "Range" and equal(c, *range)
 
 
+@function("last", on="ClosedRange")
+def last(c: Context, range: Value) -> Value:
+    return c.b.case(c.result, "some", range["upperBound"])
+
+
 @function("init(uncheckedBounds:)", on=RANGES)
 def unchecked(c: Context, *bounds: Value) -> tuple[Value, ...]:
     return bounds

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from xdsl.dialects import arith
 
-from ad_dialect.support.emit import Expr
+from ad_dialect.support.emit import Expr, constant_value
 from lowering.swift.context import Context
 from lowering.swift.library import buffers
 from lowering.swift.library.indexed import (
@@ -20,7 +20,7 @@ from lowering.swift.library.indexed import (
     window,
 )
 from lowering.swift.library.integers import resized
-from lowering.swift.library.numbers import is_integer
+from lowering.swift.library.numbers import is_integer, is_signed
 from lowering.swift.library.ranges import iterate_closed_range, iterate_stride
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -50,7 +50,10 @@ def _counting(c: Context, start: Value, count: Expr, step: Value | None = None) 
 @view_of("Range", when=is_integer)
 def range_view(c: Context, range: Value) -> Indexed:
     lower, upper = (c(resized(c, bound, c.types.int)) for bound in range)
-    return _counting(c, range["lowerBound"], upper - lower)
+    count, known = upper - lower, constant_value(lower.value)
+    if not is_signed(range.type.arguments[0]) or known is None or known < 0:
+        c.b.check(count >= 0, "The range has more than Int.max elements")
+    return _counting(c, range["lowerBound"], count)
 
 
 @view_of("ClosedRange", when=is_integer)

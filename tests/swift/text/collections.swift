@@ -108,7 +108,7 @@ func corners() {
   print(Source().elementsEqual(1...4), Source().elementsEqual(1...3))
   var slice = [0, 1, 2][1...]
   slice.removeAll()
-  print(slice.startIndex)
+  print(slice.startIndex, (0...Int.max).last!)
 }
 
 slices(); edits(); algorithms(); tables(); others(); corners()
