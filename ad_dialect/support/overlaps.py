@@ -18,6 +18,7 @@ _MOST_VALUES = 200
 
 _Origin = SSAValue | str
 """An allocation, a parameter, or the name of a global."""
+_Pair = tuple[_Origin, _Origin]
 
 # Derivatives read from a tape what the function kept apart.
 _NEW = (memref.AllocOp, memref.AllocaOp, tape.ReadOp)
@@ -64,23 +65,29 @@ class Overlaps:
             elif isinstance(op, RequestOp) and not isinstance(op, PullbackOp):
                 self._calls[op.function_name].append(tuple(op.operands))
         self._origins = cache(self._find_origins)
-        self._apart: set[tuple[_Origin, _Origin]] = set()
+        self._answers: dict[_Pair, bool] = {}
 
     def may_overlap(self, first: SSAValue, second: SSAValue) -> bool:
-        pending: list[tuple[_Origin, _Origin]] = [(first, second)]
-        seen: set[tuple[_Origin, _Origin]] = set()
+        """Follows a pair of parameters out through the callers."""
+        pending: list[tuple[_Pair, _Pair | None]] = [((first, second), None)]
+        passed_as: dict[_Pair, _Pair | None] = {}
         while pending:
-            left, right = map(self._origins, pending.pop())
-            if left is None or right is None or not left.isdisjoint(right):
+            buffers, parameters = pending.pop()
+            left, right = map(self._origins, buffers)
+            pairs = list(product(left or (), right or ()))
+            if left is None or right is None or left & right or any(map(self._answers.get, pairs)):
+                while parameters is not None:
+                    self._answers[parameters] = True
+                    parameters = passed_as[parameters]
                 return True
-            for pair in product(left, right):
-                if pair not in seen and pair not in self._apart:
-                    seen.add(pair)
-                    pending += self._at_callers(pair)
-        self._apart |= seen
+            for pair in pairs:
+                if pair not in passed_as and pair not in self._answers:
+                    passed_as[pair] = parameters
+                    pending += ((arguments, pair) for arguments in self._at_callers(pair))
+        self._answers.update(dict.fromkeys(passed_as, False))
         return False
 
-    def _at_callers(self, pair: tuple[_Origin, _Origin]) -> Iterator[tuple[_Origin, _Origin]]:
+    def _at_callers(self, pair: _Pair) -> Iterator[_Pair]:
         functions = list(map(_function_of, pair))
         if all(f or isinstance(origin, str) for f, origin in zip(functions, pair)):
             for function in set(filter(None, functions)):
