@@ -95,6 +95,10 @@ struct Account {
   }
 }
 struct Overdrawn: Error {}
+func forced(_ amount: Double) -> Bool {
+  var account = Account(balance: 3), count = 0
+  return try! account.pay(amount, count: &count)
+}
 
 struct Renamed: Differentiable {
   var radius: Double

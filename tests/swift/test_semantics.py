@@ -82,6 +82,9 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
     assert pay(1.0, 4, {"balance": 3.0}) == (True, 5, {"balance": 2.0})
     with pytest.raises(silad.TrapError, match="thrown and not caught"):
         pay(9.0, 4, {"balance": 3.0})
+    assert module["forced"](1.0)
+    with pytest.raises(silad.TrapError, match="'try!'"):
+        module["forced"](9.0)
 
 
 @needs_swiftc

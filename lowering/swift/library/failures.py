@@ -58,6 +58,11 @@ def unimplemented(c: Context, *position: Value) -> None:
     c.b.trap("Fatal error: Use of an unimplemented initializer")
 
 
+@function("swift_unexpectedError(_:_:_:_:_:)")
+def unexpected_error(c: Context, *details: Value) -> None:
+    c.b.trap("Fatal error: 'try!' expression unexpectedly raised an error")
+
+
 @function("_diagnoseUnexpectedEnumCase(type:)", "_diagnoseUnexpectedEnumCaseValue(type:rawValue:)")
 def unexpected_case(c: Context, *details: Value) -> None:
     c.b.trap("Fatal error: Unexpected enum case")
