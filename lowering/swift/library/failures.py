@@ -58,7 +58,7 @@ def unimplemented(c: Context, *position: Value) -> None:
     c.b.trap("Fatal error: Use of an unimplemented initializer")
 
 
-@function("swift_unexpectedError(_:_:_:_:_:)")
+@function("swift_unexpectedError(_:_:_:_:_:)", "swift_unexpectedErrorTyped(_:_:_:_:_:)")
 def unexpected_error(c: Context, *details: Value) -> None:
     c.b.trap("Fatal error: 'try!' expression unexpectedly raised an error")
 
