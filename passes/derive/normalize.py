@@ -5,6 +5,7 @@ from xdsl.ir import Block, Operation, Region
 
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
+from passes.derive.long_lived import spill_long_lived
 from passes.engine.interfaces import Rules
 
 
@@ -49,6 +50,7 @@ def _expand(function: func.FuncOp, rules: Rules) -> None:
 
 def working_copy(function: func.FuncOp, rules: Rules) -> func.FuncOp:
     copy = function.clone()
+    spill_long_lived(copy)
     _wrap_graph(copy)
     _expand(copy, rules)
     return copy

@@ -67,3 +67,21 @@ def test_more_trips_than_the_counter_can_count(mark):
         f"%s = math.sin %a : f64\nscf.yield %s : f64\n}} {mark}\nreturn %r : f64",
     )
     assert silad.vjp(f, 0.5, 0)[1](1.0)[0] == pytest.approx(slope_of_sines(0.5, 200))
+
+
+def test_many_values_that_live_across_many_blocks():
+    count = 70
+    step = """%v{j} = math.sin %v{i} : f64
+    %c{i} = arith.cmpf olt, %v{j}, %floor : f64
+    cf.cond_br %c{i}, ^out(%v{j} : f64), ^b{i}
+    ^b{i}:"""
+    f = load(
+        "%floor = arith.constant 0.1 : f64\n%t0 = arith.constant 0.0 : f64",
+        *(step.format(i=i, j=i + 1) for i in range(count)),
+        *(f"%t{i + 1} = arith.addf %t{i}, %v{i} : f64" for i in range(count)),
+        f"cf.br ^out(%t{count} : f64)\n^out(%r: f64):\nreturn %r : f64",
+    )
+    gradient = silad.grad(f)
+    assert gradient(0.5, 0) == pytest.approx(sum(slope_of_sines(0.5, i) for i in range(count)))
+    assert gradient(0.1002, 0) == pytest.approx(slope_of_sines(0.1002, 2))
+    assert "memref.alloc" in gradient.ir("differentiated")

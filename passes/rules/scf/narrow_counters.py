@@ -2,6 +2,7 @@
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IntegerType, i64
+from xdsl.utils.hints import isa
 
 from ad_dialect.requests import CHECKPOINT
 from ad_dialect.support.emit import Emitter, constant_value
@@ -9,7 +10,7 @@ from ad_dialect.support.emit import Emitter, constant_value
 
 def widen_counter(op: scf.ForOp, emit: Emitter) -> None:
     type, start = op.lb.type, constant_value(op.lb)
-    if not isinstance(type, IntegerType) or type.bitwidth >= 64:
+    if not isa(type, IntegerType) or type.bitwidth >= 64:
         return
     if start is not None and start >= 0 and CHECKPOINT not in op.attributes:
         return
