@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -38,6 +39,19 @@ def failure(check):
         return traceback.format_exc()
 
 
+def reports(checks, seeds):
+    """For each seed in turn, its failure or `None`. The next batch is made while one runs."""
+    pool, running = ThreadPoolExecutor(THREADS), ()
+    try:
+        for start in range(0, len(seeds), BATCH):
+            batch = checks([random.Random(seed) for seed in seeds[start : start + BATCH]])
+            earlier, running = running, pool.map(failure, batch)
+            yield from earlier
+        yield from running
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
 def shrink(checks, examples):
     @settings(max_examples=examples, deadline=None, suppress_health_check=list(HealthCheck))
     @given(st.randoms(use_true_random=False))
@@ -58,20 +72,18 @@ def main():
     checks = mlir_checks if options.language == "mlir" else swift_checks
     seeds, in_a_row = range(options.first, options.first + options.count), 0
     sys.setswitchinterval(1e-4)  # Each call into LLVM has to win the GIL back.
-    with ThreadPoolExecutor(THREADS) as pool:
-        for start in range(0, options.count, BATCH):
-            batch = seeds[start : start + BATCH]
-            reports = pool.map(failure, checks([random.Random(seed) for seed in batch]))
-            for seed, report in zip(batch, list(reports)):
-                in_a_row = 0 if report else in_a_row + 1
-                if report:
-                    print(f"seed {seed} fails:\n{report}", flush=True)
-            if in_a_row < start + len(batch) and not options.keep_going:
-                if not options.no_shrink:
-                    shrink(checks, start + 10 * BATCH)
-                break
-            print(f"{in_a_row} passed in a row, up to seed {batch[-1]}", flush=True)
-    return in_a_row < options.count
+    with closing(reports(checks, seeds)) as found:
+        for count, (seed, report) in enumerate(zip(seeds, found), 1):
+            in_a_row = 0 if report else in_a_row + 1
+            if report:
+                print(f"seed {seed} fails:\n{report}", flush=True)
+                if not options.keep_going:
+                    break
+            elif count % BATCH == 0 or count == len(seeds):
+                print(f"{in_a_row} passed in a row, up to seed {seed}", flush=True)
+    if in_a_row < len(seeds) and not (options.keep_going or options.no_shrink):
+        shrink(checks, count + 10 * BATCH)
+    return in_a_row < len(seeds)
 
 
 sys.exit(main())

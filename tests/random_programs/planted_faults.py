@@ -5,6 +5,7 @@ Shows that the random programs find faults: plants each in a copy of the source,
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -110,7 +111,7 @@ FAULTS = [
 ]
 
 
-def is_caught(language, file, before, after):
+def catcher(language, file, before, after):
     with tempfile.TemporaryDirectory() as folder:
         for package in PACKAGES:
             shutil.copytree(ROOT / package, Path(folder, package))
@@ -119,15 +120,16 @@ def is_caught(language, file, before, after):
         command = [sys.executable, "-m", "tests.random_programs", language, "1000", "--no-shrink"]
         environment = {**os.environ, "PYTHONPATH": folder}
         run = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-    crashed = run.returncode < 0
-    return crashed or " fails:" in run.stdout, run.stdout.count("in a row") + 1
+    if failed := re.search(r"^(seed \d+) fails", run.stdout, re.MULTILINE):
+        return failed[1]
+    return "a crash" if run.returncode < 0 else None
 
 
 def main():
     missed = 0
     for name, *fault in FAULTS:
-        caught, batch = is_caught(*fault)
-        print(f"{name}: " + (f"caught in batch {batch}" if caught else "MISSED"), flush=True)
+        caught = catcher(*fault)
+        print(f"{name}: " + (f"caught by {caught}" if caught else "MISSED"), flush=True)
         missed += not caught
     return missed
 
