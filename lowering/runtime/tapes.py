@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 from lowering.llvm.builder import Builder
 from lowering.llvm.instructions import Int
 from lowering.llvm.types import ptr
-from lowering.runtime import libc, pool, traps
+from lowering.runtime import libc, objects, pool, traps
 from lowering.runtime.layout import Block, Context, Status, Tape, Word
 from lowering.runtime.routine import COLD, Routine, routine
 
@@ -104,6 +104,29 @@ def owned_pair(b: Builder, owned: SSAValue, position: SSAValue) -> tuple[SSAValu
     return b.load(pair, ptr, CELL), b.load(b.offset(pair, 8), ptr, CELL)
 
 
+# Known by its address, so there must be only one.
+@routine(ptr, attributes=("noinline",))
+def _release(b: Builder, object: SSAValue) -> None:
+    objects.release.run(b, object)
+
+
+def keep(b: Builder, tape: SSAValue, object: SSAValue) -> None:
+    own(b, tape, _release, object)
+
+
+def _release_kept(b: Builder, tape: SSAValue) -> None:
+    """Last kept, first. The tape is left with null in their places."""
+    owned = b.get(tape, Tape.OWNED)
+    with b.when(b.compare("ne", owned, 0)):
+        length = b.get(owned, Tape.LENGTH)
+        with b.count(0, b.shift_right(length, 1)) as index:
+            position = b.sub(length, b.mul(b.add(index, 1), 2))
+            dispose, object = owned_pair(b, owned, position)
+            with b.when(b.compare("eq", dispose, _release.pointer(b))):
+                b.store(cell(b, owned, b.add(position, 1)), b.zero(ptr), CELL)
+                _release.run(b, object)
+
+
 @routine(ptr)
 def stop_holding(b: Builder, tape: SSAValue) -> None:
     first, rest = b.get(b.context, Context.HOLDERS), b.get(tape, Tape.NEXT_HOLDER)
@@ -136,6 +159,9 @@ def free(b: Builder, tape: SSAValue) -> None:
     with b.when(b.compare("eq", tape, 0)):
         b.ret()
     stop_holding.run(b, tape)
+    with b.when(b.compare("ne", b.get(b.context, Context.HOLDERS), 0)):
+        # A kept object may own the holder. Its memory is held, so its death need not wait.
+        _release_kept(b, tape)
     holder = b.get(b.context, Context.HOLDERS)
     with b.when(b.compare("ne", holder, 0)):
         own(b, holder, free_owned, tape)

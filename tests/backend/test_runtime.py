@@ -195,6 +195,21 @@ func.func @adopted(%x: f64) -> f64 { $
   ad.free_tape %outer
   return %held : f64
 }
+func.func @free_holder(%owner: !rt.ref) { $
+  %holder = rt.load %owner[%i0] : !ad.tape
+  ad.free_tape %holder
+  return
+}
+func.func @kept_owner(%x: f64) -> f64 { $
+  %tape = ad.tape
+  %holder = ad.tape
+  rt.hold %holder
+  %owner = rt.alloc %i8 destructor @free_holder
+  rt.store %holder, %owner[%i0] : !ad.tape
+  rt.keep %tape, %owner
+  ad.free_tape %tape
+  return %x : f64
+}
 func.func @outlived(%x: f64) -> f64 { $
   %tape = ad.tape
   %first = rt.alloc %i8
@@ -395,6 +410,7 @@ def test_shadows(f):
     assert f.shadows(3.0) == (0.0, 3.0, 3.0, 0.0)
     assert f.nested(3.0) == (3.0, 0.0)
     assert f.adopted(3.0) == 3.0
+    assert f.kept_owner(3.0) == 3.0
     assert f.outlived(3.0) == 0.0
 
 

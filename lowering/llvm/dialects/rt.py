@@ -157,7 +157,7 @@ def format(c: Conversion, op: rt.FormatOp) -> SSAValue:
 
 @lowers(rt.KeepOp)
 def keep(c: Conversion, op: rt.KeepOp) -> None:
-    tapes.own(c.b, c[op.tape], objects.release, c[op.object])
+    tapes.keep(c.b, c[op.tape], c[op.object])
 
 
 @lowers(rt.ClearShadowsOp)
