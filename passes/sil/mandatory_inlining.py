@@ -18,15 +18,13 @@ from ad_dialect.support.cfg import sort_blocks
 from ad_dialect.support.diagnostics import compile_error
 from passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 from passes.sil.definite_init import resolve_initialization
+from passes.sil.inlined_size import InlinedSizes, check_added
 from passes.sil.inliner import Inliner, can_inline
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
 from sil_dialect.typesystem.context import TypeContext
-
-MAX_INLINED_OPS = 200_000
-"""Per function. Nested transparent calls can double its size at each level."""
 
 
 def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:
@@ -90,8 +88,7 @@ class InlineTransparentCall(RewritePattern):
             and can_inline(op, callee)
         ):
             self.inlined_ops += sum(1 for _ in callee.body.walk())
-            if self.inlined_ops > MAX_INLINED_OPS:
-                raise compile_error(op, f"inlining adds more than {MAX_INLINED_OPS} instructions")
+            check_added(self.inlined_ops, op)
             Inliner(op, callee, self.types, self.inlined_ops).run(rewriter)
 
 
@@ -103,8 +100,11 @@ class MandatoryInliningPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         types, transparent = TypeContext.of(op), _transparent_functions(op)
-        for function in _callees_first(op, transparent):
+        functions, sizes = list(_callees_first(op, transparent)), InlinedSizes(transparent)
+        for function in functions:
             resolve_initialization(function)
+            sizes.check(function)
+        for function in functions:
             inline = InlineTransparentCall(function, types, transparent)
             direct = CallClosureDirectly(function, types, transparent.__contains__)
             # From the end, so that splitting a block moves each instruction once.
