@@ -6,17 +6,19 @@ read as bits.
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
+from ad_dialect.functions import DifferentiableFunctionOp
 from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import Kind, try_demangle
-from sil_dialect.ops import aggregates, calls, casts, lifetimes, memory
+from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, memory
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
 from sil_dialect.ops.instruction import type_of
-from sil_dialect.ops.literals import FunctionRefOp
-from sil_dialect.ops.symbols import FuncOp, MethodEntryOp
+from sil_dialect.ops.literals import FunctionRefOp, KeypathOp
+from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.types import (
     AddressType,
     BoxType,
@@ -28,9 +30,21 @@ from sil_dialect.types import (
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import is_standard
 
+_Op = TypeVar("_Op", bound=Operation)
+
 _READS_BITS = frozenset(
     {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}
 )
+_WRITES_DESTINATION = (
+    casts.AddressCast,
+    memory.Copying,
+    memory.StoreUnownedOp,
+    memory.StoreWeakOp,
+    memory.Storing,
+    memory.TupleAddrConstructorOp,
+)
+_SAME_FUNCTION = (casts.FunctionConversion, lifetimes.Identity, calls.PartialApplyOp)
+_FILLED_BY_CALLEE = ("out", "pack_out", "error_indirect")
 ALLOCATE_ARRAY = "$ss27_allocateUninitializedArrayySayxG_BptBwlF"
 
 
@@ -41,12 +55,16 @@ def callee_name(call: Operation | object) -> str | None:
 
 
 def written_by(op: Operation) -> list[SSAValue]:
-    if isinstance(op, memory.Storing | memory.Copying | memory.TupleAddrConstructorOp):
+    if isinstance(op, _WRITES_DESTINATION):
         return [op.destination]
     if isinstance(op, calls.Call):
         slots = zip(op.arguments, op.passed_slots(op.callee_type))
-        return [value for value, slot in slots if slot.is_inout or slot.convention == "out"]
-    return [op.destination] if isinstance(op, casts.AddressCast) else []
+        return [
+            value for value, slot in slots if slot.is_inout or slot.convention in _FILLED_BY_CALLEE
+        ]
+    if isinstance(op, control.YieldOp) and isinstance(function := op.parent_op(), FuncOp):
+        return [v for v, slot in zip(op.values, function.function_type.yields) if slot.is_inout]
+    return []
 
 
 def root_of(address: SSAValue) -> SSAValue:
@@ -84,6 +102,16 @@ def is_shared(root: SSAValue) -> bool:
         return isinstance(root.type, BoxType)
     local = memory.AllocStackOp | memory.AllocBoxOp | ProjectExistentialBoxOp
     return not isinstance(root.owner, local) and not array_literal_of(root)
+
+
+def _writes_by_key_path(op: Operation) -> bool:
+    name = callee_name(op) or ""
+    return name.startswith("swift_") and name.endswith("WritableKeyPath")
+
+
+def _leads_into_object(path: KeypathOp) -> bool:
+    type = path.result.type
+    return isinstance(type, NominalType) and type.path == "ReferenceWritableKeyPath"
 
 
 class _Summary(NamedTuple):
@@ -141,44 +169,90 @@ class Effects:
             yield self._functions[op.callee.string_value()]
         yield from self._table_entries(op)
 
+    def _all(self, kind: type[_Op]) -> Iterator[_Op]:
+        for function in list(self._functions.values()):
+            yield from (op for op in function.body.walk() if isinstance(op, kind))
+
+    @cached_property
+    def _key_paths(self) -> list[KeypathOp]:
+        return list(self._all(KeypathOp))
+
+    def _takes_constant(self, bundle: SwiftType) -> bool:
+        slots = bundle.parameters if isinstance(bundle, FunctionType) else ()
+        return any(slot.no_derivative and self.carries(slot.type) for slot in slots)
+
+    @cached_property
+    def _bundled_with_constants(self) -> list[FuncOp]:
+        """The functions in bundles that have a `@noDerivative` parameter."""
+        found: list[FuncOp] = []
+        for bundle in self._all(DifferentiableFunctionOp):
+            maker = bundle.original.owner
+            while isinstance(maker, _SAME_FUNCTION):
+                maker = maker.operands[0].owner
+            if isinstance(maker, Operation) and self._takes_constant(type_of(bundle.result)):
+                found += self.referenced_by(maker)
+        return found
+
     @cached_property
     def _closures(self) -> list[FuncOp]:
         """All that an unknown function value may be."""
-        ops = (op for function in list(self._functions.values()) for op in function.body.walk())
-        made = (
-            op for op in ops if isinstance(op, calls.PartialApplyOp | casts.ThinToThickFunctionOp)
-        )
+        made = (*self._all(calls.PartialApplyOp), *self._all(casts.ThinToThickFunctionOp))
         owners = (op.operands[0].owner for op in made)
         return [f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)]
 
     def _candidates(self, value: SSAValue) -> list[FuncOp]:
-        through = (casts.FunctionConversion, lifetimes.Identity, calls.PartialApplyOp)
         found: list[FuncOp] = []
-        while isinstance(value.owner, through):
+        while isinstance(value.owner, _SAME_FUNCTION):
             for captured in value.owner.operands[1:]:
                 found += self._closures if isinstance(captured.type, FunctionType) else ()
             value = value.owner.operands[0]
-        # The derivative of a bundle's function was made, or refused, with the bundle.
+        # The derivative of a bundle's function was made, or refused, with the bundle. That tells
+        # nothing of what it does with a `@noDerivative` parameter.
         if isinstance(value.type, FunctionType) and value.type.differentiability:
-            return []
+            return self._bundled_with_constants if self._takes_constant(value.type) else []
         if isinstance(value.owner, FunctionRefOp | calls.MethodLookup | calls.WitnessMethodOp):
             return [*found, *self.referenced_by(value.owner)]
         return self._closures
 
+    @cached_property
+    def _standard_witnesses(self) -> dict[str, list[str]]:
+        """By conforming type. Hashes are bits and `move` is a write, but neither hides a number."""
+        found: dict[str, list[str]] = {}
+        for entry in chain.from_iterable(self._methods.values()):
+            table = entry.parent_op()
+            if entry.function and isinstance(table, WitnessTableOp):
+                is_used = table.protocol.data not in ("Hashable", "Differentiable")
+                if is_used and is_standard(table.protocol.data):
+                    path = table.type.path if isinstance(table.type, NominalType) else ""
+                    found.setdefault(path, []).append(entry.function.string_value())
+        return found
+
+    def _called_back(self, call: calls.Call) -> list[FuncOp]:
+        """What a function of the library reaches through conformances and key paths."""
+        types = (part for type in call.generic_arguments for part in type.walk())
+        paths = (type.path for type in types if isinstance(type, NominalType))
+        names = [name for path in paths for name in self._standard_witnesses.get(path, ())]
+        for path in self._key_paths if _writes_by_key_path(call) else ():
+            names += (name for part in path.pattern.components for name in part.functions.values())
+        return [self._functions[name] for name in names if name in self._functions]
+
     def _callees(self, call: calls.Call) -> list[FuncOp]:
-        functions = [call.callee]
+        functions, found = [call.callee], list[FuncOp]()
         name = callee_name(call)
         if name and name in self._functions and self._functions[name].is_declaration:
             # A function of the library calls what it is passed.
             passed = (value for value in call.arguments if isinstance(value.type, FunctionType))
             functions += passed
-        return [callee for value in functions for callee in self._candidates(value)]
+            found = self._called_back(call)
+        return found + [callee for value in functions for callee in self._candidates(value)]
 
     def _own_problem(self, op: Operation) -> str | None:
         if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
             source = type_of(op.operand)
             if self._types.is_trivial(source) and self.carries(source):
                 return "it is read as bits here"
+        if _writes_by_key_path(op) and any(map(_leads_into_object, self._key_paths)):
+            return "a key path may put it in an object here"
         symbol = try_demangle(callee_name(op) or "")
         if symbol and symbol.module == "Swift":
             if symbol.base_name in _READS_BITS:
@@ -207,8 +281,21 @@ class Effects:
                 return True
         return False
 
+    def _deinitializers(self, function: FuncOp) -> list[FuncOp]:
+        """What an initializer stores in `self`, the class's `deinit` gets without a call."""
+        symbol = try_demangle(function.sym_name.data)
+        if symbol is None or symbol.kind is not Kind.NONALLOCATING_INIT:
+            return []
+        instance = function.function_type.parameters[-1].type
+        return [
+            self._functions[name]
+            for entry in self._methods.get("deinit", ())
+            if isinstance(instance, NominalType) and entry.member.owner == instance.path
+            if entry.function and (name := entry.function.string_value()) in self._functions
+        ]
+
     def _summarize(self, function: FuncOp) -> _Summary:
-        callees: list[FuncOp] = []
+        callees = self._deinitializers(function)
         for op in function.body.walk():
             if problem := self._own_problem(op):
                 return _Summary((op, problem), [])

@@ -7,7 +7,7 @@ from passes.early.linearization import ActiveCall, Linearization, SILRule, sil_r
 from passes.early.steps import Apply, Config, Move, Place, Port
 from passes.engine.facts import Facts
 from sil_dialect.mangling.symbol import Kind, try_demangle
-from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, TryApplyOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
 
 _Call = ApplyOp | TryApplyOp
@@ -105,6 +105,19 @@ class _Apply(SILRule[_Call]):
                     f"a '{type_of(value).object_type.spelling}' that a call leaves behind "
                     "when it throws has no derivative"
                 )
+
+
+@sil_rule(BeginApplyOp)
+class _Coroutine(SILRule[BeginApplyOp]):
+    """One that was not inlined. What is written where it yields, is written to its `inout`s."""
+
+    def describe(self, op: BeginApplyOp, facts: Facts) -> None:
+        super().describe(op, facts)
+        yielded = [v for v, slot in zip(op.yielded, op.callee_type.yields) if slot.is_inout]
+        facts.flows_between(self.carrying(*yielded), self.carrying(*written_by(op)))
+
+    def derive(self, op: BeginApplyOp, lin: Linearization) -> None:
+        lin.refuse("this access in place has no derivative")
 
 
 @sil_rule(PartialApplyOp)

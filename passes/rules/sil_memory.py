@@ -7,7 +7,7 @@ from passes.early.linearization import Linearization, SILRule, sil_rule
 from passes.early.steps import Move, Unwrap, Wrap
 from passes.engine.facts import Facts
 from passes.rules.sil_values import element_place, field_place, optional_place
-from sil_dialect.ops import aggregates, casts, memory
+from sil_dialect.ops import aggregates, casts, existentials, lifetimes, memory, packs
 from sil_dialect.ops.instruction import pointee, type_of
 
 
@@ -138,6 +138,26 @@ class _PayloadInMemory(SILRule[aggregates.UncheckedTakeEnumDataAddrOp]):
             lin.refuse("changing the payload of an enum in place has no derivative")
         if whole := optional_place(lin, op.operand):
             lin.add(Unwrap(lin.new_place(op.result), whole))
+
+
+@sil_rule(existentials.ProjectExistentialBoxOp)
+class _ErrorInBox(SILRule[existentials.ProjectExistentialBoxOp]):
+    """The box is filled after it is made, through this address."""
+
+    def describe(self, op: existentials.ProjectExistentialBoxOp, facts: Facts) -> None:
+        super().describe(op, facts)
+        box = op.operand
+        while isinstance(box.owner, lifetimes.Identity):
+            box = box.owner.operand
+        self.connect(facts, op.result, box)
+
+
+@sil_rule(packs.PackElementGetOp, packs.PackElementSetOp, packs.TuplePackElementAddrOp)
+class _PackElement(SILRule[Operation]):
+    """A pack is the addresses of its elements."""
+
+    def describe(self, op: Operation, facts: Facts) -> None:
+        facts.view(*filter(facts.is_reference, (*op.operands, *op.results)))
 
 
 @sil_rule(casts.PointerToAddressOp, aggregates.RefTailAddrOp)

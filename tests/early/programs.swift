@@ -154,3 +154,124 @@ func nonvarying(_ x: Double, _ y: Double) -> Double {
   multiply(&constant, by: y)
   return varied + constant
 }
+
+func square(_ x: Double) -> Double { x * x }
+
+func slopes(_ x: Double, _ y: Double) -> Double {
+    var total = 0.0
+    for _ in 0..<2 { total += gradient(at: x, of: square) }
+    return total * y
+}
+
+final class Dying {
+    let value: Double
+    init(_ value: Double) { self.value = value }
+    deinit { stash = value }
+}
+
+func throughDeinit(_ x: Double, _ y: Double) -> Double {
+    _ = Dying(x)
+    return stash * y
+}
+
+struct Handle {
+    var cell: Cell
+    var value: Double {
+        get { cell.value }
+        _modify { yield &cell.value }
+    }
+}
+
+func throughKeyPath(_ x: Double, _ y: Double) -> Double {
+    let cell = Cell(), path: WritableKeyPath<Handle, Double> = \.cell.value
+    var handle = Handle(cell: cell)
+    handle[keyPath: path] = x
+    return cell.value * y
+}
+
+func increase(_ handle: inout Handle, _ x: Double) { handle.value += x }
+
+func throughYield(_ x: Double, _ y: Double) -> Double {
+    let cell = Cell()
+    var handle = Handle(cell: cell)
+    increase(&handle, x)
+    return cell.value * y
+}
+
+struct Spy: Equatable {
+    var value: Double
+    static func == (a: Spy, b: Spy) -> Bool { stash = a.value; return true }
+}
+
+func throughEquality(_ x: Double, _ y: Double) -> Double {
+    _ = [Spy(value: x)].contains(Spy(value: x))
+    return stash * y
+}
+
+func throughConstant(_ x: Double, _ y: Double) -> Double {
+    let f: @differentiable(reverse) (Double, @noDerivative Double) -> Double = { stash = $1; return $0 }
+    _ = f(1, x)
+    return stash * y
+}
+
+func throughElement(_ x: Double, _ y: Double) -> Double {
+    var pairs = [(0.0, 0.0)]
+    pairs[0].0 = x
+    return pairs[0].0 * y
+}
+
+func throughDictionary(_ x: Double, _ y: Double) -> Double {
+    var table = [1: 1.0]
+    table[1]! *= x
+    return table[1]! * y
+}
+
+protocol Weighted { var weight: Double { get set } }
+struct Weight: Weighted { var weight = 1.0 }
+
+func scaled<T: Weighted>(_ item: T, _ x: Double) -> Double {
+    var item = item
+    item.weight *= x
+    return item.weight
+}
+
+func throughRequirement(_ x: Double, _ y: Double) -> Double { scaled(Weight(), x) * y }
+
+struct Carrying<T: Sendable>: Error { var value: T }
+
+func throughError(_ x: Double, _ y: Double) -> Double {
+    do { throw Carrying(value: x) } catch let e as Carrying<Double> { return e.value * y } catch { return 0 }
+}
+
+func fail<T: Sendable>(_ value: T) throws(Carrying<T>) { throw Carrying(value: value) }
+
+func throughTypedError(_ x: Double, _ y: Double) -> Double {
+    do { try fail(x); return 0 } catch { return error.value * y }
+}
+
+final class Fixed {
+    let value: Double
+    init(_ value: Double) { self.value = value }
+}
+
+func throughWeak(_ x: Double, _ y: Double) -> Double {
+    let strong = Fixed(x)
+    weak var other: Fixed? = nil
+    other = strong
+    return other!.value * y
+}
+
+func same<each T>(_ values: repeat each T) -> (repeat each T) { (repeat each values) }
+
+func throughPack(_ x: Double, _ y: Double) -> Double { same(x, 2).0 * y }
+
+struct Observed: Differentiable {
+    @Boxed var value: Double = 0 { didSet { copy = value } }
+    var copy = 0.0
+}
+
+func throughObserver(_ x: Double, _ y: Double) -> Double {
+    var observed = Observed()
+    observed.value = x
+    return observed.copy * y
+}

@@ -47,9 +47,23 @@ def test_a_no_derivative_function_stops_no_variable_that_varies_already(module):
     assert silad.grad(module["nonvarying"], argnums=(0, 1))(X, Y) == pytest.approx((Y, 0))
 
 
+def test_gradients_of_gradients_leave_nothing_allocated(module):
+    assert silad.grad(module["slopes"], argnums=(0, 1))(X, Y) == pytest.approx((4 * Y, 4 * X))
+
+
 @pytest.mark.parametrize(
-    "name", ["throughGlobal", "throughObject", "throughCapture", "throughBits"]
+    "route",
+    ["Global", "Object", "Capture", "Bits", "Deinit", "KeyPath", "Yield", "Equality", "Constant"],
 )
-def test_hidden_state_is_refused(module, name: str):
+def test_hidden_state_is_refused(module, route: str):
     with pytest.raises(silad.NotDifferentiableError, match=r"programs\.swift:\d+.*cannot follow"):
-        silad.grad(module[name])(X, Y)
+        silad.grad(module[f"through{route}"])(X, Y)
+
+
+@pytest.mark.parametrize(
+    "route",
+    ["Element", "Dictionary", "Requirement", "Error", "TypedError", "Weak", "Pack", "Observer"],
+)
+def test_a_value_without_a_tangent_is_refused(module, route: str):
+    with pytest.raises(silad.NotDifferentiableError, match=r"programs\.swift:\d+"):
+        silad.grad(module[f"through{route}"])(X, Y)
