@@ -32,6 +32,15 @@ from sil_dialect.types import (
 )
 
 _ANY_OBJECT = (NominalType("AnyObject"),)
+_KEYWORDS = frozenset(
+    "any some repeat each sending inout __owned __shared borrowing consuming isolated _const "
+    "let where".split()
+)
+
+
+def _type_name(name: str) -> str:
+    """A keyword that can stand before a type would take what follows for that type."""
+    return f"`{name}`" if name in _KEYWORDS else spell_name(name)
 
 
 class Speller:
@@ -77,7 +86,7 @@ class Speller:
     @_spell.register
     def _(self, type: NominalType) -> str:
         parent = f"{self(type.parent)}." if type.parent else ""
-        name = type.identifier if type.identifier.startswith("~") else spell_name(type.identifier)
+        name = type.identifier if type.identifier.startswith("~") else _type_name(type.identifier)
         return parent + name + self.arguments(type.arguments)
 
     @_spell.register
@@ -114,7 +123,7 @@ class Speller:
 
     @_spell.register
     def _(self, type: GenericParameter) -> str:
-        return spell_name(self._names.get(type) or f"τ_{type.depth}_{type.index}")
+        return _type_name(self._names.get(type) or f"τ_{type.depth}_{type.index}")
 
     @_spell.register
     def _(self, type: DependentMember) -> str:

@@ -34,6 +34,7 @@ def parse(text: str):
         ("τ_0_0.TangentVector.TangentVector", "τ_0_0.TangentVector"),
         ("τ_0_0.Iterator.Element", "τ_0_0.Element"),
         ("Swift.Double.Stride", "Double"),
+        ("[any]", "Array<`any`>"),
         ("@callee_owned () -> @lifetime(copy 0) (@out Int)", "@callee_owned () -> @out Int"),
     ],
 )
