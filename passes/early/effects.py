@@ -17,7 +17,7 @@ from sil_dialect.mangling.symbol import Kind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, memory
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
 from sil_dialect.ops.instruction import type_of
-from sil_dialect.ops.literals import FunctionRefOp, KeypathOp
+from sil_dialect.ops.literals import FunctionReference, FunctionRefOp, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.types import (
     AddressType,
@@ -165,7 +165,7 @@ class Effects:
 
     def referenced_by(self, op: Operation) -> Iterator[FuncOp]:
         """The functions that the op's result may be."""
-        if isinstance(op, FunctionRefOp) and op.callee.string_value() in self._functions:
+        if isinstance(op, FunctionReference) and op.callee.string_value() in self._functions:
             yield self._functions[op.callee.string_value()]
         yield from self._table_entries(op)
 
@@ -198,7 +198,9 @@ class Effects:
         """All that an unknown function value may be."""
         made = (*self._all(calls.PartialApplyOp), *self._all(casts.ThinToThickFunctionOp))
         owners = (op.operands[0].owner for op in made)
-        return [f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)]
+        found = [f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)]
+        pointers = (f for f in self._functions.values() if f.function_type.representation == "c")
+        return found + [f for f in pointers if not f.is_declaration]
 
     def _candidates(self, value: SSAValue) -> list[FuncOp]:
         found: list[FuncOp] = []
@@ -210,7 +212,7 @@ class Effects:
         # nothing of what it does with a `@noDerivative` parameter.
         if isinstance(value.type, FunctionType) and value.type.differentiability:
             return self._bundled_with_constants if self._takes_constant(value.type) else []
-        if isinstance(value.owner, FunctionRefOp | calls.MethodLookup | calls.WitnessMethodOp):
+        if isinstance(value.owner, FunctionReference | calls.MethodLookup | calls.WitnessMethodOp):
             return [*found, *self.referenced_by(value.owner)]
         return self._closures
 

@@ -275,3 +275,10 @@ func throughObserver(_ x: Double, _ y: Double) -> Double {
     observed.value = x
     return observed.copy * y
 }
+
+dynamic func replaceable(_ x: Double) { stash = x }
+
+func throughDynamic(_ x: Double, _ y: Double) -> Double {
+    replaceable(x)
+    return stash * y
+}

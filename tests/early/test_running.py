@@ -53,7 +53,18 @@ def test_gradients_of_gradients_leave_nothing_allocated(module):
 
 @pytest.mark.parametrize(
     "route",
-    ["Global", "Object", "Capture", "Bits", "Deinit", "KeyPath", "Yield", "Equality", "Constant"],
+    [
+        "Global",
+        "Object",
+        "Capture",
+        "Bits",
+        "Deinit",
+        "KeyPath",
+        "Yield",
+        "Equality",
+        "Constant",
+        "Dynamic",
+    ],
 )
 def test_hidden_state_is_refused(module, route: str):
     with pytest.raises(silad.NotDifferentiableError, match=r"programs\.swift:\d+.*cannot follow"):
