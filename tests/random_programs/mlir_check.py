@@ -12,10 +12,10 @@ from tests.random_programs.mlir_generator import generate
 from tests.random_programs.mlir_oracle import Oracle
 from tests.random_programs.mlir_writer import write
 
-LARGEST = 1e6
-"""Programs whose values grow past this are too ill-conditioned to judge."""
+LARGEST = 1e3
+"""A program whose values or slopes grow past this is too ill-conditioned, and is drawn again."""
 
-TOLERANCE = 1e-10
+TOLERANCE = 1e-11
 
 OPTIONS = [{}] * 8 + [{"checkpoint": True}, {"threads": 2}]
 
@@ -37,6 +37,11 @@ def flat(values):
     return np.concatenate([np.ravel(value) for value in values])
 
 
+def agree(got, want, largest, what):
+    bound = TOLERANCE * largest**2
+    np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=what, equal_nan=False)
+
+
 def load(text, language, optimize, **options):
     """The module verifies after every pass, and counts allocations."""
     switches = {"SILAD_VERIFY": "1", "SILAD_CHECK_LEAKS": "1", "SILAD_CACHE": "off"}
@@ -47,6 +52,11 @@ def load(text, language, optimize, **options):
 
 class Case:
     def __init__(self, random):
+        while not self._draw(random):
+            pass
+
+    def _draw(self, random):
+        """Tells whether the program can be judged."""
         self.functions = generate(random)
         self.text = write(self.functions)
         self.optimize, self.variant = random.random() < 0.6, random.randrange(10)
@@ -60,6 +70,11 @@ class Case:
         self.arguments = [*numbers.uniform(-1, 1, 2), *numbers.uniform(-1, 1, (2, size)), 2]
         self.direction = [numbers.uniform(-1, 1, np.shape(self.arguments[i])) for i in self.wrt]
         self.oracle = Oracle(self.functions)
+        try:
+            self.value, self.gradient = self._expected(second_order=self.variant == 0)
+        except (OverflowError, ValueError):
+            return False
+        return self.oracle.largest <= LARGEST
 
     def _run(self, inputs):
         """The oracle, with these numbers in place of the chosen arguments' own."""
@@ -74,7 +89,7 @@ class Case:
             arguments[3] = arguments[2]
         return lift(self.oracle.run(*arguments))
 
-    def expected(self, second_order=False):
+    def _expected(self, second_order):
         """The value and the gradient; or their derivatives along the direction."""
         point = flat(self.arguments[index] for index in self.wrt).tolist()
         if second_order:
@@ -87,9 +102,7 @@ class Case:
         return part(runs[0].value), np.array([part(run.slope) for run in runs])
 
     def agree(self, got, want, what):
-        if self.oracle.largest < LARGEST:
-            bound = TOLERANCE * self.oracle.largest**2
-            np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=what, equal_nan=False)
+        agree(got, want, self.oracle.largest, what)
 
     def tangents(self):
         given = dict(zip(self.wrt, self.direction))
@@ -110,10 +123,9 @@ class Case:
             raise
 
     def check_gradient(self, f):
-        value, gradient = self.expected()
         got_value, got = silad.value_and_grad(f, self.wrt)(*self.arguments)
-        self.agree(got_value, value, "the value")
-        self.agree(flat(got), gradient, "the gradient")
+        self.agree(got_value, self.value, "the value")
+        self.agree(flat(got), self.gradient, "the gradient")
         if self.variant in (2, 3):
             _, tangent = silad.jvp(f, self.arguments, self.tangents())
             self.agree(tangent, flat(got) @ flat(self.direction), "<v, Jw> = <J'v, w>")
@@ -122,22 +134,19 @@ class Case:
             self.agree(flat(other), flat(got), "optimized against not")
 
     def check_sharing(self, f):
-        value, gradient = self.expected()
         x, y, a, _, depth = self.arguments
         got_value, *by_numbers = f(x, y, a.copy(), by_buffer := np.zeros_like(a), depth)
-        self.agree(got_value, value, "the value")
-        self.agree(flat([*by_numbers, by_buffer]), gradient, "the gradient")
+        self.agree(got_value, self.value, "the value")
+        self.agree(flat([*by_numbers, by_buffer]), self.gradient, "the gradient")
 
     def check_pullback(self, f):
-        value, gradient = self.expected()
         got_value, pullback = silad.vjp(f, *self.arguments)
-        self.agree(got_value, value, "the value")
+        self.agree(got_value, self.value, "the value")
         for seed in (1.0, -0.5):
             adjoints = pullback(seed)
-            self.agree(flat(adjoints[i] for i in self.wrt), seed * gradient, "the pullback")
+            self.agree(flat(adjoints[i] for i in self.wrt), seed * self.gradient, "the pullback")
 
     def check_second_order(self, f):
-        _, product = self.expected(second_order=True)
         derivative = silad.grad(f, self.wrt)
         if self.arguments[0] > 0:
             _, got = silad.jvp(derivative, self.arguments, self.tangents())
@@ -145,4 +154,4 @@ class Case:
             _, pullback = silad.vjp(derivative, *self.arguments)
             adjoints = pullback(tuple(direction[()] for direction in self.direction))
             got = [adjoints[index] for index in self.wrt]
-        self.agree(flat(got), product, "the Hessian times a vector")
+        self.agree(flat(got), self.gradient, "the Hessian times a vector")

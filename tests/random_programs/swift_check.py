@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import silad
-from tests.random_programs.mlir_check import LARGEST, TOLERANCE, flat, load
+from tests.random_programs.mlir_check import LARGEST, agree, flat, load
 from tests.random_programs.swift_generator import generate
 
 HERE = Path(__file__).parent
@@ -19,24 +19,32 @@ ARGUMENTS = (POINT[0], POINT[1], np.array(POINT[2:]))
 DIRECTION = (0.3, -0.7, np.array([0.9, 0.2, -0.5]))
 
 
+def run_on_duals(sources, folder):
+    """For each numbered function: its value, the largest magnitude seen, and its gradient."""
+    reports = "".join(f"report(f{number}, at: {POINT})\n" for number in sources)
+    oracle, binary = Path(folder, "main.swift"), Path(folder, "oracle")
+    text = (HERE / "dual.swift").read_text() + PRELUDE + "".join(sources.values()) + reports
+    oracle.write_text(text)
+    subprocess.run(["swiftc", "-suppress-warnings", oracle, "-o", binary], check=True)
+    lines = subprocess.check_output([binary], text=True).splitlines()
+    spelled = (line.replace("inf", "Infinity").replace("nan", "NaN") for line in lines)
+    return dict(zip(sources, map(json.loads, spelled), strict=True))
+
+
 class Batch:
     """One run of swiftc serves many functions."""
 
     def __init__(self, randoms, folder):
         self.early = [random.random() > 0.7 for random in randoms]
         self.optimize = [random.random() < 0.8 for random in randoms]
-        self.sources = [
-            generate(random, f"f{number}", late=not early)
-            for number, (random, early) in enumerate(zip(randoms, self.early))
-        ]
         self.forward = [random.random() < 0.25 for random in randoms]
-        text = PRELUDE + "".join(self.sources)
-        reports = "".join(f"report(f{number}, at: {POINT})\n" for number in range(len(randoms)))
-        oracle, binary = Path(folder, "main.swift"), Path(folder, "oracle")
-        oracle.write_text((HERE / "dual.swift").read_text() + text + reports)
-        subprocess.run(["swiftc", "-suppress-warnings", oracle, "-o", binary], check=True)
-        self.expected = list(map(json.loads, subprocess.check_output([binary]).splitlines()))
-        Path(folder, "programs.swift").write_text(DOUBLE + text)
+        self.sources, self.expected, missing = {}, {}, range(len(randoms))
+        while missing:
+            drawn = {n: generate(randoms[n], f"f{n}", late=not self.early[n]) for n in missing}
+            self.sources |= drawn
+            self.expected |= run_on_duals(drawn, folder)
+            missing = [number for number in missing if self.expected[number][1] > LARGEST]
+        Path(folder, "programs.swift").write_text(DOUBLE + PRELUDE + "".join(self.sources.values()))
         command = ["swiftc", "-emit-silgen", "-parse-as-library", "-suppress-warnings"]
         command += ["-module-name", "main", "programs.swift"]
         self.sil = subprocess.check_output(command, cwd=folder, text=True)
@@ -49,24 +57,25 @@ class Batch:
         return self._modules[key][f"f{number}"]
 
     def checks(self):
-        return [partial(self.check, number) for number in range(len(self.sources))]
+        return [partial(self.check, number) for number in self.sources]
 
     def check(self, number):
+        try:
+            late = self.check_order(number, "late")
+            if self.early[number]:
+                early = self.check_order(number, "early")
+                agree(early, late, self.expected[number][1], "early against late order")
+        except Exception as error:
+            error.add_note(f"optimized: {self.optimize[number]}\n{self.sources[number]}")
+            raise
+
+    def check_order(self, number, order):
         value, largest, *gradient = self.expected[number]
-
-        def agree(got, want, what):
-            bound = TOLERANCE * largest**2 if largest < LARGEST else np.inf
-            message = f"{what} of\n{self.sources[number]}"
-            np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=message)
-
-        gradients = []
-        for order in ("late", "early") if self.early[number] else ("late",):
-            f = self.function(number, order)
-            got_value, got = silad.value_and_grad(f, (0, 1, 2))(*ARGUMENTS)
-            agree(got_value, value, f"the value, in the {order} order,")
-            agree(flat(got), gradient, f"the gradient, in the {order} order,")
-            gradients.append(flat(got))
-            agree(gradients[-1], gradients[0], "early against late order")
-            if self.forward[number]:
-                _, tangent = silad.jvp(f, ARGUMENTS, DIRECTION)
-                agree(tangent, flat(got) @ flat(DIRECTION), f"<v, Jw>, in the {order} order,")
+        f = self.function(number, order)
+        got_value, got = silad.value_and_grad(f, (0, 1, 2))(*ARGUMENTS)
+        agree(got_value, value, largest, f"the value, in the {order} order")
+        agree(flat(got), gradient, largest, f"the gradient, in the {order} order")
+        if self.forward[number]:
+            _, tangent = silad.jvp(f, ARGUMENTS, DIRECTION)
+            agree(tangent, flat(got) @ flat(DIRECTION), largest, f"<v, Jw>, in the {order} order")
+        return flat(got)
