@@ -32,6 +32,7 @@ _SMALL_WITH_LOOPS = 40
 _SMALL = 150
 _SMALL_GIVEN_A_LOCAL = 400
 _LARGEST_MOVED = 5000
+"""Keeps loops in functions that LLVM will still optimize."""
 _GROWTH = 2000
 _DEEPEST = 24
 
@@ -55,14 +56,21 @@ def _depth(op: Operation) -> int:
     return depth
 
 
+def _runs_once(body: Region) -> bool:
+    """Whether nothing in a function repeats."""
+    if any(op.regions and type(op) is not scf.IfOp for op in nested_ops([body])):
+        return False
+    return len(_acyclic_blocks(body)) == len(body.blocks)
+
+
+def _acyclic_blocks(body: Region) -> set[Block]:
+    return {b for b, *others in components(body) if not others and b not in successors(b)}
+
+
 def _calls(body: Region, is_repeated: bool) -> list[tuple[func.CallOp, bool]]:
     """Each call of a function, in order, with whether it may be in a loop."""
     calls = [op for op in nested_ops([body]) if type(op) is func.CallOp]
-    once = {
-        block
-        for block, *others in (components(body) if calls and not is_repeated else ())
-        if not others and block not in successors(block)
-    }
+    once = _acyclic_blocks(body) if calls and not is_repeated else ()
     return [(call, call.parent not in once) for call in calls]
 
 
@@ -81,6 +89,8 @@ class Inliner:
     def run(self, finish: Callable[[func.FuncOp, Program], object]) -> None:
         program = self._program
         sizes = program.sizes.copy()
+        bodies = ((name, program.functions[name].body) for name in program.order)
+        looping = {name for name, body in bodies if body.first_block and not _runs_once(body)}
         for name in program.order:
             function = program.functions[name]
             if function.is_declaration:
@@ -88,9 +98,11 @@ class Inliner:
             call = self._only_call(name)
             caller = None if call is None else call.parent_op()
             if type(caller) is func.FuncOp and self._may_inline(name):
-                total = sizes[caller.sym_name.data] + sizes[name]
-                if sizes[name] <= _SMALL or total <= _LARGEST_MOVED:
-                    sizes[caller.sym_name.data] = total
+                host = caller.sym_name.data
+                total, has_loops = sizes[host] + sizes[name], name in looping or host in looping
+                if sizes[name] <= _SMALL or total <= _LARGEST_MOVED or not has_loops:
+                    sizes[host] = total
+                    looping.update([host] if has_loops else [])
                     self._moved.add(name)
                     continue
             self.inline_calls(function)
