@@ -61,6 +61,9 @@ class Program:
         self.exported: set[str] = set()
         self.freezes: dict[Operation, bool] = {}
         """Ops that stand for their operand, a reference: frozen, or else no longer frozen."""
+        self.closure_freezes: set[Operation] = set()
+        self.stopped_closures_share = False
+        """Whether a closure that is stopped may reach numbers other than its own captured ones."""
         self._jobs: list[tuple[Callable[[], None], LocationAttr, Counter[str]]] = []
         self._names = Counter[str]()
         self._destructors: dict[tuple[int, ...], str] = {}

@@ -124,3 +124,19 @@ func convertedTuple(_ x: Double) -> Bool { ((x, 1) as Any) is (Any, Any) }
 func convertedRows(_ x: Double) -> Bool { ([[x]] as Any) is [[Any]] }
 
 func extended(_ x: Double) -> Double { Double(Float80(x) * 2) }
+
+struct Stage: Differentiable {
+  var unused = 0.0
+  @noDerivative var activation: (Double) -> Double
+}
+
+// x * 3 * 3 * 3, in which the captured factors are constants.
+func frozenComposed(_ x: Double) -> Double {
+  let stages = (0..<3).map { _ in Stage(activation: { $0 * x }) }
+  var whole: (Double) -> Double = { $0 }
+  for stage in stages {
+    let earlier = whole, activation = stage.activation
+    whole = { activation(earlier($0)) }
+  }
+  return whole(x)
+}

@@ -36,6 +36,7 @@ def test_no_derivative_properties_are_constants(module):
         ("frozenArrays", 69, 13),
         ("frozenCaptures", 108, 63),
         ("frozenBoxes", 18, 6),
+        ("frozenComposed", 81, 27),
         ("otherConstants", 81, 27),
     ],
 )

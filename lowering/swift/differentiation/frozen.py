@@ -35,6 +35,8 @@ _READS_NO_NUMBER = (
 def resolve_frozen(program: Program) -> None:
     """Replaces the program's `freezes`, once all of its code has been emitted."""
     ops = list(program.module.walk())
+    if not program.stopped_closures_share:
+        program.freezes.update(dict.fromkeys(program.closure_freezes, False))
     marks = {op.results[0]: program.freezes[op] for op in ops if op in program.freezes}
     rows = list(_rows(program, ops))
     flags = _add_flags([value for value, freezes in marks.items() if freezes], rows)

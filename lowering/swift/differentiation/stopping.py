@@ -1,8 +1,8 @@
 """
 Values as constants to derivatives: `withoutDerivative(at:)` and `@noDerivative` properties.
 
-Numbers and arrays of them are stopped when they are written. What lies behind any other reference
-may be shared and change later, so that reference is frozen when it is read.
+Numbers, arrays of them and captured numbers are stopped when they are written. What lies behind any
+other reference may be shared and change later, so that reference is frozen when it is read.
 """
 
 from __future__ import annotations
@@ -47,11 +47,16 @@ def _marked(b: Builder, type: Type, atom: Atom, freezes: bool, is_captured: bool
         )
         return Static(atom.head, atom.type, tuple(parts))
     if atom.type != rt.ref or atom is b.null or not _may_vary(type):
-        is_stopped = freezes and is_captured and _is_number(type, atom)
+        is_stopped = is_captured and _is_number(type, atom)
         return b.value(StopGradientOp(atom)) if is_stopped else atom
     if not is_captured and _is_plain(type):
         return atom
-    b.program.freezes[mark := b.insert(StopGradientOp(atom))] = freezes
+    program, is_closure = b.program, type.kind is Kind.FUNCTION
+    program.freezes[mark := b.insert(StopGradientOp(atom))] = freezes
+    if freezes and is_closure:
+        program.closure_freezes.add(mark)
+    elif not freezes and (is_closure or is_captured) and atom.owner not in program.closure_freezes:
+        program.stopped_closures_share = True
     return mark.result
 
 
