@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Block, Region
@@ -16,7 +17,7 @@ from sil_dialect.ops.declarations import (
     TypeDeclOp,
 )
 from sil_dialect.ops.symbols import Entity
-from sil_dialect.text.cursor import IDENTIFIER, Cursor
+from sil_dialect.text.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
 from sil_dialect.text.type_parser import TypeParser, protocols_of
 from sil_dialect.types import GenericSignature, NominalType, Requirement, SwiftType, TupleType
 
@@ -72,7 +73,7 @@ class DeclarationParser:
         flags: list[str] = []
         while found := cursor.match(_ATTRIBUTE) or cursor.match(_MODIFIER):
             applied = cursor.text.startswith("(", cursor.offset)
-            flags.append(found[0] + (_one_line(cursor.balanced(one_group=True)) if applied else ""))
+            flags.append(found[0] + (self._one_line(one_group=True) if applied else ""))
             cursor.next_line()
         return flags
 
@@ -205,10 +206,15 @@ class DeclarationParser:
     def _other(self, kind: str, flags: list[str]) -> OtherDeclOp:
         named = kind not in ("init", "deinit", "subscript") and self._cursor.peek(_DECLARED_NAME)
         identifier = named[0].strip("`") if named else kind
-        text = _one_line(self._cursor.balanced())
+        text = self._one_line()
         return OtherDeclOp(kind=kind, identifier=identifier, text=text, flags=flags)
 
-
-def _one_line(text: str) -> str:
-    uncommented = re.sub(r'("(?:[^"\\\n]|\\.)*")|//[^\n]*', lambda found: found[1] or "", text)
-    return " ".join(line.strip() for line in uncommented.split("\n"))
+    def _one_line(self, one_group: bool = False) -> str:
+        """Text that is kept as written, without its comments and line ends."""
+        start, text = self._cursor.skip(), self._cursor.balanced(one_group)
+        uncommented = re.sub(rf"({STRING})|//[^\n]*", lambda found: found[1] or "", text)
+        line = " ".join(part.strip() for part in uncommented.split("\n")).strip()
+        with suppress(SyntaxFault):
+            if Cursor(line).balanced(one_group) == line:
+                return line
+        self._cursor.fail("a string in this declaration is never closed", start)

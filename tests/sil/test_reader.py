@@ -27,6 +27,7 @@ def body(*lines: str) -> str:
         (body("%1 = load %0"), "3:3: error: expected an address, not $Double"),
         (body("%1 = load [fast] %0"), "3:13: error: unexpected flag 'fast'"),
         (body("%1 = struct_extract %0, #Double.x"), "3:3: error: $Double has no stored property"),
+        ('func f(a: "\n("))', "1:6: error: a string in this declaration is never closed"),
         (HEAD, "1:48: error: this '{' is never closed"),
         (body("return %0") * 2, "5:1: error: @f is defined twice"),
         ("sil_global @g : $" + "[" * 10_000, "1:82: error: nested more than 64 levels"),
