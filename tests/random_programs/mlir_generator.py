@@ -132,6 +132,12 @@ class Generator:
         )
         return ("for", name, bounds, [store], False), scope
 
+    def accumulate(self, scope, buffer):
+        name, bounds, inner = self._counted(scope, True)
+        cell = ("position", name)
+        value = ("add", ("load", buffer, cell), self.bounded(inner))
+        return ("for", name, bounds, [("store", buffer, cell, value)], False)
+
     def total(self, scope):
         """A sum over independent iterations, which may work in a scratch buffer."""
         name, bounds, inner = self._counted(scope, self.chance(0.6))
@@ -139,8 +145,12 @@ class Generator:
         before, body = [("assign", total, self.expression(scope, 0))], []
         if self.chance(0.5):
             before.append(("allocate", scratch, False, ("constant", 0.0)))
-            body.append(self.fill(inner, scratch)[0])
-            inner = replace(inner, buffers=(scratch, scratch, *inner.buffers))
+            reading = replace(inner, buffers=(scratch, scratch, *inner.buffers))
+            if self.chance(0.25):  # Each iteration adds to what the last one left.
+                body.append(self.accumulate(reading, scratch))
+            else:
+                body.append(self.fill(inner, scratch)[0])
+            inner = reading
         body.append(("assign", term, self.bounded(inner)))
         inner = replace(inner, numbers=(term,), writes=False)
         body += self.block(inner, 2) if self.budget > 0 else []
@@ -181,7 +191,9 @@ class Generator:
     def alias(self, scope):
         name, options = self.fresh("m"), (self.pick(scope.buffers), self.pick(scope.buffers))
         statement = ("alias", name, self.chance(0.5), self.condition(scope), *options)
-        return statement, replace(scope, buffers=(*scope.buffers, name))
+        total = self.pick(scope.numbers)
+        use = ("assign", total, ("add", ("variable", total), ("load", name, ("wrapped", None, 0))))
+        return ("sequence", [statement, use]), replace(scope, buffers=(*scope.buffers, name))
 
     def view(self, scope):
         name = self.fresh("w")

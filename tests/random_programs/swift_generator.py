@@ -25,6 +25,7 @@ STATEMENTS = [
     *("var <new segment> = Segment(start: <point>, weights: <array>)", "<segment>.start.u = <e>"),
     *("<segment>.weights[0] *= sin(<e>)", "var <new rows>: [[Real]] = [<array>, <array>]"),
     *("<rows>[<k> % 2][0] = <e>", "<array> = <rows>[1]"),
+    "<array>[0] = <e>; var <new array>: [Real] = <1>; <1>[0] = <e>; x += <2>[0] * <1>[0]",
 ]
 CONTROL = [
     "if <c> { <block> }",
