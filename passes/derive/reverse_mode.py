@@ -10,6 +10,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.channels import append_arguments, append_operands, terminator
 from ad_dialect.support.diagnostics import not_differentiable
 from ad_dialect.support.emit import INDEX, Emitter
+from ad_dialect.support.scopes import defining_block
 from ad_dialect.tape import TapeOp, TapeType
 from passes.derive.calls import active_results
 from passes.derive.forward_mode import linearize_callee, return_tangents, take_tangents
@@ -19,7 +20,7 @@ from passes.engine.facts import Body
 from passes.engine.linearize import Linearizer
 from passes.engine.overwrites import Overwrites
 from passes.engine.residuals import Residuals, redo_backward_only
-from passes.engine.transpose import Adjoints, Transposer, defining_block
+from passes.engine.transpose import Adjoints, Transposer
 from passes.rules.scf.records import read_record, write_record
 from passes.rules.scf.structured import tangent_types
 

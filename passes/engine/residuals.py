@@ -6,9 +6,10 @@ from itertools import islice
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import captured, defining_block
 from passes.engine.interfaces import CHEAP, FREE, TAPED
 from passes.engine.min_cut import SINK, SOURCE, UNCUTTABLE, Network
-from passes.engine.transpose import Transposer, defining_block
+from passes.engine.transpose import Transposer
 
 _LARGEST_CUT = 1500
 """Past this many candidates, a greedy choice keeps planning linear."""
@@ -21,10 +22,7 @@ _LONGEST_REDO = 12
 
 
 def _used_by(op: Operation) -> Iterable[SSAValue]:
-    if not op.regions:
-        return op.operands
-    blocks = {part.parent for part in op.walk() if part is not op}
-    return [v for part in op.walk() for v in part.operands if defining_block(v) not in blocks]
+    return (*op.operands, *captured(op)) if op.regions else op.operands
 
 
 class Residuals:

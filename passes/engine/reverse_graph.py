@@ -8,7 +8,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect.support import cfg
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
-from passes.engine.transpose import Adjoints, Transposer, defining_block
+from ad_dialect.support.scopes import defining_block
+from passes.engine.transpose import Adjoints, Transposer
 
 Edge = tuple[Operation, int]
 """A terminator and the index of one of its successors."""

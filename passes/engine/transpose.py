@@ -13,13 +13,9 @@ from dataclasses import dataclass, field
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.engine.facts import Memory
 from passes.engine.linearize import Linearizer
-
-
-def defining_block(value: SSAValue) -> Block | None:
-    owner = value.owner
-    return owner if isinstance(owner, Block) else owner.parent
 
 
 @dataclass

@@ -7,9 +7,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.lanes import ElementsOp
 from ad_dialect.support.emit import INDEX, Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.simplify.aliasing import Aliases
 from passes.simplify.dead_code import remove_dead_code
-from passes.simplify.editing import block_of, integer, nested_ops, replace
+from passes.simplify.editing import integer, nested_ops, replace
 from passes.simplify.program import Program
 
 _SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}
@@ -70,7 +71,7 @@ def _rewrite(nest: Operation, aliases: Aliases) -> bool:
     for op, (object, offset, type_, size) in cells.items():
         if (object, type_) not in views:
             emit, owner = Emitter.before(nest), object.owner
-            if block_of(object) in inside:
+            if defining_block(object) in inside:
                 emit = (
                     Emitter.after(owner) if isinstance(owner, Operation) else emit.at_start(owner)
                 )

@@ -8,8 +8,9 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.simplify import integers
-from passes.simplify.editing import bind, block_of, integer, move_body, nested_ops, replace
+from passes.simplify.editing import bind, integer, move_body, nested_ops, replace
 from passes.simplify.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
 from passes.simplify.program import Program
 
@@ -31,11 +32,11 @@ def _find_counter(loop: scf.WhileOp) -> _Counter | None:
     if type(test := condition.owner) is not arith.CmpiOp:
         return None
     (argument, limit), predicate = test.operands, integers.predicate(test)
-    if block_of(limit) is before:
+    if defining_block(limit) is before:
         argument, limit, predicate = limit, argument, integers.SWAPPED[predicate]
     if not isinstance(argument, BlockArgument) or argument.block is not before:
         return None
-    if block_of(limit) is before or integers.width(limit.type) < 8:
+    if defining_block(limit) is before or integers.width(limit.type) < 8:
         return None
     sources = dict[SSAValue, SSAValue](zip(after.args, handed))
     following = terminator(after).operands[argument.index]

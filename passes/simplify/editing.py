@@ -31,11 +31,6 @@ def real(value: SSAValue) -> float | None:
     return None
 
 
-def block_of(value: SSAValue) -> Block | None:
-    owner = value.owner
-    return owner if type(owner) is Block else owner.parent_block()
-
-
 def filler(emit: Emitter, type: Attribute) -> SSAValue:
     """A value for a path that never uses it. Unlike poison, zero and null are safe to tape."""
     if isinstance(type, rt.RefType):

@@ -6,8 +6,9 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.simplify import integers
-from passes.simplify.editing import block_of, filler, move_before, nested_ops
+from passes.simplify.editing import filler, move_before, nested_ops
 
 
 class LoopEntry:
@@ -27,7 +28,7 @@ class LoopEntry:
         """The last `scf.if` of checks, while more may join it, and their further condition."""
 
     def is_invariant(self, value: SSAValue) -> bool:
-        return block_of(value) not in self._blocks
+        return defining_block(value) not in self._blocks
 
     def has_invariant_inputs(self, op: Operation) -> bool:
         if not all(map(self.is_invariant, op.operands)):
@@ -35,7 +36,7 @@ class LoopEntry:
         inner = nested_ops(op.regions)
         own = {other.parent for other in inner}
         operands = (value for other in inner for value in other.operands)
-        return all(self.is_invariant(value) or block_of(value) in own for value in operands)
+        return all(self.is_invariant(value) or defining_block(value) in own for value in operands)
 
     def emitter(self) -> Emitter:
         """For ops that are safe anywhere."""

@@ -7,8 +7,9 @@ from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.derive.symbols import Symbols
-from passes.simplify.editing import block_of, nested_ops, replace
+from passes.simplify.editing import nested_ops, replace
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _MOST_LOOPS = 100
@@ -38,7 +39,9 @@ def _promises(value: SSAValue, function: func.FuncOp) -> DictionaryAttr:
 def _outline(loop: Operation, caller: func.FuncOp, name: str) -> func.FuncOp:
     inner = nested_ops(loop.regions)
     blocks = {op.parent for op in inner}
-    used = {v: None for op in (loop, *inner) for v in op.operands if block_of(v) not in blocks}
+    used = {
+        v: None for op in (loop, *inner) for v in op.operands if defining_block(v) not in blocks
+    }
     constants = [value.owner for value in used if isinstance(value.owner, arith.ConstantOp)]
     passed = [value for value in used if not isinstance(value.owner, arith.ConstantOp)]
     type = [value.type for value in passed], loop.result_types

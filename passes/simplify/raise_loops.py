@@ -13,9 +13,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.cfg import Dominance, edges_into, sort_blocks, successors
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.simplify.branches import tidy_branches
 from passes.simplify.counted_loops import count_loops
-from passes.simplify.editing import block_of, has_branches
+from passes.simplify.editing import has_branches
 from passes.simplify.fold import fold
 from passes.simplify.program import Program
 from passes.simplify.structure import Outcome, Part
@@ -99,7 +100,7 @@ class _Raising:
         outcome = head.emit(before, before.block.args, uses)
         goes_on = outcome.flag(tail.entry, before)
         handed = (*outcome.values.values(), *outcome.flags.values())
-        carried = [v for v in dict.fromkeys(handed) if v and block_of(v) is before.block]
+        carried = [v for v in dict.fromkeys(handed) if v and defining_block(v) is before.block]
         before.insert(scf.ConditionOp.create(operands=[goes_on, *carried]))
         types = [value.type for value in carried]
         after = outer.at_end(Block(arg_types=types))

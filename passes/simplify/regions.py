@@ -6,7 +6,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.support.channels import channels, terminator
 from ad_dialect.support.emit import Emitter
-from passes.simplify.editing import block_of, erase, inline_block, integer, replace
+from ad_dialect.support.scopes import defining_block
+from passes.simplify.editing import erase, inline_block, integer, replace
 from passes.simplify.effects import is_pointer
 from passes.simplify.identities import Builder
 from passes.simplify.integers import exact, exact_kind, is_scalar_integer, width
@@ -69,7 +70,7 @@ def _forward_sides(op: scf.IfOp, build: Builder) -> None:
     for result, a, b in zip(op.results, terminator(first).operands, terminator(second).operands):
         if not result.uses:
             continue
-        is_outside = block_of(a) is not first and block_of(b) is not second
+        is_outside = defining_block(a) is not first and defining_block(b) is not second
         selectable = is_scalar_integer(a.type) or (is_empty and not is_pointer(a))
         if a is b:
             result.replace_all_uses_with(a)
@@ -136,6 +137,6 @@ def _forward_through_while(loop: scf.WhileOp) -> bool:
         if following is initial or handed_on.get(following) in (argument, initial):
             changed |= _bypass([argument], initial)
     for (value,), outputs in list(leaving.columns()):
-        if block_of(value) is not before:
+        if defining_block(value) is not before:
             changed |= _bypass(list(outputs), value)
     return changed

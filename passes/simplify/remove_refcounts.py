@@ -17,7 +17,8 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
 from ad_dialect.support.cfg import sort_blocks
-from passes.simplify.editing import block_of, erase, has_branches, nested_ops
+from ad_dialect.support.scopes import defining_block
+from passes.simplify.editing import erase, has_branches, nested_ops
 from passes.simplify.effects import (
     COUNT,
     LOADS,
@@ -88,7 +89,7 @@ class _Counting:
         for retain, release in pairs:
             if self._position[release] < held_until:
                 self._remove((retain, release))
-            elif last_use is not None and block_of(value) is retain.parent:
+            elif last_use is not None and defining_block(value) is retain.parent:
                 hazard = self._hazards[bisect_right(self._hazards, self._position[retain])]
                 if last_use < hazard:
                     self._remove((retain, release))
@@ -118,7 +119,7 @@ class _Counting:
         return last
 
     def _end_of(self, user: Operation, value: SSAValue) -> int:
-        block = block_of(value)
+        block = defining_block(value)
         outer = None if block is None else block.find_ancestor_op_in_block(user)
         if outer is None or outer.next_op is None:
             return len(self._position)

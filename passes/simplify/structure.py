@@ -15,8 +15,9 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.cfg import successors
 from ad_dialect.support.channels import forwarded, terminator
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.simplify.branches import UNREACHABLE
-from passes.simplify.editing import bind, block_of, erase, filler, integer, move_body
+from passes.simplify.editing import bind, erase, filler, integer, move_body
 
 Target = Block | None
 """Where control goes; `None` is out of the function."""
@@ -175,7 +176,7 @@ def _choose(emit: Emitter, condition: SSAValue, *sides: tuple[Emitter, Outcome])
     rows = [[outcome.flag(target, inner) for target in flagged] for inner, outcome in sides]
     slots: list[Slot] = []
     for slot, value in (a.values | b.values).items():
-        is_outside = block_of(value) not in (first.block, second.block)
+        is_outside = defining_block(value) not in (first.block, second.block)
         if is_outside and a.values.get(slot, value) is value:
             merged.values[slot] = value
             continue

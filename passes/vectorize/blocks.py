@@ -9,9 +9,10 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.support.emit import Emitter, Expr
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.cost import Layout
 from passes.vectorize.deferred import deferred_sums
-from passes.vectorize.dependence import counter, is_inside
+from passes.vectorize.dependence import counter
 from passes.vectorize.lane_ops import (
     broadcast,
     compare,

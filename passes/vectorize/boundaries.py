@@ -12,7 +12,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.support.emit import Emitter, constant_value
-from passes.vectorize.dependence import counter, is_inside
+from ad_dialect.support.scopes import is_inside
+from passes.vectorize.dependence import counter
 from passes.vectorize.polynomial import Polynomial, Polynomials, is_wide
 
 _MOST_PEELED = 8

@@ -15,9 +15,9 @@ from functools import partial, reduce
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize import lane_ops
 from passes.vectorize.accesses import Access, Buffer
-from passes.vectorize.dependence import is_inside
 from passes.vectorize.memory import LaneMemory, add, add_to_cell
 from passes.vectorize.plan import Pattern, Plan
 from passes.vectorize.polynomial import Polynomial

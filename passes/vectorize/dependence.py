@@ -9,13 +9,9 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import constant_value
 from ad_dialect.support.layouts import has_distinct_cells
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import Access
 from passes.vectorize.polynomial import Polynomial, Polynomials
-
-
-def is_inside(value: SSAValue, op: Operation) -> bool:
-    """Whether `value` is defined in a region of `op`."""
-    return value.owner is not op and op.is_ancestor(value.owner)
 
 
 def loops_between(op: Operation, outer: Operation) -> list[scf.ForOp]:

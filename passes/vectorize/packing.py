@@ -14,8 +14,9 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.support.emit import INDEX, Emitter, constant_value
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import Access, load, store
-from passes.vectorize.dependence import counter, is_inside
+from passes.vectorize.dependence import counter
 from passes.vectorize.memory import add_to_cell
 from passes.vectorize.plan import Pattern, Plan
 

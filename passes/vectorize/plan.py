@@ -16,9 +16,10 @@ from xdsl.traits import is_side_effect_free
 from ad_dialect import runtime, tangents
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import constant_value
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import ALLOCATIONS, Access, Buffer, may_overlap
 from passes.vectorize.chains import Chain, follow
-from passes.vectorize.dependence import are_independent, counter, is_inside
+from passes.vectorize.dependence import are_independent, counter
 from passes.vectorize.polynomial import Polynomial, Polynomials, is_wide
 
 _MOST_ACCESSES = 64

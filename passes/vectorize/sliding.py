@@ -12,8 +12,9 @@ from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from ad_dialect.support.emit import Emitter, constant_value
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import Access
-from passes.vectorize.dependence import counter, is_inside
+from passes.vectorize.dependence import counter
 from passes.vectorize.lane_ops import extract, shuffle, zeros
 from passes.vectorize.lanes import Lanes
 from passes.vectorize.memory import add, add_to_cell

@@ -24,8 +24,9 @@ from xdsl.utils.hints import isa
 from ad_dialect.lanes import ForkOp
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import INDEX, Emitter
+from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import Access, load, may_overlap, store
-from passes.vectorize.dependence import are_independent, counter, is_inside
+from passes.vectorize.dependence import are_independent, counter
 from passes.vectorize.lane_ops import elementwise
 from passes.vectorize.memory import add, add_to_cell
 from passes.vectorize.plan import Plan, fits_a_lane

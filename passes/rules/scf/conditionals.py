@@ -7,9 +7,10 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.support.channels import append_operands, append_results, terminator
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.engine.interfaces import op_rule
 from passes.engine.residuals import Residuals
-from passes.engine.transpose import Adjoints, Transposer, defining_block
+from passes.engine.transpose import Adjoints, Transposer
 from passes.rules.scf.structured import Structured, tangent_types
 
 

@@ -22,12 +22,13 @@ from ad_dialect.support.channels import (
     terminator,
 )
 from ad_dialect.support.emit import Emitter, constant_value
+from ad_dialect.support.scopes import defining_block
 from ad_dialect.tape import TapeOp
 from passes.engine.interfaces import op_rule
 from passes.engine.linearize import Linearizer
 from passes.engine.residuals import Residuals, redo_backward_only
 from passes.engine.simple_rules import Store
-from passes.engine.transpose import Adjoints, Transposer, defining_block
+from passes.engine.transpose import Adjoints, Transposer
 from passes.rules.scf.checkpoints import PIECES, split_into_pieces
 from passes.rules.scf.fusion import fuse
 from passes.rules.scf.iteration_cells import save_each_iteration, trip_count

@@ -20,12 +20,13 @@ from ad_dialect.support.channels import (
 )
 from ad_dialect.support.emit import INDEX, Emitter
 from ad_dialect.support.reachability import reachable
+from ad_dialect.support.scopes import defining_block
 from ad_dialect.tangents import ZeroOp
 from passes.engine.interfaces import op_rule
 from passes.engine.linearize import Linearizer
 from passes.engine.residuals import Residuals
 from passes.engine.reverse_graph import Edge, Mirror, reverse_graph
-from passes.engine.transpose import Transposer, defining_block
+from passes.engine.transpose import Transposer
 from passes.rules.scf.records import read_record, write_record
 from passes.rules.scf.structured import (
     Structured,

@@ -7,11 +7,11 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import INDEX, Emitter, Expr, constant_value
+from ad_dialect.support.scopes import is_inside
 from ad_dialect.tape import ReadOp, ReserveOp, WriteOp
 from passes.engine.residuals import Residuals
 from passes.engine.transpose import Transposer
 from passes.rules.scf.loop_analysis import may_trap
-from passes.rules.scf.structured import is_inside
 
 
 def _index(emit: Emitter, value: SSAValue) -> Expr:

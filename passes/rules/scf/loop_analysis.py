@@ -9,11 +9,11 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.channels import channels, terminator
 from ad_dialect.support.emit import constant_value
 from ad_dialect.support.layouts import has_distinct_cells
+from ad_dialect.support.scopes import is_inside
 from ad_dialect.tangents import AddOp
 from passes.engine.facts import Access, Memory
 from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Store
-from passes.rules.scf.structured import is_inside
 
 _STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)

@@ -8,11 +8,12 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ad_dialect.expansions.parallel import PARALLEL
 from ad_dialect.support.channels import append_operands, channels
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.scopes import captured
 from passes.engine.facts import Facts
 from passes.engine.interfaces import OpRule, OpT, attach
 from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Flat
-from passes.engine.transpose import Transposer, defining_block
+from passes.engine.transpose import Transposer
 from passes.rules.expanded import attach_expansions
 
 attach(Flat(None), scf.YieldOp, scf.ConditionOp)
@@ -29,17 +30,9 @@ def tangent_types(tr: Transposer | Linearizer, values: Sequence[SSAValue]) -> li
     return [type for v in values if (type := tr.rules.tangent_type(v.type)) is not None]
 
 
-def is_inside(value: SSAValue, op: Operation) -> bool:
-    block = defining_block(value)
-    return block is not None and op.is_ancestor(block)
-
-
 def captured_tangents(op: Operation, lin: Linearizer) -> list[SSAValue]:
     """The active values that an op's regions use and do not define."""
-    ops = [nested for region in op.regions for nested in region.walk()]
-    blocks = {nested.parent for nested in ops}
-    used = {v: None for nested in ops for v in nested.operands if lin.activity.has_tangent(v)}
-    return [value for value in used if defining_block(value) not in blocks]
+    return [value for value in dict.fromkeys(captured(op)) if lin.activity.has_tangent(value)]
 
 
 class Structured(OpRule[OpT]):

@@ -7,9 +7,10 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ad_dialect.support.channels import Channel, append_operands, channels, terminator
 from ad_dialect.support.emit import INDEX, Emitter
+from ad_dialect.support.scopes import defining_block
 from passes.engine.interfaces import op_rule
 from passes.engine.residuals import Residuals
-from passes.engine.transpose import Adjoints, Transposer, defining_block
+from passes.engine.transpose import Adjoints, Transposer
 from passes.rules.scf.records import read_record, write_record
 from passes.rules.scf.structured import Structured, captured_tangents, tangent_types
 
