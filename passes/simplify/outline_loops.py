@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects import arith, func, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, UnitAttr
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
 from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
+from ad_dialect.support.outline import outline
+from ad_dialect.support.scopes import captured
 from passes.derive.symbols import Symbols
 from passes.simplify.editing import nested_ops, replace
 
@@ -37,23 +38,12 @@ def _promises(value: SSAValue, function: func.FuncOp) -> DictionaryAttr:
 
 
 def _outline(loop: Operation, caller: func.FuncOp, name: str) -> func.FuncOp:
-    inner = nested_ops(loop.regions)
-    blocks = {op.parent for op in inner}
-    used = {
-        v: None for op in (loop, *inner) for v in op.operands if defining_block(v) not in blocks
-    }
-    constants = [value.owner for value in used if isinstance(value.owner, arith.ConstantOp)]
-    passed = [value for value in used if not isinstance(value.owner, arith.ConstantOp)]
-    type = [value.type for value in passed], loop.result_types
-    promises = ArrayAttr(_promises(value, caller) for value in passed)
-    callee = func.FuncOp(name, type, visibility="private", arg_attrs=promises)
-    callee.location, callee.attributes["no_inline"] = loop.location, UnitAttr()
-    emit = Emitter(callee.body.block, None, loop.location)
-    values = dict[SSAValue, SSAValue](zip(passed, callee.args))
-    for constant in constants:
-        emit.insert(constant.clone(values))
-    emit.insert(func.ReturnOp(*emit.insert(loop.clone(values)).results))
-    replace(loop, Emitter.before(loop).insert(func.CallOp(name, passed, type[1])).results)
+    inputs = (*loop.operands, *captured(loop))
+    callee, passed = outline(
+        name, loop, [loop], inputs, loop.results, lambda value: _promises(value, caller)
+    )
+    callee.attributes["no_inline"] = UnitAttr()
+    replace(loop, Emitter.before(loop).insert(func.CallOp(name, passed, loop.result_types)).results)
     return callee
 
 

@@ -11,20 +11,20 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    ArrayAttr,
     DictionaryAttr,
     MemRefType,
     ModuleOp,
     UnitAttr,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect.lanes import ForkOp
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.support.emit import INDEX, Emitter
-from ad_dialect.support.scopes import is_inside
+from ad_dialect.support.outline import outline
+from ad_dialect.support.scopes import captured
 from passes.vectorize.accesses import Access, load, may_overlap, store
 from passes.vectorize.dependence import are_independent, counter
 from passes.vectorize.lane_ops import elementwise
@@ -169,24 +169,15 @@ class _Team:
         return self.team
 
 
+def _promises(value: SSAValue) -> DictionaryAttr:
+    """The plan has shown that what is written overlaps nothing else."""
+    return DictionaryAttr({"llvm.noalias": UnitAttr()} if isa(value.type, MemRefType) else {})
+
+
 def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
-    used = (value for op in team.body.walk() for value in op.operands)
-    captured = [value for value in dict.fromkeys(used) if not is_inside(value, team)]
-    constants = [value.owner for value in captured if isinstance(value.owner, arith.ConstantOp)]
-    passed = [value for value in captured if value.owner not in constants]
-    types = [INDEX, *(value.type for value in passed)]
-    # The plan has shown that what is written overlaps nothing else.
-    exclusive = DictionaryAttr({"llvm.noalias": UnitAttr()})
-    attributes = [exclusive if isa(type, MemRefType) else DictionaryAttr({}) for type in types]
-    worker = func.FuncOp(name, (types, []), visibility="private", arg_attrs=ArrayAttr(attributes))
-    worker.location = team.location
-    emit = Emitter(worker.body.block, None, team.location)
-    values: dict[SSAValue, SSAValue] = dict(zip([counter(team), *passed], worker.args))
-    ops: list[Operation] = [*constants, *team.body.ops]
-    for op in ops[:-1]:
-        emit.insert(op.clone(values))
-    emit.insert(func.ReturnOp())
-    Emitter.before(team).insert(ForkOp(threads, name, passed))
+    *ops, _ = team.body.ops
+    worker, passed = outline(name, team, ops, (counter(team), *captured(team)), (), _promises)
+    Emitter.before(team).insert(ForkOp(threads, name, passed[1:]))
     Rewriter.erase_op(team)
     return worker
 

@@ -19,7 +19,6 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
 from lowering.jit.machine import host_features
-from passes.simplify.outline_loops import outline_loops
 from silad.settings import Settings
 from silad.universe import UNIVERSE
 
@@ -55,8 +54,8 @@ def _has_accesses(module: ModuleOp) -> bool:
     )
 
 
-def _has_loops(module: ModuleOp) -> bool:
-    return any(isinstance(op, scf.ForOp) for op in module.walk())
+def _has_loops(module: ModuleOp, kinds: tuple[type[Operation], ...] = (scf.ForOp,)) -> bool:
+    return any(isinstance(op, kinds) for op in module.walk())
 
 
 def _mark_outermost_loops(module: ModuleOp) -> None:
@@ -161,5 +160,8 @@ class Pipeline:
                 threads=settings.threads,
             )
             self._apply(module, "ad-inline-math", fastmath=fastmath)
-        if outline_loops(module):
-            self._verify(module, "outlining loops")
+        if _has_loops(module, (scf.ForOp, scf.WhileOp)):
+            from passes.simplify.outline_loops import outline_loops
+
+            if outline_loops(module):
+                self._verify(module, "outlining loops")
