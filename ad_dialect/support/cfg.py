@@ -66,6 +66,16 @@ def components(region: Region) -> list[list[Block]]:
     return found
 
 
+def is_cycle(component: Sequence[Block]) -> bool:
+    return len(component) > 1 or component[0] in successors(component[0])
+
+
+def blocks_on_cycles(region: Region) -> set[Block]:
+    if region.first_block is region.last_block:
+        return set()
+    return {block for component in components(region) if is_cycle(component) for block in component}
+
+
 class Dominance:
     """The dominator tree of the reachable blocks, by Cooper, Harvey and Kennedy's iteration."""
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Operation
 
 from ad_dialect.lanes import INLINE
-from ad_dialect.support.cfg import components, successors
+from ad_dialect.support.cfg import blocks_on_cycles
 
 # LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
 _DEEPEST_INLINING = 16
@@ -61,13 +61,6 @@ class Node:
 Find = Callable[[str, Operation], func.FuncOp]
 
 
-def _blocks_on_cycles(region: Region) -> set[Block]:
-    if region.first_block is region.last_block:
-        return set()
-    cycles = (c for c in components(region) if len(c) > 1 or c[0] in successors(c[0]))
-    return {block for cycle in cycles for block in cycle}
-
-
 def _measure(function: func.FuncOp, find: Find) -> Node:
     node = Node(function)
     pending: list[tuple[Operation, bool]] = [(function, False)]
@@ -82,7 +75,7 @@ def _measure(function: func.FuncOp, find: Find) -> Node:
             node.callees.append(find(symbol.string_value(), op))
         for region in op.regions:
             repeats = is_in_loop or isinstance(op, scf.ForOp | scf.WhileOp)
-            cyclic = _blocks_on_cycles(region)
+            cyclic = blocks_on_cycles(region)
             for block in region.blocks:
                 pending += ((inner, repeats or block in cyclic) for inner in block.ops)
     return node

@@ -56,7 +56,7 @@ class Overwrites:
     def _number(self, region: Region, owner: Operation | None) -> None:
         for component in cfg.components(region):
             first = len(self._start)
-            cyclic = len(component) > 1 or component[0] in cfg.successors(component[0])
+            cyclic = cfg.is_cycle(component)
             for block in component:
                 for op in block.ops:
                     self._start[op], self._parent[op] = len(self._start), owner

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import components, successors
+from ad_dialect.support.cfg import blocks_on_cycles
 from ad_dialect.support.channels import terminator
 from ad_dialect.support.emit import Emitter
 from passes.simplify.editing import (
@@ -60,18 +60,17 @@ def _runs_once(body: Region) -> bool:
     """Whether nothing in a function repeats."""
     if any(op.regions and type(op) is not scf.IfOp for op in nested_ops([body])):
         return False
-    return len(_acyclic_blocks(body)) == len(body.blocks)
-
-
-def _acyclic_blocks(body: Region) -> set[Block]:
-    return {b for b, *others in components(body) if not others and b not in successors(b)}
+    return not blocks_on_cycles(body)
 
 
 def _calls(body: Region, is_repeated: bool) -> list[tuple[func.CallOp, bool]]:
     """Each call of a function, in order, with whether it may be in a loop."""
     calls = [op for op in nested_ops([body]) if type(op) is func.CallOp]
-    once = _acyclic_blocks(body) if calls and not is_repeated else ()
-    return [(call, call.parent not in once) for call in calls]
+    cyclic = blocks_on_cycles(body) if calls and not is_repeated else ()
+    return [
+        (call, is_repeated or call.parent_region() is not body or call.parent in cyclic)
+        for call in calls
+    ]
 
 
 class Inliner:

@@ -12,7 +12,7 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
 from ad_dialect.requests import VJPOp
-from ad_dialect.support.cfg import components, successors
+from ad_dialect.support.cfg import components, is_cycle
 from ad_dialect.support.channels import channels, forwarded
 from ad_dialect.support.diagnostics import positions
 from ad_dialect.tape import OwnOp, WriteOp
@@ -118,7 +118,7 @@ class _Loops:
             self._headers[region] = {
                 member: blocks[0].last_op
                 for blocks in components(region)
-                if len(blocks) > 1 or blocks[0] in successors(blocks[0])
+                if is_cycle(blocks)
                 for member in blocks
             }
         return self._headers[region].get(block)
