@@ -17,7 +17,7 @@ from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.overlaps import Overlaps
 from ad_dialect.support.reachability import reachable
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
-from passes.derive.shared_arguments import trap_on_overlap
+from passes.derive.shared_arguments import Pair, trap_on_overlap
 from passes.derive.symbols import Symbols
 from passes.derive.witnesses import FillWitness
 
@@ -44,14 +44,17 @@ def _innermost_requests(symbols: Symbols) -> tuple[list[RequestOp], list[Request
 def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> None:
     """Derives everything before it changes anything, so that a failure leaves nothing behind."""
     derivatives, errors = Derivatives(symbols), list[NotDifferentiableError]()
+    sites: list[tuple[RequestOp, Pair]] = []
     for op in requests:
         try:
-            check_request(op, derivatives.of(op))
+            derivative = derivatives.of(op)
+            sites += ((op, pair) for pair in derivative.apart(op))
+            check_request(op, derivative)
         except NotDifferentiableError as error:
             errors.append(error)
     if errors:
         raise combined(errors)
-    if sites := [(op, pair) for op in requests for pair in derivatives.of(op).apart]:
+    if sites:
         overlaps = Overlaps(module)
         for op, pair in sites:
             trap_on_overlap(op, pair, overlaps)

@@ -32,8 +32,14 @@ class Derivative:
     function: func.FuncOp
     written: frozenset[int]
     """The memref parameters of the original that it may write."""
-    apart: Sequence[Pair]
-    """The buffers that must not overlap."""
+    program: Program
+
+    def apart(self, op: RequestOp) -> list[Pair]:
+        """The buffers of a request that must not overlap. Refuses those that plainly may."""
+        pairs = list(pairs_to_keep_apart(op, self.program, self.written))
+        for pair in pairs:
+            refuse_views_of_one_buffer(op, pair, self.program)
+        return pairs
 
 
 @dataclass
@@ -64,10 +70,7 @@ class Derivatives:
         if (chosen, mode) not in self._known:
             self._known[chosen, mode] = self._derive(op, chosen, mode)
         program, written, functions = self._known[chosen, mode]
-        apart = list(pairs_to_keep_apart(op, program))
-        for pair in apart:
-            refuse_views_of_one_buffer(op, pair, program)
-        return Derivative(functions[isinstance(op, PullbackOp)], written, apart)
+        return Derivative(functions[isinstance(op, PullbackOp)], written, program)
 
     def _derive(
         self, op: RequestOp, chosen: Configuration, mode: tuple[int, bool] | bool | None

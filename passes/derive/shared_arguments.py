@@ -3,7 +3,7 @@ Keeps apart the memref arguments of a request. What is written through one reach
 both have shadows, and those overlap too. A global never shares its shadow.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -39,10 +39,11 @@ class Pair:
         return op.operands[self.argument], other
 
 
-def pairs_to_keep_apart(op: RequestOp, program: Program) -> Iterator[Pair]:
+def pairs_to_keep_apart(op: RequestOp, program: Program, changed: Set[int]) -> Iterator[Pair]:
+    """`changed` numbers the memref parameters that the function may write."""
     count = 0 if isinstance(op, PullbackOp) else len(program.parameters)
     buffers = [i for i, value in enumerate(op.operands[:count]) if isa(value.type, MemRefType)]
-    written = {index for index in buffers if program.writes(program.parameters[index])}
+    written = {index for index in buffers if index in changed}
     shadowed = () if isinstance(op, GradientOp) else op.parameter_indices
     for a, b in combinations(buffers if written else (), 2):
         if (a in written or b in written) and not (a in shadowed and b in shadowed):
