@@ -88,7 +88,11 @@ def power(x: Expr, y: Expr, result: Expr) -> Partials:
 @partials(math.FPowIOp, cost=SLOW)
 def integer_power(x: Expr, n: Expr, result: Expr) -> Partials:
     count = x.emit(arith.SIToFPOp.create(operands=[n.value], result_types=[x.type]))
-    return count * x.apply(math.FPowIOp, n.eq(0).select(n, n - 1)), None
+    # The lowest integer of its type has no predecessor, so there the power is divided instead.
+    lowered = n - 1
+    wraps = lowered > n
+    power = x.apply(math.FPowIOp, (n.eq(0) | wraps).select(n, lowered))
+    return count * power / wraps.select(x, 1), None
 
 
 @partials(math.SinOp, cost=VERY_SLOW)

@@ -91,3 +91,14 @@ def test_a_discarded_nan_adds_nothing_at_any_order():
 def test_third_derivative_at_a_stationary_point():
     cube = silad.loads(SINC, "mlir")["cube"]
     assert silad.grad(silad.grad(silad.grad(cube)))(0.0) == 6
+
+
+@pytest.mark.parametrize("n", [-128, -127, 0, 127])
+def test_an_integer_power_at_the_ends_of_its_type(n):
+    text = """func.func @f(%x: f64, %n: i8) -> f64 {
+      %y = math.fpowi %x, %n : f64, i8
+      return %y : f64
+    }"""
+    slope = silad.grad(silad.loads(text, "mlir")["f"])
+    assert slope(1.01, n) == pytest.approx(n * 1.01 ** (n - 1))
+    assert silad.grad(slope)(1.01, n) == pytest.approx(n * (n - 1) * 1.01 ** (n - 2))
