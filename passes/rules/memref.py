@@ -17,14 +17,16 @@ from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Flat, Free, Load, Store, View
 from passes.engine.transpose import Transposer
 from passes.rules.builtin import clear_buffer, for_each_index
+from passes.rules.reinterpretation import FromBase, OfBytes
 
 attach(Flat(), memref.DimOp, memref.RankOp)
 attach(
     View(),
-    *(memref.SubviewOp, memref.CastOp, memref.ReinterpretCastOp, memref.MemorySpaceCastOp),
-    *(memref.CollapseShapeOp, memref.ExpandShapeOp, memref.ViewOp, memref.AssumeAlignmentOp),
-    memref.ExtractStridedMetaDataOp,
+    *(memref.SubviewOp, memref.CastOp, memref.MemorySpaceCastOp),
+    *(memref.CollapseShapeOp, memref.ExpandShapeOp, memref.AssumeAlignmentOp),
 )
+attach(FromBase(), memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
+attach(OfBytes(), memref.ViewOp)
 op_rule(memref.DeallocOp)(Free)
 
 
