@@ -94,12 +94,13 @@ class _MirroredLoop:
         seeds = zip((terminator(body).operands[i] for i in columns), carried)
         following = tr.block(adjoints, seeds, [*(body.args[i + 1] for i in columns), *captured])
         self.constant = [new is old for new, old in zip(following, carried)]
+        kept = [value for value, constant in zip(following, self.constant) if not constant]
+        tr.emit.at_end(self.block).insert(scf.YieldOp(*kept))
+        # After the yield, which may pass a constant adjoint on to another column.
         for argument, initial, constant in zip(carried, self.initial, self.constant):
             if constant:
                 argument.replace_all_uses_with(initial)
                 self.block.erase_arg(argument)
-        kept = [value for value, constant in zip(following, self.constant) if not constant]
-        tr.emit.at_end(self.block).insert(scf.YieldOp(*kept))
 
     def counter(self, forwards: bool) -> SSAValue:
         """Chooses the bounds, and gives the primal counter at the start of the mirror."""
