@@ -4,6 +4,7 @@ Types are canonical: sugar is expanded, and a generic parameter is its depth and
 the source called it. Equal types are one object. `type.spelling` is the text that SIL uses.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any, Self, cast
@@ -63,6 +64,13 @@ class SwiftType(TypeHolder, TypeAttribute):
         return self
 
 
+def types_in(attribute: object) -> tuple[SwiftType, ...]:
+    """A type itself, or the outermost types in any other attribute."""
+    if isinstance(attribute, SwiftType):
+        return (attribute,)
+    return attribute.children if isinstance(attribute, TypeHolder) else ()
+
+
 @interned
 class NominalType(SwiftType):
     """A struct, enum, class or protocol. `Array<Double>.Index` has `Array<Double>` as `parent`."""
@@ -75,6 +83,11 @@ class NominalType(SwiftType):
     def path(self) -> str:
         """The name of its declaration, such as `Array.DifferentiableView`."""
         return f"{self.parent.path}.{self.identifier}" if self.parent else self.identifier
+
+    @property
+    def source_path(self) -> str:
+        """`path` without the number by which the reader tells types of one name apart."""
+        return re.sub(r"\$[0-9]+\b", "", self.path)
 
     @cached_property
     def substitutions(self) -> dict["SwiftType", "SwiftType"]:

@@ -18,6 +18,7 @@ from sil_dialect import types as sil
 from sil_dialect.attributes import Member
 from sil_dialect.function_types import FormalFunctionType
 from sil_dialect.ops.symbols import MethodEntryOp
+from sil_dialect.text.namesakes import indistinct
 
 _STATIC = frozenset("init zero + - * / += -= *= /= % < <= > >= == != pi".split())
 
@@ -78,10 +79,20 @@ class Requirement(Method):
 
     def call(self, call: Call, this: Static) -> None:
         member, receiver = self.member, self.generics[0]
-        for table in call.b.program.source.conformances.get(member.owner, ()):
-            if _bind(table.type, receiver, {}):
-                if symbol := self.implementation(table.methods, len(call.arguments)):
-                    return call_member(call, symbol, receiver, self.generics[1:])
+        tables = call.b.program.source.conformances.get(member.owner, ())
+        found = [
+            (table.type, symbol)
+            for table in tables
+            if _bind(table.type, receiver, {})
+            if (symbol := self.implementation(table.methods, len(call.arguments)))
+        ]
+        if found:
+            type, symbol = found[0]
+            if any(other is type and rival != symbol for other, rival in found):
+                protocol = receiver.table.context.index.find(member.owner)
+                is_protocol = protocol and protocol.namesakes
+                raise Unsupported(indistinct(member.owner if is_protocol else str(receiver)))
+            return call_member(call, symbol, receiver, self.generics[1:])
         if member.derivative:
             return _derive(call, self, replace(self, member=_original(member)))
         if not call_library_witness(

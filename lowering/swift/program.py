@@ -21,6 +21,7 @@ from lowering.swift.types import Type, Types
 from lowering.swift.values import Template
 from lowering.tangents import Values
 from sil_dialect.ops.symbols import Entity
+from sil_dialect.text.namesakes import indistinct
 
 if TYPE_CHECKING:
     from lowering.swift.dispatch import Dispatcher
@@ -43,6 +44,15 @@ class Tags(Generic[T]):
         return self._tags[thing]
 
 
+class TypeTags(Tags[Type]):
+    def tag(self, thing: Type) -> int:
+        for part in thing.swift.walk():
+            declared = thing.table.context.declaration(part)
+            if declared and declared.namesakes:
+                raise Unsupported(indistinct(declared.type.path))
+        return super().tag(thing)
+
+
 class Program:
     def __init__(self, source: Source, runs_main: bool, finalizes: bool):
         self.source = source
@@ -52,7 +62,7 @@ class Program:
         self.constants = Constants(source)
         self.values = Values(self.module)
         self.closures = Tags[Template]()
-        self.dynamic_types = Tags[Type]()
+        self.dynamic_types = TypeTags()
         self.outlined: dict[Hashable, CoreFunction] = {}
         self.dispatchers: list[Dispatcher] = []
         self.lineage = Counter[str]()

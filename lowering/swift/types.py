@@ -14,6 +14,8 @@ from lowering.swift.leaves import CORE_TYPES, UNCOUNTED, Unsupported, pack
 from lowering.swift.source import Source
 from sil_dialect import types as sil
 from sil_dialect.function_types import FormalFunctionType, FunctionType
+from sil_dialect.ops.declarations import CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.text.namesakes import indistinct
 from sil_dialect.typesystem.index import is_standard
 
 MAX_LEAVES = 10_000
@@ -76,6 +78,11 @@ _DECLARED = {
 }
 
 
+def _layout(declaration: TypeDeclOp) -> list[object]:
+    stored = (m for m in declaration.members.ops if isinstance(m, FieldDeclOp | CaseDeclOp))
+    return [declaration.kind, *(member.properties for member in stored)]
+
+
 class Type:
     """There is one for each type, so they compare with `is`. All is worked out on demand."""
 
@@ -119,6 +126,10 @@ class Type:
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")
         if kind is None or not (self.is_users or kind in (Kind.ENUM, Kind.EXISTENTIAL)):
             raise Unsupported(f"the type '{self}' is not supported")
+        declared = self.table.context.declaration(self.swift)
+        if declared and declared.op and kind is not Kind.EXISTENTIAL:
+            if any(_layout(other) != _layout(declared.op) for other in declared.namesakes):
+                raise Unsupported(indistinct(self.name))
         if self.name in self.table.source.values_with_deinit:
             raise Unsupported(f"the 'deinit' of the noncopyable type '{self}' is not supported")
         return kind

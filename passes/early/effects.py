@@ -292,7 +292,7 @@ class Effects:
         return [
             self._functions[name]
             for entry in self._methods.get("deinit", ())
-            if isinstance(instance, NominalType) and entry.member.owner == instance.path
+            if isinstance(instance, NominalType) and entry.member.owner == instance.source_path
             if entry.function and (name := entry.function.string_value()) in self._functions
         ]
 

@@ -1,7 +1,7 @@
 """Reads the body of a function, inferring the type of every result."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -12,6 +12,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
+from ad_dialect.support.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX
 from sil_dialect.ops import autodiff
 from sil_dialect.ops.calls import Call
@@ -22,13 +23,14 @@ from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.ops.memory import Storing
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.text.cursor import IDENTIFIER, Cursor, SyntaxFault
+from sil_dialect.text.cursor import IDENTIFIER, SyntaxFault
 from sil_dialect.text.grammar import assemble, elements_of, flat_operands
 from sil_dialect.text.items import CODE
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.syntax import Parts
 from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
-from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, TypeHolder
+from sil_dialect.text.type_parser import TypeParser
+from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.verification import check_flags
 
@@ -58,24 +60,29 @@ class BodyReader:
 
     def __init__(
         self,
-        text: str,
-        span: tuple[int, int],
+        parser: TypeParser,
         positions: Positions,
         owner: Operation,
-        names: Mapping[str, SwiftType],
         source: FileLineColLoc | None,
     ):
-        self._cursor = Cursor(text, *span)
+        self._cursor = parser.cursor
         self._positions = positions
         self._owner = owner
         self._types = TypeContext.of(owner)
-        self._tokens = Tokens(self._cursor, self._types, names)
+        self._tokens = Tokens(parser, self._types)
         self._signature = owner.function_type.signature if isinstance(owner, FuncOp) else None
         self._source = source
         self._opened: dict[SwiftType, SSAValue] = {}
         self._self: SSAValue | None = None
 
     def read(self) -> Region:
+        try:
+            return self._region()
+        except SyntaxFault as fault:
+            source = self._source if self._positions.prefer_source else None
+            raise compile_error(self._positions.locate(fault.offset, source), str(fault)) from None
+
+    def _region(self) -> Region:
         texts = self._split()
         by_block = {text.block: text for text in texts}
         self._self = texts[0].block.args[-1] if texts[0].block.args else None
@@ -157,6 +164,9 @@ class BodyReader:
         cursor, tokens = self._cursor, self._tokens
         trailer = _trailer(cursor.text, start, stop)
         cursor.offset, cursor.end = start, trailer.start() if trailer else stop
+        source = self._positions.source(trailer)
+        if self._positions.prefer_source:
+            source = self._source = source or self._source
         names = self._result_names()
         at, mnemonic = cursor.skip(), cursor.name("an instruction")
         kind = _instructions().get(mnemonic) or cursor.fail(f"unknown instruction '{mnemonic}'", at)
@@ -169,9 +179,6 @@ class BodyReader:
         if self._opened or cursor.text.find("@dynamic_self", start, stop) >= 0:
             if not issubclass(kind, Opening):
                 parts.operands["type_operands"] = list(dict.fromkeys(self._type_definitions(parts)))
-        source = self._positions.source(trailer)
-        if self._positions.prefer_source:
-            source = self._source = source or self._source
         results = [parts.result] if parts.result else []
         op = assemble(
             kind, parts, flat_operands(kind, parts), results, self._positions.locate(start, source)
@@ -203,14 +210,7 @@ class BodyReader:
     def _type_definitions(self, parts: Parts) -> Iterator[SSAValue]:
         """The values that define the opened types and the `Self` that an instruction mentions."""
         for holder in (*parts.properties.values(), parts.result):
-            roots = (
-                (holder,)
-                if isinstance(holder, SwiftType)
-                else holder.children
-                if isinstance(holder, TypeHolder)
-                else ()
-            )
-            for type in (inner for root in roots for inner in root.walk()):
+            for type in (inner for root in types_in(holder) for inner in root.walk()):
                 if type in self._opened:
                     yield self._opened[type]
                 elif (

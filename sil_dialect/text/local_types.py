@@ -1,8 +1,8 @@
-"""Declarations for the types inside function bodies, of which swiftc prints none.
+"""Declarations for the types that `Namesakes` finds, such as those inside function bodies.
 
-The fields of a struct or class are recovered from the getters that every stored property has, and
-the cases of an enum from the instructions that name them. A type that cannot be recovered whole
-stays undeclared, and its first use is then an error.
+The fields of a struct or class are recovered from the getters that every stored property has, the
+cases of an enum from the instructions that name them, and the rest from witness tables. A type
+that cannot be recovered whole stays undeclared, and its first use is then an error.
 """
 
 import re
@@ -14,127 +14,223 @@ from xdsl.ir import Block, Region
 
 from sil_dialect.attributes import TypeList
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.declarations import CaseDeclOp, FieldDeclOp, TypeDeclOp
-from sil_dialect.ops.symbols import Entity
-from sil_dialect.text.cursor import IDENTIFIER, Cursor
+from sil_dialect.mangling.tree import Node, Tag
+from sil_dialect.ops.declarations import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.ops.symbols import AssociatedTypeEntryOp, Entity, VTableOp, WitnessTableOp
+from sil_dialect.text.cursor import IDENTIFIER
 from sil_dialect.text.items import Item
-from sil_dialect.text.type_parser import TypeParser, as_written
+from sil_dialect.text.namesakes import LOCAL_MEMBER, Namesakes, name_of
+from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import BoxType, NominalType, SwiftType
 
-_LOCAL = r"#<[a-z ]+>"
-_GETTER = re.compile(r"\[transparent\][^@\n]*@(\$s[\w$]*L\d*_([VC]))[\w$]*vg : ")
-_FIELD = re.compile(rf"{_LOCAL}({IDENTIFIER})\.({IDENTIFIER})(?![.\w])")
-_CASE = re.compile(rf"{_LOCAL}({IDENTIFIER})\.({IDENTIFIER})!enumelt(?:: (\w+)|(, (?:%|undef)))?")
-_CONFORMANCE = re.compile(rf" ({IDENTIFIER}): ({IDENTIFIER}) module ")
+_KINDS = {"V": "struct", "C": "class", "O": "enum"}
+_CASE = re.compile(
+    rf"(?:(?P<local>{LOCAL_MEMBER})|#)(?P<root>{IDENTIFIER})(?P<nested>(?:\.{IDENTIFIER})*)"
+    rf"\.(?P<case>{IDENTIFIER})!enumelt(?:: (?P<block>\w+)|(?P<payload>, (?:%|undef)))?"
+)
+_BEFORE_TYPE = re.compile(r"@(\$s[\w$]+) *:")
+_GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
+_FLAGS = {
+    '[_semantics "autodiff.nonvarying"]': "@noDerivative",
+    " load_weak ": "weak",
+    " strong_copy_unowned_value ": "unowned",
+    " strong_copy_unmanaged_value ": "unowned(unsafe)",
+}
+"""What a getter shows of the declaration of its property."""
 
 
 @dataclass
 class _Record:
-    symbol: str
-    """The mangled name, with which those of its members start."""
-    name: str
+    identifier: str
+    path: str
     kind: str
-    getters: dict[str, tuple[Item, int]] = field(default_factory=dict[str, tuple[Item, int]])
-    identifier: str = ""
-    """Its name, made unique in the module."""
+    is_whole: bool = True
+    is_in_order: bool = True
+    """Getters are printed in the order of the fields, unless an earlier function names one."""
+    positions: dict[str, tuple[int, int]] = field(default_factory=dict[str, tuple[int, int]])
+    fields: dict[str, FieldDeclOp] = field(default_factory=dict[str, FieldDeclOp])
+    payloads: dict[str, set[SwiftType | None]] = field(
+        default_factory=dict[str, set[SwiftType | None]]
+    )
+    protocols: dict[str, None] = field(default_factory=dict[str, None])
+    associated_types: dict[str, SwiftType] = field(default_factory=dict[str, SwiftType])
+    nested: dict[str, "_Record"] = field(default_factory=dict[str, "_Record"])
 
     @property
-    def scope(self) -> str:
-        """The mangled name of the function around it."""
-        return re.sub(rf"{len(self.name)}{re.escape(self.name)}L\d*_.$", "", self.symbol)
+    def can_be_declared(self) -> bool:
+        has_order = self.is_in_order or self.positions.keys() == self.fields.keys()
+        has_payloads = all(len(seen) == 1 for seen in self.payloads.values())
+        return self.is_whole and has_order and has_payloads
+
+    def walk(self) -> Iterator["_Record"]:
+        yield self
+        for nested in self.nested.values():
+            yield from nested.walk()
+
+    def declaration(self) -> TypeDeclOp:
+        order = (
+            self.fields if self.is_in_order else sorted(self.fields, key=self.positions.__getitem__)
+        )
+        members: list[Entity] = [self.fields[name] for name in order]
+        members += (_case(name, *seen) for name, seen in self.payloads.items())
+        members += (r.declaration() for r in self.nested.values() if r.can_be_declared)
+        members += (
+            AliasDeclOp(identifier=name, type=type)
+            for name, type in self.associated_types.items()
+            if name not in self.nested
+        )
+        inherits = TypeList(tuple(map(NominalType, self.protocols))) if self.protocols else None
+        return TypeDeclOp(
+            kind=self.kind,
+            identifier=self.identifier,
+            inherits=inherits,
+            region=Region(Block(members)),
+        )
 
 
-class LocalTypes:
-    def __init__(self, text: str, items: Sequence[Item], is_declared: Callable[[str], bool]):
-        self._text = text
-        self._items = [item for item in items if item.body] if "#<" in text else []
-        self._is_declared = is_declared
-        self._records = self._find_records()
-        counts = Counter(record.name for record in self._records)
-        for number, record in enumerate(self._records, 1):
-            clashes = counts[record.name] > 1 or is_declared(record.name)
-            record.identifier = f"{record.name}${number}" if clashes else record.name
-        self._renamed = [record for record in self._records if record.identifier != record.name]
-
-    def _find_records(self) -> list[_Record]:
-        records: dict[str, _Record] = {}
-        for item in self._items:
-            getter = _GETTER.search(self._text, item.start, item.header_end)
-            if getter and (member := _FIELD.search(self._text, item.header_end, item.end)):
-                kind = "struct" if getter[2] == "V" else "class"
-                record = records.setdefault(getter[1], _Record(getter[1], member[1], kind))
-                record.getters.setdefault(member[2], (item, getter.end()))
-        return list(records.values())
-
-    def names_in(self, item: Item) -> dict[str, SwiftType]:
-        """What the names that several types share mean within one definition."""
-        names: dict[str, SwiftType] = {}
-        for record in sorted(self._renamed, key=lambda record: len(record.scope)):
-            inside = self._text.find(f"@{record.scope}", item.start, item.header_end) >= 0
-            if inside or self._text.find(record.symbol[2:], item.start, item.end) >= 0:
-                names[record.name] = NominalType(record.identifier)
-        return names
-
-    def declarations(self) -> Iterator[TypeDeclOp]:
-        protocols = defaultdict[str, list[SwiftType]](list)
-        subclasses: set[str] = set()
-        for item in self._items:
-            header, body = (
-                self._text[item.start : item.header_end],
-                self._text[item.header_end : item.end],
-            )
-            if item.keyword == "sil_witness_table" and (found := _CONFORMANCE.search(header)):
-                type = self.names_in(item).get(found[1], NominalType(found[1]))
-                protocols[type.spelling].append(NominalType(found[2]))
-            if item.keyword == "sil_vtable" and ("[inherited]" in body or "[override]" in body):
-                subclasses.add(header.split()[-1])
-
-        def declare(kind: str, name: str, members: Sequence[Entity]) -> TypeDeclOp:
-            inherits = TypeList(tuple(protocols[name])) if name in protocols else None
-            return TypeDeclOp(
-                kind=kind, identifier=name, inherits=inherits, region=Region(Block(members))
-            )
-
-        for record in self._records:
-            if record.name not in subclasses:
-                yield declare(record.kind, record.identifier, list(self._fields(record)))
-        for name, cases in self._enums().items():
-            yield declare("enum", name, [_case(case, payload) for case, payload in cases.items()])
-
-    def _type_at(self, offset: int, item: Item) -> SwiftType:
-        return TypeParser(
-            Cursor(self._text, offset, item.end), as_written, self.names_in(item)
-        ).sil_type()
-
-    def _fields(self, record: _Record) -> Iterator[FieldDeclOp]:
-        for name, (item, offset) in record.getters.items():
-            if isinstance(getter := self._type_at(offset, item), FunctionType):
-                indirect = getter.indirect_results
-                yield FieldDeclOp(
-                    kind="var",
-                    identifier=name,
-                    type=indirect[0].type if indirect else getter.return_type,
-                )
-
-    def _enums(self) -> dict[str, dict[str, SwiftType | None]]:
-        """A payload's type shows where a `switch_enum` passes it to a block."""
-        payloads = defaultdict[str, dict[str, set[SwiftType | None]]](dict)
-        for item in self._items:
-            for found in _CASE.finditer(self._text, item.header_end, item.end):
-                seen = payloads[found[1]].setdefault(found[2], set())
-                mnemonic = self._text[self._text.rfind("\n", 0, found.start()) : found.start()]
-                if found[3] and " switch_enum " in mnemonic:
-                    label = re.compile(rf"\n{found[3]}\(%\w+ : [^$\n]*").search(
-                        self._text, item.header_end, item.end
-                    )
-                    seen.add(label and self._type_at(label.end(), item))
-                elif not found[4] and " enum " in mnemonic:
-                    seen.add(None)
-        return {
-            name: {case: seen.pop() for case, seen in cases.items()}
-            for name, cases in payloads.items()
-            if all(len(seen) == 1 for seen in cases.values()) and not self._is_declared(name)
+def recover_declarations(
+    text: str,
+    items: Sequence[Item],
+    namesakes: Namesakes,
+    read_table: Callable[[Item], Entity | None],
+    read_type: Callable[[Item, int], SwiftType],
+) -> list[TypeDeclOp]:
+    """`read_type` reads the SIL type at an offset in an item."""
+    while namesakes.identifiers:
+        recovery = _Recovery(text, namesakes, read_type)
+        recovery.run(items, read_table)
+        roots = recovery.roots
+        partial = {
+            name_of(type)
+            for type, root in roots.items()
+            if not all(record.can_be_declared for record in root.walk())
         }
+        if not any(map(namesakes.private_types, partial)):
+            return [root.declaration() for root in roots.values() if root.can_be_declared]
+        for name in partial:
+            namesakes.merge(name)
+    return []
+
+
+class _Recovery:
+    def __init__(
+        self, text: str, namesakes: Namesakes, read_type: Callable[[Item, int], SwiftType]
+    ):
+        self._text = text
+        self._namesakes = namesakes
+        self._read_type = read_type
+        self._named: set[str] = set()
+        self.roots = {
+            type: _Record(identifier, identifier, _KINDS[type.text])
+            for type, identifier in namesakes.identifiers.items()
+        }
+        self._by_path = {record.path: record for record in self.roots.values()}
+        self._by_name = defaultdict[str, list[_Record]](list)
+        for type, record in self.roots.items():
+            self._by_name[name_of(type)].append(record)
+
+    def run(self, items: Sequence[Item], read_table: Callable[[Item], Entity | None]) -> None:
+        functions = [item for item in items if item.keyword == "sil" and item.body]
+        for item in functions:
+            self._learn_member(item)
+            self._named.update(_GETTER.findall(self._text, item.header_end, item.end))
+        for item in functions:
+            self._learn_cases(item)
+        unattributed = Counter[tuple[str, str]]()
+        for item in items:
+            if item.keyword in ("sil_vtable", "sil_witness_table"):
+                table = read_table(item)
+                if isinstance(table, VTableOp):
+                    self._learn_vtable(table)
+                elif isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType):
+                    if record := self._by_path.get(table.type.path):
+                        _learn_conformance(record, table)
+                    elif table.linkage.data == "private" and not table.methods:
+                        unattributed[table.type.path, table.protocol.data] += 1
+        # A table without methods has no symbol that would say whose it is.
+        for (path, protocol), count in unattributed.items():
+            records = self._by_name.get(path.partition(".")[0], [])
+            for record in records:
+                record.protocols[protocol] = None
+                record.is_whole &= count == len(records) and "." not in path
+
+    def _record(self, type: Node) -> _Record | None:
+        """That of a type in `roots`, or of one that is nested in such a type."""
+        if type.tag is Tag.EXTENSION:
+            return self._record(type.children[0])
+        if type in self.roots or type.tag is not Tag.NOMINAL or type.text not in _KINDS:
+            return self.roots.get(type)
+        if (outer := self._record(type.children[0])) is None:
+            return None
+        name = name_of(type)
+        record = _Record(name, f"{outer.path}.{name}", _KINDS[type.text])
+        return outer.nested.setdefault(name, self._by_path.setdefault(record.path, record))
+
+    def _learn_member(self, item: Item) -> None:
+        member = symbol = self._namesakes.symbol(item)
+        while member and member.children and member.tag is not Tag.NOMINAL:
+            member = member.children[0]
+        record = member and self._record(member)
+        if not (symbol and record and symbol.tag is Tag.ATTACHED and symbol.text == "g"):
+            return
+        if (variable := symbol.children[0]).tag is not Tag.VARIABLE:
+            return
+        name, text = name_of(variable), self._text[item.start : item.end]
+        path = re.escape(re.sub(r"\$[0-9]+", "", record.path) + "." + name)
+        is_stored = re.search(rf", (?:{LOCAL_MEMBER}|#){path}(?![.!\w])", text)
+        header = _BEFORE_TYPE.search(self._text, item.start, item.header_end)
+        if not (header and is_stored and variable.children[0] is member):
+            return
+        if isinstance(getter := self._read_type(item, header.end()), FunctionType):
+            indirect = getter.indirect_results
+            record.fields[name] = FieldDeclOp(
+                kind="var",
+                identifier=name,
+                type=indirect[0].type if indirect else getter.return_type,
+                flags=[flag for sign, flag in _FLAGS.items() if sign in text],
+            )
+            record.is_in_order &= record.kind == "class" or header[1] not in self._named
+            if (at := re.search(SWIFT_POSITION, text)) and int(at["line"]):
+                record.positions[name] = int(at["line"]), int(at["column"])
+
+    def _learn_cases(self, item: Item) -> None:
+        """A payload's type shows where a `switch_enum` passes it to a block."""
+        for found in _CASE.finditer(self._text, item.header_end, item.end):
+            if found["root"] not in self._by_name:
+                continue
+            root = self._namesakes.renaming(item).get(found["root"], found["root"])
+            if not root:
+                continue
+            record = self._by_path.get(root)
+            for name in found["nested"].split(".")[1:]:
+                record = record and record.nested.setdefault(
+                    name, _Record(name, f"{record.path}.{name}", "enum")
+                )
+            if record is None:
+                continue
+            seen = record.payloads.setdefault(found["case"], set())
+            mnemonic = self._text[self._text.rfind("\n", 0, found.start()) : found.start()]
+            if found["block"] and " switch_enum " in mnemonic:
+                label = re.compile(rf"\n{found['block']}\(%\w+ : [^$\n]*").search(
+                    self._text, item.header_end, item.end
+                )
+                seen.add(label and self._read_type(item, label.end()))
+            elif not found["payload"] and " enum " in mnemonic:
+                seen.add(None)
+
+    def _learn_vtable(self, table: VTableOp) -> None:
+        """Nothing tells what a subclass inherits from."""
+        if record := self._by_path.get(table.class_name.data):
+            record.is_whole &= not any(
+                {"inherited", "override"} & {*entry.flags} for entry in table.methods
+            )
+
+
+def _learn_conformance(record: _Record, table: WitnessTableOp) -> None:
+    record.protocols[table.protocol.data] = None
+    for entry in table.entries.ops:
+        if isinstance(entry, AssociatedTypeEntryOp):
+            record.associated_types[entry.identifier.data] = entry.type
 
 
 def _case(name: str, payload: SwiftType | None) -> CaseDeclOp:

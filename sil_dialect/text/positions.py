@@ -46,7 +46,7 @@ class Positions:
                 name = unquote(file)
             except ValueError:
                 name = file[1:-1]
-            real = int(line) > 0 and not name.startswith("<")
+            real = int(line) > 0 and not re.fullmatch("<.*>", name)
             self._sources[key] = file_location(name, int(line), int(column)) if real else None
         return self._sources[key]
 

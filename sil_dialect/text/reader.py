@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Region
 from xdsl.utils.exceptions import VerifyException
 
+from ad_dialect.support.diagnostics import compile_error
 from sil_dialect.attributes import Words
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.symbols import (
@@ -30,11 +31,12 @@ from sil_dialect.text.cursor import Cursor, SyntaxFault
 from sil_dialect.text.declaration_parser import DeclarationParser
 from sil_dialect.text.directives import read_indices
 from sil_dialect.text.items import Item, skim
-from sil_dialect.text.local_types import LocalTypes
+from sil_dialect.text.local_types import recover_declarations
+from sil_dialect.text.namesakes import Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.quoted import bracketed_words
 from sil_dialect.text.tokens import Tokens
-from sil_dialect.text.type_parser import TypeParser
+from sil_dialect.text.type_parser import Lookup, TypeParser
 from sil_dialect.types import SELF, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
@@ -76,10 +78,13 @@ class _Reader:
         self._types = TypeContext.of(self._module)
         self._sources: dict[str, FileLineColLoc | None] = {}
         self._symbols: dict[str, Entity] = {}
+        self._declarations: dict[Entity, str] = {}
         self._found = self._scan()
         items = [entry for entry in self._found if isinstance(entry, Item)]
-        self._locals = LocalTypes(text, items, lambda name: bool(self._types.index.find(name)))
-        self._local_declarations = list(self._locals.declarations())
+        self._namesakes = Namesakes(text, items, self._declarations)
+        self._local_declarations = recover_declarations(
+            text, items, self._namesakes, self._entity, self._type_at
+        )
         for op in self._local_declarations:
             self._types.declare(op)
 
@@ -98,11 +103,27 @@ class _Reader:
             if keyword := cursor.peek(_KEYWORD):
                 found.append(skim(cursor, keyword[0]))
                 continue
+            start = cursor.offset
             for op in declarations.declaration():
                 self._types.declare(op)
+                self._declarations[op] = self._text[start : cursor.offset]
                 found.append(op)
             cursor.accept(";")
         return found
+
+    def _lookup(self, item: Item) -> Lookup:
+        renaming, lookup = self._namesakes.renaming(item), self._types.lookup
+        if not renaming:
+            return lookup
+        return lambda parent, name, arguments: lookup(
+            parent, name if parent else renaming.get(name) or name, arguments
+        )
+
+    def _type_at(self, item: Item, offset: int) -> SwiftType:
+        try:
+            return TypeParser(Cursor(self._text, offset, item.end), self._lookup(item)).sil_type()
+        except VerifyException as error:
+            raise SyntaxFault(offset, str(error)) from None
 
     def _entity(self, item: Item) -> Entity | None:
         if item.keyword == "sil_scope":
@@ -127,7 +148,7 @@ class _Reader:
             f"unknown keyword '{item.keyword}'", item.start
         )
         try:
-            op = read(TypeParser(cursor, self._types.lookup, self._locals.names_in(item)), item)
+            op = read(TypeParser(cursor, self._lookup(item)), item)
         except VerifyException as error:
             raise SyntaxFault(item.start, str(error)) from None
         if item.body is None and cursor.accept("{"):
@@ -171,20 +192,18 @@ class _Reader:
             while body.next_line() and body.match(_EFFECT):
                 pass
             if body.offset < body.end or body.text.find("[", *item.body) < 0:
-                op.defer_body(
-                    lambda: self._body(
-                        op, (body.offset, body.end), {**parser.names, **names}, symbol
-                    )
-                )
+                op.defer_body(lambda: self._body(op, item, (body.offset, body.end), names))
         return op
 
     def _body(
-        self, owner: Entity, span: tuple[int, int], names: dict[str, SwiftType], symbol: str
+        self, owner: FuncOp, item: Item, span: tuple[int, int], names: Mapping[str, SwiftType]
     ) -> Region:
-        with self._positions.reporting():
-            return BodyReader(
-                self._text, span, self._positions, owner, names, self._sources.get(symbol)
-            ).read()
+        source = self._sources.get(owner.sym_name.data)
+        for name, meant in self._namesakes.renaming(item).items():
+            if not meant:
+                raise compile_error(owner, indistinct(name))
+        parser = TypeParser(Cursor(self._text, *span), self._lookup(item), names)
+        return BodyReader(parser, self._positions, owner, source).read()
 
     def _global(self, parser: TypeParser, item: Item) -> GlobalOp:
         cursor = parser.cursor
@@ -193,9 +212,8 @@ class _Reader:
         type, initializer = parser.sil_type(), None
         if item.body:
             cursor.expect("=")
-            initializer = BodyReader(
-                self._text, item.body, self._positions, self._module, {}, None
-            ).read()
+            inner = TypeParser(Cursor(self._text, *item.body), parser.lookup)
+            initializer = BodyReader(inner, self._positions, self._module, None).read()
         return GlobalOp(
             sym_name=symbol, linkage=linkage, type=type, flags=flags, region=initializer
         )
@@ -206,7 +224,7 @@ class _Reader:
         """What `read` makes of each line between the braces."""
         block = Block()
         cursor = Cursor(self._text, *(item.body or (0, 0)))
-        inner = TypeParser(cursor, self._types.lookup, parser.names)
+        inner = TypeParser(cursor, parser.lookup, parser.names)
         while cursor.next_line():
             start = cursor.offset
             if entry := read(inner):
@@ -221,7 +239,7 @@ class _Reader:
         linkage = _linkage(cursor, "public" if defined else "public_external")
         flags = _simple_flags(cursor)
         kind = next((flag for flag in flags if flag in _WITNESS_KINDS), "reverse")
-        tokens = Tokens(cursor, self._types)
+        tokens = Tokens(TypeParser(cursor, parser.lookup), self._types)
         parameters, results = read_indices(tokens, "parameters"), read_indices(tokens, "results")
         signature, original = tokens.signature(), cursor.symbol()
         cursor.expect(":")

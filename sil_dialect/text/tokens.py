@@ -1,7 +1,7 @@
 """The tokens of a SIL instruction."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn
 
 from xdsl.ir import Block, SSAValue
@@ -9,7 +9,7 @@ from xdsl.ir import Block, SSAValue
 from sil_dialect.attributes import Member
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.text.cursor import STRING, Cursor
+from sil_dialect.text.cursor import STRING
 from sil_dialect.text.syntax import Source, is_among
 from sil_dialect.text.type_parser import TypeParser
 from sil_dialect.types import GenericSignature, NominalType, SwiftType
@@ -27,10 +27,10 @@ _COLON_TYPE = re.compile(r": *(?=\$)")
 class Tokens(Source):
     is_sil: ClassVar[bool] = True
 
-    def __init__(self, cursor: Cursor, types: TypeContext, names: Mapping[str, SwiftType] = {}):
-        self.cursor = cursor
+    def __init__(self, parser: TypeParser, types: TypeContext):
+        self.cursor = parser.cursor
         self.types = types
-        self.parser = TypeParser(cursor, types.lookup, names)
+        self.parser = parser
         self.values: dict[str, SSAValue] = {}
         self.blocks: dict[str, Block] = {}
         self.undefined: list[UndefOp] = []

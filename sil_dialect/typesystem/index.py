@@ -79,6 +79,11 @@ class Declaration:
         named_parent = self.parent.type if self.parent and self.parent.identifier else None
         return NominalType(self.identifier, arguments, named_parent)
 
+    @property
+    def namesakes(self) -> list[TypeDeclOp]:
+        """The other declarations of its path: private types of other files."""
+        return [op for op in self.bodies if op.kind.data != "extension" and op is not self.op]
+
     def scopes(self) -> Iterator["Declaration"]:
         """Itself, then the declarations around it."""
         scope: Declaration | None = self

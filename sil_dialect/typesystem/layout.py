@@ -62,7 +62,8 @@ class Layout(Generics):
     def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
         declared = self.declaration(type)
         if isinstance(type, NominalType) and not (declared and declared.kind):
-            raise VerifyException(f"the declaration of ${type.spelling} is not known")
+            advice = "; rename it, as others have its name" * (type.path != type.source_path)
+            raise VerifyException(f"the declaration of ${type.spelling} is not known{advice}")
         if not declared or declared.kind not in kinds:
             raise VerifyException(f"${type.spelling} is no {' or '.join(kinds)}")
         return declared

@@ -16,18 +16,20 @@ with atheris.instrument_imports(include=["sil_dialect"]):
     from sil_dialect.text.module_printer import print_sil
     from sil_dialect.text.reader import read_sil
 
-SAMPLE = (Path(__file__).parents[1] / "filecheck/sil_dialect/instructions.sil").read_text("utf-8")
+FOLDER = Path(__file__).parents[1] / "filecheck/sil_dialect"
+SAMPLE = (FOLDER / "instructions.sil").read_text("utf-8")
+NAMESAKES = re.sub(r"//.*\n", "", (FOLDER / "namesakes.sil").read_text("utf-8"))
 DECLARATIONS = SAMPLE[SAMPLE.index("sil_stage") : SAMPLE.index("sil_global")]
 DEFINITIONS = re.split(r"\n\n(?=sil)", SAMPLE[SAMPLE.index("sil_global") :])
 TOKEN = re.compile(r"[%@#$]?\w+|\s+|.")
-TOKENS = sorted(set(TOKEN.findall(SAMPLE)))
+TOKENS = sorted(set(TOKEN.findall(SAMPLE + NAMESAKES)))
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:
     """Mostly edits tokens, because random bytes seldom get past the first line."""
     chance = random.Random(seed)
     if len(data) < 100 or chance.random() < 0.3:
-        data = (DECLARATIONS + chance.choice(DEFINITIONS)).encode()
+        data = chance.choice((DECLARATIONS + chance.choice(DEFINITIONS), NAMESAKES)).encode()
     if chance.random() < 0.2:
         return atheris.Mutate(data, max_size)
     tokens = TOKEN.findall(data.decode(errors="replace"))

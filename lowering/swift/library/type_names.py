@@ -26,7 +26,7 @@ def type_name(c: Context, type: Type, qualified: bool) -> str:
     if not isinstance(swift, sil.NominalType):
         raise Unsupported(f"printing the name of '{type}' is not supported")
     arguments = ", ".join(type_name(c, c.types.of(x), qualified) for x in swift.arguments)
-    name = f"{swift.identifier}<{arguments}>" if arguments else swift.identifier
+    name = swift.source_path.rpartition(".")[2] + (f"<{arguments}>" if arguments else "")
     if not qualified:
         return name
     if swift.parent:

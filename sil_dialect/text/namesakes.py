@@ -1,0 +1,263 @@
+"""Tells apart the types that SIL prints under one name.
+
+A type inside a function, or private to a file, is printed by its bare name. Only the mangled names
+of symbols say which one is meant. Where several share a name, the reader calls them `Point$1`,
+`Point$2` and so on.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from hashlib import md5
+from pathlib import PurePath
+
+from sil_dialect.mangling.parser import parse
+from sil_dialect.mangling.tree import ManglingError, Node, Tag, identifier, module
+from sil_dialect.ops.declarations import AliasDeclOp, TypeDeclOp
+from sil_dialect.ops.symbols import Entity
+from sil_dialect.text.cursor import IDENTIFIER
+from sil_dialect.text.items import Item
+from sil_dialect.text.positions import SWIFT_POSITION
+from sil_dialect.types import NominalType, types_in
+from sil_dialect.typesystem.index import is_standard
+
+LOCAL_MEMBER = r"#<[a-z -]+>"
+"""What is before `Type.member` if the type is local."""
+
+_SYMBOL = re.compile(r"@(\$s[\w$]+)")
+_WORD = re.compile(IDENTIFIER)
+_MEMBER_OWNER = re.compile(rf"(?:({LOCAL_MEMBER})|#)({IDENTIFIER})\.")
+_MAY_BE_LOCAL = re.compile(r"L\d*_[VOC]")
+_UNPRINTED = re.compile(r"#<(?<!property #<)(?<!id #<)[a-z -]+>")
+"""The printer drops what marks a local member, except in key paths."""
+_UNNAMED = module("")
+
+
+def indistinct(name: str) -> str:
+    return f"SIL does not tell apart the types named '{name}'; rename one"
+
+
+def name_of(declaration: Node) -> str:
+    name = declaration.children[1]
+    return (name.children[0] if name.tag is Tag.DISCRIMINATED_NAME else name).text
+
+
+def _discriminator(type: Node) -> str:
+    name = type.children[1]
+    return name.text if name.tag is Tag.DISCRIMINATED_NAME else ""
+
+
+def _is_local(type: Node) -> bool:
+    return _discriminator(type).endswith("_")
+
+
+def _is_private(type: Node) -> bool:
+    return _discriminator(type) == "LL" and type.children[0].tag is Tag.MODULE
+
+
+def _file_discriminator(module_name: str, path: str) -> Node:
+    digest = md5((module_name + PurePath(path).name).encode(), usedforsecurity=False)
+    return identifier("_" + digest.hexdigest().upper())
+
+
+def _scope(context: Node) -> Node:
+    """The same for the symbol of a function, and for the function as the context of a type."""
+    return replace(context, text="") if context.tag is Tag.INITIALIZER else context
+
+
+def _parsed(symbol: str) -> Node | None:
+    try:
+        return parse(symbol)
+    except ManglingError:
+        return None
+
+
+def _nominals_in(symbol: Node | None) -> Iterator[Node]:
+    pending = [symbol] if symbol else []
+    for node in pending:
+        pending += node.children
+        if node.tag is Tag.NOMINAL and node.text in "VOC":
+            yield node
+
+
+class Namesakes:
+    """`declarations` are those that the file has, each with its text."""
+
+    def __init__(self, text: str, items: Sequence[Item], declarations: Mapping[Entity, str]):
+        self._text = text
+        self._items = items
+        self._declarations = declarations
+        self._trees: dict[str, Node | None] = {}
+        self._has_local_members = bool(_UNPRINTED.search(text))
+        self._declared = Counter(
+            op.identifier.data
+            for op in declarations
+            if isinstance(op, AliasDeclOp)
+            or (isinstance(op, TypeDeclOp) and op.kind.data != "extension")
+        )
+        self.identifiers: dict[Node, str] = {}
+        """The outermost types that have no declaration of their own, and what to call each."""
+        self._renamed: dict[str, list[Node]] = {}
+        self._in_scope = defaultdict[tuple[Node, str], list[Node]](list)
+        self._renamings: dict[Item, Mapping[str, str]] = {}
+        self._name_all()
+
+    def symbol(self, item: Item) -> Node | None:
+        """What the first line of a definition names."""
+        found = _SYMBOL.search(self._text, item.start, item.header_end)
+        return found and self._tree(found[1])
+
+    def _tree(self, symbol: str) -> Node | None:
+        if symbol not in self._trees:
+            self._trees[symbol] = _parsed(symbol)
+        return self._trees[symbol]
+
+    def _types_by_name(self, symbols: Iterable[str]) -> dict[str, dict[Node, None]]:
+        """Those that are printed without a parent."""
+        found = defaultdict[str, dict[Node, None]](dict)
+        for symbol in symbols:
+            for type in _nominals_in(self._tree(symbol)):
+                if type.children[0].tag is Tag.MODULE or _is_local(type):
+                    found[name_of(type)][type] = None
+        return found
+
+    def _name_all(self) -> None:
+        headers = (_SYMBOL.search(self._text, item.start, item.header_end) for item in self._items)
+        symbols = [found[1] for found in headers if found]
+        twice = {name for name, count in self._declared.items() if count > 1}
+        if not (twice or self._has_local_members or any(map(_MAY_BE_LOCAL.search, symbols))):
+            return
+        known = self._types_by_name(symbols)
+        self._add_enums_without_symbols(known)
+        settled = {name.rpartition("$")[0] for name in self._declared}
+        for name, types in known.items():
+            hidden = [type for type in types if _is_local(type)]
+            if name in twice and name not in self._named_in_declarations:
+                hidden += filter(_is_private, types)
+            # What the printer writes has the declarations that were recovered when it was read.
+            is_printed = name in self._declared and len(types) == 1 and not self._has_local_members
+            if hidden and not (is_printed or name in settled):
+                self._name(name, hidden)
+        for name in twice & self._renamed.keys():
+            users = (item for item in self._items if name in self._words(item))
+            if not all(self._meant(item, name) for item in users):
+                self.merge(name)
+
+    def _add_enums_without_symbols(self, known: dict[str, dict[Node, None]]) -> None:
+        """Such an enum has no methods or conformances, and is used in one function only."""
+        local = (type for types in known.values() for type in types if _is_local(type))
+        places = {(self._scope_of(type), name_of(type)) for type in local}
+        for item in self._items if self._has_local_members else ():
+            owners = _MEMBER_OWNER.findall(self._text, item.header_end, item.end)
+            for name in dict.fromkeys(name for is_local, name in owners if is_local):
+                scopes = list(self._scopes(item))
+                if places.isdisjoint((scope, name) for scope in scopes) and not any(
+                    map(_is_local, self._types_in_item(item).get(name, ()))
+                ):
+                    own = Node(Tag.DISCRIMINATED_NAME, (identifier(name),), "L_")
+                    known.setdefault(name, {})[Node(Tag.NOMINAL, (scopes[0], own), "O")] = None
+
+    def _name(self, name: str, types: list[Node]) -> None:
+        if len(types) == 1 and name not in self._declared and not is_standard(name):
+            self.identifiers[types[0]] = name
+            return
+        self._renamed[name] = types
+        for number, type in enumerate(types, 1):
+            self.identifiers[type] = f"{name}${number}"
+            if _is_local(type):
+                self._in_scope[self._scope_of(type), name].append(type)
+
+    def private_types(self, name: str) -> list[Node]:
+        return list(filter(_is_private, self._renamed.get(name, ())))
+
+    def merge(self, name: str) -> None:
+        """Gives up on the private types of this name, which then share their declarations."""
+        for type in self.private_types(name):
+            self._renamed[name].remove(type)
+            del self.identifiers[type]
+        self._renamings.clear()
+
+    @cached_property
+    def _named_in_declarations(self) -> set[str]:
+        """Declarations do not say which private type they mean."""
+        members = (member for op in self._declarations for member in op.walk())
+        written = (attribute for member in members for attribute in member.properties.values())
+        types = (held for holder in written for held in types_in(holder))
+        parts = (part for type in types for part in type.walk())
+        return {part.identifier for part in parts if isinstance(part, NominalType)}
+
+    @cached_property
+    def _holders(self) -> Mapping[str, set[str]]:
+        """For a name, the declared types through whose members a value of that name may come."""
+        holders = defaultdict[str, set[str]](set)
+        for op, text in self._declarations.items():
+            if isinstance(op, TypeDeclOp):
+                owner = op.identifier.data.partition(".")[0]
+                for name in (self._renamed.keys() & _WORD.findall(text)) - {owner}:
+                    holders[name].add(owner)
+        return holders
+
+    def _words(self, item: Item) -> set[str]:
+        return set(_WORD.findall(self._text, item.start, item.end))
+
+    def _types_in_item(self, item: Item) -> dict[str, dict[Node, None]]:
+        return self._types_by_name(set(_SYMBOL.findall(self._text, item.start, item.end)))
+
+    def _scopes(self, item: Item) -> Iterator[Node]:
+        """A definition, then what is around it."""
+        node = self.symbol(item)
+        if node is None:
+            yield _UNNAMED
+        while node and node.children:
+            yield _scope(node)
+            node = node.children[0]
+
+    def _scope_of(self, type: Node) -> Node:
+        """A function whose symbol is not mangled cannot be told from top-level code."""
+        scope = _scope(type.children[0])
+        return scope if scope in self._functions else _UNNAMED
+
+    @cached_property
+    def _functions(self) -> set[Node]:
+        return {_scope(symbol) for item in self._items if (symbol := self.symbol(item))}
+
+    def _visible(self, item: Item, name: str) -> Sequence[Node]:
+        """The local types that the name can mean in the source of a function."""
+        for scope in self._scopes(item) if item.keyword == "sil" else ():
+            if scope.tag is Tag.NOMINAL and _is_local(scope) and name_of(scope) == name:
+                return [scope]
+            if types := self._in_scope.get((scope, name)):
+                return types
+        return []
+
+    def _in_file(self, item: Item, name: str) -> Iterator[Node]:
+        for found in re.compile(SWIFT_POSITION).finditer(self._text, item.header_end, item.end):
+            for type in self.private_types(name):
+                file = _file_discriminator(type.children[0].text, found["file"][1:-1])
+                if type.children[1].children[1] == file:
+                    yield type
+            return
+
+    def _meant(self, item: Item, name: str) -> set[str]:
+        """The identifiers of all the types of this name that a definition may use."""
+        types = [*self._types_in_item(item).get(name, ()), *self._visible(item, name)]
+        owners = _MEMBER_OWNER.findall(self._text, item.header_end, item.end)
+        has_declared = self._has_local_members and ("", name) in owners
+        if self._declared[name] > 1:
+            types += self._in_file(item, name) if has_declared or not types else ()
+        elif name in self._declared or is_standard(name):
+            has_declared |= not self._holders[name].isdisjoint(self._words(item))
+            return {self.identifiers.get(type, name) for type in types} | set([name] * has_declared)
+        return {self.identifiers.get(type, name) for type in types}
+
+    def renaming(self, item: Item) -> Mapping[str, str]:
+        """What shared names mean within a definition; "" for one that may mean several types."""
+        if item not in self._renamings:
+            names = self._renamed.keys() & self._words(item) if self._renamed else ()
+            meant = ((name, self._meant(item, name)) for name in sorted(names))
+            self._renamings[item] = {
+                name: found.pop() if len(found) == 1 else "" for name, found in meant if found
+            }
+        return self._renamings[item]

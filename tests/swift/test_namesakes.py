@@ -1,0 +1,116 @@
+"""Types that SIL does not declare, or prints under one name. See also `programs/local_types`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import silad
+from sil_dialect.text.module_printer import print_sil
+from sil_dialect.text.reader import read_sil
+from silad.module import read_files
+
+pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+
+PRELUDE = """import _Differentiation
+enum Outer {}
+protocol Gain { func gain() -> Double }
+func use<T: Gain>(_ source: T) -> Double { source.gain() }
+"""
+
+
+@pytest.fixture
+def two_files(tmp_path):
+    """The text twice, with a name and a factor of its own in each file."""
+
+    def load(text):
+        paths = [tmp_path / "first.swift", tmp_path / "second.swift"]
+        for path, prelude, factor in zip(paths, (PRELUDE, ""), "25"):
+            path.write_text(prelude + text.replace("NAME", path.stem).replace("FACTOR", factor))
+        return silad.load(paths)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "struct S: Differentiable { var a: Double; @noDerivative var b: Double }\n"
+        "var s = S(a: x, b: 1); s.b = x",
+        "struct S: Differentiable { var a: Double; let b: Double }\nlet s = S(a: x, b: x)",
+        "class S: Differentiable { var a = 0.0; @noDerivative var b = 0.0 }\n"
+        "let s = S(); s.a = x; s.b = x",
+    ],
+)
+def test_a_local_type_keeps_its_no_derivative_properties(body):
+    text = f"{PRELUDE}public func f(_ x: Double) -> Double {{ {body}\nreturn s.a * s.b }}"
+    assert silad.value_and_grad(silad.loads(text, "swift")["f"])(3.0) == (9, 3)
+
+
+def test_private_types_of_two_files_are_told_apart(two_files):
+    module = two_files("""
+      private struct S<T>: Gain { var a: Double; func gain() -> Double { FACTOR * a } }
+      private enum Mode { case onFACTOR, off }
+      private enum Constants { static let scale = FACTOR.0 }
+      public func NAME(_ x: Double) -> Double {
+        switch x > 0 ? Mode.onFACTOR : .off {
+        case .onFACTOR: use(S<Int>(a: x)) * Constants.scale
+        case .off: 0
+        }
+      }
+    """)
+    assert [silad.grad(module[name])(3.0) for name in ("first", "second")] == [4, 25]
+
+
+@pytest.mark.parametrize(
+    ("declarations", "result"),
+    [
+        ("private struct S { var a: Double, nFACTOR = 1 }; struct NAME_ { fileprivate var s: S }",
+         "NAME_(s: S(a: x)).s.a"),
+        ("extension Outer { fileprivate struct S: Gain { func gain() -> Double { FACTOR } } }",
+         "x * use(Outer.S())"),
+        ("private class S { var gain: Double { FACTOR } }; private class NAME_: S {}",
+         "x * S().gain"),
+        ("private protocol S { var k: Double { get } }\n"
+         "extension Double: S { fileprivate var k: Double { FACTOR * self } }", "(x as S).k"),
+    ],
+)  # fmt: skip
+def test_private_types_that_cannot_be_told_apart_are_refused(two_files, declarations, result):
+    module = two_files(f"{declarations}\npublic func NAME(_ x: Double) -> Double {{ {result} }}")
+    with pytest.raises(silad.CompileError, match=r"swift:\d+:\d+: .*named '(Outer\.)?S'; rename"):
+        module["second"](3.0)
+
+
+@pytest.mark.parametrize("other", ["use(make(x))", "use(hold(x).s)", "do { LOCAL; use(S(a: x)) }"])
+def test_only_a_function_that_uses_two_types_of_one_name_is_refused(other):
+    text = f"""{PRELUDE}
+      LOCAL
+      struct Holder {{ var s: S }}
+      func make(_ x: Double) -> S {{ S(a: x) }}
+      func hold(_ x: Double) -> Holder {{ Holder(s: make(x)) }}
+      public func one(_ x: Double) -> Double {{ use(make(x)) }}
+      public func both(_ x: Double) -> Double {{ LOCAL; {other}; return use(S(a: x)) }}
+    """.replace("LOCAL", "struct S: Gain { var a: Double; func gain() -> Double { 2 * a } }")
+    module = silad.loads(text, "swift")
+    assert module["one"](3.0) == 6
+    with pytest.raises(silad.CompileError, match=r"swift:11:\d+: .*named 'S'; rename one"):
+        module["both"](3.0)
+
+
+def test_a_type_that_cannot_be_recovered_is_reported_in_the_swift_source():
+    text = """public func f(_ x: Double) -> Double {
+      struct S { var a: Double; lazy var b = 2.0 }
+      var s = S(a: x)
+      return s.a * s.b
+    }"""
+    with pytest.raises(silad.CompileError, match=r"^<string>.swift:2:\d+: .*no stored property"):
+        silad.loads(text, "swift")["f"](3.0)
+
+
+def test_recovered_declarations_are_printed_and_read_back():
+    source = read_files([Path(__file__).with_name("programs") / "local_types.swift"])
+    printed = print_sil(read_sil(source.text))
+    again = read_sil(printed, lazy=False)
+    again.verify()
+    assert print_sil(again) == printed
+    assert silad.loads(printed, "sil")["withoutFields"](1.0, 10.0) == 2 + 10 * 3 * 5
