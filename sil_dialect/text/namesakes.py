@@ -7,11 +7,14 @@ of symbols say which one is meant. Where several share a name, the reader calls 
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from hashlib import md5
 from pathlib import PurePath
+from string import digits
+
+from xdsl.ir import Operation
 
 from sil_dialect.mangling.parser import parse
 from sil_dialect.mangling.tree import ManglingError, Node, Tag, identifier, module
@@ -21,10 +24,14 @@ from sil_dialect.text.cursor import IDENTIFIER
 from sil_dialect.text.items import Item
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import NominalType, types_in
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.generics import LIBRARY_MODULES
+from sil_dialect.typesystem.index import SHADOWING, is_standard, standard_declarations
 
 LOCAL_MEMBER = r"#<[a-z -]+>"
 """What is before `Type.member` if the type is local."""
+
+STANDARD = "Swift."
+"""Before the name of a standard type where the module has a namesake."""
 
 _SYMBOL = re.compile(r"@(\$s[\w$]+)")
 _WORD = re.compile(IDENTIFIER)
@@ -127,6 +134,7 @@ class Namesakes:
         headers = (_SYMBOL.search(self._text, item.start, item.header_end) for item in self._items)
         symbols = [found[1] for found in headers if found]
         twice = {name for name, count in self._declared.items() if count > 1}
+        self._renamed |= {name: [] for name in self._like_standard}
         if not (twice or self._has_local_members or any(map(_MAY_BE_LOCAL.search, symbols))):
             return
         known = self._types_by_name(symbols)
@@ -180,6 +188,22 @@ class Namesakes:
         self._renamings.clear()
 
     @cached_property
+    def _like_standard(self) -> set[str]:
+        """The module's types that have the name and the arity of a standard one."""
+
+        def arity(op: Operation) -> int | None:
+            if isinstance(op, TypeDeclOp) and op.kind.data in ("struct", "class", "enum"):
+                return len(op.generic_names.words) if op.generic_names else 0
+
+        types = (op for op in self._declarations if isinstance(op, TypeDeclOp))
+        return {
+            op.identifier.data
+            for op in types
+            if arity(op) is not None
+            if arity(op) in map(arity, standard_declarations(op.identifier.data))
+        }
+
+    @cached_property
     def _named_in_declarations(self) -> set[str]:
         """Declarations do not say which private type they mean."""
         members = (member for op in self._declarations for member in op.walk())
@@ -198,6 +222,14 @@ class Namesakes:
                 for name in (self._renamed.keys() & _WORD.findall(text)) - {owner}:
                     holders[name].add(owner)
         return holders
+
+    @cached_property
+    def _qualified_names(self) -> set[str]:
+        """The printer says so wherever it means the module's type and not the standard one."""
+        return set(re.findall(rf"[$*(<]({SHADOWING}\.{IDENTIFIER})", self._text))
+
+    def _is_held(self, item: Item, name: str) -> bool:
+        return not self._holders[name].isdisjoint(self._words(item))
 
     def _words(self, item: Item) -> set[str]:
         return set(_WORD.findall(self._text, item.start, item.end))
@@ -245,10 +277,15 @@ class Namesakes:
         types = [*self._types_in_item(item).get(name, ()), *self._visible(item, name)]
         owners = _MEMBER_OWNER.findall(self._text, item.header_end, item.end)
         has_declared = self._has_local_members and ("", name) in owners
+        if name in self._like_standard and not self._renamed[name]:
+            if f"{SHADOWING}.{name}" in self._qualified_names:
+                return {STANDARD + name}
+            meant = {STANDARD * (t.children[0].text in LIBRARY_MODULES) + name for t in types}
+            return meant | set([name] * self._is_held(item, name))
         if self._declared[name] > 1:
             types += self._in_file(item, name) if has_declared or not types else ()
         elif name in self._declared or is_standard(name):
-            has_declared |= not self._holders[name].isdisjoint(self._words(item))
+            has_declared |= self._is_held(item, name)
             return {self.identifiers.get(type, name) for type in types} | set([name] * has_declared)
         return {self.identifiers.get(type, name) for type in types}
 
@@ -261,3 +298,15 @@ class Namesakes:
                 name: found.pop() if len(found) == 1 else "" for name, found in meant if found
             }
         return self._renamings[item]
+
+    def unclear_name(self, item: Item, generic_names: Collection[str]) -> str | None:
+        """A name that a function may use for several types or generic parameters."""
+        for name in generic_names:
+            if name in self._declared or is_standard(name):
+                if name in self._types_in_item(item):
+                    return name
+            # A parameter that shadows `T` is `T1` in the first line, but `T` in the body.
+            if (outer := name.rstrip(digits)) != name and outer in generic_names:
+                if name not in _WORD.findall(self._text, item.header_end, item.end):
+                    return outer
+        return next((name for name, meant in self.renaming(item).items() if not meant), None)

@@ -32,7 +32,7 @@ from sil_dialect.text.declaration_parser import DeclarationParser
 from sil_dialect.text.directives import read_indices
 from sil_dialect.text.items import Item, skim
 from sil_dialect.text.local_types import recover_declarations
-from sil_dialect.text.namesakes import Namesakes, indistinct
+from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.quoted import bracketed_words
 from sil_dialect.text.tokens import Tokens
@@ -115,9 +115,16 @@ class _Reader:
         renaming, lookup = self._namesakes.renaming(item), self._types.lookup
         if not renaming:
             return lookup
-        return lambda parent, name, arguments: lookup(
-            parent, name if parent else renaming.get(name) or name, arguments
-        )
+
+        def renamed(
+            parent: SwiftType | None, name: str, arguments: tuple[SwiftType, ...]
+        ) -> SwiftType:
+            meant = name if parent else renaming.get(name) or name
+            if meant == STANDARD + name:
+                return lookup(NominalType("Swift"), name, arguments)
+            return lookup(parent, meant, arguments)
+
+        return renamed
 
     def _type_at(self, item: Item, offset: int) -> SwiftType:
         try:
@@ -198,10 +205,9 @@ class _Reader:
     def _body(
         self, owner: FuncOp, item: Item, span: tuple[int, int], names: Mapping[str, SwiftType]
     ) -> Region:
+        if unclear := self._namesakes.unclear_name(item, names):
+            raise compile_error(owner, indistinct(unclear))
         source = self._sources.get(owner.sym_name.data)
-        for name, meant in self._namesakes.renaming(item).items():
-            if not meant:
-                raise compile_error(owner, indistinct(name))
         parser = TypeParser(Cursor(self._text, *span), self._lookup(item), names)
         return BodyReader(parser, self._positions, owner, source).read()
 

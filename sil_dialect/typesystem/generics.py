@@ -28,12 +28,12 @@ from sil_dialect.types import (
     TupleType,
     optional_payload,
 )
-from sil_dialect.typesystem.index import SHADOWING, Declaration, Index
+from sil_dialect.typesystem.index import SHADOWING, Declaration, Index, is_standard
 from sil_dialect.typesystem.memo import Memoizing, memoized
 
 Substitution = Mapping[SwiftType, SwiftType]
 
-_LIBRARY_MODULES = frozenset(
+LIBRARY_MODULES = frozenset(
     "Swift _Differentiation _Concurrency _StringProcessing "
     "Foundation FoundationEssentials Glibc Darwin".split()
 )
@@ -69,7 +69,7 @@ class Generics(Memoizing, ABC):
         """What `parent.name<arguments>` means, with type aliases expanded."""
         scope = self.index.root
         if isinstance(parent, NominalType) and self._is_module(parent, name):
-            own = parent.identifier not in _LIBRARY_MODULES
+            own = parent.identifier not in LIBRARY_MODULES
             parent = None
         else:
             own = parent is None
@@ -92,7 +92,7 @@ class Generics(Memoizing, ABC):
     def _is_module(self, parent: NominalType, name: str) -> bool:
         if parent.parent or parent.arguments:
             return False
-        if parent.identifier in _LIBRARY_MODULES or parent.identifier == SHADOWING:
+        if parent.identifier in LIBRARY_MODULES or parent.identifier == SHADOWING:
             return self.kind(parent) is None
         return self.declaration(parent) is None and self.index.is_shadowed(name)
 
@@ -106,10 +106,16 @@ class Generics(Memoizing, ABC):
         name, arguments = type.identifier, tuple(self.resolve(a, scope) for a in type.arguments)
         if type.parent:
             return self.lookup(self.resolve(type.parent, scope), name, arguments)
+        # swiftc writes out the parent of a nested type, so a bare name is top-level if it can be.
+        is_outermost = (
+            scope.kind != "protocol"
+            and not is_standard(scope.type.path.partition(".")[0])
+            and self.kind(NominalType(name)) is not None
+        )
         for outer in scope.scopes():
             if name in outer.parameters:
                 return outer.parameters[name]
-            if outer.identifier and (
+            if (outer.identifier and not is_outermost) and (
                 name in outer.nested or name in outer.aliases or name in outer.associated_types
             ):
                 return self.lookup(

@@ -97,6 +97,45 @@ def test_only_a_function_that_uses_two_types_of_one_name_is_refused(other):
         module["both"](3.0)
 
 
+SHADOWS = """
+struct ClosedRange<Bound> { var upperBound, lowerBound: Bound }
+struct Holder { var range: Swift.ClosedRange<Double> }
+struct Element: Gain { var a: Double; func gain() -> Double { a } }
+struct Twice: Gain { var a: Double; func gain() -> Double { 2 * a } }
+func element(_ x: Double) -> Element { Element(a: x) }
+extension Array where Element: Gain { func total(_ x: Double) -> Double { use(element(x)) } }
+struct Box<T: Gain> { var t: T; func sum<T: Gain>(_ u: T) -> Double { use(t) + use(u) } }
+struct Pair { var a, b: Double }
+typealias OuterPair = Pair
+struct Nest { struct Pair { var b, a: Double }; var pair: OuterPair }
+
+public func standard(_ x: Double) -> Double { (1...x).upperBound }
+public func own(_ x: Double) -> Double { ClosedRange(upperBound: x, lowerBound: 1).upperBound }
+public func nested(_ x: Double) -> Double { Nest(pair: Pair(a: x, b: 1)).pair.a }
+public func both(_ x: Double) -> Double {
+  (1...x).upperBound + ClosedRange(upperBound: x, lowerBound: 1).upperBound
+}
+public func held(_ x: Double) -> Double { Holder(range: 1...x).range.upperBound }
+public func parameter(_ x: Double) -> Double { [Twice(a: x)].total(x) }
+public func parameters(_ x: Double) -> Double { Box(t: Twice(a: x)).sum(Element(a: x)) }
+"""
+
+
+def test_a_name_may_shadow_a_standard_or_outer_type():
+    module = silad.loads(PRELUDE + SHADOWS, "swift")
+    for name in ("standard", "own", "nested"):
+        assert silad.value_and_grad(module[name])(3.0) == (3, 1)
+    refused = {
+        "both": "ClosedRange",
+        "held": "ClosedRange",
+        "parameter": "Element",
+        "parameters": "T",
+    }
+    for name, type in refused.items():
+        with pytest.raises(silad.CompileError, match=f"named '{type}'; rename one"):
+            module[name](3.0)
+
+
 def test_a_type_that_cannot_be_recovered_is_reported_in_the_swift_source():
     text = """public func f(_ x: Double) -> Double {
       struct S { var a: Double; lazy var b = 2.0 }
