@@ -19,7 +19,7 @@ from sil_dialect.ops.declarations import AliasDeclOp, CaseDeclOp, FieldDeclOp, T
 from sil_dialect.ops.symbols import AssociatedTypeEntryOp, Entity, VTableOp, WitnessTableOp
 from sil_dialect.text.cursor import IDENTIFIER
 from sil_dialect.text.items import Item
-from sil_dialect.text.namesakes import LOCAL_MEMBER, Namesakes, name_of
+from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes, name_of
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import BoxType, NominalType, SwiftType
 
@@ -30,13 +30,6 @@ _CASE = re.compile(
 )
 _BEFORE_TYPE = re.compile(r"@(\$s[\w$]+) *:")
 _GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
-_FLAGS = {
-    '[_semantics "autodiff.nonvarying"]': "@noDerivative",
-    " load_weak ": "weak",
-    " strong_copy_unowned_value ": "unowned",
-    " strong_copy_unmanaged_value ": "unowned(unsafe)",
-}
-"""What a getter shows of the declaration of its property."""
 
 
 @dataclass
@@ -187,7 +180,7 @@ class _Recovery:
                 kind="var",
                 identifier=name,
                 type=indirect[0].type if indirect else getter.return_type,
-                flags=[flag for sign, flag in _FLAGS.items() if sign in text],
+                flags=[flag for sign, flag in GETTER_SIGNS.items() if sign in text],
             )
             record.is_in_order &= record.kind == "class" or header[1] not in self._named
             if (at := re.search(SWIFT_POSITION, text)) and int(at["line"]):

@@ -18,7 +18,7 @@ from xdsl.ir import Operation
 
 from sil_dialect.mangling.parser import parse
 from sil_dialect.mangling.tree import ManglingError, Node, Tag, identifier, module
-from sil_dialect.ops.declarations import AliasDeclOp, TypeDeclOp
+from sil_dialect.ops.declarations import AliasDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.ops.symbols import Entity
 from sil_dialect.text.cursor import IDENTIFIER
 from sil_dialect.text.items import Item
@@ -33,12 +33,21 @@ LOCAL_MEMBER = r"#<[a-z -]+>"
 STANDARD = "Swift."
 """Before the name of a standard type where the module has a namesake."""
 
+GETTER_SIGNS = {
+    '[_semantics "autodiff.nonvarying"]': "@noDerivative",
+    " load_weak ": "weak",
+    " strong_copy_unowned_value ": "unowned",
+    " strong_copy_unmanaged_value ": "unowned(unsafe)",
+}
+"""What a getter shows of the declaration of its property."""
+
 _SYMBOL = re.compile(r"@(\$s[\w$]+)")
 _WORD = re.compile(IDENTIFIER)
 _MEMBER_OWNER = re.compile(rf"(?:({LOCAL_MEMBER})|#)({IDENTIFIER})\.")
 _MAY_BE_LOCAL = re.compile(r"L\d*_[VOC]")
 _UNPRINTED = re.compile(r"#<(?<!property #<)(?<!id #<)[a-z -]+>")
 """The printer drops what marks a local member, except in key paths."""
+_TYPE_TEST = re.compile("checked_cast|_existential_metatype")
 _UNNAMED = module("")
 
 
@@ -72,6 +81,19 @@ def _file_discriminator(module_name: str, path: str) -> Node:
 def _scope(context: Node) -> Node:
     """The same for the symbol of a function, and for the function as the context of a type."""
     return replace(context, text="") if context.tag is Tag.INITIALIZER else context
+
+
+def _plain_fields(op: TypeDeclOp) -> tuple[object, ...] | None:
+    """What code can observe of a struct that has no generic parameters or nested types."""
+    if op.kind.data != "struct" or op.generic_names:
+        return None
+    if any(isinstance(member, TypeDeclOp) for member in op.members.ops):
+        return None
+    return tuple(
+        (member.identifier, member.type, frozenset(member.flags) & {*GETTER_SIGNS.values()})
+        for member in op.members.ops
+        if isinstance(member, FieldDeclOp)
+    )
 
 
 def _parsed(symbol: str) -> Node | None:
@@ -109,6 +131,7 @@ class Namesakes:
         self._renamed: dict[str, list[Node]] = {}
         self._in_scope = defaultdict[tuple[Node, str], list[Node]](list)
         self._renamings: dict[Item, Mapping[str, str]] = {}
+        self._alike: set[str] = set()
         self._name_all()
 
     def symbol(self, item: Item) -> Node | None:
@@ -185,6 +208,24 @@ class Namesakes:
         for type in self.private_types(name):
             self._renamed[name].remove(type)
             del self.identifiers[type]
+        self._renamings.clear()
+
+    def find_alike(self, recovered: Sequence[TypeDeclOp]) -> None:
+        """Where nothing could tell the structs of one name apart, any stands for the others."""
+        if not self._renamed or _TYPE_TEST.search(self._text):
+            return
+        tables = (item for item in self._items if item.keyword == "sil_witness_table")
+        headers = " ".join(self._text[table.start : table.header_end] for table in tables)
+        conforming = set(_WORD.findall(headers))
+        layouts = defaultdict[str, list[object]](list)
+        for op in (*self._declarations, *recovered):
+            if isinstance(op, TypeDeclOp) and op.kind.data != "extension":
+                layouts[op.identifier.data.partition("$")[0]].append(_plain_fields(op))
+        for name, types in self._renamed.items():
+            found = layouts[name]
+            if len(found) == len(types) + self._declared[name] and len({*found}) == 1:
+                if None not in found and name not in conforming and not is_standard(name):
+                    self._alike.add(name)
         self._renamings.clear()
 
     @cached_property
@@ -295,7 +336,9 @@ class Namesakes:
             names = self._renamed.keys() & self._words(item) if self._renamed else ()
             meant = ((name, self._meant(item, name)) for name in sorted(names))
             self._renamings[item] = {
-                name: found.pop() if len(found) == 1 else "" for name, found in meant if found
+                name: min(found) if len(found) == 1 or name in self._alike else ""
+                for name, found in meant
+                if found
             }
         return self._renamings[item]
 

@@ -1,15 +1,19 @@
 """Reads the text that `swiftc -emit-silgen` prints."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping
+from contextlib import contextmanager
 
-from xdsl.dialects.builtin import FileLineColLoc, ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Region
-from xdsl.utils.exceptions import VerifyException
+from xdsl.rewriter import InsertPoint, Rewriter
+from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from ad_dialect.support.diagnostics import compile_error
 from sil_dialect.attributes import Words
 from sil_dialect.function_types import FunctionType
+from sil_dialect.ops.control import CondFailOp
+from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import (
     LINKAGES,
     AssociatedTypeEntryOp,
@@ -37,7 +41,7 @@ from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.quoted import bracketed_words
 from sil_dialect.text.tokens import Tokens
 from sil_dialect.text.type_parser import Lookup, TypeParser
-from sil_dialect.types import SELF, NominalType, SwiftType
+from sil_dialect.types import INT1, SELF, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
 _KEYWORD = re.compile(r"sil(?:_\w+)?\b")
@@ -59,11 +63,10 @@ def read_sil(
     """
     positions = Positions(text, filename, source_positions)
     with positions.reporting():
-        module = _Reader(text, positions).read()
+        reader = _Reader(text, positions)
+        module = reader.read()
     if not lazy:
-        for op in module.ops:
-            if isinstance(op, FuncOp):
-                _ = op.body
+        reader.read_bodies()
     return module
 
 
@@ -79,6 +82,7 @@ class _Reader:
         self._sources: dict[str, FileLineColLoc | None] = {}
         self._symbols: dict[str, Entity] = {}
         self._declarations: dict[Entity, str] = {}
+        self._unclear: dict[FuncOp, str] | None = None
         self._found = self._scan()
         items = [entry for entry in self._found if isinstance(entry, Item)]
         self._namesakes = Namesakes(text, items, self._declarations)
@@ -87,6 +91,7 @@ class _Reader:
         )
         for op in self._local_declarations:
             self._types.declare(op)
+        self._namesakes.find_alike(self._local_declarations)
 
     def read(self) -> ModuleOp:
         for entry in (*self._found, *self._local_declarations):
@@ -94,6 +99,33 @@ class _Reader:
             if op is not None and op.parent is None:
                 self._module.body.block.add_op(op)
         return self._module
+
+    def read_bodies(self) -> None:
+        """A function whose types are unclear traps, so that the rest of the file stays usable."""
+        self._unclear = {}
+        for op in self._module.ops:
+            if isinstance(op, FuncOp):
+                with self._blaming_names(op):
+                    _ = op.body
+        for op, message in self._unclear.items():
+            with self._blaming_names(op):
+                op.verify()
+            entry = op.body.blocks[0]
+            trap_message = StringAttr(message)
+            if not any(isinstance(o, CondFailOp) and o.message == trap_message for o in entry.ops):
+                true = IntegerLiteralOp(type=INT1, value=IntAttr(-1))
+                trap = CondFailOp(true.result, message=trap_message)
+                true.location = trap.location = op.location
+                Rewriter.insert_op((true, trap), InsertPoint.at_start(entry))
+
+    @contextmanager
+    def _blaming_names(self, op: FuncOp) -> Generator[None]:
+        try:
+            yield
+        except DiagnosticException:
+            if self._unclear and op in self._unclear:
+                raise compile_error(op, self._unclear[op]) from None
+            raise
 
     def _scan(self) -> list[Item | Entity]:
         cursor = Cursor(self._text)
@@ -206,7 +238,9 @@ class _Reader:
         self, owner: FuncOp, item: Item, span: tuple[int, int], names: Mapping[str, SwiftType]
     ) -> Region:
         if unclear := self._namesakes.unclear_name(item, names):
-            raise compile_error(owner, indistinct(unclear))
+            if self._unclear is None:
+                raise compile_error(owner, indistinct(unclear))
+            self._unclear[owner] = indistinct(unclear)
         source = self._sources.get(owner.sym_name.data)
         parser = TypeParser(Cursor(self._text, *span), self._lookup(item), names)
         return BodyReader(parser, self._positions, owner, source).read()

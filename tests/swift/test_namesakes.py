@@ -97,6 +97,30 @@ def test_only_a_function_that_uses_two_types_of_one_name_is_refused(other):
         module["both"](3.0)
 
 
+TWO_SCOPES = """public func f(_ x: Double) -> Double {
+  var sum = 0.0, held: Any = 0
+  do { struct S { var a, b: Double }; sum += [S(a: x, b: 1)][0].a; held = S(a: 0, b: 0) }
+  do { struct S { var FIELDS: Double }; var s = S(INITIAL); s.a = x * x; sum += s.a; TEST }
+  return sum
+}"""
+
+
+def two_scopes(fields, test=""):
+    initial = ", ".join(f"{name}: 1" for name in fields)
+    text = TWO_SCOPES.replace("FIELDS", ", ".join(fields)).replace("INITIAL", initial)
+    return silad.loads(text.replace("TEST", test), "swift")["f"]
+
+
+def test_structs_of_one_name_and_layout_may_share_a_function():
+    assert silad.value_and_grad(two_scopes("ab"))(3.0) == (12, 7)
+
+
+@pytest.mark.parametrize(("fields", "test"), [("ba", ""), ("ab", "if held is S { sum = 0 }")])
+def test_structs_whose_difference_could_show_may_not_share_a_function(fields, test):
+    with pytest.raises(silad.CompileError, match="named 'S'; rename one"):
+        two_scopes(fields, test)(3.0)
+
+
 SHADOWS = """
 struct ClosedRange<Bound> { var upperBound, lowerBound: Bound }
 struct Holder { var range: Swift.ClosedRange<Double> }
