@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 
 from silad.atomic import write_atomically
 
-OWN_PACKAGES = ("ad_dialect", "sil_dialect", "passes", "lowering", "silad")
+OWN_PACKAGES = ("ad_dialect", "sil_dialect", "mlir_dialects", "passes", "lowering", "silad")
 
 MAX_BYTES = 512 << 20
 

@@ -44,7 +44,7 @@ TARGETS = {
 
 FRONTENDS = {
     "sil": "sil_dialect.text.frontend:SILFrontend",
-    "ad-mlir": "silad.mlir_frontend:LocatedMLIRFrontend",
+    "ad-mlir": "mlir_dialects.text.reader:LocatedMLIRFrontend",
 }
 
 

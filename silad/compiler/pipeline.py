@@ -103,7 +103,7 @@ class Pipeline:
     def _verify(self, module: ModuleOp, after: str) -> None:
         if not self.settings.verify:
             return
-        from silad.compiler.verification import verify_input
+        from mlir_dialects.verification import verify_input
 
         try:
             verify_input(module, self._verified)

@@ -108,13 +108,13 @@ class Unit:
 
             module = read_sil(source.text, source.name, source_positions=source.from_swiftc)
             return Unit(module, context, settings)
-        from silad.mlir_frontend import parse_mlir
+        from mlir_dialects.text.reader import parse_mlir
 
         return Unit.checked(parse_mlir(context, source.text, source.name), context, settings)
 
     @staticmethod
     def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
-        from silad.compiler.verification import verify_input
+        from mlir_dialects.verification import verify_input
 
         verify_input(module)
         return Unit(module, context, settings)

@@ -10,7 +10,7 @@ from lowering.jit.compile import prepare_program
 from lowering.jit.program import Entry, Program
 from lowering.llvm.options import Options
 from lowering.shapes import Array, Buffer, Field, Scalar, Signature
-from silad.mlir_frontend import parse_mlir
+from mlir_dialects.text.reader import parse_mlir
 from silad.universe import UNIVERSE
 
 

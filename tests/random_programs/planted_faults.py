@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("ad_dialect", "sil_dialect", "passes", "lowering", "silad", "tests")
+PACKAGES = ("ad_dialect", "sil_dialect", "mlir_dialects", "passes", "lowering", "silad", "tests")
 
 # What goes wrong, the language that must notice, the file, and the text before and after.
 FAULTS = [

@@ -10,6 +10,7 @@ from xdsl.dialects import arith, builtin, cf, func, math, scf
 from xdsl.parser import Parser
 
 from ad_dialect.runtime import RT
+from mlir_dialects.verification import verify_input
 from passes.simplify.fold import FoldPass
 from passes.simplify.hoist import HoistPass
 from passes.simplify.inline import InlinePass
@@ -17,7 +18,6 @@ from passes.simplify.pipeline import SimplifyPass
 from passes.simplify.promote_memory import PromoteMemoryPass
 from passes.simplify.raise_loops import RaiseLoopsPass
 from passes.simplify.remove_refcounts import RemoveRefcountsPass
-from silad.compiler.verification import verify_input
 
 program = run_path(str(Path(__file__).with_name("programs.py")))["program"]
 reference = run_path(str(Path(__file__).with_name("reference.py")))

@@ -27,8 +27,8 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
-from silad.mlir_syntax.literals import DenseLiterals
-from silad.mlir_syntax.table import reader_of
+from mlir_dialects.syntax.literals import DenseLiterals
+from mlir_dialects.syntax.table import reader_of
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, TensorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, StringAttr, TensorType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
@@ -11,8 +11,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError
 from ad_dialect.support.cfg import Dominance
 from ad_dialect.support.diagnostics import compile_error
-from silad.compiler.reachable import symbol_of
-from silad.mlir_syntax.values import mask_type
+from mlir_dialects.syntax.values import mask_type
 
 _SELF_CONTAINED = (
     *("arith.", "math.", "memref.load", "memref.store", "memref.dim", "memref.dealloc"),
@@ -25,8 +24,9 @@ def verify_input(module: ModuleOp, verified: set[Hashable] | None = None) -> Non
     """`verified` keeps the forms of op that were found valid from one call to the next."""
     symbols: dict[str, Operation] = {}
     for op in module.ops:
-        if (name := symbol_of(op)) is not None and symbols.setdefault(name, op) is not op:
-            raise compile_error(op, f"'{name}' is defined twice", [(symbols[name], "first here")])
+        name = op.get_attr_or_prop("sym_name")
+        if isinstance(name, StringAttr) and (first := symbols.setdefault(name.data, op)) is not op:
+            raise compile_error(op, f"'{name.data}' is defined twice", [(first, "first here")])
     verified = set() if verified is None else verified
     for top in module.ops:
         for op in top.walk(region_first=True):

@@ -16,7 +16,7 @@ from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.combining import NUMBERED_KINDS
-from silad.mlir_syntax.literals import limited
+from mlir_dialects.syntax.literals import limited
 
 
 def _conversion(parser: Parser) -> tuple[Attribute, Attribute]:

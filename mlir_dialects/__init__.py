@@ -1,0 +1,1 @@
+"""Upstream MLIR, where xDSL lacks it or reads or prints it differently."""
