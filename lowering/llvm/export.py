@@ -181,6 +181,9 @@ class _Exporter:
     def select(self, op: Operation, condition: Any, lhs: Any, rhs: Any) -> Any:
         return self.builder.select(condition, lhs, rhs)
 
+    def compare_exchange(self, op: Operation, pointer: Any, expected: Any, value: Any) -> Any:
+        return self.builder.cmpxchg(pointer, expected, value, "acq_rel", "monotonic")
+
     def switch(self, op: extension.SwitchOp, flag: Any) -> None:
         switch = self.builder.switch(flag, self.blocks[op.default])
         for value, block in zip(op.values.get_values(), op.cases):
@@ -201,6 +204,7 @@ _RULES: dict[type[Operation], Callable[..., Any]] = {
     extension.FCmpOp: _Exporter.compare_lanes,
     extension.ExtractElementOp: _Exporter.extract_element,
     extension.SelectOp: _Exporter.select,
+    extension.CmpXchgOp: _Exporter.compare_exchange,
     extension.SwitchOp: _Exporter.switch,
 }
 

@@ -1,10 +1,14 @@
 """The LLVM instructions that xDSL's `llvm` dialect lacks, or has for scalars only."""
 
+from typing import ClassVar
+
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, StringAttr, VectorType, i64
-from xdsl.dialects.llvm import LLVMPointerType
+from xdsl.dialects.llvm import LLVMPointerType, LLVMStructType
 from xdsl.ir import Dialect
 from xdsl.irdl import (
     IRDLOperation,
+    VarConstraint,
+    base,
     irdl_op_definition,
     operand_def,
     opt_result_def,
@@ -135,7 +139,26 @@ class CallIndirectOp(IRDLOperation):
     assembly_format = "$callee `(` $args `)` attr-dict `:` functional-type(operands, results)"
 
 
+@irdl_op_definition
+class CmpXchgOp(IRDLOperation):
+    """`cmpxchg acq_rel monotonic`. It gives what the memory held, and whether that was expected."""
+
+    name = "adllvm.cmpxchg"
+
+    T: ClassVar = VarConstraint("T", base(IntegerType))
+
+    pointer = operand_def(LLVMPointerType)
+    expected = operand_def(T)
+    value = operand_def(T)
+    result = result_def(LLVMStructType)
+
+    assembly_format = "operands attr-dict `:` functional-type(operands, results)"
+
+
 ADLLVM = Dialect(
     "adllvm",
-    [FPToSIOp, FPToUIOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp, SwitchOp, CallIndirectOp],
+    [
+        *(FPToSIOp, FPToUIOp, UIToFPOp, ExtractElementOp, FCmpOp, SelectOp),
+        *(SwitchOp, CallIndirectOp, CmpXchgOp),
+    ],
 )

@@ -233,6 +233,16 @@ class Instructions:
             return self.emit(llvm.TruncOp, (x,), type, {"overflowFlags": llvm.OverflowAttr(None)})
         return self.emit(llvm.SExtOp if signed else llvm.ZExtOp, (x,), type)
 
+    def reinterpret(self, x: SSAValue, type: Attribute) -> SSAValue:
+        """The low bits of each lane as another type, which may be wider or narrower."""
+        if x.type == type:
+            return x
+        source, target = (shaped_like(type, IntegerType(bits(t))) for t in (x.type, type))
+        if not is_integer(x.type):
+            x = self.emit(llvm.BitcastOp, [x], source)
+        x = self.resize(x, target, signed=False)
+        return x if is_integer(type) else self.emit(llvm.BitcastOp, [x], type)
+
     def address(self, pointer: SSAValue) -> SSAValue:
         return self.emit(llvm.PtrToIntOp, (pointer,), i64)
 

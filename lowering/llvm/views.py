@@ -107,20 +107,21 @@ def checked_bytes(b: Builder, element: Attribute, counts: Sequence[Int]) -> Int:
     return total
 
 
-def allocate(b: Builder, layout: Layout, sizes: Sequence[Int]) -> View:
+def allocate(b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 1) -> View:
     """A buffer from the pool. What the layout leaves open is as in row-major order."""
     strides = packed_strides(b, sizes)
     if layout.strides is None:
-        block = pool.allocate(b, checked_bytes(b, layout.element, sizes))
-        return View(layout.element, block, block, 0, tuple(sizes), strides, True)
+        block, base = pool.allocate_aligned(b, checked_bytes(b, layout.element, sizes), alignment)
+        return View(layout.element, block, base, 0, tuple(sizes), strides, True)
     chosen: list[Int] = []
     span: Int = 1
     for size, known in zip(sizes[::-1], layout.strides[::-1]):
         chosen.insert(0, span if known is None else known)
         span = b.sum(span, b.product(b.apply("usub.sat", b.value(size), b.constant(1)), chosen[0]))
     offset = layout.offset or 0
-    block = pool.allocate(b, checked_bytes(b, layout.element, [b.sum(span, offset)]))
-    return View(layout.element, block, block, offset, tuple(sizes), tuple(chosen), False)
+    byte_count = checked_bytes(b, layout.element, [b.sum(span, offset)])
+    block, base = pool.allocate_aligned(b, byte_count, alignment)
+    return View(layout.element, block, base, offset, tuple(sizes), tuple(chosen), False)
 
 
 def copy(b: Builder, source: View, target: View) -> None:

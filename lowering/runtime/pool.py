@@ -1,9 +1,11 @@
 """Memory in blocks of a power of two, which a context keeps from one call to the next."""
 
+from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
 from lowering.llvm.builder import Builder, Unit
+from lowering.llvm.instructions import Int
 from lowering.llvm.types import ptr
 from lowering.runtime import libc, traps
 from lowering.runtime.layout import Block, Context, Status, Tape, Worker
@@ -25,8 +27,24 @@ def require_memory(b: Builder, available: SSAValue) -> None:
     traps.require(b, available, "out of memory", Status.OUT_OF_MEMORY)
 
 
-def aligned(b: Builder, pointer: SSAValue) -> SSAValue:
-    return b.offset(pointer, b.both(b.sub(0, b.address(pointer)), Block.ALIGNMENT - 1))
+def aligned(b: Builder, pointer: SSAValue, alignment: int = Block.ALIGNMENT) -> SSAValue:
+    """The first address from `pointer` on that is a multiple of `alignment`."""
+    last = b.add(b.address(pointer), alignment - 1)
+    return b.offset(pointer, b.sub(alignment - 1, b.binary(llvm.URemOp, last, alignment)))
+
+
+def padding(alignment: int) -> int:
+    """The bytes that a block needs beyond its contents, for those to be aligned."""
+    return 0 if Block.ALIGNMENT % alignment == 0 else alignment
+
+
+def allocate_aligned(b: Builder, size: Int, alignment: int) -> tuple[SSAValue, SSAValue]:
+    """A block, and where its contents start."""
+    if not padding(alignment):
+        block = allocate(b, size)
+        return block, block
+    block = allocate(b, b.apply("uadd.sat", b.value(size), b.constant(padding(alignment))))
+    return block, aligned(b, block, alignment)
 
 
 def prefer_huge_pages(b: Builder, memory: SSAValue, size: SSAValue) -> None:

@@ -73,7 +73,9 @@ def _sink(allocation: _Allocation) -> None:
     for user in users:
         if isinstance(user, memref.DeallocOp) or not emit.block.is_ancestor(user):
             Rewriter.erase_op(user)
-    on_heap = memref.AllocOp(allocation.dynamic_sizes, allocation.symbol_operands, buffer.type)
+    on_heap = memref.AllocOp(
+        allocation.dynamic_sizes, allocation.symbol_operands, buffer.type, allocation.alignment
+    )
     buffer.replace_all_uses_with(emit.value(on_heap))
     Emitter.before(terminator(emit.block)).insert(memref.DeallocOp.get(on_heap))
     Rewriter.erase_op(allocation)

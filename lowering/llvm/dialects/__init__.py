@@ -4,5 +4,5 @@ from importlib import import_module
 
 
 def register_rules() -> None:
-    for dialect in ("ad", "arith", "cf", "func", "math", "memref", "rt", "scf", "vector"):
-        import_module(f"{__name__}.{dialect}")
+    for name in ("ad", "arith", "atomics", "cf", "func", "math", "memref", "rt", "scf", "vector"):
+        import_module(f"{__name__}.{name}")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from xdsl.dialects import func, llvm, memref
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
@@ -24,20 +24,13 @@ from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm import views
 from lowering.llvm.conversion import Conversion, Lowered, lowers
 from lowering.llvm.instructions import Int
-from lowering.llvm.types import is_integer, ptr, size_of
+from lowering.llvm.types import ptr, size_of
 from lowering.llvm.views import View, cell_class, packed_strides
 from lowering.runtime import objects, pool, traps
 from lowering.runtime.layout import Block, Object
 
 _LARGEST_ON_STACK = 4096
-_UPDATES: tuple[tuple[type[Operation] | str, bool], ...] = (
-    *((llvm.FAddOp, False), (llvm.AddOp, True), ("assign", False)),
-    *(("maximum", False), ("smax", True), ("umax", True)),
-    *(("minimum", False), ("smin", True), ("umin", True)),
-    *((llvm.FMulOp, False), (llvm.MulOp, True), (llvm.OrOp, True), (llvm.AndOp, True)),
-    *(("maxnum", False), ("minnum", False)),
-)
-"""For each kind of `atomic_rmw`, its instruction or intrinsic, and whether it takes integers."""
+_LARGEST_ALIGNMENT = 1 << 32
 
 
 def _mixed(c: Conversion, fixed: Iterable[int | None], dynamic: Sequence[SSAValue]) -> list[Int]:
@@ -76,6 +69,13 @@ def _as_result(c: Conversion, op: Operation, view: View) -> View:
     return View(layout.element, view.block, base, offset, sizes, strides, is_packed)
 
 
+def _alignment(op: memref.AllocOp | memref.AllocaOp | memref.GlobalOp) -> int:
+    alignment = 1 if op.alignment is None else op.alignment.value.data
+    if not 0 <= alignment <= _LARGEST_ALIGNMENT:
+        raise compile_error(op, f"cannot align memory to {alignment} bytes")
+    return max(alignment, 1)
+
+
 @lowers(memref.AllocOp)
 def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
     layout = c.layout(op.memref.type)
@@ -85,7 +85,7 @@ def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
     for size in sizes:
         if not isinstance(size, int) or size < 0:
             c.require(c.b.compare("sge", size, 0), "a buffer cannot have a negative extent")
-    return views.allocate(c.b, layout, sizes)
+    return views.allocate(c.b, layout, sizes, _alignment(op))
 
 
 def _holds_buffers(type: Attribute) -> bool:
@@ -120,11 +120,13 @@ def alloca(c: Conversion, op: memref.AllocaOp) -> View:
         pool.discard.run(b, view.block)
         return replace(view, block=b.zero(ptr))
     sizes = _mixed(c, layout.sizes, op.dynamic_sizes)
-    if layout.strides is None and all(isinstance(size, int) for size in sizes):
+    alignment = math.lcm(_alignment(op), 16)
+    is_fixed = layout.strides is None and all(isinstance(size, int) for size in sizes)
+    if is_fixed and not pool.padding(alignment):
         size = b.product(size_of(layout.element), *sizes)
         if isinstance(size, int) and 0 <= size <= min(_LARGEST_ON_STACK, c.stack_room):
             c.stack_room -= size
-            return View.packed(b, layout.element, b.zero(ptr), b.stack(size), sizes)
+            return View.packed(b, layout.element, b.zero(ptr), b.stack(size, alignment), sizes)
     slot = b.stack(8)
     current, b.block = b.block, b.prologue
     b.store(slot, b.zero(ptr))
@@ -164,18 +166,25 @@ def get_global(c: Conversion, op: memref.GetGlobalOp) -> View:
         raise compile_error(op, "a global must have fixed extents and no layout")
     size = size_of(layout.element) * math.prod(sizes)
     content = _initial_bytes(definition, size)
+    alignment = _alignment(definition)
+
+    def start_of(object: SSAValue) -> SSAValue:
+        payload = b.get(object, Object.PAYLOAD)
+        return pool.aligned(b, payload, alignment) if pool.padding(alignment) else payload
 
     def create() -> SSAValue:
-        if content is not None:
-            return objects.from_bytes(b, b.data(content), size)
-        object = objects.new(b, size)
-        b.clear(b.get(object, Object.PAYLOAD), size)
+        object = objects.new(b, size + pool.padding(alignment))
+        if content is None:
+            b.clear(start_of(object), size)
+        else:
+            b.move(start_of(object), b.data(content), size)
         return object
 
-    if definition.constant is not None and content is not None:
+    # A loader does not honour every alignment, so a constant that asks for much is copied.
+    if definition.constant is not None and content is not None and not pool.padding(alignment):
         base = b.data(content, Block.ALIGNMENT)
     else:
-        base = b.get(objects.global_object(b, f"memref {name}", create), Object.PAYLOAD)
+        base = start_of(objects.global_object(b, f"memref {name}", create))
     return View.packed(b, layout.element, b.zero(ptr), base, sizes)
 
 
@@ -198,23 +207,6 @@ def store(c: Conversion, op: memref.StoreOp) -> None:
         return
     for index, part in enumerate(c.split([op.value])):
         b.store(b.offset(address, 8 * index), part)
-
-
-@lowers(memref.AtomicRMWOp)
-def read_modify_write(c: Conversion, op: memref.AtomicRMWOp) -> SSAValue:
-    """A function's own code runs on one thread, so the update need not be atomic."""
-    b, view, kind, value = c.b, c.view(op.memref), op.kind.value.data, c[op.value]
-    if not 0 <= kind < len(_UPDATES):
-        raise compile_error(op, f"there is no atomic operation of kind {kind}")
-    name, is_on_integers = _UPDATES[kind]
-    if name != "assign" and is_on_integers != is_integer(value.type):
-        raise compile_error(op, f"this kind of update does not apply to '{op.value.type}'")
-    address, alias = view.address(b, c.each(op.indices)), cell_class(view.element)
-    old = b.load(address, view.element, alias)
-    if name != "assign":
-        value = b.apply(name, old, value) if isinstance(name, str) else b.binary(name, old, value)
-    b.store(address, value, alias)
-    return old
 
 
 @lowers(memref.CopyOp)

@@ -1,0 +1,67 @@
+"""Updates of a cell that other threads may be updating too."""
+
+from xdsl.dialects import llvm, memref
+from xdsl.dialects.builtin import IntegerType, i1
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.expansions.combining import NUMBERED_KINDS
+from ad_dialect.support.diagnostics import compile_error
+from lowering.llvm import extension
+from lowering.llvm.builder import Builder
+from lowering.llvm.conversion import Conversion, lowers
+from lowering.llvm.instructions import WRAPS
+from lowering.llvm.types import bits, is_integer, lanes, size_of
+
+_INSTRUCTIONS: dict[str, type[Operation]] = {
+    "addf": llvm.FAddOp,
+    "mulf": llvm.FMulOp,
+    "addi": llvm.AddOp,
+    "muli": llvm.MulOp,
+    "ori": llvm.OrOp,
+    "andi": llvm.AndOp,
+    "xori": llvm.XOrOp,
+}
+_INTRINSICS = {
+    "maximumf": "maximum",
+    "minimumf": "minimum",
+    "maxnumf": "maxnum",
+    "minnumf": "minnum",
+    "maxs": "smax",
+    "mins": "smin",
+    "maxu": "umax",
+    "minu": "umin",
+}
+
+
+def _updated(b: Builder, kind: str, old: SSAValue, value: SSAValue) -> SSAValue:
+    if kind == "assign":
+        return value
+    if kind in _INTRINSICS:
+        return b.apply(_INTRINSICS[kind], old, value)
+    return b.binary(_INSTRUCTIONS[kind], old, value, WRAPS if kind in ("addi", "muli") else {})
+
+
+@lowers(memref.AtomicRMWOp)
+def read_modify_write(c: Conversion, op: memref.AtomicRMWOp) -> SSAValue:
+    """Tries until the cell still holds the bits that the update was computed from."""
+    b, value, number = c.b, c[op.value], op.kind.value.data
+    if not 0 <= number < len(NUMBERED_KINDS):
+        raise compile_error(op, f"there is no atomic operation of kind {number}")
+    kind, type = NUMBERED_KINDS[number], value.type
+    if lanes(type) or (kind != "assign" and kind.endswith("f") == is_integer(type)):
+        raise compile_error(op, f"this kind of update does not apply to '{op.value.type}'")
+    if bits(type) > 64:
+        raise compile_error(op, "cannot update more than 64 bits atomically")
+    address = c.view(op.memref).address(b, c.each(op.indices))
+    cell = IntegerType(8 * size_of(type))
+    attempt, done = b.new_block([cell]), b.new_block()
+    b.jump(attempt, [b.load(address, cell)])
+    b.block = attempt
+    expected = attempt.args[0]
+    old = b.reinterpret(expected, type)
+    new = b.reinterpret(_updated(b, kind, old, value), cell)
+    outcome = llvm.LLVMStructType.from_type_list([cell, i1])
+    found, succeeded = b.unpack(b.emit(extension.CmpXchgOp, (address, expected, new), outcome))
+    b.branch(succeeded, done, b.edge(attempt, [found]))
+    b.block = done
+    return old
