@@ -25,6 +25,7 @@ from lowering.tangents import Leaves, add_to_shadows, release, retain
 from silad.compiled import tuple_of
 from silad.compiler import buffers
 from silad.compiler.core import Core, Wrapper
+from silad.compiler.rank_zero import with_scalar_result
 from silad.compiler.request import Request, tangent_types
 from silad.describing import describe_shape
 from silad.steps import Gradient, Pullback, Sweeps
@@ -122,6 +123,7 @@ def gradient(core: Core, step: Gradient, *, into_arguments: bool) -> Core:
     With `into_arguments`, the gradient of a memref is written to a further argument of the same
     extents, and is an empty tuple in the result. That saves Python a copy.
     """
+    core = with_scalar_result(core)
     request, wrapper = Request(core, step.argnums), Wrapper(core, "grad")
     value, aux = _value_and_aux(request, step.has_aux)
     arguments = wrapper.inner_parameters()
