@@ -15,6 +15,7 @@ _DEEPEST_INLINING = 16
 _MOST_OPS_INLINED = 4_000
 _MOST_OPS_OUTSIDE_LOOPS = 8_000
 _MOST_OPS = 30_000
+_MOST_UNPOLLED_CALLS = 64
 _SIZE_OF_A_CALL = 4
 """Every value that lives across one is more work for the register allocator."""
 
@@ -31,6 +32,13 @@ class Node:
     is_recursive: bool = False
     """Every cycle of calls has a function for which this is set."""
     stays_a_call: bool = False
+    unpolled_calls: int = 1
+    """How many calls one of this function leads to, itself included, that poll for no interrupt."""
+
+    @property
+    def polls(self) -> bool:
+        """Without loops or recursion, a run can still double with each level of calls."""
+        return self.is_recursive or self.unpolled_calls > _MOST_UNPOLLED_CALLS
 
     @property
     def is_too_large_to_optimize(self) -> bool:
@@ -91,6 +99,8 @@ def reach(roots: Sequence[func.FuncOp], find: Find) -> dict[func.FuncOp, Node]:
             stack.pop()
             if node is not None:
                 node.is_active = False
+                below = (nodes[function] for function in node.callees)
+                node.unpolled_calls += sum(c.unpolled_calls for c in below if not c.polls)
                 if (caller := stack[-1][0]) is not None:
                     caller.absorb(node)
         elif callee not in nodes:

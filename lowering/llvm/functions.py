@@ -58,7 +58,8 @@ class Functions:
                     traps.check_stack(
                         b, trap_message(function, "stack overflow: too deep a recursion")
                     )
-                    traps.spend(b, 1)
+                if node.polls:
+                    traps.spend(b, node.unpolled_calls)
                 conversion = Conversion(self, function, b)
                 conversion.splits_blocks = node.is_too_large_to_optimize
                 conversion.lower_function(function.body, function.function_type.outputs.data)

@@ -81,7 +81,8 @@ class Worker:
     INDEX = Word("worker.index", Context.SIZE + 24)
     THREAD = Word("worker.thread", Context.SIZE + 32)
     HAS_THREAD = Word("worker.has_thread", Context.SIZE + 40)
-    SIZE = Context.SIZE + 48
+    IS_DONE = Word("worker.is_done", Context.SIZE + 48)
+    SIZE = Context.SIZE + 56
 
 
 class Block:

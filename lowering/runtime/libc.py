@@ -23,6 +23,8 @@ madvise = _function("madvise", i32, i64, i64, i32)
 setjmp = Routine(Prototype("_setjmp", (ptr,), i32, ("returns_twice",)))
 longjmp = Routine(Prototype("_longjmp", (ptr, i32), None, ("noreturn",)))
 clock_gettime = _function("clock_gettime", i32, i32, ptr)
+sched_yield = _function("sched_yield", i32)
+usleep = _function("usleep", i32, i32)
 
 pthread_self = _function("pthread_self", i64)
 pthread_create = _function("pthread_create", i32, ptr, ptr, ptr, ptr)

@@ -118,7 +118,7 @@ def check_stack(b: Builder, message: str) -> None:
         _stack_is_low.run(b, b.c_string(message))
 
 
-def _run_signal_handlers(b: Builder) -> None:
+def run_signal_handlers(b: Builder) -> None:
     """Lets Python handle signals, some fifteen times a second, since that takes the GIL."""
     time = b.stack(16)
     libc.clock_gettime.run(b, 0, time)
@@ -139,7 +139,11 @@ def _run_signal_handlers(b: Builder) -> None:
 def _poll(b: Builder) -> None:
     b.set(b.context, Context.FUEL, _FUEL)
     with b.when(b.compare("ne", b.get(b.context, Context.CHECK_SIGNALS), 0)):
-        _run_signal_handlers(b)
+        run_signal_handlers(b)
+    require_no_interrupt(b)
+
+
+def require_no_interrupt(b: Builder) -> None:
     calm = b.compare("eq", b.get(b.context, Context.INTERRUPT), 0)
     require(b, calm, "interrupted", Status.INTERRUPTED)
 

@@ -9,6 +9,9 @@ from lowering.runtime import libc, pool, traps
 from lowering.runtime.layout import Context, Status, Worker
 from lowering.runtime.routine import COLD, routine
 
+_YIELDS_BEFORE_SLEEP = 4096
+_SLEEP_MICROSECONDS = 100
+
 _SIGNAL_HOOKS = (
     Context.ENSURE_GIL,
     Context.CHECK_SIGNALS,
@@ -23,6 +26,7 @@ def _work(b: Builder) -> SSAValue:
     status = traps.run(b, b.get(b.context, Worker.ENTRY), b.get(b.context, Worker.ARGUMENTS))
     with b.when(b.compare("eq", status, Status.OK.value)):
         pool.settle.run(b)
+    b.set(b.context, Worker.IS_DONE, 1)
     return b.zero(ptr)
 
 
@@ -42,6 +46,31 @@ def _hire(b: Builder, count: SSAValue) -> None:
         b.set(worker, Worker.NEXT, b.get(b.context, Context.WORKERS))
         b.set(b.context, Context.WORKERS, worker)
         b.increase(b.context, Context.WORKER_COUNT, 1)
+
+
+def _handle_signals_until_done(b: Builder, worker: SSAValue) -> None:
+    """Only this thread can handle Ctrl-C, so it must not block while a worker runs."""
+    waits = b.variable(0)
+
+    def keeps_waiting() -> SSAValue:
+        handles_signals = b.compare("ne", b.get(b.context, Context.CHECK_SIGNALS), 0)
+        calm = b.compare("eq", b.get(b.context, Context.INTERRUPT), 0)
+        is_busy = b.compare("eq", b.get(worker, Worker.IS_DONE), 0)
+        return b.both(b.both(handles_signals, calm), is_busy)
+
+    with b.loop(keeps_waiting):
+        waits.set(b.add(waits.get(), 1))
+        libc.sched_yield.run(b)
+        with b.when(b.compare("sgt", waits.get(), _YIELDS_BEFORE_SLEEP)):
+            libc.usleep.run(b, _SLEEP_MICROSECONDS)
+            traps.run_signal_handlers(b)
+    with b.when(b.compare("ne", b.get(b.context, Context.INTERRUPT), 0)):
+        _interrupt_from(b, worker)
+
+
+def _interrupt_from(b: Builder, first: SSAValue) -> None:
+    with b.chain(first, lambda worker: _following(b, worker)) as worker:
+        b.set(worker, Context.INTERRUPT, 1)
 
 
 @routine(i64, ptr, ptr, attributes=("noinline",))
@@ -67,6 +96,7 @@ def fork(b: Builder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> N
         ):
             b.set(worker, word, b.select(is_first, b.get(b.context, word), 0))
         b.set(worker, Worker.HAS_THREAD, 0)
+        b.set(worker, Worker.IS_DONE, 0)
         with b.when(b.invert(is_first)):
             thread = b.offset(worker, Worker.THREAD.offset)
             error = libc.pthread_create(b, thread, 0, _work.pointer(b), worker)
@@ -79,13 +109,15 @@ def fork(b: Builder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> N
         cursor.set(_following(b, worker))
         has_thread = b.compare("ne", b.get(worker, Worker.HAS_THREAD), 0)
         with b.when(has_thread):
+            if b.unit.options.interruptible:
+                _handle_signals_until_done(b, worker)
             libc.pthread_join.run(b, b.get(worker, Worker.THREAD), 0)
         with b.when(b.invert(has_thread)):
             _work_here(b, worker)
         has_failed = b.compare("ne", b.get(worker, Context.STATUS), Status.OK.value)
         with b.when(b.both(has_failed, b.compare("eq", failed.get(), 0))):
             failed.set(worker)
-            with b.chain(cursor.get(), lambda x: _following(b, x)) as other:
-                b.set(other, Context.INTERRUPT, 1)
+            _interrupt_from(b, cursor.get())
+    traps.require_no_interrupt(b)
     with b.when(b.compare("ne", failed.get(), 0)):
         traps.pass_on(b, failed.get())

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import arith, func, memref, scf, vector
+from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ad_dialect import runtime as rt
-from ad_dialect import tape
-from ad_dialect.lanes import TUNED, ReadCellsOp, WriteCellsOp
+from ad_dialect.lanes import TUNED
 from ad_dialect.support.emit import constant_value
 from lowering.llvm import extension
 from lowering.llvm.conversion import Conversion, Lowered, lowers
@@ -19,12 +17,6 @@ from lowering.runtime import traps
 _SHORT = 256
 """A loop of so few iterations is not worth a poll."""
 _STRIP = 1 << 16
-
-_LINEAR = (arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.IndexCastOp, rt.CheckedOp)
-_ADDRESSED = (
-    *(memref.LoadOp, memref.StoreOp, vector.LoadOp, vector.StoreOp),
-    *(rt.LoadOp, rt.StoreOp, tape.ReadOp, tape.WriteOp, ReadCellsOp, WriteCellsOp),
-)
 
 
 def _merge(c: Conversion, op: Operation, arms: Sequence[tuple[Block, Region]]) -> list[Lowered]:
@@ -75,29 +67,6 @@ def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
     c.lower_region(op.after_region, parts, header)
     b.block = after
     return c.join(op.result_types, parts)
-
-
-def _is_conditional(op: Operation, loop: scf.ForOp) -> bool:
-    parent = op.parent_op()
-    while isinstance(parent, scf.ForOp) and parent is not loop:
-        parent = parent.parent_op()
-    return parent is not loop
-
-
-def _walks_memory(op: scf.ForOp) -> bool:
-    """Whether each iteration touches another cell, so that the size of memory bounds the loop."""
-    derived: list[SSAValue] = [op.body.block.args[0]]
-    seen: set[Operation] = set()
-    for value in derived:
-        for use in value.uses:
-            user = use.operation
-            is_stored = use.index == 0 and not user.results
-            if isinstance(user, _ADDRESSED) and not is_stored and not _is_conditional(user, op):
-                return True
-            if isinstance(user, _LINEAR) and user not in seen:
-                seen.add(user)
-                derived += user.results
-    return False
 
 
 def _iterate(
@@ -152,6 +121,10 @@ def _short_span(op: scf.ForOp) -> int | None:
     return max(0, int(stop - start))
 
 
+def _is_long_loop(op: Operation) -> bool:
+    return isinstance(op, scf.WhileOp) or (isinstance(op, scf.ForOp) and _short_span(op) is None)
+
+
 def _unpolled_work(op: Operation) -> int:
     """The iterations of the short loops in an op. Other loops account for themselves."""
     if isinstance(op, func.CallOp):
@@ -170,17 +143,16 @@ def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
     if not isinstance(step := c.integer(op.step), int) or step <= 0:
         c.require(b.compare("sgt", c[op.step], 0), "the step of a loop must be positive")
 
-    is_outer = any(isinstance(inner, scf.ForOp | scf.WhileOp) for inner in op.body.ops)
     if not b.unit.options.interruptible:
         state = _iterate(c, op, stop, state)
     elif _short_span(op) is not None:
         if (work := _unpolled_work(op)) > _SHORT:
             traps.spend(b, min(work, _STRIP))
         state = _iterate(c, op, stop, state)
-    elif bits(start.type) < 32 or _walks_memory(op):
+    elif bits(start.type) < 32:
         traps.spend(b, b.resize(b.sub(stop, start), i64, signed=False))
         state = _iterate(c, op, stop, state)
-    elif is_outer:
+    elif any(map(_is_long_loop, op.body.ops)):
         state = _iterate(c, op, stop, state, polls=True)
     else:
         state = _iterate_in_strips(c, op, state)
