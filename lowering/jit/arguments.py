@@ -7,13 +7,14 @@ import numbers
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lowering.jit import frame as frames
 from lowering.jit.formats import Handle, dtype_of, element_format, is_optional
+from lowering.jit.write_back import Staged, lends_memory
 from lowering.runtime.layout import Object
 from lowering.shapes import Array, Buffer, Field, Opaque, Record, Scalar, Shape, Text, Variant
 
@@ -42,13 +43,6 @@ class Mismatch(Exception):
     def within(self, step: str) -> Mismatch:
         self.path = step + self.path
         return self
-
-
-class WriteBack(NamedTuple):
-    """An array passed by reference that had to be converted."""
-
-    original: NDArray[Any]
-    converted: NDArray[Any]
 
 
 def _wrong_type(expected: str, value: object) -> Mismatch:
@@ -323,22 +317,14 @@ class Encoders:
             if len(extents) != rank or (fixed and any(extents[i] != size for i, size in fixed)):
                 raise Mismatch(ValueError, f"expected shape ({expected}), got {extents}")
             if by_reference and (array is not value or not array.flags.writeable):
-                array = _writable(value, array, keep)
+                if not lends_memory(value, array):
+                    staged = Staged(value, array.copy(), array.copy())
+                    keep.append(staged)
+                    array = staged.after
             keep.append(array)
             return (_data(array), *extents)
 
         return encode
-
-
-def _writable(value: Any, array: NDArray[Any], keep: Keep) -> NDArray[Any]:
-    """Writes reach the caller's value if it is an array that can hold them."""
-    if not array.flags.writeable:
-        return array.copy()
-    if isinstance(value, np.ndarray):
-        original = cast(NDArray[Any], value)
-        if original.flags.writeable and np.can_cast(array.dtype, original.dtype, "same_kind"):
-            keep.append(WriteBack(original, array))
-    return array
 
 
 def _matrix(array: NDArray[Any], keep: Keep) -> Sequence[int]:

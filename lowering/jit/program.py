@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import os
 import struct
 import threading
 from collections.abc import Callable
@@ -10,13 +11,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from ad_dialect.errors import CompileError, TrapError
 from lowering.jit import frame as frames
-from lowering.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch, WriteBack
+from lowering.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch
 from lowering.jit.context import DRAIN, RUN, Context, Library, per_thread
 from lowering.jit.formats import frame_format
 from lowering.jit.machine import HOST, host_features
 from lowering.jit.results import decoder
+from lowering.jit.write_back import LostWrite, Staged, write_back
 from lowering.runtime import layout
 from lowering.shapes import Field, Opaque, Record, Scalar, Signature
 
@@ -118,6 +122,29 @@ def _encoder(entry: Entry, copy: bool) -> Callable[[tuple[Any, ...], Keep], list
     return encode_all
 
 
+def _deferred_writes(
+    entry: Entry, arguments: tuple[Any, ...], keep: Keep
+) -> Callable[[], None] | None:
+    """What to run after the call, if it writes to copies. If that fails, no argument changes."""
+    staged = [item for item in keep if type(item) is Staged]
+    if not staged:
+        return None
+    copied = {id(item.original) for item in staged}
+    lent = [np.asarray(arguments[i]) for i in entry.by_reference if id(arguments[i]) not in copied]
+    saved = [array.copy() for array in lent]
+
+    def finish() -> None:
+        try:
+            write_back(staged)
+        except LostWrite as lost:
+            for array, contents in zip(lent, saved):
+                array[...] = contents
+            position = min(i for i in entry.by_reference if arguments[i] is lost.original)
+            raise _explain(entry.signature, position, Mismatch(ValueError, str(lost))) from None
+
+    return finish
+
+
 def _takes_plain_numbers(signature: Signature) -> bool:
     """Whether `struct` can check the arguments itself. It would take anything for a bool."""
     return all(
@@ -152,6 +179,7 @@ def _caller(program: Program, library: Library, name: str, in_session: bool) -> 
                 pack(frame, 0, *arguments)
             except (struct.error, OverflowError, TypeError):
                 pack(frame, 0, *encode(arguments, keep))
+        finish = _deferred_writes(entry, arguments, keep) if writes else None
         # After an exception the context is not put back, and so is freed.
         idle = per_thread.idle if _session is None else _session.admit(keep, outlives)
         context = idle.pop() if idle else Context()
@@ -163,10 +191,8 @@ def _caller(program: Program, library: Library, name: str, in_session: bool) -> 
         if release is not None and run(context.pointer, release, frame):
             context.fail()
         idle.append(context)
-        if writes:
-            for item in keep:
-                if type(item) is WriteBack:
-                    item.original[...] = item.converted
+        if finish is not None:
+            finish()
         return result
 
     return call
@@ -184,7 +210,8 @@ class Session:
         self._idle = [Context()]
         self._idle[0][layout.Context.IS_SESSION] = 1
         self._kept: Keep = []
-        self._lock = threading.RLock()
+        self._locks: dict[int, threading.RLock] = {}
+        """By process: a fork may copy a lock that another thread holds."""
 
     def admit(self, keep: Keep, outlives: bool) -> list[Context]:
         if not self._idle:
@@ -195,5 +222,5 @@ class Session:
         return self._idle
 
     def call(self, name: str, *arguments: Any) -> Any:
-        with self._lock:
+        with self._locks.setdefault(os.getpid(), threading.RLock()):
             return self._callers[name](*arguments, _session=self)
