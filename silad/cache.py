@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from silad.atomic import write_atomically
 
@@ -44,10 +44,18 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def file_identity(path: str) -> tuple[str, int, int]:
-    """Changes when a program or a package is installed again."""
+class FileIdentity(NamedTuple):
+    """Changes when a file is saved or installed again, even with its old size and date."""
+
+    path: str
+    inode: int
+    size: int
+    changed_ns: int
+
+
+def file_identity(path: str) -> FileIdentity:
     status = os.stat(path)
-    return os.path.realpath(path), status.st_size, status.st_mtime_ns
+    return FileIdentity(os.path.abspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 @cache

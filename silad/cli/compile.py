@@ -12,7 +12,9 @@ from silad.atomic import write_atomically
 from silad.cli.inputs import open_module, varied_parameters
 from silad.compiler.exports import export, swift_shim
 from silad.function import Function
+from silad.platforms import refuse_platform_conditions
 from silad.recipe import Recipe
+from silad.sources import read_source
 from silad.steps import Gradient, Pullback, Pushforward, Target
 
 _FORM_OF_SUFFIX = {
@@ -58,7 +60,7 @@ def compile_(options: Namespace) -> int:
     output = Path(options.output)
     if not output.name:
         raise ValueError("-o needs the name of a file")
-    form: str = options.emit or _FORM_OF_SUFFIX.get(output.suffix, "obj")
+    form: str = options.emit or _FORM_OF_SUFFIX.get(output.suffix.lower(), "obj")
     kind = next(k for k in ("grad", "vjp", "jvp", "value") if getattr(options, k) is not None)
     name: str = getattr(options, kind)
     if form == "swift":
@@ -69,6 +71,9 @@ def compile_(options: Namespace) -> int:
     if not is_symbol(symbol):
         raise ValueError(f"--symbol {symbol!r} cannot name a C function")
     machine = choose_machine(options.target, options.cpu)
+    for path in options.words:
+        if path.lower().endswith(".swift"):
+            refuse_platform_conditions(read_source(path), machine)
     module = open_module(options.words, options, vector_bits=_vector_bits(machine))
     code_path = output.with_suffix(".o") if form == "swift" else output
     header_path = output.with_suffix(".h")

@@ -22,7 +22,7 @@ from silad.steps import chosen_parameters
 
 def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The input files, and the words after them."""
-    more = takewhile(lambda word: word.endswith((".swift", ".sil", ".mlir")), words[1:])
+    more = takewhile(lambda word: word.lower().endswith((".swift", ".sil", ".mlir")), words[1:])
     files = [words[0], *more]
     return files, list(words[len(files) :])
 
@@ -56,10 +56,10 @@ def named_function(options: Namespace) -> tuple[Recipe, list[str]]:
 
 def _argument(index: int, word: str) -> Any:
     try:
-        if word.endswith(".npy"):
+        if word.lower().endswith(".npy"):
             with open(word, "rb") as file:
                 return np.lib.format.read_array(file, allow_pickle=False)
-        text = Path(word).read_text("utf-8-sig") if word.endswith(".json") else word
+        text = Path(word).read_text("utf-8-sig") if word.lower().endswith(".json") else word
         # People write .5 and 5. where JSON does not.
         return float(text) if re.fullmatch(r"\s*[-+]?(\d+\.|\.\d+)\s*", text) else json.loads(text)
     except (ValueError, EOFError, RecursionError, SyntaxError, TokenError) as error:
