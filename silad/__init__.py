@@ -10,6 +10,8 @@ Names load on first use: `xdsl-opt` imports this package each time it starts.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from silad.forks import delaying_forks
+
 if TYPE_CHECKING:
     from ad_dialect.errors import CompileError, NotDifferentiableError, SiladError, TrapError
     from silad.checking import check_grads
@@ -53,7 +55,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     for home, names in _HOMES.items():
         if name in names:
-            return globals().setdefault(name, getattr(import_module(home), name))
+            with delaying_forks():
+                return globals().setdefault(name, getattr(import_module(home), name))
     raise AttributeError(f"module 'silad' has no attribute {name!r}")
 
 

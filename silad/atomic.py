@@ -14,6 +14,16 @@ def _is_special(path: Path) -> bool:
         return False
 
 
+def _replace_all(drafts: Mapping[Path, Path]) -> None:
+    """Ctrl-C must not leave a new object beside an old header."""
+    try:
+        for target, draft in drafts.items():
+            draft.replace(target)
+    except KeyboardInterrupt:
+        _replace_all({target: draft for target, draft in drafts.items() if draft.exists()})
+        raise
+
+
 def write_atomically(contents: Mapping[Path, bytes]) -> None:
     """Replace no file until all of them have been written out."""
     drafts: dict[Path, Path] = {}
@@ -28,8 +38,7 @@ def write_atomically(contents: Mapping[Path, bytes]) -> None:
                 drafts[target].write_bytes(data)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(path)) from None
-        for target, draft in drafts.items():
-            draft.replace(target)
+        _replace_all(drafts)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)

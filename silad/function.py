@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from silad.compiled import STAGES
+from silad.forks import delaying_forks
 from silad.recipe import Recipe
 
 
@@ -23,6 +24,7 @@ class Function:
     def __call__(self, *arguments: Any) -> Any:
         return self._call(*arguments)
 
+    @delaying_forks()
     def ir(self, stage: str = "optimized") -> str:
         """
         The code at one stage of compilation: "input", "core", "simplified", "differentiated",

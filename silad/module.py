@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from ad_dialect.errors import CompileError
+from silad.forks import delaying_forks
 from silad.function import Function
 from silad.names import FunctionNames
 from silad.origin import Origin
@@ -34,6 +35,7 @@ class Module(Mapping[str, Function]):
             self._functions[name] = self._functions.setdefault(target.symbol, function)
         return self._functions[name]
 
+    @delaying_forks()
     def _find(self, name: str) -> Target:
         def find() -> Target:
             symbol = self._names.symbol(name)
@@ -43,9 +45,11 @@ class Module(Mapping[str, Function]):
         is_symbol = name in self._origin.contents.symbols
         return find() if is_symbol else self._origin.cached(("name", name), find)
 
+    @delaying_forks()
     def __iter__(self) -> Iterator[str]:
         return iter(self._names.listed())
 
+    @delaying_forks()
     def __len__(self) -> int:
         return len(self._names.listed())
 
@@ -70,6 +74,7 @@ def read_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Sou
     return sources[0]
 
 
+@delaying_forks()
 def load(
     source: PathLike | Sequence[PathLike] | ModuleOp,
     *,
@@ -101,6 +106,7 @@ def load(
     return Module(Origin.of_module(cast(ModuleOp, source), settings))
 
 
+@delaying_forks()
 def loads(
     text: str,
     language: str,

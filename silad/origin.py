@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from silad import cache
 from silad.compiled import Contents
+from silad.forks import delaying_forks
 from silad.settings import Settings
 from silad.sources import Source
 
@@ -30,7 +31,7 @@ def _compiling() -> Generator[None]:
     One thread at a time, since bodies are parsed on demand into shared IR. The cycle collector
     waits: it would go over that IR again and again.
     """
-    with _LOCK:
+    with delaying_forks(), _LOCK:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -41,6 +42,7 @@ def _compiling() -> Generator[None]:
 
 
 class Origin:
+    @delaying_forks()
     def __init__(self, source: Source, settings: Settings, unit: Unit | None = None) -> None:
         """If a `unit` is given, it was built in memory and `source` only names it."""
         self.source = source
@@ -73,8 +75,15 @@ class Origin:
                 from silad.compiler.unit import Unit
 
                 self._unit = Unit.read(self.source, self.settings)
-            return work(self._unit)
+            try:
+                return work(self._unit)
+            except KeyboardInterrupt:
+                # A body may have been left half parsed.
+                if not self._in_memory:
+                    self._unit = None
+                raise
 
+    @delaying_forks()
     def cached(self, key: object, make: Callable[[], T]) -> T:
         return make() if self._key is None else cache.remembered((self._key, key), make)
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from ad_dialect.errors import NotDifferentiableError
 from lowering.shapes import Signature
 from silad import calling
 from silad.compiled import ENTRY, PULLBACK_ENTRY, Compiled
+from silad.forks import compiled_property, delaying_forks
 from silad.origin import Origin
 from silad.steps import Argnums, Gradient, Step, Sweeps, Target
 
@@ -28,12 +29,12 @@ class Recipe:
         target = replace(self.target, steps=(*self.target.steps, step))
         return self._derived.setdefault(step, Recipe(self.origin, target))
 
-    @cached_property
+    @compiled_property
     def signature(self) -> Signature:
         key = ("signature", self.target)
         return self.origin.remembered(key, lambda unit: unit.signature(self.target))
 
-    @cached_property
+    @compiled_property
     def compiled(self) -> Compiled:
         def compile() -> Compiled:
             finish = self.origin.with_unit(lambda unit: unit.prepare(self.target))
@@ -41,14 +42,14 @@ class Recipe:
 
         return self.origin.cached(("code", self.target), compile)
 
-    @cached_property
+    @compiled_property
     def is_differentiable(self) -> bool:
         try:
             return bool(self.compiled)
         except NotDifferentiableError:
             return False
 
-    @cached_property
+    @compiled_property
     def call(self) -> calling.Call:
         compiled, origin, target = self.compiled, self.origin, self.target
         call = compiled.program.function(ENTRY)
@@ -65,7 +66,8 @@ class Recipe:
         """Runs the first sweep. Gives the value, the second sweep, and this one's signature."""
         compiled = self.derive(Sweeps(argnums)).compiled
         calling.refuse_overlaps(self.target.name, compiled, arguments)
-        session = compiled.program.session()
+        with delaying_forks():
+            session = compiled.program.session()
         value, tape = session.call(ENTRY, *arguments)
         return value, lambda seed: session.call(PULLBACK_ENTRY, tape, seed), compiled.inner
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+import os
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -129,3 +130,12 @@ class _PerThread(threading.local):
 
 
 per_thread = _PerThread()
+
+
+def _become_main_thread() -> None:
+    """Whichever thread forks is the child's main one, and handles its signals."""
+    for context in per_thread.idle:
+        context.move_to_this_thread()
+
+
+os.register_at_fork(after_in_child=_become_main_thread)

@@ -7,8 +7,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 
 from ad_dialect.errors import SiladError
-from silad.cli.options import parse_options
-from silad.cli.reporting import with_source_lines
+from silad.cli.interrupts import INTERRUPTED, run_interruptibly
 
 
 def _flush() -> None:
@@ -36,16 +35,22 @@ def _explain(error: Exception) -> str:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Without `arguments`, the command is the whole process."""
+    if arguments is None:
+        return run_interruptibly(lambda: main(sys.argv[1:]))
+    from silad.cli.options import parse_options
+    from silad.cli.reporting import with_source_lines
+
     try:
         try:
-            options = parse_options(sys.argv[1:] if arguments is None else arguments)
+            options = parse_options(arguments)
             return resolve_name(options.handler)(options)
         finally:
             _flush()
     except BrokenPipeError:
         return 1
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except Exception as error:
         if sys.stderr:
             with suppress(OSError):
