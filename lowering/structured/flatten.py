@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import prod
+from typing import cast
 
 from xdsl.dialects import arith, complex, func, memref, ub, vector
 from xdsl.dialects.builtin import (
@@ -24,6 +25,7 @@ from ad_dialect.expansions.indexing import as_values, element_of, shape_of
 from ad_dialect.expansions.table import Expansions, Replacement, expand_all
 from ad_dialect.support.emit import Emitter
 from lowering.structured.retype import retype
+from lowering.structured.vector_cells import PaddedCell
 
 _POSITIONS = Expansions()
 """Applied while the types still say what the shapes were."""
@@ -38,8 +40,11 @@ def flat_type(type: Attribute) -> Attribute:
         return VectorType(type.element_type, [2])
     if isa(type, VectorType) and type.get_num_dims() != 1:
         return VectorType(type.element_type, [prod(type.get_shape())])
-    if isa(type, MemRefType) and (element := flat_type(type.element_type)) is not type.element_type:
-        return MemRefType(element, type.shape, type.layout, type.memory_space)
+    if isa(type, MemRefType):
+        cell = PaddedCell.of(type.element_type)
+        element = flat_type(type.element_type) if cell is None else cell.stored_type
+        if element is not type.element_type:
+            return MemRefType(element, type.shape, type.layout, type.memory_space)
     return type
 
 
@@ -119,13 +124,23 @@ def flatten_global(op: memref.GlobalOp) -> None:
     """No attribute holds an array of vectors, so a global of complex numbers becomes bytes."""
     if size := _complex_bytes(op.type):
         op.type = MemRefType(i8, [size])
-        op.alignment = IntegerAttr(16, i64)
+        op.alignment = op.alignment or IntegerAttr(16, i64)
         if not isinstance(op.initial_value, UnitAttr):
             data = BytesAttr(op.initial_value.data.data)
             op.initial_value = DenseIntOrFPElementsAttr(TensorType(i8, [size]), data)
+    else:
+        op.type = cast(MemRefType, flat_type(op.type))
 
 
 def flatten(function: func.FuncOp) -> None:
     expand_all(function, lambda op: _POSITIONS.get(type(op)))
+    padded = [
+        (op, cell)
+        for op in function.walk()
+        if isinstance(op, memref.LoadOp | memref.StoreOp)
+        and (cell := PaddedCell.of(element_of(op.memref.type)))
+    ]
     if retype(function, flat_type):
+        for op, cell in padded:
+            cell.lower(op)
         expand_all(function, lambda op: _CONTENTS.get(type(op)))
