@@ -155,7 +155,10 @@ class _Exporter:
         callee = self.module.globals.get(op.intrin.data)
         if callee is None:
             callee = ir.Function(self.module, self._callee_type(op, arguments), op.intrin.data)
-        return self.builder.call(callee, arguments, fastmath=_flags(op))
+        call = self.builder.call(callee, arguments, fastmath=_flags(op))
+        if extension.NO_BUILTIN in op.attributes:
+            call.attributes = _Attributes(["nobuiltin"])
+        return call
 
     def call_indirect(self, op: Operation, pointer: Any, *arguments: Any) -> Any:
         callee = _Callee(self._callee_type(op, arguments), pointer.get_reference)

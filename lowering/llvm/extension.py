@@ -25,6 +25,9 @@ from xdsl.utils.exceptions import VerifyException
 ALIAS_CLASS = "adllvm.tbaa"
 """On a load, store or call: memory is never accessed under two different names."""
 
+NO_BUILTIN = "adllvm.nobuiltin"
+"""On a call of an intrinsic: LLVM must neither evaluate it nor replace it by a formula."""
+
 TUNED = "adllvm.tuned"
 """On the branch back to a loop's header: LLVM must neither vectorize nor unroll the loop."""
 

@@ -100,7 +100,7 @@ class Functions:
 
     def _external(self, function: func.FuncOp, where: Operation) -> Prototype:
         name, signature = function.sym_name.data, function.function_type
-        if (prototype := external(name)) is None or not has_symbol(name):
+        if (prototype := external(name, self.unit.options.darwin)) is None:
             raise compile_error(where, f"'{name}' has no body, and is not a known C function")
         results = [] if prototype.result is None else [prototype.result]
         for declared, actual in (

@@ -1,44 +1,81 @@
 """Elementary functions: LLVM's intrinsics where it has them, and libm otherwise."""
 
-from xdsl.dialects import arith, llvm, math
-from xdsl.dialects.builtin import f32, f64, i1, i64
+from xdsl.dialects import arith, llvm, math, vector
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, UnitAttr, f32, f64, i1, i64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
-from lowering.llvm.builder import Builder, Prototype
+from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.support.emit import constant_value
+from lowering.llvm import extension
+from lowering.llvm.builder import Builder
 from lowering.llvm.conversion import Conversion, lowers
 from lowering.llvm.dialects.arith import require_all
-from lowering.llvm.types import lanes, scalar_of, shaped_like
+from lowering.llvm.externals import external
+from lowering.llvm.types import bits, lanes, scalar_of, shaped_like
 from lowering.runtime.routine import Routine, routine
 
-_SAME_NAME = (
+_EXACT: dict[type[Operation], str] = {
+    math.AbsFOp: "fabs",
+    math.CeilOp: "ceil",
+    math.CopySignOp: "copysign",
+    math.FloorOp: "floor",
+    math.FmaOp: "fma",
+    # Only glibc has `roundeven`. The rounding mode is never changed, so `rint` does the same.
+    math.RoundEvenOp: "rint",
+    math.RoundOp: "round",
+    math.SqrtOp: "sqrt",
+    math.TruncOp: "trunc",
+}
+_TRANSCENDENTAL = (
     *(math.SinOp, math.CosOp, math.TanOp, math.AsinOp, math.AcosOp, math.AtanOp, math.Atan2Op),
     *(math.SinhOp, math.CoshOp, math.TanhOp, math.ExpOp, math.Exp2Op),
-    *(math.LogOp, math.Log2Op, math.Log10Op, math.SqrtOp, math.FmaOp, math.CopySignOp),
-    *(math.CeilOp, math.FloorOp, math.RoundOp, math.RoundEvenOp, math.TruncOp),
+    *(math.LogOp, math.Log2Op, math.Log10Op),
 )
-_INTRINSICS: dict[type[Operation], str] = {
-    **{kind: kind.name.removeprefix("math.") for kind in _SAME_NAME},
-    math.AbsFOp: "fabs",
-}
 _BIT_INTRINSICS: dict[type[Operation], str] = {
     math.AbsIOp: "abs",
     math.CountLeadingZerosOp: "ctlz",
     math.CountTrailingZerosOp: "cttz",
 }
-_PURE = ("memory(none)", "willreturn")
 _LONGEST_PRODUCT = 4
+_CORRECTLY_ROUNDED_POWERS = (-1, 0, 0.5, 1, 2)
+"""The exponents for which LLVM's replacement of `pow` rounds once at most."""
 
 
-@lowers(*_INTRINSICS)
-def intrinsic(c: Conversion, op: Operation) -> SSAValue:
-    return c.b.apply(_INTRINSICS[type(op)], *c.each(op.operands), flags=c.flags(op))
+@lowers(*_EXACT)
+def exact(c: Conversion, op: Operation) -> SSAValue:
+    return c.b.apply(_EXACT[type(op)], *c.each(op.operands), flags=c.flags(op))
+
+
+@lowers(*_TRANSCENDENTAL)
+def transcendental(c: Conversion, op: Operation) -> SSAValue:
+    """An intrinsic rather than a call, so that a sine and a cosine can share their work."""
+    operands, flags = c.each(op.operands), c.flags(op)
+    type = operands[0].type
+    call = c.b.intrinsic(op.name.removeprefix("math."), operands, type, [type], flags)
+    if FastMathFlag.APPROX_FUNC not in flags.data:
+        call.attributes[extension.NO_BUILTIN] = UnitAttr()
+    return call.results[0]
+
+
+def _uniform_constant(value: SSAValue) -> object:
+    """The number that is in every lane, if that is known."""
+    op = value.owner
+    if isinstance(op, vector.BroadcastOp):
+        return _uniform_constant(op.source)
+    if isinstance(op, arith.ConstantOp) and isa(op.value, DenseIntOrFPElementsAttr):
+        return op.value.get_values()[0] if op.value.is_splat() else None
+    return constant_value(value)
 
 
 @lowers(math.PowFOp)
 def float_power(c: Conversion, op: math.PowFOp) -> SSAValue:
-    flags = c.flags(op)
-    if not isinstance(op.rhs.owner, arith.ConstantOp):
+    flags, exponent = c.flags(op), _uniform_constant(op.rhs)
+    if FastMathFlag.APPROX_FUNC not in flags.data and exponent not in _CORRECTLY_ROUNDED_POWERS:
+        # Not the intrinsic, whose mark LLVM's vectorizer would drop.
+        return _call_libm(c.b, "pow", *c.each(op.operands))
+    if exponent is None:
         # With `afn`, an exponent that was an integer calls `__powidf2`, which libc lacks.
         flags = llvm.FastMathAttr(tuple(flags.data - {FastMathFlag.APPROX_FUNC}))
     return c.b.apply("pow", *c.each(op.operands), flags=flags)
@@ -64,14 +101,18 @@ def _by_lane(b: Builder, function: Routine, *operands: SSAValue) -> SSAValue:
     return result
 
 
+def _call_libm(b: Builder, name: str, *operands: SSAValue) -> SSAValue:
+    suffix = "f" if scalar_of(operands[0].type) == f32 else ""
+    prototype = external(name + suffix, b.unit.options.darwin)
+    assert prototype is not None
+    return _by_lane(b, Routine(prototype), *operands)
+
+
 @lowers(
     math.AcoshOp, math.AsinhOp, math.AtanhOp, math.CbrtOp, math.ErfOp, math.ExpM1Op, math.Log1pOp
 )
 def library_call(c: Conversion, op: Operation) -> SSAValue:
-    x = c[op.operands[0]]
-    scalar = scalar_of(x.type)
-    name = op.name.removeprefix("math.") + ("f" if scalar == f32 else "")
-    return _by_lane(c.b, Routine(Prototype(name, (scalar,), scalar, _PURE)), x)
+    return _call_libm(c.b, op.name.removeprefix("math."), c[op.operands[0]])
 
 
 @lowers(math.RsqrtOp)
@@ -89,10 +130,19 @@ def integer_power_of_float(c: Conversion, op: math.FPowIOp) -> SSAValue:
         for _ in range(exponent - 1):
             power = b.binary(llvm.FMulOp, power, x, {"fastmathFlags": c.flags(op)})
         return power
-    # In double precision, so that a large exponent stays odd or even.
+    count = c[op.rhs]
+    if bits(count.type) > 64:
+        raise compile_error(op, "cannot raise to a power of more than 64 bits")
     double = shaped_like(x.type, f64)
     base = x if x.type == double else b.emit(llvm.FPExtOp, [x], double)
-    power = b.apply("pow", base, b.emit(llvm.SIToFPOp, [c[op.rhs]], double))
+    real = b.emit(llvm.SIToFPOp, [count], double)
+    if _uniform_constant(op.rhs) in _CORRECTLY_ROUNDED_POWERS:
+        power = b.apply("pow", base, real)
+    else:
+        # A large exponent may lose its last bit as a float, so the sign is found apart.
+        size = _call_libm(b, "pow", b.apply("fabs", base), real)
+        is_odd = b.resize(count, shaped_like(count.type, i1))
+        power = b.select(is_odd, b.apply("copysign", size, base), size)
     return power if x.type == double else b.emit(llvm.FPTruncOp, [power], x.type)
 
 
@@ -111,6 +161,8 @@ def _integer_power(b: Builder, x: SSAValue, exponent: SSAValue) -> SSAValue:
 @lowers(math.IPowIOp)
 def integer_power(c: Conversion, op: math.IPowIOp) -> SSAValue:
     b, x, exponent = c.b, c[op.lhs], c[op.rhs]
+    if bits(x.type) > 64:
+        raise compile_error(op, "cannot raise an integer wider than 64 bits to a power")
     require_all(
         c, b.either(b.compare("ne", x, 0), b.compare("sge", exponent, 0)), "division by zero"
     )
