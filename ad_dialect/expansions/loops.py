@@ -5,16 +5,18 @@ xDSL's `convert-linalg-to-loops` takes only memrefs, and keeps the loops in the 
 """
 
 from collections.abc import Sequence
+from typing import TypeVar
 
-from xdsl.dialects import cf
+from xdsl.dialects import arith, cf
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import SSAValue
-from xdsl.ir.affine import AffineDimExpr
+from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineDimExpr, AffineExpr
 from xdsl.traits import is_side_effect_free
 
 from ad_dialect.expansions.generic import Access, accesses, plain_loops, trip_counts
 from ad_dialect.expansions.indexing import (
+    apply_map,
     element_of,
     evaluate,
     extent,
@@ -28,9 +30,12 @@ from ad_dialect.expansions.indexing import (
 )
 from ad_dialect.expansions.table import Replacement
 from ad_dialect.support.channels import terminator
-from ad_dialect.support.emit import Emitter
+from ad_dialect.support.emit import Emitter, Expr, constant_value
+from ad_dialect.support.layouts import LONGEST_STRIDE
 
 _MISMATCH = "the shapes of the operands do not agree"
+
+_T = TypeVar("_T")
 
 
 def body_at(
@@ -77,20 +82,55 @@ def _loop_order(op: linalg.GenericOp) -> list[int]:
     return [*(d for d in (*free, *ordered) if d != innermost), innermost]
 
 
+def _slopes(expr: AffineExpr, loops: int) -> list[int] | None:
+    """By each loop, if the index is a sum of their multiples that cannot wrap around."""
+    kinds = {part.kind for part in expr.post_order() if isinstance(part, AffineBinaryOpExpr)}
+    if not kinds <= {AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul}:
+        return None
+    units = ([int(loop == other) for other in range(loops)] for loop in range(loops))
+    slopes = [expr.eval(unit, ()) - expr.eval([0] * loops, ()) for unit in units]
+    return slopes if all(abs(slope) <= LONGEST_STRIDE for slope in slopes) else None
+
+
+def _corner(slopes: Sequence[int], sign: int, lasts: Sequence[_T], zero: _T) -> list[_T]:
+    """The point of the loops at which an index times `sign` is greatest."""
+    return [last if slope * sign > 0 else zero for slope, last in zip(slopes, lasts)]
+
+
+def _plainly_fits(expr: AffineExpr, size: int, counts: Sequence[SSAValue]) -> bool:
+    known = [int(count) for count in map(constant_value, counts) if count is not None]
+    if size == DYNAMIC_INDEX or len(known) < len(counts):
+        return False
+    if isinstance(expr, AffineDimExpr):
+        return known[expr.position] == size
+    if (slopes := _slopes(expr, len(counts))) is None:
+        return False
+    corners = (_corner(slopes, sign, [count - 1 for count in known], 0) for sign in (-1, 1))
+    return all(0 <= expr.eval(corner, ()) < size for corner in corners)
+
+
+def _check_index(emit: Emitter, index: Expr, size: SSAValue, counts: Sequence[SSAValue]) -> None:
+    """Unless one of the `counts` is zero."""
+    fits = emit(arith.CmpiOp(index.value, size, "ult"))
+    for count in counts:
+        fits |= emit(count).eq(0)
+    emit.insert(cf.AssertOp(fits.value, _MISMATCH))
+
+
 def _check_shapes(emit: Emitter, operands: Sequence[Access], counts: Sequence[SSAValue]) -> None:
-    if not any(DYNAMIC_INDEX in shape_of(array.type) for array, _ in operands):
-        return
+    """An index without slopes is left to be checked at each point."""
     for array, map in operands:
         for axis, expr in enumerate(map.results):
-            size = emit(extent(emit, array, axis))
+            if _plainly_fits(expr, shape_of(array.type)[axis], counts):
+                continue
+            size = extent(emit, array, axis)
             if isinstance(expr, AffineDimExpr):
                 require_equal(emit, size, counts[expr.position], _MISMATCH)
-                continue
-            last = evaluate(emit, expr, [(emit(n) - 1).value for n in counts], len(counts))
-            fits = (last >= 0) & (last < size)
-            for count in counts:
-                fits |= emit(count).eq(0)
-            emit.insert(cf.AssertOp(fits.value, _MISMATCH))
+            elif (slopes := _slopes(expr, len(counts))) is not None:
+                lasts = [(emit(count) - 1).value for count in counts]
+                for sign in (-1, 1):
+                    corner = _corner(slopes, sign, lasts, emit.index(0))
+                    _check_index(emit, evaluate(emit, expr, corner, len(counts)), size, counts)
 
 
 def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> Replacement:
@@ -109,7 +149,11 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
     def indices(emit: Emitter, access: Access, counters: Sequence[SSAValue]) -> list[SSAValue]:
         known = dict(zip(order, counters))
         point = [known.get(loop, ranges[0][0]) for loop in range(len(order))]
-        return [evaluate(emit, expr, point, len(point)).value for expr in access.map.results]
+        found = apply_map(emit, access.map, point)
+        for axis, expr in enumerate(access.map.results):
+            if _slopes(expr, len(point)) is None:
+                _check_index(emit, emit(found[axis]), extent(emit, access.array, axis), ())
+        return found
 
     def step(emit: Emitter, counters: Sequence[SSAValue], running: Sequence[SSAValue]):
         elements = [

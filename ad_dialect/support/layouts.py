@@ -1,11 +1,43 @@
-"""Views in which different indices lead to one cell: sliding windows, and strides of zero."""
+"""The size of a cell, and the views in which several indices lead to one: windows, zero strides."""
+
+from math import prod
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, NoneAttr, StridedLayoutAttr
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ComplexType,
+    FixedBitwidthType,
+    MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
+    VectorType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import constant_value
+
+LONGEST_STRIDE = 1 << 20
+"""An index that steps by no more than this cannot wrap around 64 bits in any loop that ends."""
+
+_WORD = 8
+
+
+def bytes_of(type: Attribute) -> int:
+    """The most that a cell takes in memory, on a machine of up to 64 bits."""
+    if isa(type, MemRefType):
+        return _WORD * (3 + 2 * type.get_num_dims())
+    if isa(type, VectorType):
+        return _power_of_two(prod(type.get_shape()) * bytes_of(type.element_type))
+    if isa(type, ComplexType):
+        return 2 * bytes_of(type.element_type)
+    if isinstance(type, FixedBitwidthType):
+        return _power_of_two((type.bitwidth + 7) // 8)
+    return _WORD
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()
 
 
 def _layout_is_distinct(type: Attribute) -> bool:

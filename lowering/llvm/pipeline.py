@@ -7,6 +7,7 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ad_dialect.expansions.overlapping import order_overlapping_copies
 from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm.builder import Unit
 from lowering.llvm.functions import Functions
@@ -31,6 +32,7 @@ class LowerToLLVMPass(ModulePass):
             # Witnesses of the `ad` dialect have done their job by now.
             if not isinstance(child, func.FuncOp | memref.GlobalOp) and child.name != "ad.witness":
                 raise compile_error(child, f"cannot compile '{child.name}' outside a function")
+        order_overlapping_copies(op)
         unit = Unit(Options(fastmath=self.fastmath))
         roots = [child for child in op.ops if isinstance(child, func.FuncOp)]
         Functions(op, unit).lower(roots, exported=True)

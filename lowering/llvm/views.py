@@ -117,9 +117,13 @@ def allocate(b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 
     span: Int = 1
     for size, known in zip(sizes[::-1], layout.strides[::-1]):
         chosen.insert(0, span if known is None else known)
-        span = b.sum(span, b.product(b.apply("usub.sat", b.value(size), b.constant(1)), chosen[0]))
+        steps = b.apply("usub.sat", b.value(size), b.constant(1))
+        reach, overflow = b.with_overflow("umul", steps, chosen[0])
+        span = b.apply("uadd.sat", b.value(span), b.select(overflow, -1, reach))
     offset = layout.offset or 0
-    byte_count = checked_bytes(b, layout.element, [b.sum(span, offset)])
+    byte_count = checked_bytes(
+        b, layout.element, [b.apply("uadd.sat", b.value(span), b.constant(offset))]
+    )
     block, base = pool.allocate_aligned(b, byte_count, alignment)
     return View(layout.element, block, base, offset, tuple(sizes), tuple(chosen), False)
 

@@ -38,7 +38,7 @@ class Derivative:
         """The buffers of a request that must not overlap. Refuses those that plainly may."""
         pairs = list(pairs_to_keep_apart(op, self.program, self.written))
         for pair in pairs:
-            refuse_views_of_one_buffer(op, pair, self.program)
+            refuse_views_of_one_buffer(op, pair)
         return pairs
 
 

@@ -7,17 +7,17 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass
 from itertools import combinations
 
-from xdsl.dialects import arith, cf, memref
-from xdsl.dialects.builtin import FixedBitwidthType, MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import cf, memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.requests import GradientOp, PullbackOp, RequestOp, VJPOp
 from ad_dialect.support.diagnostics import not_differentiable
-from ad_dialect.support.emit import Emitter, Expr
+from ad_dialect.support.emit import Emitter
 from ad_dialect.support.overlaps import Overlaps
+from ad_dialect.support.views import are_apart, underlying
 from passes.derive.program import Program
-from passes.engine.simple_rules import View
 
 
 @dataclass(frozen=True)
@@ -55,35 +55,15 @@ def pairs_to_keep_apart(op: RequestOp, program: Program, changed: Set[int]) -> I
             )
 
 
-def _underlying(buffer: SSAValue, program: Program) -> object:
-    while isinstance(op := buffer.owner, Operation) and isinstance(program.rules.of(op), View):
-        buffer = op.operands[0]
-    return op.name_ if isinstance(op, memref.GetGlobalOp) else buffer
+def _storage(buffer: SSAValue) -> object:
+    root = underlying(buffer)
+    return root.owner.name_ if isinstance(root.owner, memref.GetGlobalOp) else root
 
 
-def refuse_views_of_one_buffer(op: RequestOp, pair: Pair, program: Program) -> None:
-    first, second = (_underlying(buffer, program) for buffer in pair.buffers(op))
+def refuse_views_of_one_buffer(op: RequestOp, pair: Pair) -> None:
+    first, second = map(_storage, pair.buffers(op))
     if first == second:
         raise not_differentiable(op, pair.reason("may overlap"))
-
-
-def _addresses(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
-    """That of its lowest element, and one past its highest. An empty buffer has neither."""
-    assert isa(buffer.type, MemRefType)
-    metadata, element = (
-        emit.insert(memref.ExtractStridedMetaDataOp(buffer)),
-        buffer.type.element_type,
-    )
-    low, high = emit(metadata.offset), emit(metadata.offset) + 1
-    for size, stride in zip(metadata.sizes, metadata.strides):
-        reach = (emit(size) - 1) * stride
-        low, high = low + reach.apply(arith.MinSIOp, 0), high + reach.apply(arith.MaxSIOp, 0)
-    width = element.size if isinstance(element, FixedBitwidthType) else 1
-    base = emit(memref.ExtractAlignedPointerAsIndexOp.get(buffer))
-    start, stop = base + low * width, base + high * width
-    for size in metadata.sizes:
-        stop = emit(size).eq(0).select(emit.index(0), stop)
-    return start, stop
 
 
 def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: Overlaps) -> None:
@@ -94,6 +74,4 @@ def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: Overlaps) -> None:
         emit = Emitter.before(op)
         if isinstance(pair.other, memref.GetGlobalOp):
             second = emit.value(pair.other.clone())
-        (start, stop), (other_start, other_stop) = _addresses(emit, first), _addresses(emit, second)
-        is_apart = (stop <= other_start) | (other_stop <= start)
-        emit.insert(cf.AssertOp(is_apart.value, pair.reason("overlap")))
+        emit.insert(cf.AssertOp(are_apart(emit, first, second).value, pair.reason("overlap")))

@@ -9,6 +9,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect import tape
 from ad_dialect.support.channels import channels
+from ad_dialect.support.views import VIEWS
 from passes.simplify.editing import STRUCTURED, integer
 from passes.simplify.effects import (
     CAPTURES,
@@ -16,7 +17,6 @@ from passes.simplify.effects import (
     LOADS,
     STORES,
     TAPE,
-    VIEWS,
     Place,
     Summary,
     is_pointer,

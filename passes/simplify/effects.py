@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from xdsl.dialects import arith, cf, func, memref, scf
-from xdsl.dialects.builtin import MemRefType, ShapedType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ShapedType, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import (
     AlwaysSpeculatable,
@@ -16,9 +16,11 @@ from xdsl.traits import (
     NoMemoryEffect,
     RecursiveMemoryEffect,
 )
+from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
+from ad_dialect.support.views import VIEWS
 from passes.simplify.copy_on_write import as_copy
 from passes.simplify.editing import integer, nested_ops
 
@@ -61,17 +63,6 @@ def whole_spaces(places: Iterable[Place]) -> set[Place]:
     return {place if place.space is None else Place(place.space) for place in places}
 
 
-VIEWS = frozenset[type[Operation]](
-    {
-        memref.AssumeAlignmentOp,
-        memref.CastOp,
-        memref.CollapseShapeOp,
-        memref.ExpandShapeOp,
-        memref.ReinterpretCastOp,
-        memref.SubviewOp,
-        memref.ViewOp,
-    }
-)
 _DIVISIONS = frozenset[type[Operation]](
     {
         arith.CeilDivSIOp,
@@ -125,7 +116,23 @@ def own_flags(op: Operation) -> int:
     kind = type(op)
     if kind in _DIVISIONS and integer(op.operands[1]) not in (None, 0, -1):
         return 0
+    if (kind is memref.CastOp or kind is memref.DimOp) and _may_not_fit(op):
+        return UNSAFE
     return class_flags(kind)
+
+
+def _may_not_fit(op: Operation) -> bool:
+    """Whether a cast or a `dim` takes something for granted, which a branch may have tested."""
+    source, result = op.operands[0].type, op.results[0].type
+    if not isa(source, MemRefType):
+        return True
+    if type(op) is memref.DimOp:
+        return integer(op.index) not in range(source.get_num_dims())
+    if not isa(result, MemRefType):
+        return False
+    known = (*source.get_shape(), *(source.get_strides() or ()))
+    claimed = (*result.get_shape(), *(result.get_strides() or ()))
+    return any(new not in (old, None, DYNAMIC_INDEX) for old, new in zip(known, claimed))
 
 
 def cells_of(type_: Attribute) -> Space:
@@ -165,7 +172,7 @@ def stored_value(store: Operation) -> SSAValue:
 
 def is_pointer(value: SSAValue) -> bool:
     """Whether memory may be reached through a value."""
-    return isinstance(value.type, (rt.RefType, tape.TapeType, MemRefType))
+    return isinstance(value.type, (rt.RefType, tape.TapeType, MemRefType, UnrankedMemRefType))
 
 
 @dataclass

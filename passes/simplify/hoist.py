@@ -147,8 +147,8 @@ class _Hoisting:
         if not self._is_quiet:
             return False
         if type(op) in _CHECKS:
-            test, *detail = op.operands
-            if not self._ends.is_convex(test) or not all(map(self._entry.is_invariant, detail)):
+            detail = op.operands[1:]
+            if not self._ends.can_check(op) or not all(map(self._entry.is_invariant, detail)):
                 return False
         elif type(op) is not rt.CheckedOp or not integers.is_signed(op):
             return False

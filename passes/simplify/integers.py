@@ -161,6 +161,10 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
         least, greatest = combine(kind, *(bounds(v, depth - 1) for v in op.operands))
         if least <= high and greatest >= low:
             return max(least, low), min(greatest, high)
+    elif isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp):
+        least, greatest = combine(type(op), *(bounds(v, depth - 1) for v in op.operands))
+        if low <= least and greatest <= high:
+            return least, greatest
     elif type(op) is arith.IndexCastOp and width(op.operands[0].type) <= width(value.type):
         return bounds(op.operands[0], depth - 1)
     elif type(op) is arith.MaxSIOp or type(op) is arith.MinSIOp:

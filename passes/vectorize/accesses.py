@@ -11,9 +11,9 @@ from xdsl.utils.hints import isa
 from ad_dialect import tape
 from ad_dialect.lanes import ElementsOp, ReadCellsOp, WriteCellsOp
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.views import underlying
 
 ALLOCATIONS = (memref.AllocOp, memref.AllocaOp)
-_VIEWS = (memref.CastOp, memref.SubviewOp, memref.ReinterpretCastOp)
 
 Buffer = tuple[SSAValue, ...]
 """A memref, or a tape and the position of a block of its cells."""
@@ -77,12 +77,6 @@ def store(emit: Emitter, buffer: Buffer, indices: Sequence[SSAValue], value: SSA
         emit.insert(memref.StoreOp.get(value, buffer[0], indices))
 
 
-def _root(value: SSAValue) -> SSAValue:
-    while isinstance(value.owner, _VIEWS):
-        value = value.owner.operands[0]
-    return value
-
-
 def _parameter_attributes(value: SSAValue) -> Sequence[str] | None:
     """The names of the attributes of a function's parameter, or None for any other value."""
     if not isinstance(value, BlockArgument):
@@ -113,7 +107,7 @@ def may_overlap(first: Buffer, second: Buffer) -> bool:
     if len(first) == 2:
         reserved = all(isinstance(buffer[1].owner, tape.ReserveOp) for buffer in (first, second))
         return first[1] is second[1] or not reserved
-    a, b = _root(first[0]), _root(second[0])
+    a, b = underlying(first[0]), underlying(second[0])
     if isinstance(a.owner, ElementsOp) and isinstance(b.owner, ElementsOp):
         return a.type == b.type and a.owner.group == b.owner.group
     return a is b or not (

@@ -8,7 +8,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import constant_value
-from ad_dialect.support.layouts import has_distinct_cells
+from ad_dialect.support.layouts import LONGEST_STRIDE, has_distinct_cells
 from ad_dialect.support.scopes import is_inside
 from passes.vectorize.accesses import Access
 from passes.vectorize.polynomial import Polynomial, Polynomials
@@ -117,9 +117,12 @@ class _Pair:
         if a is None or b is None or a[0] != b[0] or not a[0].terms or not self.is_fixed(a[0]):
             return False
         slope = a[0] if a[0].terms[-1][1] > 0 else a[0] * -1
+        stride = slope * self.polynomials[self.loop.step]
+        if any(abs(factor) > LONGEST_STRIDE for _, factor in stride.terms):
+            return False
         fixed = Polynomial.of(term for term in b[1].terms if self.is_fixed(Polynomial((term,))))
         rests = [a[1] - fixed, b[1] - fixed]
-        return self.stay_closer(rests, slope * self.polynomials[self.loop.step]) or (
+        return self.stay_closer(rests, stride) or (
             self.stay_closer(self.lower_digits(rests, slope), slope)
         )
 

@@ -79,8 +79,10 @@ def _alignment(op: memref.AllocOp | memref.AllocaOp | memref.GlobalOp) -> int:
 @lowers(memref.AllocOp)
 def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
     layout = c.layout(op.memref.type)
-    if any(stride is not None and stride < 0 for stride in layout.strides or ()):
-        raise compile_error(op, "cannot allocate a buffer with a negative stride")
+    if any(
+        stride is not None and stride < 0 for stride in (layout.offset, *(layout.strides or ()))
+    ):
+        raise compile_error(op, "cannot allocate a buffer with a negative stride or offset")
     sizes = _mixed(c, layout.sizes, op.dynamic_sizes)
     for size in sizes:
         if not isinstance(size, int) or size < 0:

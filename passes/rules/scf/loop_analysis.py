@@ -8,12 +8,13 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.support.channels import channels, terminator
 from ad_dialect.support.emit import constant_value
-from ad_dialect.support.layouts import has_distinct_cells
+from ad_dialect.support.layouts import LONGEST_STRIDE, has_distinct_cells
 from ad_dialect.support.scopes import is_inside
 from ad_dialect.tangents import AddOp
 from passes.engine.facts import Access, Memory
 from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Store
+from passes.simplify.integers import width
 
 _STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)
@@ -84,17 +85,30 @@ def may_trap(op: Operation) -> bool:
 
 
 def _one_to_one(index: SSAValue, loop: scf.ForOp) -> bool:
-    """Whether an index differs in every iteration."""
+    """Whether an index differs in every iteration, although its arithmetic wraps around."""
+    scale = 1
     while index is not loop.body.block.args[0]:
         op = index.owner
         if not isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp | arith.IndexCastOp):
             return False
         moving = [v for v in op.operands if is_inside(v, loop) and constant_value(v) is None]
-        scaled = isinstance(op, arith.MuliOp)
-        if len(moving) != 1 or (scaled and not any(map(constant_value, op.operands))):
+        if len(moving) != 1 or width(moving[0].type) > width(index.type):
             return False
+        if isinstance(op, arith.MuliOp):
+            factor = constant_value(op.rhs) or constant_value(op.lhs)
+            if not factor or width(index.type) < 64:
+                return False
+            scale *= factor
         index = moving[0]
-    return True
+    step = constant_value(loop.step)
+    return scale == 1 or (step is not None and abs(scale * step) <= LONGEST_STRIDE)
+
+
+def _single_cell(op: Operation) -> tuple[SSAValue, ...] | None:
+    """The reference and the indices of an op that touches one cell alone."""
+    if isinstance(op, memref.LoadOp | rt.LoadOp):
+        return tuple(op.operands)
+    return tuple(op.operands[1:]) if isinstance(op, memref.StoreOp | rt.StoreOp) else None
 
 
 class LoopBody:
@@ -147,17 +161,15 @@ class LoopBody:
         for write in self.writes:
             if not any(map(lin.activity.is_shadowed, facts.memories(write.reference))):
                 continue
-            store = write.op
-            if not isinstance(store, memref.StoreOp | rt.StoreOp) or len(self.writes) > 8:
+            if (place := _single_cell(write.op)) is None or len(self.writes) > 8:
                 return False
-            place = store.operands[1:]
             if is_inside(place[0], self.loop) or not any(_one_to_one(i, self.loop) for i in place):
                 return False
             if not has_distinct_cells(place[0]):
                 return False
             for other in (*self.reads, *self.writes):
                 overlaps = self._overwrites.may_overlap(write, other) and other.part != "length"
-                if overlaps and tuple(other.op.operands[-len(place) :]) != tuple(place):
+                if overlaps and _single_cell(other.op) != place:
                     return False
         return True
 

@@ -1,0 +1,74 @@
+"""Which ops are views of a buffer, and which cells and addresses a buffer spans."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect.support.emit import Emitter, Expr
+from ad_dialect.support.layouts import bytes_of
+
+VIEWS = frozenset[type[Operation]](
+    {
+        memref.AssumeAlignmentOp,
+        memref.CastOp,
+        memref.CollapseShapeOp,
+        memref.ExpandShapeOp,
+        memref.ExtractStridedMetaDataOp,
+        memref.MemorySpaceCastOp,
+        memref.ReinterpretCastOp,
+        memref.SubviewOp,
+        memref.ViewOp,
+    }
+)
+"""The first result of such an op refers to the memory of its first operand."""
+
+
+def is_buffer(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType | UnrankedMemRefType)
+
+
+def view_chain(buffer: SSAValue) -> Iterator[SSAValue]:
+    """A buffer, the one that it is a view of, and so on."""
+    yield buffer
+    while isinstance(op := buffer.owner, Operation) and type(op) in VIEWS:
+        buffer = op.operands[0]
+        yield buffer
+
+
+def underlying(buffer: SSAValue) -> SSAValue:
+    *_, root = view_chain(buffer)
+    return root
+
+
+def cell_range(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
+    """From a buffer's base, its lowest cell and one past its highest, or zero if it is empty."""
+    metadata = emit.insert(memref.ExtractStridedMetaDataOp(buffer))
+    low, high = emit(metadata.offset), emit(metadata.offset) + 1
+    for size, stride in zip(metadata.sizes, metadata.strides):
+        reach = (emit(size) - 1) * stride
+        low, high = low + reach.apply(arith.MinSIOp, 0), high + reach.apply(arith.MaxSIOp, 0)
+    for size in metadata.sizes:
+        is_empty = emit(size).eq(0)
+        low, high = is_empty.select(0, low), is_empty.select(0, high)
+    return low, high
+
+
+def base_address(emit: Emitter, buffer: SSAValue) -> Expr:
+    return emit(memref.ExtractAlignedPointerAsIndexOp.get(buffer))
+
+
+def _address_range(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
+    assert isa(buffer.type, MemRefType)
+    low, high = cell_range(emit, buffer)
+    base, width = base_address(emit, buffer), bytes_of(buffer.type.element_type)
+    return base + low * width, base + high * width
+
+
+def are_apart(emit: Emitter, first: SSAValue, second: SSAValue) -> Expr:
+    """Whether one buffer ends before the other starts, or either is empty."""
+    start, stop = _address_range(emit, first)
+    other_start, other_stop = _address_range(emit, second)
+    return stop.apply(arith.MinSIOp, other_stop) <= start.apply(arith.MaxSIOp, other_start)
