@@ -3,6 +3,7 @@
 from xdsl.dialects import bufferization, tensor
 from xdsl.ir import Operation
 
+from ad_dialect.allocations import ZEROED
 from ad_dialect.expansions.indexing import converted, copy_into, extents, is_tensor, require_equal
 from ad_dialect.expansions.table import Expansions, Replacement
 from ad_dialect.support.emit import Emitter
@@ -12,7 +13,12 @@ BUFFERIZATION = Expansions()
 
 @BUFFERIZATION.of(bufferization.AllocTensorOp)
 def new_tensor(op: bufferization.AllocTensorOp, emit: Emitter) -> Replacement:
-    return [op.copy or emit(tensor.EmptyOp(op.dynamic_sizes, op.tensor.type))]
+    if op.copy is not None:
+        return [op.copy]
+    empty = emit.insert(tensor.EmptyOp(op.dynamic_sizes, op.tensor.type))
+    if ZEROED in op.attributes:
+        empty.attributes[ZEROED] = op.attributes[ZEROED]
+    return empty.results
 
 
 @BUFFERIZATION.of(bufferization.CloneOp, bufferization.ToTensorOp)

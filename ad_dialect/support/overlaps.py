@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import product
+from typing import TypeGuard
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnrankedMemRefType
-from xdsl.ir import Block, BlockArgument, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ad_dialect import tape
 from ad_dialect.requests import PullbackOp, RequestOp
 from ad_dialect.support.channels import channels, forwarded, terminator
+from ad_dialect.support.views import is_buffer
 
 _MOST_VALUES = 200
 """How many values one buffer is traced through, before it is taken to be any."""
@@ -24,8 +26,11 @@ _Pair = tuple[_Origin, _Origin]
 _NEW = (memref.AllocOp, memref.AllocaOp, tape.ReadOp)
 
 
-def _is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType | UnrankedMemRefType)
+def is_public(op: Operation) -> TypeGuard[func.FuncOp]:
+    """Whether this is a function with a body that code outside its module may call."""
+    if not isinstance(op, func.FuncOp) or op.is_declaration:
+        return False
+    return op.sym_visibility is None or op.sym_visibility.data == "public"
 
 
 def _function_of(origin: _Origin) -> func.FuncOp | None:
@@ -47,7 +52,7 @@ def _finds_buffers(function: func.FuncOp) -> bool:
     """Whether it may return a buffer that it was not given and did not allocate."""
     return any(
         op.name in ("affine.load", "func.call", "memref.get_global", "memref.load")
-        and any(map(_is_buffer, op.results))
+        and any(map(is_buffer, op.results))
         for op in function.walk()
     )
 
@@ -134,4 +139,4 @@ class Overlaps:
             case _ if op.name == "bufferization.clone":
                 return ()
             case _:
-                return list(filter(_is_buffer, op.operands))
+                return list(filter(is_buffer, op.operands))

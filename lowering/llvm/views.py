@@ -107,11 +107,21 @@ def checked_bytes(b: Builder, element: Attribute, counts: Sequence[Int]) -> Int:
     return total
 
 
-def allocate(b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 1) -> View:
+def allocate(
+    b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 1, zeroed: bool = False
+) -> View:
     """A buffer from the pool. What the layout leaves open is as in row-major order."""
+
+    def take(counts: Sequence[Int]) -> tuple[SSAValue, SSAValue]:
+        byte_count = checked_bytes(b, layout.element, counts)
+        block, base = pool.allocate_aligned(b, byte_count, alignment)
+        if zeroed:
+            b.clear(base, byte_count)
+        return block, base
+
     strides = packed_strides(b, sizes)
     if layout.strides is None:
-        block, base = pool.allocate_aligned(b, checked_bytes(b, layout.element, sizes), alignment)
+        block, base = take(sizes)
         return View(layout.element, block, base, 0, tuple(sizes), strides, True)
     chosen: list[Int] = []
     span: Int = 1
@@ -121,10 +131,7 @@ def allocate(b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 
         reach, overflow = b.with_overflow("umul", steps, chosen[0])
         span = b.apply("uadd.sat", b.value(span), b.select(overflow, -1, reach))
     offset = layout.offset or 0
-    byte_count = checked_bytes(
-        b, layout.element, [b.apply("uadd.sat", b.value(span), b.constant(offset))]
-    )
-    block, base = pool.allocate_aligned(b, byte_count, alignment)
+    block, base = take([b.apply("uadd.sat", b.value(span), b.constant(offset))])
     return View(layout.element, block, base, offset, tuple(sizes), tuple(chosen), False)
 
 

@@ -90,7 +90,9 @@ def _constant(op: arith.ConstantOp, site: _Site) -> Replacement:
 
 
 def _empty(op: tensor.EmptyOp, site: _Site) -> Replacement:
-    return [site.emit(memref.AllocOp(op.dynamic_sizes, (), op.results[0].type))]
+    allocation = memref.AllocOp(op.dynamic_sizes, (), op.results[0].type)
+    allocation.attributes.update(op.attributes)
+    return [site.emit(allocation)]
 
 
 def _dim(op: tensor.DimOp, site: _Site) -> Replacement:

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from ad_dialect.allocations import ZEROED
 from ad_dialect.support.emit import Emitter
 from ad_dialect.support.reachability import reachable
 from ad_dialect.tangents import AddOp, ZeroOp
@@ -43,7 +44,9 @@ class StoreElement(Store[memref.StoreOp]):
 
 
 def _on_heap(op: memref.AllocOp | memref.AllocaOp) -> memref.AllocOp:
-    return memref.AllocOp(op.dynamic_sizes, op.symbol_operands, op.memref.type, op.alignment)
+    on_heap = memref.AllocOp(op.dynamic_sizes, op.symbol_operands, op.memref.type, op.alignment)
+    on_heap.attributes.update(op.attributes)
+    return on_heap
 
 
 @op_rule(memref.AllocOp, memref.AllocaOp)
@@ -58,11 +61,13 @@ class Allocate(OpRule[memref.AllocOp | memref.AllocaOp]):
         allocation = lin.primal.insert(op.clone() if with_primal else _on_heap(op))
         shadow = allocation.memref
         shadow.name_hint = None
+        holds_references = lin.rules.reference(op.memref.type.element_type) is not None
+        if not holds_references:
+            allocation.attributes.pop(ZEROED, None)  # It is cleared below.
         lin.set_tangent(op.memref, shadow)
         region = op.parent_region()
         assert region is not None
         is_local = lin.activity.facts.memory(op.memref).local_allocation is op
-        holds_references = lin.rules.reference(op.memref.type.element_type) is not None
         if (
             lin.reverse
             and is_local

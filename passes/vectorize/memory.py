@@ -63,6 +63,7 @@ class LaneMemory:
                 operands=[self.lanes.scalar(size) for size in op.operands],
                 result_types=[wide],
                 properties=dict(op.properties),
+                attributes=dict(op.attributes),
             )
         )
 

@@ -49,9 +49,8 @@ def host_vector_bits() -> int:
 
 
 def _has_accesses(module: ModuleOp) -> bool:
-    return any(
-        op.dialect_name() in ("affine", "memref", "tensor", "vector") for op in module.walk()
-    )
+    dialects = ("affine", "bufferization", "linalg", "memref", "tensor", "vector")
+    return any(op.dialect_name() in dialects for op in module.walk())
 
 
 def _has_loops(module: ModuleOp, kinds: tuple[type[Operation], ...] = (scf.ForOp,)) -> bool:
@@ -116,7 +115,8 @@ class Pipeline:
 
     def _prepare(self, module: ModuleOp) -> None:
         if self.settings.check_bounds and _has_accesses(module):
-            self._apply(module, "ad-check-bounds")
+            for name in ("ad-zero-buffers", "ad-check-lifetimes", "ad-check-bounds"):
+                self._apply(module, name)
         self._simplify(module)
         if self.settings.optimize and _has_loops(module):
             from passes.vectorize.boundaries import peel_boundaries
@@ -146,6 +146,8 @@ class Pipeline:
     def _lower_structured(self, module: ModuleOp) -> None:
         if _is_structured(module):
             self._apply(module, "ad-lower-structured")
+        elif _has_accesses(module):
+            self._apply(module, "ad-order-copies")
         self._simplify(module, final=True)
 
     def _vectorize(self, module: ModuleOp) -> None:

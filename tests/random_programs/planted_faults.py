@@ -77,7 +77,7 @@ FAULTS = [
         "a buffer is sunk although it is read first",
         "mlir",
         "passes/derive/scratch_buffers.py",
-        "if _overwrites_first(inside[first], allocation, first) else found",
+        "if overwrites_first(inside[first], allocation, first) else found",
         "",
     ),
     (

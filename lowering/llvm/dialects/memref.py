@@ -20,6 +20,7 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
+from ad_dialect.allocations import KEPT, ZEROED
 from ad_dialect.support.diagnostics import compile_error
 from lowering.llvm import views
 from lowering.llvm.conversion import Conversion, Lowered, lowers
@@ -87,7 +88,10 @@ def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
     for size in sizes:
         if not isinstance(size, int) or size < 0:
             c.require(c.b.compare("sge", size, 0), "a buffer cannot have a negative extent")
-    return views.allocate(c.b, layout, sizes, _alignment(op))
+    view = views.allocate(c.b, layout, sizes, _alignment(op), ZEROED in op.attributes)
+    if KEPT in op.attributes:
+        pool.discard.run(c.b, view.block)
+    return view
 
 
 def _holds_buffers(type: Attribute) -> bool:
@@ -128,7 +132,10 @@ def alloca(c: Conversion, op: memref.AllocaOp) -> View:
         size = b.product(size_of(layout.element), *sizes)
         if isinstance(size, int) and 0 <= size <= min(_LARGEST_ON_STACK, c.stack_room):
             c.stack_room -= size
-            return View.packed(b, layout.element, b.zero(ptr), b.stack(size, alignment), sizes)
+            base = b.stack(size, alignment)
+            if ZEROED in op.attributes:
+                b.clear(base, size)
+            return View.packed(b, layout.element, b.zero(ptr), base, sizes)
     slot = b.stack(8)
     current, b.block = b.block, b.prologue
     b.store(slot, b.zero(ptr))

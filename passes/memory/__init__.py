@@ -1,0 +1,1 @@
+"""Passes that give a meaning to what MLIR leaves undefined about buffers."""
