@@ -14,6 +14,7 @@ from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.emit import Emitter
 from passes.derive.calls import Calls
 from passes.derive.normalize import working_copy
+from passes.derive.punning import Punning
 from passes.derive.scratch_buffers import sink_scratch_buffers
 from passes.derive.symbols import Symbols, display_name
 from passes.engine.activity import Activity
@@ -106,6 +107,8 @@ class Program:
         self.activity = self._analyse()
         while self.calls.choose_witnesses(self.activity):
             self.activity = self._analyse()
+        if self._punning.rule_out(self.activity):
+            self.activity = self._analyse()
         self.facts = self.activity.facts
         if configuration.linear:
             require_linear(self.activity, f"'{display_name(self.original)}'")
@@ -125,6 +128,7 @@ class Program:
             facts.memory(value).is_external = facts.memory(value).travels = True
         if not chosen.distinct:
             self._merge_outside_objects(facts, varied)
+        self._punning = Punning(facts)
         outputs: list[Node] = [
             Everything(returned[i]) if facts.is_reference(returned[i]) else facts.root.results[i]
             for i in chosen.of

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import constant_value
 
@@ -16,44 +17,40 @@ def is_plain_access(user: Operation, index: int) -> bool:
     return stores or isinstance(user, memref.LoadOp | memref.DeallocOp)
 
 
-def _is_extent(value: SSAValue, allocation: Allocation, axis: int) -> bool:
-    if isinstance(dim := value.owner, memref.DimOp) and dim.source is allocation.memref:
+def _is_extent(value: SSAValue, source: Allocation | memref.ViewOp, axis: int) -> bool:
+    (buffer,) = source.results
+    if isinstance(dim := value.owner, memref.DimOp) and dim.source is buffer:
         return constant_value(dim.index) == axis
-    shape = allocation.memref.type.get_shape()
+    assert isa(buffer.type, MemRefType)
+    shape = buffer.type.get_shape()
     if shape[axis] != DYNAMIC_INDEX:
         return constant_value(value) == shape[axis]
-    size = allocation.dynamic_sizes[shape[:axis].count(DYNAMIC_INDEX)]
+    sizes = source.sizes if isinstance(source, memref.ViewOp) else source.dynamic_sizes
+    size = sizes[shape[:axis].count(DYNAMIC_INDEX)]
     known = constant_value(size)
     return value is size or (known is not None and constant_value(value) == known)
 
 
-def _spans(loop: Operation | Block, allocation: Allocation, axis: int) -> bool:
-    if not isinstance(loop, scf.ForOp):
-        return False
-    is_whole = (constant_value(loop.lb), constant_value(loop.step)) == (0, 1)
-    return is_whole and _is_extent(loop.ub, allocation, axis)
-
-
-def _fills(store: memref.StoreOp, allocation: Allocation, top: Operation) -> bool:
-    """Whether `top` is a nest of loops in which the store visits every element."""
+def filling_nest(store: memref.StoreOp, source: Allocation | memref.ViewOp) -> Operation | None:
+    """The outermost of the loops in which a store visits every element that `source` gives."""
     axes = {index: axis for axis, index in enumerate(store.indices)}
     op: Operation = store
-    while op is not top:
-        block, loop = op.parent, op.parent_op()
-        assert block is not None
-        assert loop is not None
-        if not block.args or block.args[0] not in axes:
-            return False
-        if not _spans(loop, allocation, axes.pop(block.args[0])):
-            return False
+    for _ in store.indices:
+        loop = op.parent_op()
+        if not isinstance(loop, scf.ForOp) or loop.body.block.args[0] not in axes:
+            return None
+        if (constant_value(loop.lb), constant_value(loop.step)) != (0, 1):
+            return None
+        if not _is_extent(loop.ub, source, axes.pop(loop.body.block.args[0])):
+            return None
         op = loop
-    return not axes and len(set(store.indices)) == len(store.indices)
+    return op
 
 
 def overwrites_first(users: Sequence[Operation], allocation: Allocation, top: Operation) -> bool:
     """Whether a store fills the buffer, and `top` reads an element only after writing it."""
     for store in users:
-        if isinstance(store, memref.StoreOp) and _fills(store, allocation, top):
+        if isinstance(store, memref.StoreOp) and filling_nest(store, allocation) is top:
             assert store.parent is not None
             return all(
                 tuple(load.indices) == tuple(store.indices)

@@ -10,6 +10,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.allocations import ZEROED
 from ad_dialect.support.emit import Emitter
 from ad_dialect.support.reachability import reachable
+from ad_dialect.support.views import VIEWS
 from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
 from passes.engine.facts import Facts
@@ -18,16 +19,12 @@ from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Flat, Free, Load, Store, View
 from passes.engine.transpose import Transposer
 from passes.rules.builtin import clear_buffer, for_each_index
-from passes.rules.reinterpretation import FromBase, OfBytes
+from passes.rules.reinterpretation import FromBase
 
 attach(Flat(), memref.DimOp, memref.RankOp)
-attach(
-    View(),
-    *(memref.SubviewOp, memref.CastOp, memref.MemorySpaceCastOp),
-    *(memref.CollapseShapeOp, memref.ExpandShapeOp, memref.AssumeAlignmentOp),
-)
-attach(FromBase(), memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
-attach(OfBytes(), memref.ViewOp)
+_FROM_BASE = (memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
+attach(View(), *VIEWS.difference(_FROM_BASE))
+attach(FromBase(), *_FROM_BASE)
 op_rule(memref.DeallocOp)(Free)
 
 
