@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, StringAttr, TensorType, i1
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, ModuleOp, StringAttr, TensorType, i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
@@ -33,8 +33,9 @@ def verify_input(module: ModuleOp, verified: set[Hashable] | None = None) -> Non
             if (form := _self_contained_form(op)) is None or form not in verified:
                 _verify_op(op, symbols)
                 verified.add(form)
-        for region in top.regions:
-            _verify_uses(region, set())
+        if top.name.endswith(".func"):
+            for region in top.regions:
+                _verify_uses(region, set())
 
 
 def _self_contained_form(op: Operation) -> Hashable:
@@ -52,7 +53,7 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     # xDSL searches the whole module for each callee.
     if isinstance(op, func.CallOp) and op.next_op is not None and _agrees(op, symbols):
         return
-    if _is_masked(op) or _is_dynamic_reshape(op):
+    if _is_masked(op) or _is_dynamic_reshape(op) or _expands_rank_zero(op) or _reduces(op):
         return
     try:
         if _is_sound_terminator(op):
@@ -103,6 +104,29 @@ def _is_dynamic_reshape(op: Operation) -> bool:
         and source.element_type == result.element_type
         and extents.get_shape() == (result.get_num_dims(),)
     )
+
+
+def _expands_rank_zero(op: Operation) -> bool:
+    """xDSL wants a group of axes for each axis of the result, and there is no group."""
+    if op.name != "tensor.expand_shape" or len(op.operands) != 1 or len(op.results) != 1:
+        return False
+    source, result = op.operands[0].type, op.results[0].type
+    return (
+        isa(source, TensorType)
+        and isa(result, TensorType)
+        and source == TensorType(result.element_type, [])
+        and set(result.get_shape()) == {1}
+        and op.properties.get("reassociation") == ArrayAttr([])
+    )
+
+
+def _reduces(op: Operation) -> bool:
+    """Whether this is a valid `affine.parallel` with results, for which xDSL wants operands."""
+    if op.name != "affine.parallel" or not op.results:
+        return False
+    from mlir_dialects.syntax.affine_parallel import is_valid
+
+    return is_valid(op)
 
 
 def _agrees(call: func.CallOp, symbols: Mapping[str, Operation]) -> bool:

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from xdsl.universe import Universe
+from xdsl.xdsl_opt_main import xDSLOptMain
 
 DIALECTS = {
     "ad": "ad_dialect.dialect:AD",
@@ -64,3 +65,28 @@ UNIVERSE = Universe(
     all_targets=_factories(TARGETS),
     all_frontends=_factories(FRONTENDS),
 )
+
+
+def _asks_for_us(tool: xDSLOptMain) -> bool:
+    frontend, target = (
+        (option or "").partition("{")[0] for option in (tool.args.frontend, tool.args.target)
+    )
+    passes = (each.name for each in tool.pipeline.passes)
+    return frontend in FRONTENDS or target in TARGETS or not PASSES.keys().isdisjoint(passes)
+
+
+def _run(tool: xDSLOptMain, stock: Callable[[xDSLOptMain], None] = xDSLOptMain.run) -> None:
+    """A run that names none of our passes, frontends and targets is xDSL's alone."""
+    if not _asks_for_us(tool):
+        return stock(tool)
+    from ad_dialect.errors import SiladError
+    from mlir_dialects.xdsl_opt import correct
+
+    correct(tool, PASSES)
+    try:
+        stock(tool)
+    except SiladError as error:
+        raise SystemExit(str(error)) from None
+
+
+xDSLOptMain.run = _run  # pyright: ignore[reportAttributeAccessIssue]

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 NUMBERED_KINDS = (
-    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf"
+    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf xori"
 ).split()
-"""In generic form, a kind is its place in this list, which is that of MLIR 19."""
+"""In the IR, a kind is its place in this list: that of MLIR 19, and then what it lacks."""
 
 COMBINERS: dict[str, Callable[[SSAValue, SSAValue], Operation]] = {
     "addf": arith.AddfOp,

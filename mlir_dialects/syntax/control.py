@@ -3,13 +3,15 @@
 from collections.abc import Callable
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import AffineSetAttr, DenseArrayBase, IndexType, i64
+from xdsl.dialects.builtin import AffineSetAttr, DenseArrayBase, IndexType, UnitAttr, i64
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.traits import IsTerminator
 
+from mlir_dialects.syntax.unsigned_loops import UNSIGNED
 
-def _terminated(region: Region, terminator: Callable[[], Operation]) -> Region:
+
+def terminated(region: Region, terminator: Callable[[], Operation]) -> Region:
     if region.first_block is None:
         region.add_block(Block())
     last = region.block.last_op
@@ -18,7 +20,7 @@ def _terminated(region: Region, terminator: Callable[[], Operation]) -> Region:
     return region
 
 
-def _result_types(parser: Parser) -> list[Attribute]:
+def result_types(parser: Parser) -> list[Attribute]:
     if not parser.parse_optional_punctuation("->"):
         return []
     listed = parser.parse_optional_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
@@ -34,16 +36,24 @@ def _indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
     return list(found or ())
 
 
+def counted_loop(parser: Parser) -> Operation:
+    is_unsigned = parser.parse_optional_keyword("unsigned") is not None
+    loop = scf.ForOp.parse(parser)
+    if is_unsigned:
+        loop.attributes[UNSIGNED] = UnitAttr()
+    return loop
+
+
 def index_switch(parser: Parser) -> Operation:
     selector = parser.parse_operand(IndexType())
-    attributes, types = parser.parse_optional_attr_dict(), _result_types(parser)
+    attributes, types = parser.parse_optional_attr_dict(), result_types(parser)
     values: list[int] = []
     regions: list[Region] = []
     while parser.parse_optional_keyword("case"):
         values.append(parser.parse_integer())
-        regions.append(_terminated(parser.parse_region(), scf.YieldOp))
+        regions.append(terminated(parser.parse_region(), scf.YieldOp))
     parser.parse_keyword("default")
-    default = _terminated(parser.parse_region(), scf.YieldOp)
+    default = terminated(parser.parse_region(), scf.YieldOp)
     cases = DenseArrayBase.from_list(i64, values)
     return scf.IndexSwitchOp(selector, cases, default, regions, types, attributes)
 
@@ -60,9 +70,9 @@ def parallel(parser: Parser) -> Operation:
     initial = []
     if parser.parse_optional_keyword("init"):
         initial = parser.parse_comma_separated_list(parens, parser.parse_unresolved_operand)
-    operands = parser.resolve_operands(initial, _result_types(parser), parser.pos)
+    operands = parser.resolve_operands(initial, result_types(parser), parser.pos)
     lower, upper, steps = bounds
-    body = _terminated(parser.parse_region(counters), scf.ReduceOp)
+    body = terminated(parser.parse_region(counters), scf.ReduceOp)
     op = scf.ParallelOp(lower, upper, steps, body, operands)
     op.attributes |= parser.parse_optional_attr_dict()
     return op
@@ -76,10 +86,10 @@ def affine_if(parser: Parser) -> Operation:
     operands = _indices(parser, parser.Delimiter.PAREN) + _indices(parser, parser.Delimiter.SQUARE)
     if len(operands) != condition.data.num_dims + condition.data.num_symbols:
         parser.raise_error("expected an operand for each dimension and symbol of the set")
-    types = _result_types(parser)
-    regions = [_terminated(parser.parse_region(), affine.YieldOp.get), Region()]
+    types = result_types(parser)
+    regions = [terminated(parser.parse_region(), affine.YieldOp.get), Region()]
     if parser.parse_optional_keyword("else"):
-        regions[1] = _terminated(parser.parse_region(), affine.YieldOp.get)
+        regions[1] = terminated(parser.parse_region(), affine.YieldOp.get)
     return affine.IfOp.create(
         operands=operands,
         result_types=types,

@@ -13,10 +13,11 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.combining import NUMBERED_KINDS
-from mlir_dialects.syntax.literals import limited
+from mlir_dialects.text.constants import ConstantParser
 
 
 def _conversion(parser: Parser) -> tuple[Attribute, Attribute]:
@@ -56,16 +57,18 @@ def atomic_rmw(parser: Parser) -> Operation:
     indices = parser.parse_comma_separated_list(
         parser.Delimiter.SQUARE, lambda: parser.parse_operand(IndexType())
     )
+    attributes = parser.parse_optional_attr_dict()
     parser.parse_punctuation(":")
     type = parser.parse_function_type()
     return memref.AtomicRMWOp.create(
         operands=[*parser.resolve_operands(operands, type.inputs.data, parser.pos), *indices],
         result_types=type.outputs.data,
         properties={"kind": IntegerAttr(NUMBERED_KINDS.index(kind), i64)},
+        attributes=attributes,
     )
 
 
-def global_(parser: Parser) -> Operation:
+def global_(parser: ConstantParser) -> Operation:
     properties: dict[str, Attribute] = {
         "sym_visibility": StringAttr(parser.parse_optional_str_literal() or "public")
     }
@@ -79,9 +82,20 @@ def global_(parser: Parser) -> Operation:
     if parser.parse_optional_keyword("uninitialized"):
         properties["initial_value"] = UnitAttr()
     else:
-        parser.parse_keyword("dense")
-        properties["initial_value"] = parser.parse_dense_int_or_fp_elements_attr(
-            limited(parser, TensorType(type.element_type, type.shape))
-        )
-    properties |= {"type": type, **parser.parse_optional_attr_dict()}
-    return memref.GlobalOp.create(properties=properties)
+        tensor = TensorType(type.element_type, type.shape)
+        properties["initial_value"] = parser.parse_constant_array(tensor)
+    properties["type"] = type
+    attributes = parser.parse_optional_attr_dict()
+    if "alignment" in attributes:
+        properties["alignment"] = attributes.pop("alignment")
+    return memref.GlobalOp.create(properties=properties, attributes=attributes)
+
+
+def print_atomic_rmw(op: memref.AtomicRMWOp, printer: Printer) -> None:
+    printer.print_string(f" {NUMBERED_KINDS[op.kind.value.data]} ")
+    printer.print_list((op.value, op.memref), printer.print_operand)
+    with printer.in_square_brackets():
+        printer.print_list(op.indices, printer.print_operand)
+    printer.print_op_attributes(op.attributes)
+    printer.print_string(" : ")
+    printer.print_function_type((op.value.type, op.memref.type), op.result_types)

@@ -1,11 +1,12 @@
-"""Operations of `linalg`. Those that xDSL lacks are read as the `linalg.generic` they stand for."""
+"""The operations of `linalg` that have a body or a list of axes of their own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
+    AnyFloat,
     DenseArrayBase,
-    DenseIntOrFPElementsAttr,
+    IntegerType,
     ShapedType,
     TensorType,
     i64,
@@ -13,16 +14,17 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.linalg import ops
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.ir.affine import AffineExpr, AffineMap
+from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
-from ad_dialect.support.emit import Emitter
+from ad_dialect.expansions.generic import plain_loops, projection
 
 
-def _operands(parser: Parser, keyword: str) -> Sequence[SSAValue]:
-    parser.parse_keyword(keyword)
+def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:
+    if not parser.parse_optional_keyword(keyword):
+        return ()
     plain = parser.Delimiter.NONE
     with parser.in_parens():
         operands = parser.parse_comma_separated_list(plain, parser.parse_unresolved_operand)
@@ -31,14 +33,14 @@ def _operands(parser: Parser, keyword: str) -> Sequence[SSAValue]:
     return parser.resolve_operands(operands, types, parser.pos)
 
 
-def _output(parser: Parser) -> SSAValue:
-    outputs = _operands(parser, "outs")
+def single_output(parser: Parser) -> SSAValue:
+    outputs = operands_after(parser, "outs")
     if len(outputs) != 1:
         parser.raise_error("expected one output")
     return outputs[0]
 
 
-def _block_of_elements(operands: Sequence[SSAValue]) -> Block:
+def block_of_elements(operands: Sequence[SSAValue]) -> Block:
     return Block(arg_types=[get_element_type_or_self(operand.type) for operand in operands])
 
 
@@ -65,104 +67,135 @@ def _region_with_arguments(parser: Parser) -> Region:
     )
 
 
-def _generic(
-    inputs: Sequence[SSAValue], output: SSAValue, body: Region, axes: Sequence[str]
+def result_types(outputs: Sequence[SSAValue]) -> list[Attribute]:
+    return [output.type for output in outputs if isa(output.type, TensorType)]
+
+
+def generic(
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue],
+    body: Region,
+    maps: Sequence[AffineMap],
+    attributes: Mapping[str, Attribute],
 ) -> Operation:
-    """`axes` names the indices of each operand with letters, the output's last."""
-    letters = list(dict.fromkeys("".join((axes[-1], *axes))))
-    maps = [
-        AffineMap(len(letters), 0, tuple(AffineExpr.dimension(letters.index(a)) for a in each))
-        for each in axes
-    ]
+    kept = plain_loops(maps[-1])
     iterators = [
-        IteratorTypeAttr.parallel() if letter in axes[-1] else IteratorTypeAttr.reduction()
-        for letter in letters
+        IteratorTypeAttr.parallel() if loop in kept else IteratorTypeAttr.reduction()
+        for loop in range(maps[-1].num_dims)
     ]
-    results = [output.type] if isa(output.type, TensorType) else []
-    return ops.GenericOp(inputs, [output], body, [*map(AffineMapAttr, maps)], iterators, results)
+    attribute_maps = [*map(AffineMapAttr, maps)]
+    op = ops.GenericOp(inputs, outputs, body, attribute_maps, iterators, result_types(outputs))
+    op.attributes |= attributes
+    return op
+
+
+def _rank(array: SSAValue) -> int:
+    if not isinstance(array.type, ShapedType):
+        raise ValueError(f"expected a tensor or memref, not {array.type}")
+    return array.type.get_num_dims()
+
+
+def _axes(parser: Parser, keyword: str) -> Sequence[int]:
+    parser.parse_keyword(keyword)
+    parser.parse_punctuation("=")
+    return parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+
+
+def _without(rank: int, dropped: Sequence[int]) -> AffineMap:
+    kept = [axis for axis in range(rank) if axis not in dropped]
+    if len(kept) + len(dropped) != rank:
+        raise ValueError(f"{list(dropped)} are not distinct axes of an array of rank {rank}")
+    return projection(rank, kept)
+
+
+def _reduce(
+    inputs: Sequence[SSAValue],
+    outputs: Sequence[SSAValue],
+    axes: Sequence[int],
+    body: Region,
+    attributes: Mapping[str, Attribute],
+) -> Operation:
+    if not inputs or len(inputs) != len(outputs):
+        raise ValueError("expected an output for each input")
+    rank = _rank(inputs[0])
+    maps = [AffineMap.identity(rank)] * len(inputs) + [_without(rank, axes)] * len(outputs)
+    is_simple = len(inputs) == 1 and len(set(body.block.arg_types)) == 1
+    if not is_simple or attributes or any(isinstance(op, ops.IndexOp) for op in body.walk()):
+        return generic(inputs, outputs, body, maps, attributes)
+    return ops.ReduceOp(inputs[0], outputs[0], DenseArrayBase.from_list(i64, axes), body)
 
 
 def reduce(parser: Parser) -> Operation:
     payload = _optional_payload(parser)
-    inputs, output = _operands(parser, "ins"), _output(parser)
-    if len(inputs) != 1:
-        parser.raise_error("expected one input")
-    parser.parse_keyword("dimensions")
-    parser.parse_punctuation("=")
-    dimensions = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
+    inputs, outputs = operands_after(parser, "ins"), operands_after(parser, "outs")
+    axes, attributes = _axes(parser, "dimensions"), parser.parse_optional_attr_dict()
     if payload is None:
         body = _region_with_arguments(parser)
     else:
-        block = _block_of_elements([*inputs, output])
+        block = block_of_elements([*inputs, *outputs])
         # MLIR passes the accumulator first.
-        body = _applying(payload, block, block.args[::-1], block.args[1].type)
-    return ops.ReduceOp(inputs[0], output, DenseArrayBase.from_list(i64, dimensions), body)
+        body = _applying(payload, block, block.args[::-1], block.args[-1].type)
+    return _reduce(inputs, outputs, axes, body, attributes)
+
+
+def generic_reduce(written: Operation) -> Operation:
+    attributes = written.properties | written.attributes
+    if not isa(axes := attributes.pop("dimensions", None), DenseArrayBase[IntegerType]):
+        raise ValueError("expected the dimensions to reduce")
+    operands, count = list(written.operands), len(written.operands) // 2
+    body = written.detach_region(0)
+    return _reduce(operands[:count], operands[count:], axes.get_values(), body, attributes)
+
+
+def _map(
+    operands: Sequence[SSAValue], body: Region, attributes: Mapping[str, Attribute]
+) -> Operation:
+    *inputs, output = operands
+    if len(body.block.args) == len(inputs):
+        body.block.insert_arg(get_element_type_or_self(output.type), len(inputs))
+    maps = [AffineMap.identity(_rank(output))] * len(operands)
+    return generic(inputs, [output], body, maps, attributes)
 
 
 def elementwise(parser: Parser) -> Operation:
     payload = _optional_payload(parser)
-    inputs, output = _operands(parser, "ins"), _output(parser)
-    if not isinstance(output.type, ShapedType):
-        parser.raise_error("expected a tensor or memref as the output")
-    element = get_element_type_or_self(output.type)
+    inputs, output = operands_after(parser, "ins"), single_output(parser)
+    attributes = parser.parse_optional_attr_dict()
     if payload is None:
         body = _region_with_arguments(parser)
     else:
-        block = _block_of_elements(inputs)
-        body = _applying(payload, block, block.args, element)
-    if len(body.block.args) == len(inputs):
-        body.block.insert_arg(element, len(inputs))
-    axes = "".join(map(chr, range(output.type.get_num_dims())))
-    return _generic(inputs, output, body, [axes] * (len(inputs) + 1))
+        block = block_of_elements(inputs)
+        body = _applying(payload, block, block.args, get_element_type_or_self(output.type))
+    return _map([*inputs, output], body, attributes)
 
 
-def _contraction(*axes: str) -> Callable[[Parser], Operation]:
-    def read(parser: Parser) -> Operation:
-        inputs, output = _operands(parser, "ins"), _output(parser)
-        if parser.parse_optional_punctuation("->") and parser.parse_type() != output.type:
-            parser.raise_error("expected the type of the output")
-        block = _block_of_elements([*inputs, output])
-        if len(inputs) != 2 or len({argument.type for argument in block.args}) != 1:
-            parser.raise_error("expected two inputs, with the element type of the output")
-        emit = Emitter(block)
-        left, right, total = map(emit, block.args)
-        emit.insert(ops.YieldOp((total + left * right).value))
-        return _generic(inputs, output, Region(block), axes)
-
-    return read
+def generic_elementwise(written: Operation) -> Operation:
+    attributes = written.properties | written.attributes
+    return _map(written.operands, written.detach_region(0), attributes)
 
 
-def matmul(parser: Parser) -> Operation:
-    """Since version 20, MLIR writes a transposed product with its maps in front."""
-    if not parser.parse_optional_keyword("indexing_maps"):
-        return ops.MatmulOp.parse(parser)
-    parser.parse_punctuation("=")
-    maps, op = parser.parse_attribute(), ops.MatmulOp.parse(parser)
-    op.properties["indexing_maps"] = maps
-    return op
+def _rearrangement(parser: Parser, keyword: str) -> Operation:
+    """xDSL has `transpose` and `broadcast` for integers and floats only."""
+    inputs, output = operands_after(parser, "ins"), single_output(parser)
+    axes, attributes = _axes(parser, keyword), parser.parse_optional_attr_dict()
+    block, rank = block_of_elements([*inputs, output]), _rank(output)
+    if len(inputs) != 1 or len(set(block.arg_types)) != 1:
+        parser.raise_error("expected one input, with the element type of the output")
+    if keyword == "dimensions":
+        kind, source = ops.BroadcastOp, _without(rank, axes)
+    elif sorted(axes) == list(range(rank)):
+        kind, source = ops.TransposeOp, projection(rank, map(axes.index, range(rank)))
+    else:
+        parser.raise_error(f"expected a permutation of {rank} axes")
+    if isinstance(block.args[0].type, AnyFloat | IntegerType) and not attributes:
+        return kind(inputs[0], output, DenseArrayBase.from_list(i64, axes))
+    block.add_op(ops.YieldOp(block.args[0]))
+    return generic(inputs, [output], Region(block), [source, AffineMap.identity(rank)], attributes)
 
 
-def _windowed(kind: type[Operation]) -> Callable[[Parser], Operation]:
-    def read(parser: Parser) -> Operation:
-        op = kind.parse(parser)
-        ones = DenseIntOrFPElementsAttr.from_list(TensorType(i64, [2]), [1])
-        op.properties = {"strides": ones, "dilations": ones, **op.properties}
-        return op
-
-    return read
+def transpose(parser: Parser) -> Operation:
+    return _rearrangement(parser, "permutation")
 
 
-conv_2d_nchw_fchw = _windowed(ops.Conv2DNchwFchwOp)
-conv_2d_ngchw_fgchw = _windowed(ops.Conv2DNgchwFgchwOp)
-conv_2d_ngchw_gfchw = _windowed(ops.Conv2DNgchwGfchwOp)
-conv_2d_nhwc_fhwc = _windowed(ops.Conv2DNhwc_FhwcOp)
-conv_2d_nhwc_hwcf = _windowed(ops.Conv2DNhwc_HwcfOp)
-conv_2d_nhwgc_gfhwc = _windowed(ops.Conv2DNhwgcGfhwcOp)
-pooling_nchw_max = _windowed(ops.PoolingNchwMaxOp)
-
-dot = _contraction("k", "k", "")
-matvec = _contraction("ik", "k", "i")
-vecmat = _contraction("k", "kj", "j")
-batch_matvec = _contraction("bik", "bk", "bi")
-matmul_transpose_a = _contraction("ki", "kj", "ij")
-matmul_transpose_b = _contraction("ik", "jk", "ij")
+def broadcast(parser: Parser) -> Operation:
+    return _rearrangement(parser, "dimensions")

@@ -1,44 +1,55 @@
 """Which function reads which operation. Each is imported when its operation is first met."""
 
 from collections.abc import Callable
+from functools import partial
 from pkgutil import resolve_name
 
 from xdsl.ir import Operation
-from xdsl.parser import Parser
+
+from mlir_dialects.text.constants import ConstantParser
 
 _READERS = {
     "affine.if": "control:affine_if",
+    "affine.parallel": "affine_parallel:parse",
     "arith.cmpf": "values:compare_floats",
     "arith.cmpi": "values:compare_integers",
     "arith.select": "values:select",
-    "linalg.batch_matvec": "structured:batch_matvec",
-    "linalg.conv_2d_nchw_fchw": "structured:conv_2d_nchw_fchw",
-    "linalg.conv_2d_ngchw_fgchw": "structured:conv_2d_ngchw_fgchw",
-    "linalg.conv_2d_ngchw_gfchw": "structured:conv_2d_ngchw_gfchw",
-    "linalg.conv_2d_nhwc_fhwc": "structured:conv_2d_nhwc_fhwc",
-    "linalg.conv_2d_nhwc_hwcf": "structured:conv_2d_nhwc_hwcf",
-    "linalg.conv_2d_nhwgc_gfhwc": "structured:conv_2d_nhwgc_gfhwc",
-    "linalg.dot": "structured:dot",
+    "linalg.broadcast": "structured:broadcast",
     "linalg.map": "structured:elementwise",
-    "linalg.matmul": "structured:matmul",
-    "linalg.matmul_transpose_a": "structured:matmul_transpose_a",
-    "linalg.matmul_transpose_b": "structured:matmul_transpose_b",
-    "linalg.matvec": "structured:matvec",
-    "linalg.pooling_nchw_max": "structured:pooling_nchw_max",
     "linalg.reduce": "structured:reduce",
-    "linalg.vecmat": "structured:vecmat",
+    "linalg.transpose": "structured:transpose",
     "memref.atomic_rmw": "memory:atomic_rmw",
     "memref.cast": "memory:cast",
     "memref.copy": "memory:copy",
     "memref.global": "memory:global_",
     "memref.rank": "memory:rank",
+    "scf.for": "control:counted_loop",
     "scf.index_switch": "control:index_switch",
     "scf.parallel": "control:parallel",
     "vector.splat": "values:splat",
 }
 
+_RESTATED = {
+    "linalg.map": "structured:generic_elementwise",
+    "linalg.reduce": "structured:generic_reduce",
+}
 
-def reader_of(name: str) -> Callable[[Parser], Operation] | None:
-    """It starts after the operation's name."""
+
+def _is_named(name: str) -> bool:
+    return name.startswith("linalg.") and name in resolve_name(f"{__package__}.linalg_names:NAMED")
+
+
+def reader_of(name: str) -> Callable[[ConstantParser], Operation] | None:
+    """For the custom form. It starts after the operation's name."""
+    if _is_named(name):
+        return partial(resolve_name(f"{__package__}.named:custom_form"), name)
     path = _READERS.get(name)
+    return resolve_name(f"{__package__}.{path}") if path else None
+
+
+def restatement_of(name: str) -> Callable[[Operation], Operation] | None:
+    """For the generic form. It takes the operation as written, and may take its regions."""
+    if _is_named(name):
+        return partial(resolve_name(f"{__package__}.named:generic_form"), name)
+    path = _RESTATED.get(name)
     return resolve_name(f"{__package__}.{path}") if path else None

@@ -1,9 +1,10 @@
-"""Reads MLIR text as xDSL does, and also records where each operation stands in it."""
+"""Reads MLIR text as MLIR means it, and records where each operation stands in it."""
 
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import IO, Any, TypeVar, cast
 
 from xdsl.context import Context
@@ -15,20 +16,27 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     ModuleOp,
     NoneAttr,
+    StringAttr,
     UnknownLoc,
+    UnregisteredOp,
 )
-from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineExpr, AffineMap
-from xdsl.parser import AffineParser, Parser, ParserState, UnresolvedOperand
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir.affine import AffineMap
+from xdsl.irdl import IRDLOperation
+from xdsl.parser import Parser, ParserState, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
-from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.diagnostics import compile_error, file_location
-from mlir_dialects.syntax.literals import DenseLiterals
-from mlir_dialects.syntax.table import reader_of
+from mlir_dialects.syntax.numbered_kinds import settle_kinds
+from mlir_dialects.syntax.subscripts import SubscriptParser
+from mlir_dialects.syntax.table import reader_of, restatement_of
+from mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
+from mlir_dialects.text.constants import ConstantParser
+from mlir_dialects.understood import UPSTREAM, is_understood, not_understood
 
 T = TypeVar("T")
 
@@ -41,55 +49,126 @@ class _Lexer(MLIRLexer):
     _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
 
-class _SubscriptParser(AffineParser):
-    """Also reads `symbol(%n)`. xDSL takes every value in a subscript for a symbol anyway."""
-
-    def _parse_primary(self, parse_optional_bare_id: Callable[[], AffineExpr | None]) -> AffineExpr:
-        self.parse_optional_keyword("symbol")
-        return super()._parse_primary(parse_optional_bare_id)
-
-
 @dataclass(frozen=True)
 class _CustomSyntax:
     """Stands in for an operation's class, of which the parser needs no more than this."""
 
     name: str
-    parse: Callable[[Parser], Operation]
+    parse: Callable[[ConstantParser], Operation]
 
     def dialect_name(self) -> str:
         return self.name.partition(".")[0]
 
 
-class _LocatingParser(Parser, DenseLiterals):
+@dataclass
+class _Pending:
+    """An operation that is being read."""
+
+    start: int
+    name: str = ""
+    is_custom: bool = False
+
+    attributes: dict[str, Attribute] = field(default_factory=dict[str, Attribute])
+    """All that its text has in braces. Some of xDSL's parsers read them and keep only a few."""
+
+
+def _unknown_properties_to_attributes(op: IRDLOperation) -> None:
+    """MLIR has more properties than xDSL. One list says which of them may be ignored."""
+    known = op.get_irdl_definition().properties
+    for name in [name for name in op.properties if name not in known]:
+        op.attributes[name] = op.properties.pop(name)
+
+
+class _LocatingParser(ConstantParser):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
         super().__init__(ctx, "", name)
         self._parser_state = ParserState(_Lexer(Input(text, name)))
         self.starts: list[tuple[Operation, int]] = []
-        self._depth = 0
-        self._is_custom = False
+        self.in_generic_form: list[Operation] = []
+        self.pending: list[_Pending] = []
+        self._attribute_depth = 0
         self._name_span = self._current_token.span
 
     def parse_operation(self) -> Operation:
-        start = self.pos
-        self._depth += 1
-        if self._depth > MAX_NESTING:
+        if len(self.pending) == MAX_NESTING:
             self.raise_error(f"operations may nest {MAX_NESTING} deep at most")
+        self.pending.append(pending := _Pending(self.pos))
         op = super().parse_operation()
-        self._depth -= 1
-        self.starts.append((op, start))
+        if pending.attributes and op.dialect_name() in UPSTREAM and not reader_of(pending.name):
+            self._restore_attributes(op, pending)
+        self.pending.pop()
+        self.starts.append((op, pending.start))
         return op
+
+    def _restore_attributes(self, op: Operation, pending: _Pending) -> None:
+        for name, value in pending.attributes.items():
+            if not pending.is_custom or name in op.attributes or name in op.properties:
+                continue
+            if op.name != "func.func":
+                op.attributes[name] = value
+            elif not is_understood(name):
+                # It is on an argument or a result. xDSL drops those of a declaration.
+                self.raise_error(not_understood(name, op.name), pending.start)
+
+    def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
+        attributes = super().parse_optional_dictionary_attr_dict()
+        if self.pending and not self._attribute_depth:
+            self.pending[-1].attributes |= attributes
+        return attributes
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        if self._current_token.text == "#linalg.type_fn":
+            self._consume_token()
+            with self.in_angle_brackets():
+                return StringAttr(self.parse_identifier())
+        self._attribute_depth += 1
+        attribute = super().parse_optional_attribute()
+        self._attribute_depth -= 1
+        return attribute
+
+    def parse_optional_str_literal(self) -> str | None:
+        """xDSL prints text outside of ASCII with escapes, and then takes it for bytes."""
+        token = self._current_token
+        is_upstream = self._parser_state.dialect_stack[-1] in UPSTREAM
+        if (
+            token.kind == MLIRTokenKind.BYTES_LIT
+            and is_upstream
+            and isinstance(token.span, StringLiteral)
+        ):
+            with suppress(UnicodeDecodeError):
+                text = token.span.string_contents
+                self._consume_token()
+                return text
+        return super().parse_optional_str_literal()
 
     def _parse_op_result_list(self) -> list[tuple[Span, int]]:
         results = super()._parse_op_result_list()
-        self._is_custom = self._current_token.kind == MLIRTokenKind.BARE_IDENT
+        self.pending[-1].is_custom = self._current_token.kind == MLIRTokenKind.BARE_IDENT
         self._name_span = self._current_token.span
         return results
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
-        if self._is_custom and (reader := reader_of(name)):
+        pending = self.pending[-1]
+        pending.name = name
+        if pending.is_custom and (reader := reader_of(name)):
             return cast(type[Operation], _CustomSyntax(name, reader))
+        if not pending.is_custom and restatement_of(name):
+            return UnregisteredOp.with_name(name)
         found = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
         return found or self.raise_error(f"unknown operation {name}", self._name_span)
+
+    def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
+        op = super()._parse_generic_operation(op_type)
+        if restate := restatement_of(self.pending[-1].name):
+            written = op
+            del written.attributes["op_name__"]
+            op = restate(written)
+            op.location = written.location
+            written.erase()
+        elif isinstance(op, IRDLOperation) and op.dialect_name() in UPSTREAM:
+            _unknown_properties_to_attributes(op)
+            self.in_generic_form.append(op)
+        return op
 
     def _parse_location(self) -> LocationAttr:
         """`mlir-opt` defines aliases of locations after their uses. The input's own will do."""
@@ -97,7 +176,16 @@ class _LocatingParser(Parser, DenseLiterals):
         if token.kind == MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
             self._consume_token()
             return UnknownLoc()
-        return super()._parse_location()
+        if self.parse_optional_keyword("fused"):
+            self.parse_optional_comma_separated_list(self.Delimiter.ANGLE, self.parse_attribute)
+            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
+            return FusedLoc(ArrayAttr(parts), NoneAttr())
+        location = super()._parse_location()
+        if isinstance(location, FileLineColLoc) and self.parse_optional_keyword("to"):
+            self.parse_optional_integer()
+            self.parse_punctuation(":")
+            self.parse_integer()
+        return location
 
     def parse_optional_argument(self, expect_type: bool = True) -> Any:
         """MLIR prints a location after any argument, also where xDSL expects none."""
@@ -120,7 +208,7 @@ class _LocatingParser(Parser, DenseLiterals):
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
-        subscripts, spans = _SubscriptParser(self._parser_state).parse_affine_map_of_ssa_ids()
+        subscripts, spans = SubscriptParser(self._parser_state).parse_affine_map_of_ssa_ids()
         operands = (UnresolvedOperand(span, 0) for span in spans)
         return subscripts, [self.resolve_operand(operand, IndexType()) for operand in operands]
 
@@ -135,14 +223,14 @@ class _Lines:
         return file_location(self._name, line, position - self._starts[line - 1] + 1)
 
 
-def parse_mlir(ctx: Context, text: str, name: str) -> ModuleOp:
+def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = True) -> ModuleOp:
     lines = _Lines(text, name)
     if not text.strip():
         raise compile_error(lines.location(0), "the input is empty")
     parser = None
     try:
         parser = _LocatingParser(ctx, text, name)
-        module = parser.parse_module()
+        module = parser.parse_module(implicit_module)
     except ParseError as error:
         raise compile_error(lines.location(error.span.start), error.msg.strip()) from None
     except CompileError:
@@ -150,7 +238,8 @@ def parse_mlir(ctx: Context, text: str, name: str) -> ModuleOp:
     except Exception as error:
         # Custom parsers and attribute constructors raise whatever they like on malformed text.
         reason = "the input nests too deeply" if isinstance(error, RecursionError) else str(error)
-        where = lines.location(parser.pos if parser else 0)
+        position = parser.pending[-1].start if parser and parser.pending else parser and parser.pos
+        where = lines.location(position or 0)
         raise compile_error(where, reason.strip() or "malformed operation") from None
     for op, start in parser.starts:
         here = lines.location(start)
@@ -158,7 +247,19 @@ def parse_mlir(ctx: Context, text: str, name: str) -> ModuleOp:
         op.location = FusedLoc(ArrayAttr([here, op.location]), NoneAttr()) if known else here
     if isinstance(module.location, UnknownLoc):
         module.location = lines.location(0)
+    settle_kinds(parser.in_generic_form, text)
+    for op, _ in parser.starts:
+        if UNSIGNED in op.attributes:
+            make_signed(op)
     return module
+
+
+def decoded(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise compile_error(file_location(name, line, 1), "the file is not UTF-8") from None
 
 
 @dataclass(frozen=True)
@@ -168,4 +269,4 @@ class LocatedMLIRFrontend(Frontend):
     name = "ad-mlir"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str = "input") -> ModuleOp:
-        return parse_mlir(ctx, input.read().decode("utf-8-sig"), input_name)
+        return parse_mlir(ctx, decoded(input.read(), input_name), input_name)

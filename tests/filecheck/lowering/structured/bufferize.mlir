@@ -86,4 +86,4 @@ func.func @mixed(%a: memref<2x2xf32>, %c: memref<2x2xf64>) {
   linalg.copy ins(%a : memref<2x2xf32>) outs(%c : memref<2x2xf64>)
   return
 }
-// CHECK: error: linalg.copy on mixed element types; use linalg.generic
+// CHECK: arith.extf

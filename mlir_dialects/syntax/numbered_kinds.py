@@ -1,0 +1,69 @@
+"""
+In generic form, `memref.atomic_rmw` and `affine.parallel` give their kinds as numbers, and MLIR has
+changed the numbering. The type that a kind is applied to often leaves only one meaning.
+"""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import AnyFloat, ArrayAttr, IntegerAttr, StringAttr, i64
+from xdsl.ir import Attribute, Operation
+from xdsl.utils.hints import isa
+
+from ad_dialect.expansions.combining import NUMBERED_KINDS
+from ad_dialect.support.diagnostics import compile_error, describe
+
+_OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
+_NEWER = tuple(sorted(NUMBERED_KINDS))
+
+_PRINTED_BY_XDSL = re.compile(r'^builtin\.module\b|^ +"func\.func"\(\) <\{sym_name', re.MULTILINE)
+"""MLIR prints `module`, and sorts properties. xDSL prints an atomic update in generic form."""
+
+
+def _numbered(op: Operation) -> Sequence[tuple[int, Attribute]]:
+    """Each kind that is a number, with the type that it is applied to."""
+    if op.name == "memref.atomic_rmw":
+        kinds = [op.properties.get("kind")]
+    elif op.name == "affine.parallel" and isa(listed := op.properties.get("reductions"), ArrayAttr):
+        kinds = listed.data
+    else:
+        return ()
+    numbers = [kind.value.data for kind in kinds if isa(kind, IntegerAttr)]
+    return list(zip(numbers, op.result_types)) if len(numbers) == len(op.results) else ()
+
+
+def _meaning(numbering: Sequence[str], number: int, type: Attribute) -> str | None:
+    if not 0 <= number < len(numbering):
+        return None
+    kind = numbering[number]
+    return kind if kind == "assign" or kind.endswith("f") == isinstance(type, AnyFloat) else None
+
+
+def _kind(
+    op: Operation, number: int, type: Attribute, numberings: Sequence[Sequence[str]], text: str
+) -> str:
+    meanings = [kind for each in numberings if (kind := _meaning(each, number, type))]
+    if not meanings:
+        raise compile_error(op, f"there is no kind {number} of {op.name} for {type}")
+    if len(set(meanings)) > 1:
+        older, newer = meanings
+        doubt = f"kind {number} is {older} in MLIR 19 and {newer} in newer versions"
+        if op.name != "memref.atomic_rmw" or not _PRINTED_BY_XDSL.search(text):
+            raise compile_error(op, f"{doubt}; print {op.name} in its custom form, which names it")
+        # It is how silad 0.1 printed the op.
+        warnings.warn(describe(op, "warning", f"{doubt}; it is read as {older}"), stacklevel=1)
+    return meanings[0]
+
+
+def settle_kinds(in_generic_form: Sequence[Operation], text: str) -> None:
+    """Restates the kinds as the rest of the compiler has them. One file has one numbering."""
+    found = {op: numbered for op in in_generic_form if (numbered := _numbered(op))}
+    uses = [use for numbered in found.values() for use in numbered]
+    possible = [each for each in (_OLDER, _NEWER) if all(_meaning(each, *use) for use in uses)]
+    for op, numbered in found.items():
+        kinds = [_kind(op, *use, possible or (_OLDER, _NEWER), text) for use in numbered]
+        if op.name == "memref.atomic_rmw":
+            op.properties["kind"] = IntegerAttr(NUMBERED_KINDS.index(kinds[0]), i64)
+        else:
+            op.properties["reductions"] = ArrayAttr(map(StringAttr, kinds))

@@ -1,0 +1,112 @@
+"""Refuses what an upstream operation says, if we do not interpret it and it could matter."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseResourceAttr,
+    DictionaryAttr,
+    FunctionType,
+    ModuleOp,
+    NoneAttr,
+    TensorType,
+    i1,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.irdl import IRDLOperation
+from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
+
+from ad_dialect.support.diagnostics import compile_error
+
+UPSTREAM = frozenset(
+    (
+        *("affine", "arith", "bufferization", "builtin", "cf", "complex", "func", "linalg"),
+        *("math", "memref", "scf", "tensor", "ub", "vector"),
+    )
+)
+"""The dialects whose meaning we vouch for. What another dialect's ops carry is up to its rules."""
+
+_OWN = ("ad.", "adllvm.", "sil.")
+
+_CANNOT_CHANGE_A_RESULT = frozenset(
+    (
+        # Promises and permissions, which a compiler is free to leave unused.
+        *("alignment", "fastmath", "isExact", "nonNeg", "overflowFlags"),
+        *("bufferization.access", "bufferization.writable", "llvm.align", "llvm.dereferenceable"),
+        *("llvm.noalias", "llvm.nocapture", "llvm.nonnull", "llvm.noundef", "llvm.readonly"),
+        # Hints on how to compile.
+        *("branch_weights", "no_inline", "nontemporal", "loop_annotation", "llvm.loop_annotation"),
+        *("llvm.emit_c_interface", "llvm.ident", "llvm.linkage", "llvm.target_triple"),
+        # Notes that MLIR's passes leave for each other.
+        *("linalg.memoized_indexing_maps", "__internal_linalg_transform__"),
+        *("__inplace_operands_attr__", "transform.with_named_sequence"),
+    )
+)
+
+_EXPORTERS = ("iree.", "jax.", "mhlo.", "onnx.", "sdy.", "tf.", "tf_saved_model.", "torch.")
+"""They note names, devices and the like, for their own runtimes."""
+
+_FOR_EACH_VALUE = ("arg_attrs", "res_attrs")
+
+
+def is_understood(name: str) -> bool:
+    """Whether an op, argument or result may have this attribute, besides what xDSL defines."""
+    return name in _CANNOT_CHANGE_A_RESULT or name.startswith((*_OWN, *_EXPORTERS))
+
+
+def not_understood(name: str, owner: str) -> str:
+    return (
+        f"attribute '{name}' of {owner} is not understood, and may change a result; "
+        "remove it if it does not"
+    )
+
+
+def _further_names(op: IRDLOperation) -> Iterator[str]:
+    definition = op.get_irdl_definition()
+    for given, defined in (
+        (op.properties, definition.properties),
+        (op.attributes, definition.attributes),
+    ):
+        for name, value in given.items():
+            if name in _FOR_EACH_VALUE and isa(value, ArrayAttr[DictionaryAttr]):
+                yield from (name for each in value for name in each.data)
+            elif name not in defined:
+                yield name
+
+
+def _types(op: Operation) -> Iterator[Attribute]:
+    yield from (*op.operand_types, *op.result_types)
+    if isinstance(type := op.properties.get("function_type"), FunctionType):
+        yield from (*type.inputs, *type.outputs)
+
+
+def _has_wrong_body(op: Operation) -> bool:
+    """Of a named `linalg` op that xDSL's own parser or constructor made."""
+    if op.name in ("linalg.generic", "linalg.reduce") or not op.regions:
+        return False
+    if op.name == "linalg.pooling_nchw_max":
+        source, _, target = map(get_element_type_or_self, op.operand_types)
+        return source != target
+    return any(inner.name == "arith.addi" and i1 in inner.result_types for inner in op.walk())
+
+
+def _objection(op: IRDLOperation) -> str | None:
+    for name in _further_names(op):
+        if not is_understood(name):
+            return not_understood(name, op.name)
+    for type in _types(op):
+        if isa(type, TensorType) and not isinstance(type.encoding, NoneAttr):
+            return f"the encoding of {type} is not understood"
+    if any(isinstance(value, DenseResourceAttr) for value in op.properties.values()):
+        return "the data of a dense_resource are not in a module; load its text instead"
+    if op.dialect_name() == "linalg" and _has_wrong_body(op):
+        return f"xDSL builds a wrong body for {op.name} on these types; load its text instead"
+    return None
+
+
+def refuse_what_is_not_understood(module: ModuleOp) -> None:
+    for op in module.walk():
+        if isinstance(op, IRDLOperation) and op.dialect_name() in UPSTREAM:
+            if objection := _objection(op):
+                raise compile_error(op, objection)

@@ -1,0 +1,84 @@
+"""
+Has one run of `xdsl-opt` read, verify and print as the rest of this package does.
+
+A plugin cannot replace the `mlir` frontend or target, and no pass can tell afterwards that a
+constant was misread. Only the given tool is changed, and none of xDSL's classes.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import IO
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.syntax_printer import SyntaxPrinter
+from xdsl.targets.mlir import MLIRTarget
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+from ad_dialect.errors import CompileError
+from mlir_dialects.text.printer import FaithfulPrinter
+from mlir_dialects.text.reader import LocatedMLIRFrontend, decoded, parse_mlir
+from mlir_dialects.understood import refuse_what_is_not_understood
+from mlir_dialects.verification import verify_input
+
+
+class _HighlightingPrinter(SyntaxPrinter, FaithfulPrinter):
+    pass
+
+
+@dataclass(frozen=True)
+class _FaithfulTarget(MLIRTarget):
+    def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
+        printer = (_HighlightingPrinter if self.syntax_highlight else FaithfulPrinter)(
+            output,
+            print_generic_format=self.print_generic_format,
+            print_properties_as_attributes=self.print_properties_as_attributes,
+            print_debuginfo=self.print_debuginfo,
+        )
+        printer.print_op(module)
+        printer.print_metadata(ctx.loaded_dialects)
+        output.write("\n\n")
+
+
+def _correct_reading(tool: xDSLOptMain) -> None:
+    stock, options = tool.parse_chunk, tool.args
+
+    def parse_chunk(
+        chunk: IO[bytes], file_extension: str, start_offset: int = 0
+    ) -> ModuleOp | None:
+        if (options.frontend or file_extension) not in ("mlir", LocatedMLIRFrontend.name):
+            return stock(chunk, file_extension, start_offset)
+        name = tool.get_input_name()
+        try:
+            text = "\n" * start_offset + decoded(chunk.read(), name)
+            return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
+        except CompileError as error:
+            if not options.parsing_diagnostics:
+                raise
+            print(error)
+            return None
+
+    tool.parse_chunk = parse_chunk
+
+
+def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str]) -> None:
+    stock, verifies = tool.pipeline.callback, not tool.args.disable_verify
+    tool.args.disable_verify = True
+
+    def between(before: ModulePass | None, module: ModuleOp, after: ModulePass | None) -> None:
+        if verifies:
+            verify_input(module)
+        # Another package's pass may come first, and consume attributes of its own.
+        if after and after.name in own_passes and not (before and before.name in own_passes):
+            refuse_what_is_not_understood(module)
+        if stock:
+            stock(before, module, after)
+
+    tool.pipeline = replace(tool.pipeline, callback=between)
+
+
+def correct(tool: xDSLOptMain, own_passes: Collection[str]) -> None:
+    _correct_reading(tool)
+    _correct_verification(tool, own_passes)
+    tool.available_targets["mlir"] = lambda: _FaithfulTarget
