@@ -4,6 +4,7 @@ from xdsl.ir import Operation, SSAValue, Use
 
 from ad_dialect.support.cfg import reverse_post_order, successors
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory, symbols
+from sil_dialect.ownership.storage import ALIASABLE
 
 _SAME_BOX = (
     lifetimes.BeginBorrowOp,
@@ -82,9 +83,6 @@ def _takes_address(use: Use) -> bool:
         return False
     slot = slots[use.index - 1]
     return slot.is_inout if isinstance(op, calls.PartialApplyOp) else slot.convention == ALIASABLE
-
-
-ALIASABLE = "inout_aliasable"
 
 
 def decides_soon(call: Operation) -> bool:

@@ -13,6 +13,7 @@ from lowering.swift.source import Source
 from sil_dialect.mangling.symbol import Kind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 
 _MAX_STEPS = 100
 _MAX_DEPTH = 8
@@ -88,6 +89,17 @@ def addressed_global(function: FuncOp) -> str | None:
         return None
     addresses = [op for op in block.ops if isinstance(op, literals.GlobalAddrOp)]
     return addresses[-1].symbol.string_value() if addresses else None
+
+
+def global_at(address: SSAValue, source: Source) -> str | None:
+    """The global that this is the address of, directly or from its addressor."""
+    op = address.owner
+    if isinstance(op, literals.GlobalAddrOp):
+        return op.symbol.string_value()
+    if not isinstance(op, casts.PointerToAddressOp):
+        return None
+    addressor = source.functions.get(called_symbol(op.operand.owner) or "")
+    return addressor and addressed_global(addressor)
 
 
 class Constants:

@@ -67,7 +67,9 @@ def lower(
         return attempt(finalizes=True)
 
 
-def lower_function(module: ModuleOp, symbol: str, prepare: Prepare | None = None) -> Lowered:
+def lower_function(
+    module: ModuleOp, symbol: str, prepare: Prepare | None = None, is_part_of_app: bool = False
+) -> Lowered:
     """
     A new module with the function and all that it reaches. `prepare` is run on each SIL body first.
 
@@ -80,7 +82,7 @@ def lower_function(module: ModuleOp, symbol: str, prepare: Prepare | None = None
         _link(program)
         return signature
 
-    program, signature = lower(Source(module, prepare), add)
+    program, signature = lower(Source(module, prepare, is_part_of_app), add)
     return Lowered(program.module, symbol, signature)
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -10,6 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ad_dialect.support.diagnostics import compile_error
 from lowering.swift.analysis import needs_address
 from lowering.swift.calls import Argument, Call, Suspension
+from lowering.swift.exclusivity import Access
 from lowering.swift.flow import Label, Node
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Borrowed, Memory, Place
@@ -18,6 +20,7 @@ from lowering.swift.values import Atom, Value, split
 from sil_dialect.function_types import Slot
 from sil_dialect.ops.control import YieldOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
 
 Meaning = Value | Place | Suspension
@@ -52,12 +55,17 @@ class Frame:
         self.meanings: dict[SSAValue, Meaning] = {}
         self.opened: dict[SwiftType, SSAValue] = {}
         """The tag of each opened existential."""
+        self.accesses: dict[SSAValue, Access] = {}
+        self.preludes = defaultdict[Operation, dict[Hashable, Callable[[], None]]](dict)
+        """What is emitted before an instruction."""
         self.is_excerpt = False
         """Whether only the initializer of a global is run, out of its place in the function."""
         self.yields: list[tuple[Node, YieldOp]] = []
         self._types: dict[Attribute, Type] = {}
         self._labels: dict[Block, Label] = {}
         self._position = 0
+        self._site = self.b.location
+        """That of the call, which stands for code that the source does not have."""
         self._epilogue: list[Callable[[], None]] = []
 
     def type(self, swift: Attribute) -> Type:
@@ -163,14 +171,16 @@ class Frame:
             op = op.next_op
 
     def lower(self, op: Operation) -> None:
-        self.b.location = op.location
+        self.b.location = location = self._site if is_generated(op.location) else op.location
         try:
             if (handler := _HANDLERS.get(type(op))) is None:
                 raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
+            for prelude in self.preludes.get(op, {}).values():
+                prelude()
             if (meaning := handler(self, op)) is not None:
                 self.meanings[op.results[0]] = meaning
         except Unsupported as error:
-            raise error.at(op) from None
+            raise error.at(op if location is op.location else location) from None
 
     def label(self, block: Block) -> Label:
         if block not in self._labels:

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ad_dialect.requests import OPAQUE
 from lowering.swift.calls import Argument, Call, values_as_arguments
-from lowering.swift.differentiation.stopping import stopped
+from lowering.swift.differentiation.nonvarying import call_nonvarying, is_nonvarying
 from lowering.swift.dispatch import invoke
 from lowering.swift.frame import Frame
 from lowering.swift.leaves import CORE_TYPES, Unsupported
@@ -19,9 +19,9 @@ from lowering.swift.registry import call_library, is_library_symbol
 from lowering.swift.types import Kind, Type
 from lowering.swift.values import Head, Static, Value
 from sil_dialect.function_types import FunctionType
-from sil_dialect.mangling.symbol import Kind as SymbolKind
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.text.positions import is_generated
 
 MAX_SPECIALIZATION_DEPTH = 48
 _MAX_INLINING_DEPTH = 20
@@ -51,23 +51,13 @@ class Closure(Head):
 
 def call_function(call: Call, symbol: str, generics: tuple[Type, ...]) -> None:
     function = call.b.program.source.functions.get(symbol)
-    if function is None or call.is_coroutine or not _is_nonvarying(call, function):
+    if function is None or call.is_coroutine or not is_nonvarying(call.b, function):
         return _call(call, symbol, function, generics)
-    inner = Call(call.b, [Argument(a.item) for a in call.arguments], call.result, call.error)
-    _call(inner, symbol, function, generics)
-    for error in inner.each_throw():
-        call.fail(error.atoms)
-    call.finish(stopped(call.b, inner.merged()).atoms)
-
-
-def _is_nonvarying(call: Call, function: FuncOp) -> bool:
-    """`@noDerivative` on a function or computed property. A stored one stops itself."""
-    if function.is_declaration or "autodiff.nonvarying" not in function.semantics:
-        return False
-    if "transparent" not in function.flags or call.b.program.source.body(function).calls:
-        return True
-    symbol = try_demangle(function.sym_name.data)
-    return symbol is not None and symbol.kind is SymbolKind.FUNCTION
+    # Only in place does it show which parts of an `inout` argument are left alone.
+    has_inout = any(isinstance(argument.item, Place) for argument in call.arguments)
+    if has_inout and symbol not in call.b.inlined and not must_stay_a_call(call, function):
+        return call_nonvarying(call, function, lambda inner: call_body(inner, function, generics))
+    call_nonvarying(call, function, lambda inner: _call(inner, symbol, function, generics))
 
 
 def _call(call: Call, symbol: str, function: FuncOp | None, generics: tuple[Type, ...]) -> None:
@@ -167,7 +157,7 @@ def _call_specialization(call: Call, function: FuncOp, generics: tuple[Type, ...
                     f"'{readable_name(symbol)}' calls itself at ever new generic arguments, "
                     f"more than {MAX_SPECIALIZATION_DEPTH} levels deep"
                 )
-        if not function.is_declaration:
+        if not function.is_declaration and not is_generated(function.location):
             core.op.location = function.location
         if _is_opaque(function):
             core.op.attributes[OPAQUE] = UnitAttr()

@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, LocationAttr, ModuleOp, StringAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.requests import DISPLAY_NAME
 from ad_dialect.support.emit import Emitter
 from lowering.swift.constants import Constants
 from lowering.swift.differentiation.frozen import resolve_frozen
+from lowering.swift.exclusivity import Accesses
 from lowering.swift.leaves import CORE_TYPES, Unsupported
 from lowering.swift.source import Source
+from lowering.swift.state.changes import Changes
+from lowering.swift.state.ledger import Ledger
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Template
 from lowering.tangents import Values
@@ -69,6 +72,11 @@ class Program:
         """How often each function is specialized along the calls that lead to the current one."""
         self.externals: dict[str, func.FuncOp] = {}
         self.exported: set[str] = set()
+        self.changes = Changes(source)
+        self.ledger = Ledger()
+        self.accesses = Accesses()
+        self.boxed_captures: set[SSAValue] = set()
+        """The parameters of SIL closures that are addresses into the box of a variable."""
         self.freezes: dict[Operation, bool] = {}
         """Ops that stand for their operand, a reference: frozen, or else no longer frozen."""
         self.closure_freezes: set[Operation] = set()
@@ -139,5 +147,7 @@ class Program:
         self.complete()
         for dispatcher in self.dispatchers:
             dispatcher.close()
+        self.ledger.refuse_certain_failures(self.module, self.exported)
+        self.accesses.enforce(self.module)
         if self.freezes:
             resolve_frozen(self)

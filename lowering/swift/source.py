@@ -16,6 +16,7 @@ from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
 from sil_dialect.ops.memory import AllocStackOp, BeginAccessOp, Copying, StoreWeakOp, Storing
+from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types import OpaqueType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
 
@@ -24,8 +25,12 @@ Prepare = Callable[[symbols.FuncOp], object]
 
 
 class Source:
-    def __init__(self, module: ModuleOp, prepare: Prepare | None = None):
+    def __init__(
+        self, module: ModuleOp, prepare: Prepare | None = None, is_part_of_app: bool = False
+    ):
         self.module = module
+        self.is_part_of_app = is_part_of_app
+        """Whether swiftc's code of the module runs too, with globals of its own."""
         self.context = TypeContext.of(module)
         self.functions: dict[str, symbols.FuncOp] = {}
         self.core_functions: dict[str, func.FuncOp] = {}
@@ -126,6 +131,7 @@ class Source:
         if function not in self._bodies:
             if self._prepare:
                 self._prepare(function)
+            verify_exclusivity(function, self.functions)
             self._bodies[function] = Body(function)
         return self._bodies[function]
 

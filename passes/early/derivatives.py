@@ -5,7 +5,7 @@ from collections import defaultdict
 from xdsl.ir import Block, SSAValue
 
 from ad_dialect.errors import NotDifferentiableError
-from passes.early.accessors import wrapped_accessor
+from passes.early.accessors import computing_step, wrapped_accessor
 from passes.early.builder import Builder, function_type, generic_properties
 from passes.early.expansion import expand
 from passes.early.linear_maps import LinearMap
@@ -53,6 +53,12 @@ def linearized_copy(
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(session, copy, plain, config, request)
     if accessor := wrapped_accessor(session, original):
+        if step := computing_step(session, original):
+            raise request.error(
+                step,
+                f"the wrapper of '{accessor.base_name}' does more than store it, "
+                "which its TangentVector cannot follow",
+            )
         lin.run_as_accessor(accessor)
     else:
         lin.run()

@@ -29,6 +29,7 @@ from sil_dialect.ops import calls, casts, lifetimes
 from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.self_order import moves_self
 from sil_dialect.typesystem.derivatives import derivative_type
 
 _CONVERSIONS = (
@@ -62,9 +63,9 @@ class References:
         reference = op.callee.owner
         name = reference.callee.string_value() if isinstance(reference, FunctionRefOp) else ""
         callee = self.session.functions.get(name)
-        return (
-            callee is not None and "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
-        )
+        if callee is None or moves_self(op):
+            return False
+        return "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
 
     def origin(self, value: SSAValue) -> tuple[SSAValue, list[calls.PartialApplyOp]]:
         """What the function value is made from, and the partial applications, innermost first."""

@@ -20,7 +20,7 @@ from passes.early.folding import fold_extracts_in
 from passes.early.references import References
 from passes.early.session import Request, Session
 from passes.early.steps import PARTS, Config, Part
-from passes.early.transposes import derive_from_other, transpose_of
+from passes.early.transposes import derive_from_other, mend_pullback, transpose_of
 from passes.early.witnesses import config_of, derivative_function_type, witness_for
 from passes.sil.cursor import Cursor
 from passes.sil.definite_init import resolve_initialization
@@ -150,6 +150,7 @@ class _Transform:
         registered = [function for function in present.values() if function not in self._generated]
         session.unvisited += [(function, request) for function in registered]
         if part in present:
+            mend_pullback(session, present[part], original.function_type, config_of(witness))
             return
         count = len(session.errors)
         try:

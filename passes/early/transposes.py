@@ -8,14 +8,18 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from passes.early.builder import Builder, Frame, function_type
+from passes.early.effects import callee_name
 from passes.early.linear_maps import LinearMap
 from passes.early.linearity import Linearity
 from passes.early.references import References
 from passes.early.session import Request, Session
 from passes.early.steps import PARTS, Apply, Config, Layout, Part, Place, Port
-from passes.early.thunks import linear_map_function_type, linear_map_of
+from passes.early.thunks import Derivative, Thunks, linear_map_function_type, linear_map_of
+from passes.sil.cursor import erase
 from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.self_order import misplaces_gradients, moves_self
 
 
 def _all_of(type: FunctionType) -> Config:
@@ -84,6 +88,42 @@ def transpose_of(
     return _transposed(session, b, function, config, target, layout, request)
 
 
+def _as_written(session: Session, derivative: FuncOp) -> FuncOp | None:
+    """The registered derivative of a method, if `derivative` is the thunk that moves its `self`."""
+    ops = list(derivative.body.walk())
+    if "thunk" not in derivative.flags or not any(map(moves_self, ops)):
+        return None
+    return session.functions[next(filter(None, map(callee_name, ops)))]
+
+
+def _with_self_first(layout: Layout, method: FunctionType, part: Part) -> Layout:
+    """The order in which a linear map that is written in Swift has the method's parameters."""
+    receiver = Port(False, len(method.parameters) - 1)
+    ports = layout.inputs if part == "jvp" else layout.outputs
+    moved = sorted(ports, key=lambda port: port != receiver)
+    return Layout(moved, layout.outputs) if part == "jvp" else Layout(layout.inputs, moved)
+
+
+def mend_pullback(session: Session, vjp: FuncOp, original: FunctionType, config: Config) -> None:
+    """Replaces the thunk that misplaces the gradients of a mutating method."""
+    for op in [op for op in vjp.body.walk() if misplaces_gradients(op)]:
+        session.will_change(vjp)
+        written, result = op.operands[1], op.results[0]
+        mended = Thunks(session, vjp).linear_map(
+            Builder(op, session.types),
+            written,
+            Derivative(written, config, original),
+            config,
+            "vjp",
+            function_type(result),
+        )
+        result.replace_all_uses_with(mended)
+        reference = op.operands[0].owner
+        assert isinstance(reference, FunctionRefOp)
+        erase(op)
+        erase(reference)
+
+
 def derive_from_other(
     session: Session,
     function: FuncOp,
@@ -100,9 +140,13 @@ def derive_from_other(
             function, "the linear map of a function that throws cannot be transposed"
         )
     frame = Frame(function, types)
+    other_part = PARTS[1 - PARTS.index(part)]
+    theirs, own = config.layout(original, other_part), config.layout(original, part)
+    if written := _as_written(session, other):
+        other, theirs = written, _with_self_first(theirs, original, other_part)
     b, signature = frame.entry, other.function_type.signature
     arguments = [out for out, slot in zip(frame.outputs, frame.type.results) if slot.is_indirect]
-    for value, slot in zip(frame.inputs, frame.type.parameters):
+    for value, slot in zip(frame.inputs, other.function_type.parameters):
         if slot.is_consumed and slot.is_indirect:
             raise request.error(
                 function, "the linear map of a function that consumes memory cannot be transposed"
@@ -117,10 +161,6 @@ def derive_from_other(
 
     # Ports of the original, as ports of the other linear map.
     type = types.instantiate(function_type(linear_map))
-    theirs, own = (
-        config.layout(original, PARTS[1 - PARTS.index(part)]),
-        config.layout(original, part),
-    )
     renamed = {port: Port(False, index) for index, port in enumerate(theirs.inputs)}
     renamed |= {port: Port(True, index) for index, port in enumerate(theirs.outputs)}
     layout = Layout(*([renamed[port] for port in ports] for ports in own))

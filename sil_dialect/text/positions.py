@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     FusedLoc,
     IntAttr,
     LocationAttr,
+    NameLoc,
     NoneAttr,
     StringAttr,
 )
@@ -19,6 +20,14 @@ from ad_dialect.support.diagnostics import compile_error, file_location
 from sil_dialect.text.cursor import STRING, SyntaxFault, unquote
 
 SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
+
+
+_GENERATED = StringAttr("compiler-generated")
+
+
+def is_generated(location: LocationAttr) -> bool:
+    """Whether the Swift source has no place for the op, so that it stands at the file's start."""
+    return isinstance(location, NameLoc) and location.desc == _GENERATED
 
 
 class Positions:
@@ -50,18 +59,16 @@ class Positions:
             self._sources[key] = file_location(name, int(line), int(column)) if real else None
         return self._sources[key]
 
-    def locate(self, offset: int, source: FileLineColLoc | None) -> LocationAttr:
+    def locate(self, offset: int, source: FileLineColLoc | None = None) -> LocationAttr:
+        if self.prefer_source:
+            return source or NameLoc(_GENERATED, self.at(0))
         if source is None:
             return self.at(offset)
-        return (
-            source
-            if self.prefer_source
-            else FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
-        )
+        return FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
 
     @contextmanager
     def reporting(self) -> Generator[None]:
         try:
             yield
         except SyntaxFault as fault:
-            raise compile_error(self.at(fault.offset), str(fault)) from None
+            raise compile_error(self.locate(fault.offset), str(fault)) from None

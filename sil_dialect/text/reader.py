@@ -129,7 +129,7 @@ class _Reader:
 
     def _scan(self) -> list[Item | Entity]:
         cursor = Cursor(self._text)
-        declarations = DeclarationParser(cursor, self._positions.at)
+        declarations = DeclarationParser(cursor, self._positions.locate)
         found: list[Item | Entity] = []
         while cursor.next_line():
             if keyword := cursor.peek(_KEYWORD):
@@ -268,7 +268,7 @@ class _Reader:
         while cursor.next_line():
             start = cursor.offset
             if entry := read(inner):
-                entry.location = self._positions.at(start)
+                entry.location = self._positions.locate(start)
                 block.add_op(entry)
             cursor.end_line()
         return Region(block)

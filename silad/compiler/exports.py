@@ -51,6 +51,7 @@ def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form
 def swift_shim(unit: Unit, target: Target, symbol: str, signature: Signature) -> str:
     from sil_dialect.mangling.symbol import Kind, try_demangle
     from sil_dialect.ops.symbols import FuncOp
+    from silad.compiler.swift_entry import require_own_state
 
     op, (step,) = unit.functions[target.symbol], target.steps
     assert isinstance(step, Pullback)
@@ -59,6 +60,8 @@ def swift_shim(unit: Unit, target: Target, symbol: str, signature: Signature) ->
         raise compile_error(op, f"a Swift shim is for a Swift `func`, which '{target.name}' is not")
     if op.linkage.data == "private":
         raise compile_error(op, f"'{target.name}' is private, so a shim cannot name it")
+    with unit.reporting(target):
+        require_own_state(unit.module, target.symbol)
     function = SwiftFunction(
         found.base_name if found else target.symbol,
         signature,

@@ -40,6 +40,11 @@ def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
     return Core(lowered.module, functions[lowered.symbol], lowered.signature, target.name)
 
 
+def require_own_state(module: ModuleOp, symbol: str) -> None:
+    """Refuses a function that depends on a global which an app may change in its own copy."""
+    lower_function(module, symbol, resolve_initialization, is_part_of_app=True)
+
+
 def without_sil(context: Context, module: ModuleOp) -> ModuleOp:
     """A copy in which the SIL functions that other dialects call are core functions."""
     lowered = module.clone()

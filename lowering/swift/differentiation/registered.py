@@ -23,6 +23,7 @@ from lowering.swift.places import Place
 from lowering.swift.types import Type
 from lowering.swift.values import Template, Value, split
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
 
 
@@ -100,7 +101,7 @@ class _Wrappers:
             )
         names = {role: op.sym_name.data for role, op in ops.items()}
         op = WitnessOp(self.core.symbol, *self.varied.listed(self.core.interface), **names)
-        op.location = witness.location
+        op.location = location if is_generated(witness.location) else witness.location
         program.module.body.block.add_op(op)
 
     def _open(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from lowering.shapes import TAG
-from lowering.swift.analysis import ALIASABLE, decides_soon
+from lowering.swift.analysis import decides_soon
 from lowering.swift.boundary import is_array
 from lowering.swift.calls import Argument, Call, Suspension
 from lowering.swift.differentiation.stopping import Stopping
@@ -13,6 +13,7 @@ from lowering.swift.dispatch import invoke
 from lowering.swift.existentials import Opening
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.functions import Closure, Function
+from lowering.swift.instructions.accesses import note_captures
 from lowering.swift.instructions.globals import addressed_constant
 from lowering.swift.instructions.storage import in_memory
 from lowering.swift.leaves import Unsupported
@@ -22,6 +23,8 @@ from lowering.swift.types import Kind, Type
 from lowering.swift.values import Head, Static, Value, split
 from sil_dialect.function_types import Slot
 from sil_dialect.ops import calls, literals
+from sil_dialect.ownership.storage import ALIASABLE
+from sil_dialect.self_order import misplaces_gradients
 
 
 def static_result(frame: Frame, op: Operation, head: Head, *parts: Value) -> Value:
@@ -74,7 +77,10 @@ def _address(frame: Frame, place: Place) -> Value:
 
 @lowers(calls.PartialApplyOp)
 def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
+    if misplaces_gradients(op):
+        return frame.value(op.arguments[0]).as_type(frame.type(op.result.type))
     b, callee, borrows = frame.b, _callee(frame, op), "on_stack" in op.flags
+    note_captures(frame, op)
     captures: list[Value] = []
     for operand, slot in zip(op.arguments, op.passed_slots(op.callee_type)):
         if slot.is_inout:
@@ -94,6 +100,7 @@ class _Site:
     def __init__(self, frame: Frame, op: calls.Call, direct: Sequence[Type], error: Type | None):
         self.frame, self.op, self.slots = frame, op, op.callee_type.results
         self.after: list[Callable[[], None]] = []
+        note_captures(frame, op)
         type, operands = op.callee_type, op.arguments
         hidden = len(operands) - len(type.parameters)
         self.outputs = [frame.place(address) for address in operands[:hidden]]

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation
 
-from ad_dialect import runtime as rt
 from lowering.swift.analysis import needs_address
 from lowering.swift.builder import Builder
 from lowering.swift.calls import Call
@@ -13,17 +12,12 @@ from lowering.swift.context import Context
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.leaves import Unsupported
 from lowering.swift.outlining import call_outlined
-from lowering.swift.places import Borrowed, Memory, Place, counted_offsets
-from lowering.swift.types import Type
+from lowering.swift.places import Borrowed, Place
+from lowering.swift.state.guards import global_place, guard_global
 from lowering.swift.values import Value
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import calls, casts, literals
 from sil_dialect.ops.symbols import FuncOp
-
-
-def _global(b: Builder, key: str, type: Type) -> Memory:
-    destructor = b.program.destructor(counted_offsets(type.leaves, type.offsets), b.location)
-    return Memory(b, type, b.value(rt.GlobalOp(key, type.stride, destructor)))
 
 
 def once(b: Builder, flag: Place, key: object, body: Callable[[Call], None]) -> None:
@@ -75,7 +69,10 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
     if declaration.initializer.first_block is not None:
         raise Unsupported(f"the static initializer of '{readable_name(symbol)}' is not supported")
     if (allocation := source.script_globals.get(symbol)) is None:
-        return _global(b, symbol, type)
+        place = global_place(b, symbol, type)
+        if not b.program.changes.initializes(frame.function, symbol):
+            guard_global(frame, op.result, symbol, place)
+        return place
     is_top_level = frame.function is source.functions["main"] and not frame.is_excerpt
     if not is_top_level and not needs_address(op.result) and (value := constant(b, symbol)):
         return Borrowed(b, value)
@@ -88,11 +85,13 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
             )
 
         def initialize(call: Call) -> None:
-            _run(call.b, steps, symbol, _global(call.b, symbol, type))
+            _run(call.b, steps, symbol, global_place(call.b, symbol, type))
             call.finish(())
 
-        once(b, _global(b, f"{symbol}.once", b.types.int), symbol, initialize)
-    return _global(b, symbol, type)
+        once(b, global_place(b, f"{symbol}.once", b.types.int), symbol, initialize)
+    place = global_place(b, symbol, type)
+    guard_global(frame, op.result, symbol, place)
+    return place
 
 
 def addressed_constant(frame: Frame, op: calls.ApplyOp) -> Place | None:

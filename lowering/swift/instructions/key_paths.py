@@ -13,6 +13,7 @@ from lowering.swift.dispatch import with_static
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.functions import call_function
 from lowering.swift.instances import instance_field
+from lowering.swift.instructions.accesses import property_claim
 from lowering.swift.instructions.calls import static_result
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Place
@@ -51,7 +52,7 @@ class _KeyPath(Head):
                 value = self._access(c, component, "getter", value)
             else:
                 key, is_class = _key(component.member), value.type.kind is Kind.CLASS
-                held = instance_field(c.b, value, key).load() if is_class else value[key]
+                held = _accessed(c, value, key, False).load() if is_class else value[key]
                 value = from_property(c.b, value.type.field(key), held)
         return value
 
@@ -61,7 +62,11 @@ class _KeyPath(Head):
         component, is_class = path[0], place.type.kind is Kind.CLASS
         if component.member is not None:
             key = _key(component.member)
-            part = instance_field(c.b, place.load(), key) if is_class else place[key]
+            part = (
+                _accessed(c, place.load(), key, _ends_here(place.type, path))
+                if is_class
+                else place[key]
+            )
             return self.set(c, property_place(part, place.type.field(key)), value, path[1:])
         old = self._access(c, component, "getter", place.load())
         self.set(c, changed := c.variable(old.type, old), value, path[1:])
@@ -69,6 +74,25 @@ class _KeyPath(Head):
             self._access(
                 c, component, "setter", changed.load(), place.load() if is_class else place
             )
+
+
+def _accessed(c: Context, instance: Value, key: str | int, modifies: bool) -> Place:
+    """A stored property, after a check that no conflicting access to it is under way."""
+    place = instance_field(c.b, instance, key)
+    claim = property_claim(str(key), place.type, modifies)
+    c.b.program.accesses.begin(c.b, instance.ssa, claim).end(c.b)
+    return place
+
+
+def _ends_here(owner: Type, path: Sequence[KeyPathComponent]) -> bool:
+    """Whether a write along a path changes its first property, and not an instance beyond that."""
+    for component in path[:-1]:
+        if component.member is None:
+            return True
+        owner = owner.field(_key(component.member)).type
+        if owner.kind is Kind.CLASS:
+            return False
+    return True
 
 
 def _key(member: str) -> str | int:

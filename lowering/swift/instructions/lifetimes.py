@@ -21,7 +21,6 @@ from sil_dialect.ops import casts, lifetimes, literals, memory
     literals.DebugStepOp,
     literals.DebugValueOp,
     literals.IgnoredUseOp,
-    memory.EndAccessOp,
     memory.MarkFunctionEscapeOp,
 )
 def nothing(frame: Frame, op: Operation) -> None:
@@ -42,7 +41,6 @@ def nothing(frame: Frame, op: Operation) -> None:
     lifetimes.MoveonlywrapperToCopyableOp,
     lifetimes.UncheckedOwnershipConversionOp,
     lifetimes.UncheckedOwnershipOp,
-    memory.BeginAccessOp,
     memory.MarkUninitializedOp,
 )
 def same(frame: Frame, op: Operation) -> Meaning:

@@ -3,9 +3,11 @@
 from xdsl.ir import Operation
 
 from lowering.swift.analysis import is_local_box
+from lowering.swift.constants import global_at
 from lowering.swift.frame import Frame, Meaning, lowers
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Borrowed, Memory, Place
+from lowering.swift.state.guards import guard_global
 from lowering.swift.values import Value
 from sil_dialect.ops import casts, memory
 
@@ -107,7 +109,10 @@ def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
     if isinstance(constant := frame.meanings[op.operand], Place):
         return constant
     object, offset = map(frame.b.dynamic, frame.value(op.operand).atoms)
-    return Memory(frame.b, frame.pointee(op.result), object, offset)
+    place = Memory(frame.b, frame.pointee(op.result), object, offset)
+    if symbol := global_at(op.result, frame.b.program.source):
+        guard_global(frame, op.result, symbol, place)
+    return place
 
 
 @lowers(memory.IndexAddrOp)

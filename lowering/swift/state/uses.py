@@ -1,0 +1,118 @@
+"""What a SIL function does with a global."""
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue, Use
+
+from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.ops import aggregates, calls, lifetimes, memory
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ownership.storage import Path, called_symbol, uses_of_parts
+
+_PROJECTIONS = (aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
+_STORES = (memory.Storing, memory.StoreBorrowOp)
+_ENDINGS = (
+    lifetimes.DestroyValueOp,
+    lifetimes.EndBorrowOp,
+    memory.DeallocStackOp,
+    memory.DestroyAddrOp,
+)
+_OF_THE_COUNT = frozenset(("count", "endIndex", "indices", "isEmpty", "startIndex"))
+
+
+class Effect(Enum):
+    READ = auto()
+    UPDATE = auto()
+    """A read and a write."""
+    ASSIGN = auto()
+    COUNT = auto()
+    """A read of nothing but the number of an array's elements."""
+
+
+class GlobalUse(NamedTuple):
+    op: Operation
+    path: Path
+    effect: Effect
+    index: SSAValue | None = None
+    """The element, if it is one of an array that is used."""
+
+    @property
+    def writes(self) -> bool:
+        return self.effect in (Effect.UPDATE, Effect.ASSIGN)
+
+
+def _is_destination(use: Use) -> bool:
+    return isinstance(use.operation, (*_STORES, memory.Copying)) and use.index == 1
+
+
+def _element_index(op: Operation) -> SSAValue | None:
+    """For a call of an accessor of `Array.subscript(_: Int)`."""
+    symbol = try_demangle(called_symbol(op) or "")
+    if not isinstance(op, calls.Call) or symbol is None or symbol.module != "Swift":
+        return None
+    if (symbol.context, symbol.base_name) != (("Array",), "subscript"):
+        return None
+    index = op.arguments[-2]
+    return index if type_of(index).spelling == "Int" else None
+
+
+def _calls_library(op: Operation, names: frozenset[str]) -> bool:
+    symbol = try_demangle(called_symbol(op) or "")
+    if symbol is None or symbol.module != "Swift" or "where" in (symbol.labels or ()):
+        return False
+    return symbol.base_name in names
+
+
+def _reads_of_copy(load: memory.LoadOp | memory.LoadBorrowOp, path: Path) -> list[GlobalUse]:
+    """A collection is loaded whole even when one element, or its count, is all that is wanted."""
+    copies: list[SSAValue] = [load.result]
+    found: list[GlobalUse] = []
+    for copy in copies:
+        for use in copy.uses:
+            op = use.operation
+            if isinstance(op, _ENDINGS) or _is_destination(use):
+                continue
+            if isinstance(op, lifetimes.BeginBorrowOp) and not op.flags:
+                copies.append(op.result)
+            elif isinstance(op, _STORES) and _is_temporary(op.destination):
+                copies += (op.destination, *op.results)
+            elif index := _element_index(op):
+                found.append(GlobalUse(op, path, Effect.READ, index))
+            elif _calls_library(op, _OF_THE_COUNT):
+                found.append(GlobalUse(op, path, Effect.COUNT))
+            else:
+                return [GlobalUse(load, path, Effect.READ)]
+    return found or [GlobalUse(load, path, Effect.READ)]
+
+
+def _is_temporary(address: SSAValue) -> bool:
+    return isinstance(op := address.owner, memory.AllocStackOp) and not op.flags
+
+
+def _may_write(use: Use) -> bool:
+    op, address = use.operation, use.operation.operands[use.index]
+    while isinstance(address.owner, _PROJECTIONS):
+        address = address.owner.operand
+    if isinstance(access := address.owner, memory.BeginAccessOp):
+        return "read" not in access.flags
+    if isinstance(op, calls.Call):
+        return op.passed_slots(op.callee_type)[use.index - 1].is_inout
+    return not isinstance(op, memory.Copying)
+
+
+def uses_of_global(address: SSAValue) -> Iterator[GlobalUse]:
+    for use, path in uses_of_parts(address):
+        op = use.operation
+        if isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
+            yield from _reads_of_copy(op, path)
+        elif _is_destination(use) or _calls_library(op, frozenset(["removeAll"])):
+            yield GlobalUse(op, path, Effect.ASSIGN)
+        elif not _may_write(use):
+            yield GlobalUse(op, path, Effect.READ)
+        elif isinstance(op, calls.BeginApplyOp) and (index := _element_index(op)):
+            assigns = all(map(_is_destination, op.yielded[0].uses))
+            yield GlobalUse(op, path, Effect.ASSIGN if assigns else Effect.UPDATE, index)
+        else:
+            yield GlobalUse(op, path, Effect.UPDATE)

@@ -1,0 +1,33 @@
+"""
+The thunks by which swiftc moves `self` in the linear map of a registered derivative: Swift puts its
+tangent first, and SIL last.
+"""
+
+from xdsl.ir import Operation
+
+from sil_dialect.ops.calls import PartialApplyOp
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import FuncOp
+
+_DIFFERENTIAL, _PULLBACK = "TJOd", "TJOp"
+
+
+def _thunk(op: Operation) -> str:
+    reference = op.callee.owner if isinstance(op, PartialApplyOp) else None
+    return reference.callee.string_value() if isinstance(reference, FunctionRefOp) else ""
+
+
+def moves_self(op: Operation) -> bool:
+    """Whether `op` wraps a linear map in such a thunk."""
+    return _thunk(op).endswith((_DIFFERENTIAL, _PULLBACK))
+
+
+def misplaces_gradients(op: Operation) -> bool:
+    """
+    The pullback of a mutating method does not return the tangent of `self`, so there is nothing to
+    move. swiftc's thunk rotates the other gradients all the same (swiftlang/swift issue 58070).
+    """
+    function = op.parent_op()
+    if not _thunk(op).endswith(_PULLBACK) or not isinstance(function, FuncOp):
+        return False
+    return function.function_type.parameters[-1].is_inout
