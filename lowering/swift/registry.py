@@ -44,15 +44,21 @@ _PLAIN = (Kind.FUNCTION, Kind.INIT, Kind.GETTER)
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
+    """One name of a library function, as `function` registered it."""
+
+    name: str
     emitter: Callable[..., object]
     labels: tuple[str, ...]
     owners: Collection[str]
     when: Callable[..., object] | None
     witness: str | None
 
+    def emit(self, context: Context) -> None:
+        context.run(self.emitter)
 
-_ENTRIES = defaultdict[tuple[str, str], list[_Entry]](list)
+
+_ENTRIES = defaultdict[tuple[str, str], list[Entry]](list)
 
 
 def function(
@@ -76,8 +82,8 @@ def function(
             match = _NAME.fullmatch(name)
             assert match is not None
             labels = tuple((match[2] or "").split(":")[:-1])
-            owners = (on,) if isinstance(on, str) else on
-            entry = _Entry(emitter, labels, owners, when, witness)
+            owners = (on,) if isinstance(on, str) else tuple(on)
+            entry = Entry(name, emitter, labels, owners, when, witness)
             _ENTRIES[match[1], match[3] or ""].append(entry)
         return emitter
 
@@ -102,21 +108,26 @@ def load_library() -> None:
         import_module(f"lowering.swift.differentiation.{name}")
 
 
+def registered() -> list[Entry]:
+    load_library()
+    return [entry for entries in _ENTRIES.values() for entry in entries]
+
+
 def is_library_symbol(symbol: str) -> bool:
     demangled = try_demangle(symbol)
     return demangled is not None and demangled.module in LIBRARY_MODULES
 
 
-def _run_first(entries: Iterable[_Entry], context: Context) -> bool:
+def _run_first(entries: Iterable[Entry], context: Context) -> bool:
     items = [argument.item for argument in context.call.arguments]
     for entry in entries:
         if entry.when is None or entry.when(context, *items):
-            context.run(entry.emitter)
+            entry.emit(context)
             return True
     return False
 
 
-def _for_receiver(entries: Sequence[_Entry], receiver: Type, declared: str) -> Iterable[_Entry]:
+def _for_receiver(entries: Sequence[Entry], receiver: Type, declared: str) -> Iterable[Entry]:
     """The most specific first."""
     if not receiver.is_users:
         yield from (entry for entry in entries if receiver.name in entry.owners)

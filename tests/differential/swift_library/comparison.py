@@ -1,0 +1,79 @@
+"""Where silad and swiftc's binary disagree, and which library functions the probes reach."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from random import Random
+from unittest.mock import patch
+
+import silad
+from lowering.swift.registry import Entry, registered
+from tests.differential.swift_library.inputs import draw_inputs
+from tests.differential.swift_library.probes import Probe
+from tests.differential.swift_library.programs import (
+    BATCH,
+    TRAP,
+    run_with_silad,
+    run_with_swiftc,
+    source_of,
+)
+
+_OUT_OF_REACH = re.compile("cannot be split into characters|Only ASCII text|Padding must")
+"""The traps by which silad declines text that Swift can handle."""
+
+_UNREACHABLE: set[str] = set()
+
+
+def _agrees(probe: Probe, expected: str, got: object) -> bool:
+    if isinstance(got, silad.TrapError):
+        is_leak = "still live" in str(got)
+        return not is_leak and (expected == TRAP or _OUT_OF_REACH.search(str(got)) is not None)
+    if isinstance(got, str) and "bitPattern" not in probe.code:
+        # IEEE 754 leaves open the sign of a NaN that arithmetic gives.
+        return got.replace("-nan", "nan") == expected.replace("-nan", "nan")
+    return got == expected
+
+
+def differences(probes: Sequence[Probe], most_inputs: int, random: Random) -> Iterator[str]:
+    """A report on each probe that silad refuses, or for which it prints something else."""
+    cases = [
+        (number, inputs)
+        for number, probe in enumerate(probes)
+        for inputs in draw_inputs(probe.variables, probe.integer, probe.real, most_inputs, random)
+    ]
+    expectations = iter(run_with_swiftc(probes, cases))
+    with patch.dict(os.environ, SILAD_CHECK_LEAKS="1", SILAD_CACHE="off"):
+        module = silad.loads(source_of(probes), "swift")
+        for _, group in groupby(cases, lambda case: case[0] // BATCH):
+            batch = list(group)
+            wrong: dict[int, list[str]] = {}
+            for (number, inputs), got in zip(batch, run_with_silad(module, batch)):
+                if not _agrees(probes[number], expected := next(expectations), got):
+                    report = (
+                        f"{inputs!a:.200}\n    swiftc {expected!a:.200}\n    silad  {got!a:.300}"
+                    )
+                    wrong.setdefault(number, []).append(report)
+            for number, reports in wrong.items():
+                yield f"{probes[number]}\n  {len(reports)} differ, as {min(reports, key=len)}"
+
+
+@contextmanager
+def recording() -> Iterator[set[Entry]]:
+    """Gives the set of the library's functions that have been emitted."""
+    reached: set[Entry] = set()
+    emit = Entry.emit
+
+    def record(entry: Entry, context) -> None:
+        reached.add(entry)
+        emit(entry, context)
+
+    with patch.object(Entry, "emit", record):
+        yield reached
+
+
+def unreached(reached: set[Entry]) -> list[str]:
+    missed = (entry for entry in registered() if entry not in reached)
+    names = (f"{next(iter(entry.owners), '')}.{entry.name}".lstrip(".") for entry in missed)
+    return sorted(name for name in names if name not in _UNREACHABLE)
