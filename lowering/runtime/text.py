@@ -67,11 +67,6 @@ def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
     pattern = b.emit(llvm.BitcastOp, [value], i64)
     sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
     size = b.apply("fabs", value)
-    with b.when(b.compare_floats("uno", value, value)):
-        payload = b.shift_right(b.both(pattern, (1 << 50) - 1), b.select(single, 52 - 23, 0))
-        with b.when(b.compare("eq", payload, 0)):
-            b.ret(_formatted(b, "%snan", sign))
-        b.ret(_formatted(b, "%snan(0x%llx)", sign, payload))
     with b.when(b.compare_floats("oeq", size, float("inf"))):
         b.ret(_formatted(b, "%sinf", sign))
 
@@ -104,10 +99,30 @@ def format_as(b: Builder, specifier: str, value: SSAValue) -> SSAValue:
     return string
 
 
+@routine(i64, i1, result=ptr, attributes=COLD)
+def _format_nan(b: Builder, pattern: SSAValue, single: SSAValue) -> SSAValue:
+    """From its bits, with their sign extended, since a conversion would make a NaN quiet."""
+    quiet = b.select(single, b.constant(1 << 22, i64), 1 << 51)
+    sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
+    name = b.select(b.compare("eq", b.both(pattern, quiet), 0), b.c_string("s"), b.c_string(""))
+    payload = b.both(pattern, b.sub(b.shift_right(quiet, 1), 1))
+    with b.when(b.compare("eq", payload, 0)):
+        b.ret(_formatted(b, "%s%snan", sign, name))
+    return _formatted(b, "%s%snan(0x%llx)", sign, name, payload)
+
+
+@routine(f64, i64, i1, result=ptr, attributes=COLD)
+def _format_any(b: Builder, value: SSAValue, pattern: SSAValue, single: SSAValue) -> SSAValue:
+    with b.when(b.compare_floats("uno", value, value)):
+        b.ret(_format_nan(b, pattern, single))
+    return _format_float(b, value, single)
+
+
 def format_float(b: Builder, value: SSAValue) -> SSAValue:
-    single = value.type == f32
-    wide = b.emit(llvm.FPExtOp, [value], f64) if single else value
-    return _format_float(b, wide, int(single))
+    if value.type == f64:
+        return _format_any(b, value, b.emit(llvm.BitcastOp, [value], i64), 0)
+    pattern = b.emit(llvm.SExtOp, [b.emit(llvm.BitcastOp, [value], i32)], i64)
+    return _format_any(b, b.emit(llvm.FPExtOp, [value], f64), pattern, 1)
 
 
 @routine(ptr, attributes=("noinline",))

@@ -24,6 +24,7 @@ from lowering.swift.values import Head, Static, Value
 from sil_dialect import types as sil
 
 _MARKERS = ("Copyable", "Escapable", "Sendable")
+_CAST_BY_ELEMENTS = ("Array", "Set", "Dictionary")
 
 
 def type_tag(b: Builder, type: Type) -> SSAValue:
@@ -174,6 +175,12 @@ def cast(c: Context, value: Value) -> None:
             c.returns(b.case(c.result, "some", unbox(b, value, target)))
     elif is_instance(source, target):
         converted = c.own(box(b, b.copy(value), target)) if target.is_tagged else value
+    if converted is None and target.name in _CAST_BY_ELEMENTS and not target.is_users:
+        from lowering.swift.library.array_casts import cast_by_elements
+
+        if source.is_tagged:
+            return c.returns(open_existential(c, value, cast_by_elements, result=c.result))
+        return c.returns(cast_by_elements(c, value))
     c.returns(b.case(c.result, "some", converted) if converted else b.case(c.result, "none"))
 
 

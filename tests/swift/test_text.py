@@ -19,7 +19,7 @@ public func fails(_ how: Int) -> Int {
     precondition(how != 1, "how is \(how)")
     assert(how != 2, "two")
     if how == 3 { fatalError("three") }
-    return how == 4 ? "e\u{301}".count : how
+    return how == 4 ? "\u{1F469}\u{200D}\u{1F4BB}".count : how
 }
 
 public func length(_ v: SIMD3<Double>, _ i: Int) -> Double {

@@ -11,6 +11,7 @@ from lowering.swift.library.integers import (
     WRAPPING,
     checked,
     compare,
+    converted,
     negative,
     quotient,
     remainder,
@@ -191,9 +192,11 @@ def divide(c: Context, divisor: Value, x: Value) -> tuple[Expr, Expr]:
 def advanced(c: Context, steps: Value, x: Value) -> Expr:
     if x.type is steps.type:
         return checked(c, "add", x, steps)
+    if is_signed(x.type):
+        total = c.b.make(steps.type, checked(c, "add", resized(c, x, steps.type), steps))
+        return c(converted(c, total, x.type))
     size = c.b.make(c.types.named("UInt"), magnitude(c, steps))
-    c.b.check(~_bounded(c, size, x.type)[1], "Not enough bits to represent the passed value")
-    step = resized(c, size, x.type)
+    step = converted(c, size, x.type)
     return c(
         c.choose(
             c(steps) < 0,
@@ -207,10 +210,12 @@ def advanced(c: Context, steps: Value, x: Value) -> Expr:
 @function("distance(to:)", on=INTEGERS)
 def distance(c: Context, other: Value, x: Value) -> Expr:
     end, start = (resized(c, bound, c.types.int) for bound in (other, x))
-    if is_signed(x.type):
+    if x.type is c.types.int:
         return checked(c, "sub", end, start)
+    # Swift takes the size of the distance first, so not even `Int.min` fits.
     difference = c(end) - c(start)
-    c.b.check(compare(c, "lt", other, x).eq(difference < 0), "Distance is not representable in Int")
+    fits = compare(c, "lt", other, x).eq(difference < 0) & difference.ne(limits(c.types.int)[0])
+    c.b.check(fits, "Distance is not representable in Int")
     return difference
 
 

@@ -1,4 +1,4 @@
-"""A `String` as a sequence of characters. Text in which several scalars may form one traps."""
+"""A `String` as a sequence of characters. Where the rules need more context, splitting traps."""
 
 from collections.abc import Mapping
 
@@ -9,6 +9,13 @@ from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.buffers import length
+from lowering.swift.library.scalars import (
+    each_scalar,
+    encoded_size,
+    is_continuation,
+    joining,
+    scalar_at,
+)
 from lowering.swift.library.strings import (
     append,
     byte,
@@ -17,41 +24,77 @@ from lowering.swift.library.strings import (
     string_type,
     substring,
 )
+from lowering.swift.library.unicode_tables import Joining
+from lowering.swift.library.walks import WALKS, Walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
 
-# The first two bytes of the scalars that never join a neighbour: Latin, Greek, Cyrillic, most
-# punctuation, mathematics and drawing, and Han.
-_SOLITARY = (
-    (0xC280, 0xCBBF),
-    (0xCDB0, 0xD1BF),
-    (0xE281, 0xE282),
-    (0xE284, 0xE2AF),
-    (0xE4B8, 0xE9BF),
-)
-_GENERAL_PUNCTUATION, _JOINERS = 0xE280, (0x8C, 0x8D)
+UNCLEAR_TEXT = "This text cannot be split into characters"
 
 
-def _size_at(c: Context, string: Value, position: Value) -> Expr:
-    """The bytes of the character that starts here."""
+def joins_back(kind: Expr) -> Expr:
+    return kind.eq(Joining.MARK) | kind.eq(Joining.LINK)
+
+
+def _breaks(c: Context, string: Value, position: Value) -> bool:
     at = c(position)
-    first = byte(c, string, at)
-    with c.when(at + 1 >= length(c, string)):
-        c.returns(1)
-    start = first * 256 + byte(c, string, at + 1)
-    with c.when(first < 0x80):
-        c.returns(start.eq(int.from_bytes(b"\r\n")).select(2, c.b.i64(1)))
-    with c.when(start.eq(_GENERAL_PUNCTUATION)):
-        third = byte(c, string, at + 2)
-        with c.unless(third.eq(_JOINERS[0]) | third.eq(_JOINERS[1])):
-            c.returns(3)
-    is_solitary = c(c.b.boolean(False))
-    for low, high in _SOLITARY:
-        is_solitary |= (start >= low) & (start <= high)
-    c.b.check(is_solitary, "This text cannot be split into characters")
-    return (first < 0xE0).select(2, c.b.i64(3))
+    with c.when((at <= 0) | (at >= length(c, string))):
+        c.returns(True)
+    last, first = byte(c, string, at - 1), byte(c, string, at)
+    with c.when(((last | first) < 0x80) | is_continuation(first)):
+        c.returns((first < 0x80) & ~(last.eq(ord("\r")) & first.eq(ord("\n"))))
+    start = c.variable(c.types.int, at - 1)
+    with c.loop():
+        c.leave_unless(is_continuation(byte(c, string, start.load())))
+        start.assign(c(start.load()) - 1)
+    left, right = (joining(c, scalar_at(c, string, x)) for x in (c(start.load()), at))
+    with c.when(left.eq(Joining.CONTROL) | right.eq(Joining.CONTROL)):
+        c.returns(True)
+    with c.when(joins_back(right)):
+        c.returns(False)
+    are_clear = (left < Joining.UNCLEAR) & (right < Joining.UNCLEAR)
+    may_join = (left >= Joining.LINK) | right.eq(Joining.PART)
+    c.b.check(are_clear & (~may_join | (first < 0x80) | (last < 0x80)), UNCLEAR_TEXT)
+    return True
+
+
+def is_boundary(c: Context, string: Value, position: Expr) -> Expr:
+    """Whether a character starts or ends at this byte."""
+    at = c.b.make(c.types.int, position)
+    return c(out_of_line(c, _breaks, string, at, result=c.types.bool))
+
+
+class _Characters(Walk):
+    """An index counts bytes."""
+
+    def _next_boundary(self, index: Value, direction: int) -> Value:
+        c, found = self.c, self.c.variable(index.type, index)
+        with c.loop():
+            found.assign(position := c(found.load()) + direction)
+            c.leave_unless(~is_boundary(c, self.collection, position))
+        return found.load()
+
+    def start(self) -> Value:
+        return self.c.b.make(self.c.types.int, 0)
+
+    def end(self) -> Value:
+        return self.c.b.make(self.c.types.int, length(self.c, self.collection))
+
+    def after(self, index: Value) -> Value:
+        return self._next_boundary(index, 1)
+
+    def before(self, index: Value) -> Value:
+        return self._next_boundary(index, -1)
+
+    def at(self, index: Value) -> Value:
+        c = self.c
+        text = substring(c, self.collection, c(index), c(self.after(index)) - c(index))
+        return text.as_type(c.types.named("Character"))
+
+
+WALKS["String"] = _Characters
 
 
 @representation("String.Iterator")
@@ -69,35 +112,25 @@ def next_character(c: Context, iterator: Place) -> Value:
     string, position = iterator.load()
     with c.when(c(position) >= length(c, string)):
         c.returns(c.b.case(c.result, "none"))
-    size = c(out_of_line(c, _size_at, string, position, result=c.types.int))
-    iterator["position"].assign(c(position) + size)
-    return c.b.case(c.result, "some", substring(c, string, c(position), size))
-
-
-@function("count", on="String")
-def count(c: Context, string: Value) -> Value:
-    position, characters = c.variable(c.types.int, 0), c.variable(c.types.int, 0)
-    with c.loop():
-        c.leave_unless(c(position.load()) < length(c, string))
-        size = out_of_line(c, _size_at, string, position.load(), result=c.types.int)
-        position.assign(c(position.load()) + c(size))
-        characters.assign(c(characters.load()) + 1)
-    return characters.load()
+    iterator["position"].assign(following := _Characters(c, string).after(position))
+    return c.b.case(c.result, "some", substring(c, string, c(position), c(following) - c(position)))
 
 
 @function("padding(toLength:withPad:startingAt:)", on="String")
 def padded(c: Context, wanted: Value, pad: Value, start: Value, string: Value) -> Value:
-    """Foundation counts UTF-16 units, of which every solitary scalar has one."""
-    c.b.check(c(start).eq(0) & (length(c, pad) > 0), "Padding must start at 0, and not be empty")
-    text, done = c.variable(string_type(c), literal(c, "")), c.variable(c.types.int, 0)
+    """Foundation counts UTF-16 units."""
+    c.b.check(c(wanted) >= 0, "Padding must not have a negative length")
+    text, missing = c.variable(string_type(c), literal(c, "")), c.variable(c.types.int, wanted)
     source = c.variable(string_type(c), string)
     with c.loop():
-        for character in c.each(source.load()):
-            with c.when(c(done.load()) >= c(wanted)):
-                c.returns(text.load())
-            append(c, text, character)
-            done.assign(c(done.load()) + 1)
+        for position, scalar in each_scalar(c, source.load()):
+            c.leave_unless(c(missing.load()) > 0)
+            append(c, text, substring(c, source.load(), position, encoded_size(scalar)))
+            missing.assign(c(missing.load()) - (scalar > 0xFFFF).select(2, scalar.like(1)))
+        c.leave_unless(c(missing.load()) > 0)
+        c.b.check(c(start).eq(0) & (length(c, pad) > 0), "Padding must be some text, from 0")
         source.assign(pad)
+    c.b.check(c(missing.load()).eq(0), "Padding must not split a scalar")
     return text.load()
 
 

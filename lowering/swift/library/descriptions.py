@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 
 from ad_dialect import runtime as rt
+from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context
 from lowering.swift.existentials import open_existential
 from lowering.swift.leaves import Unsupported
 from lowering.swift.library.buffers import length
+from lowering.swift.library.characters import UNCLEAR_TEXT, joins_back
 from lowering.swift.library.numbers import NUMBERS, UNSIGNED
+from lowering.swift.library.scalars import each_scalar, encoded_size, joining
 from lowering.swift.library.simd import VECTORS
 from lowering.swift.library.strings import (
     TEXTS,
     append,
-    byte,
     concatenate,
     literal,
     out_of_line,
@@ -22,6 +24,7 @@ from lowering.swift.library.strings import (
     substring,
 )
 from lowering.swift.library.type_names import type_name
+from lowering.swift.library.unicode_tables import Joining
 from lowering.swift.places import Memory
 from lowering.swift.types import Kind
 from lowering.swift.values import Value
@@ -135,18 +138,42 @@ def truth(c: Context, value: Value, debug: bool) -> Pieces:
     ]
 
 
+def _numbered(c: Context, scalar: Expr) -> Value:
+    def digits(count: int) -> Callable[[], Value]:
+        return lambda: owned(c, rt.FormatOp(scalar.value, True, specifier=f"%0{count}llX"))
+
+    def wide() -> Value:
+        return c.choose(scalar > 0xFFFF, string_type(c), digits(8), digits(4))
+
+    return concatenate(c, "\\u{", c.choose(scalar < 0x80, string_type(c), digits(2), wide), "}")
+
+
+def _quoted(c: Context, string: Value) -> Value:
+    """A mark is escaped too where it would join the quotation mark or an escape."""
+    quoted, is_exposed = c.variable(c.result, literal(c, '"')), c.variable(c.types.bool, True)
+    for position, scalar in each_scalar(c, string):
+        size = encoded_size(scalar)
+        piece = c.variable(c.result, substring(c, string, position, size))
+        is_numbered = c.variable(c.types.bool, (scalar < 0x20) | scalar.eq(0x7F))
+        is_last = length(c, string).eq(position + size)
+        with c.when((size > 1) & (c(is_exposed.load()) | is_last)):
+            c.b.check((kind := joining(c, scalar)) < Joining.UNCLEAR, UNCLEAR_TEXT)
+            is_numbered.assign(c(is_exposed.load()) & joins_back(kind))
+        with c.when(is_numbered.load()):
+            piece.assign(_numbered(c, scalar))
+        for character, escape in _ESCAPES.items():
+            with c.when(scalar.eq(ord(character))):
+                piece.assign(literal(c, "\\" + escape))
+        is_exposed.assign(length(c, piece.load()).ne(size))
+        append(c, quoted, piece.load())
+    append(c, quoted, '"')
+    return quoted.load()
+
+
 @_describes(*TEXTS)
 def text(c: Context, value: Value, debug: bool) -> Pieces:
-    if not debug:
-        return [value]
-    quoted = c.variable(string_type(c), literal(c, '"'))
-    for i in c.count(0, length(c, value)):
-        piece = c.variable(string_type(c), substring(c, value, i, c(c.b.i64(1))))
-        for character, escape in _ESCAPES.items():
-            with c.when(byte(c, value, i).eq(ord(character))):
-                piece.assign(literal(c, "\\" + escape))
-        append(c, quoted, piece.load())
-    return [quoted.load(), '"']
+    string = value.as_type(string_type(c))
+    return [out_of_line(c, _quoted, string, result=string.type) if debug else string]
 
 
 @_describes("Optional")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context, Lend
 from lowering.swift.library import buffers
@@ -209,7 +210,11 @@ def filter_(c: Context, keeps: Value, table: Value) -> Value:
 
 @function("==(_:_:)", on=TABLES)
 def same(c: Context, x: Value, y: Value) -> Expr:
+    """Swift does not look at the entries of tables that share their storage."""
     keys = first_array(c, x)
+    same_keys, same_values = (c(rt.SameOp(x[i].ssa, y[i].ssa)) for i in ("keys", "values"))
+    with c.when(same_keys & same_values):
+        c.returns(True)
     for entry in c.count(0, keys.count):
         other = find(c, keys.at(entry), y)
         with c.when(other < 0):

@@ -10,7 +10,7 @@ from xdsl.traits import SymbolTable
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.numbers import define, float_type, integer_type, is_float
+from lowering.swift.library.numbers import define, integer_type, is_float
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
@@ -91,23 +91,6 @@ def _without_derivative(name: str, arity: int) -> None:
 for _name in ("j0", "j1", "y0", "y1", "logb"):
     _without_derivative(_name, 1)
 _without_derivative("nextafter", 2)
-
-
-@function(
-    "ldexp(_:_:)",
-    "ldexpf(_:_:)",
-    "scalbn(_:_:)",
-    "scalbnf(_:_:)",
-    when=lambda c, x, _: is_float(x.type),
-)
-def scaled(c: Context, x: Value, exponent: Value) -> Expr:
-    """In three steps, since the whole power of two may not be representable."""
-    limit = 2100 if x.ssa.type != f32 else 280
-    power = c(exponent).apply(arith.MinSIOp, limit).apply(arith.MaxSIOp, -limit)
-    third, result = power / 3, c(x)
-    for part in (third, third, power - third * 2):
-        result *= c(arith.SIToFPOp(part.value, float_type(x.type))).apply(math.Exp2Op)
-    return result
 
 
 @function("lround(_:)", "lroundf(_:)", "llround(_:)", when=_of_floats)

@@ -1,15 +1,49 @@
 """A floating-point number taken apart into its exponent and significand, and put together."""
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import IntegerType, i64
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.elementary import call_libm, scaled
-from lowering.swift.library.numbers import FLOATS, is_float, limits
+from lowering.swift.library.elementary import call_libm
+from lowering.swift.library.integers import resized
+from lowering.swift.library.numbers import FLOATS, bits, is_float, limits
 from lowering.swift.library.special import is_finite, stopped
 from lowering.swift.registry import function
 from lowering.swift.values import Value
+
+_FORMATS = {32: (23, 127), 64: (52, 1023)}
+"""By width: the bits of the fraction, and the greatest exponent."""
+
+
+def _power_of_two(c: Context, power: Expr, like: Value) -> Expr:
+    """For the exponent of a normal number."""
+    fraction, greatest = _FORMATS[bits(like.type)]
+    pattern = (power + greatest).apply(arith.ShLIOp, fraction)
+    if bits(like.type) < 64:
+        pattern = c(arith.TruncIOp(pattern.value, IntegerType(bits(like.type))))
+    return c(arith.BitcastOp(pattern.value, like.ssa.type))
+
+
+@function(
+    *("ldexp(_:_:)", "ldexpf(_:_:)", "scalbn(_:_:)", "scalbnf(_:_:)"),
+    when=lambda c, x, _: is_float(x.type),
+)
+def scaled(c: Context, x: Value, exponent: Value) -> Expr:
+    """
+    In three steps, since the whole power of two may not be representable. C's function, whose
+    exponent is an `Int32`, rounds once; Swift's steps go further down, and may each round.
+    """
+    fraction, greatest = _FORMATS[bits(x.type)]
+    least = 1 - greatest
+    step_down = least if exponent.type is c.types.int else least + fraction + 1
+    power, result = c(resized(c, exponent, c.types.int)), c(x)
+    for _ in range(2):
+        step = (power > greatest).select(greatest, (power < least).select(step_down, power.like(0)))
+        result *= _power_of_two(c, step, x)
+        power -= step
+    last = power.apply(arith.MinSIOp, greatest).apply(arith.MaxSIOp, least)
+    return result * _power_of_two(c, last, x)
 
 
 def _is_ordinary(c: Context, x: Value) -> Expr:
@@ -49,3 +83,9 @@ def fraction_and_exponent(c: Context, x: Value) -> tuple[Expr, Expr]:
 def composed(c: Context, sign: Value, power: Value, x: Value) -> Expr:
     value = scaled(c, x, power)
     return c.is_case(sign, "minus").select(-value, value)
+
+
+@function("modf(_:)", when=lambda c, x: is_float(x.type))
+def whole_and_fraction(c: Context, x: Value) -> tuple[Expr, Expr]:
+    whole = c(x).apply(math.TruncOp)
+    return whole, is_finite(c(x)).select(c(x) - whole, 0)

@@ -29,6 +29,8 @@ def _converter(directive: str) -> Callable[[Context, Value], Value | None]:
             return value
         if conversion in "eEfFgG" and is_float(value.type):
             return owned(c, rt.FormatOp(value.ssa, specifier=options + conversion))
+        if value.type is c.types.bool:
+            value = c.b.make(c.types.named("Int32"), c(arith.ExtUIOp(value.ssa, i32)))
         if conversion in "diuxXo" and is_integer(value.type):
             number, unsigned = value.ssa, conversion not in "di"
             # Without an `l`, C reads 32 bits.

@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f64, i64
 
-from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from ad_dialect.tangents import StopGradientOp
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context
-from lowering.swift.leaves import CORE_TYPES
 from lowering.swift.library import buffers
 from lowering.swift.library.indexed import each
 from lowering.swift.library.numbers import NUMBERS, is_float
 from lowering.swift.library.operators import equal
 from lowering.swift.library.optionals import raw_value
+from lowering.swift.library.text_comparison import text_hash
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -64,8 +63,7 @@ def hash_number(c: Context, hasher: Place, number: Value) -> None:
 
 @function("hash(into:)", on=("String", "Character"))
 def hash_text(c: Context, hasher: Place, text: Value) -> None:
-    for offset in c.count(0, buffers.length(c, text)):
-        _mix(c, hasher, c(rt.LoadOp(text.ssa, offset.value, CORE_TYPES["i8"])))
+    _mix(c, hasher, text_hash(c, text))
 
 
 @function("hash(into:)", on=(*ARRAYS, "ArraySlice"))

@@ -18,6 +18,11 @@ from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
 
 _EXACT = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
+_LAZY = ("LazyMapSequence", "LazyFilterSequence")
+_WRAPPERS = (
+    *("LazySequence", "EnumeratedSequence", "Zip2Sequence", "FlattenSequence"),
+    *("ReversedCollection", "Slice"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,10 @@ class Indexed:
     """The element at an offset from the start, borrowed. The offset is not checked."""
     storage: tuple[Value, Expr] | None = None
     """An array that holds the elements side by side, and where they start in it."""
+    from_end: Callable[[Expr], Value] | None = None
+    """The element at an offset from the last, where `count` may not lead to it."""
+    is_capped: Expr | None = None
+    """Whether there are more elements than `count`, which is then `Int.max`."""
 
 
 _View = Callable[[Context, Value], Indexed]
@@ -55,9 +64,35 @@ def is_indexed(*types: Type) -> bool:
     )
 
 
+def is_lazy(type: Type) -> bool:
+    """Whether reading the elements calls a closure, so that it matters when and how often."""
+    if type.is_users or type.name not in (*_LAZY, *_WRAPPERS):
+        return False
+    return type.name in _LAZY or any(map(is_lazy, type.arguments))
+
+
+def is_stored(*types: Type) -> bool:
+    """Whether the elements may be read in any order, and as often as is convenient."""
+    return is_indexed(*types) and not any(map(is_lazy, types))
+
+
+def exact_count(c: Context, items: Indexed) -> Expr:
+    if items.is_capped is not None:
+        c.b.check(~items.is_capped, "The range has more than Int.max elements")
+    return items.count
+
+
 def plus(c: Context, start: Number, offset: Number) -> Expr:
     """A sum that is known not to overflow, which lets checks of it leave a loop."""
     return c(arith.AddiOp(c(start).value, c(offset).value, overflow=_EXACT))
+
+
+def minus(c: Context, start: Number, offset: Number) -> Expr:
+    return c(arith.SubiOp(c(start).value, c(offset).value, overflow=_EXACT))
+
+
+def times(c: Context, count: Number, step: Number) -> Expr:
+    return c(arith.MuliOp(c(count).value, c(step).value, overflow=_EXACT))
 
 
 def indexed(c: Context, sequence: Value) -> Indexed:
@@ -121,6 +156,21 @@ def collect(c: Context, sequence: Value) -> Value:
     for item in c.each(sequence):
         buffers.append(c, found, item)
     return found.load()
+
+
+def stored(c: Context, sequence: Value) -> Value:
+    """The sequence, or else the array of its elements, each read once and in order."""
+    return sequence if is_stored(sequence.type) else collect(c, sequence)
+
+
+def backwards(c: Context, items: Indexed) -> Indexed:
+    last = items.count - 1
+
+    def counted_back(offset: Expr) -> Value:
+        return items.at(last - offset)
+
+    at = items.from_end or counted_back
+    return Indexed(items.count, at, from_end=items.at, is_capped=items.is_capped)
 
 
 @view_of(*ARRAYS)

@@ -133,13 +133,18 @@ def _of_float(c: Context, x: Value) -> bool:
 @function("init(integerLiteral:)", on=INTEGERS, witness="ExpressibleByIntegerLiteral")
 @function("init(_:)", on=INTEGERS, when=_of_integer, witness="BinaryInteger")
 def from_integer(c: Context, x: Value) -> Value:
-    (low, high), (least, greatest) = limits(x.type), limits(c.result)
+    return converted(c, x, c.result)
+
+
+def converted(c: Context, x: Value, type: Type) -> Value:
+    """Traps if the integer does not fit."""
+    (low, high), (least, greatest) = limits(x.type), limits(type)
     message = "Not enough bits to represent the passed value"
     if least > low:
         c.b.check(compare(c, "ge", x, c.b.make(x.type, least)), message)
     if greatest < high:
         c.b.check(compare(c, "le", x, c.b.make(x.type, greatest)), message)
-    return resized(c, x, c.result)
+    return resized(c, x, type)
 
 
 @function("init(_:)", on=INTEGERS, when=_of_float, witness="BinaryInteger")

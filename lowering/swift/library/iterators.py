@@ -5,8 +5,10 @@ from collections.abc import Callable
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.indexed import cursor, indexed, is_cursor, is_indexed
+from lowering.swift.library.operators import equal
 from lowering.swift.library.ranges import advance
 from lowering.swift.library.views import Fields, dropping, lazy_filter, lazy_map, zipped
+from lowering.swift.library.walks import index_type, walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -38,9 +40,21 @@ _iterator("PrefixSequence", lambda types, base: _with_iterator(dropping(types, b
 _iterator("EnumeratedSequence", lambda types, base: _with_iterator(dropping(types, base)))
 _iterator("LazyMapSequence", lambda types, a, b: _with_iterator(lazy_map(types, a, b)))
 _iterator("LazyFilterSequence", lambda types, a: _with_iterator(lazy_filter(types, a)))
-_iterator(
-    "Zip2Sequence", lambda types, a, b: zipped(types, a.member("Iterator"), b.member("Iterator"))
-)
+
+
+def _zip_iterator(types: Types, first: Type, second: Type) -> Fields:
+    iterators = zipped(types, first.member("Iterator"), second.member("Iterator"))
+    return {**iterators, "has_ended": types.bool}
+
+
+def _flatten_iterator(types: Types, rows: Type) -> Fields:
+    row = rows.member("Element").member("Iterator")
+    return {"base": rows.member("Iterator"), "row": row.optional}
+
+
+_iterator("Zip2Sequence", _zip_iterator)
+_iterator("FlattenSequence", _flatten_iterator)
+_iterator("ReversedCollection", lambda types, base: {"base": base, "position": index_type(base)})
 
 
 def start(c: Context, sequence: Value) -> Value:
@@ -92,13 +106,48 @@ def next_enumerated(c: Context, iterator: Place) -> Value:
 
 
 @function("makeIterator()", on="Zip2Sequence", when=_by_iterators)
-def iterate_zipped(c: Context, sequence: Value) -> list[Value]:
-    return [start(c, part) for part in sequence]
+def iterate_zipped(c: Context, sequence: Value) -> tuple[list[Value], bool]:
+    return [start(c, part) for part in sequence], False
 
 
 @function("next()", on="Zip2Sequence.Iterator", when=_not_cursor)
 def next_zipped(c: Context, iterator: Place) -> Value:
-    return c.b.case(c.result, "some", _pull(c, iterator["first"]), _pull(c, iterator["second"]))
+    with c.when(iterator["has_ended"].load()):
+        c.returns(c.b.case(c.result, "none"))
+    iterator["has_ended"].assign(True)
+    pair = _pull(c, iterator["first"]), _pull(c, iterator["second"])
+    iterator["has_ended"].assign(False)
+    return c.b.case(c.result, "some", pair)
+
+
+@function("makeIterator()", on="FlattenSequence", when=_by_iterators)
+def iterate_flattened(c: Context, sequence: Value) -> tuple[Value, Value]:
+    return start(c, sequence["base"]), c.b.case(c.result.field("row").type, "none")
+
+
+@function("next()", on="FlattenSequence.Iterator", when=_not_cursor)
+def next_flattened(c: Context, iterator: Place) -> None:
+    row = iterator["row"]
+    with c.loop():
+        with c.when(c.is_case(row.load(), "some")):
+            item = c.method(row["some"].type, "IteratorProtocol.next", row["some"], result=c.result)
+            with c.when(c.is_case(item, "some")):
+                c.returns(item)
+        row.assign(c.b.case(row.type, "some", start(c, _pull(c, iterator["base"]))))
+
+
+@function("makeIterator()", on="ReversedCollection", when=_by_iterators)
+def iterate_reversed(c: Context, sequence: Value) -> tuple[Value, Value]:
+    return sequence["base"], walk(c, sequence["base"]).end()
+
+
+@function("next()", on="ReversedCollection.Iterator", when=_not_cursor)
+def next_reversed(c: Context, iterator: Place) -> Value:
+    items, position = walk(c, iterator["base"].load()), iterator["position"]
+    with c.when(equal(c, position.load(), items.start())):
+        c.returns(c.b.case(c.result, "none"))
+    position.assign(items.before(position.load()))
+    return c.b.case(c.result, "some", items.at(position.load()))
 
 
 @function("makeIterator()", on=("LazyMapSequence", "LazyFilterSequence"), when=_by_iterators)

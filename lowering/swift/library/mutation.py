@@ -15,6 +15,7 @@ from lowering.swift.library.collections import (
 from lowering.swift.library.indexed import (
     Indexed,
     array_of,
+    backwards,
     collect,
     each,
     growing,
@@ -22,8 +23,8 @@ from lowering.swift.library.indexed import (
     window,
     write_into,
 )
-from lowering.swift.library.sequences import order, sorted_view
-from lowering.swift.library.views import backwards
+from lowering.swift.library.sequences import order
+from lowering.swift.library.sorting import sorted_view
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -250,6 +251,8 @@ def remove_where(c: Context, goes: Value, place: Place) -> None:
 
 @function("swapAt(_:_:)", on=MUTABLE)
 def swap_at(c: Context, i: Value, j: Value, place: Place) -> None:
+    with c.when(c(i).eq(j.ssa)):
+        c.returns()
     first = _cell(c, i, place)
     checked_offset(c, j, place.load())
     second = buffers.element(c, _storage(place).load(), j)

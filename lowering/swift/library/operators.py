@@ -14,11 +14,16 @@ from lowering.swift.values import Value
 
 
 def less(c: Context, x: Value, y: Value) -> Expr:
-    return c(c.method(x.type, "Comparable.<", x, y, result=c.types.bool))
+    return holds(c, x, "<", y)
 
 
 def equal(c: Context, x: Value, y: Value) -> Expr:
     return c(c.method(x.type, "Equatable.==", x, y, result=c.types.bool))
+
+
+def holds(c: Context, x: Value, relation: str, y: Value) -> Expr:
+    """`relation` is "<", "<=", ">" or ">=", which a type may each define."""
+    return c(c.method(x.type, f"Comparable.{relation}", x, y, result=c.types.bool))
 
 
 def pick(c: Context, condition: Expr, then: Value, otherwise: Value) -> Value:
@@ -165,20 +170,3 @@ def _by_stride(name: str, compare: Callable[[Context, Value, Value], Expr]) -> N
 
 _by_stride("<", less)
 _by_stride("==", equal)
-
-
-@function("clamped(to:)", on=("Range", "ClosedRange"))
-def clamp_range(c: Context, limits: Value, range: Value) -> list[Value]:
-    lower, upper = limits
-    return [minimum(c, maximum(c, bound, lower), upper) for bound in range]
-
-
-@function("overlaps(_:)", on=("Range", "ClosedRange"))
-def overlaps(c: Context, first: Value, second: Value) -> Expr:
-    start = maximum(c, first["lowerBound"], second["lowerBound"])
-
-    def reaches(range: Value) -> Expr:
-        end = range["upperBound"]
-        return less(c, start, end) if range.type.name == "Range" else ~less(c, end, start)
-
-    return reaches(first) & reaches(second)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.operators import equal, less
+from lowering.swift.library.operators import equal, holds
 from lowering.swift.library.ranges import RANGES
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -56,10 +56,15 @@ def map_(c: Context, transform: Value, optional: Value) -> Value:
 
 
 def _all_equal(c: Context, xs: Sequence[Value], ys: Sequence[Value]) -> Expr:
-    result = c(c.b.boolean(True))
-    for x, y in zip(xs, ys):
-        result = result & equal(c, x, y)
-    return result
+    """Compares no further than the first difference."""
+    (x, *more_xs), (y, *more_ys) = xs, ys
+    if not more_xs:
+        return equal(c, x, y)
+    return c(
+        c.choose(
+            equal(c, x, y), c.types.bool, lambda: _all_equal(c, more_xs, more_ys), lambda: False
+        )
+    )
 
 
 @function("==(_:_:)", on=RANGES)
@@ -76,22 +81,18 @@ def _are_tuples(c: Context, *items: Value) -> bool:
     return len(items) > 2
 
 
-def _precedes(c: Context, xs: Sequence[Value], ys: Sequence[Value], or_equal: bool) -> Expr:
-    result = c(c.b.boolean(or_equal))
-    for x, y in reversed(list(zip(xs, ys))):
-        result = equal(c, x, y).select(result, less(c, x, y))
-    return result
-
-
-def _tuple_order(name: str, flipped: bool) -> None:
-    @function(f"{name}(_:_:)", when=_are_tuples)
+def _tuple_order(relation: str) -> None:
+    @function(f"{relation}(_:_:)", when=_are_tuples)
     def compare(c: Context, *items: Value) -> Expr:
-        xs, ys = _halves(items)[:: -1 if flipped else 1]
-        return _precedes(c, xs, ys, name.endswith("="))
+        *leading, (last_x, last_y) = zip(*_halves(items))
+        for x, y in leading:
+            with c.unless(equal(c, x, y)):
+                c.returns(holds(c, x, relation, y))
+        return holds(c, last_x, relation, last_y)
 
 
-for _name in ("<", "<=", ">", ">="):
-    _tuple_order(_name, flipped=_name.startswith(">"))
+for _relation in ("<", "<=", ">", ">="):
+    _tuple_order(_relation)
 
 
 def _has_equality(c: Context, *items: Value) -> bool:

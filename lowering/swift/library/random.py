@@ -3,7 +3,7 @@
 from xdsl.dialects import arith
 
 from ad_dialect.support.emit import Expr
-from lowering.swift.boundary import ARRAYS, is_array
+from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context
 from lowering.swift.library import buffers
 from lowering.swift.library.buffers import element, length
@@ -14,6 +14,8 @@ from lowering.swift.library.numbers import (
     bits,
     float_type,
 )
+from lowering.swift.library.sequences import from_sequence
+from lowering.swift.library.walks import walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.values import Value
@@ -115,14 +117,6 @@ def boolean(c: Context, generator: Place) -> Expr:
     return (_bits(c, generator) & (1 << 17)).eq(0)
 
 
-def _gathered(c: Context, sequence: Value) -> Place:
-    type = c.types.named("Array", sequence.type.member("Element"))
-    array = c.variable(type, buffers.new_array(c, type, 0))
-    for x in c.each(sequence):
-        buffers.append(c, array, x)
-    return array
-
-
 @function("shuffle(using:)", on=ARRAYS)
 def shuffle(c: Context, generator: Place, place: Place) -> None:
     array = buffers.make_unique(c, place)
@@ -136,13 +130,15 @@ def shuffle(c: Context, generator: Place, place: Place) -> None:
 
 @function("shuffled(using:)", on="Sequence")
 def shuffled(c: Context, generator: Place, sequence: Value) -> Value:
-    shuffle(c, generator, array := _gathered(c, sequence))
+    array = c.variable(c.result, from_sequence(c, sequence))
+    shuffle(c, generator, array)
     return array.load()
 
 
 @function("randomElement(using:)", on="Collection")
 def any_element(c: Context, generator: Place, collection: Value) -> Value:
-    array = collection if is_array(collection.type) else _gathered(c, collection).load()
-    with c.when((count := length(c, array)).eq(0)):
+    items = walk(c, collection)
+    with c.when(items.is_empty()):
         c.returns(c.b.case(c.result, "none"))
-    return c.b.case(c.result, "some", element(c, array, _below(c, generator, count)).load())
+    steps = _below(c, generator, items.count())
+    return c.b.case(c.result, "some", items.at(items.moved(items.start(), steps)))

@@ -1,24 +1,23 @@
-"""Ranges and strides. Their iterators count upwards by one, which makes a loop a counted one."""
+"""Ranges. Their iterators count upwards by one, which makes a loop a counted one."""
 
 from collections.abc import Callable, Mapping
 
-from xdsl.dialects import arith, math
+from xdsl.dialects import arith
 
-from ad_dialect.support.emit import Expr
-from lowering.swift.context import Context
+from ad_dialect.support.emit import Expr, constant_value
+from lowering.swift.context import Context, Number
 from lowering.swift.leaves import Unsupported
+from lowering.swift.library.indexed import Indexed, minus, plus, view_of
 from lowering.swift.library.integers import compare, resized
-from lowering.swift.library.numbers import is_float, is_integer
-from lowering.swift.library.operators import equal, less
+from lowering.swift.library.numbers import is_float, is_integer, is_signed
+from lowering.swift.library.operators import equal, holds, less, pick
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
 from lowering.swift.values import Value
 
 RANGES = ("Range", "ClosedRange")
-STRIDES = ("StrideTo", "StrideThrough")
 _MOST = 2**63 - 1
-_EXACT = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
 
 
 @representation(*RANGES)
@@ -27,27 +26,49 @@ def bounds(types: Types, bound: Type) -> Mapping[str, Type]:
 
 
 def _range(c: Context, lower: Value, upper: Value) -> tuple[Value, Value]:
-    ordered = c.method(lower.type, "Comparable.<=", lower, upper, result=c.types.bool)
-    c.b.check(ordered.ssa, "Range requires lowerBound <= upperBound")
+    c.b.check(holds(c, lower, "<=", upper), "Range requires lowerBound <= upperBound")
     return lower, upper
 
 
 function("..<(_:_:)", "...(_:_:)", on="Comparable")(_range)
 
 
+@representation("PartialRangeFrom")
+def lower_bound(types: Types, bound: Type) -> Mapping[str, Type]:
+    return {"lowerBound": bound}
+
+
+@representation("PartialRangeUpTo", "PartialRangeThrough")
+def upper_bound(types: Types, bound: Type) -> Mapping[str, Type]:
+    return {"upperBound": bound}
+
+
+@function("...(_:)", "..<(_:)", on="Comparable")
+def partial_range(c: Context, bound: Value) -> Value:
+    c.b.check(equal(c, bound, bound), "Range cannot have an unordered bound")
+    return bound
+
+
 @function(
     "contains(_:)", on="RangeExpression", when=lambda c, x, range: x.type is range.type.arguments[0]
 )
 def contains(c: Context, x: Value, range: Value) -> Expr:
-    def at_most(a: Value, b: Value) -> Expr:
-        return c(c.method(a.type, "Comparable.<=", a, b, result=c.types.bool))
+    kind = range.type.name
 
-    bounds = {field.name: range[field.name] for field in range.type.fields}
-    inside = at_most(bounds["lowerBound"], x) if "lowerBound" in bounds else c(c.b.boolean(True))
-    if (upper := bounds.get("upperBound")) is None:
-        return inside
-    is_open = range.type.name in ("Range", "PartialRangeUpTo")
-    return inside & (less(c, x, upper) if is_open else at_most(x, upper))
+    def from_below() -> Expr:
+        if kind == "ClosedRange":
+            return holds(c, x, ">=", range["lowerBound"])
+        return holds(c, range["lowerBound"], "<=", x)
+
+    def from_above() -> Expr:
+        is_open = kind in ("Range", "PartialRangeUpTo")
+        return holds(c, x, "<" if is_open else "<=", range["upperBound"])
+
+    if kind not in RANGES:
+        return from_below() if kind == "PartialRangeFrom" else from_above()
+    if is_integer(x.type) or is_float(x.type):
+        return from_below() & from_above()
+    return c(c.choose(from_below(), c.types.bool, from_above, lambda: False))
 
 
 @function("~=(_:_:)", on="RangeExpression")
@@ -60,9 +81,25 @@ def is_empty(c: Context, range: Value) -> Expr | bool:
     return range.type.name == "Range" and equal(c, *range)
 
 
-@function("last", on="ClosedRange")
-def last(c: Context, range: Value) -> Value:
-    return c.b.case(c.result, "some", range["upperBound"])
+@function("clamped(to:)", on=RANGES)
+def clamp(c: Context, limits: Value, range: Value) -> list[Value]:
+    lower, upper = limits
+    return [
+        pick(c, holds(c, lower, ">", x), lower, pick(c, holds(c, upper, "<", x), upper, x))
+        for x in range
+    ]
+
+
+@function("overlaps(_:)", on=RANGES)
+def overlaps(c: Context, first: Value, second: Value) -> Expr:
+    one, other = first["lowerBound"], second["lowerBound"]
+    start = pick(c, less(c, one, other), other, one)
+
+    def reaches(range: Value) -> Expr:
+        end = range["upperBound"]
+        return less(c, start, end) if range.type.name == "Range" else ~less(c, end, start)
+
+    return reaches(first) & reaches(second)
 
 
 @function("init(uncheckedBounds:)", on=RANGES)
@@ -76,7 +113,8 @@ def indexing_iterator(types: Types, collection: Type) -> Mapping[str, Type]:
     if collection.name == "ClosedRange":
         return {"start": collection.arguments[0], "position": types.int, "count": types.int}
     index = collection.arguments[0] if collection.name == "Range" else types.int
-    index = collection.member("Index") if collection.is_users else index
+    if collection.is_users:
+        return {"elements": collection, "position": collection.member("Index")}
     return {"elements": collection, "position": index, "end": index}
 
 
@@ -85,7 +123,7 @@ def iterate_range(c: Context, range: Value) -> tuple[Value, Value]:
     return range, range
 
 
-def _steps(c: Context, distance: Expr, step: Expr | int) -> Expr:
+def count_steps(c: Context, distance: Expr, step: Expr | int) -> Expr:
     """How many multiples of `step`, from zero on, do not exceed `distance`. Both are unsigned."""
     whole = distance if step == 1 else distance.apply(arith.DivUIOp, step)
     return whole.apply(arith.MinUIOp, _MOST - 1) + 1
@@ -97,14 +135,57 @@ def _stride_of(bound: Type) -> Type:
     return stride
 
 
+def span(c: Context, range: Value) -> Expr:
+    """From one bound to the other, as an unsigned number."""
+    lower, upper = range
+    if is_integer(type := lower.type):
+        return c(resized(c, upper, c.types.int)) - c(resized(c, lower, c.types.int))
+    distance = c.method(type, "Strideable.distance", upper, lower, result=_stride_of(type))
+    return c(resized(c, distance, c.types.int))
+
+
+def _is_countable(bound: Type) -> bool:
+    return is_integer(bound) or bound.is_users
+
+
+@view_of(*RANGES, when=_is_countable)
+def range_view(c: Context, range: Value) -> Indexed:
+    (lower, upper), size = range, span(c, range)
+    is_open = range.type.name == "Range"
+
+    def at(offset: Expr) -> Value:
+        return moved(c, lower, offset)
+
+    def from_end(offset: Expr) -> Value:
+        return moved(c, upper, minus(c, c.b.i64(-is_open), offset))
+
+    if not is_open:
+        is_capped = c(arith.CmpiOp(size.value, c.b.i64(_MOST), "uge"))
+        return Indexed(count_steps(c, size, 1), at, None, from_end, is_capped)
+    known = constant_value(lower.ssa) if is_signed(lower.type) else None
+    if known is not None and known >= 0:
+        return Indexed(size, at, None, from_end)
+    return Indexed(size.apply(arith.MinUIOp, _MOST), at, None, from_end, size < 0)
+
+
+def _is_int(bound: Type) -> bool:
+    return bound is bound.table.int
+
+
+@view_of("PartialRangeFrom", when=_is_int)
+def endless_view(c: Context, range: Value) -> Indexed:
+    def at(offset: Expr) -> Value:
+        element = moved(c, range["lowerBound"], offset)
+        # Swift's iterator is one step ahead.
+        c.b.check(c(element) < _MOST, "Arithmetic overflow")
+        return element
+
+    return Indexed(c(c.b.i64(2**62)), at)
+
+
 @function("makeIterator()", on="ClosedRange")
 def iterate_closed_range(c: Context, range: Value) -> tuple[Value, int, Expr]:
-    if not is_integer(type := range.type.arguments[0]):
-        lower, upper = range
-        distance = c.method(type, "Strideable.distance", upper, lower, result=_stride_of(type))
-        return lower, 0, _steps(c, c(resized(c, distance, c.types.int)), 1)
-    lower, upper = (c(resized(c, bound, c.types.int)) for bound in range)
-    return range["lowerBound"], 0, _steps(c, upper - lower, 1)
+    return range["lowerBound"], 0, count_steps(c, span(c, range), 1)
 
 
 def over(*collections: str) -> Callable[..., bool]:
@@ -133,80 +214,30 @@ def next_in_range(c: Context, iterator: Place) -> Value:
         with c.when(equal(c, position, end)):
             c.returns(c.b.case(c.result, "none"))
         kept = c.own(c.b.copy(position))
-        iterator["position"].assign(_moved(c, kept, c.b.make(c.types.int, 1)))
+        iterator["position"].assign(moved(c, kept, c.b.i64(1)))
         return c.b.case(c.result, "some", kept)
     has_more = compare(c, "lt", position, end)
     return c.b.case(c.result, "some", advance(c, iterator, has_more))
 
 
-def _moved(c: Context, start: Value, offset: Value) -> Expr | Value:
+def moved(c: Context, start: Value, offset: Number) -> Value:
     """An element of a range. It is known not to overflow, which lets checks leave the loop."""
+    distance = c.b.make(c.types.int, c(offset))
     if not is_integer(start.type):
-        step = resized(c, offset, _stride_of(start.type))
+        step = resized(c, distance, _stride_of(start.type))
         return c.method(start.type, "Strideable.advanced", step, start)
     if start.type is not c.types.int:
-        return c(start) + c(resized(c, offset, start.type))
-    return c(arith.AddiOp(start.ssa, offset.ssa, overflow=_EXACT))
+        return c.b.make(start.type, c(start) + c(resized(c, distance, start.type)))
+    return c.b.make(start.type, plus(c, start, offset))
 
 
-def _counted(c: Context, iterator: Place) -> Value:
+def counted(c: Context, iterator: Place) -> Expr:
+    """`advance`, for an iterator that has a `count`."""
     state = iterator.load()
-    return c.b.make(c.types.int, advance(c, iterator, c(state["position"]) < c(state["count"])))
+    return advance(c, iterator, c(state["position"]) < c(state["count"]))
 
 
 @function("next()", on="IndexingIterator", when=over("ClosedRange"))
 def next_in_closed_range(c: Context, iterator: Place) -> Value:
     start = iterator["start"].load()
-    return c.b.case(c.result, "some", _moved(c, start, _counted(c, iterator)))
-
-
-@representation(*STRIDES)
-def stride_sequence(types: Types, element: Type) -> Mapping[str, Type]:
-    return {"start": element, "end": element, "step": element.member("Stride")}
-
-
-@representation("StrideToIterator", "StrideThroughIterator")
-def stride_iterator(types: Types, element: Type) -> Mapping[str, Type]:
-    return {**stride_sequence(types, element), "position": types.int, "count": types.int}
-
-
-def _of_numbers(c: Context, start: Value, *rest: Value) -> bool:
-    return is_float(start.type) or is_integer(start.type)
-
-
-@function("stride(from:to:by:)", "stride(from:through:by:)", when=_of_numbers)
-def stride(c: Context, start: Value, end: Value, step: Value) -> tuple[Value, ...]:
-    c.b.check(c(step).ne(0), "Stride size must not be zero")
-    return start, end, step
-
-
-@function("makeIterator()", on=STRIDES)
-def iterate_stride(c: Context, stride: Value) -> tuple[Value, int, Expr | int]:
-    start, end, step = stride
-    if is_float(start.type):
-        return stride, 0, _MOST
-    rises = c(step) > 0
-    low, high = (
-        c.b.make(start.type, rises.select(a.ssa, b.ssa)) for a, b in ((start, end), (end, start))
-    )
-    is_open = stride.type.name == "StrideTo"
-    distance = c(resized(c, high, c.types.int)) - c(resized(c, low, c.types.int))
-    count = _steps(c, distance - 1 if is_open else distance, rises.select(c(step), -c(step)))
-    return stride, 0, compare(c, "lt" if is_open else "le", low, high).select(count, 0)
-
-
-@function("next()", on=("StrideToIterator", "StrideThroughIterator"))
-def next_in_stride(c: Context, iterator: Place) -> Value:
-    start, end, step, position, _ = iterator.load()
-    if not is_float(start.type):
-        product = arith.MuliOp(_counted(c, iterator).ssa, step.ssa, overflow=_EXACT)
-        offset = c.b.make(c.types.int, c(product))
-        return c.b.case(c.result, "some", _moved(c, start, offset))
-    index = c(arith.SIToFPOp.create(operands=[position.ssa], result_types=[start.ssa.type]))
-    value, rises = index.apply(math.FmaOp, step.ssa, start.ssa), c(step) > 0
-    if c.self_type.name == "StrideToIterator":
-        passed = rises.select(value >= c(end), value <= c(end))
-    else:
-        passed = rises.select(value > c(end), value < c(end))
-    advance(c, iterator, ~passed)
-    return c.b.case(c.result, "some", value)
+    return c.b.case(c.result, "some", moved(c, start, counted(c, iterator)))

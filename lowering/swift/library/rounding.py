@@ -8,7 +8,6 @@ from xdsl.dialects import math
 from ad_dialect.support.emit import Expr, constant_value
 from lowering.swift.context import Context, Item
 from lowering.swift.library.elementary import call_libm
-from lowering.swift.library.floats import sign_bit
 from lowering.swift.library.numbers import (
     FLOATS,
     bits,
@@ -162,14 +161,3 @@ _mutating("formTruncatingRemainder(dividingBy:)", "truncatingRemainder")
 @function("==(_:_:)", on=("FloatingPointSign", "FloatingPointRoundingRule"))
 def same_case(c: Context, x: Value, y: Value) -> Expr:
     return c(x).eq(y.ssa)
-
-
-@function("signbit(_:)", when=lambda c, x: is_float(x.type) and c.result is c.types.bool)
-def is_sign_set(c: Context, x: Value) -> Expr:
-    return sign_bit(c, x)
-
-
-@function("modf(_:)", when=lambda c, x: is_float(x.type))
-def whole_and_fraction(c: Context, x: Value) -> tuple[Expr, Expr]:
-    whole = c(x).apply(math.TruncOp)
-    return whole, c(x) - whole

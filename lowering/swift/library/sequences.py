@@ -1,29 +1,29 @@
 """The algorithms of `Sequence`, for any sequence."""
 
-from collections.abc import Callable
-
-from xdsl.dialects import arith
-
+from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context
-from lowering.swift.library import buffers
+from lowering.swift.library import buffers, ranges
 from lowering.swift.library.indexed import (
-    Indexed,
     array_of,
+    backwards,
     collect,
     each,
     growing,
     indexed,
     is_indexed,
+    stored,
 )
 from lowering.swift.library.iterators import start
+from lowering.swift.library.numbers import is_integer
 from lowering.swift.library.operators import equal, less, pick
-from lowering.swift.library.views import backwards
+from lowering.swift.library.sorting import Order, sorted_view
+from lowering.swift.library.walks import is_walkable, walk
+from lowering.swift.places import Place
 from lowering.swift.registry import function
+from lowering.swift.types import Type
 from lowering.swift.values import Value
-
-Order = Callable[[Value, Value], Expr]
 
 
 def gives_array(c: Context, *items: object) -> bool:
@@ -44,7 +44,44 @@ def test(c: Context, criterion: Value, element: Value) -> Expr:
 
 @function("init(_:)", on=ARRAYS, witness="RangeReplaceableCollection")
 def from_sequence(c: Context, sequence: Value) -> Value:
-    return collect(c, sequence)
+    """As in Swift, a collection is counted first, unless it is lazy."""
+    type = sequence.type
+    if is_indexed(type) or not is_walkable(type) or type.name == "String":
+        return collect(c, sequence)
+    if type.name == "LazySequence":
+        return from_sequence(c, sequence["base"])
+    if type.name in ("LazyMapSequence", "LazyFilterSequence"):
+        walk(c, sequence).underestimate()
+        return collect(c, sequence)
+    count, array = walk(c, sequence).count(), c.types.named("Array", type.member("Element"))
+    found = c.choose(
+        count.eq(0), array, lambda: buffers.new_array(c, array, 0), lambda: collect(c, sequence)
+    )
+    c.b.check(buffers.length(c, found).eq(count), "The collection's count has changed")
+    return found
+
+
+def _maps_by_index(c: Context, transform: Value, collection: Value) -> bool:
+    return gives_array(c) and is_walkable(collection.type) and not is_indexed(collection.type)
+
+
+@function("map(_:)", on="Collection", when=_maps_by_index)
+def map_by_index(c: Context, transform: Value, collection: Value) -> Value:
+    items = walk(c, collection)
+    count = buffers.checked_capacity(c, c.result, items.count())
+    with c.when(count.eq(0)):
+        c.returns(buffers.new_array(c, c.result, 0))
+    index = c.variable((first := items.start()).type, first)
+
+    def transformed(offset: Expr) -> Value:
+        c.b.check(~equal(c, index.load(), items.end()), "The collection's count has changed")
+        value = c.apply(transform, items.at(index.load()))
+        index.assign(items.after(index.load()))
+        return value
+
+    array = buffers.tabulate(c, c.result, count, transformed)
+    c.b.check(equal(c, index.load(), items.end()), "The collection's count has changed")
+    return array
 
 
 @function("map(_:)", on="Sequence", when=gives_array)
@@ -110,7 +147,22 @@ def for_each(c: Context, body: Value, sequence: Value) -> None:
         c.apply(body, item)
 
 
+def _extreme_in_turn(c: Context, sequence: Value, beats: Order) -> Value:
+    iterator, type = _iterator(c, sequence), c.result.arguments[0]
+    best = c.variable(type, c.next(iterator, type, lambda: c.returns(c.b.case(c.result, "none"))))
+    with c.loop():
+        item, so_far = c.next(iterator, type, c.leave), best.load()
+        best.assign(pick(c, beats(item, so_far), item, so_far))
+    return c.b.case(c.result, "some", best.load())
+
+
+def _iterator(c: Context, sequence: Value) -> Place:
+    return c.variable(sequence.type.member("Iterator"), start(c, sequence))
+
+
 def _extreme(c: Context, sequence: Value, beats: Order) -> Value:
+    if not is_indexed(sequence.type):
+        return _extreme_in_turn(c, sequence, beats)
     items = indexed(c, sequence)
     with c.when(items.count.eq(0)):
         c.returns(c.b.case(c.result, "none"))
@@ -132,12 +184,33 @@ def greatest(c: Context, *items: Value) -> Value:
     return _extreme(c, items[-1], lambda item, so_far: precedes(so_far, item))
 
 
-@function("contains(_:)", "contains(where:)", on="Sequence")
-def contains(c: Context, criterion: Value, sequence: Value) -> bool:
+@function("contains(where:)", on="Sequence")
+def contains_where(c: Context, criterion: Value, sequence: Value) -> bool:
     for item in each(c, sequence):
         with c.when(test(c, criterion, item)):
             c.returns(True)
     return False
+
+
+@function(
+    "contains(_:)", on="Sequence", when=lambda c, x, all: x.type is all.type.member("Element")
+)
+def contains(c: Context, element: Value, sequence: Value) -> bool:
+    _may_contain(c, element, sequence)
+    return contains_where(c, element, sequence)
+
+
+def _may_contain(c: Context, element: Value, sequence: Value) -> None:
+    """Returns from the call if the answer does not need the elements."""
+    if sequence.type.is_users:
+        return
+    if sequence.type.name == "LazyFilterSequence":
+        with c.unless(c.apply(sequence["transform"], element)):
+            c.returns(False)
+    if sequence.type.name in ("LazySequence", "LazyFilterSequence"):
+        _may_contain(c, element, sequence["base"])
+    elif sequence.type.name in ranges.RANGES:
+        c.returns(ranges.contains(c, element, sequence))
 
 
 @function("allSatisfy(_:)", on="Sequence")
@@ -165,19 +238,10 @@ def first_where(c: Context, holds: Value, sequence: Value) -> Value:
     return c.b.case(c.result, "none")
 
 
-@function("last(where:)", on="Sequence")
-def last_where(c: Context, holds: Value, sequence: Value) -> Value:
-    items = backwards(c, indexed(c, sequence))
-    for offset in c.count(0, items.count):
-        with c.when(c.apply(holds, item := items.at(offset))):
-            c.returns(c.b.case(c.result, "some", item))
-    return c.b.case(c.result, "none")
-
-
 def _step_together(c: Context, *sequences: Value) -> bool:
     """Whether the elements are equal, read no further than the first difference."""
     optional = sequences[0].type.member("Element").optional
-    iterators = [c.variable(x.type.member("Iterator"), start(c, x)) for x in sequences]
+    iterators = [_iterator(c, sequence) for sequence in sequences]
     with c.loop():
         x, y = (c.method(it.type, "IteratorProtocol.next", it, result=optional) for it in iterators)
         with c.unless(c.is_case(x, "some") & c.is_case(y, "some")):
@@ -187,13 +251,25 @@ def _step_together(c: Context, *sequences: Value) -> bool:
 
 
 @function("elementsEqual(_:)", on="Sequence")
+def elements_equal(c: Context, other: Value, sequence: Value) -> bool:
+    return _step_together(c, sequence, other)
+
+
+def _may_differ_from_itself(type: Type) -> bool:
+    """As NaN does, and whatever may hold one."""
+    return not (is_integer(type) or type is type.table.bool)
+
+
 @function("==(_:_:)", on=(*ARRAYS, "ArraySlice"))
-def elements_equal(c: Context, first: Value, second: Value) -> bool:
-    if not is_indexed(first.type, second.type):
-        return _step_together(c, second, first)
+def arrays_equal(c: Context, first: Value, second: Value) -> bool:
+    """Swift does not look at the elements of arrays that share their storage."""
     a, b = indexed(c, first), indexed(c, second)
     with c.unless(a.count.eq(b.count)):
         c.returns(False)
+    if a.storage and b.storage and _may_differ_from_itself(first.type.arguments[0]):
+        (one, start), (other, other_start) = a.storage, b.storage
+        with c.when(c(rt.SameOp(one.ssa, other.ssa)) & start.eq(other_start)):
+            c.returns(True)
     for offset in c.count(0, a.count):
         with c.unless(equal(c, a.at(offset), b.at(offset))):
             c.returns(False)
@@ -202,49 +278,10 @@ def elements_equal(c: Context, first: Value, second: Value) -> bool:
 
 @function("reversed()", on="Sequence", when=gives_array)
 def reversed_array(c: Context, sequence: Value) -> Value:
-    return array_of(c, c.result.arguments[0], backwards(c, indexed(c, sequence)))
-
-
-def sorted_view(c: Context, items: Indexed, precedes: Order) -> Indexed:
-    """A stable merge sort of the positions, so that no derivative passes through the sorting."""
-    count, integers = items.count, c.types.named("Array", c.types.int)
-    source = c.variable(integers, buffers.tabulate(c, integers, count, lambda offset: offset))
-    target = c.variable(integers, buffers.new_array(c, integers, count))
-    width = c.variable(c.types.int, 1)
-
-    def position(offset: Expr) -> Expr:
-        return c(buffers.element(c, source.load(), offset).load())
-
-    def merge(first: Expr, run: Expr) -> None:
-        middle, stop = (end.apply(arith.MinSIOp, count) for end in (first + run, first + run * 2))
-        left, right = c.variable(c.types.int, first), c.variable(c.types.int, middle)
-        for offset in c.count(first, stop):
-            i, j = c(left.load()), c(right.load())
-            takes_right = c(
-                c.choose(
-                    (i < middle) & (j < stop),
-                    c.types.bool,
-                    lambda i=i, j=j: precedes(items.at(position(j)), items.at(position(i))),
-                    lambda j=j: j < stop,
-                )
-            )
-            buffers.element(c, target.load(), offset).assign(position(takes_right.select(j, i)))
-            left.assign(takes_right.select(i, i + 1))
-            right.assign(takes_right.select(j + 1, j))
-
-    with c.loop():
-        run = c(width.load())
-        c.leave_unless(run < count)
-        for pair in c.count(0, (count - 1) / (run * 2) + 1):
-            merge(pair * run * 2, run)
-        merged, spare = target.load(), source.load()
-        source.store(merged)
-        target.store(spare)
-        width.assign(run * 2)
-    return Indexed(count, lambda offset: items.at(position(offset)))
+    return array_of(c, c.result.arguments[0], backwards(c, indexed(c, stored(c, sequence))))
 
 
 @function("sorted()", "sorted(by:)", on="Sequence")
 def sorted_(c: Context, *items: Value) -> Value:
-    elements = indexed(c, collect(c, items[-1]))
+    elements = indexed(c, from_sequence(c, items[-1]))
     return array_of(c, c.result.arguments[0], sorted_view(c, elements, order(c, *items[:-1])))

@@ -64,8 +64,9 @@ def log_gamma(c: Context, x: Value) -> object:
     value = with_slope_of(c, call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
     if is_float(c.result):
         return value
+    is_pole, is_minus_zero = fixed.apply(math.FloorOp).eq(fixed), (1 / fixed < 0) & fixed.eq(0)
     is_odd = (fixed / 2).apply(math.FloorOp).ne(fixed.apply(math.FloorOp) / 2)
-    return value, ((fixed < 0) & is_odd).select(-1, c.b.i64(1))
+    return value, (((fixed < 0) & is_odd & ~is_pole) | is_minus_zero).select(-1, c.b.i64(1))
 
 
 @function("tgamma(_:)", "tgammaf(_:)", when=lambda c, x: is_float(x.type))

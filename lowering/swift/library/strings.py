@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import StringAttr, i8, i64
 from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context, Number
-from lowering.swift.library.buffers import element, length, set_length
+from lowering.swift.library.buffers import length, set_length
 from lowering.swift.literals import text_of
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
@@ -17,8 +17,6 @@ from lowering.swift.values import Value
 
 TEXTS = ("String", "Character")
 """A character is a string that holds just one."""
-
-_FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 
 
 @representation("Character", "DefaultStringInterpolation")
@@ -186,81 +184,3 @@ function("joined(separator:).default0", on=_SEQUENCES)(empty)
 @function("isEmpty", on="String")
 def is_empty(c: Context, string: Value) -> Expr:
     return length(c, string).eq(0)
-
-
-def _difference(c: Context, x: Value, y: Value) -> Expr:
-    """Has the sign of `x - y`, in the order of their Unicode scalars."""
-    for i in c.count(0, length(c, x).apply(arith.MinSIOp, length(c, y))):
-        with c.when((gap := byte(c, x, i) - byte(c, y, i)).ne(0)):
-            c.returns(gap)
-    return length(c, x) - length(c, y)
-
-
-def _compare(c: Context, x: Value, y: Value) -> Expr:
-    string = string_type(c)
-    return c(out_of_line(c, _difference, x.as_type(string), y.as_type(string), result=c.types.int))
-
-
-@function("==(_:_:)", on=TEXTS)
-def equal(c: Context, x: Value, y: Value) -> Expr:
-    return _compare(c, x, y).eq(0)
-
-
-@function("<(_:_:)", on=TEXTS)
-def less(c: Context, x: Value, y: Value) -> Expr:
-    return _compare(c, x, y) < 0
-
-
-@function("hasPrefix(_:)", on="String")
-def has_prefix(c: Context, prefix: Value, string: Value) -> Expr:
-    count = length(c, prefix).apply(arith.MinSIOp, length(c, string))
-    return equal(c, prefix, substring(c, string, c(c.b.i64(0)), count))
-
-
-@function("hasSuffix(_:)", on="String")
-def has_suffix(c: Context, suffix: Value, string: Value) -> Expr:
-    count = length(c, suffix).apply(arith.MinSIOp, length(c, string))
-    return equal(c, suffix, substring(c, string, length(c, string) - count, count))
-
-
-@function("contains(_:)", on="String")
-def contains(c: Context, part: Value, string: Value) -> bool:
-    for start in c.count(0, length(c, string) - length(c, part) + 1):
-        with c.when(equal(c, part, substring(c, string, start, length(c, part)))):
-            c.returns(length(c, part) > 0)
-    return False
-
-
-def _hash(c: Context, string: Value) -> Value:
-    state = c.variable(c.types.int, _FNV_BASIS)
-    for i in c.count(0, length(c, string)):
-        state.assign((c(state.load()) ^ byte(c, string, i)) * _FNV_PRIME)
-    return state.load()
-
-
-def _text_hash(c: Context, string: Value) -> Expr:
-    return c(out_of_line(c, _hash, string.as_type(string_type(c)), result=c.types.int))
-
-
-@representation("StaticString")
-def fingerprint(types: Types) -> str:
-    """SIL never destroys one, so it holds no object: only the hash of its text."""
-    return "i64"
-
-
-@function("init(_builtinStringLiteral:utf8CodeUnitCount:isASCII:)", on="StaticString")
-def static_literal(c: Context, pointer: Value, count: Value, is_ascii: Value) -> int:
-    state = _FNV_BASIS
-    for unit in text_of(pointer).encode():
-        state = (state ^ unit) * _FNV_PRIME % 2**64
-    return state
-
-
-@function("_findStringSwitchCase(cases:string:)")
-def find_case(c: Context, cases: Value, string: Value) -> int:
-    """The initializer of an enum from its raw value."""
-    wanted = _text_hash(c, string)
-    for i in c.count(0, length(c, cases)):
-        with c.when(wanted.eq(element(c, cases, i).load().ssa)):
-            c.returns(i)
-    return -1

@@ -1,91 +1,44 @@
 """Sequences that show other sequences: slices, `reversed`, `zip`, `enumerated`, `lazy` and more."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from xdsl.dialects import arith
 
-from ad_dialect.support.emit import Expr, constant_value
+from lowering.swift.calls import Call
 from lowering.swift.context import Context
+from lowering.swift.leaves import Unsupported
 from lowering.swift.library import buffers
 from lowering.swift.library.indexed import (
     Indexed,
     array_view,
+    backwards,
     collect,
     each,
     growing,
     indexed,
     is_indexed,
-    plus,
+    is_lazy,
+    is_stored,
     view_of,
     window,
 )
-from lowering.swift.library.integers import resized
-from lowering.swift.library.numbers import is_integer, is_signed
-from lowering.swift.library.ranges import iterate_closed_range, iterate_stride
+from lowering.swift.library.walks import is_walkable
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
-from lowering.swift.values import Value
+from lowering.swift.values import Head, Static, Value
 from sil_dialect.function_types import FormalFunctionType, Slot
 
 Fields = Mapping[str, Type]
-
-
-def _is_int(type: Type) -> bool:
-    return type is type.table.int
 
 
 def _first_is_indexed(base: Type, *others: Type) -> bool:
     return is_indexed(base)
 
 
-def _counting(c: Context, start: Value, count: Expr, step: Value | None = None) -> Indexed:
-    def at(offset: Expr) -> Value:
-        offset = offset if step is None else offset * step.ssa
-        number = plus(c, resized(c, start, c.types.int), offset)
-        return resized(c, c.b.make(c.types.int, number), start.type)
-
-    return Indexed(count, at)
-
-
-@view_of("Range", when=is_integer)
-def range_view(c: Context, range: Value) -> Indexed:
-    lower, upper = (c(resized(c, bound, c.types.int)) for bound in range)
-    count, known = upper - lower, constant_value(lower.value)
-    if not is_signed(range.type.arguments[0]) or known is None or known < 0:
-        c.b.check(count >= 0, "The range has more than Int.max elements")
-    return _counting(c, range["lowerBound"], count)
-
-
-@view_of("ClosedRange", when=is_integer)
-def closed_range_view(c: Context, range: Value) -> Indexed:
-    return _counting(c, range["lowerBound"], iterate_closed_range(c, range)[2])
-
-
-@view_of("StrideTo", "StrideThrough", when=is_integer)
-def stride_view(c: Context, stride: Value) -> Indexed:
-    count = c(c.b.make(c.types.int, iterate_stride(c, stride)[2]))
-    return _counting(c, stride["start"], count, stride["step"])
-
-
-@representation("PartialRangeFrom")
-def lower_bound(types: Types, bound: Type) -> Fields:
-    return {"lowerBound": bound}
-
-
-@representation("PartialRangeUpTo", "PartialRangeThrough")
-def upper_bound(types: Types, bound: Type) -> Fields:
-    return {"upperBound": bound}
-
-
-@function("...(_:)", "..<(_:)", on="Comparable")
 @function("lazy", "enumerated()", on="Sequence")
 def wrapped(c: Context, value: Value) -> Value:
     return value
-
-
-@view_of("PartialRangeFrom", when=_is_int)
-def endless_view(c: Context, range: Value) -> Indexed:
-    return _counting(c, range["lowerBound"], c(c.b.i64(2**62)))
 
 
 @representation("ArraySlice")
@@ -124,8 +77,13 @@ def repeated_view(c: Context, repeated: Value) -> Indexed:
 @representation("ReversedCollection")
 def reversed_collection(types: Types, base: Type) -> Fields:
     """Swift never destroys a trivial value, so only one that is not can be given an array."""
-    is_kept = is_indexed(base) or not base.counted
+    is_kept = is_walkable(base) or is_lazy(base) or not base.counted
     return {"base": base if is_kept else types.named("Array", base.member("Element"))}
+
+
+@function("reversed()", on="ReversedCollection", when=lambda c, it: c.result is it["base"].type)
+def unreverse(c: Context, reversed: Value) -> Value:
+    return reversed["base"]
 
 
 @function("reversed()", on="Sequence", when=lambda c, _: c.result.name == "ReversedCollection")
@@ -133,14 +91,16 @@ def reverse(c: Context, base: Value) -> Value:
     return base if c.result.field("base").type is base.type else collect(c, base)
 
 
-def backwards(c: Context, items: Indexed) -> Indexed:
-    last = items.count - 1
-    return Indexed(items.count, lambda offset: items.at(last - offset))
+def _is_read_by_offset(base: Type) -> bool:
+    return is_indexed(base) or not is_walkable(base)
 
 
-@view_of("ReversedCollection")
+@view_of("ReversedCollection", when=_is_read_by_offset)
 def reversed_view(c: Context, reversed: Value) -> Indexed:
-    return backwards(c, indexed(c, reversed["base"]))
+    base = reversed["base"]
+    if is_lazy(base.type) and not is_indexed(base.type):
+        raise Unsupported(f"reversing '{base.type}' is not supported")
+    return backwards(c, indexed(c, base))
 
 
 @representation("EnumeratedSequence", "LazySequence")
@@ -156,7 +116,11 @@ def base_view(c: Context, sequence: Value) -> Indexed:
 @view_of("EnumeratedSequence", when=is_indexed)
 def enumerated_view(c: Context, sequence: Value) -> Indexed:
     items, type = base_view(c, sequence), sequence.type.member("Element")
-    return Indexed(items.count, lambda offset: c.b.make(type, offset, items.at(offset)))
+    return Indexed(
+        items.count,
+        lambda offset: c.b.make(type, offset, items.at(offset)),
+        is_capped=items.is_capped,
+    )
 
 
 @representation("Zip2Sequence")
@@ -169,7 +133,12 @@ def zip_(c: Context, first: Value, second: Value) -> tuple[Value, Value]:
     return first, second
 
 
-@view_of("Zip2Sequence", when=is_indexed)
+def _zips_by_offset(first: Type, second: Type) -> bool:
+    """Not a lazy first sequence, from which Swift reads once more if the second is shorter."""
+    return is_stored(first) and is_indexed(second)
+
+
+@view_of("Zip2Sequence", when=_zips_by_offset)
 def zip_view(c: Context, sequence: Value) -> Indexed:
     first, second = (indexed(c, part) for part in sequence)
     type = sequence.type.member("Element")
@@ -191,33 +160,71 @@ def lazy_filter(types: Types, base: Type) -> Fields:
     return lazy_map(types, base, types.bool)
 
 
-@function("map(_:)", "filter(_:)", on="LazySequenceProtocol")
-def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, Value]:
-    return base, transform
+@dataclass(frozen=True)
+class _Chained(Head):
+    """The closures of two lazy maps or filters in a row, which are its parts, as one."""
+
+    is_filter: bool
+
+    def call(self, call: Call, this: Static) -> None:
+        first, second = this.parts
+
+        def both(c: Context, *items: Value) -> Value:
+            found = c.apply(first, *items)
+            if not self.is_filter:
+                return c.apply(second, found)
+            return c.choose(found, c.result, lambda: c.apply(second, *items), lambda: False)
+
+        Context(call).run(both)
+
+
+@function(
+    *("map(_:)", "filter(_:)", "flatMap(_:)"),
+    on="LazySequenceProtocol",
+    when=lambda c, transform, base: c.result.name.startswith("Lazy"),
+)
+def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, object]:
+    is_alike = base.type.name == c.result.name != "LazySequence"
+    if not is_alike or c.result.arguments[0] is base.type:
+        return base, transform
+    head, type = _Chained(c.result.name == "LazyFilterSequence"), c.result.field("transform").type
+    return base["base"], Static(head, type, (base["transform"], transform))
 
 
 @view_of("LazyMapSequence", when=_first_is_indexed)
 def lazy_map_view(c: Context, sequence: Value) -> Indexed:
-    items = base_view(c, sequence)
-    return Indexed(items.count, lambda offset: c.apply(sequence["transform"], items.at(offset)))
+    items, transform = base_view(c, sequence), sequence["transform"]
+    from_end = backwards(c, items).at
+    return Indexed(
+        items.count,
+        lambda offset: c.apply(transform, items.at(offset)),
+        from_end=lambda offset: c.apply(transform, from_end(offset)),
+        is_capped=items.is_capped,
+    )
+
+
+def _is_flattened_at_once(rows: Type) -> bool:
+    """Only a value that is not trivial can be given an array."""
+    return bool(rows.counted) and is_stored(rows, rows.member("Element"))
 
 
 @representation("FlattenSequence")
-def flattened(types: Types, base: Type) -> Fields:
-    return {"items": types.named("Array", base.member("Element").member("Element"))}
+def flattened(types: Types, rows: Type) -> Fields:
+    if not _is_flattened_at_once(rows):
+        return {"base": rows}
+    return {"items": types.named("Array", rows.member("Element").member("Element"))}
 
 
-@view_of("FlattenSequence")
+@view_of("FlattenSequence", when=_is_flattened_at_once)
 def flattened_view(c: Context, sequence: Value) -> Indexed:
     return array_view(c, sequence["items"])
 
 
-@function(
-    "joined()",
-    on="Sequence",
-    when=lambda c, rows: c.result.name == "FlattenSequence" and rows.type.counted,
-)
+@function("joined()", on="Sequence", when=lambda c, _: c.result.name == "FlattenSequence")
+@function("joined()", on="LazySequenceProtocol", when=lambda c, _: c.result.name == "LazySequence")
 def join(c: Context, rows: Value) -> Value:
+    if not _is_flattened_at_once(rows.type):
+        return rows
     found = growing(c, c.result.member("Element"))
     for row in each(c, rows):
         for item in each(c, row):
