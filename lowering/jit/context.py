@@ -112,7 +112,7 @@ class Context:
             address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
             self[word] = address if handles_signals and address else 0
 
-    def fail(self) -> NoReturn:
+    def fail(self, position: str) -> NoReturn:
         """Raises what ended the call. The context cannot be used again."""
         message = ctypes.string_at(self[layout.Context.MESSAGE]).decode(errors="replace")
         detail = string_at(self[layout.Context.DETAIL])
@@ -120,6 +120,8 @@ class Context:
         start = layout.Context.ERROR // 8
         if self[layout.Context.STATUS] == Status.INTERRUPTED and self._words[start]:
             _restore_error(*self._words[start : start + 3])
+        if position and ": error: " not in message:
+            message = f"{position}: error: {message}"
         raise TrapError(f"{message}: {detail}" if detail else message)
 
 

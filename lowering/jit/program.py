@@ -32,6 +32,8 @@ class Entry:
     signature: Signature
     by_reference: frozenset[int] = frozenset()
     """The parameters whose buffers it may write. Other buffers it must only read."""
+    position: str = ""
+    """The function's `file:line:column`, for a trap that has none, as when memory runs out."""
 
 
 def call_symbol(index: int) -> str:
@@ -186,10 +188,10 @@ def _caller(program: Program, library: Library, name: str, in_session: bool) -> 
         if allocates:
             context.owner[0] = library
         if run(context.pointer, body, frame):
-            context.fail()
+            context.fail(entry.position)
         result = decode(unpack(frame, results_start))
         if release is not None and run(context.pointer, release, frame):
-            context.fail()
+            context.fail(entry.position)
         idle.append(context)
         if finish is not None:
             finish()

@@ -15,7 +15,7 @@ from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.errors import SiladError
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.support.diagnostics import compile_error, positions
 from lowering.jit.program import Entry
 from lowering.llvm.options import Options
 from lowering.shapes import Signature
@@ -89,7 +89,11 @@ class Built:
     speculative: bool
 
     def for_python(self) -> dict[str, Entry]:
-        return {name: Entry(core.signature, core.written) for name, core in self.entries.items()}
+        position = next(iter(positions(self.original.function)), "")
+        return {
+            name: Entry(core.signature, core.written, position)
+            for name, core in self.entries.items()
+        }
 
 
 class Unit:
@@ -150,8 +154,11 @@ class Unit:
             from silad.compiler.swift_entry import swift_entry
 
             return swift_entry(self.module, target, self.settings)
+        from passes.memory.stale_globals import refuse_stale_globals
         from silad.compiler.mlir_entry import mlir_entry
 
+        if isinstance(original := self.functions[target.symbol], func.FuncOp):
+            refuse_stale_globals(self.module, original)
         module = reachable_copy(self.module, target.symbol)
         if any(op.name == "sil.func" for op in module.ops):
             from silad.compiler.swift_entry import without_sil
