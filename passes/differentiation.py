@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 
 from ad_dialect.errors import NotDifferentiableError
-from ad_dialect.expansions.overlapping import order_overlapping_ops
+from ad_dialect.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
 from ad_dialect.requests import RequestOp, WitnessOp
 from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.overlaps import Overlaps
@@ -55,7 +55,7 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
     if errors:
         raise combined(errors)
     if sites:
-        overlaps = Overlaps(module)
+        overlaps = Overlaps(module, from_outside=True)
         for op, pair in sites:
             trap_on_overlap(op, pair, overlaps)
     module.body.block.add_ops(symbols.generated)
@@ -67,7 +67,9 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
 
 def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None = None) -> None:
     """Resolves the requests, innermost first. `between` runs before each further order."""
-    order_overlapping_ops(module)
+    if any(isinstance(op, RequestOp | WitnessOp) for op in module.walk()):
+        order_overlapping_copies(module, contiguous=True)
+        order_overlapping_ops(module)
     symbols = Symbols(module)
     for op in [op for op in module.ops if isinstance(op, WitnessOp)]:
         FillWitness(symbols).match_and_rewrite(op, PatternRewriter(op))

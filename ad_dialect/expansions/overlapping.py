@@ -3,22 +3,25 @@ A `linalg` op on buffers that overlap, or that repeat a cell, means its loops in
 A copy between such buffers reads all of its source first, and then writes in that order.
 
 The rules and the lowerings of these ops take all elements to be apart, so such an op must be
-restated before either sees it.
+restated before either sees it. If only a caller outside the module could make the buffers of a
+`linalg` op overlap, the op keeps its structure and asserts that they do not.
 """
 
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType, ModuleOp
-from xdsl.ir import Operation
+from xdsl.dialects import cf, memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import Emitter
 from ad_dialect.support.layouts import has_distinct_cells, may_repeat_cells
 from ad_dialect.support.overlaps import Overlaps
+from ad_dialect.support.views import are_apart
+
+_OVERLAP = "an output overlaps another operand, which only a call within the module may cause"
 
 
 def order_overlapping_ops(module: ModuleOp) -> None:
-    order_overlapping_copies(module)
     ops = [
         op
         for op in module.walk()
@@ -30,13 +33,19 @@ def order_overlapping_ops(module: ModuleOp) -> None:
         _order(module, ops)
 
 
-def order_overlapping_copies(module: ModuleOp) -> None:
+def _is_contiguous(op: memref.CopyOp) -> bool:
+    return all(isa(t, MemRefType) and isinstance(t.layout, NoneAttr) for t in op.operand_types)
+
+
+def order_overlapping_copies(module: ModuleOp, *, contiguous: bool = False) -> None:
+    """The back end moves a `contiguous` buffer safely, so only a derivative needs those done."""
     copies = [op for op in module.walk() if isinstance(op, memref.CopyOp)]
+    copies = [op for op in copies if contiguous or not _is_contiguous(op)]
     if not copies:
         return
     from ad_dialect.expansions.indexing import allocate, copy_into, extents, require_equal
 
-    overlaps = Overlaps(module)
+    overlaps = Overlaps(module, from_outside=True)
     has_windows = any(map(may_repeat_cells, module.walk()))
     for op in copies:
         source, target, emit = op.source, op.destination, Emitter.before(op)
@@ -63,25 +72,35 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     from ad_dialect.expansions.loops import to_loops
     from ad_dialect.expansions.table import replace
 
-    overlaps = Overlaps(module)
+    overlaps, from_outside = Overlaps(module), Overlaps(module, from_outside=True)
     has_windows = any(map(may_repeat_cells, module.walk()))
 
     def repeats_cells(op: Operation) -> bool:
         """An input counts, because its shadow is an output of the pullback."""
         return has_windows and not all(map(has_distinct_cells, op.operands))
 
-    def reads_its_own_writes(op: Operation) -> bool:
-        """Other than point for point."""
+    def rivals(op: Operation) -> list[tuple[SSAValue, SSAValue]]:
+        """The outputs, each with an operand that it must not meet other than point for point."""
         inputs, outputs = accesses(op)
-        return any(
-            isinstance(other.array.type, MemRefType)
-            and not (other in inputs and other == output and once_each(output.map))
-            and overlaps.may_overlap(other.array, output.array)
+        return [
+            (other.array, output.array)
             for index, output in enumerate(outputs)
             for other in (*inputs, *outputs[:index])
-        )
+            if isinstance(other.array.type, MemRefType)
+            and not (other in inputs and other == output and once_each(output.map))
+        ]
 
-    for op in [op for op in ops if repeats_cells(op) or reads_its_own_writes(op)]:
+    unordered: list[Operation] = []
+    for op in ops:
+        pairs = dict.fromkeys(rivals(op))
+        if repeats_cells(op) or any(overlaps.may_overlap(*pair) for pair in pairs):
+            unordered.append(op)
+            continue
+        emit = Emitter.before(op)
+        for pair in (pair for pair in pairs if from_outside.may_overlap(*pair)):
+            emit.insert(cf.AssertOp(are_apart(emit, *pair).value, _OVERLAP))
+
+    for op in unordered:
         if not isinstance(op, GenericOp):
             GENERALIZE[type(op)](op, Emitter.before(op))
             named, op = op, op.prev_op

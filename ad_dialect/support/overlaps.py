@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ad_dialect import tape
-from ad_dialect.requests import PullbackOp, RequestOp
+from ad_dialect.requests import PullbackOp, RequestOp, WitnessOp
 from ad_dialect.support.channels import channels, forwarded, terminator
 from ad_dialect.support.views import is_buffer
 
@@ -33,12 +33,21 @@ def is_public(op: Operation) -> TypeGuard[func.FuncOp]:
     return op.sym_visibility is None or op.sym_visibility.data == "public"
 
 
-def _function_of(origin: _Origin) -> func.FuncOp | None:
+def function_of(origin: _Origin) -> func.FuncOp | None:
     """If this is a parameter."""
     if isinstance(origin, BlockArgument) and isinstance(
         op := origin.block.parent_op(), func.FuncOp
     ):
         return op if op.body.first_block is origin.block else None
+
+
+def is_unaliased(origin: _Origin) -> bool:
+    """Whether this is a parameter that is promised to overlap no other."""
+    function = function_of(origin)
+    if function is None or function.arg_attrs is None:
+        return False
+    assert isinstance(origin, BlockArgument)
+    return "llvm.noalias" in function.arg_attrs.data[origin.index].data
 
 
 def _passed_to(block: Block, index: int) -> Iterator[SSAValue]:
@@ -58,9 +67,12 @@ def _finds_buffers(function: func.FuncOp) -> bool:
 
 
 class Overlaps:
-    """Callers outside the module are trusted to pass buffers that are apart."""
-
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, *, from_outside: bool = False):
+        """With `from_outside`, the callers of public functions and of witnesses count too."""
+        self._exposed: set[str] = set()
+        if from_outside:
+            self._exposed = {op.sym_name.data for op in module.ops if is_public(op)}
+            self._exposed |= {op.function_name for op in module.ops if isinstance(op, WitnessOp)}
         functions = (op for op in module.ops if isinstance(op, func.FuncOp))
         self._finders = {op.sym_name.data for op in functions if _finds_buffers(op)}
         self._calls: defaultdict[str, list[Sequence[SSAValue]]] = defaultdict(list)
@@ -80,7 +92,7 @@ class Overlaps:
             buffers, parameters = pending.pop()
             left, right = map(self._origins, buffers)
             pairs = list(product(left or (), right or ()))
-            if left is None or right is None or left & right or any(map(self._answers.get, pairs)):
+            if left is None or right is None or left & right or any(map(self._meet, pairs)):
                 while parameters is not None:
                     self._answers[parameters] = True
                     parameters = passed_as[parameters]
@@ -92,8 +104,16 @@ class Overlaps:
         self._answers.update(dict.fromkeys(passed_as, False))
         return False
 
+    def _meet(self, pair: _Pair) -> bool:
+        """Whether two origins are known to overlap in some call."""
+        first, second = map(function_of, pair)
+        if first is not None and first is second and first.sym_name.data in self._exposed:
+            if not any(map(is_unaliased, pair)):
+                return True
+        return self._answers.get(pair, False)
+
     def _at_callers(self, pair: _Pair) -> Iterator[_Pair]:
-        functions = list(map(_function_of, pair))
+        functions = list(map(function_of, pair))
         if all(f or isinstance(origin, str) for f, origin in zip(functions, pair)):
             for function in set(filter(None, functions)):
                 for passed in self._calls[function.sym_name.data]:
@@ -108,7 +128,7 @@ class Overlaps:
         found: set[_Origin] = set()
         values = [buffer]
         for value in values:
-            if isinstance(value, str) or isinstance(value.owner, _NEW) or _function_of(value):
+            if isinstance(value, str) or isinstance(value.owner, _NEW) or function_of(value):
                 found.add(value)
                 continue
             if (sources := self._sources(value)) is None or len(values) > _MOST_VALUES:

@@ -36,6 +36,9 @@ class CEntry:
     symbol: str
     signature: Signature
 
+    written: frozenset[int] = frozenset()
+    """The parameters that no other may overlap."""
+
 
 def _is_mostly_unoptimized(unit: Unit) -> bool:
     """Whether nearly all the code is in functions that are too large to optimize."""
@@ -121,5 +124,5 @@ def emit(
     for root, entry in zip(roots, entries.values()):
         if has_symbol(entry.symbol) or entry.symbol in unit.functions:
             raise compile_error(root, f"the symbol '{entry.symbol}' is taken")
-        define_c_entry(functions, root, entry.signature, entry.symbol)
+        define_c_entry(functions, root, entry.signature, entry.symbol, entry.written)
     return _finish(unit, machine, form)

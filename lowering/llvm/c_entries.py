@@ -1,6 +1,7 @@
 """Entry points for C: plain pointers and extents in, a status out, and a context on the stack."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from itertools import combinations
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import i1, i8, i32, i64
@@ -16,6 +17,9 @@ from lowering.llvm.types import ptr, size_of
 from lowering.runtime import objects, pool, traps
 from lowering.runtime.layout import Context, Object, Status
 from lowering.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
+
+_Span = tuple[SSAValue, SSAValue]
+"""The first address of a buffer, and the one after its last."""
 
 
 def _is_plain(atom: Shape) -> bool:
@@ -46,22 +50,31 @@ def _given_extents(atom: Shape, arguments: Iterator[SSAValue]) -> list[Int]:
 
 def _pass(
     b: Builder, atom: Shape, arguments: Iterator[SSAValue], words: Iterator[SSAValue]
-) -> None:
+) -> _Span | None:
+    """Gives the addresses of a buffer."""
     if isinstance(atom, Scalar):
         for _ in frames.words([atom]):
             b.store(next(words), next(arguments))
-        return
+        return None
     pointer, extents = next(arguments), _given_extents(atom, arguments)
     for extent in extents:
         with b.when(b.compare("slt", extent, 0)):
             b.ret(b.constant(Status.WRONG_SHAPE.value, i32))
+    size = b.product(_element_size(atom), *extents)
     if isinstance(atom, Buffer):
         for value in (pointer, *extents):
             b.store(next(words), b.value(value))
-        return
-    header, size = b.stack(Object.SIZE), b.product(_element_size(atom), *extents)
+        return b.address(pointer), b.add(b.address(pointer), size)
+    header = b.stack(Object.SIZE)
     objects.initialize(b, header, Object.IMMORTAL, size, extents[0], pointer)
     b.store(next(words), header)
+    return None
+
+
+def _refuse_overlap(b: Builder, first: _Span, second: _Span) -> None:
+    start, stop = b.apply("umax", first[0], second[0]), b.apply("umin", first[1], second[1])
+    with b.when(b.compare("ult", start, stop)):
+        b.ret(b.constant(Status.TRAP.value, i32))
 
 
 def _locate(b: Builder, atom: Shape, words: Iterator[SSAValue]) -> tuple[SSAValue, list[SSAValue]]:
@@ -102,8 +115,13 @@ def _deliver(
 
 
 def define_c_entry(
-    functions: Functions, function: func.FuncOp, signature: Signature, symbol: str
+    functions: Functions,
+    function: func.FuncOp,
+    signature: Signature,
+    symbol: str,
+    written: Set[int],
 ) -> None:
+    """`written` numbers the parameters that the function, or the one it derives, may change."""
     parameters, results = frames.parameter_atoms(signature), list(frames.atoms(signature.results))
     if not all(map(_is_plain, (*parameters, *results))):
         raise compile_error(function, "only numbers, and flat arrays of them, can cross to C")
@@ -117,8 +135,15 @@ def define_c_entry(
         b.clear(b.context, Context.JUMP_BUFFER)
         frame = b.stack(8 * len(frames.words([*parameters, *results], as_result=True)))
         arguments, words = iter(b.arguments), frame_words(b, frame)
-        for atom in parameters:
-            _pass(b, atom, arguments, words)
+        spans = [
+            (index, span)
+            for index, parameter in enumerate(signature.parameters)
+            for atom in frames.atoms([parameter.shape])
+            if (span := _pass(b, atom, arguments, words)) is not None
+        ]
+        for (index, span), (other_index, other_span) in combinations(spans, 2):
+            if index in written or other_index in written:
+                _refuse_overlap(b, span, other_span)
         status = traps.run(b, b.symbol(body), frame)
         failed = b.compare("ne", status, Status.OK.value)
         status = b.unless(failed, status, lambda: _deliver(b, results, arguments, words))

@@ -22,7 +22,7 @@ from passes.engine.facts import Body, Everything, Facts, Memory, Node
 from passes.engine.interfaces import Rules
 from passes.engine.linearity import require_linear
 from passes.engine.linearize import Linearizer
-from passes.rules.builtin import clear_buffer
+from passes.rules.builtin import clear_buffer, with_gaps
 from passes.rules.memref import GetGlobal
 from passes.vectorize.extrema import isolate_extrema
 
@@ -162,14 +162,25 @@ class Program:
     def writes(self, reference: SSAValue) -> bool:
         return self.facts.memory(reference) in self._changed
 
+    @cached_property
+    def reinterprets(self) -> bool:
+        """Whether it may reach the gaps of a strided argument, so that its copies need them too."""
+        return any(isinstance(op, memref.ReinterpretCastOp) for op in self.facts.body_of)
+
+    def new_shadow(self, reference: SSAValue, emit: Emitter, tape: SSAValue | None) -> SSAValue:
+        rule = self.rules.reference(reference.type)
+        assert rule is not None
+        shadow = rule.new_shadow(reference, emit, tape)
+        if isinstance(shadow.owner, memref.ReinterpretCastOp) and self.reinterprets:
+            clear_buffer(emit, with_gaps(emit, shadow))
+        return shadow
+
     def give_shadows(self, lin: Linearizer, emit: Emitter) -> list[SSAValue]:
         """Zeroed shadows for the root's active memory that the request gives none for."""
         made: list[SSAValue] = []
         for parameter in self.parameters:
             if self.activity.has_companion(parameter) and parameter not in lin.shadows:
-                rule = self.rules.reference(parameter.type)
-                assert rule is not None
-                made.append(rule.new_shadow(parameter, emit, lin.tape))
+                made.append(self.new_shadow(parameter, emit, lin.tape))
                 lin.set_tangent(parameter, made[-1])
         return made
 

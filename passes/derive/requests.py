@@ -24,7 +24,7 @@ from passes.derive.program import Configuration, Program
 from passes.derive.reverse_mode import derive_split, derive_vjp
 from passes.derive.shared_arguments import Pair, pairs_to_keep_apart, refuse_views_of_one_buffer
 from passes.derive.symbols import Symbols
-from passes.rules.builtin import Buffer, copy_buffer
+from passes.rules.builtin import copy_buffer, with_gaps
 
 
 @dataclass(frozen=True)
@@ -144,8 +144,12 @@ class CallGradient(RewritePattern):
             return
         derivative, emit = self.derivatives.of(op), Emitter.before(op)
         copies = {i: copy_buffer(emit, op.arguments[i], None) for i in sorted(derivative.written)}
+        for index, copy in copies.items():
+            if isinstance(copy.owner, memref.ReinterpretCastOp) and derivative.program.reinterprets:
+                original = with_gaps(emit, op.arguments[index])
+                emit.insert(memref.CopyOp(original, with_gaps(emit, copy)))
         shadows = {
-            index: Buffer().new_shadow(op.arguments[index], emit, None)
+            index: derivative.program.new_shadow(op.arguments[index], emit, None)
             for index in op.parameter_indices
             if isinstance(op.arguments[index].type, MemRefType)
         }

@@ -11,7 +11,7 @@ from ad_dialect.expansions.overlapping import order_overlapping_copies
 
 @dataclass(frozen=True)
 class OrderCopiesPass(ModulePass):
-    """Sends a `memref.copy` through a new buffer if its two sides may overlap."""
+    """Sends a strided `memref.copy` through a new buffer if its two sides may overlap."""
 
     name = "ad-order-copies"
 

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     NoneAttr,
+    StridedLayoutAttr,
     TensorType,
     UnrankedMemRefType,
     VectorType,
@@ -25,6 +26,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.support.diagnostics import not_differentiable
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.views import cell_range
 from ad_dialect.tangents import ZeroOp
 from ad_dialect.tape import OwnOp
 from passes.engine.interfaces import TAPED, ReferenceRule, Rules, ValueRule, type_rule
@@ -117,6 +119,18 @@ def copy_buffer(emit: Emitter, buffer: SSAValue, tape: SSAValue | None) -> SSAVa
     copy = allocate_like(emit, buffer, tape)
     emit.insert(memref.CopyOp(buffer, copy))
     return copy
+
+
+def with_gaps(emit: Emitter, buffer: SSAValue) -> SSAValue:
+    """All the cells between the ends of a buffer, which a `reinterpret_cast` of it can reach."""
+    type = _ranked(buffer, emit)
+    if isinstance(type.layout, NoneAttr):
+        return buffer
+    low, high = cell_range(emit, buffer)
+    layout = StridedLayoutAttr([1], None)
+    row = MemRefType(type.element_type, [DYNAMIC_INDEX], layout, type.memory_space)
+    sizes = [(high - low).value]
+    return emit.value(memref.ReinterpretCastOp.from_dynamic(buffer, [low.value], sizes, [1], row))
 
 
 def clear_buffer(emit: Emitter, buffer: SSAValue) -> None:

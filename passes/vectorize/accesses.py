@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import func, memref, vector
+from xdsl.dialects import memref, vector
 from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr, VectorType
-from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
 from ad_dialect.lanes import ElementsOp, ReadCellsOp, WriteCellsOp
 from ad_dialect.support.emit import Emitter
+from ad_dialect.support.overlaps import function_of, is_unaliased
 from ad_dialect.support.views import underlying
 
 ALLOCATIONS = (memref.AllocOp, memref.AllocaOp)
@@ -77,27 +78,15 @@ def store(emit: Emitter, buffer: Buffer, indices: Sequence[SSAValue], value: SSA
         emit.insert(memref.StoreOp.get(value, buffer[0], indices))
 
 
-def _parameter_attributes(value: SSAValue) -> Sequence[str] | None:
-    """The names of the attributes of a function's parameter, or None for any other value."""
-    if not isinstance(value, BlockArgument):
-        return None
-    function = value.block.parent_op()
-    if not isinstance(function, func.FuncOp) or function.body.first_block is not value.block:
-        return None
-    return list(function.arg_attrs.data[value.index].data) if function.arg_attrs else []
-
-
 def _is_exclusive(root: SSAValue) -> bool:
-    return isinstance(root.owner, ALLOCATIONS) or "llvm.noalias" in (
-        _parameter_attributes(root) or ()
-    )
+    return isinstance(root.owner, ALLOCATIONS) or is_unaliased(root)
 
 
 def _is_origin(root: SSAValue) -> bool:
     """Whether `root` cannot be another name for a buffer that the function already has."""
     return (
         isinstance(root.owner, (*ALLOCATIONS, memref.GetGlobalOp, ElementsOp))
-        or _parameter_attributes(root) is not None
+        or function_of(root) is not None
     )
 
 

@@ -41,7 +41,7 @@ def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form
     built = unit.build(target, for_python=False)
     entry = built.entries[ENTRY]
     with unit.reporting(target):
-        entries = {ENTRY: CEntry(symbol, entry.signature)}
+        entries = {ENTRY: CEntry(symbol, entry.signature, built.original.written)}
         code = emit(built.module, entries, unit.backend_options, machine, form)
     results = _named_results(built, target)
     function = CFunction(symbol, entry.signature.parameters, results, entry.written)

@@ -144,10 +144,10 @@ class Pipeline:
         self._verify(module, "differentiation")
 
     def _lower_structured(self, module: ModuleOp) -> None:
+        if any(op.name == "memref.copy" for op in module.walk()):
+            self._apply(module, "ad-order-copies")
         if _is_structured(module):
             self._apply(module, "ad-lower-structured")
-        elif _has_accesses(module):
-            self._apply(module, "ad-order-copies")
         self._simplify(module, final=True)
 
     def _vectorize(self, module: ModuleOp) -> None:

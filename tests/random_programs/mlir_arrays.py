@@ -1,6 +1,7 @@
 """Writes the statements that cover a whole buffer, each in the dialect that it names."""
 
 BUFFER, TENSOR, PAIR = "memref<?xf64>", "tensor<?xf64>", "vector<2xf64>"
+STRIDED = "memref<?xf64, strided<[?], offset: ?>>"
 EACH, NONE = "affine_map<(i) -> (i)>", "affine_map<(i) -> ()>"
 
 
@@ -98,3 +99,38 @@ class ArrayWriter:
         sines = self.op(f"math.sin {self.op(f'arith.mulf {p}, {factors} : {PAIR}')} : {PAIR}")
         value = self.op(f"arith.addf {sines}, {q} : {PAIR}")
         self.write(f"vector.store {value}, {self.names[target]}[%zero] : {BUFFER}, {PAIR}")
+
+    def pair(self, read, index):
+        place = f"{self.sources[0]}[{index}]"
+        if read == "load":
+            return self.op(f"vector.load {place} : {BUFFER}, {PAIR}")
+        if read == "transfer_read":
+            return self.op(f"vector.transfer_read {place}, %one : {BUFFER}, {PAIR}")
+        mask = self.op("arith.constant dense<true> : vector<2xi1>")
+        ones = self.op(f"arith.constant dense<1.0> : {PAIR}")
+        types = f"{BUFFER}, vector<2xi1>, {PAIR} into {PAIR}"
+        return self.op(f"vector.maskedload {place}, {mask}, {ones} : {types}")
+
+    def slide(self, read, stores_pair, target, expression):
+        """`p` and `q` are neighbours. The cell after the target's may get `p`."""
+        i = self.fresh()
+        self.write(f"scf.for {i} = %zero to %shorter step %step {{")
+        pair, place = self.pair(read, i), f"{self.names[target]}[{i}]"
+        p, q = (self.op(f"vector.extract {pair}[{lane}] : f64 from {PAIR}") for lane in range(2))
+        value = self.element(expression, p, q)
+        if stores_pair:
+            both = self.op(f"vector.broadcast {p} : f64 to {PAIR}")
+            both = self.op(f"vector.insert {value}, {both}[0] : f64 into {PAIR}")
+            self.write(f"vector.store {both}, {place} : {BUFFER}, {PAIR}\n}}")
+        else:
+            self.write(f"memref.store {value}, {place} : {BUFFER}\n}}")
+
+    def part(self, buffer, name):
+        start = {"head": "%zero", "tail": "%step", "reversed": "%shorter"}[name]
+        step = self.writer.integer(-1 if name == "reversed" else 1)
+        window = f"[{start}] [%shorter] [{step}]"
+        return self.op(f"memref.subview {buffer}{window} : {BUFFER} to {STRIDED}")
+
+    def shift(self, read, target, written):
+        parts = self.part(self.sources[0], read), self.part(self.names[target], written)
+        self.write(f"memref.copy {', '.join(parts)} : {STRIDED} to {STRIDED}")

@@ -10,6 +10,8 @@ from itertools import count
 
 UNARY = ("sin", "cos", "tanh", "atan", "negate", "abs", "hypot", "bell", "guarded_log")
 BINARY = ("add", "add", "subtract", "multiply", "multiply", "damp", "max", "min")
+PAIR_READS = ("load", "transfer_read", "maskedload")
+PARTS = ("head", "tail", "reversed")
 DIALECTS = ("linalg", "tensor", "affine", "parallel")
 
 
@@ -47,6 +49,10 @@ class Generator:
             return ("position", self.pick(scope.positions))
         counter = self.pick(scope.counters) if scope.counters else None
         return ("wrapped", counter, self.random.randint(0, 3))
+
+    def narrow_index(self, counter):
+        """The counter's lowest bit, or a product that wraps around to zero."""
+        return ("narrow", self.pick(("cast", "product", "wide product")), counter)
 
     def expression(self, scope, size=2):
         if size == 0 or self.chance(0.15):
@@ -89,6 +95,7 @@ class Generator:
             kinds += [self.allocate, self.alias, self.view, self.graph]
             kinds += [self.call, self.call, self.copy, self.fill] * scope.writes
             kinds += [self.fold] + [self.map] * scope.writes
+            kinds += [self.slide, self.ring, self.shift] * scope.writes
         return self.pick(kinds)(scope)
 
     def assign(self, scope):
@@ -203,6 +210,27 @@ class Generator:
         name = self.fresh("m")
         statement = ("copy", name, self.pick(scope.buffers), self.pick(scope.buffers))
         return statement, scope
+
+    def shift(self, scope):
+        """A copy between two parts of buffers, which are often one buffer."""
+        source = self.pick(scope.buffers)
+        target = source if self.chance(0.7) else self.pick(scope.buffers)
+        return ("shift", source, self.pick(PARTS), target, self.pick(PARTS)), scope
+
+    def slide(self, scope):
+        """A loop that updates each cell or pair of cells from a pair at the same index."""
+        source = self.pick(scope.buffers)
+        target = source if self.chance(0.8) else self.pick(scope.buffers)
+        _, value = self._elementwise(scope)
+        return ("slide", self.pick(PAIR_READS), self.chance(0.3), target, source, value), scope
+
+    def ring(self, scope):
+        """A loop that stores to the same two cells again and again."""
+        name, bounds, inner = self._counted(scope, True)
+        buffer, cell = self.pick(scope.buffers), self.narrow_index(name)
+        value = self.bounded(replace(inner, buffers=(), views=()))
+        value = ("add", value, ("load", self.pick(scope.buffers), ("position", name)))
+        return ("for", name, bounds, [("store", buffer, cell, value)], False), scope
 
     def call(self, scope):
         recursive = self.may_recurse and self.chance(0.4)

@@ -6,6 +6,9 @@ from tests.random_programs.duals import plain
 FUEL = 4
 """The most trips that a `while` or a graph makes."""
 
+PARTS = {"head": slice(-1), "tail": slice(1, None), "reversed": slice(None, 0, -1)}
+"""Each has all the cells of a buffer but one."""
+
 OPERATIONS = {
     "sin": duals.sin,
     "cos": duals.cos,
@@ -96,6 +99,8 @@ class Oracle:
     def index(self, index, size, names):
         if index[0] == "position":
             return names[index[1]]
+        if index[0] == "narrow":
+            return names[index[2]] % 2 if index[1] == "cast" else 0
         return (names.get(index[1], 0) + index[2]) % size
 
     def block(self, statements, names):
@@ -116,6 +121,14 @@ class Oracle:
             case ("lanes", target, sources, factor):
                 value = ("add", ("sin", ("multiply", ("variable", "p"), factor)), ("variable", "q"))
                 names[target][:2] = self.elements(value, sources, names)[:2]
+            case ("slide", _, stores_pair, target, source, value):
+                for i in range(names["n"] - 1):
+                    p, q = names[source][i : i + 2]
+                    names[target][i] = self.evaluate(value, names | {"p": p, "q": q})
+                    if stores_pair:
+                        names[target][i + 1] = p
+            case ("shift", source, read, target, written):
+                names[target][PARTS[written]] = names[source][PARTS[read]]
             case ("if", condition, then, otherwise):
                 self.block(then if self.holds(condition, names) else otherwise, names)
             case ("switch", index, cases):

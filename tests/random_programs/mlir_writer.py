@@ -55,10 +55,23 @@ class Writer:
     def index(self, index, size, names):
         if index[0] == "position":
             return names[index[1]]
+        if index[0] == "narrow":
+            return self.narrow(index[1], names[index[2]])
         value = self.integer(index[2])
         if index[1] is not None:
             value = self.op(f"arith.addi {names[index[1]]}, {value} : index")
         return self.op(f"arith.remui {value}, {size} : index")
+
+    def narrow(self, way, counter):
+        if way == "wide product":
+            half = self.op(f"arith.muli {counter}, {self.integer(2**32)} : index")
+            return self.op(f"arith.muli {half}, {self.integer(2**32)} : index")
+        type = "i1" if way == "cast" else "i8"
+        value = self.op(f"arith.index_cast {counter} : index to {type}")
+        for _ in range(2 if way == "product" else 0):
+            value = self.op(f"arith.muli {value}, {self.op('arith.constant 16 : i8')} : i8")
+        extended = self.op(f"arith.index_cast {value} : {type} to index")
+        return self.op(f"arith.subi %zero, {extended} : index")
 
     def element(self, buffer, index, names):
         size, type = ("%shorter", VIEW) if buffer.startswith("w") else ("%n", BUFFER)
@@ -177,6 +190,10 @@ class Writer:
                 ArrayWriter(self, names, sources).map(dialect, target, value)
             case ("lanes", target, sources, factor):
                 ArrayWriter(self, names, sources).lanes(target, self.evaluate(factor, names))
+            case ("slide", read, stores_pair, target, source, value):
+                ArrayWriter(self, names, [source]).slide(read, stores_pair, target, value)
+            case ("shift", source, read, target, written):
+                ArrayWriter(self, names, [source]).shift(read, target, written)
             case ("allocate", name, on_stack, value):
                 names["filler"] = self.evaluate(value, names)
                 names[name] = self.op(f"memref.alloc{'a' * on_stack}(%n) : {BUFFER}")

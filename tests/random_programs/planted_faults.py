@@ -88,6 +88,27 @@ FAULTS = [
         "pass",
     ),
     (
+        "a vector load counts as one cell",
+        "mlir",
+        "passes/rules/scf/loop_analysis.py",
+        "if overlaps and _single_cell(other.op) != place:",
+        "if overlaps and tuple(other.op.operands[-len(place) :]) != place:",
+    ),
+    (
+        "a narrowed counter counts as different in each iteration",
+        "mlir",
+        "passes/rules/scf/loop_analysis.py",
+        " or width(moving[0].type) > width(index.type)",
+        "",
+    ),
+    (
+        "the two sides of a copy count as apart",
+        "mlir",
+        "ad_dialect/expansions/overlapping.py",
+        "if overlaps.may_overlap(source, target):",
+        "if False:",
+    ),
+    (
         "copying an array drops its adjoints",
         "swift",
         "passes/rules/rt.py",
@@ -125,9 +146,12 @@ def catcher(language, file, before, after):
     return "a crash" if run.returncode < 0 else None
 
 
-def main():
+def main(words):
+    """Plants the faults whose names have all of these words."""
     missed = 0
     for name, *fault in FAULTS:
+        if not all(word in name for word in words):
+            continue
         caught = catcher(*fault)
         print(f"{name}: " + (f"caught by {caught}" if caught else "MISSED"), flush=True)
         missed += not caught
@@ -135,4 +159,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))
