@@ -15,8 +15,8 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.hints import isa
-from xdsl.utils.type import get_element_type_or_self
 
+from ad_dialect.expansions.indexing import element_of
 from ad_dialect.support.diagnostics import compile_error
 
 UPSTREAM = frozenset(
@@ -86,7 +86,7 @@ def _has_wrong_body(op: Operation) -> bool:
     if op.name in ("linalg.generic", "linalg.reduce") or not op.regions:
         return False
     if op.name == "linalg.pooling_nchw_max":
-        source, _, target = map(get_element_type_or_self, op.operand_types)
+        source, _, target = map(element_of, op.operand_types)
         return source != target
     return any(inner.name == "arith.addi" and i1 in inner.result_types for inner in op.walk())
 
@@ -100,6 +100,8 @@ def _objection(op: IRDLOperation) -> str | None:
             return f"the encoding of {type} is not understood"
     if any(isinstance(value, DenseResourceAttr) for value in op.properties.values()):
         return "the data of a dense_resource are not in a module; load its text instead"
+    if op.name in ("memref.alloc", "memref.alloca") and getattr(op, "symbol_operands", ()):
+        return f"the symbols of a layout in {op.name} are not understood"
     if op.dialect_name() == "linalg" and _has_wrong_body(op):
         return f"xDSL builds a wrong body for {op.name} on these types; load its text instead"
     return None

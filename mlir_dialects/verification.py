@@ -3,7 +3,17 @@
 from collections.abc import Hashable, Iterator, Mapping
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, ModuleOp, StringAttr, TensorType, i1
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DenseIntOrFPElementsAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    TensorType,
+    i1,
+)
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
@@ -18,6 +28,7 @@ _SELF_CONTAINED = (
     *("ad.add", "ad.scale", "ad.zero", "ad.read", "ad.write", "ad.reserve"),
     *("rt.load", "rt.store", "rt.retain", "rt.release", "rt.length"),
 )
+_PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 
 
 def verify_input(module: ModuleOp, verified: set[Hashable] | None = None) -> None:
@@ -50,6 +61,8 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     if not op.has_trait(NoTerminator):
         if any(block.is_empty for region in op.regions for block in region.blocks):
             raise compile_error(op, f"a block of {op.name} is empty, and needs a terminator")
+    if reason := _unchecked_by_xdsl(op):
+        raise compile_error(op, f"invalid {op.name}: {reason}")
     # xDSL searches the whole module for each callee.
     if isinstance(op, func.CallOp) and op.next_op is not None and _agrees(op, symbols):
         return
@@ -66,6 +79,20 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
         # Verifiers raise whatever they like on operations that are malformed enough.
         reason = " ".join(str(error).split()) or "it is malformed"
         raise compile_error(op, f"invalid {op.name}: {reason}") from None
+
+
+def _unchecked_by_xdsl(op: Operation) -> str | None:
+    if op.name in _PREDICATES and isa(predicate := op.properties.get("predicate"), IntegerAttr):
+        if not 0 <= predicate.value.data < _PREDICATES[op.name]:
+            return f"there is no predicate {predicate.value.data}"
+    if op.name == "memref.global" and isa(type := op.properties.get("type"), MemRefType):
+        if isa(value := op.properties.get("initial_value"), DenseIntOrFPElementsAttr):
+            if (value.get_shape(), value.get_element_type()) != (
+                type.get_shape(),
+                type.element_type,
+            ):
+                return f"a {value.type} is no initial value of a {type}"
+    return None
 
 
 def _is_sound_terminator(op: Operation) -> bool:

@@ -13,17 +13,17 @@ from ad_dialect.support.emit import Emitter
 
 @dataclass(frozen=True)
 class Scalars:
-    """Emits one body. `type` is that of the output's elements."""
+    """Emits one body. `element` is the type of the output's elements."""
 
     emit: Emitter
-    type: Attribute
+    element: Attribute
     is_unsigned: bool
 
     def apply(self, kind: type[Operation], *operands: SSAValue) -> SSAValue:
         return self.emit.value(kind.create(operands=operands, result_types=[operands[-1].type]))
 
     def cast(self, value: SSAValue) -> SSAValue:
-        return self._convert(value, self.type)
+        return self._convert(value, self.element)
 
     def _convert(self, value: SSAValue, target: Attribute) -> SSAValue:
         if value.type == target:
@@ -74,12 +74,13 @@ class Binary:
 
     def __call__(self, scalars: Scalars, operands: Sequence[SSAValue]) -> SSAValue:
         left, right, *_ = operands
-        if isinstance(left.type, AnyFloat):
+        type = left.type
+        if isinstance(type, AnyFloat):
             kind = self.floats
-        elif isinstance(left.type, ComplexType):
+        elif isa(type, ComplexType):
             kind = self.complexes
         else:
-            kind = self.booleans if left.type == i1 else self.integers
+            kind = self.booleans if type == i1 else self.integers
         if kind is None or left.type != right.type:
             raise ValueError(f"this operation is not defined on {left.type} and {right.type}")
         return scalars.apply(kind, left, right)

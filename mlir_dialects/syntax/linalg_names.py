@@ -20,6 +20,9 @@ class Definition:
 
     is_unsigned: bool = False
 
+    sums: str = ""
+    """The order of the sum's loops, if not the second input's. Those of a window are capitals."""
+
 
 def _product(axes: str) -> Definition:
     return Definition(bodies.sum_of_products, 2, tuple(axes.replace("->", ",").split(",")))
@@ -91,7 +94,7 @@ _CONVOLUTIONS = {
     "conv_2d_nhwc_hwcf": _convolution("nhwc,hwcf->nhwf"),
     "conv_2d_nhwgc_gfhwc": _convolution("nhwgc,gfhwc->nhwgf"),
     "conv_3d": _convolution("dhw,dhw->dhw"),
-    "conv_3d_ncdhw_fcdhw": _convolution("ncdhw,fcdhw->nfdhw"),
+    "conv_3d_ncdhw_fcdhw": replace(_convolution("ncdhw,fcdhw->nfdhw"), sums="DHWc"),
     "conv_3d_ndhwc_dhwcf": _convolution("ndhwc,dhwcf->ndhwf"),
     "depthwise_conv_1d_ncw_cw": _convolution("ncw,cw->ncw"),
     "depthwise_conv_1d_nwc_wc": _convolution("nwc,wc->nwc"),

@@ -82,7 +82,7 @@ def _maps(use: _Use, window: dict[str, tuple[int, int]]) -> list[AffineMap]:
         ]
     source, kernel, *others = use.definition.axes
     kernel = "".join(axis.upper() if axis in window else axis for axis in kernel)
-    loops = list(dict.fromkeys(others[-1] + kernel + source))
+    loops = list(dict.fromkeys(others[-1] + use.definition.sums + kernel + source))
 
     def loop(axis: str) -> AffineExpr:
         return AffineExpr.dimension(loops.index(axis))

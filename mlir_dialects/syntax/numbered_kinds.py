@@ -16,6 +16,7 @@ from ad_dialect.support.diagnostics import compile_error, describe
 
 _OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
 _NEWER = tuple(sorted(NUMBERED_KINDS))
+_NUMBERS: dict[str, int] = {kind: number for number, kind in enumerate(NUMBERED_KINDS)}
 
 _PRINTED_BY_XDSL = re.compile(r'^builtin\.module\b|^ +"func\.func"\(\) <\{sym_name', re.MULTILINE)
 """MLIR prints `module`, and sorts properties. xDSL prints an atomic update in generic form."""
@@ -64,6 +65,6 @@ def settle_kinds(in_generic_form: Sequence[Operation], text: str) -> None:
     for op, numbered in found.items():
         kinds = [_kind(op, *use, possible or (_OLDER, _NEWER), text) for use in numbered]
         if op.name == "memref.atomic_rmw":
-            op.properties["kind"] = IntegerAttr(NUMBERED_KINDS.index(kinds[0]), i64)
+            op.properties["kind"] = IntegerAttr(_NUMBERS[kinds[0]], i64)
         else:
             op.properties["reductions"] = ArrayAttr(map(StringAttr, kinds))

@@ -17,9 +17,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
-from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.expansions.generic import plain_loops, projection
+from ad_dialect.expansions.indexing import element_of
 
 
 def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:
@@ -41,7 +41,7 @@ def single_output(parser: Parser) -> SSAValue:
 
 
 def block_of_elements(operands: Sequence[SSAValue]) -> Block:
-    return Block(arg_types=[get_element_type_or_self(operand.type) for operand in operands])
+    return Block(arg_types=[element_of(operand.type) for operand in operands])
 
 
 def _optional_payload(parser: Parser) -> type[Operation] | None:
@@ -120,9 +120,11 @@ def _reduce(
     rank = _rank(inputs[0])
     maps = [AffineMap.identity(rank)] * len(inputs) + [_without(rank, axes)] * len(outputs)
     is_simple = len(inputs) == 1 and len(set(body.block.arg_types)) == 1
-    if not is_simple or attributes or any(isinstance(op, ops.IndexOp) for op in body.walk()):
+    if not is_simple or any(isinstance(op, ops.IndexOp) for op in body.walk()):
         return generic(inputs, outputs, body, maps, attributes)
-    return ops.ReduceOp(inputs[0], outputs[0], DenseArrayBase.from_list(i64, axes), body)
+    op = ops.ReduceOp(inputs[0], outputs[0], DenseArrayBase.from_list(i64, axes), body)
+    op.attributes |= attributes
+    return op
 
 
 def reduce(parser: Parser) -> Operation:
@@ -152,7 +154,7 @@ def _map(
 ) -> Operation:
     *inputs, output = operands
     if len(body.block.args) == len(inputs):
-        body.block.insert_arg(get_element_type_or_self(output.type), len(inputs))
+        body.block.insert_arg(element_of(output.type), len(inputs))
     maps = [AffineMap.identity(_rank(output))] * len(operands)
     return generic(inputs, [output], body, maps, attributes)
 
@@ -165,7 +167,7 @@ def elementwise(parser: Parser) -> Operation:
         body = _region_with_arguments(parser)
     else:
         block = block_of_elements(inputs)
-        body = _applying(payload, block, block.args, get_element_type_or_self(output.type))
+        body = _applying(payload, block, block.args, element_of(output.type))
     return _map([*inputs, output], body, attributes)
 
 

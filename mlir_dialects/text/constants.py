@@ -14,6 +14,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IndexType,
+    IntegerAttr,
     IntegerType,
     RankedStructure,
     i64,
@@ -65,6 +66,11 @@ class ConstantParser(Parser):
         """xDSL changes some NaNs, and takes the bits after a minus sign for an integer."""
         first = self._current_token
         attribute = super().parse_optional_builtin_int_or_float_attr()
+        if (
+            isa(attribute, IntegerAttr[IndexType])
+            and i64.normalized_value(attribute.value.data) is None
+        ):
+            self.raise_error("this number is no index", first.span)
         if not isa(attribute, FloatAttr) or first.kind == MLIRTokenKind.FLOAT_LIT:
             return attribute
         end = self.pos

@@ -50,8 +50,10 @@ def _has_own_maps(op: Operation) -> bool:
     return op.properties["indexing_maps"] != usual
 
 
-def _declares_argument_attributes(op: Operation) -> bool:
-    return op.regions[0].first_block is None and "arg_attrs" in op.properties
+def _declares_attributes_of_values(op: Operation) -> bool:
+    return op.regions[0].first_block is None and not op.properties.keys().isdisjoint(
+        ("arg_attrs", "res_attrs")
+    )
 
 
 CUSTOM_FORM_IS_WRONG: dict[str, Callable[[Operation], bool]] = {
@@ -60,7 +62,7 @@ CUSTOM_FORM_IS_WRONG: dict[str, Callable[[Operation], bool]] = {
     "affine.vector_load": _mixes_dimensions_and_symbols,
     "affine.vector_store": _mixes_dimensions_and_symbols,
     "arith.select": lambda op: op.operands[0].type != i1,
-    "func.func": _declares_argument_attributes,
+    "func.func": _declares_attributes_of_values,
     "linalg.generic": lambda op: len(op.results) > 1,
     "linalg.matmul": _has_own_maps,
     "scf.execute_region": lambda op: not op.results,

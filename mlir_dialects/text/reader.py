@@ -43,6 +43,11 @@ T = TypeVar("T")
 MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
 
+_REASONS: dict[type[Exception], str] = {
+    RecursionError: "the input nests too deeply",
+    NotImplementedError: "xDSL cannot represent a constant or expression of this operation",
+}
+
 
 class _Lexer(MLIRLexer):
     # xDSL's own pattern takes exponential time on a string that is not closed.
@@ -237,7 +242,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         raise
     except Exception as error:
         # Custom parsers and attribute constructors raise whatever they like on malformed text.
-        reason = "the input nests too deeply" if isinstance(error, RecursionError) else str(error)
+        reason = _REASONS.get(type(error), str(error))
         position = parser.pending[-1].start if parser and parser.pending else parser and parser.pos
         where = lines.location(position or 0)
         raise compile_error(where, reason.strip() or "malformed operation") from None

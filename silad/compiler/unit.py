@@ -4,13 +4,11 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
-from io import StringIO
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.printer import Printer
 from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException
 
@@ -44,9 +42,9 @@ def new_context() -> Context:
 
 def print_module(module: Operation, *, exact: bool = False) -> str:
     """`exact` text keeps locations, and needs no operation to have a custom syntax."""
-    text = StringIO()
-    Printer(text, print_generic_format=exact, print_debuginfo=exact).print_op(module)
-    return text.getvalue() + "\n"
+    from mlir_dialects.text.printer import print_mlir
+
+    return print_mlir(module, exact=exact)
 
 
 def _is_defined(op: Operation) -> bool:
@@ -118,9 +116,11 @@ class Unit:
 
     @staticmethod
     def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
+        from mlir_dialects.understood import refuse_what_is_not_understood
         from mlir_dialects.verification import verify_input
 
         verify_input(module)
+        refuse_what_is_not_understood(module)
         return Unit(module, context, settings)
 
     def contents(self) -> Contents:
