@@ -85,6 +85,20 @@ def _takes_address(use: Use) -> bool:
     return slot.is_inout if isinstance(op, calls.PartialApplyOp) else slot.convention == ALIASABLE
 
 
+def must_not_escape(closure: calls.PartialApplyOp) -> bool:
+    """Whether it is the one that `withoutActuallyEscaping` lends."""
+    aliases: list[SSAValue] = [closure.result]
+    for alias in aliases:
+        for user in (use.operation for use in alias.uses):
+            if isinstance(
+                user, lifetimes.IsEscapingClosureOp | lifetimes.DestroyNotEscapedClosureOp
+            ):
+                return True
+            if isinstance(user, lifetimes.MarkDependenceOp | lifetimes.BeginBorrowOp):
+                aliases += user.results
+    return False
+
+
 def decides_soon(call: Operation) -> bool:
     """
     Whether a few instructions lead from a call to a branch, and nothing later uses their results.

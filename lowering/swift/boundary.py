@@ -54,3 +54,15 @@ def holds_floats(type: Type, seen: set[Type] | None = None) -> bool:
         return True
     inner = type.arguments if type.kind is Kind.PRIMITIVE else [f.type for f in type.fields]
     return any(leaf[0] == "f" for leaf in type.leaves) or any(holds_floats(t, seen) for t in inner)
+
+
+def may_share_state(type: Type, seen: set[Type] | None = None) -> bool:
+    """Whether a value may lead to a class instance or a closure."""
+    seen = set() if seen is None else seen
+    if type in seen or type.kind is Kind.METATYPE:
+        return False
+    seen.add(type)
+    if type.kind in (Kind.FUNCTION, Kind.EXISTENTIAL, Kind.OPENED, Kind.CLASS):
+        return True
+    inner = type.arguments if type.kind is Kind.PRIMITIVE else [f.type for f in type.fields]
+    return any(may_share_state(part, seen) for part in inner)

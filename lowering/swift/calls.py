@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lowering.swift.builder import Builder
+from lowering.swift.exclusivity import property_claim
 from lowering.swift.flow import Label, Node
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Place
@@ -127,16 +128,25 @@ def values_as_arguments(items: Sequence[Value | Place]) -> list[Argument]:
 
 
 def lend_through_accessors(call: Call, coroutine: Static) -> None:
-    """A `read` as a call of the getter; a `modify` as that, and then a call of the setter."""
+    """
+    A `read` as a call of the getter; a `modify` as that, and then a call of the setter.
+    If an instance stores the property, that is not to be used in between.
+    """
     b, getter = call.b, coroutine.head.accessor(coroutine, "getter")
     read = Call(b, [Argument(argument.value) for argument in call.arguments], call.result)
     getter.head.call(read, getter)
     storage = b.variable(call.result)
     storage.store(read.merged())
+    receiver, access = call.arguments[-1], None
+    if call.access == "modify" and receiver.type.is_tagged:
+        claim = property_claim(coroutine.head.member_name(coroutine), call.result, modifies=True)
+        access = b.program.accesses.begin(b, receiver.value.ssa, claim, is_tested=False)
 
     def resume(aborted: bool) -> None:
         if call.access == "read":
             return storage.destroy()
+        if access:
+            access.end(b)
         setter = coroutine.head.accessor(coroutine, "setter")
         arguments = [Argument(argument.item) for argument in call.arguments]
         write = Call(b, [Argument(storage.take(), owned=True), *arguments], b.types.void)

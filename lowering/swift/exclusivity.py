@@ -24,7 +24,6 @@ from lowering.swift.core_graph import CoreGraph, ops_from
 from sil_dialect.ownership.storage import Path, overlap
 
 _BITS = 63
-WHOLE = frozenset[Path]([()])
 
 
 class Claim(NamedTuple):
@@ -34,11 +33,16 @@ class Claim(NamedTuple):
     """What messages call the variable."""
     type: Hashable
     modifies: bool
-    parts: frozenset[Path] = WHOLE
+    parts: frozenset[Path] = frozenset([()])
+    is_global: bool = False
 
     def conflicts_with(self, other: Claim) -> bool:
         is_same = (self.name, self.type) == (other.name, other.type)
         return is_same and (self.modifies or other.modifies) and overlap(self.parts, other.parts)
+
+
+def property_claim(name: str, type: Hashable, modifies: bool) -> Claim:
+    return Claim(f"the property '{name}'", type, modifies)
 
 
 @dataclass(eq=False)
@@ -47,6 +51,8 @@ class Access:
 
     claim: Claim
     begin: rt.LengthOp
+    is_tested: bool
+    """False for one that only prolongs another, which has made the test."""
     ends: list[rt.LengthOp] = field(default_factory=list[rt.LengthOp])
 
     def end(self, emit: Emitter) -> None:
@@ -57,16 +63,23 @@ class Accesses:
     def __init__(self) -> None:
         self._begun: dict[Operation, Access] = {}
 
-    def begin(self, emit: Emitter, object: SSAValue, claim: Claim) -> Access:
+    def begin(
+        self, emit: Emitter, object: SSAValue, claim: Claim, is_tested: bool = True
+    ) -> Access:
         mark = emit.insert(rt.LengthOp(object))
-        access = self._begun[mark] = Access(claim, mark)
+        access = self._begun[mark] = Access(claim, mark, is_tested)
         return access
+
+    @property
+    def emitted(self) -> list[Access]:
+        """Those in code that can be reached."""
+        return [access for access in self._begun.values() if access.begin.parent_op()]
 
     def enforce(self, module: ModuleOp) -> None:
         """Turns the marks into checks, or erases them."""
         if not self._begun:
             return
-        accesses = [access for access in self._begun.values() if access.begin.parent_op()]
+        accesses = self.emitted
         rivals = self._rivals(CoreGraph(module), accesses)
         bits: dict[Claim, int] = {}
         tested = defaultdict[Claim, int](int)
@@ -78,7 +91,7 @@ class Accesses:
             for claim in claims:
                 tested[claim] |= bit
         for access in accesses:
-            if mask := tested[access.claim]:
+            if access.is_tested and (mask := tested[access.claim]):
                 _test(access, mask)
             if access in rivals:
                 _hold(access, bits[access.claim])

@@ -212,6 +212,11 @@ class Opening(Head):
 
         dispatch(call, (self, function), tag.ssa, call.b.program.dynamic_types, case)
 
+    def member_name(self, this: Static) -> str:
+        function = this.parts[0].static
+        assert function is not None
+        return function.head.member_name(function)
+
     def accessor(self, this: Static, name: str) -> Static:
         function, tag = this.parts
         inner = function.static

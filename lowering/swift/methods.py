@@ -44,6 +44,9 @@ class Method(Head):
         entry = self.entry(entries, arity)
         return entry.function.string_value() if entry and entry.function else None
 
+    def member_name(self, this: Static) -> str:
+        return self.member.identifier
+
     def accessor(self, this: Static, name: str) -> Static:
         member = replace(self.member, accessor=name)
         return Static(replace(self, member=member, formal_type=None), this.type)

@@ -15,6 +15,7 @@ from ad_dialect.requests import DISPLAY_NAME
 from ad_dialect.support.emit import Emitter
 from lowering.swift.constants import Constants
 from lowering.swift.differentiation.frozen import resolve_frozen
+from lowering.swift.differentiation.reruns import Rerun, require_repeatable
 from lowering.swift.exclusivity import Accesses
 from lowering.swift.leaves import CORE_TYPES, Unsupported
 from lowering.swift.source import Source
@@ -74,6 +75,7 @@ class Program:
         self.exported: set[str] = set()
         self.changes = Changes(source)
         self.ledger = Ledger()
+        self.reruns: list[Rerun] = []
         self.accesses = Accesses()
         self.boxed_captures: set[SSAValue] = set()
         """The parameters of SIL closures that are addresses into the box of a variable."""
@@ -148,6 +150,7 @@ class Program:
         for dispatcher in self.dispatchers:
             dispatcher.close()
         self.ledger.refuse_certain_failures(self.module, self.exported)
+        require_repeatable(self.module, self.reruns, self.accesses.emitted)
         self.accesses.enforce(self.module)
         if self.freezes:
             resolve_frozen(self)

@@ -27,6 +27,10 @@ class Head:
         """Another accessor of the same property or subscript."""
         raise Unsupported("a coroutine that is chosen at run time is not supported")
 
+    def member_name(self, this: Static) -> str:
+        """That of the method or property, if this is one."""
+        return ""
+
     def specialized(self, this: Static, substitutions: tuple[Type, ...]) -> Static:
         """`this` at generic arguments."""
         parts = tuple(

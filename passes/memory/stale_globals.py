@@ -156,7 +156,7 @@ class _Walk:
         match op:
             case memref.LoadOp() | memref.StoreOp():
                 return tuple(map(self._number, op.indices))
-            case affine.LoadOp() | affine.StoreOp() if op.map is not None:
+            case affine.LoadOp() | affine.StoreOp():
                 return tuple(self._applied(op.map, op.indices))
             case _:
                 return None

@@ -52,7 +52,45 @@ func conflictByKeyPath(_ x: Double) -> Double {
   clobber(&box.values[0]) { box[keyPath: path] = [] }
   return x
 }
+func conflictByKeyPathLoan(_ x: Double) -> Double {
+  let box = Open()
+  clobber(&box[keyPath: \.values][0]) { box.values = [] }
+  return x
+}
+protocol Holder { var held: [Double] { get set } }
+class Stored: Holder { var held = [1.0] }
+class Observed: Stored { override var held: [Double] { didSet {} } }
+struct Copied: Holder { var held = [1.0] }
+func conflictInExistential(_ x: Double) -> Double {
+  let box = Stored()
+  var holder: any Holder = box
+  clobber(&holder.held[0]) { box.held = [] }
+  return x
+}
+func conflictInOverridden(_ x: Double) -> Double {
+  let box = x > 0 ? Stored() : Observed()
+  clobber(&box.held[0]) { box.held = [] }
+  return x
+}
 
+func apartExistentials(_ x: Double) -> Double {
+  var first: any Holder = Copied()
+  var second = first
+  clobber(&first.held[0]) { second.held[0] = 2 * x * x * x }
+  return first.held[0] + second.held[0]
+}
+func twice(_ f: (Double) -> Double) -> Double { withoutActuallyEscaping(f) { $0(1) + $0(1) } }
+func apartLent(_ x: Double) -> Double {
+  var cube = x
+  cube *= x * x
+  return 100 + twice { $0 * cube }
+}
+func keepsLentClosure(_ x: Double) -> Double {
+  var kept: () -> Double = { 0 }
+  func keep(_ f: () -> Double) { withoutActuallyEscaping(f) { kept = $0 } }
+  do { var values = [x]; values.append(x); keep { values[0] } }
+  return kept()
+}
 func apartInstances(_ x: Double) -> Double {
   let first = Open(), second = Open()
   for _ in 0..<3 {

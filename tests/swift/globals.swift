@@ -1,3 +1,6 @@
+import Glibc
+import _Differentiation
+
 // In Swift, what a `stale…` gives depends on the calls before it. A `fresh…` always gives x * x + 6.
 
 var step = 0.0
@@ -56,3 +59,16 @@ func freshList(_ x: Double) -> Double {
   return list[0] * x + 6
 }
 func staleList(_ x: Double) -> Double { list.append(x); return Double(list.count) }
+
+let noise = drand48()
+func staleDraw(_ x: Double) -> Double { noise }
+
+func differentialOfChanged(_ x: Double) -> Double {
+  Settings.gain = 2
+  let slope = differential(at: x) { $0 * Settings.gain }
+  Settings.gain = 5
+  return slope(1)
+}
+func differentialOfUnchanged(_ x: Double) -> Double {
+  differential(at: x) { $0 * Settings.offset }(1)
+}

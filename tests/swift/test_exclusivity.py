@@ -42,3 +42,8 @@ def test_a_static_overlap_is_refused_at_its_line(module, name):
 
 def test_a_loop_that_cannot_conflict_has_no_check(module):
     assert "Simultaneous" not in module["accumulate"].ir("core")
+
+
+def test_a_closure_that_was_only_lent_cannot_be_kept(module):
+    with pytest.raises(silad.TrapError, match="has escaped"):
+        module["keepsLentClosure"](2.0)

@@ -53,3 +53,9 @@ def test_a_shim_reads_no_global_that_the_app_can_change(name, culprit, tmp_path,
     status = main(["compile", str(PATH), "--grad", name, "-o", str(shim)])
     assert (status == 0) == shim.exists() == (culprit is None)
     assert culprit is None or f"{culprit}' is read" in capsys.readouterr().err
+
+
+def test_a_differential_does_not_see_a_later_value_of_a_global(module):
+    assert module["differentialOfUnchanged"](1.0) == 6.0
+    with pytest.raises(silad.CompileError, match="mutable state"):
+        module["differentialOfChanged"](1.0)

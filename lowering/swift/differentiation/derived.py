@@ -14,9 +14,11 @@ from ad_dialect import runtime as rt
 from ad_dialect.requests import ForwardOp, JVPOp, PullbackOp, VJPOp
 from ad_dialect.tape import FreeTapeOp, TapeOp
 from lowering.shapes import REF
+from lowering.swift.boundary import may_share_state
 from lowering.swift.builder import Builder
 from lowering.swift.calls import Argument, Call
 from lowering.swift.differentiation.configurations import Configuration, Varied, direct_types
+from lowering.swift.differentiation.reruns import NOT_REPEATABLE, Rerun
 from lowering.swift.differentiation.tapes import new_owner
 from lowering.swift.dispatch import invoke
 from lowering.swift.leaves import CORE_TYPES, TAPE, UNCOUNTED, Unsupported
@@ -164,10 +166,14 @@ def push_forward(
     wrt: Sequence[int],
     of: Sequence[int] | None,
     tangents: Sequence[Value],
+    is_rerun: bool = False,
 ) -> tuple[Value, list[Value]]:
     """Forward mode: the owned result, and the owned tangent of each output that varies."""
     request = _Request(b, function, items, results, wrt, of)
     varied = request.varied
+    if is_rerun:
+        given = (function, *(x.load() if isinstance(x, Place) else x for x in items))
+        b.program.reruns.append(Rerun(request.symbol, b.location, any(map(_may_be_shared, given))))
     with request.once() as tape:
         op = JVPOp(
             request.symbol,
@@ -225,7 +231,9 @@ class _Differential(Head):
             items[index] = variable
         wrt, of = ([entry.index for entry in side] for side in (varied.inputs, varied.outputs))
         given = _tangent_arguments(call, varied.inputs)
-        result, tangents = push_forward(b, function, items, self.results, wrt, of, given)
+        result, tangents = push_forward(
+            b, function, items, self.results, wrt, of, given, is_rerun=True
+        )
         b.destroy(result)
         for variable in variables:
             variable.destroy()
@@ -252,15 +260,20 @@ def call_derivative(
         raise Unsupported(f"the {kind} of this function is not known")
     parts = tuple(b.copy(x) for x in (function, *(argument.value for argument in call.arguments)))
     if not all(map(_is_immutable, parts)):
-        raise Unsupported(
-            "the differential of a function that can reach mutable state is not supported"
-        )
+        raise Unsupported(NOT_REPEATABLE)
     parameters = [(item.type, isinstance(item, Place)) for item in items]
     inouts = tuple(index for index, (_, is_inout) in enumerate(parameters) if is_inout)
     head = _Differential(tuple(results), Configuration.of(parameters, results, wrt, of), inouts)
     value = Call(b, [Argument(item) for item in items], b.types.tuple(*results))
     invoke(value, function)
     call.finish([*value.merged().atoms, Static(head, map_type, parts)])
+
+
+def _may_be_shared(value: Value) -> bool:
+    return any(
+        any(map(_may_be_shared, atom.parts)) if isinstance(atom, Static) else may_share_state(type)
+        for type, atom in zip(value.type.leaf_types, value.atoms)
+    )
 
 
 def _is_immutable(value: Value) -> bool:

@@ -4,10 +4,9 @@ from xdsl.ir import SSAValue
 
 from lowering.swift.analysis import is_local_box
 from lowering.swift.constants import global_at
-from lowering.swift.exclusivity import WHOLE, Claim
+from lowering.swift.exclusivity import Claim, property_claim
 from lowering.swift.frame import Frame, Meaning, lowers
 from lowering.swift.places import Memory
-from lowering.swift.types import Type
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, calls, memory
 from sil_dialect.ownership.storage import (
@@ -16,10 +15,6 @@ from sil_dialect.ownership.storage import (
     called_symbol,
     unmarked,
 )
-
-
-def property_claim(name: str, type: Type, modifies: bool) -> Claim:
-    return Claim(f"the property '{name}'", type, modifies)
 
 
 def _is_in_shared_box(frame: Frame, address: SSAValue) -> bool:
@@ -49,7 +44,9 @@ def _claimed(frame: Frame, op: memory.BeginAccessOp) -> tuple[SSAValue, Claim] |
     if not isinstance(place, Memory):
         return None
     if symbol := global_at(address, frame.b.program.source):
-        return place.object, Claim(f"'{readable_name(symbol)}'", place.type, modifies, WHOLE)
+        return place.object, Claim(
+            f"'{readable_name(symbol)}'", place.type, modifies, is_global=True
+        )
     if _is_in_shared_box(frame, address):
         # Until its box escapes, Swift lets separate parts of a variable be changed at once.
         return place.object, Claim("a captured variable", place.type, modifies, accessed_parts(op))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from lowering.shapes import TAG
-from lowering.swift.analysis import decides_soon
+from lowering.swift.analysis import decides_soon, must_not_escape
 from lowering.swift.boundary import is_array
 from lowering.swift.calls import Argument, Call, Suspension
 from lowering.swift.differentiation.stopping import Stopping
@@ -16,11 +16,11 @@ from lowering.swift.functions import Closure, Function
 from lowering.swift.instructions.accesses import note_captures
 from lowering.swift.instructions.globals import addressed_constant
 from lowering.swift.instructions.storage import in_memory
-from lowering.swift.leaves import Unsupported
+from lowering.swift.leaves import UNCOUNTED, Unsupported
 from lowering.swift.methods import ClassMethod, Requirement
 from lowering.swift.places import Borrowed, Memory, Place
 from lowering.swift.types import Kind, Type
-from lowering.swift.values import Head, Static, Value, split
+from lowering.swift.values import Head, Static, Template, Value, split
 from sil_dialect.function_types import Slot
 from sil_dialect.ops import calls, literals
 from sil_dialect.ownership.storage import ALIASABLE
@@ -91,7 +91,11 @@ def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
             captures.append(b.copy(frame.place(operand).load()))
         else:
             captures.append(frame.place(operand).take())
-    return static_result(frame, op, Closure(), callee, *captures)
+    closure = static_result(frame, op, Closure(), callee, *captures)
+    # Only an object has a count, which tells whether a copy has outlived the variables it borrows.
+    if must_not_escape(op) and UNCOUNTED in Template.of(closure, []).leaves:
+        return b.stored(closure)
+    return closure
 
 
 class _Site:

@@ -10,10 +10,10 @@ from lowering.swift.calls import Call
 from lowering.swift.context import Context, Lend
 from lowering.swift.differentiation.stopping import from_property, property_place
 from lowering.swift.dispatch import with_static
+from lowering.swift.exclusivity import Access, property_claim
 from lowering.swift.frame import Frame, lowers
 from lowering.swift.functions import call_function
 from lowering.swift.instances import instance_field
-from lowering.swift.instructions.accesses import property_claim
 from lowering.swift.instructions.calls import static_result
 from lowering.swift.leaves import Unsupported
 from lowering.swift.places import Place
@@ -21,6 +21,7 @@ from lowering.swift.registry import function, representation
 from lowering.swift.types import Kind, Type, Types
 from lowering.swift.values import Head, Static, Value
 from sil_dialect.attributes import KeyPathComponent, KeyPathPattern
+from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.literals import KeypathOp
 
 _SUPPORTED = ("stored_property", "tuple_element", "gettable_property", "settable_property")
@@ -55,6 +56,29 @@ class _KeyPath(Head):
                 held = _accessed(c, value, key, False).load() if is_class else value[key]
                 value = from_property(c.b, value.type.field(key), held)
         return value
+
+    def hold(self, c: Context, value: Value) -> Access | None:
+        """Begins an access to the last property of an instance that the path is seen to lead to."""
+        last: tuple[Value, str] | None = None
+        for component in self.pattern.components:
+            is_class = value.type.kind is Kind.CLASS
+            if component.member is None:
+                # A property that can be overridden is reached through its accessors.
+                getter = try_demangle(component.functions["getter"])
+                name = getter.base_name if getter and is_class else None
+                is_last = component is self.pattern.components[-1]
+                if not (name and is_last and any(f.name == name for f in value.type.fields)):
+                    return None
+                last = value, name
+                break
+            key = _key(component.member)
+            last = (value, component.member) if is_class else last
+            value = instance_field(c.b, value, key).load() if is_class else value[key]
+        if last is None:
+            return None
+        instance, name = last
+        claim = property_claim(name, instance.type.field(name).type, modifies=True)
+        return c.b.program.accesses.begin(c.b, instance.ssa, claim)
 
     def set(self, c: Context, place: Place, value: Value, path: Sequence[KeyPathComponent]) -> None:
         if not path:
@@ -148,5 +172,14 @@ def read_at(c: Context, root: Value, path: Value) -> Lend:
 
 @function("swift_modifyAtWritableKeyPath(_:_:)", "swift_modifyAtReferenceWritableKeyPath(_:_:)")
 def modify_at(c: Context, root: Value | Place, path: Value) -> Lend:
-    part = c.variable(c.result, get_at(c, root.load() if isinstance(root, Place) else root, path))
-    return Lend(part, lambda: set_at(c, root, path, part.load()))
+    whole = root.load() if isinstance(root, Place) else root
+    part = c.variable(c.result, get_at(c, whole, path))
+    head = path.static and path.static.head
+    access = head.hold(c, whole) if isinstance(head, _KeyPath) else None
+
+    def write_back() -> None:
+        if access:
+            access.end(c.b)
+        set_at(c, root, path, part.load())
+
+    return Lend(part, write_back)

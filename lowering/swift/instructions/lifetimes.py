@@ -89,9 +89,11 @@ def destroy(frame: Frame, op: Operation) -> None:
 
 @lowers(lifetimes.IsEscapingClosureOp, lifetimes.DestroyNotEscapedClosureOp)
 def has_escaped(frame: Frame, op: Operation) -> Value:
+    b, closure = frame.b, frame.value(op.operands[0])
+    escaped = False if closure.static else ~b(rt.IsUniqueOp(closure.ssa))
     if isinstance(op, lifetimes.DestroyNotEscapedClosureOp):
         destroy(frame, op)
-    return frame.b.make(frame.type(op.results[0].type), False)
+    return b.make(frame.type(op.results[0].type), escaped)
 
 
 @lowers(lifetimes.IsUniqueOp)

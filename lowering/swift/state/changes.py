@@ -9,10 +9,11 @@ from xdsl.ir import BlockArgument, Operation
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.reachability import reachable
+from lowering.swift.boundary import may_share_state
 from lowering.swift.constants import addressed_global, global_at, initializer
 from lowering.swift.source import Source
 from lowering.swift.state.uses import uses_of_global
-from lowering.swift.types import Kind, Type
+from lowering.swift.types import Type
 from sil_dialect.mangling.symbol import Kind as SymbolKind
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import aggregates, calls, literals, memory
@@ -32,15 +33,11 @@ class Change(NamedTuple):
     is_of_element: bool = False
 
 
-def _may_share_state(type: Type, seen: set[Type]) -> bool:
-    """Whether a value may lead to a class instance or a closure."""
-    if type in seen or type.kind is Kind.METATYPE:
+def _draws_from_c(op: Operation) -> bool:
+    """Whether it calls a C function such as `drand48`, which gives another number each time."""
+    if not isinstance(op, calls.ApplyOp):
         return False
-    seen.add(type)
-    if type.kind in (Kind.FUNCTION, Kind.EXISTENTIAL, Kind.OPENED, Kind.CLASS):
-        return True
-    inner = type.arguments if type.kind is Kind.PRIMITIVE else [f.type for f in type.fields]
-    return any(_may_share_state(part, seen) for part in inner)
+    return op.callee_type.representation == "c" and not op.arguments
 
 
 def _is_synthesized_accessor(function: FuncOp) -> bool:
@@ -96,7 +93,8 @@ class Changes:
             if other != symbol and other in self._source.globals:
                 changes = self.of(other, type.table.of(self._source.globals[other].type))
                 found += (Change(change.where) for change in changes[:1])
-        if _may_share_state(type, set()):
+        found += (Change(op) for op in steps if _draws_from_c(op))
+        if may_share_state(type):
             found += self._changes_behind(symbol, steps)
         return found
 
@@ -158,7 +156,7 @@ class Changes:
                 symbol = global_at(address, self._source)
                 if symbol and not self.initializes(function, symbol):
                     uses = (use for use in uses_of_global(address) if use.writes)
-                    found[symbol] += (Change(u.op, u.path, u.index is not None) for u in uses)
+                    found[symbol] += (Change(u.op, u.path, u.element is not None) for u in uses)
         return found
 
     # The call graph

@@ -72,7 +72,7 @@ class _Leaf:
 
     def guard_whole(self, use: GlobalUse) -> None:
         b, flag = self.frame.b, self.flags("i1")
-        if use.effect is Effect.ASSIGN and use.index is None:
+        if use.effect is Effect.ASSIGN and use.element is None:
             self.note_assignment(rt.StoreOp(b.boolean(True), flag.object, b.i64(0)))
         else:
             self.require(b(flag.read(0)))
@@ -83,13 +83,13 @@ class _Leaf:
         b = self.frame.b
         c, holder = Context(Call(b, (), b.types.void)), self.flags(REF)
         count = c(rt.LengthOp(b.dynamic(self.place.read(self.position))))
-        if use.index is None:
+        if use.element is None:
             return self.require(c(rt.LengthOp(holder.read(0))).eq(count))
         with c.when(c(rt.SameOp(holder.read(0), b.null))):
             holder.write(0, fresh := b.value(rt.AllocOp(count.value)))
             for position in c.count(0, count):
                 b.insert(rt.StoreOp(b.constant(0, i8), fresh, position.value))
-        flags, index = holder.read(0), c(self.frame.value(use.index))
+        flags, index = holder.read(0), c(self.frame.value(use.element))
         # An index out of range is left to the subscript, which traps.
         with c.when((index >= 0) & (index < count)):
             is_assigned = c(rt.LoadOp(flags, index.value, i8)).ne(0)

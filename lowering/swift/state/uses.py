@@ -35,8 +35,8 @@ class GlobalUse(NamedTuple):
     op: Operation
     path: Path
     effect: Effect
-    index: SSAValue | None = None
-    """The element, if it is one of an array that is used."""
+    element: SSAValue | None = None
+    """Its index, if one element of an array is used."""
 
     @property
     def writes(self) -> bool:
