@@ -28,17 +28,20 @@ def optional_tangent(types: Types, wrapped: Type) -> Mapping[str, Type]:
 
 @function("init(_:)", on=_WRAPPERS)
 @function("init(arrayLiteral:)", on=VIEW, witness="ExpressibleByArrayLiteral")
-@function("base", "value", on=_WRAPPERS)
+@function("base", on=VIEW)
+@function("value", on=OPTIONAL_TANGENT)
 def same_leaves(c: Context, value: Value) -> Value:
     return value
 
 
-@function("base.setter", "value.setter", on=_WRAPPERS)
+@function("base.setter", on=VIEW)
+@function("value.setter", on=OPTIONAL_TANGENT)
 def set_contents(c: Context, value: Value, wrapper: Place) -> None:
     wrapper.assign(value)
 
 
-@function("base.modify", "value.modify", on=_WRAPPERS)
+@function("base.modify", on=VIEW)
+@function("value.modify", on=OPTIONAL_TANGENT)
 def modify_contents(c: Context, wrapper: Place) -> Lend:
     return Lend(wrapper[0])
 

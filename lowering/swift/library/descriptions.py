@@ -233,7 +233,7 @@ def interval(c: Context, value: Value, debug: bool) -> Pieces:
     return [f"{value.type.name}(", *pieces, ")"] if debug else pieces
 
 
-@_describes(*VECTORS)
+@_describes(*VECTORS, "SIMDMask")
 def vector(c: Context, value: Value, debug: bool) -> Pieces:
     lanes = [piece for lane in value for piece in (", ", describe(c, lane))]
     return [type_name(c, value.type, False) + "(", *lanes[1:], ")"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context, Lend
-from lowering.swift.library import buffers
+from lowering.swift.library import buffers, hashing
 from lowering.swift.library.hashing import add, empty_table, find, remove
 from lowering.swift.library.indexed import Indexed, array_view, each, indexed, view_of
 from lowering.swift.library.operators import equal
@@ -44,8 +44,9 @@ def entries(c: Context, table: Value) -> Indexed:
 
 
 @representation("Dictionary.Keys")
-def keys_only(types: Types, key: Type, value: Type) -> Mapping[str, Type]:
-    return {"items": types.named("Array", key)}
+def keys_view(types: Types, key: Type, value: Type) -> Mapping[str, Type]:
+    """The whole table, so that `contains` can hash."""
+    return hashing.table(types, key, value)
 
 
 @representation("Dictionary.Values")
@@ -60,7 +61,7 @@ def first_array(c: Context, table: Value) -> Indexed:
 
 @function("keys", on="Dictionary")
 def keys(c: Context, table: Value) -> Value:
-    return table["keys"]
+    return table
 
 
 @function("values", on="Dictionary")
@@ -225,7 +226,7 @@ def same(c: Context, x: Value, y: Value) -> Expr:
     return keys.count.eq(first_array(c, y).count)
 
 
-@function("contains(_:)", on="Set")
+@function("contains(_:)", on=("Set", "Dictionary.Keys"))
 def contains(c: Context, key: Value, table: Value) -> Expr:
     return find(c, key, table) >= 0
 

@@ -106,9 +106,6 @@ for _name, _value in {
     "M_PI": python_math.pi,
     "M_PI_2": python_math.pi / 2,
     "M_PI_4": python_math.pi / 4,
-    "M_E": python_math.e,
-    "M_LN2": python_math.log(2),
-    "M_LN10": python_math.log(10),
     "M_SQRT2": python_math.sqrt(2),
     "M_SQRT1_2": python_math.sqrt(0.5),
 }.items():

@@ -1,5 +1,7 @@
 """Changing arrays and their slices in place."""
 
+from xdsl.dialects import arith
+
 from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
 from lowering.swift.context import Context, Lend
@@ -20,6 +22,7 @@ from lowering.swift.library.indexed import (
     each,
     growing,
     indexed,
+    stored,
     window,
     write_into,
 )
@@ -50,21 +53,65 @@ def _single(c: Context, value: Value) -> Indexed:
     return Indexed(c(c.b.i64(1)), lambda _: value)
 
 
-def splice(c: Context, place: Place, start: Expr, stop: Expr, *new: Indexed) -> None:
-    """Replaces the elements between two offsets. A slice keeps its first index."""
-    value, storage = place.load(), _storage(place)
-    origin, old = first_index(c, value), indexed(c, storage.load())
-    kept = window(c, old, origin.like(0), origin + start)
-    rest = window(c, old, origin + stop, origin + count(c, value))
-    array = array_of(c, place.type.arguments[0], kept, *new, rest)
-    storage.assign(array)
+def _truncate(c: Context, place: Place, count: Expr) -> None:
+    array = buffers.make_unique(c, place)
+    size = buffers.length(c, array)
+    buffers.set_length(c, array, count)
+    _destroy_elements(c, array, count, size)
+
+
+def _destroy_elements(c: Context, array: Value, start: Expr, stop: Expr) -> None:
+    if array.type.arguments[0].counted:
+        for index in c.count(start, stop):
+            buffers.element(c, array, index).destroy()
+
+
+def _shift(c: Context, array: Value, start: Expr, stop: Expr, distance: Expr) -> None:
+    """Moves the elements between two indices, each before another takes its place."""
+
+    def move(index: Expr) -> None:
+        buffers.element(c, array, index + distance).store(buffers.element(c, array, index).load())
+
+    with c.when(distance < 0):
+        for index in c.count(start, stop):
+            move(index)
+    with c.when(distance > 0):
+        for step in c.count(0, stop - start):
+            move(stop - 1 - step)
+
+
+def splice(c: Context, place: Place, start: Expr, stop: Expr, new: Indexed | None = None) -> None:
+    """Replaces the elements between two offsets, in place. A slice keeps its first index."""
+    storage = _storage(place)
+    if _is_slice(place):
+        origin = c(place["start"].load())
+        start, stop = origin + start, origin + stop
+        _truncate(c, storage, c(place["end"].load()))
+    size = buffers.length(c, storage.load())
+    growth = start - stop if new is None else new.count - (stop - start)
+    total = buffers.checked_capacity(c, storage.type, size + growth)
+    array = buffers.reserve(c, storage, total.apply(arith.MaxSIOp, size))
+    _destroy_elements(c, array, start, stop)
+    _shift(c, array, stop, size, growth)
+    if new is not None:
+        write_into(c, new, array, start)
+    buffers.set_length(c, array, total)
+    if _is_slice(place):
+        place["end"].assign(total)
+
+
+def _replace_all(c: Context, place: Place, *new: Indexed) -> None:
+    """By new storage, so that `new` may be a view of the old."""
+    storage, origin = _storage(place), first_index(c, place.load())
+    before = window(c, indexed(c, storage.load()), origin.like(0), origin)
+    storage.assign(array := array_of(c, place.type.arguments[0], before, *new))
     if _is_slice(place):
         place["end"].assign(buffers.length(c, array))
 
 
-def _replace_all(c: Context, place: Place, *new: Indexed) -> None:
-    size = count(c, place.load())
-    splice(c, place, size.like(0), size, *new)
+def _incoming(c: Context, sequence: Value) -> Indexed:
+    """Elements for `splice`, during which no closure may run or fail."""
+    return indexed(c, stored(c, sequence))
 
 
 @function("init(_:)", "init(arrayLiteral:)", on="ArraySlice")
@@ -85,7 +132,7 @@ def set_(c: Context, value: Value, index: Value, place: Place) -> None:
 
 @function("replaceSubrange(_:with:)", on=MUTABLE)
 def replace_range(c: Context, range: Value, new: Value, place: Place) -> None:
-    splice(c, place, *offsets_of(c, range, place.load()), indexed(c, new))
+    splice(c, place, *offsets_of(c, range, place.load()), _incoming(c, new))
 
 
 @function("subscript(_:).setter", on=MUTABLE, when=by_range)
@@ -104,9 +151,10 @@ def modify_range(c: Context, range: Value, place: Place) -> Lend:
 
 @function("append(contentsOf:)", on=MUTABLE)
 def extend(c: Context, sequence: Value, place: Place) -> None:
-    items, size = indexed(c, sequence), count(c, place.load())
     if _is_slice(place):
+        items, size = _incoming(c, sequence), count(c, place.load())
         return splice(c, place, size, size, items)
+    items, size = indexed(c, sequence), count(c, place.load())
     total = buffers.checked_capacity(c, place.type, size + items.count)
     array = buffers.reserve(c, place, total)
     write_into(c, items, array, size)
@@ -157,7 +205,7 @@ def insert(c: Context, value: Value, index: Value, place: Place) -> None:
 
 @function("insert(contentsOf:at:)", on=MUTABLE)
 def insert_all(c: Context, sequence: Value, index: Value, place: Place) -> None:
-    _insert(c, indexed(c, sequence), index, place)
+    _insert(c, _incoming(c, sequence), index, place)
 
 
 def _kept(c: Context, place: Place, offset: Expr) -> Value:
@@ -197,11 +245,7 @@ def remove_trailing(c: Context, number: Value, place: Place) -> None:
     size = _size_at_least(c, c(number), place)
     if _is_slice(place):
         return place["end"].assign(c(place["end"].load()) - c(number))
-    array = buffers.make_unique(c, place)
-    buffers.set_length(c, array, size - c(number))
-    if place.type.arguments[0].counted:
-        for index in c.count(size - c(number), size):
-            buffers.element(c, array, index).destroy()
+    _truncate(c, place, size - c(number))
 
 
 def _end(name: str, is_last: bool) -> None:

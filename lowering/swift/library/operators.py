@@ -10,6 +10,7 @@ from lowering.swift.library.buffers import element, length
 from lowering.swift.library.numbers import NUMBERS, is_float
 from lowering.swift.places import Place
 from lowering.swift.registry import function
+from lowering.swift.types import Type
 from lowering.swift.values import Value
 
 
@@ -115,27 +116,32 @@ _of_many("max", maximum)
     when=lambda c: c.self_type.conforms("ExpressibleByIntegerLiteral"),
 )
 def zero_from_literal(c: Context) -> Value:
-    literal = c.b.make(c.self_type.member("IntegerLiteralType"), 0)
-    return c.method(c.self_type, "ExpressibleByIntegerLiteral.init", literal)
+    return _literal_zero(c, c.self_type)
+
+
+def _literal_zero(c: Context, type: Type) -> Value:
+    literal = c.b.make(type.member("IntegerLiteralType"), 0)
+    return c.method(type, "ExpressibleByIntegerLiteral.init", literal)
 
 
 @function("-(_:)", on="SignedNumeric", when=lambda c, x: x.type.is_users)
 def negated(c: Context, x: Value) -> Value:
-    return c.method(
-        x.type, "AdditiveArithmetic.-", c.method(x.type, "AdditiveArithmetic.zero.getter"), x
-    )
+    c.method(x.type, "SignedNumeric.negate", result := c.variable(x.type, x), result=c.types.void)
+    return result.load()
 
 
 @function("negate()", on="SignedNumeric")
 def negate(c: Context, x: Place) -> None:
-    x.assign(c.method(x.type, "SignedNumeric.-", x.load()))
+    x.assign(c.method(x.type, "AdditiveArithmetic.-", _literal_zero(c, x.type), x.load()))
 
 
 @function("abs(_:)")
 def absolute(c: Context, x: Value) -> object:
     if is_float(x.type):
         return c(x).apply(math.AbsFOp)
-    is_negative = less(c, x, c.method(x.type, "AdditiveArithmetic.zero.getter"))
+    if x.type.member("Magnitude") is x.type:
+        return c.method(x.type, "Numeric.magnitude.getter", x)
+    is_negative = less(c, x, _literal_zero(c, x.type))
     return c.choose(is_negative, x.type, lambda: c.method(x.type, "SignedNumeric.-", x), lambda: x)
 
 

@@ -104,7 +104,8 @@ def overlaps(c: Context, first: Value, second: Value) -> Expr:
 
 @function("init(uncheckedBounds:)", on=RANGES)
 def unchecked(c: Context, *bounds: Value) -> tuple[Value, ...]:
-    return bounds
+    """A debug build checks them all the same."""
+    return _range(c, *bounds)
 
 
 @representation("IndexingIterator")

@@ -209,6 +209,12 @@ def _may_contain(c: Context, element: Value, sequence: Value) -> None:
             c.returns(False)
     if sequence.type.name in ("LazySequence", "LazyFilterSequence"):
         _may_contain(c, element, sequence["base"])
+    elif sequence.type.name in ("StrideTo", "StrideThrough"):
+        start, end, step = sequence
+        falls = c(step) < 0
+        low, high = pick(c, falls, end, start), pick(c, falls, start, end)
+        with c.when(less(c, element, low) | less(c, high, element)):
+            c.returns(False)
     elif sequence.type.name in ranges.RANGES:
         c.returns(ranges.contains(c, element, sequence))
 

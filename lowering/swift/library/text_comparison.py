@@ -8,8 +8,8 @@ from xdsl.dialects import arith
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.buffers import element, length
-from lowering.swift.library.characters import is_boundary
-from lowering.swift.library.scalars import normalized
+from lowering.swift.library.characters import UNCLEAR_TEXT, is_boundary, joins_back
+from lowering.swift.library.scalars import joining, normalized, scalar_at
 from lowering.swift.library.strings import TEXTS, byte, is_text, out_of_line, string_type
 from lowering.swift.literals import text_of
 from lowering.swift.registry import function, representation
@@ -73,15 +73,15 @@ def _occurs(
 
 
 def _foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
-    """Foundation's search also parts a carriage return from its line feed."""
-    return c(
-        c.choose(
-            is_boundary(c, string, position),
-            c.types.bool,
-            lambda: True,
-            lambda: byte(c, string, position).eq(ord("\n")),
-        )
-    )
+    """Foundation has rules of its own. They part CR from LF, and no letter from its accent."""
+
+    def within_character() -> Expr:
+        following = scalar_at(c, string, position)
+        is_accent = (following >= 0x300) & (following < 0x370)
+        c.b.check(following.eq(ord("\n")) | is_accent, UNCLEAR_TEXT)
+        return ~is_accent
+
+    return c(c.choose(is_boundary(c, string, position), c.types.bool, lambda: 1, within_character))
 
 
 def _of_text(c: Context, part: Value, string: Value) -> bool:
@@ -103,9 +103,13 @@ def has_suffix(c: Context, suffix: Value, string: Value) -> Value:
 def contains(c: Context, part: Value, string: Value) -> bool:
     may_cut = _foundation_may_cut if part.type is string.type else is_boundary
     part, string = normalized(c, part), normalized(c, string)
+    with c.when(length(c, part).eq(0)):
+        c.returns(False)
+    if may_cut is _foundation_may_cut:
+        c.b.check(~joins_back(joining(c, scalar_at(c, part, c(c.b.i64(0))))), UNCLEAR_TEXT)
     for start in c.count(0, length(c, string)):
         with c.when(_occurs(c, part, string, start, may_cut)):
-            c.returns(length(c, part) > 0)
+            c.returns(True)
     return False
 
 

@@ -23,7 +23,17 @@ from tests.differential.swift_library.programs import (
 _OUT_OF_REACH = re.compile("cannot be split into characters|Only ASCII text|Padding must")
 """The traps by which silad declines text that Swift can handle."""
 
-_UNREACHABLE: set[str] = set()
+_UNREACHABLE = {
+    # Gone from the `_Differentiation` of Swift 6.3.
+    "transpose(of:)",
+    "valueWithDerivative(of:)",
+    "valueWithGradient(of:)",
+    "withoutDerivative(at:in:)",
+    # Only a library that has changed since the program was compiled leads to these.
+    "_diagnoseUnexpectedEnumCase(type:)",
+    "_diagnoseUnexpectedEnumCaseValue(type:rawValue:)",
+    "_unimplementedInitializer(className:initName:file:line:column:)",
+}
 
 
 def _agrees(probe: Probe, expected: str, got: object) -> bool:
@@ -77,3 +87,12 @@ def unreached(reached: set[Entry]) -> list[str]:
     missed = (entry for entry in registered() if entry not in reached)
     names = (f"{next(iter(entry.owners), '')}.{entry.name}".lstrip(".") for entry in missed)
     return sorted(name for name in names if name not in _UNREACHABLE)
+
+
+def reached_by(probes: Sequence[Probe]) -> set[Entry]:
+    """Lowers the probes without compiling or running them."""
+    calls = "".join(f"probe{number}(input)\n" for number in range(len(probes)))
+    source = f"{source_of(probes)}public func all(_ input: Input) {{\n{calls}}}\n"
+    with recording() as reached, patch("silad.compiler.listings.print_module"):
+        silad.loads(source, "swift")["all"].ir("core")
+    return reached

@@ -20,6 +20,8 @@ func triple(_ value: Int) -> Int { see(value) &* 3 }
 func before<T: Comparable>(_ left: T, _ right: T) -> Bool { see(left) < see(right) }
 func failing(_ value: Int) throws -> Int { if see(value) == 2 { throw Failure.two }; return value }
 
+func typedFailing(_ value: Int) throws(Failure) -> Int { if value == 2 { throw .two }; return value }
+
 /// The first few elements, by the sequence's iterator.
 func head<S: Sequence>(_ sequence: S) -> [S.Element] {
   var found: [S.Element] = []
@@ -40,6 +42,7 @@ enum Failure: Error { case two }
 enum Drink: String { case coffee = "caf\u{E9}", kelvin = "K", other = "e\u{301}" }
 enum Level: Int { case low, high }
 class Animal { init(legs: Int) {} }
+final class Node { var weight = 0 }
 class Bird: Animal { init() { super.init(legs: 2) } }
 
 struct Generator: RandomNumberGenerator {
@@ -76,6 +79,21 @@ struct Money: SignedNumeric, Comparable {
   static func * (left: Money, right: Money) -> Money { .init(integerLiteral: left.cents * right.cents) }
   static func *= (left: inout Money, right: Money) { left = left * right }
   static func < (left: Money, right: Money) -> Bool { left.cents < right.cents }
+}
+
+/// Has its own `negate` and `magnitude`, which the library must use.
+struct Signed: SignedNumeric, Comparable {
+  var value: Double
+  init<T: BinaryFloatingPoint>(_ value: T) { self.value = Double(value) }
+  init(integerLiteral value: Int) { self.value = Double(value) }
+  init?<T: BinaryInteger>(exactly source: T) { nil }
+  var magnitude: Signed { Signed(value.magnitude) }
+  mutating func negate() { value.negate() }
+  static func + (left: Signed, right: Signed) -> Signed { Signed(left.value + right.value) }
+  static func - (left: Signed, right: Signed) -> Signed { Signed(left.value - right.value) }
+  static func * (left: Signed, right: Signed) -> Signed { Signed(left.value * right.value) }
+  static func *= (left: inout Signed, right: Signed) { left = left * right }
+  static func < (left: Signed, right: Signed) -> Bool { left.value < right.value }
 }
 
 /// Can be read once.
@@ -118,3 +136,48 @@ func setFirst<C: MutableCollection>(_ items: inout C, _ index: C.Index, _ value:
   items[index] = value
 }
 func bump<T: Numeric>(_ value: inout T) { value += 1 }
+func readThrough<T, U>(_ root: T, _ path: KeyPath<T, U>) -> U { root[keyPath: path] }
+
+// swiftc derives no differentials, so these have theirs written out.
+func square(_ x: Double) -> Double { x * x }
+func product(_ x: Double, _ y: Double) -> Double { x * y }
+func fused(_ x: Double, _ y: Double, _ z: Double) -> Double { x * y + z }
+
+@derivative(of: square)
+func squareSlope(_ x: Double) -> (value: Double, differential: (Double) -> Double) {
+  (square(x), { 2 * x * $0 })
+}
+@derivative(of: product)
+func productSlope(_ x: Double, _ y: Double)
+  -> (value: Double, differential: (Double, Double) -> Double)
+{
+  (product(x, y), { $0 * y + x * $1 })
+}
+@derivative(of: fused)
+func fusedSlope(_ x: Double, _ y: Double, _ z: Double)
+  -> (value: Double, differential: (Double, Double, Double) -> Double)
+{
+  (fused(x, y, z), { $0 * y + x * $1 + $2 })
+}
+
+// Some accessors are called only as the witnesses of a protocol.
+protocol Lanes { var x: Int { get set }; var y: Int { get set }; var z: Int { get set }; var w: Int { get set } }
+protocol HasBase { var base: [Double] { get set } }
+protocol HasValue { var value: Double? { get set } }
+extension SIMD4: Lanes where Scalar == Int {}
+extension Array.DifferentiableView: HasBase where Element == Double {}
+extension Optional.TangentVector: HasValue where Wrapped == Double {}
+
+func bumpLanes<V: Lanes>(_ v: inout V) { v.x += 1; v.y += 2; v.z += 3; v.w += 4 }
+func bumpLane<V: SIMD>(_ v: inout V, _ lane: Int) where V.Scalar == Int { v[lane] += 1 }
+func setBase<V: HasBase>(_ v: inout V, _ base: [Double]) { v.base = base }
+func setValue<V: HasValue>(_ v: inout V, _ value: Double?) { v.value = value ?? v.value; v.value? += 1 }
+
+protocol HasDefaults { subscript(key: Int, default value: @autoclosure () -> Int) -> Int { get set } }
+extension Dictionary: HasDefaults where Key == Int, Value == Int {}
+func setEntry<T: HasDefaults>(_ table: inout T, _ key: Int) { table[key, default: see(7)] = 1 }
+
+struct Lent<Root> {
+  let root: Root
+  subscript<T>(path: KeyPath<Root, T>) -> T { _read { yield root[keyPath: path] } }
+}
