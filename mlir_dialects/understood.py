@@ -47,6 +47,9 @@ _CANNOT_CHANGE_A_RESULT = frozenset(
 _EXPORTERS = ("iree.", "jax.", "mhlo.", "onnx.", "sdy.", "tf.", "tf_saved_model.", "torch.")
 """They note names, devices and the like, for their own runtimes."""
 
+_CONVENTIONS = ("llvm.signext", "llvm.zeroext")
+"""They matter only in a call of code that is compiled elsewhere."""
+
 _FOR_EACH_VALUE = ("arg_attrs", "res_attrs")
 
 
@@ -91,9 +94,13 @@ def _has_wrong_body(op: Operation) -> bool:
     return any(inner.name == "arith.addi" and i1 in inner.result_types for inner in op.walk())
 
 
+def _has_body(op: Operation) -> bool:
+    return any(region.first_block for region in op.regions)
+
+
 def _objection(op: IRDLOperation) -> str | None:
     for name in _further_names(op):
-        if not is_understood(name):
+        if not is_understood(name) and not (name in _CONVENTIONS and _has_body(op)):
             return not_understood(name, op.name)
     for type in _types(op):
         if isa(type, TensorType) and not isinstance(type.encoding, NoneAttr):

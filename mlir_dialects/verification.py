@@ -66,7 +66,7 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     # xDSL searches the whole module for each callee.
     if isinstance(op, func.CallOp) and op.next_op is not None and _agrees(op, symbols):
         return
-    if _is_masked(op) or _is_dynamic_reshape(op) or _expands_rank_zero(op) or _reduces(op):
+    if any(is_valid(op) for is_valid in _VALID_ALTHOUGH_XDSL_OBJECTS):
         return
     try:
         if _is_sound_terminator(op):
@@ -154,6 +154,29 @@ def _reduces(op: Operation) -> bool:
     from mlir_dialects.syntax.affine_parallel import is_valid
 
     return is_valid(op)
+
+
+def _copies_compatible_shapes(op: Operation) -> bool:
+    """xDSL wants an extent to be unknown on both sides or on neither."""
+    if op.name != "memref.copy" or len(op.operands) != 2 or op.results:
+        return False
+    if len(types := [type for type in op.operand_types if isa(type, MemRefType)]) != 2:
+        return False
+    source, target = (type.get_shape() for type in types)
+    return (
+        types[0].element_type == types[1].element_type
+        and len(source) == len(target)
+        and all(one == other or DYNAMIC_INDEX in (one, other) for one, other in zip(source, target))
+    )
+
+
+_VALID_ALTHOUGH_XDSL_OBJECTS = (
+    _is_masked,
+    _is_dynamic_reshape,
+    _expands_rank_zero,
+    _reduces,
+    _copies_compatible_shapes,
+)
 
 
 def _agrees(call: func.CallOp, symbols: Mapping[str, Operation]) -> bool:

@@ -127,9 +127,11 @@ def print_parallel(op: affine.ParallelOp, printer: Printer) -> None:
     _print_bounds(printer, "min", op.upperBoundsMap.data, op.upperBoundsGroups, upper)
     with printer.delimited(" step (", ")"):
         printer.print_list((step.value.data for step in op.steps), printer.print_int)
-    with printer.delimited(" reduce (", ")"):
-        printer.print_list(op.reductions, printer.print_attribute)
-    with printer.delimited(" -> (", ") "):
-        printer.print_list(op.result_types, printer.print_attribute)
+    if op.results:
+        with printer.delimited(" reduce (", ")"):
+            printer.print_list(op.reductions, printer.print_attribute)
+        with printer.delimited(" -> (", ")"):
+            printer.print_list(op.result_types, printer.print_attribute)
+    printer.print_string(" ")
     printer.print_region(op.body, print_entry_block_args=False)
     printer.print_op_attributes(op.attributes)

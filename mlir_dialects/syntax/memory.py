@@ -1,5 +1,7 @@
 """Operations of `memref`."""
 
+from functools import partial
+
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     AnyDenseElement,
@@ -34,11 +36,27 @@ def copy(parser: Parser) -> Operation:
     return memref.CopyOp(*parser.resolve_operands(operands, _conversion(parser), parser.pos))
 
 
-def cast(parser: Parser) -> Operation:
-    operand = parser.parse_unresolved_operand()
+def _cast(kind: type[Operation], parser: Parser) -> Operation:
+    operand, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
     source, target = _conversion(parser)
     operands = [parser.resolve_operand(operand, source)]
-    return memref.CastOp.create(operands=operands, result_types=[target])
+    return kind.create(operands=operands, result_types=[target], attributes=attributes)
+
+
+cast = partial(_cast, memref.CastOp)
+memory_space_cast = partial(_cast, memref.MemorySpaceCastOp)
+
+
+def aligned_pointer(parser: Parser) -> Operation:
+    operand = parser.parse_unresolved_operand()
+    parser.parse_punctuation(":")
+    source = parser.resolve_operand(operand, parser.parse_type())
+    parser.parse_punctuation("->")
+    return memref.ExtractAlignedPointerAsIndexOp.create(
+        operands=[source],
+        result_types=[parser.parse_type()],
+        attributes=parser.parse_optional_attr_dict(),
+    )
 
 
 def rank(parser: Parser) -> Operation:
@@ -76,14 +94,15 @@ def global_(parser: ConstantParser) -> Operation:
         properties["constant"] = UnitAttr()
     properties["sym_name"] = parser.parse_symbol_name()
     parser.parse_punctuation(":")
-    if not isa(type := parser.parse_type(), MemRefType[AnyDenseElement]):
-        parser.raise_error("expected a memref of numbers")
+    type = parser.parse_type()
     parser.parse_punctuation("=", ": a global that is defined elsewhere cannot be compiled")
     if parser.parse_optional_keyword("uninitialized"):
         properties["initial_value"] = UnitAttr()
-    else:
+    elif isa(type, MemRefType[AnyDenseElement]):
         tensor = TensorType(type.element_type, type.shape)
         properties["initial_value"] = parser.parse_constant_array(tensor)
+    else:
+        parser.raise_error("only a memref of numbers can have an initial value")
     properties["type"] = type
     attributes = parser.parse_optional_attr_dict()
     if "alignment" in attributes:

@@ -18,7 +18,9 @@ _OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
 _NEWER = tuple(sorted(NUMBERED_KINDS))
 _NUMBERS: dict[str, int] = {kind: number for number, kind in enumerate(NUMBERED_KINDS)}
 
-_PRINTED_BY_XDSL = re.compile(r'^builtin\.module\b|^ +"func\.func"\(\) <\{sym_name', re.MULTILINE)
+_PRINTED_BY_XDSL = re.compile(
+    r'^builtin\.module\b|\{sym_name = "[^"]*", function_type', re.MULTILINE
+)
 """MLIR prints `module`, and sorts properties. xDSL prints an atomic update in generic form."""
 
 

@@ -1,6 +1,7 @@
 """The operations of `linalg` that have a body or a list of axes of their own."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
@@ -20,6 +21,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.generic import plain_loops, projection
 from ad_dialect.expansions.indexing import element_of
+from mlir_dialects.syntax.creation import create
 
 
 def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:
@@ -44,19 +46,26 @@ def block_of_elements(operands: Sequence[SSAValue]) -> Block:
     return Block(arg_types=[element_of(operand.type) for operand in operands])
 
 
-def _optional_payload(parser: Parser) -> type[Operation] | None:
+class _Payload(NamedTuple):
+    kind: type[Operation]
+    attributes: dict[str, Attribute]
+
+
+def _optional_payload(parser: Parser) -> _Payload | None:
     """`{ arith.addf }`, the short form of a region."""
     if not parser.parse_optional_punctuation("{"):
         return None
     name = parser.parse_identifier()
+    kind = parser.ctx.get_optional_op(name) or parser.raise_error(f"unknown operation {name}")
+    attributes = parser.parse_optional_attr_dict()
     parser.parse_punctuation("}")
-    return parser.ctx.get_optional_op(name) or parser.raise_error(f"unknown operation {name}")
+    return _Payload(kind, attributes)
 
 
 def _applying(
-    payload: type[Operation], block: Block, operands: Sequence[SSAValue], type: Attribute
+    payload: _Payload, block: Block, operands: Sequence[SSAValue], type: Attribute
 ) -> Region:
-    op = payload.create(operands=operands, result_types=[type])
+    op = create(payload.kind, operands, [type], payload.attributes)
     block.add_ops([op, ops.YieldOp(*op.results)])
     return Region(block)
 

@@ -14,6 +14,8 @@ _READERS = {
     "arith.cmpf": "values:compare_floats",
     "arith.cmpi": "values:compare_integers",
     "arith.select": "values:select",
+    "bufferization.to_memref": "older_forms:to_memref",
+    "bufferization.to_tensor": "older_forms:to_tensor",
     "linalg.broadcast": "structured:broadcast",
     "linalg.map": "structured:elementwise",
     "linalg.reduce": "structured:reduce",
@@ -21,7 +23,9 @@ _READERS = {
     "memref.atomic_rmw": "memory:atomic_rmw",
     "memref.cast": "memory:cast",
     "memref.copy": "memory:copy",
+    "memref.extract_aligned_pointer_as_index": "memory:aligned_pointer",
     "memref.global": "memory:global_",
+    "memref.memory_space_cast": "memory:memory_space_cast",
     "memref.rank": "memory:rank",
     "scf.for": "control:counted_loop",
     "scf.index_switch": "control:index_switch",
@@ -30,8 +34,13 @@ _READERS = {
 }
 
 _RESTATED = {
+    "bufferization.to_memref": "older_forms:generic_to_memref",
     "linalg.map": "structured:generic_elementwise",
     "linalg.reduce": "structured:generic_reduce",
+    "memref.assume_alignment": "older_forms:generic_assume_alignment",
+    "memref.global": "older_forms:generic_global",
+    "vector.shuffle": "older_forms:generic_shuffle",
+    "vector.splat": "older_forms:generic_splat",
 }
 
 

@@ -85,7 +85,7 @@ def _printer_by_name(op: Operation) -> Callable[[Any, Printer], None] | None:
         # The two sums have always had the first two numbers.
         if 2 <= kind.value.data < len(NUMBERED_KINDS):
             return resolve_name("mlir_dialects.syntax.memory:print_atomic_rmw")
-    if op.name == "affine.parallel" and op.results:
+    if op.name == "affine.parallel":
         return resolve_name("mlir_dialects.syntax.affine_parallel:print_parallel")
     return None
 

@@ -111,8 +111,8 @@ class _LocatingParser(ConstantParser):
                 continue
             if op.name != "func.func":
                 op.attributes[name] = value
-            elif not is_understood(name):
-                # It is on an argument or a result. xDSL drops those of a declaration.
+            elif op.regions[0].first_block is None and not is_understood(name):
+                # xDSL drops those of a declaration's arguments.
                 self.raise_error(not_understood(name, op.name), pending.start)
 
     def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:

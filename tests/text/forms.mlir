@@ -98,7 +98,7 @@ func.func @buffers(%m: memref<4x?xf64>, %x: f64, %n: i32, %i: index, %b: memref<
   %5 = memref.atomic_rmw assign %x, %1[%i] : (f64, memref<?xf64>) -> f64
   %6 = memref.atomic_rmw mulf %x, %1[%i] : (f64, memref<?xf64>) -> f64
   %7 = memref.atomic_rmw addf %x, %1[%i] : (f64, memref<?xf64>) -> f64
-  memref.copy %1, %1 : memref<?xf64> to memref<?xf64>
+  memref.copy %1, %2 : memref<?xf64> to memref<6xf64>
   %8 = memref.expand_shape %2 [[0, 1]] output_shape [2, 3] : memref<6xf64> into memref<2x3xf64>
   %9 = memref.collapse_shape %8 [[0, 1]] : memref<2x3xf64> into memref<6xf64>
   %10 = memref.get_global @table : memref<2xf64>
@@ -172,7 +172,7 @@ func.func @structured(%t: tensor<2xf64>, %a: tensor<2x2xf64>) {
   } -> (tensor<2xf64>, tensor<2xf64>)
   %1 = linalg.transpose ins(%a : tensor<2x2xf64>) outs(%a : tensor<2x2xf64>) permutation = [1, 0]
   %2 = linalg.broadcast ins(%t : tensor<2xf64>) outs(%a : tensor<2x2xf64>) dimensions = [1]
-  %3 = linalg.reduce { arith.subf } ins(%a : tensor<2x2xf64>) outs(%t : tensor<2xf64>) dimensions = [1]
+  %3 = linalg.reduce { arith.subf {fastmath = #arith.fastmath<nnan>} } ins(%a : tensor<2x2xf64>) outs(%t : tensor<2xf64>) dimensions = [1]
   %4 = linalg.map { math.exp } ins(%t : tensor<2xf64>) outs(%t : tensor<2xf64>)
   %5 = linalg.matmul indexing_maps = [affine_map<(i, j, k) -> (k, i)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>]
       ins(%a, %a : tensor<2x2xf64>, tensor<2x2xf64>) outs(%a : tensor<2x2xf64>) -> tensor<2x2xf64>

@@ -155,6 +155,53 @@ def test_harmless_attributes_and_those_of_other_dialects():
     assert silad.loads(text, "mlir")["f"](1.5) == 1.5
 
 
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        (
+            "%t = bufferization.to_tensor %m restrict : memref<4xf64>\n"
+            "%b = bufferization.to_memref %t read_only : memref<4xf64>",
+            '%t = "bufferization.to_tensor"(%m) <{restrict}> : (memref<4xf64>) -> tensor<4xf64>\n'
+            "%b = bufferization.to_buffer %t read_only : tensor<4xf64> to memref<4xf64>",
+        ),
+        (
+            '"memref.assume_alignment"(%m) <{alignment = 8 : i32}> : (memref<4xf64>) -> ()',
+            "memref.assume_alignment %m, 8 : memref<4xf64>",
+        ),
+        (
+            '%v = "vector.splat"(%n) : (i32) -> vector<1xi32>\n"vector.shuffle"(%v, %v) '
+            "<{mask = [1]}> : (vector<1xi32>, vector<1xi32>) -> vector<1xi32>",
+            "%v = vector.broadcast %n : i32 to vector<1xi32>\n"
+            "vector.shuffle %v, %v [1] : vector<1xi32>, vector<1xi32>",
+        ),
+        (
+            "memref.extract_aligned_pointer_as_index %k : memref<i32> -> index\n"
+            "memref.memory_space_cast %k : memref<i32> to memref<i32, 1>",
+            '"memref.extract_aligned_pointer_as_index"(%k) : (memref<i32>) -> index\n'
+            '"memref.memory_space_cast"(%k) : (memref<i32>) -> memref<i32, 1>',
+        ),
+    ],
+)
+def test_two_spellings(older, newer):
+    one, other = (parse_mlir(new_context(), within_function(t), "text") for t in (older, newer))
+    assert one.is_structurally_equivalent(other)
+
+
+def test_compiled_code_keeps_the_bits_of_a_nan():
+    text = """
+    func.func @f() -> (i32, i32, vector<2xi32>) {
+      %a = arith.constant 0x7FA00001 : f32
+      %b = arith.constant 0xFFC00000 : f32
+      %c = arith.constant dense<[0x7F800003, 1.0]> : vector<2xf32>
+      %x = arith.bitcast %a : f32 to i32
+      %y = arith.bitcast %b : f32 to i32
+      %z = arith.bitcast %c : vector<2xf32> to vector<2xi32>
+      return %x, %y, %z : i32, i32, vector<2xi32>
+    }"""
+    x, y, z = silad.loads(text, "mlir")["f"]()
+    assert (x, y % 2**32, list(z)) == (0x7FA00001, 0xFFC00000, [0x7F800003, 0x3F800000])
+
+
 def update(number: int, on_floats: bool = True) -> str:
     if on_floats:
         types = "(f64, memref<4xf64>, index) -> f64"

@@ -1,14 +1,18 @@
 """Arithmetic, comparisons and casts, on scalars and vectors alike."""
 
+import math
+from collections.abc import Sequence
+
 from xdsl.dialects import arith, llvm, ub
 from xdsl.dialects.builtin import (
+    AnyFloat,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntegerAttr,
     IntegerType,
     i1,
 )
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.lanes import LanewiseOp
@@ -17,6 +21,7 @@ from lowering.llvm import extension
 from lowering.llvm.conversion import Conversion, Lowered, lowers
 from lowering.llvm.instructions import Properties
 from lowering.llvm.types import bits, lanes, shaped_like
+from mlir_dialects.text.floats import bits_of_float
 
 _FLOAT: dict[type[Operation], type[Operation]] = {
     arith.AddfOp: llvm.FAddOp,
@@ -57,9 +62,21 @@ _CASTS: dict[type[Operation], type[Operation]] = {
 }
 
 
+def _bits_if_any_nan(value: Attribute) -> Sequence[int]:
+    """A NaN that passes through a Python float may lose its payload, or be taken for another."""
+    if isa(value, FloatAttr) and math.isnan(value.value.data):
+        return [bits_of_float(value.value.data, value.type)]
+    if isa(value, DenseIntOrFPElementsAttr[AnyFloat]) and any(map(math.isnan, value.get_values())):
+        return IntegerType(value.get_element_type().bitwidth).unpack(value.data.data, len(value))
+    return ()
+
+
 @lowers(arith.ConstantOp)
 def constant(c: Conversion, op: arith.ConstantOp) -> SSAValue:
     type, value = c.type(op.result.type), op.value
+    if patterns := _bits_if_any_nan(value):
+        integers = shaped_like(type, IntegerType(bits(type)))
+        return c.b.reinterpret(c.b.literal(patterns, integers), type)
     if isa(value, IntegerAttr) or isa(value, FloatAttr):
         return c.b.constant(value.value.data, type)
     if isa(value, DenseIntOrFPElementsAttr):
