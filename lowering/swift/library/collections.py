@@ -21,10 +21,9 @@ from lowering.swift.library.indexed import (
 )
 from lowering.swift.library.integers import checked
 from lowering.swift.library.numbers import limits
-from lowering.swift.library.operators import equal
 from lowering.swift.library.ranges import RANGES, contains, moved, span
 from lowering.swift.library.sequences import gives_array, test
-from lowering.swift.library.walks import Walk, is_walkable, walk
+from lowering.swift.library.walks import Walk, is_walkable, same_index, walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.types import Type
@@ -51,7 +50,7 @@ def _is_librarys(c: Context, collection: Value) -> bool:
     return not collection.type.is_users
 
 
-@function("count", on="Collection", when=_is_librarys)
+@function("count", on=("Collection", "EnumeratedSequence"), when=_is_librarys)
 def count(c: Context, collection: Value) -> Expr:
     if is_indexed(collection.type):
         return exact_count(c, indexed(c, collection))
@@ -66,7 +65,7 @@ def at_least(c: Context, collection: Value) -> Expr | int:
     return walk(c, collection).underestimate()
 
 
-@function("isEmpty", on="Collection", when=_is_librarys)
+@function("isEmpty", on=("Collection", "EnumeratedSequence"), when=_is_librarys)
 def is_empty(c: Context, collection: Value) -> Expr | bool:
     if is_walkable(collection.type):
         return walk(c, collection).is_empty()
@@ -79,7 +78,7 @@ def is_empty(c: Context, collection: Value) -> Expr | bool:
 def first(c: Context, collection: Value) -> Value:
     if is_walkable(collection.type):
         items = walk(c, collection)
-        with c.unless(equal(c, start := items.start(), items.end())):
+        with c.unless(same_index(c, start := items.start(), items.end())):
             c.returns(c.b.case(c.result, "some", items.at(start)))
     else:
         for item in each(c, collection):
@@ -102,7 +101,7 @@ def last_where(c: Context, holds: Value, collection: Value) -> Value:
     items = walk(c, collection)
     index = c.variable((end := items.end()).type, end)
     with c.loop():
-        c.leave_unless(~equal(c, index.load(), items.start()))
+        c.leave_unless(~same_index(c, index.load(), items.start()))
         index.assign(items.before(index.load()))
         with c.when(c.apply(holds, items.at(index.load()))):
             c.returns(c.b.case(c.result, "some", items.at(index.load())))

@@ -166,7 +166,7 @@ def get_or(c: Context, key: Value, fallback: Value, table: Value) -> Value:
 
 @function("subscript(_:default:).setter", on="Dictionary")
 def set_or(c: Context, value: Value, key: Value, fallback: Value, table: Place) -> None:
-    _put(c, key, value, table)
+    _cell(c, table, _entry(c, key, table, lambda: c.apply(fallback))).assign(value)
 
 
 @function("subscript(_:default:).modify", on="Dictionary")

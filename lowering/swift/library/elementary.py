@@ -3,14 +3,14 @@
 import math as python_math
 from collections.abc import Callable
 
-from xdsl.dialects import arith, func, math
+from xdsl.dialects import func, math
 from xdsl.dialects.builtin import f32
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 from xdsl.traits import SymbolTable
 
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
-from lowering.swift.library.numbers import define, integer_type, is_float
+from lowering.swift.library.numbers import define, is_float
 from lowering.swift.registry import function
 from lowering.swift.values import Value
 
@@ -65,15 +65,15 @@ for _arity, _table in enumerate((_UNARY, _BINARY, {"fma": math.FmaOp}), 1):
         _register(_name, _arity, _op)
 
 
-def call_libm(c: Context, name: str, *arguments: Expr) -> Expr:
+def call_libm(c: Context, name: str, *arguments: Expr, result: Attribute | None = None) -> Expr:
     """Calls the C function for the arguments' width. It has no derivative."""
     type, module = arguments[0].type, c.b.program.module
     symbol = f"{name}f" if type == f32 else name
     if SymbolTable.lookup_symbol(module, symbol) is None:
-        declaration = func.FuncOp.external(symbol, [x.type for x in arguments], [type])
+        declaration = func.FuncOp.external(symbol, [x.type for x in arguments], [result or type])
         declaration.location = c.b.location
         module.body.block.add_op(declaration)
-    return c(c.b.call(symbol, [x.value for x in arguments], [type])[0])
+    return c(c.b.call(symbol, [x.value for x in arguments], [result or type])[0])
 
 
 def _without_derivative(name: str, arity: int) -> None:
@@ -91,11 +91,6 @@ def _without_derivative(name: str, arity: int) -> None:
 for _name in ("j0", "j1", "y0", "y1", "logb"):
     _without_derivative(_name, 1)
 _without_derivative("nextafter", 2)
-
-
-@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=_of_floats)
-def nearest_integer(c: Context, x: Value) -> Expr:
-    return c(arith.FPToSIOp(c(x).apply(math.RoundOp).value, integer_type(c.result)))
 
 
 def _constant(name: str, value: float) -> None:

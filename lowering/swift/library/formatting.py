@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i32
+from xdsl.dialects.builtin import i32, i64
 
 from ad_dialect import runtime as rt
 from lowering.swift.context import Context
@@ -39,6 +39,9 @@ def _converter(directive: str) -> Callable[[Context, Value], Value | None]:
                 number = c.b.value(widen(number, i32))
             elif bits(value.type) > 32 and "l" not in directive:
                 number = c.b.value(arith.TruncIOp(number, i32))
+            # With one, it reads a word whose upper half Swift has left zero.
+            if bits(value.type) <= 32 and "l" in directive:
+                number = c.b.value(arith.ExtUIOp(number, i64))
             return owned(c, rt.FormatOp(number, unsigned, specifier=f"{options}ll{conversion}"))
         return c.b.trap(f"The format '{directive}' does not suit a value of type '{value.type}'")
 

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.indexed import cursor, indexed, is_cursor, is_indexed
-from lowering.swift.library.operators import equal
 from lowering.swift.library.ranges import advance
 from lowering.swift.library.views import Fields, dropping, lazy_filter, lazy_map, zipped
-from lowering.swift.library.walks import index_type, walk
+from lowering.swift.library.walks import index_type, same_index, walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -144,7 +143,7 @@ def iterate_reversed(c: Context, sequence: Value) -> tuple[Value, Value]:
 @function("next()", on="ReversedCollection.Iterator", when=_not_cursor)
 def next_reversed(c: Context, iterator: Place) -> Value:
     items, position = walk(c, iterator["base"].load()), iterator["position"]
-    with c.when(equal(c, position.load(), items.start())):
+    with c.when(same_index(c, position.load(), items.start())):
         c.returns(c.b.case(c.result, "none"))
     position.assign(items.before(position.load()))
     return c.b.case(c.result, "some", items.at(position.load()))

@@ -19,7 +19,7 @@ from lowering.swift.library.iterators import start
 from lowering.swift.library.numbers import is_integer
 from lowering.swift.library.operators import equal, less, pick
 from lowering.swift.library.sorting import Order, sorted_view
-from lowering.swift.library.walks import is_walkable, walk
+from lowering.swift.library.walks import is_walkable, same_index, walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.types import Type
@@ -50,7 +50,7 @@ def from_sequence(c: Context, sequence: Value) -> Value:
         return collect(c, sequence)
     if type.name == "LazySequence":
         return from_sequence(c, sequence["base"])
-    if type.name in ("LazyMapSequence", "LazyFilterSequence"):
+    if type.name in ("LazyMapSequence", "LazyFilterSequence", "EnumeratedSequence"):
         walk(c, sequence).underestimate()
         return collect(c, sequence)
     count, array = walk(c, sequence).count(), c.types.named("Array", type.member("Element"))
@@ -74,13 +74,13 @@ def map_by_index(c: Context, transform: Value, collection: Value) -> Value:
     index = c.variable((first := items.start()).type, first)
 
     def transformed(offset: Expr) -> Value:
-        c.b.check(~equal(c, index.load(), items.end()), "The collection's count has changed")
+        c.b.check(~same_index(c, index.load(), items.end()), "The collection's count has changed")
         value = c.apply(transform, items.at(index.load()))
         index.assign(items.after(index.load()))
         return value
 
     array = buffers.tabulate(c, c.result, count, transformed)
-    c.b.check(equal(c, index.load(), items.end()), "The collection's count has changed")
+    c.b.check(same_index(c, index.load(), items.end()), "The collection's count has changed")
     return array
 
 

@@ -9,7 +9,7 @@ from ad_dialect.support.emit import Expr, constant_value
 from lowering.swift.boundary import is_array
 from lowering.swift.context import Context, Lend
 from lowering.swift.library.buffers import element, length
-from lowering.swift.library.integers import resized
+from lowering.swift.library.integers import converted
 from lowering.swift.library.numbers import is_float
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
@@ -153,7 +153,7 @@ def get(c: Context, index: Value, vector: Value) -> Expr:
 @function("subscript(_:)", on=VECTORS, when=_is_vector)
 def swizzle(c: Context, indices: Value, vector: Value) -> list[Expr]:
     """Indices wrap around."""
-    wrapped = (c(resized(c, x, c.types.int)) % len(vector.type.fields) for x in indices)
+    wrapped = (c(converted(c, x, c.types.int)) % len(vector.type.fields) for x in indices)
     return [get(c, c.b.make(c.types.int, index), vector) for index in wrapped]
 
 

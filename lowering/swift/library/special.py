@@ -73,3 +73,8 @@ def log_gamma(c: Context, x: Value) -> object:
 def gamma(c: Context, x: Value) -> Expr:
     value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
     return with_slope_of(c, value, value * (logarithm - stopped(c, logarithm)).apply(math.ExpOp))
+
+
+@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=lambda c, x: is_float(x.type))
+def nearest_integer(c: Context, x: Value) -> Expr:
+    return call_libm(c, "llround", stopped(c, x), result=c.result.core_types[0])

@@ -18,6 +18,11 @@ from lowering.swift.types import Type
 from lowering.swift.values import Value
 
 
+def same_index(c: Context, first: Value, second: Value) -> Expr:
+    """The offset that an enumeration keeps beside an index does not count."""
+    return same_index(c, first[0], second[0]) if first.type.is_tuple else equal(c, first, second)
+
+
 @dataclass
 class Walk(ABC):
     """The methods that are not abstract are the protocol's defaults."""
@@ -41,7 +46,7 @@ class Walk(ABC):
     def at(self, index: Value) -> Value: ...
 
     def is_empty(self) -> Expr:
-        return equal(self.c, self.start(), self.end())
+        return same_index(self.c, self.start(), self.end())
 
     def count(self) -> Expr:
         return self.distance(self.start(), self.end())
@@ -59,7 +64,7 @@ class Walk(ABC):
         c = self.c
         index, steps = c.variable(start.type, start), c.variable(c.types.int, 0)
         with c.loop():
-            c.leave_unless(~equal(c, index.load(), end))
+            c.leave_unless(~same_index(c, index.load(), end))
             index.assign(step(index.load()))
             steps.assign(c(steps.load()) + 1)
         return c(steps.load())
@@ -194,6 +199,43 @@ class _Mapped(_Whole):
         return self.c.apply(self.collection["transform"], self.base.at(index))
 
 
+class _Enumerated(_Whole):
+    """An index is the base's with the offset, which for the end is not known."""
+
+    def _index(self, base: Value, offset: Expr | int) -> Value:
+        return self.c.b.make(index_type(self.collection.type), base, offset)
+
+    def start(self) -> Value:
+        return self._index(self.base.start(), 0)
+
+    def end(self) -> Value:
+        return self._index(self.base.end(), 0)
+
+    def after(self, index: Value) -> Value:
+        return self._index(self.base.after(index[0]), self.c(index[1]) + 1)
+
+    def before(self, index: Value) -> Value:
+        c, previous = self.c, self.base.before(index[0])
+        is_end = same_index(c, index[0], self.base.end())
+        offset = c.choose(is_end, c.types.int, self.base.count, lambda: index[1])
+        return self._index(previous, c(offset) - 1)
+
+    def at(self, index: Value) -> Value:
+        # Swift compares the index with the start, which a lazy filter has to find.
+        self.base.start()
+        element = self.collection.type.member("Element")
+        return self.c.b.make(element, index[1], self.base.at(index[0]))
+
+    def distance(self, start: Value, end: Value) -> Expr:
+        return self.base.distance(start[0], end[0])
+
+    def moved(self, index: Value, steps: Expr) -> Value:
+        return self._index(self.base.moved(index[0], steps), self.c(index[1]) + steps)
+
+    def underestimate(self) -> Expr:
+        return self.c(self.c.b.i64(0))
+
+
 class _Filtered(_View):
     def _keeps(self, index: Value) -> Expr:
         return self.c(self.c.apply(self.collection["transform"], self.base.at(index)))
@@ -201,7 +243,7 @@ class _Filtered(_View):
     def _first_kept(self, start: Value) -> Value:
         c, index = self.c, self.c.variable(start.type, start)
         with c.loop():
-            c.leave_unless(~equal(c, index.load(), self.base.end()))
+            c.leave_unless(~same_index(c, index.load(), self.base.end()))
             c.leave_unless(~self._keeps(index.load()))
             index.assign(self.base.after(index.load()))
         return index.load()
@@ -210,13 +252,15 @@ class _Filtered(_View):
         return self._first_kept(self.base.start())
 
     def after(self, index: Value) -> Value:
-        self.c.b.check(~equal(self.c, index, self.base.end()), "Can't advance past endIndex")
+        self.c.b.check(~same_index(self.c, index, self.base.end()), "Can't advance past endIndex")
         return self._first_kept(self.base.after(index))
 
     def before(self, index: Value) -> Value:
         c, found = self.c, self.c.variable(index.type, index)
         with c.loop():
-            c.b.check(~equal(c, found.load(), self.base.start()), "Can't retreat before startIndex")
+            c.b.check(
+                ~same_index(c, found.load(), self.base.start()), "Can't retreat before startIndex"
+            )
             found.assign(self.base.before(found.load()))
             c.leave_unless(~self._keeps(found.load()))
         return found.load()
@@ -255,6 +299,7 @@ _VIEWS: dict[str, type[_View]] = {
     "LazySequence": _Whole,
     "LazyMapSequence": _Mapped,
     "LazyFilterSequence": _Filtered,
+    "EnumeratedSequence": _Enumerated,
     "ReversedCollection": _Reversed,
 }
 WALKS: dict[str, Callable[[Context, Value], Walk]] = {}
@@ -275,7 +320,8 @@ def index_type(collection: Type) -> Type:
     if collection.is_users:
         return collection.member("Index")
     if collection.name in _VIEWS and not is_indexed(collection):
-        return index_type(collection.arguments[0])
+        base, types = index_type(collection.arguments[0]), collection.table
+        return types.tuple(base, types.int) if collection.name == "EnumeratedSequence" else base
     return collection.table.int
 
 
