@@ -28,7 +28,11 @@ def bytes_of(type: Attribute) -> int:
     if isa(type, MemRefType):
         return _WORD * (3 + 2 * type.get_num_dims())
     if isa(type, VectorType):
-        return _power_of_two(prod(type.get_shape()) * bytes_of(type.element_type))
+        # The lanes of a row are packed bit by bit, and each row is padded.
+        *rows, lanes = type.get_shape() or (1,)
+        lane = type.element_type
+        width = lane.bitwidth if isinstance(lane, FixedBitwidthType) else 8 * _WORD
+        return prod(rows) * _power_of_two((lanes * width + 7) // 8)
     if isa(type, ComplexType):
         return 2 * bytes_of(type.element_type)
     if isinstance(type, FixedBitwidthType):

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import i32, i64
+from xdsl.dialects.builtin import IntegerType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.support.diagnostics import compile_error
+from lowering.llvm.builder import Builder
 from lowering.llvm.conversion import Conversion, lowers
 from lowering.llvm.instructions import STRICT, WRAPS, Int, Properties
 from lowering.llvm.types import bits, is_integer, lanes, ptr, scalar_bytes, scalar_of, shaped_like
@@ -136,9 +137,29 @@ def fma(c: Conversion, op: vector.FMAOp) -> SSAValue:
     return c.b.apply("fma", *c.each(op.operands), flags=c.flags(op))
 
 
+def _bits_from(b: Builder, source: SSAValue, start: int, type: Attribute) -> SSAValue:
+    """A scalar made of a vector's bits from `start` on."""
+    width = bits(source.type)
+    wide = IntegerType(max(width, bits(type)))
+    gathered = b.zero(wide)
+    for lane in range(start // width, (start + bits(type) - 1) // width + 1):
+        part, shift = b.reinterpret(b.lane(source, lane), wide), lane * width - start
+        moved = b.shift_left(part, shift) if shift >= 0 else b.shift_right(part, -shift)
+        gathered = b.either(gathered, moved)
+    return b.reinterpret(gathered, type)
+
+
 @lowers(vector.BitcastOp)
 def bitcast(c: Conversion, op: vector.BitcastOp) -> SSAValue:
-    return c.b.emit(llvm.BitcastOp, [c[op.source]], c.type(op.result.type))
+    b, source, type = c.b, c[op.source], c.type(op.result.type)
+    if bits(source.type).bit_count() == bits(type).bit_count() == 1:
+        return b.emit(llvm.BitcastOp, [source], type)
+    # LLVM's optimizer miscompiles the casts of lanes whose width is not a power of two.
+    result = b.zero(type)
+    for lane in range(lanes(type) or 0):
+        scalar = _bits_from(b, source, lane * bits(type), scalar_of(type))
+        result = b.with_lane(result, lane, scalar)
+    return result
 
 
 @lowers(vector.ReductionOp)
