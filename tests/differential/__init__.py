@@ -1,0 +1,1 @@
+"""Suites that compare silad with the compilers whose meaning it follows."""
