@@ -6,6 +6,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     ArrayAttr,
+    ContainerType,
     DenseIntOrFPElementsAttr,
     IntegerAttr,
     MemRefType,
@@ -21,6 +22,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError
 from ad_dialect.support.cfg import Dominance
 from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.support.views import VIEWS
 from mlir_dialects.syntax.values import mask_type
 
 _SELF_CONTAINED = (
@@ -85,6 +87,11 @@ def _unchecked_by_xdsl(op: Operation) -> str | None:
     if op.name in _PREDICATES and isa(predicate := op.properties.get("predicate"), IntegerAttr):
         if not 0 <= predicate.value.data < _PREDICATES[op.name]:
             return f"there is no predicate {predicate.value.data}"
+    if isinstance(op, tuple(VIEWS)) and op.name != "memref.view" and op.operands and op.results:
+        source, view = op.operands[0].type, op.results[0].type
+        if isa(source, ContainerType) and isa(view, ContainerType):
+            if source.get_element_type() != view.get_element_type():
+                return "it cannot change the type of the elements"
     if op.name == "memref.global" and isa(type := op.properties.get("type"), MemRefType):
         if isa(value := op.properties.get("initial_value"), DenseIntOrFPElementsAttr):
             if (value.get_shape(), value.get_element_type()) != (

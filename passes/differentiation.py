@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -17,7 +18,7 @@ from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.overlaps import Overlaps
 from ad_dialect.support.reachability import reachable
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
-from passes.derive.shared_arguments import Pair, trap_on_overlap
+from passes.derive.shared_arguments import Pair, trap_on_overlap, trap_on_unlike_shadows
 from passes.derive.symbols import Symbols
 from passes.derive.witnesses import FillWitness
 
@@ -54,10 +55,11 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
             errors.append(error)
     if errors:
         raise combined(errors)
-    if sites:
-        overlaps = Overlaps(module, from_outside=True)
-        for op, pair in sites:
-            trap_on_overlap(op, pair, overlaps)
+    overlaps = cache(lambda: Overlaps(module, from_outside=True))
+    for op, pair in sites:
+        trap_on_overlap(op, pair, overlaps())
+    for op in requests:
+        trap_on_unlike_shadows(op, derivatives.of(op).written, overlaps)
     module.body.block.add_ops(symbols.generated)
     for op in requests:
         for pattern in (CallDerivative(derivatives), CallGradient(derivatives)):

@@ -1,6 +1,6 @@
 """Which ops are views of a buffer, and which cells and addresses a buffer spans."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType
@@ -67,8 +67,45 @@ def _address_range(emit: Emitter, buffer: SSAValue) -> tuple[Expr, Expr]:
     return base + low * width, base + high * width
 
 
+def _first_address(emit: Emitter, buffer: SSAValue) -> tuple[Expr, list[Expr]]:
+    """That of the cell whose indices are zero, and the strides in bytes."""
+    assert isa(buffer.type, MemRefType)
+    metadata = emit.insert(memref.ExtractStridedMetaDataOp(buffer))
+    width = bytes_of(buffer.type.element_type)
+    address = base_address(emit, buffer) + emit(metadata.offset) * width
+    return address, [emit(stride) * width for stride in metadata.strides]
+
+
+def _may_interleave(first: SSAValue, second: SSAValue) -> bool:
+    if not (isa(first.type, MemRefType) and isa(second.type, MemRefType)):
+        return False
+    are_rows = first.type.get_num_dims() == second.type.get_num_dims() == 1
+    have_gaps = all(list(type.get_strides() or ()) != [1] for type in (first.type, second.type))
+    return are_rows and have_gaps and first.type.element_type == second.type.element_type
+
+
 def are_apart(emit: Emitter, first: SSAValue, second: SSAValue) -> Expr:
-    """Whether one buffer ends before the other starts, or either is empty."""
+    """Whether one buffer ends before the other starts, or they interleave as two columns do."""
     start, stop = _address_range(emit, first)
     other_start, other_stop = _address_range(emit, second)
-    return stop.apply(arith.MinSIOp, other_stop) <= start.apply(arith.MaxSIOp, other_start)
+    is_apart = stop.apply(arith.MinSIOp, other_stop) <= start.apply(arith.MaxSIOp, other_start)
+    if _may_interleave(first, second):
+        address, (stride,) = _first_address(emit, first)
+        other_address, (other_stride,) = _first_address(emit, second)
+        phase = (address - other_address) % stride.eq(0).select(1, stride)
+        is_apart |= stride.eq(other_stride) & phase.ne(0)
+    return is_apart
+
+
+def are_placed_alike(emit: Emitter, pair: Sequence[SSAValue], other: Sequence[SSAValue]) -> Expr:
+    """Whether each buffer of one pair lies at the same distance from its fellow in the other."""
+    is_alike = emit(emit.boolean(True))
+    distances: list[Expr] = []
+    for buffers in zip(pair, other):
+        (address, strides), (other_address, other_strides) = (
+            _first_address(emit, b) for b in buffers
+        )
+        distances.append(address - other_address)
+        for stride, other_stride in zip(strides, other_strides):
+            is_alike &= stride.eq(other_stride)
+    return is_alike & distances[0].eq(distances[1])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 from xdsl.context import Context
@@ -25,9 +26,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.expansions.indexing import apply_map, as_values, mixed, read, shape_of
 from ad_dialect.expansions.table import expand_all
 from ad_dialect.expansions.vector import VECTOR
+from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.support.emit import INDEX, Emitter, Expr, constant_value
 from ad_dialect.support.layouts import bytes_of
-from ad_dialect.support.views import cell_range, view_chain
+from ad_dialect.support.views import VIEWS, cell_range, view_chain
 
 IN_BOUNDS = "ad.in_bounds"
 """Marks an access that needs no check."""
@@ -122,6 +124,8 @@ class _Checker:
         assert isa(self.buffer.type, MemRefType | TensorType)
         spreads = isa(type, VectorType) and type != self.buffer.type.element_type
         lanes = (1,) * len(indices) + (shape_of(type) if type and spreads else ())
+        if prod(lanes[: len(lanes) - len(indices)]) > 1:
+            raise compile_error(self.emit.location, "the vector has more axes than its buffer")
         for axis, index in enumerate(indices):
             self.index(index, axis, lanes[axis - len(indices)])
 
@@ -209,13 +213,28 @@ def _check_view_of_bytes(op: memref.ViewOp) -> None:
     checker.check((shift >= 0) & (needed <= emit(checker.extent(0)) - shift), _OUTSIDE)
 
 
+def _offset_given_by(op: Operation, source: MemRefType) -> int | None:
+    """That of a view, whatever its type says, if it is known."""
+    if isinstance(op, memref.ReinterpretCastOp):
+        return op.static_offsets.get_values()[0]
+    if not isinstance(op, memref.SubviewOp) or (offset := source.get_offset()) is None:
+        return source.get_offset()
+    for start, stride in zip(op.static_offsets.get_values(), source.get_strides() or ()):
+        if start == DYNAMIC_INDEX or (start and stride is None):
+            return None
+        offset += start * (stride or 0)
+    return offset
+
+
 def _keeps_base(view: SSAValue) -> bool:
-    """Whether a view counts its cells from the same address as its source."""
+    """A view whose type has another offset than it does counts its cells from another address."""
     op = view.owner
-    if isinstance(op, memref.CastOp) and isa(op.source.type, MemRefType):
-        claimed = op.dest.type.get_offset() if isa(op.dest.type, MemRefType) else None
-        return claimed in (None, op.source.type.get_offset())
-    return not isinstance(op, memref.ViewOp)
+    if not isinstance(op, Operation) or type(op) not in VIEWS or isinstance(op, memref.ViewOp):
+        return False
+    if isinstance(op, memref.ExtractStridedMetaDataOp) or not isa(view.type, MemRefType):
+        return True
+    source, claimed = op.operands[0].type, view.type.get_offset()
+    return claimed is None or (isa(source, MemRefType) and claimed == _offset_given_by(op, source))
 
 
 def _check_reinterpretation(op: memref.ReinterpretCastOp) -> None:

@@ -3,7 +3,7 @@ Keeps apart the memref arguments of a request. What is written through one reach
 both have shadows, and those overlap too. A global never shares its shadow.
 """
 
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -12,11 +12,11 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.requests import GradientOp, PullbackOp, RequestOp, VJPOp
+from ad_dialect.requests import ForwardOp, GradientOp, JVPOp, PullbackOp, RequestOp, VJPOp
 from ad_dialect.support.diagnostics import not_differentiable
 from ad_dialect.support.emit import Emitter
 from ad_dialect.support.overlaps import Overlaps
-from ad_dialect.support.views import are_apart, underlying
+from ad_dialect.support.views import are_apart, are_placed_alike, is_buffer, underlying
 from passes.derive.program import Program
 
 
@@ -75,3 +75,32 @@ def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: Overlaps) -> None:
         if isinstance(pair.other, memref.GetGlobalOp):
             second = emit.value(pair.other.clone())
         emit.insert(cf.AssertOp(are_apart(emit, first, second).value, pair.reason("overlap")))
+
+
+def _shadows(op: RequestOp) -> list[dict[int, SSAValue]]:
+    """For each direction, the shadow of each memref in `wrt`."""
+    wrt = op.parameter_indices
+    if isinstance(op, JVPOp):
+        tangents = iter(op.tangents)
+        given = [dict(zip(wrt, tangents)) for _ in range(op.width.value.data)]
+    elif isinstance(op, ForwardOp) or (isinstance(op, VJPOp) and op.distinct is None):
+        given = [dict(zip((i for i in wrt if is_buffer(op.operands[i])), op.shadows))]
+    else:
+        return []
+    return [{i: s for i, s in shadows.items() if isa(s.type, MemRefType)} for shadows in given]
+
+
+def trap_on_unlike_shadows(
+    op: RequestOp, written: Set[int], overlaps: Callable[[], Overlaps]
+) -> None:
+    """If one of two arguments is written, their shadows must overlap just as they do."""
+    emit = Emitter.before(op)
+    for shadows in _shadows(op):
+        for a, b in combinations(shadows, 2):
+            pairs = (op.operands[a], op.operands[b]), (shadows[a], shadows[b])
+            if written.isdisjoint((a, b)) or not any(overlaps().may_overlap(*p) for p in pairs):
+                continue
+            fits = are_apart(emit, *pairs[0]) & are_apart(emit, *pairs[1])
+            fits |= are_placed_alike(emit, *pairs)
+            reason = f"arguments {a} and {b} and their shadows do not overlap in the same way"
+            emit.insert(cf.AssertOp(fits.value, reason))

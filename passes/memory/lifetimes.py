@@ -50,7 +50,7 @@ class _Deallocations:
         self._flow, self._order = flow, Order(module)
         ops = list(module.walk())
         self._has_views_of_bytes = any(isinstance(op, memref.ViewOp) for op in ops)
-        origins = [op.results[0] for op in ops if op.name in _ALLOCATIONS]
+        origins: list[SSAValue] = [op.results[0] for op in ops if op.name in _ALLOCATIONS]
         origins += (value for op in module.ops if is_public(op) for value in op.args)
         self._names = {origin: flow.everywhere([origin]) for origin in filter(is_buffer, origins)}
         """For each origin, the values that may be it."""

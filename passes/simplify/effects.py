@@ -6,7 +6,13 @@ from functools import cache
 from typing import NamedTuple
 
 from xdsl.dialects import arith, cf, func, memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ShapedType, UnrankedMemRefType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    MemRefType,
+    NoneAttr,
+    ShapedType,
+    UnrankedMemRefType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import (
     AlwaysSpeculatable,
@@ -75,6 +81,10 @@ _DIVISIONS = frozenset[type[Operation]](
     }
 )
 
+_PRESUMING = frozenset[type[Operation]](
+    {memref.CastOp, memref.CollapseShapeOp, memref.DimOp, memref.ExpandShapeOp}
+)
+
 _FLAGS: dict[type[Operation], int] = {
     **dict.fromkeys(VIEWS, 0),
     **dict.fromkeys(_DIVISIONS, UNSAFE),
@@ -116,18 +126,22 @@ def own_flags(op: Operation) -> int:
     kind = type(op)
     if kind in _DIVISIONS and integer(op.operands[1]) not in (None, 0, -1):
         return 0
-    if (kind is memref.CastOp or kind is memref.DimOp) and _may_not_fit(op):
+    if kind in _PRESUMING and _may_not_fit(op):
         return UNSAFE
     return class_flags(kind)
 
 
 def _may_not_fit(op: Operation) -> bool:
-    """Whether a cast or a `dim` takes something for granted, which a branch may have tested."""
+    """Whether a view or a `dim` takes something for granted, which a branch may have tested."""
     source, result = op.operands[0].type, op.results[0].type
     if not isa(source, MemRefType):
         return True
     if type(op) is memref.DimOp:
         return integer(op.index) not in range(source.get_num_dims())
+    if type(op) is memref.ExpandShapeOp:
+        return DYNAMIC_INDEX in source.get_shape()
+    if type(op) is memref.CollapseShapeOp:
+        return not isinstance(source.layout, NoneAttr)
     if not isa(result, MemRefType):
         return False
     known = (*source.get_shape(), *(source.get_strides() or ()))

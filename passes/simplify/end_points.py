@@ -165,7 +165,7 @@ def _combined(emit: Emitter, kind: type[Operation], lhs: _Slope, rhs: _Slope) ->
     if isinstance(lhs, int) and isinstance(rhs, int):
         return integers.signed(integers.combine(kind, (lhs, lhs), (rhs, rhs))[0], i64)
     operands = [emit.i64(slope) if isinstance(slope, int) else slope for slope in (lhs, rhs)]
-    return emit.value(kind.build(operands=operands, result_types=[i64]))
+    return emit(operands[0]).apply(kind, operands[1]).value
 
 
 def _is_lossless_cast(op: Operation) -> bool:

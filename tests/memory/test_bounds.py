@@ -53,6 +53,13 @@ CASES = {
         %r = memref.load %w[%c2, %c0] : memref<?x2xf64>""",
         *(3, 5, [4, 3 - 2**63]),
     ),
+    "an offset that its type denies": (
+        """%two = memref.subview %m[%i] [2] [1] : !m to memref<2xf64, strided<[1]>>
+        %w = memref.reinterpret_cast %two to offset: [0], sizes: [%i], strides: [1]
+          : memref<2xf64, strided<[1]>> to !m
+        %r = memref.load %w[%c1] : !m""",
+        *(2, 4, [4]),
+    ),
     "padded tensor": (
         f"""{TENSOR}
         %p = tensor.pad %t low[%i] high[1] {{ ^bb0(%k: index): tensor.yield %zero : f64 }}
@@ -127,3 +134,23 @@ def test_a_cast_stays_under_the_test_that_guards_it(function):
     }"""
     f = function("%m: !m", body)
     assert (f(np.arange(3.0)), f(np.arange(4.0))) == (2, 0)
+
+
+def test_a_reinterpretation_keeps_the_type_of_the_elements(function):
+    body = """%w = memref.reinterpret_cast %m to offset: [0], sizes: [2], strides: [1]
+      : !m to memref<2xf32>
+    %r = memref.load %m[%c0] : !m"""
+    with pytest.raises(silad.CompileError, match="cannot change the type of the elements"):
+        function("%m: !m", body)
+
+
+def test_a_nest_of_loops_cannot_wrap_the_size_of_its_tape(function):
+    body = """%r = scf.for %i = %c0 to %n step %c1 iter_args(%a = %x) -> f64 {
+      %inner = scf.for %j = %c0 to %n step %c1 iter_args(%b = %a) -> f64 {
+        %sine = math.sin %b : f64
+        scf.yield %sine : f64
+      }
+      scf.yield %inner : f64
+    }"""
+    with pytest.raises(silad.TrapError, match="the tape is past its limit"):
+        silad.vjp(function("%x: f64, %n: index", body), 1.0, 2**32)

@@ -97,6 +97,24 @@ def test_a_request_keeps_the_gaps_that_its_function_reaches(function):
     assert function("%m: !m", body, helpers)(np.array([2.0, 7.0, 3.0])) == 7
 
 
+def test_shadows_overlap_as_their_arguments_do(function):
+    helpers = """func.func private @g(%a: !m, %b: !m) -> f64 {
+      %c0 = arith.constant 0 : index
+      %x = memref.load %a[%c0] : !m
+      %square = arith.mulf %x, %x : f64
+      memref.store %square, %a[%c0] : !m
+      %y = memref.load %b[%c0] : !m
+      return %y : f64
+    }"""
+    body = """%second = arith.select %alike, %da, %db : !m
+    %y, %r = ad.jvp @g(%a, %a) wrt [0, 1] of [0] tangents(%da, %second : !m, !m)
+      : (!m, !m) -> (f64, f64)"""
+    f = function("%a: !m, %da: !m, %db: !m, %alike: i1", body, helpers)
+    assert f(np.array([3.0]), np.ones(1), np.ones(1), True) == 6
+    with pytest.raises(silad.TrapError, match="do not overlap in the same way"):
+        f(np.array([3.0]), np.ones(1), np.ones(1), False)
+
+
 @pytest.mark.skipif(shutil.which("cc") is None, reason="needs cc")
 def test_c_refuses_a_written_buffer_that_overlaps_another(tmp_path):
     source, library = tmp_path / "f.mlir", tmp_path / "f.so"

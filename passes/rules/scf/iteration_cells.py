@@ -13,6 +13,8 @@ from passes.engine.residuals import Residuals
 from passes.engine.transpose import Transposer
 from passes.rules.scf.loop_analysis import may_trap
 
+_TOO_MANY_CELLS = 1 << 56
+
 
 def _index(emit: Emitter, value: SSAValue) -> Expr:
     known = constant_value(value)
@@ -52,11 +54,18 @@ def _rectangular_nest(innermost: Sequence[scf.ForOp], tape: SSAValue) -> list[sc
     return nest
 
 
+def _product_or_too_many(count: Expr, other: Expr) -> Expr:
+    """A product that wrapped around would reserve too few cells."""
+    low, high = count.emit.insert(arith.MulUIExtendedOp(count.value, other.value)).results
+    product = count.emit(high).eq(0).select(low, _TOO_MANY_CELLS)
+    return product.apply(arith.MinUIOp, _TOO_MANY_CELLS)
+
+
 def _reserve(tape: SSAValue, loops: Sequence[scf.ForOp], before: Operation) -> SSAValue:
     emit = Emitter.before(before)
     count, *others = (trip_count(emit, loop) for loop in loops)
     for other in others:
-        count = count * other
+        count = _product_or_too_many(count, other)
     return emit.value(ReserveOp(tape, count.value))
 
 
