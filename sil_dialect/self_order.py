@@ -6,15 +6,14 @@ tangent first, and SIL last.
 from xdsl.ir import Operation
 
 from sil_dialect.ops.calls import PartialApplyOp
-from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 
 _DIFFERENTIAL, _PULLBACK = "TJOd", "TJOp"
 
 
 def _thunk(op: Operation) -> str:
-    reference = op.callee.owner if isinstance(op, PartialApplyOp) else None
-    return reference.callee.string_value() if isinstance(reference, FunctionRefOp) else ""
+    return (called_symbol(op) or "") if isinstance(op, PartialApplyOp) else ""
 
 
 def moves_self(op: Operation) -> bool:

@@ -7,7 +7,7 @@ computes nothing.
 from xdsl.ir import Operation
 
 from ad_dialect.support.reachability import reachable
-from passes.early.effects import callee_name, root_of, written_by
+from passes.early.effects import root_of, written_by
 from passes.early.session import Session
 from sil_dialect.mangling.symbol import Kind, Symbol, try_demangle
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
@@ -16,6 +16,7 @@ from sil_dialect.ops.control import CondBrOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import GlobalAddrOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 
 
 def _observer_changes_self(session: Session, setter: FuncOp) -> bool:
@@ -53,7 +54,7 @@ def computing_step(session: Session, accessor: FuncOp) -> Operation | None:
             if is_wrapper and len(numeric) > 1:
                 return op
         elif isinstance(op, Call):
-            callee = session.functions.get(callee_name(op) or "")
+            callee = session.functions.get(called_symbol(op) or "")
             outputs = (*op.results, *written_by(op))
             if callee is None or callee.is_declaration:
                 if any(effects.carries(type_of(value)) for value in outputs):

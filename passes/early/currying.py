@@ -9,7 +9,6 @@ from xdsl.ir import OpResult, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
 from passes.early.builder import Builder, function_type
-from passes.early.effects import callee_name
 from passes.early.session import Request, Session
 from passes.early.steps import Config
 from passes.sil.cloner import Cloner
@@ -21,6 +20,7 @@ from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 
 
 def producing_call(session: Session, closure: SSAValue) -> tuple[ApplyOp, FuncOp] | None:
@@ -36,7 +36,7 @@ def producing_call(session: Session, closure: SSAValue) -> tuple[ApplyOp, FuncOp
             return None
     if not isinstance(op, ApplyOp) or not isinstance(closure, OpResult):
         return None
-    callee = session.functions.get(callee_name(op) or "")
+    callee = session.functions.get(called_symbol(op) or "")
     if callee is None or callee.is_declaration or not callee.has_ownership:
         return None
     result = session.types.body_type(callee.function_type).results[-1]

@@ -24,6 +24,7 @@ from sil_dialect.ops.calls import ApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.lifetimes import ArgumentOp, add_argument
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.traits import Kind
 from sil_dialect.types import OpenedType
 
@@ -43,6 +44,8 @@ def linearized_copy(
             original, "only a function with ownership ([ossa]) can be differentiated"
         )
     resolve_initialization(original)
+    # The copy would hide an overlap, since its accessors become getters and setters.
+    verify_exclusivity(original, session.functions)
     equated = [r for r in signature.requirements if r.relation == "=="] if signature else []
     sides = (
         side for requirement in equated for side in (requirement.subject, requirement.constraint)

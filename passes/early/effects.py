@@ -17,8 +17,9 @@ from sil_dialect.mangling.symbol import Kind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, memory
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
 from sil_dialect.ops.instruction import type_of
-from sil_dialect.ops.literals import FunctionReference, FunctionRefOp, KeypathOp
+from sil_dialect.ops.literals import FunctionReference, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import (
     AddressType,
     BoxType,
@@ -46,12 +47,6 @@ _WRITES_DESTINATION = (
 _SAME_FUNCTION = (casts.FunctionConversion, lifetimes.Identity, calls.PartialApplyOp)
 _FILLED_BY_CALLEE = ("out", "pack_out", "error_indirect")
 ALLOCATE_ARRAY = "$ss27_allocateUninitializedArrayySayxG_BptBwlF"
-
-
-def callee_name(call: Operation | object) -> str | None:
-    """The symbol that a direct call names."""
-    reference = call.callee.owner if isinstance(call, calls.Call) else None
-    return reference.callee.string_value() if isinstance(reference, FunctionRefOp) else None
 
 
 def written_by(op: Operation) -> list[SSAValue]:
@@ -91,7 +86,7 @@ def array_literal_of(root: SSAValue) -> calls.ApplyOp | None:
         return None
     while isinstance(op := root.owner, Operation) and op.operands:
         if isinstance(op, calls.ApplyOp):
-            return op if callee_name(op) == ALLOCATE_ARRAY else None
+            return op if called_symbol(op) == ALLOCATE_ARRAY else None
         root = op.operands[0]
     return None
 
@@ -105,7 +100,7 @@ def is_shared(root: SSAValue) -> bool:
 
 
 def _writes_by_key_path(op: Operation) -> bool:
-    name = callee_name(op) or ""
+    name = called_symbol(op) or ""
     return name.startswith("swift_") and name.endswith("WritableKeyPath")
 
 
@@ -240,7 +235,7 @@ class Effects:
 
     def _callees(self, call: calls.Call) -> list[FuncOp]:
         functions, found = [call.callee], list[FuncOp]()
-        name = callee_name(call)
+        name = called_symbol(call)
         if name and name in self._functions and self._functions[name].is_declaration:
             # A function of the library calls what it is passed.
             passed = (value for value in call.arguments if isinstance(value.type, FunctionType))
@@ -255,7 +250,7 @@ class Effects:
                 return "it is read as bits here"
         if _writes_by_key_path(op) and any(map(_leads_into_object, self._key_paths)):
             return "a key path may put it in an object here"
-        symbol = try_demangle(callee_name(op) or "")
+        symbol = try_demangle(called_symbol(op) or "")
         if symbol and symbol.module == "Swift":
             if symbol.base_name in _READS_BITS:
                 return "it is read as bits here"

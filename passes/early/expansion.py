@@ -15,7 +15,7 @@ from xdsl.pattern_rewriter import (
 from ad_dialect.support.cfg import sort_blocks
 from passes.early.accessors import wrapped_accessor
 from passes.early.builder import Builder
-from passes.early.effects import ALLOCATE_ARRAY, callee_name
+from passes.early.effects import ALLOCATE_ARRAY
 from passes.early.session import Session
 from passes.sil.definite_init import resolve_initialization
 from passes.sil.inliner import Inliner, can_inline
@@ -28,6 +28,7 @@ from sil_dialect.ops.control import BrOp, CondBrOp
 from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
 
 _MAX_INLINED = 2_000
@@ -76,10 +77,10 @@ class _InlineIntoCaller(_Expansion):
     def match_and_rewrite(
         self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
     ) -> None:
-        callee = self.session.functions.get(name := callee_name(op) or "")
+        callee = self.session.functions.get(name := called_symbol(op) or "")
         if not _shares_memory(op) or callee is None or callee.is_declaration:
             return
-        is_recursive = any(callee_name(inner) == name for inner in callee.body.walk())
+        is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
         if is_recursive or not callee.has_ownership or name in self.session.registered:
             return
         resolve_initialization(callee)
@@ -92,7 +93,7 @@ class _GetAndSet(_Expansion):
     """Access in place to an element or a wrapped property becomes a get, and later a set."""
 
     def _accessors(self, op: BeginApplyOp) -> tuple[FuncOp, FuncOp] | None:
-        session, name = self.session, callee_name(op) or ""
+        session, name = self.session, called_symbol(op) or ""
         if name == "$sSayxSiciM" and self.has_tangent(op.generic_arguments[0]):
             return session.library_function(*_GET), session.library_function(*_SET)
         getter, setter = (session.functions.get(name[:-1] + letter) for letter in "gs")
@@ -143,7 +144,7 @@ class _AppendElements(_Expansion):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ApplyOp, rewriter: PatternRewriter) -> None:
-        if callee_name(op) != ALLOCATE_ARRAY or not self.has_tangent(op.generic_arguments[0]):
+        if called_symbol(op) != ALLOCATE_ARRAY or not self.has_tangent(op.generic_arguments[0]):
             return
         if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp) or not count.value.data:
             return
@@ -160,7 +161,7 @@ class _AppendElements(_Expansion):
                 user = use.operation
                 if user in own:
                     continue
-                name = readable_name(callee_name(user) or "")
+                name = readable_name(called_symbol(user) or "")
                 if name == "_finalizeUninitializedArray(_:)":
                     rewriter.replace(
                         user, [], [self._build(Builder(user, self.types), slots, generics)]
@@ -203,7 +204,7 @@ class _PassArgumentsByBranch(RewritePattern):
 
 def _is_expanded(op: Operation) -> bool:
     has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
-    return has_arguments or _shares_memory(op) or callee_name(op) == ALLOCATE_ARRAY
+    return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
 
 
 def expand(session: Session, function: FuncOp) -> None:

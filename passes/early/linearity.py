@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.functions import LinearFunctionExtractOp
 from passes.early.currying import producing_call
 from passes.early.derivatives import linearized_copy
-from passes.early.effects import callee_name, root_of, written_by
+from passes.early.effects import root_of, written_by
 from passes.early.linearization import ActiveCall, Linearization
 from passes.early.references import References
 from passes.early.session import Request, Session
@@ -19,6 +19,7 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import aggregates, calls, control, lifetimes, literals, memory
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 
 _SUMS = frozenset({"+", "-", "+=", "-=", "negate"})
 _FACTORS = {"*": {0, 1}, "*=": {0, 1}, "/": {0}, "/=": {0}}
@@ -29,7 +30,7 @@ _COMBINING = (aggregates.StructOp, aggregates.TupleOp, memory.Storing, memory.Co
 def _is_zero(value: SSAValue) -> bool:
     while isinstance(op := value.owner, lifetimes.Identity):
         value = op.operand
-    symbol = try_demangle(callee_name(op) or "")
+    symbol = try_demangle(called_symbol(op) or "")
     if not isinstance(op, calls.ApplyOp) or symbol is None:
         return False
     literal = op.arguments[0].owner if op.arguments and symbol.module == "Swift" else None
@@ -134,7 +135,7 @@ class Linearity:
     def _is_linear_call(self, call: ActiveCall, lin: Linearization, terms: list[bool]) -> bool:
         op, varied = call.op, set(call.config.parameters)
         terms = terms[len(terms) - len(op.callee_type.parameters) :]
-        symbol = try_demangle(callee_name(op) or "")
+        symbol = try_demangle(called_symbol(op) or "")
         if symbol is None or symbol.module not in ("Swift", "_Differentiation"):
             self._enqueue(lin.function, op.callee, call.config, op)
             return True

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.support.cfg import reverse_post_order
-from passes.early.effects import callee_name, is_shared, root_of, written_by
+from passes.early.effects import is_shared, root_of, written_by
 from passes.early.session import Request, Session
 from passes.early.steps import Apply, Config, Located, Move, Place, Port, Step
 from passes.engine.activity import Activity
@@ -24,6 +24,7 @@ from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.declarations import OtherDeclOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import VOID, AddressType, BoxType, SwiftType, TupleType
 
 
@@ -301,4 +302,4 @@ class Linearization:
 
     def _has_registered_derivative(self, op: Operation) -> bool:
         """Its author answers for what such a function does."""
-        return (callee_name(op) or "") in self.session.registered
+        return (called_symbol(op) or "") in self.session.registered

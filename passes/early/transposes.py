@@ -8,7 +8,6 @@ from dataclasses import replace
 from xdsl.ir import SSAValue
 
 from passes.early.builder import Builder, Frame, function_type
-from passes.early.effects import callee_name
 from passes.early.linear_maps import LinearMap
 from passes.early.linearity import Linearity
 from passes.early.references import References
@@ -19,6 +18,7 @@ from passes.sil.cursor import erase
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import misplaces_gradients, moves_self
 
 
@@ -93,7 +93,7 @@ def _as_written(session: Session, derivative: FuncOp) -> FuncOp | None:
     ops = list(derivative.body.walk())
     if "thunk" not in derivative.flags or not any(map(moves_self, ops)):
         return None
-    return session.functions[next(filter(None, map(callee_name, ops)))]
+    return session.functions[next(filter(None, map(called_symbol, ops)))]
 
 
 def _with_self_first(layout: Layout, method: FunctionType, part: Part) -> Layout:

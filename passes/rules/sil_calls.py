@@ -2,13 +2,14 @@
 
 from xdsl.ir import Block, SSAValue
 
-from passes.early.effects import callee_name, written_by
+from passes.early.effects import written_by
 from passes.early.linearization import ActiveCall, Linearization, SILRule, sil_rule
 from passes.early.steps import Apply, Config, Move, Place, Port
 from passes.engine.facts import Facts
 from sil_dialect.mangling.symbol import Kind, try_demangle
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
+from sil_dialect.ownership.storage import called_symbol
 
 _Call = ApplyOp | TryApplyOp
 
@@ -23,7 +24,7 @@ def _parameters(op: _Call) -> tuple[SSAValue, ...]:
 
 def _updated(op: _Call) -> list[SSAValue]:
     """The `inout` arguments of a function that is not the accessor of a property."""
-    symbol = try_demangle(callee_name(op) or "")
+    symbol = try_demangle(called_symbol(op) or "")
     slots = zip(_parameters(op), op.callee_type.parameters)
     is_function = symbol is not None and symbol.kind is Kind.FUNCTION
     return [value for value, slot in slots if slot.is_inout and is_function]
@@ -32,7 +33,7 @@ def _updated(op: _Call) -> list[SSAValue]:
 @sil_rule(ApplyOp, TryApplyOp)
 class _Apply(SILRule[_Call]):
     def _stops_derivatives(self, op: _Call) -> bool:
-        name = callee_name(op) or ""
+        name = called_symbol(op) or ""
         symbol, callee = try_demangle(name), self.session.functions.get(name)
         if symbol and (symbol.module, symbol.base_name) == (
             "_Differentiation",

@@ -72,3 +72,17 @@ func differentialOfChanged(_ x: Double) -> Double {
 func differentialOfUnchanged(_ x: Double) -> Double {
   differential(at: x) { $0 * Settings.offset }(1)
 }
+
+var calls = 0, history: [Double] = []
+func freshCounted(_ x: Double) -> Double { calls += 1; history.append(x); return x * x + 6 }
+func staleCount(_ x: Double) -> Double { Double(calls) }
+
+var both = (0.0, 0.0), output = 0.0
+func freshTuple(_ x: Double) -> Double { both = (x, 6); return both.0 * x + both.1 }
+func put(_ to: inout Double, _ x: Double) { to = x }
+func add(_ to: inout Double, _ x: Double) { to = to + x }
+func freshOutput(_ x: Double) -> Double { put(&output, x); return output * x + 6 }
+func staleOutput(_ x: Double) -> Double { add(&output, x); return output }
+
+var (moving, still) = (0.0, 6.0)
+func freshSibling(_ x: Double) -> Double { moving = x; return moving * x + still }

@@ -40,6 +40,11 @@ def _draws_from_c(op: Operation) -> bool:
     return op.callee_type.representation == "c" and not op.arguments
 
 
+def _is_being_initialized(op: Operation) -> bool:
+    """One initializer serves all the globals of a pattern such as `var (a, b)`."""
+    return isinstance(op, literals.GlobalAddrOp) and isinstance(op.prev_op, literals.AllocGlobalOp)
+
+
 def _is_synthesized_accessor(function: FuncOp) -> bool:
     symbol = try_demangle(function.sym_name.data)
     is_accessor = symbol is not None and symbol.kind in (SymbolKind.SETTER, SymbolKind.MODIFY)
@@ -89,7 +94,7 @@ class Changes:
             found += self._writes[symbol]
         # Swift runs an initializer once, on whatever the globals that it uses held then.
         steps = self._initialization(symbol)
-        for other in self._globals_in(steps):
+        for other in self._globals_in(op for op in steps if not _is_being_initialized(op)):
             if other != symbol and other in self._source.globals:
                 changes = self.of(other, type.table.of(self._source.globals[other].type))
                 found += (Change(change.where) for change in changes[:1])
@@ -155,8 +160,11 @@ class Changes:
             for address in (op.results[0] for op in self._ops_of(function) if op.results):
                 symbol = global_at(address, self._source)
                 if symbol and not self.initializes(function, symbol):
-                    uses = (use for use in uses_of_global(address) if use.writes)
-                    found[symbol] += (Change(u.op, u.path, u.element is not None) for u in uses)
+                    found[symbol] += (
+                        Change(use.op, use.path, use.element is not None)
+                        for use in uses_of_global(address, self._source.functions)
+                        if use.writes
+                    )
         return found
 
     # The call graph

@@ -74,7 +74,7 @@ class _Leaf:
         b, flag = self.frame.b, self.flags("i1")
         if use.effect is Effect.ASSIGN and use.element is None:
             self.note_assignment(rt.StoreOp(b.boolean(True), flag.object, b.i64(0)))
-        else:
+        elif use.effect is not Effect.ACCUMULATE:
             self.require(b(flag.read(0)))
 
     def guard_elements(self, use: GlobalUse) -> None:
@@ -111,7 +111,7 @@ def guard_global(frame: Frame, address: SSAValue, symbol: str, place: Place) -> 
     for change in program.changes.of(symbol, place.type):
         for position in _leaves(place.type, change.path):
             (by_element if change.is_of_element else whole).setdefault(position, change)
-    for use in uses_of_global(address):
+    for use in uses_of_global(address, program.source.functions):
         for position in _leaves(place.type, use.path):
             if change := whole.get(position) or by_element.get(position):
                 leaf = _Leaf(frame, symbol, place, position, change)

@@ -1,6 +1,6 @@
 """What a SIL function does with a global."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue, Use
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import aggregates, calls, lifetimes, memory
 from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import Path, called_symbol, uses_of_parts
 
 _PROJECTIONS = (aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
@@ -19,6 +20,9 @@ _ENDINGS = (
     memory.DeallocStackOp,
     memory.DestroyAddrOp,
 )
+_APPENDING = frozenset(["append"])
+_COMPOUND_OPERATORS = frozenset(("+=", "-=", "*=", "&+=", "toggle"))
+_EMPTYING = frozenset(["removeAll"])
 _OF_THE_COUNT = frozenset(("count", "endIndex", "indices", "isEmpty", "startIndex"))
 
 
@@ -27,6 +31,8 @@ class Effect(Enum):
     UPDATE = auto()
     """A read and a write."""
     ASSIGN = auto()
+    ACCUMULATE = auto()
+    """An update that lets the old value into nothing but the new one, as `+=` does."""
     COUNT = auto()
     """A read of nothing but the number of an array's elements."""
 
@@ -40,10 +46,12 @@ class GlobalUse(NamedTuple):
 
     @property
     def writes(self) -> bool:
-        return self.effect in (Effect.UPDATE, Effect.ASSIGN)
+        return self.effect in (Effect.UPDATE, Effect.ASSIGN, Effect.ACCUMULATE)
 
 
 def _is_destination(use: Use) -> bool:
+    if isinstance(op := use.operation, memory.TupleAddrConstructorOp):
+        return op.operands[use.index] is op.destination
     return isinstance(use.operation, (*_STORES, memory.Copying)) and use.index == 1
 
 
@@ -102,17 +110,36 @@ def _may_write(use: Use) -> bool:
     return not isinstance(op, memory.Copying)
 
 
-def uses_of_global(address: SSAValue) -> Iterator[GlobalUse]:
+def _accumulates(op: Operation) -> bool:
+    """A generic operator may call the program's own, which could do anything with the value."""
+    if not isinstance(op, calls.ApplyOp):
+        return False
+    return _calls_library(op, _APPENDING if op.generic_arguments else _COMPOUND_OPERATORS)
+
+
+def _callee_assigns(use: Use, functions: Mapping[str, FuncOp]) -> bool:
+    """Whether the first thing that a function does with an `inout` argument is to replace it."""
+    callee = functions.get(called_symbol(use.operation) or "")
+    if callee is None or (entry := callee.body.first_block) is None:
+        return False
+    uses = {each.operation: (each, path) for each, path in uses_of_parts(entry.args[use.index - 1])}
+    first = next((uses[op] for op in entry.ops if op in uses), None)
+    return first is not None and _is_destination(first[0]) and not first[1]
+
+
+def uses_of_global(address: SSAValue, functions: Mapping[str, FuncOp]) -> Iterator[GlobalUse]:
     for use, path in uses_of_parts(address):
         op = use.operation
         if isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
             yield from _reads_of_copy(op, path)
-        elif _is_destination(use) or _calls_library(op, frozenset(["removeAll"])):
+        elif _is_destination(use) or _calls_library(op, _EMPTYING):
             yield GlobalUse(op, path, Effect.ASSIGN)
         elif not _may_write(use):
             yield GlobalUse(op, path, Effect.READ)
         elif isinstance(op, calls.BeginApplyOp) and (index := _element_index(op)):
             assigns = all(map(_is_destination, op.yielded[0].uses))
             yield GlobalUse(op, path, Effect.ASSIGN if assigns else Effect.UPDATE, index)
+        elif _callee_assigns(use, functions):
+            yield GlobalUse(op, path, Effect.ASSIGN)
         else:
-            yield GlobalUse(op, path, Effect.UPDATE)
+            yield GlobalUse(op, path, Effect.ACCUMULATE if _accumulates(op) else Effect.UPDATE)
