@@ -8,11 +8,9 @@ from lowering.swift.context import Context, Lend
 from lowering.swift.library import buffers
 from lowering.swift.library.collections import (
     by_index,
-    by_range,
     checked_offset,
     count,
     first_index,
-    offsets_of,
 )
 from lowering.swift.library.indexed import (
     Indexed,
@@ -27,6 +25,7 @@ from lowering.swift.library.indexed import (
     write_into,
 )
 from lowering.swift.library.sequences import order
+from lowering.swift.library.slices import by_range, offsets_of
 from lowering.swift.library.sorting import sorted_view
 from lowering.swift.places import Place
 from lowering.swift.registry import function

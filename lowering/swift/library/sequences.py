@@ -74,7 +74,6 @@ def map_by_index(c: Context, transform: Value, collection: Value) -> Value:
     index = c.variable((first := items.start()).type, first)
 
     def transformed(offset: Expr) -> Value:
-        c.b.check(~same_index(c, index.load(), items.end()), "The collection's count has changed")
         value = c.apply(transform, items.at(index.load()))
         index.assign(items.after(index.load()))
         return value

@@ -97,6 +97,8 @@ class _ByOffset(Walk):
         return self._index(self.c(index) - 1)
 
     def at(self, index: Value) -> Value:
+        # A filter whose predicate changes its mind may lead here with the end.
+        self.c.b.check(self.c(index) < self.items.count, "Index out of range")
         return self.items.at(self.c(index))
 
     def distance(self, start: Value, end: Value) -> Expr:
