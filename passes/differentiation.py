@@ -19,6 +19,7 @@ from ad_dialect.support.overlaps import Overlaps
 from ad_dialect.support.reachability import reachable
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
 from passes.derive.shared_arguments import Pair, trap_on_overlap, trap_on_unlike_shadows
+from passes.derive.singularities import mark_singularities
 from passes.derive.symbols import Symbols
 from passes.derive.witnesses import FillWitness
 
@@ -84,6 +85,7 @@ def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None =
             reason = f"derivatives are nested without end, or more than {_DEEPEST_NESTING} deep"
             raise not_differentiable((waiting or ready)[0], reason)
         _resolve(module, symbols, ready)
+        mark_singularities(module)
         if waiting and between is not None:
             between(module)
 

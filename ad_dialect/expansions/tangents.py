@@ -6,16 +6,25 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.complex import Complex, create
 from ad_dialect.expansions.generic import elementwise, fill
+from ad_dialect.expansions.singularities import chained, tangent_sum
 from ad_dialect.expansions.table import Expansions, Replacement
 from ad_dialect.expansions.vector import lanewise
 from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.support.emit import Emitter, is_float
-from ad_dialect.tangents import AddOp, ScaleOp, StopGradientOp, ZeroOp
+from ad_dialect.tangents import (
+    AddOp,
+    DivideOp,
+    ScaleOp,
+    SlopeOp,
+    StopGradientOp,
+    WithSlopeOp,
+    ZeroOp,
+)
 
 TANGENTS = Expansions()
 
 
-def _unknown_type(op: AddOp | ScaleOp | ZeroOp) -> Exception:
+def _unknown_type(op: AddOp | SlopeOp | ZeroOp) -> Exception:
     return compile_error(op, f"cannot lower {op.name} on {op.result.type}")
 
 
@@ -37,28 +46,32 @@ def zero(op: ZeroOp, emit: Emitter) -> Replacement:
 def add(op: AddOp, emit: Emitter) -> Replacement:
     if isinstance(op.result.type, TensorType):
         return elementwise(op, emit)
-    if isinstance(op.result.type, ComplexType):
-        return [(Complex(emit, op.lhs) + Complex(emit, op.rhs)).value]
+    if isa(op.result.type, ComplexType):
+        pairs = zip(Complex(emit, op.lhs).parts, Complex(emit, op.rhs).parts)
+        sums = [AddOp(x.value, y.value) for x, y in pairs]
+        for part in sums:
+            part.properties.update(op.properties)
+        return [create(emit, emit.value(sums[0]), emit.value(sums[1]), op.result.type)]
     if not is_float(op.result.type):
         raise _unknown_type(op)
-    return [emit(op.lhs) + op.rhs]
+    if isinstance(op.result.type, VectorType) and op.resolves is not None:
+        return lanewise(op, emit)
+    return [tangent_sum(op, emit)]
 
 
-@TANGENTS.of(ScaleOp)
-def scale(op: ScaleOp, emit: Emitter) -> Replacement:
+@TANGENTS.of(ScaleOp, DivideOp)
+def scale(op: SlopeOp, emit: Emitter) -> Replacement:
     type = op.result.type
     if isinstance(type, TensorType):
         return elementwise(op, emit)
     if not is_float(type):
         raise _unknown_type(op)
+    if isinstance(op, ScaleOp) and op.plain is not None and op.is_ordinary:
+        return [emit(op.tangent) * op.partial]
     # xDSL cannot verify a comparison of vectors.
-    if isinstance(type, VectorType) and not op.plain:
-        return lanewise(op, emit)
-    tangent = emit(op.tangent)
-    product = tangent * op.partial
-    return [product if op.plain else tangent.eq(0).select(0, product)]
+    return lanewise(op, emit) if isinstance(type, VectorType) else [chained(op, emit)]
 
 
-@TANGENTS.of(StopGradientOp)
-def stop_gradient(op: StopGradientOp, emit: Emitter) -> Replacement:
+@TANGENTS.of(StopGradientOp, WithSlopeOp)
+def same_value(op: StopGradientOp | WithSlopeOp, emit: Emitter) -> Replacement:
     return [op.value]

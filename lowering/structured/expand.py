@@ -66,7 +66,7 @@ def poison(op: ub.PoisonOp, emit: Emitter) -> Replacement:
     return [allocate(emit, op.result.type, [emit.index(0)] * len(shape_of(op.result.type)))]
 
 
-@_ALL.of(tangents.ZeroOp, tangents.AddOp, tangents.ScaleOp, tangents.StopGradientOp)
+@_ALL.of(*tangents.OPS)
 def tangent_arithmetic(op: Operation, emit: Emitter) -> Replacement:
     """The backend has these on floats and vectors."""
     if isinstance(op.results[0].type, TensorType | ComplexType):

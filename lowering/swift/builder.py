@@ -37,6 +37,8 @@ class Builder(Flow):
         """The SIL functions whose bodies are being emitted, outermost first."""
         self.budget = 20_000
         """How many more SIL instructions may be inlined where a call would also do."""
+        self.adds_tangents = False
+        """Whether the `+=` of a differential or pullback is being emitted."""
 
     def make(self, type: Type, *parts: object) -> Value:
         """A value from its leaves in order: values, expressions, numbers and sequences of them."""

@@ -117,7 +117,7 @@ class Program:
         copy = working_copy(function, self.rules)
         if self._reverse:
             sink_scratch_buffers(copy)
-            isolate_extrema(copy)
+        isolate_extrema(copy)
         return copy
 
     def _analyse(self) -> Activity:

@@ -1,20 +1,42 @@
 """The kinds of rule that most ops need: partial derivatives, linear maps, views and constants."""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import TypeVar
 
-from xdsl.dialects.builtin import TensorType
+from xdsl.dialects.builtin import TensorType, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.support.emit import Emitter, Expr, constant_value, is_float, ssa
-from ad_dialect.tangents import ScaleOp
+from ad_dialect.tangents import DivideOp, ScaleOp, SlopeKind
 from ad_dialect.tape import OwnOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, LOAD, TRIVIAL, OpRule, OpT, attach
 from passes.engine.linearize import Linearizer
 from passes.engine.transpose import Transposer
 
-Partials = Sequence[Expr | float | None]
+
+@dataclass(frozen=True)
+class Slope:
+    """
+    The partial derivative `factor / divisor`. The two meet the tangent one after the other, so
+    their quotient need not be in range.
+    """
+
+    factor: Expr | float = 1
+    kind: SlopeKind | None = None
+    divisor: Expr | None = None
+    divisor_kind: SlopeKind | None = SlopeKind.POLE
+
+    in_order: bool = False
+    """Whether the factor is a reciprocal, whose product with the next might be out of range."""
+
+    where: Expr | None = None
+    """Where this is false, the operand is discarded."""
+
+
+Partial = Slope | Expr | float | None
+Partials = Sequence[Partial]
 """
 One for each operand. `None` says that there is no derivative by it, and a Boolean expression that
 the derivative is one where it is true and zero elsewhere.
@@ -34,15 +56,35 @@ class Arithmetic(OpRule[OpT]):
                 facts.flow(operand, result)
 
 
-def _times(emit: Emitter, tangent: SSAValue, partial: Expr | float, primal: Emitter) -> SSAValue:
+def _times(lin: Linearizer, tangent: SSAValue, slope: Slope) -> SSAValue:
+    if not isinstance(factor := slope.factor, Expr):
+        if factor == 1:
+            return tangent
+        factor = lin.primal(lin.primal.constant(factor, tangent.type))
+    known = constant_value(factor.value)
+    if known and known - known == 0:
+        return lin.linear.value(ScaleOp.product(tangent, factor.value))
+    scaled = ScaleOp(tangent, factor.value, slope.kind)
+    scaled.in_order = UnitAttr() if slope.in_order else None
+    return lin.linear.value(scaled)
+
+
+def apply_slope(lin: Linearizer, tangent: SSAValue, slope: Slope) -> SSAValue:
+    term = _times(lin, tangent, slope)
+    if slope.divisor is not None:
+        term = lin.linear.value(DivideOp(term, slope.divisor.value, slope.divisor_kind))
+    return term if slope.where is None else lin.linear(slope.where).select(term, 0).value
+
+
+def _as_slope(partial: Slope | Expr | float, op: Operation, lin: Linearizer) -> Slope:
+    if isinstance(partial, Slope):
+        return partial
     if not isinstance(partial, Expr):
-        if partial in (1, -1):
-            return tangent if partial == 1 else (-emit(tangent)).value
-        return emit.value(ScaleOp(tangent, primal.constant(partial, tangent.type), plain=True))
+        return Slope(partial)
     if not is_float(partial.type):
-        return emit(partial).select(tangent, 0).value
-    known = constant_value(partial.value)
-    return emit.value(ScaleOp(tangent, partial.value, known is not None and known - known == 0))
+        return Slope(where=partial)
+    is_constant = partial.value in op.operands and not lin.activity.is_varied(partial.value)
+    return Slope(partial, kind=SlopeKind.CONSTANT if is_constant else None)
 
 
 def on_elements(op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
@@ -55,9 +97,7 @@ def on_elements(op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
     return None if values is None else [ssa(value) for value in values]
 
 
-def _merged(
-    operands: Sequence[SSAValue], found: Partials
-) -> Iterable[tuple[SSAValue, Expr | float | None]]:
+def _merged(operands: Sequence[SSAValue], found: Partials) -> Iterable[tuple[SSAValue, Partial]]:
     """A value that is both operands, as in a square, is scaled once."""
     match operands, found:
         case [x, y], [Expr() as a, Expr() as b] if x is y and is_float(a.type):
@@ -83,7 +123,8 @@ class Elementwise(Arithmetic[Operation]):
         found = self._formula(*map(lin.primal, (*op.operands, result)))
         for operand, partial in _merged(tuple(op.operands), found):
             if partial is not None and lin.is_active(operand):
-                term = _times(lin.linear, lin.tangent(operand), partial, lin.primal)
+                slope = _as_slope(partial, op, lin)
+                term = apply_slope(lin, lin.tangent(operand), slope)
                 total = term if total is None else rule.add(lin.linear, total, term)
         lin.set_tangent(result, total or rule.zero(lin.linear, result))
 

@@ -7,10 +7,19 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.support.emit import Emitter, Expr
-from ad_dialect.tangents import AddOp, ScaleOp, StopGradientOp, ZeroOp
+from ad_dialect.tangents import (
+    AddOp,
+    DivideOp,
+    ScaleOp,
+    SlopeKind,
+    SlopeOp,
+    StopGradientOp,
+    WithSlopeOp,
+    ZeroOp,
+)
 from ad_dialect.tape import FreeTapeOp, OwnOp, ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
 from passes.engine.facts import Facts
-from passes.engine.interfaces import FREE, OpRule, ReferenceRule, attach, op_rule, type_rule
+from passes.engine.interfaces import FREE, SLOW, OpRule, ReferenceRule, attach, op_rule, type_rule
 from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Arithmetic, Flat, Free, Linear, Load, Store, on_elements
 from passes.engine.transpose import Transposer
@@ -29,42 +38,101 @@ class Add(Linear[AddOp]):
         return adjoint, adjoint
 
 
-def _times_tangent(emit: Emitter, change: SSAValue, op: ScaleOp) -> SSAValue:
+@op_rule(WithSlopeOp)
+class WithSlope(OpRule[WithSlopeOp]):
+    cost = FREE
+
+    def describe(self, op: WithSlopeOp, facts: Facts) -> None:
+        facts.flow(op.formula, op.result)
+
+    def linearize(self, op: WithSlopeOp, lin: Linearizer) -> None:
+        lin.set_tangent(op.result, lin.tangent(op.formula))
+
+
+def _same_slope(op: SlopeOp, tangent: SSAValue, backwards: bool) -> SlopeOp:
+    """The op's slope on another tangent. An adjoint is infinite only at a pole, not by overflow."""
+    copy = op.clone()
+    copy.operands[0] = tangent
+    copy.marks = copy.resolves = None
+    if backwards and op.get_kind() is SlopeKind.SATURATING:
+        copy.set_kind(None)
+    return copy
+
+
+def _by_tangent(emit: Emitter, change: SSAValue, op: SlopeOp, backwards: bool) -> SSAValue:
+    """At a pole or the tip of a cone, the term by the partial may cancel this infinite one."""
+    term, kind = _same_slope(op, change, backwards), op.get_kind()
+    if kind is not None and (kind.is_singular or kind is SlopeKind.CONE):
+        term.set_kind(SlopeKind.UNDEFINED)
+    return emit.value(term)
+
+
+def _by_partial(emit: Emitter, change: SSAValue, op: SlopeOp) -> SSAValue:
     """Where the op discards its partial, the change of that may be NaN as well."""
-    term = emit(ScaleOp(change, op.tangent))
+    factor = (-emit(op.result)).value if isinstance(op, DivideOp) else op.tangent
+    term = emit(ScaleOp(change, factor, SlopeKind.CONSTANT))
     return (emit(op.tangent).eq(0) & term.ne(term)).select(0, term).value
 
 
-@op_rule(ScaleOp)
-class Scale(Arithmetic[ScaleOp]):
-    factors = (0, 1)
+def _sum(emit: Emitter, terms: Sequence[SSAValue]) -> SSAValue:
+    return emit.value(AddOp(*terms)) if len(terms) == 2 else terms[0]
 
-    def expand(self, op: ScaleOp, emit: Emitter) -> Sequence[SSAValue] | None:
+
+class _Slope(Arithmetic[SlopeOp]):
+    def expand(self, op: SlopeOp, emit: Emitter) -> Sequence[SSAValue] | None:
         return on_elements(op, emit)
 
-    def linearize(self, op: ScaleOp, lin: Linearizer) -> None:
+    def transpose(self, op: SlopeOp, tr: Transposer) -> None:
+        if (adjoint := tr.take(op.result)) is not None:
+            tr.accumulate(op.tangent, tr.emit.value(_same_slope(op, adjoint, backwards=True)))
+
+
+@op_rule(ScaleOp)
+class Scale(_Slope):
+    factors = (0, 1)
+
+    def linearize(self, op: SlopeOp, lin: Linearizer) -> None:
         if lin.reverse:
             return lin.in_reverse(lambda tr: self._reverse(op, tr))
         terms: list[SSAValue] = []
         if lin.is_active(op.tangent):
-            terms.append(lin.copy_of(op, lin.linear, [0]).results[0])
+            terms.append(_by_tangent(lin.linear, lin.tangent(op.tangent), op, backwards=False))
         if lin.is_active(op.partial):
-            terms.append(_times_tangent(lin.linear, lin.tangent(op.partial), op))
-        lin.set_tangent(op.result, lin.linear.value(AddOp(*terms)) if terms[1:] else terms[0])
+            terms.append(_by_partial(lin.linear, lin.tangent(op.partial), op))
+        lin.set_tangent(op.result, _sum(lin.linear, terms))
 
-    def _reverse(self, op: ScaleOp, tr: Transposer) -> None:
+    def _reverse(self, op: SlopeOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is None:
             return
         if tr.lin.is_active(op.tangent):
-            scaled = ScaleOp(adjoint, op.partial, op.plain is not None)
-            tr.accumulate(op.tangent, tr.emit.value(scaled))
+            tr.accumulate(op.tangent, _by_tangent(tr.emit, adjoint, op, backwards=True))
         if tr.lin.is_active(op.partial):
-            tr.accumulate(op.partial, _times_tangent(tr.emit, adjoint, op))
+            tr.accumulate(op.partial, _by_partial(tr.emit, adjoint, op))
 
-    def transpose(self, op: ScaleOp, tr: Transposer) -> None:
-        if (adjoint := tr.take(op.result)) is not None:
-            scaled = ScaleOp(adjoint, op.partial, op.plain is not None)
-            tr.accumulate(op.tangent, tr.emit.value(scaled))
+
+@op_rule(DivideOp)
+class Divide(_Slope):
+    """In the same order as `arith.divf`."""
+
+    cost = SLOW
+    factors = (0,)
+
+    def linearize(self, op: SlopeOp, lin: Linearizer) -> None:
+        if lin.reverse:
+            return lin.in_reverse(lambda tr: self._reverse(op, tr))
+        terms = [lin.tangent(op.tangent)] if lin.is_active(op.tangent) else []
+        if lin.is_active(op.partial):
+            terms.append(_by_partial(lin.linear, lin.tangent(op.partial), op))
+        change = _sum(lin.linear, terms)
+        lin.set_tangent(op.result, _by_tangent(lin.linear, change, op, backwards=False))
+
+    def _reverse(self, op: SlopeOp, tr: Transposer) -> None:
+        if (adjoint := tr.take(op.result)) is None:
+            return
+        divided = _by_tangent(tr.emit, adjoint, op, backwards=True)
+        tr.accumulate(op.tangent, divided)
+        if tr.lin.is_active(op.partial):
+            tr.accumulate(op.partial, _by_partial(tr.emit, divided, op))
 
 
 @op_rule(TapeOp)

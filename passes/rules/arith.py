@@ -1,16 +1,26 @@
-"""Derivatives of the `arith` dialect. At a tie, `max` takes its second operand, `min` its first."""
+"""Derivatives of the `arith` dialect."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, math
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.support.emit import Expr
-from ad_dialect.tangents import ZeroOp
+from ad_dialect.support.emit import Emitter, Expr
+from ad_dialect.tangents import AddOp, SlopeKind, ZeroOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, SLOW, TRIVIAL, OpRule, attach, op_rule
 from passes.engine.linearize import Linearizer
-from passes.engine.simple_rules import Arithmetic, Flat, Linear, Partials, partials
+from passes.engine.simple_rules import (
+    Arithmetic,
+    Flat,
+    Linear,
+    Partials,
+    Slope,
+    apply_slope,
+    on_elements,
+    partials,
+)
+from passes.rules.quotients import over
 
 
 @partials(arith.AddfOp, is_linear=True)
@@ -23,35 +33,49 @@ def subtract(x: Expr, y: Expr, result: Expr) -> Partials:
     return 1, -1
 
 
+@partials(arith.NegfOp, cost=TRIVIAL, is_linear=True)
+def negate(x: Expr, result: Expr) -> Partials:
+    return (-1,)
+
+
+def _cofactor(x: Expr, other: Expr) -> Expr | Slope:
+    """In `x * sqrt(x)`, a zero `x` outweighs the root's infinite slope."""
+    root = other.value.owner
+    is_own_root = isinstance(root, math.SqrtOp | math.CbrtOp) and root.operand is x.value
+    return Slope(x, kind=SlopeKind.CONSTANT) if is_own_root else x
+
+
 @partials(arith.MulfOp, factors=(0, 1))
 def multiply(x: Expr, y: Expr, result: Expr) -> Partials:
-    return y, x
+    return _cofactor(y, x), _cofactor(x, y)
 
 
-@partials(arith.DivfOp, cost=SLOW, factors=(0,))
-def divide(x: Expr, y: Expr, result: Expr) -> Partials:
-    reciprocal = 1 / y
-    return reciprocal, -result * reciprocal
+@op_rule(arith.DivfOp)
+class Divide(Arithmetic[arith.DivfOp]):
+    """`(dx - result * dy) / y`, in which nothing is as large or as small as `x / y**2`."""
+
+    cost = SLOW
+    factors = (0,)
+
+    def expand(self, op: arith.DivfOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        return on_elements(op, emit)
+
+    def linearize(self, op: arith.DivfOp, lin: Linearizer) -> None:
+        terms = [lin.tangent(op.lhs)] if lin.is_active(op.lhs) else []
+        kind = SlopeKind.CONSTANT
+        if lin.is_active(op.rhs):
+            kind = SlopeKind.POLE
+            by_divisor = Slope(-lin.primal(op.result), kind=SlopeKind.SATURATING)
+            terms.append(apply_slope(lin, lin.tangent(op.rhs), by_divisor))
+        change = lin.linear.value(AddOp(*terms)) if len(terms) == 2 else terms[0]
+        lin.set_tangent(op.result, apply_slope(lin, change, over(lin.primal(op.rhs), kind)))
 
 
-@partials(arith.MaximumfOp, arith.MaxnumfOp)
-def maximum(x: Expr, y: Expr, result: Expr) -> Partials:
-    second = result.eq(y)
-    return ~second, second
-
-
-@partials(arith.MinimumfOp, arith.MinnumfOp)
-def minimum(x: Expr, y: Expr, result: Expr) -> Partials:
-    first = result.eq(x)
-    return first, ~first
-
-
-@op_rule(arith.NegfOp)
-class Negate(Linear[arith.NegfOp]):
-    cost = TRIVIAL
-
-    def adjoints(self, op: arith.NegfOp, adjoint: Expr) -> Sequence[Expr]:
-        return (-adjoint,)
+@partials(arith.MaximumfOp, arith.MaxnumfOp, arith.MinimumfOp, arith.MinnumfOp)
+def extremum(x: Expr, y: Expr, result: Expr) -> Partials:
+    """At a tie, each side has half."""
+    second = x.eq(y).select(0.5, result.eq(y).select(x.like(1), 0))
+    return [Slope(share, where=share.ne(0)) for share in (1 - second, second)]
 
 
 @op_rule(arith.ExtFOp, arith.TruncFOp)

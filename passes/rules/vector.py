@@ -1,6 +1,8 @@
 """Rules for `vector`. An op that has none of its own is differentiated lane by lane."""
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import product
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import VectorType
@@ -8,9 +10,11 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.indexing import shape_of
-from ad_dialect.expansions.vector import VECTOR
+from ad_dialect.expansions.vector import VECTOR, lane
 from ad_dialect.lanes import LanewiseOp
 from ad_dialect.support.emit import Emitter, Expr, is_float
+from ad_dialect.support.ties import shared_by_ties
+from ad_dialect.tangents import AddOp
 from passes.engine.facts import Facts
 from passes.engine.interfaces import CHEAP, OpRule, attach, op_rule
 from passes.engine.linearize import Linearizer
@@ -23,6 +27,16 @@ attach(Flat(), vector.CreateMaskOp)
 attach(Flat(cost=None), vector.PrintOp)
 
 _SUM = vector.CombiningKindAttr(vector.CombiningKindFlag.ADD)
+_EXTREMA = ("maximumf", "maxnumf", "minimumf", "minnumf")
+
+
+def _lanes(emit: Emitter, source: SSAValue) -> list[Expr]:
+    positions = product(*map(range, shape_of(source.type)))
+    return [emit(lane(emit, source, position)) for position in positions]
+
+
+def _tangent_sum(terms: Sequence[Expr]) -> Expr:
+    return reduce(lambda total, term: total.apply(AddOp, term), terms)
 
 
 @op_rule(LanewiseOp)
@@ -59,7 +73,7 @@ class Extract(Linear[vector.ExtractOp]):
     def transpose(self, op: vector.ExtractOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is not None:
             whole, position = tr.take_or_zero(op.vector), op.get_mixed_position()
-            total = tr.emit(vector.ExtractOp(whole, position, adjoint.type)) + adjoint
+            total = tr.emit(vector.ExtractOp(whole, position, adjoint.type)).apply(AddOp, adjoint)
             tr.accumulate(op.vector, tr.emit.value(vector.InsertOp(total.value, whole, position)))
 
 
@@ -80,18 +94,26 @@ class Broadcast(Linear[vector.BroadcastOp]):
             return replacing(VECTOR[vector.BroadcastOp](op, emit))
 
     def adjoints(self, op: vector.BroadcastOp, adjoint: Expr) -> Sequence[Expr]:
-        # xDSL's constructor gives the sum the type of the vector.
-        total = vector.ReductionOp.build(
-            operands=[adjoint.value, None], result_types=[op.source.type], properties={"kind": _SUM}
-        )
-        return [adjoint.emit(total)]
+        return [_tangent_sum(_lanes(adjoint.emit, adjoint.value))]
 
 
 @op_rule(vector.ReductionOp)
 class Reduction(Linear[vector.ReductionOp]):
     def expand(self, op: vector.ReductionOp, emit: Emitter) -> Sequence[SSAValue] | None:
-        if is_float(op.dest.type) and (op.kind != _SUM or len(shape_of(op.vector.type)) != 1):
-            return replacing(VECTOR[vector.ReductionOp](op, emit))
+        if not is_float(op.dest.type) or (op.kind == _SUM and len(shape_of(op.vector.type)) == 1):
+            return None
+        values = VECTOR[vector.ReductionOp](op, emit)
+        if values is None or op.kind.data.value not in _EXTREMA:
+            return replacing(values)
+        terms = _lanes(emit, op.vector) + ([] if op.acc is None else [emit(op.acc)])
+        return [shared_by_ties(emit(values[0]), terms).value]
+
+    def linearize(self, op: vector.ReductionOp, lin: Linearizer) -> None:
+        if lin.reverse or not is_float(op.dest.type):
+            return super().linearize(op, lin)
+        terms = _lanes(lin.linear, lin.tangent(op.vector))
+        terms += [] if op.acc is None else [lin.linear(lin.tangent(op.acc))]
+        lin.set_tangent(op.dest, _tangent_sum(terms).value)
 
     def adjoints(self, op: vector.ReductionOp, adjoint: Expr) -> Sequence[Expr]:
         assert isa(op.vector.type, VectorType)

@@ -229,6 +229,8 @@ def _evaluate_floats(op: Operation, build: Builder) -> SSAValue | None:
     lhs, rhs = op.operands
     if (a := real(lhs)) is None or (b := real(rhs)) is None:
         return None
+    if isinstance(op, tangents.AddOp | tangents.ScaleOp) and op.marks is not None:
+        return None
     return _rounded(_ARITHMETIC[type(op)](a, b), lhs.type, build)
 
 
@@ -293,7 +295,8 @@ def _compare_floats(op: arith.CmpfOp, build: Builder) -> SSAValue | None:
 
 
 def _is_zero_tangent(value: SSAValue) -> bool:
-    return real(value) == 0 or type(value.owner) is tangents.ZeroOp
+    """A negative zero may be the mark of a computed one."""
+    return _is_zero(real(value), 1) or type(value.owner) is tangents.ZeroOp
 
 
 @_rule(tangents.ZeroOp)
@@ -307,12 +310,17 @@ def _add_tangents(op: tangents.AddOp, build: Builder) -> SSAValue | None:
     return lhs if _is_zero_tangent(rhs) else rhs if _is_zero_tangent(lhs) else None
 
 
+@_rule(tangents.ScaleOp, tangents.DivideOp)
+def _unchanged_tangent(op: tangents.SlopeOp, build: Builder) -> SSAValue | None:
+    return op.tangent if real(op.partial) == 1 or _is_zero_tangent(op.tangent) else None
+
+
 @_rule(tangents.ScaleOp)
-def _scale(op: tangents.ScaleOp, build: Builder) -> SSAValue | None:
-    tangent, partial = op.operands
-    if real(partial) == 1 or _is_zero_tangent(tangent):
-        return tangent
-    return partial if real(tangent) == 1 else None
+def _unit_tangent(op: tangents.ScaleOp, build: Builder) -> SSAValue | None:
+    changes_infinity = op.get_kind() in (tangents.SlopeKind.CONE, tangents.SlopeKind.UNDEFINED)
+    if real(op.tangent) != 1 or op.marks is not None or changes_infinity:
+        return None
+    return op.partial
 
 
 @_rule(tangents.StopGradientOp)

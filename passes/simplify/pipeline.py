@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ad_dialect import requests
+from ad_dialect.tangents import WithSlopeOp
 from passes.simplify.counted_loops import count_loops
 from passes.simplify.editing import erase, nested_ops
 from passes.simplify.fold import fold
@@ -63,6 +64,9 @@ def _forget_derivatives(module: ModuleOp) -> None:
         op.attributes.pop(requests.OPAQUE, None)
         if isinstance(op, requests.WitnessOp):
             erase(op)
+    for op in [op for op in nested_ops(module.regions) if isinstance(op, WithSlopeOp)]:
+        op.result.replace_all_uses_with(op.value)
+        erase(op)
 
 
 def simplify(module: ModuleOp, *, final: bool = False) -> None:

@@ -181,5 +181,7 @@ class BlockedLoop:
         if isinstance(step, arith.SubfOp):
             terms = elementwise(emit, arith.NegfOp, terms)
         if mask is not None:
-            terms = select(emit, mask.active, terms, zeros(emit, term.type, self.count))
+            # The negative zero is the one that changes no sum.
+            idle = broadcast(emit, emit.constant(-0.0, term.type), self.count)
+            terms = select(emit, mask.active, terms, idle)
         return reduce(emit, "add", terms, total, ordered=True)

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import f32
 from xdsl.ir import Block, Operation
 
 from ad_dialect.support.emit import constant_value, is_float
+from ad_dialect.tangents import DivideOp
 from passes.vectorize.accesses import Access
 from passes.vectorize.inline_math import has_inline_form
 from passes.vectorize.packing import Pack
@@ -26,7 +27,12 @@ _SUM_OF_LANES = 3.0
 _LOOP_ENTRY = 5.0
 _INTEGER_DIVISION = 7.0
 _LIBRARY_CALL, _INLINE_FUNCTION = 30.0, 12.0
-_SLOW: dict[type[Operation], float] = {arith.DivfOp: 4.5, math.SqrtOp: 8.5, math.RsqrtOp: 13.0}
+_SLOW: dict[type[Operation], float] = {
+    arith.DivfOp: 4.5,
+    DivideOp: 4.5,
+    math.SqrtOp: 8.5,
+    math.RsqrtOp: 13.0,
+}
 _INSTRUCTIONS = (math.AbsFOp, math.CopySignOp, math.FmaOp, math.FloorOp, math.CeilOp, math.TruncOp)
 
 _OUTER_REGISTERS = 4

@@ -16,6 +16,7 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.requests import JVPOp, VJPOp
 from ad_dialect.support.emit import Emitter
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from passes.vectorize.accesses import load, store
 from passes.vectorize.fission import Fission
 from passes.vectorize.plan import Plan, runs_in_step
@@ -33,7 +34,8 @@ def _is_scalar_recurrence(function: func.FuncOp, fastmath: bool) -> bool:
         return False
     if not all(isinstance(op, memref.LoadOp | func.ReturnOp) or runs_in_step(op) for op in ops):
         return False
-    if any(op.dialect_name() == "ad" and op.name != "ad.stop_gradient" for op in ops):
+    own_ops = (op for op in ops if op.dialect_name() == "ad")
+    if not all(isinstance(op, StopGradientOp | WithSlopeOp) for op in own_ops):
         return False
     polynomials = Polynomials()
     return not any(

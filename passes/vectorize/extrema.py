@@ -2,29 +2,20 @@
 Prepares loops that find a maximum or minimum for differentiation.
 
 Differentiated as written, such a loop tapes every comparison and reverses into a recurrence. Here
-it becomes two loops that have no derivative and vectorize, one for the extremum and one for its
-place, and a second read of the winning element, whose adjoint is a single addition.
+the extremum has no derivative. It takes that of the mean of the elements that attain it: a sum,
+which needs no tape, and in which tied elements have equal shares.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith, math, memref, scf
-from xdsl.dialects.builtin import AnyFloat, IntegerType
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import AnyFloat
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.support.emit import Emitter, Expr, constant_value
-from ad_dialect.tangents import StopGradientOp
-
-_MAXIMA = (arith.MaxnumfOp, arith.MaximumfOp)
-_MINIMA = (arith.MinnumfOp, arith.MinimumfOp)
-_PROPAGATE_NAN = (arith.MaximumfOp, arith.MinimumfOp)
-
-_EXACT = (
-    *(memref.LoadOp, arith.ConstantOp, arith.NegfOp, math.AbsFOp),
-    *(arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.IndexCastOp),
-)
-"""Ops that give the same bits each time, whatever is fused or reassociated around them."""
+from ad_dialect.support.ties import EXTREMA, attains, is_repeatable, with_mean_slope
+from ad_dialect.tangents import AddOp, StopGradientOp
 
 
 def _extremum_step(loop: scf.ForOp) -> Operation | None:
@@ -32,23 +23,20 @@ def _extremum_step(loop: scf.ForOp) -> Operation | None:
     if len(body.args) != 2 or constant_value(loop.step) != 1 or body.last_op is None:
         return None
     carried, step = body.args[1], body.last_op.operands[0].owner
-    if not isinstance(step, _MAXIMA + _MINIMA) or not isinstance(carried.type, AnyFloat):
+    if not isinstance(step, EXTREMA) or not isinstance(carried.type, AnyFloat):
         return None
     if not (carried.has_one_use() and carried in step.operands and step.result.has_one_use()):
         return None
+    if any(isinstance(term.owner, StopGradientOp) for term in step.operands):
+        return None
     others = (op for op in body.ops if op is not step and op is not body.last_op)
-    return step if all(isinstance(op, _EXACT) for op in others) else None
+    return step if all(map(is_repeatable, others)) else None
 
 
 def _rewrite(loop: scf.ForOp, step: Operation) -> None:
     body, start = loop.body.block, loop.iter_args[0]
     counter, carried = body.args
     position = list(step.operands).index(carried)
-    assert isinstance(start.type, AnyFloat)
-    bits = IntegerType(start.type.bitwidth)
-    # As in the derivative of one step, a tie goes to the right operand of a maximum and to the
-    # left one of a minimum.
-    last_wins = isinstance(step, _MAXIMA) == (position == 0)
 
     def element(emit: Emitter, place: SSAValue) -> SSAValue:
         values: dict[SSAValue, SSAValue] = {counter: place}
@@ -65,28 +53,29 @@ def _rewrite(loop: scf.ForOp, step: Operation) -> None:
         term = constant(emit, element(emit, place))
         return [emit.value(step.clone({carried: best[0], step.operands[1 - position]: term}))]
 
-    def wins(emit: Emitter, value: SSAValue) -> Expr:
-        value = constant(emit, value)
-        same = emit(arith.BitcastOp(value, bits)).eq(emit(arith.BitcastOp(best, bits)))
-        return same | emit(value).ne(value) if isinstance(step, _PROPAGATE_NAN) else same
-
     def locate(emit: Emitter, place: SSAValue, found: Sequence[SSAValue]) -> list[Expr]:
-        candidate = wins(emit, element(emit, place)).select(place, nowhere)
-        return [emit(found[0]).apply(arith.MaxSIOp if last_wins else arith.MinSIOp, candidate)]
+        wins = attains(emit(element(emit, place)), emit(best))
+        first = emit(found[0]).apply(arith.MinSIOp, wins.select(place, loop.ub))
+        end = emit(found[1]).apply(arith.MaxSIOp, wins.select(emit(place) + 1, loop.lb))
+        return [first, end]
 
-    def read_again(emit: Emitter) -> list[Expr]:
-        found = emit(winner).ne(nowhere)
-        if not last_wins:
-            found &= ~wins(emit, start)
-        return [found.select(element(emit, found.select(winner, loop.lb).value), start)]
+    def sum_of_winners(worth: Callable[[Expr], Expr]) -> Expr:
+        def share(emit: Emitter, value: SSAValue) -> Expr:
+            return attains(emit(value), emit(best)).select(worth(emit(value)), 0)
+
+        def add(emit: Emitter, place: SSAValue, total: Sequence[SSAValue]) -> list[Expr]:
+            return [emit(total[0]).apply(AddOp, share(emit, element(emit, place)))]
+
+        return emit(emit.loop(first, end, add, [share(emit, start)]).results[0])
 
     emit = Emitter.before(loop)
     (best,) = emit.loop(loop.lb, loop.ub, combine, [constant(emit, start)]).results
-    nowhere = (emit(loop.lb) - 1).value if last_wins else loop.ub
-    (winner,) = emit.loop(loop.lb, loop.ub, locate, [nowhere]).results
-    Rewriter.replace_op(
-        loop, [], emit.branch(emit(loop.lb) < loop.ub, read_again, lambda _: [start])
-    )
+    first, end = loop.lb, loop.ub
+    if not isinstance(loop.parent_op(), scf.ForOp):
+        # Most elements lose. Inside a loop, though, bounds that vary would keep that from lanes.
+        first, end = emit.loop(loop.lb, loop.ub, locate, [loop.ub, loop.lb]).results
+    total, count = sum_of_winners(lambda x: x), sum_of_winners(lambda x: x.like(1))
+    Rewriter.replace_op(loop, [], [with_mean_slope(emit(best), total, count).value])
 
 
 def isolate_extrema(function: Operation) -> None:

@@ -84,8 +84,7 @@ def broadcast(emit: Emitter, value: SSAValue, lanes: int) -> SSAValue:
 
 
 def zeros(emit: Emitter, element: Attribute, lanes: int) -> SSAValue:
-    """The identity of addition, which for floats is the negative zero."""
-    return broadcast(emit, emit.constant(-0.0, element), lanes)
+    return broadcast(emit, emit.constant(0, element), lanes)
 
 
 def extract(emit: Emitter, value: SSAValue, lane: SSAValue) -> SSAValue:

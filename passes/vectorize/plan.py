@@ -39,7 +39,12 @@ _IN_STEP = (
     # A loop that is planned writes to no object.
     *(runtime.CheckOp, runtime.CheckedOp, runtime.LoadOp, runtime.LengthOp),
 )
-_TANGENT_ARITHMETIC = (tangents.AddOp, tangents.ScaleOp, tangents.StopGradientOp)
+_TANGENT_ARITHMETIC = (
+    tangents.AddOp,
+    tangents.SlopeOp,
+    tangents.StopGradientOp,
+    tangents.WithSlopeOp,
+)
 
 
 class Pattern(Enum):

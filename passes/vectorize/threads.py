@@ -133,7 +133,7 @@ class _Team:
             if chain.may_reorder(plan.fastmath):
                 count = self.before.index(self.threads)
                 parts = partials[position] = self._allocate(start.type, [count])
-                initial.append(work.constant(-0.0, start.type) if chain.kind == "add" else start)
+                initial.append(work.constant(0, start.type) if chain.kind == "add" else start)
             else:
                 count = self.before.index_cast(trips, INDEX)
                 parts = self._keep_terms(position, count)

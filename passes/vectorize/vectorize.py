@@ -16,6 +16,7 @@ from passes.vectorize.blocks import BlockedLoop, renumber
 from passes.vectorize.cost import Layout, fission_gain, jam_gain, scalar_cost, vector_cost
 from passes.vectorize.fission import Fission
 from passes.vectorize.jam import jam, pays_to_jam
+from passes.vectorize.marked_sums import keeping_marks
 from passes.vectorize.memory import mark_tuned
 from passes.vectorize.packing import Pack
 from passes.vectorize.plan import Plan
@@ -99,7 +100,8 @@ class VectorizePass(ModulePass):
 
             spread_over_threads(op, _outermost_loops(op), self.threads, self.fastmath)
         for nest in _outermost_loops(op):
-            self._visit(nest, self._choose(nest), restructure=True)
+            with keeping_marks(nest):
+                self._visit(nest, self._choose(nest), restructure=True)
 
     def _visit(self, loop: scf.ForOp, chosen: _Choices, restructure: bool) -> None:
         """Vectorizes the chosen loops of a nest, and reshapes the loops around them."""

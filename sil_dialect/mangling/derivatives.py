@@ -1,5 +1,6 @@
 """The names that Swift gives to derivatives, their witnesses and the thunks around them."""
 
+import re
 from collections.abc import Iterable
 from typing import Literal
 
@@ -24,6 +25,11 @@ def _subset(indices: Iterable[int], capacity: int) -> str:
 def _indices(type: FunctionType, parameters: Iterable[int], results: Iterable[int]) -> str:
     parameter_count, result_count = type.index_limits()
     return f"{_subset(parameters, parameter_count)}p{_subset(results, result_count)}r"
+
+
+def is_linear_map(symbol: str) -> bool:
+    """Whether this is the name of a differential or a pullback."""
+    return re.search(r"TJ[dp][SU]+p[SU]+r$", symbol) is not None
 
 
 class Mangler:

@@ -66,9 +66,9 @@ def test_slopes_match_finite_differences(every_op):
 @pytest.mark.parametrize(
     ("op", "x", "y", "want"),
     [
-        ("math.absf %x", 0.0, 0.0, (1, 0)),
-        ("arith.maximumf %x, %y", 1.0, 1.0, (0, 1)),
-        ("arith.minimumf %x, %y", 1.0, 1.0, (1, 0)),
+        ("math.absf %x", 0.0, 0.0, (0, 0)),
+        ("arith.maximumf %x, %y", 1.0, 1.0, (0.5, 0.5)),
+        ("arith.minimumf %x, %y", 1.0, 1.0, (0.5, 0.5)),
         ("arith.maxnumf %x, %y", 1.0, math.nan, (1, 0)),
         ("math.powf %x, %y", 0.0, 2.0, (0, 0)),
         ("math.powf %x, %y", 0.0, 1.0, (1, 0)),

@@ -124,10 +124,10 @@ def module():
     return silad.loads(MODULE, "mlir")
 
 
-def test_one_of_tied_maxima_has_the_whole_derivative_in_both_modes(module):
+def test_tied_maxima_share_the_derivative_in_both_modes(module):
     x = np.array([1.0, 3.0, 3.0, 2.0])
     gradient = silad.grad(module["largest"])(x)
-    assert gradient.tolist() in ([0, 1, 0, 0], [0, 0, 1, 0])
+    assert gradient.tolist() == [0, 0.5, 0.5, 0]
     assert silad.jvp(module["largest"], [x], [np.arange(4.0)])[1] == gradient @ np.arange(4.0)
 
 

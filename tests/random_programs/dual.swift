@@ -34,6 +34,17 @@ func sin(_ x: Real) -> Real { Real(sin(x.value), cos(x.value) * x.slope) }
 func cos(_ x: Real) -> Real { Real(cos(x.value), -sin(x.value) * x.slope) }
 func tanh(_ x: Real) -> Real { Real(tanh(x.value), x.slope / pow(cosh(x.value), 2)) }
 
+/// Tied numbers share the slope equally.
+func shared(_ best: Real, among all: [Real]) -> Real {
+  let slopes = all.filter { $0 == best }.map { $0.slope }
+  return Real(best.value, slopes.reduce(0, +) / Double(slopes.count))
+}
+func max(_ x: Real, _ y: Real) -> Real { shared(Swift.max(x, y), among: [x, y]) }
+func min(_ x: Real, _ y: Real) -> Real { shared(Swift.min(x, y), among: [x, y]) }
+extension Array where Element == Real {
+  func max() -> Real? { self.max(by: <).map { shared($0, among: self) } }
+}
+
 /// Prints the value, the largest magnitude seen, and the gradient, as one line.
 func report(_ f: (Real, Real, [Real]) -> Real, at point: [Double]) {
   Real.largest = 1

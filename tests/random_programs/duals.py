@@ -64,3 +64,14 @@ log = _elementary(math.log, lambda x: 1 / x)
 sqrt = _elementary(math.sqrt, lambda x: 0.5 / sqrt(x))
 tanh = _elementary(math.tanh, lambda x: 1 - tanh(x) * tanh(x))
 atan = _elementary(math.atan, lambda x: 1 / (1 + x * x))
+
+
+def extremum(choose, *terms):
+    """`choose` is `max` or `min`. The terms that tie share the slope equally."""
+    best = choose(map(plain, terms))
+    tied = [term for term in terms if plain(term) == best] or terms
+    return _with_value(sum(tied) / len(tied), best)
+
+
+def _with_value(x, value):
+    return Dual(_with_value(x.value, value), x.slope) if isinstance(x, Dual) else value

@@ -1,5 +1,7 @@
 """Interprets a generated program, on floats or on dual numbers."""
 
+import math
+
 from tests.random_programs import duals
 from tests.random_programs.duals import plain
 
@@ -15,7 +17,7 @@ OPERATIONS = {
     "tanh": duals.tanh,
     "atan": duals.atan,
     "negate": lambda x: -x,
-    "abs": lambda x: -x if plain(x) < 0 else x,
+    "abs": lambda x: duals.extremum(max, x, -x),
     "hypot": lambda x: duals.sqrt(1.0 + x * x),
     "bell": lambda x: duals.exp(-(x * x)),
     "guarded_log": lambda x: duals.log(x) if 0.25 < plain(x) else x,
@@ -23,8 +25,8 @@ OPERATIONS = {
     "subtract": lambda x, y: x - y,
     "multiply": lambda x, y: x * y,
     "damp": lambda x, y: x / (1.0 + y * y),
-    "max": lambda x, y: x if plain(x) > plain(y) else y,
-    "min": lambda x, y: x if plain(x) <= plain(y) else y,
+    "max": lambda x, y: duals.extremum(max, x, y),
+    "min": lambda x, y: duals.extremum(min, x, y),
 }
 
 
@@ -79,10 +81,17 @@ class Oracle:
                 value = names[buffer][self.index(index, len(names[buffer]), names)]
             case ("select", condition, then, otherwise):
                 value = self.evaluate(then if self.holds(condition, names) else otherwise, names)
+            case ("fold", "linalg" | "tensor", "max", start, sources, term):
+                terms = self.evaluate(start, names), *self.elements(term, sources, names)
+                value = duals.extremum(max, *terms)
             case ("fold", _, combiner, start, sources, term):
                 value = self.evaluate(start, names)
                 for element in self.elements(term, sources, names):
                     self._note(value := OPERATIONS[combiner](value, element))
+            case ("abs", operand):
+                value = OPERATIONS["abs"](self.evaluate(operand, names))
+                if plain(value) == 0:
+                    self._note(math.inf)  # There is no curvature here, so draw another program.
             case (operation, *operands):
                 value = OPERATIONS[operation](*(self.evaluate(e, names) for e in operands))
         self._note(value)

@@ -21,8 +21,8 @@ FAULTS = [
         "a wrong sign",
         "mlir",
         "passes/rules/arith.py",
-        "-result * reciprocal",
-        "result * reciprocal",
+        "Slope(-lin.primal(op.result)",
+        "Slope(lin.primal(op.result)",
     ),
     (
         "a store keeps its adjoint",

@@ -1,11 +1,16 @@
 """Arithmetic on tangents, and tapes."""
 
-from xdsl.dialects import llvm
+from collections.abc import Callable
+
+from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import IntegerType, MemRefType, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.utils import FastMathFlag
+from xdsl.ir import Attribute, Block, SSAValue
 
 from ad_dialect import tangents, tape
+from ad_dialect.expansions.singularities import chained, tangent_sum
 from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
+from ad_dialect.support.emit import Emitter, Expr
 from lowering.llvm.builder import Builder
 from lowering.llvm.conversion import Conversion, Lowered, fastmath, lowers
 from lowering.llvm.instructions import NO_SIGNED_WRAP
@@ -16,6 +21,7 @@ from lowering.runtime.layout import Tape
 _ANY_ORDER = {"fastmathFlags": fastmath("reassoc", "contract", "nsz")}
 # Regrouping a product could multiply the zero that guards it by an infinity, or overflow.
 _FUSED = {"fastmathFlags": fastmath("contract", "nsz")}
+_AS_WRITTEN = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 
 
 @lowers(tangents.ZeroOp)
@@ -23,24 +29,40 @@ def zero(c: Conversion, op: tangents.ZeroOp) -> SSAValue:
     return c.b.constant(0, c.type(op.result.type))
 
 
+def _lower_formula(c: Conversion, formula: Callable[[Emitter], Expr]) -> SSAValue:
+    """Signs of zeros and bits of NaNs matter in it, so no setting may relax it."""
+    block = Block()
+    result = formula(Emitter(block, None, c.op.location))
+    for op in block.ops:
+        if "fastmath" in op.properties:
+            op.properties["fastmath"] = _AS_WRITTEN
+        c.lower(op)
+    block.drop_all_references()
+    return c[result.value]
+
+
 @lowers(tangents.AddOp)
 def add(c: Conversion, op: tangents.AddOp) -> SSAValue:
+    if op.marks is not None or op.resolves is not None:
+        return _lower_formula(c, lambda emit: tangent_sum(op, emit))
     return c.b.binary(llvm.FAddOp, c[op.lhs], c[op.rhs], _ANY_ORDER)
 
 
-@lowers(tangents.ScaleOp)
-def scale(c: Conversion, op: tangents.ScaleOp) -> SSAValue:
+@lowers(tangents.ScaleOp, tangents.DivideOp)
+def scale(c: Conversion, op: tangents.SlopeOp) -> SSAValue:
+    if not (isinstance(op, tangents.ScaleOp) and op.is_ordinary):
+        return _lower_formula(c, lambda emit: chained(op, emit))
     b, tangent, partial = c.b, c[op.tangent], c[op.partial]
     if op.plain is not None:
-        flags = _ANY_ORDER if b.unit.options.fastmath else _FUSED
-        return b.binary(llvm.FMulOp, tangent, partial, flags)
+        regroups = b.unit.options.fastmath and op.in_order is None
+        return b.binary(llvm.FMulOp, tangent, partial, _ANY_ORDER if regroups else _FUSED)
     # Guarding the factor rather than the product leaves the product free to join a sum in an FMA.
     factor = b.select(b.compare_floats("oeq", tangent, 0), 0, partial)
     return b.binary(llvm.FMulOp, tangent, factor, _FUSED)
 
 
-@lowers(tangents.StopGradientOp)
-def stop_gradient(c: Conversion, op: tangents.StopGradientOp) -> Lowered:
+@lowers(tangents.StopGradientOp, tangents.WithSlopeOp)
+def same_value(c: Conversion, op: tangents.StopGradientOp | tangents.WithSlopeOp) -> Lowered:
     return c.values[op.value]
 
 

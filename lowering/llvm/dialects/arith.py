@@ -76,7 +76,11 @@ def constant(c: Conversion, op: arith.ConstantOp) -> SSAValue:
     type, value = c.type(op.result.type), op.value
     if patterns := _bits_if_any_nan(value):
         integers = shaped_like(type, IntegerType(bits(type)))
-        return c.b.reinterpret(c.b.literal(patterns, integers), type)
+        # In the prologue, since its first use need not come before the others.
+        cast = c.b.insert(
+            llvm.BitcastOp, [c.b.literal(patterns, integers)], type, block=c.b.prologue
+        )
+        return cast.results[0]
     if isa(value, IntegerAttr) or isa(value, FloatAttr):
         return c.b.constant(value.value.data, type)
     if isa(value, DenseIntOrFPElementsAttr):

@@ -22,6 +22,7 @@ from lowering.swift.places import Borrowed, Memory, Place
 from lowering.swift.types import Kind, Type
 from lowering.swift.values import Head, Static, Template, Value, split
 from sil_dialect.function_types import Slot
+from sil_dialect.mangling.derivatives import is_linear_map
 from sil_dialect.ops import calls, literals
 from sil_dialect.ownership.storage import ALIASABLE
 from sil_dialect.self_order import misplaces_gradients
@@ -98,6 +99,13 @@ def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
     return closure
 
 
+def _adds_tangents(frame: Frame, op: calls.Call) -> bool:
+    method = op.callee.owner
+    if not isinstance(method, calls.WitnessMethodOp) or method.member.identifier != "+=":
+        return False
+    return is_linear_map(frame.function.sym_name.data)
+
+
 class _Site:
     """A call instruction, with its arguments as values."""
 
@@ -123,7 +131,10 @@ class _Site:
         callee = _callee(frame, op)
         if type.representation == "callee_owned":
             self.after.append(lambda: frame.b.destroy(callee))
+        outer = frame.b.adds_tangents
+        frame.b.adds_tangents |= _adds_tangents(frame, op)
         invoke(self.call, callee)
+        frame.b.adds_tangents = outer
 
     def _argument(self, operand: SSAValue, slot: Slot) -> Argument:
         frame = self.frame

@@ -8,7 +8,8 @@ from xdsl.dialects.builtin import f32
 from xdsl.ir import Attribute, Operation
 from xdsl.traits import SymbolTable
 
-from ad_dialect.support.emit import Expr
+from ad_dialect.support.emit import Expr, constant_value
+from ad_dialect.tangents import StopGradientOp
 from lowering.swift.context import Context
 from lowering.swift.library.numbers import define, is_float
 from lowering.swift.registry import function
@@ -45,7 +46,7 @@ _UNARY: dict[str, Callable[..., Operation]] = {
     "tanh": math.TanhOp,
     "trunc": math.TruncOp,
 }
-_BINARY = {"atan2": math.Atan2Op, "copysign": math.CopySignOp, "pow": math.PowFOp}
+_BINARY = {"atan2": math.Atan2Op, "copysign": math.CopySignOp}
 
 
 def _of_floats(c: Context, *values: Value) -> bool:
@@ -63,6 +64,14 @@ def _register(name: str, arity: int, op: Callable[..., Operation]) -> None:
 for _arity, _table in enumerate((_UNARY, _BINARY, {"fma": math.FmaOp}), 1):
     for _name, _op in _table.items():
         _register(_name, _arity, _op)
+
+
+@function("pow(_:_:)", "powf(_:_:)", when=_of_floats)
+def power(c: Context, x: Value, y: Value) -> Expr:
+    """As in `_Differentiation`, a negative base has no slope by the exponent."""
+    if constant_value(y.ssa) is not None:
+        return c(x).apply(math.PowFOp, y.ssa)
+    return c(x).apply(math.PowFOp, (c(x) < 0).select(c(y).apply(StopGradientOp), y.ssa))
 
 
 def call_libm(c: Context, name: str, *arguments: Expr, result: Attribute | None = None) -> Expr:

@@ -7,6 +7,7 @@ from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType
 
 from ad_dialect.support.emit import Expr
+from ad_dialect.tangents import AddOp
 from lowering.swift.context import Context
 from lowering.swift.library.numbers import (
     FLOATS,
@@ -24,7 +25,6 @@ from lowering.swift.registry import function
 from lowering.swift.values import Value
 
 _OPERATORS: dict[str, Formula] = {
-    "+(_:_:)": Expr.__add__,
     "-(_:_:)": Expr.__sub__,
     "*(_:_:)": Expr.__mul__,
     "/(_:_:)": Expr.__truediv__,
@@ -51,6 +51,12 @@ _OPERATORS: dict[str, Formula] = {
 }
 for _name, _compute in _OPERATORS.items():
     function(_name, on=FLOATS)(formula(_compute))
+
+
+@function("+(_:_:)", on=FLOATS)
+def add(c: Context, x: Value, y: Value) -> Expr:
+    return c(x).apply(AddOp if c.b.adds_tangents else arith.AddfOp, y.ssa)
+
 
 # For `Double`, then for `Float`. Swift rounds π towards zero.
 _CONSTANTS = {

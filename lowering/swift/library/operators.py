@@ -1,6 +1,7 @@
 """Generic functions and the defaults of protocols, in terms of requirements."""
 
 from collections.abc import Callable
+from itertools import chain
 
 from xdsl.dialects import math
 
@@ -8,6 +9,7 @@ from ad_dialect.support.emit import Expr
 from lowering.swift.context import Context
 from lowering.swift.library.buffers import element, length
 from lowering.swift.library.numbers import NUMBERS, is_float
+from lowering.swift.library.ties import one_of, one_of_many
 from lowering.swift.places import Place
 from lowering.swift.registry import function
 from lowering.swift.types import Type
@@ -89,12 +91,13 @@ def at_least(c: Context, x: Value, y: Value) -> Expr:
 
 @function("min(_:_:)")
 def minimum(c: Context, x: Value, y: Value) -> Value:
-    return pick(c, less(c, y, x), y, x)
+    return one_of(c, pick(c, less(c, y, x), y, x), (x, y))
 
 
 @function("max(_:_:)")
 def maximum(c: Context, x: Value, y: Value) -> Value:
-    return pick(c, c(c.method(x.type, "Comparable.>=", y, x, result=c.types.bool)), y, x)
+    takes_second = c(c.method(x.type, "Comparable.>=", y, x, result=c.types.bool))
+    return one_of(c, pick(c, takes_second, y, x), (x, y))
 
 
 def _of_many(name: str, better: Callable[[Context, Value, Value], Value]) -> None:
@@ -103,7 +106,10 @@ def _of_many(name: str, better: Callable[[Context, Value, Value], Value]) -> Non
         best = c.variable(x.type, better(c, better(c, x, y), z))
         for i in c.count(0, length(c, rest)):
             best.assign(better(c, best.load(), element(c, rest, i).load()))
-        return best.load()
+        if not is_float(x.type):
+            return best.load()
+        others = (element(c, rest, i).load() for i in c.count(0, length(c, rest)))
+        return one_of_many(c, best.load(), chain((x, y, z), others))
 
 
 _of_many("min", minimum)

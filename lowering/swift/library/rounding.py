@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import math
 
 from ad_dialect.support.emit import Expr, constant_value
+from ad_dialect.support.ties import halved_at_tie
 from lowering.swift.context import Context, Item
 from lowering.swift.library.elementary import call_libm
 from lowering.swift.library.numbers import (
@@ -50,7 +51,7 @@ def _remainder(name: str, method: str) -> None:
         dividend, divisor = stopped(c, x), stopped(c, y)
         rest = call_libm(c, name, dividend, divisor)
         times = ((dividend - rest) / divisor).apply(math.RoundOp)
-        return with_slope_of(c, rest, c(x) - times * times.eq(0).select(0, y.ssa))
+        return with_slope_of(rest, c(x) - times * y.ssa)
 
     @function(f"{method}(dividingBy:)", on=FLOATS)
     def of_receiver(c: Context, y: Value, x: Value) -> Expr:
@@ -63,7 +64,9 @@ _remainder("remainder", "remainder")
 
 @function("fdim(_:_:)", "fdimf(_:_:)", when=lambda c, x, y: is_float(x.type))
 def positive_difference(c: Context, x: Value, y: Value) -> Expr:
-    return (c(x) <= c(y)).select(0, c(x) - c(y))
+    difference = c(x) - c(y)
+    chosen = (c(x) <= c(y)).select(0, difference)
+    return halved_at_tie(chosen, difference, difference.like(0))
 
 
 def _extremum(
@@ -71,7 +74,8 @@ def _extremum(
 ) -> None:
     def extremum(c: Context, x: Value, y: Value) -> Expr:
         first, second = (c(z).apply(math.AbsFOp) if by_size else c(z) for z in (x, y))
-        return (keeps_first(first, second) | second.ne(second)).select(x.ssa, y.ssa)
+        chosen = (keeps_first(first, second) | second.ne(second)).select(x.ssa, y.ssa)
+        return halved_at_tie(chosen, c(x), c(y))
 
     method, *functions = (f"{name}(_:_:)" for name in names)
     function(method, on=FLOATS)(extremum)
@@ -124,7 +128,7 @@ def _neighbour(name: str, direction: float) -> None:
     @function(name, on=FLOATS)
     def neighbour(c: Context, x: Value) -> Expr:
         beside = call_libm(c, "nextafter", stopped(c, x), c(x).like(direction))
-        return with_slope_of(c, beside, c(x))
+        return with_slope_of(beside, c(x))
 
 
 _neighbour("nextUp", python_math.inf)

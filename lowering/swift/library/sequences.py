@@ -1,5 +1,7 @@
 """The algorithms of `Sequence`, for any sequence."""
 
+from collections.abc import Sequence
+
 from ad_dialect import runtime as rt
 from ad_dialect.support.emit import Expr
 from lowering.swift.boundary import ARRAYS
@@ -16,9 +18,10 @@ from lowering.swift.library.indexed import (
     stored,
 )
 from lowering.swift.library.iterators import start
-from lowering.swift.library.numbers import is_integer
+from lowering.swift.library.numbers import is_float, is_integer
 from lowering.swift.library.operators import equal, less, pick
 from lowering.swift.library.sorting import Order, sorted_view
+from lowering.swift.library.ties import extreme_number
 from lowering.swift.library.walks import is_walkable, same_index, walk
 from lowering.swift.places import Place
 from lowering.swift.registry import function
@@ -172,15 +175,22 @@ def _extreme(c: Context, sequence: Value, beats: Order) -> Value:
     return c.b.case(c.result, "some", best.load())
 
 
+def _best(c: Context, items: Sequence[Value], beats: Order) -> Value:
+    """With a closure, the user's own comparison decides a tie."""
+    if len(items) == 1 and is_float(c.result.arguments[0]):
+        return extreme_number(c, each(c, items[0]), beats)
+    return _extreme(c, items[-1], beats)
+
+
 @function("min()", "min(by:)", on="Sequence")
 def least(c: Context, *items: Value) -> Value:
-    return _extreme(c, items[-1], order(c, *items[:-1]))
+    return _best(c, items, order(c, *items[:-1]))
 
 
 @function("max()", "max(by:)", on="Sequence")
 def greatest(c: Context, *items: Value) -> Value:
     precedes = order(c, *items[:-1])
-    return _extreme(c, items[-1], lambda item, so_far: precedes(so_far, item))
+    return _best(c, items, lambda item, so_far: precedes(so_far, item))
 
 
 @function("contains(where:)", on="Sequence")

@@ -11,6 +11,7 @@ from lowering.swift.context import Context, Lend
 from lowering.swift.library.buffers import element, length
 from lowering.swift.library.integers import converted
 from lowering.swift.library.numbers import is_float
+from lowering.swift.library.ties import one_of
 from lowering.swift.places import Place
 from lowering.swift.registry import function, representation
 from lowering.swift.types import Type, Types
@@ -244,13 +245,13 @@ def total(c: Context, vector: Value) -> Expr:
 def _extreme(c: Context, symbol: str, x: Value, y: Value) -> Value:
     """The lesser or the greater, and of a number and a NaN the number."""
     keeps_first = _holds(c, symbol, x, y) | _holds(c, "!=", y, y)
-    return c.b.make(x.type, keeps_first.select(c(x), c(y)))
+    return one_of(c, c.b.make(x.type, keeps_first.select(c(x), c(y))), (x, y))
 
 
 def _extremes(name: str, symbol: str) -> None:
     @function(f"{name.lower()}()", on=VECTORS)
     def of_lanes(c: Context, vector: Value) -> Value:
-        return reduce(lambda x, y: _extreme(c, symbol, x, y), vector)
+        return one_of(c, reduce(lambda x, y: _extreme(c, symbol, x, y), vector), list(vector))
 
     @function(f"pointwise{name}(_:_:)")
     def pointwise(c: Context, x: Value, y: Value) -> list[Value]:

@@ -2,10 +2,12 @@
 
 import math as python_math
 
-from xdsl.dialects import math
+from xdsl.dialects import complex, math
+from xdsl.dialects.builtin import AnyFloat, ComplexType
 
+from ad_dialect.expansions.complex import Complex, create
 from ad_dialect.support.emit import Expr
-from ad_dialect.tangents import StopGradientOp
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from lowering.swift.context import Context, Number
 from lowering.swift.library.elementary import call_libm
 from lowering.swift.library.numbers import (
@@ -23,21 +25,22 @@ def is_finite(x: Expr) -> Expr:
     return x.apply(math.AbsFOp) < python_math.inf
 
 
-def with_slope_of(c: Context, value: Expr, formula: Expr) -> Expr:
-    """libm's accurate value, with the derivatives of a formula that is equal but for rounding."""
-    return is_finite(formula).select(value - (stopped(c, formula) - formula), value)
+def with_slope_of(value: Expr, formula: Expr) -> Expr:
+    """libm's accurate value, with the derivatives of a formula."""
+    return value.apply(WithSlopeOp, formula)
 
 
 @function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
 def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
+    assert isinstance(part := x.ssa.type, AnyFloat)
+    point = Complex(c.b, create(c.b, x.ssa, y.ssa, ComplexType(part)))
     size = call_libm(c, "hypot", stopped(c, x), stopped(c, y))
-    u, v = c(x) / size, c(y) / size
-    return with_slope_of(c, size, size * (u * u + v * v).apply(math.SqrtOp))
+    return with_slope_of(size, point.real(complex.AbsOp))
 
 
 @function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
 def complementary_error(c: Context, x: Value) -> Expr:
-    return with_slope_of(c, call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
+    return with_slope_of(call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
 
 
 _STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
@@ -54,14 +57,14 @@ def _log_gamma(x: Expr) -> Expr:
     value = (z - 0.5) * z.apply(math.LogOp) - z + series / z
     for k in range(_SHIFT):
         value -= (positive + k).apply(math.LogOp)
-    sine = (x * python_math.pi).apply(math.SinOp).apply(math.AbsFOp)
+    sine = ((x - x.apply(math.RoundOp)) * python_math.pi).apply(math.SinOp).apply(math.AbsFOp)
     return is_negative.select(-sine.apply(math.LogOp) - value, value)
 
 
 @function("lgamma(_:)", "lgammaf(_:)", when=lambda c, x: is_float(x.type))
 def log_gamma(c: Context, x: Value) -> object:
     """One overload also gives the sign of the gamma function."""
-    value = with_slope_of(c, call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
+    value = with_slope_of(call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
     if is_float(c.result):
         return value
     is_pole, is_minus_zero = fixed.apply(math.FloorOp).eq(fixed), (1 / fixed < 0) & fixed.eq(0)
@@ -72,7 +75,7 @@ def log_gamma(c: Context, x: Value) -> object:
 @function("tgamma(_:)", "tgammaf(_:)", when=lambda c, x: is_float(x.type))
 def gamma(c: Context, x: Value) -> Expr:
     value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
-    return with_slope_of(c, value, value * (logarithm - stopped(c, logarithm)).apply(math.ExpOp))
+    return with_slope_of(value, value * with_slope_of(value.like(0), logarithm).apply(math.ExpOp))
 
 
 @function("lround(_:)", "lroundf(_:)", "llround(_:)", when=lambda c, x: is_float(x.type))

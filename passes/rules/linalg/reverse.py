@@ -1,7 +1,7 @@
 """
 Reverse mode for `linalg.generic`: one generic for each active operand, which adds to its adjoint.
 
-That is all for maps, sums and contractions. A recurrent output, such as a product or a maximum, is
+That is all for maps, sums and contractions. A recurrent output, such as a product, is
 first unrolled: one generic notes its running value at every point, and one that runs the other way
 notes its adjoint. Nothing divides or compares with the final value, so zeros and ties come out as
 they do in a loop.
@@ -128,7 +128,10 @@ class Pullback:
     ) -> list[SSAValue]:
         """`elements` are those of the operands, and then those of the seeds."""
         count = len(self.operands)
-        body = BodyCopy(self.op, self.tr.lin, wrt)
+        # A factor that varies is no constant, even while another's adjoint is taken.
+        lin, arguments = self.tr.lin, self.op.body.block.args
+        varied = [i for i, x in enumerate(arguments) if i in wrt or lin.is_active(x)]
+        body = BodyCopy(self.op, lin, varied)
         return body.reverse(emit, elements[:count], dict(zip(seeds, elements[count:])), wrt)
 
     def _add_adjoint(self, index: int) -> None:

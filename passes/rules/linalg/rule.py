@@ -26,6 +26,7 @@ from passes.engine.linearize import Linearizer
 from passes.engine.simple_rules import Flat
 from passes.rules.expanded import attach_expansions, replacing
 from passes.rules.linalg.body import BodyCopy
+from passes.rules.linalg.extrema import extremum_step, share_ties
 from passes.rules.linalg.forward import active_outputs, differential
 from passes.rules.linalg.reverse import Pullback
 from passes.rules.linalg.structure import Role, is_array, operands_of
@@ -67,7 +68,8 @@ class Generic(OpRule[linalg.GenericOp]):
         if _needs_loops(op):
             return replacing(to_loops(op, emit))
         if not (captured := _captured_numbers(op)):
-            return None
+            step = extremum_step(op)
+            return None if step is None else share_ties(op, step, emit)
         inputs, outputs = accesses(op)
         scalars = [Access(value, projection(op.get_num_loops(), ())) for value in captured]
 
