@@ -17,8 +17,6 @@ from lowering.swift.library.indexed import (
     array_of,
     backwards,
     collect,
-    each,
-    growing,
     indexed,
     stored,
     window,
@@ -285,23 +283,26 @@ def gives_up_capacity(c: Context) -> bool:
 
 @function("removeAll(where:)", on=MUTABLE)
 def remove_where(c: Context, goes: Value, place: Place) -> None:
-    kept = growing(c, place.type.arguments[0])
-    for item in each(c, place.load()):
-        with c.unless(c.apply(goes, item)):
-            buffers.append(c, kept, item)
-    _replace_all(c, place, indexed(c, kept.load()))
+    """Swaps those that stay to the front, which shows if `goes` throws."""
+    size = count(c, place.load())
+    origin, kept = first_index(c, place.load()), c.variable(c.types.int, 0)
+    for offset in c.count(0, size):
+        with c.unless(c.apply(goes, indexed(c, place.load()).at(offset))):
+            i, j = (c.b.make(c.types.int, origin + x) for x in (c(kept.load()), offset))
+            swap_at(c, i, j, place)
+            kept.assign(c(kept.load()) + 1)
+    splice(c, place, c(kept.load()), size)
 
 
 @function("swapAt(_:_:)", on=MUTABLE)
 def swap_at(c: Context, i: Value, j: Value, place: Place) -> None:
-    with c.when(c(i).eq(j.ssa)):
-        c.returns()
-    first = _cell(c, i, place)
-    checked_offset(c, j, place.load())
-    second = buffers.element(c, _storage(place).load(), j)
-    x, y = first.load(), second.load()
-    first.store(y)
-    second.store(x)
+    with c.when(c(i).ne(j.ssa)):
+        first = _cell(c, i, place)
+        checked_offset(c, j, place.load())
+        second = buffers.element(c, _storage(place).load(), j)
+        x, y = first.load(), second.load()
+        first.store(y)
+        second.store(x)
 
 
 @function("reverse()", on=MUTABLE)
