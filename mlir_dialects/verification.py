@@ -13,16 +13,19 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
     TensorType,
+    VectorType,
     i1,
 )
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
 from ad_dialect.support.cfg import Dominance
 from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.support.views import VIEWS
+from mlir_dialects.syntax.table import ELEMENTWISE_CASTS
 from mlir_dialects.syntax.values import mask_type
 
 _SELF_CONTAINED = (
@@ -125,6 +128,24 @@ def _is_masked(op: Operation) -> bool:
     )
 
 
+def _casts_each_element(op: Operation) -> bool:
+    """Whether this casts a vector or tensor in a way that xDSL allows for one of its elements."""
+    if op.name not in ELEMENTWISE_CASTS or len(op.operands) != 1 or len(op.results) != 1:
+        return False
+    source, result = op.operands[0].type, op.results[0].type
+    if not (isa(source, VectorType | TensorType) and isa(result, VectorType | TensorType)):
+        return False
+    block = Block(arg_types=[source.element_type])
+    scalar = op.create(
+        operands=block.args, result_types=[result.element_type], properties=op.properties
+    )
+    try:
+        scalar.verify()
+    except VerifyException:
+        return False
+    return mask_type(source) == mask_type(result)
+
+
 def _is_dynamic_reshape(op: Operation) -> bool:
     """xDSL multiplies the marks for unknown extents as if they were extents."""
     if op.name != "tensor.reshape" or op.next_op is None:
@@ -179,6 +200,7 @@ def _copies_compatible_shapes(op: Operation) -> bool:
 
 _VALID_ALTHOUGH_XDSL_OBJECTS = (
     _is_masked,
+    _casts_each_element,
     _is_dynamic_reshape,
     _expands_rank_zero,
     _reduces,

@@ -17,6 +17,7 @@ from ad_dialect.requests import RequestOp, WitnessOp
 from ad_dialect.support.diagnostics import combined, not_differentiable
 from ad_dialect.support.overlaps import Overlaps
 from ad_dialect.support.reachability import reachable
+from mlir_dialects.understood import refuse_what_is_not_understood
 from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
 from passes.derive.shared_arguments import Pair, trap_on_overlap, trap_on_unlike_shadows
 from passes.derive.singularities import mark_singularities
@@ -105,6 +106,7 @@ class DifferentiationPass(ModulePass):
     """Whether an extract of a known SIL `differentiable_function` becomes that operand."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        refuse_what_is_not_understood(op)
         if any(nested.name.startswith("sil.") for nested in op.ops):
             from passes.early.transform import differentiate_sil
 

@@ -1,7 +1,5 @@
 """Operations of `memref`."""
 
-from functools import partial
-
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     AnyDenseElement,
@@ -19,32 +17,15 @@ from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
 from ad_dialect.expansions.combining import NUMBERED_KINDS
+from mlir_dialects.syntax.casts import conversion
 from mlir_dialects.text.constants import ConstantParser
-
-
-def _conversion(parser: Parser) -> tuple[Attribute, Attribute]:
-    parser.parse_punctuation(":")
-    source = parser.parse_type()
-    parser.parse_keyword("to")
-    return source, parser.parse_type()
 
 
 def copy(parser: Parser) -> Operation:
     operands = parser.parse_comma_separated_list(
         parser.Delimiter.NONE, parser.parse_unresolved_operand
     )
-    return memref.CopyOp(*parser.resolve_operands(operands, _conversion(parser), parser.pos))
-
-
-def _cast(kind: type[Operation], parser: Parser) -> Operation:
-    operand, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
-    source, target = _conversion(parser)
-    operands = [parser.resolve_operand(operand, source)]
-    return kind.create(operands=operands, result_types=[target], attributes=attributes)
-
-
-cast = partial(_cast, memref.CastOp)
-memory_space_cast = partial(_cast, memref.MemorySpaceCastOp)
+    return memref.CopyOp(*parser.resolve_operands(operands, conversion(parser), parser.pos))
 
 
 def aligned_pointer(parser: Parser) -> Operation:

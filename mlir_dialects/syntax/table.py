@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 
 from xdsl.ir import Operation
 
+from mlir_dialects.syntax.casts import cast
 from mlir_dialects.text.constants import ConstantParser
 
 _READERS = {
@@ -21,17 +22,20 @@ _READERS = {
     "linalg.reduce": "structured:reduce",
     "linalg.transpose": "structured:transpose",
     "memref.atomic_rmw": "memory:atomic_rmw",
-    "memref.cast": "memory:cast",
     "memref.copy": "memory:copy",
     "memref.extract_aligned_pointer_as_index": "memory:aligned_pointer",
     "memref.global": "memory:global_",
-    "memref.memory_space_cast": "memory:memory_space_cast",
     "memref.rank": "memory:rank",
     "scf.for": "control:counted_loop",
     "scf.index_switch": "control:index_switch",
     "scf.parallel": "control:parallel",
     "vector.splat": "values:splat",
 }
+
+ELEMENTWISE_CASTS = frozenset(
+    f"arith.{name}" for name in "extsi extui fptosi fptoui index_cast sitofp trunci uitofp".split()
+)
+_CASTS = ELEMENTWISE_CASTS | {"memref.cast", "memref.memory_space_cast"}
 
 _RESTATED = {
     "bufferization.to_memref": "older_forms:generic_to_memref",
@@ -52,6 +56,8 @@ def reader_of(name: str) -> Callable[[ConstantParser], Operation] | None:
     """For the custom form. It starts after the operation's name."""
     if _is_named(name):
         return partial(resolve_name(f"{__package__}.named:custom_form"), name)
+    if name in _CASTS:
+        return partial(cast, name)
     path = _READERS.get(name)
     return resolve_name(f"{__package__}.{path}") if path else None
 

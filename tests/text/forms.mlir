@@ -37,6 +37,8 @@ func.func @scalars(%x: f64 {jax.arg_info = "x"}, %y: f32, %n: i32, %i: index, %v
   %28 = ub.poison : f64
   %29 = builtin.unrealized_conversion_cast %x : f64 to i64
   %30 = func.call @external(%x) : (f64) -> f64
+  %31 = arith.fptosi %v : vector<2xf64> to vector<2xi8>
+  %32 = arith.index_cast %31 : vector<2xi8> to vector<2xindex>
   return %x : f64
 }
 

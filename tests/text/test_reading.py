@@ -187,6 +187,24 @@ def test_two_spellings(older, newer):
     assert one.is_structurally_equivalent(other)
 
 
+@pytest.mark.parametrize("kind", ["vector", "tensor"])
+def test_casts_of_each_element(kind):
+    text = """
+    func.func @f(%x: K<2xf64>) -> K<2xf64> {
+      %a = arith.fptosi %x : K<2xf64> to K<2xi32>
+      %b = arith.trunci %a : K<2xi32> to K<2xi8>
+      %c = arith.extui %b : K<2xi8> to K<2xi64>
+      %d = arith.index_cast %c : K<2xi64> to K<2xindex>
+      %e = arith.index_cast %d : K<2xindex> to K<2xi16>
+      %n = arith.sitofp %e : K<2xi16> to K<2xf64>
+      %y = arith.mulf %n, %x : K<2xf64>
+      return %y : K<2xf64>
+    }""".replace("K", kind)
+    value, slope = silad.jvp(silad.loads(text, "mlir")["f"], [[-1.5, 3.5]], [[1.0, 1.0]])
+    assert (list(value), list(slope)) == ([-382.5, 10.5], [255, 3])
+    refused(text.replace("2xi32", "3xi32"), 3, "invalid arith.fptosi")
+
+
 def test_compiled_code_keeps_the_bits_of_a_nan():
     text = """
     func.func @f() -> (i32, i32, vector<2xi32>) {

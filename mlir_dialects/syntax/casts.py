@@ -1,0 +1,20 @@
+"""Casts. xDSL lacks the custom form of some, and has others for scalars only."""
+
+from xdsl.ir import Attribute, Operation
+from xdsl.parser import Parser
+
+from mlir_dialects.syntax.creation import create
+
+
+def conversion(parser: Parser) -> tuple[Attribute, Attribute]:
+    parser.parse_punctuation(":")
+    source = parser.parse_type()
+    parser.parse_keyword("to")
+    return source, parser.parse_type()
+
+
+def cast(name: str, parser: Parser) -> Operation:
+    operand, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
+    source, target = conversion(parser)
+    operands = [parser.resolve_operand(operand, source)]
+    return create(parser.ctx.get_op(name), operands, [target], attributes)
