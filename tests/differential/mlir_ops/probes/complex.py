@@ -11,7 +11,7 @@ _C99 = {
     "abs": np.abs,
     "angle": np.angle,
     "cos": np.cos,
-    "div": np.divide,
+    "div": lambda z, w: 0j if np.isfinite(z) and np.isinf(w) else z / w,
     "exp": np.exp,
     "expm1": lambda z: np.expm1(z) if z.imag else np.expm1(z.real) + 0j,
     "log": np.log,

@@ -105,6 +105,9 @@ def _contractions():
         if name == "conv_2d_nhwgc_gfhwc":
             older = _grouped_channels_last(shapes, "f64")
             yield _op(name, shapes, "f64", before=window, in_mlir_19=older)
+        elif name == "batch_reduce_matmul":
+            # MLIR 19 builds an invalid body for mixed types.
+            yield _op(name, shapes, "f32")
         elif definition.inputs == 4:
             yield _op(name, shapes, "i8 i8 i32 i32 i32", before=window)
         else:
