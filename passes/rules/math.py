@@ -48,7 +48,11 @@ def fma(x: Expr, y: Expr, z: Expr, result: Expr) -> Partials:
 @partials(math.SqrtOp, cost=SLOW)
 def square_root(x: Expr, result: Expr) -> Partials:
     kind = SlopeKind.ROOT if may_vanish(x) else None
-    return (Slope(result.eq(inf).select(nan, 0.5 * (1 / result)), kind=kind),)
+    # As for `unless_infinite`. But what is divided by an infinite root is flat indeed.
+    uses = result.value.uses
+    only_divides = all(isinstance(use.operation, arith.DivfOp) and use.index == 1 for use in uses)
+    slope = 0.5 * (1 / result)
+    return (Slope(slope if only_divides else result.eq(inf).select(nan, slope), kind),)
 
 
 @partials(math.RsqrtOp, cost=SLOW)
