@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 
 import mpmath as mp
 import numpy as np
@@ -189,6 +190,7 @@ def test_real_slopes_are_within_a_few_ulps(type):
     assert not wrong, "\n".join(map(str, wrong))
 
 
+@pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="set SILAD_LONG_TESTS")
 def test_complex_slopes_are_within_a_few_ulps():
     def case(op):
         if op.split()[0] in ("abs", "angle"):
