@@ -123,15 +123,36 @@ def filtered_rest(c: Context, number: Value, collection: Value) -> object:
     return _part(c, collection, _index_after(c, number, items), c(items.end()))
 
 
-@function("suffix(_:)", on=RANGES, when=lambda c, n, range: _has_parts(c, range))
-def range_suffix(c: Context, number: Value, range: Value) -> object:
-    """Swift measures backwards, so there may be one more element than `Int.max`."""
+def _has_own_parts(c: Context, number: Value, range: Value) -> bool:
+    return _is_part(c.result, range.type)
+
+
+def _from_the_end(c: Context, number: Value, range: Value) -> tuple[Expr, Expr]:
+    """
+    As many elements as were asked for, or as there are; and how many there are, unsigned. Swift
+    measures backwards here, so there may be one more than `Int.max`.
+    """
     _check_number(c, number)
     size = span(c, range) + (is_closed := range.type.name == "ClosedRange")
     fits = (size >= is_closed) | size.eq(limits(c.types.int)[0])
     c.b.check(fits, "The range has more than Int.max elements")
-    taken, upper = c(number).apply(arith.MinUIOp, size), range["upperBound"]
-    return (range, size - taken, size) if is_closed else (moved(c, upper, -taken), upper)
+    return c(number).apply(arith.MinUIOp, size), size
+
+
+@function("suffix(_:)", on=RANGES, when=_has_own_parts)
+def range_suffix(c: Context, number: Value, range: Value) -> object:
+    (taken, size), upper = _from_the_end(c, number, range), range["upperBound"]
+    if range.type.name == "ClosedRange":
+        return range, size - taken, size
+    return moved(c, upper, -taken), upper
+
+
+@function("dropLast(_:)", on=RANGES, when=_has_own_parts)
+def range_without_last(c: Context, number: Value, range: Value) -> object:
+    dropped, size = _from_the_end(c, number, range)
+    if range.type.name == "ClosedRange":
+        return range, 0, size - dropped
+    return range["lowerBound"], moved(c, range["upperBound"], -dropped)
 
 
 def _by_number(name: str, bounds: Callable[[Expr, Expr], tuple[Expr, Expr]]) -> None:

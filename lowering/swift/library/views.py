@@ -55,7 +55,18 @@ def slice_of(types: Types, base: Type) -> Fields:
 @view_of("ArraySlice")
 @view_of("Slice", when=is_indexed)
 def slice_view(c: Context, slice: Value) -> Indexed:
-    return window(c, indexed(c, slice["base"]), slice["start"], slice["end"])
+    base, start, end = slice
+    items = indexed(c, base)
+    part = window(c, items, start, end)
+    if base.type.name != "ClosedRange":
+        return part
+    # Its offsets are unsigned, and may lie one more than `Int.max` apart.
+    return Indexed(
+        part.count.apply(arith.MinUIOp, 2**63 - 1),
+        part.at,
+        from_end=lambda offset: items.at(c(end) - 1 - offset),
+        is_capped=part.count < 0,
+    )
 
 
 @representation("Repeated")
