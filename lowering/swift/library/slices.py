@@ -123,8 +123,8 @@ def filtered_rest(c: Context, number: Value, collection: Value) -> object:
     return _part(c, collection, _index_after(c, number, items), c(items.end()))
 
 
-def _has_own_parts(c: Context, number: Value, range: Value) -> bool:
-    return _is_part(c.result, range.type)
+def _is_part_of_range(c: Context, number: Value, range: Value) -> bool:
+    return range.type.name in RANGES and _is_part(c.result, range.type)
 
 
 def _from_the_end(c: Context, number: Value, range: Value) -> tuple[Expr, Expr]:
@@ -139,7 +139,7 @@ def _from_the_end(c: Context, number: Value, range: Value) -> tuple[Expr, Expr]:
     return c(number).apply(arith.MinUIOp, size), size
 
 
-@function("suffix(_:)", on=RANGES, when=_has_own_parts)
+@function("suffix(_:)", on="BidirectionalCollection", when=_is_part_of_range)
 def range_suffix(c: Context, number: Value, range: Value) -> object:
     (taken, size), upper = _from_the_end(c, number, range), range["upperBound"]
     if range.type.name == "ClosedRange":
@@ -147,7 +147,7 @@ def range_suffix(c: Context, number: Value, range: Value) -> object:
     return moved(c, upper, -taken), upper
 
 
-@function("dropLast(_:)", on=RANGES, when=_has_own_parts)
+@function("dropLast(_:)", on="BidirectionalCollection", when=_is_part_of_range)
 def range_without_last(c: Context, number: Value, range: Value) -> object:
     dropped, size = _from_the_end(c, number, range)
     if range.type.name == "ClosedRange":
@@ -158,7 +158,7 @@ def range_without_last(c: Context, number: Value, range: Value) -> object:
 def _by_number(name: str, bounds: Callable[[Expr, Expr], tuple[Expr, Expr]]) -> None:
     """`bounds` is given as many as were asked for, or as there are; and how many there are."""
 
-    @function(f"{name}(_:)", on="Sequence", when=_has_parts)
+    @function(f"{name}(_:)", on=("Sequence", "Collection"), when=_has_parts)
     def part(c: Context, number: Value, sequence: Value) -> object:
         _check_number(c, number)
         if c.result.name in ARRAYS:
