@@ -1,6 +1,6 @@
 """Refuses what an upstream operation says, if we do not interpret it and it could matter."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import (
     FunctionType,
     ModuleOp,
     NoneAttr,
+    StringAttr,
     TensorType,
     i1,
 )
@@ -26,6 +27,9 @@ UPSTREAM = frozenset(
     )
 )
 """The dialects whose meaning we vouch for. What another dialect's ops carry is up to its rules."""
+
+IGNORED = "ad.ignored_attributes"
+"""On a module: the names of attributes that its author knows not to change a result."""
 
 _OWN = ("ad.", "adllvm.", "sil.")
 
@@ -61,7 +65,7 @@ def is_understood(name: str) -> bool:
 def not_understood(name: str, owner: str) -> str:
     return (
         f"attribute '{name}' of {owner} is not understood, and may change a result; "
-        "remove it if it does not"
+        f"if it does not, remove it or list it in the module's {IGNORED}"
     )
 
 
@@ -76,6 +80,20 @@ def _further_names(op: IRDLOperation) -> Iterator[str]:
                 yield from (name for each in value for name in each.data)
             elif name not in defined:
                 yield name
+
+
+def unknown_attributes(op: Operation) -> Iterator[str]:
+    if isinstance(op, IRDLOperation) and op.dialect_name() in UPSTREAM:
+        for name in _further_names(op):
+            if not is_understood(name) and not (name in _CONVENTIONS and _has_body(op)):
+                yield name
+
+
+def _ignored(module: ModuleOp) -> set[str]:
+    names = module.attributes.get(IGNORED, ArrayAttr[StringAttr](()))
+    if not isa(names, ArrayAttr[StringAttr]):
+        raise compile_error(module, f"{IGNORED} must be a list of strings")
+    return {name.data for name in names}
 
 
 def _types(op: Operation) -> Iterator[Attribute]:
@@ -98,9 +116,9 @@ def _has_body(op: Operation) -> bool:
     return any(region.first_block for region in op.regions)
 
 
-def _objection(op: IRDLOperation) -> str | None:
-    for name in _further_names(op):
-        if not is_understood(name) and not (name in _CONVENTIONS and _has_body(op)):
+def _objection(op: IRDLOperation, ignored: Collection[str]) -> str | None:
+    for name in unknown_attributes(op):
+        if name not in ignored:
             return not_understood(name, op.name)
     for type in _types(op):
         if isa(type, TensorType) and not isinstance(type.encoding, NoneAttr):
@@ -115,7 +133,8 @@ def _objection(op: IRDLOperation) -> str | None:
 
 
 def refuse_what_is_not_understood(module: ModuleOp) -> None:
+    ignored = _ignored(module)
     for op in module.walk():
         if isinstance(op, IRDLOperation) and op.dialect_name() in UPSTREAM:
-            if objection := _objection(op):
+            if objection := _objection(op, ignored):
                 raise compile_error(op, objection)

@@ -3,7 +3,6 @@ In generic form, `memref.atomic_rmw` and `affine.parallel` give their kinds as n
 changed the numbering. The type that a kind is applied to often leaves only one meaning.
 """
 
-import re
 import warnings
 from collections.abc import Sequence
 
@@ -17,11 +16,6 @@ from ad_dialect.support.diagnostics import compile_error, describe
 _OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
 _NEWER = tuple(sorted(NUMBERED_KINDS))
 _NUMBERS: dict[str, int] = {kind: number for number, kind in enumerate(NUMBERED_KINDS)}
-
-_PRINTED_BY_XDSL = re.compile(
-    r'^builtin\.module\b|\{sym_name = "[^"]*", function_type', re.MULTILINE
-)
-"""MLIR prints `module`, and sorts properties. xDSL prints an atomic update in generic form."""
 
 
 def _numbered(op: Operation) -> Sequence[tuple[int, Attribute]]:
@@ -44,7 +38,11 @@ def _meaning(numbering: Sequence[str], number: int, type: Attribute) -> str | No
 
 
 def _kind(
-    op: Operation, number: int, type: Attribute, numberings: Sequence[Sequence[str]], text: str
+    op: Operation,
+    number: int,
+    type: Attribute,
+    numberings: Sequence[Sequence[str]],
+    may_be_version_1: bool,
 ) -> str:
     meanings = [kind for each in numberings if (kind := _meaning(each, number, type))]
     if not meanings:
@@ -52,20 +50,22 @@ def _kind(
     if len(set(meanings)) > 1:
         older, newer = meanings
         doubt = f"kind {number} is {older} in MLIR 19 and {newer} in newer versions"
-        if op.name != "memref.atomic_rmw" or not _PRINTED_BY_XDSL.search(text):
+        if op.name != "memref.atomic_rmw" or not may_be_version_1:
             raise compile_error(op, f"{doubt}; print {op.name} in its custom form, which names it")
-        # It is how silad 0.1 printed the op.
+        # Printed IR of version 1 has this op in generic form.
         warnings.warn(describe(op, "warning", f"{doubt}; it is read as {older}"), stacklevel=1)
     return meanings[0]
 
 
-def settle_kinds(in_generic_form: Sequence[Operation], text: str) -> None:
+def settle_kinds(in_generic_form: Sequence[Operation], may_be_version_1: bool) -> None:
     """Restates the kinds as the rest of the compiler has them. One file has one numbering."""
     found = {op: numbered for op in in_generic_form if (numbered := _numbered(op))}
     uses = [use for numbered in found.values() for use in numbered]
     possible = [each for each in (_OLDER, _NEWER) if all(_meaning(each, *use) for use in uses)]
     for op, numbered in found.items():
-        kinds = [_kind(op, *use, possible or (_OLDER, _NEWER), text) for use in numbered]
+        kinds = [
+            _kind(op, *use, possible or (_OLDER, _NEWER), may_be_version_1) for use in numbered
+        ]
         if op.name == "memref.atomic_rmw":
             op.properties["kind"] = IntegerAttr(_NUMBERS[kinds[0]], i64)
         else:

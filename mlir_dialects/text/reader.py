@@ -35,8 +35,9 @@ from mlir_dialects.syntax.numbered_kinds import settle_kinds
 from mlir_dialects.syntax.subscripts import SubscriptParser
 from mlir_dialects.syntax.table import reader_of, restatement_of
 from mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
+from mlir_dialects.text import version_1
 from mlir_dialects.text.constants import ConstantParser
-from mlir_dialects.understood import UPSTREAM, is_understood, not_understood
+from mlir_dialects.understood import UPSTREAM, is_understood
 
 T = TypeVar("T")
 
@@ -112,8 +113,8 @@ class _LocatingParser(ConstantParser):
             if op.name != "func.func":
                 op.attributes[name] = value
             elif op.regions[0].first_block is None and not is_understood(name):
-                # xDSL drops those of a declaration's arguments.
-                self.raise_error(not_understood(name, op.name), pending.start)
+                # xDSL drops those of a declaration's arguments, and they must be judged.
+                op.attributes[name] = value
 
     def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
         attributes = super().parse_optional_dictionary_attr_dict()
@@ -252,10 +253,13 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         op.location = FusedLoc(ArrayAttr([here, op.location]), NoneAttr()) if known else here
     if isinstance(module.location, UnknownLoc):
         module.location = lines.location(0)
-    settle_kinds(parser.in_generic_form, text)
+    may_be_version_1 = version_1.may_be_version_1(text)
+    settle_kinds(parser.in_generic_form, may_be_version_1)
     for op, _ in parser.starts:
         if UNSIGNED in op.attributes:
             make_signed(op)
+    if may_be_version_1:
+        version_1.declare_foreign_attributes(module)
     return module
 
 

@@ -46,6 +46,6 @@ def reachable_copy(module: ModuleOp, symbol: str) -> ModuleOp:
                 if other not in seen:
                     seen.add(other)
                     pending.append(other)
-    result = ModuleOp(copies)
+    result = ModuleOp(copies, dict(module.attributes))
     result.location = module.location
     return result
