@@ -17,8 +17,8 @@ from xdsl.ir import Attribute, Operation
 from xdsl.irdl import IRDLOperation
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.indexing import element_of
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
+from silad.passes.expansions.indexing import element_of
 
 UPSTREAM = frozenset(
     (

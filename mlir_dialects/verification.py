@@ -21,12 +21,12 @@ from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
+from ad_dialect.cfg import Dominance
+from ad_dialect.diagnostics import compile_error
 from ad_dialect.errors import CompileError
-from ad_dialect.support.cfg import Dominance
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.views import VIEWS
-from mlir_dialects.syntax.table import ELEMENTWISE_CASTS
-from mlir_dialects.syntax.values import mask_type
+from silad.mlir_dialects.syntax.table import ELEMENTWISE_CASTS
+from silad.mlir_dialects.syntax.values import mask_type
+from silad.passes.analysis.views import VIEWS
 
 _SELF_CONTAINED = (
     *("arith.", "math.", "memref.load", "memref.store", "memref.dim", "memref.dealloc"),
@@ -179,7 +179,7 @@ def _reduces(op: Operation) -> bool:
     """Whether this is a valid `affine.parallel` with results, for which xDSL wants operands."""
     if op.name != "affine.parallel" or not op.results:
         return False
-    from mlir_dialects.syntax.affine_parallel import is_valid
+    from silad.mlir_dialects.syntax.affine_parallel import is_valid
 
     return is_valid(op)
 

@@ -1,1 +1,1 @@
-"""The differentiation engine, its rules and the simplifying passes."""
+"""Every analysis and transformation that stays within SIL or within core IR."""

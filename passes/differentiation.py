@@ -11,18 +11,27 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter
 
+from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.errors import NotDifferentiableError
-from ad_dialect.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
 from ad_dialect.requests import RequestOp, WitnessOp
-from ad_dialect.support.diagnostics import combined, not_differentiable
-from ad_dialect.support.overlaps import Overlaps
-from ad_dialect.support.reachability import reachable
-from mlir_dialects.understood import refuse_what_is_not_understood
-from passes.derive.requests import CallDerivative, CallGradient, Derivatives, check_request
-from passes.derive.shared_arguments import Pair, trap_on_overlap, trap_on_unlike_shadows
-from passes.derive.singularities import mark_singularities
-from passes.derive.symbols import Symbols
-from passes.derive.witnesses import FillWitness
+from silad.mlir_dialects.understood import refuse_what_is_not_understood
+from silad.passes.analysis.overlaps import Overlaps
+from silad.passes.analysis.reachability import reachable
+from silad.passes.autodiff.derive.requests import (
+    CallDerivative,
+    CallGradient,
+    Derivatives,
+    check_request,
+)
+from silad.passes.autodiff.derive.shared_arguments import (
+    Pair,
+    trap_on_overlap,
+    trap_on_unlike_shadows,
+)
+from silad.passes.autodiff.derive.singularities import mark_singularities
+from silad.passes.autodiff.derive.symbols import Symbols
+from silad.passes.autodiff.derive.witnesses import FillWitness
+from silad.passes.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
 
 _DEEPEST_NESTING = 24
 
@@ -108,7 +117,7 @@ class DifferentiationPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         refuse_what_is_not_understood(op)
         if any(nested.name.startswith("sil.") for nested in op.ops):
-            from passes.early.transform import differentiate_sil
+            from silad.passes.sil.differentiation.transform import differentiate_sil
 
             differentiate_sil(op, fold_extracts=self.fold_extracts)
         differentiate(op)

@@ -10,7 +10,7 @@ Names load on first use: `xdsl-opt` imports this package each time it starts.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from silad.forks import delaying_forks
+from silad.driver.forks import delaying_forks
 
 if TYPE_CHECKING:
     from ad_dialect.errors import CompileError, NotDifferentiableError, SiladError, TrapError

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from lowering.shapes import field_tangent
-from silad import trees
-from silad.compiled import result_shape
-from silad.describing import describe_parameter
+from silad.driver import trees
+from silad.driver.compiled import result_shape
+from silad.driver.describing import describe_parameter
+from silad.driver.recipe import Recipe
+from silad.driver.steps import Pullback, Pushforward, checked_argnums, chosen_parameters
+from silad.driver.trees import Numbers
 from silad.function import Function
-from silad.recipe import Recipe
-from silad.steps import Pullback, Pushforward, checked_argnums, chosen_parameters
-from silad.trees import Numbers
+from silad.lowering.abi.shapes import field_tangent
 
 MODES = ("fwd", "rev")
 

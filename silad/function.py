@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from silad.compiled import STAGES
-from silad.forks import delaying_forks
-from silad.recipe import Recipe
+from silad.driver.compiled import STAGES
+from silad.driver.forks import delaying_forks
+from silad.driver.recipe import Recipe
 
 
 class Function:
@@ -32,7 +32,7 @@ class Function:
         """
         if stage not in STAGES:
             raise ValueError(f"stage must be one of {STAGES}, not {stage!r}")
-        from silad.compiler.listings import listing
+        from silad.driver.listings import listing
 
         recipe = self._recipe
         return recipe.origin.with_unit(lambda unit: listing(unit, recipe.target, stage))

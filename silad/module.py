@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from ad_dialect.errors import CompileError
-from silad.forks import delaying_forks
+from silad.driver.forks import delaying_forks
+from silad.driver.names import FunctionNames
+from silad.driver.origin import Origin
+from silad.driver.recipe import Recipe
+from silad.driver.settings import Settings
+from silad.driver.steps import Target
+from silad.frontends.sources import PathLike, Source, read_source
 from silad.function import Function
-from silad.names import FunctionNames
-from silad.origin import Origin
-from silad.recipe import Recipe
-from silad.settings import Settings
-from silad.sources import PathLike, Source, read_source
-from silad.steps import Target
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -65,7 +65,7 @@ def read_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Sou
     if not sources:
         raise ValueError("no file to load")
     if all(source.language == "swift" for source in sources):
-        from silad.swiftc import emit_sil
+        from silad.frontends.swiftc import emit_sil
 
         return emit_sil(sources, prefer_script=prefer_script)
     if len(sources) > 1:
@@ -123,7 +123,7 @@ def loads(
         raise TypeError(f"expected source text as a str, not {type(text).__name__}")
     source = Source("<string>", text.removeprefix("\ufeff"), language)
     if language == "swift":
-        from silad.swiftc import emit_sil_of_text
+        from silad.frontends.swiftc import emit_sil_of_text
 
         source = emit_sil_of_text(source.text)
     return Module(Origin(source, settings))

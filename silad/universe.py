@@ -11,44 +11,44 @@ DIALECTS = {
     "ad": "ad_dialect.dialect:AD",
     "rt": "ad_dialect.runtime:RT",
     "sil": "sil_dialect.dialect:SIL",
-    "adllvm": "lowering.llvm.extension:ADLLVM",
+    "adllvm": "silad.lowering.llvm.emit.extension:ADLLVM",
 }
 
 PASSES = {
-    "differentiation": "passes.differentiation:DifferentiationPass",
-    "ad-simplify": "passes.simplify.pipeline:SimplifyPass",
-    "ad-inline": "passes.simplify.inline:InlinePass",
-    "ad-fold": "passes.simplify.fold:FoldPass",
-    "ad-promote-memory": "passes.simplify.promote_memory:PromoteMemoryPass",
-    "ad-raise-loops": "passes.simplify.raise_loops:RaiseLoopsPass",
-    "ad-hoist": "passes.simplify.hoist:HoistPass",
-    "ad-remove-refcounts": "passes.simplify.remove_refcounts:RemoveRefcountsPass",
-    "ad-vectorize": "passes.vectorize.vectorize:VectorizePass",
-    "ad-inline-math": "passes.vectorize.inline_math:InlineMathPass",
-    "ad-check-bounds": "lowering.llvm.check_bounds:CheckBoundsPass",
-    "ad-check-lifetimes": "passes.memory.lifetimes:CheckLifetimesPass",
-    "ad-zero-buffers": "passes.memory.zeroing:ZeroBuffersPass",
-    "ad-order-copies": "passes.memory.copies:OrderCopiesPass",
-    "ad-lower-structured": "lowering.structured.pipeline:LowerStructuredPass",
-    "ad-lower-to-upstream": "lowering.upstream.pipeline:LowerToUpstreamPass",
-    "ad-lower-to-llvm": "lowering.llvm.pipeline:LowerToLLVMPass",
-    "sil-to-core": "lowering.swift.pipeline:SILToCorePass",
-    "sil-verify-ownership": "passes.sil.verify_ownership:VerifyOwnershipPass",
-    "sil-definite-init": "passes.sil.definite_init:DefiniteInitPass",
-    "sil-mandatory-inlining": "passes.sil.mandatory_inlining:MandatoryInliningPass",
-    "sil-dead-function-elimination": "passes.sil.dead_functions:DeadFunctionEliminationPass",
-    "sil-combine": "passes.sil.combine:CombinePass",
+    "differentiation": "silad.passes.differentiation:DifferentiationPass",
+    "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
+    "ad-inline": "silad.passes.simplify.inline:InlinePass",
+    "ad-fold": "silad.passes.simplify.fold:FoldPass",
+    "ad-promote-memory": "silad.passes.simplify.promote_memory:PromoteMemoryPass",
+    "ad-raise-loops": "silad.passes.simplify.raise_loops:RaiseLoopsPass",
+    "ad-hoist": "silad.passes.simplify.hoist:HoistPass",
+    "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
+    "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
+    "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
+    "ad-check-bounds": "silad.lowering.llvm.check_bounds:CheckBoundsPass",
+    "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
+    "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
+    "ad-order-copies": "silad.passes.memory.copies:OrderCopiesPass",
+    "ad-lower-structured": "silad.lowering.structured.pipeline:LowerStructuredPass",
+    "ad-lower-to-upstream": "silad.lowering.upstream.pipeline:LowerToUpstreamPass",
+    "ad-lower-to-llvm": "silad.lowering.llvm.pipeline:LowerToLLVMPass",
+    "sil-to-core": "silad.lowering.sil_to_core.pipeline:SILToCorePass",
+    "sil-verify-ownership": "silad.passes.sil.verify_ownership:VerifyOwnershipPass",
+    "sil-definite-init": "silad.passes.sil.definite_init:DefiniteInitPass",
+    "sil-mandatory-inlining": "silad.passes.sil.mandatory_inlining:MandatoryInliningPass",
+    "sil-dead-function-elimination": "silad.passes.sil.dead_functions:DeadFunctionEliminationPass",
+    "sil-combine": "silad.passes.sil.combine:CombinePass",
 }
 
 TARGETS = {
     "sil": "sil_dialect.text.target:SILTarget",
-    "sil-symbols": "passes.sil.symbols:SymbolsTarget",
-    "ad-llvm": "lowering.llvm.export:LLVMIRTarget",
+    "sil-symbols": "silad.passes.sil.symbols:SymbolsTarget",
+    "ad-llvm": "silad.lowering.llvm.export:LLVMIRTarget",
 }
 
 FRONTENDS = {
     "sil": "sil_dialect.text.frontend:SILFrontend",
-    "ad-mlir": "mlir_dialects.text.reader:LocatedMLIRFrontend",
+    "ad-mlir": "silad.mlir_dialects.text.reader:LocatedMLIRFrontend",
 }
 
 
@@ -80,7 +80,7 @@ def _run(tool: xDSLOptMain, stock: Callable[[xDSLOptMain], None] = xDSLOptMain.r
     if not _asks_for_us(tool):
         return stock(tool)
     from ad_dialect.errors import SiladError
-    from mlir_dialects.xdsl_opt import correct
+    from silad.mlir_dialects.xdsl_opt import correct
 
     correct(tool, PASSES)
     try:

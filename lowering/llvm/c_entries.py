@@ -7,16 +7,16 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import i1, i8, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
-from lowering.jit import frame as frames
-from lowering.llvm.builder import Builder, Prototype
-from lowering.llvm.entries import define_call, frame_words, scalar_type
-from lowering.llvm.functions import Functions
-from lowering.llvm.instructions import Int
-from lowering.llvm.types import ptr, size_of
-from lowering.runtime import objects, pool, traps
-from lowering.runtime.layout import Context, Object, Status
-from lowering.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.abi import frame as frames
+from silad.lowering.abi.records import Context, Object, Status
+from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
+from silad.lowering.llvm.emit.builder import Builder, Prototype
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr, size_of
+from silad.lowering.llvm.entries import define_call, frame_words, scalar_type
+from silad.lowering.llvm.functions import Functions
+from silad.lowering.llvm.runtime import objects, pool, traps
 
 _Span = tuple[SSAValue, SSAValue]
 """The first address of a buffer, and the one after its last."""

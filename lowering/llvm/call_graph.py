@@ -7,8 +7,8 @@ from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 
+from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.lanes import INLINE
-from ad_dialect.support.cfg import blocks_on_cycles
 
 # LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
 _DEEPEST_INLINING = 16

@@ -23,13 +23,13 @@ from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
-from ad_dialect.expansions.indexing import apply_map, as_values, mixed, read, shape_of
-from ad_dialect.expansions.table import expand_all
-from ad_dialect.expansions.vector import VECTOR
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import INDEX, Emitter, Expr, constant_value
-from ad_dialect.support.layouts import bytes_of
-from ad_dialect.support.views import VIEWS, cell_range, view_chain
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
+from silad.passes.analysis.layouts import bytes_of
+from silad.passes.analysis.views import VIEWS, cell_range, view_chain
+from silad.passes.expansions.indexing import apply_map, as_values, mixed, read, shape_of
+from silad.passes.expansions.table import expand_all
+from silad.passes.expansions.vector import VECTOR
 
 IN_BOUNDS = "ad.in_bounds"
 """Marks an access that needs no check."""

@@ -11,17 +11,17 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
+from ad_dialect.cfg import reverse_post_order
+from ad_dialect.diagnostics import compile_error, describe, positions
 from ad_dialect.lanes import INLINE
-from ad_dialect.support.cfg import reverse_post_order
-from ad_dialect.support.diagnostics import compile_error, describe, positions
-from lowering.llvm.builder import Builder
-from lowering.llvm.core_types import parts_of
-from lowering.llvm.instructions import STRICT, Int
-from lowering.llvm.views import Layout, View
-from lowering.runtime import pool, traps
+from silad.lowering.llvm.core_types import parts_of
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import STRICT, Int
+from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.views import Layout, View
 
 if TYPE_CHECKING:
-    from lowering.llvm.functions import Functions
+    from silad.lowering.llvm.functions import Functions
 
 Lowered = SSAValue | View
 Rule = Callable[["Conversion", Any], Lowered | Sequence[Lowered] | None]

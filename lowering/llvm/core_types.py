@@ -15,11 +15,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
+from ad_dialect.diagnostics import compile_error
 from ad_dialect.runtime import RefType
-from ad_dialect.support.diagnostics import compile_error
 from ad_dialect.tape import TapeType
-from lowering.llvm.types import ptr
-from lowering.llvm.views import Layout
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.views import Layout
 
 _WIDEST_INTEGER = 128
 _MOST_LANES = 4096

@@ -7,18 +7,18 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import IntegerType, VectorType, f32, f64, i64
 from xdsl.ir import Attribute, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
-from lowering.jit import frame as frames
-from lowering.llvm import views
-from lowering.llvm.builder import Builder, Prototype
-from lowering.llvm.core_types import parts_of
-from lowering.llvm.functions import Functions
-from lowering.llvm.instructions import Int
-from lowering.llvm.types import lanes, offsets_of, ptr, scalar_of, size_of
-from lowering.llvm.views import Layout, View
-from lowering.runtime import objects, pool, traps
-from lowering.runtime.layout import Context, Status
-from lowering.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.abi import frame as frames
+from silad.lowering.abi.records import Context, Status
+from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text
+from silad.lowering.llvm import views
+from silad.lowering.llvm.core_types import parts_of
+from silad.lowering.llvm.emit.builder import Builder, Prototype
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import lanes, offsets_of, ptr, scalar_of, size_of
+from silad.lowering.llvm.functions import Functions
+from silad.lowering.llvm.runtime import objects, pool, traps
+from silad.lowering.llvm.views import Layout, View
 
 CoreType = Attribute | Layout
 

@@ -21,10 +21,10 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.utils.hints import isa
 from xdsl.utils.target import Target
 
-from ad_dialect.support.cfg import reverse_post_order
-from ad_dialect.support.diagnostics import compile_error
-from lowering.jit.llvmlite import binding, ir
-from lowering.llvm import extension
+from ad_dialect.cfg import reverse_post_order
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.emit import extension
+from silad.lowering.llvm.llvmlite import binding, ir
 
 _type: Callable[[Attribute], Any] = cache(convert_type)
 _POINTER = ir.PointerType()

@@ -8,7 +8,7 @@ those listed here can be called.
 from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import Attribute
 
-from lowering.llvm.builder import Prototype
+from silad.lowering.llvm.emit.builder import Prototype
 
 _EXACT_UNARY = "ceil fabs floor logb nearbyint rint round roundeven sqrt trunc".split()
 _EXACT_BINARY = "copysign fdim fmax fmin fmod nextafter remainder".split()

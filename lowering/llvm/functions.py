@@ -7,17 +7,17 @@ from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
-from lowering.jit.c_library import has_symbol
-from lowering.llvm.builder import Builder, Prototype, Unit
-from lowering.llvm.call_graph import Node, reach
-from lowering.llvm.conversion import Conversion, trap_message
-from lowering.llvm.core_types import TypeConverter, parts_of
-from lowering.llvm.dialects import register_rules
-from lowering.llvm.externals import external
-from lowering.llvm.types import ptr
-from lowering.llvm.views import Layout
-from lowering.runtime import traps
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.c_library import has_symbol
+from silad.lowering.llvm.call_graph import Node, reach
+from silad.lowering.llvm.conversion import Conversion, trap_message
+from silad.lowering.llvm.core_types import TypeConverter, parts_of
+from silad.lowering.llvm.dialects import register_rules
+from silad.lowering.llvm.emit.builder import Builder, Prototype, Unit
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.externals import external
+from silad.lowering.llvm.runtime import traps
+from silad.lowering.llvm.views import Layout
 
 _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 """In a quoted symbol. Assemblers differ on what a backslash, a quote or an `@` means there."""

@@ -7,11 +7,11 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ad_dialect.expansions.overlapping import order_overlapping_copies
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm.builder import Unit
-from lowering.llvm.functions import Functions
-from lowering.llvm.options import Options
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.emit.builder import Unit
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.functions import Functions
+from silad.passes.expansions.overlapping import order_overlapping_copies
 
 
 @dataclass(frozen=True)

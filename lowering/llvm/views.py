@@ -10,10 +10,10 @@ from functools import cached_property
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, SSAValue
 
-from lowering.llvm.builder import Builder
-from lowering.llvm.instructions import Int
-from lowering.llvm.types import lanes, mangled, ptr, scalar_of, size_of
-from lowering.runtime import pool
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import lanes, mangled, ptr, scalar_of, size_of
+from silad.lowering.llvm.runtime import pool
 
 
 def cell_class(type: Attribute) -> str:

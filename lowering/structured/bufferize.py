@@ -23,8 +23,14 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.expansions.generic import GENERIC_OPS, accesses, once_each
-from ad_dialect.expansions.indexing import (
+from ad_dialect.cfg import sort_blocks
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import Emitter, Expr
+from silad.lowering.structured.constants import Constants
+from silad.lowering.structured.lifetimes import Lifetimes, split_edges
+from silad.lowering.structured.retype import defined_values, retype
+from silad.passes.expansions.generic import GENERIC_OPS, accesses, once_each
+from silad.passes.expansions.indexing import (
     allocate,
     as_values,
     element_of,
@@ -35,14 +41,8 @@ from ad_dialect.expansions.indexing import (
     shape_of,
     write,
 )
-from ad_dialect.expansions.table import Replacement, replace
-from ad_dialect.expansions.tensor import window
-from ad_dialect.support.cfg import sort_blocks
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import Emitter, Expr
-from lowering.structured.constants import Constants
-from lowering.structured.lifetimes import Lifetimes, split_edges
-from lowering.structured.retype import defined_values, retype
+from silad.passes.expansions.table import Replacement, replace
+from silad.passes.expansions.tensor import window
 
 _RESHAPES = (tensor.CastOp, tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp)
 

@@ -6,7 +6,7 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, StringAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
-from ad_dialect.support.emit import Emitter
+from ad_dialect.emit import Emitter
 
 
 class Constants:

@@ -6,17 +6,17 @@ from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 
 from ad_dialect import tangents
-from ad_dialect.expansions.affine import AFFINE
-from ad_dialect.expansions.bufferization import BUFFERIZATION
-from ad_dialect.expansions.complex import COMPLEX
-from ad_dialect.expansions.generic import GENERALIZE, elementwise
-from ad_dialect.expansions.indexing import allocate, element_of, is_tensor, shape_of
-from ad_dialect.expansions.parallel import PARALLEL
-from ad_dialect.expansions.table import Expansion, Expansions, Replacement
-from ad_dialect.expansions.tangents import TANGENTS
-from ad_dialect.expansions.tensor import TENSOR
-from ad_dialect.expansions.vector import VECTOR
-from ad_dialect.support.emit import Emitter
+from ad_dialect.emit import Emitter
+from silad.passes.expansions.affine import AFFINE
+from silad.passes.expansions.bufferization import BUFFERIZATION
+from silad.passes.expansions.complex import COMPLEX
+from silad.passes.expansions.generic import GENERALIZE, elementwise
+from silad.passes.expansions.indexing import allocate, element_of, is_tensor, shape_of
+from silad.passes.expansions.parallel import PARALLEL
+from silad.passes.expansions.table import Expansion, Expansions, Replacement
+from silad.passes.expansions.tangents import TANGENTS
+from silad.passes.expansions.tensor import TENSOR
+from silad.passes.expansions.vector import VECTOR
 
 _ALL = Expansions(AFFINE | PARALLEL | GENERALIZE | TENSOR | VECTOR | COMPLEX | BUFFERIZATION)
 _FILLED_FROM = 256

@@ -21,11 +21,11 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.indexing import as_values, element_of, shape_of
-from ad_dialect.expansions.table import Expansions, Replacement, expand_all
-from ad_dialect.support.emit import Emitter
-from lowering.structured.retype import retype
-from lowering.structured.vector_cells import PaddedCell
+from ad_dialect.emit import Emitter
+from silad.lowering.structured.retype import retype
+from silad.lowering.structured.vector_cells import PaddedCell
+from silad.passes.expansions.indexing import as_values, element_of, shape_of
+from silad.passes.expansions.table import Expansions, Replacement, expand_all
 
 _POSITIONS = Expansions()
 """Applied while the types still say what the shapes were."""

@@ -16,7 +16,7 @@ from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
-from lowering.structured.retype import defined_values
+from silad.lowering.structured.retype import defined_values
 
 _SHAPED = (ComplexType, TensorType, UnrankedTensorType, VectorType)
 
@@ -61,13 +61,13 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     from xdsl.dialects import memref
     from xdsl.dialects.linalg.ops import GenericOp
 
-    from ad_dialect.expansions.loops import to_loops
-    from ad_dialect.expansions.overlapping import order_overlapping_ops
-    from ad_dialect.expansions.table import expand_all
-    from lowering.structured.bufferize import bufferize
-    from lowering.structured.constants import Constants
-    from lowering.structured.expand import find_expansion
-    from lowering.structured.flatten import flatten, flatten_global
+    from silad.lowering.structured.bufferize import bufferize
+    from silad.lowering.structured.constants import Constants
+    from silad.lowering.structured.expand import find_expansion
+    from silad.lowering.structured.flatten import flatten, flatten_global
+    from silad.passes.expansions.loops import to_loops
+    from silad.passes.expansions.overlapping import order_overlapping_ops
+    from silad.passes.expansions.table import expand_all
 
     order_overlapping_ops(module)
     constants = Constants(module)

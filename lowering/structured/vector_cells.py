@@ -14,8 +14,8 @@ from xdsl.dialects.builtin import DenseArrayBase, IntegerType, VectorType, i1, i
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.table import replace
-from ad_dialect.support.emit import Emitter
+from ad_dialect.emit import Emitter
+from silad.passes.expansions.table import replace
 
 
 @dataclass(frozen=True)

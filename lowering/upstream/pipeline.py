@@ -8,17 +8,17 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ad_dialect.expansions.table import Expansion, Replacement, expand_all
-from ad_dialect.expansions.tangents import TANGENTS
-from ad_dialect.expansions.vector import lane, tabulate
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import Emitter
 from ad_dialect.lanes import SCALAR_ONLY, LanewiseOp
 from ad_dialect.requests import RequestOp, WitnessOp
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import Emitter
-from lowering.structured.retype import retype
-from lowering.upstream.storage import Storage
-from lowering.upstream.tapes import storage_type, tape_expansions
-from lowering.upstream.unused_tapes import remove_unused_tapes
+from silad.lowering.structured.retype import retype
+from silad.lowering.upstream.storage import Storage
+from silad.lowering.upstream.tapes import storage_type, tape_expansions
+from silad.lowering.upstream.unused_tapes import remove_unused_tapes
+from silad.passes.expansions.table import Expansion, Replacement, expand_all
+from silad.passes.expansions.tangents import TANGENTS
+from silad.passes.expansions.vector import lane, tabulate
 
 
 def _lanewise(op: LanewiseOp, emit: Emitter) -> Replacement:

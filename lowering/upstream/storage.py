@@ -25,9 +25,9 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.indexing import extent, read, write
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import INDEX, Emitter, Expr, Value, ssa
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import INDEX, Emitter, Expr, Value, ssa
+from silad.passes.expansions.indexing import extent, read, write
 
 BYTES = MemRefType(i8, [DYNAMIC_INDEX])
 TAPE = MemRefType(BYTES, [2])

@@ -9,10 +9,10 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ad_dialect import tape
-from ad_dialect.expansions.indexing import converted
-from ad_dialect.expansions.table import Expansions, Replacement
-from ad_dialect.support.emit import Emitter
-from lowering.upstream.storage import TAPE, Storage
+from ad_dialect.emit import Emitter
+from silad.lowering.upstream.storage import TAPE, Storage
+from silad.passes.expansions.indexing import converted
+from silad.passes.expansions.table import Expansions, Replacement
 
 
 def storage_type(type: Attribute) -> Attribute:

@@ -8,10 +8,10 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect import tape
-from ad_dialect.expansions.table import replace
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.reachability import reachable
-from lowering.structured.retype import defined_values
+from ad_dialect.emit import Emitter
+from silad.lowering.structured.retype import defined_values
+from silad.passes.analysis.reachability import reachable
+from silad.passes.expansions.table import replace
 
 _BLIND = (tape.FreeTapeOp, tape.ReserveOp, tape.WriteOp)
 _PRIVATE = StringAttr("private")

@@ -22,8 +22,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from mlir_dialects.syntax.control import result_types, terminated
-from mlir_dialects.syntax.subscripts import SubscriptParser
+from silad.mlir_dialects.syntax.control import result_types, terminated
+from silad.mlir_dialects.syntax.subscripts import SubscriptParser
 
 
 def parse(parser: Parser) -> Operation:

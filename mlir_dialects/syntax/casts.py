@@ -3,7 +3,7 @@
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 
-from mlir_dialects.syntax.creation import create
+from silad.mlir_dialects.syntax.creation import create
 
 
 def conversion(parser: Parser) -> tuple[Attribute, Attribute]:

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.traits import IsTerminator
 
-from mlir_dialects.syntax.unsigned_loops import UNSIGNED
+from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED
 
 
 def terminated(region: Region, terminator: Callable[[], Operation]) -> Region:

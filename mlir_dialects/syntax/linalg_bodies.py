@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType,
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.support.emit import Emitter
+from ad_dialect.emit import Emitter
 
 
 @dataclass(frozen=True)

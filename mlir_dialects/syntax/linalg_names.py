@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from xdsl.dialects import arith, math
 
-from mlir_dialects.syntax import linalg_bodies as bodies
+from silad.mlir_dialects.syntax import linalg_bodies as bodies
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.combining import NUMBERED_KINDS
-from mlir_dialects.syntax.casts import conversion
-from mlir_dialects.text.constants import ConstantParser
+from silad.mlir_dialects.syntax.casts import conversion
+from silad.mlir_dialects.text.constants import ConstantParser
+from silad.passes.expansions.combining import NUMBERED_KINDS
 
 
 def copy(parser: Parser) -> Operation:

@@ -27,10 +27,10 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-from ad_dialect.support.emit import Emitter
-from mlir_dialects.syntax.linalg_bodies import Scalars
-from mlir_dialects.syntax.linalg_names import NAMED, Definition
-from mlir_dialects.syntax.structured import (
+from ad_dialect.emit import Emitter
+from silad.mlir_dialects.syntax.linalg_bodies import Scalars
+from silad.mlir_dialects.syntax.linalg_names import NAMED, Definition
+from silad.mlir_dialects.syntax.structured import (
     block_of_elements,
     generic,
     operands_after,

@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import AnyFloat, ArrayAttr, IntegerAttr, StringAttr, 
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.combining import NUMBERED_KINDS
-from ad_dialect.support.diagnostics import compile_error, describe
+from ad_dialect.diagnostics import compile_error, describe
+from silad.passes.expansions.combining import NUMBERED_KINDS
 
 _OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
 _NEWER = tuple(sorted(NUMBERED_KINDS))

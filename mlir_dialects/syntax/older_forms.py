@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-from mlir_dialects.syntax.creation import create
+from silad.mlir_dialects.syntax.creation import create
 
 
 def _named(written: Operation) -> dict[str, Attribute]:

@@ -19,9 +19,9 @@ from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.generic import plain_loops, projection
-from ad_dialect.expansions.indexing import element_of
-from mlir_dialects.syntax.creation import create
+from silad.mlir_dialects.syntax.creation import create
+from silad.passes.expansions.generic import plain_loops, projection
+from silad.passes.expansions.indexing import element_of
 
 
 def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:

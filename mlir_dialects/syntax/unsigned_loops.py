@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.support.emit import Emitter, constant_value
+from ad_dialect.emit import Emitter, constant_value
 
 UNSIGNED = "unsignedCmp"
 

@@ -21,10 +21,10 @@ from xdsl.irdl import IRDLOperation
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from ad_dialect.expansions.combining import NUMBERED_KINDS
-from mlir_dialects.text.floats import bits_of_float
-from mlir_dialects.text.storage import is_stored_alike
-from mlir_dialects.understood import UPSTREAM
+from silad.mlir_dialects.text.floats import bits_of_float
+from silad.mlir_dialects.text.storage import is_stored_alike
+from silad.mlir_dialects.understood import UPSTREAM
+from silad.passes.expansions.combining import NUMBERED_KINDS
 
 _LONGEST_LIST = 100
 
@@ -84,9 +84,9 @@ def _printer_by_name(op: Operation) -> Callable[[Any, Printer], None] | None:
     if op.name == "memref.atomic_rmw" and isa(kind := op.properties.get("kind"), IntegerAttr):
         # The two sums have always had the first two numbers.
         if 2 <= kind.value.data < len(NUMBERED_KINDS):
-            return resolve_name("mlir_dialects.syntax.memory:print_atomic_rmw")
+            return resolve_name("silad.mlir_dialects.syntax.memory:print_atomic_rmw")
     if op.name == "affine.parallel":
-        return resolve_name("mlir_dialects.syntax.affine_parallel:print_parallel")
+        return resolve_name("silad.mlir_dialects.syntax.affine_parallel:print_parallel")
     return None
 
 

@@ -29,15 +29,15 @@ from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
+from ad_dialect.diagnostics import compile_error, file_location
 from ad_dialect.errors import CompileError
-from ad_dialect.support.diagnostics import compile_error, file_location
-from mlir_dialects.syntax.numbered_kinds import settle_kinds
-from mlir_dialects.syntax.subscripts import SubscriptParser
-from mlir_dialects.syntax.table import reader_of, restatement_of
-from mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
-from mlir_dialects.text import version_1
-from mlir_dialects.text.constants import ConstantParser
-from mlir_dialects.understood import UPSTREAM, is_understood
+from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
+from silad.mlir_dialects.syntax.subscripts import SubscriptParser
+from silad.mlir_dialects.syntax.table import reader_of, restatement_of
+from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
+from silad.mlir_dialects.text import version_1
+from silad.mlir_dialects.text.constants import ConstantParser
+from silad.mlir_dialects.understood import UPSTREAM, is_understood
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from ad_dialect.expansions.overlapping import order_overlapping_copies
+from silad.passes.expansions.overlapping import order_overlapping_copies
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,12 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect.allocations import KEPT
+from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import RequestOp
-from ad_dialect.support.emit import Emitter, Expr
-from ad_dialect.support.overlaps import is_public
-from ad_dialect.support.views import VIEWS, are_apart, base_address, is_buffer, underlying
-from passes.memory.flow import BufferFlow, only_passes_on
-from passes.memory.order import Order
+from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
+from silad.passes.analysis.order import Order
+from silad.passes.analysis.overlaps import is_public
+from silad.passes.analysis.views import VIEWS, are_apart, base_address, is_buffer, underlying
 
 _ALLOCATIONS = ("bufferization.clone", "memref.alloc")
 _FREED_TWICE = "a buffer is deallocated twice"

@@ -13,12 +13,12 @@ from xdsl.dialects.builtin import AffineMapAttr, ModuleOp
 from xdsl.ir import Block, Operation, Region, SSAValue, Use
 from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, AffineSymExpr
 
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import constant_value
-from ad_dialect.support.reachability import reachable
-from ad_dialect.support.views import is_buffer, underlying
-from passes.memory.fills import replaces_all_of
-from passes.memory.flow import BufferFlow, only_passes_on
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import constant_value
+from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
+from silad.passes.analysis.fills import replaces_all_of
+from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.views import is_buffer, underlying
 
 _Number = int | SSAValue | None
 """A constant, a value that is only known to equal itself, or anything."""

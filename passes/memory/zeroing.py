@@ -10,7 +10,12 @@ from xdsl.ir import Operation, Use
 from xdsl.passes import ModulePass
 
 from ad_dialect.allocations import ZEROED
-from passes.memory.fills import Allocation, is_plain_access, overwrites_first, replaces_all_of
+from silad.passes.analysis.fills import (
+    Allocation,
+    is_plain_access,
+    overwrites_first,
+    replaces_all_of,
+)
 
 
 def _buffer_is_filled(allocation: Allocation) -> bool:

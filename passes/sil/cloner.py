@@ -6,7 +6,7 @@ from uuid import NAMESPACE_OID, uuid5
 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from ad_dialect.support.cfg import reverse_post_order
+from ad_dialect.cfg import reverse_post_order
 from sil_dialect.attributes import TypeList
 from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import type_of

@@ -8,8 +8,6 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionOp
-from passes.sil.cursor import Cursor
-from passes.sil.lifetimes import FrameSlots, after_last_uses, release
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops import lifetimes
 from sil_dialect.ops.calls import ApplyOp, Call, PartialApplyOp, TryApplyOp
@@ -22,6 +20,8 @@ from sil_dialect.ownership.kinds import Kinds
 from sil_dialect.traits import Kind
 from sil_dialect.types import AddressType, OpenedType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor
+from silad.passes.sil.lifetimes import FrameSlots, after_last_uses, release
 
 _SAME_CLOSURE = (
     FunctionConversion,

@@ -7,10 +7,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker, RewritePattern
 
-from passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 from sil_dialect.folding import FoldConvertFunction
 from sil_dialect.ops.symbols import functions_of
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 
 
 @dataclass(frozen=True)

@@ -13,18 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ad_dialect.support.diagnostics import compile_error
-from passes.sil.cursor import Cursor, erase
-from passes.sil.initialization.accesses import (
-    WRAPPED_ASSIGNMENTS,
-    Access,
-    Effect,
-    accesses_of,
-)
-from passes.sil.initialization.rewriting import Rewriter, lower_assign
-from passes.sil.initialization.states import State, states_before
-from passes.sil.initialization.variables import SUPERCLASS, Variable
-from passes.sil.initialization.wrappers import call_setter
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.casts import UpcastOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import DestroyValueOp, EndBorrowOp
@@ -38,6 +27,17 @@ from sil_dialect.ops.memory import (
 )
 from sil_dialect.ops.symbols import FuncOp, functions_of
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor, erase
+from silad.passes.sil.initialization.accesses import (
+    WRAPPED_ASSIGNMENTS,
+    Access,
+    Effect,
+    accesses_of,
+)
+from silad.passes.sil.initialization.rewriting import Rewriter, lower_assign
+from silad.passes.sil.initialization.states import State, states_before
+from silad.passes.sil.initialization.variables import SUPERCLASS, Variable
+from silad.passes.sil.initialization.wrappers import call_setter
 
 _RAW = (MarkUninitializedOp, MarkFunctionEscapeOp, AssignOp, *WRAPPED_ASSIGNMENTS)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops import aggregates, calls, control, memory
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp

@@ -5,9 +5,6 @@ from collections.abc import Sequence
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
-from passes.sil.cloner import Cloner
-from passes.sil.cursor import Cursor, erase, split_before
-from passes.sil.lifetimes import FrameSlots
 from sil_dialect.ops import control
 from sil_dialect.ops.calls import AbortApplyOp, ApplyOp, BeginApplyOp, Call, EndApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
@@ -22,6 +19,9 @@ from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.traits import Kind, result_kind
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cloner import Cloner
+from silad.passes.sil.cursor import Cursor, erase, split_before
+from silad.passes.sil.lifetimes import FrameSlots
 
 
 def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from passes.sil.cursor import Cursor, start_of
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.control import BrOp, UnreachableOp
 from sil_dialect.ops.instruction import type_of
@@ -13,6 +12,7 @@ from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp, DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import AddressType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor, start_of
 
 
 def _on_edge(terminator: Operation, index: int) -> Cursor:

@@ -14,17 +14,17 @@ from xdsl.pattern_rewriter import (
     op_type_rewrite_pattern,
 )
 
-from ad_dialect.support.cfg import sort_blocks
-from ad_dialect.support.diagnostics import compile_error
-from passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
-from passes.sil.definite_init import resolve_initialization
-from passes.sil.inlined_size import InlinedSizes, check_added
-from passes.sil.inliner import Inliner, can_inline
+from ad_dialect.cfg import sort_blocks
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
+from silad.passes.sil.definite_init import resolve_initialization
+from silad.passes.sil.inlined_size import InlinedSizes, check_added
+from silad.passes.sil.inliner import Inliner, can_inline
 
 
 def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:

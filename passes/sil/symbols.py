@@ -8,7 +8,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.mangling.derivatives import Mangler, Part
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, GlobalOp, functions_of

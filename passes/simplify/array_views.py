@@ -5,13 +5,13 @@ from xdsl.dialects.builtin import ModuleOp, f32, f64, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ElementsOp
-from ad_dialect.support.emit import INDEX, Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify.aliasing import Aliases
-from passes.simplify.dead_code import remove_dead_code
-from passes.simplify.editing import integer, nested_ops, replace
-from passes.simplify.program import Program
+from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.program import Program
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import integer, nested_ops, replace
+from silad.passes.simplify.dead_code import remove_dead_code
 
 _SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}
 _MOST_OBJECTS = 32

@@ -4,10 +4,11 @@ from xdsl.dialects import arith, cf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import edges_into, sort_blocks
-from ad_dialect.support.channels import forwarded, terminator
-from ad_dialect.support.emit import Emitter
-from passes.simplify.editing import (
+from ad_dialect.cfg import edges_into, sort_blocks
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
+from silad.passes.editing import (
     BRANCHES,
     bind,
     erase,
@@ -17,7 +18,6 @@ from passes.simplify.editing import (
     move_body,
     redirect,
 )
-from passes.simplify.effects import TRAPS, WRITES, class_flags
 
 UNREACHABLE = "reached code that should be unreachable"
 _LOST_IN_A_TRAP = (rt.RetainOp, rt.ReleaseOp)

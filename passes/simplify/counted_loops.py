@@ -6,13 +6,13 @@ from xdsl.dialects import arith, func, scf
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.channels import terminator
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify import integers
-from passes.simplify.editing import bind, integer, move_body, nested_ops, replace
-from passes.simplify.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
-from passes.simplify.program import Program
+from ad_dialect.emit import Emitter
+from silad.passes.analysis import integers
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
+from silad.passes.analysis.program import Program
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import bind, integer, move_body, nested_ops, replace
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,11 @@ from xdsl.traits import IsTerminator
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
-from ad_dialect.support.channels import channels, forwarded, set_forwarded
-from passes.simplify.aliasing import ALLOCATIONS
-from passes.simplify.editing import (
+from silad.passes.analysis.aliasing import ALLOCATIONS
+from silad.passes.analysis.channels import channels, forwarded, set_forwarded
+from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
+from silad.passes.analysis.program import Program
+from silad.passes.editing import (
     BRANCHES,
     STRUCTURED,
     drop_arguments,
@@ -19,8 +21,6 @@ from passes.simplify.editing import (
     erase,
     nested_ops,
 )
-from passes.simplify.effects import TRAPS, WRITES, class_flags
-from passes.simplify.program import Program
 
 _WRITTEN_OPERAND: dict[type[Operation], int] = {
     rt.StoreOp: 1,

@@ -11,10 +11,10 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.emit import Emitter
-from passes.simplify import integers
-from passes.simplify.editing import integer
-from passes.simplify.loop_entry import LoopEntry
+from ad_dialect.emit import Emitter
+from silad.passes.analysis import integers
+from silad.passes.editing import integer
+from silad.passes.simplify.loop_entry import LoopEntry
 
 _LONGEST_FORMULA = 24
 _ARITHMETIC = (arith.AddiOp, arith.SubiOp, arith.MuliOp)

@@ -7,12 +7,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from passes.simplify.branches import tidy_branches
-from passes.simplify.dead_code import remove_dead_code
-from passes.simplify.editing import has_branches
-from passes.simplify.numbering import Numbering
-from passes.simplify.program import Program
-from passes.simplify.thread_jumps import thread_jumps
+from silad.passes.analysis.program import Program
+from silad.passes.editing import has_branches
+from silad.passes.simplify.branches import tidy_branches
+from silad.passes.simplify.dead_code import remove_dead_code
+from silad.passes.simplify.numbering import Numbering
+from silad.passes.simplify.thread_jumps import thread_jumps
 
 _MOST_SWEEPS = 4
 

@@ -10,11 +10,10 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.emit import Emitter
-from passes.simplify import integers
-from passes.simplify.aliasing import Aliases
-from passes.simplify.editing import erase, is_structured_within, nested_ops, replace
-from passes.simplify.effects import (
+from ad_dialect.emit import Emitter
+from silad.passes.analysis import integers
+from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.effects import (
     ALLOCATES,
     COUNT,
     LOADS,
@@ -33,12 +32,13 @@ from passes.simplify.effects import (
     stored_value,
     whole_spaces,
 )
-from passes.simplify.end_points import EndPoints
-from passes.simplify.fold import fold
-from passes.simplify.hoist_copies import hoist_copies
-from passes.simplify.loop_entry import LoopEntry
-from passes.simplify.program import Program
-from passes.simplify.promote_memory import promote_memory
+from silad.passes.analysis.program import Program
+from silad.passes.editing import erase, is_structured_within, nested_ops, replace
+from silad.passes.simplify.end_points import EndPoints
+from silad.passes.simplify.fold import fold
+from silad.passes.simplify.hoist_copies import hoist_copies
+from silad.passes.simplify.loop_entry import LoopEntry
+from silad.passes.simplify.promote_memory import promote_memory
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)

@@ -10,10 +10,12 @@ from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.channels import channels, terminator
-from ad_dialect.support.emit import Emitter
-from passes.simplify.copy_on_write import COPY_ON_WRITE, Copy, as_copy
-from passes.simplify.editing import (
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import channels, terminator
+from silad.passes.analysis.copy_on_write import COPY_ON_WRITE, Copy, as_copy
+from silad.passes.analysis.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
+from silad.passes.analysis.program import Program
+from silad.passes.editing import (
     CONSTANTS,
     STRUCTURED,
     erase,
@@ -23,10 +25,8 @@ from passes.simplify.editing import (
     nested_ops,
     replace,
 )
-from passes.simplify.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
-from passes.simplify.loop_entry import LoopEntry
-from passes.simplify.program import Program
-from passes.simplify.promote_memory import promote_memory
+from silad.passes.simplify.loop_entry import LoopEntry
+from silad.passes.simplify.promote_memory import promote_memory
 
 _LOOKING = frozenset[type[Operation]]({rt.CopyOp, rt.SizeOp, rt.ShadowOp, *LOADS})
 

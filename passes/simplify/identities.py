@@ -12,10 +12,10 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect import tangents
-from passes.simplify import integers
-from passes.simplify.aliasing import ALLOCATIONS
-from passes.simplify.editing import integer, real
-from passes.simplify.integers import is_scalar_integer, width
+from silad.passes.analysis import integers
+from silad.passes.analysis.aliasing import ALLOCATIONS
+from silad.passes.analysis.integers import is_scalar_integer, width
+from silad.passes.editing import integer, real
 
 
 class Builder(Protocol):

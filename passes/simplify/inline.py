@@ -11,19 +11,11 @@ from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import blocks_on_cycles
-from ad_dialect.support.channels import terminator
-from ad_dialect.support.emit import Emitter
-from passes.simplify.editing import (
-    bind,
-    erase,
-    has_branches,
-    jump,
-    move_body,
-    nested_ops,
-    replace,
-)
-from passes.simplify.program import Program, is_private
+from ad_dialect.cfg import blocks_on_cycles
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.program import Program, is_private
+from silad.passes.editing import bind, erase, has_branches, jump, move_body, nested_ops, replace
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
 # is worth copying, and so is any code that may be called from a loop.

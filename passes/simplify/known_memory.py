@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from passes.simplify.aliasing import Aliases
-from passes.simplify.effects import Place, whole_spaces
+from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.effects import Place, whole_spaces
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify import integers
-from passes.simplify.editing import filler, move_before, nested_ops
+from ad_dialect.emit import Emitter
+from silad.passes.analysis import integers
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import filler, move_before, nested_ops
 
 
 class LoopEntry:

@@ -9,21 +9,11 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import Dominance, edges_into, sort_blocks
-from ad_dialect.support.channels import forwarded
-from ad_dialect.support.emit import Emitter
-from passes.simplify import regions
-from passes.simplify.copy_on_write import as_copy
-from passes.simplify.editing import (
-    CONSTANTS,
-    erase,
-    has_branches,
-    integer,
-    jump,
-    move_before,
-    replace,
-)
-from passes.simplify.effects import (
+from ad_dialect.cfg import Dominance, edges_into, sort_blocks
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import forwarded
+from silad.passes.analysis.copy_on_write import as_copy
+from silad.passes.analysis.effects import (
     ALLOCATES,
     COUNT,
     LENGTH,
@@ -36,10 +26,12 @@ from passes.simplify.effects import (
     effects_of,
     stored_value,
 )
-from passes.simplify.identities import RULES
-from passes.simplify.integers import signed, width
-from passes.simplify.known_memory import KnownMemory, UnreadStores
-from passes.simplify.program import Program
+from silad.passes.analysis.integers import signed, width
+from silad.passes.analysis.program import Program
+from silad.passes.editing import CONSTANTS, erase, has_branches, integer, jump, move_before, replace
+from silad.passes.simplify import regions
+from silad.passes.simplify.identities import RULES
+from silad.passes.simplify.known_memory import KnownMemory, UnreadStores
 
 _CHECKS = (rt.CheckOp, cf.AssertOp)
 _COUNTING = (rt.RetainOp, rt.ReleaseOp)

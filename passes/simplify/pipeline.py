@@ -9,17 +9,17 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import requests
 from ad_dialect.tangents import WithSlopeOp
-from passes.simplify.counted_loops import count_loops
-from passes.simplify.editing import erase, nested_ops
-from passes.simplify.fold import fold
-from passes.simplify.hoist import hoist, hoist_from_tests
-from passes.simplify.hoist_copies import hoist_copies
-from passes.simplify.inline import Inliner, remove_unreachable_functions
-from passes.simplify.program import Program
-from passes.simplify.promote_memory import promote_memory
-from passes.simplify.raise_loops import raise_branches
-from passes.simplify.remove_refcounts import remove_refcounts
-from passes.simplify.unroll import unroll_short_loops
+from silad.passes.analysis.program import Program
+from silad.passes.editing import erase, nested_ops
+from silad.passes.simplify.counted_loops import count_loops
+from silad.passes.simplify.fold import fold
+from silad.passes.simplify.hoist import hoist, hoist_from_tests
+from silad.passes.simplify.hoist_copies import hoist_copies
+from silad.passes.simplify.inline import Inliner, remove_unreachable_functions
+from silad.passes.simplify.promote_memory import promote_memory
+from silad.passes.simplify.raise_loops import raise_branches
+from silad.passes.simplify.remove_refcounts import remove_refcounts
+from silad.passes.simplify.unroll import unroll_short_loops
 
 _MOST_PROMOTIONS = 4
 """Promoting an object can reveal that another, whose address it held, does not escape."""

@@ -12,8 +12,9 @@ from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import Dominance, sort_blocks
-from ad_dialect.support.channels import (
+from ad_dialect.cfg import Dominance, sort_blocks
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import (
     append_arguments,
     append_operands,
     append_results,
@@ -21,8 +22,9 @@ from ad_dialect.support.channels import (
     set_forwarded,
     terminator,
 )
-from ad_dialect.support.emit import Emitter
-from passes.simplify.editing import (
+from silad.passes.analysis.effects import COUNT, LOADS, STORES, stored_value
+from silad.passes.analysis.program import Program
+from silad.passes.editing import (
     BRANCHES,
     else_block,
     erase,
@@ -33,8 +35,6 @@ from passes.simplify.editing import (
     nested_ops,
     replace,
 )
-from passes.simplify.effects import COUNT, LOADS, STORES, stored_value
-from passes.simplify.program import Program
 
 _CANDIDATES = (rt.AllocOp, memref.AllocOp, memref.AllocaOp)
 _IN_A_DESTRUCTOR = (arith.ConstantOp, rt.LoadOp, rt.ReleaseOp)

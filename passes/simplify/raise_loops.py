@@ -10,16 +10,16 @@ from xdsl.ir import Block, Region, SSAValue, Use
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import Dominance, edges_into, sort_blocks, successors
-from ad_dialect.support.channels import terminator
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify.branches import tidy_branches
-from passes.simplify.counted_loops import count_loops
-from passes.simplify.editing import has_branches
-from passes.simplify.fold import fold
-from passes.simplify.program import Program
-from passes.simplify.structure import Outcome, Part
+from ad_dialect.cfg import Dominance, edges_into, sort_blocks, successors
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.program import Program
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import has_branches
+from silad.passes.simplify.branches import tidy_branches
+from silad.passes.simplify.counted_loops import count_loops
+from silad.passes.simplify.fold import fold
+from silad.passes.simplify.structure import Outcome, Part
 
 _TERMINATORS = (cf.BranchOp, cf.ConditionalBranchOp, func.ReturnOp, rt.UnreachableOp)
 _DEEPEST = 32

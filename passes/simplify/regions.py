@@ -4,13 +4,13 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.channels import channels, terminator
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify.editing import erase, inline_block, integer, replace
-from passes.simplify.effects import is_pointer
-from passes.simplify.identities import Builder
-from passes.simplify.integers import exact, exact_kind, is_scalar_integer, width
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import channels, terminator
+from silad.passes.analysis.effects import is_pointer
+from silad.passes.analysis.integers import exact, exact_kind, is_scalar_integer, width
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import erase, inline_block, integer, replace
+from silad.passes.simplify.identities import Builder
 
 
 def decide(op: Operation) -> Operation | None:

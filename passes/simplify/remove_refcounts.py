@@ -16,10 +16,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import sort_blocks
-from ad_dialect.support.scopes import defining_block
-from passes.simplify.editing import erase, has_branches, nested_ops
-from passes.simplify.effects import (
+from ad_dialect.cfg import sort_blocks
+from silad.passes.analysis.effects import (
     COUNT,
     LOADS,
     RELEASES,
@@ -29,7 +27,9 @@ from passes.simplify.effects import (
     is_pointer,
     stored_value,
 )
-from passes.simplify.program import Program
+from silad.passes.analysis.program import Program
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import erase, has_branches, nested_ops
 
 _LOOKING = frozenset[type[Operation]](
     {rt.CopyOp, rt.LengthOp, rt.LoadOp, rt.PrintOp, rt.SameOp, rt.SizeOp}

@@ -12,12 +12,12 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.cfg import successors
-from ad_dialect.support.channels import forwarded, terminator
-from ad_dialect.support.emit import Emitter
-from ad_dialect.support.scopes import defining_block
-from passes.simplify.branches import UNREACHABLE
-from passes.simplify.editing import bind, erase, filler, integer, move_body
+from ad_dialect.cfg import successors
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.editing import bind, erase, filler, integer, move_body
+from silad.passes.simplify.branches import UNREACHABLE
 
 Target = Block | None
 """Where control goes; `None` is out of the function."""

@@ -5,11 +5,11 @@ from itertools import islice
 from xdsl.dialects import cf
 from xdsl.ir import Block, Operation, Region, SSAValue, Use
 
-from ad_dialect.support.cfg import Dominance, edges_into
-from ad_dialect.support.channels import append_arguments, forwarded, terminator
-from ad_dialect.support.emit import Emitter
-from passes.simplify import integers
-from passes.simplify.editing import BRANCHES, has_branches, integer, nested_ops, redirect
+from ad_dialect.cfg import Dominance, edges_into
+from ad_dialect.emit import Emitter
+from silad.passes.analysis import integers
+from silad.passes.analysis.channels import append_arguments, forwarded, terminator
+from silad.passes.editing import BRANCHES, has_branches, integer, nested_ops, redirect
 
 _MOST_OPS = 12
 """A join is copied for each way in, so it must be short."""

@@ -4,10 +4,10 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.support.channels import terminator
-from ad_dialect.support.emit import Emitter
-from passes.simplify.editing import integer, nested_ops, replace
-from passes.simplify.regions import trip_count
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import terminator
+from silad.passes.editing import integer, nested_ops, replace
+from silad.passes.simplify.regions import trip_count
 
 _MOST_TRIPS = 4
 _MOST_OPS = 200

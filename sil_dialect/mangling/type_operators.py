@@ -6,14 +6,7 @@ from collections.abc import Callable
 from sil_dialect.mangling.abbreviations import MODULES, OPTIONAL, STANDARD_TYPES
 from sil_dialect.mangling.identifiers import OPERATOR_CHARACTERS
 from sil_dialect.mangling.machine import Machine
-from sil_dialect.mangling.tree import (
-    ENTITIES,
-    TYPES,
-    Node,
-    Tag,
-    generic_parameter,
-    identifier,
-)
+from sil_dialect.mangling.tree import ENTITIES, TYPES, Node, Tag, generic_parameter, identifier
 
 Action = Callable[[Machine, str], Node]
 """Given the operator's text, pops its operands and gives the node to push."""

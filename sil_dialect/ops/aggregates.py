@@ -30,19 +30,8 @@ from sil_dialect.ops.instruction import (
     require_type,
     type_of,
 )
-from sil_dialect.traits import (
-    FORWARDS,
-    POINTS_INSIDE,
-    PROJECTS,
-    READS,
-)
-from sil_dialect.types import (
-    AddressType,
-    BuiltinType,
-    IntegerArgument,
-    SwiftType,
-    TupleType,
-)
+from sil_dialect.traits import FORWARDS, POINTS_INSIDE, PROJECTS, READS
+from sil_dialect.types import AddressType, BuiltinType, IntegerArgument, SwiftType, TupleType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

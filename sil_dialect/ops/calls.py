@@ -25,26 +25,9 @@ from xdsl.utils.exceptions import VerifyException
 from sil_dialect.attributes import Member, TypeList
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.control import check_edge
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    expect,
-    require_type,
-    segments,
-    type_of,
-)
-from sil_dialect.traits import (
-    READS,
-    Kind,
-    Ownership,
-    Use,
-)
-from sil_dialect.types import (
-    TOKEN,
-    VOID,
-    AddressType,
-    SwiftType,
-)
+from sil_dialect.ops.instruction import Instruction, Types, expect, require_type, segments, type_of
+from sil_dialect.traits import READS, Kind, Ownership, Use
+from sil_dialect.types import TOKEN, VOID, AddressType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

@@ -18,28 +18,9 @@ from xdsl.traits import HasCanonicalizationPatternsTrait, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    expect,
-    object_type,
-    pointee,
-    type_of,
-)
-from sil_dialect.traits import (
-    ALIASES,
-    FORWARDS,
-    PRODUCES,
-    READS,
-    Kind,
-    Ownership,
-    Use,
-)
-from sil_dialect.types import (
-    AddressType,
-    BuiltinType,
-    SwiftType,
-)
+from sil_dialect.ops.instruction import Instruction, Types, expect, object_type, pointee, type_of
+from sil_dialect.traits import ALIASES, FORWARDS, PRODUCES, READS, Kind, Ownership, Use
+from sil_dialect.types import AddressType, BuiltinType, SwiftType
 
 if TYPE_CHECKING:
     from xdsl.pattern_rewriter import RewritePattern

@@ -18,24 +18,10 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.control import check_edge
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    object_type,
-    pointee,
-)
+from sil_dialect.ops.instruction import Instruction, Types, object_type, pointee
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import (
-    PROJECTS,
-    READS,
-)
-from sil_dialect.types import (
-    BuiltinType,
-    ExistentialType,
-    NominalType,
-    SwiftType,
-    optional,
-)
+from sil_dialect.traits import PROJECTS, READS
+from sil_dialect.types import BuiltinType, ExistentialType, NominalType, SwiftType, optional
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

@@ -22,26 +22,11 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.attributes import Member
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    require_type,
-    segments,
-    type_of,
-)
+from sil_dialect.ops.instruction import Instruction, Types, require_type, segments, type_of
 from sil_dialect.ops.lifetimes import argument_kind
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import (
-    CONSUMES,
-    FORWARDS,
-    READS,
-    Kind,
-    Ownership,
-    Use,
-)
-from sil_dialect.types import (
-    INT1,
-)
+from sil_dialect.traits import CONSUMES, FORWARDS, READS, Kind, Ownership, Use
+from sil_dialect.types import INT1
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

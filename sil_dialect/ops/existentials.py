@@ -14,23 +14,9 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    pointee,
-)
-from sil_dialect.traits import (
-    CONSUMES,
-    FORWARDS,
-    POINTS_INSIDE,
-    PRODUCES,
-    PROJECTS,
-    READS,
-)
-from sil_dialect.types import (
-    AddressType,
-    SwiftType,
-)
+from sil_dialect.ops.instruction import Instruction, Types, pointee
+from sil_dialect.traits import CONSUMES, FORWARDS, POINTS_INSIDE, PRODUCES, PROJECTS, READS
+from sil_dialect.types import AddressType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

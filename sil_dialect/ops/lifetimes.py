@@ -18,13 +18,7 @@ from xdsl.irdl import (
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    expect,
-    object_type,
-    type_of,
-)
+from sil_dialect.ops.instruction import Instruction, Types, expect, object_type, type_of
 from sil_dialect.traits import (
     CONSUMES,
     FORWARDS,
@@ -37,13 +31,7 @@ from sil_dialect.traits import (
     Ownership,
     Use,
 )
-from sil_dialect.types import (
-    INT1,
-    AddressType,
-    BoxType,
-    ModifiedType,
-    SwiftType,
-)
+from sil_dialect.types import INT1, AddressType, BoxType, ModifiedType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

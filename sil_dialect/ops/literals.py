@@ -22,25 +22,9 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.attributes import KeyPathPattern, TypeList, Words
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    expect,
-    pointee,
-    segments,
-    type_of,
-)
-from sil_dialect.traits import (
-    READS,
-    TRANSFERS,
-)
-from sil_dialect.types import (
-    RAW_POINTER,
-    BuiltinType,
-    GenericSignature,
-    MetatypeType,
-    SwiftType,
-)
+from sil_dialect.ops.instruction import Instruction, Types, expect, pointee, segments, type_of
+from sil_dialect.traits import READS, TRANSFERS
+from sil_dialect.types import RAW_POINTER, BuiltinType, GenericSignature, MetatypeType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

@@ -39,13 +39,7 @@ from sil_dialect.traits import (
     Ownership,
     Use,
 )
-from sil_dialect.types import (
-    RAW_POINTER,
-    WORD,
-    AddressType,
-    BoxType,
-    SwiftType,
-)
+from sil_dialect.types import RAW_POINTER, WORD, AddressType, BoxType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

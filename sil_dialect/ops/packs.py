@@ -16,21 +16,9 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from sil_dialect.attributes import TypeList
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-)
-from sil_dialect.traits import (
-    READS,
-)
-from sil_dialect.types import (
-    TOKEN,
-    WORD,
-    AddressType,
-    BuiltinType,
-    GenericSignature,
-    SwiftType,
-)
+from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.traits import READS
+from sil_dialect.types import TOKEN, WORD, AddressType, BuiltinType, GenericSignature, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from ad_dialect.support.cfg import reverse_post_order, successors
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.cfg import reverse_post_order, successors
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.calls import Call, PartialApplyOp
 from sil_dialect.ops.memory import BeginAccessOp, EndAccessOp

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from ad_dialect.support.cfg import reverse_post_order
+from ad_dialect.cfg import reverse_post_order
 from sil_dialect.ops.calls import Call
 from sil_dialect.ops.instruction import Instruction, type_of
 from sil_dialect.ops.lifetimes import argument_kind

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.calls import BeginApplyOp, Call, TryApplyOp, slot_kind
 from sil_dialect.ops.control import BrOp, UnreachableOp
 from sil_dialect.ops.instruction import Instruction, type_of

@@ -12,7 +12,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX
 from sil_dialect.ops import autodiff
 from sil_dialect.ops.calls import Call

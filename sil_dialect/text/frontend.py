@@ -7,7 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 
-from ad_dialect.support.diagnostics import compile_error, file_location
+from ad_dialect.diagnostics import compile_error, file_location
 from sil_dialect.text.reader import read_sil
 
 

@@ -6,7 +6,7 @@ from functools import singledispatchmethod
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.attributes import TypeList, Words
 from sil_dialect.ops import declarations, symbols
 from sil_dialect.text.cursor import spell_name, spell_symbol

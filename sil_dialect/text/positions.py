@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 
-from ad_dialect.support.diagnostics import compile_error, file_location
+from ad_dialect.diagnostics import compile_error, file_location
 from sil_dialect.text.cursor import STRING, SyntaxFault, unquote
 
 SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"

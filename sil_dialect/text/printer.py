@@ -5,7 +5,7 @@ from typing import ClassVar
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX
 from sil_dialect.interning import Interned
 from sil_dialect.ops import autodiff

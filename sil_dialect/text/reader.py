@@ -9,7 +9,7 @@ from xdsl.ir import Block, Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
-from ad_dialect.support.diagnostics import compile_error
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.attributes import Words
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.control import CondFailOp

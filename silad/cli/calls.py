@@ -20,8 +20,8 @@ from silad.cli.inputs import (
     varied_parameters,
 )
 from silad.cli.reporting import printable
-from silad.steps import Gradient
-from silad.trees import map_tree
+from silad.driver.steps import Gradient
+from silad.driver.trees import map_tree
 
 
 def _plain(value: Any, strict: bool) -> Any:

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lowering.interop.header import identifier, is_symbol
-from lowering.interop.toolchain import choose_machine, link_shared
-from lowering.jit.machine import Machine
-from silad.atomic import write_atomically
 from silad.cli.inputs import open_module, varied_parameters
-from silad.compiler.exports import export, swift_shim
+from silad.driver.atomic import write_atomically
+from silad.driver.exports import export, swift_shim
+from silad.driver.recipe import Recipe
+from silad.driver.steps import Gradient, Pullback, Pushforward, Target
+from silad.frontends.platforms import refuse_platform_conditions
+from silad.frontends.sources import read_source
 from silad.function import Function
-from silad.platforms import refuse_platform_conditions
-from silad.recipe import Recipe
-from silad.sources import read_source
-from silad.steps import Gradient, Pullback, Pushforward, Target
+from silad.lowering.native.header import identifier, is_symbol
+from silad.lowering.native.machine import Machine
+from silad.lowering.native.toolchain import choose_machine, link_shared
 
 _FORM_OF_SUFFIX = {
     ".so": "shared",

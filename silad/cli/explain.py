@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from silad.cli.inputs import named_function, varied_parameters
 from silad.cli.reporting import printable, source_line
-from silad.compiler.explanation import Explanation, Line, Taped
-from silad.compiler.explanation import explain as explain_target
-from silad.steps import Gradient
+from silad.driver.explanation import Explanation, Line, Taped
+from silad.driver.explanation import explain as explain_target
+from silad.driver.steps import Gradient
 
 
 def _bytes(taped: Sequence[Taped]) -> int:

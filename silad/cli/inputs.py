@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from lowering.shapes import field_tangent
+from silad.driver.origin import Origin
+from silad.driver.recipe import Recipe
+from silad.driver.settings import Settings
+from silad.driver.steps import chosen_parameters
 from silad.function import Function
+from silad.lowering.abi.shapes import field_tangent
 from silad.module import Module, read_files
-from silad.origin import Origin
-from silad.recipe import Recipe
-from silad.settings import Settings
-from silad.steps import chosen_parameters
 
 
 def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:

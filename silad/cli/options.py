@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 import silad
-from silad.settings import ORDERS
+from silad.driver.settings import ORDERS
 
 _EXAMPLES = {
     "run": ("run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from ad_dialect.errors import CompileError
-from silad.sources import read_source
+from silad.frontends.sources import read_source
 
 _POSITION = re.compile(r"(.+?):(\d+):(\d+): ")
 

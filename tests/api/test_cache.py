@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import silad
-from silad import cache
-from silad.compiler.unit import Unit
+from silad.driver import cache
+from silad.driver.unit import Unit
 
 SCALED = """
 func.func @f(%x: f64) -> f64 {

@@ -174,7 +174,7 @@ def test_threads_share_a_derivative(functions_path):
 def test_asking_in_a_loop_compiles_once(functions_path, monkeypatch):
     power = silad.load(functions_path)["power"]
     silad.jvp(power, (2.0, 3, 1.0), (1.0, None, None))
-    monkeypatch.delattr("silad.compiler.unit.Unit.prepare")
+    monkeypatch.delattr("silad.driver.unit.Unit.prepare")
     assert silad.jvp(power, (3.0, 3, 1.0), (2.0, None, None)) == (27, 54)
 
 

@@ -8,7 +8,7 @@ from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import ModuleOp, f64
 
 import silad
-from silad import sources
+from silad.frontends import sources
 
 SQUARE = """\
 // Größe
@@ -54,7 +54,7 @@ def test_pickles_need_no_file_and_compile_once(tmp_path, monkeypatch):
     path.unlink()
     module, slope, jacobian = pickle.loads(sent)
     assert (module["square"](3.0), slope(3.0), jacobian(3.0)) == (9, 6, 6)
-    monkeypatch.delattr("silad.compiler.unit.Unit.prepare")
+    monkeypatch.delattr("silad.driver.unit.Unit.prepare")
     assert pickle.loads(sent)[1](4.0) == 8
 
 

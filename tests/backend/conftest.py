@@ -6,11 +6,11 @@ from xdsl.context import Context
 from xdsl.dialects import func, get_all_dialects
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAttr, VectorType
 
-from lowering.jit.compile import prepare_program
-from lowering.jit.program import Entry, Program
-from lowering.llvm.options import Options
-from lowering.shapes import Array, Buffer, Field, Scalar, Signature
-from mlir_dialects.text.reader import parse_mlir
+from silad.lowering.abi.shapes import Array, Buffer, Field, Scalar, Signature
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.native.compile import prepare_program
+from silad.lowering.native.jit.program import Entry, Program
+from silad.mlir_dialects.text.reader import parse_mlir
 from silad.universe import UNIVERSE
 
 

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from lowering.jit.compile import CEntry, emit
-from lowering.jit.machine import Machine
-from lowering.llvm.options import Options
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.native.compile import CEntry, emit
+from silad.lowering.native.machine import Machine
 
 REVERSE_SWEEP = """
 func.func @f(%x: memref<?xf64> {llvm.noalias}, %dx: memref<?xf64> {llvm.noalias}) -> f64 {

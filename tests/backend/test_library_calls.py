@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from xdsl.dialects import math
 
-from lowering.jit.compile import CEntry, emit
-from lowering.jit.machine import Machine
-from lowering.llvm.options import Options
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.native.compile import CEntry, emit
+from silad.lowering.native.machine import Machine
 
 LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 

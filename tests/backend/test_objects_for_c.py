@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from lowering.jit.compile import CEntry, emit
-from lowering.jit.machine import Machine
-from lowering.llvm.options import Options
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.native.compile import CEntry, emit
+from silad.lowering.native.machine import Machine
 
 SOURCE = """
 func.func private @fall(%n: i64) -> i64 {

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ad_dialect.errors import TrapError
-from lowering.shapes import Array, Buffer, Field, Opaque, Scalar, Signature, Text
+from silad.lowering.abi.shapes import Array, Buffer, Field, Opaque, Scalar, Signature, Text
 
 INDICES = """
   %c0 = arith.constant 0 : index

@@ -8,8 +8,8 @@ import sys
 import numpy as np
 import pytest
 
-from lowering import shapes
-from lowering.shapes import Array, Buffer, Field, Record, Scalar, Signature, Text, Variant
+from silad.lowering.abi import shapes
+from silad.lowering.abi.shapes import Array, Buffer, Field, Record, Scalar, Signature, Text, Variant
 
 F64, I64 = Scalar("f64"), Scalar("i64")
 POINT = Record((Field("on", Scalar("i1")), Field("x", Scalar("f32")), Field("n", I64)), "Point")

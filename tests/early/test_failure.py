@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from ad_dialect.errors import NotDifferentiableError
-from passes.early.transform import differentiate_sil
 from sil_dialect.text.reader import read_sil
+from silad.passes.sil.differentiation.transform import differentiate_sil
 
 DIAGNOSTICS = Path(__file__).parents[1] / "filecheck/passes/early/diagnostics.sil"
 

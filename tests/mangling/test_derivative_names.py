@@ -2,10 +2,10 @@
 
 import pytest
 
-from passes.sil.symbols import public_symbols
 from sil_dialect.mangling.parser import parse
 from sil_dialect.mangling.writer import Writer
 from sil_dialect.text.reader import read_sil
+from silad.passes.sil.symbols import public_symbols
 
 TYPE = "$@convention(thin) <T> (@in_guaranteed T, Int) -> @out T"
 

@@ -15,7 +15,7 @@ from xdsl.universe import Universe
 
 import silad
 from ad_dialect.requests import WitnessOp
-from mlir_dialects.text.reader import parse_mlir
+from silad.mlir_dialects.text.reader import parse_mlir
 
 PROGRAMS = Path(__file__).parent / "programs"
 MLIR_OPT = next(filter(None, (shutil.which(f"mlir-opt{v}") for v in ("", "-20", "-19"))), None)

@@ -4,9 +4,9 @@ import pytest
 from xdsl.context import Context
 
 import silad
-from passes.sil.mandatory_inlining import MandatoryInliningPass
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.text.reader import read_sil
+from silad.passes.sil.mandatory_inlining import MandatoryInliningPass
 
 TYPE = "$@convention(thin) () -> ()"
 

@@ -1,7 +1,7 @@
 import pytest
 
+from ad_dialect.diagnostics import positions
 from ad_dialect.errors import CompileError
-from ad_dialect.support.diagnostics import positions
 from sil_dialect.ops.symbols import functions_of
 from sil_dialect.text.reader import read_sil
 from sil_dialect.types import DOUBLE, FLOAT, NominalType

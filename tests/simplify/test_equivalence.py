@@ -10,14 +10,14 @@ from xdsl.dialects import arith, builtin, cf, func, math, scf
 from xdsl.parser import Parser
 
 from ad_dialect.runtime import RT
-from mlir_dialects.verification import verify_input
-from passes.simplify.fold import FoldPass
-from passes.simplify.hoist import HoistPass
-from passes.simplify.inline import InlinePass
-from passes.simplify.pipeline import SimplifyPass
-from passes.simplify.promote_memory import PromoteMemoryPass
-from passes.simplify.raise_loops import RaiseLoopsPass
-from passes.simplify.remove_refcounts import RemoveRefcountsPass
+from silad.mlir_dialects.verification import verify_input
+from silad.passes.simplify.fold import FoldPass
+from silad.passes.simplify.hoist import HoistPass
+from silad.passes.simplify.inline import InlinePass
+from silad.passes.simplify.pipeline import SimplifyPass
+from silad.passes.simplify.promote_memory import PromoteMemoryPass
+from silad.passes.simplify.raise_loops import RaiseLoopsPass
+from silad.passes.simplify.remove_refcounts import RemoveRefcountsPass
 
 program = run_path(str(Path(__file__).with_name("programs.py")))["program"]
 reference = run_path(str(Path(__file__).with_name("reference.py")))

@@ -11,9 +11,9 @@ from xdsl.dialects import arith, complex
 from xdsl.dialects import math as math_dialect
 
 import silad
-from passes.engine.interfaces import Rules
-from passes.engine.simple_rules import Arithmetic
-from passes.rules.arith import OnIntegers
+from silad.passes.autodiff.engine.interfaces import Rules
+from silad.passes.autodiff.engine.simple_rules import Arithmetic
+from silad.passes.autodiff.rules.arith import OnIntegers
 
 MOST_ULPS = 6
 FORMATS = {"f32": np.float32, "f64": np.float64}

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import silad
-from lowering.swift.literals import rounded
+from silad.lowering.sil_to_core.literals import rounded
 
 needs_swiftc = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
@@ -124,7 +124,7 @@ def test_a_function_of_a_script_initializes_the_constants_that_it_reads(tmp_path
 
 
 def test_checked_in_sil_runs_without_swiftc():
-    path = Path(__file__).parents[1] / "filecheck" / "lowering" / "swift" / "sil_to_core.sil"
+    path = Path(__file__).parents[1] / "filecheck" / "lowering" / "sil_to_core" / "sil_to_core.sil"
     module = silad.load(path)
     assert silad.value_and_grad(module["power"])(2.0, 5) == (32.0, 80.0)
     chosen = silad.grad(module["chosen"], argnums=(0, 1))

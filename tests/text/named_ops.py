@@ -1,6 +1,6 @@
 """A function around each named op of `linalg`, with shapes that follow from its definition."""
 
-from mlir_dialects.syntax.linalg_names import NAMED
+from silad.mlir_dialects.syntax.linalg_names import NAMED
 
 STRIDES, DILATIONS = (2, 1, 2), (1, 2, 3)
 

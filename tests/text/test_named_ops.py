@@ -9,10 +9,10 @@ from xdsl.dialects import func
 from xdsl.ir.affine import AffineDimExpr
 
 import silad
-from ad_dialect.expansions.generic import accesses
-from mlir_dialects.syntax.linalg_names import NAMED
-from mlir_dialects.text.reader import parse_mlir
-from silad.compiler.unit import new_context
+from silad.driver.unit import new_context
+from silad.mlir_dialects.syntax.linalg_names import NAMED
+from silad.mlir_dialects.text.reader import parse_mlir
+from silad.passes.expansions.generic import accesses
 from tests.text.named_ops import named_function, usual_element
 
 MLIR_OPT = shutil.which("mlir-opt-19")

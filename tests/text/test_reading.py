@@ -5,9 +5,9 @@ import pytest
 from xdsl.parser import Parser
 
 import silad
-from mlir_dialects.text.printer import print_mlir
-from mlir_dialects.text.reader import parse_mlir
-from silad.compiler.unit import new_context
+from silad.driver.unit import new_context
+from silad.mlir_dialects.text.printer import print_mlir
+from silad.mlir_dialects.text.reader import parse_mlir
 
 
 def resources(**blobs: bytes) -> str:

@@ -8,15 +8,15 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Block, SSAValue
 
 from ad_dialect import tangents, tape
-from ad_dialect.expansions.singularities import chained, tangent_sum
+from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
-from ad_dialect.support.emit import Emitter, Expr
-from lowering.llvm.builder import Builder
-from lowering.llvm.conversion import Conversion, Lowered, fastmath, lowers
-from lowering.llvm.instructions import NO_SIGNED_WRAP
-from lowering.llvm.types import bits, is_integer, shaped_like, size_of
-from lowering.runtime import pool, tapes
-from lowering.runtime.layout import Tape
+from silad.lowering.abi.records import Tape
+from silad.lowering.llvm.conversion import Conversion, Lowered, fastmath, lowers
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
+from silad.lowering.llvm.emit.types import bits, is_integer, shaped_like, size_of
+from silad.lowering.llvm.runtime import pool, tapes
+from silad.passes.expansions.singularities import chained, tangent_sum
 
 _ANY_ORDER = {"fastmathFlags": fastmath("reassoc", "contract", "nsz")}
 # Regrouping a product could multiply the zero that guards it by an infinity, or overflow.

@@ -15,13 +15,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
+from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import LanewiseOp
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm import extension
-from lowering.llvm.conversion import Conversion, Lowered, lowers
-from lowering.llvm.instructions import Properties
-from lowering.llvm.types import bits, lanes, shaped_like
-from mlir_dialects.text.floats import bits_of_float
+from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.emit import extension
+from silad.lowering.llvm.emit.instructions import Properties
+from silad.lowering.llvm.emit.types import bits, lanes, shaped_like
+from silad.mlir_dialects.text.floats import bits_of_float
 
 _FLOAT: dict[type[Operation], type[Operation]] = {
     arith.AddfOp: llvm.FAddOp,

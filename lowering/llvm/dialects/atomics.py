@@ -4,13 +4,13 @@ from xdsl.dialects import llvm, memref
 from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.expansions.combining import NUMBERED_KINDS
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm import extension
-from lowering.llvm.builder import Builder
-from lowering.llvm.conversion import Conversion, lowers
-from lowering.llvm.instructions import WRAPS
-from lowering.llvm.types import bits, is_integer, lanes, size_of
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.emit import extension
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import WRAPS
+from silad.lowering.llvm.emit.types import bits, is_integer, lanes, size_of
+from silad.passes.expansions.combining import NUMBERED_KINDS
 
 _INSTRUCTIONS: dict[str, type[Operation]] = {
     "addf": llvm.FAddOp,

@@ -6,8 +6,8 @@ from xdsl.dialects import cf, ub
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from lowering.llvm.conversion import Conversion, lowers, trap_message
-from lowering.runtime import traps
+from silad.lowering.llvm.conversion import Conversion, lowers, trap_message
+from silad.lowering.llvm.runtime import traps
 
 
 def _edge(c: Conversion, target: Block, arguments: Sequence[SSAValue]) -> Block:

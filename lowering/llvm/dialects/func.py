@@ -4,11 +4,11 @@ from xdsl.dialects import func
 from xdsl.ir import Attribute
 
 from ad_dialect.lanes import ForkOp
-from lowering.llvm.builder import Prototype
-from lowering.llvm.conversion import Conversion, Lowered, lowers
-from lowering.llvm.types import offsets_of, ptr
-from lowering.runtime import workers
-from lowering.runtime.layout import Worker
+from silad.lowering.abi.records import Worker
+from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.emit.builder import Prototype
+from silad.lowering.llvm.emit.types import offsets_of, ptr
+from silad.lowering.llvm.runtime import workers
 
 
 @lowers(func.CallOp)

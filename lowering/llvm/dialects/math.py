@@ -6,15 +6,15 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.support.diagnostics import compile_error
-from ad_dialect.support.emit import constant_value
-from lowering.llvm import extension
-from lowering.llvm.builder import Builder
-from lowering.llvm.conversion import Conversion, lowers
-from lowering.llvm.dialects.arith import require_all
-from lowering.llvm.externals import external
-from lowering.llvm.types import bits, lanes, scalar_of, shaped_like
-from lowering.runtime.routine import Routine, routine
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import constant_value
+from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.dialects.arith import require_all
+from silad.lowering.llvm.emit import extension
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.types import bits, lanes, scalar_of, shaped_like
+from silad.lowering.llvm.externals import external
+from silad.lowering.llvm.runtime.routine import Routine, routine
 
 _EXACT: dict[type[Operation], str] = {
     math.AbsFOp: "fabs",

@@ -21,14 +21,14 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import tape
 from ad_dialect.allocations import KEPT, ZEROED
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm import views
-from lowering.llvm.conversion import Conversion, Lowered, lowers
-from lowering.llvm.instructions import Int
-from lowering.llvm.types import ptr, size_of
-from lowering.llvm.views import View, cell_class, packed_strides
-from lowering.runtime import objects, pool, traps
-from lowering.runtime.layout import Block, Object
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.abi.records import Block, Object
+from silad.lowering.llvm import views
+from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr, size_of
+from silad.lowering.llvm.runtime import objects, pool, traps
+from silad.lowering.llvm.views import View, cell_class, packed_strides
 
 _LARGEST_ON_STACK = 4096
 _LARGEST_ALIGNMENT = 1 << 32

@@ -4,15 +4,15 @@ from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, i64
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import ElementsOp
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm.conversion import Conversion, lowers
-from lowering.llvm.instructions import Int
-from lowering.llvm.types import is_integer, ptr, size_of
-from lowering.llvm.views import View, cell_class
-from lowering.runtime import objects, shadows, tapes, text, traps
-from lowering.runtime.layout import Object
-from lowering.runtime.routine import Routine
+from silad.lowering.abi.records import Object
+from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import is_integer, ptr, size_of
+from silad.lowering.llvm.runtime import objects, shadows, tapes, text, traps
+from silad.lowering.llvm.runtime.routine import Routine
+from silad.lowering.llvm.views import View, cell_class
 
 _CALLS: dict[type[Operation], Routine] = {
     rt.RetainOp: objects.retain,

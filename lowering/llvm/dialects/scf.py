@@ -6,13 +6,13 @@ from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from ad_dialect.emit import constant_value
 from ad_dialect.lanes import TUNED
-from ad_dialect.support.emit import constant_value
-from lowering.llvm import extension
-from lowering.llvm.conversion import Conversion, Lowered, lowers
-from lowering.llvm.instructions import NO_SIGNED_WRAP
-from lowering.llvm.types import bits
-from lowering.runtime import traps
+from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.emit import extension
+from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
+from silad.lowering.llvm.emit.types import bits
+from silad.lowering.llvm.runtime import traps
 
 _SHORT = 256
 """A loop of so few iterations is not worth a poll."""

@@ -6,12 +6,20 @@ from xdsl.dialects import llvm, vector
 from xdsl.dialects.builtin import IntegerType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
-from lowering.llvm.builder import Builder
-from lowering.llvm.conversion import Conversion, lowers
-from lowering.llvm.instructions import STRICT, WRAPS, Int, Properties
-from lowering.llvm.types import bits, is_integer, lanes, ptr, scalar_bytes, scalar_of, shaped_like
-from lowering.llvm.views import cell_class
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import STRICT, WRAPS, Int, Properties
+from silad.lowering.llvm.emit.types import (
+    bits,
+    is_integer,
+    lanes,
+    ptr,
+    scalar_bytes,
+    scalar_of,
+    shaped_like,
+)
+from silad.lowering.llvm.views import cell_class
 
 _INTEGER_STEPS: dict[str, type[Operation]] = {
     "add": llvm.AddOp,

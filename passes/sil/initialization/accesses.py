@@ -5,9 +5,9 @@ from enum import Enum, auto
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Path, Variable
-from passes.sil.initialization.wrappers import initialized_paths
 from sil_dialect.ops import aggregates, calls, casts, existentials, lifetimes, literals, memory
+from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Path, Variable
+from silad.passes.sil.initialization.wrappers import initialized_paths
 
 
 class Effect(Enum):

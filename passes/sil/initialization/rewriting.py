@@ -5,12 +5,6 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
-from passes.sil.cursor import Cursor, erase
-from passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, Access, Effect
-from passes.sil.initialization.states import FILLING, State
-from passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Element
-from passes.sil.initialization.wrappers import call_initializer, call_setter
-from passes.sil.lifetimes import FrameSlots
 from sil_dialect.attributes import Words
 from sil_dialect.ops import memory
 from sil_dialect.ops.instruction import Instruction, type_of
@@ -19,6 +13,12 @@ from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import INT1, MetatypeType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor, erase
+from silad.passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, Access, Effect
+from silad.passes.sil.initialization.states import FILLING, State
+from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Element
+from silad.passes.sil.initialization.wrappers import call_initializer, call_setter
+from silad.passes.sil.lifetimes import FrameSlots
 
 
 def lower_assign(op: memory.AssignOp, types: TypeContext, qualifier: str) -> None:

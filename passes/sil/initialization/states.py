@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, Region
 
-from ad_dialect.support.cfg import reverse_post_order, successors
-from passes.sil.initialization.accesses import Access, Effect
+from ad_dialect.cfg import reverse_post_order, successors
+from silad.passes.sil.initialization.accesses import Access, Effect
 
 FILLING = (Effect.INITIALIZE, Effect.ASSIGN, Effect.ASSIGN_WRAPPED)
 

@@ -7,13 +7,13 @@ from functools import cached_property
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
-from passes.sil.cursor import Cursor
 from sil_dialect.attributes import Member
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, TupleElementAddrOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.memory import AllocBoxOp, AllocStackOp, MarkUninitializedOp
 from sil_dialect.types import BoxType, NominalType, SwiftType, TupleType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor
 
 Path = tuple[str | int, ...]
 """Names of stored properties and indices of tuple elements, from the outside in."""

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.support.diagnostics import compile_error
-from passes.sil.cursor import Cursor, erase
-from passes.sil.initialization.variables import Path, Variable
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.aggregates import DestructureTupleOp
 from sil_dialect.ops.calls import ApplyOp
@@ -17,6 +15,8 @@ from sil_dialect.ops.lifetimes import DestroyValueOp
 from sil_dialect.ops.memory import AssignByWrapperOp, AssignOrInitOp, StoreOp
 from sil_dialect.types import TupleType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor, erase
+from silad.passes.sil.initialization.variables import Path, Variable
 
 WrappedAssignment = AssignOrInitOp | AssignByWrapperOp
 

@@ -8,15 +8,15 @@ from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import IntegerAttr
 
 import silad
-from ad_dialect.expansions.combining import COMBINERS, NUMBERED_KINDS
-from lowering.llvm.conversion import RULES
-from lowering.llvm.dialects import register_rules
-from lowering.structured.expand import _ALL
-from mlir_dialects.syntax import table
-from mlir_dialects.syntax.linalg_names import NAMED
-from mlir_dialects.text.reader import parse_mlir
-from mlir_dialects.understood import UPSTREAM
-from silad.compiler.unit import new_context
+from silad.driver.unit import new_context
+from silad.lowering.llvm.conversion import RULES
+from silad.lowering.llvm.dialects import register_rules
+from silad.lowering.structured.expand import _ALL
+from silad.mlir_dialects.syntax import table
+from silad.mlir_dialects.syntax.linalg_names import NAMED
+from silad.mlir_dialects.text.reader import parse_mlir
+from silad.mlir_dialects.understood import UPSTREAM
+from silad.passes.expansions.combining import COMBINERS, NUMBERED_KINDS
 from tests.differential.mlir_ops.batch import with_indices
 from tests.differential.mlir_ops.probe import ARGUMENTS
 from tests.differential.mlir_ops.probes import PROBES

@@ -9,7 +9,7 @@ from random import Random
 from unittest.mock import patch
 
 import silad
-from lowering.swift.registry import Entry, registered
+from silad.lowering.sil_to_core.registry import Entry, registered
 from tests.differential.swift_library.inputs import draw_inputs
 from tests.differential.swift_library.probes import Probe
 from tests.differential.swift_library.programs import (
@@ -93,6 +93,6 @@ def reached_by(probes: Sequence[Probe]) -> set[Entry]:
     """Lowers the probes without compiling or running them."""
     calls = "".join(f"probe{number}(input)\n" for number in range(len(probes)))
     source = f"{source_of(probes)}public func all(_ input: Input) {{\n{calls}}}\n"
-    with recording() as reached, patch("silad.compiler.listings.print_module"):
+    with recording() as reached, patch("silad.driver.listings.print_module"):
         silad.loads(source, "swift")["all"].ir("core")
     return reached

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from mlir_dialects.syntax.linalg_names import NAMED
+from silad.mlir_dialects.syntax.linalg_names import NAMED
 from tests.differential.mlir_ops.probe import ARGUMENTS, Probe
 from tests.differential.mlir_ops.values import arrays, lanewise
 

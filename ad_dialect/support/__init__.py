@@ -1,1 +1,0 @@
-"""What every pass needs: diagnostics, control-flow graphs and an emitter."""

@@ -1,0 +1,1 @@
+"""How values, tangents and the runtime's records are laid out at the boundary."""

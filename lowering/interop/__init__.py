@@ -1,1 +1,0 @@
-"""What C and Swift programs need to call a compiled derivative."""

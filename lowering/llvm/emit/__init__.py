@@ -1,0 +1,1 @@
+"""Building functions in the `llvm` dialect."""

@@ -1,0 +1,42 @@
+"""All that the runtime asks of the C library."""
+
+from xdsl.dialects.builtin import f32, f64, i32, i64
+from xdsl.ir import Attribute
+
+from silad.lowering.llvm.emit.builder import Prototype
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime.routine import Routine
+
+
+def _function(name: str, result: Attribute | None, *inputs: Attribute) -> Routine:
+    return Routine(Prototype(name, inputs, result))
+
+
+malloc = _function("malloc", ptr, i64)
+calloc = _function("calloc", ptr, i64, i64)
+realloc = _function("realloc", ptr, ptr, i64)
+free = _function("free", None, ptr)
+mmap = _function("mmap", ptr, ptr, i64, i32, i32, i32, i64)
+munmap = _function("munmap", i32, ptr, i64)
+madvise = _function("madvise", i32, i64, i64, i32)
+
+setjmp = Routine(Prototype("_setjmp", (ptr,), i32, ("returns_twice",)))
+longjmp = Routine(Prototype("_longjmp", (ptr, i32), None, ("noreturn",)))
+clock_gettime = _function("clock_gettime", i32, i32, ptr)
+sched_yield = _function("sched_yield", i32)
+usleep = _function("usleep", i32, i32)
+
+pthread_self = _function("pthread_self", i64)
+pthread_create = _function("pthread_create", i32, ptr, ptr, ptr, ptr)
+pthread_join = _function("pthread_join", i32, i64, ptr)
+pthread_getattr_np = _function("pthread_getattr_np", i32, i64, ptr)
+pthread_attr_getstack = _function("pthread_attr_getstack", i32, ptr, ptr, ptr)
+pthread_attr_destroy = _function("pthread_attr_destroy", i32, ptr)
+pthread_get_stackaddr_np = _function("pthread_get_stackaddr_np", i64, i64)
+pthread_get_stacksize_np = _function("pthread_get_stacksize_np", i64, i64)
+
+snprintf = Routine(Prototype("snprintf", (ptr, i64, ptr), i32, variadic=True))
+strtod = _function("strtod", f64, ptr, ptr)
+strtof = _function("strtof", f32, ptr, ptr)
+atoi = _function("atoi", i32, ptr)
+write = _function("write", i64, i32, ptr, i64)

@@ -1,0 +1,119 @@
+"""Counted objects."""
+
+from collections.abc import Callable
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
+
+from silad.lowering.abi.records import Context, Object, Shadow, Word
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.runtime.routine import routine
+
+_GLOBAL_SLOT = "context.global"
+
+
+def initialize(
+    b: Builder, object: SSAValue, count: int, size: Int, length: Int, payload: SSAValue
+) -> None:
+    b.set(object, Object.COUNT, count)
+    b.set(object, Object.PAYLOAD_SIZE, size)
+    b.set(object, Object.LENGTH, length)
+    b.set(object, Object.PAYLOAD, payload)
+    b.set(object, Object.DESTRUCTOR, 0)
+    b.set(object, Object.SHADOW, 0)
+
+
+def allocate(b: Builder, size: Int, header: int = Object.SIZE) -> SSAValue:
+    object = pool.allocate(b, b.apply("uadd.sat", b.value(size), b.constant(header)))
+    initialize(b, object, 1, size, 0, b.offset(object, header))
+    return object
+
+
+@routine(i64, result=ptr)
+def new(b: Builder, size: SSAValue) -> SSAValue:
+    return allocate(b, size)
+
+
+@routine(ptr, i64, result=ptr, attributes=("noinline",))
+def from_bytes(b: Builder, source: SSAValue, size: SSAValue) -> SSAValue:
+    object = new(b, size)
+    b.set(object, Object.LENGTH, size)
+    b.move(b.get(object, Object.PAYLOAD), source, size)
+    return object
+
+
+def word_or_zero(b: Builder, object: SSAValue, word: Word) -> SSAValue:
+    """A word of the header, which is zero for null."""
+    empty = b.data(bytes(Object.SIZE), 8)
+    return b.get(b.select(b.compare("eq", object, 0), empty, object), word)
+
+
+@routine(ptr, attributes=("alwaysinline",))
+def retain(b: Builder, object: SSAValue) -> None:
+    with b.when(b.compare("ne", object, 0)):
+        b.increase(object, Object.COUNT, 1)
+
+
+@routine(ptr)
+def free(b: Builder, object: SSAValue) -> None:
+    with b.chain(b.get(object, Object.SHADOW), lambda x: b.get(x, Shadow.SIBLING)) as shadow:
+        b.set(shadow, Shadow.ORIGINAL, 0)
+    pool.free.run(b, object)
+
+
+@routine(ptr, attributes=("noinline", "disable-tail-calls=true"))
+def _destroy(b: Builder, object: SSAValue) -> None:
+    # A destructor or a reverse sweep may still count the object, and must not destroy it again.
+    b.set(object, Object.COUNT, Object.IMMORTAL)
+    destructor = b.get(object, Object.DESTRUCTOR)
+    with b.when(b.compare("ne", destructor, 0)):
+        traps.check_stack(b, "stack overflow while destroying a chain of objects")
+        b.call_pointer(destructor, (b.context, object))
+    with b.when(b.compare("eq", b.get(b.context, Context.HOLDERS), 0)):
+        free.run(b, object)
+        b.ret()
+    b.set(object, Object.NEXT_HELD, b.get(b.context, Context.HELD))
+    b.set(b.context, Context.HELD, object)
+
+
+@routine(ptr, attributes=("alwaysinline",))
+def release(b: Builder, object: SSAValue) -> None:
+    with b.when(b.compare("ne", object, 0)):
+        with b.when(b.compare("eq", b.increase(object, Object.COUNT, -1), 0)):
+            _destroy.run(b, object)
+
+
+def global_object(b: Builder, key: str, create: Callable[[], SSAValue]) -> SSAValue:
+    """The object of this name, which a call creates when it first asks."""
+    slots = b.unit.global_slots
+    slot = b.offset(b.get(b.context, Context.GLOBALS), 8 * slots.setdefault(key, len(slots)))
+
+    def fill() -> SSAValue:
+        is_alone = b.compare("eq", b.get(b.context, Context.IS_WORKER), 0)
+        traps.require(b, is_alone, "a parallel loop cannot be the first to use a global")
+        object = create()
+        b.store(slot, object, _GLOBAL_SLOT)
+        return object
+
+    found = b.load(slot, ptr, _GLOBAL_SLOT)
+    return b.unless(b.compare("ne", found, 0), found, fill)
+
+
+def open_globals(b: Builder) -> None:
+    """To be emitted at each entry, once all that it reaches is lowered."""
+    if size := 8 * len(b.unit.global_slots):
+        with b.when(b.compare("eq", b.get(b.context, Context.GLOBALS), 0)):
+            table = pool.allocate(b, size)
+            b.clear(table, size)
+            b.set(b.context, Context.GLOBALS, table)
+
+
+def close_globals(b: Builder) -> None:
+    if count := len(b.unit.global_slots):
+        table = b.get(b.context, Context.GLOBALS)
+        with b.count(0, count) as index:
+            release.run(b, b.load(b.offset(table, index, ptr), ptr, _GLOBAL_SLOT))
+        pool.free.run(b, table)

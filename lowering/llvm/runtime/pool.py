@@ -1,0 +1,181 @@
+"""Memory in blocks of a power of two, which a context keeps from one call to the next."""
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import SSAValue
+
+from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
+from silad.lowering.llvm.emit.builder import Builder, Unit
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime import libc, traps
+from silad.lowering.llvm.runtime.routine import COLD, routine
+
+_LARGEST_BLOCK = 1 << 46
+_PAGE_CLASS = 12
+_HUGE = 8 << 20
+_MADV_HUGEPAGE = 14
+_KEPT_BYTES = 1 << 30
+_RECYCLED_BLOCKS = 1 << 12
+_ALLOCATING_PARTS = tuple(
+    f"silad.{part}." for part in ("pool", "tapes", "objects", "shadows", "text", "workers")
+)
+_FREE_LIST = "context.free_list"
+
+
+def require_memory(b: Builder, available: SSAValue) -> None:
+    traps.require(b, available, "out of memory", Status.OUT_OF_MEMORY)
+
+
+def aligned(b: Builder, pointer: SSAValue, alignment: int = Block.ALIGNMENT) -> SSAValue:
+    """The first address from `pointer` on that is a multiple of `alignment`."""
+    last = b.add(b.address(pointer), alignment - 1)
+    return b.offset(pointer, b.sub(alignment - 1, b.binary(llvm.URemOp, last, alignment)))
+
+
+def padding(alignment: int) -> int:
+    """The bytes that a block needs beyond its contents, for those to be aligned."""
+    return 0 if Block.ALIGNMENT % alignment == 0 else alignment
+
+
+def allocate_aligned(b: Builder, size: Int, alignment: int) -> tuple[SSAValue, SSAValue]:
+    """A block, and where its contents start."""
+    if not padding(alignment):
+        block = allocate(b, size)
+        return block, block
+    block = allocate(b, b.apply("uadd.sat", b.value(size), b.constant(padding(alignment))))
+    return block, aligned(b, block, alignment)
+
+
+def prefer_huge_pages(b: Builder, memory: SSAValue, size: SSAValue) -> None:
+    """Filling a large buffer for the first time is mostly page faults."""
+    if not b.unit.options.darwin:
+        with b.when(b.compare("uge", size, _HUGE)):
+            before = b.both(b.address(memory), 4095)
+            start = b.sub(b.address(memory), before)
+            libc.madvise.run(b, start, b.add(size, before), _MADV_HUGEPAGE)
+
+
+def _free_list(b: Builder, size_class: SSAValue) -> SSAValue:
+    return b.offset(b.offset(b.context, Context.FREE_LISTS), size_class, ptr)
+
+
+def _push(b: Builder, block: SSAValue) -> None:
+    head = _free_list(b, b.get(block, Block.SIZE_CLASS))
+    b.set(block, Block.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
+    b.store(head, block, _FREE_LIST)
+
+
+@routine(i64, result=ptr, attributes=COLD)
+def _new_block(b: Builder, size_class: SSAValue) -> SSAValue:
+    # Large blocks start at different places in a page, or they would share the same cache sets.
+    stagger = b.both(b.mul(b.increase(b.context, Context.BLOCK_COUNT, 1), 9 * 64), 4095)
+    header = b.add(b.select(b.compare("ult", size_class, _PAGE_CLASS), 0, stagger), Block.SIZE)
+    size = b.add(b.add(b.shift_left(1, size_class), header), Block.ALIGNMENT)
+    memory = libc.malloc(b, size)
+    require_memory(b, b.compare("ne", memory, 0))
+    prefer_huge_pages(b, memory, size)
+    block = aligned(b, b.offset(memory, header))
+    b.set(block, Block.MALLOCED, memory)
+    b.set(block, Block.SIZE_CLASS, size_class)
+    b.set(block, Block.NEXT_FREE, 0)
+    b.set(block, Block.NEXT, b.get(b.context, Context.BLOCKS))
+    b.set(b.context, Context.BLOCKS, block)
+    b.increase(b.context, Context.RETAINED_BYTES, size)
+    return block
+
+
+# Neither this nor `free` may be inlined: LLVM would take a reused block for a different one.
+@routine(i64, result=ptr, attributes=("noinline", "noalias"))
+def allocate(b: Builder, size: SSAValue) -> SSAValue:
+    require_memory(b, b.compare("ule", size, _LARGEST_BLOCK))
+    last = b.sub(b.apply("umax", size, b.constant(Block.ALIGNMENT)), 1)
+    size_class = b.sub(64, b.apply("ctlz", last, b.zero(i1)))
+    head = _free_list(b, size_class)
+    first = b.load(head, ptr, _FREE_LIST)
+    block = b.unless(b.compare("ne", first, 0), first, lambda: _new_block(b, size_class))
+    b.store(head, b.get(block, Block.NEXT_FREE), _FREE_LIST)
+    b.set(block, Block.NEXT_FREE, block)
+    b.increase(b.context, Context.LIVE, 1)
+    return block
+
+
+def is_in_use(b: Builder, block: SSAValue) -> SSAValue:
+    return b.compare("eq", b.get(block, Block.NEXT_FREE), block)
+
+
+@routine(ptr, attributes=("noinline",))
+def free(b: Builder, block: SSAValue) -> None:
+    """Null is ignored."""
+    with b.when(b.compare("ne", block, 0)):
+        traps.require(b, is_in_use(b, block), "a buffer is deallocated twice")
+        _push(b, block)
+        b.increase(b.context, Context.LIVE, -1)
+
+
+@routine(ptr, attributes=("noinline",))
+def free_once(b: Builder, block: SSAValue) -> None:
+    """Frees a block that may have been freed just before, under another name."""
+    with b.when(b.compare("ne", block, 0)), b.when(is_in_use(b, block)):
+        free.run(b, block)
+
+
+@routine(ptr)
+def discard(b: Builder, block: SSAValue) -> None:
+    """Leaves a block for the end of the call to free, without that counting as a leak."""
+    with b.when(b.compare("ne", block, 0)):
+        b.increase(b.context, Context.STRAYS, 1)
+
+
+def is_used(unit: Unit) -> bool:
+    """Whether the code so far can leave memory in its context."""
+    return any(name.startswith(_ALLOCATING_PARTS) for name in unit.functions)
+
+
+def _forget(b: Builder) -> None:
+    for word in (Context.LIVE, Context.SPARE_TAPES, Context.HOLDERS, Context.HELD):
+        b.set(b.context, word, 0)
+    b.clear(b.offset(b.context, Context.FREE_LISTS), 64 * 8)
+
+
+@routine(attributes=COLD)
+def drain(b: Builder) -> None:
+    """Gives all of a context's memory back to the C library."""
+    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+        libc.free.run(b, b.get(block, Block.MALLOCED))
+    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+        libc.free.run(b, b.get(tape, Tape.MALLOCED))
+        libc.free.run(b, tape)
+    with b.chain(b.get(b.context, Context.WORKERS), lambda x: b.get(x, Worker.NEXT)) as worker:
+        b.call(drain.prototype, [worker])
+        libc.free.run(b, worker)
+    lists = (Context.BLOCKS, Context.TAPES, Context.WORKERS)
+    for word in (*lists, Context.RETAINED_BYTES, Context.BLOCK_COUNT, Context.WORKER_COUNT):
+        b.set(b.context, word, 0)
+    _forget(b)
+
+
+@routine(attributes=COLD)
+def _recycle(b: Builder) -> None:
+    """Frees every block and tape, but keeps their memory."""
+    with b.when(b.compare("ugt", b.get(b.context, Context.BLOCK_COUNT), _RECYCLED_BLOCKS)):
+        drain.run(b)
+    _forget(b)
+    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+        _push(b, block)
+    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+        for word in (Tape.LENGTH, Tape.WIDE, Tape.OWNED):
+            b.set(tape, word, 0)
+        b.set(tape, Tape.NEXT_SPARE, b.get(b.context, Context.SPARE_TAPES))
+        b.set(b.context, Context.SPARE_TAPES, tape)
+
+
+@routine(attributes=("noinline",))
+def settle(b: Builder) -> None:
+    """Readies the context for another call, whatever the last one left allocated."""
+    b.set(b.context, Context.GLOBALS, 0)
+    with b.when(b.compare("ugt", b.get(b.context, Context.RETAINED_BYTES), _KEPT_BYTES)):
+        drain.run(b)
+    b.set(b.context, Context.STRAYS, 0)
+    with b.when(b.compare("ne", b.get(b.context, Context.LIVE), 0)):
+        _recycle.run(b)

@@ -1,0 +1,186 @@
+"""Tapes. Each is one growing array, so a cell's address is a sum, and is reused when freed."""
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
+
+from silad.lowering.abi.records import Block, Context, Status, Tape, Word
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime import libc, objects, pool, traps
+from silad.lowering.llvm.runtime.routine import COLD, Routine, routine
+
+CELL = "tape.cell"
+"""The alias class of every cell."""
+
+_FIRST_CAPACITY = 512
+
+
+@routine(result=ptr, attributes=COLD)
+def _create(b: Builder) -> SSAValue:
+    tape = libc.calloc(b, 1, Tape.SIZE)
+    pool.require_memory(b, b.compare("ne", tape, 0))
+    b.set(tape, Tape.NEXT, b.get(b.context, Context.TAPES))
+    b.set(b.context, Context.TAPES, tape)
+    return tape
+
+
+@routine(result=ptr, attributes=("noinline",))
+def _take(b: Builder) -> SSAValue:
+    spare = b.get(b.context, Context.SPARE_TAPES)
+    tape = b.unless(b.compare("ne", spare, 0), spare, lambda: _create(b))
+    b.set(b.context, Context.SPARE_TAPES, b.get(tape, Tape.NEXT_SPARE))
+    return tape
+
+
+def new(b: Builder) -> SSAValue:
+    b.increase(b.context, Context.LIVE, 1)
+    return _take(b)
+
+
+@routine(ptr, i64, attributes=COLD)
+def _grow(b: Builder, tape: SSAValue, needed: SSAValue) -> None:
+    limit = b.unit.options.tape_limit
+    message = f"the tape is past its limit of {limit} bytes"
+    traps.require(b, b.compare("ule", needed, limit // 8), message, Status.OUT_OF_MEMORY)
+    old = b.get(tape, Tape.CAPACITY)
+    doubled = b.add(b.mul(old, 2), _FIRST_CAPACITY)
+    capacity = b.apply("umin", b.apply("umax", doubled, needed), b.constant(limit // 8))
+    previous = b.get(tape, Tape.MALLOCED)
+    padding = b.sub(b.address(b.get(tape, Tape.CELLS)), b.address(previous))
+    size = b.add(b.mul(capacity, 8), Block.ALIGNMENT)
+    memory = libc.realloc(b, previous, size)
+    pool.require_memory(b, b.compare("ne", memory, 0))
+    pool.prefer_huge_pages(b, memory, size)
+    cells, moved = pool.aligned(b, memory), b.offset(memory, padding)
+    with b.when(b.compare("ne", cells, moved)):
+        b.move(cells, moved, b.mul(b.get(tape, Tape.LENGTH), 8))
+    b.set(tape, Tape.MALLOCED, memory)
+    b.set(tape, Tape.CELLS, cells)
+    b.set(tape, Tape.CAPACITY, capacity)
+    b.increase(b.context, Context.RETAINED_BYTES, b.mul(b.sub(capacity, old), 8))
+
+
+def reserve(b: Builder, tape: SSAValue, count: Int) -> SSAValue:
+    position = b.get(tape, Tape.LENGTH)
+    end = b.add(position, count)
+    with b.when(b.compare("ugt", end, b.get(tape, Tape.CAPACITY))):
+        _grow.run(b, tape, end)
+    b.set(tape, Tape.LENGTH, end)
+    return position
+
+
+def cell(b: Builder, tape: SSAValue, position: Int) -> SSAValue:
+    return b.offset(b.get(tape, Tape.CELLS), position, i64)
+
+
+def side_tape(b: Builder, tape: SSAValue, word: Word) -> SSAValue:
+    """The tape's `WIDE` or `OWNED` tape, which stays with it once it is made."""
+
+    def attach() -> SSAValue:
+        side = _take(b)
+        b.set(tape, word, side)
+        return side
+
+    side = b.get(tape, word)
+    return b.unless(b.compare("ne", side, 0), side, attach)
+
+
+@routine(ptr, ptr, ptr, attributes=("noinline",))
+def _defer(b: Builder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> None:
+    owned = side_tape(b, tape, Tape.OWNED)
+    pair = cell(b, owned, reserve(b, owned, 2))
+    b.store(pair, function, CELL)
+    b.store(b.offset(pair, 8), argument, CELL)
+
+
+def own(b: Builder, tape: SSAValue, dispose: Routine, resource: Int) -> None:
+    """Has `dispose(resource)` called when the tape is freed: the last owned, first."""
+    _defer.run(b, tape, dispose.pointer(b), resource)
+
+
+def owned_pair(b: Builder, owned: SSAValue, position: SSAValue) -> tuple[SSAValue, SSAValue]:
+    pair = cell(b, owned, position)
+    return b.load(pair, ptr, CELL), b.load(b.offset(pair, 8), ptr, CELL)
+
+
+# Known by its address, so there must be only one.
+@routine(ptr, attributes=("noinline",))
+def _release(b: Builder, object: SSAValue) -> None:
+    objects.release.run(b, object)
+
+
+def keep(b: Builder, tape: SSAValue, object: SSAValue) -> None:
+    own(b, tape, _release, object)
+
+
+def _release_kept(b: Builder, tape: SSAValue) -> None:
+    """Last kept, first. The tape is left with null in their places."""
+    owned = b.get(tape, Tape.OWNED)
+    with b.when(b.compare("ne", owned, 0)):
+        length = b.get(owned, Tape.LENGTH)
+        with b.count(0, b.shift_right(length, 1)) as index:
+            position = b.sub(length, b.mul(b.add(index, 1), 2))
+            dispose, object = owned_pair(b, owned, position)
+            with b.when(b.compare("eq", dispose, _release.pointer(b))):
+                b.store(cell(b, owned, b.add(position, 1)), b.zero(ptr), CELL)
+                _release.run(b, object)
+
+
+@routine(ptr)
+def stop_holding(b: Builder, tape: SSAValue) -> None:
+    first, rest = b.get(b.context, Context.HOLDERS), b.get(tape, Tape.NEXT_HOLDER)
+    b.set(b.context, Context.HOLDERS, b.select(b.compare("eq", first, tape), rest, first))
+    with b.chain(first, lambda x: b.get(x, Tape.NEXT_HOLDER)) as other:
+        with b.when(b.compare("eq", b.get(other, Tape.NEXT_HOLDER), tape)):
+            b.set(other, Tape.NEXT_HOLDER, rest)
+
+
+def start_holding(b: Builder, tape: SSAValue) -> None:
+    stop_holding.run(b, tape)
+    b.set(tape, Tape.NEXT_HOLDER, b.get(b.context, Context.HOLDERS))
+    b.set(b.context, Context.HOLDERS, tape)
+
+
+@routine(ptr, ptr, attributes=("noinline",))
+def adopt(b: Builder, owner: SSAValue, tape: SSAValue) -> None:
+    """The owner takes over the tape's hold, or else each would wait for the other to be freed."""
+    own(b, owner, free_owned, tape)
+    with b.chain(b.get(b.context, Context.HOLDERS), lambda x: b.get(x, Tape.NEXT_HOLDER)) as holder:
+        with b.when(b.compare("eq", holder, tape)):
+            stop_holding.run(b, tape)
+            start_holding(b, owner)
+            b.ret()
+
+
+@routine(ptr, attributes=("noinline",))
+def free(b: Builder, tape: SSAValue) -> None:
+    """While another tape holds, that one takes this one over. Null is ignored."""
+    with b.when(b.compare("eq", tape, 0)):
+        b.ret()
+    stop_holding.run(b, tape)
+    with b.when(b.compare("ne", b.get(b.context, Context.HOLDERS), 0)):
+        # A kept object may own the holder. Its memory is held, so its death need not wait.
+        _release_kept(b, tape)
+    holder = b.get(b.context, Context.HOLDERS)
+    with b.when(b.compare("ne", holder, 0)):
+        own(b, holder, free_owned, tape)
+        b.ret()
+    owned = b.get(tape, Tape.OWNED)
+    with b.when(b.compare("ne", owned, 0)):
+        with b.loop(lambda: b.compare("ne", b.get(owned, Tape.LENGTH), 0)):
+            dispose, resource = owned_pair(b, owned, b.increase(owned, Tape.LENGTH, -2))
+            b.call_pointer(dispose, (b.context, resource))
+    wide = b.get(tape, Tape.WIDE)
+    with b.when(b.compare("ne", wide, 0)):
+        b.set(wide, Tape.LENGTH, 0)
+    b.set(tape, Tape.LENGTH, 0)
+    b.set(tape, Tape.NEXT_SPARE, b.get(b.context, Context.SPARE_TAPES))
+    b.set(b.context, Context.SPARE_TAPES, tape)
+    b.increase(b.context, Context.LIVE, -1)
+
+
+@routine(ptr)
+def free_owned(b: Builder, tape: SSAValue) -> None:
+    traps.check_stack(b, "stack overflow while freeing a chain of tapes")
+    free.run(b, tape)

@@ -1,0 +1,135 @@
+"""Numbers as Swift prints them, and standard output."""
+
+from xdsl.dialects import llvm
+from xdsl.dialects.builtin import f32, f64, i1, i8, i32, i64
+from xdsl.ir import SSAValue
+
+from silad.lowering.abi.records import Object
+from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime import libc, objects
+from silad.lowering.llvm.runtime.routine import COLD, routine
+
+_ROOM = 64
+
+
+def _write(b: Builder, buffer: SSAValue, format: str, *arguments: Int) -> SSAValue:
+    return b.resize(libc.snprintf(b, buffer, _ROOM, b.c_string(format), *arguments), i64)
+
+
+def _formatted(b: Builder, format: str, *arguments: Int) -> SSAValue:
+    buffer = b.stack(_ROOM)
+    return objects.from_bytes(b, buffer, _write(b, buffer, format, *arguments))
+
+
+@routine(i64, i1, result=ptr, attributes=COLD)
+def format_integer(b: Builder, value: SSAValue, unsigned: SSAValue) -> SSAValue:
+    with b.when(unsigned):
+        b.ret(_formatted(b, "%llu", value))
+    return _formatted(b, "%lld", value)
+
+
+def _rounded(b: Builder, value: SSAValue, precision: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """`value` as digits times a power of ten. The locale's decimal point is skipped."""
+    text = b.stack(_ROOM)
+    _write(b, text, "%.*e", b.resize(precision, i32), value)
+    digits, cursor = b.variable(0), b.variable(text)
+    with b.loop(lambda: b.compare("ne", b.load(cursor.get(), i8), ord("e"))):
+        digit = b.sub(b.resize(b.load(cursor.get(), i8), i64), ord("0"))
+        longer = b.add(b.mul(digits.get(), 10), digit)
+        digits.set(b.select(b.compare("ult", digit, 10), longer, digits.get()))
+        cursor.set(b.offset(cursor.get(), 1))
+    exponent = b.resize(libc.atoi(b, b.offset(cursor.get(), 1)), i64)
+    return digits.get(), b.sub(exponent, precision)
+
+
+def _shortest(b: Builder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """The fewest digits, and their power of ten, that read back as `value`."""
+    text, found = b.stack(_ROOM), b.new_block([i64, i64])
+    with b.count(0, 17) as precision:
+        nearest, exponent = _rounded(b, value, precision)
+        # Above a power of two floats lie twice as far apart, so the next decimal up may do.
+        with b.count(0, 2) as step:
+            digits = b.add(nearest, step)
+            _write(b, text, "%llde%lld", digits, exponent)
+            narrow = b.emit(llvm.FPExtOp, [libc.strtof(b, text, 0)], f64)
+            read = b.select(single, narrow, libc.strtod(b, text, 0))
+            with b.when(b.compare_floats("oeq", read, value)):
+                b.jump(found, [digits, exponent])
+    b.unreachable()
+    b.block = found
+    return found.args[0], found.args[1]
+
+
+@routine(f64, i1, result=ptr, attributes=COLD)
+def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
+    pattern = b.emit(llvm.BitcastOp, [value], i64)
+    sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
+    size = b.apply("fabs", value)
+    with b.when(b.compare_floats("oeq", size, float("inf"))):
+        b.ret(_formatted(b, "%sinf", sign))
+
+    number, exponent = _shortest(b, size, single)
+    digits, zeros = b.stack(_ROOM), b.c_string("0" * 20)
+    count = _write(b, digits, "%lld", number)
+    point = b.add(count, exponent)
+    exact_integers = b.select(single, b.constant(2.0**24, f64), 2.0**53)
+    with b.when(
+        b.either(b.compare("slt", point, -3), b.compare_floats("ogt", size, exact_integers))
+    ):
+        dot = b.select(b.compare("eq", count, 1), b.c_string(""), b.c_string("."))
+        rest = b.offset(digits, 1)
+        b.ret(_formatted(b, "%s%.1s%s%se%+03lld", sign, digits, dot, rest, b.sub(point, 1)))
+    with b.when(b.compare("sle", point, 0)):
+        b.ret(_formatted(b, "%s0.%.*s%s", sign, b.resize(b.sub(0, point), i32), zeros, digits))
+    with b.when(b.compare("sge", exponent, 0)):
+        b.ret(_formatted(b, "%s%s%.*s.0", sign, digits, b.resize(exponent, i32), zeros))
+    return _formatted(b, "%s%.*s.%s", sign, b.resize(point, i32), digits, b.offset(digits, point))
+
+
+def format_as(b: Builder, specifier: str, value: SSAValue) -> SSAValue:
+    """`value` is a float or an `i64`."""
+    wide = b.emit(llvm.FPExtOp, [value], f64) if value.type == f32 else value
+    format = b.c_string(specifier)
+    size = b.resize(libc.snprintf(b, 0, 0, format, wide), i64)
+    string = objects.new(b, room := b.add(size, 1))
+    libc.snprintf(b, b.get(string, Object.PAYLOAD), room, format, wide)
+    b.set(string, Object.LENGTH, size)
+    return string
+
+
+@routine(i64, i1, result=ptr, attributes=COLD)
+def _format_nan(b: Builder, pattern: SSAValue, single: SSAValue) -> SSAValue:
+    """From its bits, with their sign extended, since a conversion would make a NaN quiet."""
+    quiet = b.select(single, b.constant(1 << 22, i64), 1 << 51)
+    sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
+    name = b.select(b.compare("eq", b.both(pattern, quiet), 0), b.c_string("s"), b.c_string(""))
+    payload = b.both(pattern, b.sub(b.shift_right(quiet, 1), 1))
+    with b.when(b.compare("eq", payload, 0)):
+        b.ret(_formatted(b, "%s%snan", sign, name))
+    return _formatted(b, "%s%snan(0x%llx)", sign, name, payload)
+
+
+@routine(f64, i64, i1, result=ptr, attributes=COLD)
+def _format_any(b: Builder, value: SSAValue, pattern: SSAValue, single: SSAValue) -> SSAValue:
+    with b.when(b.compare_floats("uno", value, value)):
+        b.ret(_format_nan(b, pattern, single))
+    return _format_float(b, value, single)
+
+
+def format_float(b: Builder, value: SSAValue) -> SSAValue:
+    if value.type == f64:
+        return _format_any(b, value, b.emit(llvm.BitcastOp, [value], i64), 0)
+    pattern = b.emit(llvm.SExtOp, [b.emit(llvm.BitcastOp, [value], i32)], i64)
+    return _format_any(b, b.emit(llvm.FPExtOp, [value], f64), pattern, 1)
+
+
+@routine(ptr, attributes=("noinline",))
+def print_string(b: Builder, string: SSAValue) -> None:
+    """Output that cannot be written is dropped, as Swift's `print` drops it."""
+    done, length = b.variable(0), objects.word_or_zero(b, string, Object.LENGTH)
+    with b.loop(lambda: b.compare("slt", done.get(), length)):
+        rest = b.offset(b.get(string, Object.PAYLOAD), done.get())
+        written = libc.write(b, 1, rest, b.sub(length, done.get()))
+        done.set(b.select(b.compare("sgt", written, 0), b.add(done.get(), written), length))

@@ -1,0 +1,128 @@
+"""From core IR to a program for this process, or to a file for any machine."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.abi import frame as frames
+from silad.lowering.abi.shapes import Signature
+from silad.lowering.llvm.c_entries import define_c_entry
+from silad.lowering.llvm.c_library import has_symbol
+from silad.lowering.llvm.emit.builder import Unit
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.entries import define_call, define_release
+from silad.lowering.llvm.export import export
+from silad.lowering.llvm.functions import Functions
+from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.runtime.routine import Routine
+from silad.lowering.native.jit.program import Entry, Program, call_symbol, release_symbol
+from silad.lowering.native.machine import HOST, Machine, Output, generate, host_features
+
+Form = Output | Literal["mlir"]
+
+_DEFAULTS = Options()
+_IS_DARWIN = sys.platform == "darwin"
+
+
+@dataclass(frozen=True)
+class CEntry:
+    """A function that C calls under this symbol."""
+
+    symbol: str
+    signature: Signature
+
+    written: frozenset[int] = frozenset()
+    """The parameters that no other may overlap."""
+
+
+def _is_mostly_unoptimized(unit: Unit) -> bool:
+    """Whether nearly all the code is in functions that are too large to optimize."""
+    functions = list(unit.functions.values())
+    giants = [f for f in functions if StringAttr("optnone") in (f.passthrough or ())]
+    if not giants:
+        return False
+    in_giants, in_all = (sum(1 for f in group for _ in f.walk()) for group in (giants, functions))
+    return in_giants > 0.9 * in_all
+
+
+def _prepare(unit: Unit, machine: Machine, output: Output) -> Callable[[], bytes]:
+    # Above level zero, allocating registers takes time quadratic in the size of a block.
+    level = 0 if _is_mostly_unoptimized(unit) else 3
+    text = export(ModuleOp(unit.ops()), machine.full_triple, machine.data_layout)
+    return lambda: generate(text, machine.target_machine(level), output)
+
+
+def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
+    if form == "mlir":
+        return f"{ModuleOp(unit.ops())}\n".encode()
+    return _prepare(unit, machine, form)()
+
+
+def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: Options) -> Unit:
+    unit = Unit(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
+    functions = Functions(module, unit)
+    roots = [functions.find(name, None) for name in entries]
+    functions.lower(roots, exported=False)
+    for index, (root, entry) in enumerate(zip(roots, entries.values())):
+        define_call(functions, root, entry.signature, call_symbol(index), entry.by_reference)
+        if frames.returns_memory(entry.signature):
+            define_release(functions, entry.signature, release_symbol(index))
+    return unit
+
+
+@lru_cache(maxsize=1024)
+def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
+    """Compiled apart, because it is most of a small program, and programs need the same parts."""
+    unit = Unit(Options(tape_limit=tape_limit, darwin=_IS_DARWIN))
+    for routine in sorted(routines, key=lambda routine: routine.prototype.name):
+        routine.export(unit)
+    return _finish(unit, HOST, "obj")
+
+
+def prepare_program(
+    module: ModuleOp, entries: Mapping[str, Entry], options: Options = _DEFAULTS
+) -> Callable[[], Program]:
+    """
+    Lowers what `entries` reach, for calls from Python. The module is only read. The result runs
+    LLVM, and touches no IR.
+    """
+    unit = _lower_for_python(module, entries, options)
+    called = [traps.run, pool.drain] if pool.is_used(unit) else [traps.run]
+    symbols = [routine.prototype.name for routine in called]
+    symbols += (
+        name
+        for name, function in unit.functions.items()
+        if function.body.first_block is not None and function.linkage.linkage.data == "external"
+    )
+    runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
+    code = _prepare(unit, HOST, "obj")
+    return lambda: Program(
+        (runtime, code()), dict(entries), tuple(symbols), HOST.full_triple, host_features()
+    )
+
+
+def show_program(
+    module: ModuleOp, entries: Mapping[str, Entry], options: Options, form: Form
+) -> bytes:
+    """What `prepare_program` compiles, in another form."""
+    return _finish(_lower_for_python(module, entries, options), HOST, form)
+
+
+def emit(
+    module: ModuleOp, entries: Mapping[str, CEntry], options: Options, machine: Machine, form: Form
+) -> bytes:
+    """Compiles what `entries` reach, for calls from C. The module is only read."""
+    unit = Unit(replace(options, darwin=machine.is_darwin, interruptible=False))
+    functions = Functions(module, unit, reserved=[entry.symbol for entry in entries.values()])
+    roots = [functions.find(name, None) for name in entries]
+    functions.lower(roots, exported=False)
+    for root, entry in zip(roots, entries.values()):
+        if has_symbol(entry.symbol) or entry.symbol in unit.functions:
+            raise compile_error(root, f"the symbol '{entry.symbol}' is taken")
+        define_c_entry(functions, root, entry.signature, entry.symbol, entry.written)
+    return _finish(unit, machine, form)

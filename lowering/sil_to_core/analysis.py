@@ -1,0 +1,116 @@
+"""What lowering must know about a SIL body before it walks it. It holds for all specializations."""
+
+from xdsl.ir import Operation, SSAValue, Use
+
+from ad_dialect.cfg import reverse_post_order, successors
+from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory, symbols
+from sil_dialect.ownership.storage import ALIASABLE
+
+_SAME_BOX = (
+    lifetimes.BeginBorrowOp,
+    lifetimes.MoveValueOp,
+    lifetimes.MarkUnresolvedNonCopyableValueOp,
+    memory.MarkUninitializedOp,
+)
+_BOX_USES = (
+    lifetimes.DestroyValueOp,
+    lifetimes.EndBorrowOp,
+    lifetimes.ExtendLifetimeOp,
+    literals.DebugValueOp,
+    memory.DeallocBoxOp,
+    memory.MarkFunctionEscapeOp,
+    memory.ProjectBoxOp,
+)
+_PROJECTIONS = (
+    *_SAME_BOX,
+    aggregates.PayloadAddress,
+    aggregates.StructElementAddrOp,
+    aggregates.TupleElementAddrOp,
+    calls.BeginApplyOp,
+    casts.UncheckedAddrCastOp,
+    lifetimes.MarkDependenceOp,
+    memory.BeginAccessOp,
+    memory.ProjectBoxOp,
+)
+_DECISIONS = (control.CondBrOp, control.EnumSwitch)
+_MAX_REPEATED = 12
+
+
+class Body:
+    def __init__(self, function: symbols.FuncOp):
+        self.order = reverse_post_order(function.body)
+        self.rank = {block: index for index, block in enumerate(self.order)}
+        self.headers = {
+            target
+            for block in self.order
+            for target in successors(block)
+            if self.rank[target] <= self.rank[block]
+        }
+        self.size = sum(len(block.ops) for block in self.order)
+        self.calls = sum(isinstance(op, calls.Call) for block in self.order for op in block.ops)
+
+
+def is_local_box(box: SSAValue) -> bool:
+    """Whether the reference to a box is never copied or passed on."""
+    aliases = [box]
+    for alias in aliases:
+        for use in alias.uses:
+            if isinstance(use.operation, _SAME_BOX):
+                aliases += use.operation.results
+            elif not isinstance(use.operation, _BOX_USES):
+                return False
+    return True
+
+
+def needs_address(storage: SSAValue) -> bool:
+    """Whether a slot, or a part of it, is captured or turned into a pointer."""
+    aliases = [storage]
+    for alias in aliases:
+        for use in alias.uses:
+            if _takes_address(use):
+                return True
+            if isinstance(use.operation, _PROJECTIONS):
+                aliases += use.operation.results
+    return False
+
+
+def _takes_address(use: Use) -> bool:
+    op = use.operation
+    if not isinstance(op, calls.Call):
+        return isinstance(op, casts.AddressToPointerOp | memory.IndexAddrOp)
+    slots = op.passed_slots(op.callee_type)
+    if not 1 <= use.index <= len(slots):
+        return False
+    slot = slots[use.index - 1]
+    return slot.is_inout if isinstance(op, calls.PartialApplyOp) else slot.convention == ALIASABLE
+
+
+def must_not_escape(closure: calls.PartialApplyOp) -> bool:
+    """Whether it is the one that `withoutActuallyEscaping` lends."""
+    aliases: list[SSAValue] = [closure.result]
+    for alias in aliases:
+        for user in (use.operation for use in alias.uses):
+            if isinstance(
+                user, lifetimes.IsEscapingClosureOp | lifetimes.DestroyNotEscapedClosureOp
+            ):
+                return True
+            if isinstance(user, lifetimes.MarkDependenceOp | lifetimes.BeginBorrowOp):
+                aliases += user.results
+    return False
+
+
+def decides_soon(call: Operation) -> bool:
+    """
+    Whether a few instructions lead from a call to a branch, and nothing later uses their results.
+    They can then be emitted once for each exit of the callee, as after `next()` in a `for` loop.
+    """
+    op: Operation | None = call
+    for _ in range(_MAX_REPEATED):
+        if op is None or (op is not call and isinstance(op, calls.Call)):
+            return False
+        if isinstance(op, _DECISIONS):
+            return True
+        if any(use.operation.parent is not op.parent for r in op.results for use in r.uses):
+            return False
+        op = op.next_op
+    return False

@@ -1,0 +1,39 @@
+"""A differential runs its function again, which must then see and do what it did the first time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import LocationAttr, ModuleOp
+
+from ad_dialect.diagnostics import compile_error
+from silad.lowering.sil_to_core.core_graph import CoreGraph
+from silad.lowering.sil_to_core.exclusivity import Access
+
+NOT_REPEATABLE = "the differential of a function that can reach mutable state is not supported"
+
+
+class Rerun(NamedTuple):
+    symbol: str
+    location: LocationAttr
+    has_shared_arguments: bool
+    """Whether it may be given an instance or a closure, inside an array or behind a tag."""
+
+
+def require_repeatable(
+    module: ModuleOp, reruns: Sequence[Rerun], accesses: Sequence[Access]
+) -> None:
+    if not reruns:
+        return
+    graph = CoreGraph(module)
+    changes = {access.claim for access in accesses if access.claim.modifies}
+    for rerun in reruns:
+        reached = graph.reached_from(graph.functions[rerun.symbol])
+        # A C function without parameters, such as `drand48`, has state of its own.
+        if any(f.is_declaration and not f.function_type.inputs.data for f in reached):
+            raise compile_error(rerun.location, NOT_REPEATABLE)
+        for access in accesses:
+            claim, is_reached = access.claim, access.begin.parent_op() in reached
+            outlives_call = claim.is_global or rerun.has_shared_arguments
+            if is_reached and outlives_call and any(map(claim.conflicts_with, changes)):
+                notes = [(access.begin, f"it uses {claim.name} here")]
+                raise compile_error(rerun.location, NOT_REPEATABLE, notes)

@@ -1,0 +1,185 @@
+"""Core functions through which Swift code is called from outside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import TypeVar
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from ad_dialect.diagnostics import compile_error
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.literals import DebugValueOp
+from sil_dialect.ops.symbols import FuncOp
+from silad.lowering.abi import shapes
+from silad.lowering.sil_to_core import instructions
+from silad.lowering.sil_to_core.boundary import shape_of
+from silad.lowering.sil_to_core.calls import Argument, Call
+from silad.lowering.sil_to_core.context import Context
+from silad.lowering.sil_to_core.existentials import metatype_value
+from silad.lowering.sil_to_core.functions import call_body, call_function, must_stay_a_call
+from silad.lowering.sil_to_core.imports import bind_imports
+from silad.lowering.sil_to_core.instances import MustFinalize
+from silad.lowering.sil_to_core.leaves import Unsupported
+from silad.lowering.sil_to_core.outlining import CoreFunction, Interface, Parameter
+from silad.lowering.sil_to_core.program import Program
+from silad.lowering.sil_to_core.registry import load_library
+from silad.lowering.sil_to_core.source import Prepare, Source
+from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.values import Template, Value
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Lowered:
+    module: ModuleOp
+    symbol: str
+    signature: shapes.Signature
+
+
+@cache
+def _load() -> None:
+    for module in iter_modules(instructions.__path__, f"{instructions.__name__}."):
+        import_module(module.name)
+    load_library()
+
+
+def lower(
+    source: Source, add_entries: Callable[[Program], T], runs_main: bool = False
+) -> tuple[Program, T]:
+    """A program with these entries and all that they reach."""
+    _load()
+
+    def attempt(finalizes: bool) -> tuple[Program, T]:
+        program = Program(source, runs_main, finalizes)
+        added = add_entries(program)
+        program.close()
+        return program, added
+
+    try:
+        return attempt(finalizes=False)
+    except MustFinalize:
+        return attempt(finalizes=True)
+
+
+def lower_function(
+    module: ModuleOp, symbol: str, prepare: Prepare | None = None, is_part_of_app: bool = False
+) -> Lowered:
+    """
+    A new module with the function and all that it reaches. `prepare` is run on each SIL body first.
+
+    The entry borrows its parameters, `self` last. It returns the results, then the final value of
+    each `inout` parameter. An error that it throws is a trap.
+    """
+
+    def add(program: Program) -> shapes.Signature:
+        signature = add_entry(program, program.source.functions[symbol])
+        _link(program)
+        return signature
+
+    program, signature = lower(Source(module, prepare, is_part_of_app), add)
+    return Lowered(program.module, symbol, signature)
+
+
+def lower_main(module: ModuleOp, prepare: Prepare | None = None) -> Lowered:
+    """Likewise for top-level code, with no parameters and no results."""
+    source = Source(module, prepare)
+    if "main" not in source.functions:
+        raise compile_error(module, "there is no top-level code to run")
+
+    def add(program: Program) -> None:
+        add_main(program, source.functions["main"])
+        _link(program)
+
+    return Lowered(lower(source, add, runs_main=True)[0].module, "main", shapes.Signature((), ()))
+
+
+def _link(program: Program) -> None:
+    """Brings in the functions of other dialects, if Swift code calls any."""
+    program.complete()
+    source = program.source
+    if any(symbol in source.core_functions for symbol in program.externals):
+        for symbol in source.imported_by_core:
+            if symbol not in program.exported:
+                add_entry(program, source.functions[symbol])
+        program.link_core_functions()
+        bind_imports(program.module)
+
+
+def _export(program: Program, function: FuncOp, interface: Interface) -> CoreFunction:
+    symbol = function.sym_name.data
+    core = CoreFunction(program, symbol, interface, function.location, readable_name(symbol))
+    core.op.sym_name, core.op.sym_visibility = StringAttr(symbol), None
+    program.exported.add(symbol)
+    return core
+
+
+def add_main(program: Program, function: FuncOp) -> None:
+    types = program.types
+
+    def run(c: Context) -> None:
+        parameters = (types.of(slot.type) for slot in function.function_type.parameters)
+        status = types.of(function.function_type.return_type)
+        c.emit(lambda call: call_body(call, function, ()), list(map(c.b.zeros, parameters)), status)
+
+    _export(program, function, Interface((), types.void)).define(lambda x: Context(x).run(run))
+
+
+def add_entry(program: Program, function: FuncOp) -> shapes.Signature:
+    name, types = readable_name(function.sym_name.data), program.types
+    if function.function_type.signature:
+        raise compile_error(function, f"'{name}' is generic; call it from a function that is not")
+    if function.function_type.coroutine or function.function_type.is_async:
+        raise compile_error(function, f"'{name}' is a coroutine, which cannot be called directly")
+    type = program.source.context.body_type(function.function_type)
+    slots = [(types.of(slot.type), slot.is_inout) for slot in type.parameters]
+    results = [types.of(slot.type) for slot in type.results]
+    returned = [*results, *(type for type, is_inout in slots if is_inout)]
+
+    def run(c: Context, *values: Value) -> list[Value]:
+        given = iter(values)
+        items = [
+            metatype_value(c.b, type)
+            if type.kind is Kind.METATYPE
+            else c.variable(type, next(given))
+            if is_inout
+            else next(given)
+            for type, is_inout in slots
+        ]
+        call = Call(c.b, [Argument(item) for item in items], types.tuple(*results))
+        if function.is_declaration or must_stay_a_call(call, function):
+            call_function(call, function.sym_name.data, ())
+        else:
+            call_body(call, function, ())
+        return [c.own(call.merged()), *(x.load() for x in items if not isinstance(x, Value))]
+
+    try:
+        named = zip(_parameter_names(function), slots)
+        passed = [(name, type) for name, (type, _) in named if type.kind is not Kind.METATYPE]
+        parameters = tuple(Parameter(Template.dynamic(type)) for _, type in passed)
+        core = _export(program, function, Interface(parameters, types.tuple(*returned)))
+        core.define(lambda call: Context(call).run(run))
+        return _signature(passed, returned)
+    except Unsupported as error:
+        raise compile_error(function, str(error)) from None
+
+
+def _signature(parameters: list[tuple[str | None, Type]], results: list[Type]) -> shapes.Signature:
+    fields = tuple(shapes.Field(name, shape_of(type)) for name, type in parameters)
+    return shapes.Signature(fields, tuple(map(shape_of, results)))
+
+
+def _parameter_names(function: FuncOp) -> list[str | None]:
+    count, entry = len(function.function_type.parameters), function.body.first_block
+    names: list[str | None] = [None] * count
+    for index, argument in enumerate(entry.args[len(entry.args) - count :] if entry else ()):
+        for use in argument.uses:
+            if isinstance(op := use.operation, DebugValueOp) and op.variable:
+                quoted = (w.split('"')[1] for w in op.variable.words if w.startswith('name "'))
+                names[index] = next(quoted, names[index])
+    return names

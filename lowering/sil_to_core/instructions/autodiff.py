@@ -1,0 +1,51 @@
+"""Making `@differentiable` function values and taking them apart."""
+
+from ad_dialect import functions
+from silad.lowering.sil_to_core.differentiation.bundles import Bundle, Part, is_converted_derivative
+from silad.lowering.sil_to_core.frame import Frame, lowers
+from silad.lowering.sil_to_core.functions import Function
+from silad.lowering.sil_to_core.instructions.calls import static_result
+from silad.lowering.sil_to_core.values import Static, Value
+
+
+@lowers(functions.DifferentiableFunctionOp)
+def differentiable_function(frame: Frame, op: functions.DifferentiableFunctionOp) -> Value:
+    derivatives = [frame.value(derivative) for derivative in op.derivatives]
+    if all(map(is_converted_derivative, derivatives)):
+        # Deriving the converted original comes to the same, without the thunks.
+        while derivatives:
+            frame.b.destroy(derivatives.pop())
+    head = Bundle(
+        op.parameter_indices.data, op.result_indices.data, ("jvp", "vjp")[: len(derivatives)]
+    )
+    return static_result(frame, op, head, frame.value(op.original), *derivatives)
+
+
+@lowers(functions.LinearFunctionOp)
+def linear_function(frame: Frame, op: functions.LinearFunctionOp) -> Value:
+    head = Bundle(op.parameter_indices.data, (0,), ("transpose",) if op.transpose else ())
+    return static_result(frame, op, head, *map(frame.value, op.operands))
+
+
+@lowers(functions.DifferentiableFunctionExtractOp, functions.LinearFunctionExtractOp)
+def extract(frame: Frame, op: functions.Extraction) -> Value:
+    bundle = frame.value(op.operand)
+    if op.part.data != "original":
+        return static_result(frame, op, Part(op.part.data), bundle)
+    static = bundle.static
+    is_bundle = static is not None and isinstance(static.head, Bundle)
+    return (static.parts[0] if static and is_bundle else bundle).as_type(frame.type(op.result.type))
+
+
+@lowers(functions.DifferentiabilityWitnessFunctionOp)
+def witness_function(frame: Frame, op: functions.DifferentiabilityWitnessFunctionOp) -> Value:
+    symbol, kind = op.original.string_value(), op.part.data
+    indices = op.parameter_indices, op.result_indices
+    for witness in frame.b.program.source.derivatives.get(symbol, ()):
+        derivative = {"jvp": witness.jvp, "vjp": witness.vjp}.get(kind)
+        if derivative and (witness.parameter_indices, witness.result_indices) == indices:
+            return static_result(frame, op, Function(derivative.string_value()))
+    type = frame.type(op.original_type)
+    original = Value(type, (Static(Function(symbol), type),))
+    bundle = Static(Bundle(indices[0].data, indices[1].data), type, (original,))
+    return static_result(frame, op, Part(kind), Value(type, (bundle,)))

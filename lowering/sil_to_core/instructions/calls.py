@@ -1,0 +1,245 @@
+"""Function values and calls: from SIL's conventions to values, and back."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from sil_dialect.function_types import Slot
+from sil_dialect.mangling.derivatives import is_linear_map
+from sil_dialect.ops import calls, literals
+from sil_dialect.ownership.storage import ALIASABLE
+from sil_dialect.self_order import misplaces_gradients
+from silad.lowering.abi.shapes import TAG
+from silad.lowering.sil_to_core.analysis import decides_soon, must_not_escape
+from silad.lowering.sil_to_core.boundary import is_array
+from silad.lowering.sil_to_core.calls import Argument, Call, Suspension
+from silad.lowering.sil_to_core.differentiation.stopping import Stopping
+from silad.lowering.sil_to_core.dispatch import invoke
+from silad.lowering.sil_to_core.existentials import Opening
+from silad.lowering.sil_to_core.frame import Frame, lowers
+from silad.lowering.sil_to_core.functions import Closure, Function
+from silad.lowering.sil_to_core.instructions.accesses import note_captures
+from silad.lowering.sil_to_core.instructions.globals import addressed_constant
+from silad.lowering.sil_to_core.instructions.storage import in_memory
+from silad.lowering.sil_to_core.leaves import UNCOUNTED, Unsupported
+from silad.lowering.sil_to_core.methods import ClassMethod, Requirement
+from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
+from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.values import Head, Static, Template, Value, split
+
+
+def static_result(frame: Frame, op: Operation, head: Head, *parts: Value) -> Value:
+    type = frame.type(op.results[0].type)
+    return Value(type, (Static(head, type, parts),))
+
+
+@lowers(literals.FunctionRefOp, literals.DynamicFunctionRefOp)
+def function_ref(frame: Frame, op: literals.FunctionReference) -> Value:
+    return static_result(frame, op, Function(op.callee.root_reference.data))
+
+
+@lowers(calls.WitnessMethodOp)
+def witness_method(frame: Frame, op: calls.WitnessMethodOp) -> Value:
+    return static_result(frame, op, Requirement(op.member, op.formal_type))
+
+
+@lowers(calls.ClassMethodOp)
+def class_method(frame: Frame, op: calls.ClassMethodOp) -> Value:
+    return static_result(frame, op, ClassMethod(op.member, op.formal_type))
+
+
+@lowers(calls.SuperMethodOp)
+def super_method(frame: Frame, op: calls.SuperMethodOp) -> Value:
+    type = frame.type(op.operand.type)
+    parent = (type.arguments[0] if type.kind is Kind.METATYPE else type).superclass
+    return static_result(frame, op, ClassMethod(op.member, op.formal_type, (), parent))
+
+
+def _callee(frame: Frame, op: calls.Call) -> Value:
+    callee = frame.value(op.callee)
+    if not op.generic_arguments:
+        return callee
+    if (static := callee.static) is None:
+        raise Unsupported("a generic function that is chosen at run time is not supported")
+    generics = tuple(map(frame.type, op.generic_arguments))
+    opened = {archetype for type in generics for archetype in type.opened}
+    if not opened:
+        return Value(callee.type, (static.head.specialized(static, generics),))
+    if len(opened) > 1:
+        raise Unsupported("a call that opens two existentials at once is not supported")
+    archetype = opened.pop()
+    tag = Value(frame.b.types.raw(TAG), (frame.opened[archetype],))
+    return Value(callee.type, (Static(Opening(generics, archetype), callee.type, (callee, tag)),))
+
+
+def _address(frame: Frame, place: Place) -> Value:
+    return Value(frame.b.types.address(place.type), in_memory(place).address())
+
+
+@lowers(calls.PartialApplyOp)
+def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
+    if misplaces_gradients(op):
+        return frame.value(op.arguments[0]).as_type(frame.type(op.result.type))
+    b, callee, borrows = frame.b, _callee(frame, op), "on_stack" in op.flags
+    note_captures(frame, op)
+    captures: list[Value] = []
+    for operand, slot in zip(op.arguments, op.passed_slots(op.callee_type)):
+        if slot.is_inout:
+            captures.append(_address(frame, frame.place(operand)))
+        elif not slot.is_indirect:
+            captures.append(b.copy(frame.value(operand)) if borrows else frame.value(operand))
+        elif borrows or isinstance(frame.place(operand), Borrowed):
+            captures.append(b.copy(frame.place(operand).load()))
+        else:
+            captures.append(frame.place(operand).take())
+    closure = static_result(frame, op, Closure(), callee, *captures)
+    # Only an object has a count, which tells whether a copy has outlived the variables it borrows.
+    if must_not_escape(op) and UNCOUNTED in Template.of(closure, []).leaves:
+        return b.stored(closure)
+    return closure
+
+
+def _adds_tangents(frame: Frame, op: calls.Call) -> bool:
+    method = op.callee.owner
+    if not isinstance(method, calls.WitnessMethodOp) or method.member.identifier != "+=":
+        return False
+    return is_linear_map(frame.function.sym_name.data)
+
+
+class _Site:
+    """A call instruction, with its arguments as values."""
+
+    def __init__(self, frame: Frame, op: calls.Call, direct: Sequence[Type], error: Type | None):
+        self.frame, self.op, self.slots = frame, op, op.callee_type.results
+        self.after: list[Callable[[], None]] = []
+        note_captures(frame, op)
+        type, operands = op.callee_type, op.arguments
+        hidden = len(operands) - len(type.parameters)
+        self.outputs = [frame.place(address) for address in operands[:hidden]]
+        arguments = list(map(self._argument, operands[hidden:], type.parameters))
+        if type.error and type.error.is_indirect:
+            error = self.outputs[-1].type
+        access = None
+        if type.coroutine:
+            self.types = list(direct)
+            access = "modify" if any(slot.is_inout for slot in type.yields) else "read"
+        else:
+            places, values = iter(self.outputs), iter(direct)
+            self.types = [next(places).type if s.is_indirect else next(values) for s in self.slots]
+        error = None if error is None or error.name == "Never" else error
+        self.call = Call(frame.b, arguments, frame.b.types.tuple(*self.types), error, access)
+        callee = _callee(frame, op)
+        if type.representation == "callee_owned":
+            self.after.append(lambda: frame.b.destroy(callee))
+        outer = frame.b.adds_tangents
+        frame.b.adds_tangents |= _adds_tangents(frame, op)
+        invoke(self.call, callee)
+        frame.b.adds_tangents = outer
+
+    def _argument(self, operand: SSAValue, slot: Slot) -> Argument:
+        frame = self.frame
+        if not slot.is_indirect:
+            return Argument(frame.value(operand), slot.is_consumed)
+        place = frame.place(operand)
+        if slot.convention == ALIASABLE and isinstance(place, Memory):
+            return Argument(_address(frame, place))
+        if not slot.is_inout:
+            return Argument(place.take() if slot.is_consumed else place.load(), slot.is_consumed)
+        if not isinstance(place, Stopping):
+            return Argument(place)
+        # The callee may write behind a reference, so all is stopped once it has finished.
+        local = frame.b.variable(place.type)
+        callee = self.op.callee_type
+        gives_nothing = not (callee.results or callee.yields) and (
+            sum(parameter.is_inout for parameter in callee.parameters) == 1
+        )
+        # Frozen elements could not be stored in the copy that `append` would make.
+        local.store((place.inner if gives_nothing and is_array(place.type) else place).take())
+        self.after.append(lambda: place.store(local.load()))
+        return Argument(local)
+
+    def end(self) -> None:
+        for action in self.after:
+            action()
+
+    def deliver(self, result: Value, type: Type) -> Value:
+        """Stores the indirect results, and gives the direct ones as one value."""
+        self.end()
+        if not self.outputs:
+            return Value(type, result.atoms)
+        places, direct = iter(self.outputs), list[Value]()
+        for slot, value in zip(self.slots, split(result.atoms, self.types)):
+            if slot.is_indirect:
+                next(places).store(value)
+            else:
+                direct.append(value)
+        return self.frame.b.make(type, direct)
+
+
+def _direct_results(op: calls.Call, type: Type) -> Sequence[Type]:
+    return [type] if len(op.callee_type.direct_results) == 1 else type.arguments
+
+
+@lowers(calls.ApplyOp)
+def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
+    if (constant := addressed_constant(frame, op)) is not None:
+        return constant
+    type = frame.type(op.result.type)
+    site = _Site(frame, op, _direct_results(op, type), None)
+    for _ in site.call.each_throw():
+        frame.b.trap("an error was thrown and not caught")
+    if len(site.call.outcome.returned) < 2 or not decides_soon(op):
+        return site.deliver(site.call.merged(), type)
+    for result in site.call.each_return():
+        frame.meanings[op.result] = site.deliver(result, type)
+        frame.lower_from(op.next_op)
+    return None
+
+
+@lowers(calls.TryApplyOp)
+def try_apply(frame: Frame, op: calls.TryApplyOp) -> None:
+    type = frame.type(op.normal.args[0].type)
+    error = frame.type(op.error.args[0].type) if op.error.args else None
+    site = _Site(frame, op, _direct_results(op, type), error)
+    for result in site.call.each_return():
+        frame.jump(op.normal, site.deliver(result, type).atoms)
+    for thrown in site.call.each_throw():
+        site.end()
+        if not op.error.args:
+            site.outputs[-1].store(thrown)
+        frame.jump(op.error, thrown.atoms)
+
+
+@lowers(calls.BeginApplyOp)
+def begin_apply(frame: Frame, op: calls.BeginApplyOp) -> None:
+    b, slots = frame.b, op.callee_type.yields
+    types = [
+        frame.pointee(value) if slot.is_indirect else frame.type(value.type)
+        for value, slot in zip(op.yielded, slots)
+    ]
+    site = _Site(frame, op, types, None)
+    if (suspension := site.call.outcome.suspension) is None:
+        if b.reachable or site.call.outcome.returned:
+            raise Unsupported("expected a coroutine")
+        return
+    for value, slot, lent in zip(op.yielded, slots, suspension.yields):
+        if isinstance(lent, Place):
+            frame.meanings[value] = lent if slot.is_indirect else lent.load()
+        else:
+            frame.meanings[value] = Borrowed(b, lent) if slot.is_indirect else lent
+
+    def resume(aborted: bool) -> None:
+        suspension.resume(aborted)
+        site.call.destroy_arguments()
+        site.end()
+
+    for token in op.results[len(slots) :]:
+        frame.meanings[token] = Suspension((), resume)
+
+
+@lowers(calls.EndApplyOp, calls.AbortApplyOp)
+def end_apply(frame: Frame, op: Operation) -> Value | None:
+    suspension = frame.meanings[op.operands[0]]
+    assert isinstance(suspension, Suspension)
+    suspension.resume(isinstance(op, calls.AbortApplyOp))
+    return Value(frame.b.types.void, ()) if op.results else None

@@ -1,0 +1,122 @@
+"""Copies, borrows and conversions, most of which emit nothing."""
+
+from xdsl.ir import Operation
+
+from ad_dialect import runtime as rt
+from sil_dialect.ops import casts, lifetimes, literals, memory
+from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
+from silad.lowering.sil_to_core.places import Place
+from silad.lowering.sil_to_core.types import Kind
+from silad.lowering.sil_to_core.values import Value
+
+
+@lowers(
+    lifetimes.ArgumentOp,
+    lifetimes.EndBorrowOp,
+    lifetimes.EndLifetimeOp,
+    lifetimes.ExtendLifetimeOp,
+    lifetimes.FixLifetimeOp,
+    lifetimes.MarkDependenceAddrOp,
+    literals.AllocGlobalOp,
+    literals.DebugStepOp,
+    literals.DebugValueOp,
+    literals.IgnoredUseOp,
+    memory.MarkFunctionEscapeOp,
+)
+def nothing(frame: Frame, op: Operation) -> None:
+    pass
+
+
+@lowers(
+    lifetimes.BeginBorrowOp,
+    lifetimes.BorrowedOp,
+    lifetimes.CopyableToMoveonlywrapperAddrOp,
+    lifetimes.CopyableToMoveonlywrapperOp,
+    lifetimes.EndInitLetRefOp,
+    lifetimes.MarkDependenceOp,
+    lifetimes.MarkUnresolvedNonCopyableValueOp,
+    lifetimes.MoveValueOp,
+    lifetimes.MoveonlywrapperToCopyableAddrOp,
+    lifetimes.MoveonlywrapperToCopyableBoxOp,
+    lifetimes.MoveonlywrapperToCopyableOp,
+    lifetimes.UncheckedOwnershipConversionOp,
+    lifetimes.UncheckedOwnershipOp,
+    memory.MarkUninitializedOp,
+)
+def same(frame: Frame, op: Operation) -> Meaning:
+    return frame.meanings[op.operands[0]]
+
+
+@lowers(
+    casts.ConvertFunctionOp,
+    casts.RefToUnmanagedOp,
+    casts.ThinToThickFunctionOp,
+    casts.UncheckedRefCastOp,
+    casts.UncheckedValueCastOp,
+    casts.UnmanagedToRefOp,
+    casts.UpcastOp,
+)
+def retyped(frame: Frame, op: Operation) -> Value:
+    return frame.value(op.operands[0]).as_type(frame.type(op.results[0].type))
+
+
+@lowers(casts.ConvertEscapeToNoescapeOp)
+def without_escaping(frame: Frame, op: casts.ConvertEscapeToNoescapeOp) -> Value:
+    """With ownership, the result is destroyed apart from the operand."""
+    value = retyped(frame, op)
+    return frame.b.copy(value) if frame.function.has_ownership else value
+
+
+@lowers(lifetimes.CopyValueOp, lifetimes.ExplicitCopyValueOp)
+def copy(frame: Frame, op: Operation) -> Value:
+    return frame.b.copy(frame.value(op.operands[0]))
+
+
+@lowers(lifetimes.StrongRetainOp, lifetimes.RetainValueOp)
+def retain(frame: Frame, op: Operation) -> None:
+    frame.b.copy(frame.value(op.operands[0]))
+
+
+@lowers(lifetimes.DestroyValueOp, lifetimes.StrongReleaseOp, lifetimes.ReleaseValueOp)
+def destroy(frame: Frame, op: Operation) -> None:
+    meaning = frame.meanings[op.operands[0]]
+    if isinstance(meaning, Place):
+        meaning.destroy()
+        frame.deallocate(meaning)
+    else:
+        frame.b.destroy(frame.value(op.operands[0]))
+
+
+@lowers(lifetimes.IsEscapingClosureOp, lifetimes.DestroyNotEscapedClosureOp)
+def has_escaped(frame: Frame, op: Operation) -> Value:
+    b, closure = frame.b, frame.value(op.operands[0])
+    escaped = False if closure.static else ~b(rt.IsUniqueOp(closure.ssa))
+    if isinstance(op, lifetimes.DestroyNotEscapedClosureOp):
+        destroy(frame, op)
+    return b.make(frame.type(op.results[0].type), escaped)
+
+
+@lowers(lifetimes.IsUniqueOp)
+def is_unique(frame: Frame, op: lifetimes.IsUniqueOp) -> Value:
+    b, object = frame.b, frame.place(op.operand).references()[0].ssa
+    answer = b.branch(
+        b.value(rt.SameOp(object, b.null)),
+        lambda emit: [emit.boolean(False)],
+        lambda emit: [emit.value(rt.IsUniqueOp(object))],
+    )
+    return b.make(frame.type(op.result.type), *answer)
+
+
+@lowers(casts.UncheckedAddrCastOp)
+def reinterpret_address(frame: Frame, op: casts.UncheckedAddrCastOp) -> Place:
+    place, type = frame.place(op.operand), frame.pointee(op.result)
+    frame.b.zeros(place.type).as_type(type)
+    return place.part(type, 0)
+
+
+@lowers(casts.UncheckedTrivialBitCastOp, casts.UncheckedBitwiseCastOp)
+def reinterpret(frame: Frame, op: Operation) -> Value:
+    value, type = frame.value(op.operands[0]), frame.type(op.results[0].type)
+    if value.type.kind is Kind.METATYPE and not type.leaves:
+        return Value(type, ())
+    return value.as_type(type)

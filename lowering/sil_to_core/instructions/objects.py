@@ -1,0 +1,196 @@
+"""Class instances, existentials and casts."""
+
+from xdsl.ir import Operation
+
+from sil_dialect.ops import aggregates, casts, existentials, literals, memory
+from silad.lowering.sil_to_core.builder import PAYLOAD, Builder
+from silad.lowering.sil_to_core.calls import Argument, Call
+from silad.lowering.sil_to_core.context import Context
+from silad.lowering.sil_to_core.differentiation.stopping import property_place
+from silad.lowering.sil_to_core.dispatch import Body, dispatch
+from silad.lowering.sil_to_core.existentials import cast, metatype_value, new_box, type_tag
+from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
+from silad.lowering.sil_to_core.instances import cell_of, instance_field, new_instance, target_of
+from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
+from silad.lowering.sil_to_core.types import Type
+from silad.lowering.sil_to_core.values import Value
+
+
+@lowers(memory.AllocRefOp)
+def alloc_ref(frame: Frame, op: memory.AllocRefOp) -> Value:
+    return new_instance(frame.b, frame.type(op.result.type))
+
+
+@lowers(memory.AllocRefDynamicOp)
+def alloc_ref_dynamic(frame: Frame, op: memory.AllocRefDynamicOp) -> Value:
+    b, declared = frame.b, frame.type(op.result.type)
+
+    def case(type: Type) -> Body | None:
+        if not type.inherits(declared):
+            return None
+        return lambda call: call.finish(new_instance(call.b, type).atoms)
+
+    call = Call(b, (), declared)
+    dispatch(call, "allocate", frame.value(op.metatype).ssa, b.program.dynamic_types, case)
+    return call.merged()
+
+
+@lowers(memory.DeallocRefOp, existentials.DeallocExistentialBoxOp)
+def deallocate(frame: Frame, op: Operation) -> None:
+    """The destructor finds null wherever nothing is left to release."""
+    frame.b.release(frame.value(op.operands[0]).ssa)
+
+
+@lowers(memory.DeallocPartialRefOp)
+def abandon_instance(frame: Frame, op: memory.DeallocPartialRefOp) -> None:
+    """After a failed initializer no `deinit` runs, but those of the fields that were set do."""
+    b, instance = frame.b, frame.value(op.operand)
+
+    def case(type: Type) -> Body | None:
+        def destroy_fields(c: Context, object: Value) -> None:
+            target_of(c.b, cell_of(c.b, object.ssa)).write(0, c.b.null)
+            level: Type | None = type
+            while level is not None:
+                inherited = len(level.superclass.fields) if level.superclass else 0
+                for index in range(inherited, len(level.fields)):
+                    instance_field(c.b, object.as_type(type), index).destroy()
+                level = level.superclass
+
+        is_possible = type.inherits(instance.type)
+        return (lambda call: Context(call).run(destroy_fields)) if is_possible else None
+
+    if b.types.finalizes:
+        call = Call(b, [Argument(instance)], b.types.void)
+        dispatch(call, "abandon", b.tag_of(instance.ssa), b.program.dynamic_types, case)
+        call.merged()
+    b.release(instance.ssa)
+
+
+@lowers(aggregates.RefElementAddrOp)
+def ref_element(frame: Frame, op: aggregates.RefElementAddrOp) -> Place:
+    instance, name = frame.value(op.operand), op.field.identifier
+    place = instance_field(frame.b, instance, name)
+    return property_place(place, instance.type.field(name))
+
+
+@lowers(literals.ValueMetatypeOp, existentials.ExistentialMetatypeOp)
+def type_of(frame: Frame, op: Operation) -> Value:
+    b, type, meaning = frame.b, frame.type(op.results[0].type), frame.meanings[op.operands[0]]
+    if not type.leaves:
+        return metatype_value(b, type)
+    value = meaning.load() if isinstance(meaning, Place) else frame.value(op.operands[0])
+    return Value(type, (b.tag_of(value.ssa),))
+
+
+@lowers(existentials.InitExistentialAddrOp)
+def init_existential(frame: Frame, op: existentials.InitExistentialAddrOp) -> Place:
+    place, type = frame.place(op.operand), frame.pointee(op.result)
+    if type.is_tagged:
+        return place.part(type, 0)
+    payload = new_box(frame.b, type)
+    place.write(0, payload.object)
+    return payload
+
+
+@lowers(existentials.DeinitExistentialAddrOp)
+def deinit_existential(frame: Frame, op: existentials.DeinitExistentialAddrOp) -> None:
+    frame.place(op.operand).destroy()
+
+
+@lowers(existentials.InitExistentialRefOp)
+def init_existential_ref(frame: Frame, op: existentials.InitExistentialRefOp) -> Value:
+    return frame.value(op.operand).as_type(frame.type(op.result.type))
+
+
+@lowers(existentials.InitExistentialMetatypeOp)
+def init_existential_metatype(frame: Frame, op: existentials.InitExistentialMetatypeOp) -> Value:
+    metatype = frame.value(op.operand)
+    tag = metatype.ssa if metatype.atoms else type_tag(frame.b, metatype.type.arguments[0])
+    return Value(frame.type(op.result.type), (tag,))
+
+
+@lowers(existentials.AllocExistentialBoxOp)
+def alloc_error(frame: Frame, op: existentials.AllocExistentialBoxOp) -> Value:
+    b, type = frame.b, frame.type(op.concrete_type)
+    return Value(
+        frame.type(op.result.type), (b.null if type.is_tagged else new_box(b, type).object,)
+    )
+
+
+@lowers(existentials.ProjectExistentialBoxOp)
+def project_error(frame: Frame, op: existentials.ProjectExistentialBoxOp) -> Place:
+    type = frame.type(op.concrete_type)
+    if not type.is_tagged:
+        return Memory(frame.b, type, frame.value(op.operand).ssa, PAYLOAD)
+    # A class instance is its own box, so it goes straight to where the box is stored.
+    stores = (use.operation for use in op.operand.uses)
+    store = next(user for user in stores if isinstance(user, memory.StoreOp))
+    return frame.place(store.destination).part(type, 0)
+
+
+@lowers(
+    existentials.OpenExistentialAddrOp,
+    existentials.OpenExistentialBoxOp,
+    existentials.OpenExistentialBoxValueOp,
+    existentials.OpenExistentialMetatypeOp,
+    existentials.OpenExistentialRefOp,
+)
+def open_existential(frame: Frame, op: existentials.Opening) -> Meaning:
+    b, type, meaning = frame.b, frame.type(op.result.type), frame.meanings[op.operand]
+    value = meaning.load() if isinstance(meaning, Place) else frame.value(op.operand)
+    is_metatype = isinstance(op, existentials.OpenExistentialMetatypeOp)
+    frame.opened[type.opened[0]] = value.ssa if is_metatype else b.tag_of(value.ssa)
+    if isinstance(meaning, Place):
+        return meaning.part(type.arguments[0], 0)
+    if isinstance(op, existentials.OpenExistentialBoxOp):
+        return Borrowed(b, value.as_type(type.arguments[0]))
+    return value.as_type(type)
+
+
+def _cast(b: Builder, value: Value, target: Type) -> Call:
+    call = Call(b, [Argument(value)], target.optional)
+    Context(call).run(cast)
+    return call
+
+
+@lowers(casts.CheckedCastBrOp, casts.CheckedCastAddrBrOp)
+def checked_cast(frame: Frame, op: casts.CheckedCastBrOp | casts.CheckedCastAddrBrOp) -> None:
+    b = frame.b
+    if isinstance(op, casts.CheckedCastBrOp):
+        value, target = frame.value(op.operand), frame.type(op.success.args[0].type)
+    else:
+        value, target = frame.place(op.source).load(), frame.pointee(op.destination)
+    for result in _cast(b, value, target).each_return():
+        success, failure = b.fork(b.equals(result.ssa, result.type.index("some")))
+        b.resume(success)
+        if isinstance(op, casts.CheckedCastBrOp):
+            b.destroy(value)
+        else:
+            frame.place(op.destination).store(result["some"])
+            if op.consumption.data != "copy_on_success":
+                frame.place(op.source).destroy()
+        frame.jump(op.success, result["some"].atoms)
+        b.resume(failure)
+        if isinstance(op, casts.CheckedCastAddrBrOp) and op.consumption.data == "take_always":
+            frame.place(op.source).destroy()
+        frame.jump(op.failure, value.atoms)
+
+
+def _forced(b: Builder, value: Value, target: Type) -> Value:
+    """Consumes `value`."""
+    result = _cast(b, value, target).merged()
+    message = f"Could not cast value of type '{value.type}' to '{target}'"
+    b.check(b.equals(result.ssa, result.type.index("some")), message)
+    b.destroy(value)
+    return result["some"]
+
+
+@lowers(casts.UnconditionalCheckedCastOp)
+def forced_cast(frame: Frame, op: casts.UnconditionalCheckedCastOp) -> Value:
+    return _forced(frame.b, frame.value(op.operand), frame.type(op.result.type))
+
+
+@lowers(casts.UnconditionalCheckedCastAddrOp)
+def forced_address_cast(frame: Frame, op: casts.UnconditionalCheckedCastAddrOp) -> None:
+    destination = frame.place(op.destination)
+    destination.store(_forced(frame.b, frame.place(op.source).take(), destination.type))

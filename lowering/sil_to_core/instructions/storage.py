@@ -1,0 +1,120 @@
+"""Stack slots, boxes, loads and stores."""
+
+from xdsl.ir import Operation
+
+from sil_dialect.ops import casts, memory
+from silad.lowering.sil_to_core.analysis import is_local_box
+from silad.lowering.sil_to_core.constants import global_at
+from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
+from silad.lowering.sil_to_core.leaves import Unsupported
+from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
+from silad.lowering.sil_to_core.state.guards import guard_global
+from silad.lowering.sil_to_core.values import Value
+
+
+@lowers(memory.AllocStackOp)
+def alloc_stack(frame: Frame, op: memory.AllocStackOp) -> Place:
+    return frame.allocate(frame.type(op.allocated), op.result)
+
+
+@lowers(memory.AllocBoxOp)
+def alloc_box(frame: Frame, op: memory.AllocBoxOp) -> Meaning:
+    b, box = frame.b, frame.type(op.result.type)
+    content = box.arguments[0]
+    if is_local_box(op.result):
+        return frame.allocate(content, op.result)
+    place = Memory(b, content, b.allocate(content.leaves))
+    place.forget()
+    return Value(box, (place.object,))
+
+
+@lowers(memory.ProjectBoxOp)
+def project_box(frame: Frame, op: memory.ProjectBoxOp) -> Place:
+    if isinstance(local := frame.meanings[op.operand], Place):
+        return local
+    return Memory(frame.b, frame.pointee(op.result), frame.value(op.operand).ssa)
+
+
+@lowers(memory.DeallocStackOp, memory.DeallocBoxOp)
+def deallocate(frame: Frame, op: Operation) -> None:
+    if isinstance(local := frame.meanings[op.operands[0]], Place):
+        frame.deallocate(local)
+    elif isinstance(op, memory.DeallocBoxOp):
+        frame.b.destroy(frame.value(op.operand))
+
+
+@lowers(memory.LoadOp, memory.LoadBorrowOp)
+def load(frame: Frame, op: memory.LoadOp | memory.LoadBorrowOp) -> Value:
+    place, flags = frame.place(op.operand), op.flags
+    if "take" in flags:
+        return place.take()
+    return frame.b.copy(place.load()) if "copy" in flags else place.load()
+
+
+def _put(place: Place, value: Value, replaces: bool) -> None:
+    if replaces:
+        place.replace(value)
+    else:
+        place.store(value)
+
+
+@lowers(memory.StoreOp)
+def store(frame: Frame, op: memory.StoreOp) -> None:
+    _put(frame.place(op.destination), frame.value(op.source), "assign" in op.flags)
+
+
+@lowers(memory.AssignOp, memory.AssignByWrapperOp, memory.AssignOrInitOp)
+def assign(frame: Frame, op: Operation) -> None:
+    raise Unsupported("this assignment needs definite initialization: run sil-definite-init first")
+
+
+@lowers(memory.StoreBorrowOp)
+def store_borrow(frame: Frame, op: memory.StoreBorrowOp) -> Place:
+    return Borrowed(frame.b, frame.value(op.source))
+
+
+@lowers(memory.CopyAddrOp, memory.ExplicitCopyAddrOp, memory.MarkUnresolvedMoveAddrOp)
+def copy_addr(frame: Frame, op: memory.Copying) -> None:
+    source = frame.place(op.source)
+    value = source.take() if "take" in op.flags else frame.b.copy(source.load())
+    initializes = "init" in op.flags or isinstance(op, memory.MarkUnresolvedMoveAddrOp)
+    _put(frame.place(op.destination), value, not initializes)
+
+
+@lowers(memory.TupleAddrConstructorOp)
+def construct_tuple(frame: Frame, op: memory.TupleAddrConstructorOp) -> None:
+    place, meanings = frame.place(op.destination), (frame.meanings[x] for x in op.elements)
+    parts = [m.take() if isinstance(m, Place) else m for m in meanings]
+    _put(place, frame.b.make(place.type, parts), "assign" in op.flags)
+
+
+@lowers(memory.DestroyAddrOp)
+def destroy_addr(frame: Frame, op: memory.DestroyAddrOp) -> None:
+    frame.place(op.operand).destroy()
+
+
+def in_memory(place: Place) -> Memory:
+    if not isinstance(place, Memory):
+        raise Unsupported(f"a pointer to this '{place.type}' is not supported")
+    return place
+
+
+@lowers(casts.AddressToPointerOp)
+def address_to_pointer(frame: Frame, op: casts.AddressToPointerOp) -> Value:
+    return Value(frame.type(op.result.type), in_memory(frame.place(op.operand)).address())
+
+
+@lowers(casts.PointerToAddressOp)
+def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
+    if isinstance(constant := frame.meanings[op.operand], Place):
+        return constant
+    object, offset = map(frame.b.dynamic, frame.value(op.operand).atoms)
+    place = Memory(frame.b, frame.pointee(op.result), object, offset)
+    if symbol := global_at(op.result, frame.b.program.source):
+        guard_global(frame, op.result, symbol, place)
+    return place
+
+
+@lowers(memory.IndexAddrOp)
+def index_addr(frame: Frame, op: memory.IndexAddrOp) -> Place:
+    return in_memory(frame.place(op.base)).advanced(frame.value(op.index).ssa)

@@ -1,0 +1,75 @@
+"""Weak and unowned references."""
+
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from sil_dialect.ops import casts, lifetimes, memory
+from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.calls import Call
+from silad.lowering.sil_to_core.context import Context
+from silad.lowering.sil_to_core.frame import Frame, lowers
+from silad.lowering.sil_to_core.instances import cell_of, target_of
+from silad.lowering.sil_to_core.types import Type
+from silad.lowering.sil_to_core.values import Value
+
+
+def _to_cell(c: Context, optional: Value) -> SSAValue:
+    with c.when(c.is_case(optional, "some")):
+        c.returns(cell_of(c.b, optional["some"].ssa))
+    return c.b.null
+
+
+def _from_cell(c: Context, cell: Value) -> Value:
+    b = c.b
+    with c.unless(c(rt.SameOp(cell.ssa, b.null))):
+        target = target_of(b, cell.ssa).read(0)
+        with c.unless(c(rt.SameOp(target, b.null))):
+            c.returns(b.case(c.result, "some", target))
+    return b.case(c.result, "none")
+
+
+def _converted(b: Builder, value: Value, type: Type, to_cell: bool) -> Value:
+    call = Call(b, (), type).with_values([value])
+    Context(call).run(_to_cell if to_cell else _from_cell)
+    return call.merged()
+
+
+@lowers(memory.StoreWeakOp)
+def store_weak(frame: Frame, op: memory.StoreWeakOp) -> None:
+    place = frame.place(op.destination)
+    cell = _converted(frame.b, frame.value(op.source), place.type, to_cell=True)
+    (place.store if "init" in op.flags else place.replace)(cell)
+
+
+@lowers(memory.LoadWeakOp)
+def load_weak(frame: Frame, op: memory.LoadWeakOp) -> Value:
+    place = frame.place(op.operand)
+    optional = _converted(frame.b, place.load(), frame.type(op.result.type), to_cell=False)
+    if "take" in op.flags:
+        place.destroy()
+    return optional
+
+
+@lowers(casts.RefToUnownedOp)
+def to_unowned(frame: Frame, op: casts.RefToUnownedOp) -> Value:
+    b, value, type = frame.b, frame.value(op.operand), frame.type(op.result.type)
+    if value.type.name != "Optional":
+        return Value(type, (cell_of(b, value.ssa),))
+    # The result is borrowed, from the instance.
+    b.destroy(cell := _converted(b, value, type, to_cell=True))
+    return cell
+
+
+@lowers(lifetimes.StrongCopyUnownedValueOp)
+def from_unowned(frame: Frame, op: Operation) -> Value:
+    b, type, cell = frame.b, frame.type(op.results[0].type), frame.value(op.operands[0])
+    if type.name == "Optional":
+        return _converted(b, cell, type, to_cell=False)
+    target = target_of(b, cell.ssa).read(0)
+    b.check(~b(rt.SameOp(target, b.null)), "an unowned reference was read after its object died")
+    return b.copy(Value(type, (target,)))
+
+
+@lowers(lifetimes.StrongCopyUnmanagedValueOp)
+def from_unmanaged(frame: Frame, op: Operation) -> Value:
+    return frame.b.copy(frame.value(op.operands[0]).as_type(frame.type(op.results[0].type)))

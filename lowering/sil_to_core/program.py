@@ -1,0 +1,156 @@
+"""The core module that is being made, and the work that is left to do for it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import FunctionType, LocationAttr, ModuleOp, StringAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.emit import Emitter
+from ad_dialect.requests import DISPLAY_NAME
+from sil_dialect.ops.symbols import Entity
+from sil_dialect.text.namesakes import indistinct
+from silad.lowering.abi.tangents import Values
+from silad.lowering.sil_to_core.constants import Constants
+from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
+from silad.lowering.sil_to_core.differentiation.reruns import Rerun, require_repeatable
+from silad.lowering.sil_to_core.exclusivity import Accesses
+from silad.lowering.sil_to_core.leaves import CORE_TYPES, Unsupported
+from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.state.changes import Changes
+from silad.lowering.sil_to_core.state.ledger import Ledger
+from silad.lowering.sil_to_core.types import Type, Types
+from silad.lowering.sil_to_core.values import Template
+
+if TYPE_CHECKING:
+    from silad.lowering.sil_to_core.dispatch import Dispatcher
+    from silad.lowering.sil_to_core.outlining import CoreFunction
+
+T = TypeVar("T")
+
+
+class Tags(Generic[T]):
+    """Numbers for the things that a run must tell apart, in the order in which they are met."""
+
+    def __init__(self) -> None:
+        self.tagged: list[T] = []
+        self._tags: dict[T, int] = {}
+
+    def tag(self, thing: T) -> int:
+        if thing not in self._tags:
+            self._tags[thing] = len(self.tagged)
+            self.tagged.append(thing)
+        return self._tags[thing]
+
+
+class TypeTags(Tags[Type]):
+    def tag(self, thing: Type) -> int:
+        for part in thing.swift.walk():
+            declared = thing.table.context.declaration(part)
+            if declared and declared.namesakes:
+                raise Unsupported(indistinct(declared.type.path))
+        return super().tag(thing)
+
+
+class Program:
+    def __init__(self, source: Source, runs_main: bool, finalizes: bool):
+        self.source = source
+        self.module = ModuleOp([])
+        self.runs_main = runs_main
+        self.types = Types(source, finalizes)
+        self.constants = Constants(source)
+        self.values = Values(self.module)
+        self.closures = Tags[Template]()
+        self.dynamic_types = TypeTags()
+        self.outlined: dict[Hashable, CoreFunction] = {}
+        self.dispatchers: list[Dispatcher] = []
+        self.lineage = Counter[str]()
+        """How often each function is specialized along the calls that lead to the current one."""
+        self.externals: dict[str, func.FuncOp] = {}
+        self.exported: set[str] = set()
+        self.changes = Changes(source)
+        self.ledger = Ledger()
+        self.reruns: list[Rerun] = []
+        self.accesses = Accesses()
+        self.boxed_captures: set[SSAValue] = set()
+        """The parameters of SIL closures that are addresses into the box of a variable."""
+        self.freezes: dict[Operation, bool] = {}
+        """Ops that stand for their operand, a reference: frozen, or else no longer frozen."""
+        self.closure_freezes: set[Operation] = set()
+        self.stopped_closures_share = False
+        """Whether a closure that is stopped may reach numbers other than its own captured ones."""
+        self._jobs: list[tuple[Callable[[], None], LocationAttr, Counter[str]]] = []
+        self._names = Counter[str]()
+        self._destructors: dict[tuple[int, ...], str] = {}
+
+    def declare(
+        self,
+        name: str,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        location: LocationAttr,
+        display_name: str | None = None,
+    ) -> func.FuncOp:
+        """A private function without a body, whose symbol is `name` and a number."""
+        self._names[name] += 1
+        type = FunctionType.from_lists(
+            [CORE_TYPES[leaf] for leaf in inputs], [CORE_TYPES[leaf] for leaf in outputs]
+        )
+        op = func.FuncOp(f"{name}.{self._names[name]}", type, Region(), "private")
+        op.location = location
+        if display_name:
+            op.attributes[DISPLAY_NAME] = StringAttr(display_name)
+        self.module.body.block.add_op(op)
+        return op
+
+    def destructor(self, offsets: tuple[int, ...], location: LocationAttr) -> str | None:
+        """A function that releases the references at these offsets of an object."""
+        if offsets and offsets not in self._destructors:
+            op = self.declare("swift.destroy", ["ref"], [], location)
+            op.body.add_block(block := Block(arg_types=[rt.ref]))
+            emit = Emitter(block, None, location)
+            for offset in offsets:
+                held = emit.value(rt.LoadOp(block.args[0], emit.i64(offset), rt.ref))
+                emit.insert(rt.ReleaseOp(held))
+            emit.insert(func.ReturnOp())
+            self._destructors[offsets] = op.sym_name.data
+        return self._destructors.get(offsets)
+
+    def link_core_functions(self) -> None:
+        """Copies in what the source holds of other dialects."""
+        for op in self.source.module.ops:
+            is_import = isinstance(op, func.FuncOp) and op.sym_name.data in self.exported
+            if not isinstance(op, Entity) and not is_import:
+                self.module.body.block.add_op(op.clone())
+
+    def schedule(self, job: Callable[[], None], location: LocationAttr) -> None:
+        self._jobs.append((job, location, self.lineage))
+
+    def complete(self) -> None:
+        """Emits all that has been asked for, and all that this asks for in turn."""
+        while True:
+            while self._jobs:
+                job, location, self.lineage = self._jobs.pop()
+                try:
+                    job()
+                except Unsupported as error:
+                    raise error.at(location) from None
+            for dispatcher in self.dispatchers:
+                dispatcher.schedule_new_cases()
+            if not self._jobs:
+                break
+
+    def close(self) -> None:
+        self.complete()
+        for dispatcher in self.dispatchers:
+            dispatcher.close()
+        self.ledger.refuse_certain_failures(self.module, self.exported)
+        require_repeatable(self.module, self.reruns, self.accesses.emitted)
+        self.accesses.enforce(self.module)
+        if self.freezes:
+            resolve_frozen(self)

@@ -1,0 +1,1 @@
+"""Facts about core IR. Each has one owner, which every pass asks."""

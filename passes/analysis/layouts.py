@@ -1,0 +1,83 @@
+"""The size of a cell, and the views in which several indices lead to one: windows, zero strides."""
+
+from math import prod
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ComplexType,
+    FixedBitwidthType,
+    MemRefType,
+    NoneAttr,
+    StridedLayoutAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect.emit import constant_value
+
+LONGEST_STRIDE = 1 << 20
+"""An index that steps by no more than this cannot wrap around 64 bits in any loop that ends."""
+
+_WORD = 8
+
+
+def bytes_of(type: Attribute) -> int:
+    """The most that a cell takes in memory, on a machine of up to 64 bits."""
+    if isa(type, MemRefType):
+        return _WORD * (3 + 2 * type.get_num_dims())
+    if isa(type, VectorType):
+        # The lanes of a row are packed bit by bit, and each row is padded.
+        *rows, lanes = type.get_shape() or (1,)
+        lane = type.element_type
+        width = lane.bitwidth if isinstance(lane, FixedBitwidthType) else 8 * _WORD
+        return prod(rows) * _power_of_two((lanes * width + 7) // 8)
+    if isa(type, ComplexType):
+        return 2 * bytes_of(type.element_type)
+    if isinstance(type, FixedBitwidthType):
+        return _power_of_two((type.bitwidth + 7) // 8)
+    return _WORD
+
+
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()
+
+
+def _layout_is_distinct(type: Attribute) -> bool:
+    """Whether each stride is known to step over all the shorter ones."""
+    if not isa(type, MemRefType) or isinstance(type.layout, NoneAttr):
+        return True
+    if not isinstance(type.layout, StridedLayoutAttr):
+        return False
+    axes = zip(type.layout.get_strides(), type.get_shape())
+    reach: float = 0
+    for stride, size in sorted((abs(stride or 0), size) for stride, size in axes if size != 1):
+        if stride <= reach:
+            return False
+        reach += stride * (float("inf") if size == DYNAMIC_INDEX else size - 1)
+    return True
+
+
+def may_repeat_cells(view: Operation) -> bool:
+    """Whether an op may give such a view of a buffer that is not one."""
+    if isinstance(view, memref.SubviewOp):
+        return 0 in view.static_strides.get_values() or not all(map(constant_value, view.strides))
+    if not isinstance(view, memref.ReinterpretCastOp) or _layout_is_distinct(view.result.type):
+        return False
+    # A shadow is made with the strides of its buffer.
+    model = view.strides[0].owner if view.strides else None
+    if isinstance(model, memref.ExtractStridedMetaDataOp):
+        pairs = zip(view.static_strides.get_values(), model.strides)
+        return list(view.strides) != [stride for known, stride in pairs if known == DYNAMIC_INDEX]
+    return True
+
+
+def has_distinct_cells(buffer: SSAValue) -> bool:
+    """Whether a memref is known not to be such a view."""
+    while not _layout_is_distinct(buffer.type):
+        view = buffer.owner
+        if not isinstance(view, memref.CastOp | memref.SubviewOp) or may_repeat_cells(view):
+            return False
+        buffer = view.operands[0]
+    return True

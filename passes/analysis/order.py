@@ -1,0 +1,64 @@
+"""Which ops of a function may run after which."""
+
+from collections.abc import Callable
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.scopes import defining_block
+
+_RUN_ONCE = frozenset(
+    ("affine.if", "memref.alloca_scope", "scf.execute_region", "scf.if", "scf.index_switch")
+)
+
+
+class Order:
+    """Numbers the ops in `root` as they are written. Ops that are added later have no place."""
+
+    def __init__(self, root: Operation):
+        ops = list(root.walk())
+        self._start = {op: position for position, op in enumerate(ops)}
+        self._end: dict[Operation, int] = {}
+        for op in reversed(ops):
+            ends = (self._end[terminator(b)] for r in op.regions for b in r.blocks if b.last_op)
+            self._end[op] = max(ends, default=self._start[op] + 1)
+
+    def place_of(self, value: SSAValue) -> tuple[int, int]:
+        """A key that sorts values in the same way on every run."""
+        owner = value.owner
+        if isinstance(owner, Block):
+            return self._start[terminator(owner)], -1 - owner.args.index(value)
+        return self._start[owner], owner.results.index(value)
+
+    def _from(self, first: Operation | None, block: Block) -> range:
+        """From an op to the end of its block."""
+        return range(self._start[first], self._end[terminator(block)]) if first else range(0)
+
+    def after(self, op: Operation, value: SSAValue | None = None) -> Callable[[Operation], bool]:
+        """A test for the ops that may follow `op` in one call, before `value` is defined anew."""
+        home = None if value is None else defining_block(value)
+        definition = value and value.owner
+        spans: list[range] = []
+        while (block := op.parent) is not None:
+            if block is home and isinstance(definition, Operation):
+                if self._start[definition] >= self._start[op]:
+                    return lambda _: False
+            spans.append(range(self._end[op], self._end[terminator(block)]))
+            later = reachable(
+                (successor for successor in terminator(block).successors if successor is not home),
+                lambda source: (b for b in terminator(source).successors if b is not home),
+            )
+            spans += (self._from(other.first_op, other) for other in later)
+            parent = block.parent_op()
+            assert parent is not None
+            if home is not None and block.parent is home.parent:
+                break
+            if parent.name == "func.func":
+                if home is not None:
+                    return lambda _: False
+                break
+            if parent.name not in _RUN_ONCE:
+                spans.append(range(self._start[parent] + 1, self._end[parent]))
+            op = parent
+        return lambda other: any(self._start.get(other, -1) in span for span in spans)

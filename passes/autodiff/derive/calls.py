@@ -1,0 +1,157 @@
+"""Calls: to the derivative of the callee's body, to a registered derivative, or to neither."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.diagnostics import with_notes
+from ad_dialect.emit import INDEX, Emitter
+from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.requests import OPAQUE, WitnessOp
+from silad.passes.analysis.channels import append_operands, append_results
+from silad.passes.autodiff.derive import registered
+from silad.passes.autodiff.derive.symbols import Symbols, display_name
+from silad.passes.autodiff.engine.activity import Activity
+from silad.passes.autodiff.engine.facts import Body, Call, Everything, Facts
+from silad.passes.autodiff.engine.interfaces import OpRule
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.transpose import Transposer
+from silad.passes.autodiff.rules.scf.structured import tangent_types, travels_beside
+
+_LONGEST_CHAIN = 20
+
+
+def active_results(body: Body, activity: Activity) -> list[int]:
+    """The results that have a tangent."""
+    (returned,) = body.returns
+    return [
+        index
+        for index, (value, result) in enumerate(zip(returned, body.results))
+        if activity.is_active(result) and activity.rules.value(value.type) is not None
+    ]
+
+
+def results_with_company(body: Body, lin: Linearizer) -> list[int]:
+    """The results that a derived function returns a tangent or shadow for."""
+    tangents = () if lin.reverse else active_results(body, lin.activity)
+    (returned,) = body.returns
+    return [i for i, v in enumerate(returned) if i in tangents or lin.activity.has_companion(v)]
+
+
+class Calls(OpRule[func.CallOp]):
+    """
+    A derived callee takes its own parameters, then their tangents or shadows, then a tape. It gives
+    its results, then their tangents or shadows, then in reverse mode its record.
+    """
+
+    is_linear = True
+
+    def __init__(self, symbols: Symbols, copy: Callable[[func.FuncOp], func.FuncOp], suffix: str):
+        self._symbols, self._copy, self._suffix = symbols, copy, suffix
+        self._copies: dict[str, func.FuncOp] = {}
+        self._callees: dict[Operation, func.FuncOp] = {}
+        self._witnesses: dict[Operation, WitnessOp | None] = {}
+        self._registered = registered.RegisteredCalls(symbols)
+        self._first_call: dict[Body, Call] = {}
+        self.names: dict[Body, tuple[str, str]] = {}
+        """The callees to derive, with the names of their derivative and their pullback."""
+        self.needed: list[Body] = []
+        self.passes_tape = True
+
+    def describe(self, op: func.CallOp, facts: Facts) -> None:
+        name = op.callee.string_value()
+        callee = self._callees[op] = self._symbols.function(name, op)
+        if name in self._symbols.witnesses and op not in self._witnesses:
+            self._witnesses[op] = self._symbols.witnesses[name][0]
+        if self._witnesses.get(op) is not None:
+            registered.describe(op, facts)
+        elif callee.is_declaration or OPAQUE in callee.attributes:
+            facts.assume_the_worst(op)
+        else:
+            if name not in self._copies:
+                self._copies[name] = self._copy(callee)
+            facts.calls_body(self._copies[name].body, op.operands)
+
+    def choose_witnesses(self, activity: Activity) -> bool:
+        """Takes the smallest that covers each call. Tells whether some call has to do without."""
+        changed = False
+        for op in [op for op, witness in self._witnesses.items() if witness is not None]:
+            if not activity.needs_linearizing(op):
+                continue
+            differentiable = activity.rules.is_differentiable
+            varied = {
+                index
+                for index, value in enumerate(op.operands)
+                if differentiable(value.type) and activity.is_varied(Everything(value))
+            }
+            useful = {
+                index
+                for index, value in enumerate(op.results)
+                if differentiable(value.type) and activity.is_useful(Everything(value))
+            }
+            covering = [
+                witness
+                for witness in self._symbols.witnesses[self._callees[op].sym_name.data]
+                if varied <= set(witness.parameter_indices)
+                and useful <= set(witness.result_indices)
+            ]
+            self._witnesses[op] = min(covering, key=self._size, default=None)
+            changed |= not covering
+        return changed
+
+    def _size(self, witness: WitnessOp) -> tuple[bool, int]:
+        has_mode = witness.jvp if self._suffix == "jvp" else witness.vjp or witness.pullback
+        return not has_mode, len(witness.parameter_indices)
+
+    def linearize(self, op: func.CallOp, lin: Linearizer) -> None:
+        callee = self._callees[op]
+        if (witness := self._witnesses.get(op)) is not None:
+            self._registered.linearize(op, callee, witness, lin)
+        elif (call := lin.activity.facts.calls.get(op)) is not None:
+            self._call_derivative(op, call, lin)
+        elif op in self._witnesses:
+            lin.refuse(op, f"no registered derivative of '{display_name(callee)}' covers this call")
+        elif callee.is_declaration:
+            lin.refuse(op, f"'{display_name(callee)}' has no body and no registered derivative")
+        else:
+            lin.refuse(op, f"'{display_name(callee)}' is opaque to differentiation")
+
+    def _call_derivative(self, op: func.CallOp, call: Call, lin: Linearizer) -> None:
+        body, before = call.callee, Emitter.before(op)
+        if body not in self.names:
+            stem, fresh = self._callees[op].sym_name.data, self._symbols.fresh
+            self.names[body] = fresh(f"{stem}_{self._suffix}"), fresh(f"{stem}_pullback")
+            self.needed.append(body)
+            self._first_call[body] = call
+        op.callee = SymbolRefAttr(self.names[body][0])
+        pairs = list(zip(call.arguments, body.parameters))
+        append_operands(op, [lin.tangent(a, before) for a, p in pairs if travels_beside(lin, p)])
+        append_operands(op, [lin.shadow_tape] if self.passes_tape else [])
+        results = [op.results[index] for index in results_with_company(body, lin)]
+        for result, tangent in zip(results, append_results(op, tangent_types(lin, results))):
+            lin.set_tangent(result, tangent)
+        if lin.reverse:
+            (record,) = append_results(op, [INDEX])
+            inputs = [a for a, p in pairs if lin.activity.has_tangent(p)]
+            lin.in_reverse(lambda tr: self._call_pullback(call, record, inputs, tr))
+
+    def _call_pullback(
+        self, call: Call, record: SSAValue, inputs: Sequence[SSAValue], tr: Transposer
+    ) -> None:
+        active = active_results(call.callee, tr.lin.activity)
+        seeds = [tr.take_or_zero(call.op.results[index]) for index in active]
+        operands = [tr.lin.shadow_tape, record, *seeds]
+        pullback = func.CallOp(self.names[call.callee][1], operands, tangent_types(tr, inputs))
+        for value, adjoint in zip(inputs, tr.emit.insert(pullback).results):
+            tr.accumulate(value, adjoint)
+
+    def with_callers(
+        self, error: NotDifferentiableError, body: Body, request: Operation
+    ) -> NotDifferentiableError:
+        notes: list[tuple[Operation, str]] = []
+        while (call := self._first_call.get(body)) is not None and len(notes) < _LONGEST_CHAIN:
+            notes.append((call.op, f"in '{display_name(self._callees[call.op])}', called here"))
+            body = call.caller
+        return with_notes(error, [*notes, (request, "the derivative was asked for here")])

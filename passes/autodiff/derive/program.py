@@ -1,0 +1,206 @@
+"""One derivation: working copies of all that a request reaches, and their activity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect.diagnostics import combined, not_differentiable
+from ad_dialect.emit import Emitter
+from ad_dialect.requests import DISPLAY_NAME, OPAQUE
+from silad.passes.analysis.channels import terminator
+from silad.passes.autodiff.derive.calls import Calls
+from silad.passes.autodiff.derive.normalize import working_copy
+from silad.passes.autodiff.derive.punning import Punning
+from silad.passes.autodiff.derive.scratch_buffers import sink_scratch_buffers
+from silad.passes.autodiff.derive.symbols import Symbols, display_name
+from silad.passes.autodiff.engine.activity import Activity
+from silad.passes.autodiff.engine.facts import Body, Everything, Facts, Memory, Node
+from silad.passes.autodiff.engine.interfaces import Rules
+from silad.passes.autodiff.engine.linearity import require_linear
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.rules.builtin import clear_buffer, with_gaps
+from silad.passes.autodiff.rules.memref import GetGlobal
+from silad.passes.autodiff.strategy.extrema import isolate_extrema
+
+
+@dataclass(frozen=True)
+class Configuration:
+    function: str
+    wrt: tuple[int, ...]
+    of: tuple[int, ...]
+    distinct: bool = False
+    """No argument overlaps another, or anything that the function finds in a global."""
+    linear: bool = False
+
+
+class _ShadowGlobals(GetGlobal):
+    """Each derivation has shadows of its own, so that nested ones stay apart."""
+
+    def __init__(self, symbols: Symbols):
+        self._symbols = symbols
+        self.direction = 0
+        self.made: dict[tuple[str, int], memref.GlobalOp] = {}
+
+    def linearize(self, op: memref.GetGlobalOp, lin: Linearizer) -> None:
+        key = op.name_.string_value(), self.direction
+        if key not in self.made:
+            name = StringAttr(self._symbols.fresh(f"{key[0]}_shadow"))
+            self.made[key] = memref.GlobalOp.get(name, op.memref.type, UnitAttr())
+            self._symbols.generated.append(self.made[key])
+        shadow = memref.GetGlobalOp(self.made[key].sym_name.data, op.memref.type)
+        lin.set_tangent(op.memref, lin.primal.value(shadow))
+
+    def clear(self, emit: Emitter) -> None:
+        for shadow in self.made.values():
+            clear_buffer(emit, emit.value(memref.GetGlobalOp(shadow.sym_name.data, shadow.type)))
+
+
+def _forwarder(function: func.FuncOp) -> func.FuncOp:
+    """A function that only calls this one, so that the rule for calls decides about it."""
+    type = function.function_type
+    emit = Emitter(Block(arg_types=type.inputs.data), None, function.location)
+    call = emit.insert(func.CallOp(function.sym_name.data, emit.block.args, type.outputs.data))
+    emit.insert(func.ReturnOp(*call.results))
+    forwarder = func.FuncOp(function.sym_name.data, type, Region(emit.block))
+    forwarder.location = function.location
+    return forwarder
+
+
+def check_indices(
+    function: func.FuncOp, wrt: Sequence[int], of: Sequence[int], rules: Rules, user: Operation
+) -> None:
+    type, name = function.function_type, display_name(function)
+    for what, indices, types in (
+        ("parameter", wrt, type.inputs.data),
+        ("result", of, type.outputs.data),
+    ):
+        for index in indices:
+            if index >= len(types):
+                raise not_differentiable(user, f"'{name}' has no {what} {index}")
+            if not rules.is_differentiable(types[index]):
+                reason = f"{what} {index} of '{name}' is {types[index]}, which has no derivative"
+                raise not_differentiable(user, reason)
+
+
+class Program:
+    def __init__(
+        self, symbols: Symbols, configuration: Configuration, request: Operation, reverse: bool
+    ):
+        self.symbols, self.configuration, self.request = symbols, configuration, request
+        self._reverse = reverse
+        self.original = symbols.function(configuration.function, request)
+        self.calls = Calls(symbols, self._copy, "forward" if reverse else "jvp")
+        self.globals = _ShadowGlobals(symbols)
+        self.rules = Rules({func.CallOp: self.calls, memref.GetGlobalOp: self.globals})
+        check_indices(self.original, configuration.wrt, configuration.of, self.rules, request)
+        is_special = (
+            self.original.is_declaration
+            or OPAQUE in self.original.attributes
+            or configuration.function in symbols.witnesses
+        )
+        self.root = self._copy(_forwarder(self.original) if is_special else self.original)
+        self.parameters = tuple(self.root.body.block.args)
+        self.activity = self._analyse()
+        while self.calls.choose_witnesses(self.activity):
+            self.activity = self._analyse()
+        if self._punning.rule_out(self.activity):
+            self.activity = self._analyse()
+        self.facts = self.activity.facts
+        if configuration.linear:
+            require_linear(self.activity, f"'{display_name(self.original)}'")
+
+    def _copy(self, function: func.FuncOp) -> func.FuncOp:
+        copy = working_copy(function, self.rules)
+        if self._reverse:
+            sink_scratch_buffers(copy)
+        isolate_extrema(copy)
+        return copy
+
+    def _analyse(self) -> Activity:
+        facts, chosen = Facts(self.rules, self.root.body), self.configuration
+        varied = [self.parameters[index] for index in chosen.wrt]
+        (returned,) = facts.root.returns
+        for value in filter(facts.is_reference, (*self.parameters, *returned)):
+            facts.memory(value).is_external = facts.memory(value).travels = True
+        if not chosen.distinct:
+            self._merge_outside_objects(facts, varied)
+        self._punning = Punning(facts)
+        outputs: list[Node] = [
+            Everything(returned[i]) if facts.is_reference(returned[i]) else facts.root.results[i]
+            for i in chosen.of
+        ]
+        # The caller sees these shadows, so they must exist and be kept up to date.
+        visible = [
+            value
+            for value in (*varied, *(returned[index] for index in chosen.of))
+            if self.rules.has_companion(value.type)
+        ]
+        return Activity(facts, [*map(Everything, varied), *visible], [*outputs, *visible])
+
+    def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
+        """Objects from outside may be, or lead to, one another. Chosen ones are unshared."""
+        outside = [
+            value
+            for value in (*self.parameters, *facts.named.values())
+            if value not in varied
+            and facts.is_reference(value)
+            and not self.rules.has_companion(value.type)
+        ]
+        for value in outside:
+            facts.same(outside[0], value)
+            facts.holds(value, value)
+
+    @cached_property
+    def _changed(self) -> set[Memory]:
+        accesses = (*self.facts.written, *self.facts.freed)
+        return {memory for access in accesses for memory in self.facts.memories(access.reference)}
+
+    def writes(self, reference: SSAValue) -> bool:
+        return self.facts.memory(reference) in self._changed
+
+    @cached_property
+    def reinterprets(self) -> bool:
+        """Whether it may reach the gaps of a strided argument, so that its copies need them too."""
+        return any(isinstance(op, memref.ReinterpretCastOp) for op in self.facts.body_of)
+
+    def new_shadow(self, reference: SSAValue, emit: Emitter, tape: SSAValue | None) -> SSAValue:
+        rule = self.rules.reference(reference.type)
+        assert rule is not None
+        shadow = rule.new_shadow(reference, emit, tape)
+        if isinstance(shadow.owner, memref.ReinterpretCastOp) and self.reinterprets:
+            clear_buffer(emit, with_gaps(emit, shadow))
+        return shadow
+
+    def give_shadows(self, lin: Linearizer, emit: Emitter) -> list[SSAValue]:
+        """Zeroed shadows for the root's active memory that the request gives none for."""
+        made: list[SSAValue] = []
+        for parameter in self.parameters:
+            if self.activity.has_companion(parameter) and parameter not in lin.shadows:
+                made.append(self.new_shadow(parameter, emit, lin.tape))
+                lin.set_tangent(parameter, made[-1])
+        return made
+
+    def raise_errors(self, linearizers: dict[Body, list[Linearizer]]) -> None:
+        for found in ("errors", "consequences"):
+            errors = [
+                self.calls.with_callers(error, body, self.request)
+                for body, directions in linearizers.items()
+                for error in getattr(directions[0], found)
+            ]
+            if errors:
+                raise combined(errors)
+
+    def publish(self, body: Body, name: str, block: Block | None = None) -> func.FuncOp:
+        """Queues a function for the module, made of this block or of the finished body."""
+        copy, block = body.region.parent, block or body.region.detach_block(0)
+        assert isinstance(copy, func.FuncOp)
+        type = block.arg_types, terminator(block).operand_types
+        published = func.FuncOp(name, type, Region(block), "private")
+        published.location = copy.location
+        published.attributes[DISPLAY_NAME] = StringAttr(display_name(copy))
+        self.symbols.generated.append(published)
+        return published

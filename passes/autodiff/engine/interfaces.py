@@ -1,0 +1,245 @@
+"""How an op or a type takes part in differentiation. Rules attach from outside its dialect."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.traits import (
+    ConstantLike,
+    MemoryAllocEffect,
+    MemoryEffect,
+    MemoryReadEffect,
+    NoMemoryEffect,
+    RecursiveMemoryEffect,
+)
+
+from ad_dialect.diagnostics import not_differentiable
+from ad_dialect.emit import Emitter
+from ad_dialect.lanes import LanewiseOp
+from ad_dialect.tangents import AddOp, ZeroOp
+
+if TYPE_CHECKING:
+    from silad.passes.autodiff.engine.facts import Facts
+    from silad.passes.autodiff.engine.linearize import Linearizer
+    from silad.passes.autodiff.engine.transpose import Transposer
+
+OpT = TypeVar("OpT", bound=Operation)
+
+# What it costs to run an op again in the reverse sweep. Taping a value costs `TAPED`.
+FREE, TRIVIAL, CHEAP, LOAD, TAPED, SLOW, VERY_SLOW = 0, 2, 10, 15, 100, 120, 500
+
+
+class OpRule(Generic[OpT]):
+    """
+    What the engine asks of an op. The defaults are those of an op that has no derivative: anything
+    may flow anywhere, and it is an error if something active does.
+    """
+
+    cost: int | None = None
+    """The cost of running the op again, or `None` if that would not give the same results."""
+
+    repeats = True
+    """Whether a region of the op can run more than once."""
+
+    is_linear = False
+    """Whether the results are linear in all operands together."""
+
+    factors: Sequence[int] = ()
+    """For a product: the operands in which it is linear while all others are constant."""
+
+    def expand(self, op: OpT, emit: Emitter) -> Sequence[SSAValue] | None:
+        """
+        May restate the op, in a derivative only, as other ops that have rules, and give the values
+        that replace its results. It may move the op's regions.
+        """
+        return None
+
+    def describe(self, op: OpT, facts: Facts) -> None:
+        """States where derivatives flow, and what memory the op touches."""
+        facts.assume_the_worst(op)
+
+    def linearize(self, op: OpT, lin: Linearizer) -> None:
+        """For an active op: gives each active result a tangent or shadow, and updates shadows."""
+        lin.refuse(op, f"'{op.name}' has no derivative")
+
+    def transpose(self, op: OpT, tr: Transposer) -> None:
+        """For an op that a rule emitted as linear: moves its results' adjoints to its operands."""
+        has_adjoint = any(tr.take(result) is not None for result in op.results)
+        if has_adjoint and any(map(tr.is_linear, op.operands)):
+            raise not_differentiable(op, f"'{op.name}' cannot be transposed")
+
+    def can_repeat(self, op: OpT, tr: Transposer) -> bool:
+        """Whether the reverse sweep may run this op again, given that it has a `cost`."""
+        if op in tr.lin.activity.facts.body_of:
+            return all(map(tr.overwrites.stays, tr.overwrites.reads_of(op)))
+        return op.has_trait(NoMemoryEffect)
+
+    def touches(self, op: OpT, tr: Transposer) -> Sequence[SSAValue]:
+        """The references whose memory must be alive when the op runs again."""
+        accesses = tr.overwrites.reads_of(op)
+        return [a.reference for a in accesses if isinstance(a.reference, SSAValue)]
+
+    def outlive(self, op: OpT, tape: SSAValue) -> None:
+        """For an op that ends the life of memory: makes that last until the tape is freed."""
+        raise not_differentiable(op, f"the reverse sweep needs memory that '{op.name}' frees")
+
+
+class ValueRule:
+    """A type whose tangents are values: numbers, vectors, tensors."""
+
+    def tangent(self, type: Attribute) -> Attribute | None:
+        """`None` if this instance has no derivative, as for a tensor of integers."""
+        return type
+
+    def zero(self, emit: Emitter, like: SSAValue) -> SSAValue:
+        """The zero tangent of the primal value `like`."""
+        type = self.tangent(like.type)
+        assert type is not None
+        return emit.value(ZeroOp(type, emit.tensor_extents(like)))
+
+    def taping_cost(self, type: Attribute) -> int:
+        return TAPED
+
+    def add(self, emit: Emitter, lhs: SSAValue, rhs: SSAValue) -> SSAValue:
+        return emit.value(AddOp(lhs, rhs))
+
+
+class ReferenceRule:
+    """A type that refers to memory. The tangents of the contents are in shadow memory."""
+
+    has_companion = True
+    """Whether a shadow reference travels beside the primal one, or is looked up from it."""
+
+    def family(self, type: Attribute) -> Hashable:
+        """References of different families, found in memory, are never the same."""
+        return type
+
+    def holds_numbers(self, type: Attribute, rules: Rules) -> bool:
+        """Whether the memory can hold anything that has a derivative."""
+        return True
+
+    def look_up_shadow(self, reference: SSAValue, lin: Linearizer) -> SSAValue:
+        """The shadow of a reference that has no companion."""
+        raise NotImplementedError
+
+    def new_shadow(self, reference: SSAValue, emit: Emitter, tape: SSAValue | None) -> SSAValue:
+        """New, zeroed memory of the same shape, which the tape owns if there is one."""
+        raise not_differentiable(emit.location, f"cannot make a shadow of {reference.type}")
+
+    def clear(self, shadow: SSAValue, emit: Emitter) -> None:
+        raise not_differentiable(emit.location, f"cannot clear a shadow of {shadow.type}")
+
+    def keep_alive(self, tr: Transposer) -> bool:
+        """Keeps all such memory readable in the reverse sweep. If not, ops are asked `outlive`."""
+        return False
+
+
+TypeRule = ValueRule | ReferenceRule
+
+_op_rules: dict[type[Operation], OpRule[Any]] = {}
+_type_rules: dict[type[Attribute], TypeRule] = {}
+
+RuleT = TypeVar("RuleT", bound=OpRule[Any])
+TypeRuleT = TypeVar("TypeRuleT", bound=TypeRule)
+
+
+def attach(rule: OpRule[Any], *ops: type[Operation]) -> None:
+    _op_rules.update(dict.fromkeys(ops, rule))
+
+
+def op_rule(*ops: type[Operation]) -> Callable[[type[RuleT]], type[RuleT]]:
+    """A class decorator that attaches an `OpRule` to these ops."""
+
+    def decorate(rule: type[RuleT]) -> type[RuleT]:
+        attach(rule(), *ops)
+        return rule
+
+    return decorate
+
+
+def type_rule(*types: type[Attribute]) -> Callable[[type[TypeRuleT]], type[TypeRuleT]]:
+    """A class decorator that attaches a `ValueRule` or `ReferenceRule` to these types."""
+
+    def decorate(rule: type[TypeRuleT]) -> type[TypeRuleT]:
+        _type_rules.update(dict.fromkeys(types, rule()))
+        return rule
+
+    return decorate
+
+
+@cache
+def _load_rules(dialect: str) -> None:
+    module = f"silad.passes.autodiff.rules.{dialect}"
+    if dialect.isidentifier() and find_spec(module) is not None:
+        import_module(module)
+
+
+@cache
+def may_write(op: type[Operation]) -> bool:
+    """Whether an op's traits leave open that the op itself writes to its operands."""
+    harmless = (NoMemoryEffect, MemoryReadEffect, MemoryAllocEffect, RecursiveMemoryEffect)
+    effects = op.get_traits_of_type(MemoryEffect)
+    return not effects or not all(isinstance(effect, harmless) for effect in effects)
+
+
+class _Constant(OpRule[Operation]):
+    cost = FREE
+
+
+_NO_RULE, _CONSTANT = OpRule[Operation](), _Constant()
+
+
+class Rules:
+    """The attached rules, and those that one derivation brings along."""
+
+    def __init__(self, overrides: Mapping[type[Operation], OpRule[Any]] = {}):
+        self._ops: dict[type[Operation], OpRule[Any]] = dict(overrides)
+        self._types: dict[type[Attribute], TypeRule | None] = {}
+
+    def of(self, op: Operation) -> OpRule[Operation]:
+        kind = type(op)
+        if (rule := self._ops.get(kind)) is None:
+            _load_rules("vector" if kind is LanewiseOp else op.name.partition(".")[0])
+            default = _CONSTANT if op.has_trait(ConstantLike) else _NO_RULE
+            rule = self._ops[kind] = _op_rules.get(kind, default)
+        return rule
+
+    def _of_type(self, type: Attribute) -> TypeRule | None:
+        kind = type.__class__
+        if kind not in self._types:
+            dialect, dot, _ = type.name.partition(".")
+            _load_rules(dialect if dot else "builtin")
+            self._types[kind] = _type_rules.get(kind)
+        return self._types[kind]
+
+    def value(self, type: Attribute) -> ValueRule | None:
+        rule = self._of_type(type)
+        return rule if isinstance(rule, ValueRule) and rule.tangent(type) is not None else None
+
+    def reference(self, type: Attribute) -> ReferenceRule | None:
+        rule = self._of_type(type)
+        return rule if isinstance(rule, ReferenceRule) else None
+
+    def has_companion(self, type: Attribute) -> bool:
+        rule = self.reference(type)
+        return rule is not None and rule.has_companion
+
+    def tangent_type(self, type: Attribute) -> Attribute | None:
+        """The type of the tangent or shadow that is passed beside a value of this type."""
+        if (rule := self.value(type)) is not None:
+            return rule.tangent(type)
+        return type if self.has_companion(type) else None
+
+    def is_differentiable(self, type: Attribute) -> bool:
+        rule = self.reference(type)
+        return self.value(type) is not None or (rule is not None and rule.holds_numbers(type, self))
+
+    def zero(self, emit: Emitter, like: SSAValue) -> SSAValue:
+        rule = self.value(like.type)
+        assert rule is not None
+        return rule.zero(emit, like)

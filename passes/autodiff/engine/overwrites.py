@@ -1,0 +1,148 @@
+"""Which reads would give the same value if the reverse sweep made them again."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from xdsl.ir import Operation, Region, SSAValue
+
+from ad_dialect import cfg
+from silad.passes.autodiff.engine.facts import Access, Body, Everything, Facts, Memory
+
+_ANY_PART = object()
+
+
+class Overwrites:
+    """
+    Numbers the root function's ops in execution order, and compares reads with writes. What a
+    callee does counts as happening at its call.
+    """
+
+    def __init__(self, facts: Facts, *, one_shot: bool, overlapping: Sequence[SSAValue] = ()):
+        """
+        Unless the reverse sweep follows at once, outside code may write in between. The
+        `overlapping` references may be one another.
+        """
+        self._facts = facts
+        self.one_shot = one_shot
+        self._start: dict[Operation, int] = {}
+        self._end: dict[Operation, int] = {}
+        self._cycle_start: dict[Operation, int] = {}
+        self._parent: dict[Operation, Operation | None] = {}
+        self._number(facts.root.region, None)
+        self._call_positions = sorted(self._start[op] for op in facts.calls if op in self._start)
+        self._sites = self._call_sites()
+        self._reads: defaultdict[Operation, list[Access]] = defaultdict(list)
+        for access in facts.read:
+            self._reads[access.op].append(access)
+        group = [facts.memory(reference) for reference in overlapping]
+        self._stand_in = dict(zip(group, group[:1] * len(group)))
+        self._external = {
+            reached
+            for memory in facts.all_memories()
+            if memory.is_external
+            for reached in memory.reachable()
+        }
+        self._writes: defaultdict[tuple[Memory, Hashable], list[int]] = defaultdict(list)
+        self._written: defaultdict[Operation, list[Access]] = defaultdict(list)
+        for access in facts.written:
+            self._written[access.op].append(access)
+            for memory in self._memories(access.reference):
+                for part in (access.part, _ANY_PART):
+                    self._writes[memory, part] += (self._start[op] for op in self._in_root(access))
+        for positions in self._writes.values():
+            positions.sort()
+
+    def _number(self, region: Region, owner: Operation | None) -> None:
+        for component in cfg.components(region):
+            first = len(self._start)
+            cyclic = cfg.is_cycle(component)
+            for block in component:
+                for op in block.ops:
+                    self._start[op], self._parent[op] = len(self._start), owner
+                    if cyclic:
+                        self._cycle_start[op] = first
+                    for nested in op.regions:
+                        self._number(nested, op)
+                    self._end[op] = len(self._start)
+
+    def _call_sites(self) -> dict[Body, list[Operation]]:
+        """The first and last op of the root under which each other function can run."""
+        facts = self._facts
+        callees: defaultdict[Body, list[Body]] = defaultdict(list)
+        for call in facts.calls.values():
+            callees[call.caller].append(call.callee)
+        calls = [call for call in facts.calls.values() if call.caller is facts.root]
+        calls.sort(key=lambda call: self._start[call.op])
+        sites: defaultdict[Body, list[Operation]] = defaultdict(list)
+        for order in (calls, calls[::-1]):
+            seen: set[Body] = set()
+            for call in order:
+                pending = [call.callee]
+                while pending:
+                    if (body := pending.pop()) not in seen:
+                        seen.add(body)
+                        sites[body].append(call.op)
+                        pending += callees[body]
+        return sites
+
+    def _in_root(self, access: Access) -> Sequence[Operation]:
+        body = self._facts.body_of[access.op]
+        return (access.op,) if body is self._facts.root else self._sites[body]
+
+    def _memories(self, reference: SSAValue | Everything) -> Iterator[Memory]:
+        return (self._stand_in.get(memory, memory) for memory in self._facts.memories(reference))
+
+    def _is_written(self, access: Access, start: int, end: int) -> bool:
+        parts = (_ANY_PART,) if access.part is None else (access.part, None)
+        for memory in self._memories(access.reference):
+            for part in parts:
+                positions = self._writes.get((memory, part), ())
+                index = bisect_left(positions, start)
+                if index < len(positions) and positions[index] < end:
+                    return True
+        return False
+
+    def _earliest_after(self, op: Operation, memory: Memory) -> int:
+        """The first position that can run after `op` while the same memory is in use."""
+        allocation = memory.local_allocation
+        scope = None if allocation is None else allocation.parent
+        earliest = self._start[op]
+        while op.parent is not scope:
+            earliest = self._cycle_start.get(op, earliest)
+            if (parent := self._parent[op]) is None:
+                break
+            op = parent
+            earliest = self._start[op] if self._facts.rules.of(op).repeats else earliest
+        return earliest
+
+    def may_overlap(self, first: Access, second: Access) -> bool:
+        return not set(self._memories(first.reference)).isdisjoint(self._memories(second.reference))
+
+    def reads_of(self, op: Operation) -> Sequence[Access]:
+        return self._reads.get(op, ())
+
+    def writes_of(self, op: Operation) -> Sequence[Access]:
+        return self._written.get(op, ())
+
+    def stays(self, access: Access) -> bool:
+        """Whether what was read is never changed afterwards."""
+        for memory in self._facts.memories(access.reference):
+            if memory.dies_unseen:
+                return False
+            if not self.one_shot and (memory in self._external or not memory.has_companion):
+                return False
+            start = self._earliest_after(self._in_root(access)[0], memory)
+            if self._is_written(access, start, len(self._start)):
+                return False
+        return True
+
+    def changes_within(self, access: Access, loop: Operation) -> bool:
+        """Whether anything inside `loop` may write what the access reads."""
+        if loop not in self._start:
+            return True
+        start, end = self._start[loop], self._end[loop]
+        # Only the first and last call of a function are known, so any call may be the writer.
+        if bisect_left(self._call_positions, start) < bisect_left(self._call_positions, end):
+            start, end = 0, len(self._start)
+        return self._is_written(access, start, end)

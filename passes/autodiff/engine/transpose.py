@@ -1,0 +1,127 @@
+"""
+Transposition: runs the steps of a linearized block backwards, in a mirror block.
+
+The mirror uses primal values freely, wherever they are defined. `residuals` then makes them
+available there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.autodiff.engine.facts import Memory
+from silad.passes.autodiff.engine.linearize import Linearizer
+
+
+@dataclass
+class Adjoints:
+    """The running adjoints in the mirror of one block. A value that has none has a zero one."""
+
+    block: Block
+    mirror: Block
+    inherit: Callable[[SSAValue], SSAValue | None] = lambda _: None
+    """The adjoint so far of a value from outside the block, asked when it is first needed."""
+    current: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+    outer: dict[SSAValue, None] = field(default_factory=dict[SSAValue, None])
+    """The values from outside the block whose adjoints it has touched."""
+
+    def get(self, value: SSAValue) -> SSAValue | None:
+        block = defining_block(value)
+        if block is not None and block is not self.block and value not in self.outer:
+            self.outer[value] = None
+            if (inherited := self.inherit(value)) is not None:
+                self.current[value] = inherited
+        return self.current.get(value)
+
+
+class Transposer:
+    """Adjoints are asked for by a primal value, or by its tangent, or by a linear op's result."""
+
+    def __init__(self, lin: Linearizer):
+        assert lin.overwrites is not None
+        self.lin = lin
+        self.rules = lin.rules
+        self.overwrites = lin.overwrites
+        self.adjoints = Adjoints(Block(), Block())
+        self.emit = Emitter(self.adjoints.mirror)
+        """Emits at the end of the mirror that is being filled."""
+        self.reread: set[Memory] = set()
+        """Memory that the reverse sweep reads, and that must therefore outlive the forward one."""
+        self.holds_objects = False
+        self.local_tapes: dict[Block, SSAValue] = {}
+        """The tapes of blocks that run both sweeps themselves."""
+        self.afterwards: list[Callable[[], None]] = []
+        """What rules want done when the whole function has been transposed."""
+
+    def is_linear(self, value: SSAValue) -> bool:
+        """Whether an operand of a linear op is a tangent, rather than a primal value."""
+        return value in self.lin.stands_for or defining_block(value) is None
+
+    def _key(self, value: SSAValue) -> SSAValue | None:
+        value = self.lin.stands_for.get(value, value)
+        wanted = self.lin.activity.has_tangent(value) or defining_block(value) is None
+        return value if wanted else None
+
+    def take(self, value: SSAValue) -> SSAValue | None:
+        """Removes and gives the adjoint so far. `None` is zero."""
+        if (key := self._key(value)) is None or self.adjoints.get(key) is None:
+            return None
+        return self.adjoints.current.pop(key)
+
+    def take_or_zero(self, value: SSAValue) -> SSAValue:
+        like = self.lin.stands_for.get(value, value)
+        return self.take(value) or self.rules.zero(self.emit, like)
+
+    def accumulate(self, value: SSAValue, adjoint: SSAValue | None) -> None:
+        """Adds to an adjoint. What is added to a value that is not active is dropped."""
+        if adjoint is None or (key := self._key(value)) is None:
+            return
+        if (current := self.adjoints.get(key)) is not None:
+            rule = self.rules.value(adjoint.type)
+            assert rule is not None
+            adjoint = rule.add(self.emit, current, adjoint)
+        self.adjoints.current[key] = adjoint
+
+    def block(
+        self,
+        adjoints: Adjoints,
+        seeds: Iterable[tuple[SSAValue, SSAValue | None]],
+        results: Iterable[SSAValue] = (),
+    ) -> list[SSAValue]:
+        """
+        Fills the mirror of a block, starting from these adjoints at its end. Gives those of
+        `results`, usually its arguments, at its start.
+        """
+        outer = self.adjoints, self.emit
+        end = adjoints.block.last_op
+        assert end is not None
+        self.adjoints, self.emit = adjoints, Emitter(adjoints.mirror, None, end.location)
+        for value, seed in seeds:
+            self.accumulate(value, seed)
+        for op in [op for op in reversed(adjoints.block.ops) if op in self.lin.steps]:
+            self.emit.location = op.location
+            for step in reversed(self.lin.steps.pop(op)):
+                if isinstance(step, Operation):
+                    self.rules.of(step).transpose(step, self)
+                    step.drop_all_references()
+                else:
+                    step(self)
+        taken = [self.take_or_zero(value) for value in results]
+        self.adjoints, self.emit = outer
+        return taken
+
+    def rereads(self, reference: SSAValue) -> None:
+        """Notes that the reverse sweep touches the memory of a primal reference."""
+        rule = self.rules.reference(reference.type)
+        if rule is not None and not rule.keep_alive(self):
+            self.reread.add(self.lin.activity.facts.memory(reference))
+
+    def finish(self) -> None:
+        self.lin.erase_unused()
+        for action in self.afterwards:
+            action()

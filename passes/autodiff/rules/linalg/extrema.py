@@ -1,0 +1,101 @@
+"""
+A reduction to a maximum or minimum, restated so that tied elements share its slope equally.
+
+The extremum itself has no derivative then. It takes that of the mean of the elements that attain
+it, which is a sum, and so needs no table of running values.
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects.builtin import AnyFloat
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.emit import Emitter, Expr
+from ad_dialect.tangents import AddOp, StopGradientOp
+from silad.passes.analysis.channels import terminator
+from silad.passes.autodiff.rules.linalg.structure import Workshop
+from silad.passes.expansions.generic import (
+    Access,
+    Body,
+    accesses,
+    once_each,
+    pointwise,
+    projection,
+    trip_counts,
+)
+from silad.passes.expansions.indexing import element_of, extents
+from silad.passes.expansions.ties import EXTREMA, attains, is_repeatable, with_mean_slope
+
+
+def _is_constant_term(step: Operation) -> bool:
+    return any(isinstance(operand.owner, StopGradientOp) for operand in step.operands)
+
+
+def extremum_step(op: linalg.GenericOp) -> Operation | None:
+    """The op that combines each term into the one output."""
+    body, (_, outputs) = op.body.block, accesses(op)
+    if len(outputs) != 1 or once_each(outputs[0].map):
+        return None
+    running, step = body.args[-1], terminator(body).operands[0].owner
+    if not isinstance(step, EXTREMA) or not isinstance(running.type, AnyFloat):
+        return None
+    if not (running.has_one_use() and running in step.operands) or _is_constant_term(step):
+        return None
+    return step if outputs[0].map.is_projected_permutation() else None
+
+
+def _first(emit: Emitter, elements: Sequence[SSAValue]) -> Expr:
+    return emit(elements[0])
+
+
+def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence[SSAValue]:
+    block, shop = op.body.block, Workshop(emit, bool(op.results))
+    inputs, ((start, map),) = accesses(op)
+    (original_term,) = (value for value in step.operands if value is not block.args[-1])
+
+    def compute(emit: Emitter, elements: Sequence[SSAValue]) -> Expr:
+        values: dict[SSAValue, SSAValue] = dict(zip(block.args[:-1], elements))
+        for inner in block.ops:
+            if inner is not step and inner is not block.last_op:
+                emit.insert(inner.clone(values))
+        return emit(values.get(original_term, original_term))
+
+    term: Callable[[Emitter, Sequence[SSAValue]], Expr] = compute
+    computed = (inner for inner in block.ops if inner is not step and inner is not block.last_op)
+    if not all(is_repeatable(inner) for inner in computed):
+        # Computed a second time, a term might round another way, and none would attain the result.
+        loops, counts = op.get_num_loops(), trip_counts(emit, [*inputs, Access(start, map)])
+        table = Access(shop.new(original_term.type, counts), projection(loops, range(loops)))
+        (terms,) = shop.generic(inputs, [table], lambda emit, x: [compute(emit, x)])
+        inputs = [Access(terms, table.map)]
+        term = _first
+
+    def new() -> SSAValue:
+        return shop.new(element_of(start.type), extents(emit, start))
+
+    def mapped(arrays: Sequence[SSAValue], body: Body, into: SSAValue) -> SSAValue:
+        return (pointwise(emit, arrays, [into], body) or [into])[0]
+
+    def combine(emit: Emitter, x: Sequence[SSAValue]) -> list[SSAValue]:
+        fixed = term(emit, x).apply(StopGradientOp).value
+        return [emit.value(step.clone({original_term: fixed, block.args[-1]: x[-1]}))]
+
+    def sum_of_winners(counts: bool) -> SSAValue:
+        def share(x: Expr, best: SSAValue) -> Expr:
+            return attains(x, x.emit(best)).select(x.like(1) if counts else x, 0)
+
+        first = mapped([start, best], lambda emit, x: [share(emit(x[0]), x[1])], new())
+        (total,) = shop.generic(
+            [*inputs, Access(best, map)],
+            [Access(first, map)],
+            lambda emit, x: [emit(x[-1]).apply(AddOp, share(term(emit, x), x[-2]))],
+        )
+        return total
+
+    fixed_start = mapped([start], lambda emit, x: [emit(StopGradientOp(x[0]))], new())
+    (best,) = shop.generic(inputs, [Access(fixed_start, map)], combine)
+    parts = [best, sum_of_winners(counts=False), sum_of_winners(counts=True)]
+    result = mapped(parts, lambda emit, x: [with_mean_slope(*(emit(v) for v in x[:3]))], start)
+    shop.close()
+    return [result][: len(op.results)]

@@ -1,0 +1,138 @@
+"""What a derivative needs to know about a `linalg.generic`, and how it builds its own."""
+
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
+
+from ad_dialect.emit import Emitter, constant_value, ssa
+from silad.passes.expansions.generic import Access, Body, accesses, generic, once_each, plain_loops
+from silad.passes.expansions.indexing import allocate, element_of, extents, is_tensor, shape_of
+from silad.passes.expansions.table import inline
+
+# The operands that each op adds to its result unchanged.
+_SUMMANDS = {
+    "ad.add": (0, 1),
+    "arith.addf": (0, 1),
+    "arith.addi": (0, 1),
+    "arith.subf": (0,),
+    "complex.add": (0, 1),
+    "complex.sub": (0,),
+    "math.fma": (2,),
+}
+
+
+class Role(Enum):
+    INPUT = auto()
+    REPLACED = auto()
+    """An output whose every element is computed once."""
+    SUM = auto()
+    """An output that is only added to."""
+    RECURRENT = auto()
+    """Any other output: a product, a maximum, a running value that another output reads."""
+
+
+class Operand(NamedTuple):
+    access: Access
+    element: BlockArgument
+    role: Role
+
+    @property
+    def array(self) -> SSAValue:
+        return self.access.array
+
+
+def _is_sum(running: SSAValue, output: int) -> bool:
+    while (use := running.get_unique_use()) is not None:
+        if isinstance(use.operation, linalg.YieldOp):
+            return use.index == output
+        if use.index not in _SUMMANDS.get(use.operation.name, ()):
+            break
+        running = use.operation.results[0]
+    return False
+
+
+def operands_of(op: linalg.GenericOp) -> list[Operand]:
+    inputs, outputs = accesses(op)
+    elements = op.body.block.args
+    found = [Operand(access, element, Role.INPUT) for access, element in zip(inputs, elements)]
+    for index, (access, element) in enumerate(zip(outputs, elements[len(inputs) :])):
+        revisited = Role.SUM if _is_sum(element, index) else Role.RECURRENT
+        found.append(
+            Operand(access, element, Role.REPLACED if once_each(access.map) else revisited)
+        )
+    return found
+
+
+def is_array(value: SSAValue) -> bool:
+    return element_of(value.type) != value.type
+
+
+class Workshop:
+    """Emits ops on arrays of one kind, and frees the buffers that it made when it is closed."""
+
+    def __init__(self, emit: Emitter, on_tensors: bool):
+        self.emit = emit
+        self.on_tensors = on_tensors
+        self._buffers: list[SSAValue] = []
+
+    def new(self, element: Attribute, sizes: Sequence[SSAValue]) -> SSAValue:
+        known = map(constant_value, sizes)
+        shape = [DYNAMIC_INDEX if size is None else int(size) for size in known]
+        if self.on_tensors:
+            return allocate(self.emit, TensorType(element, shape), sizes)
+        self._buffers.append(allocate(self.emit, MemRefType(element, shape), sizes))
+        return self._buffers[-1]
+
+    def copy(self, array: SSAValue) -> SSAValue:
+        """An array with these contents that may be written."""
+        if is_tensor(array):
+            return array
+        self._buffers.append(copy_buffer(self.emit, array))
+        return self._buffers[-1]
+
+    def close(self) -> None:
+        for buffer in self._buffers:
+            self.emit.insert(memref.DeallocOp.get(buffer))
+
+    def generic(
+        self,
+        inputs: Sequence[Access],
+        outputs: Sequence[Access],
+        body: Body,
+        prepare: Callable[[Access], Access] = lambda access: access,
+    ) -> Sequence[SSAValue]:
+        """
+        Gives the outputs once they are written. Leaves out the inputs that neither the body nor the
+        bounds of the loops need, and passes the others through `prepare`.
+        """
+        draft = Block(arg_types=[element_of(array.type) for array, _ in (*inputs, *outputs)])
+        inner = self.emit.at_end(draft)
+        inner.insert(linalg.YieldOp(*map(ssa, body(inner, draft.args))))
+        for op in reversed(list(draft.ops)[:-1]):
+            if not any(result.uses for result in op.results):
+                draft.erase_op(op)
+        given = list(zip(inputs, draft.args))
+        needed = (*outputs, *(access for access, element in given if element.uses))
+        bounded = {loop for access in needed for loop in plain_loops(access.map)}
+        kept: list[Access] = []
+        for access, element in given:
+            if element.uses or not bounded >= plain_loops(access.map):
+                bounded |= plain_loops(access.map)
+                kept.append(prepare(access))
+            else:
+                draft.erase_arg(element)
+        results = generic(self.emit, kept, outputs, lambda emit, x: inline(emit, draft, x))
+        draft.erase()
+        return results or [array for array, _ in outputs]
+
+
+def copy_buffer(emit: Emitter, buffer: SSAValue) -> SSAValue:
+    type = MemRefType(element_of(buffer.type), shape_of(buffer.type))
+    copy = allocate(emit, type, extents(emit, buffer))
+    emit.insert(memref.CopyOp(buffer, copy))
+    return copy

@@ -1,0 +1,192 @@
+"""
+The reverse of an `scf.for` is an `scf.for`.
+
+Usually the forward sweep tapes each iteration's residuals. A loop whose iterations are independent,
+or that asks for checkpoints, is instead run again: one iteration forward and then backward, with a
+tape that stays in the cache. If the adjoint of a sum does not depend on the sum, that second run
+computes the sum as well and the first is dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from ad_dialect.emit import Emitter, constant_value
+from ad_dialect.requests import CHECKPOINT, INDEPENDENT
+from ad_dialect.tape import TapeOp
+from silad.passes.analysis.channels import (
+    append_arguments,
+    append_operands,
+    append_results,
+    terminator,
+)
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.autodiff.engine.interfaces import op_rule
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.residuals import Residuals, redo_backward_only
+from silad.passes.autodiff.engine.simple_rules import Store
+from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
+from silad.passes.autodiff.rules.scf.checkpoints import PIECES, split_into_pieces
+from silad.passes.autodiff.rules.scf.fusion import fuse
+from silad.passes.autodiff.rules.scf.iteration_cells import save_each_iteration, trip_count
+from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody, only_scales
+from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
+from silad.passes.autodiff.rules.scf.structured import Structured, captured_tangents, tangent_types
+
+
+@dataclass
+class _Rerun:
+    body: LoopBody
+    plain: Block
+    """The body as it was, which the forward sweep runs."""
+    tape: TapeOp
+    fuses: bool
+
+
+@op_rule(scf.ForOp)
+class For(Structured[scf.ForOp]):
+    def expand(self, op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        widen_counter(op, emit)
+        return split_into_pieces(op, emit) if CHECKPOINT in op.attributes else None
+
+    def linearize(self, op: scf.ForOp, lin: Linearizer) -> None:
+        checkpoints = op.attributes.pop(PIECES, None) is not None
+        if not lin.reverse:
+            return super().linearize(op, lin)
+        body = LoopBody(op, lin)
+        any_order = body.reverses_in_any_order()
+        independent = body.carries_only_sums
+        fuses = independent and not body.writes and op.parent in lin.joined_blocks
+        fuses = fuses and bool(op.results) and only_scales(op)
+        pays = fuses or (independent and (body.has_buffers or body.has_recurrence))
+        if not ((checkpoints or pays) and body.can_run_again()):
+            self.widen(op, lin)
+            return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
+        block = op.body.block
+        rerun = _Rerun(body, op.body.clone().detach_block(0), TapeOp(), fuses)
+        outer_tape, lin.tape = lin.tape, lin.primal.at_start(block).value(rerun.tape)
+        if fuses:
+            lin.joined_blocks.add(block)
+        self.widen(op, lin)
+        lin.tape = outer_tape
+        lin.in_reverse(lambda tr: _reverse_by_rerun(op, tr, rerun, any_order))
+
+
+class _MirroredLoop:
+    """The transposed body, and the loop around it."""
+
+    def __init__(self, op: scf.ForOp, tr: Transposer):
+        self.op, self.tr = op, tr
+        body, has_tangent = op.body.block, tr.lin.activity.has_tangent
+        columns = [
+            i for i, r in enumerate(op.results) if has_tangent(r) or has_tangent(body.args[i + 1])
+        ]
+        captured = captured_tangents(op, tr.lin)
+        outputs = [*(op.results[i] for i in columns), *captured]
+        self.inputs = [*(op.iter_args[i] for i in columns), *captured]
+        self.initial = [tr.take_or_zero(value) for value in outputs]
+        self.block = Block(arg_types=[op.lb.type, *tangent_types(tr, outputs)])
+        carried = self.block.args[1:]
+        adjoints = Adjoints(body, self.block, dict(zip(captured, carried[len(columns) :])).get)
+        seeds = zip((terminator(body).operands[i] for i in columns), carried)
+        following = tr.block(adjoints, seeds, [*(body.args[i + 1] for i in columns), *captured])
+        self.constant = [new is old for new, old in zip(following, carried)]
+        kept = [value for value, constant in zip(following, self.constant) if not constant]
+        tr.emit.at_end(self.block).insert(scf.YieldOp(*kept))
+        # After the yield, which may pass a constant adjoint on to another column.
+        for argument, initial, constant in zip(carried, self.initial, self.constant):
+            if constant:
+                argument.replace_all_uses_with(initial)
+                self.block.erase_arg(argument)
+
+    def counter(self, forwards: bool) -> SSAValue:
+        """Chooses the bounds, and gives the primal counter at the start of the mirror."""
+        op, emit = self.op, self.tr.emit
+        self.bounds = (op.lb, op.ub, op.step)
+        if forwards:
+            return self.block.args[0]
+        type = op.lb.type
+        count = emit(emit.index_cast(trip_count(emit, op), type))
+        last = count - 1
+        self.bounds = (emit.constant(0, type), count.value, emit.constant(1, type))
+        counter = emit.at_start(self.block)(last) - self.block.args[0]
+        counter = counter if constant_value(op.step) == 1 else counter * op.step
+        return (counter if constant_value(op.lb) == 0 else counter + op.lb).value
+
+    def finish(self) -> scf.ForOp:
+        initial = [value for value, constant in zip(self.initial, self.constant) if not constant]
+        loop = self.tr.emit.insert(scf.ForOp(*self.bounds, initial, self.block))
+        results = iter(loop.results)
+        for value, first, constant in zip(self.inputs, self.initial, self.constant):
+            self.tr.accumulate(value, first if constant else next(results))
+        return loop
+
+
+def _after_counter(mirror: Block, counter: SSAValue) -> Emitter:
+    owner = counter.owner
+    return (
+        Emitter.after(owner) if isinstance(owner, Operation) else Emitter(mirror, mirror.first_op)
+    )
+
+
+def _restore_from_tape(op: scf.ForOp, tr: Transposer, mirror: Block, counter: SSAValue) -> None:
+    body = op.body.block
+    residuals = Residuals(tr, mirror, lambda v: defining_block(v) is body, {body.args[0]: counter})
+    residuals.emit = _after_counter(mirror, counter)
+    save_each_iteration(tr, op, residuals)
+
+
+def _reverse_from_tape(op: scf.ForOp, tr: Transposer, any_order: bool) -> None:
+    mirrored = _MirroredLoop(op, tr)
+    _restore_from_tape(op, tr, mirrored.block, mirrored.counter(any_order))
+    mirrored.finish()
+
+
+def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: bool) -> None:
+    lin, body = tr.lin, op.body.block
+    outer_tape, lin.tape = lin.tape, rerun.tape.result
+    mirrored = _MirroredLoop(op, tr)
+    lin.tape = outer_tape
+    mirror = mirrored.block
+    redo_backward_only(tr, body, mirror)
+    counter = mirrored.counter(any_order)
+    tr.local_tapes[mirror] = rerun.tape.result
+    for access in (*rerun.body.reads, *rerun.body.writes):
+        assert isinstance(access.reference, SSAValue)
+        tr.rereads(access.reference)
+
+    shared = {write.reference for write in rerun.body.writes}
+    for nested in list(body.walk()):
+        if isinstance(tr.rules.of(nested), Store) and nested.operands[1] in shared:
+            assert nested.parent is not None
+            nested.parent.erase_op(nested)
+    *ops, end = body.ops
+    emit = _after_counter(mirror, counter)
+    for nested in ops:
+        nested.detach()
+        emit.insert(nested)
+    op.body.detach_block(body)
+    op.body.add_block(rerun.plain)
+
+    sums = [body.args[column + 1] for column in sorted(rerun.body.sums)]
+    for old, new in zip(body.args, rerun.plain.args):
+        if old not in sums:
+            old.replace_all_uses_with(new)
+    _restore_from_tape(op, tr, mirror, counter)
+    loop = mirrored.finish()
+    if any_order and not rerun.body.writes:
+        loop.attributes[INDEPENDENT] = UnitAttr()
+
+    # The sums are carried along from zero: unused, unless the two loops are fused.
+    emit = Emitter.before(loop)
+    append_operands(loop, [tr.rules.zero(emit, op.results[total.index - 1]) for total in sums])
+    for total, argument in zip(sums, append_arguments(mirror, [total.type for total in sums])):
+        total.replace_all_uses_with(argument)
+    append_operands(terminator(mirror), [end.operands[total.index - 1] for total in sums])
+    append_results(loop, [total.type for total in sums])
+    body.drop_all_references()
+    if rerun.fuses and any_order:
+        tr.afterwards.append(lambda: fuse(op, loop))

@@ -1,0 +1,215 @@
+"""
+Any control-flow graph, as the region of an `scf.execute_region`. Each block that needs one adds a
+record to a linked list: the edge it was entered by, and its residuals.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialects import cf, scf
+from xdsl.dialects.builtin import DenseIntElementsAttr, VectorType, i32
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect import cfg
+from ad_dialect.emit import INDEX, Emitter
+from ad_dialect.tangents import ZeroOp
+from silad.passes.analysis.channels import (
+    append_arguments,
+    append_operands,
+    append_results,
+    forwarded,
+    set_forwarded,
+    terminator,
+)
+from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.scopes import defining_block
+from silad.passes.autodiff.engine.interfaces import op_rule
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.residuals import Residuals
+from silad.passes.autodiff.engine.reverse_graph import Edge, Mirror, reverse_graph
+from silad.passes.autodiff.engine.transpose import Transposer
+from silad.passes.autodiff.rules.scf.records import read_record, write_record
+from silad.passes.autodiff.rules.scf.structured import (
+    Structured,
+    captured_tangents,
+    tangent_types,
+    travels_beside,
+)
+
+
+def _extend_edges(extra: Mapping[Edge, Sequence[SSAValue]]) -> None:
+    for branch in {branch: None for branch, _ in extra}:
+        groups = enumerate(forwarded(branch))
+        set_forwarded(branch, [(*values, *extra.get((branch, i), ())) for i, values in groups])
+
+
+def _exits(region: Region) -> list[Operation]:
+    return [end for block in region.blocks if isinstance(end := terminator(block), scf.YieldOp)]
+
+
+@op_rule(scf.ExecuteRegionOp)
+class Graph(Structured[scf.ExecuteRegionOp]):
+    repeats = False
+
+    def expand(self, op: scf.ExecuteRegionOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        """Leaves at most one exit, and an entry block that only branches."""
+        *start, end = cfg.sort_blocks(op.region)[0].ops
+        for nested in start:
+            nested.detach()
+            emit.insert(nested)
+        if isinstance(end, scf.YieldOp):
+            return tuple(end.operands)
+        if len(exits := _exits(op.region)) > 1:
+            join = Block(arg_types=op.result_types)
+            emit.at_end(join).insert(scf.YieldOp(*join.args))
+            op.region.add_block(join)
+            for end in exits:
+                at = Emitter.before(end)
+                at.insert(cf.BranchOp(join, *end.operands))
+                at.block.erase_op(end)
+        return None
+
+    def linearize_regions(self, op: scf.ExecuteRegionOp, lin: Linearizer) -> None:
+        blocks = cfg.reverse_post_order(op.region)
+        widened = {b: [a for a in b.args if travels_beside(lin, a)] for b in blocks}
+        for block, arguments in widened.items():
+            added = append_arguments(block, tangent_types(lin, arguments))
+            for argument, tangent in zip(arguments, added):
+                lin.set_tangent(argument, tangent)
+        for block in blocks:
+            lin.block(block)
+        extra: dict[Edge, Sequence[SSAValue]] = {}
+        for end in map(terminator, blocks):
+            emit = Emitter.before(end)
+            for index, (values, successor) in enumerate(zip(forwarded(end), end.successors)):
+                extra[end, index] = [lin.tangent(values[a.index], emit) for a in widened[successor]]
+        _extend_edges(extra)
+
+    def reverse(self, op: scf.ExecuteRegionOp, tr: Transposer) -> None:
+        for end in _exits(op.region):
+            _Reversal(op, tr, end)
+
+
+class _Reversal:
+    def __init__(self, op: scf.ExecuteRegionOp, tr: Transposer, end: Operation):
+        assert end.parent is not None
+        self.tr, self.region = tr, op.region
+        self.captured = captured_tangents(op, tr.lin)
+        returning = reachable([end.parent], Block.predecessors)
+        blocks = [block for block in cfg.reverse_post_order(op.region) if block in returning]
+        seeds: dict[SSAValue, SSAValue | None] = {result: tr.take(result) for result in op.results}
+        self.mirrors = reverse_graph(tr, blocks, forwarded)
+        for mirror in self.mirrors.values():
+            append_arguments(mirror.block, [INDEX])
+
+        self.extra: dict[Edge, list[SSAValue]] = {}
+        self.links: dict[Block, SSAValue] = {}
+        self.no_record = Emitter.before(op).index(0)
+        for block in blocks:
+            self._record(block)
+        for mirror in self.mirrors.values():
+            for (branch, index), _ in mirror.exits if len(mirror.exits) > 1 else ():
+                assert branch.parent is not None
+                self.extra[branch, index].append(self.links[branch.parent])
+        _extend_edges(self.extra)
+        append_operands(end, [self.links[end.parent]])
+        (last_link,) = append_results(op, [INDEX])
+
+        entry = tr.emit.at_end(Block())
+        last = self.mirrors[end.parent]
+        arguments = [self._seed(entry, value, end, seeds) for value in last.live]
+        entry.insert(cf.BranchOp(last.block, *arguments, last_link))
+        region = Region([entry.block, *(m.block for m in reversed(self.mirrors.values()))])
+        mirrored = scf.ExecuteRegionOp(tangent_types(tr, self.captured), region)
+        for value, adjoint in zip(self.captured, tr.emit.insert(mirrored).results):
+            tr.accumulate(value, adjoint)
+
+    def _seed(
+        self,
+        emit: Emitter,
+        value: SSAValue,
+        end: Operation,
+        seeds: Mapping[SSAValue, SSAValue | None],
+    ) -> SSAValue:
+        rule = self.tr.rules.value(value.type)
+        assert rule is not None
+        results = [result for yielded, result in zip(end.operands, seeds) if yielded is value]
+        total, *others = (seeds[result] or rule.zero(emit, result) for result in results)
+        for other in others:
+            total = rule.add(emit, total, other)
+        return total
+
+    def _pass_along(
+        self, block: Block, mirror: Mirror, values: Mapping[Edge, SSAValue]
+    ) -> SSAValue:
+        """A new block argument, which is an integer given for some edges and zero on the others."""
+        type = next(iter(values.values())).type
+        for edge, _ in mirror.exits:
+            value = values.get(edge) or Emitter.before(edge[0]).constant(0, type)
+            self.extra[edge].append(value)
+        return append_arguments(block, [type])[0]
+
+    def _zero(self, emit: Emitter, block: Block, edge: Edge, like: SSAValue) -> SSAValue:
+        """`like` is known before the edge only, so a tensor's extents must come along it."""
+        extents = Emitter.before(edge[0]).tensor_extents(like)
+        if not extents:
+            return self.tr.rules.zero(emit, like)
+        mirror = self.mirrors[block]
+        passed = [self._pass_along(block, mirror, {edge: extent}) for extent in extents]
+        return emit.value(ZeroOp(like.type, passed))
+
+    def _record(self, block: Block) -> None:
+        """Ends the block's mirror and links its record. A join's last argument is the link."""
+        tr, mirror = self.tr, self.mirrors[block]
+        edges = [edge for edge, _ in mirror.exits]
+        self.extra.update((edge, []) for edge in edges)
+        emit = Emitter(mirror.block, None, terminator(block).location)
+        position = mirror.block.args[-1]
+        targets: list[tuple[Block, list[SSAValue]]] = []
+        for edge, adjoints in mirror.exits:
+            assert edge[0].parent is not None
+            source = self.mirrors[edge[0].parent]
+            filled = [a or self._zero(emit, block, edge, v) for a, v in zip(adjoints, source.live)]
+            targets.append((source.block, [*filled, position]))
+        if not edges:
+            zero = tr.rules.zero
+            emit.insert(
+                scf.YieldOp(*(mirror.adjoints.get(v) or zero(emit, v) for v in self.captured))
+            )
+        elif len(edges) == 1:
+            emit.insert(cf.BranchOp(targets[0][0], *targets[0][1]))
+        else:
+            tags = {e: Emitter.before(e[0]).constant(tag, i32) for tag, e in enumerate(edges)}
+            _dispatch(emit, self._pass_along(block, mirror, tags), targets)
+
+        if len(edges) > 1:
+            (link,) = append_arguments(block, [INDEX])
+        else:
+            link = self.links[block.predecessors()[0]] if edges else self.no_record
+        residuals = Residuals(tr, mirror.block, self._is_local, home=block)
+        loaded: list[SSAValue] = []
+        if residuals.saved:
+            record = [link, *residuals.saved]
+            link = write_record(Emitter.before(terminator(block)), tr.lin.tape, record)
+            previous, *loaded = read_record(residuals.emit, tr.lin.tape, position, record)
+            end = terminator(mirror.block)
+            position.replace_uses_with_if(previous, lambda use: use.operation is end)
+        residuals.restore(loaded)
+        self.links[block] = link
+
+    def _is_local(self, value: SSAValue) -> bool:
+        block = defining_block(value)
+        return block is not None and block.parent is self.region
+
+
+def _dispatch(
+    emit: Emitter, tag: SSAValue, targets: Sequence[tuple[Block, list[SSAValue]]]
+) -> None:
+    (default, default_values), *cases = targets
+    if len(cases) == 1:
+        emit.insert(
+            cf.ConditionalBranchOp(emit(tag).eq(0).value, default, default_values, *cases[0])
+        )
+        return
+    tags = DenseIntElementsAttr.from_list(VectorType(i32, [len(cases)]), range(1, len(targets)))
+    blocks, values = [block for block, _ in cases], [passed for _, passed in cases]
+    emit.insert(cf.SwitchOp(tag, default, default_values, tags, blocks, values))

@@ -1,0 +1,75 @@
+"""What all `scf` ops share: tangents and shadows travel through the same channels as values."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import scf
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.channels import append_operands, channels
+from silad.passes.analysis.scopes import captured
+from silad.passes.autodiff.engine.facts import Facts
+from silad.passes.autodiff.engine.interfaces import OpRule, OpT, attach
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.simple_rules import Flat
+from silad.passes.autodiff.engine.transpose import Transposer
+from silad.passes.autodiff.rules.expanded import attach_expansions
+from silad.passes.expansions.parallel import PARALLEL
+
+attach(Flat(None), scf.YieldOp, scf.ConditionOp)
+attach_expansions(PARALLEL)
+
+
+def travels_beside(lin: Linearizer, value: SSAValue) -> bool:
+    """Shadows always travel with the primal values, and tangents do in forward mode."""
+    activity = lin.activity
+    return activity.has_companion(value) or (not lin.reverse and activity.has_tangent(value))
+
+
+def tangent_types(tr: Transposer | Linearizer, values: Sequence[SSAValue]) -> list[Attribute]:
+    return [type for v in values if (type := tr.rules.tangent_type(v.type)) is not None]
+
+
+def captured_tangents(op: Operation, lin: Linearizer) -> list[SSAValue]:
+    """The active values that an op's regions use and do not define."""
+    return [value for value in dict.fromkeys(captured(op)) if lin.activity.has_tangent(value)]
+
+
+class Structured(OpRule[OpT]):
+    is_linear = True
+
+    def describe(self, op: OpT, facts: Facts) -> None:
+        for channel in channels(op):
+            for sources, targets in channel.columns():
+                for source in sources:
+                    for target in targets:
+                        facts.same(source, target)
+
+    def linearize_regions(self, op: OpT, lin: Linearizer) -> None:
+        for region in op.regions:
+            for block in region.blocks:
+                lin.block(block)
+
+    def linearize(self, op: OpT, lin: Linearizer) -> None:
+        self.widen(op, lin)
+        if lin.reverse:
+            lin.in_reverse(lambda tr: self.reverse(op, tr))
+
+    def widen(self, op: OpT, lin: Linearizer) -> None:
+        widened = [
+            (channel, [c for c in channel.columns() if any(travels_beside(lin, v) for v in c[1])])
+            for channel in channels(op)
+        ]
+        for channel, columns in widened:
+            types = tangent_types(lin, [targets[0] for _, targets in columns])
+            for position, added in enumerate(channel.add_targets(types)):
+                for (_, targets), tangent in zip(columns, added):
+                    lin.set_tangent(targets[position], tangent)
+        self.linearize_regions(op, lin)
+        for channel, columns in widened:
+            for position, (source, _) in enumerate(channel.sources):
+                emit = Emitter.before(source)
+                append_operands(source, [lin.tangent(c[0][position], emit) for c in columns])
+
+    def reverse(self, op: OpT, tr: Transposer) -> None:
+        raise NotImplementedError

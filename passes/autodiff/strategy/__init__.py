@@ -1,0 +1,1 @@
+"""Choices that change what a derivative costs, and not what it is."""

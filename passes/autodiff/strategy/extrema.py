@@ -1,0 +1,84 @@
+"""
+Prepares loops that find a maximum or minimum for differentiation.
+
+Differentiated as written, such a loop tapes every comparison and reverses into a recurrence. Here
+the extremum has no derivative. It takes that of the mean of the elements that attain it: a sum,
+which needs no tape, and in which tied elements have equal shares.
+"""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import AnyFloat
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from ad_dialect.emit import Emitter, Expr, constant_value
+from ad_dialect.tangents import AddOp, StopGradientOp
+from silad.passes.expansions.ties import EXTREMA, attains, is_repeatable, with_mean_slope
+
+
+def _extremum_step(loop: scf.ForOp) -> Operation | None:
+    body = loop.body.block
+    if len(body.args) != 2 or constant_value(loop.step) != 1 or body.last_op is None:
+        return None
+    carried, step = body.args[1], body.last_op.operands[0].owner
+    if not isinstance(step, EXTREMA) or not isinstance(carried.type, AnyFloat):
+        return None
+    if not (carried.has_one_use() and carried in step.operands and step.result.has_one_use()):
+        return None
+    if any(isinstance(term.owner, StopGradientOp) for term in step.operands):
+        return None
+    others = (op for op in body.ops if op is not step and op is not body.last_op)
+    return step if all(map(is_repeatable, others)) else None
+
+
+def _rewrite(loop: scf.ForOp, step: Operation) -> None:
+    body, start = loop.body.block, loop.iter_args[0]
+    counter, carried = body.args
+    position = list(step.operands).index(carried)
+
+    def element(emit: Emitter, place: SSAValue) -> SSAValue:
+        values: dict[SSAValue, SSAValue] = {counter: place}
+        for op in body.ops:
+            if op is not step and op is not body.last_op:
+                emit.insert(op.clone(values))
+        term = step.operands[1 - position]
+        return values.get(term, term)
+
+    def constant(emit: Emitter, value: SSAValue) -> SSAValue:
+        return emit.value(StopGradientOp(value))
+
+    def combine(emit: Emitter, place: SSAValue, best: Sequence[SSAValue]) -> list[SSAValue]:
+        term = constant(emit, element(emit, place))
+        return [emit.value(step.clone({carried: best[0], step.operands[1 - position]: term}))]
+
+    def locate(emit: Emitter, place: SSAValue, found: Sequence[SSAValue]) -> list[Expr]:
+        wins = attains(emit(element(emit, place)), emit(best))
+        first = emit(found[0]).apply(arith.MinSIOp, wins.select(place, loop.ub))
+        end = emit(found[1]).apply(arith.MaxSIOp, wins.select(emit(place) + 1, loop.lb))
+        return [first, end]
+
+    def sum_of_winners(worth: Callable[[Expr], Expr]) -> Expr:
+        def share(emit: Emitter, value: SSAValue) -> Expr:
+            return attains(emit(value), emit(best)).select(worth(emit(value)), 0)
+
+        def add(emit: Emitter, place: SSAValue, total: Sequence[SSAValue]) -> list[Expr]:
+            return [emit(total[0]).apply(AddOp, share(emit, element(emit, place)))]
+
+        return emit(emit.loop(first, end, add, [share(emit, start)]).results[0])
+
+    emit = Emitter.before(loop)
+    (best,) = emit.loop(loop.lb, loop.ub, combine, [constant(emit, start)]).results
+    first, end = loop.lb, loop.ub
+    if not isinstance(loop.parent_op(), scf.ForOp):
+        # Most elements lose. Inside a loop, though, bounds that vary would keep that from lanes.
+        first, end = emit.loop(loop.lb, loop.ub, locate, [loop.ub, loop.lb]).results
+    total, count = sum_of_winners(lambda x: x), sum_of_winners(lambda x: x.like(1))
+    Rewriter.replace_op(loop, [], [with_mean_slope(emit(best), total, count).value])
+
+
+def isolate_extrema(function: Operation) -> None:
+    for loop in [op for op in function.walk() if isinstance(op, scf.ForOp)]:
+        if step := _extremum_step(loop):
+            _rewrite(loop, step)

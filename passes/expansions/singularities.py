@@ -1,0 +1,103 @@
+"""What the arithmetic of tangents gives where zeros meet infinities, on numbers and vectors."""
+
+from math import inf, nan
+
+from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import AnyFloat, IntegerType, VectorType, f64
+from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
+
+from ad_dialect.emit import Emitter, Expr
+from ad_dialect.tangents import AddOp, DivideOp, SlopeKind, SlopeOp
+
+_BOUNDED = 0x7FFC << 48
+"""The NaN that stands for an unknown finite number. Arithmetic and conversions pass its bits on."""
+
+
+def _shaped_like(x: Expr, element: Attribute) -> Attribute:
+    return VectorType(element, x.type.shape) if isa(x.type, VectorType) else element
+
+
+def _width(x: Expr) -> int:
+    element = get_element_type_or_self(x.type)
+    assert isinstance(element, AnyFloat)
+    return element.bitwidth
+
+
+def _cast(
+    op: type[arith.BitcastOp | arith.TruncFOp | arith.ExtFOp], x: Expr, to: Attribute
+) -> Expr:
+    return x.emit(op.create(operands=[x.value], result_types=[_shaped_like(x, to)]))
+
+
+def _bits(x: Expr) -> Expr:
+    return _cast(arith.BitcastOp, x, IntegerType(_width(x)))
+
+
+def _bounded_like(x: Expr) -> Expr:
+    bits = x.emit(x.emit.constant(_BOUNDED, _shaped_like(x, IntegerType(64))))
+    double = _cast(arith.BitcastOp, bits, f64)
+    if _width(x) == 64:
+        return double
+    convert = arith.TruncFOp if _width(x) < 64 else arith.ExtFOp
+    return _cast(convert, double, get_element_type_or_self(x.type))
+
+
+def _is_bounded_nan(x: Expr) -> Expr:
+    return _bits(x.apply(math.AbsFOp)).eq(_bits(_bounded_like(x)))
+
+
+def _is_infinite(x: Expr) -> Expr:
+    return x.apply(math.AbsFOp).eq(inf)
+
+
+def _is_bounded(x: Expr) -> Expr:
+    return (x.apply(math.AbsFOp) < inf) | _is_bounded_nan(x)
+
+
+def tangent_sum(op: AddOp, emit: Emitter) -> Expr:
+    x, y = emit(op.lhs), emit(op.rhs)
+    # IEEE addition gives -0 only for two of them, so its mirror image gives +0 only for two.
+    total = x + y if op.marks is None else -(-x - y)
+    if op.resolves is None:
+        return total
+    return (total.eq(total) | (_is_bounded(x) & _is_bounded(y))).select(total, nan)
+
+
+def chained(op: SlopeOp, emit: Emitter) -> Expr:
+    """The result of an `ad.scale` or `ad.divide` that is not `plain`."""
+    tangent, partial, kind = emit(op.tangent), emit(op.partial), op.get_kind()
+    divides = isinstance(op, DivideOp)
+
+    def is_flat() -> Expr:
+        return _is_infinite(partial) if divides else partial.eq(0)
+
+    result = tangent / partial if divides else tangent * partial
+    if kind is SlopeKind.CONE:
+        result = _is_infinite(partial).select(tangent * 0, result)
+    vanishes = tangent.eq(0)
+    if kind is SlopeKind.SATURATING:
+        vanishes |= is_flat() & _is_infinite(tangent)
+    if op.resolves is not None:
+        vanishes |= is_flat() & _is_bounded_nan(tangent)
+
+    if op.marks is None:
+        result = vanishes.select(0, result)
+    else:
+        result = (vanishes | result.eq(0)).select(-0.0, result)
+        result = _bits(tangent).eq(0).select(0, result)
+    if kind is SlopeKind.CONSTANT:
+        result = is_flat().select(0, result)
+    if kind is None or not kind.is_singular:
+        return result
+
+    # An estimate of a reciprocal root, which fast math allows, gives NaN at the pole.
+    is_steep = partial.eq(0) if divides else ~(partial.apply(math.AbsFOp) < inf)
+    at_pole = is_steep & _bits(tangent).ne(0)
+    if kind is SlopeKind.UNDEFINED:
+        return at_pole.select(nan, result)
+    # A bounded number times infinity is not bounded.
+    result = (at_pole & tangent.ne(tangent)).select(nan, result)
+    unknown = _bounded_like(result) if kind is SlopeKind.ROOT else nan
+    return (at_pole & tangent.eq(0)).select(unknown, result)

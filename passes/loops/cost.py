@@ -1,0 +1,184 @@
+"""
+Rough cycle counts, to choose which loop of a nest gets the lanes.
+
+Only their ratios matter. They are throughputs of a core with two vector multipliers.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, math, scf
+from xdsl.dialects.builtin import f32
+from xdsl.ir import Block, Operation
+
+from ad_dialect.emit import constant_value, is_float
+from ad_dialect.tangents import DivideOp
+from silad.passes.analysis.accesses import Access
+from silad.passes.analysis.polynomial import Polynomials
+from silad.passes.loops.inline_math import has_inline_form
+from silad.passes.loops.lanes.plan import DIVISIONS, Pattern, Plan, trip_count
+from silad.passes.loops.pack import Pack
+
+_UNKNOWN_TRIPS = 32
+_ARITHMETIC = 0.4
+_LOAD, _STORE = 0.5, 1.0
+_ONE_LANE = 1.2
+_LATENCY = 4.0
+_SUM_OF_LANES = 3.0
+_LOOP_ENTRY = 5.0
+_INTEGER_DIVISION = 7.0
+_LIBRARY_CALL, _INLINE_FUNCTION = 30.0, 12.0
+_SLOW: dict[type[Operation], float] = {
+    arith.DivfOp: 4.5,
+    DivideOp: 4.5,
+    math.SqrtOp: 8.5,
+    math.RsqrtOp: 13.0,
+}
+_INSTRUCTIONS = (math.AbsFOp, math.CopySignOp, math.FmaOp, math.FloorOp, math.CeilOp, math.TruncOp)
+
+_OUTER_REGISTERS = 4
+"""Each scalar that an inner loop loads then feeds four multiplications, on four separate chains."""
+_INNER_REGISTERS = 2
+_BUSY = 5.0
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a loop would be vectorized."""
+
+    lanes: int
+    registers: int
+    masked: bool
+    backwards: bool
+    """Its addresses descend, so it is turned round first."""
+
+    @staticmethod
+    def choose(plan: Plan, vector_bits: int) -> "Layout | None":
+        floats = {value.type for value in plan.varying if is_float(value.type)}
+        width = vector_bits // (32 if floats == {f32} else 64)
+        ops = list(plan.loop.body.walk())
+        nested = any(isinstance(op, scf.ForOp) for op in ops)
+        registers = _OUTER_REGISTERS if nested else _INNER_REGISTERS
+        masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
+        # A body that keeps the core busy by itself needs no second register, which would spill.
+        if not masked and sum(map(_scalar_op, ops)) >= _BUSY:
+            registers = 1
+        if (trips := plan.trip_count) is not None:
+            if trips < width:
+                return None
+            while registers > 1 and -trips % (registers * width) > trips / 4:
+                registers //= 2
+        up, down = (
+            sum(plan.pattern(a, direction) is Pattern.CONSECUTIVE for a in plan.accesses.values())
+            for direction in (1, -1)
+        )
+        return Layout(registers * width, registers, masked, down > up and not plan.is_ordered)
+
+
+def _calls_library(op: Operation) -> bool:
+    return (
+        op.dialect_name() == "math" and type(op) not in _SLOW and not isinstance(op, _INSTRUCTIONS)
+    )
+
+
+def _scalar_op(op: Operation) -> float:
+    if access := Access.of(op):
+        return _LOAD if access.stored is None else _STORE
+    if _calls_library(op):
+        return _LIBRARY_CALL
+    if isinstance(op, DIVISIONS):
+        return _INTEGER_DIVISION if constant_value(op.rhs) is None else 1.0
+    if op.operands and op.results and is_float(op.operands[-1].type):
+        return _SLOW.get(type(op), _ARITHMETIC)
+    return 0.0
+
+
+def _trips(loop: scf.ForOp, polynomials: Polynomials) -> int:
+    trips = trip_count(loop, polynomials)
+    return _UNKNOWN_TRIPS if trips is None else trips
+
+
+def _repeated(loop: scf.ForOp, trips: float, body: float) -> float:
+    waits = any(is_float(type) for type in loop.result_types)
+    return _LOOP_ENTRY + trips * max(body + _ARITHMETIC, _LATENCY if waits else 0.0)
+
+
+def _blocks(op: Operation) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def scalar_cost(loop: scf.ForOp, polynomials: Polynomials, inner: dict[Operation, float]) -> float:
+    """With the costs of the loops directly inside it given by `inner`."""
+
+    def of(op: Operation) -> float:
+        if op in inner:
+            return inner[op]
+        return _scalar_op(op) + sum(of(child) for block in _blocks(op) for child in block.ops)
+
+    return _repeated(loop, _trips(loop, polynomials), sum(map(of, loop.body.block.ops)))
+
+
+def jam_gain(
+    loop: scf.ForOp, polynomials: Polynomials, inner: scf.ForOp, cost: float, layout: Layout | None
+) -> float:
+    """Rows share loads and loop overhead, and a scalar recurrence no longer waits for itself."""
+    share = 0.7 if layout is None and inner.results else 0.3
+    return _trips(loop, polynomials) * cost * share
+
+
+def fission_gain(loop: scf.ForOp, polynomials: Polynomials, functions: int) -> float:
+    return functions * _trips(loop, polynomials) * (_LIBRARY_CALL - _INLINE_FUNCTION / 2)
+
+
+@dataclass(frozen=True)
+class _VectorCost:
+    plan: Plan
+    layout: Layout
+
+    def block(self, block: Block) -> float:
+        return sum(map(self.op, block.ops))
+
+    def op(self, op: Operation) -> float:
+        plan, layout = self.plan, self.layout
+        if op.regions:
+            body = sum(map(self.block, _blocks(op)))
+            if isinstance(op, scf.ForOp):
+                return _repeated(op, _trips(op, plan.polynomials), body)
+            return body + layout.registers
+        if access := plan.accesses.get(op):
+            return self.access(access)
+        if plan.varying.isdisjoint(op.results):
+            return _scalar_op(op)
+        if has_inline_form(op, plan.fastmath):
+            return _INLINE_FUNCTION * layout.registers
+        if isinstance(op, DIVISIONS):
+            return (_scalar_op(op) + _ONE_LANE) * layout.lanes
+        if _calls_library(op):
+            return (_LIBRARY_CALL + _ONE_LANE) * layout.lanes
+        return _scalar_op(op) * layout.registers
+
+    def access(self, access: Access) -> float:
+        plan, layout = self.plan, self.layout
+        single = _scalar_op(access.op)
+        pattern = plan.pattern(access, -1 if layout.backwards else 1)
+        if pattern is Pattern.SAME and access.buffer[0] not in plan.private:
+            if access.op not in plan.sums:
+                return single
+            return 0.0 if access.op.parent_op() is plan.loop else _SUM_OF_LANES / 2
+        if pattern is not Pattern.SCATTERED:
+            return single * layout.registers
+        scattered = _ONE_LANE * layout.lanes
+        if pack := Pack.of(plan, access):
+            for loop in pack.repeating:
+                scattered /= max(1, _trips(loop, plan.polynomials))
+            return scattered + single * layout.registers
+        return scattered
+
+
+def vector_cost(plan: Plan, layout: Layout) -> float:
+    body = _VectorCost(plan, layout).block(plan.loop.body.block)
+    if plan.is_ordered:
+        body = max(body, _LATENCY * layout.lanes)
+    trips = _trips(plan.loop, plan.polynomials)
+    # An unknown count leaves half a block over, on average.
+    blocks = trips / layout.lanes + 0.5 if plan.trip_count is None else -(-trips // layout.lanes)
+    return _repeated(plan.loop, blocks, body) + _LOOP_ENTRY + _SUM_OF_LANES * len(plan.reductions)

@@ -1,0 +1,129 @@
+"""
+Unroll-and-jam: several iterations of an outer loop share one pass through their inner loops.
+
+In a matrix-vector product, several rows then share each load of the vector and run on separate
+chains of additions. In its reverse, they share each update of the vector's adjoint.
+"""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, Operation, SSAValue
+
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.dependence import counter
+from silad.passes.loops.lanes.chains import yielded
+from silad.passes.loops.lanes.memory import add, add_to_cell
+from silad.passes.loops.lanes.plan import Pattern, Plan
+
+_ROWS = 4
+_MOST_OPS = 60
+
+
+def pays_to_jam(plan: Plan) -> bool:
+    """Whether the loop is small, and holds innermost loops in which rows have a cell in common."""
+    ops = list(plan.loop.body.walk())
+    nested = [op for op in ops if isinstance(op, scf.ForOp)]
+    if len(ops) > _MOST_OPS or any(inner.parent_op() is not plan.loop for inner in nested):
+        return False
+    if plan.private or (plan.trip_count or _ROWS) < _ROWS:
+        return False
+    return all(chain.kind == "add" for chain in plan.reductions) and any(
+        plan.pattern(plan.accesses[op]) is Pattern.SAME
+        for inner in nested
+        for op in inner.body.ops
+        if op in plan.accesses
+    )
+
+
+class _Jam:
+    def __init__(self, plan: Plan):
+        self.plan = plan
+        self.rows: list[dict[SSAValue, SSAValue]] = [{} for _ in range(_ROWS)]
+        self.in_order = {
+            chain.steps[0]: carried
+            for chain, carried in zip(plan.reductions, plan.loop.body.block.args[1:])
+            if not chain.may_reorder(plan.fastmath)
+        }
+
+    def _copies(self, values: Sequence[SSAValue], like: Sequence[SSAValue]) -> list[SSAValue]:
+        return [
+            row.get(value, value)
+            for value, receiver in zip(values, like)
+            for row in (self.rows if receiver in self.plan.varying else self.rows[:1])
+        ]
+
+    def _bind(self, originals: Sequence[SSAValue], copies: Sequence[SSAValue]) -> None:
+        remaining = iter(copies)
+        for original in originals:
+            shared = None if original in self.plan.varying else next(remaining)
+            for row in self.rows:
+                row[original] = shared or next(remaining)
+
+    def block(self, emit: Emitter, block: Block) -> None:
+        plan = self.plan
+        for op in list(block.ops)[:-1]:
+            if isinstance(op, scf.ForOp):
+                self._inner_loop(emit, op)
+            elif op in plan.sums:
+                self._sum(emit, op)
+            elif op in self.in_order:
+                total = self.rows[0][self.in_order[op]]
+                for row in self.rows:
+                    row[self.in_order[op]] = total
+                    total = emit.value(op.clone(row))
+            elif all(plan.varying.isdisjoint(inner.operands) for inner in op.walk()):
+                self._bind(op.results, emit.insert(op.clone(self.rows[0])).results)
+            else:
+                for row in self.rows:
+                    emit.insert(op.clone(row))
+
+    def _sum(self, emit: Emitter, op: Operation) -> None:
+        access = self.plan.accesses[op]
+        if access.stored is None:
+            self._bind(op.results, [emit.constant(-0.0, access.element)] * _ROWS)
+            return
+        terms = [row[access.stored] for row in self.rows]
+        if self.plan.pattern(access) is Pattern.SAME:
+            terms = [reduce(partial(add, emit), terms)]
+        for row, term in zip(self.rows, terms):
+            add_to_cell(emit, access.buffer, [row.get(i, i) for i in access.indices], term)
+
+    def _inner_loop(self, emit: Emitter, loop: scf.ForOp) -> None:
+        block = loop.body.block
+
+        def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            self._bind(block.args, [counter, *carried])
+            self.block(emit, block)
+            return self._copies(yielded(block.last_op), loop.results)
+
+        start, stop, step = (self.rows[0].get(x, x) for x in (loop.lb, loop.ub, loop.step))
+        initial = self._copies(loop.iter_args, loop.results)
+        self._bind(loop.results, emit.loop(start, stop, body, initial, step).results)
+
+
+def jam(plan: Plan) -> scf.ForOp:
+    """Gives the new loop. The original one stays after it, for the rows that are left over."""
+    loop, stride = plan.loop, _ROWS * plan.step
+    emit, rows = Emitter.before(loop), _Jam(plan)
+
+    arguments, ends = loop.body.block.args[1:], yielded(loop.body.block.last_op)
+
+    def body(emit: Emitter, first: SSAValue, totals: Sequence[SSAValue]) -> list[SSAValue]:
+        for number, row in enumerate(rows.rows):
+            row[counter(loop)] = (emit(first) + number * plan.step).value
+            for carried, total in zip(arguments, totals):
+                row[carried] = emit.constant(-0.0, total.type) if number else total
+        rows.block(emit, loop.body.block)
+        return [
+            rows.rows[-1][end]
+            if end.owner in rows.in_order
+            else reduce(partial(add, emit), [row[end] for row in rows.rows])
+            for end in ends
+        ]
+
+    end = (emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb) / stride * stride + loop.lb
+    jammed = emit.loop(loop.lb, end, body, loop.iter_args, end.like(stride))
+    loop.operands = [end.value, loop.ub, loop.step, *jammed.results]
+    return jammed

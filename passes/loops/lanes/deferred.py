@@ -1,0 +1,124 @@
+"""
+Accumulations that a vector loop keeps in registers from one block of iterations to the next.
+
+A cell to which all iterations add gets a vector of partial sums, added up after the loop.
+
+The reverse of a stencil adds to `d[i - 1]`, `d[i]` and `d[i + 1]`. As three overlapping vector
+updates, each load would wait for the store before it to reach the cache. So the terms are shifted
+into line and added in one update, and what is shifted out goes to the next block.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.accesses import Access, Buffer
+from silad.passes.analysis.polynomial import Polynomial
+from silad.passes.analysis.scopes import is_inside
+from silad.passes.loops.lanes import ops as lane_ops
+from silad.passes.loops.lanes.memory import LaneMemory, add, add_to_cell
+from silad.passes.loops.lanes.plan import Pattern, Plan
+
+_Terms = dict[Operation, SSAValue]
+
+
+def _total(emit: Emitter, terms: Sequence[SSAValue]) -> SSAValue:
+    return reduce(partial(add, emit), terms)
+
+
+def _cell(emit: Emitter, memory: LaneMemory, access: Access) -> list[SSAValue]:
+    """The first lane's cell. It needs nothing from the loop's body but the counter."""
+    polynomials = memory.lanes.plan.polynomials
+    return [polynomials.emit(emit, polynomials[i], memory.lanes.scalar) for i in access.indices]
+
+
+@dataclass(frozen=True)
+class FixedCell:
+    stores: Sequence[Access]
+    registers = 1
+
+    def step(
+        self, emit: Emitter, memory: LaneMemory, terms: _Terms, held: Sequence[SSAValue]
+    ) -> list[SSAValue]:
+        return [_total(emit, [*held, *(terms[store.op] for store in self.stores)])]
+
+    def finish(self, emit: Emitter, memory: LaneMemory, held: Sequence[SSAValue]) -> None:
+        access = self.stores[0]
+        total = lane_ops.reduce(emit, "add", held[0])
+        add_to_cell(emit, access.buffer, _cell(emit, memory, access), total)
+
+
+@dataclass(frozen=True)
+class Window:
+    stores: Sequence[Access]
+    distances: Sequence[int]
+    """Of each store's cell from that of the first, which is the lowest."""
+
+    @property
+    def shifts(self) -> list[int]:
+        return sorted(set(self.distances) - {0})
+
+    @property
+    def registers(self) -> int:
+        return len(self.shifts)
+
+    def _aligned(
+        self, emit: Emitter, count: int, held: Sequence[SSAValue], new: Sequence[SSAValue]
+    ) -> list[SSAValue]:
+        return [
+            lane_ops.shuffle(emit, before, now, range(count - shift, 2 * count - shift))
+            for shift, before, now in zip(self.shifts, held, new)
+        ]
+
+    def step(
+        self, emit: Emitter, memory: LaneMemory, terms: _Terms, held: Sequence[SSAValue]
+    ) -> list[SSAValue]:
+        placed = list(zip(self.stores, self.distances))
+        lowest, *others = (
+            _total(emit, [terms[store.op] for store, distance in placed if distance == shift])
+            for shift in (0, *self.shifts)
+        )
+        total = _total(emit, [lowest, *self._aligned(emit, memory.lanes.count, held, others)])
+        add_to_cell(emit, self.stores[0].buffer, _cell(emit, memory, self.stores[0]), total)
+        return others
+
+    def finish(self, emit: Emitter, memory: LaneMemory, held: Sequence[SSAValue]) -> None:
+        if not held:
+            return
+        access, count = self.stores[0], memory.lanes.count
+        nothing = [lane_ops.zeros(emit, access.element, count)] * len(held)
+        rest = _total(emit, self._aligned(emit, count, held, nothing))
+        rest = lane_ops.shuffle(emit, rest, rest, range(self.shifts[-1]))
+        add_to_cell(emit, access.buffer, _cell(emit, memory, access), rest)
+
+
+def deferred_sums(plan: Plan, count: int, masked: bool) -> list[FixedCell | Window]:
+    """Groups the accumulations that every iteration makes, by the cells that they reach."""
+    body, polynomials = plan.loop.body.block, plan.polynomials
+    fixed: dict[tuple[Buffer | Polynomial, ...], list[Access]] = {}
+    rows: dict[tuple[Buffer | Polynomial, ...], list[Access]] = {}
+    for op in body.ops:
+        if op not in plan.sums or (access := plan.accesses[op]).stored is None:
+            continue
+        cell = [polynomials[index] for index in access.indices]
+        symbols = [symbol for index in cell for symbol in polynomials.values(index)]
+        if any(is_inside(symbol, plan.loop) and symbol is not body.args[0] for symbol in symbols):
+            continue
+        pattern = plan.pattern(access)
+        if pattern is Pattern.SAME:
+            fixed.setdefault((access.buffer, *cell), []).append(access)
+        elif pattern is Pattern.CONSECUTIVE and not masked:
+            row = (access.buffer, *cell[:-1], cell[-1] - cell[-1].offset)
+            rows.setdefault(row, []).append(access)
+    groups: list[FixedCell | Window] = [FixedCell(stores) for stores in fixed.values()]
+    for stores in rows.values():
+        stores.sort(key=lambda access: polynomials[access.indices[-1]].offset)
+        offsets = [polynomials[access.indices[-1]].offset for access in stores]
+        while stores:
+            distances = [offset - offsets[0] for offset in offsets if offset - offsets[0] < count]
+            groups.append(Window(stores[: len(distances)], distances))
+            stores, offsets = stores[len(distances) :], offsets[len(distances) :]
+    return groups

@@ -1,0 +1,213 @@
+"""Loads, stores and accumulations of all lanes at once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, memref, scf, vector
+from xdsl.dialects.builtin import MemRefType, UnitAttr, VectorType, i1, i32
+from xdsl.ir import Attribute, SSAValue
+
+from ad_dialect import tangents
+from ad_dialect.emit import Emitter, is_float
+from ad_dialect.lanes import TUNED
+from silad.passes.analysis.accesses import Access, Buffer, load, store
+from silad.passes.loops.lanes.ops import (
+    elementwise,
+    extract,
+    insert,
+    lane_type,
+    reduce,
+    select,
+    zeros,
+)
+from silad.passes.loops.lanes.plan import Pattern
+from silad.passes.loops.lanes.values import Lanes, Mask
+
+_Values = Sequence[SSAValue]
+_Read = Callable[[], SSAValue]
+_Write = Callable[[SSAValue], None]
+_Action = Callable[[Emitter, _Read, _Write, SSAValue | None], SSAValue | None]
+"""What to do with one cell or one row of cells, given the value for it."""
+
+
+def add(emit: Emitter, left: SSAValue, right: SSAValue) -> SSAValue:
+    return elementwise(emit, tangents.AddOp if is_float(left.type) else arith.AddiOp, left, right)
+
+
+def add_to_cell(emit: Emitter, buffer: Buffer, indices: _Values, term: SSAValue) -> None:
+    store(emit, buffer, indices, add(emit, load(emit, buffer, indices, term.type), term))
+
+
+def _read(emit: Emitter, read: _Read, write: _Write, value: SSAValue | None) -> SSAValue:
+    return read()
+
+
+def _write(emit: Emitter, read: _Read, write: _Write, value: SSAValue | None) -> None:
+    assert value is not None
+    write(value)
+
+
+def _accumulate(emit: Emitter, read: _Read, write: _Write, value: SSAValue | None) -> None:
+    assert value is not None
+    write(add(emit, read(), value))
+
+
+def _in_memory(element: Attribute) -> Attribute:
+    """A vector of `i1` would be packed into bits, which its scalars in memory are not."""
+    return i32 if element == i1 else element
+
+
+@dataclass
+class LaneMemory:
+    """A private buffer gets a last dimension of lanes. A shared one stays as it is."""
+
+    lanes: Lanes
+
+    def allocate(self, emit: Emitter, op: memref.AllocOp | memref.AllocaOp) -> SSAValue:
+        type = op.memref.type
+        wide = MemRefType(_in_memory(type.element_type), [*type.get_shape(), self.lanes.count])
+        return emit.value(
+            op.create(
+                operands=[self.lanes.scalar(size) for size in op.operands],
+                result_types=[wide],
+                properties=dict(op.properties),
+                attributes=dict(op.attributes),
+            )
+        )
+
+    def load(self, emit: Emitter, access: Access, mask: Mask | None) -> SSAValue:
+        (value,) = self._access(emit, access, mask, _read, None)
+        if lane_type(value.type) != access.element:
+            return elementwise(emit, arith.TruncIOp, value, element=access.element)
+        return value
+
+    def store(self, emit: Emitter, access: Access, mask: Mask | None, value: SSAValue) -> None:
+        if (element := self._element(access)) != access.element:
+            value = elementwise(emit, arith.ExtSIOp, value, element=element)
+        self._access(emit, access, mask, _write, value)
+
+    def accumulate(self, emit: Emitter, access: Access, mask: Mask | None, term: SSAValue) -> None:
+        if self.lanes.plan.pattern(access) is Pattern.SAME:
+            total = reduce(emit, "add", self.masked(emit, mask, term))
+            add_to_cell(emit, self.buffer(access), self.first_cell(emit, access), total)
+        else:
+            self._access(emit, access, mask, _accumulate, term)
+
+    def masked(self, emit: Emitter, mask: Mask | None, term: SSAValue) -> SSAValue:
+        if mask is None:
+            return term
+        nothing = self.blank(emit, lane_type(term.type))
+        return select(emit, mask.active, term, nothing)
+
+    def blank(self, emit: Emitter, element: Attribute) -> SSAValue:
+        return emit.constant(0, VectorType(element, [self.lanes.count]))
+
+    def buffer(self, access: Access) -> Buffer:
+        return tuple(map(self.lanes.scalar, access.buffer))
+
+    def first_cell(self, emit: Emitter, access: Access) -> list[SSAValue]:
+        return [self.lanes.first(emit, index) for index in access.indices]
+
+    def _is_private(self, access: Access) -> bool:
+        return access.buffer[0] in self.lanes.plan.private
+
+    def _element(self, access: Access) -> Attribute:
+        return _in_memory(access.element) if self._is_private(access) else access.element
+
+    def _access(
+        self, emit: Emitter, access: Access, mask: Mask | None, act: _Action, value: SSAValue | None
+    ) -> _Values:
+        pattern = self.lanes.plan.pattern(access)
+        if self._is_private(access) and pattern is Pattern.SAME:
+            return self._private_row(emit, access, mask, act, value)
+
+        def under(emit: Emitter, active: SSAValue | None) -> _Values:
+            if pattern is Pattern.CONSECUTIVE and (active is None or not access.on_tape):
+                return self._row(emit, access, active, act, value)
+            return self._each_lane(emit, access, active, act, value)
+
+        if mask is None or mask.full is None:
+            return under(emit, mask and mask.active)
+        return emit.branch(mask.full, lambda e: under(e, None), lambda e: under(e, mask.active))
+
+    def _private_row(
+        self, emit: Emitter, access: Access, mask: Mask | None, act: _Action, value: SSAValue | None
+    ) -> _Values:
+        buffer, cell = self.buffer(access), [*self.first_cell(emit, access), emit.index(0)]
+        type = VectorType(self._element(access), [self.lanes.count])
+
+        def read() -> SSAValue:
+            return load(emit, buffer, cell, type)
+
+        def write(new: SSAValue) -> None:
+            # Lanes past the end of the loop have cells of their own, which nobody reads.
+            if mask is not None and mask.is_branch:
+                new = select(emit, mask.active, new, read())
+            store(emit, buffer, cell, new)
+
+        result = act(emit, read, write, value)
+        return [] if result is None else [result]
+
+    def _row(
+        self,
+        emit: Emitter,
+        access: Access,
+        active: SSAValue | None,
+        act: _Action,
+        value: SSAValue | None,
+    ) -> _Values:
+        buffer, cell = self.buffer(access), self.first_cell(emit, access)
+
+        def read() -> SSAValue:
+            if active is None:
+                return load(emit, buffer, cell, VectorType(access.element, [self.lanes.count]))
+            blank = self.blank(emit, access.element)
+            return emit.value(vector.MaskedLoadOp(buffer[0], cell, active, blank))
+
+        def write(new: SSAValue) -> None:
+            if active is None:
+                store(emit, buffer, cell, new)
+            else:
+                emit.insert(vector.MaskedStoreOp(buffer[0], cell, active, new))
+
+        result = act(emit, read, write, value)
+        return [] if result is None else [result]
+
+    def _each_lane(
+        self,
+        emit: Emitter,
+        access: Access,
+        active: SSAValue | None,
+        act: _Action,
+        value: SSAValue | None,
+    ) -> _Values:
+        """A loop over the lanes, which code generation unrolls unless it is masked."""
+        buffer, element = self.buffer(access), self._element(access)
+
+        def one(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
+            cell = [self.lanes.lane(emit, index, lane) for index in access.indices]
+            cell += [lane] if self._is_private(access) else []
+            result = act(
+                emit,
+                lambda: load(emit, buffer, cell, element),
+                lambda new: store(emit, buffer, cell, new),
+                value and extract(emit, value, lane),
+            )
+            return [] if result is None else [insert(emit, gathered[0], lane, result)]
+
+        def if_active(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
+            assert active is not None
+            return emit.branch(
+                extract(emit, active, lane), lambda e: one(e, lane, gathered), lambda _: gathered
+            )
+
+        start = [zeros(emit, element, self.lanes.count)] if value is None else []
+        body = one if active is None else if_active
+        loop = emit.loop(emit.index(0), emit.index(self.lanes.count), body, start)
+        if active is not None:
+            mark_tuned(loop)
+        return loop.results
+
+
+def mark_tuned(loop: scf.ForOp) -> None:
+    loop.attributes[TUNED] = UnitAttr()

@@ -1,0 +1,80 @@
+"""The values of a block of iterations while its vector code is being emitted."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from xdsl.dialects import arith
+from xdsl.ir import SSAValue
+
+from ad_dialect.emit import INDEX, Emitter
+from silad.passes.analysis.dependence import counter
+from silad.passes.loops.lanes.ops import broadcast, elementwise, extract, sequence
+from silad.passes.loops.lanes.plan import Plan
+
+
+@dataclass(frozen=True)
+class Mask:
+    """The lanes that execute. The others hold arbitrary values and must have no effect."""
+
+    active: SSAValue
+    full: SSAValue | None = None
+    """A scalar that is true if all lanes are active, where that is the common case."""
+    is_branch: bool = False
+    """Whether idle lanes may be iterations that go on later, rather than past the loop's end."""
+
+
+@dataclass
+class Lanes:
+    """What stands for each value of the original loop."""
+
+    plan: Plan
+    count: int
+    scalars: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+    """Values that are the same in all lanes, and the counter of the first lane."""
+    vectors: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
+
+    def scalar(self, value: SSAValue) -> SSAValue:
+        return self.scalars.get(value, value)
+
+    def first(self, emit: Emitter, value: SSAValue) -> SSAValue:
+        """The first lane of an integer that has a stride, as an `index`."""
+        if value not in self.plan.varying or value is counter(self.plan.loop):
+            return emit.index_cast(self.scalar(value), INDEX)
+        polynomials = self.plan.polynomials
+        return polynomials.emit(emit, polynomials[value], self.scalar)
+
+    def lane(self, emit: Emitter, index: SSAValue, lane: SSAValue) -> SSAValue:
+        if index not in self.plan.varying:
+            return self.scalar(index)
+        if (stride := self.plan.stride(index)) is None:
+            return extract(emit, self.vectors[index], lane)
+        distance = emit(self.plan.polynomials.emit(emit, stride, self.scalar)) * lane
+        return (distance + self.first(emit, index)).value
+
+    def vector(self, emit: Emitter, value: SSAValue) -> SSAValue:
+        if value in self.vectors:
+            return self.vectors[value]
+        if value not in self.plan.varying:
+            return broadcast(emit, self.scalar(value), self.count)
+        # Integers with a stride are mostly addresses, so their vectors are made only on demand.
+        stride = self.plan.stride(value)
+        assert stride is not None
+        start, step = (
+            broadcast(emit, emit.index_cast(scalar, value.type), self.count)
+            for scalar in (
+                self.first(emit, value),
+                self.plan.polynomials.emit(emit, stride, self.scalar),
+            )
+        )
+        numbers = sequence(emit, range(self.count), value.type)
+        return elementwise(
+            emit, arith.AddiOp, start, elementwise(emit, arith.MuliOp, step, numbers)
+        )
+
+    def counterpart(self, emit: Emitter, value: SSAValue, receiver: SSAValue) -> SSAValue:
+        """`value` in the form that `receiver` has."""
+        return self.vector(emit, value) if receiver in self.plan.varying else self.scalar(value)
+
+    def bind(self, original: SSAValue, value: SSAValue) -> None:
+        (self.vectors if original in self.plan.varying else self.scalars)[original] = value

@@ -1,0 +1,140 @@
+"""
+Peels the first and last iterations off an innermost loop that treats them specially.
+
+Stencils wrap with `(i + 1) % n`, clamp with `max(i - 1, 0)` or test `i > 0`. Between the ends, each
+of these is an affine index or a constant, and the loop's accesses become consecutive.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import Rewriter
+
+from ad_dialect.emit import Emitter, constant_value
+from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
+from silad.passes.analysis.scopes import is_inside
+
+_MOST_PEELED = 8
+_MOST_OPS = 200
+_HOLDS_IF_LESS = {"eq": False, "ne": True, "slt": True, "sle": True, "sgt": False, "sge": False}
+
+
+@dataclass(frozen=True)
+class _Interior:
+    """What an op gives in all iterations but the `first` and the `last` few."""
+
+    value: Polynomial | SSAValue | bool
+    first: int = 0
+    last: int = 0
+
+
+class _Ends:
+    def __init__(self, loop: scf.ForOp):
+        self.loop = loop
+        self.polynomials = polynomials = Polynomials()
+        self.start, self.end = polynomials[loop.lb], polynomials[loop.ub] - 1
+
+    def _line(self, polynomial: Polynomial) -> tuple[int, Polynomial, Polynomial] | None:
+        """The slope, if it is one or minus one, and the values in the first and last iteration."""
+        parts = polynomial.linear_in(self.polynomials.symbol(counter(self.loop)))
+        if parts is None or (slope := parts[0].constant) not in (1, -1):
+            return None
+        if any(is_inside(value, self.loop) for value in self.polynomials.values(parts[1])):
+            return None
+        return slope, self.start * slope + parts[1], self.end * slope + parts[1]
+
+    def _order(self, left: SSAValue, right: SSAValue) -> _Interior | None:
+        """Whether `left < right` in the interior, where the two are never equal."""
+        if (line := self._line(self.polynomials[left] - self.polynomials[right])) is None:
+            return None
+        slope, first, last = line[0], line[1].constant, line[2].constant
+        if first is not None and 0 < 1 - slope * first <= _MOST_PEELED:
+            return _Interior(slope < 0, first=1 - slope * first)
+        if last is not None and 0 < 1 + slope * last <= _MOST_PEELED:
+            return _Interior(slope > 0, last=1 + slope * last)
+        return None
+
+    def _remainder(self, dividend: Polynomial, divisor: Polynomial) -> _Interior | None:
+        if any(is_inside(value, self.loop) for value in self.polynomials.values(divisor)):
+            return None
+        for quotient in range(3):
+            remainder = dividend - divisor * quotient
+            if (line := self._line(remainder)) is None or line[0] != 1:
+                return None
+            first, last = line[1].constant, (line[2] - divisor).constant
+            if first is not None and last is not None and max(-first, last + 1) <= _MOST_PEELED:
+                return _Interior(remainder, max(0, -first), max(0, last + 1))
+        return None
+
+    def interior(self, op: Operation) -> _Interior | None:
+        if len(op.operands) != 2 or not is_wide(op.operands[0]):
+            return None
+        left, right = op.operands
+        if isinstance(op, arith.RemSIOp | arith.RemUIOp):
+            return self._remainder(self.polynomials[left], self.polynomials[right])
+        if not isinstance(op, arith.CmpiOp | arith.MaxSIOp | arith.MinSIOp):
+            return None
+        if (less := self._order(left, right)) is None:
+            return None
+        if not isinstance(op, arith.CmpiOp):
+            chosen = left if less.value == isinstance(op, arith.MinSIOp) else right
+            return _Interior(chosen, less.first, less.last)
+        predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+        if predicate not in _HOLDS_IF_LESS:
+            return None
+        flips = not less.value and predicate not in ("eq", "ne")
+        return _Interior(_HOLDS_IF_LESS[predicate] != flips, less.first, less.last)
+
+
+def _peel(loop: scf.ForOp) -> bool:
+    ends = _Ends(loop)
+    found = {op: interior for op in loop.body.walk() if (interior := ends.interior(op))}
+    if not found:
+        return False
+    first = max(interior.first for interior in found.values())
+    last = max(interior.last for interior in found.values())
+    before, after = Emitter.before(loop), Emitter.after(loop)
+    start, stop = loop.lb, loop.ub
+    if first:
+        start = (before(start) + first).apply(arith.MinSIOp, loop.ub).value
+    if last:
+        stop = (before(stop) - last).apply(arith.MaxSIOp, start).value
+        tail = after.insert(loop.clone())
+        for old, new in zip(loop.results, tail.results):
+            old.replace_all_uses_with(new)
+        tail.operands = [stop, loop.ub, loop.step, *loop.results]
+    initial = loop.iter_args
+    if first:
+        head = before.insert(loop.clone())
+        head.operands[1] = start
+        initial = head.results
+    # The unclamped bounds, which are simpler, give the same range or both an empty one.
+    bounds = [(before(loop.lb) + first).value, (before(loop.ub) - last).value]
+    loop.operands = [*bounds, loop.step, *initial]
+    for op, interior in reversed(found.items()):
+        emit, value = Emitter.before(op), interior.value
+        if isinstance(value, Polynomial):
+            value = emit.index_cast(ends.polynomials.emit(emit, value), op.results[0].type)
+        elif isinstance(value, bool):
+            value = emit.boolean(value)
+        Rewriter.replace_op(op, [], [value])
+    return True
+
+
+def peel_boundaries(root: Operation) -> bool:
+    """Says whether any loop changed. Simplification then folds the conditions that are left."""
+    changed = False
+    for loop in [op for op in root.walk() if isinstance(op, scf.ForOp)]:
+        is_plain = constant_value(loop.step) == 1 and constant_value(loop.lb) is not None
+        if is_plain and is_wide(loop.step) and _is_small_and_innermost(loop):
+            changed |= _peel(loop)
+    return changed
+
+
+def _is_small_and_innermost(loop: scf.ForOp) -> bool:
+    return all(
+        count < _MOST_OPS and not isinstance(op, scf.ForOp | scf.WhileOp)
+        for count, op in enumerate(loop.body.walk())
+    )

@@ -1,0 +1,220 @@
+"""
+Divides the iterations of an independent loop between threads.
+
+Each thread takes every n-th strip of the iterations, which balances triangular nests, and adds
+into sums of its own. The caller adds those up in a fixed order, so timing never changes a result.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DictionaryAttr,
+    MemRefType,
+    ModuleOp,
+    UnitAttr,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.rewriter import Rewriter
+from xdsl.utils.hints import isa
+
+from ad_dialect.emit import INDEX, Emitter
+from ad_dialect.lanes import ForkOp
+from ad_dialect.requests import INDEPENDENT
+from silad.passes.analysis.accesses import Access, load, may_overlap, store
+from silad.passes.analysis.dependence import are_independent, counter
+from silad.passes.analysis.polynomial import Polynomials
+from silad.passes.analysis.scopes import captured
+from silad.passes.loops.lanes.memory import add, add_to_cell
+from silad.passes.loops.lanes.ops import elementwise
+from silad.passes.loops.lanes.plan import Plan, fits_a_lane
+from silad.passes.outline import outline
+
+_GRAIN = 32
+"""Strips are multiples of this many iterations, so that they fill vectors."""
+_STRIPS_PER_THREAD = 8
+
+
+def _each_cell(
+    emit: Emitter,
+    extents: Sequence[SSAValue],
+    visit: Callable[[Emitter, Sequence[SSAValue]], None],
+    cell: Sequence[SSAValue] = (),
+) -> None:
+    if len(cell) == len(extents):
+        visit(emit, cell)
+    else:
+        stop = extents[len(cell)]
+        emit.loop(emit.index(0), stop, lambda e, k, _: _each_cell(e, extents, visit, [*cell, k]))
+
+
+class _Team:
+    """Rewrites the loop in place as the work of thread number `thread`, then outlines that."""
+
+    def __init__(self, plan: Plan, threads: int):
+        self.plan = plan
+        self.threads = threads
+        self.loop = loop = plan.loop
+        self.after = Emitter.after(loop)
+        emit = Emitter.before(loop)
+        self.team = emit.loop(
+            emit.index(0), emit.index(threads), lambda emit, thread, carried: None
+        )
+        self.before = Emitter.before(self.team)
+        self.work = emit.at_start(self.team.body.block)
+        self.thread = counter(self.team)
+
+    def _allocate(self, element: Attribute, extents: Sequence[SSAValue]) -> SSAValue:
+        shape = [DYNAMIC_INDEX] * len(extents)
+        return self.before.value(memref.AllocOp.get(element, shape=shape, dynamic_sizes=extents))
+
+    def _own_copy(self, accesses: Sequence[Access]) -> None:
+        (shared,), element = accesses[0].buffer, accesses[0].element
+        extents = [
+            self.before.value(memref.DimOp(shared, self.before.index(axis)))
+            for axis in range(len(accesses[0].indices))
+        ]
+        threads = self.before.index(self.threads)
+        copies = self._allocate(element, [threads, *extents])
+
+        def clear(emit: Emitter, cell: Sequence[SSAValue]) -> None:
+            store(emit, (copies,), [self.thread, *cell], emit.constant(-0.0, element))
+
+        def collect(emit: Emitter, cell: Sequence[SSAValue]) -> None:
+            add_to_cell(emit, (shared,), cell[1:], load(emit, (copies,), cell, element))
+
+        _each_cell(self.work, extents, clear)
+        for access in accesses:
+            emit, cell = Emitter.before(access.op), [self.thread, *access.indices]
+            if access.stored is None:
+                Rewriter.replace_op(access.op, [], [load(emit, (copies,), cell, element)])
+            else:
+                store(emit, (copies,), cell, access.op.operands[0])
+                Rewriter.erase_op(access.op)
+        _each_cell(self.after, [threads, *extents], collect)
+        self.after.insert(memref.DeallocOp.get(copies))
+
+    def _fold(self, position: int, parts: SSAValue, count: SSAValue, start: SSAValue) -> None:
+        chain = self.plan.reductions[position]
+
+        def combine(emit: Emitter, k: SSAValue, total: Sequence[SSAValue]) -> list[SSAValue]:
+            part, step = load(emit, (parts,), [k], start.type), chain.steps[0]
+            if chain.kind == "add" and chain.may_reorder(self.plan.fastmath):
+                return [add(emit, total[0], part)]
+            return [elementwise(emit, type(step), total[0], part, properties=step.properties)]
+
+        (total,) = self.after.loop(self.after.index(0), count, combine, [start]).results
+        self.after.insert(memref.DeallocOp.get(parts))
+        self.loop.results[position].replace_all_uses_with(total)
+
+    def _keep_terms(self, position: int, trips: SSAValue) -> SSAValue:
+        """A sum that must keep its order is left to the caller, term by term."""
+        (step,) = self.plan.reductions[position].steps
+        carried = self.loop.body.block.args[position + 1]
+        (term,) = (operand for operand in step.operands if operand is not carried)
+        terms, emit = self._allocate(term.type, [trips]), Emitter.before(step)
+        place = emit(counter(self.loop)) - self.loop.lb
+        place = place if self.plan.step == 1 else place / self.plan.step
+        store(emit, (terms,), [emit.index_cast(place, INDEX)], term)
+        step.results[0].replace_all_uses_with(carried)
+        return terms
+
+    def divide(self, contended: Sequence[Sequence[Access]]) -> scf.ForOp:
+        loop, plan, work = self.loop, self.plan, self.work
+        for accesses in contended:
+            self._own_copy(accesses)
+        span = self.before(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
+        trips = (span + (plan.step - 1)) / plan.step
+        partials: dict[int, SSAValue] = {}
+        initial: list[SSAValue] = []
+        for position, (chain, start) in enumerate(zip(plan.reductions, loop.iter_args)):
+            if chain.may_reorder(plan.fastmath):
+                count = self.before.index(self.threads)
+                parts = partials[position] = self._allocate(start.type, [count])
+                initial.append(work.constant(0, start.type) if chain.kind == "add" else start)
+            else:
+                count = self.before.index_cast(trips, INDEX)
+                parts = self._keep_terms(position, count)
+            self._fold(position, parts, count, start)
+        grains = trips / (self.threads * _STRIPS_PER_THREAD * _GRAIN) + 1
+        size = (grains * (_GRAIN * plan.step)).value
+
+        def strip(
+            emit: Emitter, start: SSAValue, carried: Sequence[SSAValue]
+        ) -> Sequence[SSAValue]:
+            stop = (emit(loop.ub) - start).apply(arith.MinSIOp, size) + start
+            return emit.loop(start, stop, iteration, carried, loop.step).results
+
+        def iteration(emit: Emitter, k: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
+            induction, *arguments = loop.body.block.args
+            values: dict[SSAValue, SSAValue] = {induction: k}
+            values.update(zip((arguments[position] for position in partials), carried))
+            *ops, end = loop.body.block.ops
+            ordered = [c.steps[0] for p, c in enumerate(plan.reductions) if p not in partials]
+            for op in ops:
+                if op not in ordered:
+                    emit.insert(op.clone(values))
+            return [values[end.operands[position]] for position in partials]
+
+        first = work(work.index_cast(self.thread, size.type)) * size + loop.lb
+        strips = work.loop(first, loop.ub, strip, initial, work(size) * self.threads)
+        for parts, partial in zip(partials.values(), strips.results):
+            store(work, (parts,), [self.thread], partial)
+        for op in strips.body.ops:
+            if isinstance(op, scf.ForOp):
+                op.attributes[INDEPENDENT] = UnitAttr()
+        Rewriter.erase_op(loop)
+        return self.team
+
+
+def _promises(value: SSAValue) -> DictionaryAttr:
+    """The plan has shown that what is written overlaps nothing else."""
+    return DictionaryAttr({"llvm.noalias": UnitAttr()} if isa(value.type, MemRefType) else {})
+
+
+def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
+    *ops, _ = team.body.ops
+    worker, passed = outline(name, team, ops, (counter(team), *captured(team)), (), _promises)
+    Emitter.before(team).insert(ForkOp(threads, name, passed[1:]))
+    Rewriter.erase_op(team)
+    return worker
+
+
+def _contended(plan: Plan) -> list[list[Access]] | None:
+    """
+    The accesses of each buffer in which two iterations may add to the same cell, or None if such a
+    buffer cannot be copied for each thread.
+    """
+    contended: list[list[Access]] = []
+    buffers = dict.fromkeys(access.buffer for access in plan.accesses.values())
+    for buffer in (buffer for buffer in buffers if buffer in plan.written):
+        group = [access for access in plan.accesses.values() if access.buffer == buffer]
+        # In a loop marked independent, two names may stand for one shadow.
+        is_alone = not any(may_overlap(buffer, other) for other in plan.written - {buffer})
+        if not (is_alone and are_independent(plan.loop, group, plan.polynomials)):
+            if group[0].on_tape or group[0].op not in plan.sums:
+                return None
+            contended.append(group)
+    return contended
+
+
+def _is_heavy(loop: scf.ForOp) -> bool:
+    """A flat loop of plain arithmetic waits for memory, and gains nothing from threads."""
+    return any(isinstance(op, scf.ForOp) or op.dialect_name() == "math" for op in loop.body.walk())
+
+
+def spread_over_threads(
+    module: ModuleOp, loops: Sequence[scf.ForOp], threads: int, fastmath: bool
+) -> None:
+    taken = {op.sym_name.data for op in module.ops if isinstance(op, func.FuncOp)}
+    names = (name for k in itertools.count() if (name := f"ad.thread.{k}") not in taken)
+    for loop in filter(_is_heavy, loops):
+        if (plan := Plan.if_independent(loop, Polynomials(), fastmath)) is None:
+            continue
+        contended = _contended(plan)
+        # A tape write of a value wider than a cell grows the tape.
+        if contended is not None and all(fits_a_lane(a.element) for a in plan.accesses.values()):
+            team = _Team(plan, threads).divide(contended)
+            module.body.block.add_op(_outline(team, next(names), threads))

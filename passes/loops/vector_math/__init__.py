@@ -1,0 +1,1 @@
+"""Elementary functions as inline code, which vectorizes."""

@@ -1,5 +1,0 @@
-"""Derivatives of the `scf` dialect. A structured op's derivative is the same kind of op."""
-
-from passes.rules.scf import conditionals, counted_loops, graphs, while_loops
-
-__all__ = ["conditionals", "counted_loops", "graphs", "while_loops"]

@@ -1,0 +1,82 @@
+"""
+Accessors of wrapped properties. The `TangentVector` has the property's tangent and knows nothing of
+its wrapper, so they are differentiated as moves of that tangent. That is right only if the wrapper
+computes nothing.
+"""
+
+from xdsl.ir import Operation
+
+from sil_dialect.mangling.symbol import Kind, Symbol, try_demangle
+from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
+from sil_dialect.ops.calls import Call
+from sil_dialect.ops.control import CondBrOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.literals import GlobalAddrOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
+from silad.passes.analysis.reachability import reachable
+from silad.passes.sil.differentiation.effects import root_of, written_by
+from silad.passes.sil.differentiation.session import Session
+
+
+def _observer_changes_self(session: Session, setter: FuncOp) -> bool:
+    """Then the setter means more than to replace the property."""
+    observers = (session.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
+    return any(
+        root_of(address) is observer.body.blocks[0].args[-1]
+        and session.effects.carries(type_of(address))
+        for observer in filter(None, observers)
+        for op in observer.body.walk()
+        for address in written_by(op)
+    )
+
+
+def computing_step(session: Session, accessor: FuncOp) -> Operation | None:
+    """An op by which an accessor, or its wrapper, does more than to move one number."""
+    effects = session.effects
+
+    def is_observer(function: FuncOp) -> bool:
+        symbol = try_demangle(function.sym_name.data)
+        if symbol is None or symbol.kind not in (Kind.WILL_SET, Kind.DID_SET):
+            return False
+        return function.sym_name.data[:-1] == accessor.sym_name.data[:-1]
+
+    def callees(function: FuncOp) -> list[FuncOp]:
+        found = (f for op in function.body.walk() for f in effects.referenced_by(op))
+        return [callee for callee in found if not is_observer(callee)]
+
+    functions = sorted(reachable([accessor], callees), key=lambda f: f.sym_name.data)
+    for op in (op for function in functions for op in function.body.walk()):
+        if isinstance(op, StructElementAddrOp | StructExtractOp):
+            owner = type_of(op.operand).object_type
+            is_wrapper = op.parent_op() is not accessor and not op.field.identifier.startswith("_")
+            numeric = [f for f in session.types.fields(owner) if effects.carries(f.type)]
+            if is_wrapper and len(numeric) > 1:
+                return op
+        elif isinstance(op, Call):
+            callee = session.functions.get(called_symbol(op) or "")
+            outputs = (*op.results, *written_by(op))
+            if callee is None or callee.is_declaration:
+                if any(effects.carries(type_of(value)) for value in outputs):
+                    return op
+        elif isinstance(op, CondBrOp | RefElementAddrOp | GlobalAddrOp):
+            return op
+    return None
+
+
+def wrapped_accessor(session: Session, function: FuncOp) -> Symbol | None:
+    symbol = try_demangle(function.sym_name.data)
+    if symbol is None or symbol.kind not in (Kind.GETTER, Kind.SETTER, Kind.MODIFY):
+        return None
+    if symbol.kind is Kind.SETTER and _observer_changes_self(session, function):
+        return None
+    types, type = session.types, session.types.body_type(function.function_type)
+    owner = type.parameters[-1].type if type.parameters else None
+    if owner is None or types.kind(owner) != "struct" or not types.has_layout(owner):
+        return None
+    tangent = types.tangent_type(owner, function.function_type.signature)
+    if tangent is None or types.kind(tangent) != "struct" or not types.has_layout(tangent):
+        return None
+    is_wrapped = any(field.name == f"_{symbol.base_name}" for field in types.fields(owner))
+    has_tangent = any(field.name == symbol.base_name for field in types.fields(tangent))
+    return symbol if is_wrapped and has_tangent else None

@@ -1,0 +1,197 @@
+"""Emits ownership SIL, choosing qualifiers and calling conventions from types."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import IntAttr, SymbolRefAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from sil_dialect.attributes import Member, TypeList
+from sil_dialect.function_types import FunctionType
+from sil_dialect.ops import aggregates, casts, lifetimes, memory
+from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, slot_kind
+from sil_dialect.ops.control import ReturnOp, UnreachableOp
+from sil_dialect.ops.instruction import expect, pointee, type_of
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.traits import Kind
+from sil_dialect.types import AddressType, NominalType, SwiftType
+from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import Cursor, erase
+
+Generics = tuple[SwiftType, ...]
+
+
+def function_type(value: SSAValue) -> FunctionType:
+    return expect(type_of(value), FunctionType, "a function")
+
+
+def generic_properties(arguments: Generics) -> dict[str, Any]:
+    return {"substitutions": TypeList(arguments)} if arguments else {}
+
+
+class Builder(Cursor):
+    def __init__(self, anchor: Operation, types: TypeContext):
+        super().__init__(anchor)
+        self.types = types
+
+    def new_block(self) -> "Builder":
+        """A block at the end of the function, to be ended by `terminate`."""
+        region = self.anchor.parent_region()
+        assert region is not None
+        placeholder = UnreachableOp(location=self.anchor.location)
+        region.add_block(Block([placeholder]))
+        return Builder(placeholder, self.types)
+
+    @property
+    def block(self) -> Block:
+        assert self.anchor.parent is not None
+        return self.anchor.parent
+
+    def terminate(self, terminator: Operation) -> None:
+        """Later ops still go before the terminator."""
+        self.add(terminator)
+        erase(self.anchor)
+        self.anchor = terminator
+
+    def allocate(self, type: SwiftType) -> SSAValue:
+        return self.value(memory.AllocStackOp(allocated=type))
+
+    def deallocate(self, slots: Sequence[SSAValue]) -> None:
+        for slot in reversed(slots):
+            self.add(memory.DeallocStackOp(slot))
+
+    def load(self, address: SSAValue, qualifier: str = "copy") -> SSAValue:
+        is_trivial = self.types.is_trivial(pointee(address))
+        return self.value(memory.LoadOp(address, flags=["trivial" if is_trivial else qualifier]))
+
+    def store(self, value: SSAValue, address: SSAValue) -> None:
+        is_trivial = self.types.is_trivial(pointee(address))
+        self.add(memory.StoreOp(value, address, flags=["trivial" if is_trivial else "init"]))
+
+    def copy(self, source: SSAValue) -> SSAValue:
+        """An owned value, from a borrowed one or from memory."""
+        if isinstance(source.type, AddressType):
+            return self.load(source)
+        is_trivial = self.types.is_trivial(type_of(source))
+        return source if is_trivial else self.value(lifetimes.CopyValueOp(source))
+
+    def copy_into(self, source: SSAValue, address: SSAValue) -> None:
+        if isinstance(source.type, AddressType):
+            self.add(memory.CopyAddrOp(source, address, flags=["init"]))
+        else:
+            self.store(self.copy(source), address)
+
+    def destroy(self, value: SSAValue) -> None:
+        """An owned value, or the content of an address."""
+        if not self.types.is_trivial(type_of(value).object_type):
+            is_address = isinstance(value.type, AddressType)
+            self.add((memory.DestroyAddrOp if is_address else lifetimes.DestroyValueOp)(value))
+
+    def project(self, address: SSAValue, step: str | int) -> SSAValue:
+        if isinstance(step, int):
+            return self.value(aggregates.TupleElementAddrOp(address, index=IntAttr(step)))
+        field = Member(expect(pointee(address), NominalType, "a struct").path, step)
+        return self.value(aggregates.StructElementAddrOp(address, field=field, types=self.types))
+
+    def unpack(self, value: SSAValue, count: int) -> list[SSAValue]:
+        """The direct results within what a call gives."""
+        if count < 2:
+            return [value] * count
+        return list(self.add(aggregates.DestructureTupleOp(value)).results)
+
+    def pack(self, values: Sequence[SSAValue]) -> SSAValue:
+        return values[0] if len(values) == 1 else self.value(aggregates.TupleOp(values))
+
+    def reference(self, function: FuncOp) -> SSAValue:
+        callee = SymbolRefAttr(function.sym_name)
+        return self.value(FunctionRefOp(type=function.function_type, callee=callee))
+
+    def call(
+        self, callee: SSAValue, arguments: Sequence[SSAValue], generics: Generics = ()
+    ) -> list[SSAValue]:
+        op = self.add(ApplyOp(callee, arguments, types=self.types, **generic_properties(generics)))
+        return self.unpack(op.result, len(op.callee_type.direct_results))
+
+    def bind(self, callee: SSAValue, captures: Sequence[SSAValue], generics: Generics) -> SSAValue:
+        flags, properties = ["callee_guaranteed"], generic_properties(generics)
+        return self.value(
+            PartialApplyOp(callee, captures, flags=flags, types=self.types, **properties)
+        )
+
+    def closure(self, function: FuncOp, captures: Sequence[SSAValue]) -> SSAValue:
+        """Of a function that has the generic signature of the current one."""
+        signature = function.function_type.signature
+        return self.bind(
+            self.reference(function), captures, signature.parameters if signature else ()
+        )
+
+    def convert(self, function: SSAValue, type: FunctionType) -> SSAValue:
+        """An owned function as another type that is called in the same way."""
+        if function.type is type:
+            return function
+        return self.value(casts.ConvertFunctionOp(function, type=type))
+
+    def invoke(
+        self,
+        callee: SSAValue,
+        inputs: Sequence[SSAValue],
+        outputs: Sequence[SSAValue],
+        generics: Generics = (),
+    ) -> None:
+        """
+        A call under any convention. An input is a value or an address, and is only borrowed. An
+        output is an address, which the call initializes.
+        """
+        type = self.types.instantiate(function_type(callee), generics)
+        arguments = [output for output, slot in zip(outputs, type.results) if slot.is_indirect]
+        temporaries: list[SSAValue] = []
+        lent: list[SSAValue] = []
+        for source, slot in zip(inputs, type.parameters):
+            in_memory = isinstance(source.type, AddressType)
+            if in_memory == slot.is_indirect and not slot.is_consumed:
+                arguments.append(source)
+                continue
+            if slot.is_indirect:
+                temporaries.append(argument := self.allocate(slot.type))
+                self.copy_into(source, argument)
+            else:
+                argument = self.copy(source)
+            arguments.append(argument)
+            lent += [] if slot.is_consumed else [argument]
+        direct = [output for output, slot in zip(outputs, type.results) if not slot.is_indirect]
+        for result, output in zip(self.call(callee, arguments, generics), direct):
+            self.store(result, output)
+        for argument in lent:
+            self.destroy(argument)
+        self.deallocate(temporaries)
+
+
+class Frame:
+    """The body of a new function. It borrows `inputs`, and fills the addresses `outputs`."""
+
+    def __init__(self, function: FuncOp, types: TypeContext):
+        self.type = types.body_type(function.function_type)
+        entry = Block([placeholder := UnreachableOp(location=function.location)])
+        function.region.add_block(entry)
+        for slot in self.type.argument_slots:
+            kind = Kind.NONE if types.is_trivial(slot.value_type) else slot_kind(slot)
+            lifetimes.add_argument(entry, slot.value_type, kind)
+        self.entry = Builder(placeholder, types)
+        self.inputs: list[SSAValue] = list(
+            entry.args[len(entry.args) - len(self.type.parameters) :]
+        )
+        indirect = iter(entry.args)
+        self.outputs = [
+            next(indirect) if slot.is_indirect else self.entry.allocate(slot.type)
+            for slot in self.type.results
+        ]
+
+    def finish(self, b: Builder) -> None:
+        direct = [out for out, slot in zip(self.outputs, self.type.results) if not slot.is_indirect]
+        results = [b.load(output, "take") for output in direct]
+        b.deallocate(direct)
+        for value, slot in zip(self.inputs, self.type.parameters):
+            if slot.is_consumed:
+                b.destroy(value)
+        b.terminate(ReturnOp(b.pack(results)))

@@ -1,0 +1,219 @@
+"""
+Restates, in the copy of a function that becomes its derivative, what has no linear steps of its
+own: coroutines, local functions, array literals and arguments of `cond_br`.
+"""
+
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.pattern_rewriter import (
+    GreedyRewritePatternApplier,
+    PatternRewriter,
+    PatternRewriteWalker,
+    RewritePattern,
+    op_type_rewrite_pattern,
+)
+
+from ad_dialect.cfg import sort_blocks
+from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops import aggregates, casts, lifetimes, memory
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp, TryApplyOp
+from sil_dialect.ops.control import BrOp, CondBrOp
+from sil_dialect.ops.instruction import pointee
+from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
+from silad.passes.sil.definite_init import resolve_initialization
+from silad.passes.sil.differentiation.accessors import wrapped_accessor
+from silad.passes.sil.differentiation.builder import Builder
+from silad.passes.sil.differentiation.effects import ALLOCATE_ARRAY
+from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.inliner import Inliner, can_inline
+from silad.passes.sil.lifetimes import FrameSlots
+
+_MAX_INLINED = 2_000
+_ARRAY = array(SELF)
+
+
+def _array_method(*parameters: Slot, result: Slot | None = None) -> FunctionType:
+    return FunctionType(
+        parameters, (result,) if result else (), "method", signature=GenericSignature((SELF,))
+    )
+
+
+_GET = "$sSayxSicig", _array_method(Slot(INT), Slot(_ARRAY, "guaranteed"), result=Slot(SELF, "out"))
+_SET = "$sSayxSicis", _array_method(Slot(SELF, "in"), Slot(INT), Slot(_ARRAY, "inout"))
+_APPEND = "$sSa6appendyyxnF", _array_method(Slot(SELF, "in"), Slot(_ARRAY, "inout"))
+_EMPTY = (
+    "$sS2ayxGycfC",
+    _array_method(Slot(MetatypeType(_ARRAY, "thin")), result=Slot(_ARRAY, "owned")),
+)
+
+
+def _shares_memory(op: Operation) -> bool:
+    if not isinstance(op, ApplyOp | TryApplyOp):
+        return isinstance(op, BeginApplyOp)
+    slots = op.callee_type.parameters
+    return any(s.convention == "inout_aliasable" or isinstance(s.type, BoxType) for s in slots)
+
+
+class _Expansion(RewritePattern):
+    def __init__(self, session: Session, function: FuncOp):
+        self.session, self.types, self.function = session, session.types, function
+
+    def has_tangent(self, type: SwiftType) -> bool:
+        return self.types.conforms(type, "Differentiable", self.function.function_type.signature)
+
+    def callee(self, b: Builder, method: tuple[str, FunctionType]) -> SSAValue:
+        return b.reference(self.session.library_function(*method))
+
+
+class _InlineIntoCaller(_Expansion):
+    """Coroutines, and local functions such as `defer`, work on their caller's memory."""
+
+    count = 0
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
+    ) -> None:
+        callee = self.session.functions.get(name := called_symbol(op) or "")
+        if not _shares_memory(op) or callee is None or callee.is_declaration:
+            return
+        is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
+        if is_recursive or not callee.has_ownership or name in self.session.registered:
+            return
+        resolve_initialization(callee)
+        if self.count < _MAX_INLINED and can_inline(op, callee):
+            self.count += 1
+            Inliner(op, callee, self.types, self.count).run(rewriter)
+
+
+class _GetAndSet(_Expansion):
+    """Access in place to an element or a wrapped property becomes a get, and later a set."""
+
+    def _accessors(self, op: BeginApplyOp) -> tuple[FuncOp, FuncOp] | None:
+        session, name = self.session, called_symbol(op) or ""
+        if name == "$sSayxSiciM" and self.has_tangent(op.generic_arguments[0]):
+            return session.library_function(*_GET), session.library_function(*_SET)
+        getter, setter = (session.functions.get(name[:-1] + letter) for letter in "gs")
+        # Going around a registered derivative of the getter or setter would lose it.
+        is_registered = not session.registered.isdisjoint(name[:-1] + letter for letter in "gs")
+        if name.endswith("M") and getter and setter and len(op.yielded) == 1:
+            if is_registered or wrapped_accessor(session, getter):
+                return getter, setter
+        return None
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: BeginApplyOp, rewriter: PatternRewriter) -> None:
+        if not (accessors := self._accessors(op)):
+            return
+        (getter, setter), generics = accessors, op.generic_arguments
+        value = FrameSlots(self.function).allocate(pointee(op.yielded[0]))
+        b = Builder(op, self.types)
+        b.invoke(b.reference(getter), op.arguments, [value], generics)
+        for end in [use.operation for use in op.token.uses]:
+            b = Builder(end, self.types)
+            b.invoke(b.reference(setter), [value, *op.arguments], [], generics)
+            b.destroy(value)
+            rewriter.replace(end, [], [b.pack([])] if isinstance(end, EndApplyOp) else [])
+        rewriter.replace(op, [], [value, None])
+
+
+class _AppendElements(_Expansion):
+    """The elements of an array literal are made in stack slots, and then appended."""
+
+    _PLUMBING = (
+        aggregates.DestructureTupleOp,
+        aggregates.StructExtractOp,
+        aggregates.RefTailAddrOp,
+        casts.PointerToAddressOp,
+        casts.UncheckedRefCastOp,
+        lifetimes.BeginBorrowOp,
+        lifetimes.EndBorrowOp,
+        lifetimes.MarkDependenceOp,
+        memory.IndexAddrOp,
+    )
+
+    def _plumbing(self, allocation: ApplyOp) -> list[Operation]:
+        found: list[Operation] = [allocation]
+        for op in found:
+            users = (use.operation for result in op.results for use in result.uses if not use.index)
+            found += [user for user in users if isinstance(user, self._PLUMBING)]
+        return found
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: ApplyOp, rewriter: PatternRewriter) -> None:
+        if called_symbol(op) != ALLOCATE_ARRAY or not self.has_tangent(op.generic_arguments[0]):
+            return
+        if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp) or not count.value.data:
+            return
+        generics, plumbing, frame = (
+            op.generic_arguments,
+            self._plumbing(op),
+            FrameSlots(self.function),
+        )
+        slots = [frame.allocate(generics[0]) for _ in range(count.value.data)]
+        own = set(plumbing)
+        for part in plumbing:
+            index = part.index.owner if isinstance(part, memory.IndexAddrOp) else None
+            for use in [use for result in part.results for use in result.uses]:
+                user = use.operation
+                if user in own:
+                    continue
+                name = readable_name(called_symbol(user) or "")
+                if name == "_finalizeUninitializedArray(_:)":
+                    rewriter.replace(
+                        user, [], [self._build(Builder(user, self.types), slots, generics)]
+                    )
+                elif name == "_deallocateUninitializedArray(_:)":
+                    rewriter.replace(user, [], [Builder(user, self.types).pack([])])
+                else:
+                    position = index.value.data if isinstance(index, IntegerLiteralOp) else 0
+                    user.operands[use.index] = slots[position]
+        for part in reversed(plumbing):
+            rewriter.erase(part, safe_erase=False)
+
+    def _build(
+        self, b: Builder, slots: list[SSAValue], generics: tuple[SwiftType, ...]
+    ) -> SSAValue:
+        type = array(generics[0])
+        result = b.allocate(type)
+        metatype = b.value(MetatypeOp(type=MetatypeType(type, "thin")))
+        b.invoke(self.callee(b, _EMPTY), [metatype], [result], generics)
+        for slot in slots:
+            b.call(self.callee(b, _APPEND), [slot, result], generics)
+        value = b.load(result, "take")
+        b.deallocate([result])
+        return value
+
+
+class _PassArgumentsByBranch(RewritePattern):
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: CondBrOp, rewriter: PatternRewriter) -> None:
+        if len(op.operands) > 1 and (region := op.parent_region()):
+            edges = zip((op.true_arguments, op.false_arguments), op.successors)
+            sides = [
+                Block([BrOp(values, successors=[to], location=op.location)]) for values, to in edges
+            ]
+            region.add_block(sides)
+            rewriter.replace(
+                op, CondBrOp(op.condition, (), (), successors=sides, location=op.location)
+            )
+
+
+def _is_expanded(op: Operation) -> bool:
+    has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
+    return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
+
+
+def expand(session: Session, function: FuncOp) -> None:
+    if any(map(_is_expanded, function.body.walk())):
+        kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
+        patterns: list[RewritePattern] = [
+            *(kind(session, function) for kind in kinds),
+            _PassArgumentsByBranch(),
+        ]
+        applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
+        PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)
+        sort_blocks(function.body)

@@ -1,0 +1,240 @@
+"""Emits the body of a differential or a pullback from linear steps."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ArrayAttr
+from xdsl.ir import SSAValue
+
+from sil_dialect.attributes import Member
+from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
+from sil_dialect.ops import aggregates
+from sil_dialect.ops.calls import WitnessMethodOp
+from sil_dialect.ops.control import BrOp, SwitchEnumAddrOp
+from sil_dialect.ops.instruction import pointee
+from sil_dialect.ops.literals import MetatypeOp
+from sil_dialect.ops.memory import CopyAddrOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import (
+    SELF,
+    VOID,
+    GenericSignature,
+    MetatypeType,
+    NominalType,
+    Requirement,
+    SwiftType,
+    TupleType,
+)
+from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.differentiation.builder import Builder, Frame, function_type
+from silad.passes.sil.differentiation.steps import (
+    Apply,
+    Cell,
+    Layout,
+    Move,
+    Part,
+    Place,
+    Port,
+    Unwrap,
+    Wrap,
+)
+
+_ADDITIVE = GenericSignature((SELF,), (Requirement(SELF, ":", NominalType("AdditiveArithmetic")),))
+_SOME, _NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")
+
+
+class _Requirement(NamedTuple):
+    member: Member
+    formal: FormalFunctionType
+    lowered: FunctionType
+
+
+def _static_requirement(
+    name: str, accessor: str, formal: FormalFunctionType, inputs: tuple[Slot, ...], *results: Slot
+) -> _Requirement:
+    return _Requirement(
+        Member("AdditiveArithmetic", name, accessor),
+        FormalFunctionType((Slot(MetatypeType(SELF)),), formal, signature=_ADDITIVE),
+        FunctionType(
+            (*inputs, Slot(MetatypeType(SELF, "thick"))),
+            results,
+            "witness_method: AdditiveArithmetic",
+            signature=_ADDITIVE,
+        ),
+    )
+
+
+_ZERO = _static_requirement("zero", "getter", FormalFunctionType((), SELF), (), Slot(SELF, "out"))
+_ADD = _static_requirement(
+    "+=",
+    "",
+    FormalFunctionType((Slot(SELF, "inout"), Slot(SELF)), VOID),
+    (Slot(SELF, "inout"), Slot(SELF, "in_guaranteed")),
+)
+
+
+class LinearMap:
+    """Add steps in the order in which they are to run, in `b`; then `finish`."""
+
+    def __init__(
+        self,
+        function: FuncOp,
+        types: TypeContext,
+        part: Part,
+        layout: Layout,
+        ports: Mapping[Port, Place],
+        skipped: int = 0,
+    ):
+        """The function's parameters are `skipped` others, the inputs, and one capture."""
+        self.frame = Frame(function, types)
+        slots = zip(self.frame.inputs[skipped:], self.frame.type.parameters[skipped:])
+        self._inputs = list(zip(layout.inputs, slots))
+        self.transposed = part == "vjp"
+        self._layout, self._ports = layout, ports
+        self._cells: dict[Cell, SSAValue] = {}
+        self._zeros: dict[SwiftType, SSAValue] = {}
+        self._methods: dict[tuple[Member, SwiftType], tuple[SSAValue, SSAValue]] = {}
+        self._allocated: list[SSAValue] = []
+        self.b = self.frame.entry.new_block()
+        self.frame.entry.terminate(BrOp((), successors=[self.b.block]))
+        for port, (value, _) in self._inputs:
+            self.b.destroy(address := self._address(ports[port]))
+            self.b.copy_into(value, address)
+
+    @property
+    def captured(self) -> SSAValue:
+        return self.frame.inputs[-1]
+
+    def finish(self) -> None:
+        frame, b = self.frame, self.b
+        for port, (value, slot) in self._inputs:
+            if slot.is_inout:
+                b.add(CopyAddrOp(self._address(self._ports[port]), value))
+        for port, output in zip(self._layout.outputs, frame.outputs):
+            b.copy_into(self._address(self._ports[port]), output)
+        for slot in self._allocated:
+            b.destroy(slot)
+        b.deallocate(self._allocated)
+        frame.finish(b)
+
+    # Tangents in memory
+
+    def variable(self, type: SwiftType) -> SSAValue:
+        """A slot for the whole function, which the caller initializes in the entry block."""
+        self._allocated.append(slot := self.frame.entry.allocate(type))
+        return slot
+
+    def _call(self, b: Builder, method: _Requirement, *addresses: SSAValue) -> None:
+        """Tuples conform to no protocol, so they go element by element."""
+        type, entry = pointee(addresses[0]), self.frame.entry
+        if isinstance(type, TupleType):
+            for index in range(len(type.elements)):
+                self._call(b, method, *(b.project(address, index) for address in addresses))
+            return
+        if (key := (method.member, type)) not in self._methods:
+            lookup = WitnessMethodOp(
+                type=method.lowered,
+                lookup_type=type,
+                member=method.member,
+                formal_type=method.formal,
+            )
+            metatype = MetatypeOp(type=MetatypeType(type, "thick"))
+            self._methods[key] = entry.value(lookup), entry.value(metatype)
+        callee, metatype = self._methods[key]
+        b.call(callee, (*addresses, metatype), (type,))
+
+    def _zero(self, type: SwiftType) -> SSAValue:
+        if type not in self._zeros:
+            self._zeros[type] = self.variable(type)
+            self._call(self.frame.entry, _ZERO, self._zeros[type])
+        return self._zeros[type]
+
+    def _address(self, place: Place) -> SSAValue:
+        if place.cell not in self._cells:
+            zero = self._zero(place.cell.type)
+            self._cells[place.cell] = self.variable(place.cell.type)
+            self.frame.entry.copy_into(zero, self._cells[place.cell])
+        address = self._cells[place.cell]
+        for step in place.path:
+            address = self.b.project(address, step)
+        return address
+
+    def scratch(self, type: SwiftType) -> SSAValue:
+        """The address of a zero that may be changed."""
+        return self._address(Place.new(type))
+
+    def _clear(self, place: Place) -> None:
+        self.b.add(CopyAddrOp(self._zero(place.type), self._address(place)))
+
+    def _deliver(self, value: SSAValue, place: Place) -> None:
+        """Forwards a tangent replaces what is there; backwards an adjoint adds to it."""
+        if self.transposed:
+            self._call(self.b, _ADD, self._address(place), value)
+        else:
+            self.b.add(CopyAddrOp(value, self._address(place)))
+
+    # Steps
+
+    def run(self, step: Move | Wrap | Unwrap) -> None:
+        if step.source is None:
+            self._clear(step.target)
+            return
+        if step.source == step.target:
+            return
+        source, target = (
+            (step.target, step.source) if self.transposed else (step.source, step.target)
+        )
+        if isinstance(step, Move):
+            self._deliver(self._address(source), target)
+        else:
+            result = self.b.allocate(target.type)
+            wraps = isinstance(step, Wrap) != self.transposed
+            (self._wrap if wraps else self._unwrap)(self._address(source), result)
+            self._deliver(result, target)
+            self.b.destroy(result)
+            self.b.deallocate([result])
+        if self.transposed:
+            self._clear(source)
+
+    def _wrap(self, payload: SSAValue, result: SSAValue) -> None:
+        b = self.b
+        optional = b.project(result, "value")
+        b.copy_into(
+            payload, b.value(aggregates.InitEnumDataAddrOp(optional, case=_SOME, types=b.types))
+        )
+        b.add(aggregates.InjectEnumAddrOp(optional, case=_SOME))
+
+    def _unwrap(self, tangent: SSAValue, result: SSAValue) -> None:
+        b = self.b
+        value = b.project(tangent, "value")
+        b.copy_into(value, optional := b.allocate(pointee(value)))
+        some, none, self.b = b.new_block(), b.new_block(), b.new_block()
+        targets = [some.block, none.block]
+        b.terminate(SwitchEnumAddrOp(optional, cases=ArrayAttr([_SOME, _NONE]), successors=targets))
+        payload = aggregates.UncheckedTakeEnumDataAddrOp(optional, case=_SOME, types=b.types)
+        some.add(CopyAddrOp(some.value(payload), result, flags=["take", "init"]))
+        none.copy_into(self._zero(pointee(result)), result)
+        for side in (some, none):
+            side.terminate(BrOp((), successors=[self.b.block]))
+        self.b.deallocate([optional])
+
+    def apply(self, step: Apply, callee: SSAValue, layout: Layout) -> None:
+        b = self.b
+        type = b.types.instantiate(function_type(callee))
+        inputs: list[SSAValue] = []
+        spent: list[Place] = []
+        for port, slot in zip(layout.inputs, type.parameters):
+            if place := step.places.get(port):
+                spent += [] if slot.is_inout else [place]
+            elif slot.is_inout:
+                self._clear(place := Place.new(slot.type))
+            inputs.append(self._address(place) if place else self._zero(slot.type))
+        outputs = [b.allocate(slot.type) for slot in type.results]
+        b.invoke(callee, inputs, outputs)
+        for place in spent if self.transposed else ():
+            self._clear(place)
+        for port, output in zip(layout.outputs, outputs):
+            if place := step.places.get(port):
+                self._deliver(output, place)
+            b.destroy(output)
+        b.deallocate(outputs)

@@ -1,0 +1,305 @@
+"""Finds what is active in a SIL function with the engine's analysis, and has rules linearize it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NamedTuple, NoReturn, TypeVar
+
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ad_dialect.cfg import reverse_post_order
+from ad_dialect.errors import NotDifferentiableError
+from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.symbol import Kind, Symbol
+from sil_dialect.ops.calls import Call, PartialApplyOp
+from sil_dialect.ops.control import ReturnOp
+from sil_dialect.ops.declarations import OtherDeclOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types import VOID, AddressType, BoxType, SwiftType, TupleType
+from silad.passes.autodiff.engine.activity import Activity
+from silad.passes.autodiff.engine.facts import Facts
+from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
+from silad.passes.sil.differentiation.effects import is_shared, root_of, written_by
+from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.steps import Apply, Config, Located, Move, Place, Port, Step
+
+
+class SILRule(OpRule[OpT]):
+    """By default every operand reaches every result, and it is an error if one is active."""
+
+    def __init__(self, session: Session):
+        self.session, self.types = session, session.types
+
+    def carrying(self, *values: SSAValue) -> list[SSAValue]:
+        return [value for value in values if self.session.effects.carries(type_of(value))]
+
+    def connect(self, facts: Facts, source: SSAValue, target: SSAValue) -> None:
+        if len(self.carrying(source, target)) == 2:
+            facts.flow(source, target)
+
+    def describe(self, op: OpT, facts: Facts) -> None:
+        outputs = [
+            *op.results,
+            *(a for block in op.successors for a in block.args),
+            *written_by(op),
+        ]
+        if op.operands and outputs:
+            facts.flows_between(self.carrying(*op.operands), self.carrying(*outputs))
+        for address in written_by(op):
+            facts.writes(address)
+        for result in op.results:
+            if op.operands and facts.is_reference(result) and facts.is_reference(op.operands[0]):
+                facts.view(op.operands[0], result)
+
+    def derive(self, op: OpT, lin: Linearization) -> None:
+        """For an active op: gives its active results their places, and adds its linear steps."""
+        lin.refuse(f"'{op.name.partition('.')[2]}' has no derivative")
+
+
+_RULES: dict[type[Operation], type[SILRule[Any]]] = {}
+_Rule = TypeVar("_Rule", bound=type[SILRule[Any]])
+
+
+def sil_rule(*ops: type[Operation]) -> Callable[[_Rule], _Rule]:
+    def register(rule: _Rule) -> _Rule:
+        _RULES.update(dict.fromkeys(ops, rule))
+        return rule
+
+    return register
+
+
+class _SILRules(Rules):
+    """Whether a type has a tangent is asked only of what is active, so that it gets an error."""
+
+    _VALUE, _REFERENCE = ValueRule(), ReferenceRule()
+
+    def __init__(self, session: Session):
+        super().__init__()
+        for family in ("values", "memory", "calls"):
+            import_module(f"silad.passes.sil.differentiation.rules.{family}")
+        self._bound = {op: rule(session) for op, rule in _RULES.items()}
+        self._default = SILRule[Any](session)
+
+    def of(self, op: Operation) -> SILRule[Operation]:
+        return self._bound.get(type(op), self._default)
+
+    def value(self, type: Attribute) -> ValueRule | None:
+        return None if self.reference(type) else self._VALUE
+
+    def reference(self, type: Attribute) -> ReferenceRule | None:
+        return self._REFERENCE if isinstance(type, AddressType | BoxType) else None
+
+
+class ActiveCall(NamedTuple):
+    op: Call
+    config: Config
+    step: Apply
+    block: Block
+    """Where its results arrive."""
+
+
+class Linearization:
+    def __init__(
+        self,
+        session: Session,
+        function: FuncOp,
+        type: FunctionType,
+        config: Config,
+        request: Request,
+    ):
+        """`type` is what the body of `function` has so far: that of the original."""
+        self.session, self.types, self.request = session, session.types, request
+        self.function, self.config = function, config
+        self.type = type
+        self.steps = defaultdict[Block, list[Located]](list)
+        self.calls: list[ActiveCall] = []
+        self.ports: dict[Port, Place] = {}
+        self.errors: list[NotDifferentiableError] = []
+        self._refused: set[Operation | Block] = set()
+        self._places: dict[SSAValue, Place] = {}
+        self.op: Operation = function
+        """What is being linearized."""
+        order = reverse_post_order(function.body)
+        exits = [op for block in order if isinstance(op := block.last_op, ReturnOp)]
+        if len(exits) != 1:
+            self.refuse(
+                "a function that never returns has no derivative"
+                if not exits
+                else "a function must have only one 'return'"
+            )
+        self.exit = exits[0]
+        self.blocks = self._leading_to_exit(order)
+        """Those on a path from the entry to the return, which comes last."""
+        self.on_path = set(self.blocks)
+        self._rules = _SILRules(session)
+        self.facts = Facts(self._rules, function.body)
+        inputs = [self._primal(Port(False, index)) for index in config.parameters]
+        outputs = self.outputs = [self._primal(port) for port in config.result_ports(self.type)]
+        self.activity = Activity(self.facts, inputs, outputs)
+        slots = zip(order[0].args, self.type.argument_slots)
+        self._captured = {v for v, slot in slots if slot.convention == "inout_aliasable"} - {
+            *outputs
+        }
+
+    def _leading_to_exit(self, order: list[Block]) -> list[Block]:
+        assert self.exit.parent is not None
+        found = [self.exit.parent]
+        seen = set(found)
+        for block in found:
+            found += (fresh := [p for p in dict.fromkeys(block.predecessors()) if p not in seen])
+            seen.update(fresh)
+        return [*(b for b in order if b in seen and b is not found[0]), found[0]]
+
+    def _primal(self, port: Port) -> SSAValue:
+        """For a direct result, the value or tuple that is returned."""
+        arguments = self.function.body.blocks[0].args
+        if not port.is_result:
+            return arguments[len(arguments) - len(self.type.parameters) + port.position]
+        if not self.type.results[port.position].is_indirect:
+            return self.exit.operand
+        return arguments[sum(slot.is_indirect for slot in self.type.results[: port.position])]
+
+    # For rules
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise self.request.error(self.op, reason)
+
+    def is_active(self, value: SSAValue) -> bool:
+        return self.activity.is_active(value) or self.activity.is_shadowed(value)
+
+    def tangent_type(self, type: SwiftType) -> SwiftType | None:
+        """A tuple keeps its shape, with `()` for an element that has no tangent."""
+        if isinstance(type, AddressType | BoxType):
+            return self.tangent_type(type.children[0])
+        if isinstance(type, TupleType):
+            elements = [self.tangent_type(element) for element in type.elements]
+            return TupleType(tuple(e or VOID for e in elements)) if any(elements) else None
+        return self.types.tangent_type(type, self.function.function_type.signature)
+
+    def require_tangent(self, type: SwiftType) -> SwiftType:
+        if (tangent := self.tangent_type(type)) is None:
+            self.refuse(
+                f"a value of type '{type.object_type.spelling}' is differentiated, "
+                "but the type is not Differentiable"
+            )
+        return tangent
+
+    def has_computed_property(self, type: SwiftType, name: str) -> bool:
+        declared = self.types.declaration(type)
+        members = (op for body in declared.bodies for op in body.members.ops) if declared else ()
+        return any(isinstance(op, OtherDeclOp) and op.identifier.data == name for op in members)
+
+    def place(self, value: SSAValue) -> Place | None:
+        """Where the tangent of a value, or of the content of an address, is. None is zero."""
+        if not self.is_active(value):
+            return None
+        return self._places.get(value) or self.new_place(value)
+
+    def new_place(self, value: SSAValue) -> Place:
+        if value not in self._places:
+            self._places[value] = Place.new(self.require_tangent(type_of(value)))
+        return self._places[value]
+
+    def alias(self, value: SSAValue, place: Place | None) -> None:
+        """Values do not change, so a copy or a part can share the place of its source."""
+        if place and self.is_active(value):
+            self._places[value] = place
+
+    def add(self, step: Step, block: Block | None = None) -> None:
+        block = block or self.op.parent
+        assert block is not None
+        self.steps[block].append(Located(step, self.op.location))
+
+    def result_place(self, returned: SSAValue, slots: int, index: int) -> Place | None:
+        """Of one of several direct results."""
+        if (place := self.place(returned)) is None or slots == 1:
+            return place
+        assert isinstance(place.type, TupleType)
+        element = place.type.elements[index]
+        return None if element is VOID else place.part(index, element)
+
+    # The walk
+
+    def run(self) -> None:
+        self._attempt(self.function, self._open_ports)
+        for block in self.blocks if not self.errors else ():
+            for op in block.ops:
+                self._attempt(op, self._check_containment)
+                if self.activity.needs_linearizing(op):
+                    self._attempt(op, lambda: self._rules.of(self.op).derive(self.op, self))
+        if not self.errors:
+            self._attempt(self.exit, self._return)
+
+    def run_as_accessor(self, accessor: Symbol) -> None:
+        """For the getter or setter of a property of `self`, whatever its body does."""
+        self._open_ports()
+        self.op, is_getter = self.exit, accessor.kind is Kind.GETTER
+        value = self.ports.get(Port(is_getter, 0))
+        if whole := self.ports.get(Port(False, len(self.type.parameters) - 1)):
+            member = whole.part(
+                accessor.base_name, self.types.field(whole.type, accessor.base_name).type
+            )
+            if not is_getter:
+                self.add(Move(member, value))
+            elif value:
+                self.add(Move(value, member))
+
+    def _attempt(self, op: Operation, action: Callable[[], None]) -> None:
+        self.op = op
+        try:
+            action()
+        except NotDifferentiableError as error:
+            # An op that uses a refused one would only repeat it.
+            sources = [value.owner for value in op.operands]
+            if self._refused.isdisjoint(sources):
+                self.errors.append(error)
+            self._refused.add(op)
+
+    def _open_ports(self) -> None:
+        results = self.config.result_ports(self.type)
+        for port in (*(Port(False, index) for index in self.config.parameters), *results):
+            slot = (self.type.results if port.is_result else self.type.parameters)[port.position]
+            tangent = self.require_tangent(slot.type)
+            if isinstance(slot.type, TupleType) and tangent is not self.types.tangent_type(
+                TupleType(slot.type.elements), self.function.function_type.signature
+            ):
+                self.refuse(f"'{slot.type.spelling}' has elements that are not Differentiable")
+            if slot.is_inout and port not in results:
+                self.refuse("an 'inout' parameter that is differentiated must be a result too")
+            returned = port.is_result and not slot.is_indirect
+            self.ports[port] = (
+                Place.new(tangent) if returned else self.new_place(self._primal(port))
+            )
+
+    def _return(self) -> None:
+        for port, place in self.ports.items():
+            if port.is_result and not self.type.results[port.position].is_indirect:
+                index = sum(not slot.is_indirect for slot in self.type.results[: port.position])
+                count = len(self.type.direct_results)
+                if source := self.result_place(self.exit.operand, count, index):
+                    self.add(Move(place, source))
+
+    def _check_containment(self) -> None:
+        op, is_varied = self.op, self.activity.is_varied
+        for address in written_by(op) if not isinstance(op, PartialApplyOp) else ():
+            if is_varied(address) and (
+                is_shared(root := root_of(address)) or root in self._captured
+            ):
+                self.refuse(
+                    "a derivative cannot follow a value into a global, an object or a capture"
+                )
+        if any(map(is_varied, op.operands)) and not self._has_registered_derivative(op):
+            if problem := self.session.effects.problem_with(op):
+                where, reason = problem
+                inner = Request(
+                    op.location, "" if where is op else "it is passed here", self.request
+                )
+                raise inner.error(where, f"a derivative cannot follow a value: {reason}")
+
+    def _has_registered_derivative(self, op: Operation) -> bool:
+        """Its author answers for what such a function does."""
+        return (called_symbol(op) or "") in self.session.registered

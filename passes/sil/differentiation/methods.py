@@ -1,0 +1,61 @@
+"""For which parameters a protocol requirement or a class method is `@differentiable`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sil_dialect.attributes import Member
+from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
+from sil_dialect.ops.declarations import OtherDeclOp
+from silad.passes.sil.differentiation.builder import function_type
+from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.differentiation.steps import Part
+
+Method = ClassMethodOp | WitnessMethodOp
+
+
+def _from_tables(session: Session, op: Method, part: Part) -> Iterator[Member]:
+    for entry in session.methods[op.member.identifier]:
+        plain = replace(entry.member, derivative="", parameters="", signature=None)
+        if plain is op.member and entry.member.derivative == part:
+            if entry.formal_type in (None, op.formal_type):
+                yield entry.member
+
+
+def _from_declaration(session: Session, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
+    """For a protocol to which nothing in this module conforms, and which so has no table."""
+    protocol = session.types.index.find(op.member.owner)
+    members = protocol.op.members.ops if protocol and protocol.op else ()
+    named = [
+        m
+        for m in members
+        if isinstance(m, OtherDeclOp) and m.identifier.data == op.member.identifier
+    ]
+    if len(named) != 1:
+        return
+    names = [*re.findall(r"[(,] ?(?:\w+ )?(\w+): ", named[0].text.data), "self"]
+    for flag in named[0].flags:
+        if found := re.match(r"@differentiable\(reverse, wrt: (?:\((.*?)\)|(\w+))\)", flag):
+            chosen = (found[1] or found[2]).split(", ")
+            letters = "".join("S" if name in chosen else "U" for name in names)
+            signature = function_type(op.result).signature
+            yield replace(op.member, derivative=part, parameters=letters, signature=signature)
+
+
+def derivative_members(session: Session, op: Method, part: Part) -> list[Member]:
+    members = list(_from_tables(session, op, part))
+    if not members and isinstance(op, WitnessMethodOp):
+        members += _from_declaration(session, op, part)
+    count = len(function_type(op.result).parameters)
+    return [member for member in members if len(member.parameters) == count]
+
+
+def sole_getter(session: Session, op: ClassMethodOp) -> str | None:
+    """A vtable has no derivative of a stored property's getter, but may have just one getter."""
+    getters = set(session.effects.referenced_by(op))
+    if op.member.accessor != "getter" or len(getters) != 1:
+        return None
+    getter = getters.pop()
+    name = getter.sym_name.data
+    is_plain = getter.function_type is op.result.type
+    return name if is_plain else None

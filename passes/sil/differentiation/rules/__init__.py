@@ -1,0 +1,1 @@
+"""The linear steps of each active SIL instruction."""

@@ -1,0 +1,170 @@
+"""Linear steps of SIL's stack slots, boxes, loads and stores."""
+
+from xdsl.ir import Operation
+
+from sil_dialect.ops import aggregates, casts, existentials, lifetimes, memory, packs
+from sil_dialect.ops.instruction import pointee, type_of
+from silad.passes.autodiff.engine.facts import Facts
+from silad.passes.sil.differentiation.effects import array_literal_of, root_of, written_by
+from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
+from silad.passes.sil.differentiation.rules.values import element_place, field_place, optional_place
+from silad.passes.sil.differentiation.steps import Move, Unwrap, Wrap
+
+
+@sil_rule(memory.AllocStackOp, memory.AllocBoxOp)
+class _Allocation(SILRule[Operation]):
+    def derive(self, op: Operation, lin: Linearization) -> None:
+        lin.new_place(op.results[0])
+
+
+@sil_rule(memory.LoadOp, memory.LoadBorrowOp)
+class _Load(SILRule[memory.LoadOp]):
+    def describe(self, op: memory.LoadOp, facts: Facts) -> None:
+        self.connect(facts, op.operand, op.result)
+
+    def derive(self, op: memory.LoadOp, lin: Linearization) -> None:
+        lin.add(Move(lin.new_place(op.result), lin.place(op.operand)))
+
+
+_Write = memory.Storing | memory.Copying | memory.StoreBorrowOp
+
+
+@sil_rule(
+    memory.StoreOp,
+    memory.StoreBorrowOp,
+    memory.CopyAddrOp,
+    memory.ExplicitCopyAddrOp,
+    memory.MarkUnresolvedMoveAddrOp,
+)
+class _Store(SILRule[_Write]):
+    def describe(self, op: _Write, facts: Facts) -> None:
+        self.connect(facts, op.source, op.destination)
+        facts.writes(op.destination)
+        for result in op.results:
+            facts.view(op.destination, result)
+
+    def derive(self, op: _Write, lin: Linearization) -> None:
+        if target := lin.place(op.destination):
+            lin.add(Move(target, lin.place(op.source)))
+        for result in op.results:
+            lin.alias(result, target)
+
+
+@sil_rule(memory.TupleAddrConstructorOp)
+class _TupleInMemory(SILRule[memory.TupleAddrConstructorOp]):
+    def derive(self, op: memory.TupleAddrConstructorOp, lin: Linearization) -> None:
+        whole, type = lin.new_place(op.destination), pointee(op.destination)
+        if len(type.children) != len(op.elements):
+            lin.refuse("a nested tuple that is built in memory has no derivative")
+        lin.add(Move(whole, None))
+        for index, element in enumerate(op.elements):
+            if place := lin.place(element):
+                lin.add(Move(element_place(lin, whole, type, index), place))
+
+
+_Projection = aggregates.StructElementAddrOp | aggregates.TupleElementAddrOp
+
+
+@sil_rule(aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
+class _Part(SILRule[_Projection]):
+    def _is_followed(self, op: _Projection) -> bool:
+        if isinstance(op, aggregates.StructElementAddrOp):
+            if self.types.field(pointee(op.operand), op.field.identifier).no_derivative:
+                return False
+        return bool(self.carrying(op.result))
+
+    def describe(self, op: _Projection, facts: Facts) -> None:
+        if self._is_followed(op):
+            facts.view(op.operand, op.result)
+
+    def derive(self, op: _Projection, lin: Linearization) -> None:
+        if not self._is_followed(op):
+            lin.add(Move(lin.new_place(op.result), None))
+        elif isinstance(op, aggregates.TupleElementAddrOp):
+            whole = lin.new_place(op.operand)
+            lin.alias(op.result, element_place(lin, whole, pointee(op.operand), op.index.data))
+        else:
+            whole = lin.new_place(op.operand)
+            lin.alias(op.result, field_place(lin, whole, pointee(op.operand), op.field.identifier))
+
+
+@sil_rule(aggregates.InitEnumDataAddrOp)
+class _FuturePayload(SILRule[aggregates.InitEnumDataAddrOp]):
+    def describe(self, op: aggregates.InitEnumDataAddrOp, facts: Facts) -> None:
+        self.connect(facts, op.result, op.operand)
+
+    def derive(self, op: aggregates.InitEnumDataAddrOp, lin: Linearization) -> None:
+        optional_place(lin, op.operand)
+
+
+@sil_rule(aggregates.InjectEnumAddrOp)
+class _Inject(SILRule[aggregates.InjectEnumAddrOp]):
+    def describe(self, op: aggregates.InjectEnumAddrOp, facts: Facts) -> None:
+        facts.writes(op.operand)
+
+    def derive(self, op: aggregates.InjectEnumAddrOp, lin: Linearization) -> None:
+        if (whole := optional_place(lin, op.operand)) is None:
+            return
+        users = (use.operation for use in op.operand.uses)
+        payloads = [u.result for u in users if isinstance(u, aggregates.InitEnumDataAddrOp)]
+        if op.case.identifier == "none" or not any(map(lin.is_active, payloads)):
+            lin.add(Move(whole, None))
+            return
+        first = lin.new_place(next(filter(lin.is_active, payloads)))
+        if len(payloads) > 1:
+            lin.refuse("an Optional that is filled in place in several ways has no derivative")
+        lin.add(Wrap(whole, first))
+
+
+@sil_rule(aggregates.UncheckedTakeEnumDataAddrOp)
+class _PayloadInMemory(SILRule[aggregates.UncheckedTakeEnumDataAddrOp]):
+    def _is_changed(self, op: aggregates.UncheckedTakeEnumDataAddrOp) -> bool:
+        addresses = [op.results[0]]
+        for address in addresses:
+            for user in (use.operation for use in address.uses):
+                if address in written_by(user):
+                    return True
+                addresses += [r for r in user.results if type_of(r).object_type is not r.type]
+        return False
+
+    def describe(self, op: aggregates.UncheckedTakeEnumDataAddrOp, facts: Facts) -> None:
+        if self._is_changed(op):
+            facts.view(op.operand, op.result)
+        else:
+            self.connect(facts, op.operand, op.result)
+
+    def derive(self, op: aggregates.UncheckedTakeEnumDataAddrOp, lin: Linearization) -> None:
+        if self._is_changed(op):
+            lin.refuse("changing the payload of an enum in place has no derivative")
+        if whole := optional_place(lin, op.operand):
+            lin.add(Unwrap(lin.new_place(op.result), whole))
+
+
+@sil_rule(existentials.ProjectExistentialBoxOp)
+class _ErrorInBox(SILRule[existentials.ProjectExistentialBoxOp]):
+    """The box is filled after it is made, through this address."""
+
+    def describe(self, op: existentials.ProjectExistentialBoxOp, facts: Facts) -> None:
+        super().describe(op, facts)
+        box = op.operand
+        while isinstance(box.owner, lifetimes.Identity):
+            box = box.owner.operand
+        self.connect(facts, op.result, box)
+
+
+@sil_rule(packs.PackElementGetOp, packs.PackElementSetOp, packs.TuplePackElementAddrOp)
+class _PackElement(SILRule[Operation]):
+    """A pack is the addresses of its elements."""
+
+    def describe(self, op: Operation, facts: Facts) -> None:
+        facts.view(*filter(facts.is_reference, (*op.operands, *op.results)))
+
+
+@sil_rule(casts.PointerToAddressOp, aggregates.RefTailAddrOp)
+class _Elements(SILRule[Operation]):
+    """Array literals that have a tangent are gone by now. Others, as of `print`, may be varied."""
+
+    def describe(self, op: Operation, facts: Facts) -> None:
+        super().describe(op, facts)
+        if allocation := array_literal_of(root_of(op.results[0])):
+            self.connect(facts, op.results[0], allocation.result)

@@ -1,0 +1,139 @@
+"""The state of one run of the transform, and the undoing of one that fails."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+from xdsl.dialects.builtin import LocationAttr, ModuleOp
+from xdsl.ir import Attribute, Operation, Region
+
+from ad_dialect.diagnostics import not_differentiable
+from ad_dialect.errors import NotDifferentiableError
+from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.derivatives import Mangler
+from sil_dialect.ops.declarations import TypeDeclOp
+from sil_dialect.ops.symbols import (
+    DifferentiabilityWitnessOp,
+    FuncOp,
+    MethodEntryOp,
+    Table,
+    functions_of,
+)
+from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.cursor import erase
+from silad.passes.sil.differentiation.effects import Effects
+from silad.passes.sil.differentiation.steps import Part
+
+
+@dataclass(frozen=True)
+class Request:
+    """Why a derivative is wanted. Each is a note under an error, the innermost first."""
+
+    location: LocationAttr
+    note: str
+    parent: Request | None = None
+
+    def error(self, where: Operation | Attribute, message: str) -> NotDifferentiableError:
+        notes: list[tuple[Attribute, str]] = []
+        request: Request | None = self
+        while request:
+            notes += [(request.location, request.note)] if request.note else []
+            request = request.parent
+        return not_differentiable(where, message, notes)
+
+
+class Session:
+    def __init__(self, module: ModuleOp):
+        self.module = module
+        self.types = TypeContext.of(module)
+        self.functions = dict(functions_of(module))
+        self.witnesses = defaultdict[str, list[DifferentiabilityWitnessOp]](list)
+        self.methods = defaultdict[str, list[MethodEntryOp]](list)
+        """The entries of all vtables and witness tables, by the member's identifier."""
+        for op in module.ops:
+            if isinstance(op, DifferentiabilityWitnessOp):
+                self.witnesses[op.original.string_value()].append(op)
+            for entry in op.methods if isinstance(op, Table) else ():
+                self.methods[entry.member.identifier].append(entry)
+        self.registered = {
+            name
+            for name, witnesses in self.witnesses.items()
+            if any(witness.jvp or witness.vjp for witness in witnesses)
+        }
+        """The functions that came with a derivative."""
+        self.created: set[DifferentiabilityWitnessOp] = set()
+        self.thunks: dict[object, FuncOp] = {}
+        self.effects = Effects(self.types, self.functions, self.methods)
+        self.errors: list[NotDifferentiableError] = []
+        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Part, Request]] = deque()
+        """Derivatives that are in use, and that their witness may lack."""
+        self.unvisited: deque[tuple[FuncOp, Request]] = deque()
+        """Functions that are in use, and may contain a bundle without derivatives."""
+        self._undo: list[Callable[[], object]] = []
+
+    @cached_property
+    def mangler(self) -> Mangler:
+        return Mangler(self.module)
+
+    def need(
+        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], request: Request
+    ) -> None:
+        for part in parts:
+            self.unfilled.append((witness, part, request))
+
+    def add(self, op: Operation) -> None:
+        self.module.body.block.add_op(op)
+        self._undo.append(partial(erase, op))
+
+    def declare(self, op: TypeDeclOp) -> None:
+        self.add(op)
+        self.types.declare(op)
+
+    def unique_type_name(self, name: str) -> str:
+        while self.types.index.find(name):
+            name += "_"
+        return name
+
+    def create(
+        self,
+        name: str,
+        type: FunctionType,
+        linkage: str,
+        flags: Iterable[str],
+        location: LocationAttr,
+    ) -> FuncOp:
+        """A function with an empty body. A name that is taken gets a suffix."""
+        unique, count = name, 0
+        while unique in self.functions:
+            unique = f"{name}_{(count := count + 1)}"
+        function = FuncOp(
+            sym_name=unique, function_type=type, linkage=linkage, flags=flags, location=location
+        )
+        self.functions[unique] = function
+        self.add(function)
+        return function
+
+    def library_function(self, name: str, type: FunctionType) -> FuncOp:
+        return self.functions.get(name) or self.create(
+            name, type, "public", (), self.module.location
+        )
+
+    def set_property(self, op: Operation, name: str, value: Attribute) -> None:
+        op.properties[name] = value
+        self._undo.append(partial(op.properties.pop, name))
+
+    def will_change(self, function: FuncOp) -> None:
+        self._undo.append(partial(_restore, function, function.body.clone()))
+
+    def roll_back(self) -> None:
+        while self._undo:
+            self._undo.pop()()
+
+
+def _restore(function: FuncOp, body: Region) -> None:
+    for block in list(function.region.blocks):
+        function.region.detach_block(block).drop_all_references()
+    body.move_blocks(function.region)

@@ -1,0 +1,242 @@
+"""
+What a JVP or VJP records for its linear map.
+
+The callees' linear maps of one block go into that block's *linear map struct*. Without branches,
+the one struct is the closure's context. With them, each run of a block bump-allocates its struct in
+a linear map context, and links it to the one that is needed next: a case of the *branch trace enum*
+and a pointer. For a pullback that is the previous block, for a differential the following one.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from ad_dialect.cfg import successors
+from sil_dialect.attributes import Member, TypeList, Words
+from sil_dialect.ops import aggregates, casts
+from sil_dialect.ops.calls import BuiltinOp
+from sil_dialect.ops.control import BrOp, SwitchEnumOp, ThrowAddrOp, ThrowOp
+from sil_dialect.ops.declarations import CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops.literals import MetatypeOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import (
+    NATIVE_OBJECT,
+    RAW_POINTER,
+    AddressType,
+    GenericParameter,
+    MetatypeType,
+    NominalType,
+    SwiftType,
+    TupleType,
+)
+from silad.passes.sil.cursor import start_of
+from silad.passes.sil.differentiation.builder import Builder
+from silad.passes.sil.differentiation.linear_maps import LinearMap
+from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.differentiation.steps import LINEAR_MAP, Part
+from silad.passes.sil.lifetimes import FrameSlots
+
+
+def _builtin(
+    b: Builder, name: str, result: SwiftType, *arguments: SSAValue, of: SwiftType | None = None
+) -> SSAValue:
+    op = BuiltinOp(
+        (*arguments, *([b.value(MetatypeOp(type=MetatypeType(of, "thick")))] if of else [])),
+        type=result,
+        builtin=StringAttr(name),
+    )
+    op.substitutions = TypeList((of,)) if of else None
+    return b.value(op)
+
+
+def _top_level(b: Builder, context: SSAValue) -> SSAValue:
+    return _builtin(b, "autoDiffProjectTopLevelSubcontext", RAW_POINTER, context)
+
+
+def _address(b: Builder, pointer: SSAValue, type: SwiftType) -> SSAValue:
+    return b.value(casts.PointerToAddressOp(pointer, type=AddressType(type), flags=["strict"]))
+
+
+class Trace:
+    def __init__(
+        self,
+        session: Session,
+        function: FuncOp,
+        part: Part,
+        blocks: Sequence[Block],
+        busy: Iterable[Block],
+        maps: Mapping[Block, Sequence[SSAValue]],
+    ):
+        """`blocks` lie between entry and return, those first and last. `busy` ones have steps."""
+        self.session, self.function, self.maps = session, function, maps
+        self.part: Part = part
+        order = list(blocks if part == "jvp" else reversed(blocks))
+        self.first, self.last = order[0], order[-1]
+        self.following = self._contract(order, {self.first, self.last, *busy})
+        """The recorded blocks, each with those that the linear map may come to next."""
+        self.is_straight = len(self.following) == 1
+        self._numbers = {block: index for index, block in enumerate(blocks)}
+        self._prefix = "_AD__" + re.sub(r"\W", "", function.sym_name.data, flags=re.ASCII)
+        if not self.is_straight:
+            cases = [CaseDeclOp(identifier=f"bb{self._numbers[b]}") for b in self.following]
+            self._enum = self._declare("enum", "Trace", cases, ())
+            self._link = TupleType((self._enum, RAW_POINTER))
+        self._structs = {block: self._declare_struct(block) for block in self.following}
+
+    def _contract(self, order: Sequence[Block], kept: set[Block]) -> dict[Block, list[Block]]:
+        """Leaves out the blocks that do nothing and lead to one place."""
+        on_path = set(order)
+        neighbours = {
+            block: dict.fromkeys(successors(block) if self.part == "jvp" else block.predecessors())
+            for block in order
+        }
+        following = {b: [n for n in found if n in on_path] for b, found in neighbours.items()}
+        stands_for = {b: b for b in order if b in kept or len(following[b]) != 1}
+        recorded = list(stands_for)
+        for block in order:
+            skipped: list[Block] = []
+            while block not in stands_for:
+                skipped.append(block)
+                block = following[block][0]
+            stands_for.update(dict.fromkeys(skipped, stands_for[block]))
+        return {b: list(dict.fromkeys(stands_for[n] for n in following[b])) for b in recorded}
+
+    def _declare(
+        self, kind: str, suffix: str, members: Sequence[Operation], arguments: tuple[SwiftType, ...]
+    ) -> NominalType:
+        name = self.session.unique_type_name(f"{self._prefix}_{suffix}")
+        names = tuple(f"T{index}" for index in range(len(arguments)))
+        declaration = TypeDeclOp(
+            kind=kind,
+            identifier=name,
+            generic_names=Words(names) if names else None,
+            flags=["@frozen", "@usableFromInline"] if "serialized" in self.function.flags else [],
+            region=Region(Block(members)),
+            location=self.function.location,
+        )
+        self.session.declare(declaration)
+        return NominalType(name, arguments)
+
+    def _declare_struct(self, block: Block) -> NominalType:
+        fields: dict[str, SwiftType] = {} if self.is_straight else {"link": self._link}
+        fields |= {self._field(i): type_of(m) for i, m in enumerate(self.maps.get(block, ()))}
+        # A declaration's parameters have one depth, where the function's may have several.
+        used = {
+            p for type in fields.values() for p in type.walk() if isinstance(p, GenericParameter)
+        }
+        arguments = tuple(sorted(used, key=lambda parameter: (parameter.depth, parameter.index)))
+        own: dict[SwiftType, SwiftType] = {
+            p: GenericParameter(0, i) for i, p in enumerate(arguments)
+        }
+        substitute = self.session.types.substitute
+        members = [
+            FieldDeclOp(
+                kind="var", identifier=name, type=substitute(type, own), flags=["@_hasStorage"]
+            )
+            for name, type in fields.items()
+        ]
+        return self._declare("struct", f"bb{self._numbers[block]}", members, arguments)
+
+    def _field(self, index: int) -> str:
+        return f"{LINEAR_MAP[self.part]}_{index}"
+
+    def _case(self, block: Block) -> Member:
+        return Member(self._enum.path, f"bb{self._numbers[block]}", "enumelt")
+
+    @property
+    def captured_type(self) -> SwiftType:
+        return self._structs[self.first] if self.is_straight else NATIVE_OBJECT
+
+    # In the JVP or VJP
+
+    def _link_to(self, b: Builder, block: Block, pointer: SSAValue) -> SSAValue:
+        return b.pack(
+            [b.value(aggregates.EnumOp((), type=self._enum, case=self._case(block))), pointer]
+        )
+
+    def _at_end(self, block: Block) -> Builder:
+        assert block.last_op is not None
+        return Builder(block.last_op, self.session.types)
+
+    def record(self) -> SSAValue:
+        """Emits the recording. Gives what the linear map captures, which is owned at the return."""
+        if self.is_straight:
+            struct = aggregates.StructOp(self.maps.get(self.first, ()), type=self.captured_type)
+            return self._at_end(self.first).value(struct)
+        # For a differential this points at the link to fill next.
+        tail = FrameSlots(self.function).allocate(RAW_POINTER) if self.part == "jvp" else None
+        b = Builder(start_of(self.function.body.blocks[0]).anchor, self.session.types)
+        if tail and b.anchor.next_op:
+            b.anchor = b.anchor.next_op
+        context = _builtin(
+            b, "autoDiffCreateLinearMapContextWithType", NATIVE_OBJECT, of=self._link
+        )
+        top = _top_level(b, context)
+        b.store(nowhere := self._link_to(b, self.last, top), head := _address(b, top, self._link))
+        if tail:
+            b.store(top, tail)
+        for block, type in self._structs.items():
+            b = self._at_end(block)
+            pointer = _builtin(
+                b, "autoDiffAllocateSubcontextWithType", RAW_POINTER, context, of=type
+            )
+            fields = [nowhere if tail else b.load(head), *self.maps.get(block, ())]
+            b.store(
+                b.value(aggregates.StructOp(fields, type=type)),
+                record := _address(b, pointer, type),
+            )
+            b.store(
+                self._link_to(b, block, pointer),
+                _address(b, b.load(tail), self._link) if tail else head,
+            )
+            if tail:
+                link = casts.AddressToPointerOp(b.project(record, "link"), type=RAW_POINTER)
+                b.store(b.value(link), tail)
+        for block in self.function.body.blocks:
+            if isinstance(block.last_op, ThrowOp | ThrowAddrOp):
+                self._at_end(block).destroy(context)
+        return context
+
+    # In the linear map
+
+    def start_replay(self, linear: LinearMap) -> None:
+        self._mirrors = {
+            b: linear.b if self.is_straight else linear.b.new_block() for b in self.following
+        }
+        if self.is_straight:
+            self._record = linear.variable(self.captured_type)
+            linear.frame.entry.copy_into(linear.captured, self._record)
+            return
+        entry = linear.frame.entry
+        self._cursor = linear.variable(self._link)
+        entry.copy_into(
+            _address(entry, _top_level(entry, linear.captured), self._link), self._cursor
+        )
+        linear.b.terminate(BrOp((), successors=[self._mirrors[self.first].block]))
+        self._targets = {block: mirror.block for block, mirror in self._mirrors.items()}
+
+    def enter(self, linear: LinearMap, block: Block) -> None:
+        b = linear.b = self._mirrors[block]
+        if not self.is_straight:
+            self._record = _address(b, b.load(b.project(self._cursor, 1)), self._structs[block])
+
+    def linear_map(self, b: Builder, index: int) -> SSAValue:
+        """An owned copy: the record must serve any number of calls."""
+        return b.load(b.project(self._record, self._field(index)))
+
+    def leave(self, b: Builder, block: Block) -> None:
+        if not (following := self.following[block]):
+            return
+        b.copy_into(b.project(self._record, "link"), self._cursor)
+        if len(following) == 1:
+            b.terminate(BrOp((), successors=[self._targets[following[0]]]))
+            return
+        edges = [b.new_block() for _ in following]
+        for edge, target in zip(edges, following):
+            edge.terminate(BrOp((), successors=[self._targets[target]]))
+        cases = ArrayAttr(map(self._case, following[:-1]))
+        which = b.load(b.project(self._cursor, 0))
+        b.terminate(SwitchEnumOp(which, cases=cases, successors=[edge.block for edge in edges]))

@@ -1,0 +1,146 @@
+"""Finds the differentiability witness that serves a request, or makes a new one."""
+
+from dataclasses import replace
+
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
+
+from ad_dialect.functions import Derivative, IndexSubset
+from sil_dialect.function_types import FunctionType
+from sil_dialect.mangling.symbol import readable_name, try_demangle
+from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.types import (
+    Archetype,
+    GenericSignature,
+    NominalType,
+    Requirement,
+    SwiftType,
+    TupleType,
+)
+from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.derivatives import derivative_type
+from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.steps import Config
+
+_LIBRARY = frozenset(
+    {"Swift", "_Differentiation", "Glibc", "Darwin", "Foundation", "_StringProcessing", "__C"}
+)
+
+
+def config_of(witness: DifferentiabilityWitnessOp) -> Config:
+    return Config(witness.parameter_indices.data, witness.result_indices.data)
+
+
+def derivative_function_type(
+    session: Session, witness: DifferentiabilityWitnessOp, part: Derivative, request: Request
+) -> FunctionType:
+    original = session.functions[witness.original.string_value()].function_type
+    try:
+        return derivative_type(
+            session.types, original.constrained(witness.signature), part, *config_of(witness)
+        )
+    except VerifyException as error:
+        raise request.error(witness, str(error)) from None
+
+
+def _is_of_library(function: FuncOp) -> bool:
+    symbol = try_demangle(function.sym_name.data)
+    return symbol.module in _LIBRARY if symbol else function.function_type.representation == "c"
+
+
+def witness_signature(
+    types: TypeContext, type: FunctionType, config: Config
+) -> GenericSignature | None:
+    """The function's own, and `Differentiable` for what it takes to make the chosen types so."""
+    if (signature := type.signature) is None:
+        return None
+    body = types.body_type(type)
+    slots = [body.parameters[i] for i in config.parameters]
+    pending = [slot.type for slot in (*slots, *(body.semantic_results[i] for i in config.results))]
+    for part in pending:
+        part = types.reduce(part, signature)
+        if types.conforms(part, "Differentiable", signature):
+            continue
+        if isinstance(part, Archetype):
+            added = Requirement(part, ":", NominalType("Differentiable"))
+            signature = replace(signature, requirements=(*signature.requirements, added))
+        elif isinstance(part, NominalType | TupleType):
+            pending += part.children
+    return signature
+
+
+def _check_types(
+    types: TypeContext, function: FuncOp, config: Config, signature: GenericSignature | None
+) -> str | None:
+    body = types.body_type(function.function_type)
+    for what, slots, indices in (
+        ("parameter", body.parameters, config.parameters),
+        ("result", body.semantic_results, config.results),
+    ):
+        for index in indices:
+            if types.tangent_type(slots[index].type, signature) in (None, TupleType()):
+                type = slots[index].type.spelling
+                return f"its {what} {index} has the type '{type}', which is not Differentiable"
+    return None
+
+
+def _create(
+    session: Session, function: FuncOp, config: Config, where: Operation, request: Request
+) -> DifferentiabilityWitnessOp:
+    name, type = function.sym_name.data, function.function_type
+    signature = witness_signature(session.types, type, config)
+    problem = _check_types(session.types, function, config, signature)
+    if "autodiff.opaque" in function.semantics:
+        problem = "it is marked as opaque to differentiation"
+    elif function.is_declaration and not _is_of_library(function):
+        problem = "it is defined elsewhere, and no derivative is registered for it"
+    elif type.coroutine or type.is_async:
+        problem = f"it is {'async' if type.is_async else 'a coroutine'}"
+    if problem:
+        raise request.error(where, f"cannot differentiate '{readable_name(name)}': {problem}")
+    # The lowering derives those of the library, as a linker would find them in it.
+    witness = DifferentiabilityWitnessOp(
+        original=SymbolRefAttr(name),
+        linkage="public_external" if function.is_declaration else "private",
+        kind="reverse",
+        parameter_indices=IndexSubset.of(config.parameters),
+        result_indices=IndexSubset.of(config.results),
+        signature=signature,
+        flags=["declaration"] * function.is_declaration,
+        location=function.location,
+    )
+    session.add(witness)
+    session.witnesses[name].append(witness)
+    session.created.add(witness)
+    return witness
+
+
+def witness_for(
+    session: Session, function: FuncOp, config: Config, where: Operation, request: Request
+) -> DifferentiabilityWitnessOp:
+    """The one with these very indices, else the smallest declared one that covers them."""
+    covering = [
+        witness
+        for witness in session.witnesses[function.sym_name.data]
+        if config_of(witness) == config
+        or (config_of(witness).covers(config) and witness not in session.created)
+    ]
+    witness = min(covering, key=lambda w: sum(map(len, config_of(w))), default=None)
+    return witness or _create(session, function, config, where, request)
+
+
+def unmet_requirements(
+    types: TypeContext,
+    witness: DifferentiabilityWitnessOp,
+    own: GenericSignature | None,
+    arguments: tuple[SwiftType, ...],
+    scope: GenericSignature | None,
+) -> list[Requirement]:
+    """Those that the derivative adds to the original's `own`, which the call has met already."""
+    if witness.signature is None or not arguments:
+        return []
+    bound = witness.signature.bind(arguments)
+    added = [r for r in witness.signature.requirements if not own or r not in own.requirements]
+    unmet = [requirement for requirement in added if not types.satisfies(requirement, bound, scope)]
+    return [r.map(lambda type: types.substitute(type, bound, False)) for r in unmet]

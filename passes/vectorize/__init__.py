@@ -1,1 +1,0 @@
-"""Loop vectorization and inline vector math."""

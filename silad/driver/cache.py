@@ -1,0 +1,132 @@
+"""
+Compiled code kept on disk between processes. Reading it loads no xDSL.
+
+An entry is a checksum and a pickle. It is replaced atomically, so processes need no lock, and one
+that is damaged counts as missing.
+"""
+
+import hashlib
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from silad.driver.atomic import write_atomically
+
+OWN_PACKAGES = ("ad_dialect", "sil_dialect", "silad")
+
+MAX_BYTES = 512 << 20
+
+_SUFFIX = ".silad"
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+T = TypeVar("T")
+
+
+def folder() -> Path | None:
+    chosen = os.environ.get("SILAD_CACHE")
+    # Rules from elsewhere change what is compiled, and no key can describe them.
+    if chosen == "off" or "silad.rules" in sys.modules:
+        return None
+    if chosen:
+        return Path(chosen)
+    # Code is never loaded from below the working folder, which anyone may have filled.
+    homes = (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"))
+    return next((Path(home, "silad") for home in homes if os.path.isabs(home)), None)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+class FileIdentity(NamedTuple):
+    """Changes when a file is saved or installed again, even with its old size and date."""
+
+    path: str
+    inode: int
+    size: int
+    changed_ns: int
+
+
+def file_identity(path: str) -> FileIdentity:
+    status = os.stat(path)
+    return FileIdentity(os.path.abspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+@cache
+def _compiler_digest() -> str:
+    """Of everything but the input that decides which code comes out."""
+    from silad.lowering.llvm.llvmlite import binding
+
+    code = hashlib.sha256()
+    root = Path(__file__).parents[2]
+    for package in OWN_PACKAGES:
+        for parent, _, names in sorted(os.walk(root / package, followlinks=True)):
+            for name in sorted(names):
+                if name.endswith((".py", ".swiftinterface")):
+                    with open(os.path.join(parent, name), "rb", buffering=0) as file:
+                        code.update(file.read())
+    xdsl = find_spec("xdsl")
+    return digest(
+        code.hexdigest(),
+        sys.version,
+        xdsl and xdsl.origin and file_identity(xdsl.origin),
+        file_identity(binding.__file__),
+        binding.get_process_triple(),
+        binding.get_host_cpu_name(),
+        binding.get_host_cpu_features().flatten(),
+    )
+
+
+def _path(key: object) -> Path | None:
+    home = folder()
+    return home and home / (digest(_compiler_digest(), key) + _SUFFIX)
+
+
+def _checksum(path: Path, payload: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + payload).digest()
+
+
+def read(key: object) -> Any:
+    """What was stored under `key`, or `None`."""
+    if (path := _path(key)) is None:
+        return None
+    try:
+        data = path.read_bytes()
+    except OSError:
+        return None
+    checksum, payload = data[:_CHECKSUM_BYTES], data[_CHECKSUM_BYTES:]
+    return pickle.loads(payload) if checksum == _checksum(path, payload) else None
+
+
+def write(key: object, value: object) -> None:
+    if (path := _path(key)) is None:
+        return
+    payload = pickle.dumps(value)
+    # A full or read-only disk costs time in the next process, and nothing else.
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_atomically({path: _checksum(path, payload) + payload})
+        _drop_oldest(path.parent)
+
+
+def _drop_oldest(home: Path) -> None:
+    entries = [(path.stat(), path) for path in home.glob("*" + _SUFFIX)]
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        total += status.st_size
+        if total > MAX_BYTES:
+            path.unlink(missing_ok=True)
+
+
+def remembered(key: object, make: Callable[[], T]) -> T:
+    value = read(key)
+    if value is None:
+        value = make()
+        write(key, value)
+    return value

@@ -1,0 +1,48 @@
+"""What the compiler hands back, and the cache keeps. Plain data, which loads without xDSL."""
+
+from dataclasses import dataclass
+
+from silad.lowering.abi.shapes import Field, Record, Shape, Signature
+from silad.lowering.native.jit.program import Program
+
+ENTRY = "silad.entry"
+PULLBACK_ENTRY = "silad.pullback"
+
+STAGES = ("input", "core", "simplified", "differentiated", "optimized", "llvm", "asm")
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What is known of a module once it has been read."""
+
+    symbols: tuple[str, ...]
+    """Of the functions that have a body."""
+
+    cacheable: bool
+    """Whether only xDSL's and silad's own code decides what it compiles to."""
+
+
+@dataclass(frozen=True)
+class Compiled:
+    program: Program
+
+    original: Signature
+    """Of the function that it was derived from in the first place."""
+
+    inner: Signature
+    """Of the function that the last step was applied to."""
+
+    written: frozenset[int]
+    """The buffers among the parameters that the original function may write to."""
+
+    speculative: bool
+    """Whether a result with a NaN in it is in doubt, and needs the guarded code."""
+
+
+def tuple_of(*shapes: Shape) -> Record:
+    return Record(tuple(Field(None, shape) for shape in shapes))
+
+
+def result_shape(signature: Signature) -> Shape:
+    """What Python gets: the one result, or a tuple."""
+    return signature.results[0] if len(signature.results) == 1 else tuple_of(*signature.results)

@@ -1,0 +1,42 @@
+"""Shapes and parameters in words, for messages."""
+
+from silad.lowering.abi.shapes import (
+    Array,
+    Buffer,
+    Field,
+    Opaque,
+    Record,
+    Scalar,
+    Shape,
+    Text,
+    Variant,
+)
+
+
+def spell_shape(shape: Shape) -> str:
+    match shape:
+        case Scalar():
+            return f"u{shape.type}" if shape.unsigned else shape.type
+        case Buffer():
+            extents = "".join(f"{'?' if n is None else n}x" for n in shape.extents)
+            return f"{shape.kind}<{extents}{spell_shape(shape.element)}>"
+        case Array():
+            return f"[{spell_shape(shape.element)}]"
+        case Record():
+            return shape.name or f"({', '.join(spell_shape(f.shape) for f in shape.fields)})"
+        case Variant() | Opaque():
+            return shape.name
+        case Text():
+            return "String"
+
+
+def describe_shape(shape: Shape) -> str:
+    if shape == Record(()):
+        return "empty"
+    if isinstance(shape, Scalar) and not shape.is_float:
+        return "a Boolean" if shape.type == "i1" else "an integer"
+    return f"of type {spell_shape(shape)}"
+
+
+def describe_parameter(index: int, field: Field) -> str:
+    return f"argument {index}" + (f" ('{field.name}')" if field.name else "")

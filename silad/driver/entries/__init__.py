@@ -1,0 +1,1 @@
+"""Builds the functions through which core IR and its derivatives are called."""

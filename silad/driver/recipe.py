@@ -1,0 +1,84 @@
+"""A function of an input and the steps that derive another from it, compiled when first needed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from ad_dialect.errors import NotDifferentiableError
+from silad.driver import calling
+from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled
+from silad.driver.forks import compiled_property, delaying_forks
+from silad.driver.origin import Origin
+from silad.driver.steps import Argnums, Gradient, Step, Sweeps, Target
+from silad.lowering.abi.shapes import Signature
+
+
+class Recipe:
+    def __init__(self, origin: Origin, target: Target) -> None:
+        self.origin = origin
+        self.target = target
+        self._derived: dict[Step, Recipe] = {}
+
+    def derive(self, step: Step) -> Recipe:
+        """The same step gives the same object, so asking in a loop compiles once."""
+        if (known := self._derived.get(step)) is not None:
+            return known
+        target = replace(self.target, steps=(*self.target.steps, step))
+        return self._derived.setdefault(step, Recipe(self.origin, target))
+
+    @compiled_property
+    def signature(self) -> Signature:
+        key = ("signature", self.target)
+        return self.origin.remembered(key, lambda unit: unit.signature(self.target))
+
+    @compiled_property
+    def compiled(self) -> Compiled:
+        def compile() -> Compiled:
+            finish = self.origin.with_unit(lambda unit: unit.prepare(self.target))
+            return finish()
+
+        return self.origin.cached(("code", self.target), compile)
+
+    @compiled_property
+    def is_differentiable(self) -> bool:
+        try:
+            return bool(self.compiled)
+        except NotDifferentiableError:
+            return False
+
+    @compiled_property
+    def call(self) -> calling.Call:
+        compiled, origin, target = self.compiled, self.origin, self.target
+        call = compiled.program.function(ENTRY)
+        if target.steps and isinstance(step := target.steps[-1], Gradient):
+            call = calling.with_gradient_arrays(call, target.name, compiled.inner, step)
+        if compiled.speculative:
+            guarded = Recipe(origin, replace(target, guarded=True))
+            call = calling.confirmed(call, lambda: guarded.call)
+        return calling.without_overlaps(call, target.name, compiled) if compiled.written else call
+
+    def linearize(
+        self, arguments: tuple[Any, ...], argnums: Argnums | None
+    ) -> tuple[Any, Callable[[Any], Any], Signature]:
+        """Runs the first sweep. Gives the value, the second sweep, and this one's signature."""
+        compiled = self.derive(Sweeps(argnums)).compiled
+        calling.refuse_overlaps(self.target.name, compiled, arguments)
+        with delaying_forks():
+            session = compiled.program.session()
+        value, tape = session.call(ENTRY, *arguments)
+        return value, lambda seed: session.call(PULLBACK_ENTRY, tape, seed), compiled.inner
+
+    def check_count(self, signature: Signature, arguments: Sequence[Any]) -> None:
+        calling.check_count(self.target.name, signature, arguments)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.origin, self.target)
+
+
+@lru_cache(maxsize=256)
+def _unpickled(origin: Origin, target: Target) -> Recipe:
+    """A worker that is sent the same function with every task compiles it once."""
+    return Recipe(origin, target)

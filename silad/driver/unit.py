@@ -1,0 +1,214 @@
+"""One module that has been read, from which functions are compiled."""
+
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.universe import Universe
+from xdsl.utils.exceptions import DiagnosticException
+
+from ad_dialect.diagnostics import compile_error, positions
+from ad_dialect.errors import SiladError
+from silad.driver.cache import OWN_PACKAGES
+from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
+from silad.driver.entries.core import Core, Wrapper, make_entry
+from silad.driver.entries.reachable import reachable_copy, symbol_of
+from silad.driver.pipeline import Pipeline
+from silad.driver.settings import Settings
+from silad.driver.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.frontends.sources import Source
+from silad.lowering.abi.shapes import Signature
+from silad.lowering.llvm.emit.options import Options
+from silad.lowering.native.jit.program import Entry
+from silad.universe import UNIVERSE
+
+
+@cache
+def _installed() -> Universe:
+    return Universe.get_multiverse()
+
+
+def new_context() -> Context:
+    context = Context()
+    for name, factory in (_installed().all_dialects | UNIVERSE.all_dialects).items():
+        context.register_dialect(name, factory)
+    return context
+
+
+def print_module(module: Operation, *, exact: bool = False) -> str:
+    """`exact` text keeps locations, and needs no operation to have a custom syntax."""
+    from silad.mlir_dialects.text.printer import print_mlir
+
+    return print_mlir(module, exact=exact)
+
+
+def _is_defined(op: Operation) -> bool:
+    return op.name in ("func.func", "sil.func") and not getattr(op, "is_declaration", True)
+
+
+def _called_from_outside(core: Core) -> Core:
+    """The function itself may call itself, or have a derivative registered, so it is no entry."""
+    wrapper = Wrapper(core, "call")
+    call = func.CallOp(core.symbol, wrapper.inner_parameters(), core.result_types)
+    results = wrapper.emit.insert(call).results
+    return replace(wrapper.finish(core.signature.results, results), written=core.written)
+
+
+def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
+    from silad.driver.entries import forward, reverse
+
+    match step:
+        case Gradient():
+            return [reverse.gradient(core, step, into_arguments=for_python)]
+        case Pushforward():
+            return [forward.pushforward(core, step)]
+        case Pullback():
+            return [reverse.pullback(core, step)]
+        case Sweeps():
+            return reverse.sweeps(core, step)
+
+
+@dataclass(frozen=True)
+class Built:
+    """A target in a module of its own. Passes may have replaced the functions of the `Core`s."""
+
+    module: ModuleOp
+    entries: Mapping[str, Core]
+    original: Core
+
+    inner: Core
+    """What the last step was applied to."""
+
+    speculative: bool
+
+    def for_python(self) -> dict[str, Entry]:
+        position = next(iter(positions(self.original.function)), "")
+        return {
+            name: Entry(core.signature, core.written, position)
+            for name, core in self.entries.items()
+        }
+
+
+class Unit:
+    def __init__(self, module: ModuleOp, context: Context, settings: Settings) -> None:
+        self.module = module
+        self.context = context
+        self.settings = settings
+        self.functions = {symbol_of(op) or "": op for op in module.ops if _is_defined(op)}
+        self._lowered: dict[str, Core] = {}
+
+    @staticmethod
+    def read(source: Source, settings: Settings) -> "Unit":
+        context = new_context()
+        if source.language == "sil":
+            from sil_dialect.text.reader import read_sil
+
+            module = read_sil(source.text, source.name, source_positions=source.from_swiftc)
+            return Unit(module, context, settings)
+        from silad.mlir_dialects.text.reader import parse_mlir
+
+        return Unit.checked(parse_mlir(context, source.text, source.name), context, settings)
+
+    @staticmethod
+    def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
+        from silad.mlir_dialects.understood import refuse_what_is_not_understood
+        from silad.mlir_dialects.verification import verify_input
+
+        verify_input(module)
+        refuse_what_is_not_understood(module)
+        return Unit(module, context, settings)
+
+    def contents(self) -> Contents:
+        packages = {op.__module__.partition(".")[0] for op in self.context.loaded_ops}
+        return Contents(tuple(self.functions), cacheable=packages <= {"xdsl", *OWN_PACKAGES})
+
+    def exact_text(self) -> str:
+        return print_module(self.module, exact=True)
+
+    @contextmanager
+    def reporting(self, target: Target) -> Generator[None]:
+        """Whatever stops the compiler is reported at the function that it was compiling."""
+        where = self.functions.get(target.symbol)
+        try:
+            yield
+        except (SiladError, MemoryError, OSError):
+            raise
+        except RecursionError:
+            raise compile_error(where, f"'{target.name}' nests too deeply to compile") from None
+        except (DiagnosticException, NotImplementedError) as error:
+            raise compile_error(where, f"cannot compile '{target.name}': {error}") from error
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}"
+            message = f"internal error while compiling '{target.name}': {reason}"
+            raise compile_error(where, message) from error
+
+    def _lower(self, target: Target) -> Core:
+        if core := self._lowered.pop(target.symbol, None):
+            return core
+        if self.functions[target.symbol].name == "sil.func":
+            from silad.frontends.swift_entry import swift_entry
+
+            return swift_entry(self.module, target, self.settings)
+        from silad.frontends.mlir_entry import mlir_entry
+        from silad.passes.memory.stale_globals import refuse_stale_globals
+
+        if isinstance(original := self.functions[target.symbol], func.FuncOp):
+            refuse_stale_globals(self.module, original)
+        module = reachable_copy(self.module, target.symbol)
+        if any(op.name == "sil.func" for op in module.ops):
+            from silad.frontends.swift_entry import without_sil
+
+            module = reachable_copy(without_sil(self.context, self.module), target.symbol)
+        function = next(op for op in module.ops if symbol_of(op) == target.symbol)
+        assert isinstance(function, func.FuncOp)
+        return mlir_entry(module, function)
+
+    def build(self, target: Target, until: str = "optimized", *, for_python: bool = True) -> Built:
+        """Only Python can fill in the gaps of a result, or run a function again."""
+        with self.reporting(target):
+            original = inner = self._lower(target)
+            cores = [original if target.steps else _called_from_outside(original)]
+            for count, step in enumerate(target.steps, 1):
+                inner = cores[0]
+                cores = _derive(inner, step, for_python and count == len(target.steps))
+            entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
+            for symbol, core in entries.items():
+                make_entry(core, symbol)
+            pipeline = Pipeline(self.context, self.settings, for_python and target.may_run_twice)
+            pipeline.run(original.module, until)
+        return Built(original.module, entries, original, inner, pipeline.speculative)
+
+    def signature(self, target: Target) -> Signature:
+        if target.steps:
+            return self.build(target, "core", for_python=False).entries[ENTRY].signature
+        with self.reporting(target):
+            core = self._lower(target)
+        # Whoever asks for a signature is about to compile.
+        if self.settings.order == "late":
+            self._lowered = {target.symbol: core}
+        return core.signature
+
+    @property
+    def backend_options(self) -> Options:
+        return Options(fastmath=self.settings.fastmath, check_leaks=self.settings.check_leaks)
+
+    def prepare(self, target: Target) -> Callable[[], Compiled]:
+        """The result runs LLVM. It reads no shared IR, so other threads may compile meanwhile."""
+        from silad.lowering.native.compile import prepare_program
+
+        built = self.build(target)
+        original, inner, speculative = built.original, built.inner.signature, built.speculative
+        with self.reporting(target):
+            generate = prepare_program(built.module, built.for_python(), self.backend_options)
+
+        def finish() -> Compiled:
+            with self.reporting(target):
+                program = generate()
+            return Compiled(program, original.signature, inner, original.written, speculative)
+
+        return finish

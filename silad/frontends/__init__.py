@@ -1,0 +1,1 @@
+"""From Swift, SIL and MLIR input to a function in core IR."""

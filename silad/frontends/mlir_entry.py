@@ -1,0 +1,106 @@
+"""Gives a `func.func` of the input a signature, so that it can be called from outside."""
+
+from dataclasses import replace
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ComplexType,
+    IntegerType,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    Signedness,
+    StridedLayoutAttr,
+    TensorType,
+    VectorType,
+)
+from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import Emitter
+from silad.driver.entries.core import Core, Wrapper
+from silad.driver.entries.writes import written_arguments
+from silad.lowering.abi.shapes import LEAF_BYTES, Buffer, Field, Scalar, Signature
+
+
+def _scalar(type: Attribute) -> Scalar | None:
+    if isa(type, IntegerType):
+        scalar = Scalar(f"i{type.bitwidth}", type.signedness.data == Signedness.UNSIGNED)
+    else:
+        scalar = Scalar(str(type))
+    real = str(type.element_type) if isa(type, ComplexType) else scalar.type
+    return scalar if real in LEAF_BYTES and (real == scalar.type or scalar.is_float) else None
+
+
+def _shape(type: Attribute, function: func.FuncOp) -> Scalar | Buffer:
+    if isa(type, MemRefType | TensorType | VectorType):
+        extents = tuple(None if n == DYNAMIC_INDEX else n for n in type.get_shape())
+        element = _scalar(type.element_type)
+        shape = element and Buffer(type.name.removeprefix("builtin."), element, extents)
+    else:
+        shape = _scalar(type)
+    if shape is None:
+        name = function.sym_name.data
+        raise compile_error(function, f"'{name}' cannot be called from outside with type {type}")
+    return shape
+
+
+def _has_layout(type: Attribute) -> bool:
+    return isa(type, MemRefType) and not isinstance(type.layout, NoneAttr)
+
+
+def _without_layout(type: Attribute) -> Attribute:
+    return MemRefType(type.element_type, type.shape) if isa(type, MemRefType) else type
+
+
+def _fits_row_major(type: MemRefType) -> bool:
+    """Whether every row-major buffer of these extents has this layout."""
+    layout = type.layout
+    if not isinstance(layout, StridedLayoutAttr) or layout.get_offset() not in (0, None):
+        return False
+    stride: int | None = 1
+    for extent, declared in reversed(list(zip(type.get_shape(), layout.get_strides()))):
+        if declared not in (None, stride):
+            return False
+        stride = None if stride is None or extent == DYNAMIC_INDEX else stride * extent
+    return True
+
+
+def _with_layout(emit: Emitter, buffer: SSAValue, type: Attribute, core: Core) -> SSAValue:
+    from xdsl.dialects import memref
+
+    if buffer.type == type:
+        return buffer
+    if not (isa(type, MemRefType) and _fits_row_major(type)):
+        raise compile_error(
+            core.function, f"'{core.name}' cannot be given a row-major array for type {type}"
+        )
+    return emit.value(memref.CastOp.get(buffer, type))
+
+
+def _in_row_major(core: Core) -> Core:
+    """A function around one whose memrefs have layouts."""
+    from silad.driver.entries import buffers
+
+    wrapper = Wrapper(core, "row_major")
+    emit = wrapper.emit
+    arguments = [
+        _with_layout(emit, wrapper.parameter(field, [_without_layout(type)])[0], type, core)
+        for field, type in zip(core.signature.parameters, core.parameter_types)
+    ]
+    call = emit.insert(func.CallOp(core.symbol, arguments, core.result_types))
+    results = [buffers.copy(emit, r) if _has_layout(r.type) else r for r in call.results]
+    return replace(wrapper.finish(core.signature.results, results), written=core.written)
+
+
+def mlir_entry(module: ModuleOp, function: func.FuncOp) -> Core:
+    signature = Signature(
+        tuple(Field(a.name_hint, _shape(a.type, function)) for a in function.args),
+        tuple(_shape(type, function) for type in function.function_type.outputs),
+    )
+    written = written_arguments(module, function)
+    core = Core(module, function, signature, function.sym_name.data, written)
+    has_layouts = any(map(_has_layout, (*core.parameter_types, *core.result_types)))
+    return _in_row_major(core) if has_layouts else core

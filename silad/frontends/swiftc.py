@@ -1,0 +1,193 @@
+"""Swift source to raw SIL, through the Swift compiler."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ad_dialect.errors import CompileError
+from silad.driver import cache
+from silad.frontends.sources import Source, read_source
+
+_FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
+_POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
+
+_SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
+_SEARCH_OPTIONS = ("-I", "-F", "-isystem", "-iquote", "-idirafter")
+
+_CLOCK_SLACK_NS = 2 * 10**9
+"""Some file systems keep times to two seconds."""
+
+
+@dataclass(frozen=True)
+class _Output:
+    sil: str
+
+    imports: tuple[cache.FileIdentity, ...] | None
+    """The files that swiftc read besides the sources. `None` if what it saw is in doubt."""
+
+
+@dataclass(frozen=True)
+class _Swiftc:
+    """The compiler, and the folder to which the names of its inputs are relative."""
+
+    path: str
+    folder: str | None
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [os.path.abspath(self.path), *_FLAGS, *_POSITIONS, *arguments],
+            cwd=self.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+        )
+
+    def locate(self, name: str) -> str:
+        return os.path.join(self.folder or "", name)
+
+
+def emit_sil(
+    sources: Sequence[Source], *, prefer_script: bool = False, folder: str | None = None
+) -> Source:
+    """
+    The files, whose names are relative to `folder`, as one module.
+
+    They are compiled as a library if they can be, since a library initializes its globals on first
+    use, whereas a script leaves that to its top-level code.
+    """
+    path = shutil.which("swiftc")
+    if path is None:
+        raise CompileError(
+            f"{sources[0].name}: error: reading Swift source needs swiftc, which is not on PATH; "
+            "install a Swift toolchain, or load the .sil that `swiftc -emit-silgen` writes"
+        )
+    swiftc = _Swiftc(path, folder)
+    toolchain = _toolchain(swiftc) if cache.folder() else None
+    key = ("sil", toolchain, tuple(sources), prefer_script)
+    output: _Output | None = cache.read(key) if toolchain else None
+    if output is None or not _is_current(output):
+        output = _compile(swiftc, sources, prefer_script)
+        if toolchain and output.imports is not None:
+            cache.write(key, output)
+    return Source(sources[0].name, output.sil, "sil", from_swiftc=True)
+
+
+def emit_sil_of_text(text: str) -> Source:
+    source = Source("<string>.swift", text, "swift")
+    with TemporaryDirectory() as folder:
+        Path(folder, source.name).write_bytes(text.encode())
+        return emit_sil([source], folder=folder)
+
+
+def _toolchain(swiftc: _Swiftc) -> object:
+    """
+    What stands for the compiler in a key: the command that its driver would run, since `swiftc` may
+    be a launcher that chooses a toolchain or adds flags. `None` if no key can describe it.
+    """
+    if any(os.environ.get(variable) for variable in _SEARCH_VARIABLES):
+        return None
+    done = swiftc.run("-###", "-")
+    try:
+        frontend, *options = shlex.split(done.stdout)
+        programs = cache.file_identity(swiftc.path), cache.file_identity(frontend)
+    except (ValueError, OSError):
+        return None
+    # A file that appears on a search path changes what is imported, and no earlier run names it.
+    if done.returncode or any(option.startswith(_SEARCH_OPTIONS) for option in options):
+        return None
+    return programs, options
+
+
+def _is_current(output: _Output) -> bool:
+    try:
+        return all(cache.file_identity(file.path) == file for file in output.imports or ())
+    except OSError:
+        return False
+
+
+def _compile(swiftc: _Swiftc, sources: Sequence[Source], as_script: bool) -> _Output:
+    started = time.time_ns()
+    before = _on_disk(swiftc, sources)
+    with TemporaryDirectory() as scratch:
+        inputs = [
+            _input(source, Path(scratch, str(number))) for number, source in enumerate(sources)
+        ]
+        listing = Path(scratch, "dependencies")
+        tracking = ("-track-system-dependencies", "-emit-dependencies-path", str(listing))
+        arguments = [word for option in tracking for word in ("-Xfrontend", option)] + inputs
+
+        def run(script: bool) -> subprocess.CompletedProcess[str]:
+            return swiftc.run(*arguments) if script else swiftc.run("-parse-as-library", *arguments)
+
+        done = run(as_script)
+        if done.returncode and _wants_other_mode(done.stderr):
+            done = run(not as_script)
+        if done.returncode:
+            message = done.stderr.strip() or f"swiftc failed with status {done.returncode}"
+            raise CompileError(message)
+        if before is None or before != _on_disk(swiftc, sources):
+            return _Output(done.stdout, None)
+        return _Output(done.stdout, _imports(swiftc, listing, inputs, started))
+
+
+def _on_disk(swiftc: _Swiftc, sources: Sequence[Source]) -> list[cache.FileIdentity] | None:
+    """The files of the sources, or `None` if one has been saved since it was read."""
+    paths = [swiftc.locate(source.name) for source in sources]
+    try:
+        files = [cache.file_identity(path) for path in paths]
+        unchanged = all(
+            os.path.isfile(path) and read_source(path).text == source.text
+            for path, source in zip(paths, sources)
+        )
+    except (OSError, CompileError):
+        return None
+    return files if unchanged else None
+
+
+def _imports(
+    swiftc: _Swiftc, listing: Path, inputs: Sequence[str], started: int
+) -> tuple[cache.FileIdentity, ...] | None:
+    """From a rule for `make`. A file that changed about when swiftc ran leaves it in doubt."""
+    try:
+        _, _, rule = os.fsdecode(listing.read_bytes()).partition(" : ")
+        words = re.findall(r"(?:\\.|\S)+", rule.partition("\n")[0])
+        names = [re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in words]
+        files = tuple(cache.file_identity(swiftc.locate(n)) for n in names if n not in inputs)
+    except OSError:
+        return None
+    settled = all(file.changed_ns < started - _CLOCK_SLACK_NS for file in files)
+    return files if files and settled else None
+
+
+def _wants_other_mode(errors: str) -> bool:
+    signs = ("at the top level", "top-level code", "hashbang line", "does not bind any variables")
+    return any(sign in errors for sign in signs)
+
+
+def _input(source: Source, scratch: Path) -> str:
+    """The argument by which swiftc reads a source."""
+    path = source.name
+    if not path.endswith(".swift"):
+        return _copy_in_lower_case(source, scratch)
+    # swiftc takes these for an option and a file of options, even after a leading `./`.
+    return os.path.abspath(path) if os.path.normpath(path).startswith(("-", "@")) else path
+
+
+def _copy_in_lower_case(source: Source, scratch: Path) -> str:
+    """swiftc takes `MODEL.SWIFT` for an object file. Positions in the copy name the original."""
+    name = source.name
+    if not name.isprintable() or '"' in name or "\\" in name:
+        raise CompileError(f"{name}: error: swiftc needs this name to end in .swift")
+    text = re.sub(r"\A#!", "//", source.text)
+    copy = scratch / f"{Path(name).stem}.swift"
+    scratch.mkdir()
+    copy.write_bytes(f'#sourceLocation(file: "{name}", line: 1)\n{text}'.encode())
+    return str(copy)
