@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from xdsl.traits import OpTrait
 
 
-class Kind(Enum):
+class OwnershipKind(Enum):
     NONE = "none"
     UNOWNED = "unowned"
     OWNED = "owned"
@@ -45,10 +45,10 @@ class Use(Enum):
 class Ownership(OpTrait):
     """The kind of the results, and the use of each operand; the last use repeats."""
 
-    result: Kind = Kind.NONE
+    result: OwnershipKind = OwnershipKind.NONE
     uses: tuple[Use, ...] = (Use.READ,)
 
-    def result_kind(self, op: Operation, index: int) -> Kind:
+    def result_kind(self, op: Operation, index: int) -> OwnershipKind:
         return self.result
 
     def operand_use(self, op: Operation, index: int) -> Use:
@@ -66,19 +66,19 @@ class OnlyWithoutOwnership(OpTrait):
 
 
 READS = Ownership()
-CONSUMES = Ownership(Kind.NONE, (Use.CONSUME, Use.READ))
-PRODUCES = Ownership(Kind.OWNED)
-TRANSFERS = Ownership(Kind.OWNED, (Use.CONSUME,))
-FORWARDS = Ownership(Kind.FORWARDED, (Use.FORWARD,))
-PROJECTS = Ownership(Kind.FORWARDED, (Use.PROJECT,))
-POINTS_INSIDE = Ownership(Kind.NONE, (Use.INTERIOR,))
-ALIASES = Ownership(Kind.UNOWNED)
+CONSUMES = Ownership(OwnershipKind.NONE, (Use.CONSUME, Use.READ))
+PRODUCES = Ownership(OwnershipKind.OWNED)
+TRANSFERS = Ownership(OwnershipKind.OWNED, (Use.CONSUME,))
+FORWARDS = Ownership(OwnershipKind.FORWARDED, (Use.FORWARD,))
+PROJECTS = Ownership(OwnershipKind.FORWARDED, (Use.PROJECT,))
+POINTS_INSIDE = Ownership(OwnershipKind.NONE, (Use.INTERIOR,))
+ALIASES = Ownership(OwnershipKind.UNOWNED)
 
 
-def result_kind(op: Operation, index: int = 0) -> Kind:
+def result_kind(op: Operation, index: int = 0) -> OwnershipKind:
     """The ownership of a result, were its type not trivial."""
     if isinstance(stated := op.properties.get("forwarding"), StringAttr):
-        return Kind(stated.data)
+        return OwnershipKind(stated.data)
     return (op.get_trait(Ownership) or READS).result_kind(op, index)
 
 

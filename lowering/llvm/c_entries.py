@@ -11,7 +11,7 @@ from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.records import Context, Object, Status
 from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
-from silad.lowering.llvm.emit.builder import Builder, Prototype
+from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr, size_of
 from silad.lowering.llvm.entries import define_call, frame_words, scalar_type
@@ -49,7 +49,7 @@ def _given_extents(atom: Shape, arguments: Iterator[SSAValue]) -> list[Int]:
 
 
 def _pass(
-    b: Builder, atom: Shape, arguments: Iterator[SSAValue], words: Iterator[SSAValue]
+    b: LLVMBuilder, atom: Shape, arguments: Iterator[SSAValue], words: Iterator[SSAValue]
 ) -> _Span | None:
     """Gives the addresses of a buffer."""
     if isinstance(atom, Scalar):
@@ -71,13 +71,15 @@ def _pass(
     return None
 
 
-def _refuse_overlap(b: Builder, first: _Span, second: _Span) -> None:
+def _refuse_overlap(b: LLVMBuilder, first: _Span, second: _Span) -> None:
     start, stop = b.apply("umax", first[0], second[0]), b.apply("umin", first[1], second[1])
     with b.when(b.compare("ult", start, stop)):
         b.ret(b.constant(Status.TRAP.value, i32))
 
 
-def _locate(b: Builder, atom: Shape, words: Iterator[SSAValue]) -> tuple[SSAValue, list[SSAValue]]:
+def _locate(
+    b: LLVMBuilder, atom: Shape, words: Iterator[SSAValue]
+) -> tuple[SSAValue, list[SSAValue]]:
     """Where a result's elements are, and its extents."""
     own = [next(words) for _ in frames.words([atom], as_result=True)]
     if isinstance(atom, Scalar):
@@ -93,7 +95,10 @@ def _locate(b: Builder, atom: Shape, words: Iterator[SSAValue]) -> tuple[SSAValu
 
 
 def _deliver(
-    b: Builder, results: Sequence[Shape], arguments: Iterator[SSAValue], words: Iterator[SSAValue]
+    b: LLVMBuilder,
+    results: Sequence[Shape],
+    arguments: Iterator[SSAValue],
+    words: Iterator[SSAValue],
 ) -> SSAValue:
     """Writes all the results or, if an extent is not what the caller said, none."""
     fits = b.constant(1, i1)

@@ -15,15 +15,15 @@ from ad_dialect.cfg import reverse_post_order
 from ad_dialect.diagnostics import compile_error, describe, positions
 from ad_dialect.lanes import INLINE
 from silad.lowering.llvm.core_types import parts_of
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import STRICT, Int
 from silad.lowering.llvm.runtime import pool, traps
-from silad.lowering.llvm.views import Layout, View
+from silad.lowering.llvm.views import Descriptor, StaticLayout
 
 if TYPE_CHECKING:
     from silad.lowering.llvm.functions import Functions
 
-Lowered = SSAValue | View
+Lowered = SSAValue | Descriptor
 Rule = Callable[["Conversion", Any], Lowered | Sequence[Lowered] | None]
 """Emits an op, and gives its results."""
 
@@ -68,7 +68,7 @@ class _Values(dict[SSAValue, Lowered]):
 class Conversion:
     """The state of lowering one function."""
 
-    def __init__(self, functions: Functions, source: func.FuncOp, b: Builder):
+    def __init__(self, functions: Functions, source: func.FuncOp, b: LLVMBuilder):
         self.functions = functions
         self.b = b
         self.op: Operation = source
@@ -88,16 +88,16 @@ class Conversion:
 
     def __getitem__(self, value: SSAValue) -> SSAValue:
         lowered = self.values[value]
-        if isinstance(lowered, View):
+        if isinstance(lowered, Descriptor):
             raise compile_error(self.op, f"cannot compile '{self.op.name}' on a memref")
         return lowered
 
     def each(self, values: Iterable[SSAValue]) -> list[SSAValue]:
         return [self[value] for value in values]
 
-    def view(self, value: SSAValue) -> View:
+    def view(self, value: SSAValue) -> Descriptor:
         lowered = self.values[value]
-        assert isinstance(lowered, View)
+        assert isinstance(lowered, Descriptor)
         return lowered
 
     def integer(self, value: SSAValue) -> Int:
@@ -108,13 +108,13 @@ class Conversion:
 
     def type(self, type: Attribute) -> Attribute:
         converted = self.functions.types(type, self.op)
-        if isinstance(converted, Layout):
+        if isinstance(converted, StaticLayout):
             raise compile_error(self.op, f"cannot compile '{self.op.name}' on a memref")
         return converted
 
-    def layout(self, type: Attribute) -> Layout:
+    def layout(self, type: Attribute) -> StaticLayout:
         converted = self.functions.types(type, self.op)
-        assert isinstance(converted, Layout)
+        assert isinstance(converted, StaticLayout)
         return converted
 
     def parts(self, types: Iterable[Attribute]) -> list[Attribute]:
@@ -124,7 +124,7 @@ class Conversion:
     def split(self, values: Iterable[SSAValue]) -> list[SSAValue]:
         parts: list[SSAValue] = []
         for value in values:
-            if isinstance(lowered := self.values[value], View):
+            if isinstance(lowered := self.values[value], Descriptor):
                 parts += self.layout(value.type).split(self.b, lowered)
             else:
                 parts.append(lowered)
@@ -133,7 +133,9 @@ class Conversion:
     def join(self, types: Iterable[Attribute], parts: Iterable[SSAValue]) -> list[Lowered]:
         rest = iter(parts)
         converted = (self.functions.types(type, self.op) for type in types)
-        return [t.join(self.b, rest) if isinstance(t, Layout) else next(rest) for t in converted]
+        return [
+            t.join(self.b, rest) if isinstance(t, StaticLayout) else next(rest) for t in converted
+        ]
 
     def flags(self, op: Operation) -> llvm.FastMathAttr:
         own = op.properties.get("fastmath")
@@ -161,7 +163,7 @@ class Conversion:
             self.b.jump(rest := self.b.new_block())
             self.b.block = rest
         results = rule(self, op)
-        if isinstance(results, SSAValue | View):
+        if isinstance(results, SSAValue | Descriptor):
             self.values[op.results[0]] = results
         elif results is not None:
             self.values.update(zip(op.results, results, strict=True))

@@ -19,13 +19,13 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.runtime import RefType
 from ad_dialect.tape import TapeType
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.views import Layout
+from silad.lowering.llvm.views import StaticLayout
 
 _WIDEST_INTEGER = 128
 _MOST_LANES = 4096
 
 
-def _convert(type: Attribute) -> Attribute | Layout | None:
+def _convert(type: Attribute) -> Attribute | StaticLayout | None:
     if isinstance(type, Float32Type | Float64Type):
         return type
     if isinstance(type, IndexType):
@@ -38,21 +38,21 @@ def _convert(type: Attribute) -> Attribute | Layout | None:
         lane = _convert(type.element_type)
         return VectorType(lane, type.get_shape()) if isinstance(lane, Attribute) else None
     if isa(type, MemRefType) and (element := _convert(type.element_type)) is not None:
-        if isinstance(element, Layout):
+        if isinstance(element, StaticLayout):
             element = VectorType(i64, [len(element.parts)])
         sizes = tuple(None if size == DYNAMIC_INDEX else size for size in type.get_shape())
         if isinstance(type.layout, NoneAttr):
-            return Layout(element, sizes)
+            return StaticLayout(element, sizes)
         if isinstance(type.layout, StridedLayoutAttr):
-            return Layout(element, sizes, type.get_offset(), tuple(type.layout.get_strides()))
+            return StaticLayout(element, sizes, type.get_offset(), tuple(type.layout.get_strides()))
     return None
 
 
 class TypeConverter:
     def __init__(self):
-        self._converted: dict[Attribute, Attribute | Layout] = {}
+        self._converted: dict[Attribute, Attribute | StaticLayout] = {}
 
-    def __call__(self, type: Attribute, where: Operation) -> Attribute | Layout:
+    def __call__(self, type: Attribute, where: Operation) -> Attribute | StaticLayout:
         if (found := self._converted.get(type)) is None:
             if isa(type, VectorType) and type.element_count() > _MOST_LANES:
                 raise compile_error(where, f"a vector may have {_MOST_LANES} lanes at most")
@@ -62,5 +62,5 @@ class TypeConverter:
         return found
 
 
-def parts_of(type: Attribute | Layout) -> tuple[Attribute, ...]:
-    return type.parts if isinstance(type, Layout) else (type,)
+def parts_of(type: Attribute | StaticLayout) -> tuple[Attribute, ...]:
+    return type.parts if isinstance(type, StaticLayout) else (type,)

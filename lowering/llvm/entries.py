@@ -13,14 +13,14 @@ from silad.lowering.abi.records import Context, Status
 from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text
 from silad.lowering.llvm import views
 from silad.lowering.llvm.core_types import parts_of
-from silad.lowering.llvm.emit.builder import Builder, Prototype
+from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import lanes, offsets_of, ptr, scalar_of, size_of
 from silad.lowering.llvm.functions import Functions
 from silad.lowering.llvm.runtime import objects, pool, traps
-from silad.lowering.llvm.views import Layout, View
+from silad.lowering.llvm.views import Descriptor, StaticLayout
 
-CoreType = Attribute | Layout
+CoreType = Attribute | StaticLayout
 
 _SCALARS: dict[str, Attribute] = {
     "f32": f32,
@@ -36,7 +36,7 @@ def scalar_type(scalar: Scalar) -> Attribute:
     return _SCALARS[scalar.type]
 
 
-def frame_words(b: Builder, frame: SSAValue, start: int = 0) -> Iterator[SSAValue]:
+def frame_words(b: LLVMBuilder, frame: SSAValue, start: int = 0) -> Iterator[SSAValue]:
     return (b.offset(frame, 8 * index) for index in count(start))
 
 
@@ -46,7 +46,7 @@ def _fits(atom: Shape, types: Sequence[CoreType]) -> bool:
             return len(types) == len(atom.leaves)
         case Scalar():
             return list(types) == [_SCALARS.get(atom.type)]
-        case Buffer() if types and isinstance(layout := types[0], Layout):
+        case Buffer() if types and isinstance(layout := types[0], StaticLayout):
             is_same = layout.element == _SCALARS.get(atom.element.type)
             return is_same and len(layout.sizes) == len(atom.extents)
         case Buffer() if types and isinstance(vector := types[0], Attribute):
@@ -66,7 +66,7 @@ def _pair_up(
     return pairs
 
 
-def _is_row_major(layout: Layout) -> bool:
+def _is_row_major(layout: StaticLayout) -> bool:
     """Whether a buffer without gaps has this layout, whatever its extents."""
     stride: int | None = 1
     for size, claimed in zip(layout.sizes[::-1], (layout.strides or ())[::-1]):
@@ -79,9 +79,9 @@ def _is_row_major(layout: Layout) -> bool:
 class _Arguments:
     """Reads a function's arguments from a frame."""
 
-    def __init__(self, b: Builder, words: Iterator[SSAValue]):
+    def __init__(self, b: LLVMBuilder, words: Iterator[SSAValue]):
         self.b, self.words = b, words
-        self.copies: list[tuple[View, View]] = []
+        self.copies: list[tuple[Descriptor, Descriptor]] = []
         """Each buffer that was copied to give it its layout: the copy and the original."""
 
     def read(self, atom: Shape, types: Sequence[CoreType]) -> list[SSAValue]:
@@ -103,15 +103,17 @@ class _Arguments:
             type = types[0]
             return (
                 self._buffer(type, pointer, extents)
-                if isinstance(type, Layout)
+                if isinstance(type, StaticLayout)
                 else [b.load(pointer, type)]
             )
         return [pointer]
 
-    def _buffer(self, layout: Layout, pointer: SSAValue, extents: list[SSAValue]) -> list[SSAValue]:
+    def _buffer(
+        self, layout: StaticLayout, pointer: SSAValue, extents: list[SSAValue]
+    ) -> list[SSAValue]:
         b = self.b
         sizes = [x if known is None else known for x, known in zip(extents, layout.sizes)]
-        view = View.packed(b, layout.element, b.zero(ptr), pointer, sizes)
+        view = Descriptor.packed(b, layout.element, b.zero(ptr), pointer, sizes)
         if not _is_row_major(layout):
             self.copies.append((views.allocate(b, layout, sizes), view))
             views.copy(b, view, self.copies[-1][0])
@@ -121,7 +123,7 @@ class _Arguments:
 
 
 def _result_words(
-    b: Builder, atom: Shape, types: Sequence[CoreType], parts: Iterator[SSAValue]
+    b: LLVMBuilder, atom: Shape, types: Sequence[CoreType], parts: Iterator[SSAValue]
 ) -> Sequence[Int]:
     if isinstance(atom, Opaque):
         values = list(islice(parts, sum(len(parts_of(type)) for type in types)))
@@ -133,19 +135,19 @@ def _result_words(
     if not isinstance(atom, Buffer):
         value = next(parts)
         return [b.lane(value, 0), b.lane(value, 1)] if lanes(value.type) else [value]
-    if not isinstance(layout := types[0], Layout):
+    if not isinstance(layout := types[0], StaticLayout):
         block = pool.allocate(b, size_of(layout))
         b.store(block, next(parts))
         return [block, *(extent or 0 for extent in atom.extents), block]
     view = layout.join(b, parts)
     if not view.is_packed:
-        packed = views.allocate(b, Layout(layout.element, layout.sizes), view.sizes)
+        packed = views.allocate(b, StaticLayout(layout.element, layout.sizes), view.sizes)
         views.copy(b, view, packed)
         return [packed.base, *view.sizes, packed.block, view.block]
     return [view.base, *view.sizes, view.block]
 
 
-def _end_call(b: Builder) -> None:
+def _end_call(b: LLVMBuilder) -> None:
     with b.when(b.compare("eq", b.get(b.context, Context.IS_SESSION), 0)):
         if b.unit.options.check_leaks:
             objects.close_globals(b)

@@ -13,11 +13,11 @@ from silad.lowering.llvm.call_graph import Node, reach
 from silad.lowering.llvm.conversion import Conversion, trap_message
 from silad.lowering.llvm.core_types import TypeConverter, parts_of
 from silad.lowering.llvm.dialects import register_rules
-from silad.lowering.llvm.emit.builder import Builder, Prototype, Unit
+from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.externals import external
 from silad.lowering.llvm.runtime import traps
-from silad.lowering.llvm.views import Layout
+from silad.lowering.llvm.views import StaticLayout
 
 _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 """In a quoted symbol. Assemblers differ on what a backslash, a quote or an `@` means there."""
@@ -26,7 +26,7 @@ _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 class Functions:
     """Lowers the functions that some roots reach into `unit`, and leaves `module` as it is."""
 
-    def __init__(self, module: ModuleOp, unit: Unit, reserved: Iterable[str] = ()):
+    def __init__(self, module: ModuleOp, unit: LLVMModule, reserved: Iterable[str] = ()):
         register_rules()
         self.unit = unit
         self.types = TypeConverter()
@@ -77,7 +77,7 @@ class Functions:
         for index, type in enumerate(function.function_type.inputs):
             converted = self.types(type, function)
             marks = function.arg_attrs.data[index].data if function.arg_attrs else ()
-            if isinstance(converted, Layout) and "llvm.noalias" in marks:
+            if isinstance(converted, StaticLayout) and "llvm.noalias" in marks:
                 distinct.add(len(inputs) + 1)
             inputs += parts_of(converted)
         outputs = function.function_type.outputs
@@ -114,7 +114,7 @@ class Functions:
         return prototype
 
     def call(
-        self, b: Builder, function: func.FuncOp, parts: Sequence[SSAValue], where: Operation
+        self, b: LLVMBuilder, function: func.FuncOp, parts: Sequence[SSAValue], where: Operation
     ) -> Sequence[SSAValue]:
         prototype = self.prototype(function, where)
         call = b.call(prototype, parts if function.is_declaration else [b.context, *parts])

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ad_dialect.diagnostics import compile_error
-from silad.lowering.llvm.emit.builder import Unit
+from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.llvm.functions import Functions
 from silad.passes.expansions.overlapping import order_overlapping_copies
@@ -33,7 +33,7 @@ class LowerToLLVMPass(ModulePass):
             if not isinstance(child, func.FuncOp | memref.GlobalOp) and child.name != "ad.witness":
                 raise compile_error(child, f"cannot compile '{child.name}' outside a function")
         order_overlapping_copies(op)
-        unit = Unit(Options(fastmath=self.fastmath))
+        unit = LLVMModule(Options(fastmath=self.fastmath))
         roots = [child for child in op.ops if isinstance(child, func.FuncOp)]
         Functions(op, unit).lower(roots, exported=True)
         for child in list(op.ops):

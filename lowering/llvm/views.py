@@ -10,7 +10,7 @@ from functools import cached_property
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, SSAValue
 
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import lanes, mangled, ptr, scalar_of, size_of
 from silad.lowering.llvm.runtime import pool
@@ -21,7 +21,7 @@ def cell_class(type: Attribute) -> str:
     return f"cell.{mangled(scalar_of(type))}"
 
 
-def packed_strides(b: Builder, sizes: Sequence[Int]) -> tuple[Int, ...]:
+def packed_strides(b: LLVMBuilder, sizes: Sequence[Int]) -> tuple[Int, ...]:
     strides: list[Int] = [1] if sizes else []
     for size in sizes[:0:-1]:
         strides.append(b.product(strides[-1], size))
@@ -29,7 +29,7 @@ def packed_strides(b: Builder, sizes: Sequence[Int]) -> tuple[Int, ...]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class StaticLayout:
     """What a memref's type fixes. The rest, here `None`, travels with the value."""
 
     element: Attribute
@@ -43,24 +43,24 @@ class Layout:
         unknown = [self.offset, *self.sizes, *(self.strides or ())].count(None)
         return (ptr, ptr, *[i64] * unknown)
 
-    def split(self, b: Builder, view: View) -> list[SSAValue]:
+    def split(self, b: LLVMBuilder, view: Descriptor) -> list[SSAValue]:
         fixed = (self.offset, *self.sizes, *(self.strides or ()))
         actual = (view.offset, *view.sizes, *view.strides)
         unknown = [b.value(value) for known, value in zip(fixed, actual) if known is None]
         return [view.block, view.base, *unknown]
 
-    def join(self, b: Builder, parts: Iterator[SSAValue]) -> View:
+    def join(self, b: LLVMBuilder, parts: Iterator[SSAValue]) -> Descriptor:
         def fill(fixed: Sequence[int | None]) -> tuple[Int, ...]:
             return tuple(next(parts) if known is None else known for known in fixed)
 
         block, base = next(parts), next(parts)
         (offset,), sizes = fill([self.offset]), fill(self.sizes)
         strides = packed_strides(b, sizes) if self.strides is None else fill(self.strides)
-        return View(self.element, block, base, offset, sizes, strides, self.strides is None)
+        return Descriptor(self.element, block, base, offset, sizes, strides, self.strides is None)
 
 
 @dataclass(frozen=True)
-class View:
+class Descriptor:
     element: Attribute
     block: SSAValue
     """What to give back to the pool: null for memory that is not the pool's."""
@@ -72,30 +72,30 @@ class View:
 
     @staticmethod
     def packed(
-        b: Builder, element: Attribute, block: SSAValue, base: SSAValue, sizes: Sequence[Int]
-    ) -> View:
-        return View(element, block, base, 0, tuple(sizes), packed_strides(b, sizes), True)
+        b: LLVMBuilder, element: Attribute, block: SSAValue, base: SSAValue, sizes: Sequence[Int]
+    ) -> Descriptor:
+        return Descriptor(element, block, base, 0, tuple(sizes), packed_strides(b, sizes), True)
 
-    def advanced(self, b: Builder, elements: Int, inbounds: bool = True) -> SSAValue:
+    def advanced(self, b: LLVMBuilder, elements: Int, inbounds: bool = True) -> SSAValue:
         scalars = b.product(elements, lanes(self.element) or 1)
         return b.offset(self.base, scalars, scalar_of(self.element), inbounds)
 
-    def position(self, b: Builder, indices: Sequence[Int]) -> Int:
+    def position(self, b: LLVMBuilder, indices: Sequence[Int]) -> Int:
         position = self.offset
         for index, stride in zip(indices, self.strides):
             position = b.sum(position, b.product(index, stride))
         return position
 
-    def address(self, b: Builder, indices: Sequence[Int], inbounds: bool = True) -> SSAValue:
+    def address(self, b: LLVMBuilder, indices: Sequence[Int], inbounds: bool = True) -> SSAValue:
         # `base` itself may lie outside the buffer, which `inbounds` would not allow.
         first = replace(self, base=self.advanced(b, self.offset, inbounds=False), offset=0)
         return first.advanced(b, first.position(b, indices), inbounds)
 
-    def byte_count(self, b: Builder) -> Int:
+    def byte_count(self, b: LLVMBuilder) -> Int:
         return b.product(size_of(self.element), *self.sizes)
 
 
-def checked_bytes(b: Builder, element: Attribute, counts: Sequence[Int]) -> Int:
+def checked_bytes(b: LLVMBuilder, element: Attribute, counts: Sequence[Int]) -> Int:
     """The size of so many elements, or one too large to allocate if it is negative or overflows."""
     total: Int = size_of(element)
     for count in counts:
@@ -108,8 +108,12 @@ def checked_bytes(b: Builder, element: Attribute, counts: Sequence[Int]) -> Int:
 
 
 def allocate(
-    b: Builder, layout: Layout, sizes: Sequence[Int], alignment: int = 1, zeroed: bool = False
-) -> View:
+    b: LLVMBuilder,
+    layout: StaticLayout,
+    sizes: Sequence[Int],
+    alignment: int = 1,
+    zeroed: bool = False,
+) -> Descriptor:
     """A buffer from the pool. What the layout leaves open is as in row-major order."""
 
     def take(counts: Sequence[Int]) -> tuple[SSAValue, SSAValue]:
@@ -122,7 +126,7 @@ def allocate(
     strides = packed_strides(b, sizes)
     if layout.strides is None:
         block, base = take(sizes)
-        return View(layout.element, block, base, 0, tuple(sizes), strides, True)
+        return Descriptor(layout.element, block, base, 0, tuple(sizes), strides, True)
     chosen: list[Int] = []
     span: Int = 1
     for size, known in zip(sizes[::-1], layout.strides[::-1]):
@@ -132,10 +136,10 @@ def allocate(
         span = b.apply("uadd.sat", b.value(span), b.select(overflow, -1, reach))
     offset = layout.offset or 0
     block, base = take([b.apply("uadd.sat", b.value(span), b.constant(offset))])
-    return View(layout.element, block, base, offset, tuple(sizes), tuple(chosen), False)
+    return Descriptor(layout.element, block, base, offset, tuple(sizes), tuple(chosen), False)
 
 
-def copy(b: Builder, source: View, target: View) -> None:
+def copy(b: LLVMBuilder, source: Descriptor, target: Descriptor) -> None:
     if source.is_packed and target.is_packed:
         start = (view.advanced(b, view.offset, inbounds=False) for view in (target, source))
         b.move(*start, size=source.byte_count(b))

@@ -13,14 +13,14 @@ from silad.lowering.abi import frame as frames
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.c_entries import define_c_entry
 from silad.lowering.llvm.c_library import has_symbol
-from silad.lowering.llvm.emit.builder import Unit
+from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.llvm.entries import define_call, define_release
 from silad.lowering.llvm.export import export
 from silad.lowering.llvm.functions import Functions
 from silad.lowering.llvm.runtime import pool, traps
 from silad.lowering.llvm.runtime.routine import Routine
-from silad.lowering.native.jit.program import Entry, Program, call_symbol, release_symbol
+from silad.lowering.native.jit.program import Entry, NativeProgram, call_symbol, release_symbol
 from silad.lowering.native.machine import HOST, Machine, Output, generate, host_features
 
 Form = Output | Literal["mlir"]
@@ -40,7 +40,7 @@ class CEntry:
     """The parameters that no other may overlap."""
 
 
-def _is_mostly_unoptimized(unit: Unit) -> bool:
+def _is_mostly_unoptimized(unit: LLVMModule) -> bool:
     """Whether nearly all the code is in functions that are too large to optimize."""
     functions = list(unit.functions.values())
     giants = [f for f in functions if StringAttr("optnone") in (f.passthrough or ())]
@@ -50,21 +50,23 @@ def _is_mostly_unoptimized(unit: Unit) -> bool:
     return in_giants > 0.9 * in_all
 
 
-def _prepare(unit: Unit, machine: Machine, output: Output) -> Callable[[], bytes]:
+def _prepare(unit: LLVMModule, machine: Machine, output: Output) -> Callable[[], bytes]:
     # Above level zero, allocating registers takes time quadratic in the size of a block.
     level = 0 if _is_mostly_unoptimized(unit) else 3
     text = export(ModuleOp(unit.ops()), machine.full_triple, machine.data_layout)
     return lambda: generate(text, machine.target_machine(level), output)
 
 
-def _finish(unit: Unit, machine: Machine, form: Form) -> bytes:
+def _finish(unit: LLVMModule, machine: Machine, form: Form) -> bytes:
     if form == "mlir":
         return f"{ModuleOp(unit.ops())}\n".encode()
     return _prepare(unit, machine, form)()
 
 
-def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: Options) -> Unit:
-    unit = Unit(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
+def _lower_for_python(
+    module: ModuleOp, entries: Mapping[str, Entry], options: Options
+) -> LLVMModule:
+    unit = LLVMModule(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
     functions = Functions(module, unit)
     roots = [functions.find(name, None) for name in entries]
     functions.lower(roots, exported=False)
@@ -78,7 +80,7 @@ def _lower_for_python(module: ModuleOp, entries: Mapping[str, Entry], options: O
 @lru_cache(maxsize=1024)
 def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
     """Compiled apart, because it is most of a small program, and programs need the same parts."""
-    unit = Unit(Options(tape_limit=tape_limit, darwin=_IS_DARWIN))
+    unit = LLVMModule(Options(tape_limit=tape_limit, darwin=_IS_DARWIN))
     for routine in sorted(routines, key=lambda routine: routine.prototype.name):
         routine.export(unit)
     return _finish(unit, HOST, "obj")
@@ -86,7 +88,7 @@ def _runtime_object(routines: frozenset[Routine], tape_limit: int) -> bytes:
 
 def prepare_program(
     module: ModuleOp, entries: Mapping[str, Entry], options: Options = _DEFAULTS
-) -> Callable[[], Program]:
+) -> Callable[[], NativeProgram]:
     """
     Lowers what `entries` reach, for calls from Python. The module is only read. The result runs
     LLVM, and touches no IR.
@@ -101,7 +103,7 @@ def prepare_program(
     )
     runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
     code = _prepare(unit, HOST, "obj")
-    return lambda: Program(
+    return lambda: NativeProgram(
         (runtime, code()), dict(entries), tuple(symbols), HOST.full_triple, host_features()
     )
 
@@ -117,7 +119,7 @@ def emit(
     module: ModuleOp, entries: Mapping[str, CEntry], options: Options, machine: Machine, form: Form
 ) -> bytes:
     """Compiles what `entries` reach, for calls from C. The module is only read."""
-    unit = Unit(replace(options, darwin=machine.is_darwin, interruptible=False))
+    unit = LLVMModule(replace(options, darwin=machine.is_darwin, interruptible=False))
     functions = Functions(module, unit, reserved=[entry.symbol for entry in entries.values()])
     roots = [functions.find(name, None) for name in entries]
     functions.lower(roots, exported=False)

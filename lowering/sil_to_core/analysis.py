@@ -36,7 +36,7 @@ _DECISIONS = (control.CondBrOp, control.EnumSwitch)
 _MAX_REPEATED = 12
 
 
-class Body:
+class BodyAnalysis:
     def __init__(self, function: symbols.FuncOp):
         self.order = reverse_post_order(function.body)
         self.rank = {block: index for index, block in enumerate(self.order)}
@@ -47,7 +47,9 @@ class Body:
             if self.rank[target] <= self.rank[block]
         }
         self.size = sum(len(block.ops) for block in self.order)
-        self.calls = sum(isinstance(op, calls.Call) for block in self.order for op in block.ops)
+        self.calls = sum(
+            isinstance(op, calls.CallInstruction) for block in self.order for op in block.ops
+        )
 
 
 def is_local_box(box: SSAValue) -> bool:
@@ -76,7 +78,7 @@ def needs_address(storage: SSAValue) -> bool:
 
 def _takes_address(use: Use) -> bool:
     op = use.operation
-    if not isinstance(op, calls.Call):
+    if not isinstance(op, calls.CallInstruction):
         return isinstance(op, casts.AddressToPointerOp | memory.IndexAddrOp)
     slots = op.passed_slots(op.callee_type)
     if not 1 <= use.index <= len(slots):
@@ -106,7 +108,7 @@ def decides_soon(call: Operation) -> bool:
     """
     op: Operation | None = call
     for _ in range(_MAX_REPEATED):
-        if op is None or (op is not call and isinstance(op, calls.Call)):
+        if op is None or (op is not call and isinstance(op, calls.CallInstruction)):
             return False
         if isinstance(op, _DECISIONS):
             return True

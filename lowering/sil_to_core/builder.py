@@ -11,13 +11,13 @@ from xdsl.ir import Attribute, Region, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
-from silad.lowering.sil_to_core.flow import Flow
+from silad.lowering.sil_to_core.flow import BlockEmitter
 from silad.lowering.sil_to_core.leaves import CORE_TYPES, Unsupported, pack
 from silad.lowering.sil_to_core.places import Memory, Variable, counted_offsets
 from silad.lowering.sil_to_core.values import Atom, Static, Template, Value
 
 if TYPE_CHECKING:
-    from silad.lowering.sil_to_core.program import Program
+    from silad.lowering.sil_to_core.program import CoreModule
     from silad.lowering.sil_to_core.types import Type
 
 PAYLOAD = 8
@@ -26,9 +26,9 @@ PAYLOAD = 8
 MAX_CLOSURE_DEPTH = 8
 
 
-class Builder(Flow):
+class ValueBuilder(BlockEmitter):
     def __init__(
-        self, program: Program, region: Region, leaves: Sequence[str], location: LocationAttr
+        self, program: CoreModule, region: Region, leaves: Sequence[str], location: LocationAttr
     ):
         super().__init__(region, leaves, location)
         self.program = program

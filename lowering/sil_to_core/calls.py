@@ -10,15 +10,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.exclusivity import property_claim
-from silad.lowering.sil_to_core.flow import Label, Node
+from silad.lowering.sil_to_core.flow import Label, OpenBlock
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Place
 from silad.lowering.sil_to_core.types import Type
 from silad.lowering.sil_to_core.values import Atom, Static, Value
 
-Exit = tuple[Node, Sequence[Atom]]
+Exit = tuple[OpenBlock, Sequence[Atom]]
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Argument:
     def value(self) -> Value:
         return self.item.load() if isinstance(self.item, Place) else self.item
 
-    def take(self, b: Builder) -> Value:
+    def take(self, b: ValueBuilder) -> Value:
         owned, self.owned = self.owned, False
         return self.value if owned else b.copy(self.value)
 
@@ -60,7 +60,7 @@ class Outcome:
 class Call:
     """`result` is all results as one type; for a coroutine, all that it yields."""
 
-    b: Builder
+    b: ValueBuilder
     arguments: Sequence[Argument]
     result: Type
     error: Type | None = None

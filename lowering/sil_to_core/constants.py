@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from sil_dialect.mangling.symbol import Kind, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.source import SILEntities
 
 _MAX_STEPS = 100
 _MAX_DEPTH = 8
@@ -91,7 +91,7 @@ def addressed_global(function: FuncOp) -> str | None:
     return addresses[-1].symbol.string_value() if addresses else None
 
 
-def global_at(address: SSAValue, source: Source) -> str | None:
+def global_at(address: SSAValue, source: SILEntities) -> str | None:
     """The global that this is the address of, directly or from its addressor."""
     op = address.owner
     if isinstance(op, literals.GlobalAddrOp):
@@ -102,8 +102,8 @@ def global_at(address: SSAValue, source: Source) -> str | None:
     return addressor and addressed_global(addressor)
 
 
-class Constants:
-    def __init__(self, source: Source):
+class ConstantFormulas:
+    def __init__(self, source: SILEntities):
         self._source = source
         self._formulas: dict[str, Sequence[Operation] | None] = {}
 
@@ -145,11 +145,11 @@ class Constants:
         if function.is_declaration:
             if symbol is None or not symbol.context:
                 return (symbol.base_name if symbol else name) in _MATH
-            is_plain = symbol.fixity or symbol.kind in (Kind.INIT, Kind.GETTER)
+            is_plain = symbol.fixity or symbol.kind in (SymbolKind.INIT, SymbolKind.GETTER)
             return symbol.module == "Swift" and symbol.context[0] in _NUMERIC and bool(is_plain)
         if (addressed := addressed_global(function)) is not None:
             return self.formula(addressed, depth) is not None
-        is_memberwise = symbol is not None and symbol.kind is Kind.INIT
+        is_memberwise = symbol is not None and symbol.kind is SymbolKind.INIT
         return is_memberwise and self._are_pure(function.body.walk(), depth)
 
 

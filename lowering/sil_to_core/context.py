@@ -18,7 +18,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import Expr
 from silad.lowering.sil_to_core.calls import Call, Suspension, values_as_arguments
 from silad.lowering.sil_to_core.dispatch import invoke
-from silad.lowering.sil_to_core.flow import Label, Node
+from silad.lowering.sil_to_core.flow import Label, OpenBlock
 from silad.lowering.sil_to_core.outlining import Interface, Parameter, call_outlined, outlined
 from silad.lowering.sil_to_core.places import Place, Variable
 from silad.lowering.sil_to_core.types import Type
@@ -119,7 +119,7 @@ class Context:
         return self._branch(*reversed(self.b.fork(self(condition).value)))
 
     @contextmanager
-    def _branch(self, taken: Node, skipped: Node) -> Generator[None]:
+    def _branch(self, taken: OpenBlock, skipped: OpenBlock) -> Generator[None]:
         b, end = self.b, Label()
         b.resume(taken)
         with self.scope():

@@ -26,10 +26,10 @@ from silad.lowering.sil_to_core.imports import bind_imports
 from silad.lowering.sil_to_core.instances import MustFinalize
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.outlining import CoreFunction, Interface, Parameter
-from silad.lowering.sil_to_core.program import Program
+from silad.lowering.sil_to_core.program import CoreModule
 from silad.lowering.sil_to_core.registry import load_library
-from silad.lowering.sil_to_core.source import Prepare, Source
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.source import Prepare, SILEntities
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Template, Value
 
 T = TypeVar("T")
@@ -50,13 +50,13 @@ def _load() -> None:
 
 
 def lower(
-    source: Source, add_entries: Callable[[Program], T], runs_main: bool = False
-) -> tuple[Program, T]:
+    source: SILEntities, add_entries: Callable[[CoreModule], T], runs_main: bool = False
+) -> tuple[CoreModule, T]:
     """A program with these entries and all that they reach."""
     _load()
 
-    def attempt(finalizes: bool) -> tuple[Program, T]:
-        program = Program(source, runs_main, finalizes)
+    def attempt(finalizes: bool) -> tuple[CoreModule, T]:
+        program = CoreModule(source, runs_main, finalizes)
         added = add_entries(program)
         program.close()
         return program, added
@@ -77,29 +77,29 @@ def lower_function(
     each `inout` parameter. An error that it throws is a trap.
     """
 
-    def add(program: Program) -> shapes.Signature:
+    def add(program: CoreModule) -> shapes.Signature:
         signature = add_entry(program, program.source.functions[symbol])
         _link(program)
         return signature
 
-    program, signature = lower(Source(module, prepare, is_part_of_app), add)
+    program, signature = lower(SILEntities(module, prepare, is_part_of_app), add)
     return Lowered(program.module, symbol, signature)
 
 
 def lower_main(module: ModuleOp, prepare: Prepare | None = None) -> Lowered:
     """Likewise for top-level code, with no parameters and no results."""
-    source = Source(module, prepare)
+    source = SILEntities(module, prepare)
     if "main" not in source.functions:
         raise compile_error(module, "there is no top-level code to run")
 
-    def add(program: Program) -> None:
+    def add(program: CoreModule) -> None:
         add_main(program, source.functions["main"])
         _link(program)
 
     return Lowered(lower(source, add, runs_main=True)[0].module, "main", shapes.Signature((), ()))
 
 
-def _link(program: Program) -> None:
+def _link(program: CoreModule) -> None:
     """Brings in the functions of other dialects, if Swift code calls any."""
     program.complete()
     source = program.source
@@ -111,7 +111,7 @@ def _link(program: Program) -> None:
         bind_imports(program.module)
 
 
-def _export(program: Program, function: FuncOp, interface: Interface) -> CoreFunction:
+def _export(program: CoreModule, function: FuncOp, interface: Interface) -> CoreFunction:
     symbol = function.sym_name.data
     core = CoreFunction(program, symbol, interface, function.location, readable_name(symbol))
     core.op.sym_name, core.op.sym_visibility = StringAttr(symbol), None
@@ -119,7 +119,7 @@ def _export(program: Program, function: FuncOp, interface: Interface) -> CoreFun
     return core
 
 
-def add_main(program: Program, function: FuncOp) -> None:
+def add_main(program: CoreModule, function: FuncOp) -> None:
     types = program.types
 
     def run(c: Context) -> None:
@@ -130,7 +130,7 @@ def add_main(program: Program, function: FuncOp) -> None:
     _export(program, function, Interface((), types.void)).define(lambda x: Context(x).run(run))
 
 
-def add_entry(program: Program, function: FuncOp) -> shapes.Signature:
+def add_entry(program: CoreModule, function: FuncOp) -> shapes.Signature:
     name, types = readable_name(function.sym_name.data), program.types
     if function.function_type.signature:
         raise compile_error(function, f"'{name}' is generic; call it from a function that is not")
@@ -145,7 +145,7 @@ def add_entry(program: Program, function: FuncOp) -> shapes.Signature:
         given = iter(values)
         items = [
             metatype_value(c.b, type)
-            if type.kind is Kind.METATYPE
+            if type.kind is TypeKind.METATYPE
             else c.variable(type, next(given))
             if is_inout
             else next(given)
@@ -160,7 +160,7 @@ def add_entry(program: Program, function: FuncOp) -> shapes.Signature:
 
     try:
         named = zip(_parameter_names(function), slots)
-        passed = [(name, type) for name, (type, _) in named if type.kind is not Kind.METATYPE]
+        passed = [(name, type) for name, (type, _) in named if type.kind is not TypeKind.METATYPE]
         parameters = tuple(Parameter(Template.dynamic(type)) for _, type in passed)
         core = _export(program, function, Interface(parameters, types.tuple(*returned)))
         core.define(lambda call: Context(call).run(run))

@@ -46,7 +46,7 @@ def property_claim(name: str, type: Hashable, modifies: bool) -> Claim:
 
 
 @dataclass(eq=False)
-class Access:
+class TrackedAccess:
     """Its marks are reads of the spare word."""
 
     claim: Claim
@@ -61,17 +61,17 @@ class Access:
 
 class Accesses:
     def __init__(self) -> None:
-        self._begun: dict[Operation, Access] = {}
+        self._begun: dict[Operation, TrackedAccess] = {}
 
     def begin(
         self, emit: Emitter, object: SSAValue, claim: Claim, is_tested: bool = True
-    ) -> Access:
+    ) -> TrackedAccess:
         mark = emit.insert(rt.LengthOp(object))
-        access = self._begun[mark] = Access(claim, mark, is_tested)
+        access = self._begun[mark] = TrackedAccess(claim, mark, is_tested)
         return access
 
     @property
-    def emitted(self) -> list[Access]:
+    def emitted(self) -> list[TrackedAccess]:
         """Those in code that can be reached."""
         return [access for access in self._begun.values() if access.begin.parent_op()]
 
@@ -99,13 +99,15 @@ class Accesses:
                 if mark.result.first_use is None and mark.parent is not None:
                     mark.parent.erase_op(mark)
 
-    def _rivals(self, graph: CoreGraph, accesses: list[Access]) -> dict[Access, list[Claim]]:
+    def _rivals(
+        self, graph: CoreGraph, accesses: list[TrackedAccess]
+    ) -> dict[TrackedAccess, list[Claim]]:
         """The conflicting accesses that may begin during each access that has any."""
         own = defaultdict[Operation | None, set[Claim]](set)
         for access in accesses:
             own[access.begin.parent_op()].add(access.claim)
         of_calls: dict[func.FuncOp, set[Claim]] = {}
-        found: dict[Access, list[Claim]] = {}
+        found: dict[TrackedAccess, list[Claim]] = {}
         for access in accesses:
             during: set[Claim] = set()
             for op in ops_from(access.begin.next_op, set[Operation](access.ends).__contains__):
@@ -120,7 +122,7 @@ class Accesses:
         return found
 
 
-def _test(access: Access, mask: int) -> None:
+def _test(access: TrackedAccess, mask: int) -> None:
     emit = Emitter.after(access.begin)
     message = (
         f"Simultaneous accesses to {access.claim.name}, but modification requires exclusive access"
@@ -128,7 +130,7 @@ def _test(access: Access, mask: int) -> None:
     emit.insert(rt.CheckOp((emit(access.begin.result) & mask).eq(0).value, message))
 
 
-def _hold(access: Access, bit: int) -> None:
+def _hold(access: TrackedAccess, bit: int) -> None:
     """Reads may nest, and then the outermost clears the bit."""
     emit, object, before = Emitter.after(access.begin), access.begin.object, access.begin.result
     emit.insert(rt.SetLengthOp(object, (emit(before) | bit).value))

@@ -14,35 +14,35 @@ from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
 from sil_dialect import types as sil
-from silad.lowering.sil_to_core.builder import PAYLOAD, Builder
+from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
 from silad.lowering.sil_to_core.calls import Call, lend_through_accessors, values_as_arguments
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.dispatch import Body, dispatch
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Memory, Place
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Head, Static, Value
 
 _MARKERS = ("Copyable", "Escapable", "Sendable")
 _CAST_BY_ELEMENTS = ("Array", "Set", "Dictionary")
 
 
-def type_tag(b: Builder, type: Type) -> SSAValue:
+def type_tag(b: ValueBuilder, type: Type) -> SSAValue:
     return b.constant(b.program.dynamic_types.tag(type), i32)
 
 
-def metatype_value(b: Builder, metatype: Type) -> Value:
+def metatype_value(b: ValueBuilder, metatype: Type) -> Value:
     return Value(metatype, (type_tag(b, metatype.arguments[0]),) if metatype.leaves else ())
 
 
-def new_box(b: Builder, type: Type) -> Memory:
+def new_box(b: ValueBuilder, type: Type) -> Memory:
     """An uninitialized box for a type that is not tagged itself."""
     payload = Memory(b, type, b.allocate(type.leaves, b.program.dynamic_types.tag(type)), PAYLOAD)
     payload.forget()
     return payload
 
 
-def box(b: Builder, value: Value, existential: Type) -> Value:
+def box(b: ValueBuilder, value: Value, existential: Type) -> Value:
     """Moves an owned value into an existential."""
     if value.type.is_tagged:
         return Value(existential, value.atoms)
@@ -51,7 +51,7 @@ def box(b: Builder, value: Value, existential: Type) -> Value:
     return Value(existential, (payload.object,))
 
 
-def unbox(b: Builder, existential: Value, type: Type) -> Value:
+def unbox(b: ValueBuilder, existential: Value, type: Type) -> Value:
     """What an existential of this dynamic type holds, borrowed."""
     if type.is_tagged:
         return Value(type, existential.atoms)
@@ -75,7 +75,7 @@ def _may_convert(source: Type, target: Type) -> bool:
     """Whether a cast may succeed by changing the parts of a tuple, collection or metatype."""
     if source.is_users or is_instance(source, target):
         return False
-    if source.kind is target.kind is Kind.METATYPE:
+    if source.kind is target.kind is TypeKind.METATYPE:
         inner, wanted = source.arguments[0], target.arguments[0]
         return is_instance(inner, wanted) or is_instance(wanted, inner)
     is_alike = source.is_tuple and target.is_tuple or source.name == target.name != ""
@@ -164,7 +164,7 @@ def cast(c: Context, value: Value) -> None:
         inner = cast_value(c, value, target.arguments[0])
         with c.when(c.is_case(inner, "some")):
             c.returns(b.case(c.result, "some", inner))
-    elif source.kind is Kind.METATYPE and target.kind is Kind.METATYPE:
+    elif source.kind is TypeKind.METATYPE and target.kind is TypeKind.METATYPE:
         tag = value.ssa if source.leaves else type_tag(b, source.arguments[0])
         with c.when(_has_type(c, tag, target.arguments[0])):
             c.returns(b.case(c.result, "some", [tag] * len(target.leaves)))
@@ -263,11 +263,11 @@ def _convert(c: Context, value: Value, target: Type) -> Value:
     b, source = c.b, value.type
     if not source.opened and not target.opened:
         return value
-    if source.kind is Kind.OPENED:
+    if source.kind is TypeKind.OPENED:
         return unbox(b, value, target)
-    if target.kind is Kind.OPENED:
+    if target.kind is TypeKind.OPENED:
         return c.own(box(b, b.copy(value), target))
-    if source.kind is Kind.METATYPE:
+    if source.kind is TypeKind.METATYPE:
         if source.leaves:
             return Value(target, value.atoms[: len(target.leaves)])
         return Value(target, (type_tag(b, source.arguments[0]),) * len(target.leaves))

@@ -11,7 +11,7 @@ from ad_dialect import runtime as rt
 from sil_dialect.types import BoxType
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.boundary import is_array
-from silad.lowering.sil_to_core.builder import PAYLOAD, Builder
+from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.dispatch import Body, dispatch, with_static
@@ -19,7 +19,7 @@ from silad.lowering.sil_to_core.instances import cell_of, target_of
 from silad.lowering.sil_to_core.leaves import pack
 from silad.lowering.sil_to_core.methods import call_member
 from silad.lowering.sil_to_core.places import Memory
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Static, Template, Value
 from silad.lowering.swift_library.buffers import element, length
 
@@ -30,10 +30,10 @@ def _may_hold_instance(type: Type, seen: set[Type]) -> bool:
     seen.add(type)
     if is_array(type) or isinstance(type.swift, BoxType):
         return any(_may_hold_instance(part, seen) for part in type.arguments[0].leaf_types)
-    return type.is_tagged or type.kind is Kind.FUNCTION
+    return type.is_tagged or type.kind is TypeKind.FUNCTION
 
 
-def finalize(b: Builder, object: SSAValue, type: Type) -> None:
+def finalize(b: ValueBuilder, object: SSAValue, type: Type) -> None:
     """Emits no control flow."""
     if _may_hold_instance(type, set()):
         c = Context(Call(b, (), b.types.void))
@@ -51,7 +51,7 @@ def _finalize(c: Context, value: Value) -> None:
             element(c, value, index).destroy()
     elif isinstance(type.swift, BoxType):
         Memory(b, type.arguments[0], value.ssa).destroy()
-    elif type.kind is Kind.FUNCTION:
+    elif type.kind is TypeKind.FUNCTION:
         c.emit(lambda call: _finalize_closure(call, value), [value], c.result)
     else:
         tag, tags = b.tag_of(value.ssa), b.program.dynamic_types
@@ -62,7 +62,7 @@ def _finalize(c: Context, value: Value) -> None:
 def _contents(type: Type) -> Body:
     def destroy(c: Context, object: Value) -> None:
         b = c.b
-        if type.kind is not Kind.CLASS:
+        if type.kind is not TypeKind.CLASS:
             return Memory(b, type, object.ssa, PAYLOAD).destroy()
         target_of(b, cell_of(b, object.ssa)).write(0, b.null)
         # The deinitializer returns its argument, with no count of its own.

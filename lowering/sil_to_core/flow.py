@@ -29,18 +29,18 @@ class Cell:
         self.leaf = leaf
 
 
-class Node:
+class OpenBlock:
     """A block under construction."""
 
     __slots__ = ("block", "definitions", "is_header", "jump", "live", "operands", "predecessors")
 
-    def __init__(self, predecessors: list[Node], live: bool = True, is_header: bool = False):
+    def __init__(self, predecessors: list[OpenBlock], live: bool = True, is_header: bool = False):
         self.block = Block()
         self.predecessors = predecessors
         self.live = live
         self.is_header = is_header
         self.definitions: dict[Cell, Atom] = {}
-        self.jump: tuple[Node, LocationAttr] | None = None
+        self.jump: tuple[OpenBlock, LocationAttr] | None = None
         self.operands: dict[SSAValue, SSAValue] = {}
 
 
@@ -49,24 +49,24 @@ class Label:
 
     def __init__(self, leaves: Sequence[str] = ()):
         self.cells = [Cell(leaf) for leaf in leaves]
-        self.sources: list[Node] = []
-        self.header: Node | None = None
+        self.sources: list[OpenBlock] = []
+        self.header: OpenBlock | None = None
         self.entered = False
 
 
-class Flow(Emitter, ABC):
+class BlockEmitter(Emitter, ABC):
     """An emitter at the end of a block. After a jump, what it emits is discarded."""
 
     def __init__(self, region: Region, leaves: Sequence[str], location: LocationAttr):
-        self.node = self._entry = Node([])
+        self.node = self._entry = OpenBlock([])
         self._entry.block = Block(arg_types=[CORE_TYPES[leaf] for leaf in leaves])
         super().__init__(self._entry.block, None, location)
         self.parameters: Sequence[SSAValue] = self.block.args
         self._region = region
         self._nodes = [self._entry]
-        self._nowhere = Node([], live=False)
+        self._nowhere = OpenBlock([], live=False)
         self._constants: dict[tuple[str, int], SSAValue] = {}
-        self._open_arguments: list[tuple[Node, Cell, BlockArgument]] = []
+        self._open_arguments: list[tuple[OpenBlock, Cell, BlockArgument]] = []
 
     @abstractmethod
     def dynamic(self, atom: Atom) -> SSAValue:
@@ -93,10 +93,10 @@ class Flow(Emitter, ABC):
     def reachable(self) -> bool:
         return self.node.live
 
-    def resume(self, node: Node) -> None:
+    def resume(self, node: OpenBlock) -> None:
         self.node, self.block = node, node.block
 
-    def suspend(self) -> Node:
+    def suspend(self) -> OpenBlock:
         """Leaves the current block open, for `resume`."""
         node = self.node
         self.resume(self._nowhere)
@@ -106,13 +106,13 @@ class Flow(Emitter, ABC):
         self.insert(op)
         self.suspend()
 
-    def fork(self, condition: SSAValue) -> tuple[Node, Node]:
+    def fork(self, condition: SSAValue) -> tuple[OpenBlock, OpenBlock]:
         """Where to resume if the condition holds, and if not."""
         known = constant_value(condition)
         if known is not None or not self.reachable:
             node = self.suspend()
             return (node, self._nowhere) if known else (self._nowhere, node)
-        then, otherwise = Node([self.node]), Node([self.node])
+        then, otherwise = OpenBlock([self.node]), OpenBlock([self.node])
         self._nodes += (then, otherwise)
         self.terminate(cf.ConditionalBranchOp(condition, then.block, (), otherwise.block, ()))
         return then, otherwise
@@ -141,7 +141,7 @@ class Flow(Emitter, ABC):
         elif len(label.sources) == 1 and not is_header:
             self.resume(label.sources[0])
         else:
-            node = Node(label.sources, is_header=is_header)
+            node = OpenBlock(label.sources, is_header=is_header)
             label.header = node if is_header else None
             self._nodes.append(node)
             for source in label.sources:
@@ -156,7 +156,7 @@ class Flow(Emitter, ABC):
         found = self.node.definitions.get(cell)
         return self._look_up(cell, self.node) if found is None else found
 
-    def _look_up(self, cell: Cell, start: Node) -> Atom:
+    def _look_up(self, cell: Cell, start: OpenBlock) -> Atom:
         pending = [start]
         while pending:
             node = pending[-1]
@@ -176,10 +176,10 @@ class Flow(Emitter, ABC):
                     self._pass(node, argument, atoms)
         return start.definitions[cell]
 
-    def _add_argument(self, node: Node, cell: Cell) -> BlockArgument:
+    def _add_argument(self, node: OpenBlock, cell: Cell) -> BlockArgument:
         return node.block.insert_arg(CORE_TYPES[cell.leaf], len(node.block.args))
 
-    def _pass(self, node: Node, argument: BlockArgument, atoms: Sequence[Atom]) -> None:
+    def _pass(self, node: OpenBlock, argument: BlockArgument, atoms: Sequence[Atom]) -> None:
         current = self.node
         for predecessor, atom in zip(node.predecessors, atoms):
             self.resume(predecessor)

@@ -16,11 +16,11 @@ from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
 from silad.lowering.sil_to_core.analysis import needs_address
 from silad.lowering.sil_to_core.calls import Argument, Call, Suspension
-from silad.lowering.sil_to_core.exclusivity import Access
-from silad.lowering.sil_to_core.flow import Label, Node
+from silad.lowering.sil_to_core.exclusivity import TrackedAccess
+from silad.lowering.sil_to_core.flow import Label, OpenBlock
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Atom, Value, split
 
 Meaning = Value | Place | Suspension
@@ -55,12 +55,12 @@ class Frame:
         self.meanings: dict[SSAValue, Meaning] = {}
         self.opened: dict[SwiftType, SSAValue] = {}
         """The tag of each opened existential."""
-        self.accesses: dict[SSAValue, Access] = {}
+        self.accesses: dict[SSAValue, TrackedAccess] = {}
         self.preludes = defaultdict[Operation, dict[Hashable, Callable[[], None]]](dict)
         """What is emitted before an instruction."""
         self.is_excerpt = False
         """Whether only the initializer of a global is run, out of its place in the function."""
-        self.yields: list[tuple[Node, YieldOp]] = []
+        self.yields: list[tuple[OpenBlock, YieldOp]] = []
         self._types: dict[Attribute, Type] = {}
         self._labels: dict[Block, Label] = {}
         self._position = 0
@@ -130,7 +130,7 @@ class Frame:
                 local = self._bind_local(parameter)
                 local.store(item.load())
                 self._epilogue.append(lambda: item.store(local.load()))
-        elif item.type.kind is Kind.ADDRESS:
+        elif item.type.kind is TypeKind.ADDRESS:
             base, offset = map(b.dynamic, item.atoms)
             self.meanings[parameter] = Memory(b, type, base, offset)
         elif not slot.is_indirect:

@@ -20,7 +20,7 @@ from silad.lowering.sil_to_core.leaves import CORE_TYPES, Unsupported
 from silad.lowering.sil_to_core.outlining import Interface, outlined, pass_arguments
 from silad.lowering.sil_to_core.places import Place
 from silad.lowering.sil_to_core.registry import call_library, is_library_symbol
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Head, Static, Value
 
 MAX_SPECIALIZATION_DEPTH = 48
@@ -29,7 +29,7 @@ _SMALL = 40
 
 
 @dataclass(frozen=True)
-class Function(Head):
+class NamedFunction(Head):
     symbol: str
     generics: tuple[Type, ...] = ()
 
@@ -114,7 +114,7 @@ def _should_inline(call: Call, function: FuncOp) -> bool:
     if (
         _is_thunk(function)
         or any(isinstance(slot.type, FunctionType) for slot in type.results)
-        or any(argument.type.kind is Kind.ADDRESS for argument in call.arguments)
+        or any(argument.type.kind is TypeKind.ADDRESS for argument in call.arguments)
         or (function.linkage.data == "private" and _is_closure(function))
     ):
         return True

@@ -8,7 +8,7 @@ as that lives. In a program that finalizes, an instance holds its cell before it
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.builder import PAYLOAD, Builder
+from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
 from silad.lowering.sil_to_core.leaves import UNCOUNTED, pack
 from silad.lowering.sil_to_core.places import Memory
 from silad.lowering.sil_to_core.types import Type
@@ -28,22 +28,22 @@ def field_offsets(type: Type) -> tuple[int, ...]:
     return pack(hidden + type.field_leaves, PAYLOAD)[0][len(hidden) :]
 
 
-def instance_field(b: Builder, instance: Value, name: str | int) -> Memory:
+def instance_field(b: ValueBuilder, instance: Value, name: str | int) -> Memory:
     field, offsets = instance.type.field(name), field_offsets(instance.type)
     return Memory(b, field.type, instance.ssa, 0, offsets[field.start : field.stop])
 
 
-def cell_of(b: Builder, instance: SSAValue) -> SSAValue:
+def cell_of(b: ValueBuilder, instance: SSAValue) -> SSAValue:
     if not b.types.finalizes:
         raise MustFinalize
     return Memory(b, b.types.raw(REF), instance, PAYLOAD).read(0)
 
 
-def target_of(b: Builder, cell: SSAValue) -> Memory:
+def target_of(b: ValueBuilder, cell: SSAValue) -> Memory:
     return Memory(b, b.types.raw(UNCOUNTED), cell)
 
 
-def new_instance(b: Builder, type: Type) -> Value:
+def new_instance(b: ValueBuilder, type: Type) -> Value:
     if not b.types.finalizes and _has_deinit(b, type):
         raise MustFinalize
     object = b.allocate(_hidden(type) + type.field_leaves, b.program.dynamic_types.tag(type))
@@ -56,6 +56,6 @@ def new_instance(b: Builder, type: Type) -> Value:
     return instance
 
 
-def _has_deinit(b: Builder, type: Type) -> bool:
+def _has_deinit(b: ValueBuilder, type: Type) -> bool:
     inherited = type.superclass is not None and _has_deinit(b, type.superclass)
     return inherited or b.program.source.has_deinit_body(type.name)

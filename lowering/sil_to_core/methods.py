@@ -15,9 +15,9 @@ from silad.lowering.sil_to_core.dispatch import Body, dispatch
 from silad.lowering.sil_to_core.existentials import metatype_value
 from silad.lowering.sil_to_core.functions import call_function
 from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.program import Program
+from silad.lowering.sil_to_core.program import CoreModule
 from silad.lowering.sil_to_core.registry import call_library_witness
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Head, Static, Value
 
 _STATIC = frozenset("init zero + - * / += -= *= /= % < <= > >= == != pi".split())
@@ -77,7 +77,7 @@ def _arity(formal_type: sil.SwiftType | None) -> int | None:
 
 
 @dataclass(frozen=True)
-class Requirement(Method):
+class ProtocolRequirement(Method):
     """The first generic argument is the conforming type."""
 
     def call(self, call: Call, this: Static) -> None:
@@ -113,7 +113,7 @@ def call_requirement(call: Call, type: Type, name: str) -> None:
         metatype = Argument(metatype_value(call.b, type.metatype))
         call = call.with_arguments([*call.arguments, metatype])
     kind = "allocator" if identifier == "init" else "".join(accessor).replace("static", "")
-    head = Requirement(Member(protocol, identifier, kind), None, (type,))
+    head = ProtocolRequirement(Member(protocol, identifier, kind), None, (type,))
     head.call(call, Static(head, type))
 
 
@@ -125,7 +125,7 @@ class ClassMethod(Method):
 
     def call(self, call: Call, this: Static) -> None:
         b, receiver, arity = call.b, call.arguments[-1].value, len(call.arguments)
-        program, is_static = b.program, receiver.type.kind is Kind.METATYPE
+        program, is_static = b.program, receiver.type.kind is TypeKind.METATYPE
         declared = receiver.type.arguments[0] if is_static else receiver.type
 
         if (base := self._overridden(program, declared, arity)) is not None:
@@ -150,7 +150,7 @@ class ClassMethod(Method):
         tag = receiver.ssa if is_static else b.tag_of(receiver.ssa)
         dispatch(call, self, tag, program.dynamic_types, case)
 
-    def _overridden(self, program: Program, declared: Type, arity: int) -> ClassMethod | None:
+    def _overridden(self, program: CoreModule, declared: Type, arity: int) -> ClassMethod | None:
         """Tables name a method by the class that introduces it; a call may name an override."""
         vtable = program.source.vtables.get(declared.name)
         if vtable is None or self.entry(vtable.methods, arity):
@@ -165,7 +165,7 @@ class ClassMethod(Method):
         entry = _only(same or named)
         return entry and replace(self, member=entry.member, formal_type=entry.formal_type)
 
-    def _is_overridden(self, program: Program, arity: int) -> bool:
+    def _is_overridden(self, program: CoreModule, arity: int) -> bool:
         vtables = program.source.vtables.values()
         return len({self.implementation(v.methods, arity) for v in vtables} - {None}) > 1
 

@@ -14,12 +14,12 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import SSAValue
 
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.flow import Label
 from silad.lowering.sil_to_core.leaves import CORE_TYPES
 from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.program import Program
+from silad.lowering.sil_to_core.program import CoreModule
 from silad.lowering.sil_to_core.types import Type
 from silad.lowering.sil_to_core.values import Template, Value, split
 
@@ -52,7 +52,7 @@ class Interface:
 
 
 def pass_arguments(
-    b: Builder, arguments: Sequence[Argument], consumed: Sequence[bool] = ()
+    b: ValueBuilder, arguments: Sequence[Argument], consumed: Sequence[bool] = ()
 ) -> tuple[tuple[Parameter, ...], list[SSAValue]]:
     """The parameters of a function for these arguments, and the operands of its call."""
     parameters: list[Parameter] = []
@@ -71,7 +71,7 @@ class CoreFunction:
 
     def __init__(
         self,
-        program: Program,
+        program: CoreModule,
         name: str,
         interface: Interface,
         location: LocationAttr,
@@ -83,11 +83,11 @@ class CoreFunction:
         self.symbol = self.op.sym_name.data
 
     def open(self) -> Call:
-        b = Builder(self.program, self.op.body, self.interface.inputs, self.op.location)
+        b = ValueBuilder(self.program, self.op.body, self.interface.inputs, self.op.location)
         arguments = self.receive(b, iter(b.parameters))
         return Call(b, arguments, self.interface.result, self.interface.error)
 
-    def receive(self, b: Builder, values: Iterator[SSAValue]) -> list[Argument]:
+    def receive(self, b: ValueBuilder, values: Iterator[SSAValue]) -> list[Argument]:
         arguments: list[Argument] = []
         for parameter in self.interface.parameters:
             item = value = parameter.template.fill(values)
@@ -139,7 +139,7 @@ class CoreFunction:
 
 
 def outlined(
-    b: Builder, key: Hashable, name: str, interface: Interface, display_name: str | None = None
+    b: ValueBuilder, key: Hashable, name: str, interface: Interface, display_name: str | None = None
 ) -> tuple[CoreFunction, bool]:
     """The one function for this key and interface, and whether it has yet to be defined."""
     functions = b.program.outlined

@@ -11,8 +11,8 @@ from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.symbols import Entity, FuncOp
 from silad.lowering.sil_to_core.entry import add_entry, add_main, lower
 from silad.lowering.sil_to_core.imports import bind_imports
-from silad.lowering.sil_to_core.program import Program
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.program import CoreModule
+from silad.lowering.sil_to_core.source import SILEntities
 
 
 def _is_exported(function: FuncOp) -> bool:
@@ -35,7 +35,7 @@ class SILToCorePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not self.functions and not any(isinstance(child, Entity) for child in op.ops):
             return
-        source = Source(op)
+        source = SILEntities(op)
         if missing := [name for name in self.functions if name not in source.functions]:
             raise compile_error(op, f"there is no SIL function '{missing[0]}'")
         chosen = self.functions or [s for s, f in source.functions.items() if _is_exported(f)]
@@ -43,7 +43,7 @@ class SILToCorePass(ModulePass):
             "main" in chosen and source.functions["main"].function_type.representation == "c"
         )
 
-        def add(program: Program) -> None:
+        def add(program: CoreModule) -> None:
             for symbol in dict.fromkeys([*chosen, *source.imported_by_core]):
                 # Only top-level code may count on the globals that it initializes.
                 program.runs_main = runs_main and symbol == "main"

@@ -16,14 +16,14 @@ from silad.lowering.sil_to_core.leaves import CORE_TYPES, Unsupported
 from silad.lowering.sil_to_core.values import Atom, Value
 
 if TYPE_CHECKING:
-    from silad.lowering.sil_to_core.builder import Builder
+    from silad.lowering.sil_to_core.builder import ValueBuilder
     from silad.lowering.sil_to_core.types import Type
 
 
 class Place(ABC):
     """Storage that owns one value. A reference that it does not own is null."""
 
-    def __init__(self, b: Builder, type: Type):
+    def __init__(self, b: ValueBuilder, type: Type):
         self.b = b
         self.type = type
 
@@ -85,7 +85,7 @@ class Place(ABC):
 class Variable(Place):
     """A place whose address is never needed."""
 
-    def __init__(self, b: Builder, type: Type, cells: Sequence[Cell] | None = None):
+    def __init__(self, b: ValueBuilder, type: Type, cells: Sequence[Cell] | None = None):
         super().__init__(b, type)
         self.cells = [Cell(leaf) for leaf in type.leaves] if cells is None else cells
 
@@ -102,7 +102,7 @@ class Variable(Place):
 class Borrowed(Place):
     """A value that stands in for an address that is only read."""
 
-    def __init__(self, b: Builder, value: Value):
+    def __init__(self, b: ValueBuilder, value: Value):
         super().__init__(b, value.type)
         self.atoms = value.atoms
 
@@ -121,7 +121,7 @@ class Memory(Place):
 
     def __init__(
         self,
-        b: Builder,
+        b: ValueBuilder,
         type: Type,
         object: SSAValue,
         base: SSAValue | int = 0,

@@ -16,12 +16,12 @@ from ad_dialect.requests import DISPLAY_NAME
 from sil_dialect.ops.symbols import Entity
 from sil_dialect.text.namesakes import indistinct
 from silad.lowering.abi.tangents import Values
-from silad.lowering.sil_to_core.constants import Constants
+from silad.lowering.sil_to_core.constants import ConstantFormulas
 from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
 from silad.lowering.sil_to_core.differentiation.reruns import Rerun, require_repeatable
 from silad.lowering.sil_to_core.exclusivity import Accesses
 from silad.lowering.sil_to_core.leaves import CORE_TYPES, Unsupported
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.source import SILEntities
 from silad.lowering.sil_to_core.state.changes import Changes
 from silad.lowering.sil_to_core.state.ledger import Ledger
 from silad.lowering.sil_to_core.types import Type, Types
@@ -57,13 +57,13 @@ class TypeTags(Tags[Type]):
         return super().tag(thing)
 
 
-class Program:
-    def __init__(self, source: Source, runs_main: bool, finalizes: bool):
+class CoreModule:
+    def __init__(self, source: SILEntities, runs_main: bool, finalizes: bool):
         self.source = source
         self.module = ModuleOp([])
         self.runs_main = runs_main
         self.types = Types(source, finalizes)
-        self.constants = Constants(source)
+        self.constants = ConstantFormulas(source)
         self.values = Values(self.module)
         self.closures = Tags[Template]()
         self.dynamic_types = TypeTags()

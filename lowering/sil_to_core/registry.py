@@ -12,7 +12,7 @@ from pkgutil import iter_modules
 from typing import Any, TypeVar
 
 from sil_dialect import types as sil
-from sil_dialect.mangling.symbol import Kind, Symbol, try_demangle
+from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from silad.lowering import swift_library
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
@@ -34,17 +34,17 @@ LIBRARY_MODULES = frozenset(
 )
 _NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
 _ACCESSORS = {
-    Kind.SETTER: "setter",
-    Kind.MODIFY: "modify",
-    Kind.READ: "read",
-    Kind.ADDRESSOR: "address",
-    Kind.MUTABLE_ADDRESSOR: "address",
+    SymbolKind.SETTER: "setter",
+    SymbolKind.MODIFY: "modify",
+    SymbolKind.READ: "read",
+    SymbolKind.ADDRESSOR: "address",
+    SymbolKind.MUTABLE_ADDRESSOR: "address",
 }
-_PLAIN = (Kind.FUNCTION, Kind.INIT, Kind.GETTER)
+_PLAIN = (SymbolKind.FUNCTION, SymbolKind.INIT, SymbolKind.GETTER)
 
 
 @dataclass(frozen=True)
-class Entry:
+class LibraryEntry:
     """One name of a library function, as `function` registered it."""
 
     name: str
@@ -58,7 +58,7 @@ class Entry:
         context.run(self.emitter)
 
 
-_ENTRIES = defaultdict[tuple[str, str], list[Entry]](list)
+_ENTRIES = defaultdict[tuple[str, str], list[LibraryEntry]](list)
 
 
 def function(
@@ -83,7 +83,7 @@ def function(
             assert match is not None
             labels = tuple((match[2] or "").split(":")[:-1])
             owners = (on,) if isinstance(on, str) else tuple(on)
-            entry = Entry(name, emitter, labels, owners, when, witness)
+            entry = LibraryEntry(name, emitter, labels, owners, when, witness)
             _ENTRIES[match[1], match[3] or ""].append(entry)
         return emitter
 
@@ -108,7 +108,7 @@ def load_library() -> None:
         import_module(f"silad.lowering.sil_to_core.differentiation.{name}")
 
 
-def registered() -> list[Entry]:
+def registered() -> list[LibraryEntry]:
     load_library()
     return [entry for entries in _ENTRIES.values() for entry in entries]
 
@@ -118,7 +118,7 @@ def is_library_symbol(symbol: str) -> bool:
     return demangled is not None and demangled.module in LIBRARY_MODULES
 
 
-def _run_first(entries: Iterable[Entry], context: Context) -> bool:
+def _run_first(entries: Iterable[LibraryEntry], context: Context) -> bool:
     items = [argument.item for argument in context.call.arguments]
     for entry in entries:
         if entry.when is None or entry.when(context, *items):
@@ -127,7 +127,9 @@ def _run_first(entries: Iterable[Entry], context: Context) -> bool:
     return False
 
 
-def _for_receiver(entries: Sequence[Entry], receiver: Type, declared: str) -> Iterable[Entry]:
+def _for_receiver(
+    entries: Sequence[LibraryEntry], receiver: Type, declared: str
+) -> Iterable[LibraryEntry]:
     """The most specific first."""
     if not receiver.is_users:
         yield from (entry for entry in entries if receiver.name in entry.owners)
@@ -140,9 +142,9 @@ def _for_receiver(entries: Sequence[Entry], receiver: Type, declared: str) -> It
 
 
 def _accessor(symbol: Symbol) -> str | None:
-    if symbol.kind is Kind.DEFAULT_ARGUMENT:
+    if symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
         return f"default{symbol.index}"
-    if symbol.kind is Kind.THUNK and symbol.module == "__C":
+    if symbol.kind is SymbolKind.THUNK and symbol.module == "__C":
         return ""
     return "" if symbol.kind in _PLAIN else _ACCESSORS.get(symbol.kind)
 
@@ -151,18 +153,20 @@ def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
     """Emits a call of a symbol, if the library has it. An unmangled one is a C function."""
     symbol = try_demangle(name)
     if symbol is None:
-        symbol = Symbol(Kind.FUNCTION, name, base_name=name, labels=("_",) * len(call.arguments))
+        symbol = Symbol(
+            SymbolKind.FUNCTION, name, base_name=name, labels=("_",) * len(call.arguments)
+        )
     elif symbol.module not in LIBRARY_MODULES:
         return False
     accessor, labels = _accessor(symbol), symbol.labels or ()
     found = _ENTRIES.get((symbol.base_name, accessor), ()) if accessor is not None else ()
     entries = [entry for entry in found if entry.labels == labels]
     declared = ".".join(symbol.context)
-    if not declared or symbol.kind is Kind.DEFAULT_ARGUMENT:
+    if not declared or symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
         owned = (e for e in entries if (declared in e.owners if declared else not e.owners))
         return _run_first(owned, Context(call, None, generics))
     receiver = call.arguments[-1].type
-    if symbol.is_static or symbol.kind is Kind.INIT:
+    if symbol.is_static or symbol.kind is SymbolKind.INIT:
         receiver, call = receiver.arguments[0], call.with_arguments(call.arguments[:-1])
     return _run_first(_for_receiver(entries, receiver, declared), Context(call, receiver, generics))
 

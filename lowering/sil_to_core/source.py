@@ -17,14 +17,14 @@ from sil_dialect.ops.memory import AllocStackOp, BeginAccessOp, Copying, StoreWe
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types import OpaqueType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
-from silad.lowering.sil_to_core.analysis import Body
+from silad.lowering.sil_to_core.analysis import BodyAnalysis
 from silad.lowering.sil_to_core.imports import imported_symbol
 
 Prepare = Callable[[symbols.FuncOp], object]
 """Runs definite initialization on one function."""
 
 
-class Source:
+class SILEntities:
     def __init__(
         self, module: ModuleOp, prepare: Prepare | None = None, is_part_of_app: bool = False
     ):
@@ -41,7 +41,7 @@ class Source:
         """The witnesses of a function that name a JVP or a VJP."""
         self.values_with_deinit: set[str] = set()
         self._prepare = prepare
-        self._bodies: dict[symbols.FuncOp, Body] = {}
+        self._bodies: dict[symbols.FuncOp, BodyAnalysis] = {}
         for op in module.ops:
             match op:
                 case symbols.FuncOp():
@@ -127,12 +127,12 @@ class Source:
             pairs += zip(written.children, actual.children)
         return None
 
-    def body(self, function: symbols.FuncOp) -> Body:
+    def body(self, function: symbols.FuncOp) -> BodyAnalysis:
         if function not in self._bodies:
             if self._prepare:
                 self._prepare(function)
             verify_exclusivity(function, self.functions)
-            self._bodies[function] = Body(function)
+            self._bodies[function] = BodyAnalysis(function)
         return self._bodies[function]
 
 

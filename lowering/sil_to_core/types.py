@@ -16,12 +16,12 @@ from sil_dialect.text.namesakes import indistinct
 from sil_dialect.typesystem.index import is_standard
 from silad.lowering.abi.shapes import REF, TAG
 from silad.lowering.sil_to_core.leaves import CORE_TYPES, UNCOUNTED, Unsupported, pack
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.source import SILEntities
 
 MAX_LEAVES = 10_000
 
 
-class Kind(Enum):
+class TypeKind(Enum):
     PRIMITIVE = auto()
     """Leaves that have no names: a number, a pointer, the one reference of an array or box."""
     RECORD = auto()
@@ -35,7 +35,7 @@ class Kind(Enum):
     ADDRESS = auto()
 
 
-class Field(NamedTuple):
+class Component(NamedTuple):
     """A stored property, an element of a tuple or the payload of a case, and its leaves."""
 
     name: str
@@ -60,21 +60,21 @@ _BUILTINS: dict[str, tuple[str, ...]] = {
     "RawPointer": (UNCOUNTED, "i64"),
     "SILToken": (),
 }
-_KINDS: dict[type[sil.SwiftType], Kind] = {
-    sil.TupleType: Kind.RECORD,
-    sil.ExistentialType: Kind.EXISTENTIAL,
-    sil.OpenedType: Kind.OPENED,
-    sil.DependentMember: Kind.OPENED,
-    sil.MetatypeType: Kind.METATYPE,
-    sil.AddressType: Kind.ADDRESS,
-    FunctionType: Kind.FUNCTION,
-    FormalFunctionType: Kind.FUNCTION,
+_KINDS: dict[type[sil.SwiftType], TypeKind] = {
+    sil.TupleType: TypeKind.RECORD,
+    sil.ExistentialType: TypeKind.EXISTENTIAL,
+    sil.OpenedType: TypeKind.OPENED,
+    sil.DependentMember: TypeKind.OPENED,
+    sil.MetatypeType: TypeKind.METATYPE,
+    sil.AddressType: TypeKind.ADDRESS,
+    FunctionType: TypeKind.FUNCTION,
+    FormalFunctionType: TypeKind.FUNCTION,
 }
 _DECLARED = {
-    "struct": Kind.RECORD,
-    "enum": Kind.ENUM,
-    "class": Kind.CLASS,
-    "protocol": Kind.EXISTENTIAL,
+    "struct": TypeKind.RECORD,
+    "enum": TypeKind.ENUM,
+    "class": TypeKind.CLASS,
+    "protocol": TypeKind.EXISTENTIAL,
 }
 
 
@@ -118,16 +118,16 @@ class Type:
         return REPRESENTATIONS[self.name](self.table, *self.arguments)
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> TypeKind:
         if (representation := self._representation) is not None:
-            return Kind.RECORD if isinstance(representation, Mapping) else Kind.PRIMITIVE
+            return TypeKind.RECORD if isinstance(representation, Mapping) else TypeKind.PRIMITIVE
         if kind := _KINDS.get(type(self.swift)):
             return kind
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")
-        if kind is None or not (self.is_users or kind in (Kind.ENUM, Kind.EXISTENTIAL)):
+        if kind is None or not (self.is_users or kind in (TypeKind.ENUM, TypeKind.EXISTENTIAL)):
             raise Unsupported(f"the type '{self}' is not supported")
         declared = self.table.context.declaration(self.swift)
-        if declared and declared.op and kind is not Kind.EXISTENTIAL:
+        if declared and declared.op and kind is not TypeKind.EXISTENTIAL:
             if any(_layout(other) != _layout(declared.op) for other in declared.namesakes):
                 raise Unsupported(indistinct(self.name))
         if self.name in self.table.source.values_with_deinit:
@@ -150,9 +150,9 @@ class Type:
         if isinstance(self.swift, sil.TupleType):
             labels = self.swift.labels or [""] * len(self.swift.elements)
             return [(name, of(type), False) for name, type in zip(labels, self.swift.elements)]
-        if self.kind is Kind.ENUM:
+        if self.kind is TypeKind.ENUM:
             return [(c.name, of(c.payload or sil.VOID), False) for c in context.cases(self.swift)]
-        if self.kind not in (Kind.RECORD, Kind.CLASS):
+        if self.kind not in (TypeKind.RECORD, TypeKind.CLASS):
             return []
         inherited = self.superclass._members() if self.superclass else []
         return inherited + [
@@ -160,12 +160,14 @@ class Type:
         ]
 
     @cached_property
-    def fields(self) -> tuple[Field, ...]:
+    def fields(self) -> tuple[Component, ...]:
         """Those of a class, inherited ones first, count the leaves of the instance."""
-        found: list[Field] = []
-        start = int(self.kind is Kind.ENUM)
+        found: list[Component] = []
+        start = int(self.kind is TypeKind.ENUM)
         for name, type, no_derivative in self._members():
-            found.append(Field(name, type, start, start := start + len(type.leaves), no_derivative))
+            found.append(
+                Component(name, type, start, start := start + len(type.leaves), no_derivative)
+            )
         if start > MAX_LEAVES:
             raise Unsupported(f"a value of more than {MAX_LEAVES} scalars is not supported")
         return tuple(found)
@@ -180,7 +182,7 @@ class Type:
             raise Unsupported(f"the member '{name}' of '{self}' is not supported")
         return self._indices[name]
 
-    def field(self, key: int | str) -> Field:
+    def field(self, key: int | str) -> Component:
         return self.fields[self.index(key) if isinstance(key, str) else key]
 
     @cached_property
@@ -190,16 +192,16 @@ class Type:
     @cached_property
     def leaves(self) -> tuple[str, ...]:
         match self.kind:
-            case Kind.PRIMITIVE:
+            case TypeKind.PRIMITIVE:
                 leaves = self._representation
                 return (leaves,) if isinstance(leaves, str) else tuple(leaves or ())
-            case Kind.RECORD:
+            case TypeKind.RECORD:
                 return self.field_leaves
-            case Kind.ENUM:
+            case TypeKind.ENUM:
                 return (TAG, *self.field_leaves)
-            case Kind.ADDRESS:
+            case TypeKind.ADDRESS:
                 return (UNCOUNTED, "i64")
-            case Kind.METATYPE:
+            case TypeKind.METATYPE:
                 instance = self.arguments[0]
                 return (TAG,) if instance.is_tagged else ()
             case _:
@@ -210,7 +212,7 @@ class Type:
         """Whether a value is a reference to an object that begins with the tag of its type."""
         if self.name and not self.is_users:
             return self.table.context.kind(self.swift) == "protocol"
-        return self.kind in (Kind.CLASS, Kind.EXISTENTIAL, Kind.OPENED)
+        return self.kind in (TypeKind.CLASS, TypeKind.EXISTENTIAL, TypeKind.OPENED)
 
     @cached_property
     def counted(self) -> tuple[int, ...]:
@@ -220,10 +222,10 @@ class Type:
     @cached_property
     def leaf_types(self) -> tuple[Type, ...]:
         """For each leaf, the innermost type that it belongs to."""
-        if self.kind not in (Kind.RECORD, Kind.ENUM):
+        if self.kind not in (TypeKind.RECORD, TypeKind.ENUM):
             return (self,) * len(self.leaves)
         inner = tuple(part for field in self.fields for part in field.type.leaf_types)
-        return (self, *inner) if self.kind is Kind.ENUM else inner
+        return (self, *inner) if self.kind is TypeKind.ENUM else inner
 
     @cached_property
     def core_types(self) -> tuple[Attribute, ...]:
@@ -274,7 +276,7 @@ class Type:
 class Types:
     """The table of all types."""
 
-    def __init__(self, source: Source, finalizes: bool):
+    def __init__(self, source: SILEntities, finalizes: bool):
         self.finalizes = finalizes
         """Whether the program can observe the death of an instance."""
         self.context = source.context

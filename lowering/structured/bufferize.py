@@ -26,7 +26,7 @@ from ad_dialect import tape
 from ad_dialect.cfg import sort_blocks
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr
-from silad.lowering.structured.constants import Constants
+from silad.lowering.structured.constants import ConstantGlobals
 from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
 from silad.passes.expansions.generic import GENERIC_OPS, accesses, once_each
@@ -237,7 +237,7 @@ def _regions_that_free_tapes(function: func.FuncOp) -> set[Region]:
 
 
 class _Bufferization:
-    def __init__(self, function: func.FuncOp, constants: Constants):
+    def __init__(self, function: func.FuncOp, constants: ConstantGlobals):
         self.constants = constants
         in_order = retype(function, _buffer_type)
         self.tensors = set(in_order)
@@ -269,7 +269,7 @@ class _Bufferization:
             replace(op, values)
 
 
-def bufferize(function: func.FuncOp, constants: Constants) -> None:
+def bufferize(function: func.FuncOp, constants: ConstantGlobals) -> None:
     for value in defined_values(function):
         if isinstance(value.type, UnrankedTensorType):
             owner = value.owner if isinstance(value.owner, Operation) else function

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 from ad_dialect.emit import Emitter
 
 
-class Constants:
+class ConstantGlobals:
     def __init__(self, module: ModuleOp):
         self.block = module.body.block
         taken = {op.get_attr_or_prop("sym_name") for op in self.block.ops}

@@ -62,7 +62,7 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     from xdsl.dialects.linalg.ops import GenericOp
 
     from silad.lowering.structured.bufferize import bufferize
-    from silad.lowering.structured.constants import Constants
+    from silad.lowering.structured.constants import ConstantGlobals
     from silad.lowering.structured.expand import find_expansion
     from silad.lowering.structured.flatten import flatten, flatten_global
     from silad.passes.expansions.loops import to_loops
@@ -70,7 +70,7 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     from silad.passes.expansions.table import expand_all
 
     order_overlapping_ops(module)
-    constants = Constants(module)
+    constants = ConstantGlobals(module)
     for function in functions:
         expand_all(function, find_expansion)
         if any(isinstance(type, TensorType | UnrankedTensorType) for type in _types(function)):

@@ -10,7 +10,7 @@ from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.existentials import open_existential
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Memory
-from silad.lowering.sil_to_core.types import Kind
+from silad.lowering.sil_to_core.types import TypeKind
 from silad.lowering.sil_to_core.values import Value
 from silad.lowering.swift_library.buffers import length
 from silad.lowering.swift_library.characters import UNCLEAR_TEXT, joins_back
@@ -81,15 +81,15 @@ def _pieces(c: Context, value: Value, debug: bool) -> Pieces:
     if type.is_tuple:
         return _fields(c, value)
     match type.kind:
-        case Kind.RECORD if type.is_users:
+        case TypeKind.RECORD if type.is_users:
             return [type_name(c, type, debug), *_fields(c, value)]
-        case Kind.ENUM:
+        case TypeKind.ENUM:
             return [type_name(c, type, True) + "." if debug else "", _case(c, value)]
-        case Kind.CLASS:
+        case TypeKind.CLASS:
             return [type_name(c, type, True)]
-        case Kind.FUNCTION:
+        case TypeKind.FUNCTION:
             return ["(Function)"]
-        case Kind.METATYPE if not type.leaves:
+        case TypeKind.METATYPE if not type.leaves:
             return [type_name(c, type.arguments[0], debug)]
         case _:
             raise Unsupported(f"printing a value of type '{type}' is not supported")

@@ -3,12 +3,12 @@
 from ad_dialect.emit import Expr
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.registry import function
-from silad.lowering.sil_to_core.types import Kind
+from silad.lowering.sil_to_core.types import TypeKind
 from silad.lowering.sil_to_core.values import Value
 
 
 def _of_types(c: Context, x: Value, y: Value) -> bool:
-    return x.type.name == "Optional" and x.type.arguments[0].kind is Kind.METATYPE
+    return x.type.name == "Optional" and x.type.arguments[0].kind is TypeKind.METATYPE
 
 
 @function("==(_:_:)", when=_of_types)

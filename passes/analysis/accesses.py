@@ -21,23 +21,23 @@ Buffer = tuple[SSAValue, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Access:
+class CellAccess:
     op: Operation
     buffer: Buffer
     indices: Sequence[SSAValue]
     stored: SSAValue | None = None
 
     @staticmethod
-    def of(op: Operation) -> "Access | None":
+    def of(op: Operation) -> "CellAccess | None":
         match op:
             case memref.LoadOp():
-                return Access(op, (op.memref,), op.indices)
+                return CellAccess(op, (op.memref,), op.indices)
             case memref.StoreOp():
-                return Access(op, (op.memref,), op.indices, op.value)
+                return CellAccess(op, (op.memref,), op.indices, op.value)
             case tape.ReadOp():
-                return Access(op, (op.tape, op.base), (op.offset,))
+                return CellAccess(op, (op.tape, op.base), (op.offset,))
             case tape.WriteOp():
-                return Access(op, (op.tape, op.base), (op.offset,), op.value)
+                return CellAccess(op, (op.tape, op.base), (op.offset,), op.value)
             case _:
                 return None
 

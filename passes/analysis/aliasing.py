@@ -15,7 +15,7 @@ from silad.passes.analysis.effects import (
     LOADS,
     STORES,
     TAPE,
-    Place,
+    MemoryArea,
     Summary,
     is_pointer,
     stored_value,
@@ -71,7 +71,7 @@ def _differ(a: SSAValue, b: SSAValue) -> bool:
     return a_root is b_root and a_offset != b_offset
 
 
-def _distinct_cells(a: Place, b: Place) -> bool:
+def _distinct_cells(a: MemoryArea, b: MemoryArea) -> bool:
     """Whether two places with one base have different indices."""
     if a.base is None or not a.indices or not b.indices:
         return False
@@ -97,7 +97,7 @@ class Aliases:
         self._escapes: dict[SSAValue, bool] = {}
         self._answers: dict[tuple[SSAValue, SSAValue], bool] = {}
 
-    def overlap(self, a: Place, b: Place) -> bool:
+    def overlap(self, a: MemoryArea, b: MemoryArea) -> bool:
         if a.space != b.space and a.space is not None and b.space is not None:
             return False
         if a.base is None or b.base is None:

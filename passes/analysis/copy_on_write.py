@@ -13,7 +13,7 @@ COPY_ON_WRITE = "copy_on_write"
 """A unit attribute on `rt.is_unique`: the branch on it yields the object or an equal copy."""
 
 
-class Copy(NamedTuple):
+class CopyOnWrite(NamedTuple):
     """An `scf.if` that replaces an array by an equal one, unless it is unique and large enough."""
 
     branch: Operation
@@ -23,7 +23,7 @@ class Copy(NamedTuple):
     stride: int
 
 
-def as_copy(op: Operation | Block | None) -> Copy | None:
+def as_copy(op: Operation | Block | None) -> CopyOnWrite | None:
     if type(op) is not scf.IfOp or len(op.results) != 1:
         return None
     kept, condition = op.true_region.block.first_op, op.operands[0].owner
@@ -37,11 +37,11 @@ def as_copy(op: Operation | Block | None) -> Copy | None:
     if COPY_ON_WRITE not in condition.attributes:
         return None
     if room is None:
-        return Copy(op, array, None, 0)
+        return CopyOnWrite(op, array, None, 0)
     if type(room) is not arith.CmpiOp or predicate(room) != "sle":
         return None
     product, size = (operand.owner for operand in room.operands)
     if type(size) is not rt.SizeOp or size.object is not array or type(product) is not arith.MuliOp:
         return None
     stride = integer(product.operands[1])
-    return Copy(op, array, product.operands[0], stride) if stride else None
+    return CopyOnWrite(op, array, product.operands[0], stride) if stride else None

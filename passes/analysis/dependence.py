@@ -8,7 +8,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import constant_value
-from silad.passes.analysis.accesses import Access
+from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.layouts import LONGEST_STRIDE, has_distinct_cells
 from silad.passes.analysis.polynomial import Polynomial, Polynomials
 from silad.passes.analysis.scopes import is_inside
@@ -45,7 +45,7 @@ class _Pair:
     the higher digits.
     """
 
-    def __init__(self, loop: scf.ForOp, accesses: Sequence[Access], polynomials: Polynomials):
+    def __init__(self, loop: scf.ForOp, accesses: Sequence[CellAccess], polynomials: Polynomials):
         self.loop = loop
         self.polynomials = polynomials
         self.nests = [loops_between(access.op, loop) for access in accesses]
@@ -138,7 +138,7 @@ class _Pair:
 
 def are_independent(
     loop: scf.ForOp,
-    accesses: Sequence[Access],
+    accesses: Sequence[CellAccess],
     polynomials: Polynomials,
     distances: list[Polynomial] | None = None,
 ) -> bool:

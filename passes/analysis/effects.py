@@ -51,7 +51,7 @@ LENGTH, COUNT, BUFFER, TAPE = "length", "count", "buffer", "tape"
 Space = str | type[Attribute] | None
 
 
-class Place(NamedTuple):
+class MemoryArea(NamedTuple):
     """Some memory. A part that is `None` could be anything."""
 
     space: Space
@@ -59,14 +59,14 @@ class Place(NamedTuple):
     indices: tuple[SSAValue, ...] | None = None
 
 
-EVERYWHERE = Place(None)
+EVERYWHERE = MemoryArea(None)
 """All that an unknown op can reach."""
-_DESTROYED = (Place(rt.RefType), Place(LENGTH))
+_DESTROYED = (MemoryArea(rt.RefType), MemoryArea(LENGTH))
 
 
-def whole_spaces(places: Iterable[Place]) -> set[Place]:
+def whole_spaces(places: Iterable[MemoryArea]) -> set[MemoryArea]:
     """Fewer places that cover these."""
-    return {place if place.space is None else Place(place.space) for place in places}
+    return {place if place.space is None else MemoryArea(place.space) for place in places}
 
 
 _DIVISIONS = frozenset[type[Operation]](
@@ -153,12 +153,12 @@ def cells_of(type_: Attribute) -> Space:
     return None if isinstance(type_, ShapedType) else type(type_)
 
 
-def _indexed(space: Space, op: Operation, first: int) -> Place:
+def _indexed(space: Space, op: Operation, first: int) -> MemoryArea:
     operands = tuple(op.operands)
-    return Place(space, operands[first], operands[first + 1 :])
+    return MemoryArea(space, operands[first], operands[first + 1 :])
 
 
-LOADS: dict[type[Operation], Callable[[Operation], Place]] = {
+LOADS: dict[type[Operation], Callable[[Operation], MemoryArea]] = {
     rt.LoadOp: lambda op: _indexed(cells_of(op.results[0].type), op, 0),
     rt.LengthOp: lambda op: _indexed(LENGTH, op, 0),
     rt.IsUniqueOp: lambda op: _indexed(COUNT, op, 0),
@@ -167,9 +167,9 @@ LOADS: dict[type[Operation], Callable[[Operation], Place]] = {
 }
 """The one cell that an op reads."""
 
-STORES: dict[type[Operation], Callable[[Operation], Place]] = {
+STORES: dict[type[Operation], Callable[[Operation], MemoryArea]] = {
     rt.StoreOp: lambda op: _indexed(cells_of(op.operands[0].type), op, 1),
-    rt.SetLengthOp: lambda op: Place(LENGTH, op.operands[0], ()),
+    rt.SetLengthOp: lambda op: MemoryArea(LENGTH, op.operands[0], ()),
     memref.StoreOp: lambda op: _indexed(BUFFER, op, 1),
     tape.WriteOp: lambda op: _indexed(TAPE, op, 1),
 }
@@ -197,8 +197,8 @@ class Effects:
     """
 
     flags: int = 0
-    reads: set[Place] = field(default_factory=set[Place])
-    writes: set[Place] = field(default_factory=set[Place])
+    reads: set[MemoryArea] = field(default_factory=set[MemoryArea])
+    writes: set[MemoryArea] = field(default_factory=set[MemoryArea])
 
     def add(self, op: Operation, summaries: Mapping[str, "Summary"]) -> None:
         """Adds what an op does itself."""
@@ -221,20 +221,20 @@ class Effects:
     def _add_ranges(self, op: Operation, flags: int) -> None:
         match op:
             case rt.RetainOp():
-                self.writes.add(Place(COUNT, op.object))
+                self.writes.add(MemoryArea(COUNT, op.object))
             case rt.ReleaseOp() if (copy := as_copy(op.parent_op())) and copy.array is op.object:
                 # The copy holds all that the original did, so nothing else can die.
-                self.reads.update(Place(place.space, op.object) for place in _DESTROYED)
+                self.reads.update(MemoryArea(place.space, op.object) for place in _DESTROYED)
             case rt.ReleaseOp() | tape.FreeTapeOp():
                 self.reads.update(_DESTROYED)
             case rt.CopyOp():
-                self.reads.add(Place(cells_of(op.element), op.source))
-                self.writes.add(Place(cells_of(op.element), op.target))
+                self.reads.add(MemoryArea(cells_of(op.element), op.source))
+                self.writes.add(MemoryArea(cells_of(op.element), op.target))
             case memref.CopyOp():
-                self.reads.add(Place(BUFFER, op.source))
-                self.writes.add(Place(BUFFER, op.destination))
+                self.reads.add(MemoryArea(BUFFER, op.source))
+                self.writes.add(MemoryArea(BUFFER, op.destination))
             case memref.DeallocOp():
-                self.writes.add(Place(BUFFER, op.memref))
+                self.writes.add(MemoryArea(BUFFER, op.memref))
             case _ if type(op) not in _FLAGS:
                 self.reads.add(EVERYWHERE)
                 if flags & WRITES:
@@ -258,9 +258,10 @@ class Summary:
     """Whether each pointer that it returns is an argument or newly allocated."""
 
 
-def _at_call(footprint: Footprint, call: Operation) -> list[Place]:
+def _at_call(footprint: Footprint, call: Operation) -> list[MemoryArea]:
     return [
-        Place(space, None if index is None else call.operands[index]) for space, index in footprint
+        MemoryArea(space, None if index is None else call.operands[index])
+        for space, index in footprint
     ]
 
 

@@ -14,7 +14,7 @@ from silad.passes.analysis.effects import (
     TRAPS,
     Effects,
     Footprint,
-    Place,
+    MemoryArea,
     Space,
     Summary,
     is_pointer,
@@ -45,7 +45,7 @@ def is_private(function: func.FuncOp) -> bool:
     return function.sym_visibility is not None and function.sym_visibility.data == "private"
 
 
-class Program:
+class ModuleSummary:
     """A module's call graph as it was when this was made, and summaries of finished functions."""
 
     def __init__(self, module: ModuleOp):
@@ -96,7 +96,7 @@ class Program:
     def aliases(self, function: func.FuncOp) -> Aliases:
         return Aliases(function, self.summaries)
 
-    def for_each(self, transform: Callable[[func.FuncOp, "Program"], object]) -> None:
+    def for_each(self, transform: Callable[[func.FuncOp, "ModuleSummary"], object]) -> None:
         """Transforms each function with a body, callees first."""
         for name in dict.fromkeys([*self.order, *self.functions]):
             if not self.functions[name].is_declaration:
@@ -112,14 +112,14 @@ class Program:
         for op in nested_ops(function.regions):
             effects.add(op, self.summaries)
             if type(op) is func.ReturnOp:
-                results = (Place(None, value) for value in op.operands if is_pointer(value))
+                results = (MemoryArea(None, value) for value in op.operands if is_pointer(value))
                 returns_new &= (None, None) not in _footprint(results, aliases)
         flags = effects.flags | (TRAPS if has_branches(function.body) else 0)
         reads, writes = _footprint(effects.reads, aliases), _footprint(effects.writes, aliases)
         self.summaries[name] = Summary(flags, reads, writes, returns_new)
 
 
-def _footprint(places: Iterable[Place], aliases: Aliases) -> Footprint:
+def _footprint(places: Iterable[MemoryArea], aliases: Aliases) -> Footprint:
     found: set[tuple[Space, int | None]] = set()
     for space, base, _ in places:
         origins = None if base is None else aliases.origins(base)

@@ -38,7 +38,7 @@ class GenericOfSeveralOp(linalg.GenericOp):
 GENERIC_OPS = (linalg.GenericOp, GenericOfSeveralOp)
 
 
-class Access(NamedTuple):
+class IndexedOperand(NamedTuple):
     """An operand of a structured op, and the element that each point of the loops uses."""
 
     array: SSAValue
@@ -76,14 +76,14 @@ def _maps(op: Operation) -> Sequence[AffineMap]:
             return [map.data for map in op.get_indexing_maps()]
 
 
-def accesses(op: Operation) -> tuple[list[Access], list[Access]]:
+def accesses(op: Operation) -> tuple[list[IndexedOperand], list[IndexedOperand]]:
     """The inputs and the outputs of a generic or named op."""
-    found = list(map(Access, op.operands, _maps(op)))
+    found = list(map(IndexedOperand, op.operands, _maps(op)))
     inputs = len(op.inputs) if isinstance(op, linalg.GenericOp) else len(found) - 1
     return found[:inputs], found[inputs:]
 
 
-def bound_sources(operands: Sequence[Access]) -> dict[int, tuple[SSAValue, int]]:
+def bound_sources(operands: Sequence[IndexedOperand]) -> dict[int, tuple[SSAValue, int]]:
     """For each loop, an array and an axis whose extent is its trip count; a static one if any."""
     candidates = [
         (expr.position, array, axis)
@@ -95,13 +95,13 @@ def bound_sources(operands: Sequence[Access]) -> dict[int, tuple[SSAValue, int]]
     return {loop: (array, axis) for loop, array, axis in reversed(candidates)}
 
 
-def trip_counts(emit: Emitter, operands: Sequence[Access]) -> list[SSAValue]:
+def trip_counts(emit: Emitter, operands: Sequence[IndexedOperand]) -> list[SSAValue]:
     sources = bound_sources(operands)
     return [extent(emit, *sources[loop]) for loop in range(operands[0].map.num_dims)]
 
 
 def generic(
-    emit: Emitter, inputs: Sequence[Access], outputs: Sequence[Access], body: Body
+    emit: Emitter, inputs: Sequence[IndexedOperand], outputs: Sequence[IndexedOperand], body: Body
 ) -> Sequence[SSAValue]:
     """A `linalg.generic`. A loop is parallel if it gives every output distinct elements."""
     operands = (*inputs, *outputs)
@@ -134,9 +134,9 @@ def pointwise(
     """A `linalg.generic` over arrays of one shape, and scalars."""
     loops = len(shape_of(outputs[0].type))
 
-    def whole(array: SSAValue) -> Access:
+    def whole(array: SSAValue) -> IndexedOperand:
         is_array = element_of(array.type) != array.type
-        return Access(array, projection(loops, range(loops if is_array else 0)))
+        return IndexedOperand(array, projection(loops, range(loops if is_array else 0)))
 
     return generic(emit, list(map(whole, inputs)), list(map(whole, outputs)), body)
 

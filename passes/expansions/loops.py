@@ -17,7 +17,7 @@ from xdsl.traits import is_side_effect_free
 from ad_dialect.emit import Emitter, Expr, constant_value
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.layouts import LONGEST_STRIDE
-from silad.passes.expansions.generic import Access, accesses, plain_loops, trip_counts
+from silad.passes.expansions.generic import IndexedOperand, accesses, plain_loops, trip_counts
 from silad.passes.expansions.indexing import (
     apply_map,
     element_of,
@@ -117,7 +117,9 @@ def _check_index(emit: Emitter, index: Expr, size: SSAValue, counts: Sequence[SS
     emit.insert(cf.AssertOp(fits.value, _MISMATCH))
 
 
-def _check_shapes(emit: Emitter, operands: Sequence[Access], counts: Sequence[SSAValue]) -> None:
+def _check_shapes(
+    emit: Emitter, operands: Sequence[IndexedOperand], counts: Sequence[SSAValue]
+) -> None:
     """An index without slopes is left to be checked at each point."""
     for array, map in operands:
         for axis, expr in enumerate(map.results):
@@ -146,7 +148,9 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
         outer -= 1
     arguments = op.body.block.args
 
-    def indices(emit: Emitter, access: Access, counters: Sequence[SSAValue]) -> list[SSAValue]:
+    def indices(
+        emit: Emitter, access: IndexedOperand, counters: Sequence[SSAValue]
+    ) -> list[SSAValue]:
         known = dict(zip(order, counters))
         point = [known.get(loop, ranges[0][0]) for loop in range(len(order))]
         found = apply_map(emit, access.map, point)

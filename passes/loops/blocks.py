@@ -11,7 +11,7 @@ from xdsl.rewriter import Rewriter
 from ad_dialect.emit import Emitter, Expr
 from silad.passes.analysis.dependence import counter
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.loops.cost import Layout
+from silad.passes.loops.cost import VectorShape
 from silad.passes.loops.lanes.deferred import deferred_sums
 from silad.passes.loops.lanes.memory import LaneMemory, mark_tuned
 from silad.passes.loops.lanes.ops import (
@@ -23,7 +23,7 @@ from silad.passes.loops.lanes.ops import (
     sequence,
     zeros,
 )
-from silad.passes.loops.lanes.plan import Pattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, Plan
 from silad.passes.loops.lanes.values import Lanes, Mask
 from silad.passes.loops.lanes.widen import Widener
 
@@ -44,7 +44,7 @@ class BlockedLoop:
     branch at each access of shared memory, but needs no second copy of the body.
     """
 
-    def __init__(self, plan: Plan, layout: Layout):
+    def __init__(self, plan: Plan, layout: VectorShape):
         count, masked = layout.lanes, layout.masked
         self.plan = plan
         self.count = count
@@ -105,7 +105,7 @@ class BlockedLoop:
             polynomials[access.indices[0]]
             for access in plan.accesses.values()
             if access.stored and len(access.indices) == 1 and not access.on_tape
-            if plan.pattern(access) is Pattern.CONSECUTIVE
+            if plan.pattern(access) is CellPattern.CONSECUTIVE
         )
         for place, _ in places.most_common(1):
             if any(

@@ -12,10 +12,10 @@ from xdsl.ir import Block, Operation
 
 from ad_dialect.emit import constant_value, is_float
 from ad_dialect.tangents import DivideOp
-from silad.passes.analysis.accesses import Access
+from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.inline_math import has_inline_form
-from silad.passes.loops.lanes.plan import DIVISIONS, Pattern, Plan, trip_count
+from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern, Plan, trip_count
 from silad.passes.loops.pack import Pack
 
 _UNKNOWN_TRIPS = 32
@@ -42,7 +42,7 @@ _BUSY = 5.0
 
 
 @dataclass(frozen=True)
-class Layout:
+class VectorShape:
     """How a loop would be vectorized."""
 
     lanes: int
@@ -52,7 +52,7 @@ class Layout:
     """Its addresses descend, so it is turned round first."""
 
     @staticmethod
-    def choose(plan: Plan, vector_bits: int) -> "Layout | None":
+    def choose(plan: Plan, vector_bits: int) -> "VectorShape | None":
         floats = {value.type for value in plan.varying if is_float(value.type)}
         width = vector_bits // (32 if floats == {f32} else 64)
         ops = list(plan.loop.body.walk())
@@ -68,10 +68,13 @@ class Layout:
             while registers > 1 and -trips % (registers * width) > trips / 4:
                 registers //= 2
         up, down = (
-            sum(plan.pattern(a, direction) is Pattern.CONSECUTIVE for a in plan.accesses.values())
+            sum(
+                plan.pattern(a, direction) is CellPattern.CONSECUTIVE
+                for a in plan.accesses.values()
+            )
             for direction in (1, -1)
         )
-        return Layout(registers * width, registers, masked, down > up and not plan.is_ordered)
+        return VectorShape(registers * width, registers, masked, down > up and not plan.is_ordered)
 
 
 def _calls_library(op: Operation) -> bool:
@@ -81,7 +84,7 @@ def _calls_library(op: Operation) -> bool:
 
 
 def _scalar_op(op: Operation) -> float:
-    if access := Access.of(op):
+    if access := CellAccess.of(op):
         return _LOAD if access.stored is None else _STORE
     if _calls_library(op):
         return _LIBRARY_CALL
@@ -118,7 +121,11 @@ def scalar_cost(loop: scf.ForOp, polynomials: Polynomials, inner: dict[Operation
 
 
 def jam_gain(
-    loop: scf.ForOp, polynomials: Polynomials, inner: scf.ForOp, cost: float, layout: Layout | None
+    loop: scf.ForOp,
+    polynomials: Polynomials,
+    inner: scf.ForOp,
+    cost: float,
+    layout: VectorShape | None,
 ) -> float:
     """Rows share loads and loop overhead, and a scalar recurrence no longer waits for itself."""
     share = 0.7 if layout is None and inner.results else 0.3
@@ -132,7 +139,7 @@ def fission_gain(loop: scf.ForOp, polynomials: Polynomials, functions: int) -> f
 @dataclass(frozen=True)
 class _VectorCost:
     plan: Plan
-    layout: Layout
+    layout: VectorShape
 
     def block(self, block: Block) -> float:
         return sum(map(self.op, block.ops))
@@ -156,15 +163,15 @@ class _VectorCost:
             return (_LIBRARY_CALL + _ONE_LANE) * layout.lanes
         return _scalar_op(op) * layout.registers
 
-    def access(self, access: Access) -> float:
+    def access(self, access: CellAccess) -> float:
         plan, layout = self.plan, self.layout
         single = _scalar_op(access.op)
         pattern = plan.pattern(access, -1 if layout.backwards else 1)
-        if pattern is Pattern.SAME and access.buffer[0] not in plan.private:
+        if pattern is CellPattern.SAME and access.buffer[0] not in plan.private:
             if access.op not in plan.sums:
                 return single
             return 0.0 if access.op.parent_op() is plan.loop else _SUM_OF_LANES / 2
-        if pattern is not Pattern.SCATTERED:
+        if pattern is not CellPattern.SCATTERED:
             return single * layout.registers
         scattered = _ONE_LANE * layout.lanes
         if pack := Pack.of(plan, access):
@@ -174,7 +181,7 @@ class _VectorCost:
         return scattered
 
 
-def vector_cost(plan: Plan, layout: Layout) -> float:
+def vector_cost(plan: Plan, layout: VectorShape) -> float:
     body = _VectorCost(plan, layout).block(plan.loop.body.block)
     if plan.is_ordered:
         body = max(body, _LATENCY * layout.lanes)

@@ -15,7 +15,7 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.dependence import counter
 from silad.passes.loops.lanes.chains import yielded
 from silad.passes.loops.lanes.memory import add, add_to_cell
-from silad.passes.loops.lanes.plan import Pattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, Plan
 
 _ROWS = 4
 _MOST_OPS = 60
@@ -30,7 +30,7 @@ def pays_to_jam(plan: Plan) -> bool:
     if plan.private or (plan.trip_count or _ROWS) < _ROWS:
         return False
     return all(chain.kind == "add" for chain in plan.reductions) and any(
-        plan.pattern(plan.accesses[op]) is Pattern.SAME
+        plan.pattern(plan.accesses[op]) is CellPattern.SAME
         for inner in nested
         for op in inner.body.ops
         if op in plan.accesses
@@ -85,7 +85,7 @@ class _Jam:
             self._bind(op.results, [emit.constant(-0.0, access.element)] * _ROWS)
             return
         terms = [row[access.stored] for row in self.rows]
-        if self.plan.pattern(access) is Pattern.SAME:
+        if self.plan.pattern(access) is CellPattern.SAME:
             terms = [reduce(partial(add, emit), terms)]
         for row, term in zip(self.rows, terms):
             add_to_cell(emit, access.buffer, [row.get(i, i) for i in access.indices], term)

@@ -14,18 +14,18 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
-from silad.passes.analysis.accesses import Access, load, store
+from silad.passes.analysis.accesses import CellAccess, load, store
 from silad.passes.analysis.dependence import counter
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.memory import add_to_cell
-from silad.passes.loops.lanes.plan import Pattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, Plan
 
 _Visit = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], None]
 
 
 @dataclass(frozen=True)
 class Pack:
-    access: Access
+    access: CellAccess
     spanning: Sequence[scf.ForOp]
     """The loops that move the access, outermost first: the dimensions of the private buffer."""
     repeating: Sequence[scf.ForOp]
@@ -33,8 +33,8 @@ class Pack:
     outermost: Operation
 
     @staticmethod
-    def of(plan: Plan, access: Access) -> "Pack | None":
-        if access.buffer[0] in plan.private or plan.pattern(access) is not Pattern.SCATTERED:
+    def of(plan: Plan, access: CellAccess) -> "Pack | None":
+        if access.buffer[0] in plan.private or plan.pattern(access) is not CellPattern.SCATTERED:
             return None
         if access.buffer in plan.written and access.op not in plan.sums:
             return None

@@ -16,7 +16,7 @@ from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
-from silad.passes.analysis.accesses import Access, Buffer, load, may_overlap, store
+from silad.passes.analysis.accesses import Buffer, CellAccess, load, may_overlap, store
 from silad.passes.analysis.polynomial import is_wide
 from silad.passes.analysis.reachability import reachable
 from silad.passes.loops.inline_math import has_inline_form
@@ -88,7 +88,7 @@ class Fission:
             if op.regions:
                 self.sequential.add(op)
             for inner in op.walk():
-                if access := Access.of(inner):
+                if access := CellAccess.of(inner):
                     touching.setdefault(access.buffer, []).append(op)
                     written |= {access.buffer} if access.stored else set()
                 elif not isinstance(inner, scf.ForOp | scf.IfOp | scf.YieldOp):

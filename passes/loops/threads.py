@@ -23,7 +23,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ForkOp
 from ad_dialect.requests import INDEPENDENT
-from silad.passes.analysis.accesses import Access, load, may_overlap, store
+from silad.passes.analysis.accesses import CellAccess, load, may_overlap, store
 from silad.passes.analysis.dependence import are_independent, counter
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import captured
@@ -70,7 +70,7 @@ class _Team:
         shape = [DYNAMIC_INDEX] * len(extents)
         return self.before.value(memref.AllocOp.get(element, shape=shape, dynamic_sizes=extents))
 
-    def _own_copy(self, accesses: Sequence[Access]) -> None:
+    def _own_copy(self, accesses: Sequence[CellAccess]) -> None:
         (shared,), element = accesses[0].buffer, accesses[0].element
         extents = [
             self.before.value(memref.DimOp(shared, self.before.index(axis)))
@@ -121,7 +121,7 @@ class _Team:
         step.results[0].replace_all_uses_with(carried)
         return terms
 
-    def divide(self, contended: Sequence[Sequence[Access]]) -> scf.ForOp:
+    def divide(self, contended: Sequence[Sequence[CellAccess]]) -> scf.ForOp:
         loop, plan, work = self.loop, self.plan, self.work
         for accesses in contended:
             self._own_copy(accesses)
@@ -182,12 +182,12 @@ def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
     return worker
 
 
-def _contended(plan: Plan) -> list[list[Access]] | None:
+def _contended(plan: Plan) -> list[list[CellAccess]] | None:
     """
     The accesses of each buffer in which two iterations may add to the same cell, or None if such a
     buffer cannot be copied for each thread.
     """
-    contended: list[list[Access]] = []
+    contended: list[list[CellAccess]] = []
     buffers = dict.fromkeys(access.buffer for access in plan.accesses.values())
     for buffer in (buffer for buffer in buffers if buffer in plan.written):
         group = [access for access in plan.accesses.values() if access.buffer == buffer]

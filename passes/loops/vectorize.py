@@ -13,7 +13,7 @@ from ad_dialect.emit import INDEX, Emitter, constant_value, is_float
 from ad_dialect.lanes import TUNED
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.blocks import BlockedLoop, renumber
-from silad.passes.loops.cost import Layout, fission_gain, jam_gain, scalar_cost, vector_cost
+from silad.passes.loops.cost import VectorShape, fission_gain, jam_gain, scalar_cost, vector_cost
 from silad.passes.loops.jam import jam, pays_to_jam
 from silad.passes.loops.lanes.marked_sums import keeping_marks
 from silad.passes.loops.lanes.memory import mark_tuned
@@ -26,7 +26,7 @@ from silad.passes.simplify.array_views import view_arrays
 _DEEPEST_NEST = 7
 _MOST_OPS = 3000
 
-_Choices = dict[scf.ForOp, Layout | None]
+_Choices = dict[scf.ForOp, VectorShape | None]
 """For each loop that was considered, its layout if that beats the best of the loops inside it."""
 
 
@@ -152,7 +152,7 @@ class VectorizePass(ModulePass):
             if depth > 1 and (fission := Fission.of(op, self.fastmath)):
                 costs[op] -= fission_gain(op, polynomials, fission.freed)
             plan = Plan.of(op, polynomials, self.fastmath)
-            if plan is None or (layout := Layout.choose(plan, self.vector_bits)) is None:
+            if plan is None or (layout := VectorShape.choose(plan, self.vector_bits)) is None:
                 continue
             if depth > 1 and pays_to_jam(plan):
                 costs[op] -= sum(
@@ -163,7 +163,7 @@ class VectorizePass(ModulePass):
                 costs[op], chosen[op] = cost, layout
         return chosen
 
-    def _vectorize(self, loop: scf.ForOp, layout: Layout) -> None:
+    def _vectorize(self, loop: scf.ForOp, layout: VectorShape) -> None:
         plan = Plan.of(loop, Polynomials(), self.fastmath)
         if plan is not None and plan.distances:
             loop = _if_rows_are_apart(plan)

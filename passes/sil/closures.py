@@ -10,17 +10,17 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionOp
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops import lifetimes
-from sil_dialect.ops.calls import ApplyOp, Call, PartialApplyOp, TryApplyOp
+from sil_dialect.ops.calls import ApplyOp, CallInstruction, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.casts import FunctionConversion, ThinToThickFunctionOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import DebugValueOp, FunctionRefOp
 from sil_dialect.ops.memory import CopyAddrOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import Kind
+from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import AddressType, OpenedType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor
+from silad.passes.sil.cursor import InsertionCursor
 from silad.passes.sil.lifetimes import FrameSlots, after_last_uses, release
 
 _SAME_CLOSURE = (
@@ -78,7 +78,7 @@ class CallClosureDirectly(RewritePattern):
             return
         if closure and (closure.callee is not reference.result or not self._has_captures(closure)):
             return
-        source: Call = closure or op
+        source: CallInstruction = closure or op
         call = type(op)(
             reference.result,
             (*op.arguments, *(closure.arguments if closure else ())),
@@ -104,19 +104,19 @@ class CallClosureDirectly(RewritePattern):
             for slot in self._slots(closure)
         )
 
-    def _keep_alive(self, closure: PartialApplyOp, call: Call) -> None:
+    def _keep_alive(self, closure: PartialApplyOp, call: CallInstruction) -> None:
         first = 1 + len(call.arguments) - len(closure.arguments)
         for index, slot in enumerate(self._slots(closure), first):
             value = call.operands[index]
             if slot.is_indirect or self.types.is_trivial(slot.type):
                 continue
             if "on_stack" not in closure.flags:
-                copy = Cursor(closure).add(lifetimes.CopyValueOp(value))
+                copy = InsertionCursor(closure).add(lifetimes.CopyValueOp(value))
                 value = copy.result
                 for place in after_last_uses(copy, [call]):
                     place.add(lifetimes.DestroyValueOp(value))
             if slot.is_consumed:
-                value = Cursor(call).value(lifetimes.CopyValueOp(value))
+                value = InsertionCursor(call).value(lifetimes.CopyValueOp(value))
             call.operands[index] = value
 
 
@@ -158,7 +158,7 @@ class DeleteDeadClosure(RewritePattern):
         if isinstance(op, DifferentiableFunctionOp | LinearFunctionOp):
             # One without derivatives is a request, whose refusal must still be reported.
             if len(op.operands) > 1 and self.function.has_ownership:
-                return list(op.operands) if self._kinds[op.result] is Kind.OWNED else []
+                return list(op.operands) if self._kinds[op.result] is OwnershipKind.OWNED else []
         return None
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
@@ -180,5 +180,5 @@ class DeleteDeadClosure(RewritePattern):
         if not isinstance(value.type, AddressType) or self.types.is_trivial(value.type.pointee):
             return value
         slot = self._frame.allocate(value.type.pointee)
-        Cursor(closure).add(CopyAddrOp(value, slot, flags=["take", "init"]))
+        InsertionCursor(closure).add(CopyAddrOp(value, slot, flags=["take", "init"]))
         return slot

@@ -34,7 +34,7 @@ def erase(op: Operation) -> None:
     op.erase()
 
 
-class Cursor:
+class InsertionCursor:
     """The place just before `anchor`. What is added there takes the anchor's location."""
 
     def __init__(self, anchor: Operation):
@@ -49,7 +49,7 @@ class Cursor:
     def value(self, op: Operation) -> SSAValue:
         return self.add(op).results[0]
 
-    def branch(self, condition: SSAValue) -> tuple[Cursor, Cursor]:
+    def branch(self, condition: SSAValue) -> tuple[InsertionCursor, InsertionCursor]:
         """The two sides of a new conditional, which join again at this place."""
         head, tail = split_before(self.anchor)
         assert head.parent is not None
@@ -58,8 +58,8 @@ class Cursor:
         sides = [Block([jump]) for jump in jumps]
         head.parent.insert_block_after(sides, head)
         head.add_op(CondBrOp(condition, (), (), successors=sides, location=location))
-        return Cursor(jumps[0]), Cursor(jumps[1])
+        return InsertionCursor(jumps[0]), InsertionCursor(jumps[1])
 
 
-def start_of(block: Block) -> Cursor:
-    return Cursor(next(op for op in block.ops if not isinstance(op, ArgumentOp)))
+def start_of(block: Block) -> InsertionCursor:
+    return InsertionCursor(next(op for op in block.ops if not isinstance(op, ArgumentOp)))

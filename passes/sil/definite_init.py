@@ -27,23 +27,23 @@ from sil_dialect.ops.memory import (
 )
 from sil_dialect.ops.symbols import FuncOp, functions_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor, erase
+from silad.passes.sil.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.accesses import (
     WRAPPED_ASSIGNMENTS,
-    Access,
-    Effect,
+    AccessKind,
+    VariableAccess,
     accesses_of,
 )
 from silad.passes.sil.initialization.rewriting import Rewriter, lower_assign
 from silad.passes.sil.initialization.states import State, states_before
-from silad.passes.sil.initialization.variables import SUPERCLASS, Variable
+from silad.passes.sil.initialization.variables import SUPERCLASS, MarkedVariable
 from silad.passes.sil.initialization.wrappers import call_setter
 
 _RAW = (MarkUninitializedOp, MarkFunctionEscapeOp, AssignOp, *WRAPPED_ASSIGNMENTS)
 
 
-def _check_initialized(access: Access, state: State) -> None:
-    if access.effect in (Effect.READ, Effect.TAKE) and access.mask & state.empty:
+def _check_initialized(access: VariableAccess, state: State) -> None:
+    if access.effect in (AccessKind.READ, AccessKind.TAKE) and access.mask & state.empty:
         element = access.variable.select(access.mask & state.empty)[0]
         if element.path == SUPERCLASS:
             raise compile_error(access.op, "'self' is used before 'super.init' is called")
@@ -59,7 +59,7 @@ def _only_asks_for_type(op: Operation) -> bool:
     return users - {EndBorrowOp, DestroyValueOp} == {ValueMetatypeOp}
 
 
-def _use_metatype_argument(function: FuncOp, variable: Variable) -> None:
+def _use_metatype_argument(function: FuncOp, variable: MarkedVariable) -> None:
     """Before it delegates, an initializer has no `self` to ask for its type, but is passed that."""
     for load in [op for op in function.body.walk() if _only_asks_for_type(op)]:
         origin = load
@@ -73,7 +73,9 @@ def _use_metatype_argument(function: FuncOp, variable: Variable) -> None:
             if isinstance(user, ValueMetatypeOp):
                 metatype = function.body.blocks[0].args[-1]
                 if metatype.type != user.result.type:
-                    metatype = Cursor(user).value(UpcastOp(metatype, type=type_of(user.result)))
+                    metatype = InsertionCursor(user).value(
+                        UpcastOp(metatype, type=type_of(user.result))
+                    )
                 user.result.replace_all_uses_with(metatype)
             erase(user)
         erase(load)
@@ -85,11 +87,11 @@ def resolve_initialization(function: FuncOp) -> None:
     if not raw:
         return
     types = TypeContext.of(function)
-    accesses: dict[Operation, list[Access]] = defaultdict(list)
+    accesses: dict[Operation, list[VariableAccess]] = defaultdict(list)
     bits = 0
     for mark in raw:
         if isinstance(mark, MarkUninitializedOp):
-            variable = Variable(mark, types, bits)
+            variable = MarkedVariable(mark, types, bits)
             bits += len(variable.elements)
             if "delegatingself" in mark.flags and types.is_reference(variable.type):
                 _use_metatype_argument(function, variable)

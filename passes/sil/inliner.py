@@ -6,7 +6,14 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
 from sil_dialect.ops import control
-from sil_dialect.ops.calls import AbortApplyOp, ApplyOp, BeginApplyOp, Call, EndApplyOp, TryApplyOp
+from sil_dialect.ops.calls import (
+    AbortApplyOp,
+    ApplyOp,
+    BeginApplyOp,
+    CallInstruction,
+    EndApplyOp,
+    TryApplyOp,
+)
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import (
     ArgumentOp,
@@ -17,10 +24,10 @@ from sil_dialect.ops.lifetimes import (
 )
 from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import Kind, result_kind
+from sil_dialect.traits import OwnershipKind, result_kind
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cloner import Cloner
-from silad.passes.sil.cursor import Cursor, erase, split_before
+from silad.passes.sil.cursor import InsertionCursor, erase, split_before
 from silad.passes.sil.lifetimes import FrameSlots
 
 
@@ -28,7 +35,7 @@ def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
     return next((use.operation for use in call.token.uses if isinstance(use.operation, kind)), None)
 
 
-def can_inline(call: Call, callee: FuncOp) -> bool:
+def can_inline(call: CallInstruction, callee: FuncOp) -> bool:
     if not isinstance(call, BeginApplyOp):
         return True
     # Each part of a coroutine is copied once.
@@ -41,8 +48,8 @@ def can_inline(call: Call, callee: FuncOp) -> bool:
     )
 
 
-class Inliner:
-    def __init__(self, call: Call, callee: FuncOp, types: TypeContext, serial: int):
+class SILInliner:
+    def __init__(self, call: CallInstruction, callee: FuncOp, types: TypeContext, serial: int):
         """`serial` differs between the calls inlined into one function."""
         self.call, self.callee, self.types = call, callee, types
         signature = callee.function_type.signature
@@ -53,10 +60,11 @@ class Inliner:
     def _pass_arguments(self, entry: Block) -> None:
         for parameter, value in zip(entry.args, self.call.arguments):
             is_borrowed = isinstance(value.owner, BeginBorrowOp) or (
-                isinstance(value, BlockArgument) and argument_kind(value) is Kind.GUARANTEED
+                isinstance(value, BlockArgument)
+                and argument_kind(value) is OwnershipKind.GUARANTEED
             )
-            if argument_kind(parameter) is Kind.GUARANTEED and not is_borrowed:
-                value = Cursor(self.call).value(BeginBorrowOp(value))
+            if argument_kind(parameter) is OwnershipKind.GUARANTEED and not is_borrowed:
+                value = InsertionCursor(self.call).value(BeginBorrowOp(value))
                 self.borrows.append(value)
             self.cloner.values[parameter] = value
 
@@ -72,7 +80,7 @@ class Inliner:
         block, values = exit.parent, list(exit.operands)
         assert block is not None
         for borrow in reversed(self.borrows):
-            Cursor(exit).add(EndBorrowOp(borrow))
+            InsertionCursor(exit).add(EndBorrowOp(borrow))
         erase(exit)
         if target is None:
             block.add_op(control.UnreachableOp(location=self.call.location))
@@ -84,8 +92,12 @@ class Inliner:
         head, tail = split_before(op)
         if isinstance(op, ApplyOp | EndApplyOp):
             type = type_of(op.result)
-            owned = self.callee.has_ownership and result_kind(op) is Kind.OWNED
-            kind = Kind.OWNED if owned and not self.types.is_trivial(type) else Kind.NONE
+            owned = self.callee.has_ownership and result_kind(op) is OwnershipKind.OWNED
+            kind = (
+                OwnershipKind.OWNED
+                if owned and not self.types.is_trivial(type)
+                else OwnershipKind.NONE
+            )
             op.result.replace_all_uses_with(add_argument(tail, type, kind))
             if isinstance(tail.first_op, ArgumentOp):
                 tail.first_op.location = op.location
@@ -100,7 +112,7 @@ class Inliner:
         erase(exit)
         rewriter.insert([body.detach_op(op) for op in list(body.ops)])
         for borrow in reversed(self.borrows):
-            Cursor(self.call).add(EndBorrowOp(borrow))
+            InsertionCursor(self.call).add(EndBorrowOp(borrow))
         rewriter.replace(self.call, [], [result])
 
     def _hoist_stack_slots(self, body: Sequence[Block]) -> None:

@@ -12,10 +12,10 @@ from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp, DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import AddressType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor, start_of
+from silad.passes.sil.cursor import InsertionCursor, start_of
 
 
-def _on_edge(terminator: Operation, index: int) -> Cursor:
+def _on_edge(terminator: Operation, index: int) -> InsertionCursor:
     """A place that only this edge passes."""
     target = terminator.successors[index]
     if sum(1 for _ in zip(range(2), target.uses)) == 1:
@@ -26,10 +26,10 @@ def _on_edge(terminator: Operation, index: int) -> Cursor:
     assert target.parent is not None
     target.parent.insert_block_before(between, target)
     terminator.successors[index] = between
-    return Cursor(jump)
+    return InsertionCursor(jump)
 
 
-def after_last_uses(definition: Operation, users: Collection[Operation]) -> list[Cursor]:
+def after_last_uses(definition: Operation, users: Collection[Operation]) -> list[InsertionCursor]:
     """The places, one on each path from `definition`, past which none of `users` runs."""
     home = definition.parent
     assert home is not None
@@ -44,7 +44,7 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
         live_in.update(dict.fromkeys(fresh))
         pending += fresh
 
-    places: list[Cursor] = []
+    places: list[InsertionCursor] = []
     for block in (home, *live_in):
         terminator = block.last_op
         assert terminator is not None
@@ -59,11 +59,11 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
             remaining.discard(op)
             op = op.next_op
         assert op is not None
-        places.append(Cursor(op))
+        places.append(InsertionCursor(op))
     return places
 
 
-def release(cursor: Cursor, value: SSAValue, function: FuncOp, types: TypeContext) -> None:
+def release(cursor: InsertionCursor, value: SSAValue, function: FuncOp, types: TypeContext) -> None:
     """Gives up one ownership of a value, or destroys what an address holds."""
     type = type_of(value)
     if types.is_trivial(type.object_type):
@@ -97,5 +97,5 @@ class FrameSlots:
     def allocate(self, type: SwiftType) -> SSAValue:
         slot = start_of(self._function.body.blocks[0]).value(AllocStackOp(allocated=type))
         for exit in self._exits:
-            Cursor(exit).add(DeallocStackOp(slot))
+            InsertionCursor(exit).add(DeallocStackOp(slot))
         return slot

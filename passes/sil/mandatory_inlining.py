@@ -24,7 +24,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.inlined_size import InlinedSizes, check_added
-from silad.passes.sil.inliner import Inliner, can_inline
+from silad.passes.sil.inliner import SILInliner, can_inline
 
 
 def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:
@@ -89,7 +89,7 @@ class InlineTransparentCall(RewritePattern):
         ):
             self.inlined_ops += sum(1 for _ in callee.body.walk())
             check_added(self.inlined_ops, op)
-            Inliner(op, callee, self.types, self.inlined_ops).run(rewriter)
+            SILInliner(op, callee, self.types, self.inlined_ops).run(rewriter)
 
 
 @dataclass(frozen=True)

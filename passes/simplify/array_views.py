@@ -8,7 +8,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ElementsOp
 from silad.passes.analysis.aliasing import Aliases
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import integer, nested_ops, replace
 from silad.passes.simplify.dead_code import remove_dead_code
@@ -113,7 +113,7 @@ def view_arrays(module: ModuleOp) -> None:
     """Only code generation may follow: other passes take buffers and objects to be apart."""
     if not any(type(op) in (rt.LoadOp, rt.StoreOp) for op in nested_ops(module.regions)):
         return
-    program = Program(module)
+    program = ModuleSummary(module)
     facts: dict[func.FuncOp, Aliases] = {}
     program.for_each(lambda function, _: facts.setdefault(function, program.aliases(function)))
     holds_shadows = any(_may_store_shadow(*pair) for pair in facts.items())

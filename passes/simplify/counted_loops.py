@@ -10,7 +10,7 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import bind, integer, move_body, nested_ops, replace
 
@@ -53,7 +53,9 @@ def _find_counter(loop: scf.WhileOp) -> _Counter | None:
     return _Counter(argument, predicate, limit, number, increment)
 
 
-def _exclusive_limit(loop: scf.WhileOp, counter: _Counter, program: Program) -> SSAValue | None:
+def _exclusive_limit(
+    loop: scf.WhileOp, counter: _Counter, program: ModuleSummary
+) -> SSAValue | None:
     """The first value that a counter of unit step would not take, if the loop is sure to end."""
     direction = 1 if counter.step > 0 else -1
     strict, weak = ("slt", "sle") if direction > 0 else ("sgt", "sge")
@@ -89,7 +91,7 @@ def _steps_down(emit: Emitter, start: SSAValue, limit: SSAValue, stride: int) ->
     return (distance + (stride - 1)).apply(arith.DivUIOp, stride).value
 
 
-def _convert(loop: scf.WhileOp, program: Program) -> bool:
+def _convert(loop: scf.WhileOp, program: ModuleSummary) -> bool:
     before, after = loop.before_region.block, loop.after_region.block
     if any(op.regions or own_flags(op) & (WRITES | TRAPS | ALLOCATES) for op in before.ops):
         return False
@@ -130,7 +132,7 @@ def _convert(loop: scf.WhileOp, program: Program) -> bool:
     return True
 
 
-def count_loops(function: func.FuncOp, program: Program) -> bool:
+def count_loops(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether any loop was converted."""
     loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
     return sum(_convert(loop, program) for loop in reversed(loops)) > 0

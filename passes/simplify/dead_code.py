@@ -12,7 +12,7 @@ from ad_dialect import tape
 from silad.passes.analysis.aliasing import ALLOCATIONS
 from silad.passes.analysis.channels import channels, forwarded, set_forwarded
 from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import (
     BRANCHES,
     STRUCTURED,
@@ -50,7 +50,7 @@ Node = Operation | SSAValue
 
 
 class _Liveness:
-    def __init__(self, function: func.FuncOp, program: Program):
+    def __init__(self, function: func.FuncOp, program: ModuleSummary):
         self.ops = nested_ops(function.regions)
         self.live: set[Node] = {function}
         self._program = program
@@ -153,7 +153,7 @@ def _narrow_channels(op: Operation, liveness: _Liveness) -> None:
                 drop_results(target, indices)
 
 
-def remove_dead_code(function: func.FuncOp, program: Program) -> None:
+def remove_dead_code(function: func.FuncOp, program: ModuleSummary) -> None:
     liveness = _Liveness(function, program)
     live = liveness.live
     narrowed: dict[Block, set[int]] = {}

@@ -7,7 +7,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import has_branches
 from silad.passes.simplify.branches import tidy_branches
 from silad.passes.simplify.dead_code import remove_dead_code
@@ -17,7 +17,7 @@ from silad.passes.simplify.thread_jumps import thread_jumps
 _MOST_SWEEPS = 4
 
 
-def fold(function: func.FuncOp, program: Program) -> None:
+def fold(function: func.FuncOp, program: ModuleSummary) -> None:
     body = function.body
     tidy_branches(body)
     for _ in range(_MOST_SWEEPS):
@@ -42,4 +42,4 @@ class FoldPass(ModulePass):
     name = "ad-fold"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Program(op).for_each(fold)
+        ModuleSummary(op).for_each(fold)

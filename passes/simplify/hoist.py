@@ -24,7 +24,7 @@ from silad.passes.analysis.effects import (
     UNSAFE,
     WRITES,
     Effects,
-    Place,
+    MemoryArea,
     class_flags,
     effects_of,
     own_flags,
@@ -32,7 +32,7 @@ from silad.passes.analysis.effects import (
     stored_value,
     whole_spaces,
 )
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import erase, is_structured_within, nested_ops, replace
 from silad.passes.simplify.end_points import EndPoints
 from silad.passes.simplify.fold import fold
@@ -47,14 +47,14 @@ _MOST_PLACES = 128
 """A loop that touches more is judged by spaces alone, so that the time stays linear."""
 
 
-def _coarse(places: set[Place]) -> set[Place]:
+def _coarse(places: set[MemoryArea]) -> set[MemoryArea]:
     return places if len(places) <= _MOST_PLACES else whole_spaces(places)
 
 
 class _Hoisting:
     """Moves what it can out of one loop, whose inner loops are done."""
 
-    def __init__(self, loop: Operation, program: Program, aliases: Aliases):
+    def __init__(self, loop: Operation, program: ModuleSummary, aliases: Aliases):
         self._summaries = program.summaries
         self._aliases = aliases
         self._entry = LoopEntry(loop)
@@ -171,7 +171,7 @@ class _Hoisting:
         entry, loop = self._entry, self._entry.loop
         if type(loop) is not scf.ForOp or not self._is_quiet:
             return False
-        accesses: defaultdict[Place, list[Operation]] = defaultdict(list)
+        accesses: defaultdict[MemoryArea, list[Operation]] = defaultdict(list)
         others = Effects()
         for op in nested_ops(loop.regions):
             if (describe := LOADS.get(type(op)) or STORES.get(type(op))) is not None:
@@ -219,14 +219,14 @@ class _Hoisting:
         return True
 
 
-def hoist_from_tests(function: func.FuncOp, program: Program) -> bool:
+def hoist_from_tests(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Hoists from `scf.while` only, which may make one countable. Tells whether it did."""
     loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
     aliases = program.aliases(function)
     return sum(_Hoisting(loop, program, aliases).changed for loop in reversed(loops)) > 0
 
 
-def hoist(function: func.FuncOp, program: Program) -> None:
+def hoist(function: func.FuncOp, program: ModuleSummary) -> None:
     # An array that was read from a cell can be made unique once that cell is in a register.
     for _ in range(_MOST_ROUNDS):
         if hoist_copies(function, program):
@@ -253,4 +253,4 @@ class HoistPass(ModulePass):
     name = "ad-hoist"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Program(op).for_each(hoist)
+        ModuleSummary(op).for_each(hoist)

@@ -12,9 +12,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import channels, terminator
-from silad.passes.analysis.copy_on_write import COPY_ON_WRITE, Copy, as_copy
+from silad.passes.analysis.copy_on_write import COPY_ON_WRITE, CopyOnWrite, as_copy
 from silad.passes.analysis.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import (
     CONSTANTS,
     STRUCTURED,
@@ -37,7 +37,7 @@ class _Versions:
     def __init__(self, loop: Operation, argument: SSAValue):
         self.loop = loop
         self.values = {argument: None}
-        self.copies: dict[Operation, Copy] = {}
+        self.copies: dict[Operation, CopyOnWrite] = {}
         self.lengths: list[Operation] = []
         """The ops that read or set the length."""
         self.is_private = False
@@ -104,7 +104,7 @@ class _Versions:
         )
 
 
-def _inputs(copy: Copy) -> list[SSAValue] | None:
+def _inputs(copy: CopyOnWrite) -> list[SSAValue] | None:
     """What the slow side takes from outside, if all of it can be had before the loop."""
     found = [
         value
@@ -119,7 +119,7 @@ def _inputs(copy: Copy) -> list[SSAValue] | None:
     return found
 
 
-def _copy_before(loop: Operation, array: SSAValue, model: Copy, growth: int) -> SSAValue:
+def _copy_before(loop: Operation, array: SSAValue, model: CopyOnWrite, growth: int) -> SSAValue:
     emit, mapping = Emitter.before(loop), {model.array: array}
     has_room = None
     if model.needed is not None:
@@ -191,7 +191,7 @@ def _keep_length_in_variable(versions: _Versions, array: SSAValue) -> None:
         replace(op, Emitter.before(op).insert(other).results)
 
 
-def _hoist_copies(loop: Operation, program: Program) -> bool:
+def _hoist_copies(loop: Operation, program: ModuleSummary) -> bool:
     changed = False
     entering = channels(loop)[0]
     (body, first_argument), (_, first_operand) = entering.targets[0], entering.sources[0]
@@ -222,7 +222,7 @@ def _hoist_copies(loop: Operation, program: Program) -> bool:
     return changed
 
 
-def hoist_copies(function: func.FuncOp, program: Program) -> bool:
+def hoist_copies(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether any copy was moved."""
     ops = nested_ops(function.regions)
     if not any(type(op) is rt.IsUniqueOp for op in ops):

@@ -18,7 +18,7 @@ from silad.passes.analysis.integers import is_scalar_integer, width
 from silad.passes.editing import integer, real
 
 
-class Builder(Protocol):
+class FoldEmitter(Protocol):
     """Makes values that are available at the op being folded."""
 
     def constant(self, number: int | float, type: Attribute) -> SSAValue: ...
@@ -27,7 +27,7 @@ class Builder(Protocol):
 
 
 OpT = TypeVar("OpT", bound=Operation)
-Rule = Callable[[OpT, Builder], SSAValue | None]
+Rule = Callable[[OpT, FoldEmitter], SSAValue | None]
 RULES: dict[type[Operation], list[Rule[Any]]] = {}
 """For each class of op, functions that may give a simpler value for its one result."""
 
@@ -47,12 +47,12 @@ def _negation(value: SSAValue) -> SSAValue | None:
     return op.operands[0] if type(op) is arith.XOrIOp and integer(op.operands[1]) == -1 else None
 
 
-def negate(condition: SSAValue, build: Builder) -> SSAValue:
+def negate(condition: SSAValue, build: FoldEmitter) -> SSAValue:
     return build.value(arith.XOrIOp(condition, build.constant(-1, condition.type)))
 
 
 @_rule(*integers.EVALUATED)
-def _evaluate(op: Operation, build: Builder) -> SSAValue | None:
+def _evaluate(op: Operation, build: FoldEmitter) -> SSAValue | None:
     numbers = [number for value in op.operands if (number := integer(value)) is not None]
     if len(numbers) < len(op.operands) or (result := integers.evaluate(op, numbers)) is None:
         return None
@@ -69,14 +69,14 @@ _ABSORBING: dict[type[Operation], int] = {arith.MuliOp: 0, arith.AndIOp: 0, arit
 
 
 @_rule(arith.AddiOp, arith.MuliOp, arith.AndIOp, arith.OrIOp, arith.XOrIOp)
-def _constant_last(op: Operation, build: Builder) -> None:
+def _constant_last(op: Operation, build: FoldEmitter) -> None:
     lhs, rhs = op.operands
     if integer(lhs) is not None:
         op.operands = (rhs, lhs)
 
 
 @_rule(*_NEUTRAL)
-def _trivial_operand(op: Operation, build: Builder) -> SSAValue | None:
+def _trivial_operand(op: Operation, build: FoldEmitter) -> SSAValue | None:
     kind, (lhs, rhs) = type(op), op.operands
     if (number := integer(rhs)) is not None:
         return lhs if number == _NEUTRAL[kind] else rhs if number == _ABSORBING.get(kind) else None
@@ -88,7 +88,7 @@ def _trivial_operand(op: Operation, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.AddiOp)
-def _merge_offsets(op: arith.AddiOp, build: Builder) -> SSAValue | None:
+def _merge_offsets(op: arith.AddiOp, build: FoldEmitter) -> SSAValue | None:
     inner, last = op.operands[0].owner, integer(op.operands[1])
     if last is None or type(inner) not in (arith.AddiOp, arith.SubiOp):
         return None
@@ -103,7 +103,7 @@ def _merge_offsets(op: arith.AddiOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.SubiOp)
-def _cancel(op: arith.SubiOp, build: Builder) -> SSAValue | None:
+def _cancel(op: arith.SubiOp, build: FoldEmitter) -> SSAValue | None:
     total, part = op.operands[0].owner, op.operands[1]
     if type(total) is arith.AddiOp and part in total.operands:
         return total.operands[1 if total.operands[0] is part else 0]
@@ -113,7 +113,7 @@ def _cancel(op: arith.SubiOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.SubiOp)
-def _count_down(op: arith.SubiOp, build: Builder) -> SSAValue | None:
+def _count_down(op: arith.SubiOp, build: FoldEmitter) -> SSAValue | None:
     """`(n - 1) - i` cannot overflow in a loop of `i` from zero to `n`."""
     last, counter = op.operands
     loop, source = integers.loop_counted_by(counter), last.owner
@@ -126,7 +126,7 @@ def _count_down(op: arith.SubiOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.XOrIOp)
-def _not(op: arith.XOrIOp, build: Builder) -> SSAValue | None:
+def _not(op: arith.XOrIOp, build: FoldEmitter) -> SSAValue | None:
     if (value := _negation(op.results[0])) is None:
         return None
     if type(test := value.owner) is arith.CmpiOp:
@@ -136,7 +136,7 @@ def _not(op: arith.XOrIOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.CmpiOp)
-def _compare(op: arith.CmpiOp, build: Builder) -> SSAValue | None:
+def _compare(op: arith.CmpiOp, build: FoldEmitter) -> SSAValue | None:
     (lhs, rhs), name = op.operands, integers.predicate(op)
     if not is_scalar_integer(lhs.type):
         return None
@@ -168,7 +168,7 @@ def _two_valued(value: SSAValue) -> tuple[SSAValue, int, int] | None:
 
 
 @_rule(arith.IndexCastOp, arith.TruncIOp)
-def _round_trip(op: Operation, build: Builder) -> SSAValue | None:
+def _round_trip(op: Operation, build: FoldEmitter) -> SSAValue | None:
     middle = op.operands[0]
     if type(first := middle.owner) not in (arith.IndexCastOp, arith.ExtUIOp, arith.ExtSIOp):
         return None
@@ -179,7 +179,7 @@ def _round_trip(op: Operation, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.SelectOp)
-def _select(op: arith.SelectOp, build: Builder) -> SSAValue | None:
+def _select(op: arith.SelectOp, build: FoldEmitter) -> SSAValue | None:
     condition, then, otherwise = op.operands
     if (truth := integer(condition)) is not None or then is otherwise:
         return then if truth else otherwise
@@ -191,7 +191,7 @@ def _select(op: arith.SelectOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(rt.CheckedOp)
-def _checked(op: rt.CheckedOp, build: Builder) -> SSAValue | None:
+def _checked(op: rt.CheckedOp, build: FoldEmitter) -> SSAValue | None:
     kind, (lhs, rhs) = integers.PLAIN[op.kind.data], op.operands
     left, right = integers.bounds(lhs), integers.bounds(rhs)
     least, greatest = integers.combine(kind, left, right)
@@ -202,7 +202,7 @@ def _checked(op: rt.CheckedOp, build: Builder) -> SSAValue | None:
     return None
 
 
-def _rounded(number: float, type_: Attribute, build: Builder) -> SSAValue | None:
+def _rounded(number: float, type_: Attribute, build: FoldEmitter) -> SSAValue | None:
     """A double as a constant. Rounding it again is exact for the four basic operations."""
     if isinstance(type_, Float32Type) and abs(number) < 1e38:
         return build.constant(struct.unpack("f", struct.pack("f", number))[0], type_)
@@ -225,7 +225,7 @@ def _is_zero(number: float | None, sign: int) -> bool:
 
 
 @_rule(*_ARITHMETIC)
-def _evaluate_floats(op: Operation, build: Builder) -> SSAValue | None:
+def _evaluate_floats(op: Operation, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
     if (a := real(lhs)) is None or (b := real(rhs)) is None:
         return None
@@ -235,24 +235,24 @@ def _evaluate_floats(op: Operation, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.AddfOp)
-def _add(op: arith.AddfOp, build: Builder) -> SSAValue | None:
+def _add(op: arith.AddfOp, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
     return lhs if _is_zero(real(rhs), -1) else rhs if _is_zero(real(lhs), -1) else None
 
 
 @_rule(arith.SubfOp)
-def _subtract(op: arith.SubfOp, build: Builder) -> SSAValue | None:
+def _subtract(op: arith.SubfOp, build: FoldEmitter) -> SSAValue | None:
     return op.operands[0] if _is_zero(real(op.operands[1]), 1) else None
 
 
 @_rule(arith.MulfOp)
-def _multiply(op: arith.MulfOp, build: Builder) -> SSAValue | None:
+def _multiply(op: arith.MulfOp, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
     return lhs if real(rhs) == 1 else rhs if real(lhs) == 1 else None
 
 
 @_rule(arith.DivfOp)
-def _divide(op: arith.DivfOp, build: Builder) -> SSAValue | None:
+def _divide(op: arith.DivfOp, build: FoldEmitter) -> SSAValue | None:
     lhs, divisor = op.operands[0], real(op.operands[1])
     if divisor is None or not 1e-30 < abs(divisor) < 1e30 or abs(math.frexp(divisor)[0]) != 0.5:
         return None
@@ -262,7 +262,7 @@ def _divide(op: arith.DivfOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.NegfOp)
-def _negate(op: arith.NegfOp, build: Builder) -> SSAValue | None:
+def _negate(op: arith.NegfOp, build: FoldEmitter) -> SSAValue | None:
     value = op.operands[0]
     if (number := real(value)) is not None:
         return _rounded(-number, value.type, build)
@@ -270,7 +270,7 @@ def _negate(op: arith.NegfOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.SIToFPOp)
-def _convert_integer(op: arith.SIToFPOp, build: Builder) -> SSAValue | None:
+def _convert_integer(op: arith.SIToFPOp, build: FoldEmitter) -> SSAValue | None:
     number = integer(op.operands[0])
     if number is None or abs(number) > 2**53:
         return None
@@ -278,7 +278,7 @@ def _convert_integer(op: arith.SIToFPOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.ExtFOp, arith.TruncFOp)
-def _convert_float(op: Operation, build: Builder) -> SSAValue | None:
+def _convert_float(op: Operation, build: FoldEmitter) -> SSAValue | None:
     number = real(op.operands[0])
     if number is None or not isinstance(op.operands[0].type, Float32Type | Float64Type):
         return None
@@ -286,7 +286,7 @@ def _convert_float(op: Operation, build: Builder) -> SSAValue | None:
 
 
 @_rule(arith.CmpfOp)
-def _compare_floats(op: arith.CmpfOp, build: Builder) -> SSAValue | None:
+def _compare_floats(op: arith.CmpfOp, build: FoldEmitter) -> SSAValue | None:
     a, b = map(real, op.operands)
     name = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data][1:]
     if a is None or b is None or math.isnan(a + b) or not hasattr(operator, name):
@@ -300,23 +300,23 @@ def _is_zero_tangent(value: SSAValue) -> bool:
 
 
 @_rule(tangents.ZeroOp)
-def _zero(op: tangents.ZeroOp, build: Builder) -> SSAValue | None:
+def _zero(op: tangents.ZeroOp, build: FoldEmitter) -> SSAValue | None:
     return build.constant(0, op.result.type) if isinstance(op.result.type, AnyFloat) else None
 
 
 @_rule(tangents.AddOp)
-def _add_tangents(op: tangents.AddOp, build: Builder) -> SSAValue | None:
+def _add_tangents(op: tangents.AddOp, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
     return lhs if _is_zero_tangent(rhs) else rhs if _is_zero_tangent(lhs) else None
 
 
 @_rule(tangents.ScaleOp, tangents.DivideOp)
-def _unchanged_tangent(op: tangents.SlopeOp, build: Builder) -> SSAValue | None:
+def _unchanged_tangent(op: tangents.SlopeOp, build: FoldEmitter) -> SSAValue | None:
     return op.tangent if real(op.partial) == 1 or _is_zero_tangent(op.tangent) else None
 
 
 @_rule(tangents.ScaleOp)
-def _unit_tangent(op: tangents.ScaleOp, build: Builder) -> SSAValue | None:
+def _unit_tangent(op: tangents.ScaleOp, build: FoldEmitter) -> SSAValue | None:
     changes_infinity = op.get_kind() in (tangents.SlopeKind.CONE, tangents.SlopeKind.UNDEFINED)
     if real(op.tangent) != 1 or op.marks is not None or changes_infinity:
         return None
@@ -324,7 +324,7 @@ def _unit_tangent(op: tangents.ScaleOp, build: Builder) -> SSAValue | None:
 
 
 @_rule(tangents.StopGradientOp)
-def _stop_gradient(op: tangents.StopGradientOp, build: Builder) -> SSAValue | None:
+def _stop_gradient(op: tangents.StopGradientOp, build: FoldEmitter) -> SSAValue | None:
     """What has no derivative needs no barrier."""
     value = op.operands[0]
     inert = type(value.owner) in (arith.ConstantOp, tangents.StopGradientOp)
@@ -332,7 +332,7 @@ def _stop_gradient(op: tangents.StopGradientOp, build: Builder) -> SSAValue | No
 
 
 @_rule(rt.SizeOp, rt.LengthOp)
-def _size(op: Operation, build: Builder) -> SSAValue | None:
+def _size(op: Operation, build: FoldEmitter) -> SSAValue | None:
     source = op.operands[0].owner
     if type(source) is rt.NullOp:
         return build.constant(0, op.results[0].type)
@@ -340,19 +340,19 @@ def _size(op: Operation, build: Builder) -> SSAValue | None:
 
 
 @_rule(rt.SameOp)
-def _same(op: rt.SameOp, build: Builder) -> SSAValue | None:
+def _same(op: rt.SameOp, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
     known = all(type(v.owner) in ALLOCATIONS or type(v.owner) is rt.NullOp for v in (lhs, rhs))
     return build.constant(lhs is rhs, op.result.type) if known or lhs is rhs else None
 
 
 @_rule(rt.ShadowOp)
-def _shadow(op: rt.ShadowOp, build: Builder) -> SSAValue | None:
+def _shadow(op: rt.ShadowOp, build: FoldEmitter) -> SSAValue | None:
     return op.object if type(op.object.owner) is rt.NullOp else None
 
 
 @_rule(memref.DimOp)
-def _extent(op: memref.DimOp, build: Builder) -> SSAValue | None:
+def _extent(op: memref.DimOp, build: FoldEmitter) -> SSAValue | None:
     buffer, axis = op.operands[0], integer(op.operands[1])
     if not isinstance(type_ := buffer.type, MemRefType) or axis is None:
         return None

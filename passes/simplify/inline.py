@@ -14,7 +14,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
-from silad.passes.analysis.program import Program, is_private
+from silad.passes.analysis.program import ModuleSummary, is_private
 from silad.passes.editing import bind, erase, has_branches, jump, move_body, nested_ops, replace
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
@@ -71,13 +71,13 @@ class Inliner:
     is moved and simplified once; any other is finished first, and copied if it is then small.
     """
 
-    def __init__(self, program: Program):
+    def __init__(self, program: ModuleSummary):
         self._program = program
         self._moved: set[str] = set()
         self._finished: dict[str, _Body] = {}
         self._budget = _GROWTH + program.sizes.total()
 
-    def run(self, finish: Callable[[func.FuncOp, Program], object]) -> None:
+    def run(self, finish: Callable[[func.FuncOp, ModuleSummary], object]) -> None:
         program = self._program
         sizes = program.sizes.copy()
         bodies = ((name, program.functions[name].body) for name in program.order)
@@ -187,7 +187,7 @@ def _splice(body: Region, call: Operation) -> None:
 
 
 def remove_unreachable_functions(module: ModuleOp) -> None:
-    program = Program(module)
+    program = ModuleSummary(module)
     for name in program.functions.keys() - program.order:
         erase(program.functions[name])
 
@@ -202,5 +202,5 @@ class InlinePass(ModulePass):
     name = "ad-inline"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Inliner(Program(op)).run(lambda function, program: None)
+        Inliner(ModuleSummary(op)).run(lambda function, program: None)
         remove_unreachable_functions(op)

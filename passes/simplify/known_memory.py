@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from silad.passes.analysis.aliasing import Aliases
-from silad.passes.analysis.effects import Place, whole_spaces
+from silad.passes.analysis.effects import MemoryArea, whole_spaces
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""
@@ -16,35 +16,35 @@ class UnreadStores:
 
     def __init__(self, aliases: Aliases):
         self._aliases = aliases
-        self.stores: dict[Place, tuple[Operation, SSAValue | None]] = {}
+        self.stores: dict[MemoryArea, tuple[Operation, SSAValue | None]] = {}
 
-    def add(self, place: Place, store: Operation, old: SSAValue | None) -> None:
+    def add(self, place: MemoryArea, store: Operation, old: SSAValue | None) -> None:
         self.touch([place])
         if place.space is not None:
             self.stores[place] = store, old
         if len(self.stores) > _CAPACITY // 4:
             del self.stores[next(iter(self.stores))]
 
-    def touch(self, places: Collection[Place]) -> None:
+    def touch(self, places: Collection[MemoryArea]) -> None:
         overlap = self._aliases.overlap
         for cell in [cell for cell in self.stores if any(overlap(p, cell) for p in places)]:
             del self.stores[cell]
 
 
 class KnownMemory:
-    def __init__(self, aliases: Aliases, cells: dict[Place, SSAValue] | None = None):
+    def __init__(self, aliases: Aliases, cells: dict[MemoryArea, SSAValue] | None = None):
         self._aliases = aliases
         self.cells = cells or {}
 
     def copy(self) -> "KnownMemory":
         return KnownMemory(self._aliases, self.cells.copy())
 
-    def remember(self, place: Place, value: SSAValue) -> None:
+    def remember(self, place: MemoryArea, value: SSAValue) -> None:
         self.cells[place] = value
         if len(self.cells) > _CAPACITY:
             del self.cells[next(iter(self.cells))]
 
-    def forget(self, written: Collection[Place]) -> None:
+    def forget(self, written: Collection[MemoryArea]) -> None:
         if len(written) > _CAPACITY:
             written = whole_spaces(written)
         overlap = self._aliases.overlap

@@ -21,13 +21,13 @@ from silad.passes.analysis.effects import (
     READS,
     STORES,
     WRITES,
-    Place,
+    MemoryArea,
     class_flags,
     effects_of,
     stored_value,
 )
 from silad.passes.analysis.integers import signed, width
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import CONSTANTS, erase, has_branches, integer, jump, move_before, replace
 from silad.passes.simplify import regions
 from silad.passes.simplify.identities import RULES
@@ -47,7 +47,7 @@ def _constant_key(number: int | float, type_: Attribute) -> Hashable:
 class Numbering:
     """Constants end at the start of the function, each once."""
 
-    def __init__(self, function: func.FuncOp, program: Program):
+    def __init__(self, function: func.FuncOp, program: ModuleSummary):
         assert function.body.first_block is not None
         self._entry = function.body.first_block
         self._program = program
@@ -210,8 +210,8 @@ class Numbering:
             self._memory.forget(effects.writes)
             flags = effects.flags
         if kind is rt.AllocOp:
-            self._memory.remember(Place(LENGTH, op.results[0], ()), self.constant(0, i64))
-            self._memory.remember(Place(COUNT, op.results[0], ()), self.constant(True, i1))
+            self._memory.remember(MemoryArea(LENGTH, op.results[0], ()), self.constant(0, i64))
+            self._memory.remember(MemoryArea(COUNT, op.results[0], ()), self.constant(True, i1))
         if flags & (READS | WRITES | ALLOCATES) or len(op.results) != 1:
             return None
         return self._earlier(op)
@@ -234,7 +234,7 @@ class Numbering:
         self._undo.append(similar)
         return None
 
-    def _load(self, op: Operation, place: Place) -> SSAValue | None:
+    def _load(self, op: Operation, place: MemoryArea) -> SSAValue | None:
         known = self._memory.cells.get(place)
         if known is not None and known.type == op.results[0].type:
             return known
@@ -243,7 +243,7 @@ class Numbering:
             self._memory.remember(place, op.results[0])
         return None
 
-    def _store(self, op: Operation, place: Place) -> None:
+    def _store(self, op: Operation, place: MemoryArea) -> None:
         value, old = stored_value(op), self._memory.cells.get(place)
         if old is not value and (overwritten := self._unread.stores.pop(place, None)):
             earlier, old = overwritten
@@ -282,6 +282,6 @@ class Numbering:
             after.append(self._memory)
         self._memory, self._current = after[0].common(after[1:]), op
         if copy is not None:
-            self._memory.remember(Place(COUNT, op.results[0], ()), self.constant(True, i1))
-            if (length := before.cells.get(Place(LENGTH, copy.array, ()))) is not None:
-                self._memory.remember(Place(LENGTH, op.results[0], ()), length)
+            self._memory.remember(MemoryArea(COUNT, op.results[0], ()), self.constant(True, i1))
+            if (length := before.cells.get(MemoryArea(LENGTH, copy.array, ()))) is not None:
+                self._memory.remember(MemoryArea(LENGTH, op.results[0], ()), length)

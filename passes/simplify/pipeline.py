@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import requests
 from ad_dialect.tangents import WithSlopeOp
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import erase, nested_ops
 from silad.passes.simplify.counted_loops import count_loops
 from silad.passes.simplify.fold import fold
@@ -25,7 +25,7 @@ _MOST_PROMOTIONS = 4
 """Promoting an object can reveal that another, whose address it held, does not escape."""
 
 
-def _promote(function: func.FuncOp, program: Program) -> None:
+def _promote(function: func.FuncOp, program: ModuleSummary) -> None:
     for _ in range(_MOST_PROMOTIONS):
         remove_refcounts(function, program)
         if not promote_memory(function, program):
@@ -33,7 +33,7 @@ def _promote(function: func.FuncOp, program: Program) -> None:
         fold(function, program)
 
 
-def simplify_function(function: func.FuncOp, program: Program) -> None:
+def simplify_function(function: func.FuncOp, program: ModuleSummary) -> None:
     """Everything but inlining."""
     promote_memory(function, program)
     fold(function, program)
@@ -78,7 +78,7 @@ def simplify(module: ModuleOp, *, final: bool = False) -> None:
     """
     if final:
         _forget_derivatives(module)
-    Inliner(Program(module)).run(simplify_function)
+    Inliner(ModuleSummary(module)).run(simplify_function)
     remove_unreachable_functions(module)
 
 

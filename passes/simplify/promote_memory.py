@@ -23,7 +23,7 @@ from silad.passes.analysis.channels import (
     terminator,
 )
 from silad.passes.analysis.effects import COUNT, LOADS, STORES, stored_value
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.editing import (
     BRANCHES,
     else_block,
@@ -81,7 +81,7 @@ def _split(allocation: Operation) -> tuple[list[_Cell], list[Operation]] | None:
     return None if counts_matter and rt.RetainOp in kinds else (list(cells.values()), others)
 
 
-def _inline_destructor(allocation: Operation, program: Program) -> bool:
+def _inline_destructor(allocation: Operation, program: ModuleSummary) -> bool:
     """An object that is never retained dies at each release. Tells whether it has none left."""
     if type(allocation) is not rt.AllocOp or allocation.destructor is None:
         return True
@@ -229,7 +229,7 @@ class _Renaming:
         self._set(cells, append_results(op, types))
 
 
-def promote_memory(function: func.FuncOp, program: Program) -> bool:
+def promote_memory(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether anything was promoted."""
     ops = nested_ops(function.regions)
     allocations = [op for op in ops if type(op) in _CANDIDATES]
@@ -262,4 +262,4 @@ class PromoteMemoryPass(ModulePass):
     name = "ad-promote-memory"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Program(op).for_each(promote_memory)
+        ModuleSummary(op).for_each(promote_memory)

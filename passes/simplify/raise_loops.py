@@ -13,13 +13,13 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import Dominance, edges_into, sort_blocks, successors
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import has_branches
 from silad.passes.simplify.branches import tidy_branches
 from silad.passes.simplify.counted_loops import count_loops
 from silad.passes.simplify.fold import fold
-from silad.passes.simplify.structure import Outcome, Part
+from silad.passes.simplify.structure import RegionExits, Subgraph
 
 _TERMINATORS = (cf.BranchOp, cf.ConditionalBranchOp, func.ReturnOp, rt.UnreachableOp)
 _DEEPEST = 32
@@ -82,7 +82,7 @@ class _Raising:
         return block
 
     def _raise_loop(self, header: Block, body: dict[Block, None]) -> None:
-        whole = Part(header, body)
+        whole = Subgraph(header, body)
         if not whole.is_acyclic or (depth := whole.depth(self._heights, _DEEPEST)) >= _DEEPEST:
             return
         outer = Emitter(header, None, terminator(header).location)
@@ -92,7 +92,7 @@ class _Raising:
                 branch.successors[index] = latch
         outer.at_end(latch).insert(cf.BranchOp(header, *latch.args))
         body[latch] = None
-        head, tail = _split_at_last_exit(Part(header, body), latch)
+        head, tail = _split_at_last_exit(Subgraph(header, body), latch)
         uses = _uses_beyond(dict.fromkeys(head.order), self._region)
         in_tail = set(tail.order)
 
@@ -121,14 +121,14 @@ class _Raising:
         outer.insert(loop)
         flags = {target: flag and beyond[flag] for target, flag in outcome.flags.items()}
         values = {slot: beyond.get(value, value) for slot, value in outcome.values.items()}
-        self._dispatch(outer, Outcome(flags, values))
+        self._dispatch(outer, RegionExits(flags, values))
         for block in body:
             if block is not header:
                 self._region.detach_block(block)
         self._heights[header] = depth + 1
         self.changed = True
 
-    def _dispatch(self, emit: Emitter, outcome: Outcome) -> None:
+    def _dispatch(self, emit: Emitter, outcome: RegionExits) -> None:
         """Branches to whichever exit a loop took."""
         header = emit.block
         if not outcome.flags:
@@ -146,7 +146,7 @@ class _Raising:
     def _raise_rest(self) -> None:
         blocks = sort_blocks(self._region)
         entry = blocks[0]
-        part = Part(entry, blocks)
+        part = Subgraph(entry, blocks)
         if not part.is_acyclic or part.depth(self._heights, _DEEPEST) >= _DEEPEST:
             return
         emit = Emitter(Block(arg_types=entry.arg_types), None, terminator(entry).location)
@@ -159,7 +159,7 @@ class _Raising:
         self.changed = True
 
 
-def _split_at_last_exit(loop: Part, latch: Block) -> tuple[Part, Part]:
+def _split_at_last_exit(loop: Subgraph, latch: Block) -> tuple[Subgraph, Subgraph]:
     """The blocks up to a loop's last exit, and those that every further iteration runs through."""
     body = set(loop.order)
     leaving: set[Block] = set()
@@ -173,7 +173,7 @@ def _split_at_last_exit(loop: Part, latch: Block) -> tuple[Part, Part]:
     for block in loop.order[1:]:
         if loop.parent[block] in tail:
             tail[block] = None
-    return Part(loop.entry, [b for b in loop.order if b not in tail]), Part(first, tail)
+    return Subgraph(loop.entry, [b for b in loop.order if b not in tail]), Subgraph(first, tail)
 
 
 def raise_branches(function: func.FuncOp) -> bool:
@@ -186,7 +186,7 @@ def raise_branches(function: func.FuncOp) -> bool:
     return changed
 
 
-def raise_loops(function: func.FuncOp, program: Program) -> None:
+def raise_loops(function: func.FuncOp, program: ModuleSummary) -> None:
     if raise_branches(function):
         fold(function, program)
     if count_loops(function, program):
@@ -203,4 +203,4 @@ class RaiseLoopsPass(ModulePass):
     name = "ad-raise-loops"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Program(op).for_each(raise_loops)
+        ModuleSummary(op).for_each(raise_loops)

@@ -10,7 +10,7 @@ from silad.passes.analysis.effects import is_pointer
 from silad.passes.analysis.integers import exact, exact_kind, is_scalar_integer, width
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import erase, inline_block, integer, replace
-from silad.passes.simplify.identities import Builder
+from silad.passes.simplify.identities import FoldEmitter
 
 
 def decide(op: Operation) -> Operation | None:
@@ -44,7 +44,7 @@ def trip_count(loop: scf.ForOp) -> int | None:
     return max(0, -((start - stop) // step))
 
 
-def forward_results(op: Operation, build: Builder) -> bool:
+def forward_results(op: Operation, build: FoldEmitter) -> bool:
     """Bypasses what an op only hands through. Tells whether that changed the op's own body."""
     if type(op) is scf.IfOp:
         if op.results:
@@ -63,7 +63,7 @@ def _bypass(outputs: list[SSAValue], value: SSAValue) -> bool:
     return used
 
 
-def _forward_sides(op: scf.IfOp, build: Builder) -> None:
+def _forward_sides(op: scf.IfOp, build: FoldEmitter) -> None:
     first, second = op.true_region.block, op.false_region.block
     is_empty = first.first_op is first.last_op and second.first_op is second.last_op
     earlier: dict[tuple[SSAValue, SSAValue], SSAValue] = {}

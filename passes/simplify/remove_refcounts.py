@@ -27,7 +27,7 @@ from silad.passes.analysis.effects import (
     is_pointer,
     stored_value,
 )
-from silad.passes.analysis.program import Program
+from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import erase, has_branches, nested_ops
 
@@ -44,7 +44,7 @@ def _only_looks(op: Operation, value: SSAValue) -> bool:
 
 
 class _Counting:
-    def __init__(self, function: func.FuncOp, ops: list[Operation], program: Program):
+    def __init__(self, function: func.FuncOp, ops: list[Operation], program: ModuleSummary):
         self._function, self._program = function, program
         self._position = {op: index for index, op in enumerate(ops)}
         self._hazards: list[int] = []
@@ -126,7 +126,7 @@ class _Counting:
         return self._position[outer.next_op] - 1
 
 
-def remove_refcounts(function: func.FuncOp, program: Program) -> bool:
+def remove_refcounts(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether anything was removed."""
     if has_branches(function.body):
         sort_blocks(function.body)
@@ -141,4 +141,4 @@ class RemoveRefcountsPass(ModulePass):
     name = "ad-remove-refcounts"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        Program(op).for_each(remove_refcounts)
+        ModuleSummary(op).for_each(remove_refcounts)

@@ -26,7 +26,7 @@ Slot = tuple[Target, int] | SSAValue
 
 
 @dataclass
-class Outcome:
+class RegionExits:
     """How control leaves some structured code."""
 
     flags: dict[Target, SSAValue | None] = field(default_factory=dict[Target, SSAValue | None])
@@ -34,8 +34,10 @@ class Outcome:
     values: dict[Slot, SSAValue] = field(default_factory=dict[Slot, SSAValue])
 
     @staticmethod
-    def jump(target: Target, arguments: Sequence[SSAValue]) -> "Outcome":
-        return Outcome({target: None}, {(target, i): value for i, value in enumerate(arguments)})
+    def jump(target: Target, arguments: Sequence[SSAValue]) -> "RegionExits":
+        return RegionExits(
+            {target: None}, {(target, i): value for i, value in enumerate(arguments)}
+        )
 
     def take(self, target: Block) -> list[SSAValue]:
         """Removes a target, and gives its arguments."""
@@ -48,7 +50,7 @@ class Outcome:
         return self.flags.get(target) or emit.boolean(target in self.flags)
 
 
-class Part:
+class Subgraph:
     """Blocks that are entered only at the first, with their dominator tree."""
 
     def __init__(self, entry: Block, blocks: Collection[Block]):
@@ -118,13 +120,13 @@ class Part:
 
     def emit(
         self, emit: Emitter, arguments: Sequence[SSAValue], kept: Collection[SSAValue]
-    ) -> Outcome:
+    ) -> RegionExits:
         """Empties the blocks into `emit`. The `kept` values are among those of the outcome."""
         self._kept = kept
         return self._emit_tree(self.entry, emit, arguments)
 
-    def _emit_tree(self, root: Block, emit: Emitter, arguments: Sequence[SSAValue]) -> Outcome:
-        outcome = Outcome.jump(root, arguments)
+    def _emit_tree(self, root: Block, emit: Emitter, arguments: Sequence[SSAValue]) -> RegionExits:
+        outcome = RegionExits.jump(root, arguments)
         kept: dict[Slot, SSAValue] = {}
         pending = [root]
         while pending:
@@ -150,28 +152,28 @@ class Part:
         outcome.values.update(kept)
         return outcome
 
-    def _emit_terminator(self, end: Operation, emit: Emitter) -> Outcome:
+    def _emit_terminator(self, end: Operation, emit: Emitter) -> RegionExits:
         if type(end) is rt.UnreachableOp:
             last = emit.block.last_op
             if type(last) is not rt.CheckOp or integer(last.condition) != 0:
                 emit.insert(rt.CheckOp(emit.boolean(False), UNREACHABLE))
-            return Outcome()
+            return RegionExits()
         if len(end.successors) < 2:
-            return Outcome.jump(next(iter(end.successors), None), tuple(end.operands))
-        sides: list[tuple[Emitter, Outcome]] = []
+            return RegionExits.jump(next(iter(end.successors), None), tuple(end.operands))
+        sides: list[tuple[Emitter, RegionExits]] = []
         for target, values in zip(end.successors, forwarded(end)):
             inner = emit.at_end(Block())
             if self._is_nested(target):
                 sides.append((inner, self._emit_tree(target, inner, values)))
             else:
-                sides.append((inner, Outcome.jump(target, values)))
+                sides.append((inner, RegionExits.jump(target, values)))
         return _choose(emit, end.operands[0], *sides)
 
 
-def _choose(emit: Emitter, condition: SSAValue, *sides: tuple[Emitter, Outcome]) -> Outcome:
+def _choose(emit: Emitter, condition: SSAValue, *sides: tuple[Emitter, RegionExits]) -> RegionExits:
     """Emits an `scf.if` of two sides, with a result for whatever depends on the side."""
     (first, a), (second, b) = sides
-    merged = Outcome(dict.fromkeys([*a.flags, *b.flags]))
+    merged = RegionExits(dict.fromkeys([*a.flags, *b.flags]))
     flagged = list(merged.flags) if len(merged.flags) > 1 else []
     rows = [[outcome.flag(target, inner) for target in flagged] for inner, outcome in sides]
     slots: list[Slot] = []

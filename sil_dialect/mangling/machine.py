@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[0-9]{1,9}")
 _LETTERS = re.compile(r"[a-z]*[A-Z]?")
 
 
-class Machine:
+class StackMachine:
     def __init__(self, text: str, position: int) -> None:
         self.text = text
         self.position = position

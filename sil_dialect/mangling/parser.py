@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from sil_dialect.mangling.machine import MAX_LENGTH, Machine
+from sil_dialect.mangling.machine import MAX_LENGTH, StackMachine
 from sil_dialect.mangling.spelling import parameters_of
 from sil_dialect.mangling.tree import ENTITIES, TYPES, ManglingError, Node, Tag, identifier
 from sil_dialect.mangling.type_operators import (
@@ -19,7 +19,7 @@ PREFIXES = ("$s", "$S", "$e")
 _SYMBOLS = ENTITIES | TYPES | {Tag.GLOBAL, Tag.OPAQUE_DECLARATION}
 
 
-def _pop_labels(machine: Machine, type: Node) -> Node:
+def _pop_labels(machine: StackMachine, type: Node) -> Node:
     count = len(parameters_of(type))
     if machine.take(Tag.EMPTY_LIST):
         return Node(Tag.LIST, (identifier("_"),) * count)
@@ -28,7 +28,7 @@ def _pop_labels(machine: Machine, type: Node) -> Node:
 
 
 def _pop_declaration(
-    machine: Machine, tag: Tag, type: Node, name: str = "", text: str = ""
+    machine: StackMachine, tag: Tag, type: Node, name: str = "", text: str = ""
 ) -> Node:
     labels = _pop_labels(machine, type)
     declared = identifier(name) if name else machine.pop_name()
@@ -36,7 +36,7 @@ def _pop_declaration(
 
 
 @operator(r"F")
-def _function(machine: Machine, _: str) -> Node:
+def _function(machine: StackMachine, _: str) -> Node:
     signature = machine.take(Tag.SIGNATURE)
     type = function_type(machine, "c")
     if signature:
@@ -45,13 +45,13 @@ def _function(machine: Machine, _: str) -> Node:
 
 
 @operator(r"f[Cc]")
-def _initializer(machine: Machine, code: str) -> Node:
+def _initializer(machine: StackMachine, code: str) -> Node:
     machine.take(Tag.FILE_DISCRIMINATOR)
     return _pop_declaration(machine, Tag.INITIALIZER, machine.pop_type(), "init", code)
 
 
 @operator(r"[vi](?:[msgGwWrMpxybzi]|[al][uOop])")
-def _storage(machine: Machine, code: str) -> Node:
+def _storage(machine: StackMachine, code: str) -> Node:
     if code[0] == "v":
         storage = _pop_declaration(machine, Tag.VARIABLE, machine.pop_type())
     else:
@@ -61,39 +61,39 @@ def _storage(machine: Machine, code: str) -> Node:
 
 
 @operator(r"f[UuAiPFWDZdEe]")
-def _attached(machine: Machine, code: str) -> Node:
+def _attached(machine: StackMachine, code: str) -> Node:
     numbers = (machine.read_index(),) if code in ("fU", "fu", "fA") else ()
     type = machine.take_optional(TYPES) if code in ("fU", "fu") else ()
     return Node(Tag.ATTACHED, (machine.pop_context(), *type), code, numbers)
 
 
 @operator(r"Z")
-def _static(machine: Machine, _: str) -> Node:
+def _static(machine: StackMachine, _: str) -> Node:
     return Node(Tag.STATIC, (machine.pop(ENTITIES, "a declaration"),))
 
 
-def _pop_conformance(machine: Machine) -> tuple[Node, ...]:
+def _pop_conformance(machine: StackMachine) -> tuple[Node, ...]:
     signature = machine.take_optional(Tag.SIGNATURE)
     module = machine.pop_module()
     protocol = machine.pop_protocol()
     return (Node(Tag.CONFORMANCE, (machine.pop_type(), protocol, module, *signature)),)
 
 
-def _pop_member_path(machine: Machine) -> tuple[Node, ...]:
+def _pop_member_path(machine: StackMachine) -> tuple[Node, ...]:
     return machine.take_optional(Tag.GENERIC_PARAMETER) or (pop_list(machine, pop_member_name),)
 
 
-def _pop_everything(machine: Machine) -> tuple[Node, ...]:
+def _pop_everything(machine: StackMachine) -> tuple[Node, ...]:
     nodes, machine.stack = machine.stack, []
     return tuple(nodes)
 
 
-_OPERANDS: dict[str, Callable[[Machine], tuple[Node, ...]]] = {
+_OPERANDS: dict[str, Callable[[StackMachine], tuple[Node, ...]]] = {
     "symbol": lambda machine: (machine.pop(_SYMBOLS, "a symbol"),),
     "symbol?": lambda machine: machine.take_optional(_SYMBOLS),
     "type": lambda machine: (machine.pop_type(),),
     "type*": lambda machine: machine.take_all(TYPES),
-    "types": lambda machine: (pop_list(machine, Machine.pop_type),),
+    "types": lambda machine: (pop_list(machine, StackMachine.pop_type),),
     "protocol": lambda machine: (machine.pop_protocol(),),
     "context": lambda machine: (machine.pop_context(),),
     "signature?": lambda machine: machine.take_optional(Tag.SIGNATURE),
@@ -136,7 +136,7 @@ _GLOBALS = {
 
 def _register_global(pattern: str, operands: str) -> None:
     @operator(pattern)
-    def _(machine: Machine, code: str) -> Node:
+    def _(machine: StackMachine, code: str) -> Node:
         popped = [_OPERANDS[operand](machine) for operand in reversed(operands.split())]
         return Node(Tag.GLOBAL, tuple(node for nodes in reversed(popped) for node in nodes), code)
 
@@ -147,14 +147,14 @@ for _pattern, _operands in _GLOBALS.items():
 _ANY_OPERATOR = re.compile("|".join(f"({pattern})" for pattern, _ in OPERATORS))
 
 
-def run(name: str) -> Machine:
+def run(name: str) -> StackMachine:
     """The state after all of `name`, whose stack holds just the name's tree."""
     if not name.startswith(PREFIXES):
         raise ManglingError("a mangled name starts with '$s'")
     if len(name) > MAX_LENGTH:
         raise ManglingError(f"a mangled name has at most {MAX_LENGTH} characters")
     # The linker and LLVM append suffixes such as `.resume.0`.
-    machine = Machine(name.partition(".")[0], len("$s"))
+    machine = StackMachine(name.partition(".")[0], len("$s"))
     if not re.fullmatch(r"[\w$]*", machine.text, re.ASCII):
         raise ManglingError("a mangled name has only ASCII letters, digits, '_' and '$'")
     while machine.position < len(machine.text):

@@ -12,7 +12,7 @@ from sil_dialect.mangling.spelling import parameters_of, spell
 from sil_dialect.mangling.tree import ENTITIES, ManglingError, Node, Tag
 
 
-class Kind(StrEnum):
+class SymbolKind(StrEnum):
     FUNCTION = auto()
     """A function, method, operator or enum case constructor."""
     INIT = auto()
@@ -57,7 +57,7 @@ class Symbol:
     repeats that declaration's module, context, base name and labels.
     """
 
-    kind: Kind
+    kind: SymbolKind
     name: str
     """As Swift users write it, without the module: `Model.loss(_:)`, `Array.count.getter`."""
     module: str = ""
@@ -82,49 +82,49 @@ class Symbol:
 
 
 _ATTACHED = {
-    "g": (Kind.GETTER, "{}.getter"),
-    "G": (Kind.GETTER, "{}.getter"),
-    "s": (Kind.SETTER, "{}.setter"),
-    "M": (Kind.MODIFY, "{}.modify"),
-    "r": (Kind.READ, "{}.read"),
-    "w": (Kind.WILL_SET, "{}.willset"),
-    "W": (Kind.DID_SET, "{}.didset"),
-    "l": (Kind.ADDRESSOR, "{}.unsafeAddressor"),
-    "a": (Kind.MUTABLE_ADDRESSOR, "{}.unsafeMutableAddressor"),
-    "m": (Kind.OTHER_ACCESSOR, "{}.materializeForSet"),
-    "x": (Kind.OTHER_ACCESSOR, "{}.modify2"),
-    "y": (Kind.OTHER_ACCESSOR, "{}.read2"),
-    "b": (Kind.OTHER_ACCESSOR, "{}.borrow"),
-    "z": (Kind.OTHER_ACCESSOR, "{}.mutate"),
-    "i": (Kind.OTHER_ACCESSOR, "{}.init"),
-    "fU": (Kind.CLOSURE, "closure #{ordinal} in {}"),
-    "fu": (Kind.IMPLICIT_CLOSURE, "implicit closure #{ordinal} in {}"),
-    "fA": (Kind.DEFAULT_ARGUMENT, "default argument {index} of {}"),
-    "fi": (Kind.INITIAL_VALUE, "variable initialization expression of {}"),
-    "fP": (Kind.OTHER, "property wrapper backing initializer of {}"),
-    "fF": (Kind.OTHER, "property wrapped field init accessor of {}"),
-    "fW": (Kind.OTHER, "property wrapper init from projected value of {}"),
-    "fd": (Kind.DEINIT, "{}.deinit"),
-    "fD": (Kind.DEALLOCATING_DEINIT, "{}.__deallocating_deinit"),
-    "fZ": (Kind.DEALLOCATING_DEINIT, "{}.__isolated_deallocating_deinit"),
-    "fE": (Kind.OTHER, "{}.__ivar_destroyer"),
-    "fe": (Kind.OTHER, "{}.__ivar_initializer"),
+    "g": (SymbolKind.GETTER, "{}.getter"),
+    "G": (SymbolKind.GETTER, "{}.getter"),
+    "s": (SymbolKind.SETTER, "{}.setter"),
+    "M": (SymbolKind.MODIFY, "{}.modify"),
+    "r": (SymbolKind.READ, "{}.read"),
+    "w": (SymbolKind.WILL_SET, "{}.willset"),
+    "W": (SymbolKind.DID_SET, "{}.didset"),
+    "l": (SymbolKind.ADDRESSOR, "{}.unsafeAddressor"),
+    "a": (SymbolKind.MUTABLE_ADDRESSOR, "{}.unsafeMutableAddressor"),
+    "m": (SymbolKind.OTHER_ACCESSOR, "{}.materializeForSet"),
+    "x": (SymbolKind.OTHER_ACCESSOR, "{}.modify2"),
+    "y": (SymbolKind.OTHER_ACCESSOR, "{}.read2"),
+    "b": (SymbolKind.OTHER_ACCESSOR, "{}.borrow"),
+    "z": (SymbolKind.OTHER_ACCESSOR, "{}.mutate"),
+    "i": (SymbolKind.OTHER_ACCESSOR, "{}.init"),
+    "fU": (SymbolKind.CLOSURE, "closure #{ordinal} in {}"),
+    "fu": (SymbolKind.IMPLICIT_CLOSURE, "implicit closure #{ordinal} in {}"),
+    "fA": (SymbolKind.DEFAULT_ARGUMENT, "default argument {index} of {}"),
+    "fi": (SymbolKind.INITIAL_VALUE, "variable initialization expression of {}"),
+    "fP": (SymbolKind.OTHER, "property wrapper backing initializer of {}"),
+    "fF": (SymbolKind.OTHER, "property wrapped field init accessor of {}"),
+    "fW": (SymbolKind.OTHER, "property wrapper init from projected value of {}"),
+    "fd": (SymbolKind.DEINIT, "{}.deinit"),
+    "fD": (SymbolKind.DEALLOCATING_DEINIT, "{}.__deallocating_deinit"),
+    "fZ": (SymbolKind.DEALLOCATING_DEINIT, "{}.__isolated_deallocating_deinit"),
+    "fE": (SymbolKind.OTHER, "{}.__ivar_destroyer"),
+    "fe": (SymbolKind.OTHER, "{}.__ivar_initializer"),
 }
 
 _GLOBALS = {
-    "TJf": (Kind.JVP, "forward-mode derivative"),
-    "TJr": (Kind.VJP, "reverse-mode derivative"),
-    "TJd": (Kind.DIFFERENTIAL, "differential"),
-    "TJp": (Kind.PULLBACK, "pullback"),
-    "TJS": (Kind.THUNK, "subset parameters thunk"),
-    "TJV": (Kind.THUNK, "derivative vtable thunk"),
-    "T[Rry]|TJO": (Kind.REABSTRACTION_THUNK, "reabstraction thunk"),
-    "T[tgGBsipPf]": (Kind.SPECIALIZATION, "specialization"),
-    "TK": (Kind.THUNK, "key path getter"),
-    "Tk": (Kind.THUNK, "key path setter"),
-    "T[AajOoDdEFcVSUHh]|Tw[bB]": (Kind.THUNK, "thunk"),
-    "WJ": (Kind.OTHER, "differentiability witness"),
-    "": (Kind.OTHER, "runtime data"),
+    "TJf": (SymbolKind.JVP, "forward-mode derivative"),
+    "TJr": (SymbolKind.VJP, "reverse-mode derivative"),
+    "TJd": (SymbolKind.DIFFERENTIAL, "differential"),
+    "TJp": (SymbolKind.PULLBACK, "pullback"),
+    "TJS": (SymbolKind.THUNK, "subset parameters thunk"),
+    "TJV": (SymbolKind.THUNK, "derivative vtable thunk"),
+    "T[Rry]|TJO": (SymbolKind.REABSTRACTION_THUNK, "reabstraction thunk"),
+    "T[tgGBsipPf]": (SymbolKind.SPECIALIZATION, "specialization"),
+    "TK": (SymbolKind.THUNK, "key path getter"),
+    "Tk": (SymbolKind.THUNK, "key path setter"),
+    "T[AajOoDdEFcVSUHh]|Tw[bB]": (SymbolKind.THUNK, "thunk"),
+    "WJ": (SymbolKind.OTHER, "differentiability witness"),
+    "": (SymbolKind.OTHER, "runtime data"),
 }
 
 
@@ -134,11 +134,11 @@ def _plain_name(name: Node) -> Node:
     return name
 
 
-def _member(context: Node, kind: Kind, name: Node, labels: tuple[str, ...] | None) -> Symbol:
+def _member(context: Node, kind: SymbolKind, name: Node, labels: tuple[str, ...] | None) -> Symbol:
     outer = _describe(context)
     name = _plain_name(name)
     own = name.text if labels is None else f"{name.text}({''.join(f'{x}:' for x in labels)})"
-    is_local = outer.kind is not Kind.TYPE and bool(outer.name)
+    is_local = outer.kind is not SymbolKind.TYPE and bool(outer.name)
     return Symbol(
         kind,
         f"{own} in {outer.name}" if is_local else ".".join(filter(None, (outer.name, own))),
@@ -154,9 +154,9 @@ def _member(context: Node, kind: Kind, name: Node, labels: tuple[str, ...] | Non
 
 def _declaration(node: Node) -> Symbol:
     context, name, labels, type = node.children
-    kind = Kind.FUNCTION if node.tag is Tag.FUNCTION else Kind.STORAGE
+    kind = SymbolKind.FUNCTION if node.tag is Tag.FUNCTION else SymbolKind.STORAGE
     if node.tag is Tag.INITIALIZER:
-        kind = Kind.INIT if node.text == "fC" else Kind.NONALLOCATING_INIT
+        kind = SymbolKind.INIT if node.text == "fC" else SymbolKind.NONALLOCATING_INIT
     texts = None if node.tag is Tag.VARIABLE else tuple(label.text for label in labels.children)
     parameter_types = () if texts is None else tuple(map(spell, parameters_of(type)))
     return replace(_member(context, kind, name, texts), parameter_types=parameter_types)
@@ -167,7 +167,7 @@ def _attached(node: Node) -> Symbol:
     parent = _describe(node.children[0])
     index = node.numbers[0] if node.numbers else None
     name = pattern.format(parent.name or parent.module, index=index, ordinal=(index or 0) + 1)
-    if kind in (Kind.DEINIT, Kind.DEALLOCATING_DEINIT):
+    if kind in (SymbolKind.DEINIT, SymbolKind.DEALLOCATING_DEINIT):
         context = (*parent.context, parent.base_name)
         return replace(parent, kind=kind, name=name, context=context, base_name="deinit")
     return replace(parent, kind=kind, name=name, index=index, parent=parent)
@@ -179,16 +179,16 @@ def _global(node: Node) -> Symbol:
         parent = _describe(requirement)
         conforming = _describe(conformance.children[0]).name
         name = f"protocol witness for {parent.name} in conformance {conforming}"
-        return replace(parent, kind=Kind.PROTOCOL_WITNESS, name=name, parent=parent)
+        return replace(parent, kind=SymbolKind.PROTOCOL_WITNESS, name=name, parent=parent)
     if node.text == "WZ" and len(node.children) > 1:
         context, name = node.children[:2]
         context = Node(Tag.MODULE, text=context.text) if context.tag is Tag.IDENTIFIER else context
-        parent = _member(context, Kind.STORAGE, name, None)
+        parent = _member(context, SymbolKind.STORAGE, name, None)
         name = f"one-time initialization function for {parent.name}"
-        return replace(parent, kind=Kind.GLOBAL_INITIALIZER, name=name, parent=parent)
+        return replace(parent, kind=SymbolKind.GLOBAL_INITIALIZER, name=name, parent=parent)
     kind, what = next(entry for code, entry in _GLOBALS.items() if re.match(code, node.text))
     subjects = [part for part in node.children[:1] if part.tag in ENTITIES | {Tag.GLOBAL}]
-    if not subjects or kind is Kind.REABSTRACTION_THUNK:
+    if not subjects or kind is SymbolKind.REABSTRACTION_THUNK:
         return Symbol(kind, what)
     parent = _describe(subjects[0])
     return replace(parent, kind=kind, name=f"{what} of {parent.name}", index=None, parent=parent)
@@ -197,9 +197,9 @@ def _global(node: Node) -> Symbol:
 def _describe(node: Node) -> Symbol:
     match node.tag:
         case Tag.MODULE:
-            return Symbol(Kind.OTHER, "", node.text, node.text)
+            return Symbol(SymbolKind.OTHER, "", node.text, node.text)
         case Tag.NOMINAL:
-            return _member(node.children[0], Kind.TYPE, node.children[1], None)
+            return _member(node.children[0], SymbolKind.TYPE, node.children[1], None)
         case Tag.EXTENSION:
             return replace(_describe(node.children[0]), module=node.children[1].text)
         case Tag.BOUND_GENERIC | Tag.OPAQUE_DECLARATION:
@@ -213,7 +213,7 @@ def _describe(node: Node) -> Symbol:
         case Tag.GLOBAL:
             return _global(node)
         case _:
-            return Symbol(Kind.TYPE, "a structural type")
+            return Symbol(SymbolKind.TYPE, "a structural type")
 
 
 @lru_cache(maxsize=4096)

@@ -26,14 +26,14 @@ from sil_dialect.attributes import Member, TypeList
 from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.control import check_edge
 from sil_dialect.ops.instruction import Instruction, Types, expect, require_type, segments, type_of
-from sil_dialect.traits import READS, Kind, Ownership, Use
+from sil_dialect.traits import READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import TOKEN, VOID, AddressType, SwiftType
 
 if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext
 
 
-class Call(Instruction):
+class CallInstruction(Instruction):
     """`arguments` are the indirect results, then the parameters."""
 
     callee = operand_def()
@@ -66,13 +66,13 @@ class Call(Instruction):
             require_type(types, f"argument {index}", type_of(argument), slot.value_type)
 
 
-def slot_kind(slot: Slot) -> Kind:
+def slot_kind(slot: Slot) -> OwnershipKind:
     """The ownership of a non-trivial value that arrives through a slot."""
     if slot.is_indirect:
-        return Kind.NONE
+        return OwnershipKind.NONE
     if slot.convention in ("owned", "error", "autoreleased"):
-        return Kind.OWNED
-    return Kind.GUARANTEED if slot.convention == "guaranteed" else Kind.UNOWNED
+        return OwnershipKind.OWNED
+    return OwnershipKind.GUARANTEED if slot.convention == "guaranteed" else OwnershipKind.UNOWNED
 
 
 @dataclass(frozen=True)
@@ -80,24 +80,28 @@ class _ByConvention(Ownership):
     """`uses[0]` is the use of what the callee does not consume."""
 
     def operand_use(self, op: Operation, index: int) -> Use:
-        assert isinstance(op, Call)
+        assert isinstance(op, CallInstruction)
         if index == 0:
             consumed = op.callee_type.representation == "callee_owned"
         else:
             consumed = op.callee_type.argument_slots[index - 1].convention == "owned"
         return Use.CONSUME if consumed else self.uses[0]
 
-    def result_kind(self, op: Operation, index: int) -> Kind:
-        assert isinstance(op, Call)
+    def result_kind(self, op: Operation, index: int) -> OwnershipKind:
+        assert isinstance(op, CallInstruction)
         callee = op.callee_type
         if isinstance(op, BeginApplyOp):
             if index < len(callee.yields):
                 return slot_kind(callee.yields[index])
-            return Kind.GUARANTEED if index == len(callee.yields) else Kind.NONE
+            return OwnershipKind.GUARANTEED if index == len(callee.yields) else OwnershipKind.NONE
         kinds = {slot_kind(slot) for slot in callee.direct_results}
         return next(
-            (kind for kind in (Kind.OWNED, Kind.GUARANTEED, Kind.UNOWNED) if kind in kinds),
-            Kind.NONE,
+            (
+                kind
+                for kind in (OwnershipKind.OWNED, OwnershipKind.GUARANTEED, OwnershipKind.UNOWNED)
+                if kind in kinds
+            ),
+            OwnershipKind.NONE,
         )
 
 
@@ -113,7 +117,7 @@ _EFFECTS = "[nothrow|noasync|callee_isolation=|caller_isolation=] "
 
 
 @irdl_op_definition
-class ApplyOp(Call):
+class ApplyOp(CallInstruction):
     name = "sil.apply"
     SYNTAX: ClassVar = _EFFECTS + _CALL
     result = result_def()
@@ -124,7 +128,7 @@ class ApplyOp(Call):
 
 
 @irdl_op_definition
-class TryApplyOp(Call):
+class TryApplyOp(CallInstruction):
     name = "sil.try_apply"
     SYNTAX: ClassVar = _EFFECTS + _CALL + ", normal ^normal, error ^error"
     normal = successor_def()
@@ -141,7 +145,7 @@ class TryApplyOp(Call):
 
 
 @irdl_op_definition
-class BeginApplyOp(Call):
+class BeginApplyOp(CallInstruction):
     """Its results are the yielded values, a token, and for `@yield_once_2` an allocation."""
 
     name = "sil.begin_apply"
@@ -171,7 +175,7 @@ class EndApplyOp(Instruction):
     SYNTAX: ClassVar = "%operand(? as $result?)"
     operand = operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.OWNED, (Use.END_BORROW,)))
+    traits = traits_def(Ownership(OwnershipKind.OWNED, (Use.END_BORROW,)))
 
     def infer(self, types: TypeContext) -> Types:
         begin = self.operand.owner
@@ -189,13 +193,13 @@ class AbortApplyOp(Instruction):
 
 
 @irdl_op_definition
-class PartialApplyOp(Call):
+class PartialApplyOp(CallInstruction):
     """Binds the last parameters."""
 
     name = "sil.partial_apply"
     SYNTAX: ClassVar = "[callee_guaranteed|isolated_any|on_stack|non_nested] " + _CALL
     result = result_def()
-    traits = traits_def(_Captures(Kind.OWNED))
+    traits = traits_def(_Captures(OwnershipKind.OWNED))
 
     def passed_slots(self, callee: FunctionType) -> tuple[Slot, ...]:
         return callee.parameters[max(0, len(callee.parameters) - len(self.arguments)) :]
@@ -239,7 +243,7 @@ class BuiltinOp(Instruction):
     type_operands = var_operand_def()
     irdl_options = segments()
     result = result_def()
-    traits = traits_def(_ByBuiltin(Kind.OWNED))
+    traits = traits_def(_ByBuiltin(OwnershipKind.OWNED))
 
 
 class MethodLookup(Instruction):

@@ -19,7 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.instruction import Instruction, Types, expect, object_type, pointee, type_of
-from sil_dialect.traits import ALIASES, FORWARDS, PRODUCES, READS, Kind, Ownership, Use
+from sil_dialect.traits import ALIASES, FORWARDS, PRODUCES, READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import AddressType, BuiltinType, SwiftType
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
     from sil_dialect.typesystem.context import TypeContext
 
 
-class Conversion(Instruction):
+class CastInstruction(Instruction):
     SYNTAX: ClassVar = "%operand to $result"
     operand = operand_def()
     type_operands = var_operand_def()
     result = result_def()
 
 
-class FunctionConversion(Conversion):
+class FunctionConversion(CastInstruction):
     def check(self, types: TypeContext) -> None:
         source = expect(type_of(self.operand), FunctionType, "a function")
         target = expect(type_of(self.result), FunctionType, "a function type")
@@ -72,19 +72,19 @@ class ThinToThickFunctionOp(FunctionConversion):
 
 
 @irdl_op_definition
-class UpcastOp(Conversion):
+class UpcastOp(CastInstruction):
     name = "sil.upcast"
     traits = traits_def(FORWARDS)
 
 
 @irdl_op_definition
-class UncheckedRefCastOp(Conversion):
+class UncheckedRefCastOp(CastInstruction):
     name = "sil.unchecked_ref_cast"
     traits = traits_def(FORWARDS)
 
 
 @irdl_op_definition
-class UncheckedValueCastOp(Conversion):
+class UncheckedValueCastOp(CastInstruction):
     """Between types of one layout. Unlike `unchecked_bitwise_cast`, it keeps ownership."""
 
     name = "sil.unchecked_value_cast"
@@ -96,25 +96,25 @@ class UncheckedValueCastOp(Conversion):
 
 
 @irdl_op_definition
-class UncheckedAddrCastOp(Conversion):
+class UncheckedAddrCastOp(CastInstruction):
     name = "sil.unchecked_addr_cast"
     traits = traits_def(READS, Pure())
 
 
 @irdl_op_definition
-class UncheckedTrivialBitCastOp(Conversion):
+class UncheckedTrivialBitCastOp(CastInstruction):
     name = "sil.unchecked_trivial_bit_cast"
     traits = traits_def(READS, Pure())
 
 
 @irdl_op_definition
-class UncheckedBitwiseCastOp(Conversion):
+class UncheckedBitwiseCastOp(CastInstruction):
     name = "sil.unchecked_bitwise_cast"
     traits = traits_def(ALIASES, Pure())
 
 
 @irdl_op_definition
-class AddressToPointerOp(Conversion):
+class AddressToPointerOp(CastInstruction):
     name = "sil.address_to_pointer"
     SYNTAX: ClassVar = "[stack_protection] %operand to $result"
     traits = traits_def(READS, Pure())
@@ -124,7 +124,7 @@ class AddressToPointerOp(Conversion):
 
 
 @irdl_op_definition
-class PointerToAddressOp(Conversion):
+class PointerToAddressOp(CastInstruction):
     name = "sil.pointer_to_address"
     SYNTAX: ClassVar = "%operand to [strict|invariant|align=] $result"
     traits = traits_def(READS, Pure())
@@ -134,49 +134,49 @@ class PointerToAddressOp(Conversion):
 
 
 @irdl_op_definition
-class RefToRawPointerOp(Conversion):
+class RefToRawPointerOp(CastInstruction):
     name = "sil.ref_to_raw_pointer"
     traits = traits_def(READS)
 
 
 @irdl_op_definition
-class RawPointerToRefOp(Conversion):
+class RawPointerToRefOp(CastInstruction):
     name = "sil.raw_pointer_to_ref"
     traits = traits_def(ALIASES)
 
 
 @irdl_op_definition
-class RefToUnownedOp(Conversion):
+class RefToUnownedOp(CastInstruction):
     name = "sil.ref_to_unowned"
     traits = traits_def(ALIASES)
 
 
 @irdl_op_definition
-class UnownedToRefOp(Conversion):
+class UnownedToRefOp(CastInstruction):
     name = "sil.unowned_to_ref"
     traits = traits_def(ALIASES)
 
 
 @irdl_op_definition
-class RefToUnmanagedOp(Conversion):
+class RefToUnmanagedOp(CastInstruction):
     name = "sil.ref_to_unmanaged"
     traits = traits_def(READS)
 
 
 @irdl_op_definition
-class UnmanagedToRefOp(Conversion):
+class UnmanagedToRefOp(CastInstruction):
     name = "sil.unmanaged_to_ref"
     traits = traits_def(ALIASES)
 
 
 @irdl_op_definition
-class BridgeObjectToRefOp(Conversion):
+class BridgeObjectToRefOp(CastInstruction):
     name = "sil.bridge_object_to_ref"
     traits = traits_def(FORWARDS)
 
 
 @irdl_op_definition
-class BridgeObjectToWordOp(Conversion):
+class BridgeObjectToWordOp(CastInstruction):
     name = "sil.bridge_object_to_word"
     traits = traits_def(READS)
 
@@ -188,7 +188,7 @@ class RefToBridgeObjectOp(Instruction):
     operand = operand_def()
     bits = operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.FORWARDED, (Use.FORWARD, Use.READ)))
+    traits = traits_def(Ownership(OwnershipKind.FORWARDED, (Use.FORWARD, Use.READ)))
 
     def infer(self, types: TypeContext) -> Types:
         return [BuiltinType("BridgeObject")]

@@ -25,7 +25,7 @@ from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.instruction import Instruction, Types, require_type, segments, type_of
 from sil_dialect.ops.lifetimes import argument_kind
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import CONSUMES, FORWARDS, READS, Kind, Ownership, Use
+from sil_dialect.traits import CONSUMES, FORWARDS, READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import INT1
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def _own_type(op: Operation, types: TypeContext) -> FunctionType | None:
 class _IntoArguments(Ownership):
     def operand_use(self, op: Operation, index: int) -> Use:
         kind = argument_kind(op.successors[0].args[index])
-        return Use.CONSUME if kind is Kind.OWNED else Use.FORWARD
+        return Use.CONSUME if kind is OwnershipKind.OWNED else Use.FORWARD
 
 
 @dataclass(frozen=True)

@@ -25,10 +25,10 @@ from sil_dialect.traits import (
     PRODUCES,
     READS,
     TRANSFERS,
-    Kind,
     OnlyWithoutOwnership,
     OnlyWithOwnership,
     Ownership,
+    OwnershipKind,
     Use,
 )
 from sil_dialect.types import INT1, AddressType, BoxType, ModifiedType, SwiftType
@@ -55,21 +55,23 @@ class ArgumentOp(Instruction):
     traits = traits_def(Ownership(uses=(Use.NONE,)))
 
 
-def argument_kind(argument: BlockArgument) -> Kind:
+def argument_kind(argument: BlockArgument) -> OwnershipKind:
     """The ownership that a block argument is declared with."""
     for use in argument.uses:
         if isinstance(use.operation, ArgumentOp):
             flags = use.operation.flags
             if "reborrow" in flags:
-                return Kind.GUARANTEED
-            return next((kind for kind in Kind if kind.value in flags), Kind.NONE)
-    return Kind.NONE
+                return OwnershipKind.GUARANTEED
+            return next((kind for kind in OwnershipKind if kind.value in flags), OwnershipKind.NONE)
+    return OwnershipKind.NONE
 
 
-def add_argument(block: Block, type: SwiftType, kind: Kind = Kind.NONE) -> BlockArgument:
+def add_argument(
+    block: Block, type: SwiftType, kind: OwnershipKind = OwnershipKind.NONE
+) -> BlockArgument:
     """Appends an argument with this ownership to a block."""
     argument = block.insert_arg(type, len(block.args))
-    if kind is not Kind.NONE:
+    if kind is not OwnershipKind.NONE:
         marker = ArgumentOp(argument, flags=[kind.value])
         if block.first_op:
             block.insert_op_before(marker, block.first_op)
@@ -136,7 +138,7 @@ class DestroyValueOp(Effect):
 class BeginBorrowOp(Identity):
     name = "sil.begin_borrow"
     SYNTAX: ClassVar = "[lexical|pointer_escape|var_decl|fixed] %operand"
-    traits = traits_def(Ownership(Kind.GUARANTEED, (Use.BORROW,)), OnlyWithOwnership())
+    traits = traits_def(Ownership(OwnershipKind.GUARANTEED, (Use.BORROW,)), OnlyWithOwnership())
 
 
 @irdl_op_definition
@@ -152,7 +154,7 @@ class BorrowedOp(Instruction):
     operand = operand_def()
     enclosing = var_operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.FORWARDED, (Use.PROJECT, Use.NONE)))
+    traits = traits_def(Ownership(OwnershipKind.FORWARDED, (Use.PROJECT, Use.NONE)))
 
     def infer(self, types: TypeContext) -> Types:
         return [type_of(self.operand)]
@@ -183,7 +185,7 @@ class MarkDependenceOp(Instruction):
     operand = operand_def()
     base = operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.FORWARDED, (Use.FORWARD, Use.READ)))
+    traits = traits_def(Ownership(OwnershipKind.FORWARDED, (Use.FORWARD, Use.READ)))
 
     def infer(self, types: TypeContext) -> Types:
         return [type_of(self.operand)]
@@ -200,9 +202,9 @@ class MarkDependenceAddrOp(Instruction):
 
 @dataclass(frozen=True)
 class _Converted(Ownership):
-    def result_kind(self, op: Operation, index: int) -> Kind:
+    def result_kind(self, op: Operation, index: int) -> OwnershipKind:
         assert isinstance(op, UncheckedOwnershipConversionOp)
-        return Kind(op.to_kind.root_reference.data)
+        return OwnershipKind(op.to_kind.root_reference.data)
 
     def operand_use(self, op: Operation, index: int) -> Use:
         assert isinstance(op, UncheckedOwnershipConversionOp)
@@ -252,7 +254,7 @@ class BeginDeallocRefOp(Instruction):
     operand = operand_def()
     allocation = operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.OWNED, (Use.CONSUME, Use.NONE)))
+    traits = traits_def(Ownership(OwnershipKind.OWNED, (Use.CONSUME, Use.NONE)))
 
     def infer(self, types: TypeContext) -> Types:
         return [type_of(self.operand)]
@@ -278,9 +280,9 @@ class _AsFlagged(Ownership):
         assert isinstance(op, Instruction)
         return Use.CONSUME if "owned" in op.flags else Use.PROJECT
 
-    def result_kind(self, op: Operation, index: int) -> Kind:
+    def result_kind(self, op: Operation, index: int) -> OwnershipKind:
         assert isinstance(op, Instruction)
-        return Kind.OWNED if "owned" in op.flags else Kind.FORWARDED
+        return OwnershipKind.OWNED if "owned" in op.flags else OwnershipKind.FORWARDED
 
 
 class Wrapping(Identity):

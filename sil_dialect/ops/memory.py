@@ -34,9 +34,9 @@ from sil_dialect.traits import (
     POINTS_INSIDE,
     PRODUCES,
     READS,
-    Kind,
     OnlyWithOwnership,
     Ownership,
+    OwnershipKind,
     Use,
 )
 from sil_dialect.types import RAW_POINTER, WORD, AddressType, BoxType, SwiftType
@@ -174,7 +174,7 @@ class LoadBorrowOp(Instruction):
     SYNTAX: ClassVar = "[unchecked] %operand"
     operand = operand_def()
     result = result_def()
-    traits = traits_def(Ownership(Kind.GUARANTEED), OnlyWithOwnership())
+    traits = traits_def(Ownership(OwnershipKind.GUARANTEED), OnlyWithOwnership())
 
     def infer(self, types: TypeContext) -> Types:
         return [pointee(self.operand)]

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect.cfg import reverse_post_order, successors
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.calls import Call, PartialApplyOp
+from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
 from sil_dialect.ops.memory import BeginAccessOp, EndAccessOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import (
@@ -45,10 +45,10 @@ def _is_enforced(op: Operation) -> bool:
     return isinstance(op, BeginAccessOp) and "unsafe" not in op.flags
 
 
-def _captured_accesses(call: Call, functions: Mapping[str, FuncOp]) -> Iterator[_Access]:
+def _captured_accesses(call: CallInstruction, functions: Mapping[str, FuncOp]) -> Iterator[_Access]:
     """The accesses that the callee, or a closure passed to it, makes to the caller's variables."""
 
-    def parameter(site: Call, index: int) -> list[SSAValue]:
+    def parameter(site: CallInstruction, index: int) -> list[SSAValue]:
         callee = functions.get(called_symbol(site) or "")
         entry = callee and callee.body.first_block
         return [entry.args[index]] if entry else []
@@ -60,7 +60,7 @@ def _captured_accesses(call: Call, functions: Mapping[str, FuncOp]) -> Iterator[
                 for user in (use.operation for use in capture.uses):
                     if isinstance(user, BeginAccessOp) and _is_enforced(user):
                         yield _Access(user, variable_of(address))
-                    elif isinstance(user, Call):
+                    elif isinstance(user, CallInstruction):
                         passed = (i for value, i in aliased_arguments(user) if value is capture)
                         pending += [
                             x for i in passed for x in parameter(user, i) if x not in pending
@@ -107,7 +107,7 @@ def verify_exclusivity(function: FuncOp, functions: Mapping[str, FuncOp]) -> Non
                 active = [access for access in active if access.op is not op.operand.owner]
             elif isinstance(op, PartialApplyOp):
                 _require_contained(op, functions)
-            elif isinstance(op, Call) and active:
+            elif isinstance(op, CallInstruction) and active:
                 for access in _captured_accesses(op, functions):
                     _require_apart(access, active)
         for successor in successors(block):

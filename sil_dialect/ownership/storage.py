@@ -28,7 +28,7 @@ def unmarked(value: SSAValue) -> SSAValue:
 
 def called_symbol(op: object) -> str | None:
     """The function that a direct call names."""
-    reference = op.callee.owner if isinstance(op, calls.Call) else None
+    reference = op.callee.owner if isinstance(op, calls.CallInstruction) else None
     if isinstance(reference, literals.FunctionRefOp):
         return reference.callee.string_value()
     return None
@@ -77,7 +77,7 @@ def overlap(first: frozenset[Path], second: frozenset[Path]) -> bool:
     return any(a[: len(b)] == b[: len(a)] for a in first for b in second)
 
 
-def aliased_arguments(call: calls.Call) -> Iterator[tuple[SSAValue, int]]:
+def aliased_arguments(call: calls.CallInstruction) -> Iterator[tuple[SSAValue, int]]:
     """The variables that a call or a closure captures by address, each with its place in the
     callee's entry block."""
     slots = call.passed_slots(call.callee_type)
@@ -111,6 +111,6 @@ def escape_of(closure: calls.PartialApplyOp) -> Operation | None:
                 pending += op.results
             elif isinstance(op, control.ReturnOp | control.BrOp | memory.StoreOp | memory.AssignOp):
                 return op
-            elif isinstance(op, calls.Call) and use.index:
+            elif isinstance(op, calls.CallInstruction) and use.index:
                 return op
     return None

@@ -12,14 +12,14 @@ from typing import NoReturn
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.ops.calls import BeginApplyOp, Call, TryApplyOp, slot_kind
+from sil_dialect.ops.calls import BeginApplyOp, CallInstruction, TryApplyOp, slot_kind
 from sil_dialect.ops.control import BrOp, UnreachableOp
 from sil_dialect.ops.instruction import Instruction, type_of
 from sil_dialect.ops.lifetimes import ArgumentOp, BorrowedOp
 from sil_dialect.ops.memory import LoadBorrowOp, LoadOp, StoreBorrowOp, StoreOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import Kind, Use, operand_use, result_kind
+from sil_dialect.traits import OwnershipKind, Use, operand_use, result_kind
 from sil_dialect.types import AddressType
 from sil_dialect.typesystem.context import TypeContext
 
@@ -92,7 +92,7 @@ class _Verifier:
         lifetime = lifetimes & -lifetimes
         value = self.lifetimes[lifetime.bit_length() - 1]
         owner = value.owner
-        what = "an owned value" if self.kinds[value] is Kind.OWNED else "a borrow"
+        what = "an owned value" if self.kinds[value] is OwnershipKind.OWNED else "a borrow"
         notes = [(owner.first_op if isinstance(owner, Block) else owner, "it begins here")]
         if not self.open & lifetime and lifetime in self.ended_at:
             notes.append((self.ended_at[lifetime], "it ends here"))
@@ -103,11 +103,13 @@ class _Verifier:
         found = self.kinds[op.operands[index]].value
         raise compile_error(op, f"operand {index} of {op.name} is {found}, but must be {expected}")
 
-    def _check_argument(self, source: Operation, argument: BlockArgument, passed: Kind) -> None:
+    def _check_argument(
+        self, source: Operation, argument: BlockArgument, passed: OwnershipKind
+    ) -> None:
         declared = self.kinds[argument]
-        if passed in (Kind.NONE, declared) or self.types.is_trivial(type_of(argument)):
+        if passed in (OwnershipKind.NONE, declared) or self.types.is_trivial(type_of(argument)):
             return
-        if (passed, declared) != (Kind.UNOWNED, Kind.NONE):
+        if (passed, declared) != (OwnershipKind.UNOWNED, OwnershipKind.NONE):
             problem = f"is {declared.value}, but gets a value that is {passed.value}"
             raise compile_error(source, f"block argument {argument.index} {problem}")
 
@@ -136,7 +138,7 @@ class _Verifier:
     def _instruction(self, op: Operation) -> None:
         self._check_qualifier(op)
         uses = [operand_use(op, index) for index in range(len(op.operands))]
-        forwarded = self.kinds.forwarded_by(op) if Use.FORWARD in uses else Kind.NONE
+        forwarded = self.kinds.forwarded_by(op) if Use.FORWARD in uses else OwnershipKind.NONE
         ending: list[SSAValue] = []
         passed_on = borrowed = 0
         for index, (value, use) in enumerate(zip(op.operands, uses)):
@@ -153,7 +155,7 @@ class _Verifier:
                 passed_on |= needs
         for value in sorted(ending, key=lambda value: -self.own[value]):
             self._end(op, value)
-        if isinstance(op, Call) and (lost := self._needs_of_lent(op, uses) & ~self.open):
+        if isinstance(op, CallInstruction) and (lost := self._needs_of_lent(op, uses) & ~self.open):
             self._fail(op, "{} is both consumed by a call and lent to it", lost)
         self._define_results(op, passed_on, borrowed)
 
@@ -167,36 +169,38 @@ class _Verifier:
         if isinstance(op, LoadOp | StoreOp) and not op.flags:
             raise compile_error(op, f"{op.name} needs an ownership qualifier")
         if isinstance(op, StoreOp) and "trivial" in op.flags:
-            if self.kinds[op.source] is not Kind.NONE:
+            if self.kinds[op.source] is not OwnershipKind.NONE:
                 self._wrong_kind(op, 0, "trivial")
 
-    def _ends_lifetime(self, op: Operation, index: int, use: Use, forwarded: Kind) -> bool:
+    def _ends_lifetime(self, op: Operation, index: int, use: Use, forwarded: OwnershipKind) -> bool:
         """Also checks that the operand is of a kind that the use accepts."""
         value = op.operands[index]
         kind = self.kinds[value]
         if use is Use.END_BORROW:
-            if kind is Kind.NONE and value not in self.own:
+            if kind is OwnershipKind.NONE and value not in self.own:
                 return False
-            if kind is Kind.OWNED or value not in self.own:
+            if kind is OwnershipKind.OWNED or value not in self.own:
                 self._wrong_kind(op, index, "the beginning of a borrow scope")
             return True
-        if kind is Kind.NONE:
+        if kind is OwnershipKind.NONE:
             return False
         if isinstance(op, BrOp):
             argument = op.target.args[index]
             self._check_argument(op, argument, kind)
-            return value in self.own and (kind is Kind.OWNED or _is_reborrow(argument))
+            return value in self.own and (kind is OwnershipKind.OWNED or _is_reborrow(argument))
         expected = {
-            Use.CONSUME: Kind.OWNED,
-            Use.TRIVIAL: Kind.NONE,
-            Use.PROJECT: Kind.GUARANTEED,
-            Use.FORWARD: kind if forwarded is Kind.UNOWNED else forwarded,
+            Use.CONSUME: OwnershipKind.OWNED,
+            Use.TRIVIAL: OwnershipKind.NONE,
+            Use.PROJECT: OwnershipKind.GUARANTEED,
+            Use.FORWARD: kind if forwarded is OwnershipKind.UNOWNED else forwarded,
         }.get(use, kind)
-        if use is Use.PROJECT and all(self.kinds[r] is Kind.NONE for r in op.results):
+        if use is Use.PROJECT and all(self.kinds[r] is OwnershipKind.NONE for r in op.results):
             expected = kind  # A trivial part is copied out at once.
         if kind is not expected:
-            self._wrong_kind(op, index, "trivial" if expected is Kind.NONE else expected.value)
-        return use is Use.CONSUME or (use is Use.FORWARD and forwarded is Kind.OWNED)
+            self._wrong_kind(
+                op, index, "trivial" if expected is OwnershipKind.NONE else expected.value
+            )
+        return use is Use.CONSUME or (use is Use.FORWARD and forwarded is OwnershipKind.OWNED)
 
     def _define_results(self, op: Operation, passed_on: int, borrowed: int) -> None:
         if isinstance(op, BeginApplyOp):
@@ -210,11 +214,11 @@ class _Verifier:
             kind = self.kinds[result]
             if result in self.own:
                 self.needs[result] = self.own[result]
-            elif kind is Kind.OWNED:
+            elif kind is OwnershipKind.OWNED:
                 self._begin(result, borrowed)
-            elif kind is Kind.GUARANTEED and self._opens_scope(op):
+            elif kind is OwnershipKind.GUARANTEED and self._opens_scope(op):
                 self._begin(result, borrowed)
-            elif kind is Kind.GUARANTEED:
+            elif kind is OwnershipKind.GUARANTEED:
                 self.needs[result] = passed_on
             elif isinstance(result.type, AddressType):
                 outer = op.operands[0] if op.operands else None
@@ -226,7 +230,11 @@ class _Verifier:
         stated = isinstance(op, Instruction) and op.forwarding is not None
         if isinstance(op, LoadBorrowOp):
             return True
-        return not stated and not isinstance(op, Call) and result_kind(op) is Kind.GUARANTEED
+        return (
+            not stated
+            and not isinstance(op, CallInstruction)
+            and result_kind(op) is OwnershipKind.GUARANTEED
+        )
 
     # Edges
 
@@ -234,9 +242,9 @@ class _Verifier:
         for argument in block.args:
             kind = self.kinds[argument]
             incoming = self.needs.get(argument, 0)
-            if kind is Kind.OWNED:
+            if kind is OwnershipKind.OWNED:
                 self._begin(argument)
-            elif kind is Kind.GUARANTEED and block.first_use and _is_reborrow(argument):
+            elif kind is OwnershipKind.GUARANTEED and block.first_use and _is_reborrow(argument):
                 self._begin(argument, incoming & self.open)
             elif incoming:
                 self.needs[argument] = incoming & self.open
@@ -250,10 +258,10 @@ class _Verifier:
             for argument in target.args:
                 callee = op.callee_type
                 owned = target is op.normal or (
-                    callee.error and slot_kind(callee.error) is Kind.OWNED
+                    callee.error and slot_kind(callee.error) is OwnershipKind.OWNED
                 )
-                if owned and (target is op.error or result_kind(op) is Kind.OWNED):
-                    self._check_argument(op, argument, Kind.OWNED)
+                if owned and (target is op.error or result_kind(op) is OwnershipKind.OWNED):
+                    self._check_argument(op, argument, OwnershipKind.OWNED)
         elif op.operands and operand_use(op, 0) is Use.FORWARD:
             for argument in target.args:
                 self._check_argument(op, argument, self.kinds.forwarded_by(op))
@@ -262,7 +270,7 @@ class _Verifier:
     def _scopes_behind(self, value: SSAValue) -> int:
         """What a block argument that is passed this value depends on."""
         needs = self.needs.get(value, 0)
-        if self.kinds[value] is Kind.GUARANTEED and not needs & self.open:
+        if self.kinds[value] is OwnershipKind.GUARANTEED and not needs & self.open:
             if isinstance(value.owner, Operation) and value.owner.operands:
                 return self.needs.get(value.owner.operands[0], 0)
         return needs

@@ -15,7 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX
 from sil_dialect.ops import autodiff
-from sil_dialect.ops.calls import Call
+from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import CondBrOp
 from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import Instruction, pointee, type_of
@@ -237,7 +237,7 @@ class BodyReader:
         self._tokens.undefined.clear()
 
     def _operand_type(self, user: Operation, index: int) -> SwiftType:
-        if isinstance(user, Call) and index:
+        if isinstance(user, CallInstruction) and index:
             slots = user.passed_slots(user.instantiated_type(self._types))
             if index <= len(slots):
                 return slots[index - 1].value_type

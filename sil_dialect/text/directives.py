@@ -8,12 +8,12 @@ from xdsl.ir import Operation
 from ad_dialect.functions import IndexSubset
 from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.ops.instruction import type_of
-from sil_dialect.text.syntax import Element, Parts, Sink, Source, group_of
+from sil_dialect.text.syntax import Element, Parts, Sink, TokenSource, group_of
 from sil_dialect.types import GenericSignature, OpenedType, SwiftType, TupleType
 
 
 class Integer(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.properties[self.name] = IntAttr(source.integer())
 
     def write(self, sink: Sink, op: Operation) -> None:
@@ -30,25 +30,25 @@ def _text(op: Operation, name: str) -> str:
 
 
 class String(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.properties[self.name] = StringAttr(source.string())
 
     def write(self, sink: Sink, op: Operation) -> None:
         sink.string(_text(op, self.name))
 
 
-class Word(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+class WordDirective(Element):
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.properties[self.name] = StringAttr(source.word())
 
     def write(self, sink: Sink, op: Operation) -> None:
         sink.text(_text(op, self.name))
 
 
-class Choice(Word):
+class Choice(WordDirective):
     """`[jvp]`"""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         source.expect("[")
         super().read(source, parts)
         source.expect("]")
@@ -57,7 +57,7 @@ class Choice(Word):
         sink.text(f"[{_text(op, self.name)}]")
 
 
-def read_indices(source: Source, keyword: str) -> IndexSubset:
+def read_indices(source: TokenSource, keyword: str) -> IndexSubset:
     source.expect("[")
     source.expect(keyword)
     indices: list[int] = []
@@ -75,7 +75,7 @@ def spell_indices(keyword: str, indices: IndexSubset) -> str:
 class Indices(Element):
     """`[parameters 0 1]`"""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.properties[self.name] = read_indices(source, self.name.replace("_indices", "s"))
 
     def write(self, sink: Sink, op: Operation) -> None:
@@ -86,7 +86,7 @@ class Indices(Element):
 class Substitutions(Element):
     """`<Double, Int>`, or nothing."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if source.accept("<"):
             types = [source.type(formal=True)]
             while source.accept(","):
@@ -102,8 +102,8 @@ class Substitutions(Element):
             sink.text(">")
 
 
-class Signature(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+class SignatureDirective(Element):
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if signature := source.signature():
             parts.properties[self.name] = signature
 
@@ -115,7 +115,7 @@ class Signature(Element):
 class TypeOf(Element):
     """The type of an operand, which SIL repeats at the end of a call."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if source.is_sil and source.accept(":"):
             source.check_type(parts.operands[self.name][0])
 
@@ -128,7 +128,7 @@ class TypeOf(Element):
 class Opened(Element):
     """The value whose opened type a `witness_method` looks into: also a type-dependent operand."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if source.is_sil and source.accept(","):
             source.required_operand()
 
@@ -138,10 +138,10 @@ class Opened(Element):
             sink.operand(op.operands[0], typed=True)
 
 
-class Variable(Element):
+class DebugVariable(Element):
     """`, let, name "x", argno 1`"""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         phrases: list[str] = []
         while source.accept(","):
             phrases.append(source.phrase())
@@ -155,8 +155,8 @@ class Variable(Element):
                 sink.phrase(phrase)
 
 
-class Pattern(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+class PatternDirective(Element):
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.properties[self.name] = KeyPathPattern(source.pattern())
 
     def write(self, sink: Sink, op: Operation) -> None:
@@ -166,7 +166,7 @@ class Pattern(Element):
 class Tuple(Element):
     """`(%0, %1)`, after the type if that has labels."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.result = source.type() if source.at_type() else None
         source.expect("(")
         parts.operands["elements"] = source.operands()
@@ -183,7 +183,7 @@ class Tuple(Element):
 class Yielded(Element):
     """One value, or any other number of them in parentheses."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if source.accept("("):
             parts.operands["values"] = source.operands()
             source.expect(")")
@@ -199,10 +199,10 @@ class Yielded(Element):
 class Cases(Element):
     """`, case #E.a!enumelt: X, default Y`, where X and Y are "targets" or "choices"."""
 
-    def read_key(self, source: Source) -> object:
+    def read_key(self, source: TokenSource) -> object:
         return source.member()
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         keys: list[object] = []
         group = (parts.operands if self.name == "choices" else parts.successors).setdefault(
             self.name, []
@@ -233,7 +233,7 @@ class Cases(Element):
 
 
 class ValueCases(Cases):
-    def read_key(self, source: Source) -> object:
+    def read_key(self, source: TokenSource) -> object:
         return source.required_operand(False)
 
     def store(self, parts: Parts, keys: list[object]) -> None:
@@ -249,7 +249,7 @@ class ValueCases(Cases):
 class Tail(Element):
     """`[tail_elems $T * %count]`, any number of times. MLIR leaves out the brackets."""
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         types: list[SwiftType] = []
         while source.accept("[" * source.is_sil + "tail_elems"):
             types.append(source.type())
@@ -274,15 +274,15 @@ DIRECTIVES: dict[str, type[Element]] = {
     "int": Integer,
     "hex": Hexadecimal,
     "string": String,
-    "word": Word,
+    "word": WordDirective,
     "choice": Choice,
     "indices": Indices,
     "substitutions": Substitutions,
-    "signature": Signature,
+    "signature": SignatureDirective,
     "type_of": TypeOf,
     "opened": Opened,
-    "variable": Variable,
-    "pattern": Pattern,
+    "variable": DebugVariable,
+    "pattern": PatternDirective,
     "tuple": Tuple,
     "yielded": Yielded,
     "cases": Cases,

@@ -17,7 +17,7 @@ from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.symbols import Entity, FuncOp
 from sil_dialect.text.grammar import assemble, elements_of, flat_operands
 from sil_dialect.text.quoted import parse_text
-from sil_dialect.text.syntax import Parts, Sink, Source
+from sil_dialect.text.syntax import Parts, Sink, TokenSource
 from sil_dialect.types import GenericSignature, SwiftType
 
 _A = TypeVar("_A", bound=Attribute)
@@ -25,7 +25,7 @@ _I = TypeVar("_I", bound=Instruction)
 _E = TypeVar("_E", bound=Entity)
 
 
-class _Source(Source):
+class _Source(TokenSource):
     is_sil: ClassVar[bool] = False
 
     def __init__(self, parser: Parser):

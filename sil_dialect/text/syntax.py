@@ -40,7 +40,7 @@ class Parts:
     result: SwiftType | None = None
 
 
-class Source(ABC):
+class TokenSource(ABC):
     """The tokens of an instruction, in either language."""
 
     is_sil: ClassVar[bool]
@@ -138,7 +138,7 @@ class Element(ABC):
     name: str = ""
 
     @abstractmethod
-    def read(self, source: Source, parts: Parts) -> None: ...
+    def read(self, source: TokenSource, parts: Parts) -> None: ...
     @abstractmethod
     def write(self, sink: Sink, op: Operation) -> None: ...
 
@@ -148,7 +148,7 @@ class Element(ABC):
 
 @dataclass(frozen=True)
 class Literal(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if not self.name.isspace():
             source.expect(self.name)
 
@@ -171,7 +171,7 @@ class Operand(Element):
     variadic: bool = False
     typed: bool = False
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.operands[self.name] = (
             source.operands() if self.variadic else [source.required_operand()]
         )
@@ -188,7 +188,7 @@ class Operand(Element):
 
 @dataclass(frozen=True)
 class Successor(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.successors[self.name] = [source.successor()]
 
     def write(self, sink: Sink, op: Operation) -> None:
@@ -200,7 +200,7 @@ class Successor(Element):
 
 @dataclass(frozen=True)
 class ResultType(Element):
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         parts.result = source.type()
 
     def write(self, sink: Sink, op: Operation) -> None:
@@ -214,7 +214,7 @@ class ResultType(Element):
 class Property(Element):
     sigil: str = "$"
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         if self.sigil == "@":
             parts.properties[self.name] = SymbolRefAttr(source.symbol())
         elif self.sigil == "#":
@@ -244,7 +244,7 @@ class Flags(Element):
     choices: tuple[str, ...] = ()
     exactly_one: bool = False
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         while flag := source.flag(self.choices):
             parts.flags.append(flag)
 
@@ -262,7 +262,7 @@ class Flags(Element):
 class OptionalPart(Element):
     elements: tuple[Element, ...] = ()
 
-    def read(self, source: Source, parts: Parts) -> None:
+    def read(self, source: TokenSource, parts: Parts) -> None:
         anchor, *rest = (element for element in self.elements if not element.name.isspace())
         if source.accept(anchor.name):
             for element in rest:

@@ -10,7 +10,7 @@ from sil_dialect.attributes import Member
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.text.cursor import STRING
-from sil_dialect.text.syntax import Source, is_among
+from sil_dialect.text.syntax import TokenSource, is_among
 from sil_dialect.text.type_parser import TypeParser
 from sil_dialect.types import GenericSignature, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
@@ -24,7 +24,7 @@ _PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|[^,"\n\[\]])+')
 _COLON_TYPE = re.compile(r": *(?=\$)")
 
 
-class Tokens(Source):
+class Tokens(TokenSource):
     is_sil: ClassVar[bool] = True
 
     def __init__(self, parser: TypeParser, types: TypeContext):

@@ -15,13 +15,13 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
-from sil_dialect.typesystem.layout import Layout
+from sil_dialect.typesystem.layout import TypeLayout
 from sil_dialect.typesystem.memo import memoized
 
 _KEY = "_sil_types"
 
 
-class TypeContext(Layout):
+class TypeContext(TypeLayout):
     @staticmethod
     def of(op: Operation) -> "TypeContext":
         """The context of the module around an op. `declare` tells it of later declarations."""

@@ -33,7 +33,7 @@ _COUNTED_BUILTINS = ("NativeObject", "BridgeObject", "UnknownObject", "ImplicitA
 _STORAGE = {"weak": "@sil_weak", "unowned": "@sil_unowned", "unowned(unsafe)": "@sil_unmanaged"}
 
 
-class Field(NamedTuple):
+class StoredField(NamedTuple):
     name: str
     type: SwiftType
     formal_type: SwiftType
@@ -48,7 +48,7 @@ class Case(NamedTuple):
     indirect: bool
 
 
-class Layout(Generics):
+class TypeLayout(Generics):
     def has_layout(self, type: SwiftType) -> bool:
         """Whether it is a nominal type whose fields or cases are known."""
         declared = self.declaration(type)
@@ -69,10 +69,10 @@ class Layout(Generics):
         return declared
 
     @memoized
-    def fields(self, type: SwiftType) -> tuple[Field, ...]:
+    def fields(self, type: SwiftType) -> tuple[StoredField, ...]:
         """The stored properties of a struct or class, without those of a superclass."""
         declared, bound = self._declared(type, "struct", "class"), substitutions_of(type)
-        found: list[Field] = []
+        found: list[StoredField] = []
         for op in declared.fields:
             formal = self.resolve(op.type, declared)
             storage = next((_STORAGE[flag] for flag in op.flags if flag in _STORAGE), None)
@@ -81,7 +81,7 @@ class Layout(Generics):
             lowered = self.substitute(self.lower(formal), bound)
             formal = self.substitute(formal, bound, False)
             found.append(
-                Field(
+                StoredField(
                     op.identifier.data,
                     lowered,
                     formal,
@@ -92,7 +92,7 @@ class Layout(Generics):
         return tuple(found)
 
     @memoized
-    def field(self, type: SwiftType, name: str) -> Field:
+    def field(self, type: SwiftType, name: str) -> StoredField:
         for owner in self.ancestors(type):
             for field in self.fields(owner):
                 if field.name == name:

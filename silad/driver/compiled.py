@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from silad.lowering.abi.shapes import Field, Record, Shape, Signature
-from silad.lowering.native.jit.program import Program
+from silad.lowering.native.jit.program import NativeProgram
 
 ENTRY = "silad.entry"
 PULLBACK_ENTRY = "silad.pullback"
@@ -24,7 +24,7 @@ class Contents:
 
 @dataclass(frozen=True)
 class Compiled:
-    program: Program
+    program: NativeProgram
 
     original: Signature
     """Of the function that it was derived from in the first place."""

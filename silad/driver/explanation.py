@@ -20,7 +20,7 @@ from silad.driver.steps import Target
 from silad.driver.unit import Unit
 from silad.lowering.llvm.emit.types import size_of
 from silad.passes.analysis.channels import channels, forwarded
-from silad.passes.autodiff.derive.program import Configuration, Program
+from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.derive.symbols import Symbols
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.differentiation import differentiate
@@ -106,7 +106,7 @@ def _activity(module: ModuleOp) -> Activity:
     chosen = Configuration(
         request.function_name, request.parameter_indices, request.result_indices, distinct=True
     )
-    return Program(Symbols(module), chosen, request, reverse=True).activity
+    return Derivation(Symbols(module), chosen, request, reverse=True).activity
 
 
 class _Loops:

@@ -49,14 +49,14 @@ def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form
 
 
 def swift_shim(unit: Unit, target: Target, symbol: str, signature: Signature) -> str:
-    from sil_dialect.mangling.symbol import Kind, try_demangle
+    from sil_dialect.mangling.symbol import SymbolKind, try_demangle
     from sil_dialect.ops.symbols import FuncOp
     from silad.frontends.swift_entry import require_own_state
 
     op, (step,) = unit.functions[target.symbol], target.steps
     assert isinstance(step, Pullback)
     found = try_demangle(target.symbol)
-    if not isinstance(op, FuncOp) or (found and found.kind != Kind.FUNCTION):
+    if not isinstance(op, FuncOp) or (found and found.kind != SymbolKind.FUNCTION):
         raise compile_error(op, f"a Swift shim is for a Swift `func`, which '{target.name}' is not")
     if op.linkage.data == "private":
         raise compile_error(op, f"'{target.name}' is private, so a shim cannot name it")

@@ -31,10 +31,10 @@ def _spellings(symbol: str) -> _Spellings | None:
     """`None` for what the compiler generated, and for what cannot be called on its own."""
     if not symbol.startswith("$"):
         return _Spellings(*[symbol] * 5)
-    from sil_dialect.mangling.symbol import Kind, try_demangle
+    from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 
     found = try_demangle(symbol)
-    if found is None or found.kind not in (Kind.FUNCTION, Kind.INIT, Kind.GETTER):
+    if found is None or found.kind not in (SymbolKind.FUNCTION, SymbolKind.INIT, SymbolKind.GETTER):
         return None
     context = "".join(f"{name}." for name in found.context)
     labelled = found.name.removesuffix(".getter")

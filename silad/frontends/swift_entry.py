@@ -12,7 +12,7 @@ from silad.driver.settings import Settings
 from silad.driver.steps import Pushforward, Target
 from silad.lowering.sil_to_core.entry import lower_function, lower_main
 from silad.lowering.sil_to_core.pipeline import SILToCorePass
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.source import SILEntities
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 
 
@@ -49,5 +49,5 @@ def without_sil(context: Context, module: ModuleOp) -> ModuleOp:
     """A copy in which the SIL functions that other dialects call are core functions."""
     lowered = module.clone()
     DefiniteInitPass().apply(context, lowered)
-    SILToCorePass(tuple(Source(lowered).imported_by_core)).apply(context, lowered)
+    SILToCorePass(tuple(SILEntities(lowered).imported_by_core)).apply(context, lowered)
     return lowered

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, StringAtt
 from silad.lowering.abi.shapes import Array, Buffer, Field, Scalar, Signature
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.compile import prepare_program
-from silad.lowering.native.jit.program import Entry, Program
+from silad.lowering.native.jit.program import Entry, NativeProgram
 from silad.mlir_dialects.text.reader import parse_mlir
 from silad.universe import UNIVERSE
 
@@ -24,7 +24,7 @@ def shape_of(type):
 
 @dataclass
 class Compiled:
-    program: Program
+    program: NativeProgram
 
     def __getattr__(self, name):
         return self.program.function(name)

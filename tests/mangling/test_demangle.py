@@ -4,36 +4,39 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sil_dialect.mangling.symbol import Kind, demangle, readable_name, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, demangle, readable_name, try_demangle
 from sil_dialect.mangling.tree import ManglingError
 
 NAMES = {
-    "$s4main5ModelV4lossyS2dF": (Kind.FUNCTION, "Model.loss(_:)"),
+    "$s4main5ModelV4lossyS2dF": (SymbolKind.FUNCTION, "Model.loss(_:)"),
     "$s4main1f1x_Sd_SiSdtF": None,
-    "$sSayxSiciM": (Kind.MODIFY, "Array.subscript(_:).modify"),
-    "$sSayxSicir": (Kind.READ, "Array.subscript(_:).read"),
-    "$sSa5countSivg": (Kind.GETTER, "Array.count.getter"),
-    "$sSd1poiyS2d_SdtFZ": (Kind.FUNCTION, "Double.+(_:_:)"),
-    "$sSd22_builtinIntegerLiteralSdBI_tcfC": (Kind.INIT, "Double.init(_builtinIntegerLiteral:)"),
+    "$sSayxSiciM": (SymbolKind.MODIFY, "Array.subscript(_:).modify"),
+    "$sSayxSicir": (SymbolKind.READ, "Array.subscript(_:).read"),
+    "$sSa5countSivg": (SymbolKind.GETTER, "Array.count.getter"),
+    "$sSd1poiyS2d_SdtFZ": (SymbolKind.FUNCTION, "Double.+(_:_:)"),
+    "$sSd22_builtinIntegerLiteralSdBI_tcfC": (
+        SymbolKind.INIT,
+        "Double.init(_builtinIntegerLiteral:)",
+    ),
     "$ss5print_9separator10terminatoryypd_S2StFfA1_": (
-        Kind.DEFAULT_ARGUMENT,
+        SymbolKind.DEFAULT_ARGUMENT,
         "default argument 2 of print(_:separator:terminator:)",
     ),
-    "$s4main1fyS2dFS2dcfU0_": (Kind.CLOSURE, "closure #2 in f(_:)"),
-    "$s4main1fyyF1gL_yyF": (Kind.FUNCTION, "g() in f()"),
-    "$s4main1CCfD": (Kind.DEALLOCATING_DEINIT, "C.__deallocating_deinit"),
-    "$s4main1CCACycfc": (Kind.NONALLOCATING_INIT, "C.init()"),
-    "$s4main1fyS2dFTJrSpSr": (Kind.VJP, "reverse-mode derivative of f(_:)"),
-    "$sS2dIegyd_S2dIegnr_TR": (Kind.REABSTRACTION_THUNK, "reabstraction thunk"),
+    "$s4main1fyS2dFS2dcfU0_": (SymbolKind.CLOSURE, "closure #2 in f(_:)"),
+    "$s4main1fyyF1gL_yyF": (SymbolKind.FUNCTION, "g() in f()"),
+    "$s4main1CCfD": (SymbolKind.DEALLOCATING_DEINIT, "C.__deallocating_deinit"),
+    "$s4main1CCACycfc": (SymbolKind.NONALLOCATING_INIT, "C.init()"),
+    "$s4main1fyS2dFTJrSpSr": (SymbolKind.VJP, "reverse-mode derivative of f(_:)"),
+    "$sS2dIegyd_S2dIegnr_TR": (SymbolKind.REABSTRACTION_THUNK, "reabstraction thunk"),
     "$s4main1SVAA1PA2aDP1fyyFTW": (
-        Kind.PROTOCOL_WITNESS,
+        SymbolKind.PROTOCOL_WITNESS,
         "protocol witness for P.f() in conformance S",
     ),
-    "$s4main1g_WZ": (Kind.GLOBAL_INITIALIZER, "one-time initialization function for g"),
-    "$s4main0012vergenza_JFayyF": (Kind.FUNCTION, "vergüenza()"),
-    "$s4main007p_qcaDcoiyS2i_SitF": (Kind.FUNCTION, "«+»(_:_:)"),
-    "$s9AbcDefGHI02Myac1_B0yyF": (Kind.FUNCTION, "MyAbcGHI_Def()"),
-    "$s4main1f33_0123456789ABCDEF0123456789ABCDEFLLyyF": (Kind.FUNCTION, "f()"),
+    "$s4main1g_WZ": (SymbolKind.GLOBAL_INITIALIZER, "one-time initialization function for g"),
+    "$s4main0012vergenza_JFayyF": (SymbolKind.FUNCTION, "vergüenza()"),
+    "$s4main007p_qcaDcoiyS2i_SitF": (SymbolKind.FUNCTION, "«+»(_:_:)"),
+    "$s9AbcDefGHI02Myac1_B0yyF": (SymbolKind.FUNCTION, "MyAbcGHI_Def()"),
+    "$s4main1f33_0123456789ABCDEF0123456789ABCDEFLLyyF": (SymbolKind.FUNCTION, "f()"),
 }
 
 

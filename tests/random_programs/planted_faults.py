@@ -135,7 +135,7 @@ FAULTS = [
 def catcher(language, file, before, after):
     with tempfile.TemporaryDirectory() as folder:
         for package in PACKAGES:
-            shutil.copytree(ROOT / package, Path(folder, package))
+            shutil.copytree(ROOT / package, Path(folder, package), symlinks=True)
         text = (ROOT / file).read_text()
         Path(folder, file).write_text(text.replace(before, after))
         command = [sys.executable, "-m", "tests.random_programs", language, "1000", "--no-shrink"]

@@ -12,7 +12,7 @@ from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
 from silad.lowering.abi.records import Tape
 from silad.lowering.llvm.conversion import Conversion, Lowered, fastmath, lowers
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
 from silad.lowering.llvm.emit.types import bits, is_integer, shaped_like, size_of
 from silad.lowering.llvm.runtime import pool, tapes
@@ -108,7 +108,7 @@ def _cell_count(type: Attribute) -> int:
     return -(-size_of(type) // 8)
 
 
-def _retyped(b: Builder, value: SSAValue, type: Attribute) -> SSAValue:
+def _retyped(b: LLVMBuilder, value: SSAValue, type: Attribute) -> SSAValue:
     """The low bits of each lane as another type, which may be wider or narrower."""
     if value.type == type:
         return value

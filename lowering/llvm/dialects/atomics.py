@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.llvm.conversion import Conversion, lowers
 from silad.lowering.llvm.emit import extension
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import WRAPS
 from silad.lowering.llvm.emit.types import bits, is_integer, lanes, size_of
 from silad.passes.expansions.combining import NUMBERED_KINDS
@@ -33,7 +33,7 @@ _INTRINSICS = {
 }
 
 
-def _updated(b: Builder, kind: str, old: SSAValue, value: SSAValue) -> SSAValue:
+def _updated(b: LLVMBuilder, kind: str, old: SSAValue, value: SSAValue) -> SSAValue:
     if kind == "assign":
         return value
     if kind in _INTRINSICS:

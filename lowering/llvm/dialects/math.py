@@ -11,7 +11,7 @@ from ad_dialect.emit import constant_value
 from silad.lowering.llvm.conversion import Conversion, lowers
 from silad.lowering.llvm.dialects.arith import require_all
 from silad.lowering.llvm.emit import extension
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.types import bits, lanes, scalar_of, shaped_like
 from silad.lowering.llvm.externals import external
 from silad.lowering.llvm.runtime.routine import Routine, routine
@@ -92,7 +92,7 @@ def population_count(c: Conversion, op: math.CtPopOp) -> SSAValue:
     return c.b.apply("ctpop", c[op.operand])
 
 
-def _by_lane(b: Builder, function: Routine, *operands: SSAValue) -> SSAValue:
+def _by_lane(b: LLVMBuilder, function: Routine, *operands: SSAValue) -> SSAValue:
     if (count := lanes(operands[0].type)) is None:
         return function(b, *operands)
     result = operands[0]
@@ -101,7 +101,7 @@ def _by_lane(b: Builder, function: Routine, *operands: SSAValue) -> SSAValue:
     return result
 
 
-def _call_libm(b: Builder, name: str, *operands: SSAValue) -> SSAValue:
+def _call_libm(b: LLVMBuilder, name: str, *operands: SSAValue) -> SSAValue:
     suffix = "f" if scalar_of(operands[0].type) == f32 else ""
     prototype = external(name + suffix, b.unit.options.darwin)
     assert prototype is not None
@@ -147,7 +147,7 @@ def integer_power_of_float(c: Conversion, op: math.FPowIOp) -> SSAValue:
 
 
 @routine(i64, i64, result=i64)
-def _integer_power(b: Builder, x: SSAValue, exponent: SSAValue) -> SSAValue:
+def _integer_power(b: LLVMBuilder, x: SSAValue, exponent: SSAValue) -> SSAValue:
     is_unit = b.either(b.compare("eq", x, 1), b.compare("eq", x, -1))
     result = b.variable(b.select(b.either(is_unit, b.compare("sge", exponent, 0)), 1, 0))
     square, rest = b.variable(x), b.variable(exponent)

@@ -28,7 +28,7 @@ from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr, size_of
 from silad.lowering.llvm.runtime import objects, pool, traps
-from silad.lowering.llvm.views import View, cell_class, packed_strides
+from silad.lowering.llvm.views import Descriptor, cell_class, packed_strides
 
 _LARGEST_ON_STACK = 4096
 _LARGEST_ALIGNMENT = 1 << 32
@@ -45,7 +45,7 @@ def _listed(
     return _mixed(c, map(int, fixed.get_values()), dynamic)
 
 
-def _as_result(c: Conversion, op: Operation, view: View) -> View:
+def _as_result(c: Conversion, op: Operation, view: Descriptor) -> Descriptor:
     """The view under the result's type. What that claims is checked, never assumed."""
     b, layout = c.b, c.layout(op.result_types[0])
     if len(layout.sizes) != len(view.sizes):
@@ -67,7 +67,7 @@ def _as_result(c: Conversion, op: Operation, view: View) -> View:
     if layout.offset is not None and layout.offset != offset:
         base, offset = view.advanced(b, b.sum(offset, -layout.offset), False), layout.offset
     is_packed = view.is_packed or layout.strides is None
-    return View(layout.element, view.block, base, offset, sizes, strides, is_packed)
+    return Descriptor(layout.element, view.block, base, offset, sizes, strides, is_packed)
 
 
 def _alignment(op: memref.AllocOp | memref.AllocaOp | memref.GlobalOp) -> int:
@@ -78,7 +78,7 @@ def _alignment(op: memref.AllocOp | memref.AllocaOp | memref.GlobalOp) -> int:
 
 
 @lowers(memref.AllocOp)
-def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> View:
+def alloc(c: Conversion, op: memref.AllocOp | memref.AllocaOp) -> Descriptor:
     layout = c.layout(op.memref.type)
     if any(
         stride is not None and stride < 0 for stride in (layout.offset, *(layout.strides or ()))
@@ -118,7 +118,7 @@ def _may_outlive_iteration(op: memref.AllocaOp) -> bool:
 
 
 @lowers(memref.AllocaOp)
-def alloca(c: Conversion, op: memref.AllocaOp) -> View:
+def alloca(c: Conversion, op: memref.AllocaOp) -> Descriptor:
     """Only small buffers go on the stack, so that it cannot overflow between two checks."""
     b, layout = c.b, c.layout(op.memref.type)
     if _may_outlive_iteration(op):
@@ -135,7 +135,7 @@ def alloca(c: Conversion, op: memref.AllocaOp) -> View:
             base = b.stack(size, alignment)
             if ZEROED in op.attributes:
                 b.clear(base, size)
-            return View.packed(b, layout.element, b.zero(ptr), base, sizes)
+            return Descriptor.packed(b, layout.element, b.zero(ptr), base, sizes)
     slot = b.stack(8)
     current, b.block = b.block, b.prologue
     b.store(slot, b.zero(ptr))
@@ -164,7 +164,7 @@ def _initial_bytes(definition: memref.GlobalOp, size: int) -> bytes | None:
 
 
 @lowers(memref.GetGlobalOp)
-def get_global(c: Conversion, op: memref.GetGlobalOp) -> View:
+def get_global(c: Conversion, op: memref.GetGlobalOp) -> Descriptor:
     """A mutable global starts each call from outside with its initial value, or zeros."""
     b, name, layout = c.b, op.name_.string_value(), c.layout(op.memref.type)
     definition = c.functions.symbols.get(name)
@@ -194,7 +194,7 @@ def get_global(c: Conversion, op: memref.GetGlobalOp) -> View:
         base = b.data(content, Block.ALIGNMENT)
     else:
         base = start_of(objects.global_object(b, f"memref {name}", create))
-    return View.packed(b, layout.element, b.zero(ptr), base, sizes)
+    return Descriptor.packed(b, layout.element, b.zero(ptr), base, sizes)
 
 
 @lowers(memref.LoadOp)
@@ -245,11 +245,11 @@ def rank(c: Conversion, op: memref.RankOp) -> SSAValue:
 
 
 @lowers(memref.CastOp, memref.MemorySpaceCastOp, memref.AssumeAlignmentOp)
-def cast(c: Conversion, op: Operation) -> View:
+def cast(c: Conversion, op: Operation) -> Descriptor:
     return _as_result(c, op, c.view(op.operands[0]))
 
 
-def _kept_axes(op: memref.SubviewOp, result: views.Layout) -> list[int]:
+def _kept_axes(op: memref.SubviewOp, result: views.StaticLayout) -> list[int]:
     """The axes that a subview keeps. Which one of extent one it drops makes no difference."""
     sizes = [None if size == DYNAMIC_INDEX else size for size in op.static_sizes.get_values()]
     spare, kept = len(sizes) - len(result.sizes), list[int]()
@@ -263,7 +263,7 @@ def _kept_axes(op: memref.SubviewOp, result: views.Layout) -> list[int]:
 
 
 @lowers(memref.SubviewOp)
-def subview(c: Conversion, op: memref.SubviewOp) -> View:
+def subview(c: Conversion, op: memref.SubviewOp) -> Descriptor:
     b, source = c.b, c.view(op.source)
     offset = source.position(b, _listed(c, op.static_offsets, op.offsets))
     sizes = _listed(c, op.static_sizes, op.sizes)
@@ -280,7 +280,7 @@ def subview(c: Conversion, op: memref.SubviewOp) -> View:
 
 
 @lowers(memref.ReinterpretCastOp)
-def reinterpret_cast(c: Conversion, op: memref.ReinterpretCastOp) -> View:
+def reinterpret_cast(c: Conversion, op: memref.ReinterpretCastOp) -> Descriptor:
     view = replace(
         c.view(op.source),
         offset=_listed(c, op.static_offsets, op.offsets)[0],
@@ -292,11 +292,13 @@ def reinterpret_cast(c: Conversion, op: memref.ReinterpretCastOp) -> View:
 
 
 @lowers(memref.ViewOp)
-def view_of_bytes(c: Conversion, op: memref.ViewOp) -> View:
+def view_of_bytes(c: Conversion, op: memref.ViewOp) -> Descriptor:
     b, source, layout = c.b, c.view(op.source), c.layout(op.result.type)
     base = source.address(b, [c.integer(op.byte_shift)], inbounds=False)
     b.unit.mixes_cell_types = True
-    return View.packed(b, layout.element, source.block, base, _mixed(c, layout.sizes, op.sizes))
+    return Descriptor.packed(
+        b, layout.element, source.block, base, _mixed(c, layout.sizes, op.sizes)
+    )
 
 
 def _groups(reassociation: ArrayAttr[ArrayAttr[IntegerAttr]]) -> list[list[int]]:
@@ -304,7 +306,7 @@ def _groups(reassociation: ArrayAttr[ArrayAttr[IntegerAttr]]) -> list[list[int]]
 
 
 @lowers(memref.CollapseShapeOp)
-def collapse_shape(c: Conversion, op: memref.CollapseShapeOp) -> View:
+def collapse_shape(c: Conversion, op: memref.CollapseShapeOp) -> Descriptor:
     b, source, groups = c.b, c.view(op.src), _groups(op.reassociation)
     sizes = tuple(b.product(*(source.sizes[axis] for axis in group)) for group in groups)
     if source.is_packed:
@@ -327,7 +329,7 @@ def collapse_shape(c: Conversion, op: memref.CollapseShapeOp) -> View:
 
 
 @lowers(memref.ExpandShapeOp)
-def expand_shape(c: Conversion, op: memref.ExpandShapeOp) -> View:
+def expand_shape(c: Conversion, op: memref.ExpandShapeOp) -> Descriptor:
     b, source = c.b, c.view(op.src)
     sizes = _listed(c, op.static_output_shape, op.output_shape)
     strides: list[Int] = []
@@ -342,7 +344,7 @@ def expand_shape(c: Conversion, op: memref.ExpandShapeOp) -> View:
 @lowers(memref.ExtractStridedMetaDataOp)
 def strided_metadata(c: Conversion, op: memref.ExtractStridedMetaDataOp) -> list[Lowered]:
     b, view = c.b, c.view(op.source)
-    base = View.packed(b, view.element, view.block, view.base, ())
+    base = Descriptor.packed(b, view.element, view.block, view.base, ())
     return [base, *map(b.value, (view.offset, *view.sizes, *view.strides))]
 
 

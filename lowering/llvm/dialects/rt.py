@@ -12,7 +12,7 @@ from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import is_integer, ptr, size_of
 from silad.lowering.llvm.runtime import objects, shadows, tapes, text, traps
 from silad.lowering.llvm.runtime.routine import Routine
-from silad.lowering.llvm.views import View, cell_class
+from silad.lowering.llvm.views import Descriptor, cell_class
 
 _CALLS: dict[type[Operation], Routine] = {
     rt.RetainOp: objects.retain,
@@ -90,12 +90,12 @@ def _address(c: Conversion, object: SSAValue, offset: SSAValue) -> SSAValue:
 
 
 @lowers(ElementsOp)
-def elements(c: Conversion, op: ElementsOp) -> View:
+def elements(c: Conversion, op: ElementsOp) -> Descriptor:
     b, element = c.b, c.layout(op.result.type).element
     base = objects.word_or_zero(b, c[op.object], Object.PAYLOAD)
     size = objects.word_or_zero(b, c[op.object], Object.PAYLOAD_SIZE)
     count = b.shift_right(size, size_of(element).bit_length() - 1)
-    return View.packed(b, element, b.zero(ptr), base, [count])
+    return Descriptor.packed(b, element, b.zero(ptr), base, [count])
 
 
 @lowers(rt.LoadOp)

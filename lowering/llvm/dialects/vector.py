@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.llvm.conversion import Conversion, lowers
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import STRICT, WRAPS, Int, Properties
 from silad.lowering.llvm.emit.types import (
     bits,
@@ -145,7 +145,7 @@ def fma(c: Conversion, op: vector.FMAOp) -> SSAValue:
     return c.b.apply("fma", *c.each(op.operands), flags=c.flags(op))
 
 
-def _bits_from(b: Builder, source: SSAValue, start: int, type: Attribute) -> SSAValue:
+def _bits_from(b: LLVMBuilder, source: SSAValue, start: int, type: Attribute) -> SSAValue:
     """A scalar made of a vector's bits from `start` on."""
     width = bits(source.type)
     wide = IntegerType(max(width, bits(type)))

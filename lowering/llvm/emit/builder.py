@@ -60,7 +60,7 @@ class Prototype:
         return llvm.LLVMFunctionType(self.inputs, self.result, self.variadic)
 
 
-class Unit:
+class LLVMModule:
     """The module under construction."""
 
     def __init__(self, options: Options, imports_runtime: bool = False):
@@ -97,10 +97,10 @@ class Unit:
     @contextmanager
     def define(
         self, prototype: Prototype, linkage: str = "internal", location: LocationAttr | None = None
-    ) -> Generator[Builder]:
+    ) -> Generator[LLVMBuilder]:
         function = self.declare(prototype, linkage)
         function.location = location or function.location
-        builder = Builder(self, Block(arg_types=prototype.inputs), location)
+        builder = LLVMBuilder(self, Block(arg_types=prototype.inputs), location)
         yield builder
         builder.finish(function.body)
 
@@ -131,10 +131,10 @@ class Unit:
 
 
 @dataclass(frozen=True)
-class Variable:
+class MutableLocal:
     """A mutable local, which LLVM keeps in a register."""
 
-    builder: Builder
+    builder: LLVMBuilder
     slot: SSAValue
     type: Attribute
 
@@ -145,10 +145,10 @@ class Variable:
         self.builder.store(self.slot, self.builder.value(value, self.type))
 
 
-class Builder(Instructions):
+class LLVMBuilder(Instructions):
     """Builds one function. What is emitted after a terminator is unreachable, and is dropped."""
 
-    def __init__(self, unit: Unit, prologue: Block, location: LocationAttr | None):
+    def __init__(self, unit: LLVMModule, prologue: Block, location: LocationAttr | None):
         super().__init__(prologue, location)
         self.unit = unit
         self.arguments = prologue.args
@@ -260,9 +260,9 @@ class Builder(Instructions):
             found = self._remembered[self.block, key] = compute()
         return found
 
-    def variable(self, initial: Int) -> Variable:
+    def variable(self, initial: Int) -> MutableLocal:
         value = self.value(initial)
-        variable = Variable(self, self.stack(8), value.type)
+        variable = MutableLocal(self, self.stack(8), value.type)
         variable.set(value)
         return variable
 

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Object, Shadow, Word
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import pool, traps
@@ -16,7 +16,7 @@ _GLOBAL_SLOT = "context.global"
 
 
 def initialize(
-    b: Builder, object: SSAValue, count: int, size: Int, length: Int, payload: SSAValue
+    b: LLVMBuilder, object: SSAValue, count: int, size: Int, length: Int, payload: SSAValue
 ) -> None:
     b.set(object, Object.COUNT, count)
     b.set(object, Object.PAYLOAD_SIZE, size)
@@ -26,46 +26,46 @@ def initialize(
     b.set(object, Object.SHADOW, 0)
 
 
-def allocate(b: Builder, size: Int, header: int = Object.SIZE) -> SSAValue:
+def allocate(b: LLVMBuilder, size: Int, header: int = Object.SIZE) -> SSAValue:
     object = pool.allocate(b, b.apply("uadd.sat", b.value(size), b.constant(header)))
     initialize(b, object, 1, size, 0, b.offset(object, header))
     return object
 
 
 @routine(i64, result=ptr)
-def new(b: Builder, size: SSAValue) -> SSAValue:
+def new(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     return allocate(b, size)
 
 
 @routine(ptr, i64, result=ptr, attributes=("noinline",))
-def from_bytes(b: Builder, source: SSAValue, size: SSAValue) -> SSAValue:
+def from_bytes(b: LLVMBuilder, source: SSAValue, size: SSAValue) -> SSAValue:
     object = new(b, size)
     b.set(object, Object.LENGTH, size)
     b.move(b.get(object, Object.PAYLOAD), source, size)
     return object
 
 
-def word_or_zero(b: Builder, object: SSAValue, word: Word) -> SSAValue:
+def word_or_zero(b: LLVMBuilder, object: SSAValue, word: Word) -> SSAValue:
     """A word of the header, which is zero for null."""
     empty = b.data(bytes(Object.SIZE), 8)
     return b.get(b.select(b.compare("eq", object, 0), empty, object), word)
 
 
 @routine(ptr, attributes=("alwaysinline",))
-def retain(b: Builder, object: SSAValue) -> None:
+def retain(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.compare("ne", object, 0)):
         b.increase(object, Object.COUNT, 1)
 
 
 @routine(ptr)
-def free(b: Builder, object: SSAValue) -> None:
+def free(b: LLVMBuilder, object: SSAValue) -> None:
     with b.chain(b.get(object, Object.SHADOW), lambda x: b.get(x, Shadow.SIBLING)) as shadow:
         b.set(shadow, Shadow.ORIGINAL, 0)
     pool.free.run(b, object)
 
 
 @routine(ptr, attributes=("noinline", "disable-tail-calls=true"))
-def _destroy(b: Builder, object: SSAValue) -> None:
+def _destroy(b: LLVMBuilder, object: SSAValue) -> None:
     # A destructor or a reverse sweep may still count the object, and must not destroy it again.
     b.set(object, Object.COUNT, Object.IMMORTAL)
     destructor = b.get(object, Object.DESTRUCTOR)
@@ -80,13 +80,13 @@ def _destroy(b: Builder, object: SSAValue) -> None:
 
 
 @routine(ptr, attributes=("alwaysinline",))
-def release(b: Builder, object: SSAValue) -> None:
+def release(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.compare("ne", object, 0)):
         with b.when(b.compare("eq", b.increase(object, Object.COUNT, -1), 0)):
             _destroy.run(b, object)
 
 
-def global_object(b: Builder, key: str, create: Callable[[], SSAValue]) -> SSAValue:
+def global_object(b: LLVMBuilder, key: str, create: Callable[[], SSAValue]) -> SSAValue:
     """The object of this name, which a call creates when it first asks."""
     slots = b.unit.global_slots
     slot = b.offset(b.get(b.context, Context.GLOBALS), 8 * slots.setdefault(key, len(slots)))
@@ -102,7 +102,7 @@ def global_object(b: Builder, key: str, create: Callable[[], SSAValue]) -> SSAVa
     return b.unless(b.compare("ne", found, 0), found, fill)
 
 
-def open_globals(b: Builder) -> None:
+def open_globals(b: LLVMBuilder) -> None:
     """To be emitted at each entry, once all that it reaches is lowered."""
     if size := 8 * len(b.unit.global_slots):
         with b.when(b.compare("eq", b.get(b.context, Context.GLOBALS), 0)):
@@ -111,7 +111,7 @@ def open_globals(b: Builder) -> None:
             b.set(b.context, Context.GLOBALS, table)
 
 
-def close_globals(b: Builder) -> None:
+def close_globals(b: LLVMBuilder) -> None:
     if count := len(b.unit.global_slots):
         table = b.get(b.context, Context.GLOBALS)
         with b.count(0, count) as index:

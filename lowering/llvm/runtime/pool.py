@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
-from silad.lowering.llvm.emit.builder import Builder, Unit
+from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, traps
@@ -23,11 +23,11 @@ _ALLOCATING_PARTS = tuple(
 _FREE_LIST = "context.free_list"
 
 
-def require_memory(b: Builder, available: SSAValue) -> None:
+def require_memory(b: LLVMBuilder, available: SSAValue) -> None:
     traps.require(b, available, "out of memory", Status.OUT_OF_MEMORY)
 
 
-def aligned(b: Builder, pointer: SSAValue, alignment: int = Block.ALIGNMENT) -> SSAValue:
+def aligned(b: LLVMBuilder, pointer: SSAValue, alignment: int = Block.ALIGNMENT) -> SSAValue:
     """The first address from `pointer` on that is a multiple of `alignment`."""
     last = b.add(b.address(pointer), alignment - 1)
     return b.offset(pointer, b.sub(alignment - 1, b.binary(llvm.URemOp, last, alignment)))
@@ -38,7 +38,7 @@ def padding(alignment: int) -> int:
     return 0 if Block.ALIGNMENT % alignment == 0 else alignment
 
 
-def allocate_aligned(b: Builder, size: Int, alignment: int) -> tuple[SSAValue, SSAValue]:
+def allocate_aligned(b: LLVMBuilder, size: Int, alignment: int) -> tuple[SSAValue, SSAValue]:
     """A block, and where its contents start."""
     if not padding(alignment):
         block = allocate(b, size)
@@ -47,7 +47,7 @@ def allocate_aligned(b: Builder, size: Int, alignment: int) -> tuple[SSAValue, S
     return block, aligned(b, block, alignment)
 
 
-def prefer_huge_pages(b: Builder, memory: SSAValue, size: SSAValue) -> None:
+def prefer_huge_pages(b: LLVMBuilder, memory: SSAValue, size: SSAValue) -> None:
     """Filling a large buffer for the first time is mostly page faults."""
     if not b.unit.options.darwin:
         with b.when(b.compare("uge", size, _HUGE)):
@@ -56,18 +56,18 @@ def prefer_huge_pages(b: Builder, memory: SSAValue, size: SSAValue) -> None:
             libc.madvise.run(b, start, b.add(size, before), _MADV_HUGEPAGE)
 
 
-def _free_list(b: Builder, size_class: SSAValue) -> SSAValue:
+def _free_list(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
     return b.offset(b.offset(b.context, Context.FREE_LISTS), size_class, ptr)
 
 
-def _push(b: Builder, block: SSAValue) -> None:
+def _push(b: LLVMBuilder, block: SSAValue) -> None:
     head = _free_list(b, b.get(block, Block.SIZE_CLASS))
     b.set(block, Block.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
     b.store(head, block, _FREE_LIST)
 
 
 @routine(i64, result=ptr, attributes=COLD)
-def _new_block(b: Builder, size_class: SSAValue) -> SSAValue:
+def _new_block(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
     # Large blocks start at different places in a page, or they would share the same cache sets.
     stagger = b.both(b.mul(b.increase(b.context, Context.BLOCK_COUNT, 1), 9 * 64), 4095)
     header = b.add(b.select(b.compare("ult", size_class, _PAGE_CLASS), 0, stagger), Block.SIZE)
@@ -87,7 +87,7 @@ def _new_block(b: Builder, size_class: SSAValue) -> SSAValue:
 
 # Neither this nor `free` may be inlined: LLVM would take a reused block for a different one.
 @routine(i64, result=ptr, attributes=("noinline", "noalias"))
-def allocate(b: Builder, size: SSAValue) -> SSAValue:
+def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     require_memory(b, b.compare("ule", size, _LARGEST_BLOCK))
     last = b.sub(b.apply("umax", size, b.constant(Block.ALIGNMENT)), 1)
     size_class = b.sub(64, b.apply("ctlz", last, b.zero(i1)))
@@ -100,12 +100,12 @@ def allocate(b: Builder, size: SSAValue) -> SSAValue:
     return block
 
 
-def is_in_use(b: Builder, block: SSAValue) -> SSAValue:
+def is_in_use(b: LLVMBuilder, block: SSAValue) -> SSAValue:
     return b.compare("eq", b.get(block, Block.NEXT_FREE), block)
 
 
 @routine(ptr, attributes=("noinline",))
-def free(b: Builder, block: SSAValue) -> None:
+def free(b: LLVMBuilder, block: SSAValue) -> None:
     """Null is ignored."""
     with b.when(b.compare("ne", block, 0)):
         traps.require(b, is_in_use(b, block), "a buffer is deallocated twice")
@@ -114,32 +114,32 @@ def free(b: Builder, block: SSAValue) -> None:
 
 
 @routine(ptr, attributes=("noinline",))
-def free_once(b: Builder, block: SSAValue) -> None:
+def free_once(b: LLVMBuilder, block: SSAValue) -> None:
     """Frees a block that may have been freed just before, under another name."""
     with b.when(b.compare("ne", block, 0)), b.when(is_in_use(b, block)):
         free.run(b, block)
 
 
 @routine(ptr)
-def discard(b: Builder, block: SSAValue) -> None:
+def discard(b: LLVMBuilder, block: SSAValue) -> None:
     """Leaves a block for the end of the call to free, without that counting as a leak."""
     with b.when(b.compare("ne", block, 0)):
         b.increase(b.context, Context.STRAYS, 1)
 
 
-def is_used(unit: Unit) -> bool:
+def is_used(unit: LLVMModule) -> bool:
     """Whether the code so far can leave memory in its context."""
     return any(name.startswith(_ALLOCATING_PARTS) for name in unit.functions)
 
 
-def _forget(b: Builder) -> None:
+def _forget(b: LLVMBuilder) -> None:
     for word in (Context.LIVE, Context.SPARE_TAPES, Context.HOLDERS, Context.HELD):
         b.set(b.context, word, 0)
     b.clear(b.offset(b.context, Context.FREE_LISTS), 64 * 8)
 
 
 @routine(attributes=COLD)
-def drain(b: Builder) -> None:
+def drain(b: LLVMBuilder) -> None:
     """Gives all of a context's memory back to the C library."""
     with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
         libc.free.run(b, b.get(block, Block.MALLOCED))
@@ -156,7 +156,7 @@ def drain(b: Builder) -> None:
 
 
 @routine(attributes=COLD)
-def _recycle(b: Builder) -> None:
+def _recycle(b: LLVMBuilder) -> None:
     """Frees every block and tape, but keeps their memory."""
     with b.when(b.compare("ugt", b.get(b.context, Context.BLOCK_COUNT), _RECYCLED_BLOCKS)):
         drain.run(b)
@@ -171,7 +171,7 @@ def _recycle(b: Builder) -> None:
 
 
 @routine(attributes=("noinline",))
-def settle(b: Builder) -> None:
+def settle(b: LLVMBuilder) -> None:
     """Readies the context for another call, whatever the last one left allocated."""
     b.set(b.context, Context.GLOBALS, 0)
     with b.when(b.compare("ugt", b.get(b.context, Context.RETAINED_BYTES), _KEPT_BYTES)):

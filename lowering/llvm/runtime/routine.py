@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects.llvm import LinkageAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from silad.lowering.llvm.emit.builder import Builder, Prototype, Unit
+from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 
@@ -24,7 +24,7 @@ class Routine:
     alias: str | None = None
     """The only alias class that a call reads or writes, as far as its caller can tell."""
 
-    def _require(self, unit: Unit) -> None:
+    def _require(self, unit: LLVMModule) -> None:
         if self.prototype.name in unit.functions:
             return
         if self.body is None:
@@ -38,20 +38,20 @@ class Routine:
             result = self.body(inner, *inner.arguments[1:])
             inner.ret(*([] if result is None else [result]))
 
-    def run(self, b: Builder, *arguments: Int) -> Operation:
+    def run(self, b: LLVMBuilder, *arguments: Int) -> Operation:
         self._require(b.unit)
         context = () if self.body is None else (b.context,)
         return b.call(self.prototype, (*context, *arguments), self.alias)
 
-    def __call__(self, b: Builder, *arguments: Int) -> SSAValue:
+    def __call__(self, b: LLVMBuilder, *arguments: Int) -> SSAValue:
         return self.run(b, *arguments).results[0]
 
-    def export(self, unit: Unit) -> None:
+    def export(self, unit: LLVMModule) -> None:
         """Makes the routine callable from outside the module."""
         self._require(unit)
         unit.functions[self.prototype.name].linkage = LinkageAttr("external")
 
-    def pointer(self, b: Builder) -> SSAValue:
+    def pointer(self, b: LLVMBuilder) -> SSAValue:
         self._require(b.unit)
         return b.symbol(self.prototype.name)
 

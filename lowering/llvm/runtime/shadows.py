@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Object, Shadow, Tape
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import objects, tapes
 from silad.lowering.llvm.runtime.routine import routine
@@ -13,7 +13,7 @@ from silad.lowering.llvm.runtime.routine import routine
 
 # Known by its address, so there must be only one.
 @routine(ptr, attributes=("noinline",))
-def _drop_shadow(b: Builder, shadow: SSAValue) -> None:
+def _drop_shadow(b: LLVMBuilder, shadow: SSAValue) -> None:
     original = b.get(shadow, Shadow.ORIGINAL)
     with b.when(b.compare("ne", original, 0)):
         first, rest = b.get(original, Object.SHADOW), b.get(shadow, Shadow.SIBLING)
@@ -25,7 +25,7 @@ def _drop_shadow(b: Builder, shadow: SSAValue) -> None:
 
 
 @routine(ptr, ptr, result=ptr, attributes=("noinline",))
-def _find_shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
+def _find_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
     found = _existing_shadow(b, tape, object)
     with b.when(b.compare("ne", found, 0)):
         b.ret(found)
@@ -41,7 +41,7 @@ def _find_shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
 
 
 @routine(ptr, ptr, result=ptr, attributes=("alwaysinline",))
-def shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
+def shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
     with b.when(b.compare("eq", object, 0)):
         b.ret(object)
     latest = b.get(object, Object.SHADOW)
@@ -52,7 +52,7 @@ def shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
 
 
 @routine(ptr, ptr, result=ptr)
-def _existing_shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
+def _existing_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
     with b.when(b.compare("ne", object, 0)):
         with b.chain(b.get(object, Object.SHADOW), lambda x: b.get(x, Shadow.SIBLING)) as other:
             with b.when(b.compare("eq", b.get(other, Shadow.TAPE), tape)):
@@ -60,7 +60,7 @@ def _existing_shadow(b: Builder, tape: SSAValue, object: SSAValue) -> SSAValue:
     return b.zero(ptr)
 
 
-def clear_shadows(b: Builder, tape: SSAValue, outer: Sequence[SSAValue]) -> None:
+def clear_shadows(b: LLVMBuilder, tape: SSAValue, outer: Sequence[SSAValue]) -> None:
     """Zeroes each shadow of `tape` or, through the `outer` tapes in turn, the shadow of that."""
     owned = b.get(tape, Tape.OWNED)
     with b.when(b.compare("ne", owned, 0)):
@@ -74,13 +74,13 @@ def clear_shadows(b: Builder, tape: SSAValue, outer: Sequence[SSAValue]) -> None
 
 
 @routine(ptr)
-def _free_held(b: Builder, _: SSAValue) -> None:
+def _free_held(b: LLVMBuilder, _: SSAValue) -> None:
     with b.chain(b.get(b.context, Context.HELD), lambda x: b.get(x, Object.NEXT_HELD)) as dead:
         objects.free.run(b, dead)
     b.set(b.context, Context.HELD, 0)
 
 
 @routine(ptr, attributes=("noinline",))
-def hold(b: Builder, tape: SSAValue) -> None:
+def hold(b: LLVMBuilder, tape: SSAValue) -> None:
     tapes.start_holding(b, tape)
     tapes.own(b, tape, _free_held, 0)

@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Block, Context, Status, Tape, Word
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, objects, pool, traps
@@ -17,7 +17,7 @@ _FIRST_CAPACITY = 512
 
 
 @routine(result=ptr, attributes=COLD)
-def _create(b: Builder) -> SSAValue:
+def _create(b: LLVMBuilder) -> SSAValue:
     tape = libc.calloc(b, 1, Tape.SIZE)
     pool.require_memory(b, b.compare("ne", tape, 0))
     b.set(tape, Tape.NEXT, b.get(b.context, Context.TAPES))
@@ -26,20 +26,20 @@ def _create(b: Builder) -> SSAValue:
 
 
 @routine(result=ptr, attributes=("noinline",))
-def _take(b: Builder) -> SSAValue:
+def _take(b: LLVMBuilder) -> SSAValue:
     spare = b.get(b.context, Context.SPARE_TAPES)
     tape = b.unless(b.compare("ne", spare, 0), spare, lambda: _create(b))
     b.set(b.context, Context.SPARE_TAPES, b.get(tape, Tape.NEXT_SPARE))
     return tape
 
 
-def new(b: Builder) -> SSAValue:
+def new(b: LLVMBuilder) -> SSAValue:
     b.increase(b.context, Context.LIVE, 1)
     return _take(b)
 
 
 @routine(ptr, i64, attributes=COLD)
-def _grow(b: Builder, tape: SSAValue, needed: SSAValue) -> None:
+def _grow(b: LLVMBuilder, tape: SSAValue, needed: SSAValue) -> None:
     limit = b.unit.options.tape_limit
     message = f"the tape is past its limit of {limit} bytes"
     traps.require(b, b.compare("ule", needed, limit // 8), message, Status.OUT_OF_MEMORY)
@@ -61,7 +61,7 @@ def _grow(b: Builder, tape: SSAValue, needed: SSAValue) -> None:
     b.increase(b.context, Context.RETAINED_BYTES, b.mul(b.sub(capacity, old), 8))
 
 
-def reserve(b: Builder, tape: SSAValue, count: Int) -> SSAValue:
+def reserve(b: LLVMBuilder, tape: SSAValue, count: Int) -> SSAValue:
     position = b.get(tape, Tape.LENGTH)
     end = b.add(position, count)
     with b.when(b.compare("ugt", end, b.get(tape, Tape.CAPACITY))):
@@ -70,11 +70,11 @@ def reserve(b: Builder, tape: SSAValue, count: Int) -> SSAValue:
     return position
 
 
-def cell(b: Builder, tape: SSAValue, position: Int) -> SSAValue:
+def cell(b: LLVMBuilder, tape: SSAValue, position: Int) -> SSAValue:
     return b.offset(b.get(tape, Tape.CELLS), position, i64)
 
 
-def side_tape(b: Builder, tape: SSAValue, word: Word) -> SSAValue:
+def side_tape(b: LLVMBuilder, tape: SSAValue, word: Word) -> SSAValue:
     """The tape's `WIDE` or `OWNED` tape, which stays with it once it is made."""
 
     def attach() -> SSAValue:
@@ -87,34 +87,34 @@ def side_tape(b: Builder, tape: SSAValue, word: Word) -> SSAValue:
 
 
 @routine(ptr, ptr, ptr, attributes=("noinline",))
-def _defer(b: Builder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> None:
+def _defer(b: LLVMBuilder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> None:
     owned = side_tape(b, tape, Tape.OWNED)
     pair = cell(b, owned, reserve(b, owned, 2))
     b.store(pair, function, CELL)
     b.store(b.offset(pair, 8), argument, CELL)
 
 
-def own(b: Builder, tape: SSAValue, dispose: Routine, resource: Int) -> None:
+def own(b: LLVMBuilder, tape: SSAValue, dispose: Routine, resource: Int) -> None:
     """Has `dispose(resource)` called when the tape is freed: the last owned, first."""
     _defer.run(b, tape, dispose.pointer(b), resource)
 
 
-def owned_pair(b: Builder, owned: SSAValue, position: SSAValue) -> tuple[SSAValue, SSAValue]:
+def owned_pair(b: LLVMBuilder, owned: SSAValue, position: SSAValue) -> tuple[SSAValue, SSAValue]:
     pair = cell(b, owned, position)
     return b.load(pair, ptr, CELL), b.load(b.offset(pair, 8), ptr, CELL)
 
 
 # Known by its address, so there must be only one.
 @routine(ptr, attributes=("noinline",))
-def _release(b: Builder, object: SSAValue) -> None:
+def _release(b: LLVMBuilder, object: SSAValue) -> None:
     objects.release.run(b, object)
 
 
-def keep(b: Builder, tape: SSAValue, object: SSAValue) -> None:
+def keep(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> None:
     own(b, tape, _release, object)
 
 
-def _release_kept(b: Builder, tape: SSAValue) -> None:
+def _release_kept(b: LLVMBuilder, tape: SSAValue) -> None:
     """Last kept, first. The tape is left with null in their places."""
     owned = b.get(tape, Tape.OWNED)
     with b.when(b.compare("ne", owned, 0)):
@@ -128,7 +128,7 @@ def _release_kept(b: Builder, tape: SSAValue) -> None:
 
 
 @routine(ptr)
-def stop_holding(b: Builder, tape: SSAValue) -> None:
+def stop_holding(b: LLVMBuilder, tape: SSAValue) -> None:
     first, rest = b.get(b.context, Context.HOLDERS), b.get(tape, Tape.NEXT_HOLDER)
     b.set(b.context, Context.HOLDERS, b.select(b.compare("eq", first, tape), rest, first))
     with b.chain(first, lambda x: b.get(x, Tape.NEXT_HOLDER)) as other:
@@ -136,14 +136,14 @@ def stop_holding(b: Builder, tape: SSAValue) -> None:
             b.set(other, Tape.NEXT_HOLDER, rest)
 
 
-def start_holding(b: Builder, tape: SSAValue) -> None:
+def start_holding(b: LLVMBuilder, tape: SSAValue) -> None:
     stop_holding.run(b, tape)
     b.set(tape, Tape.NEXT_HOLDER, b.get(b.context, Context.HOLDERS))
     b.set(b.context, Context.HOLDERS, tape)
 
 
 @routine(ptr, ptr, attributes=("noinline",))
-def adopt(b: Builder, owner: SSAValue, tape: SSAValue) -> None:
+def adopt(b: LLVMBuilder, owner: SSAValue, tape: SSAValue) -> None:
     """The owner takes over the tape's hold, or else each would wait for the other to be freed."""
     own(b, owner, free_owned, tape)
     with b.chain(b.get(b.context, Context.HOLDERS), lambda x: b.get(x, Tape.NEXT_HOLDER)) as holder:
@@ -154,7 +154,7 @@ def adopt(b: Builder, owner: SSAValue, tape: SSAValue) -> None:
 
 
 @routine(ptr, attributes=("noinline",))
-def free(b: Builder, tape: SSAValue) -> None:
+def free(b: LLVMBuilder, tape: SSAValue) -> None:
     """While another tape holds, that one takes this one over. Null is ignored."""
     with b.when(b.compare("eq", tape, 0)):
         b.ret()
@@ -181,6 +181,6 @@ def free(b: Builder, tape: SSAValue) -> None:
 
 
 @routine(ptr)
-def free_owned(b: Builder, tape: SSAValue) -> None:
+def free_owned(b: LLVMBuilder, tape: SSAValue) -> None:
     traps.check_stack(b, "stack overflow while freeing a chain of tapes")
     free.run(b, tape)

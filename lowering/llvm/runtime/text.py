@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import f32, f64, i1, i8, i32, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Object
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, objects
@@ -14,23 +14,23 @@ from silad.lowering.llvm.runtime.routine import COLD, routine
 _ROOM = 64
 
 
-def _write(b: Builder, buffer: SSAValue, format: str, *arguments: Int) -> SSAValue:
+def _write(b: LLVMBuilder, buffer: SSAValue, format: str, *arguments: Int) -> SSAValue:
     return b.resize(libc.snprintf(b, buffer, _ROOM, b.c_string(format), *arguments), i64)
 
 
-def _formatted(b: Builder, format: str, *arguments: Int) -> SSAValue:
+def _formatted(b: LLVMBuilder, format: str, *arguments: Int) -> SSAValue:
     buffer = b.stack(_ROOM)
     return objects.from_bytes(b, buffer, _write(b, buffer, format, *arguments))
 
 
 @routine(i64, i1, result=ptr, attributes=COLD)
-def format_integer(b: Builder, value: SSAValue, unsigned: SSAValue) -> SSAValue:
+def format_integer(b: LLVMBuilder, value: SSAValue, unsigned: SSAValue) -> SSAValue:
     with b.when(unsigned):
         b.ret(_formatted(b, "%llu", value))
     return _formatted(b, "%lld", value)
 
 
-def _rounded(b: Builder, value: SSAValue, precision: SSAValue) -> tuple[SSAValue, SSAValue]:
+def _rounded(b: LLVMBuilder, value: SSAValue, precision: SSAValue) -> tuple[SSAValue, SSAValue]:
     """`value` as digits times a power of ten. The locale's decimal point is skipped."""
     text = b.stack(_ROOM)
     _write(b, text, "%.*e", b.resize(precision, i32), value)
@@ -44,7 +44,7 @@ def _rounded(b: Builder, value: SSAValue, precision: SSAValue) -> tuple[SSAValue
     return digits.get(), b.sub(exponent, precision)
 
 
-def _shortest(b: Builder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, SSAValue]:
+def _shortest(b: LLVMBuilder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, SSAValue]:
     """The fewest digits, and their power of ten, that read back as `value`."""
     text, found = b.stack(_ROOM), b.new_block([i64, i64])
     with b.count(0, 17) as precision:
@@ -63,7 +63,7 @@ def _shortest(b: Builder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, 
 
 
 @routine(f64, i1, result=ptr, attributes=COLD)
-def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
+def _format_float(b: LLVMBuilder, value: SSAValue, single: SSAValue) -> SSAValue:
     pattern = b.emit(llvm.BitcastOp, [value], i64)
     sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
     size = b.apply("fabs", value)
@@ -88,7 +88,7 @@ def _format_float(b: Builder, value: SSAValue, single: SSAValue) -> SSAValue:
     return _formatted(b, "%s%.*s.%s", sign, b.resize(point, i32), digits, b.offset(digits, point))
 
 
-def format_as(b: Builder, specifier: str, value: SSAValue) -> SSAValue:
+def format_as(b: LLVMBuilder, specifier: str, value: SSAValue) -> SSAValue:
     """`value` is a float or an `i64`."""
     wide = b.emit(llvm.FPExtOp, [value], f64) if value.type == f32 else value
     format = b.c_string(specifier)
@@ -100,7 +100,7 @@ def format_as(b: Builder, specifier: str, value: SSAValue) -> SSAValue:
 
 
 @routine(i64, i1, result=ptr, attributes=COLD)
-def _format_nan(b: Builder, pattern: SSAValue, single: SSAValue) -> SSAValue:
+def _format_nan(b: LLVMBuilder, pattern: SSAValue, single: SSAValue) -> SSAValue:
     """From its bits, with their sign extended, since a conversion would make a NaN quiet."""
     quiet = b.select(single, b.constant(1 << 22, i64), 1 << 51)
     sign = b.select(b.compare("slt", pattern, 0), b.c_string("-"), b.c_string(""))
@@ -112,13 +112,13 @@ def _format_nan(b: Builder, pattern: SSAValue, single: SSAValue) -> SSAValue:
 
 
 @routine(f64, i64, i1, result=ptr, attributes=COLD)
-def _format_any(b: Builder, value: SSAValue, pattern: SSAValue, single: SSAValue) -> SSAValue:
+def _format_any(b: LLVMBuilder, value: SSAValue, pattern: SSAValue, single: SSAValue) -> SSAValue:
     with b.when(b.compare_floats("uno", value, value)):
         b.ret(_format_nan(b, pattern, single))
     return _format_float(b, value, single)
 
 
-def format_float(b: Builder, value: SSAValue) -> SSAValue:
+def format_float(b: LLVMBuilder, value: SSAValue) -> SSAValue:
     if value.type == f64:
         return _format_any(b, value, b.emit(llvm.BitcastOp, [value], i64), 0)
     pattern = b.emit(llvm.SExtOp, [b.emit(llvm.BitcastOp, [value], i32)], i64)
@@ -126,7 +126,7 @@ def format_float(b: Builder, value: SSAValue) -> SSAValue:
 
 
 @routine(ptr, attributes=("noinline",))
-def print_string(b: Builder, string: SSAValue) -> None:
+def print_string(b: LLVMBuilder, string: SSAValue) -> None:
     """Output that cannot be written is dropped, as Swift's `print` drops it."""
     done, length = b.variable(0), objects.word_or_zero(b, string, Object.LENGTH)
     with b.loop(lambda: b.compare("slt", done.get(), length)):

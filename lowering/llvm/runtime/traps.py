@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Status
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc
@@ -26,7 +26,7 @@ _SMALL_COPY = 4096
 
 
 @routine(i64, ptr, ptr, attributes=(*COLD, "noreturn"))
-def _trap(b: Builder, status: SSAValue, message: SSAValue, detail: SSAValue) -> None:
+def _trap(b: LLVMBuilder, status: SSAValue, message: SSAValue, detail: SSAValue) -> None:
     b.set(b.context, Context.STATUS, status)
     b.set(b.context, Context.MESSAGE, message)
     b.set(b.context, Context.DETAIL, detail)
@@ -34,12 +34,12 @@ def _trap(b: Builder, status: SSAValue, message: SSAValue, detail: SSAValue) -> 
     b.unreachable()
 
 
-def trap(b: Builder, message: str, status: Status = Status.TRAP, detail: Int = 0) -> None:
+def trap(b: LLVMBuilder, message: str, status: Status = Status.TRAP, detail: Int = 0) -> None:
     _trap.run(b, status.value, b.c_string(message), detail)
     b.unreachable()
 
 
-def pass_on(b: Builder, worker: SSAValue) -> None:
+def pass_on(b: LLVMBuilder, worker: SSAValue) -> None:
     """Traps as a worker did."""
     b.move(b.offset(b.context, Context.ERROR), b.offset(worker, Context.ERROR), 3 * 8)
     _trap.run(b, *(b.get(worker, w) for w in (Context.STATUS, Context.MESSAGE, Context.DETAIL)))
@@ -47,7 +47,7 @@ def pass_on(b: Builder, worker: SSAValue) -> None:
 
 
 def require(
-    b: Builder, condition: SSAValue, message: str, status: Status = Status.TRAP, detail: Int = 0
+    b: LLVMBuilder, condition: SSAValue, message: str, status: Status = Status.TRAP, detail: Int = 0
 ) -> None:
     passed, failed = b.new_block(), b.new_block()
     b.branch(condition, passed, failed)
@@ -56,12 +56,12 @@ def require(
     b.block = passed
 
 
-def _stack_pointer(b: Builder) -> SSAValue:
+def _stack_pointer(b: LLVMBuilder) -> SSAValue:
     return b.address(b.intrinsic("stacksave", (), ptr, (ptr,)).results[0])
 
 
 @routine(ptr, ptr, result=i32, attributes=("noinline",))
-def run(b: Builder, entry: SSAValue, frame: SSAValue) -> SSAValue:
+def run(b: LLVMBuilder, entry: SSAValue, frame: SSAValue) -> SSAValue:
     """Calls `entry(context, frame)`, and gives the status."""
     with b.when(b.compare("eq", b.get(b.context, Context.STACK_IS_KNOWN), 0)):
         b.set(b.context, Context.STACK_LIMIT, b.sub(_stack_pointer(b), _ASSUMED_STACK))
@@ -71,7 +71,7 @@ def run(b: Builder, entry: SSAValue, frame: SSAValue) -> SSAValue:
     return b.resize(b.get(b.context, Context.STATUS), i32)
 
 
-def _stack_extent(b: Builder) -> tuple[SSAValue, SSAValue]:
+def _stack_extent(b: LLVMBuilder) -> tuple[SSAValue, SSAValue]:
     """The top and the size of this thread's stack."""
     thread = libc.pthread_self(b)
     if b.unit.options.darwin:
@@ -87,7 +87,7 @@ def _stack_extent(b: Builder) -> tuple[SSAValue, SSAValue]:
     return b.add(b.load(bottom, i64), known_size), known_size
 
 
-def _has_address_space(b: Builder, size: int) -> SSAValue:
+def _has_address_space(b: LLVMBuilder, size: int) -> SSAValue:
     """Linux grows the main thread's stack on demand, and kills the process if it cannot."""
     if b.unit.options.darwin:
         return b.constant(1, i1)
@@ -98,7 +98,7 @@ def _has_address_space(b: Builder, size: int) -> SSAValue:
 
 
 @routine(ptr, attributes=COLD, alias=Context.STACK_LIMIT.name)
-def _stack_is_low(b: Builder, message: SSAValue) -> None:
+def _stack_is_low(b: LLVMBuilder, message: SSAValue) -> None:
     with b.when(b.compare("eq", b.get(b.context, Context.STACK_IS_KNOWN), 0)):
         top, size = _stack_extent(b)
         size = b.apply("umin", size, b.constant(_LARGEST_STACK))
@@ -113,12 +113,12 @@ def _stack_is_low(b: Builder, message: SSAValue) -> None:
         _trap.run(b, Status.STACK_OVERFLOW.value, message, 0)
 
 
-def check_stack(b: Builder, message: str) -> None:
+def check_stack(b: LLVMBuilder, message: str) -> None:
     with b.when(b.compare("ult", _stack_pointer(b), b.get(b.context, Context.STACK_LIMIT))):
         _stack_is_low.run(b, b.c_string(message))
 
 
-def run_signal_handlers(b: Builder) -> None:
+def run_signal_handlers(b: LLVMBuilder) -> None:
     """Lets Python handle signals, some fifteen times a second, since that takes the GIL."""
     time = b.stack(16)
     libc.clock_gettime.run(b, 0, time)
@@ -136,19 +136,19 @@ def run_signal_handlers(b: Builder) -> None:
 
 
 @routine(attributes=COLD, alias=Context.FUEL.name)
-def _poll(b: Builder) -> None:
+def _poll(b: LLVMBuilder) -> None:
     b.set(b.context, Context.FUEL, _FUEL)
     with b.when(b.compare("ne", b.get(b.context, Context.CHECK_SIGNALS), 0)):
         run_signal_handlers(b)
     require_no_interrupt(b)
 
 
-def require_no_interrupt(b: Builder) -> None:
+def require_no_interrupt(b: LLVMBuilder) -> None:
     calm = b.compare("eq", b.get(b.context, Context.INTERRUPT), 0)
     require(b, calm, "interrupted", Status.INTERRUPTED)
 
 
-def spend(b: Builder, iterations: Int) -> None:
+def spend(b: LLVMBuilder, iterations: Int) -> None:
     """Accounts for work, and polls for an interrupt once enough has been done."""
     if b.unit.options.interruptible:
         fuel = b.sub(b.get(b.context, Context.FUEL), iterations)
@@ -157,7 +157,7 @@ def spend(b: Builder, iterations: Int) -> None:
             _poll.run(b)
 
 
-def spend_on_copy(b: Builder, size: Int) -> None:
+def spend_on_copy(b: LLVMBuilder, size: Int) -> None:
     """Copying a cache line counts as an iteration."""
     if b.unit.options.interruptible and not (isinstance(size, int) and size <= _SMALL_COPY):
         spend(b, b.shift_right(size, 6))

@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Status, Worker
-from silad.lowering.llvm.emit.builder import Builder
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, pool, traps
 from silad.lowering.llvm.runtime.routine import COLD, routine
@@ -21,7 +21,7 @@ _SIGNAL_HOOKS = (
 
 
 @routine(result=ptr)
-def _work(b: Builder) -> SSAValue:
+def _work(b: LLVMBuilder) -> SSAValue:
     """What a worker's thread runs."""
     status = traps.run(b, b.get(b.context, Worker.ENTRY), b.get(b.context, Worker.ARGUMENTS))
     with b.when(b.compare("eq", status, Status.OK.value)):
@@ -30,16 +30,16 @@ def _work(b: Builder) -> SSAValue:
     return b.zero(ptr)
 
 
-def _work_here(b: Builder, worker: SSAValue) -> None:
+def _work_here(b: LLVMBuilder, worker: SSAValue) -> None:
     b.call_pointer(_work.pointer(b), [worker], ptr)
 
 
-def _following(b: Builder, worker: SSAValue) -> SSAValue:
+def _following(b: LLVMBuilder, worker: SSAValue) -> SSAValue:
     return b.get(worker, Worker.NEXT)
 
 
 @routine(i64, attributes=COLD)
-def _hire(b: Builder, count: SSAValue) -> None:
+def _hire(b: LLVMBuilder, count: SSAValue) -> None:
     with b.count(b.get(b.context, Context.WORKER_COUNT), count):
         worker = libc.calloc(b, 1, Worker.SIZE)
         pool.require_memory(b, b.compare("ne", worker, 0))
@@ -48,7 +48,7 @@ def _hire(b: Builder, count: SSAValue) -> None:
         b.increase(b.context, Context.WORKER_COUNT, 1)
 
 
-def _handle_signals_until_done(b: Builder, worker: SSAValue) -> None:
+def _handle_signals_until_done(b: LLVMBuilder, worker: SSAValue) -> None:
     """Only this thread can handle Ctrl-C, so it must not block while a worker runs."""
     waits = b.variable(0)
 
@@ -68,13 +68,13 @@ def _handle_signals_until_done(b: Builder, worker: SSAValue) -> None:
         _interrupt_from(b, worker)
 
 
-def _interrupt_from(b: Builder, first: SSAValue) -> None:
+def _interrupt_from(b: LLVMBuilder, first: SSAValue) -> None:
     with b.chain(first, lambda worker: _following(b, worker)) as worker:
         b.set(worker, Context.INTERRUPT, 1)
 
 
 @routine(i64, ptr, ptr, attributes=("noinline",))
-def fork(b: Builder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> None:
+def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> None:
     """Calls `entry(worker, arguments)` on `count` workers. The first runs on this thread."""
     with b.when(b.compare("slt", b.get(b.context, Context.WORKER_COUNT), count)):
         _hire.run(b, count)

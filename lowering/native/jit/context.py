@@ -85,7 +85,7 @@ def string_at(object: int) -> str:
     return content.decode(errors="replace")
 
 
-class Context:
+class CallContext:
     """Serves one call at a time, of any program. Dropping it frees all that was allocated in it."""
 
     __slots__ = ("__weakref__", "_words", "free", "owner", "pointer")
@@ -127,7 +127,7 @@ class Context:
 
 class _PerThread(threading.local):
     def __init__(self):
-        self.idle: list[Context] = []
+        self.idle: list[CallContext] = []
         """More than one only if a signal handler has called compiled code during a call."""
 
 

@@ -18,7 +18,7 @@ from silad.lowering.abi import frame as frames
 from silad.lowering.abi import records as layout
 from silad.lowering.abi.shapes import Field, Opaque, Record, Scalar, Signature
 from silad.lowering.native.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch
-from silad.lowering.native.jit.context import DRAIN, RUN, Context, Library, per_thread
+from silad.lowering.native.jit.context import DRAIN, RUN, CallContext, Library, per_thread
 from silad.lowering.native.jit.formats import frame_format
 from silad.lowering.native.jit.results import decoder
 from silad.lowering.native.jit.write_back import LostWrite, Staged, write_back
@@ -45,7 +45,7 @@ def release_symbol(index: int) -> str:
 
 
 @dataclass(frozen=True)
-class Program:
+class NativeProgram:
     """Object files and what it takes to call them. It is linked on first use, and pickles."""
 
     objects: tuple[bytes, ...]
@@ -55,7 +55,7 @@ class Program:
     features: str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Program, (self.objects, self.entries, self.symbols, self.triple, self.features)
+        return NativeProgram, (self.objects, self.entries, self.symbols, self.triple, self.features)
 
     @property
     def runs_here(self) -> bool:
@@ -155,7 +155,7 @@ def _takes_plain_numbers(signature: Signature) -> bool:
     )
 
 
-def _caller(program: Program, library: Library, name: str, in_session: bool) -> _Caller:
+def _caller(program: NativeProgram, library: Library, name: str, in_session: bool) -> _Caller:
     """All that can be is done here, once, because a scalar call has a microsecond or two."""
     entry, index = program.entries[name], list(program.entries).index(name)
     signature, allocates = entry.signature, DRAIN in program.symbols
@@ -184,7 +184,7 @@ def _caller(program: Program, library: Library, name: str, in_session: bool) -> 
         finish = _deferred_writes(entry, arguments, keep) if writes else None
         # After an exception the context is not put back, and so is freed.
         idle = per_thread.idle if _session is None else _session.admit(keep, outlives)
-        context = idle.pop() if idle else Context()
+        context = idle.pop() if idle else CallContext()
         if allocates:
             context.owner[0] = library
         if run(context.pointer, body, frame):
@@ -209,13 +209,13 @@ class Session:
 
     def __init__(self, callers: dict[str, _Caller]):
         self._callers = callers
-        self._idle = [Context()]
+        self._idle = [CallContext()]
         self._idle[0][layout.Context.IS_SESSION] = 1
         self._kept: Keep = []
         self._locks: dict[int, threading.RLock] = {}
         """By process: a fork may copy a lock that another thread holds."""
 
-    def admit(self, keep: Keep, outlives: bool) -> list[Context]:
+    def admit(self, keep: Keep, outlives: bool) -> list[CallContext]:
         if not self._idle:
             raise TrapError("an earlier call has failed, and its tape is gone: call vjp again")
         if outlives:

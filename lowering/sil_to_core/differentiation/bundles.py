@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sil_dialect.mangling.symbol import Kind, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.differentiation.derived import call_derivative
 from silad.lowering.sil_to_core.dispatch import erased_signature, invoke, with_static
-from silad.lowering.sil_to_core.functions import Closure, Function
+from silad.lowering.sil_to_core.functions import Closure, NamedFunction
 from silad.lowering.sil_to_core.values import Head, Static, Value
 
 
@@ -25,7 +25,7 @@ class Bundle(Head):
 
 
 @dataclass(frozen=True)
-class Part(Head):
+class BundlePart(Head):
     """The "jvp", "vjp" or "transpose" of the bundle that is its only part."""
 
     kind: str
@@ -67,8 +67,14 @@ def is_converted_derivative(function: Value) -> bool:
     """Whether this is a derived part of a bundle, inside thunks that only change its convention."""
     while (static := function.static) and isinstance(static.head, Closure):
         thunk = static.parts[0].static
-        symbol = thunk and isinstance(thunk.head, Function) and try_demangle(thunk.head.symbol)
-        if not symbol or symbol.kind is not Kind.REABSTRACTION_THUNK or len(static.parts) != 2:
+        symbol = thunk and isinstance(thunk.head, NamedFunction) and try_demangle(thunk.head.symbol)
+        if (
+            not symbol
+            or symbol.kind is not SymbolKind.REABSTRACTION_THUNK
+            or len(static.parts) != 2
+        ):
             return False
         function = static.parts[1]
-    return static is not None and isinstance(static.head, Part) and is_derived(static.parts[0])
+    return (
+        static is not None and isinstance(static.head, BundlePart) and is_derived(static.parts[0])
+    )

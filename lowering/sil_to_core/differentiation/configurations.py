@@ -29,7 +29,7 @@ class Varied:
 
 
 @dataclass(frozen=True)
-class Configuration:
+class CallConfiguration:
     """What varies in a call. Its outputs are the results, then the `inout` parameters."""
 
     inputs: tuple[Varied, ...]
@@ -43,7 +43,7 @@ class Configuration:
         results: Sequence[Type],
         wrt: Sequence[int],
         of: Sequence[int] | None,
-    ) -> Configuration:
+    ) -> CallConfiguration:
         """Without `of`, all the outputs vary that can."""
         inouts = [index for index, (_, is_inout) in enumerate(parameters) if is_inout]
         outputs = [Varied(type, index, False) for index, type in enumerate(results)]
@@ -57,7 +57,9 @@ class Configuration:
             raise NoTangent("an 'inout' parameter must vary both as a parameter and as a result")
         inputs = tuple(Varied(parameters[index][0], index, parameters[index][1]) for index in wrt)
         starts = list(accumulate((len(entry.type.leaves) for entry in outputs), initial=0))
-        return Configuration(inputs, tuple(outputs[i] for i in of), tuple(starts[i] for i in of))
+        return CallConfiguration(
+            inputs, tuple(outputs[i] for i in of), tuple(starts[i] for i in of)
+        )
 
     @property
     def uses_shadows(self) -> bool:

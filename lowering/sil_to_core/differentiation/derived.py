@@ -16,10 +16,10 @@ from ad_dialect.tape import FreeTapeOp, TapeOp
 from sil_dialect.types import BoxType
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.boundary import may_share_state
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.differentiation.configurations import (
-    Configuration,
+    CallConfiguration,
     Varied,
     direct_types,
 )
@@ -33,7 +33,7 @@ from silad.lowering.sil_to_core.types import Type
 from silad.lowering.sil_to_core.values import Head, Static, Value, split
 
 
-def _check_distinct(b: Builder, instances: Sequence[Value]) -> None:
+def _check_distinct(b: ValueBuilder, instances: Sequence[Value]) -> None:
     """An instance has one shadow, which cannot hold the derivatives by two references to it."""
     for x, y in combinations(instances, 2):
         if x.type.inherits(y.type) or y.type.inherits(x.type):
@@ -46,7 +46,7 @@ class _Request:
 
     def __init__(
         self,
-        b: Builder,
+        b: ValueBuilder,
         function: Value,
         items: Sequence[Value | Place],
         results: Sequence[Type],
@@ -55,7 +55,7 @@ class _Request:
     ):
         self.b = b
         parameters = [(item.type, isinstance(item, Place)) for item in items]
-        self.varied = Configuration.of(parameters, results, wrt, of)
+        self.varied = CallConfiguration.of(parameters, results, wrt, of)
         self.places = [item for item in items if isinstance(item, Place)]
         arguments = [Argument(item) for item in items]
         self.inputs: list[Value] = []
@@ -103,7 +103,7 @@ class _Request:
 
 
 def add_all(
-    b: Builder,
+    b: ValueBuilder,
     tape: SSAValue | None,
     varied: Sequence[Varied],
     snapshots: Iterable[Value],
@@ -114,7 +114,7 @@ def add_all(
 
 
 def read_all(
-    b: Builder,
+    b: ValueBuilder,
     tape: SSAValue | None,
     varied: Sequence[Varied],
     snapshots: Iterable[Value],
@@ -142,7 +142,7 @@ def _return_tangents(call: Call, varied: Sequence[Varied], tangents: Sequence[Va
 
 
 def value_and_gradient(
-    b: Builder, function: Value, points: Sequence[Value], result: Type
+    b: ValueBuilder, function: Value, points: Sequence[Value], result: Type
 ) -> tuple[Value, list[Value]]:
     """Both sweeps at once, for a result that is one number. All that it gives is owned."""
     request = _Request(b, function, points, [result], range(len(points)), [0])
@@ -163,7 +163,7 @@ def value_and_gradient(
 
 
 def push_forward(
-    b: Builder,
+    b: ValueBuilder,
     function: Value,
     items: Sequence[Value | Place],
     results: Sequence[Type],
@@ -202,7 +202,7 @@ class _Pullback(Head):
     symbol: str
     wrt: tuple[int, ...]
     of: tuple[int, ...]
-    varied: Configuration
+    varied: CallConfiguration
 
     def call(self, call: Call, this: Static) -> None:
         b, varied = call.b, self.varied
@@ -222,7 +222,7 @@ class _Differential(Head):
     """Its parts are the function and its arguments: each call runs the function again."""
 
     results: tuple[Type, ...]
-    varied: Configuration
+    varied: CallConfiguration
     inouts: tuple[int, ...]
 
     def call(self, call: Call, this: Static) -> None:
@@ -267,7 +267,7 @@ def call_derivative(
         raise Unsupported(NOT_REPEATABLE)
     parameters = [(item.type, isinstance(item, Place)) for item in items]
     inouts = tuple(index for index, (_, is_inout) in enumerate(parameters) if is_inout)
-    head = _Differential(tuple(results), Configuration.of(parameters, results, wrt, of), inouts)
+    head = _Differential(tuple(results), CallConfiguration.of(parameters, results, wrt, of), inouts)
     value = Call(b, [Argument(item) for item in items], b.types.tuple(*results))
     invoke(value, function)
     call.finish([*value.merged().atoms, Static(head, map_type, parts)])

@@ -24,7 +24,7 @@ from silad.lowering.abi.shapes import REF
 from silad.passes.analysis.channels import Channel, append_operands, channels, terminator
 
 if TYPE_CHECKING:
-    from silad.lowering.sil_to_core.program import Program
+    from silad.lowering.sil_to_core.program import CoreModule
 
 _READS_NO_NUMBER = (
     *(rt.RetainOp, rt.ReleaseOp, rt.SameOp, rt.SizeOp, rt.LengthOp, rt.SetLengthOp),
@@ -32,7 +32,7 @@ _READS_NO_NUMBER = (
 )
 
 
-def resolve_frozen(program: Program) -> None:
+def resolve_frozen(program: CoreModule) -> None:
     """Replaces the program's `freezes`, once all of its code has been emitted."""
     ops = list(program.module.walk())
     if not program.stopped_closures_share:
@@ -67,7 +67,7 @@ def resolve_frozen(program: Program) -> None:
         mark.erase()
 
 
-def _rows(program: Program, ops: Sequence[Operation]) -> Iterator[Channel]:
+def _rows(program: CoreModule, ops: Sequence[Operation]) -> Iterator[Channel]:
     """All that can be made to carry a flag. A function that is not only called cannot."""
     calls = defaultdict[str, list[Operation]](list)
     jumps = defaultdict[Block, list[Operation]](list)
@@ -186,7 +186,7 @@ def _is_stored_back(op: rt.StoreOp, flags: Mapping[SSAValue, SSAValue]) -> bool:
     return all(flags[value] is flags.get(op.object) for value in values if value in flags)
 
 
-def _refuse_derivatives(program: Program, escapes: Sequence[tuple[Operation, int]]) -> None:
+def _refuse_derivatives(program: CoreModule, escapes: Sequence[tuple[Operation, int]]) -> None:
     """An opaque function does nothing, and is an error only if its argument has a derivative."""
     if not escapes:
         return

@@ -8,16 +8,16 @@ from xdsl.ir import Block
 
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
-from sil_dialect.mangling.symbol import Kind as SymbolKind
+from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.boundary import holds_floats
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
 from silad.lowering.sil_to_core.leaves import CORE_TYPES
 from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Atom, Static, Value
 
 
@@ -26,7 +26,7 @@ def _is_function(function: FuncOp) -> bool:
     return symbol is not None and symbol.kind is SymbolKind.FUNCTION
 
 
-def is_nonvarying(b: Builder, function: FuncOp) -> bool:
+def is_nonvarying(b: ValueBuilder, function: FuncOp) -> bool:
     """The accessors of a stored property are not: that stops itself."""
     if function.is_declaration or "autodiff.nonvarying" not in function.semantics:
         return False
@@ -65,16 +65,18 @@ def call_nonvarying(call: Call, function: FuncOp, body: Callable[[Call], None]) 
     call.finish(stopped(b, result).atoms)
 
 
-def _stop_changed_leaves(b: Builder, place: Place, old: Value, function: FuncOp) -> None:
+def _stop_changed_leaves(b: ValueBuilder, place: Place, old: Value, function: FuncOp) -> None:
     for leaf, (type, former) in enumerate(zip(place.type.leaf_types, old.atoms)):
         current = place.read(leaf)
-        if current == former or type.kind is Kind.ENUM or not holds_floats(type):
+        if current == former or type.kind is TypeKind.ENUM or not holds_floats(type):
             continue
         constant = stopped(b, Value(type, (current,))).atoms[0]
         place.write(leaf, _unless_varied(b, type, former, constant, function))
 
 
-def _unless_varied(b: Builder, type: Type, former: Atom, current: Atom, function: FuncOp) -> Atom:
+def _unless_varied(
+    b: ValueBuilder, type: Type, former: Atom, current: Atom, function: FuncOp
+) -> Atom:
     """
     `current`, which has no derivative if `former` varies. Swift then ignores `@noDerivative` and
     differentiates the whole call, and which of the two was meant cannot be told.

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sil_dialect.function_types import FunctionType, Slot
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
-from silad.lowering.sil_to_core.differentiation.bundles import Part, call_part, is_derived
+from silad.lowering.sil_to_core.differentiation.bundles import BundlePart, call_part, is_derived
 from silad.lowering.sil_to_core.differentiation.derived import push_forward, value_and_gradient
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
 from silad.lowering.sil_to_core.differentiation.tangent_maps import tangent_type
@@ -118,7 +118,7 @@ _curry("valueWithDerivative", value_with_derivative)
 
 @function("transpose(of:)")
 def transpose(c: Context, bundle: Value) -> Static:
-    return Static(Part("transpose"), c.result, (bundle,))
+    return Static(BundlePart("transpose"), c.result, (bundle,))
 
 
 @function("withoutDerivative(at:)")

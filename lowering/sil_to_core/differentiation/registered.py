@@ -12,9 +12,9 @@ from ad_dialect.requests import OPAQUE, WitnessOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
-from silad.lowering.sil_to_core.differentiation.configurations import Configuration, Varied
+from silad.lowering.sil_to_core.differentiation.configurations import CallConfiguration, Varied
 from silad.lowering.sil_to_core.differentiation.derived import add_all, read_all
 from silad.lowering.sil_to_core.differentiation.tangent_maps import NoTangent
 from silad.lowering.sil_to_core.dispatch import invoke
@@ -76,7 +76,7 @@ class _Wrappers:
         self.results = self._results(function)
         parameters = [(p.template.type, p.is_inout) for p in core.interface.parameters]
         indices = witness.parameter_indices.data, witness.result_indices.data
-        self.varied = Configuration.of(parameters, self.results, *indices)
+        self.varied = CallConfiguration.of(parameters, self.results, *indices)
         self.tape = [TAPE] if self.varied.uses_shadows else []
 
     def _generics(self, function: FuncOp) -> tuple[Type, ...]:
@@ -106,12 +106,12 @@ class _Wrappers:
 
     def _open(
         self, op: func.FuncOp, leaves: Sequence[str]
-    ) -> tuple[Builder, SSAValue | None, Iterator[SSAValue]]:
-        b = Builder(self.program, op.body, [*self.tape, *leaves], op.location)
+    ) -> tuple[ValueBuilder, SSAValue | None, Iterator[SSAValue]]:
+        b = ValueBuilder(self.program, op.body, [*self.tape, *leaves], op.location)
         values = iter(b.parameters)
         return b, next(values) if self.tape else None, values
 
-    def _close(self, b: Builder, op: func.FuncOp, outputs: Sequence[SSAValue]) -> None:
+    def _close(self, b: ValueBuilder, op: func.FuncOp, outputs: Sequence[SSAValue]) -> None:
         op.function_type = FunctionType.from_lists(
             [value.type for value in b.parameters], [value.type for value in outputs]
         )
@@ -119,7 +119,7 @@ class _Wrappers:
         b.finish()
 
     def _run(
-        self, b: Builder, symbol: str, values: Iterator[SSAValue]
+        self, b: ValueBuilder, symbol: str, values: Iterator[SSAValue]
     ) -> tuple[list[SSAValue], Value, list[Value], list[Value]]:
         """The outputs, with new arrays; the linear map; snapshots of what varies. All are owned."""
         derivative, arguments = self.program.source.functions[symbol], self.core.receive(b, values)
@@ -141,7 +141,7 @@ class _Wrappers:
 
     def _apply(
         self,
-        b: Builder,
+        b: ValueBuilder,
         linear_map: Value,
         takes: Sequence[Varied],
         gives: Sequence[Varied],

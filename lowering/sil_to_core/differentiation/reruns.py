@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import LocationAttr, ModuleOp
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.sil_to_core.core_graph import CoreGraph
-from silad.lowering.sil_to_core.exclusivity import Access
+from silad.lowering.sil_to_core.exclusivity import TrackedAccess
 
 NOT_REPEATABLE = "the differential of a function that can reach mutable state is not supported"
 
@@ -20,7 +20,7 @@ class Rerun(NamedTuple):
 
 
 def require_repeatable(
-    module: ModuleOp, reruns: Sequence[Rerun], accesses: Sequence[Access]
+    module: ModuleOp, reruns: Sequence[Rerun], accesses: Sequence[TrackedAccess]
 ) -> None:
     if not reruns:
         return

@@ -11,10 +11,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import constant_value
 from ad_dialect.tangents import StopGradientOp
 from silad.lowering.sil_to_core.boundary import holds_floats, is_array, shape_of
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.leaves import FLOAT_LEAVES
 from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Field, Kind, Type
+from silad.lowering.sil_to_core.types import Component, Type, TypeKind
 from silad.lowering.sil_to_core.values import Atom, Static, Value
 
 
@@ -25,7 +25,7 @@ def _may_vary(type: Type) -> bool:
 
 def _is_plain(type: Type, around: tuple[Type, ...] = ()) -> bool:
     """Whether a leaf of this type leads to numbers through nothing but arrays."""
-    if not _may_vary(type) or type.kind is Kind.ENUM:
+    if not _may_vary(type) or type.kind is TypeKind.ENUM:
         return True
     if not is_array(type):
         return rt.ref not in type.core_types
@@ -34,11 +34,13 @@ def _is_plain(type: Type, around: tuple[Type, ...] = ()) -> bool:
 
 
 def _is_number(type: Type, atom: Atom) -> bool:
-    is_float = type.kind is Kind.PRIMITIVE and type.leaves[0] in FLOAT_LEAVES
+    is_float = type.kind is TypeKind.PRIMITIVE and type.leaves[0] in FLOAT_LEAVES
     return is_float and not isinstance(atom, Static) and constant_value(atom) is None
 
 
-def _marked(b: Builder, type: Type, atom: Atom, freezes: bool, is_captured: bool = False) -> Atom:
+def _marked(
+    b: ValueBuilder, type: Type, atom: Atom, freezes: bool, is_captured: bool = False
+) -> Atom:
     """Freezes or thaws one leaf. No count changes."""
     if isinstance(atom, Static):
         parts = (
@@ -51,7 +53,7 @@ def _marked(b: Builder, type: Type, atom: Atom, freezes: bool, is_captured: bool
         return b.value(StopGradientOp(atom)) if is_stopped else atom
     if not is_captured and _is_plain(type):
         return atom
-    program, is_closure = b.program, type.kind is Kind.FUNCTION
+    program, is_closure = b.program, type.kind is TypeKind.FUNCTION
     program.freezes[mark := b.insert(StopGradientOp(atom))] = freezes
     if freezes and is_closure:
         program.closure_freezes.add(mark)
@@ -64,7 +66,7 @@ def _leaves(value: Value) -> list[tuple[Type, Atom]]:
     return list(zip(value.type.leaf_types, value.atoms))
 
 
-def _written_leaf(b: Builder, type: Type, atom: Atom) -> Atom:
+def _written_leaf(b: ValueBuilder, type: Type, atom: Atom) -> Atom:
     atom = _marked(b, type, atom, freezes=False)
     if isinstance(atom, Static) or atom is b.null:
         return atom
@@ -79,25 +81,25 @@ def _written_leaf(b: Builder, type: Type, atom: Atom) -> Atom:
     return copy
 
 
-def _written(b: Builder, value: Value) -> Value:
+def _written(b: ValueBuilder, value: Value) -> Value:
     return Value(value.type, tuple([_written_leaf(b, *leaf) for leaf in _leaves(value)]))
 
 
-def _read(b: Builder, value: Value) -> Value:
+def _read(b: ValueBuilder, value: Value) -> Value:
     return Value(value.type, tuple([_marked(b, *leaf, freezes=True) for leaf in _leaves(value)]))
 
 
-def stopped(b: Builder, value: Value) -> Value:
+def stopped(b: ValueBuilder, value: Value) -> Value:
     """An owned value for an owned one."""
     return _read(b, _written(b, value))
 
 
-def into_property(b: Builder, field: Field, value: Value) -> Value:
+def into_property(b: ValueBuilder, field: Component, value: Value) -> Value:
     """What a stored property holds for an owned value."""
     return _written(b, value) if field.no_derivative else value
 
 
-def from_property(b: Builder, field: Field, held: Value) -> Value:
+def from_property(b: ValueBuilder, field: Component, held: Value) -> Value:
     """The value of a stored property, owned or borrowed as `held` is."""
     return _read(b, held) if field.no_derivative else held
 
@@ -119,5 +121,5 @@ class Stopping(Place):
         return Stopping(self.inner.part(type, start))
 
 
-def property_place(place: Place, field: Field) -> Place:
+def property_place(place: Place, field: Component) -> Place:
     return Stopping(place) if field.no_derivative and holds_floats(place.type) else place

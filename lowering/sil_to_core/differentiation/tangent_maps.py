@@ -15,10 +15,10 @@ from silad.lowering.abi import shapes
 from silad.lowering.abi.shapes import TAG
 from silad.lowering.abi.tangents import add_to_shadows
 from silad.lowering.sil_to_core.boundary import holds_floats, is_array, shape_of
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.instances import field_offsets, instance_field
 from silad.lowering.sil_to_core.leaves import CORE_TYPES, FLOAT_LEAVES, Unsupported
-from silad.lowering.sil_to_core.types import Field, Kind, Type
+from silad.lowering.sil_to_core.types import Component, Type, TypeKind
 from silad.lowering.sil_to_core.values import Value
 
 
@@ -55,7 +55,7 @@ def _optional(shape: shapes.Shape) -> shapes.Shape:
     return shapes.Variant("Optional", (shapes.Field("some", shape),))
 
 
-def _or_empty(b: Builder, array: SSAValue) -> SSAValue:
+def _or_empty(b: ValueBuilder, array: SSAValue) -> SSAValue:
     """An owned array for one that is owned or null."""
 
     def empty(emit: Emitter) -> list[SSAValue]:
@@ -94,7 +94,7 @@ class TangentMap:
         if not type.is_users and not type.is_tuple and len(tangent.fields) == 1:
             if is_array(type) or type.name == "Optional":
                 tangent = tangent.fields[0].type
-        if type.kind is Kind.PRIMITIVE and type.leaves == tangent.leaves and not type.counted:
+        if type.kind is TypeKind.PRIMITIVE and type.leaves == tangent.leaves and not type.counted:
             if type.leaves[0] in FLOAT_LEAVES:
                 self._sites.append(
                     _Site(leaf, at, shapes.Scalar(type.leaves[0]), cells[0] if cells else None)
@@ -106,13 +106,13 @@ class TangentMap:
             self._match(
                 type.arguments[0], tangent.arguments[0], leaf + 1, at + 1, cells and cells[1:]
             )
-        elif type.kind is Kind.CLASS and tangent.kind is Kind.RECORD:
+        elif type.kind is TypeKind.CLASS and tangent.kind is TypeKind.RECORD:
             start = sum(len(part.leaves) for part in self._parts)
             self._instances.append((leaf, type))
             self._parts += [field.type for field in type.fields]
             offsets = field_offsets(type)
             self._match_fields(type, tangent, start, at, [(leaf, offset) for offset in offsets])
-        elif type.kind is tangent.kind is Kind.RECORD:
+        elif type.kind is tangent.kind is TypeKind.RECORD:
             self._match_fields(type, tangent, leaf, at, cells)
         else:
             raise NoTangent(f"cannot match '{type}' with its tangent type '{tangent}'")
@@ -143,7 +143,7 @@ class TangentMap:
                     f"'{tangent}.{extra.name}' stands for no stored property of '{type}'"
                 )
 
-    def snapshot(self, b: Builder, value: Value, unshared: bool) -> Value:
+    def snapshot(self, b: ValueBuilder, value: Value, unshared: bool) -> Value:
         """An owned one. If `unshared`, no two of its arrays are the same, or known elsewhere."""
         atoms = list(b.stored(b.copy(value)).atoms)
         homes: dict[int, tuple[Value, int, int]] = {}
@@ -174,12 +174,12 @@ class TangentMap:
         return Value(self.type, snapshot.atoms[: len(self.type.leaves)])
 
     def _shadow_cell(
-        self, b: Builder, tape: SSAValue, snapshot: Value, cell: tuple[int, int]
+        self, b: ValueBuilder, tape: SSAValue, snapshot: Value, cell: tuple[int, int]
     ) -> tuple[SSAValue, SSAValue]:
         return b.value(rt.ShadowOp(tape, b.dynamic(snapshot.atoms[cell[0]]))), b.i64(cell[1])
 
     def add(
-        self, b: Builder, tape: SSAValue | None, snapshot: Value, tangent: Value
+        self, b: ValueBuilder, tape: SSAValue | None, snapshot: Value, tangent: Value
     ) -> list[SSAValue]:
         """Adds a borrowed tangent to the shadows, and gives the tangents of the `direct` leaves."""
         direct: dict[int, SSAValue] = {}
@@ -199,7 +199,7 @@ class TangentMap:
 
     def read(
         self,
-        b: Builder,
+        b: ValueBuilder,
         tape: SSAValue | None,
         snapshot: Value,
         direct: Iterator[SSAValue],
@@ -237,14 +237,16 @@ class TangentMap:
         )
 
 
-def _wrapped_value(wrapper: Field, partners: Container[str]) -> Field | None:
+def _wrapped_value(wrapper: Component, partners: Container[str]) -> Component | None:
     """The property that a wrapper stores, if the tangent has one for it and not for the wrapper."""
     name = wrapper.name.removeprefix("_")
-    if wrapper.name in partners or name not in partners or wrapper.type.kind is not Kind.RECORD:
+    if wrapper.name in partners or name not in partners or wrapper.type.kind is not TypeKind.RECORD:
         return None
     for field in wrapper.type.fields:
         if field.name == "wrappedValue":
-            return Field(name, field.type, wrapper.start + field.start, wrapper.start + field.stop)
+            return Component(
+                name, field.type, wrapper.start + field.start, wrapper.start + field.stop
+            )
     return None
 
 

@@ -6,19 +6,19 @@ from xdsl.ir import SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.tape import FreeTapeOp, TapeOp, TapeType
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.leaves import TAPE, UNCOUNTED
 from silad.lowering.sil_to_core.outlining import Interface, Parameter, outlined
 from silad.lowering.sil_to_core.places import Memory
 from silad.lowering.sil_to_core.values import Template, Value
 
 
-def _cells(b: Builder, owner: SSAValue) -> Memory:
+def _cells(b: ValueBuilder, owner: SSAValue) -> Memory:
     """The tape, and the first subcontext."""
     return Memory(b, b.types.raw(TAPE, UNCOUNTED), owner)
 
 
-def new_owner(b: Builder, tape: SSAValue) -> SSAValue:
+def new_owner(b: ValueBuilder, tape: SSAValue) -> SSAValue:
     interface = Interface((Parameter(Template.dynamic(b.types.raw(REF))),), b.types.void)
     destructor, is_new = outlined(b, TAPE, "swift.destroy_tape", interface)
     if is_new:
@@ -31,7 +31,7 @@ def new_owner(b: Builder, tape: SSAValue) -> SSAValue:
     return owner
 
 
-def _allocate(b: Builder, tape: SSAValue, metatype: Value) -> SSAValue:
+def _allocate(b: ValueBuilder, tape: SSAValue, metatype: Value) -> SSAValue:
     """The tape destroys a subcontext, with whatever has not been taken out of it."""
     type = metatype.type.arguments[0]
     object = b.allocate(type.leaves)
@@ -40,16 +40,16 @@ def _allocate(b: Builder, tape: SSAValue, metatype: Value) -> SSAValue:
     return object
 
 
-def new_context(b: Builder, metatype: Value) -> SSAValue:
+def new_context(b: ValueBuilder, metatype: Value) -> SSAValue:
     tape = b.value(TapeOp())
     owner = new_owner(b, tape)
     _cells(b, owner).write(1, _allocate(b, tape, metatype))
     return owner
 
 
-def top_level(b: Builder, context: Value) -> tuple[SSAValue, int]:
+def top_level(b: ValueBuilder, context: Value) -> tuple[SSAValue, int]:
     return _cells(b, context.ssa).read(1), 0
 
 
-def subcontext(b: Builder, context: Value, metatype: Value) -> tuple[SSAValue, int]:
+def subcontext(b: ValueBuilder, context: Value, metatype: Value) -> tuple[SSAValue, int]:
     return _allocate(b, _cells(b, context.ssa).read(0), metatype), 0

@@ -21,7 +21,7 @@ def _is_in_shared_box(frame: Frame, address: SSAValue) -> bool:
     return not (isinstance(box.owner, memory.AllocBoxOp) and is_local_box(box))
 
 
-def note_captures(frame: Frame, op: calls.Call) -> None:
+def note_captures(frame: Frame, op: calls.CallInstruction) -> None:
     """A closure that does not escape sees only the address of a variable, boxed or not."""
     program = frame.b.program
     for address, index in aliased_arguments(op):

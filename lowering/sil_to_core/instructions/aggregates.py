@@ -14,7 +14,7 @@ from silad.lowering.sil_to_core.frame import Frame, lowers
 from silad.lowering.sil_to_core.leaves import UNCOUNTED
 from silad.lowering.sil_to_core.literals import NumberLiteral, TextLiteral
 from silad.lowering.sil_to_core.places import Memory, Place
-from silad.lowering.sil_to_core.types import Kind
+from silad.lowering.sil_to_core.types import TypeKind
 from silad.lowering.sil_to_core.values import Static, Value, split
 
 
@@ -36,7 +36,11 @@ def string(frame: Frame, op: literals.StringLiteralOp) -> Value:
 @lowers(literals.UndefOp)
 def undefined(frame: Frame, op: literals.UndefOp) -> Value | Place:
     type = frame.type(op.result.type)
-    return frame.b.variable(type.arguments[0]) if type.kind is Kind.ADDRESS else frame.b.zeros(type)
+    return (
+        frame.b.variable(type.arguments[0])
+        if type.kind is TypeKind.ADDRESS
+        else frame.b.zeros(type)
+    )
 
 
 @lowers(literals.MetatypeOp)
@@ -44,11 +48,11 @@ def metatype(frame: Frame, op: literals.MetatypeOp) -> Value:
     b, type = frame.b, frame.type(written := op.result.type)
     if not type.leaves:
         return Value(type, ())
-    if type.arguments[0].kind is Kind.OPENED:
+    if type.arguments[0].kind is TypeKind.OPENED:
         return Value(type, (frame.opened[type.opened[0]],))
     if isinstance(written, sil.MetatypeType) and isinstance(written.instance, sil.ModifiedType):
         receiver = frame.value(frame.body.order[0].args[-1])
-        is_static = receiver.type.kind is Kind.METATYPE
+        is_static = receiver.type.kind is TypeKind.METATYPE
         return Value(type, (receiver.ssa if is_static else b.tag_of(receiver.ssa),))
     return metatype_value(b, type)
 
@@ -71,7 +75,7 @@ def tuple_extract(frame: Frame, op: aggregates.TupleExtractOp) -> Value:
 def struct_extract(frame: Frame, op: aggregates.StructExtractOp) -> Value:
     """The one field of a number or an array is the value itself."""
     value = frame.value(op.operand)
-    if value.type.kind is Kind.PRIMITIVE:
+    if value.type.kind is TypeKind.PRIMITIVE:
         return value.as_type(frame.type(op.result.type))
     name = op.field.identifier
     return from_property(frame.b, value.type.field(name), value[name])
@@ -95,7 +99,7 @@ def tuple_element(frame: Frame, op: aggregates.TupleElementAddrOp) -> Place:
 @lowers(aggregates.StructElementAddrOp)
 def struct_element(frame: Frame, op: aggregates.StructElementAddrOp) -> Place:
     place, name = frame.place(op.operand), op.field.identifier
-    if place.type.kind is Kind.PRIMITIVE:
+    if place.type.kind is TypeKind.PRIMITIVE:
         return place.part(frame.pointee(op.result), 0)
     return property_place(place[name], place.type.field(name))
 

@@ -1,9 +1,13 @@
 """Making `@differentiable` function values and taking them apart."""
 
 from ad_dialect import functions
-from silad.lowering.sil_to_core.differentiation.bundles import Bundle, Part, is_converted_derivative
+from silad.lowering.sil_to_core.differentiation.bundles import (
+    Bundle,
+    BundlePart,
+    is_converted_derivative,
+)
 from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.functions import Function
+from silad.lowering.sil_to_core.functions import NamedFunction
 from silad.lowering.sil_to_core.instructions.calls import static_result
 from silad.lowering.sil_to_core.values import Static, Value
 
@@ -31,7 +35,7 @@ def linear_function(frame: Frame, op: functions.LinearFunctionOp) -> Value:
 def extract(frame: Frame, op: functions.Extraction) -> Value:
     bundle = frame.value(op.operand)
     if op.part.data != "original":
-        return static_result(frame, op, Part(op.part.data), bundle)
+        return static_result(frame, op, BundlePart(op.part.data), bundle)
     static = bundle.static
     is_bundle = static is not None and isinstance(static.head, Bundle)
     return (static.parts[0] if static and is_bundle else bundle).as_type(frame.type(op.result.type))
@@ -44,8 +48,8 @@ def witness_function(frame: Frame, op: functions.DifferentiabilityWitnessFunctio
     for witness in frame.b.program.source.derivatives.get(symbol, ()):
         derivative = {"jvp": witness.jvp, "vjp": witness.vjp}.get(kind)
         if derivative and (witness.parameter_indices, witness.result_indices) == indices:
-            return static_result(frame, op, Function(derivative.string_value()))
+            return static_result(frame, op, NamedFunction(derivative.string_value()))
     type = frame.type(op.original_type)
-    original = Value(type, (Static(Function(symbol), type),))
+    original = Value(type, (Static(NamedFunction(symbol), type),))
     bundle = Static(Bundle(indices[0].data, indices[1].data), type, (original,))
-    return static_result(frame, op, Part(kind), Value(type, (bundle,)))
+    return static_result(frame, op, BundlePart(kind), Value(type, (bundle,)))

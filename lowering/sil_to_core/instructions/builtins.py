@@ -5,7 +5,7 @@ from collections.abc import Callable
 from xdsl.dialects import arith
 
 from sil_dialect.ops.calls import BuiltinOp
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.dispatch import invoke
@@ -30,7 +30,7 @@ _BINARY = {
 }
 
 
-def _once(b: Builder, pointer: Value, initializer: Value, *context: Value) -> None:
+def _once(b: ValueBuilder, pointer: Value, initializer: Value, *context: Value) -> None:
     def body(call: Call) -> None:
         ignored = call.b.zeros(pointer.type)
         invoke(call.with_values([ignored] * len(initializer.type.function.parameters)), initializer)
@@ -39,11 +39,11 @@ def _once(b: Builder, pointer: Value, initializer: Value, *context: Value) -> No
     once(b, Memory(b, b.types.int, object, offset), initializer, body)
 
 
-def _uncaught(b: Builder, error: Value) -> None:
+def _uncaught(b: ValueBuilder, error: Value) -> None:
     b.trap("an error was thrown and not caught")
 
 
-def _trap(b: Builder) -> None:
+def _trap(b: ValueBuilder) -> None:
     b.trap("the program trapped")
 
 

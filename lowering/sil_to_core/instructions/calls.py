@@ -17,14 +17,14 @@ from silad.lowering.sil_to_core.differentiation.stopping import Stopping
 from silad.lowering.sil_to_core.dispatch import invoke
 from silad.lowering.sil_to_core.existentials import Opening
 from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.functions import Closure, Function
+from silad.lowering.sil_to_core.functions import Closure, NamedFunction
 from silad.lowering.sil_to_core.instructions.accesses import note_captures
 from silad.lowering.sil_to_core.instructions.globals import addressed_constant
 from silad.lowering.sil_to_core.instructions.storage import in_memory
 from silad.lowering.sil_to_core.leaves import UNCOUNTED, Unsupported
-from silad.lowering.sil_to_core.methods import ClassMethod, Requirement
+from silad.lowering.sil_to_core.methods import ClassMethod, ProtocolRequirement
 from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
-from silad.lowering.sil_to_core.types import Kind, Type
+from silad.lowering.sil_to_core.types import Type, TypeKind
 from silad.lowering.sil_to_core.values import Head, Static, Template, Value, split
 
 
@@ -35,12 +35,12 @@ def static_result(frame: Frame, op: Operation, head: Head, *parts: Value) -> Val
 
 @lowers(literals.FunctionRefOp, literals.DynamicFunctionRefOp)
 def function_ref(frame: Frame, op: literals.FunctionReference) -> Value:
-    return static_result(frame, op, Function(op.callee.root_reference.data))
+    return static_result(frame, op, NamedFunction(op.callee.root_reference.data))
 
 
 @lowers(calls.WitnessMethodOp)
 def witness_method(frame: Frame, op: calls.WitnessMethodOp) -> Value:
-    return static_result(frame, op, Requirement(op.member, op.formal_type))
+    return static_result(frame, op, ProtocolRequirement(op.member, op.formal_type))
 
 
 @lowers(calls.ClassMethodOp)
@@ -51,11 +51,11 @@ def class_method(frame: Frame, op: calls.ClassMethodOp) -> Value:
 @lowers(calls.SuperMethodOp)
 def super_method(frame: Frame, op: calls.SuperMethodOp) -> Value:
     type = frame.type(op.operand.type)
-    parent = (type.arguments[0] if type.kind is Kind.METATYPE else type).superclass
+    parent = (type.arguments[0] if type.kind is TypeKind.METATYPE else type).superclass
     return static_result(frame, op, ClassMethod(op.member, op.formal_type, (), parent))
 
 
-def _callee(frame: Frame, op: calls.Call) -> Value:
+def _callee(frame: Frame, op: calls.CallInstruction) -> Value:
     callee = frame.value(op.callee)
     if not op.generic_arguments:
         return callee
@@ -99,7 +99,7 @@ def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
     return closure
 
 
-def _adds_tangents(frame: Frame, op: calls.Call) -> bool:
+def _adds_tangents(frame: Frame, op: calls.CallInstruction) -> bool:
     method = op.callee.owner
     if not isinstance(method, calls.WitnessMethodOp) or method.member.identifier != "+=":
         return False
@@ -109,7 +109,9 @@ def _adds_tangents(frame: Frame, op: calls.Call) -> bool:
 class _Site:
     """A call instruction, with its arguments as values."""
 
-    def __init__(self, frame: Frame, op: calls.Call, direct: Sequence[Type], error: Type | None):
+    def __init__(
+        self, frame: Frame, op: calls.CallInstruction, direct: Sequence[Type], error: Type | None
+    ):
         self.frame, self.op, self.slots = frame, op, op.callee_type.results
         self.after: list[Callable[[], None]] = []
         note_captures(frame, op)
@@ -176,7 +178,7 @@ class _Site:
         return self.frame.b.make(type, direct)
 
 
-def _direct_results(op: calls.Call, type: Type) -> Sequence[Type]:
+def _direct_results(op: calls.CallInstruction, type: Type) -> Sequence[Type]:
     return [type] if len(op.callee_type.direct_results) == 1 else type.arguments
 
 

@@ -8,7 +8,7 @@ from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import calls, casts, literals
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.analysis import needs_address
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.constants import addressed_global, initializer
 from silad.lowering.sil_to_core.context import Context
@@ -20,7 +20,7 @@ from silad.lowering.sil_to_core.state.guards import global_place, guard_global
 from silad.lowering.sil_to_core.values import Value
 
 
-def once(b: Builder, flag: Place, key: object, body: Callable[[Call], None]) -> None:
+def once(b: ValueBuilder, flag: Place, key: object, body: Callable[[Call], None]) -> None:
     """Calls `body` unless the flag is set."""
     c = Context(Call(b, (), b.types.void))
     with c.when(c(flag.load()).eq(0)):
@@ -30,7 +30,7 @@ def once(b: Builder, flag: Place, key: object, body: Callable[[Call], None]) -> 
         call.merged()
 
 
-def _run(b: Builder, steps: Sequence[Operation], symbol: str, place: Place) -> None:
+def _run(b: ValueBuilder, steps: Sequence[Operation], symbol: str, place: Place) -> None:
     """Emits the initializer of a global, out of its place."""
     function, location = steps[0].parent_op(), b.location
     assert isinstance(function, FuncOp)
@@ -48,7 +48,7 @@ def _run(b: Builder, steps: Sequence[Operation], symbol: str, place: Place) -> N
     b.location = location
 
 
-def constant(b: Builder, symbol: str) -> Value | None:
+def constant(b: ValueBuilder, symbol: str) -> Value | None:
     """The value of a global that is a formula over literals."""
     if (steps := b.program.constants.formula(symbol)) is None:
         return None

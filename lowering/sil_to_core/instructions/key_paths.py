@@ -13,7 +13,7 @@ from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context, Lend
 from silad.lowering.sil_to_core.differentiation.stopping import from_property, property_place
 from silad.lowering.sil_to_core.dispatch import with_static
-from silad.lowering.sil_to_core.exclusivity import Access, property_claim
+from silad.lowering.sil_to_core.exclusivity import TrackedAccess, property_claim
 from silad.lowering.sil_to_core.frame import Frame, lowers
 from silad.lowering.sil_to_core.functions import call_function
 from silad.lowering.sil_to_core.instances import instance_field
@@ -21,7 +21,7 @@ from silad.lowering.sil_to_core.instructions.calls import static_result
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Place
 from silad.lowering.sil_to_core.registry import function, representation
-from silad.lowering.sil_to_core.types import Kind, Type, Types
+from silad.lowering.sil_to_core.types import Type, TypeKind, Types
 from silad.lowering.sil_to_core.values import Head, Static, Value
 
 _SUPPORTED = ("stored_property", "tuple_element", "gettable_property", "settable_property")
@@ -52,16 +52,16 @@ class _KeyPath(Head):
             if component.member is None:
                 value = self._access(c, component, "getter", value)
             else:
-                key, is_class = _key(component.member), value.type.kind is Kind.CLASS
+                key, is_class = _key(component.member), value.type.kind is TypeKind.CLASS
                 held = _accessed(c, value, key, False).load() if is_class else value[key]
                 value = from_property(c.b, value.type.field(key), held)
         return value
 
-    def hold(self, c: Context, value: Value) -> Access | None:
+    def hold(self, c: Context, value: Value) -> TrackedAccess | None:
         """Begins an access to the last property of an instance that the path is seen to lead to."""
         last: tuple[Value, str] | None = None
         for component in self.pattern.components:
-            is_class = value.type.kind is Kind.CLASS
+            is_class = value.type.kind is TypeKind.CLASS
             if component.member is None:
                 # A property that can be overridden is reached through its accessors.
                 getter = try_demangle(component.functions["getter"])
@@ -83,7 +83,7 @@ class _KeyPath(Head):
     def set(self, c: Context, place: Place, value: Value, path: Sequence[KeyPathComponent]) -> None:
         if not path:
             return place.assign(value)
-        component, is_class = path[0], place.type.kind is Kind.CLASS
+        component, is_class = path[0], place.type.kind is TypeKind.CLASS
         if component.member is not None:
             key = _key(component.member)
             part = (
@@ -114,7 +114,7 @@ def _ends_here(owner: Type, path: Sequence[KeyPathComponent]) -> bool:
         if component.member is None:
             return True
         owner = owner.field(_key(component.member)).type
-        if owner.kind is Kind.CLASS:
+        if owner.kind is TypeKind.CLASS:
             return False
     return True
 

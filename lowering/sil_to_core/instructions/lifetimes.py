@@ -6,7 +6,7 @@ from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, lifetimes, literals, memory
 from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Kind
+from silad.lowering.sil_to_core.types import TypeKind
 from silad.lowering.sil_to_core.values import Value
 
 
@@ -117,6 +117,6 @@ def reinterpret_address(frame: Frame, op: casts.UncheckedAddrCastOp) -> Place:
 @lowers(casts.UncheckedTrivialBitCastOp, casts.UncheckedBitwiseCastOp)
 def reinterpret(frame: Frame, op: Operation) -> Value:
     value, type = frame.value(op.operands[0]), frame.type(op.results[0].type)
-    if value.type.kind is Kind.METATYPE and not type.leaves:
+    if value.type.kind is TypeKind.METATYPE and not type.leaves:
         return Value(type, ())
     return value.as_type(type)

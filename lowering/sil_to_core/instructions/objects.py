@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import aggregates, casts, existentials, literals, memory
-from silad.lowering.sil_to_core.builder import PAYLOAD, Builder
+from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.differentiation.stopping import property_place
@@ -147,7 +147,7 @@ def open_existential(frame: Frame, op: existentials.Opening) -> Meaning:
     return value.as_type(type)
 
 
-def _cast(b: Builder, value: Value, target: Type) -> Call:
+def _cast(b: ValueBuilder, value: Value, target: Type) -> Call:
     call = Call(b, [Argument(value)], target.optional)
     Context(call).run(cast)
     return call
@@ -176,7 +176,7 @@ def checked_cast(frame: Frame, op: casts.CheckedCastBrOp | casts.CheckedCastAddr
         frame.jump(op.failure, value.atoms)
 
 
-def _forced(b: Builder, value: Value, target: Type) -> Value:
+def _forced(b: ValueBuilder, value: Value, target: Type) -> Value:
     """Consumes `value`."""
     result = _cast(b, value, target).merged()
     message = f"Could not cast value of type '{value.type}' to '{target}'"

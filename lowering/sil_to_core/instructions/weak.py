@@ -4,7 +4,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, lifetimes, memory
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.frame import Frame, lowers
@@ -28,7 +28,7 @@ def _from_cell(c: Context, cell: Value) -> Value:
     return b.case(c.result, "none")
 
 
-def _converted(b: Builder, value: Value, type: Type, to_cell: bool) -> Value:
+def _converted(b: ValueBuilder, value: Value, type: Type, to_cell: bool) -> Value:
     call = Call(b, (), type).with_values([value])
     Context(call).run(_to_cell if to_cell else _from_cell)
     return call.merged()

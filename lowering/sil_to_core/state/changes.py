@@ -8,7 +8,7 @@ from typing import NamedTuple
 from xdsl.ir import BlockArgument, Operation
 
 from ad_dialect.errors import CompileError
-from sil_dialect.mangling.symbol import Kind as SymbolKind
+from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import aggregates, calls, literals, memory
 from sil_dialect.ops.instruction import type_of
@@ -17,7 +17,7 @@ from sil_dialect.ownership.storage import Path, escape_of, unmarked
 from sil_dialect.types import NominalType
 from silad.lowering.sil_to_core.boundary import may_share_state
 from silad.lowering.sil_to_core.constants import addressed_global, global_at, initializer
-from silad.lowering.sil_to_core.source import Source
+from silad.lowering.sil_to_core.source import SILEntities
 from silad.lowering.sil_to_core.state.uses import uses_of_global
 from silad.lowering.sil_to_core.types import Type
 from silad.passes.analysis.reachability import reachable
@@ -74,7 +74,7 @@ def _modified_properties(op: Operation) -> list[str]:
 class Changes:
     """Any function of the module may have been called before."""
 
-    def __init__(self, source: Source):
+    def __init__(self, source: SILEntities):
         self._source = source
         self._found: dict[str, list[Change]] = {}
         self._ops: dict[FuncOp, list[Operation]] = {}
@@ -235,7 +235,7 @@ class Changes:
                 return self._named(name for part in parts for name in part.functions.values())
             case calls.ClassMethodOp() | calls.SuperMethodOp() | calls.WitnessMethodOp():
                 entries = self._table_entries[op.member.identifier, op.member.accessor]
-            case calls.Call():
+            case calls.CallInstruction():
                 # The library calls back through the conformances of its generic arguments.
                 types = (part for type in op.generic_arguments for part in type.walk())
                 paths = (type.path for type in types if isinstance(type, NominalType))

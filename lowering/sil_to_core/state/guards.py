@@ -17,18 +17,18 @@ from ad_dialect.emit import Expr
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ownership.storage import Path
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.builder import Builder
+from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.frame import Frame
 from silad.lowering.sil_to_core.leaves import Unsupported
 from silad.lowering.sil_to_core.places import Memory, Place, counted_offsets
 from silad.lowering.sil_to_core.state.changes import Change
-from silad.lowering.sil_to_core.state.uses import Effect, GlobalUse, uses_of_global
+from silad.lowering.sil_to_core.state.uses import GlobalEffect, GlobalUse, uses_of_global
 from silad.lowering.sil_to_core.types import Type
 
 
-def global_place(b: Builder, key: str, type: Type) -> Memory:
+def global_place(b: ValueBuilder, key: str, type: Type) -> Memory:
     destructor = b.program.destructor(counted_offsets(type.leaves, type.offsets), b.location)
     return Memory(b, type, b.value(rt.GlobalOp(key, type.stride, destructor)))
 
@@ -72,13 +72,13 @@ class _Leaf:
 
     def guard_whole(self, use: GlobalUse) -> None:
         b, flag = self.frame.b, self.flags("i1")
-        if use.effect is Effect.ASSIGN and use.element is None:
+        if use.effect is GlobalEffect.ASSIGN and use.element is None:
             self.note_assignment(rt.StoreOp(b.boolean(True), flag.object, b.i64(0)))
-        elif use.effect is not Effect.ACCUMULATE:
+        elif use.effect is not GlobalEffect.ACCUMULATE:
             self.require(b(flag.read(0)))
 
     def guard_elements(self, use: GlobalUse) -> None:
-        if use.effect is Effect.COUNT:
+        if use.effect is GlobalEffect.COUNT:
             return
         b = self.frame.b
         c, holder = Context(Call(b, (), b.types.void)), self.flags(REF)
@@ -93,7 +93,7 @@ class _Leaf:
         # An index out of range is left to the subscript, which traps.
         with c.when((index >= 0) & (index < count)):
             is_assigned = c(rt.LoadOp(flags, index.value, i8)).ne(0)
-            if use.effect is not Effect.ASSIGN:
+            if use.effect is not GlobalEffect.ASSIGN:
                 self.require(is_assigned)
             else:
                 added = is_assigned.select(c(b.i64(0)), c(b.i64(1)))

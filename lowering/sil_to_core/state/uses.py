@@ -26,7 +26,7 @@ _EMPTYING = frozenset(["removeAll"])
 _OF_THE_COUNT = frozenset(("count", "endIndex", "indices", "isEmpty", "startIndex"))
 
 
-class Effect(Enum):
+class GlobalEffect(Enum):
     READ = auto()
     UPDATE = auto()
     """A read and a write."""
@@ -40,13 +40,13 @@ class Effect(Enum):
 class GlobalUse(NamedTuple):
     op: Operation
     path: Path
-    effect: Effect
+    effect: GlobalEffect
     element: SSAValue | None = None
     """Its index, if one element of an array is used."""
 
     @property
     def writes(self) -> bool:
-        return self.effect in (Effect.UPDATE, Effect.ASSIGN, Effect.ACCUMULATE)
+        return self.effect in (GlobalEffect.UPDATE, GlobalEffect.ASSIGN, GlobalEffect.ACCUMULATE)
 
 
 def _is_destination(use: Use) -> bool:
@@ -58,7 +58,7 @@ def _is_destination(use: Use) -> bool:
 def _element_index(op: Operation) -> SSAValue | None:
     """For a call of an accessor of `Array.subscript(_: Int)`."""
     symbol = try_demangle(called_symbol(op) or "")
-    if not isinstance(op, calls.Call) or symbol is None or symbol.module != "Swift":
+    if not isinstance(op, calls.CallInstruction) or symbol is None or symbol.module != "Swift":
         return None
     if (symbol.context, symbol.base_name) != (("Array",), "subscript"):
         return None
@@ -87,12 +87,12 @@ def _reads_of_copy(load: memory.LoadOp | memory.LoadBorrowOp, path: Path) -> lis
             elif isinstance(op, _STORES) and _is_temporary(op.destination):
                 copies += (op.destination, *op.results)
             elif index := _element_index(op):
-                found.append(GlobalUse(op, path, Effect.READ, index))
+                found.append(GlobalUse(op, path, GlobalEffect.READ, index))
             elif _calls_library(op, _OF_THE_COUNT):
-                found.append(GlobalUse(op, path, Effect.COUNT))
+                found.append(GlobalUse(op, path, GlobalEffect.COUNT))
             else:
-                return [GlobalUse(load, path, Effect.READ)]
-    return found or [GlobalUse(load, path, Effect.READ)]
+                return [GlobalUse(load, path, GlobalEffect.READ)]
+    return found or [GlobalUse(load, path, GlobalEffect.READ)]
 
 
 def _is_temporary(address: SSAValue) -> bool:
@@ -105,7 +105,7 @@ def _may_write(use: Use) -> bool:
         address = address.owner.operand
     if isinstance(access := address.owner, memory.BeginAccessOp):
         return "read" not in access.flags
-    if isinstance(op, calls.Call):
+    if isinstance(op, calls.CallInstruction):
         return op.passed_slots(op.callee_type)[use.index - 1].is_inout
     return not isinstance(op, memory.Copying)
 
@@ -133,13 +133,17 @@ def uses_of_global(address: SSAValue, functions: Mapping[str, FuncOp]) -> Iterat
         if isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
             yield from _reads_of_copy(op, path)
         elif _is_destination(use) or _calls_library(op, _EMPTYING):
-            yield GlobalUse(op, path, Effect.ASSIGN)
+            yield GlobalUse(op, path, GlobalEffect.ASSIGN)
         elif not _may_write(use):
-            yield GlobalUse(op, path, Effect.READ)
+            yield GlobalUse(op, path, GlobalEffect.READ)
         elif isinstance(op, calls.BeginApplyOp) and (index := _element_index(op)):
             assigns = all(map(_is_destination, op.yielded[0].uses))
-            yield GlobalUse(op, path, Effect.ASSIGN if assigns else Effect.UPDATE, index)
+            yield GlobalUse(
+                op, path, GlobalEffect.ASSIGN if assigns else GlobalEffect.UPDATE, index
+            )
         elif _callee_assigns(use, functions):
-            yield GlobalUse(op, path, Effect.ASSIGN)
+            yield GlobalUse(op, path, GlobalEffect.ASSIGN)
         else:
-            yield GlobalUse(op, path, Effect.ACCUMULATE if _accumulates(op) else Effect.UPDATE)
+            yield GlobalUse(
+                op, path, GlobalEffect.ACCUMULATE if _accumulates(op) else GlobalEffect.UPDATE
+            )

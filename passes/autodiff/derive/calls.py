@@ -14,7 +14,7 @@ from silad.passes.analysis.channels import append_operands, append_results
 from silad.passes.autodiff.derive import registered
 from silad.passes.autodiff.derive.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.activity import Activity
-from silad.passes.autodiff.engine.facts import Body, Call, Everything, Facts
+from silad.passes.autodiff.engine.facts import Body, CallSite, Everything, Facts
 from silad.passes.autodiff.engine.interfaces import OpRule
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.transpose import Transposer
@@ -54,7 +54,7 @@ class Calls(OpRule[func.CallOp]):
         self._callees: dict[Operation, func.FuncOp] = {}
         self._witnesses: dict[Operation, WitnessOp | None] = {}
         self._registered = registered.RegisteredCalls(symbols)
-        self._first_call: dict[Body, Call] = {}
+        self._first_call: dict[Body, CallSite] = {}
         self.names: dict[Body, tuple[str, str]] = {}
         """The callees to derive, with the names of their derivative and their pullback."""
         self.needed: list[Body] = []
@@ -118,7 +118,7 @@ class Calls(OpRule[func.CallOp]):
         else:
             lin.refuse(op, f"'{display_name(callee)}' is opaque to differentiation")
 
-    def _call_derivative(self, op: func.CallOp, call: Call, lin: Linearizer) -> None:
+    def _call_derivative(self, op: func.CallOp, call: CallSite, lin: Linearizer) -> None:
         body, before = call.callee, Emitter.before(op)
         if body not in self.names:
             stem, fresh = self._callees[op].sym_name.data, self._symbols.fresh
@@ -138,7 +138,7 @@ class Calls(OpRule[func.CallOp]):
             lin.in_reverse(lambda tr: self._call_pullback(call, record, inputs, tr))
 
     def _call_pullback(
-        self, call: Call, record: SSAValue, inputs: Sequence[SSAValue], tr: Transposer
+        self, call: CallSite, record: SSAValue, inputs: Sequence[SSAValue], tr: Transposer
     ) -> None:
         active = active_results(call.callee, tr.lin.activity)
         seeds = [tr.take_or_zero(call.op.results[index]) for index in active]

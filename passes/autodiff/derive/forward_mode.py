@@ -11,7 +11,7 @@ from ad_dialect.tape import TapeOp, TapeType
 from silad.passes.analysis.channels import append_arguments, append_operands, terminator
 from silad.passes.autodiff.derive.calls import results_with_company
 from silad.passes.autodiff.derive.local_tapes import close_tape
-from silad.passes.autodiff.derive.program import Program
+from silad.passes.autodiff.derive.program import Derivation
 from silad.passes.autodiff.engine.facts import Body
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.rules.scf.structured import tangent_types, travels_beside
@@ -30,7 +30,7 @@ def return_tangents(body: Body, lin: Linearizer, indices: Sequence[int]) -> None
     append_operands(end, [lin.tangent(value, Emitter.before(end)) for value in values])
 
 
-def linearize_callee(program: Program, body: Body, lin: Linearizer) -> None:
+def linearize_callee(program: Derivation, body: Body, lin: Linearizer) -> None:
     block = body.region.block
     take_tangents(body, lin, [p for p in block.args if travels_beside(lin, p)])
     if program.calls.passes_tape:
@@ -39,14 +39,14 @@ def linearize_callee(program: Program, body: Body, lin: Linearizer) -> None:
     return_tangents(body, lin, results_with_company(body, lin))
 
 
-def _needs_tape(program: Program) -> bool:
+def _needs_tape(program: Derivation) -> bool:
     """Only objects and registered derivatives give a tape anything to own in forward mode."""
     ops = program.facts.body_of
     calls_others = any(isinstance(op, func.CallOp) and op not in program.facts.calls for op in ops)
     return calls_others or any(rt.ref in op.operand_types for op in ops)
 
 
-def derive_jvp(program: Program, width: int, takes_tapes: bool) -> func.FuncOp:
+def derive_jvp(program: Derivation, width: int, takes_tapes: bool) -> func.FuncOp:
     """`(arguments, tangents, tapes) -> (results, tangents)`"""
     root, chosen = program.facts.root, program.configuration
     block = root.region.block

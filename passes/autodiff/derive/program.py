@@ -18,7 +18,7 @@ from silad.passes.autodiff.derive.punning import Punning
 from silad.passes.autodiff.derive.scratch_buffers import sink_scratch_buffers
 from silad.passes.autodiff.derive.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.activity import Activity
-from silad.passes.autodiff.engine.facts import Body, Everything, Facts, Memory, Node
+from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, Node
 from silad.passes.autodiff.engine.interfaces import Rules
 from silad.passes.autodiff.engine.linearity import require_linear
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -86,7 +86,7 @@ def check_indices(
                 raise not_differentiable(user, reason)
 
 
-class Program:
+class Derivation:
     def __init__(
         self, symbols: Symbols, configuration: Configuration, request: Operation, reverse: bool
     ):
@@ -155,7 +155,7 @@ class Program:
             facts.holds(value, value)
 
     @cached_property
-    def _changed(self) -> set[Memory]:
+    def _changed(self) -> set[MemoryClass]:
         accesses = (*self.facts.written, *self.facts.freed)
         return {memory for access in accesses for memory in self.facts.memories(access.reference)}
 

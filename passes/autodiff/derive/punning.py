@@ -25,7 +25,14 @@ from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.order import Order
 from silad.passes.analysis.views import VIEWS, are_apart, base_address, underlying, view_chain
 from silad.passes.autodiff.engine.activity import Activity
-from silad.passes.autodiff.engine.facts import Access, Everything, Facts, Flow, Junction, Memory
+from silad.passes.autodiff.engine.facts import (
+    Everything,
+    Facts,
+    Flow,
+    Junction,
+    MemoryClass,
+    MemoryUse,
+)
 
 _REASON = "differentiated memory is read as another type than was written, or at another shift"
 
@@ -75,7 +82,7 @@ class _Touch:
 class _Arena:
     """One class of memory that has views of bytes."""
 
-    def __init__(self, facts: Facts, memory: Memory, views: list[Operation]):
+    def __init__(self, facts: Facts, memory: MemoryClass, views: list[Operation]):
         self._facts, self._memory = facts, memory
         self._has_shifted_bytes = any(
             _number_type(view.results[0]) == i8 and not isinstance(view, memref.CastOp)
@@ -110,7 +117,7 @@ class _Arena:
                 return [self._windows[value.owner]]
         return [w for w in (_BYTES, *self._windows.values()) if w.number == _number_type(buffer)]
 
-    def _touches(self, accesses: list[Access]) -> dict[_Window, list[_Touch]]:
+    def _touches(self, accesses: list[MemoryUse]) -> dict[_Window, list[_Touch]]:
         found: dict[_Window, list[_Touch]] = defaultdict(list)
         for op, reference, _ in accesses:
             buffer = reference.value if isinstance(reference, Everything) else reference
@@ -231,7 +238,7 @@ class Punning:
     """Made before the activity analysis, which it tells where bits may turn into numbers."""
 
     def __init__(self, facts: Facts):
-        views: defaultdict[Memory, list[Operation]] = defaultdict(list)
+        views: defaultdict[MemoryClass, list[Operation]] = defaultdict(list)
         for op in facts.body_of:
             if type(op) in VIEWS:
                 views[facts.memory(op.results[0])].append(op)

@@ -13,7 +13,7 @@ from ad_dialect.diagnostics import compile_error, not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import LINEAR, GradientOp, JVPOp, PullbackOp, RequestOp, VJPOp
 from silad.passes.autodiff.derive.forward_mode import derive_jvp
-from silad.passes.autodiff.derive.program import Configuration, Program
+from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.derive.reverse_mode import derive_split, derive_vjp
 from silad.passes.autodiff.derive.shared_arguments import (
     Pair,
@@ -29,7 +29,7 @@ class Derivative:
     function: func.FuncOp
     written: frozenset[int]
     """The memref parameters of the original that it may write."""
-    program: Program
+    program: Derivation
 
     def apart(self, op: RequestOp) -> list[Pair]:
         """The buffers of a request that must not overlap. Refuses those that plainly may."""
@@ -44,8 +44,8 @@ class Derivatives:
     """Derives each configuration once."""
 
     symbols: Symbols
-    _known: dict[object, tuple[Program, frozenset[int], Sequence[func.FuncOp]]] = field(
-        default_factory=dict[object, tuple[Program, frozenset[int], Sequence[func.FuncOp]]]
+    _known: dict[object, tuple[Derivation, frozenset[int], Sequence[func.FuncOp]]] = field(
+        default_factory=dict[object, tuple[Derivation, frozenset[int], Sequence[func.FuncOp]]]
     )
 
     def of(self, op: RequestOp) -> Derivative:
@@ -71,8 +71,8 @@ class Derivatives:
 
     def _derive(
         self, op: RequestOp, chosen: Configuration, mode: tuple[int, bool] | bool | None
-    ) -> tuple[Program, frozenset[int], Sequence[func.FuncOp]]:
-        program = Program(self.symbols, chosen, op, reverse=not isinstance(mode, tuple))
+    ) -> tuple[Derivation, frozenset[int], Sequence[func.FuncOp]]:
+        program = Derivation(self.symbols, chosen, op, reverse=not isinstance(mode, tuple))
         types = program.original.function_type
         written = frozenset(
             index

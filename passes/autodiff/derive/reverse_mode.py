@@ -19,7 +19,7 @@ from silad.passes.autodiff.derive.forward_mode import (
     take_tangents,
 )
 from silad.passes.autodiff.derive.local_tapes import close_tape
-from silad.passes.autodiff.derive.program import Program
+from silad.passes.autodiff.derive.program import Derivation
 from silad.passes.autodiff.engine.facts import Body
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.overwrites import Overwrites
@@ -30,7 +30,7 @@ from silad.passes.autodiff.rules.scf.structured import tangent_types
 
 
 class _Reverse:
-    def __init__(self, program: Program, one_shot: bool, takes_tape: bool):
+    def __init__(self, program: Derivation, one_shot: bool, takes_tape: bool):
         self.program = program
         self.root, chosen, rules = program.facts.root, program.configuration, program.rules
         self.block = block = self.root.region.block
@@ -131,7 +131,7 @@ class _Reverse:
                 self.program.publish(body, forward)
 
 
-def derive_vjp(program: Program, takes_tape: bool) -> func.FuncOp:
+def derive_vjp(program: Derivation, takes_tape: bool) -> func.FuncOp:
     """`(arguments, shadows, seeds, tape) -> (results, adjoints)`"""
     reverse = _Reverse(program, True, takes_tape)
     root, block, mirror = reverse.root, reverse.block, Block()
@@ -156,7 +156,7 @@ def derive_vjp(program: Program, takes_tape: bool) -> func.FuncOp:
     return function
 
 
-def derive_split(program: Program) -> tuple[func.FuncOp, func.FuncOp]:
+def derive_split(program: Derivation) -> tuple[func.FuncOp, func.FuncOp]:
     """`(arguments, shadows, tape) -> (results, shadows, record)`, and its pullback."""
     reverse = _Reverse(program, False, True)
     root, chosen = reverse.root, program.configuration

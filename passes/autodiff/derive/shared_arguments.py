@@ -17,7 +17,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import ForwardOp, GradientOp, JVPOp, PullbackOp, RequestOp, VJPOp
 from silad.passes.analysis.overlaps import Overlaps
 from silad.passes.analysis.views import are_apart, are_placed_alike, is_buffer, underlying
-from silad.passes.autodiff.derive.program import Program
+from silad.passes.autodiff.derive.program import Derivation
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Pair:
         return op.operands[self.argument], other
 
 
-def pairs_to_keep_apart(op: RequestOp, program: Program, changed: Set[int]) -> Iterator[Pair]:
+def pairs_to_keep_apart(op: RequestOp, program: Derivation, changed: Set[int]) -> Iterator[Pair]:
     """`changed` numbers the memref parameters that the function may write."""
     count = 0 if isinstance(op, PullbackOp) else len(program.parameters)
     buffers = [i for i, value in enumerate(op.operands[:count]) if isa(value.type, MemRefType)]

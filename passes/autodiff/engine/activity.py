@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from silad.passes.autodiff.engine.facts import Body, Everything, Facts, Junction, Memory, Node
+from silad.passes.autodiff.engine.facts import Body, Everything, Facts, Junction, MemoryClass, Node
 
 _Edges = Mapping[Hashable, Sequence[tuple[Hashable, Junction | None]]]
 
@@ -126,7 +126,7 @@ class Activity:
     def has_tangent(self, value: SSAValue) -> bool:
         return value in self._active and self.rules.value(value.type) is not None
 
-    def is_shadowed(self, memory: SSAValue | Memory) -> bool:
+    def is_shadowed(self, memory: SSAValue | MemoryClass) -> bool:
         if isinstance(memory, SSAValue):
             return self.facts.is_reference(memory) and self.facts.memory(memory) in self._shadowed
         return memory in self._shadowed

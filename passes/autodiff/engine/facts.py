@@ -12,11 +12,11 @@ from silad.passes.autodiff.engine.interfaces import Rules, may_write
 
 
 @dataclass(eq=False)
-class Memory:
+class MemoryClass:
     """All the memory that a set of references may refer to. Sets merge, as in Steensgaard's."""
 
-    merged_into: Memory | None = None
-    holds: dict[Hashable, Memory] = field(default_factory=dict[Hashable, "Memory"])
+    merged_into: MemoryClass | None = None
+    holds: dict[Hashable, MemoryClass] = field(default_factory=dict[Hashable, "MemoryClass"])
     """What the references stored here refer to, by family."""
     allocations: list[Operation] = field(default_factory=list[Operation])
     has_companion: bool = False
@@ -27,7 +27,7 @@ class Memory:
     dies_unseen: bool = False
     """Something frees it that is not an op of the program."""
 
-    def find(self) -> Memory:
+    def find(self) -> MemoryClass:
         root = self
         while root.merged_into is not None:
             root = root.merged_into
@@ -36,7 +36,7 @@ class Memory:
             node.merged_into, node = root, node.merged_into
         return root
 
-    def merge(self, other: Memory) -> None:
+    def merge(self, other: MemoryClass) -> None:
         pending = [(self, other)]
         while pending:
             kept, gone = (memory.find() for memory in pending.pop())
@@ -52,7 +52,7 @@ class Memory:
             kept.dies_unseen |= gone.dies_unseen
             pending += [(kept.holds.setdefault(k, held), held) for k, held in gone.holds.items()]
 
-    def reachable(self) -> list[Memory]:
+    def reachable(self) -> list[MemoryClass]:
         found = [self.find()]
         seen = set(found)
         for memory in found:
@@ -91,7 +91,7 @@ class Flow(NamedTuple):
     """The target is varied through this flow only if the gate is varied too."""
 
 
-class Access(NamedTuple):
+class MemoryUse(NamedTuple):
     op: Operation
     reference: SSAValue | Everything
     part: Hashable
@@ -105,7 +105,7 @@ class Body:
     region: Region
     returns: list[Sequence[SSAValue]] = field(default_factory=list[Sequence[SSAValue]])
     results: list[Junction] = field(default_factory=list[Junction])
-    callers: list[Call] = field(default_factory=list["Call"])
+    callers: list[CallSite] = field(default_factory=list["CallSite"])
     reads: Junction = field(default_factory=Junction)
     """Varied if the function, or one that it calls, reads varied memory."""
 
@@ -114,7 +114,7 @@ class Body:
         return self.region.blocks[0].args
 
 
-class Call(NamedTuple):
+class CallSite(NamedTuple):
     op: Operation
     arguments: Sequence[SSAValue]
     caller: Body
@@ -128,13 +128,13 @@ class Facts:
         self.rules = rules
         self.flows: list[Flow] = []
         self.gate_inputs: list[tuple[Node, Junction]] = []
-        self.read: list[Access] = []
-        self.written: list[Access] = []
-        self.freed: list[Access] = []
-        self.calls: dict[Operation, Call] = {}
+        self.read: list[MemoryUse] = []
+        self.written: list[MemoryUse] = []
+        self.freed: list[MemoryUse] = []
+        self.calls: dict[Operation, CallSite] = {}
         self.body_of: dict[Operation, Body] = {}
         self.named: dict[Hashable, SSAValue] = {}
-        self._memory: dict[SSAValue, Memory] = {}
+        self._memory: dict[SSAValue, MemoryClass] = {}
         self.root = Body(root)
         self.bodies = {root: self.root}
         self._pending = [self.root]
@@ -148,18 +148,18 @@ class Facts:
     def is_reference(self, value: SSAValue) -> bool:
         return self.rules.reference(value.type) is not None
 
-    def memory(self, reference: SSAValue) -> Memory:
+    def memory(self, reference: SSAValue) -> MemoryClass:
         if (memory := self._memory.get(reference)) is None:
             companion = self.rules.has_companion(reference.type)
-            memory = self._memory[reference] = Memory(has_companion=companion)
+            memory = self._memory[reference] = MemoryClass(has_companion=companion)
         return memory.find()
 
-    def memories(self, reference: SSAValue | Everything) -> list[Memory]:
+    def memories(self, reference: SSAValue | Everything) -> list[MemoryClass]:
         if isinstance(reference, Everything):
             return self.memory(reference.value).reachable()
         return [self.memory(reference)]
 
-    def all_memories(self) -> Iterator[Memory]:
+    def all_memories(self) -> Iterator[MemoryClass]:
         return iter({memory.find(): None for memory in self._memory.values()})
 
     def flow(self, source: Node, target: Node) -> None:
@@ -195,11 +195,11 @@ class Facts:
         self.memory(container).holds.setdefault(family, held).merge(held)
 
     def reads(self, reference: SSAValue, part: Hashable = None) -> None:
-        self.read.append(Access(self._op, reference, part))
+        self.read.append(MemoryUse(self._op, reference, part))
         self.gate_inputs.append((reference, self._body.reads))
 
     def writes(self, reference: SSAValue | Everything, part: Hashable = None) -> None:
-        self.written.append(Access(self._op, reference, part))
+        self.written.append(MemoryUse(self._op, reference, part))
 
     def loads(self, reference: SSAValue, value: SSAValue, part: Hashable = None) -> None:
         self.reads(reference, part)
@@ -220,7 +220,7 @@ class Facts:
 
     def frees(self, reference: SSAValue) -> None:
         """The op frees the memory, now or when a scope ends. Its rule has `outlive`."""
-        self.freed.append(Access(self._op, reference, None))
+        self.freed.append(MemoryUse(self._op, reference, None))
 
     def global_variable(self, name: Hashable, reference: SSAValue) -> None:
         self.same(self.named.setdefault(name, reference), reference)
@@ -230,7 +230,7 @@ class Facts:
         if region not in self.bodies:
             self.bodies[region] = Body(region)
             self._pending.append(self.bodies[region])
-        call = Call(self._op, tuple(arguments), self._body, self.bodies[region])
+        call = CallSite(self._op, tuple(arguments), self._body, self.bodies[region])
         call.callee.callers.append(call)
         self.calls[self._op] = call
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from xdsl.ir import Operation, Region, SSAValue
 
 from ad_dialect import cfg
-from silad.passes.autodiff.engine.facts import Access, Body, Everything, Facts, Memory
+from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, MemoryUse
 
 _ANY_PART = object()
 
@@ -32,7 +32,7 @@ class Overwrites:
         self._number(facts.root.region, None)
         self._call_positions = sorted(self._start[op] for op in facts.calls if op in self._start)
         self._sites = self._call_sites()
-        self._reads: defaultdict[Operation, list[Access]] = defaultdict(list)
+        self._reads: defaultdict[Operation, list[MemoryUse]] = defaultdict(list)
         for access in facts.read:
             self._reads[access.op].append(access)
         group = [facts.memory(reference) for reference in overlapping]
@@ -43,8 +43,8 @@ class Overwrites:
             if memory.is_external
             for reached in memory.reachable()
         }
-        self._writes: defaultdict[tuple[Memory, Hashable], list[int]] = defaultdict(list)
-        self._written: defaultdict[Operation, list[Access]] = defaultdict(list)
+        self._writes: defaultdict[tuple[MemoryClass, Hashable], list[int]] = defaultdict(list)
+        self._written: defaultdict[Operation, list[MemoryUse]] = defaultdict(list)
         for access in facts.written:
             self._written[access.op].append(access)
             for memory in self._memories(access.reference):
@@ -86,14 +86,14 @@ class Overwrites:
                         pending += callees[body]
         return sites
 
-    def _in_root(self, access: Access) -> Sequence[Operation]:
+    def _in_root(self, access: MemoryUse) -> Sequence[Operation]:
         body = self._facts.body_of[access.op]
         return (access.op,) if body is self._facts.root else self._sites[body]
 
-    def _memories(self, reference: SSAValue | Everything) -> Iterator[Memory]:
+    def _memories(self, reference: SSAValue | Everything) -> Iterator[MemoryClass]:
         return (self._stand_in.get(memory, memory) for memory in self._facts.memories(reference))
 
-    def _is_written(self, access: Access, start: int, end: int) -> bool:
+    def _is_written(self, access: MemoryUse, start: int, end: int) -> bool:
         parts = (_ANY_PART,) if access.part is None else (access.part, None)
         for memory in self._memories(access.reference):
             for part in parts:
@@ -103,7 +103,7 @@ class Overwrites:
                     return True
         return False
 
-    def _earliest_after(self, op: Operation, memory: Memory) -> int:
+    def _earliest_after(self, op: Operation, memory: MemoryClass) -> int:
         """The first position that can run after `op` while the same memory is in use."""
         allocation = memory.local_allocation
         scope = None if allocation is None else allocation.parent
@@ -116,16 +116,16 @@ class Overwrites:
             earliest = self._start[op] if self._facts.rules.of(op).repeats else earliest
         return earliest
 
-    def may_overlap(self, first: Access, second: Access) -> bool:
+    def may_overlap(self, first: MemoryUse, second: MemoryUse) -> bool:
         return not set(self._memories(first.reference)).isdisjoint(self._memories(second.reference))
 
-    def reads_of(self, op: Operation) -> Sequence[Access]:
+    def reads_of(self, op: Operation) -> Sequence[MemoryUse]:
         return self._reads.get(op, ())
 
-    def writes_of(self, op: Operation) -> Sequence[Access]:
+    def writes_of(self, op: Operation) -> Sequence[MemoryUse]:
         return self._written.get(op, ())
 
-    def stays(self, access: Access) -> bool:
+    def stays(self, access: MemoryUse) -> bool:
         """Whether what was read is never changed afterwards."""
         for memory in self._facts.memories(access.reference):
             if memory.dies_unseen:
@@ -137,7 +137,7 @@ class Overwrites:
                 return False
         return True
 
-    def changes_within(self, access: Access, loop: Operation) -> bool:
+    def changes_within(self, access: MemoryUse, loop: Operation) -> bool:
         """Whether anything inside `loop` may write what the access reads."""
         if loop not in self._start:
             return True

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.autodiff.engine.facts import Memory
+from silad.passes.autodiff.engine.facts import MemoryClass
 from silad.passes.autodiff.engine.linearize import Linearizer
 
 
@@ -50,7 +50,7 @@ class Transposer:
         self.adjoints = Adjoints(Block(), Block())
         self.emit = Emitter(self.adjoints.mirror)
         """Emits at the end of the mirror that is being filled."""
-        self.reread: set[Memory] = set()
+        self.reread: set[MemoryClass] = set()
         """Memory that the reverse sweep reads, and that must therefore outlive the forward one."""
         self.holds_objects = False
         self.local_tapes: dict[Block, SSAValue] = {}

@@ -15,12 +15,12 @@ from functools import partial, reduce
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.accesses import Access, Buffer
+from silad.passes.analysis.accesses import Buffer, CellAccess
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes import ops as lane_ops
 from silad.passes.loops.lanes.memory import LaneMemory, add, add_to_cell
-from silad.passes.loops.lanes.plan import Pattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, Plan
 
 _Terms = dict[Operation, SSAValue]
 
@@ -29,7 +29,7 @@ def _total(emit: Emitter, terms: Sequence[SSAValue]) -> SSAValue:
     return reduce(partial(add, emit), terms)
 
 
-def _cell(emit: Emitter, memory: LaneMemory, access: Access) -> list[SSAValue]:
+def _cell(emit: Emitter, memory: LaneMemory, access: CellAccess) -> list[SSAValue]:
     """The first lane's cell. It needs nothing from the loop's body but the counter."""
     polynomials = memory.lanes.plan.polynomials
     return [polynomials.emit(emit, polynomials[i], memory.lanes.scalar) for i in access.indices]
@@ -37,7 +37,7 @@ def _cell(emit: Emitter, memory: LaneMemory, access: Access) -> list[SSAValue]:
 
 @dataclass(frozen=True)
 class FixedCell:
-    stores: Sequence[Access]
+    stores: Sequence[CellAccess]
     registers = 1
 
     def step(
@@ -53,7 +53,7 @@ class FixedCell:
 
 @dataclass(frozen=True)
 class Window:
-    stores: Sequence[Access]
+    stores: Sequence[CellAccess]
     distances: Sequence[int]
     """Of each store's cell from that of the first, which is the lowest."""
 
@@ -98,8 +98,8 @@ class Window:
 def deferred_sums(plan: Plan, count: int, masked: bool) -> list[FixedCell | Window]:
     """Groups the accumulations that every iteration makes, by the cells that they reach."""
     body, polynomials = plan.loop.body.block, plan.polynomials
-    fixed: dict[tuple[Buffer | Polynomial, ...], list[Access]] = {}
-    rows: dict[tuple[Buffer | Polynomial, ...], list[Access]] = {}
+    fixed: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
+    rows: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
     for op in body.ops:
         if op not in plan.sums or (access := plan.accesses[op]).stored is None:
             continue
@@ -108,9 +108,9 @@ def deferred_sums(plan: Plan, count: int, masked: bool) -> list[FixedCell | Wind
         if any(is_inside(symbol, plan.loop) and symbol is not body.args[0] for symbol in symbols):
             continue
         pattern = plan.pattern(access)
-        if pattern is Pattern.SAME:
+        if pattern is CellPattern.SAME:
             fixed.setdefault((access.buffer, *cell), []).append(access)
-        elif pattern is Pattern.CONSECUTIVE and not masked:
+        elif pattern is CellPattern.CONSECUTIVE and not masked:
             row = (access.buffer, *cell[:-1], cell[-1] - cell[-1].offset)
             rows.setdefault(row, []).append(access)
     groups: list[FixedCell | Window] = [FixedCell(stores) for stores in fixed.values()]

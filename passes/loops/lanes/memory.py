@@ -10,7 +10,7 @@ from xdsl.ir import Attribute, SSAValue
 from ad_dialect import tangents
 from ad_dialect.emit import Emitter, is_float
 from ad_dialect.lanes import TUNED
-from silad.passes.analysis.accesses import Access, Buffer, load, store
+from silad.passes.analysis.accesses import Buffer, CellAccess, load, store
 from silad.passes.loops.lanes.ops import (
     elementwise,
     extract,
@@ -20,7 +20,7 @@ from silad.passes.loops.lanes.ops import (
     select,
     zeros,
 )
-from silad.passes.loops.lanes.plan import Pattern
+from silad.passes.loops.lanes.plan import CellPattern
 from silad.passes.loops.lanes.values import Lanes, Mask
 
 _Values = Sequence[SSAValue]
@@ -75,19 +75,21 @@ class LaneMemory:
             )
         )
 
-    def load(self, emit: Emitter, access: Access, mask: Mask | None) -> SSAValue:
+    def load(self, emit: Emitter, access: CellAccess, mask: Mask | None) -> SSAValue:
         (value,) = self._access(emit, access, mask, _read, None)
         if lane_type(value.type) != access.element:
             return elementwise(emit, arith.TruncIOp, value, element=access.element)
         return value
 
-    def store(self, emit: Emitter, access: Access, mask: Mask | None, value: SSAValue) -> None:
+    def store(self, emit: Emitter, access: CellAccess, mask: Mask | None, value: SSAValue) -> None:
         if (element := self._element(access)) != access.element:
             value = elementwise(emit, arith.ExtSIOp, value, element=element)
         self._access(emit, access, mask, _write, value)
 
-    def accumulate(self, emit: Emitter, access: Access, mask: Mask | None, term: SSAValue) -> None:
-        if self.lanes.plan.pattern(access) is Pattern.SAME:
+    def accumulate(
+        self, emit: Emitter, access: CellAccess, mask: Mask | None, term: SSAValue
+    ) -> None:
+        if self.lanes.plan.pattern(access) is CellPattern.SAME:
             total = reduce(emit, "add", self.masked(emit, mask, term))
             add_to_cell(emit, self.buffer(access), self.first_cell(emit, access), total)
         else:
@@ -102,27 +104,32 @@ class LaneMemory:
     def blank(self, emit: Emitter, element: Attribute) -> SSAValue:
         return emit.constant(0, VectorType(element, [self.lanes.count]))
 
-    def buffer(self, access: Access) -> Buffer:
+    def buffer(self, access: CellAccess) -> Buffer:
         return tuple(map(self.lanes.scalar, access.buffer))
 
-    def first_cell(self, emit: Emitter, access: Access) -> list[SSAValue]:
+    def first_cell(self, emit: Emitter, access: CellAccess) -> list[SSAValue]:
         return [self.lanes.first(emit, index) for index in access.indices]
 
-    def _is_private(self, access: Access) -> bool:
+    def _is_private(self, access: CellAccess) -> bool:
         return access.buffer[0] in self.lanes.plan.private
 
-    def _element(self, access: Access) -> Attribute:
+    def _element(self, access: CellAccess) -> Attribute:
         return _in_memory(access.element) if self._is_private(access) else access.element
 
     def _access(
-        self, emit: Emitter, access: Access, mask: Mask | None, act: _Action, value: SSAValue | None
+        self,
+        emit: Emitter,
+        access: CellAccess,
+        mask: Mask | None,
+        act: _Action,
+        value: SSAValue | None,
     ) -> _Values:
         pattern = self.lanes.plan.pattern(access)
-        if self._is_private(access) and pattern is Pattern.SAME:
+        if self._is_private(access) and pattern is CellPattern.SAME:
             return self._private_row(emit, access, mask, act, value)
 
         def under(emit: Emitter, active: SSAValue | None) -> _Values:
-            if pattern is Pattern.CONSECUTIVE and (active is None or not access.on_tape):
+            if pattern is CellPattern.CONSECUTIVE and (active is None or not access.on_tape):
                 return self._row(emit, access, active, act, value)
             return self._each_lane(emit, access, active, act, value)
 
@@ -131,7 +138,12 @@ class LaneMemory:
         return emit.branch(mask.full, lambda e: under(e, None), lambda e: under(e, mask.active))
 
     def _private_row(
-        self, emit: Emitter, access: Access, mask: Mask | None, act: _Action, value: SSAValue | None
+        self,
+        emit: Emitter,
+        access: CellAccess,
+        mask: Mask | None,
+        act: _Action,
+        value: SSAValue | None,
     ) -> _Values:
         buffer, cell = self.buffer(access), [*self.first_cell(emit, access), emit.index(0)]
         type = VectorType(self._element(access), [self.lanes.count])
@@ -151,7 +163,7 @@ class LaneMemory:
     def _row(
         self,
         emit: Emitter,
-        access: Access,
+        access: CellAccess,
         active: SSAValue | None,
         act: _Action,
         value: SSAValue | None,
@@ -176,7 +188,7 @@ class LaneMemory:
     def _each_lane(
         self,
         emit: Emitter,
-        access: Access,
+        access: CellAccess,
         active: SSAValue | None,
         act: _Action,
         value: SSAValue | None,

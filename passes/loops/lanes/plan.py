@@ -16,7 +16,7 @@ from xdsl.traits import is_side_effect_free
 from ad_dialect import runtime, tangents
 from ad_dialect.emit import constant_value
 from ad_dialect.requests import INDEPENDENT
-from silad.passes.analysis.accesses import ALLOCATIONS, Access, Buffer, may_overlap
+from silad.passes.analysis.accesses import ALLOCATIONS, Buffer, CellAccess, may_overlap
 from silad.passes.analysis.dependence import are_independent, counter
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.scopes import is_inside
@@ -47,7 +47,7 @@ _TANGENT_ARITHMETIC = (
 )
 
 
-class Pattern(Enum):
+class CellPattern(Enum):
     """Where the cells of neighbouring iterations lie."""
 
     SAME = auto()
@@ -85,7 +85,7 @@ class Plan:
     step: int
     polynomials: Polynomials
     fastmath: bool
-    accesses: dict[Operation, Access] = field(default_factory=dict[Operation, Access])
+    accesses: dict[Operation, CellAccess] = field(default_factory=dict[Operation, CellAccess])
     private: set[SSAValue] = field(default_factory=set[SSAValue])
     """The buffers that each iteration allocates for itself."""
     written: set[Buffer] = field(default_factory=set[Buffer])
@@ -145,19 +145,19 @@ class Plan:
             return None
         return parts[0] * self.step
 
-    def pattern(self, access: Access, direction: int = 1) -> Pattern:
+    def pattern(self, access: CellAccess, direction: int = 1) -> CellPattern:
         strides = [self.stride(index) for index in access.indices]
         steps = [None if stride is None else stride.constant for stride in strides]
         if all(step == 0 for step in steps):
-            return Pattern.SAME
+            return CellPattern.SAME
         if (
             steps == [0] * (len(steps) - 1) + [direction]
             and access.has_dense_rows
             and access.buffer[0] not in self.private
             and access.element != IntegerType(1)
         ):
-            return Pattern.CONSECUTIVE
-        return Pattern.SCATTERED
+            return CellPattern.CONSECUTIVE
+        return CellPattern.SCATTERED
 
     def _find_reductions(self) -> bool:
         body = self.loop.body.block
@@ -177,7 +177,7 @@ class Plan:
 
     def _find_accesses(self) -> bool:
         for op in self.loop.body.walk():
-            if access := Access.of(op):
+            if access := CellAccess.of(op):
                 self.accesses[op] = access
             elif isinstance(op, ALLOCATIONS):
                 type = op.memref.type
@@ -198,7 +198,7 @@ class Plan:
 
     def _order_memory(self) -> bool:
         """Each shared buffer is only read, or split between the iterations, or only added to."""
-        shared: dict[Buffer, list[Access]] = {}
+        shared: dict[Buffer, list[CellAccess]] = {}
         for access in self.accesses.values():
             if access.buffer[0] not in self.private:
                 shared.setdefault(access.buffer, []).append(access)
@@ -220,7 +220,7 @@ class Plan:
                 return False
         return True
 
-    def _as_sums(self, group: Sequence[Access]) -> dict[Operation, Chain] | None:
+    def _as_sums(self, group: Sequence[CellAccess]) -> dict[Operation, Chain] | None:
         """Succeeds if each load is followed by the store of its sum, with no access in between."""
         sums: dict[Operation, Chain] = {}
         for first, second in zip(group[::2], group[1::2]):

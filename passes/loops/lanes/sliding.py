@@ -12,12 +12,12 @@ from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter, constant_value
-from silad.passes.analysis.accesses import Access
+from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.dependence import counter
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.ops import extract, shuffle, zeros
-from silad.passes.loops.lanes.plan import Pattern
+from silad.passes.loops.lanes.plan import CellPattern
 from silad.passes.loops.lanes.values import Lanes
 
 
@@ -25,7 +25,7 @@ from silad.passes.loops.lanes.values import Lanes
 class Slide:
     lanes: Lanes
     loop: scf.ForOp
-    store: Access
+    store: CellAccess
     rises: bool
     """Whether the cells move up, so that the lowest lane drops out."""
 
@@ -38,7 +38,7 @@ class Slide:
         for op in loop.body.ops:
             if op not in plan.sums or (access := plan.accesses[op]).stored is None:
                 continue
-            if plan.pattern(access) is not Pattern.CONSECUTIVE:
+            if plan.pattern(access) is not CellPattern.CONSECUTIVE:
                 continue
             *rows, column = cell = [polynomials[index] for index in access.indices]
             parts = column.linear_in(symbol)

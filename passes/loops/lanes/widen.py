@@ -10,11 +10,11 @@ from xdsl.traits import is_speculatable
 
 from ad_dialect.emit import Emitter
 from ad_dialect.runtime import CheckOp
-from silad.passes.analysis.accesses import ALLOCATIONS, Access
+from silad.passes.analysis.accesses import ALLOCATIONS, CellAccess
 from silad.passes.loops.lanes.chains import yielded
 from silad.passes.loops.lanes.memory import LaneMemory, mark_tuned
 from silad.passes.loops.lanes.ops import broadcast, elementwise, reduce, select, zeros
-from silad.passes.loops.lanes.plan import DIVISIONS, Pattern, trip_count
+from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern, trip_count
 from silad.passes.loops.lanes.sliding import Slide
 from silad.passes.loops.lanes.values import Lanes, Mask
 
@@ -61,7 +61,7 @@ class Widener:
                 emit, type(op), *operands, element=result.type, properties=op.properties
             )
 
-    def _access(self, emit: Emitter, access: Access, mask: Mask | None) -> None:
+    def _access(self, emit: Emitter, access: CellAccess, mask: Mask | None) -> None:
         lanes, op = self.lanes, access.op
         is_sum = op in lanes.plan.sums
         if access.stored is None:
@@ -117,7 +117,7 @@ class Widener:
         shared = (
             a for op in ops if (a := plan.accesses.get(op)) and a.buffer[0] not in plan.private
         )
-        return any(a.op in plan.sums or plan.pattern(a) is Pattern.CONSECUTIVE for a in shared)
+        return any(a.op in plan.sums or plan.pattern(a) is CellPattern.CONSECUTIVE for a in shared)
 
     def _loop_under(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> Sequence[SSAValue]:
         lanes, count = self.lanes, len(op.results)

@@ -6,9 +6,9 @@ computes nothing.
 
 from xdsl.ir import Operation
 
-from sil_dialect.mangling.symbol import Kind, Symbol, try_demangle
+from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
-from sil_dialect.ops.calls import Call
+from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import CondBrOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import GlobalAddrOp
@@ -16,10 +16,10 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.effects import root_of, written_by
-from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.differentiation.session import TransformState
 
 
-def _observer_changes_self(session: Session, setter: FuncOp) -> bool:
+def _observer_changes_self(session: TransformState, setter: FuncOp) -> bool:
     """Then the setter means more than to replace the property."""
     observers = (session.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
     return any(
@@ -31,13 +31,13 @@ def _observer_changes_self(session: Session, setter: FuncOp) -> bool:
     )
 
 
-def computing_step(session: Session, accessor: FuncOp) -> Operation | None:
+def computing_step(session: TransformState, accessor: FuncOp) -> Operation | None:
     """An op by which an accessor, or its wrapper, does more than to move one number."""
     effects = session.effects
 
     def is_observer(function: FuncOp) -> bool:
         symbol = try_demangle(function.sym_name.data)
-        if symbol is None or symbol.kind not in (Kind.WILL_SET, Kind.DID_SET):
+        if symbol is None or symbol.kind not in (SymbolKind.WILL_SET, SymbolKind.DID_SET):
             return False
         return function.sym_name.data[:-1] == accessor.sym_name.data[:-1]
 
@@ -53,7 +53,7 @@ def computing_step(session: Session, accessor: FuncOp) -> Operation | None:
             numeric = [f for f in session.types.fields(owner) if effects.carries(f.type)]
             if is_wrapper and len(numeric) > 1:
                 return op
-        elif isinstance(op, Call):
+        elif isinstance(op, CallInstruction):
             callee = session.functions.get(called_symbol(op) or "")
             outputs = (*op.results, *written_by(op))
             if callee is None or callee.is_declaration:
@@ -64,11 +64,15 @@ def computing_step(session: Session, accessor: FuncOp) -> Operation | None:
     return None
 
 
-def wrapped_accessor(session: Session, function: FuncOp) -> Symbol | None:
+def wrapped_accessor(session: TransformState, function: FuncOp) -> Symbol | None:
     symbol = try_demangle(function.sym_name.data)
-    if symbol is None or symbol.kind not in (Kind.GETTER, Kind.SETTER, Kind.MODIFY):
+    if symbol is None or symbol.kind not in (
+        SymbolKind.GETTER,
+        SymbolKind.SETTER,
+        SymbolKind.MODIFY,
+    ):
         return None
-    if symbol.kind is Kind.SETTER and _observer_changes_self(session, function):
+    if symbol.kind is SymbolKind.SETTER and _observer_changes_self(session, function):
         return None
     types, type = session.types, session.types.body_type(function.function_type)
     owner = type.parameters[-1].type if type.parameters else None

@@ -14,10 +14,10 @@ from sil_dialect.ops.control import ReturnOp, UnreachableOp
 from sil_dialect.ops.instruction import expect, pointee, type_of
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import Kind
+from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import AddressType, NominalType, SwiftType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor, erase
+from silad.passes.sil.cursor import InsertionCursor, erase
 
 Generics = tuple[SwiftType, ...]
 
@@ -30,18 +30,18 @@ def generic_properties(arguments: Generics) -> dict[str, Any]:
     return {"substitutions": TypeList(arguments)} if arguments else {}
 
 
-class Builder(Cursor):
+class SILBuilder(InsertionCursor):
     def __init__(self, anchor: Operation, types: TypeContext):
         super().__init__(anchor)
         self.types = types
 
-    def new_block(self) -> "Builder":
+    def new_block(self) -> "SILBuilder":
         """A block at the end of the function, to be ended by `terminate`."""
         region = self.anchor.parent_region()
         assert region is not None
         placeholder = UnreachableOp(location=self.anchor.location)
         region.add_block(Block([placeholder]))
-        return Builder(placeholder, self.types)
+        return SILBuilder(placeholder, self.types)
 
     @property
     def block(self) -> Block:
@@ -167,7 +167,7 @@ class Builder(Cursor):
         self.deallocate(temporaries)
 
 
-class Frame:
+class FunctionFrame:
     """The body of a new function. It borrows `inputs`, and fills the addresses `outputs`."""
 
     def __init__(self, function: FuncOp, types: TypeContext):
@@ -175,9 +175,9 @@ class Frame:
         entry = Block([placeholder := UnreachableOp(location=function.location)])
         function.region.add_block(entry)
         for slot in self.type.argument_slots:
-            kind = Kind.NONE if types.is_trivial(slot.value_type) else slot_kind(slot)
+            kind = OwnershipKind.NONE if types.is_trivial(slot.value_type) else slot_kind(slot)
             lifetimes.add_argument(entry, slot.value_type, kind)
-        self.entry = Builder(placeholder, types)
+        self.entry = SILBuilder(placeholder, types)
         self.inputs: list[SSAValue] = list(
             entry.args[len(entry.args) - len(self.type.parameters) :]
         )
@@ -187,7 +187,7 @@ class Frame:
             for slot in self.type.results
         ]
 
-    def finish(self, b: Builder) -> None:
+    def finish(self, b: SILBuilder) -> None:
         direct = [out for out, slot in zip(self.outputs, self.type.results) if not slot.is_indirect]
         results = [b.load(output, "take") for output in direct]
         b.deallocate(direct)

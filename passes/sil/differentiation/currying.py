@@ -18,12 +18,12 @@ from sil_dialect.ownership.storage import called_symbol
 from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.cursor import erase
 from silad.passes.sil.definite_init import resolve_initialization
-from silad.passes.sil.differentiation.builder import Builder, function_type
-from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.builder import SILBuilder, function_type
+from silad.passes.sil.differentiation.session import Demand, TransformState
 from silad.passes.sil.differentiation.steps import Config
 
 
-def producing_call(session: Session, closure: SSAValue) -> tuple[ApplyOp, FuncOp] | None:
+def producing_call(session: TransformState, closure: SSAValue) -> tuple[ApplyOp, FuncOp] | None:
     """The call of a known function whose last direct result the closure is."""
     op = closure.owner
     if isinstance(op, DestructureTupleOp) and closure is op.results[-1]:
@@ -45,7 +45,7 @@ def producing_call(session: Session, closure: SSAValue) -> tuple[ApplyOp, FuncOp
     )
 
 
-def returned_values(b: Builder, exit: ReturnOp, count: int) -> list[SSAValue]:
+def returned_values(b: SILBuilder, exit: ReturnOp, count: int) -> list[SSAValue]:
     """Takes them away from the `return`, with their definitions in plain view if they can be."""
     returned = exit.operand
     if count < 2 or not isinstance(op := returned.owner, TupleOp) or not returned.has_one_use():
@@ -55,7 +55,9 @@ def returned_values(b: Builder, exit: ReturnOp, count: int) -> list[SSAValue]:
     return values
 
 
-def _bundling_copy(session: Session, callee: FuncOp, config: Config, request: Request) -> FuncOp:
+def _bundling_copy(
+    session: TransformState, callee: FuncOp, config: Config, request: Demand
+) -> FuncOp:
     if known := session.thunks.get((callee, config)):
         return known
     resolve_initialization(callee)
@@ -72,7 +74,7 @@ def _bundling_copy(session: Session, callee: FuncOp, config: Config, request: Re
     )
     copy.region.add_block(Cloner(session.types, {}).blocks(callee.body))
     for exit in [op for op in copy.body.walk() if isinstance(op, ReturnOp)]:
-        b = Builder(exit, session.types)
+        b = SILBuilder(exit, session.types)
         *values, closure = returned_values(b, exit, len(type.direct_results))
         exit.operands = [b.pack([*values, b.value(DifferentiableFunctionOp(closure, *config))])]
     session.unvisited.append((copy, request))
@@ -80,14 +82,14 @@ def _bundling_copy(session: Session, callee: FuncOp, config: Config, request: Re
 
 
 def bundle_returned_closure(
-    session: Session, closure: SSAValue, config: Config, request: Request
+    session: TransformState, closure: SSAValue, config: Config, request: Demand
 ) -> SSAValue | None:
     """If a call returns the closure, makes it the original of a bundle that a call returns.
     Gives what replaces the closure."""
     if function_type(closure).differentiability or not (found := producing_call(session, closure)):
         return None
     call, callee = found
-    b = Builder(call, session.types)
+    b = SILBuilder(call, session.types)
     copy = b.reference(_bundling_copy(session, callee, config, request))
     *values, bundle = b.call(copy, call.arguments, call.generic_arguments)
     borrowed = b.value(BeginBorrowOp(bundle))

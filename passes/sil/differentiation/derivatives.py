@@ -11,31 +11,31 @@ from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.lifetimes import ArgumentOp, add_argument
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
-from sil_dialect.traits import Kind
+from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import OpenedType
 from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.cursor import erase, start_of
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.accessors import computing_step, wrapped_accessor
-from silad.passes.sil.differentiation.builder import Builder, function_type, generic_properties
+from silad.passes.sil.differentiation.builder import SILBuilder, function_type, generic_properties
 from silad.passes.sil.differentiation.expansion import expand
 from silad.passes.sil.differentiation.linear_maps import LinearMap
 from silad.passes.sil.differentiation.linearization import ActiveCall, Linearization
 from silad.passes.sil.differentiation.references import References
-from silad.passes.sil.differentiation.session import Request, Session
-from silad.passes.sil.differentiation.steps import LINEAR_MAP, Apply, Config, Layout, Part
+from silad.passes.sil.differentiation.session import Demand, TransformState
+from silad.passes.sil.differentiation.steps import LINEAR_MAP, Apply, Config, MapSignature, Part
 from silad.passes.sil.differentiation.thunks import linear_map_function_type
 from silad.passes.sil.differentiation.trace import Trace
 from silad.passes.sil.differentiation.witnesses import config_of
 
 
 def linearized_copy(
-    session: Session,
+    session: TransformState,
     original: FuncOp,
     copy: FuncOp,
     type: FunctionType,
     config: Config,
-    request: Request,
+    request: Demand,
 ) -> Linearization:
     """Fills `copy` with the original's body, of `type`, under the same-type requirements."""
     types, signature = session.types, type.signature
@@ -74,14 +74,14 @@ class _Derivation:
         self.part: Part = part
         self.session, self.types, self.function = lin.session, lin.types, lin.function
         self.maps = defaultdict[Block, list[SSAValue]](list)
-        self.recorded: dict[Apply, tuple[int, Layout]] = {}
+        self.recorded: dict[Apply, tuple[int, MapSignature]] = {}
         """For each step, which of its block's linear maps it applies."""
         self.references = References(self.session, self.function)
 
     def call_derivative(self, call: ActiveCall) -> None:
         op, types = call.op, self.types
-        request = Request(op.location, "when differentiating this call", self.lin.request)
-        b = Builder(op, types)
+        request = Demand(op.location, "when differentiating this call", self.lin.request)
+        b = SILBuilder(op, types)
         derivative = self.references.callable(b, op, call.config, self.part, request)
         generics = op.generic_arguments if function_type(derivative.value).signature else ()
         type = types.instantiate(function_type(derivative.value), generics)
@@ -97,13 +97,16 @@ class _Derivation:
             )
         )
         if isinstance(op, TryApplyOp):
-            old, returned = op.normal.args[0], add_argument(op.normal, type.return_type, Kind.OWNED)
+            old, returned = (
+                op.normal.args[0],
+                add_argument(op.normal, type.return_type, OwnershipKind.OWNED),
+            )
             for marker in [
                 use.operation for use in old.uses if isinstance(use.operation, ArgumentOp)
             ]:
                 erase(marker)
-            b = Builder(start_of(op.normal).anchor, types)
-            Builder(start_of(op.error).anchor, types).destroy(derivative.value)
+            b = SILBuilder(start_of(op.normal).anchor, types)
+            SILBuilder(start_of(op.error).anchor, types).destroy(derivative.value)
         else:
             old, returned = op.results[0], new.results[0]
         b.destroy(derivative.value)
@@ -133,7 +136,7 @@ class _Derivation:
         linkage = "shared" if serialized else "private"
         linear = self.session.create(name, type, linkage, [*serialized, "ossa"], function.location)
         context = trace.record()
-        b = Builder(lin.exit, types)
+        b = SILBuilder(lin.exit, types)
         results = b.unpack(lin.exit.operand, len(lin.type.direct_results))
         lin.exit.operands = [
             b.pack([*results, b.convert(b.closure(linear, [context]), closure_type)])
@@ -159,11 +162,11 @@ class _Derivation:
 
 
 def derive(
-    session: Session,
+    session: TransformState,
     witness: DifferentiabilityWitnessOp,
     function: FuncOp,
     part: Part,
-    request: Request,
+    request: Demand,
 ) -> None:
     """Gives a body to `function`, the witness's JVP or VJP. Errors go to the session."""
     name = witness.original.string_value()

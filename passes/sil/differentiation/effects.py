@@ -13,7 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionOp
 from sil_dialect.function_types import FunctionType
-from sil_dialect.mangling.symbol import Kind, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, memory
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
 from sil_dialect.ops.instruction import type_of
@@ -52,7 +52,7 @@ ALLOCATE_ARRAY = "$ss27_allocateUninitializedArrayySayxG_BptBwlF"
 def written_by(op: Operation) -> list[SSAValue]:
     if isinstance(op, _WRITES_DESTINATION):
         return [op.destination]
-    if isinstance(op, calls.Call):
+    if isinstance(op, calls.CallInstruction):
         slots = zip(op.arguments, op.passed_slots(op.callee_type))
         return [
             value for value, slot in slots if slot.is_inout or slot.convention in _FILLED_BY_CALLEE
@@ -114,7 +114,7 @@ class _Summary(NamedTuple):
     callees: list[FuncOp]
 
 
-class Effects:
+class HiddenEffects:
     def __init__(
         self,
         types: TypeContext,
@@ -224,7 +224,7 @@ class Effects:
                     found.setdefault(path, []).append(entry.function.string_value())
         return found
 
-    def _called_back(self, call: calls.Call) -> list[FuncOp]:
+    def _called_back(self, call: calls.CallInstruction) -> list[FuncOp]:
         """What a function of the library reaches through conformances and key paths."""
         types = (part for type in call.generic_arguments for part in type.walk())
         paths = (type.path for type in types if isinstance(type, NominalType))
@@ -233,7 +233,7 @@ class Effects:
             names += (name for part in path.pattern.components for name in part.functions.values())
         return [self._functions[name] for name in names if name in self._functions]
 
-    def _callees(self, call: calls.Call) -> list[FuncOp]:
+    def _callees(self, call: calls.CallInstruction) -> list[FuncOp]:
         functions, found = [call.callee], list[FuncOp]()
         name = called_symbol(call)
         if name and name in self._functions and self._functions[name].is_declaration:
@@ -257,7 +257,7 @@ class Effects:
             if (
                 symbol.context
                 and symbol.context[0].startswith("UnsafeMutable")
-                and symbol.kind is Kind.FUNCTION
+                and symbol.kind is SymbolKind.FUNCTION
             ):
                 return "it is written through a pointer here"
         return None
@@ -273,7 +273,7 @@ class Effects:
                 # A local function that is called directly shows its captures as `inout`.
                 if slot.convention == "inout_aliasable" and function in self._closures:
                     return True
-            initializes = symbol is not None and symbol.kind is Kind.NONALLOCATING_INIT
+            initializes = symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
             if is_shared(root) and not (initializes and _is_field_of_self(root)):
                 return True
         return False
@@ -281,7 +281,7 @@ class Effects:
     def _deinitializers(self, function: FuncOp) -> list[FuncOp]:
         """What an initializer stores in `self`, the class's `deinit` gets without a call."""
         symbol = try_demangle(function.sym_name.data)
-        if symbol is None or symbol.kind is not Kind.NONALLOCATING_INIT:
+        if symbol is None or symbol.kind is not SymbolKind.NONALLOCATING_INIT:
             return []
         instance = function.function_type.parameters[-1].type
         return [
@@ -298,7 +298,7 @@ class Effects:
                 return _Summary((op, problem), [])
             if self._stores_outside(op, function):
                 return _Summary((op, "it may be kept in a global, an object or a capture here"), [])
-            if isinstance(op, calls.Call) and not isinstance(op, calls.PartialApplyOp):
+            if isinstance(op, calls.CallInstruction) and not isinstance(op, calls.PartialApplyOp):
                 if any(self.carries(type_of(value)) for value in op.operands):
                     callees += self._callees(op)
         return _Summary(None, callees)
@@ -307,7 +307,7 @@ class Effects:
         """Where and how a varied operand of this op could go where no derivative follows."""
         if problem := self._own_problem(op):
             return op, problem
-        if not isinstance(op, calls.Call) or isinstance(op, calls.PartialApplyOp):
+        if not isinstance(op, calls.CallInstruction) or isinstance(op, calls.PartialApplyOp):
             return None
         pending = list(dict.fromkeys(self._callees(op)))
         seen = set(pending)
@@ -332,7 +332,7 @@ def _is_field_of_self(root: SSAValue) -> bool:
         and not isinstance(op, memory.AllocBoxOp)
     ):
         root = op.operands[0]
-        if isinstance(root.owner, aggregates.RefElementAddrOp | calls.Call):
+        if isinstance(root.owner, aggregates.RefElementAddrOp | calls.CallInstruction):
             return False
     if isinstance(root, BlockArgument):
         return root is root.block.args[-1]

@@ -25,10 +25,10 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.accessors import wrapped_accessor
-from silad.passes.sil.differentiation.builder import Builder
+from silad.passes.sil.differentiation.builder import SILBuilder
 from silad.passes.sil.differentiation.effects import ALLOCATE_ARRAY
-from silad.passes.sil.differentiation.session import Session
-from silad.passes.sil.inliner import Inliner, can_inline
+from silad.passes.sil.differentiation.session import TransformState
+from silad.passes.sil.inliner import SILInliner, can_inline
 from silad.passes.sil.lifetimes import FrameSlots
 
 _MAX_INLINED = 2_000
@@ -58,13 +58,13 @@ def _shares_memory(op: Operation) -> bool:
 
 
 class _Expansion(RewritePattern):
-    def __init__(self, session: Session, function: FuncOp):
+    def __init__(self, session: TransformState, function: FuncOp):
         self.session, self.types, self.function = session, session.types, function
 
     def has_tangent(self, type: SwiftType) -> bool:
         return self.types.conforms(type, "Differentiable", self.function.function_type.signature)
 
-    def callee(self, b: Builder, method: tuple[str, FunctionType]) -> SSAValue:
+    def callee(self, b: SILBuilder, method: tuple[str, FunctionType]) -> SSAValue:
         return b.reference(self.session.library_function(*method))
 
 
@@ -86,7 +86,7 @@ class _InlineIntoCaller(_Expansion):
         resolve_initialization(callee)
         if self.count < _MAX_INLINED and can_inline(op, callee):
             self.count += 1
-            Inliner(op, callee, self.types, self.count).run(rewriter)
+            SILInliner(op, callee, self.types, self.count).run(rewriter)
 
 
 class _GetAndSet(_Expansion):
@@ -110,10 +110,10 @@ class _GetAndSet(_Expansion):
             return
         (getter, setter), generics = accessors, op.generic_arguments
         value = FrameSlots(self.function).allocate(pointee(op.yielded[0]))
-        b = Builder(op, self.types)
+        b = SILBuilder(op, self.types)
         b.invoke(b.reference(getter), op.arguments, [value], generics)
         for end in [use.operation for use in op.token.uses]:
-            b = Builder(end, self.types)
+            b = SILBuilder(end, self.types)
             b.invoke(b.reference(setter), [value, *op.arguments], [], generics)
             b.destroy(value)
             rewriter.replace(end, [], [b.pack([])] if isinstance(end, EndApplyOp) else [])
@@ -164,10 +164,10 @@ class _AppendElements(_Expansion):
                 name = readable_name(called_symbol(user) or "")
                 if name == "_finalizeUninitializedArray(_:)":
                     rewriter.replace(
-                        user, [], [self._build(Builder(user, self.types), slots, generics)]
+                        user, [], [self._build(SILBuilder(user, self.types), slots, generics)]
                     )
                 elif name == "_deallocateUninitializedArray(_:)":
-                    rewriter.replace(user, [], [Builder(user, self.types).pack([])])
+                    rewriter.replace(user, [], [SILBuilder(user, self.types).pack([])])
                 else:
                     position = index.value.data if isinstance(index, IntegerLiteralOp) else 0
                     user.operands[use.index] = slots[position]
@@ -175,7 +175,7 @@ class _AppendElements(_Expansion):
             rewriter.erase(part, safe_erase=False)
 
     def _build(
-        self, b: Builder, slots: list[SSAValue], generics: tuple[SwiftType, ...]
+        self, b: SILBuilder, slots: list[SSAValue], generics: tuple[SwiftType, ...]
     ) -> SSAValue:
         type = array(generics[0])
         result = b.allocate(type)
@@ -207,7 +207,7 @@ def _is_expanded(op: Operation) -> bool:
     return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
 
 
-def expand(session: Session, function: FuncOp) -> None:
+def expand(session: TransformState, function: FuncOp) -> None:
     if any(map(_is_expanded, function.body.walk())):
         kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
         patterns: list[RewritePattern] = [

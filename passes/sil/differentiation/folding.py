@@ -10,7 +10,7 @@ from sil_dialect.ops.lifetimes import BeginBorrowOp, CopyValueOp, DestroyValueOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.closures import DeleteDeadClosure
-from silad.passes.sil.differentiation.builder import Builder, function_type
+from silad.passes.sil.differentiation.builder import SILBuilder, function_type
 from silad.passes.sil.lifetimes import after_last_uses
 
 
@@ -35,7 +35,7 @@ class FoldExtract(RewritePattern):
             isinstance(user, CopyValueOp | ApplyOp) for user in users
         ):
             # The bundle consumes its operand, so the users get a copy of their own.
-            copy = Builder(bundle, self.types).add(CopyValueOp(part))
+            copy = SILBuilder(bundle, self.types).add(CopyValueOp(part))
             rewriter.replace(op, [], [copy.result])
             for place in after_last_uses(copy, users):
                 place.add(DestroyValueOp(copy.result))

@@ -26,15 +26,15 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.differentiation.builder import Builder, Frame, function_type
+from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.steps import (
     Apply,
-    Cell,
-    Layout,
+    MapSignature,
     Move,
     Part,
-    Place,
     Port,
+    TangentPlace,
+    TangentSlot,
     Unwrap,
     Wrap,
 )
@@ -81,17 +81,17 @@ class LinearMap:
         function: FuncOp,
         types: TypeContext,
         part: Part,
-        layout: Layout,
-        ports: Mapping[Port, Place],
+        layout: MapSignature,
+        ports: Mapping[Port, TangentPlace],
         skipped: int = 0,
     ):
         """The function's parameters are `skipped` others, the inputs, and one capture."""
-        self.frame = Frame(function, types)
+        self.frame = FunctionFrame(function, types)
         slots = zip(self.frame.inputs[skipped:], self.frame.type.parameters[skipped:])
         self._inputs = list(zip(layout.inputs, slots))
         self.transposed = part == "vjp"
         self._layout, self._ports = layout, ports
-        self._cells: dict[Cell, SSAValue] = {}
+        self._cells: dict[TangentSlot, SSAValue] = {}
         self._zeros: dict[SwiftType, SSAValue] = {}
         self._methods: dict[tuple[Member, SwiftType], tuple[SSAValue, SSAValue]] = {}
         self._allocated: list[SSAValue] = []
@@ -124,7 +124,7 @@ class LinearMap:
         self._allocated.append(slot := self.frame.entry.allocate(type))
         return slot
 
-    def _call(self, b: Builder, method: _Requirement, *addresses: SSAValue) -> None:
+    def _call(self, b: SILBuilder, method: _Requirement, *addresses: SSAValue) -> None:
         """Tuples conform to no protocol, so they go element by element."""
         type, entry = pointee(addresses[0]), self.frame.entry
         if isinstance(type, TupleType):
@@ -149,7 +149,7 @@ class LinearMap:
             self._call(self.frame.entry, _ZERO, self._zeros[type])
         return self._zeros[type]
 
-    def _address(self, place: Place) -> SSAValue:
+    def _address(self, place: TangentPlace) -> SSAValue:
         if place.cell not in self._cells:
             zero = self._zero(place.cell.type)
             self._cells[place.cell] = self.variable(place.cell.type)
@@ -161,12 +161,12 @@ class LinearMap:
 
     def scratch(self, type: SwiftType) -> SSAValue:
         """The address of a zero that may be changed."""
-        return self._address(Place.new(type))
+        return self._address(TangentPlace.new(type))
 
-    def _clear(self, place: Place) -> None:
+    def _clear(self, place: TangentPlace) -> None:
         self.b.add(CopyAddrOp(self._zero(place.type), self._address(place)))
 
-    def _deliver(self, value: SSAValue, place: Place) -> None:
+    def _deliver(self, value: SSAValue, place: TangentPlace) -> None:
         """Forwards a tangent replaces what is there; backwards an adjoint adds to it."""
         if self.transposed:
             self._call(self.b, _ADD, self._address(place), value)
@@ -218,16 +218,16 @@ class LinearMap:
             side.terminate(BrOp((), successors=[self.b.block]))
         self.b.deallocate([optional])
 
-    def apply(self, step: Apply, callee: SSAValue, layout: Layout) -> None:
+    def apply(self, step: Apply, callee: SSAValue, layout: MapSignature) -> None:
         b = self.b
         type = b.types.instantiate(function_type(callee))
         inputs: list[SSAValue] = []
-        spent: list[Place] = []
+        spent: list[TangentPlace] = []
         for port, slot in zip(layout.inputs, type.parameters):
             if place := step.places.get(port):
                 spent += [] if slot.is_inout else [place]
             elif slot.is_inout:
-                self._clear(place := Place.new(slot.type))
+                self._clear(place := TangentPlace.new(slot.type))
             inputs.append(self._address(place) if place else self._zero(slot.type))
         outputs = [b.allocate(slot.type) for slot in type.results]
         b.invoke(callee, inputs, outputs)

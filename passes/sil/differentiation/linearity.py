@@ -17,7 +17,7 @@ from silad.passes.sil.differentiation.derivatives import linearized_copy
 from silad.passes.sil.differentiation.effects import root_of, written_by
 from silad.passes.sil.differentiation.linearization import ActiveCall, Linearization
 from silad.passes.sil.differentiation.references import References
-from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.session import Demand, TransformState
 from silad.passes.sil.differentiation.steps import Config
 from silad.passes.sil.differentiation.witnesses import witness_signature
 
@@ -42,7 +42,7 @@ def _is_zero(value: SSAValue) -> bool:
 
 
 class Linearity:
-    def __init__(self, session: Session, request: Request):
+    def __init__(self, session: TransformState, request: Demand):
         self.session, self.request = session, request
         self._pending: list[tuple[FuncOp, Config]] = []
         self._seen: set[tuple[FuncOp, Config]] = set()
@@ -94,7 +94,7 @@ class Linearity:
             active = {call.op: call for call in lin.calls}
             for op in (op for block in lin.blocks for op in block.ops):
                 if not self._is_linear(
-                    op, active.get(op) if isinstance(op, calls.Call) else None, lin
+                    op, active.get(op) if isinstance(op, calls.CallInstruction) else None, lin
                 ):
                     raise self.request.error(op, "the function is not linear, because of this")
         finally:

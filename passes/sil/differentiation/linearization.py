@@ -12,8 +12,8 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from ad_dialect.cfg import reverse_post_order
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.function_types import FunctionType
-from sil_dialect.mangling.symbol import Kind, Symbol
-from sil_dialect.ops.calls import Call, PartialApplyOp
+from sil_dialect.mangling.symbol import Symbol, SymbolKind
+from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.declarations import OtherDeclOp
 from sil_dialect.ops.instruction import type_of
@@ -24,14 +24,22 @@ from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
 from silad.passes.sil.differentiation.effects import is_shared, root_of, written_by
-from silad.passes.sil.differentiation.session import Request, Session
-from silad.passes.sil.differentiation.steps import Apply, Config, Located, Move, Place, Port, Step
+from silad.passes.sil.differentiation.session import Demand, TransformState
+from silad.passes.sil.differentiation.steps import (
+    Apply,
+    Config,
+    Located,
+    Move,
+    Port,
+    Step,
+    TangentPlace,
+)
 
 
 class SILRule(OpRule[OpT]):
     """By default every operand reaches every result, and it is an error if one is active."""
 
-    def __init__(self, session: Session):
+    def __init__(self, session: TransformState):
         self.session, self.types = session, session.types
 
     def carrying(self, *values: SSAValue) -> list[SSAValue]:
@@ -77,7 +85,7 @@ class _SILRules(Rules):
 
     _VALUE, _REFERENCE = ValueRule(), ReferenceRule()
 
-    def __init__(self, session: Session):
+    def __init__(self, session: TransformState):
         super().__init__()
         for family in ("values", "memory", "calls"):
             import_module(f"silad.passes.sil.differentiation.rules.{family}")
@@ -95,7 +103,7 @@ class _SILRules(Rules):
 
 
 class ActiveCall(NamedTuple):
-    op: Call
+    op: CallInstruction
     config: Config
     step: Apply
     block: Block
@@ -105,11 +113,11 @@ class ActiveCall(NamedTuple):
 class Linearization:
     def __init__(
         self,
-        session: Session,
+        session: TransformState,
         function: FuncOp,
         type: FunctionType,
         config: Config,
-        request: Request,
+        request: Demand,
     ):
         """`type` is what the body of `function` has so far: that of the original."""
         self.session, self.types, self.request = session, session.types, request
@@ -117,10 +125,10 @@ class Linearization:
         self.type = type
         self.steps = defaultdict[Block, list[Located]](list)
         self.calls: list[ActiveCall] = []
-        self.ports: dict[Port, Place] = {}
+        self.ports: dict[Port, TangentPlace] = {}
         self.errors: list[NotDifferentiableError] = []
         self._refused: set[Operation | Block] = set()
-        self._places: dict[SSAValue, Place] = {}
+        self._places: dict[SSAValue, TangentPlace] = {}
         self.op: Operation = function
         """What is being linearized."""
         order = reverse_post_order(function.body)
@@ -193,18 +201,18 @@ class Linearization:
         members = (op for body in declared.bodies for op in body.members.ops) if declared else ()
         return any(isinstance(op, OtherDeclOp) and op.identifier.data == name for op in members)
 
-    def place(self, value: SSAValue) -> Place | None:
+    def place(self, value: SSAValue) -> TangentPlace | None:
         """Where the tangent of a value, or of the content of an address, is. None is zero."""
         if not self.is_active(value):
             return None
         return self._places.get(value) or self.new_place(value)
 
-    def new_place(self, value: SSAValue) -> Place:
+    def new_place(self, value: SSAValue) -> TangentPlace:
         if value not in self._places:
-            self._places[value] = Place.new(self.require_tangent(type_of(value)))
+            self._places[value] = TangentPlace.new(self.require_tangent(type_of(value)))
         return self._places[value]
 
-    def alias(self, value: SSAValue, place: Place | None) -> None:
+    def alias(self, value: SSAValue, place: TangentPlace | None) -> None:
         """Values do not change, so a copy or a part can share the place of its source."""
         if place and self.is_active(value):
             self._places[value] = place
@@ -214,7 +222,7 @@ class Linearization:
         assert block is not None
         self.steps[block].append(Located(step, self.op.location))
 
-    def result_place(self, returned: SSAValue, slots: int, index: int) -> Place | None:
+    def result_place(self, returned: SSAValue, slots: int, index: int) -> TangentPlace | None:
         """Of one of several direct results."""
         if (place := self.place(returned)) is None or slots == 1:
             return place
@@ -237,7 +245,7 @@ class Linearization:
     def run_as_accessor(self, accessor: Symbol) -> None:
         """For the getter or setter of a property of `self`, whatever its body does."""
         self._open_ports()
-        self.op, is_getter = self.exit, accessor.kind is Kind.GETTER
+        self.op, is_getter = self.exit, accessor.kind is SymbolKind.GETTER
         value = self.ports.get(Port(is_getter, 0))
         if whole := self.ports.get(Port(False, len(self.type.parameters) - 1)):
             member = whole.part(
@@ -272,7 +280,7 @@ class Linearization:
                 self.refuse("an 'inout' parameter that is differentiated must be a result too")
             returned = port.is_result and not slot.is_indirect
             self.ports[port] = (
-                Place.new(tangent) if returned else self.new_place(self._primal(port))
+                TangentPlace.new(tangent) if returned else self.new_place(self._primal(port))
             )
 
     def _return(self) -> None:
@@ -295,7 +303,7 @@ class Linearization:
         if any(map(is_varied, op.operands)) and not self._has_registered_derivative(op):
             if problem := self.session.effects.problem_with(op):
                 where, reason = problem
-                inner = Request(
+                inner = Demand(
                     op.location, "" if where is op else "it is passed here", self.request
                 )
                 raise inner.error(where, f"a derivative cannot follow a value: {reason}")

@@ -8,13 +8,13 @@ from sil_dialect.attributes import Member
 from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
 from sil_dialect.ops.declarations import OtherDeclOp
 from silad.passes.sil.differentiation.builder import function_type
-from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.differentiation.session import TransformState
 from silad.passes.sil.differentiation.steps import Part
 
 Method = ClassMethodOp | WitnessMethodOp
 
 
-def _from_tables(session: Session, op: Method, part: Part) -> Iterator[Member]:
+def _from_tables(session: TransformState, op: Method, part: Part) -> Iterator[Member]:
     for entry in session.methods[op.member.identifier]:
         plain = replace(entry.member, derivative="", parameters="", signature=None)
         if plain is op.member and entry.member.derivative == part:
@@ -22,7 +22,7 @@ def _from_tables(session: Session, op: Method, part: Part) -> Iterator[Member]:
                 yield entry.member
 
 
-def _from_declaration(session: Session, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
+def _from_declaration(session: TransformState, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
     """For a protocol to which nothing in this module conforms, and which so has no table."""
     protocol = session.types.index.find(op.member.owner)
     members = protocol.op.members.ops if protocol and protocol.op else ()
@@ -42,7 +42,7 @@ def _from_declaration(session: Session, op: WitnessMethodOp, part: Part) -> Iter
             yield replace(op.member, derivative=part, parameters=letters, signature=signature)
 
 
-def derivative_members(session: Session, op: Method, part: Part) -> list[Member]:
+def derivative_members(session: TransformState, op: Method, part: Part) -> list[Member]:
     members = list(_from_tables(session, op, part))
     if not members and isinstance(op, WitnessMethodOp):
         members += _from_declaration(session, op, part)
@@ -50,7 +50,7 @@ def derivative_members(session: Session, op: Method, part: Part) -> list[Member]
     return [member for member in members if len(member.parameters) == count]
 
 
-def sole_getter(session: Session, op: ClassMethodOp) -> str | None:
+def sole_getter(session: TransformState, op: ClassMethodOp) -> str | None:
     """A vtable has no derivative of a stored property's getter, but may have just one getter."""
     getters = set(session.effects.referenced_by(op))
     if op.member.accessor != "getter" or len(getters) != 1:

@@ -15,12 +15,17 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.self_order import moves_self
 from sil_dialect.typesystem.derivatives import derivative_type
 from silad.passes.sil.cursor import start_of
-from silad.passes.sil.differentiation.builder import Builder, Frame, Generics, function_type
+from silad.passes.sil.differentiation.builder import (
+    FunctionFrame,
+    Generics,
+    SILBuilder,
+    function_type,
+)
 from silad.passes.sil.differentiation.currying import bundle_returned_closure
 from silad.passes.sil.differentiation.methods import Method, derivative_members, sole_getter
-from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.session import Demand, TransformState
 from silad.passes.sil.differentiation.steps import Config, Part
-from silad.passes.sil.differentiation.thunks import Derivative, Thunks, same_conventions
+from silad.passes.sil.differentiation.thunks import SILDerivative, Thunks, same_conventions
 from silad.passes.sil.differentiation.witnesses import (
     config_of,
     derivative_function_type,
@@ -51,7 +56,7 @@ def _is_bundle(value: SSAValue) -> bool:
 class References:
     """For the function values of one function."""
 
-    def __init__(self, session: Session, function: FuncOp):
+    def __init__(self, session: TransformState, function: FuncOp):
         self.session, self.types, self.function = session, session.types, function
         self.signature = function.function_type.signature
         self.thunks = Thunks(session, function)
@@ -85,8 +90,8 @@ class References:
     # The derivative of what a value is made from
 
     def _of_bundle(
-        self, b: Builder, bundle: SSAValue, wanted: Config, part: Part, request: Request
-    ) -> Derivative:
+        self, b: SILBuilder, bundle: SSAValue, wanted: Config, part: Part, request: Demand
+    ) -> SILDerivative:
         type = function_type(bundle)
         config = Config(*type.bundle_indices())
         if not config.covers(wanted):
@@ -95,17 +100,17 @@ class References:
         part_type = derivative_type(self.types, type.unbundled(), part, *config, self.signature)
         value = b.copy(b.value(DifferentiableFunctionExtractOp(borrowed, part, part_type)))
         b.add(lifetimes.EndBorrowOp(borrowed))
-        return Derivative(value, config, type)
+        return SILDerivative(value, config, type)
 
     def _of_function(
         self,
-        b: Builder,
+        b: SILBuilder,
         name: str,
         generics: Generics,
         wanted: Config,
         part: Part,
-        request: Request,
-    ) -> Derivative:
+        request: Demand,
+    ) -> SILDerivative:
         if (function := self.session.functions.get(name)) is None:
             raise request.error(b.anchor, f"'{readable_name(name)}' is not declared")
         type = function.function_type
@@ -131,11 +136,11 @@ class References:
         reference = DifferentiabilityWitnessFunctionOp(
             part, name, type, *config, result, witness.signature, witness.kind.data
         )
-        return Derivative(b.value(reference), config, type, name)
+        return SILDerivative(b.value(reference), config, type, name)
 
     def _of_method(
-        self, b: Builder, op: Method, wanted: Config, part: Part, request: Request
-    ) -> Derivative:
+        self, b: SILBuilder, op: Method, wanted: Config, part: Part, request: Demand
+    ) -> SILDerivative:
         type, member = function_type(op.result), op.member
         declared = derivative_members(self.session, op, part)
         what = "protocol requirement" if isinstance(op, calls.WitnessMethodOp) else "class method"
@@ -168,10 +173,10 @@ class References:
         self.session.unvisited += [
             (f, request) for f in self.session.effects.referenced_by(derivative)
         ]
-        return Derivative(b.value(derivative), config, type)
+        return SILDerivative(b.value(derivative), config, type)
 
     def _type(
-        self, b: Builder, original: FunctionType, config: Config, part: Part, request: Request
+        self, b: SILBuilder, original: FunctionType, config: Config, part: Part, request: Demand
     ) -> FunctionType:
         try:
             return derivative_type(self.types, original, part, *config, self.signature)
@@ -180,13 +185,13 @@ class References:
 
     def _of_origin(
         self,
-        b: Builder,
+        b: SILBuilder,
         origin: SSAValue,
         generics: Generics,
         wanted: Config,
         part: Part,
-        request: Request,
-    ) -> Derivative:
+        request: Demand,
+    ) -> SILDerivative:
         op = origin.owner
         if _is_bundle(origin):
             return self._of_bundle(b, origin, wanted, part, request)
@@ -204,7 +209,7 @@ class References:
 
     def _reapply(self, function: SSAValue, original: calls.PartialApplyOp) -> SSAValue:
         """Binds copies of the original's captures, just before that consumes them."""
-        b = Builder(original, self.types)
+        b = SILBuilder(original, self.types)
         captures: list[SSAValue] = []
         temporaries: list[SSAValue] = []
         for value, slot in zip(original.arguments, original.passed_slots(original.callee_type)):
@@ -222,7 +227,7 @@ class References:
         b.deallocate(temporaries)
         return closure
 
-    def _carry(self, value: SSAValue, b: Builder) -> SSAValue:
+    def _carry(self, value: SSAValue, b: SILBuilder) -> SSAValue:
         """An owned copy here of a value that was made further up, maybe outside a loop."""
         if self.types.is_trivial(function_type(value)):
             return value
@@ -234,31 +239,33 @@ class References:
 
     def _find(
         self,
-        b: Builder,
+        b: SILBuilder,
         value: SSAValue,
         generics: Generics,
         wanted: Config,
         part: Part,
-        request: Request,
-    ) -> Derivative:
+        request: Demand,
+    ) -> SILDerivative:
         origin, applications = self.origin(value)
         if returned := bundle_returned_closure(self.session, origin, wanted, request):
             origin, value = self.origin(returned)[0], returned
         generics = applications[0].generic_arguments if applications else generics
         if origin is value or not function_type(origin).is_thick:
-            first = Builder(applications[0], self.types) if applications else b
+            first = SILBuilder(applications[0], self.types) if applications else b
         else:
             # A bundle is alive where it is defined, but need not be any longer here.
             first = _after(origin, b)
         found = self._of_origin(first, origin, generics, wanted, part, request)
         derivative = found.value
         for application in applications:
-            here = Builder(application, self.types)
+            here = SILBuilder(application, self.types)
             derivative = self._reapply(self._carry(derivative, here), application)
         made_here = first is b and not applications
         return found._replace(value=derivative if made_here else self._carry(derivative, b))
 
-    def _thicken(self, b: Builder, found: Derivative, generics: Generics = ()) -> Derivative:
+    def _thicken(
+        self, b: SILBuilder, found: SILDerivative, generics: Generics = ()
+    ) -> SILDerivative:
         type = function_type(found.value)
         if type.is_thick:
             return found
@@ -269,12 +276,12 @@ class References:
 
     def _adapt(
         self,
-        b: Builder,
-        found: Derivative,
+        b: SILBuilder,
+        found: SILDerivative,
         wanted: Config,
         part: Part,
         target: FunctionType,
-        request: Request,
+        request: Demand,
     ) -> SSAValue:
         source = function_type(found.value)
         if (len(source.parameters), len(source.results)) != (
@@ -296,8 +303,13 @@ class References:
         return self.thunks.derivative(b, found, wanted, part, target)
 
     def callable(
-        self, b: Builder, call: calls.Call, wanted: Config, part: Part, request: Request
-    ) -> Derivative:
+        self,
+        b: SILBuilder,
+        call: calls.CallInstruction,
+        wanted: Config,
+        part: Part,
+        request: Demand,
+    ) -> SILDerivative:
         """A derivative that takes the call's arguments. It may cover more than is wanted."""
         found = self._find(b, call.callee, call.generic_arguments, wanted, part, request)
         type = function_type(found.value)
@@ -310,10 +322,10 @@ class References:
         value = self._adapt(
             b, self._thicken(b, found, call.generic_arguments), wanted, part, target, request
         )
-        return Derivative(value, wanted, called)
+        return SILDerivative(value, wanted, called)
 
     def exact(
-        self, b: Builder, value: SSAValue, wanted: Config, part: Part, request: Request
+        self, b: SILBuilder, value: SSAValue, wanted: Config, part: Part, request: Demand
     ) -> SSAValue:
         """An owned derivative of just the type that belongs in a bundle with `value`."""
         target = self._type(b, function_type(value), wanted, part, request)
@@ -341,12 +353,12 @@ class References:
 
     def _thin_thunk(
         self,
-        b: Builder,
+        b: SILBuilder,
         value: SSAValue,
         wanted: Config,
         part: Part,
         target: FunctionType,
-        request: Request,
+        request: Demand,
     ) -> SSAValue:
         """A function without a context cannot capture the derivative, so its thunk looks it up."""
         origin = self.origin(value)[0].owner
@@ -365,7 +377,7 @@ class References:
         thunk = self.session.create(
             name, target, "shared", ["transparent", "thunk", "ossa"], b.anchor.location
         )
-        inner, frame = References(self.session, thunk), Frame(thunk, self.types)
+        inner, frame = References(self.session, thunk), FunctionFrame(thunk, self.types)
         generics = target.signature.parameters if target.signature else ()
         found = inner._of_function(
             frame.entry, origin.callee.string_value(), generics, wanted, part, request
@@ -374,8 +386,8 @@ class References:
         return b.reference(thunk)
 
 
-def _after(value: SSAValue, b: Builder) -> Builder:
+def _after(value: SSAValue, b: SILBuilder) -> SILBuilder:
     owner = value.owner
     anchor = owner.next_op if isinstance(owner, Operation) else start_of(owner).anchor
     assert anchor is not None
-    return Builder(anchor, b.types)
+    return SILBuilder(anchor, b.types)

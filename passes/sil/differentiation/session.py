@@ -24,28 +24,28 @@ from sil_dialect.ops.symbols import (
 )
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import erase
-from silad.passes.sil.differentiation.effects import Effects
+from silad.passes.sil.differentiation.effects import HiddenEffects
 from silad.passes.sil.differentiation.steps import Part
 
 
 @dataclass(frozen=True)
-class Request:
+class Demand:
     """Why a derivative is wanted. Each is a note under an error, the innermost first."""
 
     location: LocationAttr
     note: str
-    parent: Request | None = None
+    parent: Demand | None = None
 
     def error(self, where: Operation | Attribute, message: str) -> NotDifferentiableError:
         notes: list[tuple[Attribute, str]] = []
-        request: Request | None = self
+        request: Demand | None = self
         while request:
             notes += [(request.location, request.note)] if request.note else []
             request = request.parent
         return not_differentiable(where, message, notes)
 
 
-class Session:
+class TransformState:
     def __init__(self, module: ModuleOp):
         self.module = module
         self.types = TypeContext.of(module)
@@ -66,11 +66,11 @@ class Session:
         """The functions that came with a derivative."""
         self.created: set[DifferentiabilityWitnessOp] = set()
         self.thunks: dict[object, FuncOp] = {}
-        self.effects = Effects(self.types, self.functions, self.methods)
+        self.effects = HiddenEffects(self.types, self.functions, self.methods)
         self.errors: list[NotDifferentiableError] = []
-        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Part, Request]] = deque()
+        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Part, Demand]] = deque()
         """Derivatives that are in use, and that their witness may lack."""
-        self.unvisited: deque[tuple[FuncOp, Request]] = deque()
+        self.unvisited: deque[tuple[FuncOp, Demand]] = deque()
         """Functions that are in use, and may contain a bundle without derivatives."""
         self._undo: list[Callable[[], object]] = []
 
@@ -79,7 +79,7 @@ class Session:
         return Mangler(self.module)
 
     def need(
-        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], request: Request
+        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], request: Demand
     ) -> None:
         for part in parts:
             self.unfilled.append((witness, part, request))

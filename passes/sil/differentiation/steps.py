@@ -23,23 +23,23 @@ LINEAR_MAP: Mapping[Part, Literal["differential", "pullback"]] = {
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class TangentSlot:
     """A stack slot of the linear map. It always holds a tangent, at first zero."""
 
     type: SwiftType
 
 
-class Place(NamedTuple):
-    cell: Cell
+class TangentPlace(NamedTuple):
+    cell: TangentSlot
     path: tuple[str | int, ...]
     type: SwiftType
 
     @staticmethod
-    def new(type: SwiftType) -> Place:
-        return Place(Cell(type), (), type)
+    def new(type: SwiftType) -> TangentPlace:
+        return TangentPlace(TangentSlot(type), (), type)
 
-    def part(self, step: str | int, type: SwiftType) -> Place:
-        return Place(self.cell, (*self.path, step), type)
+    def part(self, step: str | int, type: SwiftType) -> TangentPlace:
+        return TangentPlace(self.cell, (*self.path, step), type)
 
 
 class Port(NamedTuple):
@@ -63,17 +63,17 @@ class Config(NamedTuple):
         ports += [Port(False, i) for i, slot in enumerate(function.parameters) if slot.is_inout]
         return [ports[index] for index in self.results]
 
-    def layout(self, function: FunctionType, part: Part) -> Layout:
+    def layout(self, function: FunctionType, part: Part) -> MapSignature:
         parameters = [Port(False, index) for index in self.parameters]
         results = self.result_ports(function)
         if part == "jvp":
-            return Layout(parameters, [port for port in results if port not in parameters])
-        return Layout(
+            return MapSignature(parameters, [port for port in results if port not in parameters])
+        return MapSignature(
             results, [p for p in parameters if not function.parameters[p.position].is_inout]
         )
 
 
-class Layout(NamedTuple):
+class MapSignature(NamedTuple):
     """Whose tangents a linear map takes, and whose it returns."""
 
     inputs: list[Port]
@@ -84,29 +84,29 @@ class Layout(NamedTuple):
 class Move:
     """`target = source`, where None is zero."""
 
-    target: Place
-    source: Place | None
+    target: TangentPlace
+    source: TangentPlace | None
 
 
 @dataclass(frozen=True)
 class Wrap:
     """From the tangent of a payload to that of its Optional."""
 
-    target: Place
-    source: Place
+    target: TangentPlace
+    source: TangentPlace
 
 
 @dataclass(frozen=True)
 class Unwrap:
-    target: Place
-    source: Place
+    target: TangentPlace
+    source: TangentPlace
 
 
 @dataclass(frozen=True, eq=False)
 class Apply:
     """Applies a callee's linear map. A port that has no place is zero, or is not wanted."""
 
-    places: Mapping[Port, Place]
+    places: Mapping[Port, TangentPlace]
 
 
 Step = Move | Wrap | Unwrap | Apply

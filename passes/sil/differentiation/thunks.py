@@ -10,13 +10,18 @@ from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.differentiation.builder import Builder, Frame, Generics, function_type
+from silad.passes.sil.differentiation.builder import (
+    FunctionFrame,
+    Generics,
+    SILBuilder,
+    function_type,
+)
 from silad.passes.sil.differentiation.linear_maps import LinearMap
-from silad.passes.sil.differentiation.session import Session
-from silad.passes.sil.differentiation.steps import LINEAR_MAP, Apply, Config, Part, Place
+from silad.passes.sil.differentiation.session import TransformState
+from silad.passes.sil.differentiation.steps import LINEAR_MAP, Apply, Config, Part, TangentPlace
 
 
-class Derivative(NamedTuple):
+class SILDerivative(NamedTuple):
     value: SSAValue
     """A JVP or VJP. It is owned."""
     config: Config
@@ -55,7 +60,7 @@ def linear_map_of(types: TypeContext, derivative: FunctionType) -> FunctionType:
 class Thunks:
     """For use within one function, whose generic signature they share."""
 
-    def __init__(self, session: Session, scope: FuncOp):
+    def __init__(self, session: TransformState, scope: FuncOp):
         self.session, self.types, self.scope = session, session.types, scope
         self.signature = scope.function_type.signature
 
@@ -73,7 +78,7 @@ class Thunks:
 
     def _name(
         self,
-        actual: Derivative,
+        actual: SILDerivative,
         wanted: Config,
         part: Part,
         source: FunctionType,
@@ -97,9 +102,9 @@ class Thunks:
 
     def linear_map(
         self,
-        b: Builder,
+        b: SILBuilder,
         value: SSAValue,
-        actual: Derivative,
+        actual: SILDerivative,
         wanted: Config,
         part: Part,
         target: FunctionType,
@@ -114,14 +119,14 @@ class Thunks:
         if is_new:
             plain, (inner, outer) = self.types.instantiate(target), layouts
             slots = zip((*outer.inputs, *outer.outputs), (*plain.parameters, *plain.results))
-            ports = {port: Place.new(slot.type) for port, slot in slots}
+            ports = {port: TangentPlace.new(slot.type) for port, slot in slots}
             linear = LinearMap(thunk, self.types, part, outer, ports)
             linear.apply(Apply(ports), linear.captured, inner)
             linear.finish()
         return b.convert(b.closure(thunk, [value]), target)
 
     def derivative(
-        self, b: Builder, actual: Derivative, wanted: Config, part: Part, target: FunctionType
+        self, b: SILBuilder, actual: SILDerivative, wanted: Config, part: Part, target: FunctionType
     ) -> SSAValue:
         """An owned closure of the type `target`, for the closure `actual.value`."""
         source, types = function_type(actual.value), self.types
@@ -137,16 +142,16 @@ class Thunks:
             name, target, source, actual.config != wanted and (actual.config, wanted, part)
         )
         if is_new:
-            frame = Frame(thunk, types)
+            frame = FunctionFrame(thunk, types)
             self.fill(frame, frame.inputs[-1], frame.inputs[:-1], actual, wanted, part)
         return b.convert(b.closure(thunk, [actual.value]), replace(target, noescape=False))
 
     def fill(
         self,
-        frame: Frame,
+        frame: FunctionFrame,
         callee: SSAValue,
         inputs: Sequence[SSAValue],
-        actual: Derivative,
+        actual: SILDerivative,
         wanted: Config,
         part: Part,
         generics: Generics = (),

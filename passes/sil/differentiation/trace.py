@@ -33,15 +33,15 @@ from sil_dialect.types import (
     TupleType,
 )
 from silad.passes.sil.cursor import start_of
-from silad.passes.sil.differentiation.builder import Builder
+from silad.passes.sil.differentiation.builder import SILBuilder
 from silad.passes.sil.differentiation.linear_maps import LinearMap
-from silad.passes.sil.differentiation.session import Session
+from silad.passes.sil.differentiation.session import TransformState
 from silad.passes.sil.differentiation.steps import LINEAR_MAP, Part
 from silad.passes.sil.lifetimes import FrameSlots
 
 
 def _builtin(
-    b: Builder, name: str, result: SwiftType, *arguments: SSAValue, of: SwiftType | None = None
+    b: SILBuilder, name: str, result: SwiftType, *arguments: SSAValue, of: SwiftType | None = None
 ) -> SSAValue:
     op = BuiltinOp(
         (*arguments, *([b.value(MetatypeOp(type=MetatypeType(of, "thick")))] if of else [])),
@@ -52,18 +52,18 @@ def _builtin(
     return b.value(op)
 
 
-def _top_level(b: Builder, context: SSAValue) -> SSAValue:
+def _top_level(b: SILBuilder, context: SSAValue) -> SSAValue:
     return _builtin(b, "autoDiffProjectTopLevelSubcontext", RAW_POINTER, context)
 
 
-def _address(b: Builder, pointer: SSAValue, type: SwiftType) -> SSAValue:
+def _address(b: SILBuilder, pointer: SSAValue, type: SwiftType) -> SSAValue:
     return b.value(casts.PointerToAddressOp(pointer, type=AddressType(type), flags=["strict"]))
 
 
 class Trace:
     def __init__(
         self,
-        session: Session,
+        session: TransformState,
         function: FuncOp,
         part: Part,
         blocks: Sequence[Block],
@@ -152,14 +152,14 @@ class Trace:
 
     # In the JVP or VJP
 
-    def _link_to(self, b: Builder, block: Block, pointer: SSAValue) -> SSAValue:
+    def _link_to(self, b: SILBuilder, block: Block, pointer: SSAValue) -> SSAValue:
         return b.pack(
             [b.value(aggregates.EnumOp((), type=self._enum, case=self._case(block))), pointer]
         )
 
-    def _at_end(self, block: Block) -> Builder:
+    def _at_end(self, block: Block) -> SILBuilder:
         assert block.last_op is not None
-        return Builder(block.last_op, self.session.types)
+        return SILBuilder(block.last_op, self.session.types)
 
     def record(self) -> SSAValue:
         """Emits the recording. Gives what the linear map captures, which is owned at the return."""
@@ -168,7 +168,7 @@ class Trace:
             return self._at_end(self.first).value(struct)
         # For a differential this points at the link to fill next.
         tail = FrameSlots(self.function).allocate(RAW_POINTER) if self.part == "jvp" else None
-        b = Builder(start_of(self.function.body.blocks[0]).anchor, self.session.types)
+        b = SILBuilder(start_of(self.function.body.blocks[0]).anchor, self.session.types)
         if tail and b.anchor.next_op:
             b.anchor = b.anchor.next_op
         context = _builtin(
@@ -223,11 +223,11 @@ class Trace:
         if not self.is_straight:
             self._record = _address(b, b.load(b.project(self._cursor, 1)), self._structs[block])
 
-    def linear_map(self, b: Builder, index: int) -> SSAValue:
+    def linear_map(self, b: SILBuilder, index: int) -> SSAValue:
         """An owned copy: the record must serve any number of calls."""
         return b.load(b.project(self._record, self._field(index)))
 
-    def leave(self, b: Builder, block: Block) -> None:
+    def leave(self, b: SILBuilder, block: Block) -> None:
         if not (following := self.following[block]):
             return
         b.copy_into(b.project(self._record, "link"), self._cursor)

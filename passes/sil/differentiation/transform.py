@@ -22,16 +22,16 @@ from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import Kind
+from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import INT1, VOID, MetatypeType
 from sil_dialect.typesystem.derivatives import derivative_type_at
-from silad.passes.sil.cursor import Cursor
+from silad.passes.sil.cursor import InsertionCursor
 from silad.passes.sil.definite_init import resolve_initialization
-from silad.passes.sil.differentiation.builder import Builder, Frame, function_type
+from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.derivatives import derive
 from silad.passes.sil.differentiation.folding import fold_extracts_in
 from silad.passes.sil.differentiation.references import References
-from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.session import Demand, TransformState
 from silad.passes.sil.differentiation.steps import PARTS, Config, Part
 from silad.passes.sil.differentiation.transposes import (
     derive_from_other,
@@ -50,23 +50,23 @@ from silad.passes.sil.lifetimes import after_last_uses
 class CompleteBundle(RewritePattern):
     """Gives a `differentiable_function` its derivatives, or a `linear_function` its transpose."""
 
-    session: Session
+    session: TransformState
     function: FuncOp
-    request: Request
+    request: Demand
 
     def __post_init__(self) -> None:
         self._kinds = Kinds(self.function)
 
-    def _lend(self, op: DifferentiableFunctionOp | LinearFunctionOp, b: Builder) -> None:
+    def _lend(self, op: DifferentiableFunctionOp | LinearFunctionOp, b: SILBuilder) -> None:
         """With new derivatives the bundle is owned, where its users expect a borrowed one."""
         users = [use.operation for use in op.result.uses]
         for user in users:
             values = (*user.results, *(a for block in user.successors for a in block.args))
-            lent = (value for value in values if self._kinds[value] is Kind.GUARANTEED)
+            lent = (value for value in values if self._kinds[value] is OwnershipKind.GUARANTEED)
             users += [use.operation for value in lent for use in value.uses]
         op.operands[0] = b.copy(op.original)
         assert op.next_op is not None
-        borrow = Cursor(op.next_op).add(BeginBorrowOp(op.result))
+        borrow = InsertionCursor(op.next_op).add(BeginBorrowOp(op.result))
         op.result.replace_uses_with_if(borrow.result, lambda use: use.operation is not borrow)
         for place in after_last_uses(borrow, users):
             place.add(EndBorrowOp(borrow.result))
@@ -78,18 +78,18 @@ class CompleteBundle(RewritePattern):
     ) -> None:
         if len(op.operands) > 1:
             return
-        b, parameters = Builder(op, self.session.types), op.parameter_indices.data
+        b, parameters = SILBuilder(op, self.session.types), op.parameter_indices.data
         if isinstance(op, LinearFunctionOp):
-            request = Request(op.location, "when making this function linear", self.request)
+            request = Demand(op.location, "when making this function linear", self.request)
             type = derivative_type_at(op, function_type(op.original), "transpose", parameters, (0,))
             parts = [transpose_of(self.session, b, op.original, parameters, type, request)]
         else:
-            request = Request(op.location, "when making this function differentiable", self.request)
+            request = Demand(op.location, "when making this function differentiable", self.request)
             config = Config(parameters, op.result_indices.data)
             references = References(self.session, self.function)
             parts = [references.exact(b, op.original, config, part, request) for part in PARTS]
         op.operands = [op.original, *parts]
-        if self._kinds[op.original] is Kind.GUARANTEED and not b.types.is_trivial(
+        if self._kinds[op.original] is OwnershipKind.GUARANTEED and not b.types.is_trivial(
             type_of(op.result)
         ):
             self._lend(op, b)
@@ -98,7 +98,7 @@ class CompleteBundle(RewritePattern):
 
 class _Transform:
     def __init__(self, module: ModuleOp, fold_extracts: bool):
-        self.session = Session(module)
+        self.session = TransformState(module)
         self.fold_extracts = fold_extracts
         self._visited: set[FuncOp] = set()
         self._generated: set[FuncOp] = set()
@@ -118,7 +118,7 @@ class _Transform:
             session.roll_back()
             raise
 
-    def _visit(self, function: FuncOp, request: Request) -> None:
+    def _visit(self, function: FuncOp, request: Demand) -> None:
         if function in self._visited:
             return
         self._visited.add(function)
@@ -147,12 +147,12 @@ class _Transform:
                 for witness in (w for w in known if config_of(w) == config):
                     session.need(witness, ("jvp",) if op.part.data == "jvp" else ("vjp",), request)
 
-    def _fill(self, witness: DifferentiabilityWitnessOp, part: Part, request: Request) -> None:
+    def _fill(self, witness: DifferentiabilityWitnessOp, part: Part, request: Demand) -> None:
         session, name = self.session, witness.original.string_value()
         if witness.is_declaration or witness in self._refused:
             return
         original, readable = session.functions[name], readable_name(name)
-        request = Request(original.location, f"when differentiating '{readable}'", request)
+        request = Demand(original.location, f"when differentiating '{readable}'", request)
         references = zip(PARTS, (witness.jvp, witness.vjp))
         present = {part: session.functions[r.string_value()] for part, r in references if r}
         registered = [function for function in present.values() if function not in self._generated]
@@ -175,7 +175,7 @@ class _Transform:
             self._refused.add(witness)
 
     def _create(
-        self, witness: DifferentiabilityWitnessOp, original: FuncOp, part: Part, request: Request
+        self, witness: DifferentiabilityWitnessOp, original: FuncOp, part: Part, request: Demand
     ) -> FuncOp:
         session, linkage = self.session, witness.linkage.data
         parameters, results = config_of(witness)
@@ -194,7 +194,7 @@ class _Transform:
         function: FuncOp,
         other: FuncOp,
         part: Part,
-        request: Request,
+        request: Demand,
     ) -> None:
         """The body would not do: the registered derivative may mean something else."""
         session, name = self.session, witness.original.string_value()
@@ -206,7 +206,7 @@ class _Transform:
                 raise
             for block in list(function.region.blocks):
                 function.region.detach_block(block).drop_all_references()
-            b = Frame(function, session.types).entry
+            b = FunctionFrame(function, session.types).entry
             message = f"'{readable_name(name)}' has no JVP: its pullback is not known to be linear"
             b.add(
                 CondFailOp(
@@ -219,7 +219,7 @@ class _Transform:
 def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
     """All errors are raised as one, and then the module is as it was."""
     transform = _Transform(module, fold_extracts)
-    session, root = transform.session, Request(module.location, "")
+    session, root = transform.session, Demand(module.location, "")
     for witnesses in session.witnesses.values():
         for witness in witnesses:
             session.need(witness, PARTS, root)
@@ -237,7 +237,7 @@ def differentiated_entry(
     None is all that have a tangent.
     """
     transform = _Transform(module, fold_extracts=True)
-    session, root = transform.session, Request(module.location, "")
+    session, root = transform.session, Demand(module.location, "")
     function = session.functions[symbol]
     session.unvisited.append((function, root))
     if arguments is None or arguments:
@@ -251,7 +251,9 @@ def differentiated_entry(
         session.roll_back()
 
 
-def _entry_config(session: Session, function: FuncOp, arguments: Sequence[int] | None) -> Config:
+def _entry_config(
+    session: TransformState, function: FuncOp, arguments: Sequence[int] | None
+) -> Config:
     type, name = session.types.body_type(function.function_type), function.sym_name.data
 
     def has_tangent(slot: Slot) -> bool:

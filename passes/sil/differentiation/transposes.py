@@ -13,14 +13,22 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import misplaces_gradients, moves_self
 from silad.passes.sil.cursor import erase
-from silad.passes.sil.differentiation.builder import Builder, Frame, function_type
+from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.linear_maps import LinearMap
 from silad.passes.sil.differentiation.linearity import Linearity
 from silad.passes.sil.differentiation.references import References
-from silad.passes.sil.differentiation.session import Request, Session
-from silad.passes.sil.differentiation.steps import PARTS, Apply, Config, Layout, Part, Place, Port
+from silad.passes.sil.differentiation.session import Demand, TransformState
+from silad.passes.sil.differentiation.steps import (
+    PARTS,
+    Apply,
+    Config,
+    MapSignature,
+    Part,
+    Port,
+    TangentPlace,
+)
 from silad.passes.sil.differentiation.thunks import (
-    Derivative,
+    SILDerivative,
     Thunks,
     linear_map_function_type,
     linear_map_of,
@@ -32,13 +40,13 @@ def _all_of(type: FunctionType) -> Config:
 
 
 def _transposed(
-    session: Session,
-    b: Builder,
+    session: TransformState,
+    b: SILBuilder,
     function: SSAValue,
     config: Config,
     target: FunctionType,
-    layout: Layout,
-    request: Request,
+    layout: MapSignature,
+    request: Demand,
 ) -> SSAValue:
     """
     An owned closure of the type `target`. It takes the parameters of `function` that are not in
@@ -58,7 +66,8 @@ def _transposed(
     others = len(original.parameters) - len(config.parameters)
     slots = (*type.parameters[others:-1], *type.results)
     ports = {
-        port: Place.new(slot.type) for port, slot in zip((*layout.inputs, *layout.outputs), slots)
+        port: TangentPlace.new(slot.type)
+        for port, slot in zip((*layout.inputs, *layout.outputs), slots)
     }
     linear = LinearMap(transpose, types, "vjp", layout, ports, skipped=others)
     inner, constants = linear.b, iter(linear.frame.inputs)
@@ -79,12 +88,12 @@ def _transposed(
 
 
 def transpose_of(
-    session: Session,
-    b: Builder,
+    session: TransformState,
+    b: SILBuilder,
     function: SSAValue,
     parameters: tuple[int, ...],
     target: FunctionType,
-    request: Request,
+    request: Demand,
 ) -> SSAValue:
     config = Config(parameters, (0,))
     if not target.is_thick or target.noescape:
@@ -93,7 +102,7 @@ def transpose_of(
     return _transposed(session, b, function, config, target, layout, request)
 
 
-def _as_written(session: Session, derivative: FuncOp) -> FuncOp | None:
+def _as_written(session: TransformState, derivative: FuncOp) -> FuncOp | None:
     """The registered derivative of a method, if `derivative` is the thunk that moves its `self`."""
     ops = list(derivative.body.walk())
     if "thunk" not in derivative.flags or not any(map(moves_self, ops)):
@@ -101,23 +110,27 @@ def _as_written(session: Session, derivative: FuncOp) -> FuncOp | None:
     return session.functions[next(filter(None, map(called_symbol, ops)))]
 
 
-def _with_self_first(layout: Layout, method: FunctionType, part: Part) -> Layout:
+def _with_self_first(layout: MapSignature, method: FunctionType, part: Part) -> MapSignature:
     """The order in which a linear map that is written in Swift has the method's parameters."""
     receiver = Port(False, len(method.parameters) - 1)
     ports = layout.inputs if part == "jvp" else layout.outputs
     moved = sorted(ports, key=lambda port: port != receiver)
-    return Layout(moved, layout.outputs) if part == "jvp" else Layout(layout.inputs, moved)
+    return (
+        MapSignature(moved, layout.outputs) if part == "jvp" else MapSignature(layout.inputs, moved)
+    )
 
 
-def mend_pullback(session: Session, vjp: FuncOp, original: FunctionType, config: Config) -> None:
+def mend_pullback(
+    session: TransformState, vjp: FuncOp, original: FunctionType, config: Config
+) -> None:
     """Replaces the thunk that misplaces the gradients of a mutating method."""
     for op in [op for op in vjp.body.walk() if misplaces_gradients(op)]:
         session.will_change(vjp)
         written, result = op.operands[1], op.results[0]
         mended = Thunks(session, vjp).linear_map(
-            Builder(op, session.types),
+            SILBuilder(op, session.types),
             written,
-            Derivative(written, config, original),
+            SILDerivative(written, config, original),
             config,
             "vjp",
             function_type(result),
@@ -130,13 +143,13 @@ def mend_pullback(session: Session, vjp: FuncOp, original: FunctionType, config:
 
 
 def derive_from_other(
-    session: Session,
+    session: TransformState,
     function: FuncOp,
     other: FuncOp,
     original: FunctionType,
     config: Config,
     part: Part,
-    request: Request,
+    request: Demand,
 ) -> None:
     """Fills `function`, a JVP or VJP, by transposing the linear map of the other one."""
     types = session.types
@@ -144,7 +157,7 @@ def derive_from_other(
         raise request.error(
             function, "the linear map of a function that throws cannot be transposed"
         )
-    frame = Frame(function, types)
+    frame = FunctionFrame(function, types)
     other_part = PARTS[1 - PARTS.index(part)]
     theirs, own = config.layout(original, other_part), config.layout(original, part)
     if written := _as_written(session, other):
@@ -168,7 +181,7 @@ def derive_from_other(
     type = types.instantiate(function_type(linear_map))
     renamed = {port: Port(False, index) for index, port in enumerate(theirs.inputs)}
     renamed |= {port: Port(True, index) for index, port in enumerate(theirs.outputs)}
-    layout = Layout(*([renamed[port] for port in ports] for ports in own))
+    layout = MapSignature(*([renamed[port] for port in ports] for ports in own))
     kept = b.copy(linear_map)
     b.destroy(linear_map)
     target = linear_map_of(types, frame.type)

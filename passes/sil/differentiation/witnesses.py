@@ -20,7 +20,7 @@ from sil_dialect.types import (
 )
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type
-from silad.passes.sil.differentiation.session import Request, Session
+from silad.passes.sil.differentiation.session import Demand, TransformState
 from silad.passes.sil.differentiation.steps import Config
 
 _LIBRARY = frozenset(
@@ -33,7 +33,7 @@ def config_of(witness: DifferentiabilityWitnessOp) -> Config:
 
 
 def derivative_function_type(
-    session: Session, witness: DifferentiabilityWitnessOp, part: Derivative, request: Request
+    session: TransformState, witness: DifferentiabilityWitnessOp, part: Derivative, request: Demand
 ) -> FunctionType:
     original = session.functions[witness.original.string_value()].function_type
     try:
@@ -86,7 +86,7 @@ def _check_types(
 
 
 def _create(
-    session: Session, function: FuncOp, config: Config, where: Operation, request: Request
+    session: TransformState, function: FuncOp, config: Config, where: Operation, request: Demand
 ) -> DifferentiabilityWitnessOp:
     name, type = function.sym_name.data, function.function_type
     signature = witness_signature(session.types, type, config)
@@ -117,7 +117,7 @@ def _create(
 
 
 def witness_for(
-    session: Session, function: FuncOp, config: Config, where: Operation, request: Request
+    session: TransformState, function: FuncOp, config: Config, where: Operation, request: Demand
 ) -> DifferentiabilityWitnessOp:
     """The one with these very indices, else the smallest declared one that covers them."""
     covering = [

@@ -6,11 +6,11 @@ from enum import Enum, auto
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from sil_dialect.ops import aggregates, calls, casts, existentials, lifetimes, literals, memory
-from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Path, Variable
+from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, MarkedVariable, Path
 from silad.passes.sil.initialization.wrappers import initialized_paths
 
 
-class Effect(Enum):
+class AccessKind(Enum):
     READ = auto()
     """Needs the elements initialized, and leaves them so."""
     TAKE = auto()
@@ -28,10 +28,10 @@ class Effect(Enum):
 
 
 @dataclass(frozen=True)
-class Access:
+class VariableAccess:
     op: Operation
-    variable: Variable
-    effect: Effect
+    variable: MarkedVariable
+    effect: AccessKind
     mask: int
     operand: int = 0
     path: Path = ()
@@ -70,29 +70,29 @@ def _only_feeds_wrapped_assignment(op: Operation) -> bool:
     )
 
 
-def _effect_on_address(op: Operation, operand: int) -> Effect:
+def _effect_on_address(op: Operation, operand: int) -> AccessKind:
     if isinstance(op, _WRITES_SECOND_OPERAND) and operand == 1:
         initializes = "init" in op.flags or isinstance(op, memory.MarkUnresolvedMoveAddrOp)
-        return Effect.INITIALIZE if initializes else Effect.ASSIGN
+        return AccessKind.INITIALIZE if initializes else AccessKind.ASSIGN
     match op:
         case memory.TupleAddrConstructorOp() if operand == 0:
-            return Effect.INITIALIZE if "init" in op.flags else Effect.ASSIGN
+            return AccessKind.INITIALIZE if "init" in op.flags else AccessKind.ASSIGN
         case memory.LoadOp() | memory.Copying() if "take" in op.flags:
-            return Effect.TAKE
+            return AccessKind.TAKE
         case memory.DestroyAddrOp():
-            return Effect.DESTROY
+            return AccessKind.DESTROY
         case casts.UnconditionalCheckedCastAddrOp() if operand == 1:
-            return Effect.INITIALIZE
+            return AccessKind.INITIALIZE
         case calls.ApplyOp() if 0 < operand <= len(op.callee_type.indirect_results):
-            return Effect.INITIALIZE
+            return AccessKind.INITIALIZE
         case _:
-            return Effect.INITIALIZE if isinstance(op, _INITIALIZES) else Effect.READ
+            return AccessKind.INITIALIZE if isinstance(op, _INITIALIZES) else AccessKind.READ
 
 
 def _comes_from_call(value: SSAValue) -> bool:
     """Whether `self` is what `super.init` returned, not put back because an argument threw."""
     while isinstance(
-        value.owner, casts.Conversion | aggregates.UncheckedEnumDataOp | lifetimes.Identity
+        value.owner, casts.CastInstruction | aggregates.UncheckedEnumDataOp | lifetimes.Identity
     ):
         value = value.owner.operands[0]
     if isinstance(value, BlockArgument):
@@ -101,12 +101,12 @@ def _comes_from_call(value: SSAValue) -> bool:
 
 
 class _Collector:
-    def __init__(self, variable: Variable):
+    def __init__(self, variable: MarkedVariable):
         self.variable = variable
-        self.found = [Access(variable.mark, variable, Effect.FORGET, variable.mask())]
+        self.found = [VariableAccess(variable.mark, variable, AccessKind.FORGET, variable.mask())]
 
-    def _add(self, op: Operation, effect: Effect, mask: int, operand: int = 0, path: Path = ()):
-        self.found.append(Access(op, self.variable, effect, mask, operand, path))
+    def _add(self, op: Operation, effect: AccessKind, mask: int, operand: int = 0, path: Path = ()):
+        self.found.append(VariableAccess(op, self.variable, effect, mask, operand, path))
 
     @staticmethod
     def _uses(value: SSAValue) -> list[tuple[Operation, int]]:
@@ -122,7 +122,7 @@ class _Collector:
                     uses.append((op, use.index))
         return uses
 
-    def collect(self) -> list[Access]:
+    def collect(self) -> list[VariableAccess]:
         variable, marked = self.variable, self.variable.mark.result
         if variable.is_boxed:
             # A closure that captures the box comes with a `mark_function_escape` of the address.
@@ -133,13 +133,13 @@ class _Collector:
             (self._instance if variable.is_instance else self._address)(marked)
         for use in marked.uses:
             if isinstance(use.operation, lifetimes.DestroyValueOp):
-                self._add(use.operation, Effect.RELEASE, variable.mask())
+                self._add(use.operation, AccessKind.RELEASE, variable.mask())
         return self.found
 
     def _wrapped_assignment(self, op: Operation, operand: int, path: Path) -> None:
         paths = initialized_paths(op) if isinstance(op, memory.AssignOrInitOp) else [()]
         mask = sum(self.variable.mask(path + inner) for inner in paths)
-        self._add(op, Effect.ASSIGN_WRAPPED, mask, operand, path)
+        self._add(op, AccessKind.ASSIGN_WRAPPED, mask, operand, path)
 
     def _address(self, root: SSAValue, root_path: Path = ()) -> None:
         pending = [(root, root_path)]
@@ -151,7 +151,7 @@ class _Collector:
                 elif isinstance(op, aggregates.StructElementAddrOp):
                     pending.append((op.result, (*path, op.field.identifier)))
                 elif enclosing:
-                    self._add(op, Effect.READ, enclosing)
+                    self._add(op, AccessKind.READ, enclosing)
                 elif isinstance(op, WRAPPED_ASSIGNMENTS) and op.operands[operand] is not op.source:
                     self._wrapped_assignment(op, operand, path)
                 else:
@@ -165,22 +165,22 @@ class _Collector:
             elif isinstance(op, memory.AssignOrInitOp) and operand == 0:
                 self._wrapped_assignment(op, operand, ())
             else:
-                self._add(op, Effect.READ, self.variable.mask())
+                self._add(op, AccessKind.READ, self.variable.mask())
 
     def _self_slot(self, address: SSAValue) -> None:
         in_box, superclass = self.variable.mask(IN_BOX), self.variable.mask(SUPERCLASS)
         for op, _ in self._uses(address):
             if isinstance(op, memory.Storing):
                 mask = in_box | (superclass if _comes_from_call(op.source) else 0)
-                self._add(op, Effect.INITIALIZE, mask)
+                self._add(op, AccessKind.INITIALIZE, mask)
             elif isinstance(op, memory.LoadOp) and "take" in op.flags:
-                self._add(op, Effect.READ, self.variable.mask() & ~superclass)
-                self._add(op, Effect.FORGET, in_box)
+                self._add(op, AccessKind.READ, self.variable.mask() & ~superclass)
+                self._add(op, AccessKind.FORGET, in_box)
             elif isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
                 self._instance(op.result)
             else:
-                self._add(op, Effect.READ, self.variable.mask())
+                self._add(op, AccessKind.READ, self.variable.mask())
 
 
-def accesses_of(variable: Variable) -> list[Access]:
+def accesses_of(variable: MarkedVariable) -> list[VariableAccess]:
     return _Collector(variable).collect()

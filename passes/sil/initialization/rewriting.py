@@ -13,32 +13,37 @@ from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import INT1, MetatypeType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor, erase
-from silad.passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, Access, Effect
+from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, AccessKind, VariableAccess
 from silad.passes.sil.initialization.states import FILLING, State
-from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, Element
+from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, VariableElement
 from silad.passes.sil.initialization.wrappers import call_initializer, call_setter
 from silad.passes.sil.lifetimes import FrameSlots
 
 
 def lower_assign(op: memory.AssignOp, types: TypeContext, qualifier: str) -> None:
     qualifier = "trivial" if types.is_trivial(type_of(op.source)) else qualifier
-    Cursor(op).add(memory.StoreOp(op.source, op.destination, flags=[qualifier]))
+    InsertionCursor(op).add(memory.StoreOp(op.source, op.destination, flags=[qualifier]))
     erase(op)
 
 
-def _tested_elements(access: Access, state: State) -> int:
+def _tested_elements(access: VariableAccess, state: State) -> int:
     """The elements whose flags the rewritten access will read."""
     variable = access.variable
-    if access.effect is Effect.RELEASE and variable.is_instance:
+    if access.effect is AccessKind.RELEASE and variable.is_instance:
         return state.undecided
-    if access.effect in (Effect.ASSIGN, Effect.ASSIGN_WRAPPED, Effect.DESTROY, Effect.RELEASE):
+    if access.effect in (
+        AccessKind.ASSIGN,
+        AccessKind.ASSIGN_WRAPPED,
+        AccessKind.DESTROY,
+        AccessKind.RELEASE,
+    ):
         return sum(e.bit for e in variable.select(access.mask & state.undecided) if e.needs_destroy)
     return 0
 
 
 class Rewriter:
-    def __init__(self, function: FuncOp, accesses: Sequence[tuple[Access, State]]):
+    def __init__(self, function: FuncOp, accesses: Sequence[tuple[VariableAccess, State]]):
         self._accesses = accesses
         tested = dict.fromkeys(
             element
@@ -50,27 +55,27 @@ class Rewriter:
 
     def run(self) -> None:
         for access, _ in self._accesses:
-            if access.effect is not Effect.READ and self._flags:
+            if access.effect is not AccessKind.READ and self._flags:
                 self._update_flags(access)
         # Backwards, so that a block is split at its end and no op moves more than a few times.
         for access, state in reversed(self._accesses):
             match access.effect:
-                case Effect.ASSIGN:
+                case AccessKind.ASSIGN:
                     self._assign(access, state)
-                case Effect.ASSIGN_WRAPPED:
+                case AccessKind.ASSIGN_WRAPPED:
                     self._assign_wrapped(access, state)
-                case Effect.DESTROY if access.mask & state.empty:
-                    self._destroy(Cursor(access.op), access, state, access.op.operands[0])
+                case AccessKind.DESTROY if access.mask & state.empty:
+                    self._destroy(InsertionCursor(access.op), access, state, access.op.operands[0])
                     erase(access.op)
-                case Effect.RELEASE if state.empty:
+                case AccessKind.RELEASE if state.empty:
                     self._release(access, state)
                 case _:
                     pass
 
-    def _update_flags(self, access: Access) -> None:
+    def _update_flags(self, access: VariableAccess) -> None:
         following = access.op.next_op
         assert following is not None
-        cursor = Cursor(following)
+        cursor = InsertionCursor(following)
         for element in access.variable.select(access.mask):
             if flag := self._flags.get(element):
                 bit = IntAttr(-1 if access.effect in FILLING else 0)
@@ -78,48 +83,50 @@ class Rewriter:
                 cursor.add(memory.StoreOp(value, flag, flags=["trivial"]))
 
     def _decide(
-        self, cursor: Cursor, element: Element, state: State
-    ) -> tuple[Cursor | None, Cursor | None]:
+        self, cursor: InsertionCursor, element: VariableElement, state: State
+    ) -> tuple[InsertionCursor | None, InsertionCursor | None]:
         """Where the element is initialized, and where it is not. None stands for nowhere."""
         if element.bit & state.undecided:
             flag = memory.LoadOp(self._flags[element], flags=["trivial"])
             return cursor.branch(cursor.value(flag))
         return (cursor, None) if element.bit & state.full else (None, cursor)
 
-    def _destroy(self, cursor: Cursor, access: Access, state: State, base: SSAValue) -> None:
+    def _destroy(
+        self, cursor: InsertionCursor, access: VariableAccess, state: State, base: SSAValue
+    ) -> None:
         """Destroys those of the accessed elements that are initialized."""
         for element in access.variable.select(access.mask & state.full):
             if element.needs_destroy and (there := self._decide(cursor, element, state)[0]):
                 address = access.variable.project(there, base, element.path[len(access.path) :])
                 there.add(memory.DestroyAddrOp(address))
 
-    def _assign(self, access: Access, state: State) -> None:
+    def _assign(self, access: VariableAccess, state: State) -> None:
         op = access.op
         assert isinstance(op, Instruction)
         if not access.mask & state.empty or "trivial" in op.flags:
             return
-        self._destroy(Cursor(op), access, state, op.operands[access.operand])
+        self._destroy(InsertionCursor(op), access, state, op.operands[access.operand])
         if isinstance(op, memory.AssignOp):
             lower_assign(op, access.variable.types, "init")
         else:
             op.flag_words = Words(tuple(sorted({*op.flags, "init"} - {"assign"})))
 
-    def _assign_wrapped(self, access: Access, state: State) -> None:
+    def _assign_wrapped(self, access: VariableAccess, state: State) -> None:
         op, variable = access.op, access.variable
         assert isinstance(op, WRAPPED_ASSIGNMENTS)
         if not state.empty:
             call_setter(op, variable.types)
             return
-        cursor, base = Cursor(op), op.operands[access.operand]
+        cursor, base = InsertionCursor(op), op.operands[access.operand]
         if variable.is_instance and not access.path:
             assert op.next_op is not None
             base = cursor.value(BeginBorrowOp(base))
-            Cursor(op.next_op).add(EndBorrowOp(base))
+            InsertionCursor(op.next_op).add(EndBorrowOp(base))
         self._destroy(cursor, access, state, base)
         call_initializer(op, variable, base)
 
-    def _release(self, access: Access, state: State) -> None:
-        variable, cursor = access.variable, Cursor(access.op)
+    def _release(self, access: VariableAccess, state: State) -> None:
+        variable, cursor = access.variable, InsertionCursor(access.op)
         if variable.is_derived:
             self._release_derived(cursor, access, state)
         elif variable.is_instance:
@@ -131,13 +138,17 @@ class Rewriter:
         erase(access.op)
 
     def _unless_complete(
-        self, cursor: Cursor, access: Access, state: State, elements: Sequence[Element]
-    ) -> list[Cursor]:
+        self,
+        cursor: InsertionCursor,
+        access: VariableAccess,
+        state: State,
+        elements: Sequence[VariableElement],
+    ) -> list[InsertionCursor]:
         """Releases as usual where all these elements are initialized. Gives the other places."""
         if any(not element.bit & state.full for element in elements):
             return [cursor]
         undecided = [element for element in elements if element.bit & state.undecided]
-        incomplete: list[Cursor] = []
+        incomplete: list[InsertionCursor] = []
         for element in undecided:
             flag = memory.LoadOp(self._flags[element], flags=["trivial"])
             cursor, missing = cursor.branch(cursor.value(flag))
@@ -145,7 +156,7 @@ class Rewriter:
         cursor.add(DestroyValueOp(access.op.operands[0]))
         return incomplete
 
-    def _release_box(self, cursor: Cursor, access: Access, state: State) -> None:
+    def _release_box(self, cursor: InsertionCursor, access: VariableAccess, state: State) -> None:
         # A complete box may have been captured, so its content is not ours to destroy.
         box = access.op.operands[0]
         elements = [element for element in access.variable.elements if element.needs_destroy]
@@ -156,7 +167,9 @@ class Rewriter:
                 partial.add(EndBorrowOp(borrowed))
             partial.add(memory.DeallocBoxOp(box))
 
-    def _free_instance(self, cursor: Cursor, access: Access, state: State, instance: SSAValue):
+    def _free_instance(
+        self, cursor: InsertionCursor, access: VariableAccess, state: State, instance: SSAValue
+    ):
         """Frees an instance whose initializer failed. No `deinit` runs."""
         borrowed = cursor.value(BeginBorrowOp(instance))
         self._destroy(cursor, access, state, borrowed)
@@ -164,11 +177,13 @@ class Rewriter:
         metatype = cursor.value(MetatypeOp(type=MetatypeType(access.variable.type, "thick")))
         cursor.add(memory.DeallocPartialRefOp(instance, metatype))
 
-    def _release_root(self, cursor: Cursor, access: Access, state: State) -> None:
+    def _release_root(self, cursor: InsertionCursor, access: VariableAccess, state: State) -> None:
         for partial in self._unless_complete(cursor, access, state, access.variable.elements):
             self._free_instance(partial, access, state, access.op.operands[0])
 
-    def _release_derived(self, cursor: Cursor, access: Access, state: State) -> None:
+    def _release_derived(
+        self, cursor: InsertionCursor, access: VariableAccess, state: State
+    ) -> None:
         variable, box = access.variable, access.op.operands[0]
         superclass, in_box = variable.select(variable.mask(SUPERCLASS) | variable.mask(IN_BOX))
         for partial in self._unless_complete(cursor, access, state, [superclass]):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from xdsl.ir import Operation, Region
 
 from ad_dialect.cfg import reverse_post_order, successors
-from silad.passes.sil.initialization.accesses import Access, Effect
+from silad.passes.sil.initialization.accesses import AccessKind, VariableAccess
 
-FILLING = (Effect.INITIALIZE, Effect.ASSIGN, Effect.ASSIGN_WRAPPED)
+FILLING = (AccessKind.INITIALIZE, AccessKind.ASSIGN, AccessKind.ASSIGN_WRAPPED)
 
 
 class State(NamedTuple):
@@ -22,8 +22,8 @@ class State(NamedTuple):
     def undecided(self) -> int:
         return self.full & self.empty
 
-    def after(self, access: Access) -> "State":
-        if access.effect in (Effect.READ, Effect.RELEASE):  # A copy of `self` may live on.
+    def after(self, access: VariableAccess) -> "State":
+        if access.effect in (AccessKind.READ, AccessKind.RELEASE):  # A copy of `self` may live on.
             return self
         if access.effect in FILLING:
             return State(self.full | access.mask, self.empty & ~access.mask)
@@ -31,8 +31,8 @@ class State(NamedTuple):
 
 
 def states_before(
-    body: Region, accesses: Mapping[Operation, Sequence[Access]]
-) -> Iterator[tuple[Access, State]]:
+    body: Region, accesses: Mapping[Operation, Sequence[VariableAccess]]
+) -> Iterator[tuple[VariableAccess, State]]:
     """The reachable accesses, in the order of execution within a block."""
     order = reverse_post_order(body)
     rank = {block: index for index, block in enumerate(order)}

@@ -13,7 +13,7 @@ from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.memory import AllocBoxOp, AllocStackOp, MarkUninitializedOp
 from sil_dialect.types import BoxType, NominalType, SwiftType, TupleType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor
+from silad.passes.sil.cursor import InsertionCursor
 
 Path = tuple[str | int, ...]
 """Names of stored properties and indices of tuple elements, from the outside in."""
@@ -25,7 +25,7 @@ IN_BOX: Path = ("self",)
 
 
 @dataclass(frozen=True, eq=False)
-class Element:
+class VariableElement:
     path: Path
     bit: int
     """A power of two. Sets of elements, of all variables of a function, are masks."""
@@ -40,7 +40,7 @@ def _leaves(path: Path, type: SwiftType) -> Iterator[tuple[Path, SwiftType]]:
         yield path, type
 
 
-class Variable:
+class MarkedVariable:
     """A local or global variable, or the `self` of an initializer."""
 
     def __init__(self, mark: MarkUninitializedOp, types: TypeContext, first_bit: int):
@@ -62,7 +62,7 @@ class Variable:
         ]
         parts += [(SUPERCLASS, False), (IN_BOX, False)] if self.is_derived else []
         self.elements = [
-            Element(path, 1 << (first_bit + index), needs_destroy)
+            VariableElement(path, 1 << (first_bit + index), needs_destroy)
             for index, (path, needs_destroy) in enumerate(parts)
         ]
 
@@ -88,17 +88,17 @@ class Variable:
         outer = (path[:length] for length in range(len(path)))
         return next((self.mask(prefix) for prefix in outer if prefix in self._paths), 0)
 
-    def select(self, mask: int) -> list[Element]:
+    def select(self, mask: int) -> list[VariableElement]:
         return [element for element in self.elements if element.bit & mask]
 
-    def name(self, element: Element) -> str:
+    def name(self, element: VariableElement) -> str:
         allocation = self.mark.operand.owner
         words = allocation.variable if isinstance(allocation, AllocBoxOp | AllocStackOp) else None
         names = [w.split('"')[1] for w in (words.words if words else ()) if w.startswith('name "')]
         root = "self" if "self" in self.mark.flags[0] else next(iter(names), "variable")
         return ".".join(map(str, (root, *element.path)))
 
-    def project(self, cursor: Cursor, base: SSAValue, path: Path) -> SSAValue:
+    def project(self, cursor: InsertionCursor, base: SSAValue, path: Path) -> SSAValue:
         """The address of `path` within `base`, an address or a borrowed instance."""
         for step in path:
             if isinstance(step, int):

@@ -15,8 +15,8 @@ from sil_dialect.ops.lifetimes import DestroyValueOp
 from sil_dialect.ops.memory import AssignByWrapperOp, AssignOrInitOp, StoreOp
 from sil_dialect.types import TupleType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import Cursor, erase
-from silad.passes.sil.initialization.variables import Path, Variable
+from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.initialization.variables import MarkedVariable, Path
 
 WrappedAssignment = AssignOrInitOp | AssignByWrapperOp
 
@@ -57,7 +57,7 @@ def _call(
     outputs: Sequence[SSAValue] = (),
     accessed: Sequence[SSAValue] = (),
 ) -> SSAValue:
-    cursor = Cursor(op)
+    cursor = InsertionCursor(op)
     function = types.instantiate(expect(type_of(callee), FunctionType, "a function"), ())
     slots: Sequence[Slot] = function.parameters[: len(function.parameters) - len(accessed)]
     values: list[SSAValue] = []
@@ -86,9 +86,9 @@ def call_setter(op: WrappedAssignment, types: TypeContext) -> None:
     erase(op)
 
 
-def call_initializer(op: WrappedAssignment, variable: Variable, base: SSAValue) -> None:
+def call_initializer(op: WrappedAssignment, variable: MarkedVariable, base: SSAValue) -> None:
     """`base` is the address or borrowed instance that the assignment names."""
-    cursor, types = Cursor(op), variable.types
+    cursor, types = InsertionCursor(op), variable.types
     if isinstance(op, AssignOrInitOp):
         outputs = [variable.project(cursor, base, path) for path in initialized_paths(op)]
         accessed = [variable.project(cursor, base, path) for path in _restricted(op, "accesses")]

@@ -9,7 +9,7 @@ from random import Random
 from unittest.mock import patch
 
 import silad
-from silad.lowering.sil_to_core.registry import Entry, registered
+from silad.lowering.sil_to_core.registry import LibraryEntry, registered
 from tests.differential.swift_library.inputs import draw_inputs
 from tests.differential.swift_library.probes import Probe
 from tests.differential.swift_library.programs import (
@@ -70,26 +70,26 @@ def differences(probes: Sequence[Probe], most_inputs: int, random: Random) -> It
 
 
 @contextmanager
-def recording() -> Iterator[set[Entry]]:
+def recording() -> Iterator[set[LibraryEntry]]:
     """Gives the set of the library's functions that have been emitted."""
-    reached: set[Entry] = set()
-    emit = Entry.emit
+    reached: set[LibraryEntry] = set()
+    emit = LibraryEntry.emit
 
-    def record(entry: Entry, context) -> None:
+    def record(entry: LibraryEntry, context) -> None:
         reached.add(entry)
         emit(entry, context)
 
-    with patch.object(Entry, "emit", record):
+    with patch.object(LibraryEntry, "emit", record):
         yield reached
 
 
-def unreached(reached: set[Entry]) -> list[str]:
+def unreached(reached: set[LibraryEntry]) -> list[str]:
     missed = (entry for entry in registered() if entry not in reached)
     names = (f"{next(iter(entry.owners), '')}.{entry.name}".lstrip(".") for entry in missed)
     return sorted(name for name in names if name not in _UNREACHABLE)
 
 
-def reached_by(probes: Sequence[Probe]) -> set[Entry]:
+def reached_by(probes: Sequence[Probe]) -> set[LibraryEntry]:
     """Lowers the probes without compiling or running them."""
     calls = "".join(f"probe{number}(input)\n" for number in range(len(probes)))
     source = f"{source_of(probes)}public func all(_ input: Input) {{\n{calls}}}\n"

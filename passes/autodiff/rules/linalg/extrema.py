@@ -16,8 +16,8 @@ from ad_dialect.tangents import AddOp, StopGradientOp
 from silad.passes.analysis.channels import terminator
 from silad.passes.autodiff.rules.linalg.structure import Workshop
 from silad.passes.expansions.generic import (
-    Access,
     Body,
+    IndexedOperand,
     accesses,
     once_each,
     pointwise,
@@ -65,10 +65,12 @@ def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence
     computed = (inner for inner in block.ops if inner is not step and inner is not block.last_op)
     if not all(is_repeatable(inner) for inner in computed):
         # Computed a second time, a term might round another way, and none would attain the result.
-        loops, counts = op.get_num_loops(), trip_counts(emit, [*inputs, Access(start, map)])
-        table = Access(shop.new(original_term.type, counts), projection(loops, range(loops)))
+        loops, counts = op.get_num_loops(), trip_counts(emit, [*inputs, IndexedOperand(start, map)])
+        table = IndexedOperand(
+            shop.new(original_term.type, counts), projection(loops, range(loops))
+        )
         (terms,) = shop.generic(inputs, [table], lambda emit, x: [compute(emit, x)])
-        inputs = [Access(terms, table.map)]
+        inputs = [IndexedOperand(terms, table.map)]
         term = _first
 
     def new() -> SSAValue:
@@ -87,14 +89,14 @@ def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence
 
         first = mapped([start, best], lambda emit, x: [share(emit(x[0]), x[1])], new())
         (total,) = shop.generic(
-            [*inputs, Access(best, map)],
-            [Access(first, map)],
+            [*inputs, IndexedOperand(best, map)],
+            [IndexedOperand(first, map)],
             lambda emit, x: [emit(x[-1]).apply(AddOp, share(term(emit, x), x[-2]))],
         )
         return total
 
     fixed_start = mapped([start], lambda emit, x: [emit(StopGradientOp(x[0]))], new())
-    (best,) = shop.generic(inputs, [Access(fixed_start, map)], combine)
+    (best,) = shop.generic(inputs, [IndexedOperand(fixed_start, map)], combine)
     parts = [best, sum_of_winners(counts=False), sum_of_winners(counts=True)]
     result = mapped(parts, lambda emit, x: [with_mean_slope(*(emit(v) for v in x[:3]))], start)
     shop.close()

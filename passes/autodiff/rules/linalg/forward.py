@@ -9,7 +9,7 @@ from ad_dialect.emit import Emitter
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.structure import Role, Workshop, operands_of
-from silad.passes.expansions.generic import Access
+from silad.passes.expansions.generic import IndexedOperand
 
 
 def active_outputs(op: linalg.GenericOp, lin: Linearizer) -> list[int]:
@@ -32,9 +32,9 @@ def differential(op: linalg.GenericOp, lin: Linearizer) -> None:
     running = [i for i, operand in enumerate(operands) if operand.role is Role.RECURRENT]
     steady = [i for i in range(len(operands)) if i not in running]
 
-    def tangent(index: int) -> Access:
+    def tangent(index: int) -> IndexedOperand:
         array, map = operands[index].access
-        return Access(lin.tangent(array, shop.emit), map)
+        return IndexedOperand(lin.tangent(array, shop.emit), map)
 
     def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
         rest = iter(elements)
@@ -48,7 +48,10 @@ def differential(op: linalg.GenericOp, lin: Linearizer) -> None:
     results = shop.generic(
         [*(operands[i].access for i in steady), *map(tangent, varied)],
         [
-            *(Access(shop.copy(operands[i].array), operands[i].access.map) for i in running),
+            *(
+                IndexedOperand(shop.copy(operands[i].array), operands[i].access.map)
+                for i in running
+            ),
             *map(tangent, written),
         ],
         body,

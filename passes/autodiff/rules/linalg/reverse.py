@@ -29,7 +29,7 @@ from silad.passes.autodiff.rules.linalg.structure import (
 )
 from silad.passes.autodiff.rules.tensor import primal_extents, running_adjoint
 from silad.passes.expansions.generic import (
-    Access,
+    IndexedOperand,
     bound_sources,
     fill,
     once_each,
@@ -50,7 +50,7 @@ from silad.passes.expansions.table import inline, replace
 from silad.passes.expansions.tensor import extract_slice, sizes_of
 
 
-def _flip(emit: Emitter, access: Access, loops: set[int]) -> Access:
+def _flip(emit: Emitter, access: IndexedOperand, loops: set[int]) -> IndexedOperand:
     """The array with its elements in the opposite order along these loops."""
     array, map = access
     flipped = [not loops.isdisjoint(expr.used_dims()) for expr in map.results]
@@ -61,21 +61,23 @@ def _flip(emit: Emitter, access: Access, loops: set[int]) -> Access:
     offsets = [(emit(end) - 1).value if flip else 0 for end, flip in zip(ends, flipped)]
     strides = [-1 if flip else 1 for flip in flipped]
     if is_tensor(array):
-        return Access(extract_slice(emit, array, (offsets, sizes, strides), array.type), map)
+        return IndexedOperand(
+            extract_slice(emit, array, (offsets, sizes, strides), array.type), map
+        )
     layout = StridedLayoutAttr([None] * len(sizes), None)
     type = MemRefType(element_of(array.type), shape_of(array.type), layout)
     view = memref.SubviewOp.get(array, offsets, sizes, as_values(emit, strides), type)
-    return Access(emit.value(view), map)
+    return IndexedOperand(emit.value(view), map)
 
 
-class Pullback:
+class GenericPullback:
     def __init__(self, op: linalg.GenericOp, tr: Transposer, tape: SSAValue):
         self.op, self.tr, self.tape = op, tr, tape
         self.shop = Workshop(tr.emit, bool(op.results))
         self.operands = operands_of(op)
         self.first_output = len(op.inputs)
         self.primals = [operand.access for operand in self.operands]
-        self.seeds: dict[int, Access] = {}
+        self.seeds: dict[int, IndexedOperand] = {}
         """By the number of the output."""
         self._as_it_was: dict[SSAValue, SSAValue] = {}
 
@@ -107,9 +109,9 @@ class Pullback:
             return
         elif role is Role.SUM:
             tr.accumulate(array, seed)
-        self.seeds[index] = Access(seed, map)
+        self.seeds[index] = IndexedOperand(seed, map)
 
-    def _before_op(self, access: Access) -> Access:
+    def _before_op(self, access: IndexedOperand) -> IndexedOperand:
         """An operand as the op found it. A buffer that changes afterwards is copied beforehand."""
         array, tr = access.array, self.tr
         reads = [read for read in tr.overwrites.reads_of(self.op) if read.reference is array]
@@ -121,7 +123,7 @@ class Pullback:
                 early = Emitter.before(self.op)
                 self._as_it_was[array] = copy_buffer(early, array)
                 early.insert(OwnOp(self.tape, self._as_it_was[array]))
-        return Access(self._as_it_was.get(array, array), access.map)
+        return IndexedOperand(self._as_it_was.get(array, array), access.map)
 
     def _at_point(
         self, emit: Emitter, elements: Sequence[SSAValue], seeds: Sequence[int], wrt: Sequence[int]
@@ -153,7 +155,7 @@ class Pullback:
             return [part if is_first else emit.value(AddOp(elements[-1], part))]
 
         inputs = [*self.primals, *self.seeds.values()]
-        (total,) = self.shop.generic(inputs, [Access(total, map)], body, self._before_op)
+        (total,) = self.shop.generic(inputs, [IndexedOperand(total, map)], body, self._before_op)
         if not is_array(array):
             tr.accumulate(array, read(tr.emit, total, ()))
         elif is_tensor(array):
@@ -187,16 +189,18 @@ class Pullback:
         )
         for index, initial, table in zip(carried, results, results[len(carried) :]):
             array, map = self.operands[index].access
-            self._add_whole(array, _flip(emit, Access(initial, map), backwards).array)
-            everywhere = Access(table, projection(loops, range(loops)))
+            self._add_whole(array, _flip(emit, IndexedOperand(initial, map), backwards).array)
+            everywhere = IndexedOperand(table, projection(loops, range(loops)))
             self.seeds[index - self.first_output] = _flip(emit, everywhere, backwards)
 
     def _extents(self, array: SSAValue) -> Sequence[SSAValue]:
         return primal_extents(self.tr, array) if is_tensor(array) else extents(self.tr.emit, array)
 
-    def _table(self, element: Attribute, counts: Sequence[SSAValue]) -> Access:
+    def _table(self, element: Attribute, counts: Sequence[SSAValue]) -> IndexedOperand:
         """An array with an element for every point."""
-        return Access(self.shop.new(element, counts), projection(len(counts), range(len(counts))))
+        return IndexedOperand(
+            self.shop.new(element, counts), projection(len(counts), range(len(counts)))
+        )
 
     def _note_values(self, running: Sequence[int], counts: Sequence[SSAValue]) -> None:
         steady = [i for i in range(len(self.operands)) if i not in running]
@@ -213,20 +217,20 @@ class Pullback:
 
         results = self.shop.generic(
             [self.primals[index] for index in steady],
-            [*(Access(self.shop.copy(array), map) for array, map in starts), *tables],
+            [*(IndexedOperand(self.shop.copy(array), map) for array, map in starts), *tables],
             body,
             self._before_op,
         )
         for index, table, filled in zip(running, tables, results[len(running) :]):
-            self.primals[index] = Access(filled, table.map)
+            self.primals[index] = IndexedOperand(filled, table.map)
 
-    def _spread(self, access: Access, counts: Sequence[SSAValue]) -> Access:
+    def _spread(self, access: IndexedOperand, counts: Sequence[SSAValue]) -> IndexedOperand:
         """The same elements, indexed by loops alone."""
         if access.map.is_projected_permutation():
             return access
         table = self._table(element_of(access.array.type), counts)
         (filled,) = self.shop.generic([access], [table], lambda _, elements: elements[:1])
-        return Access(filled, table.map)
+        return IndexedOperand(filled, table.map)
 
     def _add_whole(self, array: SSAValue, adjoint: SSAValue) -> None:
         if is_tensor(array):

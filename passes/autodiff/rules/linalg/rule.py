@@ -18,12 +18,12 @@ from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.extrema import extremum_step, share_ties
 from silad.passes.autodiff.rules.linalg.forward import active_outputs, differential
-from silad.passes.autodiff.rules.linalg.reverse import Pullback
+from silad.passes.autodiff.rules.linalg.reverse import GenericPullback
 from silad.passes.autodiff.rules.linalg.structure import Role, is_array, operands_of
 from silad.passes.expansions.generic import (
     GENERALIZE,
     GENERIC_OPS,
-    Access,
+    IndexedOperand,
     accesses,
     generic,
     projection,
@@ -71,7 +71,7 @@ class Generic(OpRule[linalg.GenericOp]):
             step = extremum_step(op)
             return None if step is None else share_ties(op, step, emit)
         inputs, outputs = accesses(op)
-        scalars = [Access(value, projection(op.get_num_loops(), ())) for value in captured]
+        scalars = [IndexedOperand(value, projection(op.get_num_loops(), ())) for value in captured]
 
         def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
             return inline(
@@ -105,6 +105,6 @@ class Generic(OpRule[linalg.GenericOp]):
             return
         if lin.reverse:
             tape = lin.tape
-            lin.in_reverse(lambda tr: Pullback(op, tr, tape).emit())
+            lin.in_reverse(lambda tr: GenericPullback(op, tr, tape).emit())
         else:
             differential(op, lin)

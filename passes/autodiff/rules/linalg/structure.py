@@ -10,7 +10,14 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 
 from ad_dialect.emit import Emitter, constant_value, ssa
-from silad.passes.expansions.generic import Access, Body, accesses, generic, once_each, plain_loops
+from silad.passes.expansions.generic import (
+    Body,
+    IndexedOperand,
+    accesses,
+    generic,
+    once_each,
+    plain_loops,
+)
 from silad.passes.expansions.indexing import allocate, element_of, extents, is_tensor, shape_of
 from silad.passes.expansions.table import inline
 
@@ -36,8 +43,8 @@ class Role(Enum):
     """Any other output: a product, a maximum, a running value that another output reads."""
 
 
-class Operand(NamedTuple):
-    access: Access
+class GenericOperand(NamedTuple):
+    access: IndexedOperand
     element: BlockArgument
     role: Role
 
@@ -56,14 +63,16 @@ def _is_sum(running: SSAValue, output: int) -> bool:
     return False
 
 
-def operands_of(op: linalg.GenericOp) -> list[Operand]:
+def operands_of(op: linalg.GenericOp) -> list[GenericOperand]:
     inputs, outputs = accesses(op)
     elements = op.body.block.args
-    found = [Operand(access, element, Role.INPUT) for access, element in zip(inputs, elements)]
+    found = [
+        GenericOperand(access, element, Role.INPUT) for access, element in zip(inputs, elements)
+    ]
     for index, (access, element) in enumerate(zip(outputs, elements[len(inputs) :])):
         revisited = Role.SUM if _is_sum(element, index) else Role.RECURRENT
         found.append(
-            Operand(access, element, Role.REPLACED if once_each(access.map) else revisited)
+            GenericOperand(access, element, Role.REPLACED if once_each(access.map) else revisited)
         )
     return found
 
@@ -101,10 +110,10 @@ class Workshop:
 
     def generic(
         self,
-        inputs: Sequence[Access],
-        outputs: Sequence[Access],
+        inputs: Sequence[IndexedOperand],
+        outputs: Sequence[IndexedOperand],
         body: Body,
-        prepare: Callable[[Access], Access] = lambda access: access,
+        prepare: Callable[[IndexedOperand], IndexedOperand] = lambda access: access,
     ) -> Sequence[SSAValue]:
         """
         Gives the outputs once they are written. Leaves out the inputs that neither the body nor the
@@ -119,7 +128,7 @@ class Workshop:
         given = list(zip(inputs, draft.args))
         needed = (*outputs, *(access for access, element in given if element.uses))
         bounded = {loop for access in needed for loop in plain_loops(access.map)}
-        kept: list[Access] = []
+        kept: list[IndexedOperand] = []
         for access, element in given:
             if element.uses or not bounded >= plain_loops(access.map):
                 bounded |= plain_loops(access.map)

@@ -12,7 +12,7 @@ from silad.passes.analysis.channels import channels, terminator
 from silad.passes.analysis.integers import width
 from silad.passes.analysis.layouts import LONGEST_STRIDE, has_distinct_cells
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.autodiff.engine.facts import Access, Memory
+from silad.passes.autodiff.engine.facts import MemoryClass, MemoryUse
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Store
 
@@ -126,11 +126,11 @@ class LoopBody:
         (channel,) = channels(loop)
         self.sums = {i for i, _ in enumerate(channel.columns()) if is_sum(loop, i)}
 
-    def _is_private(self, memory: Memory) -> bool:
+    def _is_private(self, memory: MemoryClass) -> bool:
         allocation = memory.local_allocation
         return allocation is not None and self.loop.body.is_ancestor(allocation)
 
-    def _shared(self, accesses: Sequence[Access]) -> Iterator[Access]:
+    def _shared(self, accesses: Sequence[MemoryUse]) -> Iterator[MemoryUse]:
         memories = self._facts.memories
         return (a for a in accesses if not all(map(self._is_private, memories(a.reference))))
 

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Block, SSAValue
 
-from sil_dialect.mangling.symbol import Kind, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.instruction import type_of
 from sil_dialect.ownership.storage import called_symbol
@@ -14,7 +14,7 @@ from silad.passes.sil.differentiation.linearization import (
     SILRule,
     sil_rule,
 )
-from silad.passes.sil.differentiation.steps import Apply, Config, Move, Place, Port
+from silad.passes.sil.differentiation.steps import Apply, Config, Move, Port, TangentPlace
 
 _Call = ApplyOp | TryApplyOp
 
@@ -31,7 +31,7 @@ def _updated(op: _Call) -> list[SSAValue]:
     """The `inout` arguments of a function that is not the accessor of a property."""
     symbol = try_demangle(called_symbol(op) or "")
     slots = zip(_parameters(op), op.callee_type.parameters)
-    is_function = symbol is not None and symbol.kind is Kind.FUNCTION
+    is_function = symbol is not None and symbol.kind is SymbolKind.FUNCTION
     return [value for value, slot in slots if slot.is_inout and is_function]
 
 
@@ -55,8 +55,8 @@ class _Apply(SILRule[_Call]):
             outputs = self.carrying(*op.results, *arriving, *written)
             facts.flows_between(self.carrying(op.callee, *_parameters(op)), outputs)
 
-    def _results(self, op: _Call, lin: Linearization) -> dict[Port, Place]:
-        type, places = op.callee_type, dict[Port, Place]()
+    def _results(self, op: _Call, lin: Linearization) -> dict[Port, TangentPlace]:
+        type, places = op.callee_type, dict[Port, TangentPlace]()
         indirect, direct = iter(op.arguments), iter(range(len(type.results)))
         for index, slot in enumerate(type.results):
             if slot.is_indirect:

@@ -7,10 +7,12 @@ from sil_dialect.ops.instruction import type_of
 from sil_dialect.types import VOID, SwiftType, TupleType, optional_payload
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
-from silad.passes.sil.differentiation.steps import Move, Place, Unwrap, Wrap
+from silad.passes.sil.differentiation.steps import Move, TangentPlace, Unwrap, Wrap
 
 
-def element_place(lin: Linearization, whole: Place, type: SwiftType, index: int) -> Place:
+def element_place(
+    lin: Linearization, whole: TangentPlace, type: SwiftType, index: int
+) -> TangentPlace:
     assert isinstance(whole.type, TupleType)
     assert isinstance(type, TupleType)
     if whole.type.elements[index] is VOID:
@@ -18,7 +20,9 @@ def element_place(lin: Linearization, whole: Place, type: SwiftType, index: int)
     return whole.part(index, whole.type.elements[index])
 
 
-def field_place(lin: Linearization, whole: Place, type: SwiftType, name: str) -> Place:
+def field_place(
+    lin: Linearization, whole: TangentPlace, type: SwiftType, name: str
+) -> TangentPlace:
     """The tangent of a stored property is the `TangentVector`'s stored property of that name."""
     types, vector = lin.types, whole.type
     what = f"cannot differentiate the property '{type.spelling}.{name}':"
@@ -37,7 +41,7 @@ def field_place(lin: Linearization, whole: Place, type: SwiftType, name: str) ->
     return whole.part(name, tangent)
 
 
-def optional_place(lin: Linearization, enum: SSAValue) -> Place | None:
+def optional_place(lin: Linearization, enum: SSAValue) -> TangentPlace | None:
     if lin.is_active(enum) and not optional_payload(type_of(enum).object_type):
         lin.refuse("the payload of an enum other than Optional has no derivative")
     return lin.place(enum)
@@ -169,7 +173,7 @@ class _Branch(SILRule[control.BrOp]):
         # Block arguments change all at once, so one that is also read goes through a copy.
         for index, move in enumerate(moves):
             if move.source and move.source.cell in targets:
-                lin.add(Move(copy := Place.new(move.source.type), move.source))
+                lin.add(Move(copy := TangentPlace.new(move.source.type), move.source))
                 moves[index] = Move(move.target, copy)
         for move in moves:
             lin.add(move)
