@@ -190,8 +190,8 @@ def test_each_stage_is_shown(functions):
         "input": "func.func private @positive",
         "core": "ad.vjp",
         "simplified": "ad.vjp",
-        "differentiated": "arith.divf",
-        "optimized": "arith.divf",
+        "differentiated": "ad.divide",
+        "optimized": "ad.divide",
         "llvm": "fdiv",
         "asm": "div",
     }

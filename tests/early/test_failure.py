@@ -6,7 +6,7 @@ from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.text.reader import read_sil
 from silad.passes.sil.differentiation.transform import differentiate_sil
 
-DIAGNOSTICS = Path(__file__).parents[1] / "filecheck/passes/early/diagnostics.sil"
+DIAGNOSTICS = Path(__file__).parents[1] / "filecheck/passes/sil/differentiation/diagnostics.sil"
 
 
 def test_a_failed_run_leaves_the_module_as_it_was():

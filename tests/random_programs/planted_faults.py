@@ -119,7 +119,7 @@ FAULTS = [
         "an array counts as unique after it is shared",
         "swift",
         "passes/analysis/effects.py",
-        "self.writes.add(Place(COUNT, op.object))",
+        "self.writes.add(MemoryArea(COUNT, op.object))",
         "pass",
     ),
     (
