@@ -1,7 +1,6 @@
 """The `differentiation` pass."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -78,8 +77,8 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
                 pattern.match_and_rewrite(op, PatternRewriter(op))
 
 
-def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None = None) -> None:
-    """Resolves the requests, innermost first. `between` runs before each further order."""
+def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
+    """Resolves the requests, innermost first."""
     if any(isinstance(op, RequestOp | WitnessOp) for op in module.walk()):
         order_overlapping_copies(module, contiguous=True)
         order_overlapping_ops(module)
@@ -96,8 +95,10 @@ def differentiate(module: ModuleOp, between: Callable[[ModuleOp], None] | None =
             raise not_differentiable((waiting or ready)[0], reason)
         _resolve(module, symbols, ready)
         mark_singularities(module)
-        if waiting and between is not None:
-            between(module)
+        if waiting and simplify_between:
+            from silad.passes.simplify.pipeline import simplify
+
+            simplify(module)
 
 
 @dataclass(frozen=True)
@@ -114,10 +115,13 @@ class DifferentiationPass(ModulePass):
     fold_extracts: bool = True
     """Whether an extract of a known SIL `differentiable_function` becomes that operand."""
 
+    simplify_between: bool = False
+    """Whether a derivative goes through `ad-simplify` before it is differentiated again."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         refuse_what_is_not_understood(op)
         if any(nested.name.startswith("sil.") for nested in op.ops):
             from silad.passes.sil.differentiation.transform import differentiate_sil
 
             differentiate_sil(op, fold_extracts=self.fold_extracts)
-        differentiate(op)
+        differentiate(op, simplify_between=self.simplify_between)

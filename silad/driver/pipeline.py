@@ -139,7 +139,7 @@ class Pipeline:
 
             bits = self.settings.vector_bits or host_vector_bits()
             forward = prefer_forward_mode(module, self.settings.fastmath, bits)
-        differentiate(module, between=self._simplify)
+        differentiate(module, simplify_between=self.settings.optimize)
         self.speculative = allowed and (drop_guards(module) or forward)
         self._verify(module, "differentiation")
 
