@@ -25,7 +25,7 @@ PASSES = {
     "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
     "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
-    "ad-check-bounds": "silad.lowering.llvm.check_bounds:CheckBoundsPass",
+    "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",
     "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
     "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
     "ad-order-copies": "silad.passes.memory.copies:OrderCopiesPass",

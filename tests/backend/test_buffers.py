@@ -5,7 +5,7 @@ import pytest
 
 import silad
 from ad_dialect.errors import TrapError
-from silad.lowering.llvm.check_bounds import CheckBoundsPass
+from silad.passes.memory.check_bounds import CheckBoundsPass
 
 ANY = "memref<?x?xf64, strided<[?, ?], offset: ?>>"
 
