@@ -1,34 +1,14 @@
-"""Reading and changing IR at a constant cost per op, without a rewriter's bookkeeping."""
+"""Changing IR at a constant cost per op, without a rewriter's bookkeeping."""
 
 from collections.abc import Collection, Iterable, Sequence
 
-from xdsl.dialects import arith, cf, scf, ub
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue, SSAValues
+from xdsl.dialects import cf, scf, ub
+from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
+from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded, set_forwarded, terminator
-
-CONSTANTS = frozenset[type[Operation]]({arith.ConstantOp, rt.NullOp, ub.PoisonOp})
-STRUCTURED = frozenset[type[Operation]]({scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp})
-BRANCHES = frozenset[type[Operation]]({cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp})
-
-
-def integer(value: SSAValue) -> int | None:
-    """The value of an integer constant, read as signed: a true `i1` is -1."""
-    op = value.owner
-    if type(op) is arith.ConstantOp and type(number := op.properties["value"]) is IntegerAttr:
-        return number.value.data
-    return None
-
-
-def real(value: SSAValue) -> float | None:
-    """The value of a floating-point constant."""
-    op = value.owner
-    if type(op) is arith.ConstantOp and type(number := op.properties["value"]) is FloatAttr:
-        return number.value.data
-    return None
 
 
 def filler(emit: Emitter, type: Attribute) -> SSAValue:
@@ -38,39 +18,6 @@ def filler(emit: Emitter, type: Attribute) -> SSAValue:
     if isinstance(type, (AnyFloat, IntegerType, IndexType)):
         return emit.constant(0, type)
     return emit.value(ub.PoisonOp(type))
-
-
-def nested_ops(regions: Iterable[Region]) -> list[Operation]:
-    """What `walk` gives, several times faster, and safe to iterate while the IR changes."""
-    found: list[Operation] = []
-
-    def collect(regions: Iterable[Region]) -> None:
-        for region in regions:
-            block = region.first_block
-            while block is not None:
-                op = block.first_op
-                while op is not None:
-                    found.append(op)
-                    if op.regions:
-                        collect(op.regions)
-                    op = op.next_op
-                block = block.next_block
-
-    collect(regions)
-    return found
-
-
-def has_branches(region: Region) -> bool:
-    return region.first_block is not region.last_block
-
-
-def is_structured_within(op: Operation, region: Region | None) -> bool:
-    """Whether only `scf` ops lie between an op and a region around it."""
-    while op.parent_region() is not region:
-        if (parent := op.parent_op()) is None or type(parent) not in STRUCTURED:
-            return False
-        op = parent
-    return True
 
 
 def erase(op: Operation) -> None:

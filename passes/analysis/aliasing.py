@@ -9,6 +9,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect import tape
 from silad.passes.analysis.channels import channels
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import (
     CAPTURES,
     EVERYWHERE,
@@ -20,8 +21,8 @@ from silad.passes.analysis.effects import (
     is_pointer,
     stored_value,
 )
+from silad.passes.analysis.nesting import STRUCTURED
 from silad.passes.analysis.views import VIEWS
-from silad.passes.editing import STRUCTURED, integer
 
 ALLOCATIONS = frozenset[type[Operation]](
     {rt.AllocOp, rt.StringOp, rt.FormatOp, memref.AllocOp, memref.AllocaOp, tape.TapeOp}

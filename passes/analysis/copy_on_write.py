@@ -6,8 +6,8 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.integers import predicate
-from silad.passes.editing import integer
 
 COPY_ON_WRITE = "copy_on_write"
 """A unit attribute on `rt.is_unique`: the branch on it yields the object or an equal copy."""

@@ -26,9 +26,10 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.copy_on_write import as_copy
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.views import VIEWS
-from silad.passes.editing import integer, nested_ops
 
 # Plain integers: these are tested for every op, and `enum.Flag` is twenty times slower.
 READS = 1

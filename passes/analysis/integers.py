@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from silad.passes.editing import integer
+from silad.passes.analysis.constants import integer
 
 PREDICATES = arith.CMPI_COMPARISON_OPERATIONS
 NEGATED = {"eq": "ne", "slt": "sge", "sle": "sgt", "ult": "uge", "ule": "ugt"}

@@ -19,7 +19,7 @@ from silad.passes.analysis.effects import (
     Summary,
     is_pointer,
 )
-from silad.passes.editing import has_branches, nested_ops
+from silad.passes.analysis.nesting import has_branches, nested_ops
 
 _WITHOUT_SYMBOLS = ("arith.", "cf.", "math.", "scf.")
 

@@ -7,9 +7,10 @@ from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 
 from ad_dialect.emit import Emitter
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.scopes import captured
 from silad.passes.autodiff.derive.symbols import Symbols
-from silad.passes.editing import nested_ops, replace
+from silad.passes.editing import replace
 from silad.passes.outline import outline
 
 _LOOPS = (scf.ForOp, scf.WhileOp)

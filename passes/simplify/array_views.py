@@ -8,9 +8,11 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ElementsOp
 from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.constants import integer
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.editing import integer, nested_ops, replace
+from silad.passes.editing import replace
 from silad.passes.simplify.dead_code import remove_dead_code
 
 _SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}

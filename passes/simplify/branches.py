@@ -7,17 +7,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import edges_into, sort_blocks
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
-from silad.passes.editing import (
-    BRANCHES,
-    bind,
-    erase,
-    has_branches,
-    integer,
-    jump,
-    move_body,
-    redirect,
-)
+from silad.passes.analysis.nesting import BRANCHES, has_branches
+from silad.passes.editing import bind, erase, jump, move_body, redirect
 
 UNREACHABLE = "reached code that should be unreachable"
 _LOST_IN_A_TRAP = (rt.RetainOp, rt.ReleaseOp)

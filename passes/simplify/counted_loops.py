@@ -9,10 +9,12 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.editing import bind, integer, move_body, nested_ops, replace
+from silad.passes.editing import bind, move_body, replace
 
 
 @dataclass(frozen=True)

@@ -12,15 +12,9 @@ from ad_dialect import tape
 from silad.passes.analysis.aliasing import ALLOCATIONS
 from silad.passes.analysis.channels import channels, forwarded, set_forwarded
 from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
+from silad.passes.analysis.nesting import BRANCHES, STRUCTURED, nested_ops
 from silad.passes.analysis.program import ModuleSummary
-from silad.passes.editing import (
-    BRANCHES,
-    STRUCTURED,
-    drop_arguments,
-    drop_results,
-    erase,
-    nested_ops,
-)
+from silad.passes.editing import drop_arguments, drop_results, erase
 
 _WRITTEN_OPERAND: dict[type[Operation], int] = {
     rt.StoreOp: 1,

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
-from silad.passes.editing import integer
+from silad.passes.analysis.constants import integer
 from silad.passes.simplify.loop_entry import LoopEntry
 
 _LONGEST_FORMULA = 24

@@ -32,8 +32,9 @@ from silad.passes.analysis.effects import (
     stored_value,
     whole_spaces,
 )
+from silad.passes.analysis.nesting import is_structured_within, nested_ops
 from silad.passes.analysis.program import ModuleSummary
-from silad.passes.editing import erase, is_structured_within, nested_ops, replace
+from silad.passes.editing import erase, replace
 from silad.passes.simplify.end_points import EndPoints
 from silad.passes.simplify.fold import fold
 from silad.passes.simplify.hoist_copies import hoist_copies

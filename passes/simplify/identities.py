@@ -14,8 +14,8 @@ from ad_dialect import runtime as rt
 from ad_dialect import tangents
 from silad.passes.analysis import integers
 from silad.passes.analysis.aliasing import ALLOCATIONS
+from silad.passes.analysis.constants import integer, real
 from silad.passes.analysis.integers import is_scalar_integer, width
-from silad.passes.editing import integer, real
 
 
 class FoldEmitter(Protocol):

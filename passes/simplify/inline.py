@@ -14,8 +14,9 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.analysis.program import ModuleSummary, is_private
-from silad.passes.editing import bind, erase, has_branches, jump, move_body, nested_ops, replace
+from silad.passes.editing import bind, erase, jump, move_body, replace
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
 # is worth copying, and so is any code that may be called from a loop.

@@ -7,8 +7,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.editing import filler, move_before, nested_ops
+from silad.passes.editing import filler, move_before
 
 
 class LoopEntry:

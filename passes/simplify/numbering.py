@@ -12,6 +12,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import Dominance, edges_into, sort_blocks
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded
+from silad.passes.analysis.constants import CONSTANTS, integer
 from silad.passes.analysis.copy_on_write import as_copy
 from silad.passes.analysis.effects import (
     ALLOCATES,
@@ -27,8 +28,9 @@ from silad.passes.analysis.effects import (
     stored_value,
 )
 from silad.passes.analysis.integers import signed, width
+from silad.passes.analysis.nesting import has_branches
 from silad.passes.analysis.program import ModuleSummary
-from silad.passes.editing import CONSTANTS, erase, has_branches, integer, jump, move_before, replace
+from silad.passes.editing import erase, jump, move_before, replace
 from silad.passes.simplify import regions
 from silad.passes.simplify.identities import RULES
 from silad.passes.simplify.known_memory import KnownMemory, UnreadStores

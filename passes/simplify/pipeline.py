@@ -9,8 +9,9 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import requests
 from ad_dialect.tangents import WithSlopeOp
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.program import ModuleSummary
-from silad.passes.editing import erase, nested_ops
+from silad.passes.editing import erase
 from silad.passes.simplify.counted_loops import count_loops
 from silad.passes.simplify.fold import fold
 from silad.passes.simplify.hoist import hoist, hoist_from_tests

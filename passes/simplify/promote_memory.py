@@ -22,19 +22,11 @@ from silad.passes.analysis.channels import (
     set_forwarded,
     terminator,
 )
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import COUNT, LOADS, STORES, stored_value
+from silad.passes.analysis.nesting import BRANCHES, has_branches, is_structured_within, nested_ops
 from silad.passes.analysis.program import ModuleSummary
-from silad.passes.editing import (
-    BRANCHES,
-    else_block,
-    erase,
-    filler,
-    has_branches,
-    integer,
-    is_structured_within,
-    nested_ops,
-    replace,
-)
+from silad.passes.editing import else_block, erase, filler, replace
 
 _CANDIDATES = (rt.AllocOp, memref.AllocOp, memref.AllocaOp)
 _IN_A_DESTRUCTOR = (arith.ConstantOp, rt.LoadOp, rt.ReleaseOp)

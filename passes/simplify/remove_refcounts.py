@@ -27,9 +27,10 @@ from silad.passes.analysis.effects import (
     is_pointer,
     stored_value,
 )
+from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.editing import erase, has_branches, nested_ops
+from silad.passes.editing import erase
 
 _LOOKING = frozenset[type[Operation]](
     {rt.CopyOp, rt.LengthOp, rt.LoadOp, rt.PrintOp, rt.SameOp, rt.SizeOp}

@@ -15,8 +15,9 @@ from ad_dialect import runtime as rt
 from ad_dialect.cfg import successors
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.constants import integer
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.editing import bind, erase, filler, integer, move_body
+from silad.passes.editing import bind, erase, filler, move_body
 from silad.passes.simplify.branches import UNREACHABLE
 
 Target = Block | None

@@ -9,7 +9,9 @@ from ad_dialect.cfg import Dominance, edges_into
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.channels import append_arguments, forwarded, terminator
-from silad.passes.editing import BRANCHES, has_branches, integer, nested_ops, redirect
+from silad.passes.analysis.constants import integer
+from silad.passes.analysis.nesting import BRANCHES, has_branches, nested_ops
+from silad.passes.editing import redirect
 
 _MOST_OPS = 12
 """A join is copied for each way in, so it must be short."""

@@ -1,0 +1,42 @@
+"""The ops that a region holds, and the kind of control flow among them."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects import cf, scf
+from xdsl.ir import Operation, Region
+
+STRUCTURED = frozenset[type[Operation]]({scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp})
+BRANCHES = frozenset[type[Operation]]({cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp})
+
+
+def nested_ops(regions: Iterable[Region]) -> list[Operation]:
+    """What `walk` gives, several times faster, and safe to iterate while the IR changes."""
+    found: list[Operation] = []
+
+    def collect(regions: Iterable[Region]) -> None:
+        for region in regions:
+            block = region.first_block
+            while block is not None:
+                op = block.first_op
+                while op is not None:
+                    found.append(op)
+                    if op.regions:
+                        collect(op.regions)
+                    op = op.next_op
+                block = block.next_block
+
+    collect(regions)
+    return found
+
+
+def has_branches(region: Region) -> bool:
+    return region.first_block is not region.last_block
+
+
+def is_structured_within(op: Operation, region: Region | None) -> bool:
+    """Whether only `scf` ops lie between an op and a region around it."""
+    while op.parent_region() is not region:
+        if (parent := op.parent_op()) is None or type(parent) not in STRUCTURED:
+            return False
+        op = parent
+    return True
