@@ -29,7 +29,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from ad_dialect.runtime import RefType
+from ad_dialect.references import RefType
 from ad_dialect.tape import TapeType
 
 INLINE = "ad.inline"

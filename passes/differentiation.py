@@ -13,7 +13,7 @@ from xdsl.pattern_rewriter import PatternRewriter
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import RequestOp, WitnessOp
-from silad.mlir_dialects.understood import refuse_what_is_not_understood
+from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.passes.analysis.overlaps import Overlaps
 from silad.passes.analysis.reachability import reachable
 from silad.passes.autodiff.derive.requests import (

@@ -8,6 +8,7 @@ alias, and none aliases the header.
 
 from xdsl.ir import Dialect
 
+from ad_dialect.references import RefType, ref
 from ad_dialect.runtime.objects import (
     AllocOp,
     CopyOp,
@@ -16,14 +17,12 @@ from ad_dialect.runtime.objects import (
     LengthOp,
     LoadOp,
     NullOp,
-    RefType,
     ReleaseOp,
     RetainOp,
     SameOp,
     SetLengthOp,
     SizeOp,
     StoreOp,
-    ref,
 )
 from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
 from ad_dialect.runtime.text import FormatOp, PrintOp, StringOp

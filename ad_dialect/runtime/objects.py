@@ -13,13 +13,10 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import (
     Attribute,
-    ParametrizedAttribute,
     SSAValue,
-    TypeAttribute,
 )
 from xdsl.irdl import (
     IRDLOperation,
-    irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     opt_prop_def,
@@ -35,15 +32,7 @@ from xdsl.traits import (
     Pure,
 )
 
-
-@irdl_attr_definition
-class RefType(ParametrizedAttribute, TypeAttribute):
-    """A reference to a counted object, or null."""
-
-    name = "rt.ref"
-
-
-ref = RefType()
+from ad_dialect.references import RefType, ref
 
 
 def _symbol(name: str | None) -> SymbolRefAttr | None:

@@ -17,7 +17,7 @@ from xdsl.traits import (
     NoMemoryEffect,
 )
 
-from ad_dialect.runtime.objects import RefType, ref
+from ad_dialect.references import RefType, ref
 from ad_dialect.tape import TapeType
 
 

@@ -26,7 +26,8 @@ from xdsl.traits import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from ad_dialect.runtime.objects import OnObject, RefType, ref
+from ad_dialect.references import RefType, ref
+from ad_dialect.runtime.objects import OnObject
 
 
 @irdl_op_definition

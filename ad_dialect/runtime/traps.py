@@ -28,7 +28,7 @@ from xdsl.traits import (
 )
 from xdsl.utils.str_enum import StrEnum
 
-from ad_dialect.runtime.objects import RefType
+from ad_dialect.references import RefType
 
 
 @irdl_op_definition

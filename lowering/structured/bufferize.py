@@ -29,11 +29,12 @@ from ad_dialect.emit import Emitter, Expr
 from silad.lowering.structured.constants import ConstantGlobals
 from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
-from silad.passes.expansions.generic import GENERIC_OPS, accesses, once_each
+from silad.mlir_dialects.facts.indexing_maps import once_each
+from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.expansions.generic import GENERIC_OPS, accesses
 from silad.passes.expansions.indexing import (
     allocate,
     as_values,
-    element_of,
     extents,
     mixed,
     read,

@@ -7,11 +7,12 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import tangents
 from ad_dialect.emit import Emitter
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.affine import AFFINE
 from silad.passes.expansions.bufferization import BUFFERIZATION
 from silad.passes.expansions.complex import COMPLEX
 from silad.passes.expansions.generic import GENERALIZE, elementwise
-from silad.passes.expansions.indexing import allocate, element_of, is_tensor, shape_of
+from silad.passes.expansions.indexing import allocate, is_tensor, shape_of
 from silad.passes.expansions.parallel import PARALLEL
 from silad.passes.expansions.table import Expansion, Expansions, Replacement
 from silad.passes.expansions.tangents import TANGENTS

@@ -24,7 +24,8 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import Emitter
 from silad.lowering.structured.retype import retype
 from silad.lowering.structured.vector_cells import PaddedCell
-from silad.passes.expansions.indexing import as_values, element_of, shape_of
+from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.expansions.indexing import as_values, shape_of
 from silad.passes.expansions.table import Expansions, Replacement, expand_all
 
 _POSITIONS = Expansions()

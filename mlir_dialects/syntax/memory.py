@@ -16,9 +16,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
+from silad.mlir_dialects.constants.parser import ConstantParser
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 from silad.mlir_dialects.syntax.casts import conversion
-from silad.mlir_dialects.text.constants import ConstantParser
-from silad.passes.expansions.combining import NUMBERED_KINDS
 
 
 def copy(parser: Parser) -> Operation:

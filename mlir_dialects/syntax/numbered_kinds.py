@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error, describe
-from silad.passes.expansions.combining import NUMBERED_KINDS
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 
 _OLDER = tuple(kind for kind in NUMBERED_KINDS if kind != "xori")
 _NEWER = tuple(sorted(NUMBERED_KINDS))

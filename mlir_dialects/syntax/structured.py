@@ -19,9 +19,9 @@ from xdsl.ir.affine import AffineMap
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
+from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.mlir_dialects.syntax.creation import create
-from silad.passes.expansions.generic import plain_loops, projection
-from silad.passes.expansions.indexing import element_of
 
 
 def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:

@@ -6,8 +6,8 @@ from pkgutil import resolve_name
 
 from xdsl.ir import Operation
 
+from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.syntax.casts import cast
-from silad.mlir_dialects.text.constants import ConstantParser
 
 _READERS = {
     "affine.if": "control:affine_if",

@@ -21,10 +21,10 @@ from xdsl.irdl import IRDLOperation
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
-from silad.mlir_dialects.text.floats import bits_of_float
-from silad.mlir_dialects.text.storage import is_stored_alike
-from silad.mlir_dialects.understood import UPSTREAM
-from silad.passes.expansions.combining import NUMBERED_KINDS
+from silad.mlir_dialects.constants.floats import bits_of_float
+from silad.mlir_dialects.constants.storage import is_stored_alike
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
+from silad.mlir_dialects.facts.understood import UPSTREAM
 
 _LONGEST_LIST = 100
 

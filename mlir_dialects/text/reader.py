@@ -31,13 +31,13 @@ from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
 from ad_dialect.diagnostics import compile_error, file_location
 from ad_dialect.errors import CompileError
+from silad.mlir_dialects.constants.parser import ConstantParser
+from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
 from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
 from silad.mlir_dialects.syntax.subscripts import SubscriptParser
 from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
-from silad.mlir_dialects.text.constants import ConstantParser
-from silad.mlir_dialects.understood import UPSTREAM, is_understood
 
 T = TypeVar("T")
 

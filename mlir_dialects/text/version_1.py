@@ -4,7 +4,7 @@ import re
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
-from silad.mlir_dialects.understood import IGNORED, UPSTREAM, unknown_attributes
+from silad.mlir_dialects.facts.understood import IGNORED, UPSTREAM, unknown_attributes
 
 _PRINTED_BY_XDSL = re.compile(
     r'^builtin\.module\b|\{sym_name = "[^"]*", function_type', re.MULTILINE

@@ -70,7 +70,8 @@ def replaces_all_of(op: Operation, array: SSAValue) -> bool:
         return op.destination is array
     if op.dialect_name() != "linalg":
         return False
-    from silad.passes.expansions.generic import accesses, once_each
+    from silad.mlir_dialects.facts.indexing_maps import once_each
+    from silad.passes.expansions.generic import accesses
 
     inputs, outputs = accesses(op)
     for position, output in enumerate(outputs, len(inputs)):

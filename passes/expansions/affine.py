@@ -18,7 +18,8 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr
-from silad.passes.expansions.combining import COMBINERS, NUMBERED_KINDS, neutral
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
+from silad.passes.expansions.combining import COMBINERS, neutral
 from silad.passes.expansions.indexing import apply_map, evaluate, loop_nest, read, write
 from silad.passes.expansions.table import Expansions, Replacement, inline
 

@@ -7,11 +7,6 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-NUMBERED_KINDS = (
-    "addf addi assign maximumf maxs maxu minimumf mins minu mulf muli ori andi maxnumf minnumf xori"
-).split()
-"""In the IR, a kind is its place in this list: that of MLIR 19, and then what it lacks."""
-
 COMBINERS: dict[str, Callable[[SSAValue, SSAValue], Operation]] = {
     "addf": arith.AddfOp,
     "addi": arith.AddiOp,

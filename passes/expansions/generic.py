@@ -1,6 +1,6 @@
 """Building `linalg.generic`, and restating named and elementwise ops as one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import arith
@@ -14,14 +14,9 @@ from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Value, is_float, ssa
-from silad.passes.expansions.indexing import (
-    allocate,
-    element_of,
-    extent,
-    extents,
-    is_tensor,
-    shape_of,
-)
+from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
+from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.expansions.indexing import allocate, extent, extents, is_tensor, shape_of
 from silad.passes.expansions.table import Expansions, Replacement, inline
 
 GENERALIZE = Expansions()
@@ -43,20 +38,6 @@ class IndexedOperand(NamedTuple):
 
     array: SSAValue
     map: AffineMap
-
-
-def projection(loops: int, kept: Iterable[int]) -> AffineMap:
-    return AffineMap(loops, 0, tuple(map(AffineDimExpr, kept)))
-
-
-def plain_loops(map: AffineMap) -> set[int]:
-    """The loops that are an index all by themselves."""
-    return {expr.position for expr in map.results if isinstance(expr, AffineDimExpr)}
-
-
-def once_each(map: AffineMap) -> bool:
-    """Whether the loops visit every element exactly once."""
-    return map.is_projected_permutation() and len(map.results) == map.num_dims
 
 
 def _without(loops: int, dropped: Sequence[int]) -> AffineMap:

@@ -24,6 +24,7 @@ from xdsl.ir.affine import (
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr, Value, constant_value, ssa
+from silad.mlir_dialects.facts.shaped import element_of
 
 Range = tuple[SSAValue, SSAValue, SSAValue]
 """A start, a stop and a step."""
@@ -35,11 +36,6 @@ Iteration = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], Sequence
 def shape_of(type: Attribute) -> tuple[int, ...]:
     """The extents of a tensor, memref or vector. A scalar has none."""
     return type.get_shape() if isa(type, TensorType | MemRefType | VectorType) else ()
-
-
-def element_of(type: Attribute) -> Attribute:
-    """The element type of a tensor or memref. Any other type is its own."""
-    return type.get_element_type() if isa(type, TensorType | MemRefType) else type
 
 
 def is_tensor(value: SSAValue) -> bool:

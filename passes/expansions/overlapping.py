@@ -68,7 +68,8 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     # Other programs do not pay for importing `linalg`.
     from xdsl.dialects.linalg.ops import GenericOp
 
-    from silad.passes.expansions.generic import GENERALIZE, accesses, once_each
+    from silad.mlir_dialects.facts.indexing_maps import once_each
+    from silad.passes.expansions.generic import GENERALIZE, accesses
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.table import replace
 

@@ -10,11 +10,11 @@ from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.generic import fill, pointwise
 from silad.passes.expansions.indexing import (
     allocate,
     as_values,
-    element_of,
     extent,
     extents,
     loop_nest,

@@ -13,8 +13,9 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr, Value, is_float, ssa
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.combining import COMBINERS
-from silad.passes.expansions.indexing import element_of, extent, is_tensor, read, shape_of, write
+from silad.passes.expansions.indexing import extent, is_tensor, read, shape_of, write
 from silad.passes.expansions.table import Expansions, Replacement
 
 VECTOR = Expansions()

@@ -116,7 +116,7 @@ class Unit:
 
     @staticmethod
     def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
-        from silad.mlir_dialects.understood import refuse_what_is_not_understood
+        from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
         from silad.mlir_dialects.verification import verify_input
 
         verify_input(module)

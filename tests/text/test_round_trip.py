@@ -8,10 +8,10 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import IntegerAttr, i32
 
 from silad.driver.unit import new_context
+from silad.mlir_dialects.facts.understood import UPSTREAM, refuse_what_is_not_understood
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import parse_mlir
-from silad.mlir_dialects.understood import UPSTREAM, refuse_what_is_not_understood
 from silad.mlir_dialects.verification import verify_input
 from tests.text.named_ops import named_function, usual_element
 

@@ -21,7 +21,7 @@ from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import Properties
 from silad.lowering.llvm.emit.types import bits, lanes, shaped_like
-from silad.mlir_dialects.text.floats import bits_of_float
+from silad.mlir_dialects.constants.floats import bits_of_float
 
 _FLOAT: dict[type[Operation], type[Operation]] = {
     arith.AddfOp: llvm.FAddOp,

@@ -10,7 +10,7 @@ from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import WRAPS
 from silad.lowering.llvm.emit.types import bits, is_integer, lanes, size_of
-from silad.passes.expansions.combining import NUMBERED_KINDS
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 
 _INSTRUCTIONS: dict[str, type[Operation]] = {
     "addf": llvm.FAddOp,

@@ -12,11 +12,12 @@ from silad.driver.unit import new_context
 from silad.lowering.llvm.conversion import RULES
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.structured.expand import _ALL
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
+from silad.mlir_dialects.facts.understood import UPSTREAM
 from silad.mlir_dialects.syntax import table
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.reader import parse_mlir
-from silad.mlir_dialects.understood import UPSTREAM
-from silad.passes.expansions.combining import COMBINERS, NUMBERED_KINDS
+from silad.passes.expansions.combining import COMBINERS
 from tests.differential.mlir_ops.batch import with_indices
 from tests.differential.mlir_ops.probe import ARGUMENTS
 from tests.differential.mlir_ops.probes import PROBES

@@ -13,18 +13,12 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, StopGradientOp
+from silad.mlir_dialects.facts.indexing_maps import once_each, projection
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.autodiff.rules.linalg.structure import Workshop
-from silad.passes.expansions.generic import (
-    Body,
-    IndexedOperand,
-    accesses,
-    once_each,
-    pointwise,
-    projection,
-    trip_counts,
-)
-from silad.passes.expansions.indexing import element_of, extents
+from silad.passes.expansions.generic import Body, IndexedOperand, accesses, pointwise, trip_counts
+from silad.passes.expansions.indexing import extents
 from silad.passes.expansions.ties import EXTREMA, attains, is_repeatable, with_mean_slope
 
 

@@ -17,6 +17,8 @@ from xdsl.ir import Attribute, Block, SSAValue
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
+from silad.mlir_dialects.facts.indexing_maps import once_each, plain_loops, projection
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.forward import active_outputs
@@ -28,24 +30,8 @@ from silad.passes.autodiff.rules.linalg.structure import (
     operands_of,
 )
 from silad.passes.autodiff.rules.tensor import primal_extents, running_adjoint
-from silad.passes.expansions.generic import (
-    IndexedOperand,
-    bound_sources,
-    fill,
-    once_each,
-    plain_loops,
-    pointwise,
-    projection,
-)
-from silad.passes.expansions.indexing import (
-    as_values,
-    element_of,
-    extents,
-    is_tensor,
-    read,
-    shape_of,
-    unknown,
-)
+from silad.passes.expansions.generic import IndexedOperand, bound_sources, fill, pointwise
+from silad.passes.expansions.indexing import as_values, extents, is_tensor, read, shape_of, unknown
 from silad.passes.expansions.table import inline, replace
 from silad.passes.expansions.tensor import extract_slice, sizes_of
 

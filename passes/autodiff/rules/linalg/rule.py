@@ -9,6 +9,7 @@ from xdsl.traits import ConstantLike, is_side_effect_free
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
+from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.channels import terminator
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, attach, op_rule
@@ -26,7 +27,6 @@ from silad.passes.expansions.generic import (
     IndexedOperand,
     accesses,
     generic,
-    projection,
 )
 from silad.passes.expansions.loops import to_loops
 from silad.passes.expansions.table import inline

@@ -10,15 +10,10 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 
 from ad_dialect.emit import Emitter, constant_value, ssa
-from silad.passes.expansions.generic import (
-    Body,
-    IndexedOperand,
-    accesses,
-    generic,
-    once_each,
-    plain_loops,
-)
-from silad.passes.expansions.indexing import allocate, element_of, extents, is_tensor, shape_of
+from silad.mlir_dialects.facts.indexing_maps import once_each, plain_loops
+from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.expansions.generic import Body, IndexedOperand, accesses, generic
+from silad.passes.expansions.indexing import allocate, extents, is_tensor, shape_of
 from silad.passes.expansions.table import inline
 
 # The operands that each op adds to its result unchanged.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from silad.passes.expansions.combining import NUMBERED_KINDS
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 from tests.differential.mlir_ops.probe import Oracle, Probe
 from tests.differential.mlir_ops.values import arrays
 

@@ -18,7 +18,7 @@ from xdsl.irdl import IRDLOperation
 from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
-from silad.passes.expansions.indexing import element_of
+from silad.mlir_dialects.facts.shaped import element_of
 
 UPSTREAM = frozenset(
     (

@@ -25,8 +25,8 @@ from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
-from silad.mlir_dialects.text.floats import float_of_bits
-from silad.mlir_dialects.text.storage import stored_elements
+from silad.mlir_dialects.constants.floats import float_of_bits
+from silad.mlir_dialects.constants.storage import stored_elements
 
 MAX_IMPLIED_ELEMENTS = 1 << 24
 """xDSL spells out every element, also of a constant that gives one number for all of them."""

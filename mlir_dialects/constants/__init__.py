@@ -1,0 +1,1 @@
+"""Constants, read and written bit for bit."""
