@@ -16,6 +16,7 @@ from ad_dialect.requests import RequestOp, WitnessOp
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.passes.analysis.overlaps import Overlaps
 from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.requests import (
     CallDerivative,
     CallGradient,
@@ -28,7 +29,6 @@ from silad.passes.autodiff.derive.shared_arguments import (
     trap_on_unlike_shadows,
 )
 from silad.passes.autodiff.derive.singularities import mark_singularities
-from silad.passes.autodiff.derive.symbols import Symbols
 from silad.passes.autodiff.derive.witnesses import FillWitness
 from silad.passes.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
 

@@ -9,13 +9,13 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.llvm.c_library import has_symbol
-from silad.lowering.llvm.call_graph import Node, reach
 from silad.lowering.llvm.conversion import Conversion, trap_message
 from silad.lowering.llvm.core_types import TypeConverter, parts_of
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.externals import external
+from silad.lowering.llvm.function_plans import Node, reach
 from silad.lowering.llvm.runtime import traps
 from silad.lowering.llvm.views import StaticLayout
 

@@ -9,7 +9,7 @@ from xdsl.ir import BlockArgument, Operation, Region, SSAValue
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.scopes import captured
-from silad.passes.autodiff.derive.symbols import Symbols
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.editing import replace
 from silad.passes.outline import outline
 

@@ -10,8 +10,8 @@ from ad_dialect.lanes import ElementsOp
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import replace
 from silad.passes.simplify.dead_code import remove_dead_code
 

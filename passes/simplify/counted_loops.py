@@ -12,8 +12,8 @@ from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import bind, move_body, replace
 
 

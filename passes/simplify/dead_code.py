@@ -13,7 +13,7 @@ from silad.passes.analysis.aliasing import ALLOCATIONS
 from silad.passes.analysis.channels import channels, forwarded, set_forwarded
 from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
 from silad.passes.analysis.nesting import BRANCHES, STRUCTURED, nested_ops
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import drop_arguments, drop_results, erase
 
 _WRITTEN_OPERAND: dict[type[Operation], int] = {

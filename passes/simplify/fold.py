@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from silad.passes.analysis.nesting import has_branches
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.simplify.branches import tidy_branches
 from silad.passes.simplify.dead_code import remove_dead_code
 from silad.passes.simplify.numbering import Numbering

@@ -33,7 +33,7 @@ from silad.passes.analysis.effects import (
     whole_spaces,
 )
 from silad.passes.analysis.nesting import is_structured_within, nested_ops
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, replace
 from silad.passes.simplify.end_points import EndPoints
 from silad.passes.simplify.fold import fold

@@ -16,7 +16,7 @@ from silad.passes.analysis.constants import CONSTANTS, integer
 from silad.passes.analysis.copy_on_write import COPY_ON_WRITE, CopyOnWrite, as_copy
 from silad.passes.analysis.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
 from silad.passes.analysis.nesting import STRUCTURED, nested_ops
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, move_before, move_body, replace
 from silad.passes.simplify.loop_entry import LoopEntry
 from silad.passes.simplify.promote_memory import promote_memory

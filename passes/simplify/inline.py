@@ -15,7 +15,7 @@ from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import has_branches, nested_ops
-from silad.passes.analysis.program import ModuleSummary, is_private
+from silad.passes.analysis.summaries import ModuleSummary, is_private
 from silad.passes.editing import bind, erase, jump, move_body, replace
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code

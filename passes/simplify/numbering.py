@@ -29,7 +29,7 @@ from silad.passes.analysis.effects import (
 )
 from silad.passes.analysis.integers import signed, width
 from silad.passes.analysis.nesting import has_branches
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, jump, move_before, replace
 from silad.passes.simplify import regions
 from silad.passes.simplify.identities import RULES

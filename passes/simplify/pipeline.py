@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from ad_dialect import requests
 from ad_dialect.tangents import WithSlopeOp
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase
 from silad.passes.simplify.counted_loops import count_loops
 from silad.passes.simplify.fold import fold

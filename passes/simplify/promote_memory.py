@@ -25,7 +25,7 @@ from silad.passes.analysis.channels import (
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import COUNT, LOADS, STORES, stored_value
 from silad.passes.analysis.nesting import BRANCHES, has_branches, is_structured_within, nested_ops
-from silad.passes.analysis.program import ModuleSummary
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import else_block, erase, filler, replace
 
 _CANDIDATES = (rt.AllocOp, memref.AllocOp, memref.AllocaOp)

@@ -14,8 +14,8 @@ from ad_dialect.cfg import Dominance, edges_into, sort_blocks, successors
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import has_branches
-from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.simplify.branches import tidy_branches
 from silad.passes.simplify.counted_loops import count_loops
 from silad.passes.simplify.fold import fold

@@ -28,8 +28,8 @@ from silad.passes.analysis.effects import (
     stored_value,
 )
 from silad.passes.analysis.nesting import has_branches, nested_ops
-from silad.passes.analysis.program import ModuleSummary
 from silad.passes.analysis.scopes import defining_block
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase
 
 _LOOKING = frozenset[type[Operation]](

@@ -20,8 +20,8 @@ from silad.driver.steps import Target
 from silad.driver.unit import Unit
 from silad.lowering.llvm.emit.types import size_of
 from silad.passes.analysis.channels import channels, forwarded
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.program import Configuration, Derivation
-from silad.passes.autodiff.derive.symbols import Symbols
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.differentiation import differentiate
 

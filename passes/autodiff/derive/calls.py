@@ -11,8 +11,8 @@ from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import OPAQUE, WitnessOp
 from silad.passes.analysis.channels import append_operands, append_results
+from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive import registered
-from silad.passes.autodiff.derive.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, CallSite, Everything, Facts
 from silad.passes.autodiff.engine.interfaces import OpRule

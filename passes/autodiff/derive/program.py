@@ -12,11 +12,11 @@ from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import DISPLAY_NAME, OPAQUE
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive.calls import Calls
 from silad.passes.autodiff.derive.normalize import working_copy
 from silad.passes.autodiff.derive.punning import Punning
 from silad.passes.autodiff.derive.scratch_buffers import sink_scratch_buffers
-from silad.passes.autodiff.derive.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, Node
 from silad.passes.autodiff.engine.interfaces import Rules

@@ -15,7 +15,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import LINEAR, VJPOp, WitnessOp
 from ad_dialect.tape import TapeType
 from silad.passes.analysis.channels import append_results
-from silad.passes.autodiff.derive.symbols import Symbols, display_name
+from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.facts import Everything, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.transpose import Transposer

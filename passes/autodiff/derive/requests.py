@@ -12,6 +12,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error, not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import LINEAR, GradientOp, JVPOp, PullbackOp, RequestOp, VJPOp
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.forward_mode import derive_jvp
 from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.derive.reverse_mode import derive_split, derive_vjp
@@ -20,7 +21,6 @@ from silad.passes.autodiff.derive.shared_arguments import (
     pairs_to_keep_apart,
     refuse_views_of_one_buffer,
 )
-from silad.passes.autodiff.derive.symbols import Symbols
 from silad.passes.autodiff.rules.builtin import copy_buffer, with_gaps
 
 

@@ -10,8 +10,8 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import JVPOp, VJPOp, WitnessOp
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.program import check_indices
-from silad.passes.autodiff.derive.symbols import Symbols
 from silad.passes.autodiff.engine.interfaces import Rules
 
 
