@@ -20,7 +20,7 @@ from silad.passes.loops.lanes.memory import mark_tuned
 from silad.passes.loops.lanes.plan import Plan
 from silad.passes.loops.pack import Pack
 from silad.passes.loops.split import Fission
-from silad.passes.simplify.array_views import view_arrays
+from silad.passes.simplify.view_arrays import view_arrays
 
 # Each loop is analysed together with all that it holds. These limits keep the pass linear.
 _DEEPEST_NEST = 7

@@ -127,7 +127,7 @@ class Pipeline:
     def _differentiate(self, module: ModuleOp) -> None:
         if not any(isinstance(op, ConfiguredOp) for op in module.walk()):
             return
-        from silad.passes.autodiff.strategy.guards import drop_guards, may_speculate
+        from silad.passes.autodiff.strategy.drop_guards import drop_guards, may_speculate
         from silad.passes.differentiation import differentiate
 
         allowed = self.speculative and self.settings.optimize and may_speculate(module)
@@ -135,7 +135,7 @@ class Pipeline:
             _mark_outermost_loops(module)
         forward = False
         if allowed and not self.settings.checkpoint and _has_loops(module):
-            from silad.passes.autodiff.strategy.forward_mode import prefer_forward_mode
+            from silad.passes.autodiff.strategy.prefer_forward_mode import prefer_forward_mode
 
             bits = self.settings.vector_bits or host_vector_bits()
             forward = prefer_forward_mode(module, self.settings.fastmath, bits)
@@ -163,7 +163,7 @@ class Pipeline:
             )
             self._apply(module, "ad-inline-math", fastmath=fastmath)
         if _has_loops(module, (scf.ForOp, scf.WhileOp)):
-            from silad.passes.loops.outline import outline_loops
+            from silad.passes.loops.outline_loops import outline_loops
 
             if outline_loops(module):
                 self._verify(module, "outlining loops")

@@ -35,7 +35,7 @@ def test_many_early_exits():
 
 
 def test_the_loops_of_a_function_with_very_many_are_compiled_apart(monkeypatch):
-    monkeypatch.setattr("silad.passes.loops.outline._MOST_LOOPS", 4)
+    monkeypatch.setattr("silad.passes.loops.outline_loops._MOST_LOOPS", 4)
     monkeypatch.setenv("SILAD_CACHE", "off")
     loop = """%v{j} = scf.for %i = %c0 to %n step %c1 iter_args(%a = %v{i}) -> f64 {{
       %s = math.sin %a : f64

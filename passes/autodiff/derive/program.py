@@ -24,7 +24,7 @@ from silad.passes.autodiff.engine.linearity import require_linear
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.rules.builtin import clear_buffer, with_gaps
 from silad.passes.autodiff.rules.memref import GetGlobal
-from silad.passes.autodiff.strategy.extrema import isolate_extrema
+from silad.passes.autodiff.strategy.isolate_extrema import isolate_extrema
 
 
 @dataclass(frozen=True)
