@@ -11,6 +11,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from silad.driver.forks import delaying_forks
+from silad.driver.version import VERSION
 
 if TYPE_CHECKING:
     from ad_dialect.errors import CompileError, NotDifferentiableError, SiladError, TrapError
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from silad.jacobians import hessian, jacfwd, jacrev
     from silad.module import Module, load, loads
 
-__version__ = "0.1.0"
+__version__ = VERSION
 
 __all__ = [
     "CompileError",

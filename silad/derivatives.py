@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from silad.driver.compiled import result_shape
-from silad.driver.steps import Gradient, Pushforward, checked_argnums
 from silad.function import Function
 from silad.lowering.abi.shapes import Record, Shape, field_tangent
+from silad.plans.results import result_shape
+from silad.plans.steps import Gradient, Pushforward, checked_argnums
 
 
 def grad(f: Function, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Function:

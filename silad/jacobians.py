@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from silad.driver import trees
-from silad.driver.compiled import result_shape
 from silad.driver.recipe import Recipe
-from silad.driver.steps import Argnums, Pullback, Pushforward, checked_argnums, chosen_parameters
 from silad.driver.trees import Numbers
 from silad.function import Function
 from silad.lowering.abi.shapes import Scalar, field_tangent, tangent_shape
+from silad.plans.results import result_shape
+from silad.plans.steps import Argnums, Pullback, Pushforward, checked_argnums, chosen_parameters
 
 MAX_WIDTH = 8
 """Directions in one forward sweep. Code grows with this, and the primal's share shrinks."""

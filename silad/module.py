@@ -6,15 +6,13 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
-from ad_dialect.errors import CompileError
+from silad.driver.catalog import Catalog
 from silad.driver.forks import delaying_forks
-from silad.driver.names import FunctionNames
 from silad.driver.origin import Origin
-from silad.driver.recipe import Recipe
-from silad.driver.settings import Settings
-from silad.driver.steps import Target
-from silad.frontends.sources import PathLike, Source, read_source
+from silad.frontends.files import read_files
+from silad.frontends.sources import PathLike, Source
 from silad.function import Function
+from silad.plans.settings import Settings
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
@@ -25,53 +23,28 @@ class Module(Mapping[str, Function]):
 
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
-        self._names = FunctionNames(origin.source.name, origin.contents.symbols)
+        self._catalog = Catalog(origin)
         self._functions: dict[str, Function] = {}
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
-            target = self._find(str(name))
-            function = Function(Recipe(self._origin, target))
-            self._functions[name] = self._functions.setdefault(target.symbol, function)
+            recipe = self._catalog.recipe(str(name))
+            # All the names of one function share its compiled code.
+            function = self._functions.setdefault(recipe.target.symbol, Function(recipe))
+            self._functions[name] = function
         return self._functions[name]
 
-    @delaying_forks()
-    def _find(self, name: str) -> Target:
-        def find() -> Target:
-            symbol = self._names.symbol(name)
-            return Target(symbol, self._names.display(symbol))
-
-        # Loading the demangler would double the time of a load from the cache.
-        is_symbol = name in self._origin.contents.symbols
-        return find() if is_symbol else self._origin.cached(("name", name), find)
-
-    @delaying_forks()
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names.listed())
+        return iter(self._catalog.names())
 
-    @delaying_forks()
     def __len__(self) -> int:
-        return len(self._names.listed())
+        return len(self._catalog.names())
 
     def __repr__(self) -> str:
         return f"<silad.Module {self._origin.source.name!r}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Module, (self._origin,)
-
-
-def read_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Source:
-    sources = [read_source(path) for path in paths]
-    if not sources:
-        raise ValueError("no file to load")
-    if all(source.language == "swift" for source in sources):
-        from silad.frontends.swiftc import emit_sil
-
-        return emit_sil(sources, prefer_script=prefer_script)
-    if len(sources) > 1:
-        other = next(source for source in sources if source.language != "swift")
-        raise CompileError(f"{other.name}: error: only .swift files can be loaded together")
-    return sources[0]
 
 
 @delaying_forks()

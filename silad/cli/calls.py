@@ -13,15 +13,16 @@ from typing import Any, cast
 import numpy as np
 
 from silad.cli.inputs import (
+    list_functions,
     named_function,
-    open_module,
+    open_catalog,
     read_arguments,
     split_files,
     varied_parameters,
 )
 from silad.cli.reporting import printable
-from silad.driver.steps import Gradient
 from silad.driver.trees import map_tree
+from silad.plans.steps import Gradient
 
 
 def _plain(value: Any, strict: bool) -> Any:
@@ -57,14 +58,17 @@ def _stopped_by_a_closed_pipe() -> Generator[None]:
 
 def run(options: Namespace) -> int:
     files, rest = split_files(options.words)
-    module = open_module(files, options, prefer_script=not rest)
-    if not rest and "main" not in module:
-        listed = ", ".join(module) or "it has none"
-        raise ValueError(
-            f"{files[0]}: error: there is no top-level code; name a function: {listed}"
-        )
+    catalog = open_catalog(files, options, prefer_script=not rest)
+    try:
+        recipe = catalog.recipe(rest[0] if rest else "main")
+    except KeyError:
+        if rest:
+            raise
+        problem = f"there is no top-level code; name a function: {list_functions(catalog)}"
+        raise ValueError(f"{files[0]}: error: {problem}") from None
+    arguments = read_arguments(rest[1:])
     with _stopped_by_a_closed_pipe():
-        value = module[rest[0] if rest else "main"](*read_arguments(rest[1:]))
+        value = recipe.call(*arguments)
     if options.json:
         print(as_json({"value": value}))
     elif not (isinstance(value, tuple) and value == ()):
@@ -87,7 +91,7 @@ def grad(options: Namespace) -> int:
 
 
 def check(options: Namespace) -> int:
-    from silad.checking import MODES, Tolerances, comparisons
+    from silad.driver.differences import MODES, Tolerances, comparisons
 
     recipe, words = named_function(options)
     wrt = varied_parameters(recipe, options.wrt)

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from silad.cli.inputs import open_module, varied_parameters
-from silad.driver.atomic import write_atomically
+from silad.cli.inputs import open_catalog, varied_parameters
 from silad.driver.exports import export, swift_shim
 from silad.driver.recipe import Recipe
-from silad.driver.steps import Gradient, Pullback, Pushforward, Target
 from silad.frontends.platforms import refuse_platform_conditions
 from silad.frontends.sources import read_source
-from silad.function import Function
 from silad.lowering.native.header import identifier, is_symbol
 from silad.lowering.native.machine import Machine
 from silad.lowering.native.toolchain import choose_machine, link_shared
+from silad.plans.steps import Gradient, Pullback, Pushforward, Target
+from silad.storage.atomic import write_atomically
 
 _FORM_OF_SUFFIX = {
     ".so": "shared",
@@ -74,12 +73,12 @@ def compile_(options: Namespace) -> int:
     for path in options.words:
         if path.lower().endswith(".swift"):
             refuse_platform_conditions(read_source(path), machine)
-    module = open_module(options.words, options, vector_bits=_vector_bits(machine))
+    catalog = open_catalog(options.words, options, vector_bits=_vector_bits(machine))
     code_path = output.with_suffix(".o") if form == "swift" else output
     header_path = output.with_suffix(".h")
     _check_outputs([output, header_path, *[code_path] * (form == "swift")], options.words)
 
-    recipe = Function.recipe_of(module[name])
+    recipe = catalog.recipe(name)
     target, with_unit = _target(recipe, kind, options.wrt), recipe.origin.with_unit
     emitted = form if form == "asm" or form == "llvm" or form == "mlir" else "obj"
     made = with_unit(lambda unit: export(unit, target, symbol, machine, emitted))

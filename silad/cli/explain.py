@@ -9,7 +9,7 @@ from silad.cli.inputs import named_function, varied_parameters
 from silad.cli.reporting import printable, source_line
 from silad.driver.explanation import Explanation, Line, Taped
 from silad.driver.explanation import explain as explain_target
-from silad.driver.steps import Gradient
+from silad.plans.steps import Gradient
 
 
 def _bytes(taped: Sequence[Taped]) -> int:

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from silad.driver.catalog import Catalog
 from silad.driver.origin import Origin
 from silad.driver.recipe import Recipe
-from silad.driver.settings import Settings
-from silad.driver.steps import chosen_parameters
-from silad.function import Function
+from silad.frontends.files import read_files
 from silad.lowering.abi.shapes import field_tangent
-from silad.module import Module, read_files
+from silad.plans.settings import Settings
+from silad.plans.steps import chosen_parameters
 
 
 def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -27,13 +27,13 @@ def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return files, list(words[len(files) :])
 
 
-def open_module(
+def open_catalog(
     files: Sequence[str],
     options: Namespace,
     *,
     prefer_script: bool = False,
     vector_bits: int | None = None,
-) -> Module:
+) -> Catalog:
     settings = Settings(
         options.fastmath,
         options.order,
@@ -42,16 +42,20 @@ def open_module(
         options.check_bounds,
         vector_bits=vector_bits,
     ).with_environment()
-    return Module(Origin(read_files(files, prefer_script=prefer_script), settings))
+    return Catalog(Origin(read_files(files, prefer_script=prefer_script), settings))
+
+
+def list_functions(catalog: Catalog) -> str:
+    return ", ".join(catalog.names()) or "it has none"
 
 
 def named_function(options: Namespace) -> tuple[Recipe, list[str]]:
     """The function that follows the files, and the words after it."""
     files, rest = split_files(options.words)
-    module = open_module(files, options)
+    catalog = open_catalog(files, options)
     if not rest:
-        raise ValueError(f"name a function after the file: {', '.join(module) or 'it has none'}")
-    return Function.recipe_of(module[rest[0]]), rest[1:]
+        raise ValueError(f"name a function after the file: {list_functions(catalog)}")
+    return catalog.recipe(rest[0]), rest[1:]
 
 
 def _argument(index: int, word: str) -> Any:

@@ -5,8 +5,8 @@ import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
-import silad
-from silad.driver.settings import ORDERS
+from silad.driver.version import VERSION
+from silad.plans.settings import ORDERS
 
 _EXAMPLES = {
     "run": ("run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"),
@@ -55,7 +55,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         epilog=_examples([lines[0] for lines in _EXAMPLES.values()]),
         formatter_class=RawDescriptionHelpFormatter,
     )
-    top.add_argument("--version", action="version", version=f"silad {silad.__version__}")
+    top.add_argument("--version", action="version", version=f"silad {VERSION}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     parsers: dict[str, ArgumentParser] = {}
     for name, handler, summary, words, words_help in (

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from silad.driver.compiled import Compiled
-from silad.driver.describing import describe_parameter
-from silad.driver.steps import Gradient, chosen_parameters
 from silad.lowering.abi.shapes import Buffer, Signature
 from silad.lowering.native.jit.formats import dtype_of
+from silad.plans.describing import describe_parameter
+from silad.plans.steps import Gradient, chosen_parameters
 
 Call = Callable[..., Any]
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from silad.lowering.abi.shapes import Field, Record, Shape, Signature
+from silad.lowering.abi.shapes import Signature
 from silad.lowering.native.jit.program import NativeProgram
 
 ENTRY = "silad.entry"
@@ -37,12 +37,3 @@ class Compiled:
 
     speculative: bool
     """Whether a result with a NaN in it is in doubt, and needs the guarded code."""
-
-
-def tuple_of(*shapes: Shape) -> Record:
-    return Record(tuple(Field(None, shape) for shape in shapes))
-
-
-def result_shape(signature: Signature) -> Shape:
-    """What Python gets: the one result, or a tuple."""
-    return signature.results[0] if len(signature.results) == 1 else tuple_of(*signature.results)

@@ -16,7 +16,6 @@ from ad_dialect.diagnostics import positions
 from ad_dialect.requests import VJPOp
 from ad_dialect.tape import OwnOp, WriteOp
 from silad.driver.compiled import ENTRY
-from silad.driver.steps import Target
 from silad.driver.unit import Unit
 from silad.lowering.llvm.emit.types import size_of
 from silad.passes.analysis.channels import channels, forwarded
@@ -24,6 +23,7 @@ from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.differentiation import differentiate
+from silad.plans.steps import Target
 
 
 class Line(NamedTuple):

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from ad_dialect.diagnostics import compile_error
 from silad.driver.compiled import ENTRY
-from silad.driver.steps import Gradient, Pullback, Pushforward, Target, as_tuple
 from silad.driver.unit import Built, Unit
 from silad.lowering.abi.shapes import Field, Record, Signature
 from silad.lowering.native.compile import CEntry, Form, emit
 from silad.lowering.native.header import CFunction, header
 from silad.lowering.native.machine import Machine
 from silad.lowering.native.shim import SwiftFunction, shim
+from silad.plans.steps import Gradient, Pullback, Pushforward, Target, as_tuple
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The code of a function at each stage of its compilation, as text."""
 
-from silad.driver.entries.reachable import reachable_copy
-from silad.driver.steps import Target
 from silad.driver.unit import Unit, print_module
+from silad.entries.reachable import reachable_copy
+from silad.plans.steps import Target
 
 
 def listing(unit: Unit, target: Target, stage: str) -> str:

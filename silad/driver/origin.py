@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from silad.driver import cache
 from silad.driver.compiled import Contents
 from silad.driver.forks import delaying_forks
-from silad.driver.settings import Settings
 from silad.frontends.sources import Source
+from silad.plans.settings import Settings
+from silad.storage import cache
 
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp

@@ -18,9 +18,9 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
-from silad.driver.settings import Settings
+from silad.driver.registry import UNIVERSE
 from silad.lowering.native.machine import host_features
-from silad.universe import UNIVERSE
+from silad.plans.settings import Settings
 
 _UNSTRUCTURED = frozenset(("ad", "arith", "builtin", "cf", "func", "math", "memref", "rt", "ub"))
 _PLAIN_SCF = frozenset(("scf.condition", "scf.for", "scf.if", "scf.while", "scf.yield"))

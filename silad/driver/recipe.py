@@ -12,8 +12,8 @@ from silad.driver import calling
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled
 from silad.driver.forks import compiled_property, delaying_forks
 from silad.driver.origin import Origin
-from silad.driver.steps import Argnums, Gradient, Step, Sweeps, Target
 from silad.lowering.abi.shapes import Signature
+from silad.plans.steps import Argnums, Gradient, Step, Sweeps, Target
 
 
 class Recipe:

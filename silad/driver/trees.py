@@ -10,7 +10,6 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from silad.driver.describing import describe_parameter, spell_shape
 from silad.lowering.abi.shapes import (
     Array,
     Buffer,
@@ -22,6 +21,7 @@ from silad.lowering.abi.shapes import (
     field_tangent,
 )
 from silad.lowering.native.jit.formats import dtype_of, is_optional
+from silad.plans.describing import describe_parameter, spell_shape
 
 Numbers = NDArray[Any]
 

@@ -14,18 +14,18 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.diagnostics import compile_error, positions
 from ad_dialect.errors import SiladError
-from silad.driver.cache import OWN_PACKAGES
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
-from silad.driver.entries.core import Core, Wrapper, make_entry
-from silad.driver.entries.reachable import reachable_copy, symbol_of
 from silad.driver.pipeline import Pipeline
-from silad.driver.settings import Settings
-from silad.driver.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.driver.registry import UNIVERSE
+from silad.entries.core import Core, Wrapper, make_entry
+from silad.entries.reachable import reachable_copy, symbol_of
 from silad.frontends.sources import Source
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.jit.program import Entry
-from silad.universe import UNIVERSE
+from silad.plans.settings import Settings
+from silad.plans.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.storage.cache import OWN_PACKAGES
 
 
 @cache
@@ -60,7 +60,7 @@ def _called_from_outside(core: Core) -> Core:
 
 
 def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
-    from silad.driver.entries import forward, reverse
+    from silad.entries import forward, reverse
 
     match step:
         case Gradient():

@@ -20,8 +20,8 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
-from silad.driver.entries.core import Core, Wrapper
-from silad.driver.entries.writes import written_arguments
+from silad.entries.core import Core, Wrapper
+from silad.entries.writes import written_arguments
 from silad.lowering.abi.shapes import LEAF_BYTES, Buffer, Field, Scalar, Signature
 
 
@@ -82,7 +82,7 @@ def _with_layout(emit: Emitter, buffer: SSAValue, type: Attribute, core: Core) -
 
 def _in_row_major(core: Core) -> Core:
     """A function around one whose memrefs have layouts."""
-    from silad.driver.entries import buffers
+    from silad.entries import buffers
 
     wrapper = Wrapper(core, "row_major")
     emit = wrapper.emit

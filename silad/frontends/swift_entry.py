@@ -6,14 +6,14 @@ from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
-from silad.driver.entries.core import Core
-from silad.driver.entries.reachable import symbol_of
-from silad.driver.settings import Settings
-from silad.driver.steps import Pushforward, Target
+from silad.entries.core import Core
+from silad.entries.reachable import symbol_of
 from silad.lowering.sil_to_core.entry import lower_function, lower_main
 from silad.lowering.sil_to_core.pipeline import SILToCorePass
 from silad.lowering.sil_to_core.source import SILEntities
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
+from silad.plans.settings import Settings
+from silad.plans.steps import Pushforward, Target
 
 
 def _differentiated_early(module: ModuleOp, target: Target) -> AbstractContextManager[None]:

@@ -12,8 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ad_dialect.errors import CompileError
-from silad.driver import cache
 from silad.frontends.sources import Source, read_source
+from silad.storage import cache
 
 _FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
 _POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 import silad
-from silad.driver import cache
 from silad.driver.unit import Unit
+from silad.storage import cache
 
 SCALED = """
 func.func @f(%x: f64) -> f64 {

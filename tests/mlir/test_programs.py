@@ -11,7 +11,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
 import silad
-from silad.driver.steps import Pullback, Pushforward
+from silad.plans.steps import Pullback, Pushforward
 
 PROGRAMS = Path(__file__).parent / "programs"
 IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))

@@ -8,7 +8,7 @@ import pytest
 import silad
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
-from silad.module import read_files
+from silad.frontends.files import read_files
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 

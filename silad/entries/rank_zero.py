@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
-from silad.driver.entries.core import Core, Wrapper
+from silad.entries.core import Core, Wrapper
 from silad.lowering.abi.shapes import Buffer
 
 

@@ -7,13 +7,13 @@ from xdsl.ir import SSAValue
 from ad_dialect.requests import JVPOp
 from ad_dialect.runtime import ref
 from ad_dialect.tape import FreeTapeOp, TapeOp
-from silad.driver.describing import describe_parameter
-from silad.driver.entries import buffers
-from silad.driver.entries.core import Core, Wrapper
-from silad.driver.entries.request import Request, tangent_types
-from silad.driver.steps import Pushforward
+from silad.entries import buffers
+from silad.entries.core import Core, Wrapper
+from silad.entries.request import Request, tangent_types
 from silad.lowering.abi.shapes import Field, Shape
 from silad.lowering.abi.tangents import Leaves, add_to_shadows, release
+from silad.plans.describing import describe_parameter
+from silad.plans.steps import Pushforward
 
 
 def _direction(

@@ -8,11 +8,8 @@ from xdsl.ir import Attribute, SSAValue
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.runtime import ref
-from silad.driver.compiled import result_shape, tuple_of
-from silad.driver.describing import describe_parameter, describe_shape
-from silad.driver.entries import buffers
-from silad.driver.entries.core import Core
-from silad.driver.steps import Argnums, chosen_parameters
+from silad.entries import buffers
+from silad.entries.core import Core
 from silad.lowering.abi.shapes import (
     Shape,
     field_tangent,
@@ -21,6 +18,9 @@ from silad.lowering.abi.shapes import (
     varying_leaves,
 )
 from silad.lowering.abi.tangents import Leaves, Values
+from silad.plans.describing import describe_parameter, describe_shape
+from silad.plans.results import result_shape, tuple_of
+from silad.plans.steps import Argnums, chosen_parameters
 
 
 def tangent_types(shape: Shape, types: Sequence[Attribute]) -> list[Attribute]:

@@ -11,13 +11,10 @@ from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.requests import ForwardOp, PullbackOp, VJPOp
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
-from silad.driver.compiled import tuple_of
-from silad.driver.describing import describe_shape
-from silad.driver.entries import buffers
-from silad.driver.entries.core import Core, Wrapper
-from silad.driver.entries.rank_zero import with_scalar_result
-from silad.driver.entries.request import Request, tangent_types
-from silad.driver.steps import Gradient, Pullback, Sweeps
+from silad.entries import buffers
+from silad.entries.core import Core, Wrapper
+from silad.entries.rank_zero import with_scalar_result
+from silad.entries.request import Request, tangent_types
 from silad.lowering.abi.shapes import (
     Buffer,
     Field,
@@ -29,6 +26,9 @@ from silad.lowering.abi.shapes import (
     tangent_parts,
 )
 from silad.lowering.abi.tangents import Leaves, add_to_shadows, release, retain
+from silad.plans.describing import describe_shape
+from silad.plans.results import tuple_of
+from silad.plans.steps import Gradient, Pullback, Sweeps
 
 _SAVED = Opaque("tape", ("tape", "index"))
 

@@ -16,7 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from silad.driver.atomic import write_atomically
+from silad.storage.atomic import write_atomically
 
 OWN_PACKAGES = ("ad_dialect", "sil_dialect", "silad")
 

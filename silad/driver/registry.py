@@ -1,0 +1,66 @@
+"""Our dialects, passes, targets and frontends by name. Each is imported on first use."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import Any
+
+from xdsl.universe import Universe
+
+DIALECTS = {
+    "ad": "ad_dialect.dialect:AD",
+    "rt": "ad_dialect.runtime:RT",
+    "sil": "sil_dialect.dialect:SIL",
+    "adllvm": "silad.lowering.llvm.emit.extension:ADLLVM",
+}
+
+PASSES = {
+    "differentiation": "silad.passes.differentiation:DifferentiationPass",
+    "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
+    "ad-inline": "silad.passes.simplify.inline:InlinePass",
+    "ad-fold": "silad.passes.simplify.fold:FoldPass",
+    "ad-promote-memory": "silad.passes.simplify.promote_memory:PromoteMemoryPass",
+    "ad-raise-loops": "silad.passes.simplify.raise_loops:RaiseLoopsPass",
+    "ad-hoist": "silad.passes.simplify.hoist:HoistPass",
+    "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
+    "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
+    "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
+    "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",
+    "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
+    "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
+    "ad-order-copies": "silad.passes.memory.copies:OrderCopiesPass",
+    "ad-lower-structured": "silad.lowering.structured.pipeline:LowerStructuredPass",
+    "ad-lower-to-upstream": "silad.lowering.upstream.pipeline:LowerToUpstreamPass",
+    "ad-lower-to-llvm": "silad.lowering.llvm.pipeline:LowerToLLVMPass",
+    "sil-to-core": "silad.lowering.sil_to_core.pipeline:SILToCorePass",
+    "sil-verify-ownership": "silad.passes.sil.verify_ownership:VerifyOwnershipPass",
+    "sil-definite-init": "silad.passes.sil.definite_init:DefiniteInitPass",
+    "sil-mandatory-inlining": "silad.passes.sil.mandatory_inlining:MandatoryInliningPass",
+    "sil-dead-function-elimination": "silad.passes.sil.dead_functions:DeadFunctionEliminationPass",
+    "sil-combine": "silad.passes.sil.combine:CombinePass",
+}
+
+TARGETS = {
+    "sil": "sil_dialect.text.target:SILTarget",
+    "sil-symbols": "silad.passes.sil.symbols:SymbolsTarget",
+    "ad-llvm": "silad.lowering.llvm.export:LLVMIRTarget",
+}
+
+FRONTENDS = {
+    "sil": "sil_dialect.text.frontend:SILFrontend",
+    "ad-mlir": "silad.mlir_dialects.text.reader:LocatedMLIRFrontend",
+}
+
+
+def _factories(table: dict[str, str]) -> dict[str, Callable[[], Any]]:
+    def factory(path: str) -> Callable[[], Any]:
+        return lambda: resolve_name(path)
+
+    return {name: factory(path) for name, path in table.items()}
+
+
+UNIVERSE = Universe(
+    all_dialects=_factories(DIALECTS),
+    all_passes=_factories(PASSES),
+    all_targets=_factories(TARGETS),
+    all_frontends=_factories(FRONTENDS),
+)

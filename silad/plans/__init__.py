@@ -1,0 +1,1 @@
+"""What is to be compiled, as plain data that pickles and loads without xDSL."""
