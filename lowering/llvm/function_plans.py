@@ -1,14 +1,14 @@
-"""The functions that some roots reach, and what their place among the others asks of LLVM."""
+"""What a function's size and place in the call graph ask of LLVM: inlining, polls, stack checks."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.lanes import INLINE
+from silad.passes.analysis.call_graph import CallGraph
 
 # LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
 _DEEPEST_INLINING = 16
@@ -21,14 +21,14 @@ _SIZE_OF_A_CALL = 4
 
 
 @dataclass
-class Node:
+class FunctionPlan:
+    """Sizes are in ops."""
+
     function: func.FuncOp
-    callees: list[func.FuncOp] = field(default_factory=list[func.FuncOp])
     size: int = 0
     size_in_loops: int = 0
     inlined_size: int = 0
     inlined_depth: int = 0
-    is_active: bool = True
     is_recursive: bool = False
     """Every cycle of calls has a function for which this is set."""
     stays_a_call: bool = False
@@ -56,7 +56,7 @@ class Node:
             return (*always, "noinline")
         return always
 
-    def absorb(self, callee: "Node") -> None:
+    def absorb(self, callee: "FunctionPlan") -> None:
         """Allows for LLVM inlining `callee` here, or forbids it."""
         size = callee.size + callee.inlined_size
         if callee.inlined_depth >= _DEEPEST_INLINING or self.inlined_size > _MOST_OPS_INLINED:
@@ -66,46 +66,37 @@ class Node:
             self.inlined_depth = max(self.inlined_depth, callee.inlined_depth + 1)
 
 
-Find = Callable[[str, Operation], func.FuncOp]
-
-
-def _measure(function: func.FuncOp, find: Find) -> Node:
-    node = Node(function)
+def _measure(function: func.FuncOp) -> FunctionPlan:
+    plan = FunctionPlan(function)
     pending: list[tuple[Operation, bool]] = [(function, False)]
     while pending:
         op, is_in_loop = pending.pop()
-        symbol = op.properties.get("callee") or op.properties.get("destructor")
-        is_call = symbol is not None or op.dialect_name() == "math"
-        size = _SIZE_OF_A_CALL if is_call and not is_in_loop else 1
-        node.size += size
-        node.size_in_loops += is_in_loop
-        if isinstance(symbol, SymbolRefAttr):
-            node.callees.append(find(symbol.string_value(), op))
+        plan.size += _SIZE_OF_A_CALL if _is_call(op) and not is_in_loop else 1
+        plan.size_in_loops += is_in_loop
         for region in op.regions:
             repeats = is_in_loop or isinstance(op, scf.ForOp | scf.WhileOp)
             cyclic = blocks_on_cycles(region)
             for block in region.blocks:
                 pending += ((inner, repeats or block in cyclic) for inner in block.ops)
-    return node
+    return plan
 
 
-def reach(roots: Sequence[func.FuncOp], find: Find) -> dict[func.FuncOp, Node]:
-    """A depth-first search."""
-    nodes: dict[func.FuncOp, Node] = {}
-    stack: list[tuple[Node | None, Iterator[func.FuncOp]]] = [(None, iter(roots))]
-    while stack:
-        node, callees = stack[-1]
-        if (callee := next(callees, None)) is None:
-            stack.pop()
-            if node is not None:
-                node.is_active = False
-                below = (nodes[function] for function in node.callees)
-                node.unpolled_calls += sum(c.unpolled_calls for c in below if not c.polls)
-                if (caller := stack[-1][0]) is not None:
-                    caller.absorb(node)
-        elif callee not in nodes:
-            nodes[callee] = _measure(callee, find)
-            stack.append((nodes[callee], iter(nodes[callee].callees)))
-        elif nodes[callee].is_active:
-            nodes[callee].is_recursive = True
-    return nodes
+def _is_call(op: Operation) -> bool:
+    return "callee" in op.properties or "destructor" in op.properties or op.dialect_name() == "math"
+
+
+def plan_functions(
+    roots: Sequence[func.FuncOp], graph: CallGraph
+) -> dict[func.FuncOp, FunctionPlan]:
+    """For the roots and the functions that they reach."""
+    search = graph.bottom_up(roots)
+    plans = {function: _measure(function) for function in search.parents}
+    for function in search.cycle_heads:
+        plans[function].is_recursive = True
+    for function in search.post_order:
+        plan = plans[function]
+        callees = (plans[callee] for callee in graph.callees(function))
+        plan.unpolled_calls += sum(callee.unpolled_calls for callee in callees if not callee.polls)
+        if (caller := search.parents[function]) is not None:
+            plans[caller].absorb(plan)
+    return plans

@@ -15,9 +15,10 @@ from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.externals import external
-from silad.lowering.llvm.function_plans import Node, reach
+from silad.lowering.llvm.function_plans import FunctionPlan, plan_functions
 from silad.lowering.llvm.runtime import traps
 from silad.lowering.llvm.views import StaticLayout
+from silad.passes.analysis.call_graph import CallGraph
 
 _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 """In a quoted symbol. Assemblers differ on what a backslash, a quote or an `@` means there."""
@@ -30,14 +31,11 @@ class Functions:
         register_rules()
         self.unit = unit
         self.types = TypeConverter()
-        self.symbols = {
-            name.data: op
-            for op in module.ops
-            if isinstance(name := op.properties.get("sym_name"), StringAttr)
-        }
+        self._graph = CallGraph(module)
+        self.symbols = self._graph.symbols
         self._reserved = frozenset(reserved)
         self._prototypes: dict[func.FuncOp, Prototype] = {}
-        self._nodes: dict[func.FuncOp, Node] = {}
+        self._plans: dict[func.FuncOp, FunctionPlan] = {}
 
     def find(self, name: str, where: Operation | None) -> func.FuncOp:
         if not isinstance(function := self.symbols.get(name), func.FuncOp):
@@ -46,22 +44,22 @@ class Functions:
 
     def lower(self, roots: Sequence[func.FuncOp], exported: bool) -> None:
         """Functions that are not private stay visible outside the module if `exported`."""
-        self._nodes = reach(roots, self.find)
-        for function, node in self._nodes.items():
+        self._plans = plan_functions(roots, self._graph)
+        for function, plan in self._plans.items():
             if function.is_declaration:
                 continue
             is_public = exported and function.sym_visibility != StringAttr("private")
             prototype = self.prototype(function, function)
             linkage = "external" if is_public else "internal"
             with self.unit.define(prototype, linkage, function.location) as b:
-                if node.is_recursive:
+                if plan.is_recursive:
                     traps.check_stack(
                         b, trap_message(function, "stack overflow: too deep a recursion")
                     )
-                if node.polls:
-                    traps.spend(b, node.unpolled_calls)
+                if plan.polls:
+                    traps.spend(b, plan.unpolled_calls)
                 conversion = Conversion(self, function, b)
-                conversion.splits_blocks = node.is_too_large_to_optimize
+                conversion.splits_blocks = plan.is_too_large_to_optimize
                 conversion.lower_function(function.body, function.function_type.outputs.data)
 
     def prototype(self, function: func.FuncOp, where: Operation) -> Prototype:
@@ -84,7 +82,7 @@ class Functions:
         results = [part for type in outputs for part in parts_of(self.types(type, function))]
         if len(results) > 1:
             results = [llvm.LLVMStructType.from_type_list(results)]
-        attributes = self._nodes[function].attributes
+        attributes = self._plans[function].attributes
         name = self._symbol(function.sym_name.data)
         result = results[0] if results else None
         return Prototype(name, tuple(inputs), result, attributes, frozenset(distinct))

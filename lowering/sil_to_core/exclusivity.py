@@ -21,7 +21,8 @@ from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
 from sil_dialect.ownership.storage import Path, overlap
-from silad.lowering.sil_to_core.core_graph import CoreGraph, ops_from
+from silad.passes.analysis.call_graph import CallGraph
+from silad.passes.analysis.order import ops_from
 
 _BITS = 63
 
@@ -80,7 +81,7 @@ class Accesses:
         if not self._begun:
             return
         accesses = self.emitted
-        rivals = self._rivals(CoreGraph(module), accesses)
+        rivals = self._rivals(CallGraph(module), accesses)
         bits: dict[Claim, int] = {}
         tested = defaultdict[Claim, int](int)
         for access, claims in rivals.items():
@@ -100,7 +101,7 @@ class Accesses:
                     mark.parent.erase_op(mark)
 
     def _rivals(
-        self, graph: CoreGraph, accesses: list[TrackedAccess]
+        self, graph: CallGraph, accesses: list[TrackedAccess]
     ) -> dict[TrackedAccess, list[Claim]]:
         """The conflicting accesses that may begin during each access that has any."""
         own = defaultdict[Operation | None, set[Claim]](set)
@@ -113,9 +114,9 @@ class Accesses:
             for op in ops_from(access.begin.next_op, set[Operation](access.ends).__contains__):
                 if op in self._begun:
                     during.add(self._begun[op].claim)
-                for callee in graph.called_by(op):
+                for callee in graph.run_by(op):
                     if callee not in of_calls:
-                        of_calls[callee] = {c for f in graph.reached_from(callee) for c in own[f]}
+                        of_calls[callee] = {c for f in graph.needed_by([callee]) for c in own[f]}
                     during |= of_calls[callee]
             if conflicting := list(filter(access.claim.conflicts_with, during)):
                 found[access] = conflicting

@@ -14,8 +14,8 @@ from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.utils.hints import isa
 
 from ad_dialect.requests import WitnessOp
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.reachability import DepthFirstSearch, breadth_first, reachable
-from silad.passes.editing import nested_ops
 
 _WITHOUT_SYMBOLS = ("arith.", "cf.", "math.", "scf.")
 """Most ops are of these dialects, whose properties need not be searched."""

@@ -1,6 +1,6 @@
 """Which ops of a function may run after which."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -62,3 +62,15 @@ class Order:
                 spans.append(range(self._start[parent] + 1, self._end[parent]))
             op = parent
         return lambda other: any(self._start.get(other, -1) in span for span in spans)
+
+
+def ops_from(first: Operation | None, stops: Callable[[Operation], bool]) -> Iterator[Operation]:
+    """The ops of a function from `first` on, along every path up to an op that `stops`."""
+    pending, seen = [first], {first}
+    for op in pending:
+        while op is not None and not stops(op):
+            yield from op.walk()
+            entered = [block.first_op for block in op.successors if block.first_op not in seen]
+            seen.update(entered)
+            pending += entered
+            op = op.next_op

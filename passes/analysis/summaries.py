@@ -1,15 +1,15 @@
-"""The functions of a module: who refers to whom, and what each may do."""
+"""What a call of each function may do, worked out from callees to callers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, SymbolRefAttr
-from xdsl.ir import Attribute, Operation, ParametrizedAttribute
-from xdsl.utils.hints import isa
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ad_dialect import requests
 from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.effects import (
     TRAPS,
     Effects,
@@ -21,77 +21,33 @@ from silad.passes.analysis.effects import (
 )
 from silad.passes.analysis.nesting import has_branches, nested_ops
 
-_WITHOUT_SYMBOLS = ("arith.", "cf.", "math.", "scf.")
-
-
-def symbols_in(op: Operation) -> Iterator[str]:
-    """The symbols that an op's own attributes name."""
-    pending = list[Attribute](op.attributes.values())
-    if not op.name.startswith(_WITHOUT_SYMBOLS):
-        pending += op.properties.values()
-    while pending:
-        attribute = pending.pop()
-        if isinstance(attribute, SymbolRefAttr):
-            yield attribute.root_reference.data
-        elif isinstance(attribute, ParametrizedAttribute):
-            pending += attribute.parameters
-        elif isinstance(attribute, DictionaryAttr):
-            pending += attribute.data.values()
-        elif isa(attribute, ArrayAttr):
-            pending += attribute.data
-
-
-def is_private(function: func.FuncOp) -> bool:
-    return function.sym_visibility is not None and function.sym_visibility.data == "private"
-
 
 class ModuleSummary:
     """A module's call graph as it was when this was made, and summaries of finished functions."""
 
     def __init__(self, module: ModuleOp):
-        self.functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
+        graph = CallGraph(module)
+        live = graph.live_functions()
+        self.functions = graph.functions
         self.summaries: dict[str, Summary] = {}
-        self.custom = {op.function_name for op in module.ops if isinstance(op, requests.WitnessOp)}
+        self.custom = set(graph.witnesses)
         """The functions whose bodies do not define their derivatives."""
         self.custom |= {n for n, op in self.functions.items() if requests.OPAQUE in op.attributes}
-        self.users: dict[str, list[Operation]] = {name: [] for name in self.functions}
-        self.sizes = Counter[str]()
-        self.recursive: set[str] = set()
-        """At least one function of each cycle of references."""
-        self.order: list[str] = []
+        self.order = [function.sym_name.data for function in live.post_order]
         """The reachable functions, each after those it refers to, cycles aside."""
-        others = [op for op in module.ops if not isinstance(op, func.FuncOp)]
-        roots = self._references([*others, *nested_ops(r for op in others for r in op.regions)])
-        self._search(roots + [name for name, op in self.functions.items() if not is_private(op)])
+        self.recursive = {function.sym_name.data for function in live.cycle_heads}
+        """At least one function of each cycle of references."""
+        self.users: dict[str, list[Operation]] = {name: [] for name in self.functions}
+        """The ops that name each function, but for those in unreachable functions."""
+        for node in module.ops:
+            if node in live.parents or not isinstance(node, func.FuncOp):
+                for user, target in graph.references(node):
+                    if isinstance(target, func.FuncOp):
+                        self.users[target.sym_name.data].append(user)
 
-    def _references(self, ops: Iterable[Operation]) -> list[str]:
-        found: list[str] = []
-        for op in ops:
-            for name in symbols_in(op) if op.properties or op.attributes else ():
-                if name in self.users:
-                    self.users[name].append(op)
-                    found.append(name)
-        return found
-
-    def _search(self, roots: list[str]) -> None:
-        finished: dict[str, bool] = {}
-        stack: list[tuple[str | None, Iterator[str]]] = [(None, iter(roots))]
-        while stack:
-            current, pending = stack[-1]
-            for name in pending:
-                if name not in finished:
-                    finished[name] = False
-                    ops = nested_ops(self.functions[name].regions)
-                    self.sizes[name] = len(ops)
-                    stack.append((name, iter(self._references([self.functions[name], *ops]))))
-                    break
-                if not finished[name]:
-                    self.recursive.add(name)
-            else:
-                stack.pop()
-                if current is not None:
-                    finished[current] = True
-                    self.order.append(current)
+    def count_ops(self) -> Counter[str]:
+        """The size of each reachable function."""
+        return Counter({name: len(nested_ops(self.functions[name].regions)) for name in self.order})
 
     def aliases(self, function: func.FuncOp) -> Aliases:
         return Aliases(function, self.summaries)

@@ -21,6 +21,7 @@ from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.analysis.reachability import DepthFirstSearch
 from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.inlined_size import InlinedSizes, check_added
@@ -44,28 +45,21 @@ def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:
     }
 
 
-def _callees_first(module: ModuleOp, transparent: Mapping[str, FuncOp]) -> Iterator[FuncOp]:
-    def references(function: FuncOp) -> Iterator[FunctionRefOp]:
-        return (op for op in function.body.walk() if isinstance(op, FunctionRefOp))
+def _callees_first(module: ModuleOp, transparent: Mapping[str, FuncOp]) -> list[FuncOp]:
+    def references(function: FuncOp) -> Iterator[tuple[FunctionRefOp, FuncOp]]:
+        for op in function.body.walk():
+            if isinstance(op, FunctionRefOp) and op.callee.string_value() in transparent:
+                yield op, transparent[op.callee.string_value()]
 
-    finished: dict[FuncOp, bool] = {}
-    for root in functions_of(module).values():
-        stack = [] if root in finished else [(root, references(root))]
-        while stack:
-            function, pending = stack[-1]
-            finished[function] = False
-            for reference in pending:
-                callee = transparent.get(name := reference.callee.string_value())
-                if callee and callee not in finished:
-                    stack.append((callee, references(callee)))
-                    break
-                if callee and not finished[callee]:
-                    problem = f"the transparent function '{readable_name(name)}' calls itself"
-                    raise compile_error(reference, problem)
-            else:
-                stack.pop()
-                finished[function] = True
-                yield function
+    search = DepthFirstSearch(
+        functions_of(module).values(), lambda caller: (callee for _, callee in references(caller))
+    )
+    if search.back_edges:
+        caller, callee = search.back_edges[0]
+        reference = next(op for op, target in references(caller) if target is callee)
+        name = readable_name(callee.sym_name.data)
+        raise compile_error(reference, f"the transparent function '{name}' calls itself")
+    return search.post_order
 
 
 @dataclass
@@ -100,7 +94,7 @@ class MandatoryInliningPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         types, transparent = TypeContext.of(op), _transparent_functions(op)
-        functions, sizes = list(_callees_first(op, transparent)), InlinedSizes(transparent)
+        functions, sizes = _callees_first(op, transparent), InlinedSizes(transparent)
         for function in functions:
             resolve_initialization(function)
             sizes.check(function)

@@ -13,9 +13,10 @@ from xdsl.passes import ModulePass
 from ad_dialect import runtime as rt
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.emit import Emitter
+from silad.passes.analysis.call_graph import CallGraph, is_private
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import has_branches, nested_ops
-from silad.passes.analysis.summaries import ModuleSummary, is_private
+from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import bind, erase, jump, move_body, replace
 
 # Sizes are in ops. A call in a loop costs the reverse sweep a record on the tape, so straight code
@@ -76,11 +77,12 @@ class Inliner:
         self._program = program
         self._moved: set[str] = set()
         self._finished: dict[str, _Body] = {}
-        self._budget = _GROWTH + program.sizes.total()
+        self._sizes = program.count_ops()
+        self._budget = _GROWTH + self._sizes.total()
 
     def run(self, finish: Callable[[func.FuncOp, ModuleSummary], object]) -> None:
         program = self._program
-        sizes = program.sizes.copy()
+        sizes = self._sizes
         bodies = ((name, program.functions[name].body) for name in program.order)
         looping = {name for name, body in bodies if body.first_block and not _runs_once(body)}
         for name in program.order:
@@ -188,9 +190,11 @@ def _splice(body: Region, call: Operation) -> None:
 
 
 def remove_unreachable_functions(module: ModuleOp) -> None:
-    program = ModuleSummary(module)
-    for name in program.functions.keys() - program.order:
-        erase(program.functions[name])
+    graph = CallGraph(module)
+    live = set(graph.live_functions().post_order)
+    for function in graph.functions.values():
+        if function not in live:
+            erase(function)
 
 
 @dataclass(frozen=True)

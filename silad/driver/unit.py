@@ -18,11 +18,12 @@ from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.driver.pipeline import Pipeline
 from silad.driver.registry import UNIVERSE
 from silad.entries.core import Core, Wrapper, make_entry
-from silad.entries.reachable import reachable_copy, symbol_of
+from silad.entries.reachable import reachable_copy
 from silad.frontends.sources import Source
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.jit.program import Entry
+from silad.passes.analysis.call_graph import symbol_of
 from silad.plans.settings import Settings
 from silad.plans.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
 from silad.storage.cache import OWN_PACKAGES

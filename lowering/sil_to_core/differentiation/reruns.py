@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import LocationAttr, ModuleOp
 
 from ad_dialect.diagnostics import compile_error
-from silad.lowering.sil_to_core.core_graph import CoreGraph
 from silad.lowering.sil_to_core.exclusivity import TrackedAccess
+from silad.passes.analysis.call_graph import CallGraph
 
 NOT_REPEATABLE = "the differential of a function that can reach mutable state is not supported"
 
@@ -24,10 +25,12 @@ def require_repeatable(
 ) -> None:
     if not reruns:
         return
-    graph = CoreGraph(module)
+    graph = CallGraph(module)
     changes = {access.claim for access in accesses if access.claim.modifies}
     for rerun in reruns:
-        reached = graph.reached_from(graph.functions[rerun.symbol])
+        function = graph.functions[rerun.symbol]
+        needed = graph.needed_by(graph.callees(function))
+        reached = {function, *(op for op in needed if isinstance(op, func.FuncOp))}
         # A C function without parameters, such as `drand48`, has state of its own.
         if any(f.is_declaration and not f.function_type.inputs.data for f in reached):
             raise compile_error(rerun.location, NOT_REPEATABLE)

@@ -8,7 +8,8 @@ from xdsl.ir import Operation
 
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import Notes, compile_error
-from silad.lowering.sil_to_core.core_graph import CoreGraph, ops_from
+from silad.passes.analysis.call_graph import CallGraph
+from silad.passes.analysis.order import ops_from
 
 
 class Ledger:
@@ -21,13 +22,13 @@ class Ledger:
     def refuse_certain_failures(self, module: ModuleOp, entries: Iterable[str]) -> None:
         if not self.checks:
             return
-        graph = CoreGraph(module)
+        graph = CallGraph(module)
         for entry in sorted(entries):
             for key, checks in self.checks.items():
                 if check := self._first_check(graph, entry, key):
                     raise compile_error(check, check.message.data, checks[check])
 
-    def _first_check(self, graph: CoreGraph, entry: str, key: Hashable) -> rt.CheckOp | None:
+    def _first_check(self, graph: CallGraph, entry: str, key: Hashable) -> rt.CheckOp | None:
         """One that a call reaches, if it reaches no assignment except through a check."""
         met: list[rt.CheckOp] = []
 
@@ -44,6 +45,6 @@ class Ledger:
             for op in ops_from(block and block.first_op, stops):
                 if op in self.assignments[key]:
                     return None
-                pending += (callees := [f for f in graph.called_by(op) if f not in seen])
+                pending += (callees := [f for f in graph.run_by(op) if f not in seen])
                 seen.update(callees)
         return met[0] if met else None
