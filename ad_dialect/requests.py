@@ -57,6 +57,12 @@ INDEPENDENT = "ad.independent"
 LINEAR = "ad.linear"
 """A unit attribute on a request that must be refused unless the function is linear."""
 
+MAY_SPECULATE = "ad.may_speculate"
+"""A unit attribute on a module whose derivative may be made cheaper at the risk of a NaN."""
+
+SPECULATIVE = "ad.speculative"
+"""A unit attribute on a module that took that risk: a NaN from it calls for the guarded code."""
+
 _INDICES = DenseArrayBase.constr(i64)
 _CONFIGURATION = "`wrt` $wrt `of` $of"
 _ARGUMENTS = "$callee `(` $arguments `)`"

@@ -37,6 +37,12 @@ class Function:
         recipe = self._recipe
         return recipe.origin.with_unit(lambda unit: listing(unit, recipe.target, stage))
 
+    @delaying_forks()
+    def pipeline(self) -> str:
+        """The passes that take `ir("core")` to `ir("optimized")`, as `xdsl-opt -p` takes them."""
+        recipe = self._recipe
+        return recipe.origin.with_unit(lambda unit: unit.build(recipe.target).pipeline)
+
     @property
     def __name__(self) -> str:
         return self._recipe.target.title

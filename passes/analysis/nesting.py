@@ -29,6 +29,11 @@ def nested_ops(regions: Iterable[Region]) -> list[Operation]:
     return found
 
 
+def child_ops(op: Operation) -> list[Operation]:
+    """Those directly in the regions of an op."""
+    return [child for region in op.regions for block in region.blocks for child in block.ops]
+
+
 def has_branches(region: Region) -> bool:
     return region.first_block is not region.last_block
 

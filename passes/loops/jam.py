@@ -1,21 +1,27 @@
 """
-Unroll-and-jam: several iterations of an outer loop share one pass through their inner loops.
+The `ad-jam` pass: unroll-and-jam.
 
 In a matrix-vector product, several rows then share each load of the vector and run on separate
 chains of additions. In its reverse, they share each update of the vector's adjoint.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial, reduce
 
+from xdsl.context import Context
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.lanes.chains import yielded
 from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.loops.nests import rewrite_outside_in
 
 _ROWS = 4
 _MOST_OPS = 60
@@ -127,3 +133,25 @@ def jam(plan: Plan) -> scf.ForOp:
     jammed = emit.loop(loop.lb, end, body, loop.iter_args, end.like(stride))
     loop.operands = [end.value, loop.ub, loop.step, *jammed.results]
     return jammed
+
+
+@dataclass(frozen=True)
+class JamPass(ModulePass):
+    """
+    Has four independent iterations of a small outer loop share one pass through their inner loops,
+    if those have a cell in common. `ad-vectorize` does this where its cost model says so.
+    """
+
+    name = "ad-jam"
+
+    fastmath: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite_outside_in(op, self._jam)
+
+    def _jam(self, loop: scf.ForOp) -> bool:
+        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        if plan is None or not pays_to_jam(plan):
+            return False
+        jam(plan)
+        return True

@@ -1,5 +1,5 @@
 """
-Copies what an iteration uses many times from scattered cells into a private buffer.
+The `ad-pack` pass.
 
 A private buffer has its lanes side by side, so the inner loops then load whole vectors. Sums go the
 other way: into a private buffer first, and from there to their cells once.
@@ -8,17 +8,21 @@ other way: into a private buffer first, and from there to their cells once.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects import memref, scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
 from silad.passes.analysis.accesses import CellAccess, load, store
 from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.memory import add_to_cell
 from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.loops.nests import rewrite_outside_in
 
 _Visit = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], None]
 
@@ -122,3 +126,31 @@ class Pack:
             end = chain.end.operation
             store(Emitter.before(end), (private,), place, end.operands[0])
             Rewriter.erase_op(end)
+
+
+def pack_scattered(plan: Plan) -> bool:
+    """Says whether any access moved, after which the plan is out of date."""
+    loads = [access for access in plan.accesses.values() if access.stored is None]
+    packs = [pack for access in loads if (pack := Pack.of(plan, access))]
+    for pack in packs:
+        pack.apply(plan)
+    return bool(packs)
+
+
+@dataclass(frozen=True)
+class PackPass(ModulePass):
+    """
+    Copies the scattered cells that an independent iteration uses many times into a buffer of its
+    own. `ad-vectorize` does this to each loop that it gives lanes.
+    """
+
+    name = "ad-pack"
+
+    fastmath: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite_outside_in(op, self._pack)
+
+    def _pack(self, loop: scf.ForOp) -> bool:
+        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        return plan is not None and pack_scattered(plan)

@@ -1,5 +1,5 @@
 """
-Peels the first and last iterations off an innermost loop that treats them specially.
+The `ad-peel` pass.
 
 Stencils wrap with `(i + 1) % n`, clamp with `max(i - 1, 0)` or test `i > 0`. Between the ends, each
 of these is an affine index or a constant, and the loop's accesses become consecutive.
@@ -7,14 +7,19 @@ of these is an affine index or a constant, and the loop's accesses become consec
 
 from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, constant_value
 from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.scopes import is_inside
+from silad.passes.simplify.pipeline import simplify
 
 _MOST_PEELED = 8
 _MOST_OPS = 200
@@ -123,18 +128,31 @@ def _peel(loop: scf.ForOp) -> bool:
     return True
 
 
-def peel_boundaries(root: Operation) -> bool:
-    """Says whether any loop changed. Simplification then folds the conditions that are left."""
-    changed = False
-    for loop in [op for op in root.walk() if isinstance(op, scf.ForOp)]:
-        is_plain = constant_value(loop.step) == 1 and constant_value(loop.lb) is not None
-        if is_plain and is_wide(loop.step) and _is_small_and_innermost(loop):
-            changed |= _peel(loop)
-    return changed
+def _is_candidate(loop: scf.ForOp) -> bool:
+    """A small innermost loop that counts up by one from a constant."""
+    if constant_value(loop.step) != 1 or constant_value(loop.lb) is None or not is_wide(loop.step):
+        return False
+    for count, op in enumerate(loop.body.walk()):
+        if count == _MOST_OPS or isinstance(op, scf.ForOp | scf.WhileOp):
+            return False
+    return True
 
 
-def _is_small_and_innermost(loop: scf.ForOp) -> bool:
-    return all(
-        count < _MOST_OPS and not isinstance(op, scf.ForOp | scf.WhileOp)
-        for count, op in enumerate(loop.body.walk())
-    )
+@dataclass(frozen=True)
+class PeelPass(ModulePass):
+    """
+    Peels the first and last iterations off an innermost loop that treats them specially, as a
+    stencil does. With `simplify`, runs `ad-simplify` if any loop changed.
+    """
+
+    name = "ad-peel"
+
+    simplify: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        changed = False
+        for loop in nested_ops(op.regions):
+            if isinstance(loop, scf.ForOp) and _is_candidate(loop):
+                changed |= _peel(loop)
+        if changed and self.simplify:
+            simplify(op)

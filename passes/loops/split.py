@@ -1,5 +1,5 @@
 """
-Takes elementary functions out of a loop that cannot be vectorized, into loops that can.
+The `ad-split` pass: takes elementary functions out of a loop that cannot be vectorized.
 
 What a recurrence or an inner loop needs, but does not feed, goes into a loop before it. What they
 feed, but do not need, goes into a loop after it, and inner loops that need this into a fourth. They
@@ -8,10 +8,14 @@ take turns on strips of the iterations, and hand values on in buffers that stay 
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
+from xdsl.context import Context
 from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.traits import is_side_effect_free
 
@@ -22,6 +26,7 @@ from silad.passes.analysis.reachability import reachable
 from silad.passes.loops.inline_math import has_inline_form
 from silad.passes.loops.lanes.chains import follow, yielded
 from silad.passes.loops.lanes.plan import fits_a_lane, is_arithmetic
+from silad.passes.loops.nests import rewrite_outside_in
 
 _STRIP = 64
 _MOST_TRIED = 8
@@ -196,3 +201,25 @@ class Fission:
             return [values[following[carried]] for carried in own]
 
         state.update(zip(own, emit.loop(*bounds, body, [state[c] for c in own]).results))
+
+
+@dataclass(frozen=True)
+class SplitPass(ModulePass):
+    """
+    Moves the elementary functions beside a recurrence or an inner loop into loops of their own,
+    if `ad-inline-math` could inline them there. `ad-vectorize` does this to loops without lanes.
+    """
+
+    name = "ad-split"
+
+    fastmath: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite_outside_in(op, self._split)
+
+    def _split(self, loop: scf.ForOp) -> bool:
+        fission = Fission.of(loop, self.fastmath)
+        if fission is None:
+            return False
+        fission.rewrite()
+        return True

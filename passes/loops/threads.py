@@ -1,5 +1,5 @@
 """
-Divides the iterations of an independent loop between threads.
+The `ad-threads` pass.
 
 Each thread takes every n-th strip of the iterations, which balances triangular nests, and adds
 into sums of its own. The caller adds those up in a fixed order, so timing never changes a result.
@@ -7,7 +7,9 @@ into sums of its own. The caller adds those up in a fixed order, so timing never
 
 import itertools
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -17,6 +19,7 @@ from xdsl.dialects.builtin import (
     UnitAttr,
 )
 from xdsl.ir import Attribute, SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
@@ -30,6 +33,7 @@ from silad.passes.analysis.scopes import captured
 from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.ops import elementwise
 from silad.passes.loops.lanes.plan import Plan, fits_a_lane
+from silad.passes.loops.nests import outermost_loops
 from silad.passes.outline import outline
 
 _GRAIN = 32
@@ -205,16 +209,29 @@ def _is_heavy(loop: scf.ForOp) -> bool:
     return any(isinstance(op, scf.ForOp) or op.dialect_name() == "math" for op in loop.body.walk())
 
 
-def spread_over_threads(
-    module: ModuleOp, loops: Sequence[scf.ForOp], threads: int, fastmath: bool
-) -> None:
-    taken = {op.sym_name.data for op in module.ops if isinstance(op, func.FuncOp)}
-    names = (name for k in itertools.count() if (name := f"ad.thread.{k}") not in taken)
-    for loop in filter(_is_heavy, loops):
-        if (plan := Plan.if_independent(loop, Polynomials(), fastmath)) is None:
-            continue
-        contended = _contended(plan)
-        # A tape write of a value wider than a cell grows the tape.
-        if contended is not None and all(fits_a_lane(a.element) for a in plan.accesses.values()):
-            team = _Team(plan, threads).divide(contended)
-            module.body.block.add_op(_outline(team, next(names), threads))
+@dataclass(frozen=True)
+class ThreadsPass(ModulePass):
+    """
+    Divides between `threads` threads each outermost loop whose iterations are independent, and
+    which holds an inner loop or a `math` op. The loop becomes an `ad.fork` of a new function.
+    """
+
+    name = "ad-threads"
+
+    threads: int = 2
+    fastmath: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.threads <= 1:
+            return
+        taken = {each.sym_name.data for each in op.ops if isinstance(each, func.FuncOp)}
+        numbered = (f"ad.thread.{number}" for number in itertools.count())
+        names = (name for name in numbered if name not in taken)
+        for loop in filter(_is_heavy, outermost_loops(op)):
+            plan = Plan.if_independent(loop, Polynomials(), self.fastmath)
+            if plan is None or (contended := _contended(plan)) is None:
+                continue
+            # A tape write of a value wider than a cell grows the tape.
+            if all(fits_a_lane(access.element) for access in plan.accesses.values()):
+                team = _Team(plan, self.threads).divide(contended)
+                op.body.block.add_op(_outline(team, next(names), self.threads))

@@ -18,7 +18,8 @@ from silad.passes.loops.jam import jam, pays_to_jam
 from silad.passes.loops.lanes.marked_sums import keeping_marks
 from silad.passes.loops.lanes.memory import mark_tuned
 from silad.passes.loops.lanes.plan import Plan
-from silad.passes.loops.pack import Pack
+from silad.passes.loops.nests import outermost_loops
+from silad.passes.loops.pack import pack_scattered
 from silad.passes.loops.split import Fission
 from silad.passes.simplify.view_arrays import view_arrays
 
@@ -28,18 +29,6 @@ _MOST_OPS = 3000
 
 _Choices = dict[scf.ForOp, VectorShape | None]
 """For each loop that was considered, its layout if that beats the best of the loops inside it."""
-
-
-def _outermost_loops(root: Operation) -> list[scf.ForOp]:
-    loops: list[scf.ForOp] = []
-    pending = [root]
-    while pending:
-        op = pending.pop()
-        if isinstance(op, scf.ForOp) and op is not root:
-            loops.append(op)
-        else:
-            pending += [inner for region in op.regions for b in region.blocks for inner in b.ops]
-    return loops
 
 
 def _turn_round(loop: scf.ForOp) -> None:
@@ -84,7 +73,8 @@ class VectorizePass(ModulePass):
     dot products inside it into independent chains, else the innermost. Floating-point sums keep
     their order unless they are `ad.add`, have the `reassoc` flag, or `fastmath` is set.
 
-    With `threads` above one, outermost loops are first divided between that many threads.
+    It runs `ad-view-arrays` first, and `ad-threads` if `threads` is above one. Where the cost model
+    says so, it does to a loop what `ad-split`, `ad-jam` and `ad-pack` do.
     """
 
     name = "ad-vectorize"
@@ -96,10 +86,10 @@ class VectorizePass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         view_arrays(op)
         if self.threads > 1:
-            from silad.passes.loops.threads import spread_over_threads
+            from silad.passes.loops.threads import ThreadsPass
 
-            spread_over_threads(op, _outermost_loops(op), self.threads, self.fastmath)
-        for nest in _outermost_loops(op):
+            ThreadsPass(self.threads, self.fastmath).apply(ctx, op)
+        for nest in outermost_loops(op):
             with keeping_marks(nest):
                 self._visit(nest, self._choose(nest), restructure=True)
 
@@ -108,7 +98,7 @@ class VectorizePass(ModulePass):
         pending = [loop]
         while pending:
             loop = pending.pop()
-            inner = _outermost_loops(loop)
+            inner = outermost_loops(loop)
             if layout := chosen.get(loop):
                 self._vectorize(loop, layout)
             elif loop not in chosen:
@@ -117,7 +107,7 @@ class VectorizePass(ModulePass):
                 strips = fission.rewrite()
                 self._visit(strips, self._choose(strips), restructure=False)
             elif inner and (plan := self._plan_to_jam(loop, inner, chosen)):
-                for shared in _outermost_loops(jam(plan)):
+                for shared in outermost_loops(jam(plan)):
                     self._visit(shared, self._choose(shared), restructure=False)
                 pending += inner
             else:
@@ -157,7 +147,7 @@ class VectorizePass(ModulePass):
             if depth > 1 and pays_to_jam(plan):
                 costs[op] -= sum(
                     jam_gain(op, polynomials, inner, costs[inner], chosen.get(inner))
-                    for inner in _outermost_loops(op)
+                    for inner in outermost_loops(op)
                 )
             if (cost := vector_cost(plan, layout)) < costs[op]:
                 costs[op], chosen[op] = cost, layout
@@ -173,10 +163,7 @@ class VectorizePass(ModulePass):
             plan = Plan.of(loop, Polynomials(), self.fastmath)
         if plan is None:
             return
-        loads = [access for access in plan.accesses.values() if access.stored is None]
-        if packs := [pack for access in loads if (pack := Pack.of(plan, access))]:
-            for pack in packs:
-                pack.apply(plan)
+        if pack_scattered(plan):
             plan = Plan.of(loop, Polynomials(), self.fastmath)
         if plan is not None:
             BlockedLoop(plan, layout).replace()

@@ -1,7 +1,12 @@
-"""Unrolls short loops over objects, after which small arrays can be kept in registers."""
+"""The `ad-unroll` pass."""
 
-from xdsl.dialects import func, scf
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
@@ -39,12 +44,27 @@ def _unroll(loop: scf.ForOp, trips: int) -> None:
     replace(loop, carried)
 
 
-def unroll_short_loops(function: func.FuncOp) -> bool:
+def unroll_short_loops(root: Operation) -> bool:
     """Tells whether there were any."""
     changed = False
-    for loop in reversed(nested_ops(function.regions)):
-        if type(loop) is scf.ForOp and 1 < (trips := trip_count(loop) or 0) <= _MOST_TRIPS:
-            if _is_worthwhile(loop, trips):
-                _unroll(loop, trips)
-                changed = True
+    for loop in reversed(nested_ops(root.regions)):
+        if type(loop) is not scf.ForOp:
+            continue
+        trips = trip_count(loop)
+        if trips is not None and 1 < trips <= _MOST_TRIPS and _is_worthwhile(loop, trips):
+            _unroll(loop, trips)
+            changed = True
     return changed
+
+
+@dataclass(frozen=True)
+class UnrollPass(ModulePass):
+    """
+    Unrolls small innermost loops of two to four iterations that access objects. Their offsets then
+    fold to constants, so that `ad-promote-memory` can keep short arrays in registers.
+    """
+
+    name = "ad-unroll"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        unroll_short_loops(op)

@@ -1,8 +1,12 @@
-"""Rewrites the accesses of loops to arrays of numbers as `memref` accesses, for the vectorizer."""
+"""The `ad-view-arrays` pass."""
 
+from dataclasses import dataclass
+
+from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import ModuleOp, f32, f64, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
@@ -112,7 +116,6 @@ def _may_store_shadow(function: func.FuncOp, aliases: Aliases) -> bool:
 
 
 def view_arrays(module: ModuleOp) -> None:
-    """Only code generation may follow: other passes take buffers and objects to be apart."""
     if not any(type(op) in (rt.LoadOp, rt.StoreOp) for op in nested_ops(module.regions)):
         return
     program = ModuleSummary(module)
@@ -123,3 +126,17 @@ def view_arrays(module: ModuleOp) -> None:
         aliases.memory_holds_shadows = holds_shadows
         if _view_arrays_of(function, aliases):
             remove_dead_code(function, program)
+
+
+@dataclass(frozen=True)
+class ViewArraysPass(ModulePass):
+    """
+    Turns the `rt.load` and `rt.store` of numbers in loops into `memref` accesses of `ad.elements`
+    views, which the loop passes can analyse. `ad-vectorize` does this first. Neither `ad-simplify`
+    nor `differentiation` may follow, since they take buffers and objects to be apart.
+    """
+
+    name = "ad-view-arrays"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        view_arrays(op)

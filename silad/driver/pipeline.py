@@ -1,29 +1,62 @@
-"""The passes between core IR and the back end. Each is imported only if the IR needs it."""
+"""
+The passes from core IR to what the back end takes, as `xdsl-opt -p` names them.
+
+Passes share nothing but the IR. One that the IR has no use for is neither run nor imported.
+"""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import (
-    ComplexType,
-    MemRefType,
-    ModuleOp,
-    TensorType,
-    UnitAttr,
-    VectorType,
-)
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, VectorType
+from xdsl.ir import Attribute
+from xdsl.passes import PassPipeline
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
-from ad_dialect.requests import CHECKPOINT, ConfiguredOp, RequestOp
+from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
 from silad.driver.registry import UNIVERSE
 from silad.lowering.native.machine import host_features
+from silad.passes.analysis.nesting import nested_ops
 from silad.plans.settings import Settings
 
+_WITH_ACCESSES = frozenset(("affine", "bufferization", "linalg", "memref", "tensor", "vector"))
 _UNSTRUCTURED = frozenset(("ad", "arith", "builtin", "cf", "func", "math", "memref", "rt", "ub"))
 _PLAIN_SCF = frozenset(("scf.condition", "scf.for", "scf.if", "scf.while", "scf.yield"))
+
+
+def _always(module: ModuleOp) -> bool:
+    return True
+
+
+def _has_accesses(module: ModuleOp) -> bool:
+    return any(op.dialect_name() in _WITH_ACCESSES for op in nested_ops(module.regions))
+
+
+def _has_copies(module: ModuleOp) -> bool:
+    return any(op.name == "memref.copy" for op in nested_ops(module.regions))
+
+
+def _has_counted_loops(module: ModuleOp) -> bool:
+    return any(isinstance(op, scf.ForOp) for op in nested_ops(module.regions))
+
+
+def _has_loops(module: ModuleOp) -> bool:
+    return any(isinstance(op, (scf.ForOp, scf.WhileOp)) for op in nested_ops(module.regions))
+
+
+def _has_derivatives(module: ModuleOp) -> bool:
+    """Requested or registered ones."""
+    return any(isinstance(op, ConfiguredOp) for op in nested_ops(module.regions))
+
+
+def _may_speculate(module: ModuleOp) -> bool:
+    return MAY_SPECULATE in module.attributes
+
+
+def _may_speculate_on_loops(module: ModuleOp) -> bool:
+    return _may_speculate(module) and _has_counted_loops(module)
 
 
 def _is_structured_type(type: Attribute) -> bool:
@@ -33,9 +66,10 @@ def _is_structured_type(type: Attribute) -> bool:
 
 
 def _is_structured(module: ModuleOp) -> bool:
+    """Whether it has ops or types that the back end does not take as they are."""
     names: set[str] = set()
     types: dict[int, Attribute] = {}
-    for op in module.walk():
+    for op in nested_ops(module.regions):
         names.add(op.name)
         arguments = (a for region in op.regions for block in region.blocks for a in block.args)
         types.update((id(value.type), value.type) for value in (*op.results, *arguments))
@@ -45,125 +79,91 @@ def _is_structured(module: ModuleOp) -> bool:
 
 def host_vector_bits() -> int:
     features = host_features().split(",")
-    return 512 if "+avx512f" in features else 256 if "+avx" in features else 128
+    if "+avx512f" in features:
+        return 512
+    return 256 if "+avx" in features else 128
 
 
-def _has_accesses(module: ModuleOp) -> bool:
-    dialects = ("affine", "bufferization", "linalg", "memref", "tensor", "vector")
-    return any(op.dialect_name() in dialects for op in module.walk())
+class Passes(NamedTuple):
+    spec: str
+    """One pass or several, as `xdsl-opt -p` takes them."""
+
+    enabled: bool = True
+    """Whether the settings ask for them."""
+
+    needed: Callable[[ModuleOp], bool] = _always
+    """Asked of the module when their turn comes."""
 
 
-def _has_loops(module: ModuleOp, kinds: tuple[type[Operation], ...] = (scf.ForOp,)) -> bool:
-    return any(isinstance(op, kinds) for op in module.walk())
+def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]:
+    """For each stage, the passes that lead to it from the stage before."""
+    optimize, checkpoint = settings.optimize, settings.checkpoint
+    speculate = optimize and may_run_twice
+    fastmath = f"fastmath={str(bool(settings.fastmath)).lower()}"
+    vectors = f"{fastmath} vector_bits={settings.vector_bits or host_vector_bits()}"
+    threads = f"threads={settings.threads:d}"
+    simplify_between = f"simplify_between={str(optimize).lower()}"
+    checks = "ad-zero-buffers,ad-check-lifetimes,ad-check-bounds"
+    return {
+        "core": [],
+        "simplified": [
+            Passes(checks, settings.check_bounds, _has_accesses),
+            Passes("ad-simplify", optimize),
+            Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
+        ],
+        "differentiated": [
+            Passes("ad-allow-speculation", speculate, _has_derivatives),
+            Passes("ad-mark-checkpoints", checkpoint, _has_derivatives),
+            Passes(
+                f"ad-prefer-forward-mode{{{vectors}}}",
+                speculate and not checkpoint,
+                _may_speculate_on_loops,
+            ),
+            Passes(f"differentiation{{{simplify_between}}}", needed=_has_derivatives),
+            Passes("ad-drop-guards", speculate, _may_speculate),
+        ],
+        "lowered": [
+            Passes("ad-order-copies", needed=_has_copies),
+            Passes("ad-lower-structured", needed=_is_structured),
+            Passes("ad-simplify{final=true}", optimize),
+        ],
+        "optimized": [
+            Passes(
+                f"ad-vectorize{{{vectors} {threads}}},ad-inline-math{{{fastmath}}}",
+                optimize,
+                _has_counted_loops,
+            ),
+            Passes("ad-outline-loops", needed=_has_loops),
+        ],
+    }
 
 
-def _mark_outermost_loops(module: ModuleOp) -> None:
-    """Those of the functions that are differentiated, and of what they call outside any loop."""
-    functions = {op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)}
-    requested = (op.function_name for op in module.walk() if isinstance(op, RequestOp))
-    pending: list[Operation] = [functions.pop(name) for name in requested if name in functions]
-    while pending:
-        op = pending.pop()
-        if isinstance(op, scf.ForOp):
-            op.attributes[CHECKPOINT] = UnitAttr()
-        elif isinstance(op, func.CallOp) and op.callee.string_value() in functions:
-            pending.append(functions.pop(op.callee.string_value()))
-        else:
-            pending += (inner for r in op.regions for block in r.blocks for inner in block.ops)
+def _verify(module: ModuleOp, after: str, verified: set[Hashable]) -> None:
+    from silad.mlir_dialects.verification import verify_input
+
+    try:
+        verify_input(module, verified)
+    except CompileError as error:
+        raise AssertionError(f"the IR is invalid after {after}: {error}") from error
 
 
-@dataclass
-class Pipeline:
-    context: Context
-    settings: Settings
-
-    speculative: bool
-    """Before the run, whether guards may be dropped; after it, whether they were."""
-
-    _verified: set[Hashable] = field(default_factory=set[Hashable])
-
-    def run(self, module: ModuleOp, until: str) -> None:
-        stages: dict[str, Callable[[ModuleOp], None]] = {
-            "core": lambda module: self._verify(module, "building the entry point"),
-            "simplified": self._prepare,
-            "differentiated": self._differentiate,
-            "lowered": self._lower_structured,
-            "optimized": self._vectorize,
-        }
-        for stage, work in stages.items():
-            work(module)
-            if stage == until:
-                return
-
-    def _apply(self, module: ModuleOp, name: str, **options: object) -> None:
-        UNIVERSE.all_passes[name]()(**options).apply(self.context, module)
-        self._verify(module, name)
-
-    def _verify(self, module: ModuleOp, after: str) -> None:
-        if not self.settings.verify:
-            return
-        from silad.mlir_dialects.verification import verify_input
-
-        try:
-            verify_input(module, self._verified)
-        except CompileError as error:
-            raise AssertionError(f"the IR is invalid after {after}: {error}") from error
-
-    def _simplify(self, module: ModuleOp, final: bool = False) -> None:
-        if self.settings.optimize:
-            self._apply(module, "ad-simplify", final=final)
-
-    def _prepare(self, module: ModuleOp) -> None:
-        if self.settings.check_bounds and _has_accesses(module):
-            for name in ("ad-zero-buffers", "ad-check-lifetimes", "ad-check-bounds"):
-                self._apply(module, name)
-        self._simplify(module)
-        if self.settings.optimize and _has_loops(module):
-            from silad.passes.loops.peel import peel_boundaries
-
-            if peel_boundaries(module):
-                self._simplify(module)
-
-    def _differentiate(self, module: ModuleOp) -> None:
-        if not any(isinstance(op, ConfiguredOp) for op in module.walk()):
-            return
-        from silad.passes.autodiff.strategy.drop_guards import drop_guards, may_speculate
-        from silad.passes.differentiation import differentiate
-
-        allowed = self.speculative and self.settings.optimize and may_speculate(module)
-        if self.settings.checkpoint:
-            _mark_outermost_loops(module)
-        forward = False
-        if allowed and not self.settings.checkpoint and _has_loops(module):
-            from silad.passes.autodiff.strategy.prefer_forward_mode import prefer_forward_mode
-
-            bits = self.settings.vector_bits or host_vector_bits()
-            forward = prefer_forward_mode(module, self.settings.fastmath, bits)
-        differentiate(module, simplify_between=self.settings.optimize)
-        self.speculative = allowed and (drop_guards(module) or forward)
-        self._verify(module, "differentiation")
-
-    def _lower_structured(self, module: ModuleOp) -> None:
-        if any(op.name == "memref.copy" for op in module.walk()):
-            self._apply(module, "ad-order-copies")
-        if _is_structured(module):
-            self._apply(module, "ad-lower-structured")
-        self._simplify(module, final=True)
-
-    def _vectorize(self, module: ModuleOp) -> None:
-        settings = self.settings
-        if settings.optimize and _has_loops(module):
-            fastmath = settings.fastmath
-            self._apply(
-                module,
-                "ad-vectorize",
-                fastmath=fastmath,
-                vector_bits=settings.vector_bits or host_vector_bits(),
-                threads=settings.threads,
-            )
-            self._apply(module, "ad-inline-math", fastmath=fastmath)
-        if _has_loops(module, (scf.ForOp, scf.WhileOp)):
-            from silad.passes.loops.outline_loops import outline_loops
-
-            if outline_loops(module):
-                self._verify(module, "outlining loops")
+def run_pipeline(
+    context: Context, module: ModuleOp, settings: Settings, *, until: str, may_run_twice: bool
+) -> str:
+    """Takes core IR to the stage `until`. Gives the passes that ran, for `xdsl-opt -p`."""
+    applied: list[str] = []
+    verified: set[Hashable] = set()
+    if settings.verify:
+        _verify(module, "building the entry point", verified)
+    for stage, scheduled in schedule(settings, may_run_twice).items():
+        for spec, enabled, needed in scheduled:
+            if not enabled or not needed(module):
+                continue
+            for each in PassPipeline.parse_spec(UNIVERSE.all_passes, spec).passes:
+                each.apply(context, module)
+                applied.append(str(each))
+                if settings.verify:
+                    _verify(module, each.name, verified)
+        if stage == until:
+            break
+    return ",".join(applied)

@@ -13,8 +13,15 @@ DIALECTS = {
     "adllvm": "silad.lowering.llvm.emit.extension:ADLLVM",
 }
 
+_STRATEGY = "silad.passes.autodiff.strategy"
+
 PASSES = {
     "differentiation": "silad.passes.differentiation:DifferentiationPass",
+    "ad-allow-speculation": f"{_STRATEGY}.allow_speculation:AllowSpeculationPass",
+    "ad-mark-checkpoints": f"{_STRATEGY}.mark_checkpoints:MarkCheckpointsPass",
+    "ad-prefer-forward-mode": f"{_STRATEGY}.prefer_forward_mode:PreferForwardModePass",
+    "ad-isolate-extrema": f"{_STRATEGY}.isolate_extrema:IsolateExtremaPass",
+    "ad-drop-guards": f"{_STRATEGY}.drop_guards:DropGuardsPass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
     "ad-inline": "silad.passes.simplify.inline:InlinePass",
     "ad-fold": "silad.passes.simplify.fold:FoldPass",
@@ -22,6 +29,14 @@ PASSES = {
     "ad-raise-loops": "silad.passes.simplify.raise_loops:RaiseLoopsPass",
     "ad-hoist": "silad.passes.simplify.hoist:HoistPass",
     "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
+    "ad-unroll": "silad.passes.simplify.unroll:UnrollPass",
+    "ad-view-arrays": "silad.passes.simplify.view_arrays:ViewArraysPass",
+    "ad-peel": "silad.passes.loops.peel:PeelPass",
+    "ad-split": "silad.passes.loops.split:SplitPass",
+    "ad-jam": "silad.passes.loops.jam:JamPass",
+    "ad-pack": "silad.passes.loops.pack:PackPass",
+    "ad-threads": "silad.passes.loops.threads:ThreadsPass",
+    "ad-outline-loops": "silad.passes.loops.outline_loops:OutlineLoopsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
     "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
     "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",

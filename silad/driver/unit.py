@@ -14,8 +14,9 @@ from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.diagnostics import compile_error, positions
 from ad_dialect.errors import SiladError
+from ad_dialect.requests import SPECULATIVE
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
-from silad.driver.pipeline import Pipeline
+from silad.driver.pipeline import run_pipeline
 from silad.driver.registry import UNIVERSE
 from silad.entries.core import Core, Wrapper, make_entry
 from silad.entries.reachable import reachable_copy
@@ -86,6 +87,9 @@ class Built:
     """What the last step was applied to."""
 
     speculative: bool
+
+    pipeline: str
+    """The passes that it went through since it was core IR, for `xdsl-opt -p`."""
 
     def for_python(self) -> dict[str, Entry]:
         position = next(iter(positions(self.original.function)), "")
@@ -180,9 +184,12 @@ class Unit:
             entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
             for symbol, core in entries.items():
                 make_entry(core, symbol)
-            pipeline = Pipeline(self.context, self.settings, for_python and target.may_run_twice)
-            pipeline.run(original.module, until)
-        return Built(original.module, entries, original, inner, pipeline.speculative)
+            module, may_run_twice = original.module, for_python and target.may_run_twice
+            pipeline = run_pipeline(
+                self.context, module, self.settings, until=until, may_run_twice=may_run_twice
+            )
+        speculative = may_run_twice and SPECULATIVE in module.attributes
+        return Built(module, entries, original, inner, speculative, pipeline)
 
     def signature(self, target: Target) -> Signature:
         if target.steps:

@@ -34,18 +34,16 @@ def test_many_early_exits():
     assert silad.grad(early_exits(40))(0.5, 0) == pytest.approx(slope_of_sines(0.5, 40))
 
 
-def test_the_loops_of_a_function_with_very_many_are_compiled_apart(monkeypatch):
-    monkeypatch.setattr("silad.passes.loops.outline_loops._MOST_LOOPS", 4)
-    monkeypatch.setenv("SILAD_CACHE", "off")
+def test_the_loops_of_a_function_with_very_many_are_compiled_apart():
     loop = """%v{j} = scf.for %i = %c0 to %n step %c1 iter_args(%a = %v{i}) -> f64 {{
       %s = math.sin %a : f64
       scf.yield %s : f64
     }}"""
     constants = (f"%c{i} = arith.constant {i} : index" for i in (0, 1))
-    loops = (loop.format(i=i, j=i + 1) for i in range(5))
-    gradient = silad.grad(load(*constants, *loops, "return %v5 : f64"))
-    assert gradient.ir("optimized").count("no_inline") >= 5
-    assert gradient(0.5, 3) == pytest.approx(slope_of_sines(0.5, 15))
+    loops = (loop.format(i=i, j=i + 1) for i in range(101))
+    gradient = silad.grad(load(*constants, *loops, "return %v101 : f64"))
+    assert gradient.ir("optimized").count("no_inline") >= 101
+    assert gradient(0.5, 3) == pytest.approx(slope_of_sines(0.5, 303))
 
 
 def test_a_step_so_large_that_rounding_up_could_overflow():

@@ -1,39 +1,23 @@
 """
-Speculation that no tangent of zero meets an infinite or NaN partial derivative.
+The `ad-drop-guards` pass: speculates that no zero tangent meets an infinite or NaN slope.
 
 Where one does, a plain product is NaN, and in linear code a NaN that matters reaches the
-derivative. So a derivative without a NaN is the one that the guarded products give, and a caller
-that finds a NaN can run the guarded code instead.
+derivative. So a derivative without a NaN is the one that the guarded products give.
 """
 
+from dataclasses import dataclass
 from math import inf, nan
 
-from xdsl.dialects import func, math, memref, scf
+from xdsl.context import Context
+from xdsl.dialects import math, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr
-from ad_dialect.requests import ConfiguredOp, RequestOp
+from ad_dialect.requests import MAY_SPECULATE, SPECULATIVE
 from ad_dialect.tangents import AddOp, DivideOp, ScaleOp, SlopeKind, SlopeOp
-
-
-def may_speculate(module: ModuleOp) -> bool:
-    """
-    Asked before differentiation. Running twice must be harmless, and no code of the user's may see
-    a derivative, as with a nested request or a registered one: it could compare the NaN away.
-    """
-    requests = 0
-    for op in module.walk():
-        if isinstance(op, RequestOp):
-            requests += 1
-        elif isinstance(op, ConfiguredOp | SlopeOp | rt.PrintOp):
-            return False
-        elif isinstance(op, func.FuncOp) and op.is_declaration:
-            return False
-        elif isinstance(op, memref.GlobalOp) and op.constant is None:
-            return False
-    return requests == 1
+from silad.passes.analysis.nesting import nested_ops
 
 
 def _plain_factor(op: SlopeOp) -> Expr:
@@ -42,24 +26,43 @@ def _plain_factor(op: SlopeOp) -> Expr:
         # The reciprocal need not wait for the tangent. If it overflows, the speculation fails.
         reciprocal = 1 / partial
         return reciprocal.apply(math.AbsFOp).eq(inf).select(nan, reciprocal)
-    return partial.eq(inf).select(0, partial) if op.get_kind() is SlopeKind.CONE else partial
+    if op.get_kind() is SlopeKind.CONE:
+        return partial.eq(inf).select(0, partial)
+    return partial
 
 
 def _is_guarded(op: SlopeOp) -> bool:
     return not (isinstance(op, ScaleOp) and op.plain is not None and op.is_ordinary)
 
 
-def drop_guards(module: ModuleOp) -> bool:
-    """Makes tangent arithmetic plain if there are loops and guards, and says whether it did."""
-    guarded = [op for op in module.walk() if isinstance(op, SlopeOp) and _is_guarded(op)]
-    if not guarded or not any(isinstance(op, scf.ForOp | scf.WhileOp) for op in module.walk()):
-        return False
-    for op in module.walk():
-        if isinstance(op, AddOp):
-            op.marks = op.resolves = None
-    for op in guarded:
-        product = ScaleOp.product(op.tangent, _plain_factor(op).value)
-        product.in_order = op.in_order if isinstance(op, ScaleOp) else UnitAttr()
-        product.location = op.location
-        Rewriter.replace_op(op, product)
-    return True
+def _make_plain(op: SlopeOp) -> None:
+    product = ScaleOp.product(op.tangent, _plain_factor(op).value)
+    product.in_order = op.in_order if isinstance(op, ScaleOp) else UnitAttr()
+    product.location = op.location
+    Rewriter.replace_op(op, product)
+
+
+@dataclass(frozen=True)
+class DropGuardsPass(ModulePass):
+    """
+    In a module with loops that is marked `ad.may_speculate`, turns `ad.scale` and `ad.divide` into
+    plain products, which do not test for a zero tangent. Removes that mark, and leaves
+    `ad.speculative` if there were any.
+    """
+
+    name = "ad-drop-guards"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if op.attributes.pop(MAY_SPECULATE, None) is None:
+            return
+        ops = nested_ops(op.regions)
+        guarded = [each for each in ops if isinstance(each, SlopeOp) and _is_guarded(each)]
+        if not guarded or not any(isinstance(each, scf.ForOp | scf.WhileOp) for each in ops):
+            return
+        for addition in ops:
+            if isinstance(addition, AddOp):
+                addition.marks = None
+                addition.resolves = None
+        for slope in guarded:
+            _make_plain(slope)
+        op.attributes[SPECULATIVE] = UnitAttr()

@@ -1,5 +1,5 @@
 """
-Prepares loops that find a maximum or minimum for differentiation.
+The `ad-isolate-extrema` pass: prepares loops that find a maximum or minimum for differentiation.
 
 Differentiated as written, such a loop tapes every comparison and reverses into a recurrence. Here
 the extremum has no derivative. It takes that of the mean of the elements that attain it: a sum,
@@ -7,10 +7,13 @@ which needs no tape, and in which tied elements have equal shares.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from xdsl.context import Context
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import AnyFloat
+from xdsl.dialects.builtin import AnyFloat, ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr, constant_value
@@ -82,3 +85,16 @@ def isolate_extrema(function: Operation) -> None:
     for loop in [op for op in function.walk() if isinstance(op, scf.ForOp)]:
         if step := _extremum_step(loop):
             _rewrite(loop, step)
+
+
+@dataclass(frozen=True)
+class IsolateExtremaPass(ModulePass):
+    """
+    Gives an `scf.for` that only finds a maximum or minimum the derivative of the mean of the
+    elements that attain it. `differentiation` does this itself, to its copy of each function.
+    """
+
+    name = "ad-isolate-extrema"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        isolate_extrema(op)

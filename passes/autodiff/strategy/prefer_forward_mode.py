@@ -1,5 +1,5 @@
 """
-Gradients by a few numbers, in forward mode with one direction in each lane.
+The `ad-prefer-forward-mode` pass: a gradient by a few numbers, with one direction in each lane.
 
 The reverse of a scalar recurrence is a second recurrence, after the first and fed from a tape.
 In forward mode the tangents of all directions fit in one vector beside each scalar, and advance in
@@ -8,17 +8,23 @@ in lanes; it keeps scalar what does not depend on the direction, which is the fu
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
 
+from xdsl.context import Context
 from xdsl.dialects import func, memref, scf
-from xdsl.dialects.builtin import ModuleOp, f32, f64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp, UnitAttr, f32, f64
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter
-from ad_dialect.requests import JVPOp, VJPOp
+from ad_dialect.requests import MAY_SPECULATE, SPECULATIVE, JVPOp, VJPOp
 from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.passes.analysis.accesses import load, store
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomials
+from silad.passes.analysis.symbols import Symbols
 from silad.passes.loops.lanes.plan import Plan, runs_in_step
 from silad.passes.loops.split import Fission
 
@@ -43,7 +49,7 @@ def _is_scalar_recurrence(function: func.FuncOp, fastmath: bool) -> bool:
     )
 
 
-def _rewrite(request: VJPOp, lanes: int) -> None:
+def _replace_by_loop_over_directions(request: VJPOp, lanes: int) -> None:
     emit, wrt = Emitter.before(request), request.parameter_indices
     (seed,), type = request.seeds, request.results[0].type
     values, slopes = (emit.value(memref.AllocOp.get(type, shape=[lanes])) for _ in range(2))
@@ -57,33 +63,54 @@ def _rewrite(request: VJPOp, lanes: int) -> None:
             store(emit, (buffer,), [lane], result)
 
     emit.loop(emit.index(0), emit.index(lanes), direction)
-    cells = [(values, 0), *((slopes, number) for number in range(len(wrt)))]
-    results = [load(emit, (buffer,), [emit.index(lane)], type) for buffer, lane in cells]
+    value = load(emit, (values,), [emit.index(0)], type)
+    gradient = [load(emit, (slopes,), [emit.index(lane)], type) for lane in range(len(wrt))]
     for buffer in (values, slopes):
         emit.insert(memref.DeallocOp.get(buffer))
-    Rewriter.replace_op(request, [], results)
+    Rewriter.replace_op(request, [], [value, *gradient])
 
 
-def prefer_forward_mode(module: ModuleOp, fastmath: bool, vector_bits: int) -> bool:
+def _is_gradient_by_numbers(request: VJPOp, function: func.FuncOp) -> bool:
+    """Whether it gives one value and a slope for each parameter, all `f32` or all `f64`."""
+    if request.shadows or request.tape or set(request.result_types) not in ({f32}, {f64}):
+        return False
+    if len(function.function_type.outputs) != 1:
+        return False
+    return len(request.results) == 1 + len(request.parameter_indices)
+
+
+@dataclass(frozen=True)
+class PreferForwardModePass(ModulePass):
     """
-    Rewrites the requests where that pays, and says whether there were any. The two modes differ in
-    where they give a NaN, so this is a speculation like that of `drop_guards`.
+    In a module marked `ad.may_speculate`, turns the `ad.vjp` of a scalar recurrence by at most two
+    registers of numbers into a loop of `ad.jvp` over the directions, which needs no tape. The two
+    modes differ in where they give a NaN, so the module is then marked `ad.speculative`.
     """
-    functions: dict[str, Operation] = {
-        op.sym_name.data: op for op in module.ops if isinstance(op, func.FuncOp)
-    }
-    changed = False
-    for request in [op for op in module.walk() if isinstance(op, VJPOp)]:
-        function, count = functions[request.function_name], len(request.parameter_indices)
-        assert isinstance(function, func.FuncOp)
-        types = set(request.result_types)
-        if request.shadows or request.tape or types not in ({f32}, {f64}):
-            continue
-        if len(function.function_type.outputs) != 1 or len(request.results) != count + 1:
-            continue
-        width = vector_bits // (32 if types == {f32} else 64)
-        registers = -(-count // width)
-        if registers <= _MOST_REGISTERS and _is_scalar_recurrence(function, fastmath):
-            _rewrite(request, 1 if count == 1 else registers * width)
-            changed = True
-    return changed
+
+    name = "ad-prefer-forward-mode"
+
+    fastmath: bool = False
+    vector_bits: int = 256
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if MAY_SPECULATE not in op.attributes:
+            return
+        symbols = Symbols(op)
+        for request in nested_ops(op.regions):
+            if not isinstance(request, VJPOp):
+                continue
+            function = symbols.function(request.function_name, request)
+            if (lanes := self._lanes_for(request, function)) is not None:
+                _replace_by_loop_over_directions(request, lanes)
+                op.attributes[SPECULATIVE] = UnitAttr()
+
+    def _lanes_for(self, request: VJPOp, function: func.FuncOp) -> int | None:
+        """None if reverse mode is the better one."""
+        if not _is_gradient_by_numbers(request, function):
+            return None
+        directions = len(request.parameter_indices)
+        width = self.vector_bits // (32 if request.result_types[0] == f32 else 64)
+        registers = ceil(directions / width)
+        if registers > _MOST_REGISTERS or not _is_scalar_recurrence(function, self.fastmath):
+            return None
+        return 1 if directions == 1 else registers * width
