@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from functools import singledispatch
 from typing import ClassVar, Literal, cast
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
@@ -54,7 +55,7 @@ class IndexSubset(Data[tuple[int, ...]]):
 
 
 class DifferentiableType(ABC):
-    """A function type that can be bundled with its derivatives. `scope` is the op that asks."""
+    """A function type that can be bundled with its derivatives."""
 
     @abstractmethod
     def bundle_kind(self) -> str | None:
@@ -80,15 +81,26 @@ class DifferentiableType(ABC):
     def constrained(self, signature: Attribute | None) -> "DifferentiableType":
         """The type under the generic signature of a witness, if that has one."""
 
-    @abstractmethod
-    def derivative(
-        self, kind: Derivative, parameters: Sequence[int], results: Sequence[int], scope: Operation
-    ) -> Attribute:
-        """The type of a derivative function. Raises `VerifyException` if there is none."""
 
-    @abstractmethod
-    def accepts(self, other: Attribute, scope: Operation) -> bool:
-        """Whether a value of the other type can be used as one of this type."""
+@singledispatch
+def type_of_derivative(
+    original: DifferentiableType,
+    kind: Derivative,
+    parameters: Sequence[int],
+    results: Sequence[int],
+    scope: Operation,
+) -> Attribute:
+    """
+    The type of a derivative function, as the op `scope` sees it. Raises `VerifyException` if there
+    is none. The answer depends on declarations, so a dialect registers it for its function type.
+    """
+    raise VerifyException(f"{original} has no type for its {kind}")
+
+
+@singledispatch
+def accepts(expected: Attribute, found: Attribute, scope: Operation) -> bool:
+    """Whether a value of the type `found` can be used as `expected`. A dialect may be laxer."""
+    return found == expected
 
 
 def _function_type(type: Attribute, kind: str | None) -> DifferentiableType:
@@ -110,7 +122,7 @@ def check_indices(
 
 
 def _require(what: str, value: SSAValue, expected: Attribute, scope: Operation) -> None:
-    if not cast(DifferentiableType, expected).accepts(value.type, scope):
+    if not accepts(expected, value.type, scope):
         raise VerifyException(f"{what} has type {value.type}, expected {expected}")
 
 
@@ -153,7 +165,12 @@ class DifferentiableFunctionOp(IRDLOperation):
             raise VerifyException("expected both a JVP and a VJP, or neither")
         kinds: tuple[Derivative, ...] = ("jvp", "vjp")
         for kind, value in zip(kinds, self.derivatives):
-            _require(f"the {kind.upper()}", value, original.derivative(kind, *indices, self), self)
+            _require(
+                f"the {kind.upper()}",
+                value,
+                type_of_derivative(original, kind, *indices, self),
+                self,
+            )
 
 
 @irdl_op_definition
@@ -189,7 +206,7 @@ class LinearFunctionOp(IRDLOperation):
             _require(
                 "the transpose",
                 self.transpose,
-                original.derivative("transpose", *indices, self),
+                type_of_derivative(original, "transpose", *indices, self),
                 self,
             )
 
@@ -218,7 +235,7 @@ class Extraction(IRDLOperation):
         if part == "original":
             return type.unbundled()
         original = _function_type(type.unbundled(), None)
-        return original.derivative(cast(Derivative, part), *type.bundle_indices(), scope)
+        return type_of_derivative(original, cast(Derivative, part), *type.bundle_indices(), scope)
 
     def verify_(self) -> None:
         expected = self.part_type(self.operand.type, self.part.data, self)
@@ -293,7 +310,7 @@ class DifferentiabilityWitnessFunctionOp(IRDLOperation):
         original = _function_type(self.original_type, None).constrained(self.signature)
         indices = self.parameter_indices.data, self.result_indices.data
         check_indices(original, *indices)
-        return original.derivative(self.part.data, *indices, scope)
+        return type_of_derivative(original, self.part.data, *indices, scope)
 
     def verify_(self) -> None:
         _require("the result", self.result, self.expected_type(self), self)

@@ -3,13 +3,26 @@
 from xdsl.ir import Operation, SSAValue, Use
 
 from ad_dialect.cfg import reverse_post_order, successors
-from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory, symbols
+from sil_dialect.ops import (
+    aggregates,
+    allocations,
+    calls,
+    casts,
+    control,
+    lifetimes,
+    literals,
+    memory,
+    move_only,
+    pointers,
+    symbols,
+    uniqueness,
+)
 from sil_dialect.ownership.storage import ALIASABLE
 
 _SAME_BOX = (
     lifetimes.BeginBorrowOp,
     lifetimes.MoveValueOp,
-    lifetimes.MarkUnresolvedNonCopyableValueOp,
+    move_only.MarkUnresolvedNonCopyableValueOp,
     memory.MarkUninitializedOp,
 )
 _BOX_USES = (
@@ -17,9 +30,9 @@ _BOX_USES = (
     lifetimes.EndBorrowOp,
     lifetimes.ExtendLifetimeOp,
     literals.DebugValueOp,
-    memory.DeallocBoxOp,
+    allocations.DeallocBoxOp,
     memory.MarkFunctionEscapeOp,
-    memory.ProjectBoxOp,
+    allocations.ProjectBoxOp,
 )
 _PROJECTIONS = (
     *_SAME_BOX,
@@ -30,7 +43,7 @@ _PROJECTIONS = (
     casts.UncheckedAddrCastOp,
     lifetimes.MarkDependenceOp,
     memory.BeginAccessOp,
-    memory.ProjectBoxOp,
+    allocations.ProjectBoxOp,
 )
 _DECISIONS = (control.CondBrOp, control.EnumSwitch)
 _MAX_REPEATED = 12
@@ -79,7 +92,7 @@ def needs_address(storage: SSAValue) -> bool:
 def _takes_address(use: Use) -> bool:
     op = use.operation
     if not isinstance(op, calls.CallInstruction):
-        return isinstance(op, casts.AddressToPointerOp | memory.IndexAddrOp)
+        return isinstance(op, casts.AddressToPointerOp | pointers.IndexAddrOp)
     slots = op.passed_slots(op.callee_type)
     if not 1 <= use.index <= len(slots):
         return False
@@ -93,7 +106,7 @@ def must_not_escape(closure: calls.PartialApplyOp) -> bool:
     for alias in aliases:
         for user in (use.operation for use in alias.uses):
             if isinstance(
-                user, lifetimes.IsEscapingClosureOp | lifetimes.DestroyNotEscapedClosureOp
+                user, uniqueness.IsEscapingClosureOp | uniqueness.DestroyNotEscapedClosureOp
             ):
                 return True
             if isinstance(user, lifetimes.MarkDependenceOp | lifetimes.BeginBorrowOp):

@@ -10,7 +10,16 @@ from collections.abc import Iterable, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory
+from sil_dialect.ops import (
+    aggregates,
+    allocations,
+    calls,
+    casts,
+    control,
+    lifetimes,
+    literals,
+    memory,
+)
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from silad.lowering.sil_to_core.source import SILEntities
@@ -30,8 +39,8 @@ _HARMLESS = (
     literals.FloatLiteralOp,
     literals.IntegerLiteralOp,
     literals.MetatypeOp,
-    memory.AllocStackOp,
-    memory.DeallocStackOp,
+    allocations.AllocStackOp,
+    allocations.DeallocStackOp,
     memory.LoadOp,
     memory.StoreOp,
     aggregates.StructElementAddrOp,
@@ -125,8 +134,8 @@ class ConstantFormulas:
         references = (op for op in addressor.body.walk() if isinstance(op, literals.FunctionRefOp))
         once = next((source.functions[op.callee.string_value()] for op in references), None)
         ops = source.body(once).order[0].ops if once and not once.is_declaration else ()
-        allocations = [op for op in ops if isinstance(op, literals.AllocGlobalOp)]
-        return allocations[0] if len(allocations) == 1 else None
+        globals_made = [op for op in ops if isinstance(op, literals.AllocGlobalOp)]
+        return globals_made[0] if len(globals_made) == 1 else None
 
     def _are_pure(self, ops: Iterable[Operation], depth: int) -> bool:
         return depth < _MAX_DEPTH and all(self._is_pure(op, depth + 1) for op in ops)

@@ -15,7 +15,7 @@ from xdsl.ir import SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import constant_value
 from sil_dialect import types as sil
-from sil_dialect.function_types import FormalFunctionType, FunctionType
+from sil_dialect.types.functions import FormalFunctionType, FunctionType
 from silad.lowering.abi.shapes import TAG
 from silad.lowering.sil_to_core.builder import PAYLOAD
 from silad.lowering.sil_to_core.calls import Argument, Call

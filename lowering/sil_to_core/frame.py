@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.function_types import Slot
 from sil_dialect.ops.control import YieldOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
+from sil_dialect.types.functions import Slot
 from silad.lowering.sil_to_core.analysis import needs_address
 from silad.lowering.sil_to_core.calls import Argument, Call, Suspension
 from silad.lowering.sil_to_core.exclusivity import TrackedAccess

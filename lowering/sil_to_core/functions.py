@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ad_dialect.requests import OPAQUE
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
+from sil_dialect.types.functions import FunctionType
 from silad.lowering.sil_to_core.calls import Argument, Call, values_as_arguments
 from silad.lowering.sil_to_core.differentiation.nonvarying import call_nonvarying, is_nonvarying
 from silad.lowering.sil_to_core.dispatch import invoke

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sil_dialect import types as sil
-from sil_dialect.attributes import Member
-from sil_dialect.function_types import FormalFunctionType
 from sil_dialect.ops.symbols import MethodEntryOp
 from sil_dialect.text.namesakes import indistinct
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.functions import FormalFunctionType
 from silad.lowering.sil_to_core.calls import Argument, Call, lend_through_accessors
 from silad.lowering.sil_to_core.dispatch import Body, dispatch
 from silad.lowering.sil_to_core.existentials import metatype_value

@@ -8,7 +8,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.ops.symbols import Entity, FuncOp
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.entry import add_entry, add_main, lower
 from silad.lowering.sil_to_core.imports import bind_imports
 from silad.lowering.sil_to_core.program import CoreModule

@@ -13,7 +13,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import DISPLAY_NAME
-from sil_dialect.ops.symbols import Entity
+from sil_dialect.declarations.entity import Entity
 from sil_dialect.text.namesakes import indistinct
 from silad.lowering.abi.tangents import Values
 from silad.lowering.sil_to_core.constants import ConstantFormulas

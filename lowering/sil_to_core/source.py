@@ -10,12 +10,14 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
 from sil_dialect.ops import symbols
+from sil_dialect.ops.allocations import AllocStackOp
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
-from sil_dialect.ops.memory import AllocStackOp, BeginAccessOp, Copying, StoreWeakOp, Storing
+from sil_dialect.ops.memory import BeginAccessOp, Copying, Storing
+from sil_dialect.ops.weak import StoreWeakOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types import OpaqueType, SwiftType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.sil_to_core.analysis import BodyAnalysis
 from silad.lowering.sil_to_core.imports import imported_symbol

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from xdsl.ir import Attribute
 
 from sil_dialect import types as sil
-from sil_dialect.function_types import FormalFunctionType, FunctionType
-from sil_dialect.ops.declarations import CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.text.namesakes import indistinct
+from sil_dialect.types.functions import FormalFunctionType, FunctionType
 from sil_dialect.typesystem.index import is_standard
 from silad.lowering.abi.shapes import REF, TAG
 from silad.lowering.sil_to_core.leaves import CORE_TYPES, UNCOUNTED, Unsupported, pack

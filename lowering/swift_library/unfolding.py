@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sil_dialect.function_types import FormalFunctionType, Slot
+from sil_dialect.types.functions import FormalFunctionType, Slot
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.places import Place
 from silad.lowering.sil_to_core.registry import function, representation

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import arith
 
-from sil_dialect.function_types import FormalFunctionType, Slot
+from sil_dialect.types.functions import FormalFunctionType, Slot
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.leaves import Unsupported

@@ -7,11 +7,11 @@ from uuid import NAMESPACE_OID, uuid5
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ad_dialect.cfg import reverse_post_order
-from sil_dialect.attributes import TypeList
 from sil_dialect.ops.existentials import Opening
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.types import OpenedType, SwiftType
+from sil_dialect.types.attributes import TypeList
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 _LOWERED_PROPERTIES = frozenset({"allocated", "element", "bound"})

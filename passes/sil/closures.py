@@ -8,17 +8,18 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionOp
-from sil_dialect.function_types import FunctionType, Slot
-from sil_dialect.ops import lifetimes
+from sil_dialect.ops import counting, lifetimes
+from sil_dialect.ops.allocations import DeallocStackOp
 from sil_dialect.ops.calls import ApplyOp, CallInstruction, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.casts import FunctionConversion, ThinToThickFunctionOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import DebugValueOp, FunctionRefOp
-from sil_dialect.ops.memory import CopyAddrOp, DeallocStackOp
+from sil_dialect.ops.memory import CopyAddrOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import AddressType, OpenedType
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor
 from silad.passes.sil.lifetimes import FrameSlots, after_last_uses, release
@@ -33,7 +34,7 @@ _SAME_CLOSURE = (
 _BOOKKEEPING = (
     DeallocStackOp,
     DebugValueOp,
-    lifetimes.Counting,
+    counting.Counting,
     lifetimes.DestroyValueOp,
     lifetimes.EndBorrowOp,
     lifetimes.ExtendLifetimeOp,

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import GreedyRewritePatternApplier, PatternRewriteWalker, RewritePattern
 
-from sil_dialect.folding import FoldConvertFunction
+from sil_dialect.ops.folding import FoldConvertFunction
 from sil_dialect.ops.symbols import functions_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure

@@ -11,8 +11,8 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
-from sil_dialect.attributes import KeyPathPattern
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, PropertyOp
+from sil_dialect.types.attributes import KeyPathPattern
 
 _EXPORTED = frozenset({"public", "package", "public_non_abi", "package_non_abi", "non_abi"})
 _KEPT_FLAGS = frozenset({"used", "dynamically_replacable", "dynamic_replacement_for"})

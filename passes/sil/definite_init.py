@@ -15,7 +15,6 @@ from xdsl.passes import ModulePass
 
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.casts import UpcastOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import ValueMetatypeOp
 from sil_dialect.ops.memory import (
@@ -26,6 +25,7 @@ from sil_dialect.ops.memory import (
     MarkUninitializedOp,
 )
 from sil_dialect.ops.symbols import FuncOp, functions_of
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.accesses import (

@@ -6,6 +6,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter
 
 from sil_dialect.ops import control
+from sil_dialect.ops.allocations import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.calls import (
     AbortApplyOp,
     ApplyOp,
@@ -14,7 +15,6 @@ from sil_dialect.ops.calls import (
     EndApplyOp,
     TryApplyOp,
 )
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import (
     ArgumentOp,
     BeginBorrowOp,
@@ -22,9 +22,9 @@ from sil_dialect.ops.lifetimes import (
     add_argument,
     argument_kind,
 )
-from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import OwnershipKind, result_kind
+from sil_dialect.ops.traits import OwnershipKind, result_kind
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.cursor import InsertionCursor, erase, split_before

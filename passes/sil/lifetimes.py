@@ -4,13 +4,15 @@ from collections.abc import Collection
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from sil_dialect.function_types import FunctionType
+from sil_dialect.ops.allocations import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.control import BrOp, UnreachableOp
-from sil_dialect.ops.instruction import type_of
-from sil_dialect.ops.lifetimes import DestroyValueOp, ReleaseValueOp, StrongReleaseOp
-from sil_dialect.ops.memory import AllocStackOp, DeallocStackOp, DestroyAddrOp
+from sil_dialect.ops.counting import ReleaseValueOp, StrongReleaseOp
+from sil_dialect.ops.lifetimes import DestroyValueOp
+from sil_dialect.ops.memory import DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import AddressType, SwiftType
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor, start_of
 

@@ -6,10 +6,10 @@ from typing import Literal
 
 from xdsl.ir import Operation
 
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.sil_types import TypeEncoder
 from sil_dialect.mangling.writer import Writer
 from sil_dialect.types import GenericSignature
+from sil_dialect.types.functions import FunctionType
 
 Part = Literal["jvp", "vjp", "differential", "pullback"]
 

@@ -5,13 +5,13 @@ from collections import Counter
 from xdsl.ir import Operation
 
 from sil_dialect import types as swift
-from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
+from sil_dialect.declarations.ops import TypeDeclOp
 from sil_dialect.mangling.nominals import Nominals
 from sil_dialect.mangling.protocols import Protocols
 from sil_dialect.mangling.tree import Node, Tag, generic_parameter, identifier, module, nominal
-from sil_dialect.ops.declarations import TypeDeclOp
 from sil_dialect.ops.symbols import functions_of
 from sil_dialect.types import GenericSignature, SwiftType
+from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.typesystem.context import TypeContext
 
 _KINDS = {"class": "C", "actor": "C", "enum": "O", "protocol": "P"}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr
 from xdsl.ir import SSAValue
@@ -20,21 +20,12 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.attributes import Member
-from sil_dialect.ops.instruction import (
-    Instruction,
-    Types,
-    expect,
-    object_type,
-    pointee,
-    require_type,
-    type_of,
-)
-from sil_dialect.traits import FORWARDS, POINTS_INSIDE, PROJECTS, READS
+from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.traits import FORWARDS, POINTS_INSIDE, PROJECTS, READS
 from sil_dialect.types import AddressType, BuiltinType, IntegerArgument, SwiftType, TupleType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.values import expect, object_type, pointee, type_of
+from sil_dialect.typesystem.context import TypeContext, require_type
 
 
 def _elements(type: SwiftType) -> tuple[SwiftType, ...]:

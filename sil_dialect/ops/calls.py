@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
@@ -22,15 +22,14 @@ from xdsl.irdl import (
 from xdsl.traits import IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.attributes import Member, TypeList
-from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.control import check_edge
-from sil_dialect.ops.instruction import Instruction, Types, expect, require_type, segments, type_of
-from sil_dialect.traits import READS, Ownership, OwnershipKind, Use
+from sil_dialect.ops.instruction import Instruction, Types, segments
+from sil_dialect.ops.traits import READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import TOKEN, VOID, AddressType, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.types.attributes import Member, TypeList
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import expect, type_of
+from sil_dialect.typesystem.context import TypeContext, require_type
 
 
 class CallInstruction(Instruction):

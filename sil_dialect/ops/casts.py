@@ -17,10 +17,11 @@ from xdsl.irdl import (
 from xdsl.traits import HasCanonicalizationPatternsTrait, IsTerminator, Pure
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import Instruction, Types, expect, object_type, pointee, type_of
-from sil_dialect.traits import ALIASES, FORWARDS, PRODUCES, READS, Ownership, OwnershipKind, Use
+from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.traits import ALIASES, FORWARDS, PRODUCES, READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import AddressType, BuiltinType, SwiftType
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import expect, object_type, pointee, type_of
 
 if TYPE_CHECKING:
     from xdsl.pattern_rewriter import RewritePattern
@@ -46,7 +47,7 @@ class FunctionConversion(CastInstruction):
 class _FoldConversions(HasCanonicalizationPatternsTrait):
     @classmethod
     def get_canonicalization_patterns(cls) -> tuple[RewritePattern, ...]:
-        from sil_dialect.folding import FoldConvertFunction
+        from sil_dialect.ops.folding import FoldConvertFunction
 
         return (FoldConvertFunction(),)
 

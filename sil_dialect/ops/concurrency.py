@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.ir import Operation
 from xdsl.irdl import (
@@ -18,14 +18,12 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.control import check_edge
-from sil_dialect.ops.instruction import Instruction, Types, object_type, pointee
+from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import PROJECTS, READS
+from sil_dialect.ops.traits import PROJECTS, READS
 from sil_dialect.types import BuiltinType, ExistentialType, NominalType, SwiftType, optional
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
-
+from sil_dialect.types.values import object_type, pointee
+from sil_dialect.typesystem.context import TypeContext
 
 CONTINUATION = BuiltinType("RawUnsafeContinuation")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Block, Operation
@@ -20,16 +20,15 @@ from xdsl.irdl import (
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.attributes import Member
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import Instruction, Types, require_type, segments, type_of
+from sil_dialect.ops.instruction import Instruction, Types, segments
 from sil_dialect.ops.lifetimes import argument_kind
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import CONSUMES, FORWARDS, READS, Ownership, OwnershipKind, Use
+from sil_dialect.ops.traits import CONSUMES, FORWARDS, READS, Ownership, OwnershipKind, Use
 from sil_dialect.types import INT1
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext, require_type
 
 
 def check_edge(types: TypeContext, target: Block, passed: Types) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.irdl import (
@@ -14,12 +14,11 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from sil_dialect.ops.instruction import Instruction, Types, pointee
-from sil_dialect.traits import CONSUMES, FORWARDS, POINTS_INSIDE, PRODUCES, PROJECTS, READS
+from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.traits import CONSUMES, FORWARDS, POINTS_INSIDE, PRODUCES, PROJECTS, READS
 from sil_dialect.types import AddressType, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.types.values import pointee
+from sil_dialect.typesystem.context import TypeContext
 
 
 @irdl_op_definition

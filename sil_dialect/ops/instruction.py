@@ -1,73 +1,27 @@
 """What all SIL instructions share: construction, flags, syntax and inference of result types."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
-from xdsl.dialects.builtin import BytesAttr, DenseArrayBase, LocationAttr, StringAttr, i32
+from xdsl.dialects.builtin import LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation, opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.attributes import Words
-from sil_dialect.types import AddressType, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OnlyWithoutOwnership, OnlyWithOwnership
+from sil_dialect.syntax.assembly import segment_count, segment_sizes
+from sil_dialect.syntax.elements import Element, Flags, is_among
+from sil_dialect.syntax.mlir import parse_instruction, print_instruction, with_text_restored
+from sil_dialect.syntax.notation import compile_syntax
+from sil_dialect.types import SwiftType
+from sil_dialect.types.attributes import Words
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext, require_type
 
 Types = Sequence[SwiftType]
-_Op = TypeVar("_Op", bound=Operation)
-_T = TypeVar("_T", bound=SwiftType)
-
-
-def type_of(value: SSAValue) -> SwiftType:
-    if not isinstance(value.type, SwiftType):
-        raise VerifyException(f"expected a SIL type, not {value.type}")
-    return value.type
-
-
-def expect(type: SwiftType, kind: type[_T], description: str) -> _T:
-    if not isinstance(type, kind):
-        raise VerifyException(f"expected {description}, not ${type.spelling}")
-    return type
-
-
-def pointee(value: SSAValue) -> SwiftType:
-    return expect(type_of(value), AddressType, "an address").pointee
-
-
-def object_type(value: SSAValue) -> SwiftType:
-    if isinstance(type := type_of(value), AddressType):
-        raise VerifyException(f"expected a value, not the address ${type.spelling}")
-    return type
-
-
-def require_type(types: "TypeContext", what: str, found: SwiftType, expected: SwiftType) -> None:
-    if found is not expected and not types.agree(found, expected):
-        raise VerifyException(f"{what} has type ${found.spelling}, expected ${expected.spelling}")
-
-
-@cache
-def segment_sizes(sizes: tuple[int, ...]) -> Attribute:
-    return DenseArrayBase.from_list(i32, sizes)
-
-
-@cache
-def segment_count(op: type[IRDLOperation]) -> int:
-    """How many groups of operands the op records the sizes of."""
-    definition = op.get_irdl_definition()
-    sized = any(isinstance(option, AttrSizedOperandSegments) for option in definition.options)
-    return len(definition.operands) if sized else 0
-
-
-def with_text_restored(op: _Op) -> _Op:
-    """xDSL prints a string that is not ASCII with escapes, and then parses that as bytes."""
-    for name, value in op.properties.items():
-        if isinstance(value, BytesAttr):
-            op.properties[name] = StringAttr(value.data.decode(errors="replace"))
-    return op
 
 
 def segments() -> tuple[AttrSizedOperandSegments]:
@@ -86,7 +40,7 @@ class Instruction(IRDLOperation):
     """
 
     SYNTAX: ClassVar[str] = ""
-    """What follows the mnemonic, in the notation of `sil_dialect.text.syntax`."""
+    """What follows the mnemonic, in the notation of `sil_dialect.syntax.notation`."""
 
     flag_words = opt_prop_def(Words, prop_name="flags")
     forwarding = opt_prop_def(StringAttr)
@@ -97,7 +51,7 @@ class Instruction(IRDLOperation):
         type: SwiftType | None = None,
         flags: Iterable[str] = (),
         successors: Sequence[Block] = (),
-        types: "TypeContext | None" = None,
+        types: TypeContext | None = None,
         location: LocationAttr | None = None,
         **properties: Attribute,
     ):
@@ -116,7 +70,7 @@ class Instruction(IRDLOperation):
             location=location,
         )
         if type is None and self.get_irdl_definition().results:
-            inferred = self.infer(cast("TypeContext", types))
+            inferred = self.infer(cast(TypeContext, types))
             if inferred is None:
                 raise TypeError(f"{self.name} needs its result type")
             self.results = SSAValues(OpResult(t, self, i) for i, t in enumerate(inferred))
@@ -130,25 +84,51 @@ class Instruction(IRDLOperation):
         words = self.properties.get("flags")
         return words.words if isinstance(words, Words) else ()
 
-    def infer(self, types: "TypeContext") -> Types | None:
+    def infer(self, types: TypeContext) -> Types | None:
         """The result types that follow from operands and properties; None if they do not."""
         return None
 
-    def check(self, types: "TypeContext") -> None:
+    def check(self, types: TypeContext) -> None:
         """Raises `VerifyException` if the operands do not fit together."""
 
-    def verify_(self) -> None:
-        from sil_dialect.verification import verify_instruction
+    @classmethod
+    def syntax_elements(cls) -> Sequence[Element]:
+        return compile_syntax(cls.SYNTAX, cls)
 
-        verify_instruction(self)
+    def verify_(self) -> None:
+        types = TypeContext.of(self)
+        self.verify_flags()
+        for value in (*self.operands, *self.results):
+            type_of(value)
+        self._verify_ownership_mode()
+        self.check(types)
+        if (inferred := self.infer(types)) is None:
+            return
+        if len(inferred) != len(self.results):
+            raise VerifyException(f"expected {len(inferred)} results, not {len(self.results)}")
+        for result, type in zip(self.results, inferred):
+            require_type(types, "the result", type_of(result), type)
+
+    def verify_flags(self) -> None:
+        groups = [element for element in self.syntax_elements() if isinstance(element, Flags)]
+        for flag in self.flags:
+            if not any(is_among(flag, group.choices) for group in groups):
+                raise VerifyException(f"unexpected flag '{flag}'")
+        for group in groups:
+            if group.exactly_one and len(group.chosen(self)) != 1:
+                raise VerifyException(f"expected one of [{'], ['.join(group.choices)}]")
+
+    def _verify_ownership_mode(self) -> None:
+        if not isinstance(function := self.parent_op(), FuncOp):
+            return
+        if function.has_ownership and self.has_trait(OnlyWithoutOwnership):
+            raise VerifyException(f"{self.name} is not allowed in an [ossa] function")
+        if not function.has_ownership and self.has_trait(OnlyWithOwnership):
+            raise VerifyException(f"{self.name} is not allowed outside an [ossa] function")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        from sil_dialect.text.mlir import parse_instruction
-
-        return parse_instruction(cls, parser)
+        return parse_instruction(cls, cls.syntax_elements(), parser)
 
     def print(self, printer: Printer) -> None:
-        from sil_dialect.text.mlir import print_instruction
-
-        print_instruction(self, printer)
+        print_instruction(self, self.syntax_elements(), printer)

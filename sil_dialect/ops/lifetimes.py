@@ -1,9 +1,9 @@
-"""Copies, borrows and the ends of lifetimes; reference counts in functions without ownership."""
+"""Copies, borrows and the ends of lifetimes."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Block, BlockArgument, Operation
@@ -17,29 +17,21 @@ from xdsl.irdl import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import Instruction, Types, expect, object_type, type_of
-from sil_dialect.traits import (
+from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.traits import (
     CONSUMES,
     FORWARDS,
     PRODUCES,
     READS,
     TRANSFERS,
-    OnlyWithoutOwnership,
     OnlyWithOwnership,
     Ownership,
     OwnershipKind,
     Use,
 )
-from sil_dialect.types import INT1, AddressType, BoxType, ModifiedType, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
-
-
-def referent(storage: SwiftType) -> SwiftType:
-    """The type behind `@sil_weak`, `@sil_unowned` or `@sil_unmanaged`."""
-    return expect(storage, ModifiedType, "reference storage").base
+from sil_dialect.types import SwiftType
+from sil_dialect.types.values import object_type, type_of
+from sil_dialect.typesystem.context import TypeContext
 
 
 @irdl_op_definition
@@ -232,22 +224,6 @@ class UncheckedOwnershipOp(Identity):
 
 
 @irdl_op_definition
-class MarkUnresolvedNonCopyableValueOp(Identity):
-    name = "sil.mark_unresolved_non_copyable_value"
-    SYNTAX: ClassVar = (
-        "[strict|consumable_and_assignable|no_consume_or_assign|assignable_but_not_consumable|"
-        "initable_but_not_consumable] %operand"
-    )
-    traits = traits_def(FORWARDS)
-
-
-@irdl_op_definition
-class DropDeinitOp(Identity):
-    name = "sil.drop_deinit"
-    traits = traits_def(TRANSFERS)
-
-
-@irdl_op_definition
 class BeginDeallocRefOp(Instruction):
     name = "sil.begin_dealloc_ref"
     SYNTAX: ClassVar = "%operand of %allocation"
@@ -264,234 +240,6 @@ class BeginDeallocRefOp(Instruction):
 class EndInitLetRefOp(Identity):
     name = "sil.end_init_let_ref"
     traits = traits_def(TRANSFERS)
-
-
-def _move_only(type: SwiftType, wrapped: bool) -> SwiftType:
-    if isinstance(type, AddressType | BoxType):
-        return type.map(lambda inner: _move_only(inner, wrapped))
-    if isinstance(type, ModifiedType) and type.modifier == "@moveOnly":
-        type = type.base
-    return ModifiedType("@moveOnly", type) if wrapped else type
-
-
-@dataclass(frozen=True)
-class _AsFlagged(Ownership):
-    def operand_use(self, op: Operation, index: int) -> Use:
-        assert isinstance(op, Instruction)
-        return Use.CONSUME if "owned" in op.flags else Use.PROJECT
-
-    def result_kind(self, op: Operation, index: int) -> OwnershipKind:
-        assert isinstance(op, Instruction)
-        return OwnershipKind.OWNED if "owned" in op.flags else OwnershipKind.FORWARDED
-
-
-class Wrapping(Identity):
-    def infer(self, types: TypeContext) -> Types:
-        return [_move_only(type_of(self.operand), True)]
-
-
-class Unwrapping(Identity):
-    def infer(self, types: TypeContext) -> Types:
-        return [_move_only(type_of(self.operand), False)]
-
-
-@irdl_op_definition
-class CopyableToMoveonlywrapperOp(Wrapping):
-    name = "sil.copyable_to_moveonlywrapper"
-    SYNTAX: ClassVar = "[owned|guaranteed]! %operand"
-    traits = traits_def(_AsFlagged())
-
-
-@irdl_op_definition
-class CopyableToMoveonlywrapperAddrOp(Wrapping):
-    name = "sil.copyable_to_moveonlywrapper_addr"
-    traits = traits_def(READS)
-
-
-@irdl_op_definition
-class MoveonlywrapperToCopyableOp(Unwrapping):
-    name = "sil.moveonlywrapper_to_copyable"
-    SYNTAX: ClassVar = "[owned|guaranteed]! %operand"
-    traits = traits_def(_AsFlagged())
-
-
-@irdl_op_definition
-class MoveonlywrapperToCopyableAddrOp(Unwrapping):
-    name = "sil.moveonlywrapper_to_copyable_addr"
-    traits = traits_def(READS)
-
-
-@irdl_op_definition
-class MoveonlywrapperToCopyableBoxOp(Unwrapping):
-    name = "sil.moveonlywrapper_to_copyable_box"
-    traits = traits_def(FORWARDS)
-
-
-@irdl_op_definition
-class IsUniqueOp(Instruction):
-    name = "sil.is_unique"
-    SYNTAX: ClassVar = "%operand"
-    operand = operand_def()
-    result = result_def()
-    traits = traits_def(READS)
-
-    def infer(self, types: TypeContext) -> Types:
-        return [INT1]
-
-
-@irdl_op_definition
-class IsEscapingClosureOp(Instruction):
-    name = "sil.is_escaping_closure"
-    SYNTAX: ClassVar = "[objc] %operand"
-    operand = operand_def()
-    result = result_def()
-    traits = traits_def(READS)
-
-    def infer(self, types: TypeContext) -> Types:
-        return [INT1]
-
-
-@irdl_op_definition
-class DestroyNotEscapedClosureOp(Instruction):
-    name = "sil.destroy_not_escaped_closure"
-    SYNTAX: ClassVar = "[objc] %operand"
-    operand = operand_def()
-    result = result_def()
-    traits = traits_def(CONSUMES)
-
-    def infer(self, types: TypeContext) -> Types:
-        return [INT1]
-
-
-@irdl_op_definition
-class BeginCowMutationOp(Instruction):
-    name = "sil.begin_cow_mutation"
-    SYNTAX: ClassVar = "[native] %operand"
-    operand = operand_def()
-    is_unique = result_def()
-    buffer = result_def()
-    traits = traits_def(TRANSFERS)
-
-    def infer(self, types: TypeContext) -> Types:
-        return [INT1, object_type(self.operand)]
-
-
-@irdl_op_definition
-class EndCowMutationOp(Identity):
-    name = "sil.end_cow_mutation"
-    SYNTAX: ClassVar = "[keep_unique] %operand"
-    traits = traits_def(TRANSFERS)
-
-    def check(self, types: TypeContext) -> None:
-        object_type(self.operand)
-
-
-@irdl_op_definition
-class EndCowMutationAddrOp(Effect):
-    name = "sil.end_cow_mutation_addr"
-    traits = traits_def(READS)
-
-
-class Strengthening(Identity):
-    traits = traits_def(PRODUCES)
-
-    def infer(self, types: TypeContext) -> Types:
-        return [referent(type_of(self.operand))]
-
-
-@irdl_op_definition
-class StrongCopyUnownedValueOp(Strengthening):
-    name = "sil.strong_copy_unowned_value"
-
-
-@irdl_op_definition
-class StrongCopyUnmanagedValueOp(Strengthening):
-    name = "sil.strong_copy_unmanaged_value"
-
-
-@irdl_op_definition
-class StrongCopyWeakValueOp(Strengthening):
-    name = "sil.strong_copy_weak_value"
-
-
-class Counting(Effect):
-    SYNTAX: ClassVar = "[nonatomic] %operand"
-    traits = traits_def(READS, OnlyWithoutOwnership())
-
-
-class CountingReference(Counting):
-    def check(self, types: TypeContext) -> None:
-        type = type_of(self.operand)
-        if isinstance(type, FunctionType) and type.differentiability:
-            raise VerifyException(
-                "a @differentiable function is an aggregate, not one reference: "
-                "use retain_value or release_value"
-            )
-        if types.is_reference(type) is False:
-            raise VerifyException(f"expected a reference, not ${type.spelling}")
-
-
-@irdl_op_definition
-class StrongRetainOp(CountingReference):
-    name = "sil.strong_retain"
-
-
-@irdl_op_definition
-class StrongReleaseOp(CountingReference):
-    name = "sil.strong_release"
-
-
-@irdl_op_definition
-class RetainValueOp(Counting):
-    name = "sil.retain_value"
-
-    def check(self, types: TypeContext) -> None:
-        object_type(self.operand)
-
-
-@irdl_op_definition
-class ReleaseValueOp(Counting):
-    name = "sil.release_value"
-
-    def check(self, types: TypeContext) -> None:
-        object_type(self.operand)
-
-
-@irdl_op_definition
-class RetainValueAddrOp(Counting):
-    name = "sil.retain_value_addr"
-
-
-@irdl_op_definition
-class ReleaseValueAddrOp(Counting):
-    name = "sil.release_value_addr"
-
-
-@irdl_op_definition
-class UnownedRetainOp(Counting):
-    name = "sil.unowned_retain"
-
-
-@irdl_op_definition
-class UnownedReleaseOp(Counting):
-    name = "sil.unowned_release"
-
-
-@irdl_op_definition
-class StrongRetainUnownedOp(Counting):
-    name = "sil.strong_retain_unowned"
-
-
-@irdl_op_definition
-class UnmanagedRetainValueOp(Counting):
-    name = "sil.unmanaged_retain_value"
-    traits = traits_def(READS)
-
-
-@irdl_op_definition
-class UnmanagedReleaseValueOp(Counting):
-    name = "sil.unmanaged_release_value"
-    traits = traits_def(READS)
 
 
 OPS = [
@@ -511,33 +259,6 @@ OPS = [
     MarkDependenceAddrOp,
     UncheckedOwnershipConversionOp,
     UncheckedOwnershipOp,
-    MarkUnresolvedNonCopyableValueOp,
-    DropDeinitOp,
     BeginDeallocRefOp,
     EndInitLetRefOp,
-    CopyableToMoveonlywrapperOp,
-    CopyableToMoveonlywrapperAddrOp,
-    MoveonlywrapperToCopyableOp,
-    MoveonlywrapperToCopyableAddrOp,
-    MoveonlywrapperToCopyableBoxOp,
-    IsUniqueOp,
-    IsEscapingClosureOp,
-    DestroyNotEscapedClosureOp,
-    BeginCowMutationOp,
-    EndCowMutationOp,
-    EndCowMutationAddrOp,
-    StrongCopyUnownedValueOp,
-    StrongCopyUnmanagedValueOp,
-    StrongCopyWeakValueOp,
-    StrongRetainOp,
-    StrongReleaseOp,
-    RetainValueOp,
-    ReleaseValueOp,
-    RetainValueAddrOp,
-    ReleaseValueAddrOp,
-    UnownedRetainOp,
-    UnownedReleaseOp,
-    StrongRetainUnownedOp,
-    UnmanagedRetainValueOp,
-    UnmanagedReleaseValueOp,
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IntAttr, StringAttr, SymbolRefAttr
 from xdsl.irdl import (
@@ -20,14 +20,13 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.attributes import KeyPathPattern, TypeList, Words
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import Instruction, Types, expect, pointee, segments, type_of
-from sil_dialect.traits import READS, TRANSFERS
+from sil_dialect.ops.instruction import Instruction, Types, segments
+from sil_dialect.ops.traits import READS, TRANSFERS
 from sil_dialect.types import RAW_POINTER, BuiltinType, GenericSignature, MetatypeType, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.types.attributes import KeyPathPattern, TypeList, Words
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import expect, pointee, type_of
+from sil_dialect.typesystem.context import TypeContext
 
 
 @irdl_op_definition

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IntAttr, StringAttr
 from xdsl.irdl import (
@@ -15,14 +15,11 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
-from sil_dialect.attributes import TypeList
 from sil_dialect.ops.instruction import Instruction, Types
-from sil_dialect.traits import READS
+from sil_dialect.ops.traits import READS
 from sil_dialect.types import TOKEN, WORD, AddressType, BuiltinType, GenericSignature, SwiftType
-
-if TYPE_CHECKING:
-    from sil_dialect.typesystem.context import TypeContext
-
+from sil_dialect.types.attributes import TypeList
+from sil_dialect.typesystem.context import TypeContext
 
 PACK_INDEX = BuiltinType("PackIndex")
 

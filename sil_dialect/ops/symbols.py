@@ -2,81 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from xdsl.dialects.builtin import LocationAttr, StringAttr, SymbolRefAttr
-from xdsl.ir import Attribute, Operation, Region
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Operation, Region
 from xdsl.irdl import (
-    IRDLOperation,
     irdl_op_definition,
     opt_prop_def,
     prop_def,
     region_def,
     traits_def,
 )
-from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
+from xdsl.utils.exceptions import VerifyException
 
-from ad_dialect.functions import IndexSubset
-from sil_dialect.attributes import Member, Words
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.instruction import with_text_restored
+from ad_dialect.functions import Derivative, IndexSubset, check_indices
+from sil_dialect.declarations.entity import Entity
 from sil_dialect.types import GenericSignature, SwiftType
+from sil_dialect.types.attributes import Member, Words
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext, require_type
+from sil_dialect.typesystem.derivatives import derivative_type
 
 LINKAGES = frozenset(
     "public public_non_abi non_abi package package_non_abi hidden shared private "
     "public_external package_external hidden_external shared_external".split()
 )
-
-
-class Entity(IRDLOperation):
-    """An op outside function bodies. It is built from its properties; None leaves one out."""
-
-    flag_words = opt_prop_def(Words, prop_name="flags")
-
-    def __init__(
-        self,
-        *,
-        flags: Iterable[str] = (),
-        region: Region | None = None,
-        location: LocationAttr | None = None,
-        **properties: Attribute | str | None,
-    ):
-        given = {
-            name: StringAttr(value) if isinstance(value, str) else value
-            for name, value in properties.items()
-            if value is not None
-        }
-        if words := tuple(flags):
-            given["flags"] = Words(words)
-        regions = [region or Region()] if self.get_irdl_definition().regions else []
-        Operation.__init__(self, properties=given, regions=regions, location=location)
-
-    @classmethod
-    def create(cls, **parts: Any) -> Self:
-        return with_text_restored(super().create(**parts))
-
-    @property
-    def flags(self) -> tuple[str, ...]:
-        """What SIL puts in brackets, such as `ossa` or `_semantics "array.count"`."""
-        return self.flag_words.words if self.flag_words else ()
-
-    @flags.setter
-    def flags(self, words: Iterable[str]) -> None:
-        self.flag_words = Words(kept) if (kept := tuple(words)) else None
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        from sil_dialect.text.mlir import parse_entity
-
-        return parse_entity(cls, parser)
-
-    def print(self, printer: Printer) -> None:
-        from sil_dialect.text.mlir import print_entity
-
-        print_entity(self, printer)
 
 
 @irdl_op_definition
@@ -102,11 +56,14 @@ class FuncOp(Entity):
     def is_loaded(self) -> bool:
         return "_read_body" not in vars(self)
 
-    @property
-    def body(self) -> Region:
+    def load_body(self) -> None:
         if not self.is_loaded:
             vars(self)["_read_body"]().move_blocks(self.region)
             del vars(self)["_read_body"]
+
+    @property
+    def body(self) -> Region:
+        self.load_body()
         return self.region
 
     @property
@@ -123,13 +80,26 @@ class FuncOp(Entity):
         return [flag.split('"')[1] for flag in self.flags if flag.startswith('_semantics "')]
 
     def clone_without_regions(self, *arguments: Any, **keywords: Any) -> Self:
-        _ = self.body
+        self.load_body()
         return super().clone_without_regions(*arguments, **keywords)
 
-    def verify_(self) -> None:
-        from sil_dialect.verification import verify_function
+    def print(self, printer: Printer) -> None:
+        self.load_body()
+        super().print(printer)
 
-        verify_function(self)
+    def verify_(self) -> None:
+        if self.linkage.data not in LINKAGES:
+            raise VerifyException(f"'{self.linkage.data}' is no linkage")
+        if (entry := self.region.first_block) is None:
+            return
+        types = TypeContext.of(self)
+        expected = types.body_type(self.function_type).argument_types
+        if len(expected) != len(entry.args):
+            raise VerifyException(
+                f"expected {len(expected)} entry arguments, not {len(entry.args)}"
+            )
+        for argument, type in zip(entry.args, expected):
+            require_type(types, f"entry argument {argument.index}", type_of(argument), type)
 
 
 @irdl_op_definition
@@ -167,9 +137,18 @@ class DifferentiabilityWitnessOp(Entity):
         return "declaration" in self.flags
 
     def verify_(self) -> None:
-        from sil_dialect.verification import verify_witness
-
-        verify_witness(self)
+        if (module := self.parent_op()) is None:
+            return
+        types = TypeContext.of(self)
+        original = _function(module, self.original).function_type.constrained(self.signature)
+        indices = self.parameter_indices.data, self.result_indices.data
+        check_indices(original, *indices)
+        kinds: tuple[Derivative, ...] = ("jvp", "vjp")
+        for kind, symbol in zip(kinds, (self.jvp, self.vjp)):
+            if symbol:
+                found = _function(module, symbol).function_type
+                expected = derivative_type(types, original, kind, *indices)
+                require_type(types, f"the {kind.upper()}", found, expected)
 
 
 @irdl_op_definition
@@ -262,6 +241,18 @@ class StageOp(Entity):
 def functions_of(module: Operation) -> Mapping[str, FuncOp]:
     """The functions of a module by symbol. No body is read."""
     return {op.sym_name.data: op for op in module.regions[0].ops if isinstance(op, FuncOp)}
+
+
+def _function(module: Operation, symbol: SymbolRefAttr) -> FuncOp:
+    """Looks a function up in a table that is rebuilt only when it proves stale."""
+    name = symbol.root_reference.data
+    found = vars(module).get("_sil_functions", {}).get(name)
+    if found is None or found.parent_op() is not module or found.sym_name.data != name:
+        table = vars(module)["_sil_functions"] = functions_of(module)
+        found = table.get(name)
+    if found is None:
+        raise VerifyException(f"there is no function @{name}")
+    return found
 
 
 OPS = [

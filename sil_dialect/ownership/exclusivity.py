@@ -10,7 +10,6 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.cfg import reverse_post_order, successors
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
 from sil_dialect.ops.memory import BeginAccessOp, EndAccessOp
 from sil_dialect.ops.symbols import FuncOp
@@ -24,6 +23,7 @@ from sil_dialect.ownership.storage import (
     overlap,
     variable_of,
 )
+from sil_dialect.types.functions import FunctionType
 
 
 class _Access(NamedTuple):

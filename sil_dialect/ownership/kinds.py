@@ -4,11 +4,12 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from ad_dialect.cfg import reverse_post_order
 from sil_dialect.ops.calls import CallInstruction
-from sil_dialect.ops.instruction import Instruction, type_of
+from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import argument_kind
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import OwnershipKind, Use, operand_use, result_kind
+from sil_dialect.ops.traits import OwnershipKind, Use, operand_use, result_kind
 from sil_dialect.types import AddressType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 

@@ -4,8 +4,17 @@ from collections.abc import Hashable, Iterator
 
 from xdsl.ir import Operation, SSAValue, Use
 
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, literals, memory
+from sil_dialect.ops import (
+    aggregates,
+    allocations,
+    calls,
+    casts,
+    control,
+    lifetimes,
+    literals,
+    memory,
+)
+from sil_dialect.types.functions import FunctionType
 
 ALIASABLE = "inout_aliasable"
 """The convention of a variable that is captured by a closure which does not escape."""
@@ -38,7 +47,7 @@ def variable_of(address: SSAValue) -> Hashable:
     """Equal for two addresses only if they are of the same variable or stored property."""
     address = unmarked(address)
     match op := address.owner:
-        case memory.ProjectBoxOp():
+        case allocations.ProjectBoxOp():
             return unmarked(op.operand)
         case aggregates.RefElementAddrOp():
             return unmarked(op.operand), op.field

@@ -14,13 +14,14 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.calls import BeginApplyOp, CallInstruction, TryApplyOp, slot_kind
 from sil_dialect.ops.control import BrOp, UnreachableOp
-from sil_dialect.ops.instruction import Instruction, type_of
+from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp, BorrowedOp
 from sil_dialect.ops.memory import LoadBorrowOp, LoadOp, StoreBorrowOp, StoreOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OwnershipKind, Use, operand_use, result_kind
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import OwnershipKind, Use, operand_use, result_kind
 from sil_dialect.types import AddressType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 

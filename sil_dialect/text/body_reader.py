@@ -13,26 +13,26 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.dialect import SYNTAX
+from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import CondBrOp
 from sil_dialect.ops.existentials import Opening
-from sil_dialect.ops.instruction import Instruction, pointee, type_of
+from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.ops.memory import Storing
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.text.cursor import IDENTIFIER, SyntaxFault
-from sil_dialect.text.grammar import assemble, elements_of, flat_operands
+from sil_dialect.syntax.assembly import assemble, flat_operands
+from sil_dialect.syntax.tokens import Parts
 from sil_dialect.text.items import CODE
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
-from sil_dialect.text.syntax import Parts
 from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
-from sil_dialect.text.type_parser import TypeParser
 from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
+from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
+from sil_dialect.types.parser import TypeParser
+from sil_dialect.types.values import pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.verification import check_flags
 
 _LABEL = re.compile(rf"({IDENTIFIER}) *(?=:\s*$|\(.*\) *:\s*$)")
 _TRAILER = re.compile(
@@ -138,7 +138,7 @@ class BodyReader:
             marker = ArgumentOp(
                 argument, flags=set(flags), location=self._positions.locate(name.start(), source)
             )
-            check_flags(marker)
+            marker.verify_flags()
             block.add_op(marker)
 
     def _define(self, name: re.Match[str], value: SSAValue) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sil_dialect.text.cursor import STRING, Cursor
+from sil_dialect.types.cursor import STRING, Cursor
 
 CODE = re.compile(rf'(?:[^"/\n]+|{STRING}|/(?!/)|"[^\n]*)*+')
 """The rest of a line, without its comment."""

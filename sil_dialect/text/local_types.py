@@ -12,16 +12,17 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Block, Region
 
-from sil_dialect.attributes import TypeList
-from sil_dialect.function_types import FunctionType
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.declarations.ops import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.mangling.tree import Node, Tag
-from sil_dialect.ops.declarations import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
-from sil_dialect.ops.symbols import AssociatedTypeEntryOp, Entity, VTableOp, WitnessTableOp
-from sil_dialect.text.cursor import IDENTIFIER
+from sil_dialect.ops.symbols import AssociatedTypeEntryOp, VTableOp, WitnessTableOp
 from sil_dialect.text.items import Item
 from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes, name_of
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import BoxType, NominalType, SwiftType
+from sil_dialect.types.attributes import TypeList
+from sil_dialect.types.cursor import IDENTIFIER
+from sil_dialect.types.functions import FunctionType
 
 _KINDS = {"V": "struct", "C": "class", "O": "enum"}
 _CASE = re.compile(

@@ -7,13 +7,14 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.attributes import TypeList, Words
-from sil_dialect.ops import declarations, symbols
-from sil_dialect.text.cursor import spell_name, spell_symbol
-from sil_dialect.text.directives import spell_indices
+from sil_dialect.declarations import ops as declarations
+from sil_dialect.ops import symbols
+from sil_dialect.syntax.directives import spell_indices
 from sil_dialect.text.printer import BodyPrinter
-from sil_dialect.text.spelling import Speller
 from sil_dialect.types import SELF, GenericSignature, TupleType
+from sil_dialect.types.attributes import TypeList, Words
+from sil_dialect.types.cursor import spell_name, spell_symbol
+from sil_dialect.types.spelling import Speller
 
 
 def print_sil(module: ModuleOp) -> str:

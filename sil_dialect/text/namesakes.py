@@ -16,14 +16,14 @@ from string import digits
 
 from xdsl.ir import Operation
 
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.declarations.ops import AliasDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.mangling.parser import parse
 from sil_dialect.mangling.tree import ManglingError, Node, Tag, identifier, module
-from sil_dialect.ops.declarations import AliasDeclOp, FieldDeclOp, TypeDeclOp
-from sil_dialect.ops.symbols import Entity
-from sil_dialect.text.cursor import IDENTIFIER
 from sil_dialect.text.items import Item
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import NominalType, types_in
+from sil_dialect.types.cursor import IDENTIFIER
 from sil_dialect.typesystem.generics import LIBRARY_MODULES
 from sil_dialect.typesystem.index import SHADOWING, is_standard, standard_declarations
 

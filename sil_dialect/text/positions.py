@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
 )
 
 from ad_dialect.diagnostics import compile_error, file_location
-from sil_dialect.text.cursor import STRING, SyntaxFault, unquote
+from sil_dialect.types.cursor import STRING, SyntaxFault, unquote
 
 SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
 

@@ -6,16 +6,16 @@ from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.dialect import SYNTAX
-from sil_dialect.interning import Interned
+from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
-from sil_dialect.ops.instruction import Instruction, type_of
+from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.text.cursor import quote, spell_symbol
-from sil_dialect.text.grammar import elements_of
-from sil_dialect.text.spelling import Speller
-from sil_dialect.text.syntax import Sink
+from sil_dialect.syntax.tokens import Sink
+from sil_dialect.types import Spelled
+from sil_dialect.types.cursor import quote, spell_symbol
+from sil_dialect.types.spelling import Speller
+from sil_dialect.types.values import type_of
 
 _KINDS = ("owned", "guaranteed", "unowned")
 
@@ -80,7 +80,7 @@ class BodyPrinter(Sink):
     def successor(self, block: Block) -> None:
         self.text(self._blocks[block])
 
-    def attribute(self, attribute: Interned, prefix: str = "") -> None:
+    def attribute(self, attribute: Spelled, prefix: str = "") -> None:
         self.text(prefix + self._spell(attribute))
 
     def symbol(self, name: str) -> None:

@@ -10,8 +10,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.attributes import Words
-from sil_dialect.function_types import FunctionType
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import (
@@ -21,7 +21,6 @@ from sil_dialect.ops.symbols import (
     DefaultWitnessTableOp,
     DeinitOp,
     DifferentiabilityWitnessOp,
-    Entity,
     FuncOp,
     GlobalOp,
     MethodEntryOp,
@@ -30,18 +29,19 @@ from sil_dialect.ops.symbols import (
     VTableOp,
     WitnessTableOp,
 )
+from sil_dialect.syntax.directives import read_indices
 from sil_dialect.text.body_reader import BodyReader
-from sil_dialect.text.cursor import Cursor, SyntaxFault
-from sil_dialect.text.declaration_parser import DeclarationParser
-from sil_dialect.text.directives import read_indices
 from sil_dialect.text.items import Item, skim
 from sil_dialect.text.local_types import recover_declarations
 from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
-from sil_dialect.text.quoted import bracketed_words
 from sil_dialect.text.tokens import Tokens
-from sil_dialect.text.type_parser import Lookup, TypeParser
 from sil_dialect.types import INT1, SELF, NominalType, SwiftType
+from sil_dialect.types.attribute_parser import bracketed_words, parse_member
+from sil_dialect.types.attributes import Words
+from sil_dialect.types.cursor import Cursor, SyntaxFault
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.parser import Lookup, TypeParser
 from sil_dialect.typesystem.context import TypeContext
 
 _KEYWORD = re.compile(r"sil(?:_\w+)?\b")
@@ -106,7 +106,7 @@ class _Reader:
         for op in self._module.ops:
             if isinstance(op, FuncOp):
                 with self._blaming_names(op):
-                    _ = op.body
+                    op.load_body()
         for op, message in self._unclear.items():
             with self._blaming_names(op):
                 op.verify()
@@ -381,7 +381,7 @@ def _entry(parser: TypeParser) -> Entity:
         if not cursor.peek(_CONFORMANCE):
             cursor.fail("expected an entry of a table")
         return ConformanceEntryOp(text=cursor.balanced())
-    member, formal_type = parser.member(), None
+    member, formal_type = parse_member(parser), None
     cursor.expect(":")
     if not cursor.peek(_TARGET):
         formal_type = parser.type()

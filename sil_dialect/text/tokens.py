@@ -6,13 +6,15 @@ from typing import Any, ClassVar, NoReturn
 
 from xdsl.ir import Block, SSAValue
 
-from sil_dialect.attributes import Member
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.text.cursor import STRING
-from sil_dialect.text.syntax import TokenSource, is_among
-from sil_dialect.text.type_parser import TypeParser
+from sil_dialect.syntax.elements import is_among
+from sil_dialect.syntax.tokens import TokenSource
 from sil_dialect.types import GenericSignature, NominalType, SwiftType
+from sil_dialect.types.attribute_parser import parse_member
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.cursor import STRING
+from sil_dialect.types.parser import TypeParser
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 VALUE = re.compile(r"%[\w$]+")
@@ -89,7 +91,7 @@ class Tokens(TokenSource):
         return type
 
     def member(self) -> Member:
-        return self.parser.member()
+        return parse_member(self.parser)
 
     def signature(self) -> GenericSignature | None:
         outer, signature = self.parser.names, self.parser.signature()

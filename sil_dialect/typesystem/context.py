@@ -1,8 +1,8 @@
 """Everything that can be asked about the types of one module."""
 
 from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types import (
     DependentMember,
     ExistentialType,
@@ -15,6 +15,7 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.typesystem.layout import TypeLayout
 from sil_dialect.typesystem.memo import memoized
 
@@ -124,3 +125,8 @@ def _is_undetermined(type: SwiftType) -> bool:
 def _shell(type: SwiftType) -> SwiftType:
     """The type with the types inside it blanked out."""
     return type.map(lambda _: NominalType(""))
+
+
+def require_type(types: TypeContext, what: str, found: SwiftType, expected: SwiftType) -> None:
+    if found is not expected and not types.agree(found, expected):
+        raise VerifyException(f"{what} has type ${found.spelling}, expected ${expected.spelling}")

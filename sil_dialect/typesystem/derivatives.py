@@ -7,12 +7,9 @@ under which it is differentiated: see `differentiable_signature` and `FunctionTy
 from collections.abc import Sequence
 from dataclasses import replace
 
-from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import Derivative
-from sil_dialect.function_types import FunctionType, Slot
-from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import (
     Archetype,
     GenericParameter,
@@ -21,6 +18,7 @@ from sil_dialect.types import (
     Requirement,
     SwiftType,
 )
+from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.typesystem.context import TypeContext
 
 _INDIRECT = {"guaranteed": "in_guaranteed", "owned": "in", "": "in"}
@@ -177,16 +175,3 @@ def derivative_type(
         )
     linear_map = tangents.differential() if kind == "jvp" else tangents.pullback()
     return replace(function, results=(*function.results, Slot(linear_map, "owned")))
-
-
-def derivative_type_at(
-    scope: Operation,
-    original: FunctionType,
-    kind: Derivative,
-    parameters: Sequence[int],
-    results: Sequence[int],
-) -> FunctionType:
-    """`derivative_type` in the generic environment of an op."""
-    function = scope if isinstance(scope, FuncOp) else scope.parent_op()
-    environment = function.function_type.signature if isinstance(function, FuncOp) else None
-    return derivative_type(TypeContext.of(scope), original, kind, parameters, results, environment)

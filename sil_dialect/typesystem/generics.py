@@ -7,10 +7,7 @@ from dataclasses import replace
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops.declarations import AliasDeclOp, TypeDeclOp
-from sil_dialect.text.cursor import MAX_NESTING
-from sil_dialect.text.type_parser import as_written, protocols_of
+from sil_dialect.declarations.ops import AliasDeclOp, TypeDeclOp
 from sil_dialect.types import (
     SELF,
     AddressType,
@@ -28,6 +25,9 @@ from sil_dialect.types import (
     TupleType,
     optional_payload,
 )
+from sil_dialect.types.cursor import MAX_NESTING
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.parser import as_written, protocols_of
 from sil_dialect.typesystem.index import SHADOWING, Declaration, Index, is_standard
 from sil_dialect.typesystem.memo import Memoizing, memoized
 

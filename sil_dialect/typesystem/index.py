@@ -9,16 +9,16 @@ from pathlib import Path
 
 from xdsl.ir import Operation
 
-from sil_dialect.ops.declarations import (
+from sil_dialect.declarations.ops import (
     AliasDeclOp,
     AssociatedTypeDeclOp,
     CaseDeclOp,
     FieldDeclOp,
     TypeDeclOp,
 )
-from sil_dialect.text.cursor import Cursor
-from sil_dialect.text.declaration_parser import DeclarationParser
+from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.types import SELF, GenericParameter, NominalType, SwiftType
+from sil_dialect.types.cursor import Cursor
 
 
 @cache

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types import (
     ANY_ERROR,
     Archetype,
@@ -25,6 +24,7 @@ from sil_dialect.types import (
     optional,
     optional_payload,
 )
+from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.typesystem.generics import Generics, substitutions_of
 from sil_dialect.typesystem.index import Declaration
 from sil_dialect.typesystem.memo import memoized

@@ -6,7 +6,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.text.cursor import MAX_NESTING
+from sil_dialect.types.cursor import MAX_NESTING
 
 _Self = TypeVar("_Self", bound="Memoizing")
 _P = ParamSpec("_P")

@@ -1,8 +1,8 @@
 import pytest
 
-from sil_dialect.text.cursor import Cursor
 from sil_dialect.text.reader import read_sil
-from sil_dialect.text.type_parser import TypeParser
+from sil_dialect.types.cursor import Cursor
+from sil_dialect.types.parser import TypeParser
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type, linear_map_type
 

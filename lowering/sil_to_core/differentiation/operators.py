@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.types.functions import FunctionType, Slot
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.differentiation.bundles import BundlePart, call_part, is_derived

@@ -3,7 +3,7 @@
 from xdsl.ir import SSAValue
 
 from sil_dialect.mangling.symbol import readable_name
-from sil_dialect.ops import aggregates, calls, memory
+from sil_dialect.ops import aggregates, allocations, calls, memory
 from sil_dialect.ownership.storage import accessed_parts, aliased_arguments, called_symbol, unmarked
 from silad.lowering.sil_to_core.analysis import is_local_box
 from silad.lowering.sil_to_core.constants import global_at
@@ -15,10 +15,10 @@ from silad.lowering.sil_to_core.places import Memory
 def _is_in_shared_box(frame: Frame, address: SSAValue) -> bool:
     """Whether it is a variable that an escaping closure may have captured."""
     address = unmarked(address)
-    if not isinstance(op := address.owner, memory.ProjectBoxOp):
+    if not isinstance(op := address.owner, allocations.ProjectBoxOp):
         return address in frame.b.program.boxed_captures
     box = unmarked(op.operand)
-    return not (isinstance(box.owner, memory.AllocBoxOp) and is_local_box(box))
+    return not (isinstance(box.owner, allocations.AllocBoxOp) and is_local_box(box))
 
 
 def note_captures(frame: Frame, op: calls.CallInstruction) -> None:

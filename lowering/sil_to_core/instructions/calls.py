@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
-from sil_dialect.function_types import Slot
 from sil_dialect.mangling.derivatives import is_linear_map
 from sil_dialect.ops import calls, literals
 from sil_dialect.ownership.storage import ALIASABLE
 from sil_dialect.self_order import misplaces_gradients
+from sil_dialect.types.functions import Slot
 from silad.lowering.abi.shapes import TAG
 from silad.lowering.sil_to_core.analysis import decides_soon, must_not_escape
 from silad.lowering.sil_to_core.boundary import is_array

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from sil_dialect.attributes import KeyPathComponent, KeyPathPattern
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.literals import KeypathOp
+from sil_dialect.types.attributes import KeyPathComponent, KeyPathPattern
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context, Lend

@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from ad_dialect import runtime as rt
-from sil_dialect.ops import casts, lifetimes, literals, memory
+from sil_dialect.ops import casts, counting, lifetimes, literals, memory, move_only, uniqueness
 from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.places import Place
 from silad.lowering.sil_to_core.types import TypeKind
@@ -30,15 +30,15 @@ def nothing(frame: Frame, op: Operation) -> None:
 @lowers(
     lifetimes.BeginBorrowOp,
     lifetimes.BorrowedOp,
-    lifetimes.CopyableToMoveonlywrapperAddrOp,
-    lifetimes.CopyableToMoveonlywrapperOp,
+    move_only.CopyableToMoveonlywrapperAddrOp,
+    move_only.CopyableToMoveonlywrapperOp,
     lifetimes.EndInitLetRefOp,
     lifetimes.MarkDependenceOp,
-    lifetimes.MarkUnresolvedNonCopyableValueOp,
+    move_only.MarkUnresolvedNonCopyableValueOp,
     lifetimes.MoveValueOp,
-    lifetimes.MoveonlywrapperToCopyableAddrOp,
-    lifetimes.MoveonlywrapperToCopyableBoxOp,
-    lifetimes.MoveonlywrapperToCopyableOp,
+    move_only.MoveonlywrapperToCopyableAddrOp,
+    move_only.MoveonlywrapperToCopyableBoxOp,
+    move_only.MoveonlywrapperToCopyableOp,
     lifetimes.UncheckedOwnershipConversionOp,
     lifetimes.UncheckedOwnershipOp,
     memory.MarkUninitializedOp,
@@ -72,12 +72,12 @@ def copy(frame: Frame, op: Operation) -> Value:
     return frame.b.copy(frame.value(op.operands[0]))
 
 
-@lowers(lifetimes.StrongRetainOp, lifetimes.RetainValueOp)
+@lowers(counting.StrongRetainOp, counting.RetainValueOp)
 def retain(frame: Frame, op: Operation) -> None:
     frame.b.copy(frame.value(op.operands[0]))
 
 
-@lowers(lifetimes.DestroyValueOp, lifetimes.StrongReleaseOp, lifetimes.ReleaseValueOp)
+@lowers(lifetimes.DestroyValueOp, counting.StrongReleaseOp, counting.ReleaseValueOp)
 def destroy(frame: Frame, op: Operation) -> None:
     meaning = frame.meanings[op.operands[0]]
     if isinstance(meaning, Place):
@@ -87,17 +87,17 @@ def destroy(frame: Frame, op: Operation) -> None:
         frame.b.destroy(frame.value(op.operands[0]))
 
 
-@lowers(lifetimes.IsEscapingClosureOp, lifetimes.DestroyNotEscapedClosureOp)
+@lowers(uniqueness.IsEscapingClosureOp, uniqueness.DestroyNotEscapedClosureOp)
 def has_escaped(frame: Frame, op: Operation) -> Value:
     b, closure = frame.b, frame.value(op.operands[0])
     escaped = False if closure.static else ~b(rt.IsUniqueOp(closure.ssa))
-    if isinstance(op, lifetimes.DestroyNotEscapedClosureOp):
+    if isinstance(op, uniqueness.DestroyNotEscapedClosureOp):
         destroy(frame, op)
     return b.make(frame.type(op.results[0].type), escaped)
 
 
-@lowers(lifetimes.IsUniqueOp)
-def is_unique(frame: Frame, op: lifetimes.IsUniqueOp) -> Value:
+@lowers(uniqueness.IsUniqueOp)
+def is_unique(frame: Frame, op: uniqueness.IsUniqueOp) -> Value:
     b, object = frame.b, frame.place(op.operand).references()[0].ssa
     answer = b.branch(
         b.value(rt.SameOp(object, b.null)),

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from sil_dialect.ops import aggregates, casts, existentials, literals, memory
+from sil_dialect.ops import aggregates, allocations, casts, existentials, literals, memory
 from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
 from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.context import Context
@@ -16,13 +16,13 @@ from silad.lowering.sil_to_core.types import Type
 from silad.lowering.sil_to_core.values import Value
 
 
-@lowers(memory.AllocRefOp)
-def alloc_ref(frame: Frame, op: memory.AllocRefOp) -> Value:
+@lowers(allocations.AllocRefOp)
+def alloc_ref(frame: Frame, op: allocations.AllocRefOp) -> Value:
     return new_instance(frame.b, frame.type(op.result.type))
 
 
-@lowers(memory.AllocRefDynamicOp)
-def alloc_ref_dynamic(frame: Frame, op: memory.AllocRefDynamicOp) -> Value:
+@lowers(allocations.AllocRefDynamicOp)
+def alloc_ref_dynamic(frame: Frame, op: allocations.AllocRefDynamicOp) -> Value:
     b, declared = frame.b, frame.type(op.result.type)
 
     def case(type: Type) -> Body | None:
@@ -35,14 +35,14 @@ def alloc_ref_dynamic(frame: Frame, op: memory.AllocRefDynamicOp) -> Value:
     return call.merged()
 
 
-@lowers(memory.DeallocRefOp, existentials.DeallocExistentialBoxOp)
+@lowers(allocations.DeallocRefOp, existentials.DeallocExistentialBoxOp)
 def deallocate(frame: Frame, op: Operation) -> None:
     """The destructor finds null wherever nothing is left to release."""
     frame.b.release(frame.value(op.operands[0]).ssa)
 
 
-@lowers(memory.DeallocPartialRefOp)
-def abandon_instance(frame: Frame, op: memory.DeallocPartialRefOp) -> None:
+@lowers(allocations.DeallocPartialRefOp)
+def abandon_instance(frame: Frame, op: allocations.DeallocPartialRefOp) -> None:
     """After a failed initializer no `deinit` runs, but those of the fields that were set do."""
     b, instance = frame.b, frame.value(op.operand)
 

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from sil_dialect.ops import casts, memory
+from sil_dialect.ops import allocations, casts, memory, pointers
 from silad.lowering.sil_to_core.analysis import is_local_box
 from silad.lowering.sil_to_core.constants import global_at
 from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
@@ -12,13 +12,13 @@ from silad.lowering.sil_to_core.state.guards import guard_global
 from silad.lowering.sil_to_core.values import Value
 
 
-@lowers(memory.AllocStackOp)
-def alloc_stack(frame: Frame, op: memory.AllocStackOp) -> Place:
+@lowers(allocations.AllocStackOp)
+def alloc_stack(frame: Frame, op: allocations.AllocStackOp) -> Place:
     return frame.allocate(frame.type(op.allocated), op.result)
 
 
-@lowers(memory.AllocBoxOp)
-def alloc_box(frame: Frame, op: memory.AllocBoxOp) -> Meaning:
+@lowers(allocations.AllocBoxOp)
+def alloc_box(frame: Frame, op: allocations.AllocBoxOp) -> Meaning:
     b, box = frame.b, frame.type(op.result.type)
     content = box.arguments[0]
     if is_local_box(op.result):
@@ -28,18 +28,18 @@ def alloc_box(frame: Frame, op: memory.AllocBoxOp) -> Meaning:
     return Value(box, (place.object,))
 
 
-@lowers(memory.ProjectBoxOp)
-def project_box(frame: Frame, op: memory.ProjectBoxOp) -> Place:
+@lowers(allocations.ProjectBoxOp)
+def project_box(frame: Frame, op: allocations.ProjectBoxOp) -> Place:
     if isinstance(local := frame.meanings[op.operand], Place):
         return local
     return Memory(frame.b, frame.pointee(op.result), frame.value(op.operand).ssa)
 
 
-@lowers(memory.DeallocStackOp, memory.DeallocBoxOp)
+@lowers(allocations.DeallocStackOp, allocations.DeallocBoxOp)
 def deallocate(frame: Frame, op: Operation) -> None:
     if isinstance(local := frame.meanings[op.operands[0]], Place):
         frame.deallocate(local)
-    elif isinstance(op, memory.DeallocBoxOp):
+    elif isinstance(op, allocations.DeallocBoxOp):
         frame.b.destroy(frame.value(op.operand))
 
 
@@ -115,6 +115,6 @@ def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
     return place
 
 
-@lowers(memory.IndexAddrOp)
-def index_addr(frame: Frame, op: memory.IndexAddrOp) -> Place:
+@lowers(pointers.IndexAddrOp)
+def index_addr(frame: Frame, op: pointers.IndexAddrOp) -> Place:
     return in_memory(frame.place(op.base)).advanced(frame.value(op.index).ssa)

@@ -3,7 +3,7 @@
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from sil_dialect.ops import casts, lifetimes, memory
+from sil_dialect.ops import casts, weak
 from silad.lowering.sil_to_core.builder import ValueBuilder
 from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.context import Context
@@ -34,15 +34,15 @@ def _converted(b: ValueBuilder, value: Value, type: Type, to_cell: bool) -> Valu
     return call.merged()
 
 
-@lowers(memory.StoreWeakOp)
-def store_weak(frame: Frame, op: memory.StoreWeakOp) -> None:
+@lowers(weak.StoreWeakOp)
+def store_weak(frame: Frame, op: weak.StoreWeakOp) -> None:
     place = frame.place(op.destination)
     cell = _converted(frame.b, frame.value(op.source), place.type, to_cell=True)
     (place.store if "init" in op.flags else place.replace)(cell)
 
 
-@lowers(memory.LoadWeakOp)
-def load_weak(frame: Frame, op: memory.LoadWeakOp) -> Value:
+@lowers(weak.LoadWeakOp)
+def load_weak(frame: Frame, op: weak.LoadWeakOp) -> Value:
     place = frame.place(op.operand)
     optional = _converted(frame.b, place.load(), frame.type(op.result.type), to_cell=False)
     if "take" in op.flags:
@@ -60,7 +60,7 @@ def to_unowned(frame: Frame, op: casts.RefToUnownedOp) -> Value:
     return cell
 
 
-@lowers(lifetimes.StrongCopyUnownedValueOp)
+@lowers(weak.StrongCopyUnownedValueOp)
 def from_unowned(frame: Frame, op: Operation) -> Value:
     b, type, cell = frame.b, frame.type(op.results[0].type), frame.value(op.operands[0])
     if type.name == "Optional":
@@ -70,6 +70,6 @@ def from_unowned(frame: Frame, op: Operation) -> Value:
     return b.copy(Value(type, (target,)))
 
 
-@lowers(lifetimes.StrongCopyUnmanagedValueOp)
+@lowers(weak.StrongCopyUnmanagedValueOp)
 def from_unmanaged(frame: Frame, op: Operation) -> Value:
     return frame.b.copy(frame.value(op.operands[0]).as_type(frame.type(op.results[0].type)))

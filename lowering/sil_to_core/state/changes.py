@@ -10,11 +10,11 @@ from xdsl.ir import BlockArgument, Operation
 from ad_dialect.errors import CompileError
 from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops import aggregates, calls, literals, memory
-from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops import aggregates, allocations, calls, literals, memory
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, Table
 from sil_dialect.ownership.storage import Path, escape_of, unmarked
 from sil_dialect.types import NominalType
+from sil_dialect.types.values import type_of
 from silad.lowering.sil_to_core.boundary import may_share_state
 from silad.lowering.sil_to_core.constants import addressed_global, global_at, initializer
 from silad.lowering.sil_to_core.source import SILEntities
@@ -65,7 +65,7 @@ def _modified_properties(op: Operation) -> list[str]:
             initializes = symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
             is_self = initializes and instance is function.body.blocks[0].args[-1]
             return [] if is_self else [source.field.identifier]
-        case memory.ProjectBoxOp() if isinstance(unmarked(source.operand), BlockArgument):
+        case allocations.ProjectBoxOp() if isinstance(unmarked(source.operand), BlockArgument):
             return [_CAPTURES]
         case _:
             return []

@@ -7,17 +7,17 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue, Use
 
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops import aggregates, calls, lifetimes, memory
-from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops import aggregates, allocations, calls, lifetimes, memory
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import Path, called_symbol, uses_of_parts
+from sil_dialect.types.values import type_of
 
 _PROJECTIONS = (aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
 _STORES = (memory.Storing, memory.StoreBorrowOp)
 _ENDINGS = (
     lifetimes.DestroyValueOp,
     lifetimes.EndBorrowOp,
-    memory.DeallocStackOp,
+    allocations.DeallocStackOp,
     memory.DestroyAddrOp,
 )
 _APPENDING = frozenset(["append"])
@@ -96,7 +96,7 @@ def _reads_of_copy(load: memory.LoadOp | memory.LoadBorrowOp, path: Path) -> lis
 
 
 def _is_temporary(address: SSAValue) -> bool:
-    return isinstance(op := address.owner, memory.AllocStackOp) and not op.flags
+    return isinstance(op := address.owner, allocations.AllocStackOp) and not op.flags
 
 
 def _may_write(use: Use) -> bool:

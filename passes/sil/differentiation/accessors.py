@@ -10,10 +10,10 @@ from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import CondBrOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import GlobalAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types.values import type_of
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.effects import root_of, written_by
 from silad.passes.sil.differentiation.session import TransformState

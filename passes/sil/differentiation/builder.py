@@ -6,16 +6,16 @@ from typing import Any
 from xdsl.dialects.builtin import IntAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from sil_dialect.attributes import Member, TypeList
-from sil_dialect.function_types import FunctionType
-from sil_dialect.ops import aggregates, casts, lifetimes, memory
+from sil_dialect.ops import aggregates, allocations, casts, lifetimes, memory
 from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, slot_kind
 from sil_dialect.ops.control import ReturnOp, UnreachableOp
-from sil_dialect.ops.instruction import expect, pointee, type_of
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.traits import OwnershipKind
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.types import AddressType, NominalType, SwiftType
+from sil_dialect.types.attributes import Member, TypeList
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import expect, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor, erase
 
@@ -55,11 +55,11 @@ class SILBuilder(InsertionCursor):
         self.anchor = terminator
 
     def allocate(self, type: SwiftType) -> SSAValue:
-        return self.value(memory.AllocStackOp(allocated=type))
+        return self.value(allocations.AllocStackOp(allocated=type))
 
     def deallocate(self, slots: Sequence[SSAValue]) -> None:
         for slot in reversed(slots):
-            self.add(memory.DeallocStackOp(slot))
+            self.add(allocations.DeallocStackOp(slot))
 
     def load(self, address: SSAValue, qualifier: str = "copy") -> SSAValue:
         is_trivial = self.types.is_trivial(pointee(address))

@@ -8,13 +8,13 @@ from dataclasses import replace
 from xdsl.ir import OpResult, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
-from sil_dialect.function_types import FunctionType
 from sil_dialect.ops.aggregates import DestructureTupleOp, TupleOp
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types.functions import FunctionType
 from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.cursor import erase
 from silad.passes.sil.definite_init import resolve_initialization

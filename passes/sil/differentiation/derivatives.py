@@ -5,14 +5,14 @@ from collections import defaultdict
 from xdsl.ir import Block, SSAValue
 
 from ad_dialect.errors import NotDifferentiableError
-from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.calls import ApplyOp, TryApplyOp
-from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.lifetimes import ArgumentOp, add_argument
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.exclusivity import verify_exclusivity
-from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import OpenedType
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import expect
 from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.cursor import erase, start_of
 from silad.passes.sil.definite_init import resolve_initialization

@@ -12,11 +12,9 @@ from typing import NamedTuple, TypeVar
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionOp
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from sil_dialect.ops import aggregates, calls, casts, control, lifetimes, memory
+from sil_dialect.ops import aggregates, allocations, calls, casts, control, lifetimes, memory, weak
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import FunctionReference, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.ownership.storage import called_symbol
@@ -28,6 +26,8 @@ from sil_dialect.types import (
     NominalType,
     SwiftType,
 )
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import is_standard
 
@@ -39,8 +39,8 @@ _READS_BITS = frozenset(
 _WRITES_DESTINATION = (
     casts.AddressCast,
     memory.Copying,
-    memory.StoreUnownedOp,
-    memory.StoreWeakOp,
+    weak.StoreUnownedOp,
+    weak.StoreWeakOp,
     memory.Storing,
     memory.TupleAddrConstructorOp,
 )
@@ -95,7 +95,7 @@ def is_shared(root: SSAValue) -> bool:
     """Whether the memory outlives the function other than as one of its results."""
     if isinstance(root, BlockArgument):
         return isinstance(root.type, BoxType)
-    local = memory.AllocStackOp | memory.AllocBoxOp | ProjectExistentialBoxOp
+    local = allocations.AllocStackOp | allocations.AllocBoxOp | ProjectExistentialBoxOp
     return not isinstance(root.owner, local) and not array_literal_of(root)
 
 
@@ -329,11 +329,11 @@ def _is_field_of_self(root: SSAValue) -> bool:
     while (
         isinstance(op := root.owner, Operation)
         and op.operands
-        and not isinstance(op, memory.AllocBoxOp)
+        and not isinstance(op, allocations.AllocBoxOp)
     ):
         root = op.operands[0]
         if isinstance(root.owner, aggregates.RefElementAddrOp | calls.CallInstruction):
             return False
     if isinstance(root, BlockArgument):
         return root is root.block.args[-1]
-    return isinstance(root.owner, memory.AllocBoxOp)
+    return isinstance(root.owner, allocations.AllocBoxOp)

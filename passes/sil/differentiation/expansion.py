@@ -13,16 +13,16 @@ from xdsl.pattern_rewriter import (
 )
 
 from ad_dialect.cfg import sort_blocks
-from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.mangling.symbol import readable_name
-from sil_dialect.ops import aggregates, casts, lifetimes, memory
+from sil_dialect.ops import aggregates, casts, lifetimes, pointers
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp, TryApplyOp
 from sil_dialect.ops.control import BrOp, CondBrOp
-from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import pointee
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.builder import SILBuilder
@@ -132,7 +132,7 @@ class _AppendElements(_Expansion):
         lifetimes.BeginBorrowOp,
         lifetimes.EndBorrowOp,
         lifetimes.MarkDependenceOp,
-        memory.IndexAddrOp,
+        pointers.IndexAddrOp,
     )
 
     def _plumbing(self, allocation: ApplyOp) -> list[Operation]:
@@ -156,7 +156,7 @@ class _AppendElements(_Expansion):
         slots = [frame.allocate(generics[0]) for _ in range(count.value.data)]
         own = set(plumbing)
         for part in plumbing:
-            index = part.index.owner if isinstance(part, memory.IndexAddrOp) else None
+            index = part.index.owner if isinstance(part, pointers.IndexAddrOp) else None
             for use in [use for result in part.results for use in result.uses]:
                 user = use.operation
                 if user in own:

@@ -6,12 +6,9 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import SSAValue
 
-from sil_dialect.attributes import Member
-from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
 from sil_dialect.ops import aggregates
 from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.control import BrOp, SwitchEnumAddrOp
-from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import MetatypeOp
 from sil_dialect.ops.memory import CopyAddrOp
 from sil_dialect.ops.symbols import FuncOp
@@ -25,6 +22,9 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
+from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.steps import (

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.functions import LinearFunctionExtractOp
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import aggregates, calls, control, lifetimes, literals, memory
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from silad.passes.sil.cursor import erase
 from silad.passes.sil.differentiation.currying import producing_call
 from silad.passes.sil.differentiation.derivatives import linearized_copy

@@ -11,15 +11,15 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ad_dialect.cfg import reverse_post_order
 from ad_dialect.errors import NotDifferentiableError
-from sil_dialect.function_types import FunctionType
+from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.mangling.symbol import Symbol, SymbolKind
 from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
 from sil_dialect.ops.control import ReturnOp
-from sil_dialect.ops.declarations import OtherDeclOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import VOID, AddressType, BoxType, SwiftType, TupleType
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule

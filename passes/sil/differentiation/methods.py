@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sil_dialect.attributes import Member
+from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
-from sil_dialect.ops.declarations import OtherDeclOp
+from sil_dialect.types.attributes import Member
 from silad.passes.sil.differentiation.builder import function_type
 from silad.passes.sil.differentiation.session import TransformState
 from silad.passes.sil.differentiation.steps import Part

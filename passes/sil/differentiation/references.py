@@ -6,13 +6,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import DifferentiabilityWitnessFunctionOp, DifferentiableFunctionExtractOp
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import calls, casts, lifetimes
-from sil_dialect.ops.instruction import pointee
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.self_order import moves_self
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.derivatives import derivative_type
 from silad.passes.sil.cursor import start_of
 from silad.passes.sil.differentiation.builder import (

@@ -12,9 +12,8 @@ from xdsl.ir import Attribute, Operation, Region
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
-from sil_dialect.function_types import FunctionType
+from sil_dialect.declarations.ops import TypeDeclOp
 from sil_dialect.mangling.derivatives import Mangler
-from sil_dialect.ops.declarations import TypeDeclOp
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
     FuncOp,
@@ -22,6 +21,7 @@ from sil_dialect.ops.symbols import (
     Table,
     functions_of,
 )
+from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import erase
 from silad.passes.sil.differentiation.effects import HiddenEffects

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 
 from xdsl.dialects.builtin import LocationAttr
 
-from sil_dialect.function_types import FunctionType
 from sil_dialect.types import SwiftType
+from sil_dialect.types.functions import FunctionType
 
 Part = Literal["jvp", "vjp"]
 PARTS: tuple[Part, Part] = ("jvp", "vjp")

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from sil_dialect.function_types import FunctionType, Slot
-from sil_dialect.ops.instruction import expect
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import expect
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.builder import (
     FunctionFrame,

@@ -14,12 +14,10 @@ from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.cfg import successors
-from sil_dialect.attributes import Member, TypeList, Words
+from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.ops import aggregates, casts
 from sil_dialect.ops.calls import BuiltinOp
 from sil_dialect.ops.control import BrOp, SwitchEnumOp, ThrowAddrOp, ThrowOp
-from sil_dialect.ops.declarations import CaseDeclOp, FieldDeclOp, TypeDeclOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.literals import MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import (
@@ -32,6 +30,8 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.types.attributes import Member, TypeList, Words
+from sil_dialect.types.values import type_of
 from silad.passes.sil.cursor import start_of
 from silad.passes.sil.differentiation.builder import SILBuilder
 from silad.passes.sil.differentiation.linear_maps import LinearMap

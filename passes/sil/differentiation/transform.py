@@ -14,17 +14,17 @@ from ad_dialect.functions import (
     DifferentiableFunctionOp,
     LinearFunctionOp,
 )
-from sil_dialect.function_types import Slot
 from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.autodiff import derivative_type_at
 from sil_dialect.ops.control import CondFailOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.kinds import Kinds
-from sil_dialect.traits import OwnershipKind
 from sil_dialect.types import INT1, VOID, MetatypeType
-from sil_dialect.typesystem.derivatives import derivative_type_at
+from sil_dialect.types.functions import Slot
+from sil_dialect.types.values import type_of
 from silad.passes.sil.cursor import InsertionCursor
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type

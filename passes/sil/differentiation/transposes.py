@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
-from sil_dialect.function_types import FunctionType, Slot
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import misplaces_gradients, moves_self
+from sil_dialect.types.functions import FunctionType, Slot
 from silad.passes.sil.cursor import erase
 from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.linear_maps import LinearMap

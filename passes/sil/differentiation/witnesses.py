@@ -7,7 +7,6 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import Derivative, IndexSubset
-from sil_dialect.function_types import FunctionType
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import (
@@ -18,6 +17,7 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
 )
+from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type
 from silad.passes.sil.differentiation.session import Demand, TransformState

@@ -5,7 +5,18 @@ from enum import Enum, auto
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from sil_dialect.ops import aggregates, calls, casts, existentials, lifetimes, literals, memory
+from sil_dialect.ops import (
+    aggregates,
+    allocations,
+    calls,
+    casts,
+    existentials,
+    lifetimes,
+    literals,
+    memory,
+    move_only,
+    weak,
+)
 from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, MarkedVariable, Path
 from silad.passes.sil.initialization.wrappers import initialized_paths
 
@@ -41,9 +52,9 @@ class VariableAccess:
 _SAME_VALUE = (
     lifetimes.BeginBorrowOp,
     lifetimes.CopyValueOp,
-    lifetimes.MarkUnresolvedNonCopyableValueOp,
-    lifetimes.Wrapping,
-    lifetimes.Unwrapping,
+    move_only.MarkUnresolvedNonCopyableValueOp,
+    move_only.Wrapping,
+    move_only.Unwrapping,
     memory.BeginAccessOp,
 )
 _NO_ACCESS = (
@@ -54,10 +65,10 @@ _NO_ACCESS = (
     lifetimes.ExtendLifetimeOp,
     literals.DebugValueOp,
     literals.ValueMetatypeOp,
-    memory.DeallocStackOp,
+    allocations.DeallocStackOp,
     memory.EndAccessOp,
 )
-_WRITES_SECOND_OPERAND = (memory.Storing, memory.Copying, memory.StoreWeakOp, memory.StoreUnownedOp)
+_WRITES_SECOND_OPERAND = (memory.Storing, memory.Copying, weak.StoreWeakOp, weak.StoreUnownedOp)
 _INITIALIZES = (aggregates.InjectEnumAddrOp, existentials.InitExistentialAddrOp)
 WRAPPED_ASSIGNMENTS = (memory.AssignOrInitOp, memory.AssignByWrapperOp)
 
@@ -127,7 +138,7 @@ class _Collector:
         if variable.is_boxed:
             # A closure that captures the box comes with a `mark_function_escape` of the address.
             for op, _ in self._uses(marked):
-                if isinstance(op, memory.ProjectBoxOp):
+                if isinstance(op, allocations.ProjectBoxOp):
                     (self._self_slot if variable.is_derived else self._address)(op.result)
         else:
             (self._instance if variable.is_instance else self._address)(marked)

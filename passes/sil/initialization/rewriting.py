@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
-from sil_dialect.attributes import Words
-from sil_dialect.ops import memory
-from sil_dialect.ops.instruction import Instruction, type_of
+from sil_dialect.ops import allocations, memory
+from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import INT1, MetatypeType
+from sil_dialect.types.attributes import Words
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, AccessKind, VariableAccess
@@ -163,9 +164,11 @@ class Rewriter:
         for partial in self._unless_complete(cursor, access, state, elements):
             if any(element.bit & state.full for element in elements) and len(elements) > 1:
                 borrowed = partial.value(BeginBorrowOp(box))
-                self._destroy(partial, access, state, partial.value(memory.ProjectBoxOp(borrowed)))
+                self._destroy(
+                    partial, access, state, partial.value(allocations.ProjectBoxOp(borrowed))
+                )
                 partial.add(EndBorrowOp(borrowed))
-            partial.add(memory.DeallocBoxOp(box))
+            partial.add(allocations.DeallocBoxOp(box))
 
     def _free_instance(
         self, cursor: InsertionCursor, access: VariableAccess, state: State, instance: SSAValue
@@ -175,7 +178,7 @@ class Rewriter:
         self._destroy(cursor, access, state, borrowed)
         cursor.add(EndBorrowOp(borrowed))
         metatype = cursor.value(MetatypeOp(type=MetatypeType(access.variable.type, "thick")))
-        cursor.add(memory.DeallocPartialRefOp(instance, metatype))
+        cursor.add(allocations.DeallocPartialRefOp(instance, metatype))
 
     def _release_root(self, cursor: InsertionCursor, access: VariableAccess, state: State) -> None:
         for partial in self._unless_complete(cursor, access, state, access.variable.elements):
@@ -190,8 +193,8 @@ class Rewriter:
             # If `super.init` failed, it has freed the instance.
             if holding := self._decide(partial, in_box, state)[0]:
                 borrowed = holding.value(BeginBorrowOp(box))
-                slot = holding.value(memory.ProjectBoxOp(borrowed))
+                slot = holding.value(allocations.ProjectBoxOp(borrowed))
                 instance = holding.value(memory.LoadOp(slot, flags=["take"]))
                 holding.add(EndBorrowOp(borrowed))
                 self._free_instance(holding, access, state, instance)
-            partial.add(memory.DeallocBoxOp(box))
+            partial.add(allocations.DeallocBoxOp(box))

@@ -7,11 +7,12 @@ from functools import cached_property
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
-from sil_dialect.attributes import Member
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, TupleElementAddrOp
-from sil_dialect.ops.instruction import type_of
-from sil_dialect.ops.memory import AllocBoxOp, AllocStackOp, MarkUninitializedOp
+from sil_dialect.ops.allocations import AllocBoxOp, AllocStackOp
+from sil_dialect.ops.memory import MarkUninitializedOp
 from sil_dialect.types import BoxType, NominalType, SwiftType, TupleType
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor
 

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.function_types import FunctionType, Slot
+from sil_dialect.declarations.ops import OtherDeclOp, TypeDeclOp
 from sil_dialect.ops.aggregates import DestructureTupleOp
 from sil_dialect.ops.calls import ApplyOp
-from sil_dialect.ops.declarations import OtherDeclOp, TypeDeclOp
-from sil_dialect.ops.instruction import expect, type_of
 from sil_dialect.ops.lifetimes import DestroyValueOp
 from sil_dialect.ops.memory import AssignByWrapperOp, AssignOrInitOp, StoreOp
 from sil_dialect.types import TupleType
+from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import expect, type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.variables import MarkedVariable, Path

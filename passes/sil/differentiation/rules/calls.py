@@ -4,8 +4,8 @@ from xdsl.ir import Block, SSAValue
 
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryApplyOp
-from sil_dialect.ops.instruction import type_of
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.effects import written_by
 from silad.passes.sil.differentiation.linearization import (

@@ -2,8 +2,8 @@
 
 from xdsl.ir import Operation
 
-from sil_dialect.ops import aggregates, casts, existentials, lifetimes, memory, packs
-from sil_dialect.ops.instruction import pointee, type_of
+from sil_dialect.ops import aggregates, allocations, casts, existentials, lifetimes, memory, packs
+from sil_dialect.types.values import pointee, type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.effects import array_literal_of, root_of, written_by
 from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
@@ -11,7 +11,7 @@ from silad.passes.sil.differentiation.rules.values import element_place, field_p
 from silad.passes.sil.differentiation.steps import Move, Unwrap, Wrap
 
 
-@sil_rule(memory.AllocStackOp, memory.AllocBoxOp)
+@sil_rule(allocations.AllocStackOp, allocations.AllocBoxOp)
 class _Allocation(SILRule[Operation]):
     def derive(self, op: Operation, lin: Linearization) -> None:
         lin.new_place(op.results[0])

@@ -2,9 +2,9 @@
 
 from xdsl.ir import Operation, SSAValue
 
-from sil_dialect.ops import aggregates, control, lifetimes, memory
-from sil_dialect.ops.instruction import type_of
+from sil_dialect.ops import aggregates, allocations, control, lifetimes, memory, move_only
 from sil_dialect.types import VOID, SwiftType, TupleType, optional_payload
+from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
 from silad.passes.sil.differentiation.steps import Move, TangentPlace, Unwrap, Wrap
@@ -54,13 +54,13 @@ def optional_place(lin: Linearization, enum: SSAValue) -> TangentPlace | None:
     lifetimes.ExplicitCopyValueOp,
     lifetimes.MoveValueOp,
     lifetimes.MarkDependenceOp,
-    lifetimes.MarkUnresolvedNonCopyableValueOp,
-    lifetimes.CopyableToMoveonlywrapperOp,
-    lifetimes.CopyableToMoveonlywrapperAddrOp,
-    lifetimes.MoveonlywrapperToCopyableOp,
-    lifetimes.MoveonlywrapperToCopyableAddrOp,
+    move_only.MarkUnresolvedNonCopyableValueOp,
+    move_only.CopyableToMoveonlywrapperOp,
+    move_only.CopyableToMoveonlywrapperAddrOp,
+    move_only.MoveonlywrapperToCopyableOp,
+    move_only.MoveonlywrapperToCopyableAddrOp,
     memory.BeginAccessOp,
-    memory.ProjectBoxOp,
+    allocations.ProjectBoxOp,
 )
 class _Same(SILRule[Operation]):
     def describe(self, op: Operation, facts: Facts) -> None:

@@ -1,18 +1,9 @@
-"""The grammar of types, generic signatures and member references."""
+"""The grammar of types and generic signatures."""
 
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from sil_dialect.attributes import Member
-from sil_dialect.function_types import (
-    DIRECT_CONVENTIONS,
-    INDIRECT_CONVENTIONS,
-    FormalFunctionType,
-    FunctionType,
-    Slot,
-)
-from sil_dialect.text.cursor import IDENTIFIER, Cursor
 from sil_dialect.types import (
     ANY,
     ANY_ERROR,
@@ -37,6 +28,14 @@ from sil_dialect.types import (
     TupleType,
     array,
     optional,
+)
+from sil_dialect.types.cursor import IDENTIFIER, Cursor
+from sil_dialect.types.functions import (
+    DIRECT_CONVENTIONS,
+    INDIRECT_CONVENTIONS,
+    FormalFunctionType,
+    FunctionType,
+    Slot,
 )
 
 Lookup = Callable[[SwiftType | None, str, tuple[SwiftType, ...]], SwiftType]
@@ -65,9 +64,6 @@ _LABEL = re.compile(rf"(?:{_NAME} +)?({_NAME}) *:")
 _CANONICAL = re.compile(r"τ_([0-9]{1,4})_([0-9]{1,4})")
 _LIFETIME = re.compile(r"@_?lifetime\([^()\n]*\)")
 _NUMBER = re.compile(r"-?[0-9]")
-_LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
-_MEMBER_NAME = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
-_ACCESSOR = re.compile(r"\.?([a-zA-Z_][a-zA-Z_0-9]*|[0-9]+)")
 _SHORTHANDS = {"Any": ANY, "Void": VOID, "AnyObject": ExistentialType((NominalType("AnyObject"),))}
 
 
@@ -170,33 +166,6 @@ class TypeParser:
                 requirements += [Requirement(subject, ":", p) for p in protocols_of(self.type())]
             more = cursor.accept(",")
         return requirements
-
-    def member(self) -> Member:
-        cursor = self.cursor
-        cursor.expect("#")
-        cursor.match(_LOCAL_CONTEXT)
-        path = [self._member_name()]
-        while cursor.accept_adjacent("."):
-            path.append(self._member_name())
-        words: list[str] = []
-        signature = None
-        if cursor.accept_adjacent("!"):
-            while cursor.text[cursor.offset : cursor.offset + 1] != " " and (
-                word := cursor.match(_ACCESSOR)
-            ):
-                words.append(word[1])
-            if cursor.accept_adjacent("."):
-                outer, signature = self.names, self.signature(first=False)
-                self.names = outer
-        derivative = words[-2:] if words[-2:-1] in (["jvp"], ["vjp"]) else []
-        accessor = ".".join(words[: len(words) - len(derivative)])
-        kind, parameters = derivative or ("", "")
-        return Member(".".join(path[:-1]), path[-1], accessor, kind, parameters, signature)
-
-    def _member_name(self) -> str:
-        if self.cursor.at('"'):
-            return self.cursor.string()
-        return found[0] if (found := self.cursor.match(_MEMBER_NAME)) else self.cursor.name()
 
     def _attributes(self) -> list[str]:
         cursor = self.cursor

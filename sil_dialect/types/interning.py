@@ -6,8 +6,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 from xdsl.ir import Data
-from xdsl.parser import AttrParser
-from xdsl.printer import Printer
 
 _T = TypeVar("_T")
 _instances: dict[tuple[type, tuple[Any, ...]], Any] = {}
@@ -42,7 +40,7 @@ def interned(cls: type[_T]) -> type[_T]:
 
 @interned
 class Interned(Data[tuple[Any, ...]], metaclass=_Interning):
-    """An attribute whose `data` is its fields. MLIR shows it as its SIL spelling, in quotes."""
+    """An attribute whose `data` is its fields."""
 
     data: tuple[Any, ...] = field(init=False)
 
@@ -56,26 +54,6 @@ class Interned(Data[tuple[Any, ...]], metaclass=_Interning):
     def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
         return type(self), self.data
 
-    @property
-    def spelling(self) -> str:
-        """How SIL writes it."""
-        from sil_dialect.text.spelling import spell
-
-        return spell(self)
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.spelling})"
-
     @classmethod
     def new(cls, params: Any) -> Self:
         return cls(*params)
-
-    @classmethod
-    def parse_parameter(cls, parser: AttrParser) -> Any:
-        from sil_dialect.text.quoted import parse_quoted
-
-        return parse_quoted(cls, parser)
-
-    def print_parameter(self, printer: Printer) -> None:
-        escaped = self.spelling.replace("\\", "\\\\").replace('"', '\\"')
-        printer.print_string(f'<"{escaped}">')

@@ -1,4 +1,4 @@
-"""Swift's types, formal and lowered. Function types are in `function_types`.
+"""Swift's types, formal and lowered. Function types are in `functions`.
 
 Types are canonical: sugar is expanded, and a generic parameter is its depth and index, whatever
 the source called it. Equal types are one object. `type.spelling` is the text that SIL uses.
@@ -10,8 +10,10 @@ from functools import cached_property
 from typing import Any, Self, cast
 
 from xdsl.ir import TypeAttribute
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
 
-from sil_dialect.interning import Interned, interned
+from sil_dialect.types.interning import Interned, interned
 
 Transform = Callable[["SwiftType"], "SwiftType"]
 
@@ -26,7 +28,31 @@ def _mapped(part: Any, transform: Transform) -> Any:
     return part
 
 
-class TypeHolder(Interned):
+class Spelled(Interned):
+    """A type or other attribute of SIL. MLIR shows it as its SIL spelling, in quotes."""
+
+    @property
+    def spelling(self) -> str:
+        """How SIL writes it."""
+        from sil_dialect.types.spelling import spell
+
+        return spell(self)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.spelling})"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Any:
+        from sil_dialect.types.attribute_parser import parse_quoted
+
+        return parse_quoted(cls, parser)
+
+    def print_parameter(self, printer: Printer) -> None:
+        escaped = self.spelling.replace("\\", "\\\\").replace('"', '\\"')
+        printer.print_string(f'<"{escaped}">')
+
+
+class TypeHolder(Spelled):
     """Something with types inside."""
 
     def map(self, transform: Transform) -> Self:

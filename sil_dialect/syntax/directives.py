@@ -6,10 +6,11 @@ from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
 from xdsl.ir import Operation
 
 from ad_dialect.functions import IndexSubset
-from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
-from sil_dialect.ops.instruction import type_of
-from sil_dialect.text.syntax import Element, Parts, Sink, TokenSource, group_of
+from sil_dialect.syntax.elements import Element, group_of
+from sil_dialect.syntax.tokens import Parts, Sink, TokenSource
 from sil_dialect.types import GenericSignature, OpenedType, SwiftType, TupleType
+from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
+from sil_dialect.types.values import type_of
 
 
 class Integer(Element):

@@ -7,9 +7,9 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
 from xdsl.traits import NoTerminator
 
-from sil_dialect.attributes import TypeList, Words
-from sil_dialect.ops.symbols import Entity
+from sil_dialect.declarations.entity import Entity
 from sil_dialect.types import GenericSignature, SwiftType
+from sil_dialect.types.attributes import TypeList, Words
 
 
 @irdl_op_definition

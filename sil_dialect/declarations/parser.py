@@ -7,8 +7,8 @@ from contextlib import suppress
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Block, Region
 
-from sil_dialect.attributes import TypeList, Words
-from sil_dialect.ops.declarations import (
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.declarations.ops import (
     AliasDeclOp,
     AssociatedTypeDeclOp,
     CaseDeclOp,
@@ -16,10 +16,10 @@ from sil_dialect.ops.declarations import (
     OtherDeclOp,
     TypeDeclOp,
 )
-from sil_dialect.ops.symbols import Entity
-from sil_dialect.text.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
-from sil_dialect.text.type_parser import TypeParser, protocols_of
 from sil_dialect.types import GenericSignature, NominalType, Requirement, SwiftType, TupleType
+from sil_dialect.types.attributes import TypeList, Words
+from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
+from sil_dialect.types.parser import TypeParser, protocols_of
 
 _ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
 _MODIFIER = re.compile(

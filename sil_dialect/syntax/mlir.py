@@ -4,28 +4,27 @@ An instruction is its flags in one list, then its SIL syntax, then the types tha
 know: those of operands that may be defined further down, and those of inferred results.
 """
 
-from typing import Any, ClassVar, NoReturn, TypeVar, cast
+from collections.abc import Sequence
+from typing import Any, ClassVar, NoReturn, TypeVar
 
-from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import BytesAttr, StringAttr
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from sil_dialect.attributes import KeyPathPattern, Member
-from sil_dialect.interning import Interned
-from sil_dialect.ops.instruction import Instruction
-from sil_dialect.ops.symbols import Entity, FuncOp
-from sil_dialect.text.grammar import assemble, elements_of, flat_operands
-from sil_dialect.text.quoted import parse_text
-from sil_dialect.text.syntax import Parts, Sink, TokenSource
-from sil_dialect.types import GenericSignature, SwiftType
+from sil_dialect.syntax.assembly import assemble, flat_operands
+from sil_dialect.syntax.elements import Element, flags_of
+from sil_dialect.syntax.tokens import Parts, Sink, TokenSource
+from sil_dialect.types import GenericSignature, Spelled, SwiftType
+from sil_dialect.types.attribute_parser import parse_text
+from sil_dialect.types.attributes import KeyPathPattern, Member
 
 _A = TypeVar("_A", bound=Attribute)
-_I = TypeVar("_I", bound=Instruction)
-_E = TypeVar("_E", bound=Entity)
+_Op = TypeVar("_Op", bound=IRDLOperation)
 
 
-class _Source(TokenSource):
+class MLIRSource(TokenSource):
     is_sil: ClassVar[bool] = False
 
     def __init__(self, parser: Parser):
@@ -85,7 +84,7 @@ class _Source(TokenSource):
         return self._attribute(KeyPathPattern).text
 
 
-class _Sink(Sink):
+class MLIRSink(Sink):
     is_sil: ClassVar[bool] = False
 
     def __init__(self, printer: Printer):
@@ -111,7 +110,7 @@ class _Sink(Sink):
     def successor(self, block: Block) -> None:
         self._start().print_block_name(block)
 
-    def attribute(self, attribute: Interned, prefix: str = "") -> None:
+    def attribute(self, attribute: Spelled, prefix: str = "") -> None:
         self._start().print_attribute(attribute)
 
     def result(self, op: Operation) -> None:
@@ -134,27 +133,29 @@ class _Sink(Sink):
         self.text("] " * bool(flags))
 
 
-def _flags(parser: Parser) -> list[str]:
+def parse_flags(parser: Parser) -> list[str]:
     return (
-        parser.parse_optional_comma_separated_list(parser.Delimiter.SQUARE, _Source(parser).phrase)
+        parser.parse_optional_comma_separated_list(
+            parser.Delimiter.SQUARE, MLIRSource(parser).phrase
+        )
         or []
     )
 
 
-def _attributes(parser: Parser) -> dict[str, Attribute]:
+def parse_attributes(parser: Parser) -> dict[str, Attribute]:
     found = parser.parse_optional_attr_dict_with_keyword()
     return dict(found.data) if found else {}
 
 
-def parse_instruction(kind: type[_I], parser: Parser) -> _I:
-    source, parts = _Source(parser), Parts(flags=_flags(parser))
-    for element in elements_of(kind):
+def parse_instruction(kind: type[_Op], elements: Sequence[Element], parser: Parser) -> _Op:
+    source, parts = MLIRSource(parser), Parts(flags=parse_flags(parser))
+    for element in elements:
         element.read(source, parts)
     if source.accept("type_defs"):
         parts.operands["type_operands"] = parser.parse_op_args_list()
     if source.accept("forwarding"):
         parts.properties["forwarding"] = StringAttr(source.word())
-    attributes = _attributes(parser)
+    attributes = parse_attributes(parser)
     operands: list[UnresolvedOperand] = flat_operands(kind, parts)
     if source.accept(":"):
         types = parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_type)
@@ -184,16 +185,16 @@ def _may_come_later(value: SSAValue, user: Operation) -> bool:
     )
 
 
-def print_instruction(op: Instruction, printer: Printer) -> None:
-    sink = _Sink(printer)
-    sink.flags(op.flags)
-    for element in elements_of(type(op)):
+def print_instruction(op: Operation, elements: Sequence[Element], printer: Printer) -> None:
+    sink = MLIRSink(printer)
+    sink.flags(flags_of(op))
+    for element in elements:
         element.write(sink, op)
     if definitions := getattr(op, "type_operands", ()):
         printer.print_string(" type_defs")
         printer.print_operands(definitions)
-    if op.forwarding:
-        printer.print_string(f" forwarding {op.forwarding.data}")
+    if isinstance(forwarding := op.properties.get("forwarding"), StringAttr):
+        printer.print_string(f" forwarding {forwarding.data}")
     printer.print_op_attributes(op.attributes, print_keyword=True)
     if any(_may_come_later(value, op) for value in op.operands):
         printer.print_string(" : ")
@@ -204,40 +205,9 @@ def print_instruction(op: Instruction, printer: Printer) -> None:
         printer.print_list(op.result_types, printer.print_attribute)
 
 
-def parse_entity(kind: type[_E], parser: Parser) -> _E:
-    """`@symbol [flags] (name = value, ...) { region }`, each part only if the op has it."""
-    definition, source = kind.get_irdl_definition(), _Source(parser)
-    properties: dict[str, Any] = (
-        {"sym_name": source.symbol()} if "sym_name" in definition.properties else {}
-    )
-    flags = _flags(parser)
-
-    def entry() -> None:
-        name = parser.parse_keyword_in(set(definition.properties) - {"flags"})
-        parser.parse_punctuation("=")
-        properties[name] = source.string() if source.at('"') else parser.parse_attribute()
-
-    parser.parse_comma_separated_list(parser.Delimiter.PAREN, entry)
-    attributes = _attributes(parser)
-    region = parser.parse_optional_region() if definition.regions else None
-    op = kind(flags=flags, region=region, **properties)
-    op.attributes |= attributes
+def with_text_restored(op: _Op) -> _Op:
+    """xDSL prints a string that is not ASCII with escapes, and then parses that as bytes."""
+    for name, value in op.properties.items():
+        if isinstance(value, BytesAttr):
+            op.properties[name] = StringAttr(value.data.decode(errors="replace"))
     return op
-
-
-def print_entity(op: Entity, printer: Printer) -> None:
-    sink = _Sink(printer)
-    if "sym_name" in op.properties:
-        sink.symbol(cast(StringAttr, op.properties["sym_name"]).data)
-    sink.flags(op.flags)
-    sink.text(" (")
-    names = [name for name in op.get_irdl_definition().properties if name in op.properties]
-    for index, name in enumerate(name for name in names if name not in ("sym_name", "flags")):
-        printer.print_string(f"{', ' * bool(index)}{name} = ")
-        printer.print_attribute(op.properties[name])
-    printer.print_string(")")
-    printer.print_op_attributes(op.attributes, print_keyword=True)
-    regions: tuple[Region, ...] = (op.body,) if isinstance(op, FuncOp) else op.regions
-    if regions and regions[0].first_block:
-        printer.print_string(" ")
-        printer.print_region(regions[0])

@@ -1,24 +1,17 @@
-"""Each op's compiled syntax, and how what is read by it becomes the op."""
+"""Makes an op of the parts that were read."""
 
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import DenseArrayBase, LocationAttr, i32
 from xdsl.ir import Attribute
-from xdsl.irdl import IRDLOperation
+from xdsl.irdl import AttrSizedOperandSegments, IRDLOperation
 
-from sil_dialect.attributes import Words
-from sil_dialect.ops import autodiff
-from sil_dialect.ops.instruction import Instruction, segment_count, segment_sizes
-from sil_dialect.text.syntax import Element, Parts, compile_syntax
+from sil_dialect.syntax.tokens import Parts
+from sil_dialect.types.attributes import Words
 
 _Op = TypeVar("_Op", bound=IRDLOperation)
-
-
-@cache
-def elements_of(op: type[IRDLOperation]) -> tuple[Element, ...]:
-    return compile_syntax(op.SYNTAX if issubclass(op, Instruction) else autodiff.SYNTAX[op], op)
 
 
 def flat_operands(op: type[IRDLOperation], parts: Parts) -> list[Any]:
@@ -48,3 +41,16 @@ def assemble(
         ],
         location=location,
     )
+
+
+@cache
+def segment_sizes(sizes: tuple[int, ...]) -> Attribute:
+    return DenseArrayBase.from_list(i32, sizes)
+
+
+@cache
+def segment_count(op: type[IRDLOperation]) -> int:
+    """How many groups of operands the op records the sizes of."""
+    definition = op.get_irdl_definition()
+    sized = any(isinstance(option, AttrSizedOperandSegments) for option in definition.options)
+    return len(definition.operands) if sized else 0

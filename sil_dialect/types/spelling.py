@@ -1,14 +1,10 @@
-"""Types and attributes as SIL text: the inverse of `type_parser`."""
+"""Types and attributes as SIL text: the inverse of `parser`."""
 
 import re
 from collections.abc import Iterable, Mapping
 from functools import singledispatchmethod
 from itertools import groupby, takewhile
 
-from sil_dialect.attributes import KeyPathPattern, Member, TypeList, Words
-from sil_dialect.function_types import FormalFunctionType, FunctionType, Slot
-from sil_dialect.interning import Interned
-from sil_dialect.text.cursor import IDENTIFIER, quote, spell_name
 from sil_dialect.types import (
     ANY_ERROR,
     AddressType,
@@ -27,9 +23,13 @@ from sil_dialect.types import (
     OpenedType,
     PackType,
     Requirement,
+    Spelled,
     SwiftType,
     TupleType,
 )
+from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
+from sil_dialect.types.cursor import IDENTIFIER, quote, spell_name
+from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 
 _ANY_OBJECT = (NominalType("AnyObject"),)
 _KEYWORDS = frozenset(
@@ -48,18 +48,18 @@ class Speller:
 
     def __init__(self, names: Mapping[SwiftType, str] = {}):
         self._names = names
-        self._known: dict[Interned, str] = {}
+        self._known: dict[Spelled, str] = {}
 
     @staticmethod
     def of(signature: GenericSignature | None, names: Words | None) -> "Speller":
         return Speller(dict(zip(signature.parameters, names.words)) if signature and names else {})
 
-    def __call__(self, thing: Interned) -> str:
+    def __call__(self, thing: Spelled) -> str:
         if (text := self._known.get(thing)) is None:
             text = self._known[thing] = self._spell(thing)
         return text
 
-    def joined(self, things: Iterable[Interned]) -> str:
+    def joined(self, things: Iterable[Spelled]) -> str:
         return ", ".join(map(self, things))
 
     def arguments(self, types: tuple[SwiftType, ...]) -> str:
@@ -80,7 +80,7 @@ class Speller:
         return self(type)
 
     @singledispatchmethod
-    def _spell(self, thing: Interned) -> str:
+    def _spell(self, thing: Spelled) -> str:
         raise TypeError(f"{type(thing).__name__} has no spelling")
 
     @_spell.register
@@ -245,5 +245,5 @@ def _mentions(requirement: Requirement, parameters: set[GenericParameter]) -> bo
 _CANONICAL = Speller()
 
 
-def spell(thing: Interned) -> str:
+def spell(thing: Spelled) -> str:
     return _CANONICAL(thing)

@@ -5,10 +5,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute
 
-from ad_dialect.functions import Derivative, DifferentiableType
-from sil_dialect.interning import interned
+from ad_dialect.functions import DifferentiableType
 from sil_dialect.types import (
     AddressType,
     GenericSignature,
@@ -17,6 +16,7 @@ from sil_dialect.types import (
     TupleType,
     TypeHolder,
 )
+from sil_dialect.types.interning import interned
 
 INDIRECT_CONVENTIONS = frozenset(
     "in in_guaranteed in_constant in_cxx inout inout_aliasable out error_indirect "
@@ -183,15 +183,3 @@ class FunctionType(SwiftType, DifferentiableType):
         if isinstance(signature, GenericSignature):
             return replace(self, signature=signature)
         return self
-
-    def derivative(
-        self, kind: Derivative, parameters: Sequence[int], results: Sequence[int], scope: Operation
-    ) -> "FunctionType":
-        from sil_dialect.typesystem.derivatives import derivative_type_at
-
-        return derivative_type_at(scope, self, kind, parameters, results)
-
-    def accepts(self, other: Attribute, scope: Operation) -> bool:
-        from sil_dialect.typesystem.context import TypeContext
-
-        return isinstance(other, SwiftType) and TypeContext.of(scope).agree(self, other)

@@ -4,12 +4,12 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from sil_dialect.interning import Interned, interned
-from sil_dialect.types import GenericSignature, SwiftType, TypeHolder
+from sil_dialect.types import GenericSignature, Spelled, SwiftType, TypeHolder
+from sil_dialect.types.interning import interned
 
 
 @interned
-class Words(Interned):
+class Words(Spelled):
     """Bracketed flags such as `[take]`, without their brackets; or another list of phrases."""
 
     name = "sil.words"
@@ -27,7 +27,7 @@ class TypeList(TypeHolder):
 
 
 @interned
-class Member(Interned):
+class Member(Spelled):
     """`#Owner.identifier!accessor`: a field, an enum case or a method.
 
     `accessor` is "", "enumelt", "getter", "allocator" and so on. The derivative of a method, as
@@ -55,7 +55,7 @@ class KeyPathComponent(NamedTuple):
 
 
 @interned
-class KeyPathPattern(Interned):
+class KeyPathPattern(Spelled):
     """The parenthesized part of a `keypath`, which has its own generic parameters."""
 
     name = "sil.key_path"

@@ -1,0 +1,103 @@
+"""The grammar of attributes, and the quotes in which MLIR shows them: `!sil.type<"*Double">`."""
+
+import re
+from collections.abc import Callable
+
+from xdsl.parser import AttrParser
+
+from sil_dialect.types import (
+    GenericSignature,
+    Spelled,
+    SwiftType,
+)
+from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
+from sil_dialect.types.cursor import Cursor, SyntaxFault
+from sil_dialect.types.parser import TypeParser
+
+_LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
+_OPERATOR = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
+_ACCESSOR = re.compile(r"\.?([a-zA-Z_][a-zA-Z_0-9]*|[0-9]+)")
+
+
+def parse_member(types: TypeParser) -> Member:
+    """`#Owner.identifier!accessor`"""
+    cursor = types.cursor
+    cursor.expect("#")
+    cursor.match(_LOCAL_CONTEXT)
+    path = [_member_name(cursor)]
+    while cursor.accept_adjacent("."):
+        path.append(_member_name(cursor))
+    words: list[str] = []
+    signature = None
+    if cursor.accept_adjacent("!"):
+        while not cursor.text.startswith(" ", cursor.offset) and (word := cursor.match(_ACCESSOR)):
+            words.append(word[1])
+        if cursor.accept_adjacent("."):
+            outer = types.names
+            signature = types.signature(first=False)
+            types.names = outer
+    derivative = parameters = ""
+    if len(words) >= 2 and words[-2] in ("jvp", "vjp"):
+        *words, derivative, parameters = words
+    return Member(".".join(path[:-1]), path[-1], ".".join(words), derivative, parameters, signature)
+
+
+def _member_name(cursor: Cursor) -> str:
+    if cursor.at('"'):
+        return cursor.string()
+    if operator := cursor.match(_OPERATOR):
+        return operator[0]
+    return cursor.name()
+
+
+def bracketed_words(cursor: Cursor) -> list[str]:
+    """Any number of `[...]`."""
+    words: list[str] = []
+    while cursor.at("["):
+        words.append(cursor.balanced(one_group=True)[1:-1].strip())
+    return words
+
+
+def _signature(types: TypeParser) -> GenericSignature:
+    if types.cursor.text.startswith(("< where", "<>")):
+        types.cursor.expect("<")
+        requirements = tuple(types.where_clause())
+        types.cursor.expect(">")
+        return GenericSignature((), requirements)
+    return types.signature() or types.cursor.fail("expected '<'")
+
+
+def _type_list(types: TypeParser) -> TypeList:
+    found = [] if types.cursor.at_line_end() else [types.type()]
+    while types.cursor.accept(","):
+        found.append(types.type())
+    return TypeList(tuple(found))
+
+
+_READERS: dict[type[Spelled], Callable[[TypeParser], Spelled]] = {
+    SwiftType: TypeParser.value_type,
+    Member: parse_member,
+    GenericSignature: _signature,
+    TypeList: _type_list,
+    Words: lambda types: Words(tuple(bracketed_words(types.cursor))),
+    KeyPathPattern: lambda types: KeyPathPattern(types.cursor.balanced()),
+}
+
+
+def parse_text(parser: AttrParser) -> str:
+    """A string literal. xDSL takes one with both escapes and non-ASCII letters for bytes."""
+    if (data := parser.parse_optional_bytes_literal()) is not None:
+        return data.decode(errors="replace")
+    return parser.parse_str_literal()
+
+
+def parse_quoted(kind: type[Spelled], parser: AttrParser) -> Spelled:
+    with parser.in_angle_brackets():
+        start = parser.pos
+        cursor = Cursor(parse_text(parser))
+        try:
+            found = _READERS[kind](TypeParser(cursor))
+            cursor.end_line()
+        except SyntaxFault as fault:
+            parser.raise_error(str(fault), start + 1 + fault.offset)
+    return found
