@@ -11,11 +11,11 @@ from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.records import Context, Object, Status
 from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
+from silad.lowering.llvm.conversion.functions import Functions
 from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr, size_of
 from silad.lowering.llvm.entries import define_call, frame_words, scalar_type
-from silad.lowering.llvm.functions import Functions
 from silad.lowering.llvm.runtime import objects, pool, traps
 
 _Span = tuple[SSAValue, SSAValue]

@@ -11,14 +11,14 @@ from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.records import Context, Status
 from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text
-from silad.lowering.llvm import views
-from silad.lowering.llvm.core_types import parts_of
+from silad.lowering.llvm.conversion import views
+from silad.lowering.llvm.conversion.core_types import parts_of
+from silad.lowering.llvm.conversion.functions import Functions
+from silad.lowering.llvm.conversion.views import Descriptor, StaticLayout
 from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import lanes, offsets_of, ptr, scalar_of, size_of
-from silad.lowering.llvm.functions import Functions
 from silad.lowering.llvm.runtime import objects, pool, traps
-from silad.lowering.llvm.views import Descriptor, StaticLayout
 
 CoreType = Attribute | StaticLayout
 

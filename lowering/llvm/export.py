@@ -24,7 +24,7 @@ from xdsl.utils.target import Target
 from ad_dialect.cfg import reverse_post_order
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.llvm.emit import extension
-from silad.lowering.llvm.llvmlite import binding, ir
+from silad.lowering.llvm.target.llvmlite import binding, ir
 
 _type: Callable[[Attribute], Any] = cache(convert_type)
 _POINTER = ir.PointerType()

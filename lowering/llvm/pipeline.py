@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ad_dialect.diagnostics import compile_error
+from silad.lowering.llvm.conversion.functions import Functions
+from silad.lowering.llvm.definitions import define_functions
 from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
-from silad.lowering.llvm.functions import Functions
 from silad.passes.expansions.overlapping import order_overlapping_copies
 
 
@@ -35,7 +36,7 @@ class LowerToLLVMPass(ModulePass):
         order_overlapping_copies(op)
         unit = LLVMModule(Options(fastmath=self.fastmath))
         roots = [child for child in op.ops if isinstance(child, func.FuncOp)]
-        Functions(op, unit).lower(roots, exported=True)
+        define_functions(Functions(op, unit), roots, exported=True)
         for child in list(op.ops):
             op.body.block.erase_op(child)
         op.body.block.add_ops(unit.ops())

@@ -12,16 +12,17 @@ from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.c_entries import define_c_entry
-from silad.lowering.llvm.c_library import has_symbol
+from silad.lowering.llvm.conversion.functions import Functions
+from silad.lowering.llvm.definitions import define_functions
 from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.entries import define_call, define_release
 from silad.lowering.llvm.export import export
-from silad.lowering.llvm.functions import Functions
 from silad.lowering.llvm.runtime import pool, traps
-from silad.lowering.llvm.runtime.routine import Routine
+from silad.lowering.llvm.target.c_library import has_symbol
+from silad.lowering.llvm.target.machine import HOST, Machine, Output, generate, host_features
 from silad.lowering.native.jit.program import Entry, NativeProgram, call_symbol, release_symbol
-from silad.lowering.native.machine import HOST, Machine, Output, generate, host_features
 
 Form = Output | Literal["mlir"]
 
@@ -69,7 +70,7 @@ def _lower_for_python(
     unit = LLVMModule(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
     functions = Functions(module, unit)
     roots = [functions.find(name, None) for name in entries]
-    functions.lower(roots, exported=False)
+    define_functions(functions, roots, exported=False)
     for index, (root, entry) in enumerate(zip(roots, entries.values())):
         define_call(functions, root, entry.signature, call_symbol(index), entry.by_reference)
         if frames.returns_memory(entry.signature):
@@ -122,7 +123,7 @@ def emit(
     unit = LLVMModule(replace(options, darwin=machine.is_darwin, interruptible=False))
     functions = Functions(module, unit, reserved=[entry.symbol for entry in entries.values()])
     roots = [functions.find(name, None) for name in entries]
-    functions.lower(roots, exported=False)
+    define_functions(functions, roots, exported=False)
     for root, entry in zip(roots, entries.values()):
         if has_symbol(entry.symbol) or entry.symbol in unit.functions:
             raise compile_error(root, f"the symbol '{entry.symbol}' is taken")

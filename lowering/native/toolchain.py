@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
 from ad_dialect.errors import CompileError
-from silad.lowering.native.machine import ARCHITECTURES, HOST, Machine
+from silad.lowering.llvm.target.machine import ARCHITECTURES, HOST, Machine
 
 _OTHER_ABIS = ("x32", "ilp32", "coff", "goff", "wasm", "spirv", "dxcontainer")
 """Ends of triples whose pointers are narrow, or on whose object format LLVM aborts."""

@@ -10,8 +10,8 @@ from silad.driver.exports import export, swift_shim
 from silad.driver.recipe import Recipe
 from silad.frontends.platforms import refuse_platform_conditions
 from silad.frontends.sources import read_source
+from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.header import identifier, is_symbol
-from silad.lowering.native.machine import Machine
 from silad.lowering.native.toolchain import choose_machine, link_shared
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
 from silad.storage.atomic import write_atomically

@@ -6,9 +6,9 @@ from ad_dialect.diagnostics import compile_error
 from silad.driver.compiled import ENTRY
 from silad.driver.unit import Built, Unit
 from silad.lowering.abi.shapes import Field, Record, Signature
+from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, Form, emit
 from silad.lowering.native.header import CFunction, header
-from silad.lowering.native.machine import Machine
 from silad.lowering.native.shim import SwiftFunction, shim
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target, as_tuple
 

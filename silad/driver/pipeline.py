@@ -17,7 +17,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
 from silad.driver.registry import UNIVERSE
-from silad.lowering.native.machine import host_features
+from silad.lowering.llvm.target.machine import host_features
 from silad.passes.analysis.nesting import nested_ops
 from silad.plans.settings import Settings
 

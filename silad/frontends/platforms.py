@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ad_dialect.errors import CompileError
 from silad.frontends.sources import Source
-from silad.lowering.native.machine import HOST, Machine
+from silad.lowering.llvm.target.machine import HOST, Machine
 
 _ARCHITECTURE_TESTS = r"\b(arch|_hasAtomicBitWidth|_ptrauth)\s*\("
 _SYSTEM_TESTS = r"\b(os|canImport|targetEnvironment|_runtime)\s*\((?!\s*_Differentiation\s*\))"

@@ -61,7 +61,7 @@ def file_identity(path: str) -> FileIdentity:
 @cache
 def _compiler_digest() -> str:
     """Of everything but the input that decides which code comes out."""
-    from silad.lowering.llvm.llvmlite import binding
+    from silad.lowering.llvm.target.llvmlite import binding
 
     code = hashlib.sha256()
     root = Path(__file__).parents[2]

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, emit
-from silad.lowering.native.machine import Machine
 
 REVERSE_SWEEP = """
 func.func @f(%x: memref<?xf64> {llvm.noalias}, %dx: memref<?xf64> {llvm.noalias}) -> f64 {

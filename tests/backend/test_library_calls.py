@@ -9,8 +9,8 @@ import pytest
 from xdsl.dialects import math
 
 from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, emit
-from silad.lowering.native.machine import Machine
 
 LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 

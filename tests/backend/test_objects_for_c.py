@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 from silad.lowering.llvm.emit.options import Options
+from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, emit
-from silad.lowering.native.machine import Machine
 
 SOURCE = """
 func.func private @fall(%n: i64) -> i64 {

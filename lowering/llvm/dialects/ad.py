@@ -11,7 +11,7 @@ from ad_dialect import tangents, tape
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
 from silad.lowering.abi.records import Tape
-from silad.lowering.llvm.conversion import Conversion, Lowered, fastmath, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, Lowered, fastmath, lowers
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
 from silad.lowering.llvm.emit.types import bits, is_integer, shaped_like, size_of

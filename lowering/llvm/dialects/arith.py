@@ -17,7 +17,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import LanewiseOp
-from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import Properties
 from silad.lowering.llvm.emit.types import bits, lanes, shaped_like

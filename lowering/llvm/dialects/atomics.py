@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import IntegerType, i1
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, lowers
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import WRAPS

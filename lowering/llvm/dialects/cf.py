@@ -6,7 +6,7 @@ from xdsl.dialects import cf, ub
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from silad.lowering.llvm.conversion import Conversion, lowers, trap_message
+from silad.lowering.llvm.conversion.walk import Conversion, lowers, trap_message
 from silad.lowering.llvm.runtime import traps
 
 

@@ -5,7 +5,7 @@ from xdsl.ir import Attribute
 
 from ad_dialect.lanes import ForkOp
 from silad.lowering.abi.records import Worker
-from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit.builder import Prototype
 from silad.lowering.llvm.emit.types import offsets_of, ptr
 from silad.lowering.llvm.runtime import workers

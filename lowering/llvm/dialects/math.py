@@ -8,13 +8,13 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import constant_value
-from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.conversion.externals import external
+from silad.lowering.llvm.conversion.walk import Conversion, lowers
 from silad.lowering.llvm.dialects.arith import require_all
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder
+from silad.lowering.llvm.emit.routine import Routine, routine
 from silad.lowering.llvm.emit.types import bits, lanes, scalar_of, shaped_like
-from silad.lowering.llvm.externals import external
-from silad.lowering.llvm.runtime.routine import Routine, routine
 
 _EXACT: dict[type[Operation], str] = {
     math.AbsFOp: "fabs",

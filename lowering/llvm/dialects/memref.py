@@ -23,12 +23,12 @@ from ad_dialect import tape
 from ad_dialect.allocations import KEPT, ZEROED
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi.records import Block, Object
-from silad.lowering.llvm import views
-from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.conversion import views
+from silad.lowering.llvm.conversion.views import Descriptor, cell_class, packed_strides
+from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr, size_of
 from silad.lowering.llvm.runtime import objects, pool, traps
-from silad.lowering.llvm.views import Descriptor, cell_class, packed_strides
 
 _LARGEST_ON_STACK = 4096
 _LARGEST_ALIGNMENT = 1 << 32

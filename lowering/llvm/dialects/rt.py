@@ -7,12 +7,12 @@ from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import ElementsOp
 from silad.lowering.abi.records import Object
-from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.conversion.views import Descriptor, cell_class
+from silad.lowering.llvm.conversion.walk import Conversion, lowers
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.emit.types import is_integer, ptr, size_of
 from silad.lowering.llvm.runtime import objects, shadows, tapes, text, traps
-from silad.lowering.llvm.runtime.routine import Routine
-from silad.lowering.llvm.views import Descriptor, cell_class
 
 _CALLS: dict[type[Operation], Routine] = {
     rt.RetainOp: objects.retain,

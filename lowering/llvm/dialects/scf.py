@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.emit import constant_value
 from ad_dialect.lanes import TUNED
-from silad.lowering.llvm.conversion import Conversion, Lowered, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
 from silad.lowering.llvm.emit.types import bits

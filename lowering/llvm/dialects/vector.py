@@ -7,7 +7,8 @@ from xdsl.dialects.builtin import IntegerType, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from silad.lowering.llvm.conversion import Conversion, lowers
+from silad.lowering.llvm.conversion.views import cell_class
+from silad.lowering.llvm.conversion.walk import Conversion, lowers
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import STRICT, WRAPS, Int, Properties
 from silad.lowering.llvm.emit.types import (
@@ -19,7 +20,6 @@ from silad.lowering.llvm.emit.types import (
     scalar_of,
     shaped_like,
 )
-from silad.lowering.llvm.views import cell_class
 
 _INTEGER_STEPS: dict[str, type[Operation]] = {
     "add": llvm.AddOp,

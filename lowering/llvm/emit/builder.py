@@ -39,7 +39,7 @@ from silad.lowering.llvm.emit.options import Options
 from silad.lowering.llvm.emit.types import ptr
 
 if TYPE_CHECKING:
-    from silad.lowering.llvm.runtime.routine import Routine
+    from silad.lowering.llvm.emit.routine import Routine
 
 _NO_BUNDLES = DenseArrayBase.from_list(i32, ())
 _NOALIAS = DictionaryAttr({"llvm.noalias": UnitAttr()})

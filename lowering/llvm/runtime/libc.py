@@ -4,8 +4,8 @@ from xdsl.dialects.builtin import f32, f64, i32, i64
 from xdsl.ir import Attribute
 
 from silad.lowering.llvm.emit.builder import Prototype
+from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime.routine import Routine
 
 
 def _function(name: str, result: Attribute | None, *inputs: Attribute) -> Routine:

@@ -8,9 +8,9 @@ from xdsl.ir import SSAValue
 from silad.lowering.abi.records import Context, Object, Shadow, Word
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import pool, traps
-from silad.lowering.llvm.runtime.routine import routine
 
 _GLOBAL_SLOT = "context.global"
 

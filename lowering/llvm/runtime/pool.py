@@ -7,9 +7,9 @@ from xdsl.ir import SSAValue
 from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, traps
-from silad.lowering.llvm.runtime.routine import COLD, routine
 
 _LARGEST_BLOCK = 1 << 46
 _PAGE_CLASS = 12

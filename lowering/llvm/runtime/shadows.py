@@ -6,9 +6,9 @@ from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Object, Shadow, Tape
 from silad.lowering.llvm.emit.builder import LLVMBuilder
+from silad.lowering.llvm.emit.routine import routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import objects, tapes
-from silad.lowering.llvm.runtime.routine import routine
 
 
 # Known by its address, so there must be only one.

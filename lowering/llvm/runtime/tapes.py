@@ -6,9 +6,9 @@ from xdsl.ir import SSAValue
 from silad.lowering.abi.records import Block, Context, Status, Tape, Word
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import COLD, Routine, routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, objects, pool, traps
-from silad.lowering.llvm.runtime.routine import COLD, Routine, routine
 
 CELL = "tape.cell"
 """The alias class of every cell."""

@@ -7,9 +7,9 @@ from xdsl.ir import SSAValue
 from silad.lowering.abi.records import Object
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, objects
-from silad.lowering.llvm.runtime.routine import COLD, routine
 
 _ROOM = 64
 

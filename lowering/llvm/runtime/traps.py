@@ -11,9 +11,9 @@ from xdsl.ir import SSAValue
 from silad.lowering.abi.records import Context, Status
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
+from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc
-from silad.lowering.llvm.runtime.routine import COLD, routine
 
 _ASSUMED_STACK = 32 << 10
 """A call may use this much before it asks how much there is, which is slow."""

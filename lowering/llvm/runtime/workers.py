@@ -5,9 +5,9 @@ from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Status, Worker
 from silad.lowering.llvm.emit.builder import LLVMBuilder
+from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, pool, traps
-from silad.lowering.llvm.runtime.routine import COLD, routine
 
 _YIELDS_BEFORE_SLEEP = 4096
 _SLEEP_MICROSECONDS = 100

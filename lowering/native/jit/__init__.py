@@ -1,1 +1,1 @@
-"""Machine code, and calls into it from Python."""
+"""Links machine code into this process, and calls it from Python. Nothing here imports xDSL."""

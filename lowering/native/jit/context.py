@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 from ad_dialect.errors import CompileError, TrapError
 from silad.lowering.abi import records as layout
 from silad.lowering.abi.records import Object, Status, Word
-from silad.lowering.llvm import c_library
-from silad.lowering.llvm.llvmlite import binding
-from silad.lowering.native.machine import HOST
+from silad.lowering.llvm.target import c_library
+from silad.lowering.llvm.target.llvmlite import binding
+from silad.lowering.llvm.target.machine import HOST
 
 RUN, DRAIN = "silad.traps.run", "silad.pool.drain"
 """The routines of the runtime that Python calls."""

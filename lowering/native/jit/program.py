@@ -17,12 +17,12 @@ from ad_dialect.errors import CompileError, TrapError
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi import records as layout
 from silad.lowering.abi.shapes import Field, Opaque, Record, Scalar, Signature
+from silad.lowering.llvm.target.machine import HOST, host_features
 from silad.lowering.native.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch
 from silad.lowering.native.jit.context import DRAIN, RUN, CallContext, Library, per_thread
 from silad.lowering.native.jit.formats import frame_format
 from silad.lowering.native.jit.results import decoder
 from silad.lowering.native.jit.write_back import LostWrite, Staged, write_back
-from silad.lowering.native.machine import HOST, host_features
 
 
 @dataclass(frozen=True)

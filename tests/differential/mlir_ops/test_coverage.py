@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import IntegerAttr
 
 import silad
 from silad.driver.unit import new_context
-from silad.lowering.llvm.conversion import RULES
+from silad.lowering.llvm.conversion.walk import RULES
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.structured.expand import _ALL
 from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS

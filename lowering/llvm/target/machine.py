@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any, Literal
 
 from ad_dialect.errors import CompileError
-from silad.lowering.llvm.llvmlite import binding
+from silad.lowering.llvm.target.llvmlite import binding
 
 Output = Literal["obj", "asm", "llvm"]
 ARCHITECTURES = {"x86_64": "x86_64", "amd64": "x86_64", "aarch64": "aarch64", "arm64": "aarch64"}

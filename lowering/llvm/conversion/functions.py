@@ -1,23 +1,20 @@
 """Which functions of a module are lowered, and under what names and prototypes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from urllib.parse import quote
 
 from xdsl.dialects import func, llvm
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
-from silad.lowering.llvm.c_library import has_symbol
-from silad.lowering.llvm.conversion import Conversion, trap_message
-from silad.lowering.llvm.core_types import TypeConverter, parts_of
-from silad.lowering.llvm.dialects import register_rules
+from silad.lowering.llvm.conversion.core_types import TypeConverter, parts_of
+from silad.lowering.llvm.conversion.externals import external
+from silad.lowering.llvm.conversion.function_plans import FunctionPlan, plan_functions
+from silad.lowering.llvm.conversion.views import StaticLayout
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.externals import external
-from silad.lowering.llvm.function_plans import FunctionPlan, plan_functions
-from silad.lowering.llvm.runtime import traps
-from silad.lowering.llvm.views import StaticLayout
+from silad.lowering.llvm.target.c_library import has_symbol
 from silad.passes.analysis.call_graph import CallGraph
 
 _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
@@ -25,10 +22,9 @@ _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 
 
 class Functions:
-    """Lowers the functions that some roots reach into `unit`, and leaves `module` as it is."""
+    """The functions of the core `module`, as code in `unit` names and calls them."""
 
     def __init__(self, module: ModuleOp, unit: LLVMModule, reserved: Iterable[str] = ()):
-        register_rules()
         self.unit = unit
         self.types = TypeConverter()
         self._graph = CallGraph(module)
@@ -42,25 +38,10 @@ class Functions:
             raise compile_error(where, f"there is no function '{name}'")
         return function
 
-    def lower(self, roots: Sequence[func.FuncOp], exported: bool) -> None:
-        """Functions that are not private stay visible outside the module if `exported`."""
+    def plan(self, roots: Sequence[func.FuncOp]) -> Mapping[func.FuncOp, FunctionPlan]:
+        """The functions that `roots` reach. Only those have a prototype."""
         self._plans = plan_functions(roots, self._graph)
-        for function, plan in self._plans.items():
-            if function.is_declaration:
-                continue
-            is_public = exported and function.sym_visibility != StringAttr("private")
-            prototype = self.prototype(function, function)
-            linkage = "external" if is_public else "internal"
-            with self.unit.define(prototype, linkage, function.location) as b:
-                if plan.is_recursive:
-                    traps.check_stack(
-                        b, trap_message(function, "stack overflow: too deep a recursion")
-                    )
-                if plan.polls:
-                    traps.spend(b, plan.unpolled_calls)
-                conversion = Conversion(self, function, b)
-                conversion.splits_blocks = plan.is_too_large_to_optimize
-                conversion.lower_function(function.body, function.function_type.outputs.data)
+        return self._plans
 
     def prototype(self, function: func.FuncOp, where: Operation) -> Prototype:
         if (found := self._prototypes.get(function)) is None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from xdsl.dialects import arith, func, llvm
 from xdsl.dialects.builtin import IntegerAttr, UnknownLoc
@@ -14,14 +14,12 @@ from xdsl.utils.hints import isa
 from ad_dialect.cfg import reverse_post_order
 from ad_dialect.diagnostics import compile_error, describe, positions
 from ad_dialect.lanes import INLINE
-from silad.lowering.llvm.core_types import parts_of
+from silad.lowering.llvm.conversion.core_types import parts_of
+from silad.lowering.llvm.conversion.functions import Functions
+from silad.lowering.llvm.conversion.views import Descriptor, StaticLayout
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import STRICT, Int
 from silad.lowering.llvm.runtime import pool, traps
-from silad.lowering.llvm.views import Descriptor, StaticLayout
-
-if TYPE_CHECKING:
-    from silad.lowering.llvm.functions import Functions
 
 Lowered = SSAValue | Descriptor
 Rule = Callable[["Conversion", Any], Lowered | Sequence[Lowered] | None]

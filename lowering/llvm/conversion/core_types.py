@@ -18,8 +18,8 @@ from xdsl.utils.hints import isa
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.runtime import RefType
 from ad_dialect.tape import TapeType
+from silad.lowering.llvm.conversion.views import StaticLayout
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.views import StaticLayout
 
 _WIDEST_INTEGER = 128
 _MOST_LANES = 4096

@@ -1,0 +1,33 @@
+"""Gives a body in the `llvm` dialect to each function that is needed."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import StringAttr
+
+from silad.lowering.llvm.conversion.functions import Functions
+from silad.lowering.llvm.conversion.walk import Conversion, trap_message
+from silad.lowering.llvm.dialects import register_rules
+from silad.lowering.llvm.runtime import traps
+
+
+def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exported: bool) -> None:
+    """
+    Lowers the functions that `roots` reach, and leaves the core module as it is. If `exported`,
+    those that are not private stay visible outside the module.
+    """
+    register_rules()
+    for function, plan in functions.plan(roots).items():
+        if function.is_declaration:
+            continue
+        is_public = exported and function.sym_visibility != StringAttr("private")
+        prototype = functions.prototype(function, function)
+        linkage = "external" if is_public else "internal"
+        with functions.unit.define(prototype, linkage, function.location) as b:
+            if plan.is_recursive:
+                traps.check_stack(b, trap_message(function, "stack overflow: too deep a recursion"))
+            if plan.polls:
+                traps.spend(b, plan.unpolled_calls)
+            conversion = Conversion(functions, function, b)
+            conversion.splits_blocks = plan.is_too_large_to_optimize
+            conversion.lower_function(function.body, function.function_type.outputs.data)

@@ -1,0 +1,1 @@
+"""LLVM itself, the machines it compiles for, and the C library. Nothing here imports xDSL."""
