@@ -12,10 +12,9 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 from xdsl.ir import Attribute, Operation
-from xdsl.utils.exceptions import DiagnosticException
 from xdsl.utils.hints import isa
 
-from ad_dialect import errors
+from ad_dialect.errors import CompileError, NotDifferentiableError
 
 
 def file_location(file: str, line: int, column: int) -> FileLineColLoc:
@@ -56,14 +55,6 @@ def describe(where: Operation | Attribute | None, severity: str, message: str) -
 Notes = Sequence[tuple[Operation | Attribute | None, str]]
 
 
-class _Unsupported(errors.CompileError, DiagnosticException):
-    """Also xDSL's kind of error, so that `xdsl-opt --verify-diagnostics` prints it."""
-
-
-class _NotDifferentiable(errors.NotDifferentiableError, DiagnosticException):
-    """Also xDSL's kind of error, so that `xdsl-opt --verify-diagnostics` prints it."""
-
-
 def _text(where: Operation | Attribute | None, message: str, notes: Notes) -> str:
     lines = [describe(where, "error", message)]
     lines += [describe(place, "note", note) for place, note in notes]
@@ -72,21 +63,21 @@ def _text(where: Operation | Attribute | None, message: str, notes: Notes) -> st
 
 def compile_error(
     where: Operation | Attribute | None, message: str, notes: Notes = ()
-) -> errors.CompileError:
-    return _Unsupported(_text(where, message, notes))
+) -> CompileError:
+    return CompileError(_text(where, message, notes))
 
 
 def not_differentiable(
     where: Operation | Attribute | None, message: str, notes: Notes = ()
-) -> errors.NotDifferentiableError:
-    return _NotDifferentiable(_text(where, message, notes))
+) -> NotDifferentiableError:
+    return NotDifferentiableError(_text(where, message, notes))
 
 
-def combined(found: Sequence[errors.NotDifferentiableError]) -> errors.NotDifferentiableError:
+def combined(found: Sequence[NotDifferentiableError]) -> NotDifferentiableError:
     """Several refusals as one, each said once."""
-    return _NotDifferentiable("\n".join(dict.fromkeys(map(str, found))))
+    return NotDifferentiableError("\n".join(dict.fromkeys(map(str, found))))
 
 
-def with_notes(error: errors.NotDifferentiableError, notes: Notes) -> errors.NotDifferentiableError:
+def with_notes(error: NotDifferentiableError, notes: Notes) -> NotDifferentiableError:
     lines = [describe(place, "note", note) for place, note in notes if positions(place)]
-    return _NotDifferentiable("\n".join([str(error), *lines]))
+    return NotDifferentiableError("\n".join([str(error), *lines]))

@@ -14,7 +14,14 @@ from silad.driver.forks import delaying_forks
 from silad.driver.version import VERSION
 
 if TYPE_CHECKING:
-    from ad_dialect.errors import CompileError, NotDifferentiableError, SiladError, TrapError
+    from ad_dialect.errors import (
+        ArgnumsError,
+        CompileError,
+        FunctionNameError,
+        NotDifferentiableError,
+        SiladError,
+        TrapError,
+    )
     from silad.checking import check_grads
     from silad.derivatives import grad, hvp, jvp, value_and_grad, vjp
     from silad.function import Function
@@ -24,8 +31,10 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 __all__ = [
+    "ArgnumsError",
     "CompileError",
     "Function",
+    "FunctionNameError",
     "Module",
     "NotDifferentiableError",
     "SiladError",
@@ -44,7 +53,14 @@ __all__ = [
 ]
 
 _HOMES = {
-    "ad_dialect.errors": ("CompileError", "NotDifferentiableError", "SiladError", "TrapError"),
+    "ad_dialect.errors": (
+        "ArgnumsError",
+        "CompileError",
+        "FunctionNameError",
+        "NotDifferentiableError",
+        "SiladError",
+        "TrapError",
+    ),
     "silad.checking": ("check_grads",),
     "silad.derivatives": ("grad", "hvp", "jvp", "value_and_grad", "vjp"),
     "silad.function": ("Function",),

@@ -11,6 +11,7 @@ from silad.driver.recipe import Recipe
 class Function:
     """Compiled to machine code when it is first called. It may be called from several threads."""
 
+    __module__ = "silad"
     __slots__ = ("__weakref__", "_call", "_recipe")
 
     def __init__(self, recipe: Recipe) -> None:

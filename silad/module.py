@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, cast
 from silad.driver.catalog import Catalog
 from silad.driver.forks import delaying_forks
 from silad.driver.origin import Origin
-from silad.frontends.files import read_files
-from silad.frontends.sources import PathLike, Source
+from silad.frontends.sources import PathLike
+from silad.frontends.table import source_of_files, source_of_text
 from silad.function import Function
 from silad.plans.settings import Settings
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 class Module(Mapping[str, Function]):
     """The functions of an input, by name."""
+
+    __module__ = "silad"
 
     def __init__(self, origin: Origin) -> None:
         self._origin = origin
@@ -71,7 +73,7 @@ def load(
     if isinstance(source, str | os.PathLike):
         source = [source]
     if isinstance(source, list | tuple):
-        return Module(Origin(read_files(source), settings))
+        return Module(Origin(source_of_files(source), settings))
     from xdsl.dialects.builtin import ModuleOp
 
     if not isinstance(cast(object, source), ModuleOp):
@@ -94,9 +96,4 @@ def loads(
     settings = Settings(fastmath, order, checkpoint, threads, check_bounds).with_environment()
     if not isinstance(cast(object, text), str):
         raise TypeError(f"expected source text as a str, not {type(text).__name__}")
-    source = Source("<string>", text.removeprefix("\ufeff"), language)
-    if language == "swift":
-        from silad.frontends.swiftc import emit_sil_of_text
-
-        source = emit_sil_of_text(source.text)
-    return Module(Origin(source, settings))
+    return Module(Origin(source_of_text(text, language), settings))

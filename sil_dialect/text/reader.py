@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from ad_dialect.diagnostics import compile_error
+from ad_dialect.errors import CompileError
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.ops.control import CondFailOp
@@ -122,7 +123,7 @@ class _Reader:
     def _blaming_names(self, op: FuncOp) -> Generator[None]:
         try:
             yield
-        except DiagnosticException:
+        except (CompileError, DiagnosticException):
             if self._unclear and op in self._unclear:
                 raise compile_error(op, self._unclear[op]) from None
             raise

@@ -8,8 +8,7 @@ from pathlib import Path
 from silad.cli.inputs import open_catalog, varied_parameters
 from silad.driver.exports import export, swift_shim
 from silad.driver.recipe import Recipe
-from silad.frontends.platforms import refuse_platform_conditions
-from silad.frontends.sources import read_source
+from silad.frontends.table import front_end_for
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.header import identifier, is_symbol
 from silad.lowering.native.toolchain import choose_machine, link_shared
@@ -71,8 +70,8 @@ def compile_(options: Namespace) -> int:
         raise ValueError(f"--symbol {symbol!r} cannot name a C function")
     machine = choose_machine(options.target, options.cpu)
     for path in options.words:
-        if path.lower().endswith(".swift"):
-            refuse_platform_conditions(read_source(path), machine)
+        if front_end := front_end_for(path):
+            front_end.check_portability(path, machine)
     catalog = open_catalog(options.words, options, vector_bits=_vector_bits(machine))
     code_path = output.with_suffix(".o") if form == "swift" else output
     header_path = output.with_suffix(".h")

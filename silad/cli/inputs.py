@@ -14,7 +14,7 @@ import numpy as np
 from silad.driver.catalog import Catalog
 from silad.driver.origin import Origin
 from silad.driver.recipe import Recipe
-from silad.frontends.files import read_files
+from silad.frontends.table import front_end_for, source_of_files
 from silad.lowering.abi.shapes import field_tangent
 from silad.plans.settings import Settings
 from silad.plans.steps import chosen_parameters
@@ -22,7 +22,7 @@ from silad.plans.steps import chosen_parameters
 
 def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The input files, and the words after them."""
-    more = takewhile(lambda word: word.lower().endswith((".swift", ".sil", ".mlir")), words[1:])
+    more = takewhile(front_end_for, words[1:])
     files = [words[0], *more]
     return files, list(words[len(files) :])
 
@@ -42,7 +42,7 @@ def open_catalog(
         options.check_bounds,
         vector_bits=vector_bits,
     ).with_environment()
-    return Catalog(Origin(read_files(files, prefer_script=prefer_script), settings))
+    return Catalog(Origin(source_of_files(files, prefer_script=prefer_script), settings))
 
 
 def list_functions(catalog: Catalog) -> str:

@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
 
 from silad.driver.version import VERSION
+from silad.frontends.table import describe_inputs
 from silad.plans.settings import ORDERS
 
 _EXAMPLES = {
@@ -23,7 +24,7 @@ _EXAMPLES = {
     ),
 }
 
-_FILES = "one .sil or .mlir file, or .swift files"
+_FILES = describe_inputs()
 _CALL = f"{_FILES}; the function's name; then its arguments, each JSON or a .npy or .json file"
 
 FORMS = ("obj", "shared", "asm", "llvm", "mlir", "swift")

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from ad_dialect.errors import CompileError
-from silad.frontends.sources import read_source
+from silad.frontends.sources import read_file
+from silad.frontends.table import front_end_for
 
 _POSITION = re.compile(r"(.+?):(\d+):(\d+): ")
 
@@ -20,8 +21,11 @@ def printable(text: str) -> str:
 
 @cache
 def _lines(file: str) -> list[str]:
+    # A location can name any file, and only sources are shown.
+    if front_end_for(file) is None:
+        return []
     try:
-        return read_source(file).text.split("\n")
+        return read_file(file).text.split("\n")
     except (OSError, ValueError, MemoryError, CompileError):
         return []
 
@@ -34,8 +38,8 @@ def source_line(file: str, line: int) -> str | None:
 def _excerpt(file: str, line: int, column: int) -> Iterator[str]:
     if (text := source_line(file, line)) is None:
         return
-    if file.endswith(".swift"):
-        # swiftc counts bytes.
+    front_end = front_end_for(file)
+    if front_end and front_end.columns_count_bytes:
         column = len(text.encode()[: column - 1].decode(errors="ignore")) + 1
     start = max(0, column - 1 - _WINDOW)
     yield text[start : column + _WINDOW]

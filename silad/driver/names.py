@@ -5,16 +5,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ad_dialect.errors import SiladError
+from ad_dialect.errors import FunctionNameError
 
 _MAX_LISTED = 20
-
-
-class FunctionNameError(SiladError, KeyError):
-    """No function has that name, or several do."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 class _Spellings(NamedTuple):

@@ -6,11 +6,13 @@ import gc
 import threading
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from silad.driver.compiled import Contents
 from silad.driver.forks import delaying_forks
+from silad.frontends.mlir import MLIR
 from silad.frontends.sources import Source
 from silad.plans.settings import Settings
 from silad.storage import cache
@@ -56,8 +58,10 @@ class Origin:
     def of_module(module: ModuleOp, settings: Settings) -> Origin:
         from silad.driver.unit import Unit, new_context
 
-        unit = Unit.checked(module.clone(), new_context(), settings)
-        return Origin(Source("<module>", "", "mlir"), settings, unit)
+        front_end, copy = MLIR(), module.clone()
+        front_end.check(copy)
+        unit = Unit(front_end, copy, new_context(), settings)
+        return Origin(Source("<module>", "", front_end.language), settings, unit)
 
     def _read_contents(self) -> Contents:
         if self._key and (known := cache.read(self._key)):
@@ -93,7 +97,7 @@ class Origin:
     def __reduce__(self) -> tuple[Any, ...]:
         source = self.source
         if self._in_memory:
-            source = Source(source.name, self.with_unit(lambda unit: unit.exact_text()), "mlir")
+            source = replace(source, text=self.with_unit(lambda unit: unit.exact_text()))
         return _unpickled, (source, self.settings)
 
 

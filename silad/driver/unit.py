@@ -19,8 +19,9 @@ from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.driver.pipeline import run_pipeline
 from silad.driver.registry import UNIVERSE
 from silad.entries.core import Core, Wrapper, make_entry
-from silad.entries.reachable import reachable_copy
+from silad.frontends.front_end import FrontEnd
 from silad.frontends.sources import Source
+from silad.frontends.table import front_end_named
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.jit.program import Entry
@@ -100,7 +101,10 @@ class Built:
 
 
 class Unit:
-    def __init__(self, module: ModuleOp, context: Context, settings: Settings) -> None:
+    def __init__(
+        self, front_end: FrontEnd, module: ModuleOp, context: Context, settings: Settings
+    ) -> None:
+        self.front_end = front_end
         self.module = module
         self.context = context
         self.settings = settings
@@ -109,24 +113,9 @@ class Unit:
 
     @staticmethod
     def read(source: Source, settings: Settings) -> "Unit":
+        front_end = front_end_named(source.language)
         context = new_context()
-        if source.language == "sil":
-            from sil_dialect.text.reader import read_sil
-
-            module = read_sil(source.text, source.name, source_positions=source.from_swiftc)
-            return Unit(module, context, settings)
-        from silad.mlir_dialects.text.reader import parse_mlir
-
-        return Unit.checked(parse_mlir(context, source.text, source.name), context, settings)
-
-    @staticmethod
-    def checked(module: ModuleOp, context: Context, settings: Settings) -> "Unit":
-        from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
-        from silad.mlir_dialects.verification import verify_input
-
-        verify_input(module)
-        refuse_what_is_not_understood(module)
-        return Unit(module, context, settings)
+        return Unit(front_end, front_end.read(context, source), context, settings)
 
     def contents(self) -> Contents:
         packages = {op.__module__.partition(".")[0] for op in self.context.loaded_ops}
@@ -155,23 +144,7 @@ class Unit:
     def _lower(self, target: Target) -> Core:
         if core := self._lowered.pop(target.symbol, None):
             return core
-        if self.functions[target.symbol].name == "sil.func":
-            from silad.frontends.swift_entry import swift_entry
-
-            return swift_entry(self.module, target, self.settings)
-        from silad.frontends.mlir_entry import mlir_entry
-        from silad.passes.memory.stale_globals import refuse_stale_globals
-
-        if isinstance(original := self.functions[target.symbol], func.FuncOp):
-            refuse_stale_globals(self.module, original)
-        module = reachable_copy(self.module, target.symbol)
-        if any(op.name == "sil.func" for op in module.ops):
-            from silad.frontends.swift_entry import without_sil
-
-            module = reachable_copy(without_sil(self.context, self.module), target.symbol)
-        function = next(op for op in module.ops if symbol_of(op) == target.symbol)
-        assert isinstance(function, func.FuncOp)
-        return mlir_entry(module, function)
+        return self.front_end.to_core(self.context, self.module, target, self.settings)
 
     def build(self, target: Target, until: str = "optimized", *, for_python: bool = True) -> Built:
         """Only Python can fill in the gaps of a result, or run a function again."""

@@ -1,1 +1,1 @@
-"""From Swift, SIL and MLIR input to a function in core IR."""
+"""From a user's input to one function in core IR. `table.py` lists the front ends."""

@@ -1,7 +1,8 @@
-"""Gives a `func.func` of the input a signature, so that it can be called from outside."""
+"""Takes a function out of an MLIR module, and gives it a signature by which to call it."""
 
 from dataclasses import replace
 
+from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -15,14 +16,19 @@ from xdsl.dialects.builtin import (
     TensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
 from silad.entries.core import Core, Wrapper
+from silad.entries.reachable import reachable_copy
 from silad.entries.writes import written_arguments
 from silad.lowering.abi.shapes import LEAF_BYTES, Buffer, Field, Scalar, Signature
+from silad.passes.analysis.call_graph import symbol_of
+from silad.passes.memory.stale_globals import refuse_stale_globals
+from silad.plans.settings import Settings
+from silad.plans.steps import Target
 
 
 def _scalar(type: Attribute) -> Scalar | None:
@@ -95,7 +101,7 @@ def _in_row_major(core: Core) -> Core:
     return replace(wrapper.finish(core.signature.results, results), written=core.written)
 
 
-def mlir_entry(module: ModuleOp, function: func.FuncOp) -> Core:
+def _with_signature(module: ModuleOp, function: func.FuncOp) -> Core:
     signature = Signature(
         tuple(Field(a.name_hint, _shape(a.type, function)) for a in function.args),
         tuple(_shape(type, function) for type in function.function_type.outputs),
@@ -104,3 +110,25 @@ def mlir_entry(module: ModuleOp, function: func.FuncOp) -> Core:
     core = Core(module, function, signature, function.sym_name.data, written)
     has_layouts = any(map(_has_layout, (*core.parameter_types, *core.result_types)))
     return _in_row_major(core) if has_layouts else core
+
+
+def _defining_op(module: ModuleOp, symbol: str) -> Operation:
+    return next(op for op in module.ops if symbol_of(op) == symbol)
+
+
+def mlir_entry(context: Context, module: ModuleOp, target: Target, settings: Settings) -> Core:
+    """The module may hold SIL functions too, as `xdsl-opt` prints them."""
+    original = _defining_op(module, target.symbol)
+    if not isinstance(original, func.FuncOp):
+        from silad.frontends.swift_entry import swift_entry
+
+        return swift_entry(module, target, settings)
+    refuse_stale_globals(module, original)
+    reached = reachable_copy(module, target.symbol)
+    if any(op.name == "sil.func" for op in reached.ops):
+        from silad.frontends.swift_entry import without_sil
+
+        reached = reachable_copy(without_sil(context, module), target.symbol)
+    function = _defining_op(reached, target.symbol)
+    assert isinstance(function, func.FuncOp)
+    return _with_signature(reached, function)

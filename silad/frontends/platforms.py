@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ad_dialect.errors import CompileError
-from silad.frontends.sources import Source
+from silad.frontends.sources import SourceFile
 from silad.lowering.llvm.target.machine import HOST, Machine
 
 _ARCHITECTURE_TESTS = r"\b(arch|_hasAtomicBitWidth|_ptrauth)\s*\("
@@ -34,7 +34,7 @@ def _deciding_lines(text: str, tests: re.Pattern[str]) -> Iterator[int]:
             open_blocks.pop()
 
 
-def refuse_platform_conditions(source: Source, machine: Machine) -> None:
+def refuse_platform_conditions(source: SourceFile, machine: Machine) -> None:
     """swiftc decides a `#if` for this machine, whichever the code is then compiled for."""
     tests: list[str] = []
     if machine.architecture != HOST.architecture:

@@ -1,13 +1,10 @@
-"""The text of an input, and the language it is in."""
+"""The text of an input."""
 
 import os
 from dataclasses import dataclass
 from io import BytesIO, TextIOWrapper
-from pathlib import Path
 
 from ad_dialect.errors import CompileError
-
-LANGUAGES = ("swift", "sil", "mlir")
 
 MAX_SOURCE_BYTES = 64 << 20
 
@@ -15,41 +12,43 @@ PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     name: str
     """What diagnostics call it: the path as the user wrote it."""
 
     text: str
-    language: str
-
-    from_swiftc: bool = False
-    """SIL that the user never saw, whose diagnostics name only Swift positions."""
 
     def __post_init__(self) -> None:
-        if self.language not in LANGUAGES:
-            raise ValueError(f"language must be one of {LANGUAGES}, not {self.language!r}")
         if len(self.text) > MAX_SOURCE_BYTES:
             raise _too_large(self.name)
 
 
+@dataclass(frozen=True)
+class Source(SourceFile):
+    """
+    A whole input as one text, which needs no other file or compiler: for Swift, the SIL that swiftc
+    wrote. It keys the cache, and it is what a pickle holds.
+    """
+
+    language: str
+    """That of the front end which reads the text."""
+
+
 def _too_large(name: str) -> CompileError:
-    return CompileError(
-        f"{name}:1:1: error: an input may hold {MAX_SOURCE_BYTES >> 20} MiB at most"
-    )
+    mebibytes = MAX_SOURCE_BYTES >> 20
+    return CompileError(f"{name}:1:1: error: an input may hold {mebibytes} MiB at most")
 
 
-def read_source(path: PathLike) -> Source:
+def read_file(path: PathLike) -> SourceFile:
     name = os.fspath(path)
     with open(name, "rb") as file:
         data = file.read(MAX_SOURCE_BYTES + 1)
-    language = Path(name).suffix.lower().removeprefix(".")
-    if language not in LANGUAGES:
-        raise CompileError(f"{name}: error: the file's name must end in .swift, .sil or .mlir")
     if len(data) > MAX_SOURCE_BYTES:
         raise _too_large(name)
     try:
-        return Source(name, TextIOWrapper(BytesIO(data), "utf-8-sig").read(), language)
+        return SourceFile(name, TextIOWrapper(BytesIO(data), "utf-8-sig").read())
     except UnicodeDecodeError as error:
         before = error.object[: error.start]
-        line, column = before.count(b"\n") + 1, len(before) - before.rfind(b"\n")
+        line = before.count(b"\n") + 1
+        column = len(before) - before.rfind(b"\n")
         raise CompileError(f"{name}:{line}:{column}: error: the file is not UTF-8 text") from None

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ad_dialect.errors import CompileError
-from silad.frontends.sources import Source, read_source
+from silad.frontends.sources import SourceFile, read_file
 from silad.storage import cache
 
 _FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
@@ -55,8 +55,8 @@ class _Swiftc:
 
 
 def emit_sil(
-    sources: Sequence[Source], *, prefer_script: bool = False, folder: str | None = None
-) -> Source:
+    sources: Sequence[SourceFile], *, prefer_script: bool = False, folder: str | None = None
+) -> str:
     """
     The files, whose names are relative to `folder`, as one module.
 
@@ -77,13 +77,12 @@ def emit_sil(
         output = _compile(swiftc, sources, prefer_script)
         if toolchain and output.imports is not None:
             cache.write(key, output)
-    return Source(sources[0].name, output.sil, "sil", from_swiftc=True)
+    return output.sil
 
 
-def emit_sil_of_text(text: str) -> Source:
-    source = Source("<string>.swift", text, "swift")
+def emit_sil_of_text(source: SourceFile) -> str:
     with TemporaryDirectory() as folder:
-        Path(folder, source.name).write_bytes(text.encode())
+        Path(folder, source.name).write_bytes(source.text.encode())
         return emit_sil([source], folder=folder)
 
 
@@ -113,7 +112,7 @@ def _is_current(output: _Output) -> bool:
         return False
 
 
-def _compile(swiftc: _Swiftc, sources: Sequence[Source], as_script: bool) -> _Output:
+def _compile(swiftc: _Swiftc, sources: Sequence[SourceFile], as_script: bool) -> _Output:
     started = time.time_ns()
     before = _on_disk(swiftc, sources)
     with TemporaryDirectory() as scratch:
@@ -138,13 +137,13 @@ def _compile(swiftc: _Swiftc, sources: Sequence[Source], as_script: bool) -> _Ou
         return _Output(done.stdout, _imports(swiftc, listing, inputs, started))
 
 
-def _on_disk(swiftc: _Swiftc, sources: Sequence[Source]) -> list[cache.FileIdentity] | None:
+def _on_disk(swiftc: _Swiftc, sources: Sequence[SourceFile]) -> list[cache.FileIdentity] | None:
     """The files of the sources, or `None` if one has been saved since it was read."""
     paths = [swiftc.locate(source.name) for source in sources]
     try:
         files = [cache.file_identity(path) for path in paths]
         unchanged = all(
-            os.path.isfile(path) and read_source(path).text == source.text
+            os.path.isfile(path) and read_file(path).text == source.text
             for path, source in zip(paths, sources)
         )
     except (OSError, CompileError):
@@ -172,7 +171,7 @@ def _wants_other_mode(errors: str) -> bool:
     return any(sign in errors for sign in signs)
 
 
-def _input(source: Source, scratch: Path) -> str:
+def _input(source: SourceFile, scratch: Path) -> str:
     """The argument by which swiftc reads a source."""
     path = source.name
     if not path.endswith(".swift"):
@@ -181,7 +180,7 @@ def _input(source: Source, scratch: Path) -> str:
     return os.path.abspath(path) if os.path.normpath(path).startswith(("-", "@")) else path
 
 
-def _copy_in_lower_case(source: Source, scratch: Path) -> str:
+def _copy_in_lower_case(source: SourceFile, scratch: Path) -> str:
     """swiftc takes `MODEL.SWIFT` for an object file. Positions in the copy name the original."""
     name = source.name
     if not name.isprintable() or '"' in name or "\\" in name:

@@ -9,14 +9,10 @@ from dataclasses import dataclass
 from operator import index as as_integer
 from typing import Any, ClassVar, cast
 
-from ad_dialect.errors import SiladError
+from ad_dialect.errors import ArgnumsError
 
 Argnums = int | tuple[int, ...]
 """One argument gives one gradient; a tuple of them, a tuple."""
-
-
-class ArgnumsError(SiladError, ValueError):
-    """`argnums` does not fit the function."""
 
 
 @dataclass(frozen=True)

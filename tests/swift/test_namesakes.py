@@ -8,7 +8,7 @@ import pytest
 import silad
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
-from silad.frontends.files import read_files
+from silad.frontends.table import source_of_files
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
@@ -171,7 +171,7 @@ def test_a_type_that_cannot_be_recovered_is_reported_in_the_swift_source():
 
 
 def test_recovered_declarations_are_printed_and_read_back():
-    source = read_files([Path(__file__).with_name("programs") / "local_types.swift"])
+    source = source_of_files([Path(__file__).with_name("programs") / "local_types.swift"])
     printed = print_sil(read_sil(source.text))
     again = read_sil(printed, lazy=False)
     again.verify()

@@ -1,0 +1,65 @@
+"""The front ends for raw SIL, and for Swift source through swiftc."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from silad.frontends.front_end import FrontEnd
+from silad.frontends.sources import Source, SourceFile, read_file
+
+if TYPE_CHECKING:
+    from xdsl.context import Context
+    from xdsl.dialects.builtin import ModuleOp
+
+    from silad.entries.core import Core
+    from silad.lowering.llvm.target.machine import Machine
+    from silad.plans.settings import Settings
+    from silad.plans.steps import Target
+
+
+class RawSIL(FrontEnd):
+    language = "sil"
+    suffixes = (".sil",)
+
+    def read(self, context: Context, source: Source) -> ModuleOp:
+        from sil_dialect.text.reader import read_sil
+
+        return read_sil(source.text, source.name)
+
+    def to_core(
+        self, context: Context, module: ModuleOp, target: Target, settings: Settings
+    ) -> Core:
+        from silad.frontends.swift_entry import swift_entry
+
+        return swift_entry(module, target, settings)
+
+
+class Swift(RawSIL):
+    language = "swift"
+    suffixes = (".swift",)
+    takes_several_files = True
+    columns_count_bytes = True
+
+    def source_of_files(self, paths: Sequence[str], prefer_script: bool) -> Source:
+        from silad.frontends.swiftc import emit_sil
+
+        files = [read_file(path) for path in paths]
+        return Source(paths[0], emit_sil(files, prefer_script=prefer_script), self.language)
+
+    def source_of_text(self, file: SourceFile) -> Source:
+        from silad.frontends.swiftc import emit_sil_of_text
+
+        file = SourceFile(f"{file.name}.swift", file.text)
+        return Source(file.name, emit_sil_of_text(file), self.language)
+
+    def check_portability(self, path: str, machine: Machine) -> None:
+        from silad.frontends.platforms import refuse_platform_conditions
+
+        refuse_platform_conditions(read_file(path), machine)
+
+    def read(self, context: Context, source: Source) -> ModuleOp:
+        from sil_dialect.text.reader import read_sil
+
+        # The user never saw this SIL, so diagnostics name positions in the Swift files only.
+        return read_sil(source.text, source.name, source_positions=True)
