@@ -172,6 +172,16 @@ def type_rule(*types: type[Attribute]) -> Callable[[type[TypeRuleT]], type[TypeR
     return decorate
 
 
+def load_own_rules(kind: type[Operation | Attribute]) -> None:
+    """Attaches our rule for an op or type at once, so that it cannot replace a later one."""
+    if kind is LanewiseOp:
+        _load_rules("vector")
+    elif "." in kind.name:
+        _load_rules(kind.name.partition(".")[0])
+    else:
+        _load_rules("builtin")
+
+
 @cache
 def _load_rules(dialect: str) -> None:
     module = f"silad.passes.autodiff.rules.{dialect}"
@@ -212,8 +222,7 @@ class Rules:
     def _of_type(self, type: Attribute) -> TypeRule | None:
         kind = type.__class__
         if kind not in self._types:
-            dialect, dot, _ = type.name.partition(".")
-            _load_rules(dialect if dot else "builtin")
+            load_own_rules(kind)
             self._types[kind] = _type_rules.get(kind)
         return self._types[kind]
 

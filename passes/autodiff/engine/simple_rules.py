@@ -115,16 +115,23 @@ class Elementwise(Arithmetic[Operation]):
     def expand(self, op: Operation, emit: Emitter) -> Sequence[SSAValue] | None:
         return on_elements(op, emit)
 
+    def evaluate(self, op: Operation, lin: Linearizer) -> Partials:
+        return self._formula(*map(lin.primal, (*op.operands, *op.results)))
+
+    def tangent(self, op: Operation, operand: SSAValue, lin: Linearizer) -> SSAValue:
+        """What the partial by `operand` is to multiply."""
+        return lin.tangent(operand)
+
     def linearize(self, op: Operation, lin: Linearizer) -> None:
         (result,) = op.results
         rule = lin.rules.value(result.type)
         assert rule is not None
         total: SSAValue | None = None
-        found = self._formula(*map(lin.primal, (*op.operands, result)))
+        found = self.evaluate(op, lin)
         for operand, partial in _merged(tuple(op.operands), found):
             if partial is not None and lin.is_active(operand):
                 slope = _as_slope(partial, op, lin)
-                term = apply_slope(lin, lin.tangent(operand), slope)
+                term = apply_slope(lin, self.tangent(op, operand, lin), slope)
                 total = term if total is None else rule.add(lin.linear, total, term)
         lin.set_tangent(result, total or rule.zero(lin.linear, result))
 
