@@ -13,6 +13,10 @@ def terminator(block: Block) -> Operation:
     return block.last_op
 
 
+def yielded(block: Block) -> Sequence[SSAValue]:
+    return terminator(block).operands
+
+
 def append_operands(op: Operation, values: Sequence[SSAValue]) -> None:
     if values:
         op.operands = (*op.operands, *values)
@@ -59,6 +63,10 @@ def forwarded(branch: Operation) -> list[Sequence[SSAValue]]:
             return []
 
 
+def _values_of(target: Operation | Block) -> Sequence[SSAValue]:
+    return target.args if isinstance(target, Block) else target.results
+
+
 @dataclass(frozen=True)
 class Channel:
     """
@@ -73,13 +81,14 @@ class Channel:
     def columns(self) -> Iterator[tuple[Sequence[SSAValue], Sequence[SSAValue]]]:
         """For each value in the row, what goes in and where it comes out."""
         inputs = zip(*(op.operands[start:] for op, start in self.sources))
-        outputs = zip(
-            *(
-                (owner.args if isinstance(owner, Block) else owner.results)[start:]
-                for owner, start in self.targets
-            )
-        )
+        outputs = zip(*(_values_of(owner)[start:] for owner, start in self.targets))
         return zip(inputs, outputs)
+
+    def column(self, position: int) -> tuple[Sequence[SSAValue], Sequence[SSAValue]]:
+        """One of `columns`."""
+        inputs = [op.operands[start + position] for op, start in self.sources]
+        outputs = [_values_of(owner)[start + position] for owner, start in self.targets]
+        return inputs, outputs
 
     def add_targets(self, types: Sequence[Attribute]) -> list[Sequence[SSAValue]]:
         """The new values of each target. The caller appends operands to each source."""

@@ -52,6 +52,7 @@ _UNSIGNED: dict[type[Operation], _Binary] = {
     arith.RemUIOp: lambda a, b: a % b if b else None,
     arith.ShRUIOp: int.__rshift__,
 }
+ARITHMETIC = frozenset[type[Operation]]({arith.AddiOp, arith.SubiOp, arith.MuliOp})
 _SIGNED_CASTS = (arith.ExtSIOp, arith.TruncIOp, arith.IndexCastOp)
 EVALUATED = frozenset[type[Operation]](
     {*_SIGNED, *_UNSIGNED, *_SIGNED_CASTS, arith.ExtUIOp, arith.CmpiOp}
@@ -176,6 +177,24 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
     elif type(op) is arith.ExtUIOp:
         return 0, (1 << width(op.operands[0].type)) - 1
     return low, high
+
+
+def is_lossless_cast(op: Operation) -> bool:
+    """Whether an op gives its operand, read as a signed number, in a type at least as wide."""
+    if type(op) is not arith.IndexCastOp and type(op) is not arith.ExtSIOp:
+        return False
+    source, target = op.operands[0].type, op.results[0].type
+    return is_scalar_integer(source) and width(source) <= width(target)
+
+
+def never_wraps(op: Operation) -> bool:
+    """Whether a sum, difference, product or cast gives the mathematical result, as signed."""
+    if exact_kind(op) is not None or is_lossless_cast(op):
+        return True
+    if type(op) not in ARITHMETIC or not is_scalar_integer(type_ := op.results[0].type):
+        return False
+    least, greatest = combine(type(op), *map(bounds, op.operands))
+    return signed(least, type_) == least and signed(greatest, type_) == greatest
 
 
 def decide(name: str, lhs: SSAValue, rhs: SSAValue) -> bool | None:

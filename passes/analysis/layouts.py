@@ -17,9 +17,6 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.emit import constant_value
 
-LONGEST_STRIDE = 1 << 20
-"""An index that steps by no more than this cannot wrap around 64 bits in any loop that ends."""
-
 _WORD = 8
 
 

@@ -1,4 +1,10 @@
-"""Indices as polynomials in the values that they are computed from."""
+"""
+Indices as polynomials in the values that they are computed from.
+
+A polynomial equals its value modulo 2^64, with narrower integers read as signed. So arithmetic on
+64 bits is always seen through, and narrower arithmetic only if it never wraps. Whoever concludes
+from a polynomial that two values differ must also bound its steps, by `LONGEST_STRIDE`.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +15,17 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.emit import INDEX, Emitter, constant_value
+from ad_dialect.emit import INDEX, Emitter
+from silad.passes.analysis import integers
+from silad.passes.analysis.constants import integer
 
 Monomial = tuple[int, ...]
 """The numbers of the symbols that are multiplied, in ascending order."""
 
+LONGEST_STRIDE = 1 << 20
+"""An index that steps by no more than this cannot wrap around 64 bits in any loop that ends."""
+
+_LARGEST_FACTOR = 1 << 62
 _MOST_TERMS = 24
 _HIGHEST_DEGREE = 6
 
@@ -76,6 +88,7 @@ _ARITHMETIC: dict[type[Operation], Callable[..., Polynomial]] = {
     arith.SubiOp: Polynomial.__sub__,
     arith.MuliOp: Polynomial.__mul__,
     arith.IndexCastOp: Polynomial.lift,
+    arith.ExtSIOp: Polynomial.lift,
 }
 
 
@@ -84,10 +97,31 @@ def is_wide(value: SSAValue) -> bool:
     return value.type == INDEX or value.type == i64
 
 
+def _is_transparent(op: Operation) -> bool:
+    """Whether the polynomial of an op's result follows from those of its operands."""
+    if type(op) not in _ARITHMETIC:
+        return False
+    source, result = op.operands[0].type, op.results[0].type
+    if not integers.is_scalar_integer(result):
+        return False
+    if max(integers.width(source), integers.width(result)) > 64:
+        return False
+    return is_wide(op.results[0]) or integers.never_wraps(op)
+
+
+def _is_small(polynomial: Polynomial) -> bool:
+    return len(polynomial.terms) <= _MOST_TERMS and all(
+        len(monomial) <= _HIGHEST_DEGREE and abs(factor) < _LARGEST_FACTOR
+        for monomial, factor in polynomial.terms
+    )
+
+
 class Polynomials:
     """Gives the polynomial of an integer value. What it cannot see through becomes a symbol."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_symbol: Callable[[SSAValue], bool] = lambda value: False) -> None:
+        """`is_symbol` tells which values are left as they are, unless they are constants."""
+        self._is_symbol = is_symbol
         self.symbols: list[SSAValue] = []
         self._known: dict[SSAValue, Polynomial] = {}
 
@@ -95,10 +129,11 @@ class Polynomials:
         pending = [value]
         while pending:
             top = pending[-1]
-            operands = self._operands(top)
             if top in self._known:
                 pending.pop()
-            elif missing := [operand for operand in operands if operand not in self._known]:
+                continue
+            operands = self._operands(top)
+            if missing := [operand for operand in operands if operand not in self._known]:
                 pending += missing
             else:
                 self._known[top] = self._combine(top, operands)
@@ -107,6 +142,16 @@ class Polynomials:
     def symbol(self, counter: SSAValue) -> int:
         (symbol,) = self[counter].symbols
         return symbol
+
+    def slope(
+        self, value: SSAValue, counter: SSAValue, is_invariant: Callable[[SSAValue], bool]
+    ) -> Polynomial | None:
+        """What one more on `counter` adds to `value`, if nothing else in it varies."""
+        polynomial = self[value]
+        if not all(other is counter or is_invariant(other) for other in self.values(polynomial)):
+            return None
+        parts = polynomial.linear_in(self.symbol(counter))
+        return None if parts is None else parts[0]
 
     def values(self, polynomial: Polynomial) -> list[SSAValue]:
         return [self.symbols[symbol] for symbol in polynomial.symbols]
@@ -121,30 +166,28 @@ class Polynomials:
         total = None
         for monomial, factor in polynomial.terms:
             factors = [emit.index_cast(current(self.symbols[s]), INDEX) for s in monomial]
-            product = emit(factors.pop() if factors and factor == 1 else emit.index(factor))
+            if factor != 1 or not factors:
+                factors.append(emit.index(factor))
+            product = emit(factors.pop())
             for other in factors:
                 product *= other
             total = product if total is None else total + product
         return emit.index(0) if total is None else total.value
 
-    @staticmethod
-    def _operands(value: SSAValue) -> tuple[SSAValue, ...]:
+    def _operands(self, value: SSAValue) -> tuple[SSAValue, ...]:
+        """Those to look into: none for a symbol or a constant."""
         op = value.owner
-        if isinstance(op, Operation) and type(op) in _ARITHMETIC:
-            if is_wide(value) and is_wide(op.operands[0]):
-                return tuple(op.operands)
+        if isinstance(op, Operation) and _is_transparent(op) and not self._is_symbol(value):
+            return tuple(op.operands)
         return ()
 
     def _combine(self, value: SSAValue, operands: tuple[SSAValue, ...]) -> Polynomial:
-        if isinstance(number := constant_value(value), int):
+        if (number := integer(value)) is not None:
             return Polynomial.lift(number)
         if operands:
             assert isinstance(value.owner, Operation)
             result = _ARITHMETIC[type(value.owner)](*(self._known[x] for x in operands))
-            if len(result.terms) <= _MOST_TERMS and all(
-                len(monomial) <= _HIGHEST_DEGREE and abs(factor) < 2**62
-                for monomial, factor in result.terms
-            ):
+            if _is_small(result):
                 return result
         self.symbols.append(value)
         return Polynomial.of([((len(self.symbols) - 1,), 1)])

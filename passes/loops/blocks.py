@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.cost import VectorShape
 from silad.passes.loops.lanes.deferred import deferred_sums

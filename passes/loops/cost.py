@@ -13,9 +13,10 @@ from xdsl.ir import Block, Operation
 from ad_dialect.emit import constant_value, is_float
 from ad_dialect.tangents import DivideOp
 from silad.passes.analysis.accesses import CellAccess
+from silad.passes.analysis.loops import trip_count
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.inline_math import has_inline_form
-from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern, Plan, trip_count
+from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern, Plan
 from silad.passes.loops.pack import Pack
 
 _UNKNOWN_TRIPS = 32

@@ -12,7 +12,8 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter
 from ad_dialect.lanes import INLINE
-from silad.passes.loops.lanes.ops import allows, lane_count, lane_type
+from silad.passes.analysis.fastmath import allows
+from silad.passes.loops.lanes.ops import lane_count, lane_type
 from silad.passes.loops.vector_math.elementary import ELEMENTARY
 from silad.passes.loops.vector_math.reals import FORMATS, Real
 

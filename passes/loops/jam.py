@@ -16,9 +16,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.channels import yielded
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
-from silad.passes.loops.lanes.chains import yielded
 from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.plan import CellPattern, Plan
 from silad.passes.loops.nests import rewrite_outside_in
@@ -102,7 +102,7 @@ class _Jam:
         def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
             self._bind(block.args, [counter, *carried])
             self.block(emit, block)
-            return self._copies(yielded(block.last_op), loop.results)
+            return self._copies(yielded(block), loop.results)
 
         start, stop, step = (self.rows[0].get(x, x) for x in (loop.lb, loop.ub, loop.step))
         initial = self._copies(loop.iter_args, loop.results)
@@ -114,7 +114,7 @@ def jam(plan: Plan) -> scf.ForOp:
     loop, stride = plan.loop, _ROWS * plan.step
     emit, rows = Emitter.before(loop), _Jam(plan)
 
-    arguments, ends = loop.body.block.args[1:], yielded(loop.body.block.last_op)
+    arguments, ends = loop.body.block.args[1:], yielded(loop.body.block)
 
     def body(emit: Emitter, first: SSAValue, totals: Sequence[SSAValue]) -> list[SSAValue]:
         for number, row in enumerate(rows.rows):

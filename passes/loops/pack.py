@@ -17,7 +17,7 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
 from silad.passes.analysis.accesses import CellAccess, load, store
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.memory import add_to_cell

@@ -15,7 +15,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, constant_value
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.scopes import is_inside

@@ -21,10 +21,11 @@ from xdsl.traits import is_side_effect_free
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
 from silad.passes.analysis.accesses import Buffer, CellAccess, load, may_overlap, store
+from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.polynomial import is_wide
 from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.reductions import follow
 from silad.passes.loops.inline_math import has_inline_form
-from silad.passes.loops.lanes.chains import follow, yielded
 from silad.passes.loops.lanes.plan import fits_a_lane, is_arithmetic
 from silad.passes.loops.nests import rewrite_outside_in
 
@@ -106,7 +107,7 @@ class Fission:
                 ring = [*touching[pair[0]], *touching[pair[1]]]
                 for source, target in zip(ring, [*ring[1:], ring[0]]):
                     self._link(source, target)
-        for carried, following in zip(self.carried, yielded(self.body.last_op)):
+        for carried, following in zip(self.carried, yielded(self.body)):
             if (source := self._node(following)) is None:
                 return False
             self._link(source, carried)
@@ -148,7 +149,7 @@ class Fission:
         return list(
             dict.fromkeys(
                 value
-                for user, value in [*needs, *zip(self.carried, yielded(self.body.last_op))]
+                for user, value in [*needs, *zip(self.carried, yielded(self.body))]
                 if phase_of[self._node(value) or user] != phase_of[user]
             )
         )
@@ -181,7 +182,7 @@ class Fission:
         state: dict[SSAValue, SSAValue],
         buffers: dict[SSAValue, SSAValue],
     ) -> None:
-        following = dict(zip(self.carried, yielded(self.body.last_op)))
+        following = dict(zip(self.carried, yielded(self.body)))
         own = [carried for carried in self.carried if carried in phase]
         used = {value for op in self.ops if op in phase for value in self.inputs[op]}
         used |= {following[carried] for carried in own}

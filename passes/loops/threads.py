@@ -27,7 +27,8 @@ from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ForkOp
 from ad_dialect.requests import INDEPENDENT
 from silad.passes.analysis.accesses import CellAccess, load, may_overlap, store
-from silad.passes.analysis.dependence import are_independent, counter
+from silad.passes.analysis.dependence import are_independent
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import captured
 from silad.passes.loops.lanes.memory import add, add_to_cell

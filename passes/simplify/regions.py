@@ -9,6 +9,7 @@ from silad.passes.analysis.channels import channels, terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import is_pointer
 from silad.passes.analysis.integers import exact, exact_kind, is_scalar_integer, width
+from silad.passes.analysis.loops import trip_count
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import erase, inline_block, replace
 from silad.passes.simplify.identities import FoldEmitter
@@ -34,15 +35,6 @@ def decide(op: Operation) -> Operation | None:
     else:
         return None
     return block.first_op if previous is None else previous.next_op
-
-
-def trip_count(loop: scf.ForOp) -> int | None:
-    start, stop, step = map(integer, loop.operands[:3])
-    if loop.operands[0] is loop.operands[1]:
-        return 0
-    if start is None or stop is None or step is None or step <= 0:
-        return None
-    return max(0, -((start - stop) // step))
 
 
 def forward_results(op: Operation, build: FoldEmitter) -> bool:

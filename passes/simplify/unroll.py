@@ -12,9 +12,9 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.constants import integer
+from silad.passes.analysis.loops import trip_count
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.editing import replace
-from silad.passes.simplify.regions import trip_count
 
 _MOST_TRIPS = 4
 _MOST_OPS = 200

@@ -11,26 +11,22 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import AnyFloat, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr, constant_value
 from ad_dialect.tangents import AddOp, StopGradientOp
-from silad.passes.expansions.ties import EXTREMA, attains, is_repeatable, with_mean_slope
+from silad.passes.analysis.reductions import extremum_step
+from silad.passes.expansions.ties import attains, is_repeatable, with_mean_slope
 
 
-def _extremum_step(loop: scf.ForOp) -> Operation | None:
+def _repeatable_extremum_step(loop: scf.ForOp) -> Operation | None:
     body = loop.body.block
-    if len(body.args) != 2 or constant_value(loop.step) != 1 or body.last_op is None:
+    if len(loop.results) != 1 or constant_value(loop.step) != 1:
         return None
-    carried, step = body.args[1], body.last_op.operands[0].owner
-    if not isinstance(step, EXTREMA) or not isinstance(carried.type, AnyFloat):
-        return None
-    if not (carried.has_one_use() and carried in step.operands and step.result.has_one_use()):
-        return None
-    if any(isinstance(term.owner, StopGradientOp) for term in step.operands):
+    if (step := extremum_step(body)) is None:
         return None
     others = (op for op in body.ops if op is not step and op is not body.last_op)
     return step if all(map(is_repeatable, others)) else None
@@ -83,7 +79,7 @@ def _rewrite(loop: scf.ForOp, step: Operation) -> None:
 
 def isolate_extrema(function: Operation) -> None:
     for loop in [op for op in function.walk() if isinstance(op, scf.ForOp)]:
-        if step := _extremum_step(loop):
+        if step := _repeatable_extremum_step(loop):
             _rewrite(loop, step)
 
 

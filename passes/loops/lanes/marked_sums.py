@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import AddOp
-from silad.passes.loops.lanes.ops import allows
+from silad.passes.analysis.fastmath import allows
 
 _SIGNED_ZEROS = arith.FastMathFlagsAttr([FastMathFlag.REASSOC])
 

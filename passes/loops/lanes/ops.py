@@ -25,14 +25,6 @@ _ANY_ORDER = arith.FastMathFlagsAttr([FastMathFlag.REASSOC, FastMathFlag.NO_SIGN
 _DYNAMIC_LANE = {"static_position": DenseArrayBase.from_list(i64, [DYNAMIC_INDEX])}
 
 
-def allows(op: Operation, flag: FastMathFlag, fastmath: bool) -> bool:
-    """Whether `op` has `flag`, or has no flags of its own and the global setting gives it."""
-    flags = op.properties.get("fastmath")
-    if isinstance(flags, arith.FastMathFlagsAttr) and flags.data:
-        return flag in flags.data
-    return fastmath
-
-
 def lane_count(type: Attribute) -> int | None:
     return type.element_count() if isa(type, VectorType) else None
 

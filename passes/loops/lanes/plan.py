@@ -17,10 +17,11 @@ from ad_dialect import runtime, tangents
 from ad_dialect.emit import constant_value
 from ad_dialect.requests import INDEPENDENT
 from silad.passes.analysis.accesses import ALLOCATIONS, Buffer, CellAccess, may_overlap
-from silad.passes.analysis.dependence import are_independent, counter
+from silad.passes.analysis.dependence import are_independent
+from silad.passes.analysis.loops import counter, trip_count
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
+from silad.passes.analysis.reductions import Chain, follow
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.loops.lanes.chains import Chain, follow
 
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
@@ -167,11 +168,8 @@ class Plan:
                 return False
             if chain.end.index != position or not fits_a_lane(carried.type):
                 return False
-            if not chain.may_reorder(self.fastmath):
-                first, *others = chain.steps
-                direct = chain.end.operation.operands[position].owner is first
-                if others or not direct or not carried.has_one_use():
-                    return False
+            if not chain.may_reorder(self.fastmath) and chain.only_step is None:
+                return False
             self.reductions.append(chain)
         return True
 
@@ -277,9 +275,3 @@ class Plan:
             return [op.results[position]]
         assert isinstance(op, scf.ForOp)
         return None if position < 0 else [op.results[position], op.body.block.args[position + 1]]
-
-
-def trip_count(loop: scf.ForOp, polynomials: Polynomials) -> int | None:
-    span = (polynomials[loop.ub] - polynomials[loop.lb]).constant
-    step = polynomials[loop.step].constant
-    return None if span is None or not step else max(0, -(-span // step))

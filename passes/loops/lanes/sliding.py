@@ -13,7 +13,7 @@ from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter, constant_value
 from silad.passes.analysis.accesses import CellAccess
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.loops import counter
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.ops import extract, shuffle, zeros

@@ -8,7 +8,7 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import INDEX, Emitter
-from silad.passes.analysis.dependence import counter
+from silad.passes.analysis.loops import counter
 from silad.passes.loops.lanes.ops import broadcast, elementwise, extract, sequence
 from silad.passes.loops.lanes.plan import Plan
 

@@ -11,10 +11,11 @@ from xdsl.traits import is_speculatable
 from ad_dialect.emit import Emitter
 from ad_dialect.runtime import CheckOp
 from silad.passes.analysis.accesses import ALLOCATIONS, CellAccess
-from silad.passes.loops.lanes.chains import yielded
+from silad.passes.analysis.channels import yielded
+from silad.passes.analysis.loops import trip_count
 from silad.passes.loops.lanes.memory import LaneMemory, mark_tuned
 from silad.passes.loops.lanes.ops import broadcast, elementwise, reduce, select, zeros
-from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern, trip_count
+from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern
 from silad.passes.loops.lanes.sliding import Slide
 from silad.passes.loops.lanes.values import Lanes, Mask
 
@@ -37,7 +38,7 @@ class Widener:
         for op in block.ops:
             if op is not block.last_op:
                 self._op(Emitter(emit.block, emit.anchor, op.location), op, mask)
-        return yielded(block.last_op)
+        return yielded(block)
 
     def _op(self, emit: Emitter, op: Operation, mask: Mask | None) -> None:
         lanes, plan = self.lanes, self.lanes.plan

@@ -7,7 +7,6 @@ it, which is a sum, and so needs no table of running values.
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import AnyFloat
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
 
@@ -15,28 +14,22 @@ from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, StopGradientOp
 from silad.mlir_dialects.facts.indexing_maps import once_each, projection
 from silad.mlir_dialects.facts.shaped import element_of
-from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.reductions import extremum_step
 from silad.passes.autodiff.rules.linalg.structure import Workshop
 from silad.passes.expansions.generic import Body, IndexedOperand, accesses, pointwise, trip_counts
 from silad.passes.expansions.indexing import extents
-from silad.passes.expansions.ties import EXTREMA, attains, is_repeatable, with_mean_slope
+from silad.passes.expansions.ties import attains, is_repeatable, with_mean_slope
 
 
-def _is_constant_term(step: Operation) -> bool:
-    return any(isinstance(operand.owner, StopGradientOp) for operand in step.operands)
-
-
-def extremum_step(op: linalg.GenericOp) -> Operation | None:
-    """The op that combines each term into the one output."""
-    body, (_, outputs) = op.body.block, accesses(op)
-    if len(outputs) != 1 or once_each(outputs[0].map):
+def reducing_extremum(op: linalg.GenericOp) -> Operation | None:
+    """The maximum or minimum that combines each term into the one output, if there is one."""
+    _, outputs = accesses(op)
+    if len(outputs) != 1:
         return None
-    running, step = body.args[-1], terminator(body).operands[0].owner
-    if not isinstance(step, EXTREMA) or not isinstance(running.type, AnyFloat):
+    map = outputs[0].map
+    if once_each(map) or not map.is_projected_permutation():
         return None
-    if not (running.has_one_use() and running in step.operands) or _is_constant_term(step):
-        return None
-    return step if outputs[0].map.is_projected_permutation() else None
+    return extremum_step(op.body.block)
 
 
 def _first(emit: Emitter, elements: Sequence[SSAValue]) -> Expr:

@@ -17,7 +17,7 @@ from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Flat
 from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
-from silad.passes.autodiff.rules.linalg.extrema import extremum_step, share_ties
+from silad.passes.autodiff.rules.linalg.extrema import reducing_extremum, share_ties
 from silad.passes.autodiff.rules.linalg.forward import active_outputs, differential
 from silad.passes.autodiff.rules.linalg.reverse import GenericPullback
 from silad.passes.autodiff.rules.linalg.structure import Role, is_array, operands_of
@@ -68,7 +68,7 @@ class Generic(OpRule[linalg.GenericOp]):
         if _needs_loops(op):
             return replacing(to_loops(op, emit))
         if not (captured := _captured_numbers(op)):
-            step = extremum_step(op)
+            step = reducing_extremum(op)
             return None if step is None else share_ties(op, step, emit)
         inputs, outputs = accesses(op)
         scalars = [IndexedOperand(value, projection(op.get_num_loops(), ())) for value in captured]

@@ -12,20 +12,10 @@ from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 from ad_dialect.emit import Emitter, constant_value, ssa
 from silad.mlir_dialects.facts.indexing_maps import once_each, plain_loops
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.reductions import is_running_sum
 from silad.passes.expansions.generic import Body, IndexedOperand, accesses, generic
 from silad.passes.expansions.indexing import allocate, extents, is_tensor, shape_of
 from silad.passes.expansions.table import inline
-
-# The operands that each op adds to its result unchanged.
-_SUMMANDS = {
-    "ad.add": (0, 1),
-    "arith.addf": (0, 1),
-    "arith.addi": (0, 1),
-    "arith.subf": (0,),
-    "complex.add": (0, 1),
-    "complex.sub": (0,),
-    "math.fma": (2,),
-}
 
 
 class Role(Enum):
@@ -48,28 +38,22 @@ class GenericOperand(NamedTuple):
         return self.access.array
 
 
-def _is_sum(running: SSAValue, output: int) -> bool:
-    while (use := running.get_unique_use()) is not None:
-        if isinstance(use.operation, linalg.YieldOp):
-            return use.index == output
-        if use.index not in _SUMMANDS.get(use.operation.name, ()):
-            break
-        running = use.operation.results[0]
-    return False
+def _output_role(body: Block, output: IndexedOperand, element: SSAValue, position: int) -> Role:
+    if once_each(output.map):
+        return Role.REPLACED
+    return Role.SUM if is_running_sum(body, element, position) else Role.RECURRENT
 
 
 def operands_of(op: linalg.GenericOp) -> list[GenericOperand]:
+    """The inputs, and then the outputs."""
     inputs, outputs = accesses(op)
-    elements = op.body.block.args
-    found = [
-        GenericOperand(access, element, Role.INPUT) for access, element in zip(inputs, elements)
-    ]
-    for index, (access, element) in enumerate(zip(outputs, elements[len(inputs) :])):
-        revisited = Role.SUM if _is_sum(element, index) else Role.RECURRENT
-        found.append(
-            GenericOperand(access, element, Role.REPLACED if once_each(access.map) else revisited)
-        )
-    return found
+    body = op.body.block
+    operands = [GenericOperand(input, x, Role.INPUT) for input, x in zip(inputs, body.args)]
+    for position, output in enumerate(outputs):
+        element = body.args[len(inputs) + position]
+        role = _output_role(body, output, element, position)
+        operands.append(GenericOperand(output, element, role))
+    return operands
 
 
 def is_array(value: SSAValue) -> bool:

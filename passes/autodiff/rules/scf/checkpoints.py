@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import UnitAttr, f64, i64
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter
-from silad.passes.autodiff.rules.scf.iteration_cells import trip_count
+from silad.passes.analysis.loops import emit_trip_count
 
 PIECES = "ad.pieces"
 """Marks the outer loop, from the expansion until it is linearized."""
@@ -16,7 +16,7 @@ PIECES = "ad.pieces"
 def split_into_pieces(op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue]:
     """Pieces of √n iterations make the outer tape and the inner one equally small."""
     type = op.lb.type
-    count = emit.index_cast(trip_count(emit, op), i64)
+    count = emit.index_cast(emit_trip_count(emit, op), i64)
     root = emit(arith.SIToFPOp(count, f64)).apply(math.SqrtOp)
     length = (emit(arith.FPToSIOp(root.value, i64)) + 1).value
     if type != i64:

@@ -23,6 +23,7 @@ from silad.passes.analysis.channels import (
     append_results,
     terminator,
 )
+from silad.passes.analysis.loops import emit_trip_count
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.interfaces import op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -31,7 +32,7 @@ from silad.passes.autodiff.engine.simple_rules import Store
 from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
 from silad.passes.autodiff.rules.scf.checkpoints import PIECES, split_into_pieces
 from silad.passes.autodiff.rules.scf.fusion import fuse
-from silad.passes.autodiff.rules.scf.iteration_cells import save_each_iteration, trip_count
+from silad.passes.autodiff.rules.scf.iteration_cells import save_each_iteration
 from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody, only_scales
 from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
 from silad.passes.autodiff.rules.scf.structured import Structured, captured_tangents, tangent_types
@@ -109,7 +110,7 @@ class _MirroredLoop:
         if forwards:
             return self.block.args[0]
         type = op.lb.type
-        count = emit(emit.index_cast(trip_count(emit, op), type))
+        count = emit(emit.index_cast(emit_trip_count(emit, op), type))
         last = count - 1
         self.bounds = (emit.constant(0, type), count.value, emit.constant(1, type))
         counter = emit.at_start(self.block)(last) - self.block.args[0]

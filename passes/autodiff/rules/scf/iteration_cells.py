@@ -5,38 +5,16 @@ from collections.abc import Sequence
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
+from ad_dialect.emit import Emitter, Expr, constant_value
 from ad_dialect.tape import ReadOp, ReserveOp, WriteOp
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.loops import controls, counter, emit_iteration_number, emit_trip_count
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.autodiff.engine.residuals import Residuals
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.scf.loop_analysis import may_trap
 
 _TOO_MANY_CELLS = 1 << 56
-
-
-def _index(emit: Emitter, value: SSAValue) -> Expr:
-    known = constant_value(value)
-    return emit(emit.index_cast(value, INDEX) if known is None else emit.index(int(known)))
-
-
-def _steps(emit: Emitter, loop: scf.ForOp, stop: Expr, round_up: bool) -> Expr:
-    distance = stop if constant_value(loop.lb) == 0 else stop - _index(emit, loop.lb)
-    if constant_value(loop.step) == 1:
-        return distance
-    # The count may be computed where the loop does not run, and its step means nothing.
-    step = _index(emit, loop.step).apply(arith.MaxSIOp, 1)
-    return distance.apply(arith.CeilDivUIOp if round_up else arith.DivUIOp, step)
-
-
-def trip_count(emit: Emitter, loop: scf.ForOp) -> Expr:
-    stop = _index(emit, loop.ub).apply(arith.MaxSIOp, _index(emit, loop.lb))
-    return _steps(emit, loop, stop, round_up=True)
-
-
-def _iteration(emit: Emitter, loop: scf.ForOp, counter: SSAValue | None = None) -> Expr:
-    return _steps(emit, loop, _index(emit, counter or loop.body.block.args[0]), round_up=False)
 
 
 def _same_in_all_trips(values: Sequence[SSAValue], loop: Operation) -> bool:
@@ -47,7 +25,7 @@ def _rectangular_nest(innermost: Sequence[scf.ForOp], tape: SSAValue) -> list[sc
     """These loops and, going outwards, those in which their bounds do not change."""
     nest = list(innermost)
     while isinstance(parent := nest[-1].parent_op(), scf.ForOp):
-        bounds = [value for loop in nest for value in loop.operands[:3]]
+        bounds = [value for loop in nest for value in controls(loop)]
         if not _same_in_all_trips([tape, *bounds], parent):
             break
         nest.append(parent)
@@ -63,19 +41,22 @@ def _product_or_too_many(count: Expr, other: Expr) -> Expr:
 
 def _reserve(tape: SSAValue, loops: Sequence[scf.ForOp], before: Operation) -> SSAValue:
     emit = Emitter.before(before)
-    count, *others = (trip_count(emit, loop) for loop in loops)
+    count, *others = (emit_trip_count(emit, loop) for loop in loops)
     for other in others:
         count = _product_or_too_many(count, other)
     return emit.value(ReserveOp(tape, count.value))
 
 
-def _offset(emit: Emitter, loops: Sequence[scf.ForOp], counter: SSAValue | None = None) -> SSAValue:
-    """The innermost loop is first, and `counter` may stand for its counter."""
-    offset: Expr | None = None
-    for loop in reversed(loops):
-        iteration = _iteration(emit, loop, counter if loop is loops[0] else None)
-        offset = iteration if offset is None else offset * trip_count(emit, loop) + iteration
-    assert offset is not None
+def _offset(
+    emit: Emitter, loops: Sequence[scf.ForOp], inner_counter: SSAValue | None = None
+) -> SSAValue:
+    """The innermost loop is first, and `inner_counter` may stand for its counter."""
+    counters = [inner_counter or counter(loops[0]), *map(counter, loops[1:])]
+    outermost, *others = reversed(list(zip(loops, counters)))
+    offset = emit_iteration_number(emit, *outermost)
+    for loop, value in others:
+        iteration = emit_iteration_number(emit, loop, value)
+        offset = offset * emit_trip_count(emit, loop) + iteration
     return offset.value
 
 
@@ -83,7 +64,7 @@ def _repeated_slice(tr: Transposer, value: SSAValue, loop: scf.ForOp) -> list[Op
     """The ops that compute `value`, if each trip of the loop around `loop` gets the same ones."""
     outer, body = loop.parent_op(), loop.body.block
     if not isinstance(outer, scf.ForOp) or not _same_in_all_trips(
-        [tr.lin.tape, *loop.operands[:3]], outer
+        [tr.lin.tape, *controls(loop)], outer
     ):
         return None
     if may_trap(loop):
@@ -115,23 +96,23 @@ def _write_once(
     dimensions = [loop, *nest[2:]]
     base = _reserve(tape, dimensions, nest[-1])
 
-    def body(emit: Emitter, counter: SSAValue, _: Sequence[SSAValue]) -> None:
-        copies: dict[SSAValue, SSAValue] = {loop.body.block.args[0]: counter}
+    def body(emit: Emitter, own_counter: SSAValue, _: Sequence[SSAValue]) -> None:
+        copies: dict[SSAValue, SSAValue] = {counter(loop): own_counter}
         for op in ops:
             emit.insert(op.clone(copies))
-        emit.insert(WriteOp(copies[value], tape, base, _offset(emit, dimensions, counter)))
+        emit.insert(WriteOp(copies[value], tape, base, _offset(emit, dimensions, own_counter)))
 
     def run(emit: Emitter) -> None:
         lb, ub, step = (
             v if constant_value(v) is None else emit.constant(constant_value(v) or 0, v.type)
-            for v in loop.operands[:3]
+            for v in controls(loop)
         )
         emit.loop(lb, ub, body, step=step)
 
     if may_trap(outer):
         # The loads must wait for the checks that protect them.
         emit = Emitter.before(loop)
-        emit.branch(emit(outer.body.block.args[0]).eq(outer.lb), run)
+        emit.branch(emit(counter(outer)).eq(outer.lb), run)
     else:
         emit = Emitter.before(outer)
         emit.branch(emit(outer.lb) < outer.ub, run)

@@ -6,11 +6,10 @@ from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.emit import constant_value
-from ad_dialect.tangents import AddOp
-from silad.passes.analysis.channels import channels, terminator
-from silad.passes.analysis.integers import width
-from silad.passes.analysis.layouts import LONGEST_STRIDE, has_distinct_cells
+from silad.passes.analysis.accesses import CellAccess
+from silad.passes.analysis.dependence import never_meet
+from silad.passes.analysis.polynomial import Polynomials
+from silad.passes.analysis.reductions import carries_sum
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.autodiff.engine.facts import MemoryClass, MemoryUse
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -20,49 +19,8 @@ _STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, 
 _CHECKS = (rt.CheckOp, cf.AssertOp)
 _ADDITIVE = (arith.AddfOp, arith.SubfOp, arith.NegfOp, func.ReturnOp, scf.YieldOp)
 _LIFETIME = (memref.AllocOp, memref.AllocaOp, memref.DeallocOp)
-
-
-def is_sum(loop: scf.ForOp, column: int) -> bool:
-    """Whether a carried value is only ever added to, here and in nested ops."""
-    body = loop.body.block
-    pending: list[SSAValue] = [body.args[column + 1]]
-    seen = set(pending)
-    ends = 0
-    while pending:
-        uses = list(pending.pop().uses)
-        if len({use.operation.parent for use in uses}) != len(uses):
-            return False
-        for use in uses:
-            user, onward = use.operation, list[SSAValue]()
-            if user is terminator(body):
-                ends += 1 if use.index == column else 2
-            elif isinstance(user, arith.AddfOp | AddOp) or (
-                isinstance(user, arith.SubfOp) and use.index == 0
-            ):
-                onward += user.results
-            elif isinstance(user, scf.ForOp) and use.index >= 3 and is_sum(user, use.index - 3):
-                onward.append(user.results[use.index - 3])
-            elif isinstance(user, scf.YieldOp) and isinstance(branch := user.parent_op(), scf.IfOp):
-                onward.append(branch.results[use.index])
-            else:
-                return False
-            pending += set(onward) - seen
-            seen.update(onward)
-    return ends == 1 and _reaches_every_way(body.args[column + 1], terminator(body), column, seen)
-
-
-def _reaches_every_way(start: SSAValue, end: Operation, column: int, chain: set[SSAValue]) -> bool:
-    """Each link of the chain has exactly one input from it, on every side of a conditional."""
-    for value in chain - {start}:
-        op = value.owner
-        assert isinstance(op, Operation)
-        if isinstance(op, scf.IfOp):
-            index = op.results.index(value)
-            if not all(terminator(r.block).operands[index] in chain for r in op.regions):
-                return False
-        elif not op.regions and sum(operand in chain for operand in op.operands) != 1:
-            return False
-    return end.operands[column] in chain
+_MOST_WRITES = 8
+"""Each write is compared with every access, and the time should stay linear."""
 
 
 def only_scales(loop: scf.ForOp) -> bool:
@@ -84,31 +42,15 @@ def may_trap(op: Operation) -> bool:
     return any(isinstance(nested, (*_CHECKS, func.CallOp)) for nested in op.walk())
 
 
-def _one_to_one(index: SSAValue, loop: scf.ForOp) -> bool:
-    """Whether an index differs in every iteration, although its arithmetic wraps around."""
-    scale = 1
-    while index is not loop.body.block.args[0]:
-        op = index.owner
-        if not isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp | arith.IndexCastOp):
-            return False
-        moving = [v for v in op.operands if is_inside(v, loop) and constant_value(v) is None]
-        if len(moving) != 1 or width(moving[0].type) > width(index.type):
-            return False
-        if isinstance(op, arith.MuliOp):
-            factor = constant_value(op.rhs) or constant_value(op.lhs)
-            if not factor or width(index.type) < 64:
-                return False
-            scale *= factor
-        index = moving[0]
-    step = constant_value(loop.step)
-    return scale == 1 or (step is not None and abs(scale * step) <= LONGEST_STRIDE)
-
-
-def _single_cell(op: Operation) -> tuple[SSAValue, ...] | None:
-    """The reference and the indices of an op that touches one cell alone."""
-    if isinstance(op, memref.LoadOp | rt.LoadOp):
-        return tuple(op.operands)
-    return tuple(op.operands[1:]) if isinstance(op, memref.StoreOp | rt.StoreOp) else None
+def _single_cell(op: Operation) -> CellAccess | None:
+    """The access of an op that touches one cell alone, of a buffer or of an object."""
+    match op:
+        case rt.LoadOp():
+            return CellAccess(op, (op.object,), (op.offset,))
+        case rt.StoreOp():
+            return CellAccess(op, (op.object,), (op.offset,), op.value)
+        case _:
+            return CellAccess.of(op)
 
 
 class LoopBody:
@@ -123,8 +65,8 @@ class LoopBody:
         self.writes = list(
             self._shared([a for op in self.ops for a in lin.overwrites.writes_of(op)])
         )
-        (channel,) = channels(loop)
-        self.sums = {i for i, _ in enumerate(channel.columns()) if is_sum(loop, i)}
+        self.sums = {result.index for result in loop.results if carries_sum(loop, result.index)}
+        """The positions of the carried values that are only added to."""
 
     def _is_private(self, memory: MemoryClass) -> bool:
         allocation = memory.local_allocation
@@ -147,7 +89,7 @@ class LoopBody:
         """Whether an inner loop would need a cell for each of its iterations."""
         return any(
             isinstance(op, scf.ForOp)
-            and any(self._lin.is_active(v) and not is_sum(op, v.index) for v in op.results)
+            and any(self._lin.is_active(v) and not carries_sum(op, v.index) for v in op.results)
             for op in self.ops
         )
 
@@ -158,19 +100,26 @@ class LoopBody:
             return False
         if any(isinstance(op, func.CallOp) for op in self.ops):
             return False
+        polynomials = Polynomials()
         for write in self.writes:
-            if not any(map(lin.activity.is_shadowed, facts.memories(write.reference))):
-                continue
-            if (place := _single_cell(write.op)) is None or len(self.writes) > 8:
-                return False
-            if is_inside(place[0], self.loop) or not any(_one_to_one(i, self.loop) for i in place):
-                return False
-            if not has_distinct_cells(place[0]):
-                return False
-            for other in (*self.reads, *self.writes):
-                overlaps = self._overwrites.may_overlap(write, other) and other.part != "length"
-                if overlaps and _single_cell(other.op) != place:
+            if any(map(lin.activity.is_shadowed, facts.memories(write.reference))):
+                if len(self.writes) > _MOST_WRITES or not self._owns_its_cell(write, polynomials):
                     return False
+        return True
+
+    def _owns_its_cell(self, write: MemoryUse, polynomials: Polynomials) -> bool:
+        """Whether no other iteration touches the cell that an op writes."""
+        written = _single_cell(write.op)
+        if written is None or any(is_inside(part, self.loop) for part in written.buffer):
+            return False
+        for other in (*self.reads, *self.writes):
+            if other.part == "length" or not self._overwrites.may_overlap(write, other):
+                continue
+            touched = _single_cell(other.op)
+            if touched is None or touched.buffer != written.buffer:
+                return False
+            if not never_meet(self.loop, written, touched, polynomials):
+                return False
         return True
 
     def _carried_other_than_sums(self) -> Iterator[SSAValue]:
