@@ -1,4 +1,5 @@
-// RUN: xdsl-opt %s -p ad-vectorize | filecheck %s
+// RUN: xdsl-opt %s -p ad-view-arrays | filecheck %s
+// RUN: xdsl-opt %s -p ad-vectorize | filecheck %s --check-prefix LANES
 
 // A new object is apart from an argument, so the loop runs in lanes.
 func.func @apart(%a: !rt.ref, %n: i64) -> !rt.ref {
@@ -18,7 +19,10 @@ func.func @apart(%a: !rt.ref, %n: i64) -> !rt.ref {
 // CHECK-LABEL: @apart
 // CHECK:         ad.elements %a group 0
 // CHECK-NEXT:    ad.elements %b group 1
-// CHECK:         vector.store
+// CHECK:         memref.load
+// CHECK:         memref.store
+// LANES-LABEL: @apart
+// LANES:         vector.store
 
 // If the two arguments are one object, each iteration reads what the last one wrote.
 func.func @may_be_one(%a: !rt.ref, %b: !rt.ref, %n: i64) {
@@ -37,4 +41,5 @@ func.func @may_be_one(%a: !rt.ref, %b: !rt.ref, %n: i64) {
 // CHECK-LABEL: @may_be_one
 // CHECK:         ad.elements %a group 0
 // CHECK-NEXT:    ad.elements %b group 0
-// CHECK-NOT:     vector.
+// LANES-LABEL: @may_be_one
+// LANES-NOT:     vector.
