@@ -20,7 +20,7 @@ from xdsl.dialects.builtin import (
     UnknownLoc,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
@@ -43,6 +43,8 @@ T = TypeVar("T")
 
 MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
+
+_TRAILING_NUMBERS = re.compile(r"(_\d+)+$")
 
 _REASONS: dict[type[Exception], str] = {
     RecursionError: "the input nests too deeply",
@@ -229,6 +231,20 @@ class _Lines:
         return file_location(self._name, line, position - self._starts[line - 1] + 1)
 
 
+def _drop_numbers_from_names(op: Operation) -> None:
+    """
+    xDSL takes one `_1` off a name each time that it copies it, and fails on what is left of `%_1`.
+    Without any, a name stays the same through every pass, and through printing and reading.
+    """
+    named: list[SSAValue | Block] = [*op.results]
+    for region in op.regions:
+        for block in region.blocks:
+            named += (block, *block.args)
+    for each in named:
+        if each.name_hint is not None:
+            each.name_hint = _TRAILING_NUMBERS.sub("", each.name_hint) or None
+
+
 def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = True) -> ModuleOp:
     lines = _Lines(text, name)
     if not text.strip():
@@ -248,6 +264,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         where = lines.location(position or 0)
         raise compile_error(where, reason.strip() or "malformed operation") from None
     for op, start in parser.starts:
+        _drop_numbers_from_names(op)
         here = lines.location(start)
         known = not isinstance(op.location, UnknownLoc)
         op.location = FusedLoc(ArrayAttr([here, op.location]), NoneAttr()) if known else here
