@@ -13,12 +13,17 @@ from xdsl.dialects.builtin import (
     MemRefType,
     ModuleOp,
     StringAttr,
+    SymbolRefAttr,
     UnitAttr,
 )
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
+from ad_dialect.requests import DISPLAY_NAME
 from silad.lowering.abi.shapes import Field, Shape, Signature, leaves
+from silad.passes.analysis.call_graph import CallGraph
+from silad.passes.analysis.symbols import Symbols
 
 
 @dataclass(frozen=True)
@@ -90,8 +95,30 @@ class Wrapper:
         )
 
 
+def _renamed(attribute: Attribute, old: SymbolRefAttr, new: SymbolRefAttr) -> Attribute:
+    if isa(attribute, ArrayAttr):
+        return ArrayAttr(_renamed(element, old, new) for element in attribute)
+    return new if attribute == old else attribute
+
+
+def _vacate(module: ModuleOp, symbol: str) -> None:
+    """Renames whatever has that name, as the entry point of printed IR does."""
+    graph = CallGraph(module)
+    if (holder := graph.symbols.get(symbol)) is None:
+        return
+    name = Symbols(module).fresh(symbol)
+    old, new = SymbolRefAttr(symbol), SymbolRefAttr(name)
+    for user in graph.users(holder):
+        for table in (user.properties, user.attributes):
+            table.update({key: _renamed(value, old, new) for key, value in table.items()})
+    table = holder.properties if "sym_name" in holder.properties else holder.attributes
+    table["sym_name"] = StringAttr(name)
+    holder.attributes.setdefault(DISPLAY_NAME, StringAttr(symbol))
+
+
 def make_entry(core: Core, symbol: str) -> None:
     """Makes a wrapper public. Its callers promise that no written buffer overlaps another."""
+    _vacate(core.module, symbol)
     core.function.sym_name = StringAttr(symbol)
     core.function.sym_visibility = None
     buffers = [isinstance(type, MemRefType) for type in core.parameter_types]

@@ -53,6 +53,7 @@ CASES = {
     "ad-check-bounds": lambda: kernel("wave"),
     "simplify_between=true": lambda: silad.grad(silad.grad(kernel("oscillator"))),
     "ad-lower-structured": lambda: silad.grad(silad.loads(TENSORS, "mlir")["f"]),
+    "ad-peel": lambda: silad.grad(silad.load(Path(__file__).with_name("shapes.sil"))["output"], 1),
     "differentiation": lambda: silad.grad(silad.loads(NAMES, "mlir")["f"]),
 }
 
@@ -71,21 +72,28 @@ def test_the_pipeline_leaves_out_what_a_function_does_not_need():
 
 
 @pytest.mark.parametrize(
-    ("name", "pipeline"),
+    ("pipeline", "name", "shapes"),
     [
-        ("volatility", "ad-split{fastmath=true}"),
-        ("classifier", "ad-jam"),
-        ("classifier", "ad-pack"),
-        ("cluster", "ad-threads{threads=3}"),
+        ("ad-split{fastmath=true}", "volatility", [(), (), (), 150]),
+        ("ad-jam", "classifier", [(7, 5), 7, (6, 7), (3, 5)]),
+        ("ad-pack", "product", [(5, 5), (5, 5)]),
+        ("ad-threads{threads=3}", "spectrum", [3, 3, 150, 150]),
     ],
 )
-def test_a_loop_pass_alone_keeps_the_value(name, pipeline):
+def test_a_loop_pass_alone_keeps_the_value(pipeline, name, shapes):
     before = kernel(name, check_bounds=False).ir("simplified")
     after = xdsl_opt(before, pipeline)
     assert after.count("scf.for") > before.count("scf.for")
-    # Python runs the loops too slowly for the benchmarks' own sizes.
-    arguments = [x[:50] if np.ndim(x) else x for x in KERNELS[name].arguments()]
-    if name == "volatility":
-        arguments[:3] = np.abs(arguments[:3])
+    random = np.random.default_rng(0)
+    arguments = [random.uniform(0.1, 0.5, shape)[()] for shape in shapes]
     function = silad.loads(after, "mlir")["silad.entry"]
     assert function(*arguments) == pytest.approx(KERNELS[name].loops(*arguments))
+
+
+def test_printed_core_ir_can_be_loaded_and_differentiated_again():
+    slope = silad.grad(silad.loads(NAMES, "mlir")["f"])
+    loaded = silad.loads(slope.ir("core"), "mlir")["silad.entry"]
+    step = 1e-6
+    difference = (slope(0.3 + step, 2.0, 3.0) - slope(0.3 - step, 2.0, 3.0)) / (2 * step)
+    assert loaded(0.3, 2.0, 3.0) == slope(0.3, 2.0, 3.0)
+    assert silad.grad(loaded)(0.3, 2.0, 3.0) == pytest.approx(difference)

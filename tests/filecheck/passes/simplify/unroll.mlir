@@ -3,7 +3,7 @@
 // Each iteration becomes a copy of the body, with its counter as a constant.
 // CHECK-LABEL: @short
 // CHECK-NOT:   scf.for
-// CHECK:       %[[FIRST:.*]] = arith.constant 0 : i64
+// CHECK:       %[[FIRST:[0-9]+]] = arith.constant 0 : i64
 // CHECK-NEXT:  rt.store %x, %array[%[[FIRST]]]
 // CHECK-NEXT:  %[[SECOND:.*]] = arith.constant 8 : i64
 // CHECK-NEXT:  rt.store %x, %array[%[[SECOND]]]

@@ -2,10 +2,10 @@
 
 // A division becomes a product with the reciprocal, or with NaN if that overflows.
 // CHECK:      builtin.module attributes {ad.speculative} {
-// CHECK:      %product = ad.scale {{.*}}plain
+// CHECK:      %product = ad.scale plain %t by %slope
 // CHECK:      arith.divf %{{.*}}, %slope
 // CHECK:      %[[RECIPROCAL:.*]] = arith.select
-// CHECK-NEXT: %quotient = ad.scale {{.*}}%[[RECIPROCAL]]{{.*}}plain
+// CHECK-NEXT: %quotient = ad.scale plain %product by %[[RECIPROCAL]]
 builtin.module attributes {ad.may_speculate} {
   func.func @loop(%tangent: f64, %slope: f64, %n: index) -> f64 {
     %c0 = arith.constant 0 : index
