@@ -28,7 +28,18 @@ def parameter_atoms(signature: Signature) -> list[Shape]:
 
 
 def part_of_complex(scalar: Scalar) -> str | None:
-    return scalar.type[len("complex<") : -1] if scalar.type.startswith("complex<") else None
+    """`f64` for `complex<f64>`, and `None` for a real number."""
+    if not scalar.type.startswith("complex<"):
+        return None
+    return scalar.type.removeprefix("complex<").removesuffix(">")
+
+
+def _word_count(atom: Shape, as_result: bool) -> int:
+    """Of an atom that starts with a pointer."""
+    if not isinstance(atom, Buffer):
+        return 1
+    blocks_to_free = 1 if as_result else 0
+    return 1 + len(atom.extents) + blocks_to_free
 
 
 def words(shapes: Iterable[Shape], as_result: bool = False) -> list[Scalar]:
@@ -39,8 +50,7 @@ def words(shapes: Iterable[Shape], as_result: bool = False) -> list[Scalar]:
             part = part_of_complex(atom)
             found += [atom] if part is None else [Scalar(part)] * 2
         else:
-            extra = len(atom.extents) + as_result if isinstance(atom, Buffer) else 0
-            found += [Scalar("i64")] * (1 + extra)
+            found += [Scalar("i64")] * _word_count(atom, as_result)
     return found
 
 

@@ -3,6 +3,12 @@
 from enum import IntEnum
 from typing import NamedTuple
 
+WORD = 8
+"""The bytes of a word of a record or frame, and of a cell of a tape."""
+
+SIZE_CLASSES = 64
+"""The pool has blocks of each power of two."""
+
 
 class Status(IntEnum):
     """How a call ended."""
@@ -40,6 +46,7 @@ class Context:
     LAST_POLL = Word("context.last_poll", 56)
     INTERRUPT = Word("context.interrupt", 64)
     LIVE = Word("context.live", 72)
+    """How many blocks and tapes are in use."""
     RETAINED_BYTES = Word("context.retained_bytes", 80)
     BLOCK_COUNT = Word("context.block_count", 88)
     BLOCKS = Word("context.blocks", 96, True)
@@ -58,6 +65,7 @@ class Context:
     RELEASE_GIL = Word("context.release_gil", 168, True)
     ERROR = 176
     """The type, value and traceback that a signal handler raised."""
+    ERROR_WORDS = 3
 
     STRAYS = Word("context.strays", 200)
     """How many of the live blocks were left on purpose for the end of the call."""
@@ -68,7 +76,8 @@ class Context:
     """How far the stack's limit may be lowered, once it is known."""
     FREE_LISTS = 240
     """A list of free blocks for each power of two."""
-    JUMP_BUFFER = FREE_LISTS + 64 * 8
+    JUMP_BUFFER = FREE_LISTS + SIZE_CLASSES * WORD
+    """Where `setjmp` saves its registers."""
     SIZE = JUMP_BUFFER + 768
 
 

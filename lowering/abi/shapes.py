@@ -13,10 +13,19 @@ REF = "ref"
 """The leaf that is an `!rt.ref`. Other leaves are named as MLIR names them: `f64`, `i1`, ..."""
 
 TAG = "i32"
+"""The leaf that says which case a variant is in."""
 
-LEAF_BYTES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "f32": 4} | dict.fromkeys(
-    ("i64", "index", "f64", REF), 8
-)
+LEAF_BYTES = {
+    "i1": 1,
+    "i8": 1,
+    "i16": 2,
+    "i32": 4,
+    "i64": 8,
+    "index": 8,
+    "f32": 4,
+    "f64": 8,
+    REF: 8,
+}
 
 
 @dataclass(frozen=True)
@@ -98,6 +107,10 @@ class Signature:
     results: tuple[Shape, ...]
 
 
+def members(shape: Record | Variant) -> tuple[Field, ...]:
+    return shape.fields if isinstance(shape, Record) else shape.cases
+
+
 def leaves(shape: Shape) -> tuple[str, ...]:
     match shape:
         case Scalar():
@@ -126,7 +139,7 @@ def parts(shape: Shape) -> Iterator[tuple[int, Shape, bool]]:
     if isinstance(shape, Variant):
         yield 0, Scalar(TAG), tangent_shape(shape) is not None
         start = 1
-    for field in shape.fields if isinstance(shape, Record) else shape.cases:
+    for field in members(shape):
         for leaf, part, in_tangent in parts(field.shape):
             yield start + leaf, part, in_tangent and not field.no_derivative
         start += len(leaves(field.shape))
@@ -167,12 +180,17 @@ def tangent_shape(shape: Shape) -> Shape | None:
             return None
 
 
+def round_up(size: int, multiple: int) -> int:
+    return size + -size % multiple
+
+
 def pack(leaf_types: Sequence[str]) -> tuple[tuple[int, ...], int]:
     """The byte offset of each leaf of a value in memory, and the stride between two values."""
     offsets: list[int] = []
     end, alignment = 0, 1
     for leaf in leaf_types:
         size = LEAF_BYTES[leaf]
-        offsets.append(end + -end % size)
-        end, alignment = offsets[-1] + size, max(alignment, size)
-    return tuple(offsets), max(1, end + -end % alignment)
+        offsets.append(round_up(end, size))
+        end = offsets[-1] + size
+        alignment = max(alignment, size)
+    return tuple(offsets), max(1, round_up(end, alignment))

@@ -12,19 +12,25 @@ from itertools import islice
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
-    IndexType,
-    IntegerType,
     ModuleOp,
     f32,
     f64,
     i1,
-    i64,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr, Value
 from ad_dialect.tangents import AddOp, StopGradientOp
+from silad.lowering.abi.leaves import (
+    Elements,
+    Leaves,
+    leaf_type,
+    length_of,
+    release,
+    repeat,
+    retain,
+)
 from silad.lowering.abi.shapes import (
     REF,
     TAG,
@@ -35,65 +41,12 @@ from silad.lowering.abi.shapes import (
     Variant,
     field_tangent,
     leaves,
+    members,
     pack,
     parts,
     tangent_parts,
     tangent_shape,
 )
-
-Leaves = Sequence[SSAValue]
-
-_NAMED_TYPES: dict[str, Attribute] = {"f32": f32, "f64": f64, "index": IndexType(), REF: rt.ref}
-
-
-def leaf_type(leaf: str) -> Attribute:
-    """The type of a leaf that can be stored in an object."""
-    return _NAMED_TYPES.get(leaf) or IntegerType(int(leaf.removeprefix("i")))
-
-
-def retain(emit: Emitter, values: Leaves) -> None:
-    for value in values:
-        if value.type == rt.ref:
-            emit.insert(rt.RetainOp(value))
-
-
-def release(emit: Emitter, values: Leaves) -> None:
-    for value in values:
-        if value.type == rt.ref:
-            emit.insert(rt.ReleaseOp(value))
-
-
-class Elements:
-    """The elements of an array, or the cells of a shadow that stand for them."""
-
-    def __init__(self, element: Shape, array: SSAValue) -> None:
-        self.array = array
-        self.leaves = leaves(element)
-        self._offsets, self._stride = pack(self.leaves)
-
-    def _offset(self, emit: Emitter, index: SSAValue, leaf: int) -> SSAValue:
-        start = emit(index) * self._stride
-        return (start + self._offsets[leaf] if self._offsets[leaf] else start).value
-
-    def load(self, emit: Emitter, index: SSAValue, leaf: int) -> SSAValue:
-        offset = self._offset(emit, index, leaf)
-        return emit.value(rt.LoadOp(self.array, offset, leaf_type(self.leaves[leaf])))
-
-    def store(self, emit: Emitter, index: SSAValue, leaf: int, value: SSAValue) -> None:
-        emit.insert(rt.StoreOp(value, self.array, self._offset(emit, index, leaf)))
-
-    def load_all(self, emit: Emitter, index: SSAValue) -> list[SSAValue]:
-        return [self.load(emit, index, leaf) for leaf in range(len(self.leaves))]
-
-
-def _length(emit: Emitter, array: SSAValue) -> Expr:
-    return emit(rt.LengthOp(array))
-
-
-def _repeat(emit: Emitter, count: Value, body: Callable[[Emitter, SSAValue], None]) -> None:
-    """`body` gets an `i64` counter."""
-    stop = emit.index_cast(count, IndexType())
-    emit.loop(emit.index(0), stop, lambda inner, i, _: body(inner, inner.index_cast(i, i64)))
 
 
 def _unless_null(
@@ -120,26 +73,39 @@ def _is_number(part: Shape) -> bool:
 
 
 def _check_cases(
-    emit: Emitter, shape: Shape, value: Leaves, tangent: Leaves, excuses: Sequence[Expr] = ()
+    emit: Emitter, shape: Shape, value: Leaves, tangent: Leaves, inactive: Sequence[Expr] = ()
 ) -> None:
-    """A tangent in another case than its value must be zero, unless the value has no numbers."""
+    """
+    A tangent in another case than its value must be zero, unless the value has no numbers. Nothing
+    is asked while one of `inactive` holds: then an enclosing variant is in another case.
+    """
     if not isinstance(shape, Record | Variant) or not _has_cases(shape):
         return
-    fields = shape.cases if isinstance(shape, Variant) else shape.fields
-    tangents = [field_tangent(field) for field in fields]
+    value_leaves, tangent_leaves = iter(value), iter(tangent)
+    if isinstance(shape, Variant):
+        _check_tag(emit, shape, value, tangent, inactive)
+        value_leaves, tangent_leaves = iter(value[1:]), iter(tangent[1:])
+    for tag, field in enumerate(members(shape)):
+        part = list(islice(value_leaves, len(leaves(field.shape))))
+        if (part_tangent := field_tangent(field)) is None:
+            continue
+        in_other_case = [emit(value[0]).ne(tag)] if isinstance(shape, Variant) else []
+        piece = list(islice(tangent_leaves, len(leaves(part_tangent))))
+        _check_cases(emit, field.shape, part, piece, [*inactive, *in_other_case])
+
+
+def _check_tag(
+    emit: Emitter, shape: Variant, value: Leaves, tangent: Leaves, inactive: Sequence[Expr]
+) -> None:
+    without_tangent = [tag for tag, case in enumerate(shape.cases) if field_tangent(case) is None]
     numbers = [x for x in tangent if x.type in (f32, f64)]
-    if isinstance(shape, Variant) and numbers and sum(map(bool, tangents)) > 1:
-        case, is_zero = emit(value[0]), reduce(Expr.__and__, (emit(x).eq(0) for x in numbers))
-        empty = [case.eq(tag) for tag, own in enumerate(tangents) if own is None]
-        fits = reduce(Expr.__or__, [*excuses, *empty, is_zero], case.eq(tangent[0]))
-        emit.insert(rt.CheckOp(fits.value, "a tangent must be in the case of its value"))
-    values, pieces = (iter(x[isinstance(shape, Variant) :]) for x in (value, tangent))
-    for tag, (field, own) in enumerate(zip(fields, tangents)):
-        part = list(islice(values, len(leaves(field.shape))))
-        if own is not None:
-            inactive = [emit(value[0]).ne(tag)] if isinstance(shape, Variant) else []
-            piece = list(islice(pieces, len(leaves(own))))
-            _check_cases(emit, field.shape, part, piece, [*excuses, *inactive])
+    if not numbers or len(shape.cases) - len(without_tangent) < 2:
+        return
+    case = emit(value[0])
+    is_zero = reduce(Expr.__and__, (emit(x).eq(0) for x in numbers))
+    has_no_numbers = [case.eq(tag) for tag in without_tangent]
+    fits = reduce(Expr.__or__, [*inactive, *has_no_numbers, is_zero], case.eq(tangent[0]))
+    emit.insert(rt.CheckOp(fits.value, "a tangent must be in the case of its value"))
 
 
 def add_to_shadows(
@@ -167,8 +133,8 @@ def _add_array(
 ) -> None:
     element_tangent = tangent_shape(element)
     assert element_tangent is not None
-    count = _length(emit, tangent)
-    fits = count.eq(0) | count.eq(_length(emit, array))
+    count = length_of(emit, tangent)
+    fits = count.eq(0) | count.eq(length_of(emit, array))
     emit.insert(rt.CheckOp(fits.value, "a tangent array must be as long as its array, or empty"))
     values, tangents = Elements(element, array), Elements(element_tangent, tangent)
     shadow = Elements(element, emit.value(rt.ShadowOp(tape, array)))
@@ -178,7 +144,7 @@ def _add_array(
         for leaf, number in add_to_shadows(inner, tape, element, *loaded).items():
             shadow.store(inner, i, leaf, inner.value(AddOp(shadow.load(inner, i, leaf), number)))
 
-    _repeat(emit, count, add)
+    repeat(emit, count, add)
 
 
 class Values:
@@ -201,9 +167,9 @@ class Values:
             body = emit.at_end(destructor.body.block)
             elements = Elements(element, destructor.args[0])
             held = [leaf for leaf, type in enumerate(types) if type == REF]
-            _repeat(
+            repeat(
                 body,
-                _length(body, elements.array),
+                length_of(body, elements.array),
                 lambda inner, i: release(inner, [elements.load(inner, i, leaf) for leaf in held]),
             )
             body.insert(func.ReturnOp())
@@ -230,7 +196,7 @@ class Values:
             for leaf, value in enumerate(make(inner, i)):
                 elements.store(inner, i, leaf, value)
 
-        _repeat(emit, count, fill)
+        repeat(emit, count, fill)
         return elements.array
 
     def _copy_numbers(
@@ -268,8 +234,8 @@ class Values:
 
         def copy(inner: Emitter) -> SSAValue:
             if isinstance(element, Scalar) and leaf_type(element.type) != i1 and not stop:
-                return self._copy_numbers(inner, element, array, _length(inner, array))
-            return self._tabulate(inner, element, _length(inner, array), copy_element)
+                return self._copy_numbers(inner, element, array, length_of(inner, array))
+            return self._tabulate(inner, element, length_of(inner, array), copy_element)
 
         return _unless_null(emit, array, may_be_null, copy)
 
@@ -328,7 +294,7 @@ class Values:
         assert element_tangent is not None
 
         def read(outer: Emitter) -> SSAValue:
-            count = _length(outer, array)
+            count = length_of(outer, array)
             shadow = Elements(element, outer.value(rt.ShadowOp(tape, array)))
 
             def read_element(inner: Emitter, i: SSAValue) -> Leaves:

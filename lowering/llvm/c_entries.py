@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
-from silad.lowering.abi.records import Context, Object, Status
+from silad.lowering.abi.records import WORD, Context, Object, Status
 from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, leaves, pack
 from silad.lowering.llvm.conversion.functions import Functions
 from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
@@ -35,7 +35,10 @@ def _element_size(atom: Shape) -> int:
 
 
 def _extents(atom: Shape) -> Sequence[int | None]:
-    return atom.extents if isinstance(atom, Buffer) else () if isinstance(atom, Scalar) else (None,)
+    """An array or a string has one extent, its length, which the caller gives."""
+    if isinstance(atom, Buffer):
+        return atom.extents
+    return () if isinstance(atom, Scalar) else (None,)
 
 
 def _c_types(atom: Shape, as_result: bool) -> list[Attribute]:
@@ -48,10 +51,10 @@ def _given_extents(atom: Shape, arguments: Iterator[SSAValue]) -> list[Int]:
     return [next(arguments) if known is None else known for known in _extents(atom)]
 
 
-def _pass(
+def _store_argument(
     b: LLVMBuilder, atom: Shape, arguments: Iterator[SSAValue], words: Iterator[SSAValue]
 ) -> _Span | None:
-    """Gives the addresses of a buffer."""
+    """Puts an argument in the frame. For a buffer, gives the addresses that it takes up."""
     if isinstance(atom, Scalar):
         for _ in frames.words([atom]):
             b.store(next(words), next(arguments))
@@ -84,6 +87,7 @@ def _locate(
     own = [next(words) for _ in frames.words([atom], as_result=True)]
     if isinstance(atom, Scalar):
         if len(own) == 2:
+            # A frame gives each part of a complex number a word, where C has them side by side.
             part = scalar_type(frames.words([atom])[0])
             b.store(b.offset(own[0], size_of(part)), b.load(own[1], part))
         return own[0], []
@@ -107,9 +111,8 @@ def _deliver(
         target, room = next(arguments), _given_extents(atom, arguments)
         source, extents = _locate(b, atom, words)
         for given, actual in zip(room, extents):
-            fits = b.both(
-                fits, b.either(b.compare("eq", target, 0), b.compare("eq", given, actual))
-            )
+            is_skipped = b.compare("eq", target, 0)
+            fits = b.both(fits, b.either(is_skipped, b.compare("eq", given, actual)))
         size = size_of(scalar_type(atom)) if isinstance(atom, Scalar) else _element_size(atom)
         copies.append((target, source, b.product(size, *extents)))
     with b.when(fits):
@@ -138,13 +141,13 @@ def define_c_entry(
     with functions.unit.define(prototype, "external", function.location) as b:
         b.context = b.stack(Context.SIZE)
         b.clear(b.context, Context.JUMP_BUFFER)
-        frame = b.stack(8 * len(frames.words([*parameters, *results], as_result=True)))
+        frame = b.stack(WORD * len(frames.words([*parameters, *results], as_result=True)))
         arguments, words = iter(b.arguments), frame_words(b, frame)
         spans = [
             (index, span)
             for index, parameter in enumerate(signature.parameters)
             for atom in frames.atoms([parameter.shape])
-            if (span := _pass(b, atom, arguments, words)) is not None
+            if (span := _store_argument(b, atom, arguments, words)) is not None
         ]
         for (index, span), (other_index, other_span) in combinations(spans, 2):
             if index in written or other_index in written:

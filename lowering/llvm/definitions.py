@@ -28,6 +28,5 @@ def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exporte
                 traps.check_stack(b, trap_message(function, "stack overflow: too deep a recursion"))
             if plan.polls:
                 traps.spend(b, plan.unpolled_calls)
-            conversion = Conversion(functions, function, b)
-            conversion.splits_blocks = plan.is_too_large_to_optimize
+            conversion = Conversion(functions, function, b, plan.is_too_large_to_optimize)
             conversion.lower_function(function.body, function.function_type.outputs.data)

@@ -9,8 +9,8 @@ from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
-from silad.lowering.abi.records import Context, Status
-from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text
+from silad.lowering.abi.records import WORD, Context, Status
+from silad.lowering.abi.shapes import Array, Buffer, Opaque, Scalar, Shape, Signature, Text, leaves
 from silad.lowering.llvm.conversion import views
 from silad.lowering.llvm.conversion.core_types import parts_of
 from silad.lowering.llvm.conversion.functions import Functions
@@ -37,7 +37,7 @@ def scalar_type(scalar: Scalar) -> Attribute:
 
 
 def frame_words(b: LLVMBuilder, frame: SSAValue, start: int = 0) -> Iterator[SSAValue]:
-    return (b.offset(frame, 8 * index) for index in count(start))
+    return (b.offset(frame, WORD * index) for index in count(start))
 
 
 def _fits(atom: Shape, types: Sequence[CoreType]) -> bool:
@@ -58,8 +58,9 @@ def _fits(atom: Shape, types: Sequence[CoreType]) -> bool:
 def _pair_up(
     functions: Functions, function: func.FuncOp, atoms: Sequence[Shape], types: Sequence[Attribute]
 ) -> list[tuple[Shape, list[CoreType]]]:
+    """Each atom with the types of the function's values that it stands for."""
     rest = (functions.types(type, function) for type in types)
-    pairs = [(a, list(islice(rest, len(a.leaves) if isinstance(a, Opaque) else 1))) for a in atoms]
+    pairs = [(atom, list(islice(rest, len(leaves(atom))))) for atom in atoms]
     if next(rest, None) is not None or not all(_fits(*pair) for pair in pairs):
         name = function.sym_name.data
         raise compile_error(function, f"cannot call '{name}', of type {function.function_type}")
@@ -100,24 +101,22 @@ class _Arguments:
             return [b.load(b.offset(pointer, at), t) for t, at in zip(parts, offsets_of(parts))]
         if isinstance(atom, Buffer):
             extents = [b.load(next(self.words), i64) for _ in atom.extents]
-            type = types[0]
-            return (
-                self._buffer(type, pointer, extents)
-                if isinstance(type, StaticLayout)
-                else [b.load(pointer, type)]
-            )
+            if isinstance(type := types[0], StaticLayout):
+                return self._buffer(type, pointer, extents)
+            return [b.load(pointer, type)]
         return [pointer]
 
     def _buffer(
         self, layout: StaticLayout, pointer: SSAValue, extents: list[SSAValue]
     ) -> list[SSAValue]:
         b = self.b
-        sizes = [x if known is None else known for x, known in zip(extents, layout.sizes)]
+        sizes = views.known_or_actual(layout.sizes, extents)
         view = Descriptor.packed(b, layout.element, b.zero(ptr), pointer, sizes)
         if not _is_row_major(layout):
-            self.copies.append((views.allocate(b, layout, sizes), view))
-            views.copy(b, view, self.copies[-1][0])
-            return layout.split(b, self.copies[-1][0])
+            copy = views.allocate(b, layout, sizes)
+            views.copy(b, view, copy)
+            self.copies.append((copy, view))
+            return layout.split(b, copy)
         block, _, *rest = layout.split(b, view)
         return [block, view.advanced(b, -(layout.offset or 0), inbounds=False), *rest]
 
@@ -125,6 +124,7 @@ class _Arguments:
 def _result_words(
     b: LLVMBuilder, atom: Shape, types: Sequence[CoreType], parts: Iterator[SSAValue]
 ) -> Sequence[Int]:
+    """The words of a result in the frame, and after those any block that it was copied from."""
     if isinstance(atom, Opaque):
         values = list(islice(parts, sum(len(parts_of(type)) for type in types)))
         offsets = offsets_of([value.type for value in values])
@@ -210,6 +210,7 @@ def define_release(functions: Functions, signature: Signature, symbol: str) -> N
             start += len(frames.words([atom], as_result=True))
             if isinstance(atom, Array | Text | Buffer):
                 release = pool.free_once if isinstance(atom, Buffer) else objects.release
-                release.run(b, b.load(b.offset(b.arguments[1], 8 * (start - 1)), ptr))
+                last_word = b.offset(b.arguments[1], WORD * (start - 1))
+                release.run(b, b.load(last_word, ptr))
         _end_call(b)
         b.ret()

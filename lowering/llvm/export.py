@@ -102,7 +102,8 @@ class _Exporter:
 
     def define(self, op: llvm.FuncOp) -> None:
         function = self.module.get_global(op.sym_name.data)
-        entry, *others = order = reverse_post_order(op.body)
+        order = reverse_post_order(op.body)
+        entry, *others = order
         self.blocks = {block: function.append_basic_block() for block in order}
         self.values = dict(zip(entry.args, function.args))
         self.builder = ir.IRBuilder()

@@ -1,12 +1,13 @@
 """From core IR to a program for this process, or to a file for any machine."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi import frame as frames
@@ -27,6 +28,7 @@ from silad.lowering.native.jit.program import Entry, NativeProgram, call_symbol,
 Form = Output | Literal["mlir"]
 
 _DEFAULTS = Options()
+_NEARLY_ALL = 0.9
 _IS_DARWIN = sys.platform == "darwin"
 
 
@@ -41,14 +43,17 @@ class CEntry:
     """The parameters that no other may overlap."""
 
 
+def _op_count(roots: Iterable[Operation]) -> int:
+    return sum(1 for root in roots for _ in root.walk())
+
+
 def _is_mostly_unoptimized(unit: LLVMModule) -> bool:
     """Whether nearly all the code is in functions that are too large to optimize."""
     functions = list(unit.functions.values())
     giants = [f for f in functions if StringAttr("optnone") in (f.passthrough or ())]
     if not giants:
         return False
-    in_giants, in_all = (sum(1 for f in group for _ in f.walk()) for group in (giants, functions))
-    return in_giants > 0.9 * in_all
+    return _op_count(giants) > _NEARLY_ALL * _op_count(functions)
 
 
 def _prepare(unit: LLVMModule, machine: Machine, output: Output) -> Callable[[], bytes]:

@@ -61,7 +61,9 @@ def _c_type(scalar: Scalar) -> str:
     if scalar.is_float:
         return "float" if "f32" in scalar.type else "double"
     bits = "64" if scalar.type == "index" else scalar.type.removeprefix("i")
-    return "bool" if bits == "1" else f"{'u' * scalar.unsigned}int{bits}_t"
+    if bits == "1":
+        return "bool"
+    return f"uint{bits}_t" if scalar.unsigned else f"int{bits}_t"
 
 
 class _Names:

@@ -39,8 +39,11 @@ def _type_name(name: str) -> str:
 
 
 def _c_type(scalar: Scalar) -> str:
-    named = {"f64": "Double", "f32": "Float", "i1": "Bool"}
-    return named.get(scalar.type) or f"{'U' * scalar.unsigned}Int{scalar.type.removeprefix('i')}"
+    """What Swift calls the type that the C function has for this scalar."""
+    if named := {"f64": "Double", "f32": "Float", "i1": "Bool"}.get(scalar.type):
+        return named
+    bits = scalar.type.removeprefix("i")
+    return f"UInt{bits}" if scalar.unsigned else f"Int{bits}"
 
 
 def _swift_type(shape: Shape) -> str:
@@ -101,7 +104,8 @@ def _pullback(
             else:
                 yield f"var {part}: {type} = 0"
                 arguments.append(f"&{part}")
-            assignments.append(f"gradient{index}{member}{'.base' * is_array} = {part}")
+            target = f"{member}.base" if is_array else member
+            assignments.append(f"gradient{index}{target} = {part}")
     yield f"let status = {symbol}("
     yield from (f"  {argument}," for argument in arguments[:-1])
     yield f"  {arguments[-1]})"
@@ -116,7 +120,8 @@ def shim(function: SwiftFunction, symbol: str, wrt: Sequence[int]) -> str:
         raise _refusal("the function must have one result and no inout parameter")
     shapes = [field.shape for field in signature.parameters]
     has_self = bool(function.context) and not function.is_static
-    names = [f"argument{index}" for index in range(len(shapes) - has_self)]
+    declared_count = len(shapes) - 1 if has_self else len(shapes)
+    names = [f"argument{index}" for index in range(declared_count)]
     types = [*map(_swift_type, shapes[: len(names)])]
     if len(function.parameter_types) == len(names):
         types = [*map(_type_name, function.parameter_types)]
@@ -126,10 +131,11 @@ def shim(function: SwiftFunction, symbol: str, wrt: Sequence[int]) -> str:
     result, name = _swift_type(signature.results[0]), _name(function.base_name)
     parameters = ", ".join(f"_ {each}: {type}" for each, type in zip(names, types))
     gradient_types = ", ".join(_tangent_type(shapes[index]) for index in order)
-    modifiers = "public " * function.is_public + "static " * function.is_static
+    access = "public " if function.is_public else ""
+    static = "static " if function.is_static else ""
     lines = [
         f"@derivative(of: {name}, wrt: ({chosen}))",
-        f"{modifiers}func _{symbol}({parameters})",
+        f"{access}{static}func _{symbol}({parameters})",
         f"  -> (value: {result}, pullback: ({_tangent_type(signature.results[0])})"
         f" -> ({gradient_types}))",
         "{",

@@ -57,7 +57,9 @@ class _Site:
         self.emit = Emitter.before(op)
         self.state = state
         self.dying = dying
+        """The buffers whose last use this is. Those that are not taken over are freed."""
         self.captured = captured
+        """The buffers that the op's regions use."""
 
     def can_take(self, buffer: SSAValue) -> bool:
         return buffer in self.dying and buffer not in self.captured
@@ -79,6 +81,7 @@ class _Site:
 
 
 def _pass_on(op: Operation, site: _Site) -> Replacement:
+    """The op hands its tensors to a block, a region or the caller, which then owns them."""
     op.operands = [site.take(v) if v in site.state.tensors else v for v in op.operands]
 
 
@@ -181,10 +184,10 @@ def _generic(op: linalg.GenericOp, site: _Site) -> Replacement:
         in_step = all(once_each(map) and at == map for other, at in inputs if other is array)
         if in_step and site.can_take(array):
             buffers.append(site.take(array))
+        elif once_each(map) and not old.uses:
+            buffers.append(site.fresh(array))
         else:
-            buffers.append(
-                site.fresh(array) if once_each(map) and not old.uses else site.copy(array)
-            )
+            buffers.append(site.copy(array))
     body = Rewriter.move_region_contents_to_new_regions(op.body)
     site.emit.insert(
         linalg.GenericOp(op.inputs, buffers, body, op.indexing_maps, list(op.iterator_types))
@@ -249,13 +252,11 @@ class _Bufferization:
         borrowed: set[SSAValue] = set()
         if function.body.first_block is not None:
             borrowed.update(function.body.first_block.args)
-        perilous = _regions_that_free_tapes(function)
+        freeing = _regions_that_free_tapes(function)
         for op in function.walk():
-            if (
-                isinstance(op, arith.ConstantOp)
-                or (isinstance(op, tape.ReadOp) and op.parent_region() not in perilous)
-                or (isinstance(op, _RESHAPES) and op.operands[0] in borrowed)
-            ):
+            is_kept_by_tape = isinstance(op, tape.ReadOp) and op.parent_region() not in freeing
+            reshapes_borrowed = isinstance(op, _RESHAPES) and op.operands[0] in borrowed
+            if isinstance(op, arith.ConstantOp) or is_kept_by_tape or reshapes_borrowed:
                 borrowed.update(op.results)
         return borrowed
 

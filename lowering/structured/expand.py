@@ -44,7 +44,10 @@ def splat(op: arith.ConstantOp, emit: Emitter) -> Replacement:
     if not (isa(type, TensorType) and isa(elements, DenseIntOrFPElementsAttr)):
         return None
     data = elements.data.data
-    if len(elements) < _FILLED_FROM or data != data[: len(data) // len(elements)] * len(elements):
+    if len(elements) < _FILLED_FROM:
+        return None
+    first_bytes = data[: len(data) // len(elements)]
+    if data != first_bytes * len(elements):
         return None
     first = next(elements.iter_values())
     if isinstance(first, tuple):
@@ -75,4 +78,6 @@ def tangent_arithmetic(op: Operation, emit: Emitter) -> Replacement:
 
 
 def find_expansion(op: Operation) -> Expansion | None:
-    return _ALL.get(type(op), elementwise if op.dialect_name() in ("arith", "math") else None)
+    if type(op) in _ALL:
+        return _ALL[type(op)]
+    return elementwise if op.dialect_name() in ("arith", "math") else None

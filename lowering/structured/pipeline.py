@@ -18,6 +18,7 @@ from xdsl.utils.hints import isa
 
 from silad.lowering.structured.retype import defined_values
 
+_STRUCTURED_DIALECTS = ("affine.", "bufferization.", "linalg.")
 _SHAPED = (ComplexType, TensorType, UnrankedTensorType, VectorType)
 
 
@@ -28,9 +29,7 @@ def _types(function: func.FuncOp) -> list[Attribute]:
 
 def _is_structured(function: func.FuncOp) -> bool:
     for op in function.walk():
-        if op.name.startswith(("affine.", "bufferization.", "linalg.")) or isinstance(
-            op, scf.ParallelOp
-        ):
+        if op.name.startswith(_STRUCTURED_DIALECTS) or isinstance(op, scf.ParallelOp):
             return True
     return any(
         isinstance(type.element_type if isa(type, MemRefType) else type, _SHAPED)

@@ -59,7 +59,9 @@ class LowerToUpstreamPass(ModulePass):
         table[WitnessOp] = lambda _op, _emit: ()
 
         def find(op: Operation) -> Expansion | None:
-            return table.get(type(op), _refuse if op.name.startswith(("ad.", "rt.")) else None)
+            if type(op) in table:
+                return table[type(op)]
+            return _refuse if op.name.startswith(("ad.", "rt.")) else None
 
         expand_all(op, find)
         storage.finish()

@@ -7,7 +7,7 @@ cell, whose cells hold their offsets, and a linked list of the resources that th
 """
 
 from collections.abc import Callable, Sequence
-from math import prod
+from math import ceil, gcd, prod
 
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import (
@@ -43,19 +43,24 @@ _NEXT, _KIND, _RESOURCE = 0, WORD, 2 * WORD
 """Offsets in an entry of the list of resources."""
 
 
+def _power_of_two_from(size: int) -> int:
+    return 1 << (size - 1).bit_length()
+
+
 def size_of(emit: Emitter, type: Attribute) -> int:
     """At least the bytes that a value takes in memory, on a machine of up to 64 bits."""
     if isa(type, MemRefType):
+        # Two pointers and an offset, then an extent and a stride for each axis.
         return WORD * (3 + 2 * type.get_num_dims())
     if isa(type, VectorType):
         *rows, lanes = type.get_shape() or (1,)
-        return prod(rows) << (lanes * size_of(emit, type.element_type) - 1).bit_length()
+        return prod(rows) * _power_of_two_from(lanes * size_of(emit, type.element_type))
     if isa(type, ComplexType):
         return 2 * size_of(emit, type.element_type)
     if isinstance(type, IndexType):
         return WORD
     if isinstance(type, FixedBitwidthType):
-        return 1 << (max(type.bitwidth - 1, 0) // 8).bit_length()
+        return _power_of_two_from(max(ceil(type.bitwidth / 8), 1))
     raise compile_error(emit.location, f"cannot store {type} on a tape; lower the type first")
 
 
@@ -125,11 +130,12 @@ class Storage:
         start = self._append(emit, tape, _CELLS, size, WORD)
         if zeroed:
             _clear(emit, _buffer(emit, tape, _CELLS), start, start + size)
+        # The buffer's first word is its header, and no cell.
         return start / WORD - 1
 
     def write(self, emit: Emitter, tape: SSAValue, cell: Expr, value: SSAValue) -> None:
         if (size := size_of(emit, value.type)) > WORD:
-            align = WORD if isinstance(value.type, MemRefType) else min(size & -size, _ALIGNMENT)
+            align = WORD if isinstance(value.type, MemRefType) else gcd(size, _ALIGNMENT)
             offset = self._append(emit, tape, _HEAP, emit.index(size), max(align, WORD))
             _poke(emit, _buffer(emit, tape, _HEAP), offset, value)
             value = (offset - _ALIGNMENT).value

@@ -20,8 +20,6 @@ def storage_type(type: Attribute) -> Attribute:
 
 
 def tape_expansions(storage: Storage) -> Expansions:
-    table = Expansions()
-
     def write_cell(op: tape.WriteOp, emit: Emitter) -> Replacement:
         value = op.value
         if isa(value.type, TensorType):
@@ -37,12 +35,27 @@ def tape_expansions(storage: Storage) -> Expansions:
         buffer = storage.read(emit, op.tape, cell, MemRefType(type.element_type, type.shape))
         return [converted(emit, buffer.value, type)]
 
-    table[tape.WriteOp] = write_cell
-    table[tape.ReadOp] = read_cell
-    table[tape.TapeOp] = lambda _, emit: [storage.new(emit)]
-    table[tape.FreeTapeOp] = lambda op, emit: storage.free(emit, op.tape) or ()
-    table[tape.OwnOp] = lambda op, emit: storage.own(emit, op.tape, op.resource) or ()
-    table[tape.ReserveOp] = lambda op, emit: [
-        storage.reserve(emit, op.tape, op.count, op.zeroed is not None)
-    ]
-    return table
+    def new(op: tape.TapeOp, emit: Emitter) -> Replacement:
+        return [storage.new(emit)]
+
+    def free(op: tape.FreeTapeOp, emit: Emitter) -> Replacement:
+        storage.free(emit, op.tape)
+        return ()
+
+    def own(op: tape.OwnOp, emit: Emitter) -> Replacement:
+        storage.own(emit, op.tape, op.resource)
+        return ()
+
+    def reserve(op: tape.ReserveOp, emit: Emitter) -> Replacement:
+        return [storage.reserve(emit, op.tape, op.count, op.zeroed is not None)]
+
+    return Expansions(
+        {
+            tape.TapeOp: new,
+            tape.FreeTapeOp: free,
+            tape.OwnOp: own,
+            tape.ReserveOp: reserve,
+            tape.WriteOp: write_cell,
+            tape.ReadOp: read_cell,
+        }
+    )

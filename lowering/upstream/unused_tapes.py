@@ -13,13 +13,13 @@ from silad.lowering.structured.retype import defined_values
 from silad.passes.analysis.reachability import reachable
 from silad.passes.expansions.table import replace
 
-_BLIND = (tape.FreeTapeOp, tape.ReserveOp, tape.WriteOp)
+_NOT_READING = (tape.FreeTapeOp, tape.ReserveOp, tape.WriteOp)
 _PRIVATE = StringAttr("private")
 
 
-def _is_blind(op: Operation, value: SSAValue) -> bool:
+def _only_serves_reads(op: Operation, value: SSAValue) -> bool:
     """Whether this use of a tape matters only if something reads the tape."""
-    return isinstance(op, _BLIND) and op.tape is value and op.operands.count(value) == 1
+    return isinstance(op, _NOT_READING) and op.tape is value and op.operands.count(value) == 1
 
 
 def _needed_tapes(tapes: list[SSAValue], functions: dict[str, func.FuncOp]) -> set[SSAValue]:
@@ -41,7 +41,7 @@ def _needed_tapes(tapes: list[SSAValue], functions: dict[str, func.FuncOp]) -> s
             if isinstance(op, func.CallOp) and (callee := functions.get(op.callee.string_value())):
                 linked[value].append(callee.args[use.index])
                 linked[callee.args[use.index]].append(value)
-            elif not _is_blind(op, value):
+            elif not _only_serves_reads(op, value):
                 needed.append(value)
     return reachable(needed, lambda value: linked[value])
 

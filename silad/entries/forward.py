@@ -10,8 +10,9 @@ from ad_dialect.tape import FreeTapeOp, TapeOp
 from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
 from silad.entries.request import Request, tangent_types
+from silad.lowering.abi.leaves import Leaves, release
 from silad.lowering.abi.shapes import Field, Shape
-from silad.lowering.abi.tangents import Leaves, add_to_shadows, release
+from silad.lowering.abi.tangents import add_to_shadows
 from silad.plans.describing import describe_parameter
 from silad.plans.steps import Pushforward
 

@@ -10,6 +10,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.runtime import ref
 from silad.entries import buffers
 from silad.entries.core import Core
+from silad.lowering.abi.leaves import Leaves
 from silad.lowering.abi.shapes import (
     Shape,
     field_tangent,
@@ -17,7 +18,7 @@ from silad.lowering.abi.shapes import (
     tangent_shape,
     varying_leaves,
 )
-from silad.lowering.abi.tangents import Leaves, Values
+from silad.lowering.abi.tangents import Values
 from silad.plans.describing import describe_parameter, describe_shape
 from silad.plans.results import result_shape, tuple_of
 from silad.plans.steps import Argnums, chosen_parameters

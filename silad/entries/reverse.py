@@ -15,6 +15,7 @@ from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
 from silad.entries.rank_zero import with_scalar_result
 from silad.entries.request import Request, tangent_types
+from silad.lowering.abi.leaves import Leaves, release, retain
 from silad.lowering.abi.shapes import (
     Buffer,
     Field,
@@ -25,7 +26,7 @@ from silad.lowering.abi.shapes import (
     field_tangent,
     tangent_parts,
 )
-from silad.lowering.abi.tangents import Leaves, add_to_shadows, release, retain
+from silad.lowering.abi.tangents import add_to_shadows
 from silad.plans.describing import describe_shape
 from silad.plans.results import tuple_of
 from silad.plans.steps import Gradient, Pullback, Sweeps

@@ -57,6 +57,7 @@ class Functions:
             converted = self.types(type, function)
             marks = function.arg_attrs.data[index].data if function.arg_attrs else ()
             if isinstance(converted, StaticLayout) and "llvm.noalias" in marks:
+                # Its base, which follows the block to free.
                 distinct.add(len(inputs) + 1)
             inputs += parts_of(converted)
         outputs = function.function_type.outputs

@@ -21,9 +21,14 @@ def cell_class(type: Attribute) -> str:
     return f"cell.{mangled(scalar_of(type))}"
 
 
+def known_or_actual(known: Sequence[Int | None], actual: Sequence[Int]) -> tuple[Int, ...]:
+    """Extents or strides as a type fixes them, and as they are at run time where it does not."""
+    return tuple(x if fixed is None else fixed for fixed, x in zip(known, actual))
+
+
 def packed_strides(b: LLVMBuilder, sizes: Sequence[Int]) -> tuple[Int, ...]:
     strides: list[Int] = [1] if sizes else []
-    for size in sizes[:0:-1]:
+    for size in reversed(sizes[1:]):
         strides.append(b.product(strides[-1], size))
     return tuple(reversed(strides))
 
@@ -61,6 +66,8 @@ class StaticLayout:
 
 @dataclass(frozen=True)
 class Descriptor:
+    """A memref while it is lowered. Offset and strides count elements from `base`."""
+
     element: Attribute
     block: SSAValue
     """What to give back to the pool: null for memory that is not the pool's."""
@@ -69,6 +76,7 @@ class Descriptor:
     sizes: tuple[Int, ...]
     strides: tuple[Int, ...]
     is_packed: bool
+    """Whether it is known to be in row-major order without gaps."""
 
     @staticmethod
     def packed(

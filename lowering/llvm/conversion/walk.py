@@ -42,6 +42,7 @@ def fastmath(*names: str) -> llvm.FastMathAttr:
 
 
 _LONGEST_BLOCK = 128
+_STACK_ROOM = 16 << 10
 _RELAXED = fastmath("reassoc", "contract", "nsz", "arcp", "afn")
 
 
@@ -64,9 +65,11 @@ class _Values(dict[SSAValue, Lowered]):
 
 
 class Conversion:
-    """The state of lowering one function."""
+    """The state of lowering one function. Rules call it `c`, and `c[value]` is a lowered value."""
 
-    def __init__(self, functions: Functions, source: func.FuncOp, b: LLVMBuilder):
+    def __init__(
+        self, functions: Functions, source: func.FuncOp, b: LLVMBuilder, splits_blocks: bool
+    ):
         self.functions = functions
         self.b = b
         self.op: Operation = source
@@ -75,11 +78,11 @@ class Conversion:
         self.blocks: dict[Block, Block] = {}
         self.frame_blocks: list[SSAValue] = []
         """Stack slots, each holding a block of the pool to free on return."""
-        self.stack_room = 16 << 10
+        self.stack_room = _STACK_ROOM
         """The bytes that `alloca`s may still take on the stack."""
-        self.splits_blocks = False
+        self._splits_blocks = splits_blocks
         """For code that is not optimized: selecting instructions is quadratic in a block's size."""
-        self._count = 0
+        self._ops_lowered = 0
         self._exit: Block | None = None
         relaxed = b.unit.options.fastmath and INLINE not in source.attributes
         self._default_flags = _RELAXED if relaxed else STRICT
@@ -120,6 +123,7 @@ class Conversion:
         return [part for type in types for part in parts_of(self.functions.types(type, self.op))]
 
     def split(self, values: Iterable[SSAValue]) -> list[SSAValue]:
+        """The lowered values, with each memref as its parts."""
         parts: list[SSAValue] = []
         for value in values:
             if isinstance(lowered := self.values[value], Descriptor):
@@ -129,6 +133,7 @@ class Conversion:
         return parts
 
     def join(self, types: Iterable[Attribute], parts: Iterable[SSAValue]) -> list[Lowered]:
+        """The inverse of `split`."""
         rest = iter(parts)
         converted = (self.functions.types(type, self.op) for type in types)
         return [
@@ -156,8 +161,8 @@ class Conversion:
         self.op = op
         if not isinstance(op.location, UnknownLoc):
             self.b.location = op.location
-        self._count += 1
-        if self.splits_blocks and self._count % _LONGEST_BLOCK == 0:
+        self._ops_lowered += 1
+        if self._splits_blocks and self._ops_lowered % _LONGEST_BLOCK == 0:
             self.b.jump(rest := self.b.new_block())
             self.b.block = rest
         results = rule(self, op)
@@ -190,7 +195,8 @@ class Conversion:
             if index:
                 self.b.block = self.blocks[block]
                 arguments = self.b.block.args
-                if any(rank.get(source, -1) >= index for source in block.predecessors()):
+                is_loop_header = any(rank.get(p, -1) >= index for p in block.predecessors())
+                if is_loop_header:
                     traps.spend(self.b, 1)
             self.bind(block, arguments)
             for op in block.ops:
@@ -209,4 +215,7 @@ class Conversion:
         b.block = exit
         for slot in self.frame_blocks:
             pool.free.run(b, b.load(slot, llvm.LLVMPointerType()))
-        b.ret(*([b.pack(exit.args)] if len(exit.args) > 1 else exit.args))
+        if len(exit.args) > 1:
+            b.ret(b.pack(exit.args))
+        else:
+            b.ret(*exit.args)

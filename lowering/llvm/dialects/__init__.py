@@ -1,8 +1,10 @@
-"""What each core op becomes in the `llvm` dialect: a file per dialect."""
+"""What each core op becomes in the `llvm` dialect: a file per family of ops."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 
 
 def register_rules() -> None:
-    for name in ("ad", "arith", "atomics", "cf", "func", "math", "memref", "rt", "scf", "vector"):
-        import_module(f"{__name__}.{name}")
+    """Imports each file of this folder, whose `@lowers` functions then enter the table."""
+    for module in iter_modules(__path__):
+        import_module(f"{__name__}.{module.name}")

@@ -150,7 +150,8 @@ def _operands_of_division(c: Conversion, op: Operation) -> tuple[SSAValue, SSAVa
 
 @lowers(arith.DivUIOp, arith.RemUIOp, arith.CeilDivUIOp)
 def unsigned_division(c: Conversion, op: Operation) -> SSAValue:
-    b, (x, y, _) = c.b, _operands_of_division(c, op)
+    b = c.b
+    x, y, _ = _operands_of_division(c, op)
     if isinstance(op, arith.RemUIOp):
         return b.binary(llvm.URemOp, x, y)
     quotient = b.binary(llvm.UDivOp, x, y)
@@ -161,7 +162,8 @@ def unsigned_division(c: Conversion, op: Operation) -> SSAValue:
 
 @lowers(arith.RemSIOp)
 def signed_remainder(c: Conversion, op: arith.RemSIOp) -> SSAValue:
-    b, (x, y, may_be_negative) = c.b, _operands_of_division(c, op)
+    b = c.b
+    x, y, may_be_negative = _operands_of_division(c, op)
     if may_be_negative:
         # The machine faults on the least integer and -1, although the remainder is zero.
         y = b.select(b.compare("eq", y, -1), 1, y)
@@ -170,14 +172,16 @@ def signed_remainder(c: Conversion, op: arith.RemSIOp) -> SSAValue:
 
 @lowers(arith.DivSIOp, arith.FloorDivSIOp, arith.CeilDivSIOp)
 def signed_division(c: Conversion, op: Operation) -> SSAValue:
-    b, (x, y, may_be_negative) = c.b, _operands_of_division(c, op)
+    b = c.b
+    x, y, may_be_negative = _operands_of_division(c, op)
     if may_be_negative:
-        least = -(1 << bits(x.type) - 1)
+        least = -(1 << (bits(x.type) - 1))
         fits = b.either(b.compare("ne", x, least), b.compare("ne", y, -1))
         require_all(c, fits, "division overflows")
     quotient = b.binary(llvm.SDivOp, x, y)
     if isinstance(op, arith.DivSIOp):
         return quotient
+    # The machine rounds towards zero: up if the signs differ, and down if they agree.
     predicate, correction = ("slt", -1) if isinstance(op, arith.FloorDivSIOp) else ("sge", 1)
     inexact = b.compare("ne", b.mul(quotient, y), x)
     rounded_wrongly = b.both(inexact, b.compare(predicate, b.binary(llvm.XOrOp, x, y), 0))
@@ -191,7 +195,8 @@ def extended_sum(c: Conversion, op: arith.AddUIExtendedOp) -> tuple[SSAValue, SS
 
 @lowers(arith.MulSIExtendedOp, arith.MulUIExtendedOp)
 def extended_product(c: Conversion, op: Operation) -> tuple[SSAValue, SSAValue]:
-    b, (x, y), signed = c.b, c.each(op.operands), isinstance(op, arith.MulSIExtendedOp)
+    b, signed = c.b, isinstance(op, arith.MulSIExtendedOp)
+    x, y = c.each(op.operands)
     wide = shaped_like(x.type, IntegerType(2 * bits(x.type)))
     product = b.mul(b.resize(x, wide, signed), b.resize(y, wide, signed))
     return b.resize(product, x.type), b.resize(b.shift_right(product, bits(x.type)), x.type)

@@ -163,10 +163,8 @@ def integer_power(c: Conversion, op: math.IPowIOp) -> SSAValue:
     b, x, exponent = c.b, c[op.lhs], c[op.rhs]
     if bits(x.type) > 64:
         raise compile_error(op, "cannot raise an integer wider than 64 bits to a power")
-    require_all(
-        c, b.either(b.compare("ne", x, 0), b.compare("sge", exponent, 0)), "division by zero"
-    )
+    is_defined = b.either(b.compare("ne", x, 0), b.compare("sge", exponent, 0))
+    require_all(c, is_defined, "division by zero")
     wide = shaped_like(x.type, i64)
-    return b.resize(
-        _by_lane(b, _integer_power, b.resize(x, wide), b.resize(exponent, wide)), x.type
-    )
+    power = _by_lane(b, _integer_power, b.resize(x, wide), b.resize(exponent, wide))
+    return b.resize(power, x.type)

@@ -144,9 +144,9 @@ def format(c: Conversion, op: rt.FormatOp) -> SSAValue:
     b, value, unsigned = c.b, c[op.value], op.unsigned is not None
     specifier = op.specifier
     if not is_integer(value.type):
-        return (
-            text.format_as(b, specifier.data, value) if specifier else text.format_float(b, value)
-        )
+        if specifier:
+            return text.format_as(b, specifier.data, value)
+        return text.format_float(b, value)
     if size_of(value.type) > 8:
         raise compile_error(op, "cannot print an integer wider than 64 bits")
     wide = b.resize(value, i64, not unsigned)

@@ -17,6 +17,7 @@ from silad.lowering.llvm.runtime import traps
 _SHORT = 256
 """A loop of so few iterations is not worth a poll."""
 _STRIP = 1 << 16
+"""The most iterations that an innermost loop runs between two chances to poll."""
 
 
 def _merge(c: Conversion, op: Operation, arms: Sequence[tuple[Block, Region]]) -> list[Lowered]:
@@ -47,7 +48,8 @@ def if_(c: Conversion, op: scf.IfOp) -> list[Lowered]:
 
 @lowers(scf.IndexSwitchOp)
 def index_switch(c: Conversion, op: scf.IndexSwitchOp) -> list[Lowered]:
-    default, *cases = blocks = [c.b.new_block() for _ in op.regions]
+    blocks = [c.b.new_block() for _ in op.regions]
+    default, *cases = blocks
     c.b.switch(c[op.arg], default, list(zip(map(int, op.cases.get_values()), cases)))
     return _merge(c, op, list(zip(blocks, op.regions)))
 
@@ -115,6 +117,7 @@ def _iterate_in_strips(
 
 
 def _short_span(op: scf.ForOp) -> int | None:
+    """The distance between the bounds, if they are constants and it is short."""
     start, stop = constant_value(op.lb), constant_value(op.ub)
     if start is None or stop is None or stop - start > _SHORT:
         return None
@@ -130,7 +133,9 @@ def _unpolled_work(op: Operation) -> int:
     if isinstance(op, func.CallOp):
         return _SHORT
     inner = sum(_unpolled_work(x) for r in op.regions for block in r.blocks for x in block.ops)
-    return (_short_span(op) or 0) * max(1, inner) if isinstance(op, scf.ForOp) else inner
+    if not isinstance(op, scf.ForOp):
+        return inner
+    return (_short_span(op) or 0) * max(1, inner)
 
 
 @lowers(scf.ForOp)

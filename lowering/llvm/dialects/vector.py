@@ -132,10 +132,11 @@ def shuffle(c: Conversion, op: vector.ShuffleOp) -> SSAValue:
     b, x, y = c.b, c[op.v1], c[op.v2]
     first, second = lanes(x.type) or 0, lanes(y.type) or 0
     width = max(first, second)
-    x, y = (
-        part if count == width else b.shuffle(part, part, [i % count for i in range(width)])
-        for part, count in ((x, first), (y, second))
-    )
+
+    def padded(part: SSAValue, count: int) -> SSAValue:
+        return part if count == width else b.shuffle(part, part, [i % count for i in range(width)])
+
+    x, y = padded(x, first), padded(y, second)
     mask = [max(i, 0) if i < first else i - first + width for i in op.mask.get_values()]
     return b.shuffle(x, y, mask)
 

@@ -27,6 +27,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ad_dialect.cfg import sort_blocks
+from silad.lowering.abi.records import WORD, Word
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import (
     NO_SIGNED_WRAP,
@@ -53,6 +54,7 @@ class Prototype:
     attributes: tuple[str, ...] = ()
     """Function attributes, as LLVM spells them. `noalias` says that the result is fresh memory."""
     distinct: frozenset[int] = frozenset()
+    """The pointer parameters that alias no other."""
     variadic: bool = False
 
     @property
@@ -242,14 +244,14 @@ class LLVMBuilder(Instructions):
         self.block = after
 
     @contextmanager
-    def chain(self, first: SSAValue, link: Callable[[SSAValue], SSAValue]) -> Generator[SSAValue]:
-        """Visits a linked list. The body may free the node."""
+    def chain(self, first: SSAValue, link: Word) -> Generator[SSAValue]:
+        """Visits a list whose nodes point to the next in `link`. The body may free the node."""
         header, body, after = self.new_block([ptr]), self.new_block(), self.new_block()
         self.jump(header, [first])
         self.block = header
         self.branch(self.compare("ne", header.args[0], 0), body, after)
         self.block = body
-        following = link(header.args[0])
+        following = self.get(header.args[0], link)
         yield header.args[0]
         self.jump(header, [following])
         self.block = after
@@ -262,7 +264,7 @@ class LLVMBuilder(Instructions):
 
     def variable(self, initial: Int) -> MutableLocal:
         value = self.value(initial)
-        variable = MutableLocal(self, self.stack(8), value.type)
+        variable = MutableLocal(self, self.stack(WORD), value.type)
         variable.set(value)
         return variable
 

@@ -152,7 +152,13 @@ class Instructions:
         return self.zero(ptr) if type is ptr else self.constant(x, type)
 
     def _pair(self, x: SSAValue | float, y: SSAValue | float) -> tuple[SSAValue, SSAValue]:
-        type = x.type if isinstance(x, SSAValue) else y.type if isinstance(y, SSAValue) else i64
+        """Both as values. A number takes the type of its partner."""
+        if isinstance(x, SSAValue):
+            type = x.type
+        elif isinstance(y, SSAValue):
+            type = y.type
+        else:
+            type = i64
         return self.value(x, type), self.value(y, type)
 
     def binary(
@@ -175,9 +181,11 @@ class Instructions:
         return self.binary(llvm.MulOp, x, y, flags)
 
     def both(self, x: Int, y: Int) -> SSAValue:
+        """Bitwise `and`."""
         return self.binary(llvm.AndOp, x, y)
 
     def either(self, x: Int, y: Int) -> SSAValue:
+        """Bitwise `or`."""
         return self.binary(llvm.OrOp, x, y)
 
     def shift_left(self, x: Int, y: Int) -> SSAValue:
@@ -193,7 +201,11 @@ class Instructions:
         """`x + y` for extents and offsets, which never wrap, and are often known."""
         if isinstance(x, int) and isinstance(y, int):
             return x + y
-        return y if x == 0 else x if y == 0 else self.add(x, y, NO_SIGNED_WRAP)
+        if x == 0:
+            return y
+        if y == 0:
+            return x
+        return self.add(x, y, NO_SIGNED_WRAP)
 
     def product(self, *factors: Int) -> Int:
         """The product of extents and strides, which never wraps, and is often known."""

@@ -36,7 +36,10 @@ class Routine:
             return
         with unit.define(self.prototype) as inner:
             result = self.body(inner, *inner.arguments[1:])
-            inner.ret(*([] if result is None else [result]))
+            if result is None:
+                inner.ret()
+            else:
+                inner.ret(result)
 
     def run(self, b: LLVMBuilder, *arguments: Int) -> Operation:
         self._require(b.unit)

@@ -1,5 +1,6 @@
 """The few facts about `llvm` dialect types that emitting code needs."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import cast
@@ -7,6 +8,9 @@ from typing import cast
 from xdsl.dialects.builtin import FixedBitwidthType, IntegerType, VectorType
 from xdsl.dialects.llvm import LLVMPointerType
 from xdsl.ir import Attribute
+
+from silad.lowering.abi.records import WORD
+from silad.lowering.abi.shapes import round_up
 
 ptr = LLVMPointerType()
 
@@ -37,7 +41,8 @@ def bits(type: Attribute) -> int:
 
 def scalar_bytes(type: Attribute) -> int:
     """The room that a scalar or lane takes in memory, which is a power of two."""
-    return 1 << ((bits(type) - 1) // 8).bit_length()
+    whole_bytes = math.ceil(bits(type) / 8)
+    return 1 << (whole_bytes - 1).bit_length()
 
 
 def size_of(type: Attribute) -> int:
@@ -46,7 +51,7 @@ def size_of(type: Attribute) -> int:
 
 def offsets_of(types: Sequence[Attribute]) -> list[int]:
     """Where each value stands if each starts a word, and then the size of them all."""
-    return list(accumulate((size_of(type) + 7 & ~7 for type in types), initial=0))
+    return list(accumulate((round_up(size_of(type), WORD) for type in types), initial=0))
 
 
 def mangled(type: Attribute) -> str:
@@ -54,4 +59,5 @@ def mangled(type: Attribute) -> str:
     if type == ptr:
         return "p0"
     count = lanes(type)
-    return f"{f'v{count}' if count else ''}{'i' if is_integer(type) else 'f'}{bits(type)}"
+    scalar = f"i{bits(type)}" if is_integer(type) else f"f{bits(type)}"
+    return f"v{count}{scalar}" if count else scalar

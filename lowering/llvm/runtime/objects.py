@@ -5,7 +5,7 @@ from collections.abc import Callable
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import Context, Object, Shadow, Word
+from silad.lowering.abi.records import WORD, Context, Object, Shadow, Word
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import routine
@@ -47,7 +47,7 @@ def from_bytes(b: LLVMBuilder, source: SSAValue, size: SSAValue) -> SSAValue:
 
 def word_or_zero(b: LLVMBuilder, object: SSAValue, word: Word) -> SSAValue:
     """A word of the header, which is zero for null."""
-    empty = b.data(bytes(Object.SIZE), 8)
+    empty = b.data(bytes(Object.SIZE), WORD)
     return b.get(b.select(b.compare("eq", object, 0), empty, object), word)
 
 
@@ -59,7 +59,7 @@ def retain(b: LLVMBuilder, object: SSAValue) -> None:
 
 @routine(ptr)
 def free(b: LLVMBuilder, object: SSAValue) -> None:
-    with b.chain(b.get(object, Object.SHADOW), lambda x: b.get(x, Shadow.SIBLING)) as shadow:
+    with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as shadow:
         b.set(shadow, Shadow.ORIGINAL, 0)
     pool.free.run(b, object)
 
@@ -89,7 +89,7 @@ def release(b: LLVMBuilder, object: SSAValue) -> None:
 def global_object(b: LLVMBuilder, key: str, create: Callable[[], SSAValue]) -> SSAValue:
     """The object of this name, which a call creates when it first asks."""
     slots = b.unit.global_slots
-    slot = b.offset(b.get(b.context, Context.GLOBALS), 8 * slots.setdefault(key, len(slots)))
+    slot = b.offset(b.get(b.context, Context.GLOBALS), WORD * slots.setdefault(key, len(slots)))
 
     def fill() -> SSAValue:
         is_alone = b.compare("eq", b.get(b.context, Context.IS_WORKER), 0)
@@ -104,7 +104,7 @@ def global_object(b: LLVMBuilder, key: str, create: Callable[[], SSAValue]) -> S
 
 def open_globals(b: LLVMBuilder) -> None:
     """To be emitted at each entry, once all that it reaches is lowered."""
-    if size := 8 * len(b.unit.global_slots):
+    if size := WORD * len(b.unit.global_slots):
         with b.when(b.compare("eq", b.get(b.context, Context.GLOBALS), 0)):
             table = pool.allocate(b, size)
             b.clear(table, size)

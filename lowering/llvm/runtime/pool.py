@@ -4,7 +4,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
+from silad.lowering.abi.records import SIZE_CLASSES, WORD, Block, Context, Status, Tape, Worker
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
@@ -13,10 +13,15 @@ from silad.lowering.llvm.runtime import libc, traps
 
 _LARGEST_BLOCK = 1 << 46
 _PAGE_CLASS = 12
+_WITHIN_PAGE = (1 << _PAGE_CLASS) - 1
+"""The bits of an address that are its place in a page."""
+_STAGGER_STEP = 9 * Block.ALIGNMENT
 _HUGE = 8 << 20
 _MADV_HUGEPAGE = 14
 _KEPT_BYTES = 1 << 30
+"""A context that holds more than this after a call gives it all back."""
 _RECYCLED_BLOCKS = 1 << 12
+"""With more blocks than this, giving them back is better than listing them as free."""
 _ALLOCATING_PARTS = tuple(
     f"silad.{part}." for part in ("pool", "tapes", "objects", "shadows", "text", "workers")
 )
@@ -51,7 +56,7 @@ def prefer_huge_pages(b: LLVMBuilder, memory: SSAValue, size: SSAValue) -> None:
     """Filling a large buffer for the first time is mostly page faults."""
     if not b.unit.options.darwin:
         with b.when(b.compare("uge", size, _HUGE)):
-            before = b.both(b.address(memory), 4095)
+            before = b.both(b.address(memory), _WITHIN_PAGE)
             start = b.sub(b.address(memory), before)
             libc.madvise.run(b, start, b.add(size, before), _MADV_HUGEPAGE)
 
@@ -69,7 +74,8 @@ def _push(b: LLVMBuilder, block: SSAValue) -> None:
 @routine(i64, result=ptr, attributes=COLD)
 def _new_block(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
     # Large blocks start at different places in a page, or they would share the same cache sets.
-    stagger = b.both(b.mul(b.increase(b.context, Context.BLOCK_COUNT, 1), 9 * 64), 4095)
+    number = b.increase(b.context, Context.BLOCK_COUNT, 1)
+    stagger = b.both(b.mul(number, _STAGGER_STEP), _WITHIN_PAGE)
     header = b.add(b.select(b.compare("ult", size_class, _PAGE_CLASS), 0, stagger), Block.SIZE)
     size = b.add(b.add(b.shift_left(1, size_class), header), Block.ALIGNMENT)
     memory = libc.malloc(b, size)
@@ -90,6 +96,7 @@ def _new_block(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
 def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     require_memory(b, b.compare("ule", size, _LARGEST_BLOCK))
     last = b.sub(b.apply("umax", size, b.constant(Block.ALIGNMENT)), 1)
+    # The least power of two that holds the size.
     size_class = b.sub(64, b.apply("ctlz", last, b.zero(i1)))
     head = _free_list(b, size_class)
     first = b.load(head, ptr, _FREE_LIST)
@@ -135,18 +142,18 @@ def is_used(unit: LLVMModule) -> bool:
 def _forget(b: LLVMBuilder) -> None:
     for word in (Context.LIVE, Context.SPARE_TAPES, Context.HOLDERS, Context.HELD):
         b.set(b.context, word, 0)
-    b.clear(b.offset(b.context, Context.FREE_LISTS), 64 * 8)
+    b.clear(b.offset(b.context, Context.FREE_LISTS), SIZE_CLASSES * WORD)
 
 
 @routine(attributes=COLD)
 def drain(b: LLVMBuilder) -> None:
     """Gives all of a context's memory back to the C library."""
-    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+    with b.chain(b.get(b.context, Context.BLOCKS), Block.NEXT) as block:
         libc.free.run(b, b.get(block, Block.MALLOCED))
-    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+    with b.chain(b.get(b.context, Context.TAPES), Tape.NEXT) as tape:
         libc.free.run(b, b.get(tape, Tape.MALLOCED))
         libc.free.run(b, tape)
-    with b.chain(b.get(b.context, Context.WORKERS), lambda x: b.get(x, Worker.NEXT)) as worker:
+    with b.chain(b.get(b.context, Context.WORKERS), Worker.NEXT) as worker:
         b.call(drain.prototype, [worker])
         libc.free.run(b, worker)
     lists = (Context.BLOCKS, Context.TAPES, Context.WORKERS)
@@ -161,9 +168,9 @@ def _recycle(b: LLVMBuilder) -> None:
     with b.when(b.compare("ugt", b.get(b.context, Context.BLOCK_COUNT), _RECYCLED_BLOCKS)):
         drain.run(b)
     _forget(b)
-    with b.chain(b.get(b.context, Context.BLOCKS), lambda x: b.get(x, Block.NEXT)) as block:
+    with b.chain(b.get(b.context, Context.BLOCKS), Block.NEXT) as block:
         _push(b, block)
-    with b.chain(b.get(b.context, Context.TAPES), lambda x: b.get(x, Tape.NEXT)) as tape:
+    with b.chain(b.get(b.context, Context.TAPES), Tape.NEXT) as tape:
         for word in (Tape.LENGTH, Tape.WIDE, Tape.OWNED):
             b.set(tape, word, 0)
         b.set(tape, Tape.NEXT_SPARE, b.get(b.context, Context.SPARE_TAPES))

@@ -11,14 +11,14 @@ from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import objects, tapes
 
 
-# Known by its address, so there must be only one.
+# `clear_shadows` knows this routine by its address, so it must not be inlined or copied.
 @routine(ptr, attributes=("noinline",))
 def _drop_shadow(b: LLVMBuilder, shadow: SSAValue) -> None:
     original = b.get(shadow, Shadow.ORIGINAL)
     with b.when(b.compare("ne", original, 0)):
         first, rest = b.get(original, Object.SHADOW), b.get(shadow, Shadow.SIBLING)
         b.set(original, Object.SHADOW, b.select(b.compare("eq", first, shadow), rest, first))
-        with b.chain(first, lambda x: b.get(x, Shadow.SIBLING)) as other:
+        with b.chain(first, Shadow.SIBLING) as other:
             with b.when(b.compare("eq", b.get(other, Shadow.SIBLING), shadow)):
                 b.set(other, Shadow.SIBLING, rest)
     objects.release.run(b, shadow)
@@ -54,7 +54,7 @@ def shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
 @routine(ptr, ptr, result=ptr)
 def _existing_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
     with b.when(b.compare("ne", object, 0)):
-        with b.chain(b.get(object, Object.SHADOW), lambda x: b.get(x, Shadow.SIBLING)) as other:
+        with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as other:
             with b.when(b.compare("eq", b.get(other, Shadow.TAPE), tape)):
                 b.ret(other)
     return b.zero(ptr)
@@ -75,7 +75,7 @@ def clear_shadows(b: LLVMBuilder, tape: SSAValue, outer: Sequence[SSAValue]) -> 
 
 @routine(ptr)
 def _free_held(b: LLVMBuilder, _: SSAValue) -> None:
-    with b.chain(b.get(b.context, Context.HELD), lambda x: b.get(x, Object.NEXT_HELD)) as dead:
+    with b.chain(b.get(b.context, Context.HELD), Object.NEXT_HELD) as dead:
         objects.free.run(b, dead)
     b.set(b.context, Context.HELD, 0)
 

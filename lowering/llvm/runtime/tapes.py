@@ -3,7 +3,7 @@
 from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import Block, Context, Status, Tape, Word
+from silad.lowering.abi.records import WORD, Block, Context, Status, Tape, Word
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, Routine, routine
@@ -42,23 +42,23 @@ def new(b: LLVMBuilder) -> SSAValue:
 def _grow(b: LLVMBuilder, tape: SSAValue, needed: SSAValue) -> None:
     limit = b.unit.options.tape_limit
     message = f"the tape is past its limit of {limit} bytes"
-    traps.require(b, b.compare("ule", needed, limit // 8), message, Status.OUT_OF_MEMORY)
+    traps.require(b, b.compare("ule", needed, limit // WORD), message, Status.OUT_OF_MEMORY)
     old = b.get(tape, Tape.CAPACITY)
     doubled = b.add(b.mul(old, 2), _FIRST_CAPACITY)
-    capacity = b.apply("umin", b.apply("umax", doubled, needed), b.constant(limit // 8))
+    capacity = b.apply("umin", b.apply("umax", doubled, needed), b.constant(limit // WORD))
     previous = b.get(tape, Tape.MALLOCED)
     padding = b.sub(b.address(b.get(tape, Tape.CELLS)), b.address(previous))
-    size = b.add(b.mul(capacity, 8), Block.ALIGNMENT)
+    size = b.add(b.mul(capacity, WORD), Block.ALIGNMENT)
     memory = libc.realloc(b, previous, size)
     pool.require_memory(b, b.compare("ne", memory, 0))
     pool.prefer_huge_pages(b, memory, size)
     cells, moved = pool.aligned(b, memory), b.offset(memory, padding)
     with b.when(b.compare("ne", cells, moved)):
-        b.move(cells, moved, b.mul(b.get(tape, Tape.LENGTH), 8))
+        b.move(cells, moved, b.mul(b.get(tape, Tape.LENGTH), WORD))
     b.set(tape, Tape.MALLOCED, memory)
     b.set(tape, Tape.CELLS, cells)
     b.set(tape, Tape.CAPACITY, capacity)
-    b.increase(b.context, Context.RETAINED_BYTES, b.mul(b.sub(capacity, old), 8))
+    b.increase(b.context, Context.RETAINED_BYTES, b.mul(b.sub(capacity, old), WORD))
 
 
 def reserve(b: LLVMBuilder, tape: SSAValue, count: Int) -> SSAValue:
@@ -91,20 +91,21 @@ def _defer(b: LLVMBuilder, tape: SSAValue, function: SSAValue, argument: SSAValu
     owned = side_tape(b, tape, Tape.OWNED)
     pair = cell(b, owned, reserve(b, owned, 2))
     b.store(pair, function, CELL)
-    b.store(b.offset(pair, 8), argument, CELL)
+    b.store(b.offset(pair, WORD), argument, CELL)
 
 
 def own(b: LLVMBuilder, tape: SSAValue, dispose: Routine, resource: Int) -> None:
-    """Has `dispose(resource)` called when the tape is freed: the last owned, first."""
+    """Has `dispose(resource)` called when the tape is freed, in the reverse order of owning."""
     _defer.run(b, tape, dispose.pointer(b), resource)
 
 
 def owned_pair(b: LLVMBuilder, owned: SSAValue, position: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """The function and the resource that `own` recorded at a position of the `OWNED` tape."""
     pair = cell(b, owned, position)
-    return b.load(pair, ptr, CELL), b.load(b.offset(pair, 8), ptr, CELL)
+    return b.load(pair, ptr, CELL), b.load(b.offset(pair, WORD), ptr, CELL)
 
 
-# Known by its address, so there must be only one.
+# `_release_kept` knows this routine by its address, so it must not be inlined or copied.
 @routine(ptr, attributes=("noinline",))
 def _release(b: LLVMBuilder, object: SSAValue) -> None:
     objects.release.run(b, object)
@@ -115,7 +116,7 @@ def keep(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> None:
 
 
 def _release_kept(b: LLVMBuilder, tape: SSAValue) -> None:
-    """Last kept, first. The tape is left with null in their places."""
+    """Releases the objects that the tape keeps, the latest first, and leaves null for each."""
     owned = b.get(tape, Tape.OWNED)
     with b.when(b.compare("ne", owned, 0)):
         length = b.get(owned, Tape.LENGTH)
@@ -129,9 +130,10 @@ def _release_kept(b: LLVMBuilder, tape: SSAValue) -> None:
 
 @routine(ptr)
 def stop_holding(b: LLVMBuilder, tape: SSAValue) -> None:
+    """Takes the tape off the list of those that keep the memory of dead objects, if it is on it."""
     first, rest = b.get(b.context, Context.HOLDERS), b.get(tape, Tape.NEXT_HOLDER)
     b.set(b.context, Context.HOLDERS, b.select(b.compare("eq", first, tape), rest, first))
-    with b.chain(first, lambda x: b.get(x, Tape.NEXT_HOLDER)) as other:
+    with b.chain(first, Tape.NEXT_HOLDER) as other:
         with b.when(b.compare("eq", b.get(other, Tape.NEXT_HOLDER), tape)):
             b.set(other, Tape.NEXT_HOLDER, rest)
 
@@ -146,7 +148,7 @@ def start_holding(b: LLVMBuilder, tape: SSAValue) -> None:
 def adopt(b: LLVMBuilder, owner: SSAValue, tape: SSAValue) -> None:
     """The owner takes over the tape's hold, or else each would wait for the other to be freed."""
     own(b, owner, free_owned, tape)
-    with b.chain(b.get(b.context, Context.HOLDERS), lambda x: b.get(x, Tape.NEXT_HOLDER)) as holder:
+    with b.chain(b.get(b.context, Context.HOLDERS), Tape.NEXT_HOLDER) as holder:
         with b.when(b.compare("eq", holder, tape)):
             stop_holding.run(b, tape)
             start_holding(b, owner)
@@ -155,7 +157,7 @@ def adopt(b: LLVMBuilder, owner: SSAValue, tape: SSAValue) -> None:
 
 @routine(ptr, attributes=("noinline",))
 def free(b: LLVMBuilder, tape: SSAValue) -> None:
-    """While another tape holds, that one takes this one over. Null is ignored."""
+    """Null is ignored. If another tape holds dead objects, this one is freed only with that."""
     with b.when(b.compare("eq", tape, 0)):
         b.ret()
     stop_holding.run(b, tape)

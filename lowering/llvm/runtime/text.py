@@ -12,6 +12,9 @@ from silad.lowering.llvm.emit.types import ptr
 from silad.lowering.llvm.runtime import libc, objects
 
 _ROOM = 64
+"""Bytes enough for any one number."""
+_MOST_DIGITS = 17
+"""So many always tell a double from every other."""
 
 
 def _write(b: LLVMBuilder, buffer: SSAValue, format: str, *arguments: Int) -> SSAValue:
@@ -47,7 +50,7 @@ def _rounded(b: LLVMBuilder, value: SSAValue, precision: SSAValue) -> tuple[SSAV
 def _shortest(b: LLVMBuilder, value: SSAValue, single: SSAValue) -> tuple[SSAValue, SSAValue]:
     """The fewest digits, and their power of ten, that read back as `value`."""
     text, found = b.stack(_ROOM), b.new_block([i64, i64])
-    with b.count(0, 17) as precision:
+    with b.count(0, _MOST_DIGITS) as precision:
         nearest, exponent = _rounded(b, value, precision)
         # Above a power of two floats lie twice as far apart, so the next decimal up may do.
         with b.count(0, 2) as step:

@@ -8,7 +8,7 @@ because the context knows every allocation.
 from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import Context, Status
+from silad.lowering.abi.records import WORD, Context, Status
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
@@ -20,8 +20,11 @@ _ASSUMED_STACK = 32 << 10
 _STACK_MARGIN = 256 << 10
 _LARGEST_STACK = 1 << 30
 _STACK_STEP = 4 << 20
+"""How far the limit is lowered at a time, once there is address space for that."""
 _PRIVATE_AND_ANONYMOUS = 0x22
 _FUEL = 1 << 18
+"""The iterations between two polls for an interrupt."""
+_PTHREAD_ATTR_BYTES = 128
 _SMALL_COPY = 4096
 
 
@@ -41,7 +44,8 @@ def trap(b: LLVMBuilder, message: str, status: Status = Status.TRAP, detail: Int
 
 def pass_on(b: LLVMBuilder, worker: SSAValue) -> None:
     """Traps as a worker did."""
-    b.move(b.offset(b.context, Context.ERROR), b.offset(worker, Context.ERROR), 3 * 8)
+    size = Context.ERROR_WORDS * WORD
+    b.move(b.offset(b.context, Context.ERROR), b.offset(worker, Context.ERROR), size)
     _trap.run(b, *(b.get(worker, w) for w in (Context.STATUS, Context.MESSAGE, Context.DETAIL)))
     b.unreachable()
 
@@ -76,7 +80,7 @@ def _stack_extent(b: LLVMBuilder) -> tuple[SSAValue, SSAValue]:
     thread = libc.pthread_self(b)
     if b.unit.options.darwin:
         return libc.pthread_get_stackaddr_np(b, thread), libc.pthread_get_stacksize_np(b, thread)
-    attributes, bottom, size = b.stack(128), b.stack(8), b.stack(8)
+    attributes, bottom, size = b.stack(_PTHREAD_ATTR_BYTES), b.stack(8), b.stack(8)
     # Without an answer, assume what the C libraries in use give a thread at the least.
     b.store(size, b.constant(4 * _ASSUMED_STACK))
     b.store(bottom, b.sub(b.get(b.context, Context.STACK_LIMIT), 3 * _ASSUMED_STACK))
@@ -99,11 +103,12 @@ def _has_address_space(b: LLVMBuilder, size: int) -> SSAValue:
 
 @routine(ptr, attributes=COLD, alias=Context.STACK_LIMIT.name)
 def _stack_is_low(b: LLVMBuilder, message: SSAValue) -> None:
+    """Lowers the limit if the thread has more stack, and traps if it has not."""
     with b.when(b.compare("eq", b.get(b.context, Context.STACK_IS_KNOWN), 0)):
         top, size = _stack_extent(b)
         size = b.apply("umin", size, b.constant(_LARGEST_STACK))
-        quarter = b.apply("umin", b.shift_right(size, 2), b.constant(_STACK_MARGIN))
-        b.set(b.context, Context.STACK_FLOOR, b.sub(top, b.sub(size, quarter)))
+        margin = b.apply("umin", b.shift_right(size, 2), b.constant(_STACK_MARGIN))
+        b.set(b.context, Context.STACK_FLOOR, b.sub(top, b.sub(size, margin)))
         b.set(b.context, Context.STACK_IS_KNOWN, 1)
     with b.when(_has_address_space(b, 2 * _STACK_STEP)):
         lower = b.sub(_stack_pointer(b), _STACK_STEP)
@@ -123,13 +128,15 @@ def run_signal_handlers(b: LLVMBuilder) -> None:
     time = b.stack(16)
     libc.clock_gettime.run(b, 0, time)
     seconds, nanoseconds = b.load(time, i64), b.load(b.offset(time, 8), i64)
+    # In sixteenths of a second, nearly: 2**26 nanoseconds are a fifteenth.
     now = b.add(b.mul(seconds, 16), b.shift_right(nanoseconds, 26))
     with b.when(b.compare("ne", now, b.get(b.context, Context.LAST_POLL))):
         b.set(b.context, Context.LAST_POLL, now)
         state = b.call_pointer(b.get(b.context, Context.ENSURE_GIL), (), i32).results[0]
         raised = b.call_pointer(b.get(b.context, Context.CHECK_SIGNALS), (), i32).results[0]
         with b.when(b.compare("ne", raised, 0)):
-            error = [b.offset(b.context, Context.ERROR + 8 * part) for part in range(3)]
+            words = range(Context.ERROR_WORDS)
+            error = [b.offset(b.context, Context.ERROR + WORD * word) for word in words]
             b.call_pointer(b.get(b.context, Context.FETCH_ERROR), error)
             b.set(b.context, Context.INTERRUPT, 1)
         b.call_pointer(b.get(b.context, Context.RELEASE_GIL), (state,))

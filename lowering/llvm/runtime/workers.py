@@ -34,10 +34,6 @@ def _work_here(b: LLVMBuilder, worker: SSAValue) -> None:
     b.call_pointer(_work.pointer(b), [worker], ptr)
 
 
-def _following(b: LLVMBuilder, worker: SSAValue) -> SSAValue:
-    return b.get(worker, Worker.NEXT)
-
-
 @routine(i64, attributes=COLD)
 def _hire(b: LLVMBuilder, count: SSAValue) -> None:
     with b.count(b.get(b.context, Context.WORKER_COUNT), count):
@@ -69,20 +65,18 @@ def _handle_signals_until_done(b: LLVMBuilder, worker: SSAValue) -> None:
 
 
 def _interrupt_from(b: LLVMBuilder, first: SSAValue) -> None:
-    with b.chain(first, lambda worker: _following(b, worker)) as worker:
+    with b.chain(first, Worker.NEXT) as worker:
         b.set(worker, Context.INTERRUPT, 1)
 
 
-@routine(i64, ptr, ptr, attributes=("noinline",))
-def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> None:
-    """Calls `entry(worker, arguments)` on `count` workers. The first runs on this thread."""
-    with b.when(b.compare("slt", b.get(b.context, Context.WORKER_COUNT), count)):
-        _hire.run(b, count)
-    first = b.get(b.context, Context.WORKERS)
+def _start(
+    b: LLVMBuilder, first: SSAValue, count: SSAValue, entry: SSAValue, arguments: SSAValue
+) -> None:
+    """Readies each worker, and tries to give all but the first a thread."""
     cursor = b.variable(first)
     with b.count(0, count) as index:
         worker, is_first = cursor.get(), b.compare("eq", index, 0)
-        cursor.set(_following(b, worker))
+        cursor.set(b.get(worker, Worker.NEXT))
         b.set(worker, Worker.INDEX, index)
         b.set(worker, Worker.ENTRY, entry)
         b.set(worker, Worker.ARGUMENTS, arguments)
@@ -102,11 +96,14 @@ def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) 
             error = libc.pthread_create(b, thread, 0, _work.pointer(b), worker)
             b.set(worker, Worker.HAS_THREAD, b.select(b.compare("eq", error, 0), 1, 0))
 
+
+def _join(b: LLVMBuilder, first: SSAValue, count: SSAValue) -> None:
+    """Waits for each worker, or runs it if it has no thread. Traps as the first that failed."""
     failed = b.variable(b.zero(ptr))
-    cursor.set(first)
+    cursor = b.variable(first)
     with b.count(0, count):
         worker = cursor.get()
-        cursor.set(_following(b, worker))
+        cursor.set(b.get(worker, Worker.NEXT))
         has_thread = b.compare("ne", b.get(worker, Worker.HAS_THREAD), 0)
         with b.when(has_thread):
             if b.unit.options.interruptible:
@@ -121,3 +118,13 @@ def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) 
     traps.require_no_interrupt(b)
     with b.when(b.compare("ne", failed.get(), 0)):
         traps.pass_on(b, failed.get())
+
+
+@routine(i64, ptr, ptr, attributes=("noinline",))
+def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) -> None:
+    """Calls `entry(worker, arguments)` on `count` workers. The first runs on this thread."""
+    with b.when(b.compare("slt", b.get(b.context, Context.WORKER_COUNT), count)):
+        _hire.run(b, count)
+    first = b.get(b.context, Context.WORKERS)
+    _start(b, first, count, entry, arguments)
+    _join(b, first, count)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-import numbers
-import operator
-import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from silad.lowering.abi import frame as frames
-from silad.lowering.abi.records import Object
+from silad.lowering.abi.records import WORD, Object
 from silad.lowering.abi.shapes import (
     Array,
     Buffer,
@@ -25,139 +22,20 @@ from silad.lowering.abi.shapes import (
     Text,
     Variant,
 )
+from silad.lowering.native.jit.coercion import (
+    Encoder,
+    Keep,
+    Mismatch,
+    contiguous,
+    scalar_encoder,
+    wrong_type,
+)
 from silad.lowering.native.jit.formats import Handle, dtype_of, element_format, is_optional
 from silad.lowering.native.jit.write_back import Staged, lends_memory
 
-Keep = list[Any]
-"""What must stay alive while compiled code may point into it."""
-
-Encoder = Callable[[Any, Keep], Sequence[Any]]
-
-PLAIN_NUMBERS = frozenset((float, int, bool, np.float64, np.float32, np.int64, np.int32))
-"""Those that `struct` may pack unchecked. It would also take a string or a complex of NumPy's."""
-
-_Header = ctypes.c_int64 * (Object.SIZE // 8)
+_Header = ctypes.c_int64 * (Object.SIZE // WORD)
 _word_at = ctypes.c_int64.from_address
 _DATA_OFFSET = object.__basicsize__
-_KINDS = {"f": "fiub", "c": "cfiub", "i": "iub", "u": "iub", "b": "b"}
-"""For each kind of NumPy's, those that convert to it."""
-
-
-class Mismatch(Exception):
-    """A value does not fit its shape. `path` leads from the argument to that value."""
-
-    def __init__(self, kind: type[Exception], problem: str):
-        super().__init__(problem)
-        self.kind, self.path = kind, ""
-
-    def within(self, step: str) -> Mismatch:
-        self.path = step + self.path
-        return self
-
-
-def _wrong_type(expected: str, value: object) -> Mismatch:
-    return Mismatch(TypeError, f"expected {expected}, got {type(value).__name__}")
-
-
-def _refuse_masks(value: Any) -> None:
-    """NumPy's conversions give whatever lies under a mask."""
-    if (masks := sys.modules.get("numpy.ma.core")) is None:
-        return
-    pending, seen = [value], set[int]()
-    while pending:
-        item = pending.pop()
-        if isinstance(item, list | tuple) and id(cast(object, item)) not in seen:
-            items = cast(Sequence[Any], item)
-            seen.add(id(items))
-            if not PLAIN_NUMBERS.issuperset(map(type, items)):
-                pending += items
-        elif hasattr(cast(object, item), "mask") and masks.is_masked(item):
-            raise Mismatch(TypeError, "expected numbers without a mask")
-
-
-def _unwrapped(value: Any) -> Any:
-    """The number in an array of no dimensions, or in one of NumPy's scalars."""
-    if isinstance(value, np.ndarray):
-        _refuse_masks(value)
-        value = cast(Any, value)
-    return value.item() if getattr(value, "shape", None) == () else value
-
-
-def _float(value: Any, keep: Keep) -> Sequence[float]:
-    if type(value) is float:
-        return (value,)
-    value = _unwrapped(value)
-    if not hasattr(value, "__float__") or isinstance(value, np.ndarray | np.complexfloating):
-        raise _wrong_type("a real number", cast(object, value))
-    try:
-        return (float(value),)
-    except OverflowError:
-        raise Mismatch(ValueError, "the number is too large for a float") from None
-    except TypeError:
-        raise _wrong_type("a real number", value) from None
-
-
-def _float32(value: Any, keep: Keep) -> Sequence[float]:
-    return (ctypes.c_float(_float(value, keep)[0]).value,)
-
-
-def _bool(value: Any, keep: Keep) -> Sequence[bool]:
-    if not isinstance(value := _unwrapped(value), int) or value not in (0, 1):
-        raise _wrong_type("a bool", value)
-    return (bool(value),)
-
-
-def _scalar(shape: Scalar) -> Encoder:
-    if (part := frames.part_of_complex(shape)) is not None:
-        real = _scalar(Scalar(part))
-
-        def complex_number(value: Any, keep: Keep) -> Sequence[float]:
-            if not isinstance(value := _unwrapped(value), numbers.Complex):
-                raise _wrong_type("a complex number", value)
-            return (*real(value.real, keep), *real(value.imag, keep))
-
-        return complex_number
-    if known := {"f64": _float, "f32": _float32, "i1": _bool}.get(shape.type):
-        return known
-    limits = np.iinfo(dtype_of(shape))
-    least, most = limits.min, limits.max
-
-    def integer(value: Any, keep: Keep) -> Sequence[int]:
-        try:
-            number = operator.index(_unwrapped(value))
-        except TypeError:
-            raise _wrong_type("an integer", value) from None
-        if not least <= number <= most:
-            raise Mismatch(ValueError, f"expected an integer from {least} to {most}")
-        return (number,)
-
-    return integer
-
-
-def _converted(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
-    if type(value).__name__ == "MaskedArray":
-        raise _wrong_type("an array without a mask", value)
-    _refuse_masks(value)
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise Mismatch(ValueError, "expected a rectangular array of numbers") from None
-    if array.size and array.dtype.kind not in _KINDS[dtype.kind]:
-        found = f"elements of type {array.dtype}" if array.ndim else type(value).__name__
-        raise Mismatch(TypeError, f"expected an array of {dtype}, got {found}")
-    if array.size and dtype.kind in "iu" and not np.can_cast(array.dtype, dtype):
-        limits = np.iinfo(dtype)
-        if int(array.min()) < limits.min or int(array.max()) > limits.max:
-            raise Mismatch(ValueError, f"expected integers from {limits.min} to {limits.max}")
-    return array.astype(dtype, order="C", copy=copy or not array.flags.aligned)
-
-
-def _contiguous(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
-    if type(value) is np.ndarray and not copy:
-        flags = value.flags
-        if value.dtype is dtype and flags.c_contiguous and flags.aligned:
-            return value
-    return _converted(value, dtype, copy)
 
 
 def _data(array: NDArray[Any]) -> int:
@@ -174,7 +52,7 @@ def _object(payload: NDArray[Any], length: int, keep: Keep) -> Sequence[int]:
 
 def _text(value: Any, keep: Keep) -> Sequence[int]:
     if not isinstance(value, str):
-        raise _wrong_type("a string", value)
+        raise wrong_type("a string", value)
     try:
         content = np.frombuffer(value.encode(), np.uint8)
     except UnicodeEncodeError:
@@ -184,14 +62,14 @@ def _text(value: Any, keep: Keep) -> Sequence[int]:
 
 def _handle(value: Any, keep: Keep) -> Sequence[int]:
     if not isinstance(value, Handle):
-        raise _wrong_type("a value that an earlier call of this session returned", value)
+        raise wrong_type("a value that an earlier call of this session returned", value)
     return (value.address,)
 
 
 def _items(value: Any, expected: str) -> Sequence[Any]:
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
         return cast(Sequence[Any], value)
-    raise _wrong_type(expected, value)
+    raise wrong_type(expected, value)
 
 
 def encode_each(
@@ -216,16 +94,15 @@ class Encoders:
     def __call__(self, shape: Shape) -> Encoder:
         match shape:
             case Scalar():
-                return _scalar(shape)
+                return scalar_encoder(shape)
             case Record():
                 return self._tuple(shape.fields) if shape.name is None else self._struct(shape)
             case Variant():
                 return self._variant(shape)
             case Array():
-                element = shape.element
-                return (
-                    self._numbers(element) if isinstance(element, Scalar) else self._list(element)
-                )
+                if isinstance(shape.element, Scalar):
+                    return self._numbers(shape.element)
+                return self._list(shape.element)
             case Buffer():
                 return self._buffer(shape)
             case Text():
@@ -252,7 +129,7 @@ class Encoders:
 
         def encode(value: Any, keep: Keep) -> Sequence[Any]:
             if not isinstance(value, dict | Mapping):
-                raise _wrong_type(f"a dict with the fields of {shape.name}, {names}", value)
+                raise wrong_type(f"a dict with the fields of {shape.name}, {names}", value)
             fields = cast(Mapping[Any, Any], value)
             if set(fields) != expected:
                 raise Mismatch(ValueError, f"expected the fields {names}, got {list(fields)}")
@@ -268,13 +145,14 @@ class Encoders:
 
         def encode(value: Any, keep: Keep) -> Sequence[Any]:
             if optional:
-                name, payload = "none" if value is None else "some", value
+                name = "none" if value is None else "some"
+                payload = value
             elif isinstance(value, Mapping) and len(cases := cast(Mapping[Any, Any], value)) == 1:
                 ((name, payload),) = cases.items()
             elif isinstance(value, str):
                 name, payload = value, None
             else:
-                raise _wrong_type(
+                raise wrong_type(
                     "a case's name, or a dict from it to its payload", cast(Any, value)
                 )
             if name not in names:
@@ -290,7 +168,7 @@ class Encoders:
         dtype, copy = dtype_of(element), self.copy
 
         def encode(value: Any, keep: Keep) -> Sequence[int]:
-            array = _contiguous(value, dtype, copy)
+            array = contiguous(value, dtype, copy)
             if array.ndim != 1:
                 raise Mismatch(ValueError, f"expected one dimension, got shape {array.shape}")
             return _object(array, len(array), keep)
@@ -303,7 +181,7 @@ class Encoders:
 
         def encode(value: Any, keep: Keep) -> Sequence[int]:
             if isinstance(rows, Scalar) and getattr(value, "ndim", 0) == 2:
-                return _matrix(_contiguous(value, dtype_of(rows), self.copy), keep)
+                return _matrix(contiguous(value, dtype_of(rows), self.copy), keep)
             items = _items(value, "a list")
             payload = np.zeros(len(items) * format.size, np.uint8)
             for index, item in enumerate(items):
@@ -322,7 +200,7 @@ class Encoders:
         expected = ", ".join("?" if size is None else str(size) for size in shape.extents)
 
         def encode(value: Any, keep: Keep) -> Sequence[int]:
-            array = _contiguous(value, dtype, copy)
+            array = contiguous(value, dtype, copy)
             extents = array.shape
             if len(extents) != rank or (fixed and any(extents[i] != size for i, size in fixed)):
                 raise Mismatch(ValueError, f"expected shape ({expected}), got {extents}")
@@ -341,7 +219,8 @@ def _matrix(array: NDArray[Any], keep: Keep) -> Sequence[int]:
     """An array of arrays, with the headers of all rows made at once."""
     rows, columns = array.shape
     size, each = columns * array.itemsize, np.arange(len(array), dtype=np.int64)
-    headers = np.zeros((rows, Object.SIZE // 8), np.int64)
+    headers = np.zeros((rows, Object.SIZE // WORD), np.int64)
+    # The first four words of `Object`: count, payload size, length and payload.
     headers[:, :3] = Object.IMMORTAL, size, columns
     headers[:, 3] = _data(array) + size * each
     keep += (array, headers)

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from ad_dialect.errors import CompileError, TrapError
 from silad.lowering.abi import records as layout
-from silad.lowering.abi.records import Object, Status, Word
+from silad.lowering.abi.records import WORD, Object, Status, Word
 from silad.lowering.llvm.target import c_library
 from silad.lowering.llvm.target.llvmlite import binding
 from silad.lowering.llvm.target.machine import HOST
@@ -78,9 +78,9 @@ def string_at(object: int) -> str:
     """The text of a string object."""
     if not object:
         return ""
-    header = (ctypes.c_int64 * (Object.SIZE // 8)).from_address(object)
+    header = (ctypes.c_int64 * (Object.SIZE // WORD)).from_address(object)
     content = ctypes.string_at(
-        header[Object.PAYLOAD.offset // 8], header[Object.LENGTH.offset // 8]
+        header[Object.PAYLOAD.offset // WORD], header[Object.LENGTH.offset // WORD]
     )
     return content.decode(errors="replace")
 
@@ -91,7 +91,7 @@ class CallContext:
     __slots__ = ("__weakref__", "_words", "free", "owner", "pointer")
 
     def __init__(self):
-        self._words = (ctypes.c_int64 * (layout.Context.SIZE // 8))()
+        self._words = (ctypes.c_int64 * (layout.Context.SIZE // WORD))()
         self.pointer = ctypes.byref(self._words)
         self.owner: list[Library | None] = [None]
         """The last library to allocate here, whose code can give the memory back."""
@@ -100,10 +100,10 @@ class CallContext:
         self.move_to_this_thread()
 
     def __getitem__(self, word: Word) -> int:
-        return self._words[word.offset // 8]
+        return self._words[word.offset // WORD]
 
     def __setitem__(self, word: Word, value: int) -> None:
-        self._words[word.offset // 8] = value
+        self._words[word.offset // WORD] = value
 
     def move_to_this_thread(self) -> None:
         self[layout.Context.STACK_IS_KNOWN] = 0
@@ -117,9 +117,9 @@ class CallContext:
         message = ctypes.string_at(self[layout.Context.MESSAGE]).decode(errors="replace")
         detail = string_at(self[layout.Context.DETAIL])
         self.free()
-        start = layout.Context.ERROR // 8
+        start = layout.Context.ERROR // WORD
         if self[layout.Context.STATUS] == Status.INTERRUPTED and self._words[start]:
-            _restore_error(*self._words[start : start + 3])
+            _restore_error(*self._words[start : start + layout.Context.ERROR_WORDS])
         if position and ": error: " not in message:
             message = f"{position}: error: {message}"
         raise TrapError(f"{message}: {detail}" if detail else message)

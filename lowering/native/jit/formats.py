@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from silad.lowering.abi import frame as frames
+from silad.lowering.abi.records import WORD
 from silad.lowering.abi.shapes import Scalar, Shape, Variant, pack
 
 _CODES = {
@@ -51,7 +52,11 @@ def _code(scalar: Scalar) -> str:
 
 
 def frame_format(words: Iterable[Scalar]) -> Struct:
-    return Struct("=" + "".join(f"{c}{8 - calcsize(f'={c}')}x" for c in map(_code, words)))
+    """Each scalar starts a word, and padding (`x`) fills the rest of that."""
+    format = "="
+    for code in map(_code, words):
+        format += f"{code}{WORD - calcsize('=' + code)}x"
+    return Struct(format)
 
 
 def element_format(element: Shape) -> Struct:

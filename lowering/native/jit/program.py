@@ -16,9 +16,11 @@ import numpy as np
 from ad_dialect.errors import CompileError, TrapError
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi import records as layout
+from silad.lowering.abi.records import WORD
 from silad.lowering.abi.shapes import Field, Opaque, Record, Scalar, Signature
 from silad.lowering.llvm.target.machine import HOST, host_features
-from silad.lowering.native.jit.arguments import PLAIN_NUMBERS, Encoders, Keep, Mismatch
+from silad.lowering.native.jit.arguments import Encoders
+from silad.lowering.native.jit.coercion import PLAIN_NUMBERS, Keep, Mismatch
 from silad.lowering.native.jit.context import DRAIN, RUN, CallContext, Library, per_thread
 from silad.lowering.native.jit.formats import frame_format
 from silad.lowering.native.jit.results import decoder
@@ -92,7 +94,8 @@ def _has_opaque(signature: Signature) -> bool:
 def _wrong_count(signature: Signature, given: int) -> TypeError:
     names = ", ".join(field.name or "_" for field in signature.parameters)
     count = len(signature.parameters)
-    return TypeError(f"expected {count} argument{'s' * (count != 1)} ({names}), got {given}")
+    noun = "argument" if count == 1 else "arguments"
+    return TypeError(f"expected {count} {noun} ({names}), got {given}")
 
 
 def _explain(signature: Signature, position: int, mismatch: Mismatch) -> Exception:
@@ -156,7 +159,7 @@ def _takes_plain_numbers(signature: Signature) -> bool:
 
 
 def _caller(program: NativeProgram, library: Library, name: str, in_session: bool) -> _Caller:
-    """All that can be is done here, once, because a scalar call has a microsecond or two."""
+    """Works out beforehand all that it can, since a call on scalars should take a microsecond."""
     entry, index = program.entries[name], list(program.entries).index(name)
     signature, allocates = entry.signature, DRAIN in program.symbols
     outlives = in_session and _has_opaque(signature)
@@ -165,7 +168,7 @@ def _caller(program: NativeProgram, library: Library, name: str, in_session: boo
     outputs = frame_format(frames.words(signature.results, as_result=True))
     results = [Field(None, shape) for shape in signature.results]
     decode = decoder(results[0].shape if len(results) == 1 else Record(tuple(results)))
-    new_frame = ctypes.c_int64 * ((inputs.size + outputs.size) // 8)
+    new_frame = ctypes.c_int64 * ((inputs.size + outputs.size) // WORD)
     pack, unpack, results_start = inputs.pack_into, outputs.unpack_from, inputs.size
     run, body = library.function(RUN), library.address(call_symbol(index))
     release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None

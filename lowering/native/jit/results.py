@@ -29,6 +29,7 @@ from silad.lowering.native.jit.formats import Handle, dtype_of, element_format, 
 Decoder = Callable[[tuple[Any, ...]], Any]
 
 _Anywhere = ctypes.c_char * (1 << 46)
+"""A view of the bytes from some address on, longer than any allocation."""
 _LENGTH_AND_PAYLOAD = Struct(f"={Object.LENGTH.offset}xqq")
 
 
@@ -82,7 +83,7 @@ def _variant(shape: Variant, start: int) -> Decoder:
     return decode
 
 
-def _numbers(shape: Shape) -> tuple[int, Scalar] | None:
+def _nested_numbers(shape: Shape) -> tuple[int, Scalar] | None:
     """How deeply arrays are nested around plain numbers, and those numbers' type."""
     depth = 0
     while isinstance(shape, Array):
@@ -99,7 +100,8 @@ def _array(shape: Array, start: int) -> Decoder:
             return _copied(payload, dtype, length)
 
         return numbers
-    element, format, nest = decoder(shape.element), element_format(shape.element), _numbers(shape)
+    element, format = decoder(shape.element), element_format(shape.element)
+    nest = _nested_numbers(shape)
 
     def decode(words: tuple[Any, ...]) -> Any:
         length, payload = _contents(words[start])
@@ -108,7 +110,8 @@ def _array(shape: Array, start: int) -> Decoder:
         if nest is None:
             return items
         if not items:
-            return np.empty((0,) * nest[0], dtype_of(nest[1]))
+            depth, number = nest
+            return np.empty((0,) * depth, dtype_of(number))
         extents = {getattr(item, "shape", None) for item in items}
         return np.array(items) if len(extents) == 1 and None not in extents else items
 
