@@ -24,13 +24,14 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import InsertionCursor
 from silad.passes.sil.lifetimes import FrameSlots, after_last_uses, release
 
-_SAME_CLOSURE = (
+SAME_CLOSURE = (
     FunctionConversion,
     lifetimes.BeginBorrowOp,
     lifetimes.CopyValueOp,
     lifetimes.MarkDependenceOp,
     lifetimes.MoveValueOp,
 )
+"""Ops whose result is the closure that is their first operand."""
 _BOOKKEEPING = (
     DeallocStackOp,
     DebugValueOp,
@@ -42,7 +43,7 @@ _BOOKKEEPING = (
 
 
 def _origin(callee: SSAValue) -> SSAValue:
-    while isinstance(callee.owner, _SAME_CLOSURE):
+    while isinstance(callee.owner, SAME_CLOSURE):
         callee = callee.owner.operands[0]
     return callee
 
@@ -126,7 +127,7 @@ def _bookkeeping_of(closure: Operation) -> list[Operation] | None:
     found = [closure]
     for op in found:
         for use in (use for result in op.results for use in result.uses):
-            if use.index != 0 or not isinstance(use.operation, _SAME_CLOSURE + _BOOKKEEPING):
+            if use.index != 0 or not isinstance(use.operation, SAME_CLOSURE + _BOOKKEEPING):
                 return None
             found.append(use.operation)
     return found

@@ -9,10 +9,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter, RewritePattern
 
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, PropertyOp
 from sil_dialect.types.attributes import KeyPathPattern
+from silad.passes.sil.cursor import erase
 
 _EXPORTED = frozenset({"public", "package", "public_non_abi", "package_non_abi", "non_abi"})
 _KEPT_FLAGS = frozenset({"used", "dynamically_replacable", "dynamic_replacement_for"})
@@ -52,15 +52,6 @@ def _reachable(module: ModuleOp) -> set[Operation]:
     return set(found)
 
 
-@dataclass
-class EraseUnreachable(RewritePattern):
-    reachable: set[Operation]
-
-    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
-        if op not in self.reachable:
-            rewriter.erase(op)
-
-
 @dataclass(frozen=True)
 class DeadFunctionEliminationPass(ModulePass):
     """Takes the module for a whole one: only what is public is used from outside."""
@@ -68,6 +59,7 @@ class DeadFunctionEliminationPass(ModulePass):
     name = "sil-dead-function-elimination"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        pattern = EraseUnreachable(_reachable(op))
-        for entity in list(op.ops):  # A walker would also visit every instruction.
-            pattern.match_and_rewrite(entity, PatternRewriter(entity))
+        reachable = _reachable(op)
+        for entity in list(op.ops):
+            if entity not in reachable:
+                erase(entity)

@@ -125,7 +125,7 @@ FAULTS = [
     (
         "the early order keeps the adjoint of what is overwritten",
         "swift",
-        "passes/sil/differentiation/linear_maps.py",
+        "passes/sil/differentiation/linear/linear_maps.py",
         "self._clear(source)",
         "pass",
     ),

@@ -1,21 +1,26 @@
-"""Replaces an extract from a bundle that is made in view by the bundle's operand."""
+"""Patterns that remove the bundles whose parts are only taken out again."""
 
 from dataclasses import dataclass
 
+from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
-from ad_dialect.functions import DifferentiableFunctionOp, Extraction, LinearFunctionOp
+from ad_dialect.functions import Extraction
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, CopyValueOp, DestroyValueOp, MoveValueOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.rewriting import rewrite_ops
+from silad.passes.sil.builder import SILBuilder, function_type
 from silad.passes.sil.closures import DeleteDeadClosure
-from silad.passes.sil.differentiation.builder import SILBuilder, function_type
+from silad.passes.sil.differentiation.patterns.bundles import Bundle
 from silad.passes.sil.lifetimes import after_last_uses
 
 
 @dataclass
 class FoldExtract(RewritePattern):
+    """Replaces an extract from a bundle that is made in view by the bundle's operand."""
+
     types: TypeContext
 
     @op_type_rewrite_pattern
@@ -24,9 +29,7 @@ class FoldExtract(RewritePattern):
         while isinstance(bundle, BeginBorrowOp | CopyValueOp | MoveValueOp):
             bundle = bundle.operand.owner
         index = op.PARTS.index(op.part.data)
-        if not isinstance(bundle, DifferentiableFunctionOp | LinearFunctionOp) or index >= len(
-            bundle.operands
-        ):
+        if not isinstance(bundle, Bundle) or index >= len(bundle.operands):
             return
         part, users = bundle.operands[index], [use.operation for use in op.result.uses]
         if self.types.is_trivial(function_type(part)):
@@ -41,11 +44,16 @@ class FoldExtract(RewritePattern):
                 place.add(DestroyValueOp(copy.result))
 
 
+class DeleteDeadBundle(DeleteDeadClosure):
+    """Deletes a bundle that nothing uses. Other dead closures are left to `sil-combine`."""
+
+    def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
+        if isinstance(op, Bundle):
+            super().match_and_rewrite(op, rewriter)
+
+
 def fold_extracts_in(function: FuncOp, types: TypeContext) -> None:
-    """Also deletes the bundles that nothing else used."""
-    for op in [op for op in function.body.walk() if isinstance(op, Extraction)]:
-        FoldExtract(types).match_and_rewrite(op, PatternRewriter(op))
-    pattern = DeleteDeadClosure(function, types)
-    bundles = DifferentiableFunctionOp | LinearFunctionOp
-    for op in [op for op in function.body.walk() if isinstance(op, bundles)]:
-        pattern.match_and_rewrite(op, PatternRewriter(op))
+    extracts = [op for op in function.body.walk() if isinstance(op, Extraction)]
+    rewrite_ops(extracts, [FoldExtract(types)])
+    bundles = [op for op in function.body.walk() if isinstance(op, Bundle)]
+    rewrite_ops(bundles, [DeleteDeadBundle(function, types)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -24,8 +24,8 @@ from sil_dialect.ops.symbols import (
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.cursor import erase
-from silad.passes.sil.differentiation.effects import HiddenEffects
-from silad.passes.sil.differentiation.steps import Part
+from silad.passes.sil.differentiation.context.config import Part
+from silad.passes.sil.differentiation.context.effects import HiddenEffects
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,11 @@ class Demand:
 
     def error(self, where: Operation | Attribute, message: str) -> NotDifferentiableError:
         notes: list[tuple[Attribute, str]] = []
-        request: Demand | None = self
-        while request:
-            notes += [(request.location, request.note)] if request.note else []
-            request = request.parent
+        demand: Demand | None = self
+        while demand:
+            if demand.note:
+                notes.append((demand.location, demand.note))
+            demand = demand.parent
         return not_differentiable(where, message, notes)
 
 
@@ -56,8 +57,9 @@ class TransformState:
         for op in module.ops:
             if isinstance(op, DifferentiabilityWitnessOp):
                 self.witnesses[op.original.string_value()].append(op)
-            for entry in op.methods if isinstance(op, Table) else ():
-                self.methods[entry.member.identifier].append(entry)
+            elif isinstance(op, Table):
+                for entry in op.methods:
+                    self.methods[entry.member.identifier].append(entry)
         self.registered = {
             name
             for name, witnesses in self.witnesses.items()
@@ -65,13 +67,23 @@ class TransformState:
         }
         """The functions that came with a derivative."""
         self.created: set[DifferentiabilityWitnessOp] = set()
-        self.thunks: dict[object, FuncOp] = {}
+        """The witnesses that this run added."""
+        self.generated: set[tuple[DifferentiabilityWitnessOp, Part]] = set()
+        """The derivatives that this run entered in witnesses."""
+        self.thunks: dict[Hashable, FuncOp] = {}
         self.effects = HiddenEffects(self.types, self.functions, self.methods)
         self.errors: list[NotDifferentiableError] = []
-        self.unfilled: deque[tuple[DifferentiabilityWitnessOp, Part, Demand]] = deque()
-        """Derivatives that are in use, and that their witness may lack."""
-        self.unvisited: deque[tuple[FuncOp, Demand]] = deque()
+        self.demands: dict[FuncOp, Demand] = {}
+        """Why each function that may hold requests is wanted."""
+        self.unmet = defaultdict[DifferentiabilityWitnessOp, dict[Part, Demand]](dict)
+        """The derivatives that are in use, and that no pattern has seen to yet."""
+        self.unfilled: deque[DifferentiabilityWitnessOp] = deque()
+        """The witnesses with such derivatives, in the order of their demands."""
+        self.unvisited: deque[FuncOp] = deque()
         """Functions that are in use, and may contain a bundle without derivatives."""
+        self._needed: set[tuple[DifferentiabilityWitnessOp, Part]] = set()
+        self._reached: set[FuncOp] = set()
+        self._refused: set[DifferentiabilityWitnessOp] = set()
         self._undo: list[Callable[[], object]] = []
 
     @cached_property
@@ -79,10 +91,36 @@ class TransformState:
         return Mangler(self.module)
 
     def need(
-        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], request: Demand
+        self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], demand: Demand
     ) -> None:
+        """Puts derivatives in demand. Those of a declared witness are made elsewhere."""
+        if witness.is_declaration:
+            return
         for part in parts:
-            self.unfilled.append((witness, part, request))
+            if (witness, part) not in self._needed:
+                self._needed.add((witness, part))
+                self.unmet[witness][part] = demand
+                self.unfilled.append(witness)
+
+    def next_unmet(self, witness: DifferentiabilityWitnessOp) -> Part | None:
+        if witness in self._refused:
+            return None
+        return next(iter(self.unmet[witness]), None)
+
+    def refuse(
+        self, witness: DifferentiabilityWitnessOp, errors: Iterable[NotDifferentiableError]
+    ) -> None:
+        """Its other derivative is not tried, which would only repeat the errors."""
+        self._refused.add(witness)
+        self.errors += errors
+
+    def reach(self, functions: Iterable[FuncOp], demand: Demand) -> None:
+        """Notes that the functions are in use, so that their bundles get derivatives."""
+        for function in functions:
+            if function not in self._reached:
+                self._reached.add(function)
+                self.demands[function] = demand
+                self.unvisited.append(function)
 
     def add(self, op: Operation) -> None:
         self.module.body.block.add_op(op)
@@ -108,7 +146,8 @@ class TransformState:
         """A function with an empty body. A name that is taken gets a suffix."""
         unique, count = name, 0
         while unique in self.functions:
-            unique = f"{name}_{(count := count + 1)}"
+            count += 1
+            unique = f"{name}_{count}"
         function = FuncOp(
             sym_name=unique, function_type=type, linkage=linkage, flags=flags, location=location
         )
@@ -126,6 +165,7 @@ class TransformState:
         self._undo.append(partial(op.properties.pop, name))
 
     def will_change(self, function: FuncOp) -> None:
+        """Keeps a copy of the body, to restore if the run fails."""
         self._undo.append(partial(_restore, function, function.body.clone()))
 
     def roll_back(self) -> None:
@@ -133,7 +173,11 @@ class TransformState:
             self._undo.pop()()
 
 
-def _restore(function: FuncOp, body: Region) -> None:
+def clear_body(function: FuncOp) -> None:
     for block in list(function.region.blocks):
         function.region.detach_block(block).drop_all_references()
+
+
+def _restore(function: FuncOp, body: Region) -> None:
+    clear_body(function)
     body.move_blocks(function.region)

@@ -5,19 +5,25 @@ from xdsl.ir import Operation
 from sil_dialect.ops import aggregates, allocations, casts, existentials, lifetimes, memory, packs
 from sil_dialect.types.values import pointee, type_of
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.effects import array_literal_of, root_of, written_by
-from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
-from silad.passes.sil.differentiation.rules.values import element_place, field_place, optional_place
-from silad.passes.sil.differentiation.steps import Move, Unwrap, Wrap
+from silad.passes.sil.differentiation.context.effects import array_literal_of, root_of, written_by
+from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
+from silad.passes.sil.differentiation.linear.steps import Move, Unwrap, Wrap
+from silad.passes.sil.differentiation.linear.value_rules import (
+    element_place,
+    field_place,
+    optional_place,
+)
+
+MEMORY_RULES = RuleTable()
 
 
-@sil_rule(allocations.AllocStackOp, allocations.AllocBoxOp)
+@MEMORY_RULES.register(allocations.AllocStackOp, allocations.AllocBoxOp)
 class _Allocation(SILRule[Operation]):
     def derive(self, op: Operation, lin: Linearization) -> None:
         lin.new_place(op.results[0])
 
 
-@sil_rule(memory.LoadOp, memory.LoadBorrowOp)
+@MEMORY_RULES.register(memory.LoadOp, memory.LoadBorrowOp)
 class _Load(SILRule[memory.LoadOp]):
     def describe(self, op: memory.LoadOp, facts: Facts) -> None:
         self.connect(facts, op.operand, op.result)
@@ -29,7 +35,7 @@ class _Load(SILRule[memory.LoadOp]):
 _Write = memory.Storing | memory.Copying | memory.StoreBorrowOp
 
 
-@sil_rule(
+@MEMORY_RULES.register(
     memory.StoreOp,
     memory.StoreBorrowOp,
     memory.CopyAddrOp,
@@ -50,7 +56,7 @@ class _Store(SILRule[_Write]):
             lin.alias(result, target)
 
 
-@sil_rule(memory.TupleAddrConstructorOp)
+@MEMORY_RULES.register(memory.TupleAddrConstructorOp)
 class _TupleInMemory(SILRule[memory.TupleAddrConstructorOp]):
     def derive(self, op: memory.TupleAddrConstructorOp, lin: Linearization) -> None:
         whole, type = lin.new_place(op.destination), pointee(op.destination)
@@ -65,7 +71,7 @@ class _TupleInMemory(SILRule[memory.TupleAddrConstructorOp]):
 _Projection = aggregates.StructElementAddrOp | aggregates.TupleElementAddrOp
 
 
-@sil_rule(aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
+@MEMORY_RULES.register(aggregates.StructElementAddrOp, aggregates.TupleElementAddrOp)
 class _Part(SILRule[_Projection]):
     def _is_followed(self, op: _Projection) -> bool:
         if isinstance(op, aggregates.StructElementAddrOp):
@@ -88,7 +94,7 @@ class _Part(SILRule[_Projection]):
             lin.alias(op.result, field_place(lin, whole, pointee(op.operand), op.field.identifier))
 
 
-@sil_rule(aggregates.InitEnumDataAddrOp)
+@MEMORY_RULES.register(aggregates.InitEnumDataAddrOp)
 class _FuturePayload(SILRule[aggregates.InitEnumDataAddrOp]):
     def describe(self, op: aggregates.InitEnumDataAddrOp, facts: Facts) -> None:
         self.connect(facts, op.result, op.operand)
@@ -97,7 +103,7 @@ class _FuturePayload(SILRule[aggregates.InitEnumDataAddrOp]):
         optional_place(lin, op.operand)
 
 
-@sil_rule(aggregates.InjectEnumAddrOp)
+@MEMORY_RULES.register(aggregates.InjectEnumAddrOp)
 class _Inject(SILRule[aggregates.InjectEnumAddrOp]):
     def describe(self, op: aggregates.InjectEnumAddrOp, facts: Facts) -> None:
         facts.writes(op.operand)
@@ -116,7 +122,7 @@ class _Inject(SILRule[aggregates.InjectEnumAddrOp]):
         lin.add(Wrap(whole, first))
 
 
-@sil_rule(aggregates.UncheckedTakeEnumDataAddrOp)
+@MEMORY_RULES.register(aggregates.UncheckedTakeEnumDataAddrOp)
 class _PayloadInMemory(SILRule[aggregates.UncheckedTakeEnumDataAddrOp]):
     def _is_changed(self, op: aggregates.UncheckedTakeEnumDataAddrOp) -> bool:
         addresses = [op.results[0]]
@@ -140,7 +146,7 @@ class _PayloadInMemory(SILRule[aggregates.UncheckedTakeEnumDataAddrOp]):
             lin.add(Unwrap(lin.new_place(op.result), whole))
 
 
-@sil_rule(existentials.ProjectExistentialBoxOp)
+@MEMORY_RULES.register(existentials.ProjectExistentialBoxOp)
 class _ErrorInBox(SILRule[existentials.ProjectExistentialBoxOp]):
     """The box is filled after it is made, through this address."""
 
@@ -152,7 +158,7 @@ class _ErrorInBox(SILRule[existentials.ProjectExistentialBoxOp]):
         self.connect(facts, op.result, box)
 
 
-@sil_rule(packs.PackElementGetOp, packs.PackElementSetOp, packs.TuplePackElementAddrOp)
+@MEMORY_RULES.register(packs.PackElementGetOp, packs.PackElementSetOp, packs.TuplePackElementAddrOp)
 class _PackElement(SILRule[Operation]):
     """A pack is the addresses of its elements."""
 
@@ -160,7 +166,7 @@ class _PackElement(SILRule[Operation]):
         facts.view(*filter(facts.is_reference, (*op.operands, *op.results)))
 
 
-@sil_rule(casts.PointerToAddressOp, aggregates.RefTailAddrOp)
+@MEMORY_RULES.register(casts.PointerToAddressOp, aggregates.RefTailAddrOp)
 class _Elements(SILRule[Operation]):
     """Array literals that have a tangent are gone by now. Others, as of `print`, may be varied."""
 

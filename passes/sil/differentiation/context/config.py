@@ -1,17 +1,10 @@
-"""
-The linear part of a function: steps on tangents in memory. Run forwards they are its differential;
-transposed and run backwards, its pullback.
-"""
+"""Which derivative is meant: its part, and the parameters and results that it is taken by."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from xdsl.dialects.builtin import LocationAttr
-
-from sil_dialect.types import SwiftType
 from sil_dialect.types.functions import FunctionType
 
 Part = Literal["jvp", "vjp"]
@@ -22,24 +15,8 @@ LINEAR_MAP: Mapping[Part, Literal["differential", "pullback"]] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class TangentSlot:
-    """A stack slot of the linear map. It always holds a tangent, at first zero."""
-
-    type: SwiftType
-
-
-class TangentPlace(NamedTuple):
-    cell: TangentSlot
-    path: tuple[str | int, ...]
-    type: SwiftType
-
-    @staticmethod
-    def new(type: SwiftType) -> TangentPlace:
-        return TangentPlace(TangentSlot(type), (), type)
-
-    def part(self, step: str | int, type: SwiftType) -> TangentPlace:
-        return TangentPlace(self.cell, (*self.path, step), type)
+def other_part(part: Part) -> Part:
+    return "vjp" if part == "jvp" else "jvp"
 
 
 class Port(NamedTuple):
@@ -78,40 +55,3 @@ class MapSignature(NamedTuple):
 
     inputs: list[Port]
     outputs: list[Port]
-
-
-@dataclass(frozen=True)
-class Move:
-    """`target = source`, where None is zero."""
-
-    target: TangentPlace
-    source: TangentPlace | None
-
-
-@dataclass(frozen=True)
-class Wrap:
-    """From the tangent of a payload to that of its Optional."""
-
-    target: TangentPlace
-    source: TangentPlace
-
-
-@dataclass(frozen=True)
-class Unwrap:
-    target: TangentPlace
-    source: TangentPlace
-
-
-@dataclass(frozen=True, eq=False)
-class Apply:
-    """Applies a callee's linear map. A port that has no place is zero, or is not wanted."""
-
-    places: Mapping[Port, TangentPlace]
-
-
-Step = Move | Wrap | Unwrap | Apply
-
-
-class Located(NamedTuple):
-    step: Step
-    location: LocationAttr

@@ -12,14 +12,13 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from silad.passes.sil.cursor import erase
-from silad.passes.sil.differentiation.currying import producing_call
-from silad.passes.sil.differentiation.derivatives import linearized_copy
-from silad.passes.sil.differentiation.effects import root_of, written_by
-from silad.passes.sil.differentiation.linearization import ActiveCall, Linearization
-from silad.passes.sil.differentiation.references import References
-from silad.passes.sil.differentiation.session import Demand, TransformState
-from silad.passes.sil.differentiation.steps import Config
-from silad.passes.sil.differentiation.witnesses import witness_signature
+from silad.passes.sil.differentiation.context.config import Config
+from silad.passes.sil.differentiation.context.effects import root_of, written_by
+from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.context.witnesses import witness_signature
+from silad.passes.sil.differentiation.linear.linearization import ActiveCall, Linearization
+from silad.passes.sil.differentiation.linear.linearized_copy import linearized_copy
 
 _SUMS = frozenset({"+", "-", "+=", "-=", "negate"})
 _FACTORS = {"*": {0, 1}, "*=": {0, 1}, "/": {0}, "/=": {0}}
@@ -42,26 +41,29 @@ def _is_zero(value: SSAValue) -> bool:
 
 
 class Linearity:
-    def __init__(self, session: TransformState, request: Demand):
-        self.session, self.request = session, request
+    def __init__(self, state: TransformState, demand: Demand):
+        self.state, self.demand = state, demand
         self._pending: list[tuple[FuncOp, Config]] = []
         self._seen: set[tuple[FuncOp, Config]] = set()
 
-    def require(self, scope: FuncOp, function: SSAValue, config: Config, where: Operation) -> None:
+    def require(self, function: SSAValue, config: Config, where: Operation) -> None:
         """Refuses a product of varied values, a constant term, and any other use of one."""
-        self._enqueue(scope, function, config, where)
+        self._enqueue(function, config, where)
         while self._pending:
             self._check(*self._pending.pop())
 
-    def _enqueue(self, scope: FuncOp, value: SSAValue, config: Config, where: Operation) -> None:
+    def _enqueue(self, value: SSAValue, config: Config, where: Operation) -> None:
         followed: set[FuncOp] = set()
         while True:
-            value = References(self.session, scope).origin(value)[0]
-            found = producing_call(self.session, value)
-            if not found or found[1] in followed:
+            value = origin_of(self.state, value).value
+            found = producing_call(self.state, value)
+            if found is None:
                 break
-            followed.add(scope := found[1])
-            exits = [op for op in scope.body.walk() if isinstance(op, control.ReturnOp)]
+            _, callee = found
+            if callee in followed:
+                break
+            followed.add(callee)
+            exits = [op for op in callee.body.walk() if isinstance(op, control.ReturnOp)]
             value = exits[0].operand if len(exits) == 1 else value
             if isinstance(value.owner, aggregates.TupleOp):
                 value = value.owner.elements[-1]
@@ -73,22 +75,22 @@ class Linearity:
         ):
             return
         name = op.callee.string_value() if isinstance(op, literals.FunctionRefOp) else ""
-        function = self.session.functions.get(name)
+        function = self.state.functions.get(name)
         if function is None or function.is_declaration:
-            raise self.request.error(where, "this function is not known to be linear")
+            raise self.demand.error(where, "this function is not known to be linear")
         if (function, config) not in self._seen:
             self._seen.add((function, config))
             self._pending.append((function, config))
 
     def _check(self, function: FuncOp, config: Config) -> None:
-        session = self.session
+        state = self.state
         type = function.function_type.constrained(
-            witness_signature(session.types, function.function_type, config)
+            witness_signature(state.types, function.function_type, config)
         )
         copy = FuncOp(sym_name="", function_type=type, linkage="private", flags=["ossa"])
-        session.module.body.block.add_op(copy)
+        state.module.body.block.add_op(copy)
         try:
-            lin = linearized_copy(session, function, copy, type, config, self.request)
+            lin = linearized_copy(state, function, copy, type, config, self.demand)
             if lin.errors:
                 raise lin.errors[0]
             active = {call.op: call for call in lin.calls}
@@ -96,7 +98,7 @@ class Linearity:
                 if not self._is_linear(
                     op, active.get(op) if isinstance(op, calls.CallInstruction) else None, lin
                 ):
-                    raise self.request.error(op, "the function is not linear, because of this")
+                    raise self.demand.error(op, "the function is not linear, because of this")
         finally:
             erase(copy)
 
@@ -137,7 +139,7 @@ class Linearity:
         terms = terms[len(terms) - len(op.callee_type.parameters) :]
         symbol = try_demangle(called_symbol(op) or "")
         if symbol is None or symbol.module not in ("Swift", "_Differentiation"):
-            self._enqueue(lin.function, op.callee, call.config, op)
+            self._enqueue(op.callee, call.config, op)
             return True
         if symbol.base_name in _FACTORS:
             return len(varied) == 1 and varied <= _FACTORS[symbol.base_name]

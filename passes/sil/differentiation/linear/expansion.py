@@ -23,11 +23,11 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import pointee
+from silad.passes.sil.builder import SILBuilder
 from silad.passes.sil.definite_init import resolve_initialization
-from silad.passes.sil.differentiation.accessors import wrapped_accessor
-from silad.passes.sil.differentiation.builder import SILBuilder
-from silad.passes.sil.differentiation.effects import ALLOCATE_ARRAY
-from silad.passes.sil.differentiation.session import TransformState
+from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
+from silad.passes.sil.differentiation.context.effects import ALLOCATE_ARRAY
+from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.inliner import SILInliner, can_inline
 from silad.passes.sil.lifetimes import FrameSlots
 
@@ -58,14 +58,14 @@ def _shares_memory(op: Operation) -> bool:
 
 
 class _Expansion(RewritePattern):
-    def __init__(self, session: TransformState, function: FuncOp):
-        self.session, self.types, self.function = session, session.types, function
+    def __init__(self, state: TransformState, function: FuncOp):
+        self.state, self.types, self.function = state, state.types, function
 
     def has_tangent(self, type: SwiftType) -> bool:
         return self.types.conforms(type, "Differentiable", self.function.function_type.signature)
 
     def callee(self, b: SILBuilder, method: tuple[str, FunctionType]) -> SSAValue:
-        return b.reference(self.session.library_function(*method))
+        return b.reference(self.state.library_function(*method))
 
 
 class _InlineIntoCaller(_Expansion):
@@ -77,11 +77,11 @@ class _InlineIntoCaller(_Expansion):
     def match_and_rewrite(
         self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
     ) -> None:
-        callee = self.session.functions.get(name := called_symbol(op) or "")
+        callee = self.state.functions.get(name := called_symbol(op) or "")
         if not _shares_memory(op) or callee is None or callee.is_declaration:
             return
         is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
-        if is_recursive or not callee.has_ownership or name in self.session.registered:
+        if is_recursive or not callee.has_ownership or name in self.state.registered:
             return
         resolve_initialization(callee)
         if self.count < _MAX_INLINED and can_inline(op, callee):
@@ -93,14 +93,14 @@ class _GetAndSet(_Expansion):
     """Access in place to an element or a wrapped property becomes a get, and later a set."""
 
     def _accessors(self, op: BeginApplyOp) -> tuple[FuncOp, FuncOp] | None:
-        session, name = self.session, called_symbol(op) or ""
+        state, name = self.state, called_symbol(op) or ""
         if name == "$sSayxSiciM" and self.has_tangent(op.generic_arguments[0]):
-            return session.library_function(*_GET), session.library_function(*_SET)
-        getter, setter = (session.functions.get(name[:-1] + letter) for letter in "gs")
+            return state.library_function(*_GET), state.library_function(*_SET)
+        getter, setter = (state.functions.get(name[:-1] + letter) for letter in "gs")
         # Going around a registered derivative of the getter or setter would lose it.
-        is_registered = not session.registered.isdisjoint(name[:-1] + letter for letter in "gs")
+        is_registered = not state.registered.isdisjoint(name[:-1] + letter for letter in "gs")
         if name.endswith("M") and getter and setter and len(op.yielded) == 1:
-            if is_registered or wrapped_accessor(session, getter):
+            if is_registered or wrapped_accessor(state, getter):
                 return getter, setter
         return None
 
@@ -207,11 +207,11 @@ def _is_expanded(op: Operation) -> bool:
     return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
 
 
-def expand(session: TransformState, function: FuncOp) -> None:
+def expand(state: TransformState, function: FuncOp) -> None:
     if any(map(_is_expanded, function.body.walk())):
         kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
         patterns: list[RewritePattern] = [
-            *(kind(session, function) for kind in kinds),
+            *(kind(state, function) for kind in kinds),
             _PassArgumentsByBranch(),
         ]
         applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)

@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import Derivative, IndexSubset
 from sil_dialect.mangling.symbol import readable_name, try_demangle
+from sil_dialect.ops.autodiff import derivative_type_at
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import (
     Archetype,
@@ -20,8 +21,8 @@ from sil_dialect.types import (
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type
-from silad.passes.sil.differentiation.session import Demand, TransformState
-from silad.passes.sil.differentiation.steps import Config
+from silad.passes.sil.differentiation.context.config import Config
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
 
 _LIBRARY = frozenset(
     {"Swift", "_Differentiation", "Glibc", "Darwin", "Foundation", "_StringProcessing", "__C"}
@@ -33,15 +34,25 @@ def config_of(witness: DifferentiabilityWitnessOp) -> Config:
 
 
 def derivative_function_type(
-    session: TransformState, witness: DifferentiabilityWitnessOp, part: Derivative, request: Demand
+    state: TransformState, witness: DifferentiabilityWitnessOp, part: Derivative, demand: Demand
 ) -> FunctionType:
-    original = session.functions[witness.original.string_value()].function_type
+    original = state.functions[witness.original.string_value()].function_type
     try:
         return derivative_type(
-            session.types, original.constrained(witness.signature), part, *config_of(witness)
+            state.types, original.constrained(witness.signature), part, *config_of(witness)
         )
     except VerifyException as error:
-        raise request.error(witness, str(error)) from None
+        raise demand.error(witness, str(error)) from None
+
+
+def derivative_type_in(
+    where: Operation, original: FunctionType, part: Derivative, config: Config, demand: Demand
+) -> FunctionType:
+    """The type of a derivative, in the generic environment of the op `where`."""
+    try:
+        return derivative_type_at(where, original, part, *config)
+    except VerifyException as error:
+        raise demand.error(where, str(error)) from None
 
 
 def _is_of_library(function: FuncOp) -> bool:
@@ -86,11 +97,11 @@ def _check_types(
 
 
 def _create(
-    session: TransformState, function: FuncOp, config: Config, where: Operation, request: Demand
+    state: TransformState, function: FuncOp, config: Config, where: Operation, demand: Demand
 ) -> DifferentiabilityWitnessOp:
     name, type = function.sym_name.data, function.function_type
-    signature = witness_signature(session.types, type, config)
-    problem = _check_types(session.types, function, config, signature)
+    signature = witness_signature(state.types, type, config)
+    problem = _check_types(state.types, function, config, signature)
     if "autodiff.opaque" in function.semantics:
         problem = "it is marked as opaque to differentiation"
     elif function.is_declaration and not _is_of_library(function):
@@ -98,7 +109,7 @@ def _create(
     elif type.coroutine or type.is_async:
         problem = f"it is {'async' if type.is_async else 'a coroutine'}"
     if problem:
-        raise request.error(where, f"cannot differentiate '{readable_name(name)}': {problem}")
+        raise demand.error(where, f"cannot differentiate '{readable_name(name)}': {problem}")
     # The lowering derives those of the library, as a linker would find them in it.
     witness = DifferentiabilityWitnessOp(
         original=SymbolRefAttr(name),
@@ -110,24 +121,24 @@ def _create(
         flags=["declaration"] * function.is_declaration,
         location=function.location,
     )
-    session.add(witness)
-    session.witnesses[name].append(witness)
-    session.created.add(witness)
+    state.add(witness)
+    state.witnesses[name].append(witness)
+    state.created.add(witness)
     return witness
 
 
 def witness_for(
-    session: TransformState, function: FuncOp, config: Config, where: Operation, request: Demand
+    state: TransformState, function: FuncOp, config: Config, where: Operation, demand: Demand
 ) -> DifferentiabilityWitnessOp:
     """The one with these very indices, else the smallest declared one that covers them."""
     covering = [
         witness
-        for witness in session.witnesses[function.sym_name.data]
+        for witness in state.witnesses[function.sym_name.data]
         if config_of(witness) == config
-        or (config_of(witness).covers(config) and witness not in session.created)
+        or (config_of(witness).covers(config) and witness not in state.created)
     ]
     witness = min(covering, key=lambda w: sum(map(len, config_of(w))), default=None)
-    return witness or _create(session, function, config, where, request)
+    return witness or _create(state, function, config, where, demand)
 
 
 def unmet_requirements(

@@ -7,14 +7,18 @@ from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryAppl
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.effects import written_by
-from silad.passes.sil.differentiation.linearization import (
+from silad.passes.sil.differentiation.context.config import Config, Port
+from silad.passes.sil.differentiation.context.effects import written_by
+from silad.passes.sil.differentiation.linear.linearization import (
     ActiveCall,
     Linearization,
+    RuleTable,
     SILRule,
-    sil_rule,
 )
-from silad.passes.sil.differentiation.steps import Apply, Config, Move, Port, TangentPlace
+from silad.passes.sil.differentiation.linear.steps import Apply, Move, TangentPlace
+
+CALL_RULES = RuleTable()
+
 
 _Call = ApplyOp | TryApplyOp
 
@@ -35,11 +39,11 @@ def _updated(op: _Call) -> list[SSAValue]:
     return [value for value, slot in slots if slot.is_inout and is_function]
 
 
-@sil_rule(ApplyOp, TryApplyOp)
+@CALL_RULES.register(ApplyOp, TryApplyOp)
 class _Apply(SILRule[_Call]):
     def _stops_derivatives(self, op: _Call) -> bool:
         name = called_symbol(op) or ""
-        symbol, callee = try_demangle(name), self.session.functions.get(name)
+        symbol, callee = try_demangle(name), self.state.functions.get(name)
         if symbol and (symbol.module, symbol.base_name) == (
             "_Differentiation",
             "withoutDerivative",
@@ -113,7 +117,7 @@ class _Apply(SILRule[_Call]):
                 )
 
 
-@sil_rule(BeginApplyOp)
+@CALL_RULES.register(BeginApplyOp)
 class _Coroutine(SILRule[BeginApplyOp]):
     """One that was not inlined. What is written where it yields, is written to its `inout`s."""
 
@@ -126,7 +130,7 @@ class _Coroutine(SILRule[BeginApplyOp]):
         lin.refuse("this access in place has no derivative")
 
 
-@sil_rule(PartialApplyOp)
+@CALL_RULES.register(PartialApplyOp)
 class _Closure(SILRule[PartialApplyOp]):
     def describe(self, op: PartialApplyOp, facts: Facts) -> None:
         for captured in op.operands:

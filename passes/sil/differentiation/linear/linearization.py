@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from importlib import import_module
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -23,27 +22,20 @@ from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
-from silad.passes.sil.differentiation.effects import is_shared, root_of, written_by
-from silad.passes.sil.differentiation.session import Demand, TransformState
-from silad.passes.sil.differentiation.steps import (
-    Apply,
-    Config,
-    Located,
-    Move,
-    Port,
-    Step,
-    TangentPlace,
-)
+from silad.passes.sil.differentiation.context.config import Config, Port
+from silad.passes.sil.differentiation.context.effects import is_shared, root_of, written_by
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
 
 
 class SILRule(OpRule[OpT]):
     """By default every operand reaches every result, and it is an error if one is active."""
 
-    def __init__(self, session: TransformState):
-        self.session, self.types = session, session.types
+    def __init__(self, state: TransformState):
+        self.state, self.types = state, state.types
 
     def carrying(self, *values: SSAValue) -> list[SSAValue]:
-        return [value for value in values if self.session.effects.carries(type_of(value))]
+        return [value for value in values if self.state.effects.carries(type_of(value))]
 
     def connect(self, facts: Facts, source: SSAValue, target: SSAValue) -> None:
         if len(self.carrying(source, target)) == 2:
@@ -68,16 +60,17 @@ class SILRule(OpRule[OpT]):
         lin.refuse(f"'{op.name.partition('.')[2]}' has no derivative")
 
 
-_RULES: dict[type[Operation], type[SILRule[Any]]] = {}
 _Rule = TypeVar("_Rule", bound=type[SILRule[Any]])
+RulesByOp = Mapping[type[Operation], type[SILRule[Any]]]
 
 
-def sil_rule(*ops: type[Operation]) -> Callable[[_Rule], _Rule]:
-    def register(rule: _Rule) -> _Rule:
-        _RULES.update(dict.fromkeys(ops, rule))
-        return rule
+class RuleTable(dict[type[Operation], type[SILRule[Any]]]):
+    def register(self, *ops: type[Operation]) -> Callable[[_Rule], _Rule]:
+        def decorate(rule: _Rule) -> _Rule:
+            self.update(dict.fromkeys(ops, rule))
+            return rule
 
-    return register
+        return decorate
 
 
 class _SILRules(Rules):
@@ -85,12 +78,10 @@ class _SILRules(Rules):
 
     _VALUE, _REFERENCE = ValueRule(), ReferenceRule()
 
-    def __init__(self, session: TransformState):
+    def __init__(self, state: TransformState, rules: RulesByOp):
         super().__init__()
-        for family in ("values", "memory", "calls"):
-            import_module(f"silad.passes.sil.differentiation.rules.{family}")
-        self._bound = {op: rule(session) for op, rule in _RULES.items()}
-        self._default = SILRule[Any](session)
+        self._bound = {op: rule(state) for op, rule in rules.items()}
+        self._default = SILRule[Any](state)
 
     def of(self, op: Operation) -> SILRule[Operation]:
         return self._bound.get(type(op), self._default)
@@ -113,14 +104,15 @@ class ActiveCall(NamedTuple):
 class Linearization:
     def __init__(
         self,
-        session: TransformState,
+        state: TransformState,
+        rules: RulesByOp,
         function: FuncOp,
         type: FunctionType,
         config: Config,
-        request: Demand,
+        demand: Demand,
     ):
         """`type` is what the body of `function` has so far: that of the original."""
-        self.session, self.types, self.request = session, session.types, request
+        self.state, self.types, self.demand = state, state.types, demand
         self.function, self.config = function, config
         self.type = type
         self.steps = defaultdict[Block, list[Located]](list)
@@ -143,7 +135,7 @@ class Linearization:
         self.blocks = self._leading_to_exit(order)
         """Those on a path from the entry to the return, which comes last."""
         self.on_path = set(self.blocks)
-        self._rules = _SILRules(session)
+        self._rules = _SILRules(state, rules)
         self.facts = Facts(self._rules, function.body)
         inputs = [self._primal(Port(False, index)) for index in config.parameters]
         outputs = self.outputs = [self._primal(port) for port in config.result_ports(self.type)]
@@ -174,7 +166,7 @@ class Linearization:
     # For rules
 
     def refuse(self, reason: str) -> NoReturn:
-        raise self.request.error(self.op, reason)
+        raise self.demand.error(self.op, reason)
 
     def is_active(self, value: SSAValue) -> bool:
         return self.activity.is_active(value) or self.activity.is_shadowed(value)
@@ -301,13 +293,11 @@ class Linearization:
                     "a derivative cannot follow a value into a global, an object or a capture"
                 )
         if any(map(is_varied, op.operands)) and not self._has_registered_derivative(op):
-            if problem := self.session.effects.problem_with(op):
+            if problem := self.state.effects.problem_with(op):
                 where, reason = problem
-                inner = Demand(
-                    op.location, "" if where is op else "it is passed here", self.request
-                )
+                inner = Demand(op.location, "" if where is op else "it is passed here", self.demand)
                 raise inner.error(where, f"a derivative cannot follow a value: {reason}")
 
     def _has_registered_derivative(self, op: Operation) -> bool:
         """Its author answers for what such a function does."""
-        return (called_symbol(op) or "") in self.session.registered
+        return (called_symbol(op) or "") in self.state.registered

@@ -1,6 +1,7 @@
 """Emits ownership SIL, choosing qualifiers and calling conventions from types."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from xdsl.dialects.builtin import IntAttr, SymbolRefAttr
@@ -125,6 +126,16 @@ class SILBuilder(InsertionCursor):
         return self.bind(
             self.reference(function), captures, signature.parameters if signature else ()
         )
+
+    def thicken(self, function: SSAValue, generics: Generics = ()) -> SSAValue:
+        """A closure of a function that has no context."""
+        type = function_type(function)
+        if type.signature:
+            return self.bind(function, (), generics)
+        if type.representation != "thin":
+            return self.bind(function, (), ())
+        thick = replace(type, representation="callee_guaranteed")
+        return self.value(casts.ThinToThickFunctionOp(function, type=thick))
 
     def convert(self, function: SSAValue, type: FunctionType) -> SSAValue:
         """An owned function as another type that is called in the same way."""

@@ -7,24 +7,24 @@ from dataclasses import replace
 from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
 from sil_dialect.types.attributes import Member
-from silad.passes.sil.differentiation.builder import function_type
-from silad.passes.sil.differentiation.session import TransformState
-from silad.passes.sil.differentiation.steps import Part
+from silad.passes.sil.builder import function_type
+from silad.passes.sil.differentiation.context.config import Part
+from silad.passes.sil.differentiation.context.state import TransformState
 
 Method = ClassMethodOp | WitnessMethodOp
 
 
-def _from_tables(session: TransformState, op: Method, part: Part) -> Iterator[Member]:
-    for entry in session.methods[op.member.identifier]:
+def _from_tables(state: TransformState, op: Method, part: Part) -> Iterator[Member]:
+    for entry in state.methods[op.member.identifier]:
         plain = replace(entry.member, derivative="", parameters="", signature=None)
         if plain is op.member and entry.member.derivative == part:
             if entry.formal_type in (None, op.formal_type):
                 yield entry.member
 
 
-def _from_declaration(session: TransformState, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
+def _from_declaration(state: TransformState, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
     """For a protocol to which nothing in this module conforms, and which so has no table."""
-    protocol = session.types.index.find(op.member.owner)
+    protocol = state.types.index.find(op.member.owner)
     members = protocol.op.members.ops if protocol and protocol.op else ()
     named = [
         m
@@ -42,17 +42,17 @@ def _from_declaration(session: TransformState, op: WitnessMethodOp, part: Part) 
             yield replace(op.member, derivative=part, parameters=letters, signature=signature)
 
 
-def derivative_members(session: TransformState, op: Method, part: Part) -> list[Member]:
-    members = list(_from_tables(session, op, part))
+def derivative_members(state: TransformState, op: Method, part: Part) -> list[Member]:
+    members = list(_from_tables(state, op, part))
     if not members and isinstance(op, WitnessMethodOp):
-        members += _from_declaration(session, op, part)
+        members += _from_declaration(state, op, part)
     count = len(function_type(op.result).parameters)
     return [member for member in members if len(member.parameters) == count]
 
 
-def sole_getter(session: TransformState, op: ClassMethodOp) -> str | None:
+def sole_getter(state: TransformState, op: ClassMethodOp) -> str | None:
     """A vtable has no derivative of a stored property's getter, but may have just one getter."""
-    getters = set(session.effects.referenced_by(op))
+    getters = set(state.effects.referenced_by(op))
     if op.member.accessor != "getter" or len(getters) != 1:
         return None
     getter = getters.pop()

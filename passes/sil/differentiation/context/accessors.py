@@ -15,25 +15,25 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
 from silad.passes.analysis.reachability import reachable
-from silad.passes.sil.differentiation.effects import root_of, written_by
-from silad.passes.sil.differentiation.session import TransformState
+from silad.passes.sil.differentiation.context.effects import root_of, written_by
+from silad.passes.sil.differentiation.context.state import TransformState
 
 
-def _observer_changes_self(session: TransformState, setter: FuncOp) -> bool:
+def _observer_changes_self(state: TransformState, setter: FuncOp) -> bool:
     """Then the setter means more than to replace the property."""
-    observers = (session.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
+    observers = (state.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
     return any(
         root_of(address) is observer.body.blocks[0].args[-1]
-        and session.effects.carries(type_of(address))
+        and state.effects.carries(type_of(address))
         for observer in filter(None, observers)
         for op in observer.body.walk()
         for address in written_by(op)
     )
 
 
-def computing_step(session: TransformState, accessor: FuncOp) -> Operation | None:
+def computing_step(state: TransformState, accessor: FuncOp) -> Operation | None:
     """An op by which an accessor, or its wrapper, does more than to move one number."""
-    effects = session.effects
+    effects = state.effects
 
     def is_observer(function: FuncOp) -> bool:
         symbol = try_demangle(function.sym_name.data)
@@ -50,11 +50,11 @@ def computing_step(session: TransformState, accessor: FuncOp) -> Operation | Non
         if isinstance(op, StructElementAddrOp | StructExtractOp):
             owner = type_of(op.operand).object_type
             is_wrapper = op.parent_op() is not accessor and not op.field.identifier.startswith("_")
-            numeric = [f for f in session.types.fields(owner) if effects.carries(f.type)]
+            numeric = [f for f in state.types.fields(owner) if effects.carries(f.type)]
             if is_wrapper and len(numeric) > 1:
                 return op
         elif isinstance(op, CallInstruction):
-            callee = session.functions.get(called_symbol(op) or "")
+            callee = state.functions.get(called_symbol(op) or "")
             outputs = (*op.results, *written_by(op))
             if callee is None or callee.is_declaration:
                 if any(effects.carries(type_of(value)) for value in outputs):
@@ -64,7 +64,7 @@ def computing_step(session: TransformState, accessor: FuncOp) -> Operation | Non
     return None
 
 
-def wrapped_accessor(session: TransformState, function: FuncOp) -> Symbol | None:
+def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
     symbol = try_demangle(function.sym_name.data)
     if symbol is None or symbol.kind not in (
         SymbolKind.GETTER,
@@ -72,9 +72,9 @@ def wrapped_accessor(session: TransformState, function: FuncOp) -> Symbol | None
         SymbolKind.MODIFY,
     ):
         return None
-    if symbol.kind is SymbolKind.SETTER and _observer_changes_self(session, function):
+    if symbol.kind is SymbolKind.SETTER and _observer_changes_self(state, function):
         return None
-    types, type = session.types, session.types.body_type(function.function_type)
+    types, type = state.types, state.types.body_type(function.function_type)
     owner = type.parameters[-1].type if type.parameters else None
     if owner is None or types.kind(owner) != "struct" or not types.has_layout(owner):
         return None

@@ -6,8 +6,10 @@ from sil_dialect.ops import aggregates, allocations, control, lifetimes, memory,
 from sil_dialect.types import VOID, SwiftType, TupleType, optional_payload
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.linearization import Linearization, SILRule, sil_rule
-from silad.passes.sil.differentiation.steps import Move, TangentPlace, Unwrap, Wrap
+from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
+from silad.passes.sil.differentiation.linear.steps import Move, TangentPlace, Unwrap, Wrap
+
+VALUE_RULES = RuleTable()
 
 
 def element_place(
@@ -47,7 +49,7 @@ def optional_place(lin: Linearization, enum: SSAValue) -> TangentPlace | None:
     return lin.place(enum)
 
 
-@sil_rule(
+@VALUE_RULES.register(
     lifetimes.BeginBorrowOp,
     lifetimes.BorrowedOp,
     lifetimes.CopyValueOp,
@@ -70,7 +72,7 @@ class _Same(SILRule[Operation]):
         lin.alias(op.results[0], lin.place(op.operands[0]))
 
 
-@sil_rule(aggregates.TupleOp)
+@VALUE_RULES.register(aggregates.TupleOp)
 class _Tuple(SILRule[aggregates.TupleOp]):
     def derive(self, op: aggregates.TupleOp, lin: Linearization) -> None:
         whole = lin.new_place(op.result)
@@ -80,7 +82,7 @@ class _Tuple(SILRule[aggregates.TupleOp]):
                 lin.add(Move(element_place(lin, whole, type_of(op.result), index), place))
 
 
-@sil_rule(aggregates.TupleExtractOp, aggregates.DestructureTupleOp)
+@VALUE_RULES.register(aggregates.TupleExtractOp, aggregates.DestructureTupleOp)
 class _TupleParts(SILRule[Operation]):
     def derive(self, op: Operation, lin: Linearization) -> None:
         first = op.index.data if isinstance(op, aggregates.TupleExtractOp) else 0
@@ -90,7 +92,7 @@ class _TupleParts(SILRule[Operation]):
                 lin.alias(part, element_place(lin, whole, type_of(op.operands[0]), index))
 
 
-@sil_rule(aggregates.StructOp)
+@VALUE_RULES.register(aggregates.StructOp)
 class _Struct(SILRule[aggregates.StructOp]):
     def _fields(self, op: aggregates.StructOp) -> list[tuple[str, SSAValue]]:
         fields = zip(self.types.fields(type_of(op.result)), op.elements)
@@ -111,7 +113,9 @@ class _Struct(SILRule[aggregates.StructOp]):
 _Parts = aggregates.StructExtractOp | aggregates.DestructureStructOp | aggregates.RefElementAddrOp
 
 
-@sil_rule(aggregates.StructExtractOp, aggregates.DestructureStructOp, aggregates.RefElementAddrOp)
+@VALUE_RULES.register(
+    aggregates.StructExtractOp, aggregates.DestructureStructOp, aggregates.RefElementAddrOp
+)
 class _Properties(SILRule[_Parts]):
     """An object counts as a value, since writing to an active one is refused."""
 
@@ -133,7 +137,7 @@ class _Properties(SILRule[_Parts]):
                 lin.alias(result, field_place(lin, whole, type_of(op.operand), name))
 
 
-@sil_rule(aggregates.EnumOp)
+@VALUE_RULES.register(aggregates.EnumOp)
 class _Enum(SILRule[aggregates.EnumOp]):
     def derive(self, op: aggregates.EnumOp, lin: Linearization) -> None:
         whole = optional_place(lin, op.result)
@@ -141,14 +145,14 @@ class _Enum(SILRule[aggregates.EnumOp]):
             lin.add(Wrap(whole, lin.new_place(op.payload)))
 
 
-@sil_rule(aggregates.UncheckedEnumDataOp)
+@VALUE_RULES.register(aggregates.UncheckedEnumDataOp)
 class _Payload(SILRule[aggregates.UncheckedEnumDataOp]):
     def derive(self, op: aggregates.UncheckedEnumDataOp, lin: Linearization) -> None:
         if whole := optional_place(lin, op.operand):
             lin.add(Unwrap(lin.new_place(op.result), whole))
 
 
-@sil_rule(control.SwitchEnumOp)
+@VALUE_RULES.register(control.SwitchEnumOp)
 class _Switch(SILRule[control.SwitchEnumOp]):
     def derive(self, op: control.SwitchEnumOp, lin: Linearization) -> None:
         whole = optional_place(lin, op.operand)
@@ -158,7 +162,7 @@ class _Switch(SILRule[control.SwitchEnumOp]):
                     lin.add((Move if target is op.default else Unwrap)(place, whole), target)
 
 
-@sil_rule(control.BrOp)
+@VALUE_RULES.register(control.BrOp)
 class _Branch(SILRule[control.BrOp]):
     def describe(self, op: control.BrOp, facts: Facts) -> None:
         for value, argument in zip(op.arguments, op.target.args):

@@ -32,11 +32,11 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import Member, TypeList, Words
 from sil_dialect.types.values import type_of
+from silad.passes.sil.builder import SILBuilder
 from silad.passes.sil.cursor import start_of
-from silad.passes.sil.differentiation.builder import SILBuilder
-from silad.passes.sil.differentiation.linear_maps import LinearMap
-from silad.passes.sil.differentiation.session import TransformState
-from silad.passes.sil.differentiation.steps import LINEAR_MAP, Part
+from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Part
+from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
 from silad.passes.sil.lifetimes import FrameSlots
 
 
@@ -63,7 +63,7 @@ def _address(b: SILBuilder, pointer: SSAValue, type: SwiftType) -> SSAValue:
 class Trace:
     def __init__(
         self,
-        session: TransformState,
+        state: TransformState,
         function: FuncOp,
         part: Part,
         blocks: Sequence[Block],
@@ -71,7 +71,7 @@ class Trace:
         maps: Mapping[Block, Sequence[SSAValue]],
     ):
         """`blocks` lie between entry and return, those first and last. `busy` ones have steps."""
-        self.session, self.function, self.maps = session, function, maps
+        self.state, self.function, self.maps = state, function, maps
         self.part: Part = part
         order = list(blocks if part == "jvp" else reversed(blocks))
         self.first, self.last = order[0], order[-1]
@@ -107,7 +107,7 @@ class Trace:
     def _declare(
         self, kind: str, suffix: str, members: Sequence[Operation], arguments: tuple[SwiftType, ...]
     ) -> NominalType:
-        name = self.session.unique_type_name(f"{self._prefix}_{suffix}")
+        name = self.state.unique_type_name(f"{self._prefix}_{suffix}")
         names = tuple(f"T{index}" for index in range(len(arguments)))
         declaration = TypeDeclOp(
             kind=kind,
@@ -117,7 +117,7 @@ class Trace:
             region=Region(Block(members)),
             location=self.function.location,
         )
-        self.session.declare(declaration)
+        self.state.declare(declaration)
         return NominalType(name, arguments)
 
     def _declare_struct(self, block: Block) -> NominalType:
@@ -131,7 +131,7 @@ class Trace:
         own: dict[SwiftType, SwiftType] = {
             p: GenericParameter(0, i) for i, p in enumerate(arguments)
         }
-        substitute = self.session.types.substitute
+        substitute = self.state.types.substitute
         members = [
             FieldDeclOp(
                 kind="var", identifier=name, type=substitute(type, own), flags=["@_hasStorage"]
@@ -159,7 +159,7 @@ class Trace:
 
     def _at_end(self, block: Block) -> SILBuilder:
         assert block.last_op is not None
-        return SILBuilder(block.last_op, self.session.types)
+        return SILBuilder(block.last_op, self.state.types)
 
     def record(self) -> SSAValue:
         """Emits the recording. Gives what the linear map captures, which is owned at the return."""
@@ -168,7 +168,7 @@ class Trace:
             return self._at_end(self.first).value(struct)
         # For a differential this points at the link to fill next.
         tail = FrameSlots(self.function).allocate(RAW_POINTER) if self.part == "jvp" else None
-        b = SILBuilder(start_of(self.function.body.blocks[0]).anchor, self.session.types)
+        b = SILBuilder(start_of(self.function.body.blocks[0]).anchor, self.state.types)
         if tail and b.anchor.next_op:
             b.anchor = b.anchor.next_op
         context = _builtin(

@@ -26,13 +26,11 @@ from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.differentiation.builder import FunctionFrame, SILBuilder, function_type
-from silad.passes.sil.differentiation.steps import (
+from silad.passes.sil.builder import FunctionFrame, SILBuilder, function_type
+from silad.passes.sil.differentiation.context.config import MapSignature, Part, Port
+from silad.passes.sil.differentiation.linear.steps import (
     Apply,
-    MapSignature,
     Move,
-    Part,
-    Port,
     TangentPlace,
     TangentSlot,
     Unwrap,

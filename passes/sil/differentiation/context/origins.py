@@ -1,0 +1,73 @@
+"""Traces a function value back through its conversions, to what it was made from."""
+
+from typing import NamedTuple
+
+from xdsl.ir import OpResult, SSAValue
+
+from ad_dialect.functions import DifferentiableFunctionExtractOp
+from sil_dialect.ops.aggregates import DestructureTupleOp
+from sil_dialect.ops.calls import ApplyOp, PartialApplyOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.self_order import moves_self
+from sil_dialect.types.functions import FunctionType
+from silad.passes.sil.builder import function_type
+from silad.passes.sil.closures import SAME_CLOSURE
+from silad.passes.sil.differentiation.context.state import TransformState
+
+
+class Origin(NamedTuple):
+    value: SSAValue
+    """A bundle, a function reference, a method, or a value that cannot be traced further."""
+    applications: list[PartialApplyOp]
+    """Those that bind its captures, innermost first."""
+
+
+def is_bundle(value: SSAValue) -> bool:
+    return function_type(value).bundle_kind() == "differentiable"
+
+
+def _is_reabstraction(state: TransformState, op: PartialApplyOp) -> bool:
+    """Whether it only wraps its one argument in a thunk with other conventions."""
+    callee = state.functions.get(called_symbol(op) or "")
+    if callee is None or moves_self(op):
+        return False
+    return "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
+
+
+def origin_of(state: TransformState, value: SSAValue) -> Origin:
+    applications: list[PartialApplyOp] = []
+    while not is_bundle(value):
+        op = value.owner
+        if isinstance(op, PartialApplyOp) and _is_reabstraction(state, op):
+            value = op.arguments[0]
+        elif isinstance(op, PartialApplyOp):
+            applications.insert(0, op)
+            value = op.callee
+        elif isinstance(op, SAME_CLOSURE):
+            value = op.operands[0]
+        elif isinstance(op, DifferentiableFunctionExtractOp) and op.part.data == "original":
+            value = op.operand
+        else:
+            break
+    return Origin(value, applications)
+
+
+def producing_call(state: TransformState, closure: SSAValue) -> tuple[ApplyOp, FuncOp] | None:
+    """The call of a known function whose last direct result the closure is, and that function."""
+    op = closure.owner
+    if isinstance(op, DestructureTupleOp) and closure is op.results[-1]:
+        op = op.operand.owner
+        if not isinstance(op, ApplyOp) or len(op.callee_type.direct_results) < 2:
+            return None
+        if not op.result.has_one_use():
+            return None
+    if not isinstance(op, ApplyOp) or not isinstance(closure, OpResult):
+        return None
+    callee = state.functions.get(called_symbol(op) or "")
+    if callee is None or callee.is_declaration or not callee.has_ownership:
+        return None
+    result = state.types.body_type(callee.function_type).results[-1]
+    if not isinstance(result.type, FunctionType) or result.is_indirect:
+        return None
+    return op, callee

@@ -1,1 +1,0 @@
-"""The linear steps of each active SIL instruction."""
