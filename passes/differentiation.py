@@ -1,6 +1,5 @@
 """The `differentiation` pass."""
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,19 +7,19 @@ from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
-from xdsl.pattern_rewriter import PatternRewriter
 
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import RequestOp, WitnessOp
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
+from silad.passes.analysis.call_graph import CallGraph, symbol_of
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.overlaps import Overlaps
-from silad.passes.analysis.reachability import reachable
 from silad.passes.analysis.symbols import Symbols
+from silad.passes.autodiff.derive.derivatives import Derivatives
 from silad.passes.autodiff.derive.requests import (
     CallDerivative,
     CallGradient,
-    Derivatives,
     check_request,
 )
 from silad.passes.autodiff.derive.shared_arguments import (
@@ -29,32 +28,33 @@ from silad.passes.autodiff.derive.shared_arguments import (
     trap_on_unlike_shadows,
 )
 from silad.passes.autodiff.derive.singularities import mark_singularities
-from silad.passes.autodiff.derive.witnesses import FillWitness
+from silad.passes.autodiff.derive.witnesses import fill_witnesses
 from silad.passes.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
+from silad.passes.rewriting import rewrite_ops
 
 _DEEPEST_NESTING = 24
 
 
-def _innermost_requests(symbols: Symbols) -> tuple[list[RequestOp], list[RequestOp]]:
+def _innermost_requests(module: ModuleOp) -> tuple[list[RequestOp], list[RequestOp]]:
     """Those whose function reaches no other request, and the rest."""
+    graph = CallGraph(module)
     requests: list[RequestOp] = []
-    callers: defaultdict[str, set[str]] = defaultdict(set)
-    requesters: list[str] = []
-    for name, function in symbols.functions.items():
-        for op in function.walk():
-            if isinstance(op, func.CallOp):
-                callers[op.callee.string_value()].add(name)
-            elif isinstance(op, RequestOp):
+    requesters: list[func.FuncOp] = []
+    for function in graph.functions.values():
+        for op in nested_ops(function.regions):
+            if isinstance(op, RequestOp):
                 requests.append(op)
-                requesters.append(name)
-    unfinished = reachable(requesters, lambda name: callers[name])
+                requesters.append(function)
+    unfinished = {symbol_of(node) for node in graph.leading_to(requesters)}
     ready = [op for op in requests if op.function_name not in unfinished]
     return ready, [op for op in requests if op.function_name in unfinished]
 
 
-def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> None:
+def _resolve(module: ModuleOp, requests: list[RequestOp]) -> None:
     """Derives everything before it changes anything, so that a failure leaves nothing behind."""
-    derivatives, errors = Derivatives(symbols), list[NotDifferentiableError]()
+    symbols = Symbols(module)
+    derivatives = Derivatives(symbols)
+    errors: list[NotDifferentiableError] = []
     sites: list[tuple[RequestOp, Pair]] = []
     for op in requests:
         try:
@@ -71,10 +71,10 @@ def _resolve(module: ModuleOp, symbols: Symbols, requests: list[RequestOp]) -> N
     for op in requests:
         trap_on_unlike_shadows(op, derivatives.of(op).written, overlaps)
     module.body.block.add_ops(symbols.generated)
-    for op in requests:
-        for pattern in (CallDerivative(derivatives), CallGradient(derivatives)):
-            if op.parent is not None:
-                pattern.match_and_rewrite(op, PatternRewriter(op))
+    ready = set(requests)
+    patterns = [CallDerivative(derivatives, ready), CallGradient(derivatives, ready)]
+    if errors := rewrite_ops(requests, patterns):
+        raise combined(errors)
 
 
 def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
@@ -82,18 +82,15 @@ def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
     if any(isinstance(op, RequestOp | WitnessOp) for op in module.walk()):
         order_overlapping_copies(module, contiguous=True)
         order_overlapping_ops(module)
-    symbols = Symbols(module)
-    for op in [op for op in module.ops if isinstance(op, WitnessOp)]:
-        FillWitness(symbols).match_and_rewrite(op, PatternRewriter(op))
+    fill_witnesses(module)
     for depth in range(_DEEPEST_NESTING + 1):
-        symbols = Symbols(module)
-        ready, waiting = _innermost_requests(symbols)
+        ready, waiting = _innermost_requests(module)
         if not ready and not waiting:
             return
         if not ready or depth == _DEEPEST_NESTING:
             reason = f"derivatives are nested without end, or more than {_DEEPEST_NESTING} deep"
             raise not_differentiable((waiting or ready)[0], reason)
-        _resolve(module, symbols, ready)
+        _resolve(module, ready)
         mark_singularities(module)
         if waiting and simplify_between:
             from silad.passes.simplify.pipeline import simplify

@@ -21,6 +21,7 @@ from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.scf.structured import tangent_types, travels_beside
 
 _LONGEST_CHAIN = 20
+"""Of callers, in the notes under an error."""
 
 
 def active_results(body: Body, activity: Activity) -> list[int]:
@@ -33,7 +34,7 @@ def active_results(body: Body, activity: Activity) -> list[int]:
     ]
 
 
-def results_with_company(body: Body, lin: Linearizer) -> list[int]:
+def results_with_tangent_or_shadow(body: Body, lin: Linearizer) -> list[int]:
     """The results that a derived function returns a tangent or shadow for."""
     tangents = () if lin.reverse else active_results(body, lin.activity)
     (returned,) = body.returns
@@ -97,12 +98,13 @@ class Calls(OpRule[func.CallOp]):
                 if varied <= set(witness.parameter_indices)
                 and useful <= set(witness.result_indices)
             ]
-            self._witnesses[op] = min(covering, key=self._size, default=None)
+            self._witnesses[op] = min(covering, key=self._preference, default=None)
             changed |= not covering
         return changed
 
-    def _size(self, witness: WitnessOp) -> tuple[bool, int]:
-        has_mode = witness.jvp if self._suffix == "jvp" else witness.vjp or witness.pullback
+    def _preference(self, witness: WitnessOp) -> tuple[bool, int]:
+        """Least for one that has the wanted mode, and among those for the smallest."""
+        has_mode = witness.jvp if self._suffix == "jvp" else (witness.vjp or witness.pullback)
         return not has_mode, len(witness.parameter_indices)
 
     def linearize(self, op: func.CallOp, lin: Linearizer) -> None:
@@ -129,7 +131,7 @@ class Calls(OpRule[func.CallOp]):
         pairs = list(zip(call.arguments, body.parameters))
         append_operands(op, [lin.tangent(a, before) for a, p in pairs if travels_beside(lin, p)])
         append_operands(op, [lin.shadow_tape] if self.passes_tape else [])
-        results = [op.results[index] for index in results_with_company(body, lin)]
+        results = [op.results[index] for index in results_with_tangent_or_shadow(body, lin)]
         for result, tangent in zip(results, append_results(op, tangent_types(lin, results))):
             lin.set_tangent(result, tangent)
         if lin.reverse:

@@ -9,7 +9,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from ad_dialect.tape import TapeOp, TapeType
 from silad.passes.analysis.channels import append_arguments, append_operands, terminator
-from silad.passes.autodiff.derive.calls import results_with_company
+from silad.passes.autodiff.derive.calls import results_with_tangent_or_shadow
 from silad.passes.autodiff.derive.local_tapes import close_tape
 from silad.passes.autodiff.derive.program import Derivation
 from silad.passes.autodiff.engine.facts import Body
@@ -36,7 +36,7 @@ def linearize_callee(program: Derivation, body: Body, lin: Linearizer) -> None:
     if program.calls.passes_tape:
         lin.tape = lin.shadow_tape = append_arguments(block, [TapeType()])[0]
     lin.block(block)
-    return_tangents(body, lin, results_with_company(body, lin))
+    return_tangents(body, lin, results_with_tangent_or_shadow(body, lin))
 
 
 def _needs_tape(program: Derivation) -> bool:

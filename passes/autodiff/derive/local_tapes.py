@@ -10,15 +10,18 @@ from ad_dialect.emit import Emitter
 from ad_dialect.tape import FreeTapeOp, OwnOp, ReadOp, ReserveOp, TapeOp, WriteOp
 from silad.passes.analysis.channels import terminator
 
+_POSITION_IN_WRITE, _POSITION_IN_READ = 2, 1
+"""Which operand of the op is the position on the tape."""
+
 
 def _cell_type(reserve: ReserveOp) -> Attribute | None:
     """The one type of number that the cells hold, if their position goes nowhere else."""
     types: set[Attribute | None] = set()
     for use in reserve.position.uses:
         match use.operation:
-            case WriteOp(value=value) if use.index == 2:
+            case WriteOp(value=value) if use.index == _POSITION_IN_WRITE:
                 types.add(value.type)
-            case ReadOp(result=value) if use.index == 1:
+            case ReadOp(result=value) if use.index == _POSITION_IN_READ:
                 types.add(value.type)
             case _:
                 return None

@@ -21,9 +21,11 @@ _FEW = 32
 
 def _far_uses(function: func.FuncOp) -> dict[SSAValue, list[Use]]:
     order = reverse_post_order(function.body)
+    if len(order) <= _FAR:
+        return {}
     found: defaultdict[SSAValue, list[Use]] = defaultdict(list)
     defined: dict[SSAValue, int] = {}
-    for position, block in enumerate(order if len(order) > _FAR else ()):
+    for position, block in enumerate(order):
         defined.update((argument, position) for argument in block.args)
         for op in block.ops:
             for user in op.walk():
@@ -35,9 +37,10 @@ def _far_uses(function: func.FuncOp) -> dict[SSAValue, list[Use]]:
     return found
 
 
-def _after(owner: Operation | Block, first: Operation) -> Emitter:
-    if owner is first.parent:
-        return Emitter.after(first)
+def _after(owner: Operation | Block, cells: Operation) -> Emitter:
+    """The first place where both a value of `owner` and the allocation `cells` exist."""
+    if owner is cells.parent:
+        return Emitter.after(cells)
     return Emitter(owner, owner.first_op) if isinstance(owner, Block) else Emitter.after(owner)
 
 

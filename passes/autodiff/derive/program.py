@@ -97,12 +97,12 @@ class Derivation:
         self.globals = _ShadowGlobals(symbols)
         self.rules = Rules({func.CallOp: self.calls, memref.GetGlobalOp: self.globals})
         check_indices(self.original, configuration.wrt, configuration.of, self.rules, request)
-        is_special = (
+        body_is_hidden = (
             self.original.is_declaration
             or OPAQUE in self.original.attributes
             or configuration.function in symbols.witnesses
         )
-        self.root = self._copy(_forwarder(self.original) if is_special else self.original)
+        self.root = self._copy(_forwarder(self.original) if body_is_hidden else self.original)
         self.parameters = tuple(self.root.body.block.args)
         self.activity = self._analyse()
         while self.calls.choose_witnesses(self.activity):
@@ -125,7 +125,9 @@ class Derivation:
         varied = [self.parameters[index] for index in chosen.wrt]
         (returned,) = facts.root.returns
         for value in filter(facts.is_reference, (*self.parameters, *returned)):
-            facts.memory(value).is_external = facts.memory(value).travels = True
+            memory = facts.memory(value)
+            memory.is_external = True
+            memory.travels = True
         if not chosen.distinct:
             self._merge_outside_objects(facts, varied)
         self._punning = Punning(facts)
@@ -185,18 +187,19 @@ class Derivation:
         return made
 
     def raise_errors(self, linearizers: dict[Body, list[Linearizer]]) -> None:
-        for found in ("errors", "consequences"):
-            errors = [
-                self.calls.with_callers(error, body, self.request)
-                for body, directions in linearizers.items()
-                for error in getattr(directions[0], found)
-            ]
-            if errors:
-                raise combined(errors)
+        """Those of the first direction. Their consequences are reported only if there are none."""
+        first = {body: directions[0] for body, directions in linearizers.items()}
+        found = [(error, body) for body, lin in first.items() for error in lin.errors]
+        if not found:
+            found = [(error, body) for body, lin in first.items() for error in lin.consequences]
+        if found:
+            raise combined([self.calls.with_callers(e, body, self.request) for e, body in found])
 
     def publish(self, body: Body, name: str, block: Block | None = None) -> func.FuncOp:
         """Queues a function for the module, made of this block or of the finished body."""
-        copy, block = body.region.parent, block or body.region.detach_block(0)
+        copy = body.region.parent
+        if block is None:
+            block = body.region.detach_block(0)
         assert isinstance(copy, func.FuncOp)
         type = block.arg_types, terminator(block).operand_types
         published = func.FuncOp(name, type, Region(block), "private")

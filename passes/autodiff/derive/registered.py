@@ -35,7 +35,7 @@ def describe(op: Operation, facts: Facts) -> None:
         facts.memory(value).travels = True
 
 
-class _Site:
+class _RegisteredCall:
     """One call, with what the witness says about it."""
 
     def __init__(
@@ -174,14 +174,14 @@ class _Site:
 class RegisteredCalls:
     def __init__(self, symbols: Symbols):
         self._symbols = symbols
-        self._sites: dict[Operation, _Site] = {}
+        self._sites: dict[Operation, _RegisteredCall] = {}
         self._pullbacks: dict[Operation, tuple[SymbolRefAttr, Sequence[SSAValue]] | None] = {}
 
     def linearize(
         self, op: func.CallOp, callee: func.FuncOp, witness: WitnessOp, lin: Linearizer
     ) -> None:
         first_direction = op not in self._sites
-        site = self._sites.setdefault(op, _Site(self._symbols, op, callee, witness, lin))
+        site = self._sites.setdefault(op, _RegisteredCall(self._symbols, op, callee, witness, lin))
         site.lin = lin
         if any(lin.rules.has_companion(value.type) for value in site.results):
             if lin.reverse or witness.jvp is None:
@@ -193,7 +193,7 @@ class RegisteredCalls:
         for value, tangent in zip(site.outputs, tangents):
             lin.set_tangent(value, tangent)
 
-    def _forward(self, site: _Site, first_direction: bool) -> Sequence[SSAValue]:
+    def _forward(self, site: _RegisteredCall, first_direction: bool) -> Sequence[SSAValue]:
         witness, lin = site.witness, site.lin
         tangents, types = [site.tangent(v) for v in site.inputs], tangent_types(lin, site.outputs)
         if witness.jvp is not None and first_direction:
@@ -219,7 +219,7 @@ class RegisteredCalls:
         assert pullback is not None
         return site.transposed(lin.primal, *pullback, site.outputs, tangents)
 
-    def _reverse(self, site: _Site) -> None:
+    def _reverse(self, site: _RegisteredCall) -> None:
         inputs, outputs = site.by_value(site.inputs), site.outputs
         shadows = [site.tangent(value) for value in site.inputs if value not in inputs]
         pullback = site.residuals()
@@ -233,8 +233,9 @@ class RegisteredCalls:
                     tr.emit, site.witness.jvp, saved, inputs, seeds, len(site.results)
                 )
             else:
-                operands = [*pullback[1], *shadows, *seeds]
-                adjoints = site.call(tr.emit, pullback[0], operands, tangent_types(tr, inputs))
+                symbol, residuals = pullback
+                operands = [*residuals, *shadows, *seeds]
+                adjoints = site.call(tr.emit, symbol, operands, tangent_types(tr, inputs))
                 # The pullback may look up the shadows of the objects that went in and came out.
                 tr.holds_objects |= rt.ref in (*site.op.operand_types, *site.result_types)
             for value, adjoint in zip(inputs, adjoints):

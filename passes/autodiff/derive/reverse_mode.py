@@ -29,8 +29,11 @@ from silad.passes.autodiff.rules.scf.records import read_record, write_record
 from silad.passes.autodiff.rules.scf.structured import tangent_types
 
 
-class _Reverse:
-    def __init__(self, program: Derivation, one_shot: bool, takes_tape: bool):
+class _ReverseSweeps:
+    """Linearizes the root and all that it calls, and transposes the callees."""
+
+    def __init__(self, program: Derivation, *, one_shot: bool, takes_tape: bool):
+        """`one_shot`: the reverse sweep runs once, in the same call as the forward one."""
         self.program = program
         self.root, chosen, rules = program.facts.root, program.configuration, program.rules
         self.block = block = self.root.region.block
@@ -46,9 +49,11 @@ class _Reverse:
         take_tangents(self.root, lin, [value for value in inputs if value in buffers])
         returned = [self.root.returns[0][index] for index in self.outputs]
         self.seeds = append_arguments(block, tangent_types(lin, returned) if one_shot else [])
-        lin.tape = lin.shadow_tape = (
-            append_arguments(block, [TapeType()])[0] if takes_tape else self.start.value(TapeOp())
-        )
+        if takes_tape:
+            (lin.tape,) = append_arguments(block, [TapeType()])
+        else:
+            lin.tape = self.start.value(TapeOp())
+        lin.shadow_tape = lin.tape
         self.scratch = program.give_shadows(lin, self.start)
         if one_shot:
             lin.joined_blocks.add(block)
@@ -81,12 +86,17 @@ class _Reverse:
         if body is self.root:
             emit = Emitter(mirror, None, end.location)
             self.program.globals.clear(emit)
-            for shadow in () if tr.overwrites.one_shot else self.scratch:
-                rule = tr.rules.reference(shadow.type)
-                assert rule is not None
-                rule.clear(shadow, emit)
+            if not tr.overwrites.one_shot:
+                self._clear_scratch(emit)
         returned = [end.operands[index] for index in outputs]
         return tr.block(Adjoints(block, mirror), zip(returned, seeds), inputs)
+
+    def _clear_scratch(self, emit: Emitter) -> None:
+        """A pullback may run again, and must not add to what its last run left."""
+        for shadow in self.scratch:
+            rule = self.program.rules.reference(shadow.type)
+            assert rule is not None
+            rule.clear(shadow, emit)
 
     def split(self, body: Body, outputs: Sequence[int], inputs: Sequence[SSAValue]) -> Block:
         """Makes the function return a record, and gives `(tape, record, seeds) -> adjoints`."""
@@ -133,7 +143,7 @@ class _Reverse:
 
 def derive_vjp(program: Derivation, takes_tape: bool) -> func.FuncOp:
     """`(arguments, shadows, seeds, tape) -> (results, adjoints)`"""
-    reverse = _Reverse(program, True, takes_tape)
+    reverse = _ReverseSweeps(program, one_shot=True, takes_tape=takes_tape)
     root, block, mirror = reverse.root, reverse.block, Block()
     end = terminator(block)
     adjoints = reverse.transpose(root, mirror, reverse.seeds, reverse.outputs, reverse.inputs)
@@ -158,7 +168,7 @@ def derive_vjp(program: Derivation, takes_tape: bool) -> func.FuncOp:
 
 def derive_split(program: Derivation) -> tuple[func.FuncOp, func.FuncOp]:
     """`(arguments, shadows, tape) -> (results, shadows, record)`, and its pullback."""
-    reverse = _Reverse(program, False, True)
+    reverse = _ReverseSweeps(program, one_shot=False, takes_tape=True)
     root, chosen = reverse.root, program.configuration
     return_tangents(root, reverse.lin, [i for i in chosen.of if i not in reverse.outputs])
     mirror = reverse.split(root, reverse.outputs, reverse.inputs)

@@ -33,7 +33,8 @@ def _is_linear(flow: Flow) -> bool:
     op = flow.op
     if not isinstance(op, SlopeOp):
         return True
-    return op.get_kind() is SlopeKind.CONSTANT or isinstance(op, ScaleOp) and op.plain is not None
+    is_plain = isinstance(op, ScaleOp) and op.plain is not None
+    return is_plain or op.get_kind() is SlopeKind.CONSTANT
 
 
 class _TangentFlows:
