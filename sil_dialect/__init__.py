@@ -1,1 +1,6 @@
-"""Swift's SIL as an xDSL dialect."""
+"""
+Swift's SIL as an xDSL dialect.
+
+Each layer imports only those before it: `types`, `syntax`, `declarations`, `typesystem`, `ops`,
+`mangling` and `ownership`, `dialect`, `text`.
+"""

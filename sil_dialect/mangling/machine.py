@@ -26,7 +26,8 @@ class StackMachine:
 
     def accept(self, prefix: str) -> bool:
         found = self.text.startswith(prefix, self.position)
-        self.position += found * len(prefix)
+        if found:
+            self.position += len(prefix)
         return found
 
     def read(self, pattern: str | re.Pattern[str]) -> re.Match[str]:

@@ -3,17 +3,11 @@
 import re
 from collections.abc import Callable
 
+from sil_dialect.mangling.generic_operators import pop_member_name
 from sil_dialect.mangling.machine import MAX_LENGTH, StackMachine
 from sil_dialect.mangling.spelling import parameters_of
 from sil_dialect.mangling.tree import ENTITIES, TYPES, ManglingError, Node, Tag, identifier
-from sil_dialect.mangling.type_operators import (
-    INDEX,
-    OPERATORS,
-    function_type,
-    operator,
-    pop_list,
-    pop_member_name,
-)
+from sil_dialect.mangling.type_operators import INDEX, OPERATORS, function_type, operator, pop_list
 
 PREFIXES = ("$s", "$S", "$e")
 _SYMBOLS = ENTITIES | TYPES | {Tag.GLOBAL, Tag.OPAQUE_DECLARATION}

@@ -15,9 +15,11 @@ class Protocols:
 
     def _all(self, type: SwiftType, scope: GenericSignature | None) -> set[str]:
         equal = {type}
-        for requirement in scope.requirements if scope else ():
+        requirements = scope.requirements if scope else ()
+        for requirement in requirements:
             sides = {requirement.subject, requirement.constraint}
-            equal |= sides if requirement.relation == "==" and type in sides else set()
+            if requirement.relation == "==" and type in sides:
+                equal |= sides
         return {path for each in equal for path in self._types.protocols(each, scope)} - _MARKERS
 
     def _most_refined(self, paths: set[str]) -> list[str]:

@@ -133,27 +133,27 @@ class TypeEncoder:
             inputs = parameters[0]
         differentiability = _DIFFERENTIABILITY.get(type.differentiability, "d")
         codes = [
-            "Ya" * type.is_async,
-            "K" * bool(type.error),
-            differentiability and f"Yj{differentiability}",
+            "Ya" if type.is_async else "",
+            "K" if type.error else "",
+            f"Yj{differentiability}" if differentiability else "",
         ]
         effects = [Node(Tag.EFFECT, text=code) for code in codes if code]
         return Node(Tag.FUNCTION_TYPE, (self.type(type.result, scope), inputs, *effects), "c")
 
     def _lowered_function(self, type: FunctionType, scope: GenericSignature | None) -> Node:
         def letter(slot: Slot, letters: dict[str, str], default: str) -> str:
-            return letters.get(slot.convention, default) + "w" * slot.no_derivative
+            return letters.get(slot.convention, default) + ("w" if slot.no_derivative else "")
 
         errors = (type.error,) if type.error else ()
         is_witness = type.representation.startswith("witness_method")
         conventions = [
-            "s" * bool(type.pattern),
-            "e" * (not type.noescape),
+            "s" if type.pattern else "",
+            "" if type.noescape else "e",
             _DIFFERENTIABILITY.get(type.differentiability, "d"),
             _CALLEES.get(type.representation, "tW" if is_witness else "t"),
             _COROUTINES[type.coroutine],
-            "h" * ("@Sendable" in type.attributes),
-            "H" * type.is_async,
+            "h" if "@Sendable" in type.attributes else "",
+            "H" if type.is_async else "",
             *(letter(slot, _PARAMETERS, "y") for slot in type.parameters),
             *(letter(slot, _RESULTS, "d") for slot in type.results),
             *("Y" + _PARAMETERS.get(slot.convention, "y") for slot in type.yields),
@@ -173,14 +173,18 @@ class TypeEncoder:
         subject = self.type(requirement.subject, scope, qualify=False)
         constraint = requirement.constraint
         if requirement.relation == "==":
-            return Node(Tag.REQUIREMENT, (subject, self.type(constraint, scope, False)), "equals")
+            return Node(
+                Tag.REQUIREMENT, (subject, self.type(constraint, scope, qualify=False)), "equals"
+            )
         if constraint.spelling == "AnyObject":
             return Node(Tag.REQUIREMENT, (subject, identifier("C")), "layout")
         if isinstance(constraint, swift.NominalType) and self.types.kind(constraint) != "class":
             declaration = self._nominal(constraint)
             protocol = Node(Tag.NOMINAL, declaration.children, "P")
             return Node(Tag.REQUIREMENT, (subject, protocol), "conforms")
-        return Node(Tag.REQUIREMENT, (subject, self.type(constraint, scope, False)), "inherits")
+        return Node(
+            Tag.REQUIREMENT, (subject, self.type(constraint, scope, qualify=False)), "inherits"
+        )
 
     def signature(self, signature: GenericSignature, is_pattern: bool = False) -> Node:
         """The requirements are put in Swift's order, so they may be given in any."""

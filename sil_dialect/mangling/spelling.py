@@ -67,7 +67,9 @@ def spell(node: Node) -> str:
         case Tag.EXISTENTIAL:
             protocols, *superclass = node.children
             parts = [*map(spell, (*superclass, *protocols.children))]
-            return " & ".join(parts + ["AnyObject"] * (node.text == "Xl")) or "Any"
+            if node.text == "Xl":
+                parts.append("AnyObject")
+            return " & ".join(parts) or "Any"
         case Tag.OTHER_TYPE:
             return _other_type(node)
         case _:

@@ -1,12 +1,13 @@
-"""The operators of a mangled name that make names, types and generic signatures."""
+"""The operators of a mangled name that make names and types."""
 
 import re
 from collections.abc import Callable
+from string import ascii_lowercase
 
 from sil_dialect.mangling.abbreviations import MODULES, OPTIONAL, STANDARD_TYPES
 from sil_dialect.mangling.identifiers import OPERATOR_CHARACTERS
 from sil_dialect.mangling.machine import StackMachine
-from sil_dialect.mangling.tree import ENTITIES, TYPES, Node, Tag, generic_parameter, identifier
+from sil_dialect.mangling.tree import TYPES, Node, Tag, identifier
 
 Action = Callable[[StackMachine, str], Node]
 """Given the operator's text, pops its operands and gives the node to push."""
@@ -77,7 +78,9 @@ def _back_reference(machine: StackMachine, _: str) -> Node:
     while True:
         count, letter = machine.read(r"([0-9]{0,9})([a-zA-Z_])").groups()
         if letter == "_":
-            index, count = 26 + (int(count) + 1 if count else 0), ""
+            # Past the letters, the digits are an index and not a count.
+            index = len(ascii_lowercase) + (int(count) + 1 if count else 0)
+            count = ""
         else:
             index = ord(letter.lower()) - ord("a")
         if index >= len(machine.substitutions):
@@ -120,7 +123,7 @@ def _extension(machine: StackMachine, _: str) -> Node:
     return Node(Tag.EXTENSION, (machine.pop_type(), module, *signature))
 
 
-def _pop_generic_arguments(machine: StackMachine) -> tuple[Node, ...]:
+def pop_generic_arguments(machine: StackMachine) -> tuple[Node, ...]:
     machine.take_all(Tag.RETROACTIVE)
     levels = [Node(Tag.LIST, machine.take_all(TYPES))]
     while not machine.take(Tag.EMPTY_LIST):
@@ -131,7 +134,7 @@ def _pop_generic_arguments(machine: StackMachine) -> tuple[Node, ...]:
 
 @operator(r"G")
 def _bound_generic(machine: StackMachine, _: str) -> Node:
-    levels = _pop_generic_arguments(machine)
+    levels = pop_generic_arguments(machine)
     return machine.remember(Node(Tag.BOUND_GENERIC, (machine.pop_type(), *levels)))
 
 
@@ -223,10 +226,10 @@ def _lowered_function_type(machine: StackMachine, _: str) -> Node:
     start = machine.position
     substitutions: list[Node] = []
     if machine.accept("s"):
-        arguments = _pop_generic_arguments(machine)
+        arguments = pop_generic_arguments(machine)
         substitutions += [machine.pop(Tag.SIGNATURE, "a generic signature"), *arguments]
     if machine.accept("I"):
-        substitutions[:0] = _pop_generic_arguments(machine)
+        substitutions[:0] = pop_generic_arguments(machine)
     signature = machine.take_optional(Tag.SIGNATURE)
     machine.read(r"P?e?[AN]?O?[dlfr]?[ygxt]")
     if machine.read(r"z[BC]|[BCMJOKVW]?")[0].startswith("z"):
@@ -236,143 +239,3 @@ def _lowered_function_type(machine: StackMachine, _: str) -> Node:
     components = reversed([machine.pop_type() for _ in range(count)])
     conventions = machine.text[start : machine.position - 1]
     return Node(Tag.LOWERED_FUNCTION_TYPE, (*components, *signature, *substitutions), conventions)
-
-
-# Generics
-
-
-def _read_generic_parameter(machine: StackMachine) -> Node:
-    if machine.accept("d"):
-        return generic_parameter(machine.read_index() + 1, machine.read_index())
-    if machine.accept("z") or machine.accept("s"):
-        return generic_parameter(0, 0)
-    return generic_parameter(0, machine.read_index() + 1)
-
-
-@operator(r"[xq]")
-def _generic_parameter(machine: StackMachine, code: str) -> Node:
-    return generic_parameter(0, 0) if code == "x" else _read_generic_parameter(machine)
-
-
-def pop_member_name(machine: StackMachine) -> Node:
-    protocol = machine.take_optional(Tag.NOMINAL)
-    return Node(Tag.LIST, (machine.pop(Tag.IDENTIFIER, "an associated type"), *protocol))
-
-
-def _pop_member(machine: StackMachine, base: Node | None, nested: bool) -> Node:
-    names = pop_list(machine, pop_member_name).children if nested else (pop_member_name(machine),)
-    member = base or machine.pop_type()
-    for name in names:
-        member = Node(Tag.MEMBER, (member, *name.children))
-    return machine.remember(member)
-
-
-@operator(r"Q[xyzXYZa]")
-def _member(machine: StackMachine, code: str) -> Node:
-    base = None
-    if code in ("Qz", "QZ"):
-        base = generic_parameter(0, 0)
-    elif code in ("Qy", "QY"):
-        base = _read_generic_parameter(machine)
-    return _pop_member(machine, base, nested=code.isupper())
-
-
-@operator(r"QO")
-def _opaque_declaration(machine: StackMachine, _: str) -> Node:
-    return Node(Tag.OPAQUE_DECLARATION, (machine.pop(ENTITIES, "a declaration"),))
-
-
-@operator(rf"Qo{INDEX}")
-def _opaque_type(machine: StackMachine, code: str) -> Node:
-    levels = _pop_generic_arguments(machine)
-    declaration = machine.pop(Tag.OPAQUE_DECLARATION, "an opaque type")
-    return machine.remember(Node(Tag.OTHER_TYPE, (declaration, *levels), code))
-
-
-RELATIONS = {
-    "conforms": ("", "p", "P", "Q"),
-    "inherits": ("b", "c", "C", "B"),
-    "equals": ("s", "t", "T", "S"),
-    "layout": ("l", "m", "M", "L"),
-    "inverse": ("i", "j", "J", "I"),
-    "shape": ("h",),
-    "pack": ("v",),
-    "value": ("V",),
-}
-"""What follows `R` when the subject is a parameter, a member, a nested member, a back-reference."""
-
-_RELATION_FORMS = {
-    f"R{letter}": (relation, form)
-    for relation, letters in RELATIONS.items()
-    for form, letter in enumerate(letters)
-}
-
-
-@operator(r"R[pPQbcCBstTSlmMLijJIhvV]?")
-def _requirement(machine: StackMachine, code: str) -> Node:
-    relation, form = _RELATION_FORMS[code]
-    numbers = (machine.read_index(),) if relation == "inverse" else ()
-    subject = machine.pop_type() if form == 3 else _read_generic_parameter(machine)
-    if form in (1, 2):
-        subject = _pop_member(machine, subject, nested=form == 2)
-    match relation:
-        case "conforms":
-            constraint = (machine.pop_protocol(),)
-        case "layout":
-            layout = machine.read(rf"[NRTCDUB]|[emS]{INDEX}|[EM]{INDEX}{INDEX}")[0]
-            constraint = (identifier(layout),)
-        case "inverse" | "pack":
-            constraint = ()
-        case _:
-            constraint = (machine.pop_type(),)
-    return Node(Tag.REQUIREMENT, (subject, *constraint), relation, numbers)
-
-
-@operator(r"[lr]")
-def _signature(machine: StackMachine, code: str) -> Node:
-    counts = [1] if code == "l" else []
-    while code == "r" and not machine.accept("l"):
-        counts.append(0 if machine.accept("z") else machine.read_index() + 1)
-    return Node(Tag.SIGNATURE, machine.take_all(Tag.REQUIREMENT), numbers=tuple(counts))
-
-
-@operator(r"u")
-def _generic_type(machine: StackMachine, _: str) -> Node:
-    signature = machine.pop(Tag.SIGNATURE, "a generic signature")
-    return Node(Tag.GENERIC_TYPE, (machine.pop_type(), signature))
-
-
-# Conformances of generic arguments
-
-
-def _pop_path(machine: StackMachine) -> Node:
-    return machine.pop(Tag.CONFORMANCE_PATH, "a conformance")
-
-
-@operator(r"H[Pp]")
-def _conformance_reference(machine: StackMachine, code: str) -> Node:
-    return Node(Tag.CONFORMANCE, (machine.pop_protocol(),), code)
-
-
-@operator(r"HC")
-def _concrete_conformance(machine: StackMachine, code: str) -> Node:
-    conditions = pop_list(machine, _pop_path)
-    reference = machine.take_optional(Tag.CONFORMANCE)
-    reference = reference or (machine.pop_module(), machine.pop_protocol())
-    return Node(Tag.CONFORMANCE_PATH, (machine.pop_type(), *reference, conditions), code)
-
-
-@operator(rf"H[DIA]{INDEX}|H[OX]")
-def _dependent_conformance(machine: StackMachine, code: str) -> Node:
-    step = code[1]
-    if step == "X":
-        return Node(Tag.CONFORMANCE_PATH, (pop_list(machine, _pop_path),), code)
-    parts = [machine.pop_protocol()] if step in "DIA" else []
-    parts += [machine.pop_type()] if step in "DAO" else []
-    parts += [_pop_path(machine)] if step in "IAO" else []
-    return Node(Tag.CONFORMANCE_PATH, tuple(reversed(parts)), code)
-
-
-@operator(rf"g{INDEX}")
-def _retroactive_conformance(machine: StackMachine, code: str) -> Node:
-    return Node(Tag.RETROACTIVE, (_pop_path(machine),), code)

@@ -7,10 +7,10 @@ from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from sil_dialect.mangling.abbreviations import MODULES, OPTIONAL, STANDARD_TYPES
+from sil_dialect.mangling.generic_operators import RELATIONS, Subject
 from sil_dialect.mangling.identifiers import MAX_WORDS, WORD, encode_punycode, needs_punycode
 from sil_dialect.mangling.parser import run
 from sil_dialect.mangling.tree import ManglingError, Node, Tag, generic_parameter, identifier
-from sil_dialect.mangling.type_operators import RELATIONS
 
 _MODULE_CODES = {node: code for code, node in MODULES.items()}
 _STANDARD_CODES = {node: code for code, node in STANDARD_TYPES.items()}
@@ -124,11 +124,17 @@ class Writer:
                 self._emit(node.text)
             case Tag.FUNCTION_TYPE:
                 for part in node.children:
-                    self._emit("y") if part == Node(Tag.TUPLE) else self.write(part)
+                    if part == Node(Tag.TUPLE):
+                        self._emit("y")
+                    else:
+                        self.write(part)
                 self._emit(node.text)
             case Tag.LOWERED_FUNCTION_TYPE:
                 for part in node.children:
-                    self._write_arguments(part) if part.tag is Tag.LIST else self.write(part)
+                    if part.tag is Tag.LIST:
+                        self._write_arguments(part)
+                    else:
+                        self.write(part)
                 self._emit(f"I{node.text}_")
             case Tag.SIGNATURE:
                 self._write_signature(node)
@@ -138,7 +144,8 @@ class Writer:
     def _write_identifier(self, text: str) -> None:
         if needs_punycode(text):
             encoded = encode_punycode(text)
-            self._emit(f"00{len(encoded)}{'_' * (encoded[0] in '_0123456789')}{encoded}")
+            separator = "_" if encoded[0] in "_0123456789" else ""
+            self._emit(f"00{len(encoded)}{separator}{encoded}")
             return
         references: list[tuple[int, int, int]] = []
         for word in WORD.finditer(text):
@@ -156,10 +163,15 @@ class Writer:
         self._emit(f"{len(text) - position}{text[position:]}")
 
     def _write_list(self, items: Node, protocols: bool = False) -> None:
-        self._emit("" if items.children else "y")
+        if not items.children:
+            self._emit("y")
         for position, item in enumerate(items.children):
-            self._write_protocol(item) if protocols else self.write(item)
-            self._emit("" if position else "_")
+            if protocols:
+                self._write_protocol(item)
+            else:
+                self.write(item)
+            if position == 0:
+                self._emit("_")
 
     def _write_protocol(self, protocol: Node) -> None:
         """Where only a protocol can stand it has no `P`, and is no target of back-references."""
@@ -203,12 +215,13 @@ class Writer:
         else:
             self.write(*constraint)
         if subject.tag is Tag.GENERIC_PARAMETER:
-            form, index = 0, _parameter_index(subject)
+            form, index = Subject.PARAMETER, _parameter_index(subject)
         elif self._refer_back(subject):
-            form, index = 3, ""
+            form, index = Subject.BACK_REFERENCE, ""
         else:
             base, nested = self._write_member_names(subject)
-            form, index = 2 if nested else 1, _parameter_index(base)
+            form = Subject.NESTED_MEMBER if nested else Subject.MEMBER
+            index = _parameter_index(base)
             self._substitutions.append(subject)
         bit = "".join(map(_index, requirement.numbers))
         self._emit(f"R{RELATIONS[requirement.text][form]}{bit}{index}{suffix}")

@@ -26,7 +26,7 @@ from sil_dialect.ownership.storage import (
 from sil_dialect.types.functions import FunctionType
 
 
-class _Access(NamedTuple):
+class _VariableAccess(NamedTuple):
     op: BeginAccessOp
     variable: Hashable
 
@@ -34,7 +34,7 @@ class _Access(NamedTuple):
     def parts(self) -> frozenset[Path]:
         return accessed_parts(self.op)
 
-    def conflicts_with(self, other: "_Access") -> bool:
+    def conflicts_with(self, other: "_VariableAccess") -> bool:
         if self.variable != other.variable:
             return False
         only_reads = "read" in self.op.flags and "read" in other.op.flags
@@ -45,7 +45,9 @@ def _is_enforced(op: Operation) -> bool:
     return isinstance(op, BeginAccessOp) and "unsafe" not in op.flags
 
 
-def _captured_accesses(call: CallInstruction, functions: Mapping[str, FuncOp]) -> Iterator[_Access]:
+def _captured_accesses(
+    call: CallInstruction, functions: Mapping[str, FuncOp]
+) -> Iterator[_VariableAccess]:
     """The accesses that the callee, or a closure passed to it, makes to the caller's variables."""
 
     def parameter(site: CallInstruction, index: int) -> list[SSAValue]:
@@ -59,7 +61,7 @@ def _captured_accesses(call: CallInstruction, functions: Mapping[str, FuncOp]) -
             for capture in pending:
                 for user in (use.operation for use in capture.uses):
                     if isinstance(user, BeginAccessOp) and _is_enforced(user):
-                        yield _Access(user, variable_of(address))
+                        yield _VariableAccess(user, variable_of(address))
                     elif isinstance(user, CallInstruction):
                         passed = (i for value, i in aliased_arguments(user) if value is capture)
                         pending += [
@@ -67,7 +69,7 @@ def _captured_accesses(call: CallInstruction, functions: Mapping[str, FuncOp]) -
                         ]
 
 
-def _require_apart(access: _Access, active: list[_Access]) -> None:
+def _require_apart(access: _VariableAccess, active: list[_VariableAccess]) -> None:
     for earlier in active:
         if earlier.conflicts_with(access):
             raise compile_error(
@@ -96,12 +98,12 @@ def verify_exclusivity(function: FuncOp, functions: Mapping[str, FuncOp]) -> Non
     if function.is_declaration:
         return
     # Accesses end on every path, so the same ones are active however a block is reached.
-    on_entry: dict[Block, list[_Access]] = {}
+    on_entry: dict[Block, list[_VariableAccess]] = {}
     for block in reverse_post_order(function.body):
         active = list(on_entry.get(block, ()))
         for op in block.ops:
             if isinstance(op, BeginAccessOp) and _is_enforced(op):
-                _require_apart(access := _Access(op, variable_of(op.operand)), active)
+                _require_apart(access := _VariableAccess(op, variable_of(op.operand)), active)
                 active.append(access)
             elif isinstance(op, EndAccessOp):
                 active = [access for access in active if access.op is not op.operand.owner]

@@ -25,6 +25,11 @@ from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 
+def _first(lifetimes: int) -> int:
+    """The lowest bit of a mask."""
+    return lifetimes & -lifetimes
+
+
 def _is_reborrow(argument: BlockArgument) -> bool:
     """Whether the argument takes over a borrow scope, and is not just a value within one."""
     values = [
@@ -90,7 +95,7 @@ class _Verifier:
     # Errors
 
     def _fail(self, op: Operation, problem: str, lifetimes: int) -> NoReturn:
-        lifetime = lifetimes & -lifetimes
+        lifetime = _first(lifetimes)
         value = self.lifetimes[lifetime.bit_length() - 1]
         owner = value.owner
         what = "an owned value" if self.kinds[value] is OwnershipKind.OWNED else "a borrow"
@@ -122,8 +127,9 @@ class _Verifier:
         self.own[value] = self.needs[value] = lifetime
         self.open |= lifetime
         while borrowed:
-            self.borrowers[borrowed & -borrowed] |= lifetime
-            borrowed &= borrowed - 1
+            lender = _first(borrowed)
+            self.borrowers[lender] |= lifetime
+            borrowed &= ~lender
 
     def _end(self, op: Operation, value: SSAValue) -> None:
         lifetime = self.own[value]
@@ -163,7 +169,8 @@ class _Verifier:
     def _needs_of_lent(self, op: Operation, uses: list[Use]) -> int:
         needs = 0
         for value, use in zip(op.operands, uses):
-            needs |= self.needs.get(value, 0) if use in (Use.READ, Use.BORROW) else 0
+            if use in (Use.READ, Use.BORROW):
+                needs |= self.needs.get(value, 0)
         return needs
 
     def _check_qualifier(self, op: Operation) -> None:
@@ -222,9 +229,10 @@ class _Verifier:
             elif kind is OwnershipKind.GUARANTEED:
                 self.needs[result] = passed_on
             elif isinstance(result.type, AddressType):
-                outer = op.operands[0] if op.operands else None
-                projected = outer is not None and isinstance(outer.type, AddressType)
-                self.needs[result] = self.needs.get(outer, 0) if outer and projected else passed_on
+                if op.operands and isinstance(op.operands[0].type, AddressType):
+                    self.needs[result] = self.needs.get(op.operands[0], 0)
+                else:
+                    self.needs[result] = passed_on
 
     @staticmethod
     def _opens_scope(op: Operation) -> bool:

@@ -192,9 +192,12 @@ class Yielded(Element):
             parts.operands["values"] = [source.required_operand()]
 
     def write(self, sink: Sink, op: Operation) -> None:
-        sink.text("(" * (len(op.operands) != 1))
+        if len(op.operands) == 1:
+            sink.operand(op.operands[0])
+            return
+        sink.text("(")
         sink.operands(op.operands)
-        sink.text(")" * (len(op.operands) != 1))
+        sink.text(")")
 
 
 class Cases(Element):
@@ -205,46 +208,57 @@ class Cases(Element):
 
     def read(self, source: TokenSource, parts: Parts) -> None:
         keys: list[object] = []
-        group = (parts.operands if self.name == "choices" else parts.successors).setdefault(
-            self.name, []
-        )
-        while len(group) == len(keys) and source.accept(","):
-            if not source.accept("default"):
+        has_default = False
+        while not has_default and source.accept(","):
+            has_default = source.accept("default")
+            if not has_default:
                 source.expect("case")
                 keys.append(self.read_key(source))
                 source.expect(":")
-            group.append(
-                source.required_operand(False) if self.name == "choices" else source.successor()
-            )
+            if self.name == "choices":
+                choice = source.required_operand(typed=False)
+                parts.operands.setdefault(self.name, []).append(choice)
+            else:
+                parts.successors.setdefault(self.name, []).append(source.successor())
         self.store(parts, keys)
 
     def store(self, parts: Parts, keys: list[object]) -> None:
         parts.properties["cases"] = ArrayAttr(cast(list[Member], keys))
 
-    def write_key(self, sink: Sink, op: Operation, index: int) -> bool:
-        if found := cast(ArrayAttr[Member], op.properties["cases"]).data[index : index + 1]:
-            sink.text(", case ")
-            sink.attribute(found[0])
-        return bool(found)
+    def key_count(self, op: Operation) -> int:
+        return len(cast(ArrayAttr[Member], op.properties["cases"]))
+
+    def write_key(self, sink: Sink, op: Operation, index: int) -> None:
+        sink.attribute(cast(ArrayAttr[Member], op.properties["cases"]).data[index])
 
     def write(self, sink: Sink, op: Operation) -> None:
         for index, item in enumerate(group_of(op, self.name)):
-            sink.text(": " if self.write_key(sink, op, index) else ", default ")
-            (sink.operand if self.name == "choices" else sink.successor)(item)
+            if index < self.key_count(op):
+                sink.text(", case ")
+                self.write_key(sink, op, index)
+                sink.text(": ")
+            else:
+                sink.text(", default ")
+            if self.name == "choices":
+                sink.operand(item)
+            else:
+                sink.successor(item)
 
 
 class ValueCases(Cases):
+    """The keys are operands, which follow the one that is switched on."""
+
     def read_key(self, source: TokenSource) -> object:
-        return source.required_operand(False)
+        return source.required_operand(typed=False)
 
     def store(self, parts: Parts, keys: list[object]) -> None:
         parts.operands["values"] = keys
 
-    def write_key(self, sink: Sink, op: Operation, index: int) -> bool:
-        if found := index + 1 < len(op.operands):
-            sink.text(", case ")
-            sink.operand(op.operands[index + 1])
-        return found
+    def key_count(self, op: Operation) -> int:
+        return len(op.operands) - 1
+
+    def write_key(self, sink: Sink, op: Operation, index: int) -> None:
+        sink.operand(op.operands[index + 1])
 
 
 class Tail(Element):
@@ -252,7 +266,7 @@ class Tail(Element):
 
     def read(self, source: TokenSource, parts: Parts) -> None:
         types: list[SwiftType] = []
-        while source.accept("[" * source.is_sil + "tail_elems"):
+        while source.accept("[tail_elems" if source.is_sil else "tail_elems"):
             types.append(source.type())
             source.expect("*")
             parts.operands.setdefault("tail_counts", []).append(source.required_operand())
@@ -264,11 +278,12 @@ class Tail(Element):
     def write(self, sink: Sink, op: Operation) -> None:
         types = cast(TypeList, op.properties.get("tail_types", TypeList())).types
         for type, count in zip(types, group_of(op, "tail_counts")):
-            sink.text(" " + "[" * sink.is_sil + "tail_elems ")
+            sink.text(" [tail_elems " if sink.is_sil else " tail_elems ")
             sink.attribute(type, "$")
             sink.text(" * ")
             sink.operand(count)
-            sink.text("]" * sink.is_sil)
+            if sink.is_sil:
+                sink.text("]")
 
 
 DIRECTIVES: dict[str, type[Element]] = {

@@ -106,7 +106,7 @@ class Property(Element):
         if isinstance(value, SymbolRefAttr):
             sink.symbol(value.root_reference.data)
         else:
-            sink.attribute(cast(Spelled, value), "$" * (self.sigil == "$"))
+            sink.attribute(cast(Spelled, value), "$" if self.sigil == "$" else "")
 
 
 def flags_of(op: Operation) -> tuple[str, ...]:

@@ -32,11 +32,9 @@ class MLIRSource(TokenSource):
 
     def _attribute(self, kind: type[_A]) -> _A:
         start, found = self._parser.pos, self._parser.parse_attribute()
-        return (
-            found
-            if isinstance(found, kind)
-            else self._parser.raise_error(f"expected a {kind.name}", start)
-        )
+        if not isinstance(found, kind):
+            self._parser.raise_error(f"expected a {kind.name}", start)
+        return found
 
     def at(self, prefix: str) -> bool:
         return self._parser.lexer.input.content.startswith(prefix, self._parser.pos)
@@ -94,7 +92,8 @@ class MLIRSink(Sink):
 
     def _start(self) -> Printer:
         """Spaces are held back until something follows, so that none doubles or ends a line."""
-        self._printer.print_string(" " * self._space)
+        if self._space:
+            self._printer.print_string(" ")
         self._space = False
         return self._printer
 
@@ -124,13 +123,17 @@ class MLIRSink(Sink):
         self._start().print_string_literal(text)
 
     def phrase(self, text: str) -> None:
-        (self.text if text.isascii() and text.isidentifier() else self.string)(text)
+        if text.isascii() and text.isidentifier():
+            self.text(text)
+        else:
+            self.string(text)
 
     def flags(self, flags: tuple[str, ...]) -> None:
         for index, flag in enumerate(flags):
             self.text(", " if index else " [")
             self.phrase(flag)
-        self.text("] " * bool(flags))
+        if flags:
+            self.text("] ")
 
 
 def parse_flags(parser: Parser) -> list[str]:
@@ -180,9 +183,8 @@ def _defined(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
 
 def _may_come_later(value: SSAValue, user: Operation) -> bool:
     block = value.owner if isinstance(value.owner, Block) else value.owner.parent
-    return block is not user.parent and not (
-        block and block.parent and block is block.parent.first_block
-    )
+    is_entry = block is not None and block.parent is not None and block is block.parent.first_block
+    return block is not user.parent and not is_entry
 
 
 def print_instruction(op: Operation, elements: Sequence[Element], printer: Printer) -> None:

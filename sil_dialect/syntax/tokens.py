@@ -84,6 +84,8 @@ class TokenSource(ABC):
 
 
 class Sink(ABC):
+    """Where an instruction is written, in either language."""
+
     is_sil: ClassVar[bool]
 
     @abstractmethod
@@ -112,5 +114,6 @@ class Sink(ABC):
 
     def operands(self, values: Sequence[SSAValue]) -> None:
         for index, value in enumerate(values):
-            self.text(", " * bool(index))
+            if index:
+                self.text(", ")
             self.operand(value)

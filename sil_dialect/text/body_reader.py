@@ -155,9 +155,8 @@ class BodyReader:
             except VerifyException as error:
                 raise SyntaxFault(start, str(error)) from None
         if isinstance(self._owner, FuncOp) and not (last and last.has_trait(IsTerminator)):
-            raise SyntaxFault(
-                text.lines[-1][0] if last else text.start, "the block has no terminator"
-            )
+            offset = text.lines[-1][0] if last else text.start
+            raise SyntaxFault(offset, "the block has no terminator")
         return list(last.successors) if last else []
 
     def _instruction(self, block: Block, start: int, stop: int) -> Operation:
@@ -169,7 +168,8 @@ class BodyReader:
             source = self._source = source or self._source
         names = self._result_names()
         at, mnemonic = cursor.skip(), cursor.name("an instruction")
-        kind = _instructions().get(mnemonic) or cursor.fail(f"unknown instruction '{mnemonic}'", at)
+        if (kind := _instructions().get(mnemonic)) is None:
+            cursor.fail(f"unknown instruction '{mnemonic}'", at)
         parts = Parts()
         for element in elements_of(kind):
             element.read(tokens, parts)
@@ -193,7 +193,8 @@ class BodyReader:
             self._define(name, result)
         if isinstance(op, Opening):
             opened = next((t for t in type_of(op.result).walk() if isinstance(t, OpenedType)), None)
-            self._opened |= {opened: op.result} if opened else {}
+            if opened:
+                self._opened[opened] = op.result
         return op
 
     def _result_names(self) -> Sequence[re.Match[str]] | None:

@@ -14,10 +14,11 @@ from xdsl.ir import Block, Region
 
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.ops import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.mangling.local_names import name_of
 from sil_dialect.mangling.tree import Node, Tag
 from sil_dialect.ops.symbols import AssociatedTypeEntryOp, VTableOp, WitnessTableOp
 from sil_dialect.text.items import Item
-from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes, name_of
+from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import BoxType, NominalType, SwiftType
 from sil_dialect.types.attributes import TypeList

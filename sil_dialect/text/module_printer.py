@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from functools import singledispatchmethod
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.declarations import ops as declarations
 from sil_dialect.ops import symbols
 from sil_dialect.syntax.directives import spell_indices
-from sil_dialect.text.printer import BodyPrinter
+from sil_dialect.text.body_printer import BodyPrinter
 from sil_dialect.types import SELF, GenericSignature, TupleType
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import spell_name, spell_symbol
@@ -27,17 +27,21 @@ def _joined(*words: str) -> str:
     return " ".join(filter(None, words))
 
 
+def _linkage(linkage: StringAttr, implied: str) -> str:
+    return "" if linkage.data == implied else linkage.data
+
+
 def _bracketed(flags: Iterable[str]) -> str:
     return " ".join(f"[{flag}]" for flag in flags)
 
 
 def _named(name: str, parameters: Words | None, inherits: TypeList | None = None) -> str:
-    generic = f"<{', '.join(map(spell_name, parameters.words))}>" if parameters else ""
-    return (
-        ".".join(map(spell_name, name.split(".")))
-        + generic
-        + (f" : {inherits.spelling}" if inherits else "")
-    )
+    text = ".".join(map(spell_name, name.split(".")))
+    if parameters:
+        text += f"<{', '.join(map(spell_name, parameters.words))}>"
+    if inherits:
+        text += f" : {inherits.spelling}"
+    return text
 
 
 def _where(constraints: GenericSignature | None) -> str:
@@ -66,20 +70,18 @@ class _ModulePrinter:
         implied = "public_external" if op.is_declaration else "public"
         header = _joined(
             "sil",
-            op.linkage.data * (op.linkage.data != implied),
+            _linkage(op.linkage, implied),
             _bracketed(op.flags),
             spell_symbol(op.sym_name.data),
             f": ${spell.function(op.function_type, spell)}",
         )
-        return (
-            [header]
-            if op.is_declaration
-            else [header + " {", *BodyPrinter(op.body, spell).lines(), "}"]
-        )
+        if op.is_declaration:
+            return [header]
+        return [header + " {", *BodyPrinter(op.body, spell).lines(), "}"]
 
     @lines.register
     def _(self, op: symbols.GlobalOp, spell: Speller) -> list[str]:
-        linkage = op.linkage.data * (op.linkage.data != "public")
+        linkage = _linkage(op.linkage, "public")
         header = _joined(
             "sil_global",
             linkage,
@@ -95,7 +97,7 @@ class _ModulePrinter:
         implied = "public_external" if op.is_declaration else "public"
         header = _joined(
             "sil_differentiability_witness",
-            op.linkage.data * (op.linkage.data != implied),
+            _linkage(op.linkage, implied),
             _bracketed([*(flag for flag in op.flags if flag != "declaration"), op.kind.data]),
             spell_indices("parameters", op.parameter_indices),
             spell_indices("results", op.result_indices),
@@ -117,7 +119,7 @@ class _ModulePrinter:
         spell = Speller.of(op.signature, op.generic_names)
         header = _joined(
             "sil_witness_table",
-            op.linkage.data * (op.linkage.data != "public"),
+            _linkage(op.linkage, "public"),
             _bracketed(op.flags),
             spell(op.signature) if op.signature else "",
             f"{spell(op.type)}:",
@@ -201,5 +203,7 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: declarations.OtherDeclOp, spell: Speller) -> list[str]:
-        space = " " * (op.identifier != op.kind or op.text.data[:1].isalpha())
+        # `init` and `subscript` have no name, and their parameters follow at once.
+        is_named = op.identifier != op.kind
+        space = " " if is_named or op.text.data[:1].isalpha() else ""
         return [_joined(*op.flags, op.kind.data + space + op.text.data).rstrip()]

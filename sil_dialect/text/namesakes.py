@@ -10,22 +10,27 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from hashlib import md5
-from pathlib import PurePath
 from string import digits
 
 from xdsl.ir import Operation
 
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.ops import AliasDeclOp, FieldDeclOp, TypeDeclOp
-from sil_dialect.mangling.parser import parse
-from sil_dialect.mangling.tree import ManglingError, Node, Tag, identifier, module
+from sil_dialect.mangling.local_names import (
+    file_discriminator,
+    is_local_type,
+    is_private_type,
+    name_of,
+    nominals_in,
+    try_parse,
+)
+from sil_dialect.mangling.tree import Node, Tag, identifier, module
 from sil_dialect.text.items import Item
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import NominalType, types_in
 from sil_dialect.types.cursor import IDENTIFIER
-from sil_dialect.typesystem.generics import LIBRARY_MODULES
 from sil_dialect.typesystem.index import SHADOWING, is_standard, standard_declarations
+from sil_dialect.typesystem.names import LIBRARY_MODULES
 
 LOCAL_MEMBER = r"#<[a-z -]+>"
 """What is before `Type.member` if the type is local."""
@@ -55,27 +60,8 @@ def indistinct(name: str) -> str:
     return f"SIL does not tell apart the types named '{name}'; rename one"
 
 
-def name_of(declaration: Node) -> str:
-    name = declaration.children[1]
-    return (name.children[0] if name.tag is Tag.DISCRIMINATED_NAME else name).text
-
-
-def _discriminator(type: Node) -> str:
-    name = type.children[1]
-    return name.text if name.tag is Tag.DISCRIMINATED_NAME else ""
-
-
-def _is_local(type: Node) -> bool:
-    return _discriminator(type).endswith("_")
-
-
-def _is_private(type: Node) -> bool:
-    return _discriminator(type) == "LL" and type.children[0].tag is Tag.MODULE
-
-
-def _file_discriminator(module_name: str, path: str) -> Node:
-    digest = md5((module_name + PurePath(path).name).encode(), usedforsecurity=False)
-    return identifier("_" + digest.hexdigest().upper())
+def _is_of_library(type: Node) -> bool:
+    return type.children[0].text in LIBRARY_MODULES
 
 
 def _scope(context: Node) -> Node:
@@ -96,21 +82,6 @@ def _plain_fields(op: TypeDeclOp) -> tuple[object, ...] | None:
     )
 
 
-def _parsed(symbol: str) -> Node | None:
-    try:
-        return parse(symbol)
-    except ManglingError:
-        return None
-
-
-def _nominals_in(symbol: Node | None) -> Iterator[Node]:
-    pending = [symbol] if symbol else []
-    for node in pending:
-        pending += node.children
-        if node.tag is Tag.NOMINAL and node.text in "VOC":
-            yield node
-
-
 class Namesakes:
     """`declarations` are those that the file has, each with its text."""
 
@@ -129,9 +100,11 @@ class Namesakes:
         self.identifiers: dict[Node, str] = {}
         """The outermost types that have no declaration of their own, and what to call each."""
         self._renamed: dict[str, list[Node]] = {}
+        """Each name that several types share, with those of them that get a number."""
         self._in_scope = defaultdict[tuple[Node, str], list[Node]](list)
         self._renamings: dict[Item, Mapping[str, str]] = {}
         self._alike: set[str] = set()
+        """The shared names whose types may stand for each other."""
         self._name_all()
 
     def symbol(self, item: Item) -> Node | None:
@@ -141,15 +114,15 @@ class Namesakes:
 
     def _tree(self, symbol: str) -> Node | None:
         if symbol not in self._trees:
-            self._trees[symbol] = _parsed(symbol)
+            self._trees[symbol] = try_parse(symbol)
         return self._trees[symbol]
 
     def _types_by_name(self, symbols: Iterable[str]) -> dict[str, dict[Node, None]]:
         """Those that are printed without a parent."""
         found = defaultdict[str, dict[Node, None]](dict)
         for symbol in symbols:
-            for type in _nominals_in(self._tree(symbol)):
-                if type.children[0].tag is Tag.MODULE or _is_local(type):
+            for type in nominals_in(self._tree(symbol)):
+                if type.children[0].tag is Tag.MODULE or is_local_type(type):
                     found[name_of(type)][type] = None
         return found
 
@@ -161,12 +134,13 @@ class Namesakes:
         if not (twice or self._has_local_members or any(map(_MAY_BE_LOCAL.search, symbols))):
             return
         known = self._types_by_name(symbols)
-        self._add_enums_without_symbols(known)
+        if self._has_local_members:
+            self._add_enums_without_symbols(known)
         settled = {name.rpartition("$")[0] for name in self._declared}
         for name, types in known.items():
-            hidden = [type for type in types if _is_local(type)]
+            hidden = [type for type in types if is_local_type(type)]
             if name in twice and name not in self._named_in_declarations:
-                hidden += filter(_is_private, types)
+                hidden += filter(is_private_type, types)
             # What the printer writes has the declarations that were recovered when it was read.
             is_printed = name in self._declared and len(types) == 1 and not self._has_local_members
             if hidden and not (is_printed or name in settled):
@@ -178,14 +152,14 @@ class Namesakes:
 
     def _add_enums_without_symbols(self, known: dict[str, dict[Node, None]]) -> None:
         """Such an enum has no methods or conformances, and is used in one function only."""
-        local = (type for types in known.values() for type in types if _is_local(type))
+        local = (type for types in known.values() for type in types if is_local_type(type))
         places = {(self._scope_of(type), name_of(type)) for type in local}
-        for item in self._items if self._has_local_members else ():
+        for item in self._items:
             owners = _MEMBER_OWNER.findall(self._text, item.header_end, item.end)
             for name in dict.fromkeys(name for is_local, name in owners if is_local):
                 scopes = list(self._scopes(item))
                 if places.isdisjoint((scope, name) for scope in scopes) and not any(
-                    map(_is_local, self._types_in_item(item).get(name, ()))
+                    map(is_local_type, self._types_in_item(item).get(name, ()))
                 ):
                     own = Node(Tag.DISCRIMINATED_NAME, (identifier(name),), "L_")
                     known.setdefault(name, {})[Node(Tag.NOMINAL, (scopes[0], own), "O")] = None
@@ -197,11 +171,11 @@ class Namesakes:
         self._renamed[name] = types
         for number, type in enumerate(types, 1):
             self.identifiers[type] = f"{name}${number}"
-            if _is_local(type):
+            if is_local_type(type):
                 self._in_scope[self._scope_of(type), name].append(type)
 
     def private_types(self, name: str) -> list[Node]:
-        return list(filter(_is_private, self._renamed.get(name, ())))
+        return list(filter(is_private_type, self._renamed.get(name, ())))
 
     def merge(self, name: str) -> None:
         """Gives up on the private types of this name, which then share their declarations."""
@@ -298,20 +272,24 @@ class Namesakes:
 
     def _visible(self, item: Item, name: str) -> Sequence[Node]:
         """The local types that the name can mean in the source of a function."""
-        for scope in self._scopes(item) if item.keyword == "sil" else ():
-            if scope.tag is Tag.NOMINAL and _is_local(scope) and name_of(scope) == name:
+        if item.keyword != "sil":
+            return []
+        for scope in self._scopes(item):
+            if scope.tag is Tag.NOMINAL and is_local_type(scope) and name_of(scope) == name:
                 return [scope]
             if types := self._in_scope.get((scope, name)):
                 return types
         return []
 
     def _in_file(self, item: Item, name: str) -> Iterator[Node]:
-        for found in re.compile(SWIFT_POSITION).finditer(self._text, item.header_end, item.end):
-            for type in self.private_types(name):
-                file = _file_discriminator(type.children[0].text, found["file"][1:-1])
-                if type.children[1].children[1] == file:
-                    yield type
+        """The private types of this name in the Swift file where a function starts."""
+        position = re.compile(SWIFT_POSITION).search(self._text, item.header_end, item.end)
+        if position is None:
             return
+        for type in self.private_types(name):
+            file = file_discriminator(type.children[0].text, position["file"][1:-1])
+            if type.children[1].children[1] == file:
+                yield type
 
     def _meant(self, item: Item, name: str) -> set[str]:
         """The identifiers of all the types of this name that a definition may use."""
@@ -321,14 +299,19 @@ class Namesakes:
         if name in self._like_standard and not self._renamed[name]:
             if f"{SHADOWING}.{name}" in self._qualified_names:
                 return {STANDARD + name}
-            meant = {STANDARD * (t.children[0].text in LIBRARY_MODULES) + name for t in types}
-            return meant | set([name] * self._is_held(item, name))
-        if self._declared[name] > 1:
-            types += self._in_file(item, name) if has_declared or not types else ()
-        elif name in self._declared or is_standard(name):
-            has_declared |= self._is_held(item, name)
-            return {self.identifiers.get(type, name) for type in types} | set([name] * has_declared)
-        return {self.identifiers.get(type, name) for type in types}
+            meant = {STANDARD + name if _is_of_library(type) else name for type in types}
+            if self._is_held(item, name):
+                meant.add(name)
+            return meant
+        if self._declared[name] > 1 and (has_declared or not types):
+            types += self._in_file(item, name)
+        meant = {self.identifiers.get(type, name) for type in types}
+        has_one_declaration = self._declared[name] == 1 or (
+            self._declared[name] == 0 and is_standard(name)
+        )
+        if has_one_declaration and (has_declared or self._is_held(item, name)):
+            meant.add(name)
+        return meant
 
     def renaming(self, item: Item) -> Mapping[str, str]:
         """What shared names mean within a definition; "" for one that may mean several types."""

@@ -21,6 +21,7 @@ VALUE = re.compile(r"%[\w$]+")
 UNTYPED = NominalType("")
 """The type of an `undef` until its user tells."""
 
+_LONGEST_REMEMBERED = 4096
 _FLAG = re.compile(r"\[ *(\w+(?:=\w+)?) *\]")
 _PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|[^,"\n\[\]])+')
 _COLON_TYPE = re.compile(r": *(?=\$)")
@@ -81,12 +82,12 @@ class Tokens(TokenSource):
         # Raw SIL ends line after line with the same long types.
         cursor = self.cursor
         start = cursor.skip()
-        rest = cursor.text[start : min(cursor.end, start + 4096)]
+        rest = cursor.text[start : min(cursor.end, start + _LONGEST_REMEMBERED)]
         if known := self._types_by_text.get(rest):
             cursor.offset = start + known[1]
             return known[0]
         type = self.parser.sil_type()
-        if len(rest) < 4096:
+        if len(rest) < _LONGEST_REMEMBERED:
             self._types_by_text[rest] = type, cursor.offset - start
         return type
 

@@ -62,7 +62,12 @@ class TypeHolder(Spelled):
     @cached_property
     def children(self) -> tuple["SwiftType", ...]:
         found: list[SwiftType] = []
-        self.map(lambda child: found.append(child) or child)
+
+        def note(child: SwiftType) -> SwiftType:
+            found.append(child)
+            return child
+
+        self.map(note)
         return tuple(found)
 
 

@@ -124,7 +124,10 @@ class Cursor:
             if depth == 0 and (token in "\n)]}" or token.startswith("//")):
                 self.offset = found.start()
                 break
-            depth += (token in "([{") - (token in ")]}")
+            if token in "([{":
+                depth += 1
+            elif token in ")]}":
+                depth -= 1
             if depth == 0 and one_group:
                 self.offset = found.end()
                 break
@@ -163,16 +166,18 @@ class Cursor:
 def unquote(literal: str) -> str:
     """The contents of a string literal. Two hexadecimal digits after `\\` are a byte of UTF-8."""
     data = bytearray()
+    # Plain text and escapes alternate.
     for index, part in enumerate(_ESCAPE.split(literal[1:-1])):
-        if index % 2 == 0:
-            data += part.encode()
-        elif len(part) == 2:
-            data.append(int(part, 16))
-        else:
-            data += (
-                chr(int(part[2:-1], 16)) if len(part) > 2 else _ESCAPED.get(part, part)
-            ).encode()
+        data += _unescaped(part) if index % 2 else part.encode()
     return data.decode()
+
+
+def _unescaped(escape: str) -> bytes:
+    if escape.startswith("u{"):
+        return chr(int(escape[2:-1], 16)).encode()
+    if len(escape) == 2:
+        return bytes([int(escape, 16)])
+    return _ESCAPED.get(escape, escape).encode()
 
 
 def quote(text: str) -> str:

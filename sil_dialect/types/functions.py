@@ -147,9 +147,9 @@ class FunctionType(SwiftType, DifferentiableType):
         return self.results + tuple(s for s in self.parameters if s.is_inout) + self.yields
 
     def bundle_kind(self) -> str | None:
-        return self.differentiability and (
-            "linear" if self.differentiability == "_linear" else "differentiable"
-        )
+        if self.differentiability is None:
+            return None
+        return "linear" if self.differentiability == "_linear" else "differentiable"
 
     def bundle_indices(self) -> tuple[tuple[int, ...], tuple[int, ...]]:
         return (

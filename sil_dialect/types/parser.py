@@ -54,6 +54,10 @@ _WITH_ARGUMENTS = (
 _MODIFIERS = re.compile(
     r"@(sil_weak|sil_unowned|sil_unmanaged|moveOnly|block_storage|pack_element.*)"
 )
+_REPRESENTATIONS = ("@callee_", "@convention")
+# The attributes that become fields of a function type, or say nothing. Others are kept as spelled.
+_LOWERED_ATTRIBUTES = (*_REPRESENTATIONS, "@yield_", "@noescape", "@substituted", "@escaping")
+_FORMAL_ATTRIBUTES = ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick")
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _SPECIFIER = re.compile(
@@ -107,7 +111,7 @@ class TypeParser:
             pattern = self.signature(first=False) if "@substituted" in attributes else None
             if cursor.at("{"):
                 type = self._box(signature, outer)
-            elif any(a.startswith(("@callee_", "@convention")) for a in attributes):
+            elif any(a.startswith(_REPRESENTATIONS) for a in attributes):
                 type = self._function(attributes, signature, pattern, enclosing)
             else:
                 type = self._formal(attributes, signature)
@@ -121,7 +125,10 @@ class TypeParser:
         return self.cursor.separated(self.type, ">")
 
     def signature(self, first: bool = True) -> GenericSignature | None:
-        """Reads `<T where ...><U>` if it is next, and brings its names into scope."""
+        """
+        Reads `<T where ...><U>` if it is next, and brings its names into scope. Only with `first`
+        can they be the `outermost_names`.
+        """
         cursor = self.cursor
         if not cursor.at("<"):
             return None
@@ -131,20 +138,23 @@ class TypeParser:
         packs: list[GenericParameter] = []
         requirements: list[Requirement] = []
         while cursor.accept("<"):
-            depth, index = parameters[-1].depth + 1 if parameters else 0, 0
+            depth = parameters[-1].depth + 1 if parameters else 0
+            index = 0
             while not cursor.at("where") and (index == 0 or cursor.accept(",")):
                 is_pack, is_value = cursor.accept("each"), cursor.accept("let")
                 start, name = cursor.skip(), cursor.name("a generic parameter")
                 parameter = _canonical(name) or GenericParameter(depth, index)
-                if name in names and name.startswith("τ") or parameter in parameters:
+                if (name in names and name.startswith("τ")) or parameter in parameters:
                     cursor.fail(f"'{name}' is declared twice", start)
                 names[name if name not in names else parameter.spelling] = parameter
                 parameters.append(parameter)
-                packs += [parameter] * is_pack
+                if is_pack:
+                    packs.append(parameter)
                 depth, index = parameter.depth, index + 1
                 if cursor.accept(":"):
                     bounds = protocols_of(self.type())
-                    requirements += [Requirement(parameter, ":", b) for b in bounds if not is_value]
+                    if not is_value:
+                        requirements += [Requirement(parameter, ":", bound) for bound in bounds]
             requirements += self.where_clause()
             cursor.expect(">")
         if not parameters:
@@ -246,33 +256,19 @@ class TypeParser:
                 cursor.fail(f"expected {len(pattern.parameters)} substitutions", cursor.offset - 1)
         errors = [slot for slot in outputs if slot.convention.startswith("error")]
         yields = [slot for slot in outputs if "@yields" in slot.attributes]
-        representation = next(a for a in attributes if a.startswith(("@callee_", "@convention")))
-        understood = (
-            "@callee_",
-            "@convention",
-            "@yield_",
-            "@noescape",
-            "@substituted",
-            "@escaping",
-        )
         return FunctionType(
-            parameters,
-            tuple(slot for slot in outputs if slot not in errors and slot not in yields),
-            representation[12:-1]
-            if representation.startswith("@convention")
-            else representation[1:],
-            tuple(
-                replace(s, attributes=tuple(a for a in s.attributes if a != "@yields"))
-                for s in yields
-            ),
-            errors[0] if errors else None,
-            next((a[1:] for a in attributes if a.startswith("@yield_")), None),
-            "@noescape" in attributes,
-            _differentiability(attributes),
-            _remaining(attributes, understood),
-            signature,
-            pattern,
-            arguments,
+            parameters=parameters,
+            results=tuple(slot for slot in outputs if slot not in errors and slot not in yields),
+            representation=_representation(attributes),
+            yields=tuple(map(_without_yields, yields)),
+            error=errors[0] if errors else None,
+            coroutine=next((a[1:] for a in attributes if a.startswith("@yield_")), None),
+            noescape="@noescape" in attributes,
+            differentiability=_differentiability(attributes),
+            attributes=_remaining(attributes, _LOWERED_ATTRIBUTES),
+            signature=signature,
+            pattern=pattern,
+            pattern_arguments=arguments,
         )
 
     def _element(self) -> tuple[str, Slot]:
@@ -293,23 +289,23 @@ class TypeParser:
             return self._composition(self._suffixes(self._primary()))
         elements = cursor.separated(self._element, ")")
         slots = tuple(slot for _, slot in elements)
-        is_async, error = cursor.accept("async"), None
-        if cursor.accept("throws") or cursor.accept("rethrows"):
-            error = (
-                (self.cursor.separated(self.type, ")") or (ANY_ERROR,))[0]
-                if cursor.accept_adjacent("(")
-                else ANY_ERROR
-            )
+        is_async = cursor.accept("async")
+        error = self._thrown()
         if cursor.accept("->"):
-            others = _remaining(
-                attributes, ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick")
-            )
+            others = _remaining(attributes, _FORMAL_ATTRIBUTES)
             kind = _differentiability(attributes)
             return FormalFunctionType(slots, self.type(), error, is_async, kind, others, signature)
         if len(slots) == 1 and not elements[0][0] and not _is_expansion(slots[0].type):
             return self._composition(self._suffixes(slots[0].type, parenthesized=True))
         labels = tuple(label for label, _ in elements)
         return self._suffixes(TupleType(tuple(slot.type for slot in slots), labels))
+
+    def _thrown(self) -> SwiftType | None:
+        cursor = self.cursor
+        if not (cursor.accept("throws") or cursor.accept("rethrows")):
+            return None
+        stated = cursor.separated(self.type, ")") if cursor.accept_adjacent("(") else ()
+        return stated[0] if stated else ANY_ERROR
 
     def _prefixed(self, prefix: str) -> SwiftType:
         type = self.type()
@@ -330,12 +326,11 @@ class TypeParser:
     def _primary(self) -> SwiftType:
         cursor = self.cursor
         if cursor.accept("["):
-            type = self.type()
-            type = (
-                NominalType("Dictionary", (type, self.type()))
-                if cursor.accept(":")
-                else array(type)
-            )
+            first = self.type()
+            if cursor.accept(":"):
+                type = NominalType("Dictionary", (first, self.type()))
+            else:
+                type = array(first)
             cursor.expect("]")
             return type
         if cursor.at("@"):
@@ -408,10 +403,25 @@ def _existential(type: SwiftType) -> SwiftType:
     return ExistentialType(protocols_of(type))
 
 
+def _argument_of(attribute: str) -> str:
+    """`c` for `@convention(c)`."""
+    return attribute.partition("(")[2].removesuffix(")")
+
+
+def _representation(attributes: list[str]) -> str:
+    attribute = next(a for a in attributes if a.startswith(_REPRESENTATIONS))
+    return _argument_of(attribute) if attribute.startswith("@convention") else attribute[1:]
+
+
 def _differentiability(attributes: list[str]) -> str | None:
-    return next(
-        (a[16:-1] or "reverse" for a in attributes if a.startswith("@differentiable")), None
-    )
+    for attribute in attributes:
+        if attribute.startswith("@differentiable"):
+            return _argument_of(attribute) or "reverse"
+    return None
+
+
+def _without_yields(slot: Slot) -> Slot:
+    return replace(slot, attributes=tuple(a for a in slot.attributes if a != "@yields"))
 
 
 def _remaining(attributes: list[str], understood: tuple[str, ...]) -> tuple[str, ...]:

@@ -71,11 +71,8 @@ class Speller:
     def _operand(self, type: SwiftType) -> str:
         """The type as it is written before a suffix."""
         loose = ExistentialType | FunctionType | FormalFunctionType | OpenedType | OpaqueType
-        if (
-            isinstance(type, loose)
-            or isinstance(type, MetatypeType)
-            and (type.existential or type.representation)
-        ):
+        has_prefix = isinstance(type, MetatypeType) and (type.existential or type.representation)
+        if isinstance(type, loose) or has_prefix:
             return f"({self(type)})"
         return self(type)
 
@@ -113,7 +110,9 @@ class Speller:
         if not type.existential:
             return f"{prefix}{self._operand(type.instance)}.Type"
         instance = self(type.instance).removeprefix("any ")
-        return f"{prefix}any {f'({instance})' if ' & ' in instance else instance}.Type"
+        if " & " in instance:
+            instance = f"({instance})"
+        return f"{prefix}any {instance}.Type"
 
     @_spell.register
     def _(self, type: ExistentialType) -> str:
@@ -167,14 +166,17 @@ class Speller:
             later = {parameter for inner in levels[index + 1 :] for parameter in inner}
             own = list(takewhile(lambda r, later=later: not _mentions(r, later), remaining))
             del remaining[: len(own)]
-            names = ", ".join("each " * (p in signature.packs) + self(p) for p in level)
+            names = ", ".join(f"each {self(p)}" if p in signature.packs else self(p) for p in level)
             text += f"<{names}{self.where_clause(own)}>"
         return text
 
     @_spell.register
     def _(self, slot: Slot) -> str:
-        words = ["@noDerivative"] * slot.no_derivative + list(slot.attributes)
-        return " ".join([*words, *[f"@{slot.convention}"] * bool(slot.convention), self(slot.type)])
+        words = ["@noDerivative"] if slot.no_derivative else []
+        words += slot.attributes
+        if slot.convention:
+            words.append(f"@{slot.convention}")
+        return " ".join([*words, self(slot.type)])
 
     @_spell.register
     def _(self, type: FunctionType) -> str:
@@ -183,19 +185,22 @@ class Speller:
     def function(self, type: FunctionType, generic: "Speller") -> str:
         """`generic` spells what is in the scope of the function's own signature."""
         inner = _CANONICAL if type.pattern else generic
-        words = [f"@{type.coroutine}"] if type.coroutine else []
-        words += [f"@differentiable({type.differentiability})"] if type.differentiability else []
-        words += [] if type.is_thick else [f"@convention({type.representation})"]
-        words += ["@noescape"] * type.noescape + list(type.attributes)
-        words += [f"@{type.representation}"] * type.is_thick
-        words += [generic(type.signature)] if type.signature else []
-        words += ["@substituted", inner(type.pattern)] if type.pattern else []
+        words = _function_attributes(type)
+        if type.signature:
+            words.append(generic(type.signature))
+        if type.pattern:
+            words += ["@substituted", inner(type.pattern)]
         outputs = [f"@yields {inner(slot)}" for slot in type.yields]
-        outputs += map(inner, type.results + ((type.error,) if type.error else ()))
-        alone = len(outputs) == 1 and not outputs[0].startswith("(")
+        outputs += map(inner, type.results)
+        if type.error:
+            outputs.append(inner(type.error))
         words += [f"({inner.joined(type.parameters)})", "->"]
-        words += outputs if alone else [f"({', '.join(outputs)})"]
-        words += ["for", generic.arguments(type.pattern_arguments)] if type.pattern else []
+        if len(outputs) == 1 and not outputs[0].startswith("("):
+            words += outputs
+        else:
+            words.append(f"({', '.join(outputs)})")
+        if type.pattern:
+            words += ["for", generic.arguments(type.pattern_arguments)]
         return " ".join(words)
 
     @_spell.register
@@ -203,15 +208,18 @@ class Speller:
         inner = _CANONICAL if type.signature else self
         words = [f"@differentiable({type.differentiability})"] if type.differentiability else []
         words += type.attributes
-        words += [inner(type.signature)] if type.signature else []
-        parameters = (
-            "@noDerivative " * slot.no_derivative + f"{slot.convention} {inner(slot.type)}".lstrip()
-            for slot in type.parameters
-        )
-        words += [f"({', '.join(parameters)})", *["async"] * type.is_async]
+        if type.signature:
+            words.append(inner(type.signature))
+        words.append(f"({', '.join(map(inner._formal_parameter, type.parameters))})")
+        if type.is_async:
+            words.append("async")
         if type.error:
             words.append("throws" if type.error is ANY_ERROR else f"throws({inner(type.error)})")
         return " ".join([*words, "->", inner(type.result)])
+
+    def _formal_parameter(self, slot: Slot) -> str:
+        text = f"{slot.convention} {self(slot.type)}".lstrip()
+        return f"@noDerivative {text}" if slot.no_derivative else text
 
     @_spell.register
     def _(self, member: Member) -> str:
@@ -236,6 +244,22 @@ class Speller:
     @_spell.register
     def _(self, pattern: KeyPathPattern) -> str:
         return pattern.text
+
+
+def _function_attributes(type: FunctionType) -> list[str]:
+    words: list[str] = []
+    if type.coroutine:
+        words.append(f"@{type.coroutine}")
+    if type.differentiability:
+        words.append(f"@differentiable({type.differentiability})")
+    if not type.is_thick:
+        words.append(f"@convention({type.representation})")
+    if type.noescape:
+        words.append("@noescape")
+    words += type.attributes
+    if type.is_thick:
+        words.append(f"@{type.representation}")
+    return words
 
 
 def _mentions(requirement: Requirement, parameters: set[GenericParameter]) -> bool:

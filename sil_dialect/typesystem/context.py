@@ -31,8 +31,9 @@ class TypeContext(TypeLayout):
         if _KEY not in vars(op):
             context = vars(op)[_KEY] = TypeContext()
             for region in op.regions:
-                for child in region.ops if len(region.blocks) == 1 else ():
-                    context.declare(child)
+                if len(region.blocks) == 1:
+                    for child in region.ops:
+                        context.declare(child)
         return vars(op)[_KEY]
 
     @memoized

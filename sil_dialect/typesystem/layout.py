@@ -8,6 +8,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.types import (
     ANY_ERROR,
+    AddressType,
     Archetype,
     BoxType,
     BuiltinType,
@@ -25,9 +26,10 @@ from sil_dialect.types import (
     optional_payload,
 )
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
-from sil_dialect.typesystem.generics import Generics, substitutions_of
+from sil_dialect.typesystem.generics import substitutions_of
 from sil_dialect.typesystem.index import Declaration
 from sil_dialect.typesystem.memo import memoized
+from sil_dialect.typesystem.names import Names
 
 _COUNTED_BUILTINS = ("NativeObject", "BridgeObject", "UnknownObject", "ImplicitActor")
 _STORAGE = {"weak": "@sil_weak", "unowned": "@sil_unowned", "unowned(unsafe)": "@sil_unmanaged"}
@@ -48,7 +50,7 @@ class Case(NamedTuple):
     indirect: bool
 
 
-class TypeLayout(Generics):
+class TypeLayout(Names):
     def has_layout(self, type: SwiftType) -> bool:
         """Whether it is a nominal type whose fields or cases are known."""
         declared = self.declaration(type)
@@ -62,7 +64,8 @@ class TypeLayout(Generics):
     def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
         declared = self.declaration(type)
         if isinstance(type, NominalType) and not (declared and declared.kind):
-            advice = "; rename it, as others have its name" * (type.path != type.source_path)
+            has_namesakes = type.path != type.source_path
+            advice = "; rename it, as others have its name" if has_namesakes else ""
             raise VerifyException(f"the declaration of ${type.spelling} is not known{advice}")
         if not declared or declared.kind not in kinds:
             raise VerifyException(f"${type.spelling} is no {' or '.join(kinds)}")
@@ -79,7 +82,7 @@ class TypeLayout(Generics):
             if storage and not isinstance(formal, ModifiedType):
                 formal = ModifiedType(storage, formal)
             lowered = self.substitute(self.lower(formal), bound)
-            formal = self.substitute(formal, bound, False)
+            formal = self.substitute(formal, bound, lowered=False)
             found.append(
                 StoredField(
                     op.identifier.data,
@@ -144,9 +147,8 @@ class TypeLayout(Generics):
     def is_trivial(self, type: SwiftType) -> bool:
         """Whether values are copied and destroyed with no work. Addresses are."""
         if (parts := self.parts(type)) is not None:
-            noncopyable = "~Copyable" in self.protocols(
-                type, None
-            ) and "Copyable" not in self.protocols(type, None)
+            protocols = self.protocols(type, None)
+            noncopyable = "~Copyable" in protocols and "Copyable" not in protocols
             return not noncopyable and all(map(self.is_trivial, parts))
         match type:
             case BuiltinType():
@@ -156,7 +158,7 @@ class TypeLayout(Generics):
             case ModifiedType():
                 return type.modifier == "@sil_unmanaged"
             case _:
-                return isinstance(type, MetatypeType) or type.object_type is not type
+                return isinstance(type, MetatypeType | AddressType)
 
     @memoized
     def is_address_only(self, type: SwiftType, signature: GenericSignature | None = None) -> bool:
@@ -167,9 +169,8 @@ class TypeLayout(Generics):
             case Archetype():
                 return not self.conforms(type, "AnyObject", signature)
             case ExistentialType():
-                return type is not ANY_ERROR and not self.conforms(
-                    OpenedType("", type), "AnyObject"
-                )
+                opened = OpenedType("", type)
+                return type is not ANY_ERROR and not self.conforms(opened, "AnyObject")
             case ModifiedType():
                 return type.modifier == "@sil_weak" or self.is_address_only(type.base, signature)
             case _:
@@ -186,12 +187,10 @@ class TypeLayout(Generics):
                 return not self.is_trivial(type) and not type.differentiability
             case ExistentialType():
                 return not self.is_address_only(type)
+            case Archetype() | ModifiedType():
+                return None
             case _:
-                return (
-                    None
-                    if isinstance(type, Archetype | ModifiedType)
-                    else isinstance(type, BoxType)
-                )
+                return isinstance(type, BoxType)
 
     @memoized
     def lower(self, type: SwiftType, opaque: bool = False) -> SwiftType:
@@ -201,16 +200,15 @@ class TypeLayout(Generics):
         if wrapped := optional_payload(type):
             return optional(self.lower(wrapped, opaque))
         if isinstance(type, MetatypeType) and type.representation is None:
-            thin = (
-                not opaque
-                and not type.existential
-                and (
-                    self.kind(type.instance) in ("struct", "enum")
-                    or isinstance(type.instance, TupleType | ExistentialType)
-                )
-            )
+            thin = not opaque and not type.existential and self._has_no_subtypes(type.instance)
             return replace(type, representation="thin" if thin else "thick")
         return self._lower_function(type, opaque) if isinstance(type, FormalFunctionType) else type
+
+    def _has_no_subtypes(self, type: SwiftType) -> bool:
+        """Then its metatype has one value, and takes no memory."""
+        return self.kind(type) in ("struct", "enum") or isinstance(
+            type, TupleType | ExistentialType
+        )
 
     def parameter_slot(self, type: SwiftType, signature: GenericSignature | None = None) -> Slot:
         """How a function borrows a value of this lowered type."""
@@ -256,10 +254,13 @@ class TypeLayout(Generics):
             for slot in passed(formal)
         )
         results = tuple(map(self.result_slot, exploded(type.result)))
-        thrown = type.error and abstracted(type.error)
-        error = thrown and Slot(
-            thrown, "error_indirect" if self.is_address_only(thrown) else "error"
-        )
+        error = None
+        if type.error:
+            thrown = abstracted(type.error)
+            error = Slot(thrown, "error_indirect" if self.is_address_only(thrown) else "error")
+        attributes = [a for a in type.attributes if a in ("@Sendable", "@isolated(any)")]
+        if type.is_async:
+            attributes.append("@async")
         pattern = tuple(GenericParameter(0, index) for index in range(len(arguments)))
         return FunctionType(
             parameters,
@@ -267,8 +268,7 @@ class TypeLayout(Generics):
             "callee_guaranteed",
             error=error,
             differentiability=type.differentiability,
-            attributes=tuple(a for a in type.attributes if a in ("@Sendable", "@isolated(any)"))
-            + ("@async",) * type.is_async,
+            attributes=tuple(attributes),
             pattern=GenericSignature(pattern) if pattern else None,
             pattern_arguments=tuple(arguments),
         )

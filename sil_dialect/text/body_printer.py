@@ -1,4 +1,4 @@
-"""Prints a module as SIL text, in the style of Swift 6.1: operands come without their types."""
+"""Prints a body as SIL text, in the style of Swift 6.1: operands come without their types."""
 
 from typing import ClassVar
 
@@ -37,7 +37,10 @@ class BodyPrinter(Sink):
     def lines(self, labels: bool = True) -> list[str]:
         lines: list[str] = []
         for block in self._region.blocks:
-            lines += [*[""] * bool(lines), self._label(block)] * labels
+            if labels and lines:
+                lines.append("")
+            if labels:
+                lines.append(self._label(block))
             printed = (op for op in block.ops if not isinstance(op, ArgumentOp | UndefOp))
             lines += (f"  {self._instruction(op)}" for op in printed)
         return lines
@@ -56,7 +59,9 @@ class BodyPrinter(Sink):
         if not isinstance(op, IRDLOperation) or type(op) not in SYNTAX:
             raise compile_error(op, f"{op.name} cannot be written as SIL")
         names = ", ".join(self._values[result] for result in op.results)
-        self._line = [f"{names if len(op.results) == 1 else f'({names})'} = " * bool(names)]
+        if len(op.results) > 1:
+            names = f"({names})"
+        self._line = [f"{names} = " if names else ""]
         self.text(op.name.split(".")[1] + " ")
         for element in elements_of(type(op)):
             element.write(self, op)
@@ -68,7 +73,9 @@ class BodyPrinter(Sink):
         return line
 
     def text(self, text: str) -> None:
-        if text := text.lstrip(" ") if self._line[-1].endswith(" ") else text:
+        if self._line[-1].endswith(" "):
+            text = text.lstrip(" ")
+        if text:
             self._line.append(text)
 
     def operand(self, value: SSAValue, typed: bool = False) -> None:

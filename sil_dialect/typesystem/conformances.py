@@ -1,0 +1,145 @@
+"""Superclasses, and the protocols that a type conforms to."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+
+from xdsl.ir import Operation
+from xdsl.utils.exceptions import VerifyException
+
+from sil_dialect.declarations.ops import TypeDeclOp
+from sil_dialect.types import (
+    SELF,
+    DependentMember,
+    GenericSignature,
+    NominalType,
+    OpenedType,
+    Requirement,
+    SwiftType,
+)
+from sil_dialect.types.cursor import MAX_NESTING
+from sil_dialect.types.parser import protocols_of
+from sil_dialect.typesystem.generics import Generics, Substitution, substitutions_of
+from sil_dialect.typesystem.index import Declaration
+from sil_dialect.typesystem.memo import memoized
+
+_IMPLICIT = ("Copyable", "Escapable", "Sendable", "~Copyable", "~Escapable")
+"""Requirements that are taken to hold, since no declaration lists them."""
+
+
+class Conformances(Generics):
+    @abstractmethod
+    def resolve(self, type: SwiftType, scope: Declaration) -> SwiftType: ...
+
+    def superclass(self, type: SwiftType) -> SwiftType | None:
+        declared = self.declaration(type)
+        if not (declared and declared.kind == "class" and declared.op and declared.op.inherits):
+            return None
+        first = self.resolve(declared.op.inherits.types[0], declared)
+        if self.kind(first) != "class":
+            return None
+        return self.substitute(first, substitutions_of(type), lowered=False)
+
+    def ancestors(self, type: SwiftType) -> list[SwiftType]:
+        """The type, then its superclasses."""
+        chain = [type]
+        while superclass := self.superclass(chain[-1]):
+            if len(chain) > MAX_NESTING:
+                raise VerifyException(f"${type.spelling} has too many superclasses")
+            chain.append(superclass)
+        return chain
+
+    def conforms(
+        self, type: SwiftType, protocol: str, signature: GenericSignature | None = None
+    ) -> bool:
+        """Whether a formal type conforms, given what `signature` says of generic parameters."""
+        return protocol in self.protocols(type, signature)
+
+    @memoized
+    def protocols(self, type: SwiftType, signature: GenericSignature | None) -> frozenset[str]:
+        """The paths of the protocols, and for an archetype the classes, that a type conforms to."""
+        return frozenset(
+            path
+            for bound in self._bounds(type, signature)
+            for member in protocols_of(bound)
+            if isinstance(member, NominalType)
+            for path in self._refined(member.path)
+        )
+
+    @memoized
+    def _refined(self, path: str) -> frozenset[str]:
+        """A protocol or class, and all that it inherits from."""
+        declared = self.index.find(path)
+        if not declared or not declared.op:
+            return frozenset([path])
+        written = declared.op.inherits.types if declared.op.inherits else ()
+        inherited = [self.resolve(type, declared) for type in written]
+        inherited += [
+            r.constraint
+            for r in self._constraints(declared.op, declared)
+            if r.subject is SELF and r.relation == ":" and declared.kind == "protocol"
+        ]
+        names = [
+            p.path for type in inherited for p in protocols_of(type) if isinstance(p, NominalType)
+        ]
+        own = [path, "AnyObject"] if declared.kind == "class" else [path]
+        return frozenset(own).union(*map(self._refined, names))
+
+    def _bounds(self, type: SwiftType, signature: GenericSignature | None) -> Iterator[SwiftType]:
+        """What the type is directly said to conform to or inherit from."""
+        if signature:
+            for requirement in signature.requirements:
+                if requirement.relation == ":" and requirement.subject is type:
+                    yield requirement.constraint
+        if isinstance(type, OpenedType):
+            yield type.existential
+        elif isinstance(type, DependentMember):
+            for protocol in map(self.index.find, self.protocols(type.base, signature)):
+                associated = protocol and protocol.associated_types.get(type.member)
+                if protocol and associated and associated.inherits:
+                    yield from (self.resolve(t, protocol) for t in associated.inherits.types)
+        elif declared := self.declaration(type):
+            if declared.kind == "class":
+                yield NominalType("AnyObject")
+            for body in declared.bodies:
+                if body.inherits and (
+                    body is declared.op or self._applies(body, declared, type, signature)
+                ):
+                    inherited = (self.resolve(t, declared) for t in body.inherits.types)
+                    yield from (t for t in inherited if self.kind(t) not in ("struct", "enum"))
+            if superclass := self.superclass(type):
+                yield from map(NominalType, self.protocols(superclass, signature))
+
+    def _constraints(self, body: Operation | None, scope: Declaration) -> list[Requirement]:
+        if not isinstance(body, TypeDeclOp) or not body.constraints:
+            return []
+        written = body.constraints.requirements
+        return [requirement.map(lambda type: self.resolve(type, scope)) for requirement in written]
+
+    def _applies(
+        self,
+        body: Operation | None,
+        scope: Declaration,
+        type: SwiftType,
+        signature: GenericSignature | None,
+    ) -> bool:
+        """Whether the `where` clause of an extension holds for the type."""
+        bound = substitutions_of(type)
+        return all(self.satisfies(r, bound, signature) for r in self._constraints(body, scope))
+
+    def satisfies(
+        self,
+        requirement: Requirement,
+        bound: Substitution,
+        signature: GenericSignature | None = None,
+    ) -> bool:
+        """Whether a requirement holds once substituted, given what `signature` says."""
+        subject, constraint = (
+            self.reduce(self.substitute(side, bound, lowered=False), signature)
+            for side in (requirement.subject, requirement.constraint)
+        )
+        if requirement.relation == "==":
+            return subject is constraint
+        if constraint in self.ancestors(subject):
+            return True
+        paths = [p.path for p in protocols_of(constraint) if isinstance(p, NominalType)]
+        return all(path in _IMPLICIT or self.conforms(subject, path, signature) for path in paths)
