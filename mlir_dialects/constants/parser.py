@@ -147,7 +147,7 @@ class ConstantParser(Parser):
 
     def _float_bits(self, number: _Number, type: AnyFloat) -> int:
         if number.is_negative or number.value >= 1 << type.bitwidth:
-            text = "-" * number.is_negative + number.span.text
+            text = f"-{number.span.text}" if number.is_negative else number.span.text
             self.raise_error(f"{text} is not the bits of an {type}", number.span)
         return int(number.value)
 

@@ -34,4 +34,6 @@ def stored_elements(data: bytes, element: AnyDenseElement, count: int) -> bytes:
         return data
     if not isa(element, IntegerType):
         raise ValueError(f"cannot read elements of type {element} from bytes")
-    return (_booleans if element.bitwidth == 1 else _odd_integers)(data, element, count)
+    if element.bitwidth == 1:
+        return _booleans(data, element, count)
+    return _odd_integers(data, element, count)

@@ -119,7 +119,8 @@ def _body(use: _Use) -> Region:
 
 def _xdsl_agrees(use: _Use, body: Region) -> bool:
     """xDSL knows no casts, no booleans, no complex numbers and no scalar operands."""
-    types = set(body.block.arg_types[use.name == "linalg.select" :])
+    # The condition of a selection has a type of its own.
+    types = set(body.block.arg_types[1:] if use.name == "linalg.select" else body.block.arg_types)
     element = types.pop()
     is_plain = isinstance(element, AnyFloat | IntegerType) and element != i1 and not types
     if use.name == "linalg.fill":
@@ -127,9 +128,8 @@ def _xdsl_agrees(use: _Use, body: Region) -> bool:
     if use.definition.axes:
         return is_plain and use.definition.inputs == 2
     shapes = [value.type for value in use.operands if isinstance(value.type, ShapedType)]
-    return is_plain and [t.get_num_dims() for t in shapes] == [_rank(use.output)] * len(
-        use.operands
-    )
+    has_one_rank = all(shape.get_num_dims() == _rank(use.output) for shape in shapes)
+    return is_plain and len(shapes) == len(use.operands) and has_one_rank
 
 
 def _build(use: _Use, given_body: Region | None) -> Operation:

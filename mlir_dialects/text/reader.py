@@ -97,6 +97,11 @@ class _LocatingParser(ConstantParser):
         self._attribute_depth = 0
         self._name_span = self._current_token.span
 
+    @property
+    def operation_start(self) -> int:
+        """Where the innermost op that is being read starts; between ops, the present position."""
+        return self.pending[-1].start if self.pending else self.pos
+
     def parse_operation(self) -> Operation:
         if len(self.pending) == MAX_NESTING:
             self.raise_error(f"operations may nest {MAX_NESTING} deep at most")
@@ -260,8 +265,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
     except Exception as error:
         # Custom parsers and attribute constructors raise whatever they like on malformed text.
         reason = _REASONS.get(type(error), str(error))
-        position = parser.pending[-1].start if parser and parser.pending else parser and parser.pos
-        where = lines.location(position or 0)
+        where = lines.location(parser.operation_start if parser else 0)
         raise compile_error(where, reason.strip() or "malformed operation") from None
     for op, start in parser.starts:
         _drop_numbers_from_names(op)
