@@ -1,5 +1,7 @@
 """The `sil` dialect."""
 
+from functools import cache
+
 from xdsl.ir import Dialect
 from xdsl.irdl import IRDLOperation
 
@@ -60,5 +62,6 @@ SIL = Dialect(
 )
 
 
+@cache
 def elements_of(op: type[IRDLOperation]) -> tuple[Element, ...]:
     return compile_syntax(SYNTAX[op], op)
