@@ -22,6 +22,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
@@ -119,10 +120,16 @@ class Emitter:
         type = model.type
         if not isa(type, TensorType) or DYNAMIC_INDEX not in type.get_shape():
             return self.constant(number, type)
+        element = self.constant(number, type.element_type)
+        return self.spread(element, type, self.tensor_extents(model))
+
+    def spread(self, value: SSAValue, type: Attribute, extents: Sequence[SSAValue]) -> SSAValue:
+        """A tensor filled with `value`, if that is an element of `type`. Otherwise `value`."""
+        if not isa(type, TensorType) or value.type != type.element_type:
+            return value
         from xdsl.dialects import tensor
 
-        element = self.constant(number, type.element_type)
-        return self.value(tensor.SplatOp(element, self.tensor_extents(model), type))
+        return self.value(tensor.SplatOp(value, extents, type))
 
     def tensor_extents(self, value: SSAValue) -> list[SSAValue]:
         """The extents that the type of a tensor leaves unknown."""
@@ -184,12 +191,16 @@ class Emitter:
         return self.insert(scf.IfOp(ssa(condition), types, regions[0], regions[1])).results
 
 
+_LONGEST_PRODUCT = 8
+"""Past this many factors, a product has gathered more rounding than `pow` does."""
+
 _Binary = Callable[[SSAValue, SSAValue], Operation]
 
 
 class Expr:
     """
     A value with operators, each of which emits an op. A Python number takes the other side's type.
+    A number beside a tensor applies to each element.
     Integers are signed; comparisons of floats are false on NaN, but for `ne`.
     """
 
@@ -213,20 +224,36 @@ class Expr:
         """`x.apply(math.SinOp)`, `x.apply(math.PowFOp, 2)`."""
         return self.emit(op(self.value, *(self.like(other).value for other in others)))
 
+    def spread_over(self, model: SSAValue) -> Expr:
+        """This in each element of `model`, if that is a tensor of such values. Otherwise this."""
+        if not isinstance(model.type, TensorType) or isinstance(self.type, TensorType):
+            return self
+        return self.emit(self.emit.spread(self.value, model.type, self.emit.tensor_extents(model)))
+
+    def _beside(self, other: Operand) -> tuple[SSAValue, SSAValue]:
+        """This and `other`, as the operands of an op that takes two of a type."""
+        rhs = self.like(other)
+        if rhs.value.type is self.value.type:
+            return self.value, rhs.value
+        return self.spread_over(rhs.value).value, rhs.spread_over(self.value).value
+
     def _either(self, other: Operand, on_floats: _Binary, on_integers: _Binary) -> Expr:
         floats = isinstance(get_element_type_or_self(self.type), AnyFloat)
-        return self.apply(on_floats if floats else on_integers, other)
+        kind = on_floats if floats else on_integers
+        return self.emit(kind(*self._beside(other)))
 
     def _compare(self, other: Operand, on_floats: str, on_integers: str) -> Expr:
-        floats = isinstance(get_element_type_or_self(self.type), AnyFloat)
-        rhs = self.like(other).value
-        op = (
-            arith.CmpfOp(self.value, rhs, on_floats)
-            if floats
-            else arith.CmpiOp(self.value, rhs, on_integers)
-        )
-        if isa(self.type, VectorType):
-            return self.emit(_on_lanes(op, VectorType(i1, self.type.shape)))
+        lhs, rhs = self._beside(other)
+        op: Operation
+        if isinstance(get_element_type_or_self(self.type), AnyFloat):
+            op = arith.CmpfOp(lhs, rhs, on_floats)
+        else:
+            op = arith.CmpiOp(lhs, rhs, on_integers)
+        if isa(lhs.type, VectorType):
+            op = _on_lanes(op, VectorType(i1, lhs.type.shape))
+        elif isa(lhs.type, TensorType):
+            # xDSL gives every comparison a single `i1`.
+            Rewriter.replace_value_with_new_type(op.results[0], TensorType(i1, lhs.type.shape))
         return self.emit(op)
 
     def __add__(self, other: Operand) -> Expr:
@@ -243,6 +270,42 @@ class Expr:
 
     def __mod__(self, other: Operand) -> Expr:
         return self.apply(arith.RemSIOp, other)
+
+    def __pow__(self, exponent: Operand) -> Expr:
+        """A whole exponent is right for a base of either sign, and a small one only multiplies."""
+        if isinstance(exponent, int | float):
+            if float(exponent).is_integer():
+                if 0 <= exponent <= _LONGEST_PRODUCT:
+                    return self._repeated_product(int(exponent))
+            elif not is_float(self.type):
+                raise TypeError(f"cannot raise an integer to the power {exponent}")
+        from xdsl.dialects import math
+
+        if isinstance(exponent, int | float) or is_float(exponent.type) == is_float(self.type):
+            return self._either(exponent, math.PowFOp, math.IPowIOp)
+        if not is_float(self.type):
+            raise TypeError("cannot raise an integer to a power that is a float")
+        count = ssa(exponent)
+        if isinstance(count.type, IndexType):
+            count = self.emit.index_cast(count, i64)
+        if isa(self.type, TensorType):
+            counts = TensorType(count.type, self.type.shape)
+            count = self.emit.spread(count, counts, self.emit.tensor_extents(self.value))
+        return self.apply(math.FPowIOp, count)
+
+    def _repeated_product(self, count: int) -> Expr:
+        if count == 0:
+            return self.like(1)
+        if count == 1:
+            return self
+        root = self._repeated_product(count // 2)
+        square = root * root
+        return square * self if count % 2 else square
+
+    def __rpow__(self, base: float) -> Expr:
+        if not is_float(self.type) and not isinstance(base, int):
+            raise TypeError(f"the base {base} has no type, since its exponent is an integer")
+        return self.like(base) ** self
 
     def __radd__(self, other: float) -> Expr:
         return self.like(other) + self
@@ -292,9 +355,14 @@ class Expr:
     def select(self, then: Operand, otherwise: Operand) -> Expr:
         """`then` where this is true. One of the two may be a Python number."""
         model = otherwise if isinstance(then, int | float) else then
-        assert not isinstance(model, int | float)
+        if isinstance(model, int | float):
+            raise TypeError("one side of a select must have a type, as `x.like(1)` has")
         like = self.emit(model).like
-        sides = [like(then).value, like(otherwise).value]
+        sides = like(then)._beside(like(otherwise))
+        if isa(self.type, TensorType) and not isinstance(sides[0].type, TensorType):
+            shaped = TensorType(sides[0].type, self.type.shape)
+            extents = self.emit.tensor_extents(self.value)
+            sides = [self.emit.spread(side, shaped, extents) for side in sides]
         op = arith.SelectOp.create(operands=[self.value, *sides], result_types=[sides[0].type])
         return self.emit(_on_lanes(op, sides[0].type) if isa(self.type, VectorType) else op)
 

@@ -27,8 +27,12 @@ class Module(Mapping[str, Function]):
         self._origin = origin
         self._catalog = Catalog(origin)
         self._functions: dict[str, Function] = {}
+        self._rules_revision = origin.rules_revision
 
     def __getitem__(self, name: str) -> Function:
+        if self._rules_revision != self._origin.rules_revision:
+            self._rules_revision = self._origin.rules_revision
+            self._functions = {}
         if name not in self._functions:
             recipe = self._catalog.recipe(str(name))
             # All the names of one function share its compiled code.

@@ -18,8 +18,8 @@ class Contents:
     symbols: tuple[str, ...]
     """Of the functions that have a body."""
 
-    cacheable: bool
-    """Whether only xDSL's and silad's own code decides what it compiles to."""
+    is_built_in: bool
+    """Whether it uses only the dialects of xDSL and silad."""
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ad_dialect.errors import CompileError
 from silad.driver.compiled import Contents
 from silad.driver.forks import delaying_forks
 from silad.frontends.mlir import MLIR
 from silad.frontends.sources import Source
+from silad.passes.extensions.registry import EXTENSIONS
 from silad.plans.settings import Settings
 from silad.storage import cache
 
@@ -51,12 +53,17 @@ class Origin:
         self.settings = settings
         self._unit = unit
         self._in_memory = unit is not None
+
+        self.required_rules = frozenset[str]()
+        """The built-in ops and types that had other rules in the process which pickled this."""
+
         self._key = cache.digest(source, settings) if unit is None and cache.folder() else None
         self.contents = self._read_contents()
 
     @staticmethod
     def of_module(module: ModuleOp, settings: Settings) -> Origin:
-        from silad.driver.unit import Unit, new_context
+        from silad.driver.context import new_context
+        from silad.driver.unit import Unit
 
         front_end, copy = MLIR(), module.clone()
         front_end.check(copy)
@@ -67,11 +74,31 @@ class Origin:
         if self._key and (known := cache.read(self._key)):
             return known
         contents = self.with_unit(lambda unit: unit.contents())
-        if not contents.cacheable:
-            self._key = None
-        if self._key:
+        if self._key and contents.is_built_in:
             cache.write(self._key, contents)
         return contents
+
+    @property
+    def rules_revision(self) -> int:
+        """Changes with each registration through `silad.rules` that can matter to this input."""
+        if self.contents.is_built_in and not self._in_memory:
+            return EXTENSIONS.built_in_revision
+        return EXTENSIONS.revision
+
+    def _may_use_cache(self) -> bool:
+        """
+        No key can describe a rule, which is any Python code. So the cache serves only inputs that
+        no rule from elsewhere can reach.
+        """
+        has_key = self._key is not None
+        return has_key and self.contents.is_built_in and not EXTENSIONS.built_in_revision
+
+    def _require_rules(self) -> None:
+        if missing := self.required_rules - EXTENSIONS.changed_built_ins():
+            raise CompileError(
+                f"{self.source.name}: error: this was pickled with other rules for "
+                f"{', '.join(sorted(missing))}; register them in this process too"
+            )
 
     def with_unit(self, work: Callable[[Unit], T]) -> T:
         with _compiling():
@@ -89,7 +116,14 @@ class Origin:
 
     @delaying_forks()
     def cached(self, key: object, make: Callable[[], T]) -> T:
-        return make() if self._key is None else cache.remembered((self._key, key), make)
+        self._require_rules()
+        if self._may_use_cache() and (known := cache.read((self._key, key))) is not None:
+            return known
+        value = make()
+        # Compiling imports plugins, which may have registered rules.
+        if self._may_use_cache():
+            cache.write((self._key, key), value)
+        return value
 
     def remembered(self, key: object, work: Callable[[Unit], T]) -> T:
         return self.cached(key, lambda: self.with_unit(work))
@@ -98,9 +132,12 @@ class Origin:
         source = self.source
         if self._in_memory:
             source = replace(source, text=self.with_unit(lambda unit: unit.exact_text()))
-        return _unpickled, (source, self.settings)
+        rules = self.required_rules | EXTENSIONS.changed_built_ins()
+        return _unpickled, (source, self.settings, rules)
 
 
 @lru_cache(maxsize=16)
-def _unpickled(source: Source, settings: Settings) -> Origin:
-    return Origin(source, settings)
+def _unpickled(source: Source, settings: Settings, required_rules: frozenset[str]) -> Origin:
+    origin = Origin(source, settings)
+    origin.required_rules = required_rules
+    return origin

@@ -19,6 +19,7 @@ from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
 from silad.driver.registry import UNIVERSE
 from silad.lowering.llvm.target.machine import host_features
 from silad.passes.analysis.nesting import nested_ops
+from silad.passes.extensions.registry import EXTENSIONS
 from silad.plans.settings import Settings
 
 _WITH_ACCESSES = frozenset(("affine", "bufferization", "linalg", "memref", "tensor", "vector"))
@@ -49,6 +50,20 @@ def _has_loops(module: ModuleOp) -> bool:
 def _has_derivatives(module: ModuleOp) -> bool:
     """Requested or registered ones."""
     return any(isinstance(op, ConfiguredOp) for op in nested_ops(module.regions))
+
+
+def _has_extensions(module: ModuleOp) -> bool:
+    from silad.passes.extensions.lower import is_extension
+
+    return any(map(is_extension, nested_ops(module.regions)))
+
+
+def _differentiates_extensions(module: ModuleOp) -> bool:
+    return _has_derivatives(module) and _has_extensions(module)
+
+
+def _only_runs_extensions(module: ModuleOp) -> bool:
+    return not _has_derivatives(module) and _has_extensions(module)
 
 
 def _may_speculate(module: ModuleOp) -> bool:
@@ -103,10 +118,13 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
     vectors = f"{fastmath} vector_bits={settings.vector_bits or host_vector_bits()}"
     threads = f"threads={settings.threads:d}"
     simplify_between = f"simplify_between={str(optimize).lower()}"
+    extended = bool(EXTENSIONS.kinds)
     checks = "ad-zero-buffers,ad-check-lifetimes,ad-check-bounds"
     return {
         "core": [],
         "simplified": [
+            Passes("ad-lower-extensions{keep_rules=true}", extended, _differentiates_extensions),
+            Passes("ad-lower-extensions", extended, _only_runs_extensions),
             Passes(checks, settings.check_bounds, _has_accesses),
             Passes("ad-simplify", optimize),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
@@ -123,6 +141,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
             Passes("ad-drop-guards", speculate, _may_speculate),
         ],
         "lowered": [
+            Passes("ad-lower-extensions", extended, _has_extensions),
             Passes("ad-order-copies", needed=_has_copies),
             Passes("ad-lower-structured", needed=_is_structured),
             Passes("ad-simplify{final=true}", optimize),

@@ -21,11 +21,19 @@ class Recipe:
         self.origin = origin
         self.target = target
         self._derived: dict[Step, Recipe] = {}
+        self._rules_revision = origin.rules_revision
+
+    @property
+    def is_current(self) -> bool:
+        """False once a rule is registered that the code, if it is compiled already, has missed."""
+        return self._rules_revision == self.origin.rules_revision
 
     def derive(self, step: Step) -> Recipe:
         """The same step gives the same object, so asking in a loop compiles once."""
         if (known := self._derived.get(step)) is not None:
-            return known
+            if known.is_current:
+                return known
+            self._derived.pop(step, None)
         target = replace(self.target, steps=(*self.target.steps, step))
         return self._derived.setdefault(step, Recipe(self.origin, target))
 
@@ -78,7 +86,11 @@ class Recipe:
         return _unpickled, (self.origin, self.target)
 
 
-@lru_cache(maxsize=256)
 def _unpickled(origin: Origin, target: Target) -> Recipe:
+    return _shared(origin, target, origin.rules_revision)
+
+
+@lru_cache(maxsize=256)
+def _shared(origin: Origin, target: Target, rules_revision: int) -> Recipe:
     """A worker that is sent the same function with every task compiles it once."""
     return Recipe(origin, target)

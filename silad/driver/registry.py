@@ -43,6 +43,7 @@ PASSES = {
     "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
     "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
     "ad-order-copies": "silad.passes.memory.copies:OrderCopiesPass",
+    "ad-lower-extensions": "silad.passes.extensions.lower:LowerExtensionsPass",
     "ad-lower-structured": "silad.lowering.structured.pipeline:LowerStructuredPass",
     "ad-lower-to-upstream": "silad.lowering.upstream.pipeline:LowerToUpstreamPass",
     "ad-lower-to-llvm": "silad.lowering.llvm.pipeline:LowerToLLVMPass",

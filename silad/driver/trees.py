@@ -121,7 +121,10 @@ def argument_numbers(index: int, field: Field, value: Any) -> Any:
 def with_numbers(shape: Shape, value: Any, numbers: Any) -> Any:
     """The opposite of `numbers_of`: `value` with other floats."""
     match shape:
-        case Scalar() | Buffer() | Array(element=Scalar()):
+        case Buffer():
+            # Even of rank 0, since the function may write to it.
+            return np.asarray(numbers)
+        case Scalar() | Array(element=Scalar()):
             return numbers
         case Array():
             return [with_numbers(shape.element, *pair) for pair in zip(value, numbers)]

@@ -3,21 +3,19 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.universe import Universe
 from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.diagnostics import compile_error, positions
 from ad_dialect.errors import SiladError
 from ad_dialect.requests import SPECULATIVE
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
+from silad.driver.context import has_only_built_ins, new_context
 from silad.driver.pipeline import run_pipeline
-from silad.driver.registry import UNIVERSE
 from silad.entries.core import Core, Wrapper, make_entry
 from silad.frontends.front_end import FrontEnd
 from silad.frontends.sources import Source
@@ -28,19 +26,6 @@ from silad.lowering.native.jit.program import Entry
 from silad.passes.analysis.call_graph import symbol_of
 from silad.plans.settings import Settings
 from silad.plans.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
-from silad.storage.cache import OWN_PACKAGES
-
-
-@cache
-def _installed() -> Universe:
-    return Universe.get_multiverse()
-
-
-def new_context() -> Context:
-    context = Context()
-    for name, factory in (_installed().all_dialects | UNIVERSE.all_dialects).items():
-        context.register_dialect(name, factory)
-    return context
 
 
 def print_module(module: Operation, *, exact: bool = False) -> str:
@@ -118,8 +103,7 @@ class Unit:
         return Unit(front_end, front_end.read(context, source), context, settings)
 
     def contents(self) -> Contents:
-        packages = {op.__module__.partition(".")[0] for op in self.context.loaded_ops}
-        return Contents(tuple(self.functions), cacheable=packages <= {"xdsl", *OWN_PACKAGES})
+        return Contents(tuple(self.functions), has_only_built_ins(self.context))
 
     def exact_text(self) -> str:
         return print_module(self.module, exact=True)

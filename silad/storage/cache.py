@@ -9,18 +9,21 @@ import hashlib
 import os
 import pickle
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from glob import glob
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from silad.passes.extensions.registry import OWN_PACKAGES
 from silad.storage.atomic import write_atomically
 
-OWN_PACKAGES = ("ad_dialect", "sil_dialect", "silad")
-
 MAX_BYTES = 512 << 20
+
+_PLUGIN_GROUP = "xdsl.universe"
+_KNOWN_PLUGINS = ("xdsl-", "xdsl_silad-", "xdsl_silad.")
+"""How the folders of metadata begin for xDSL itself and for silad."""
 
 _SUFFIX = ".silad"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -30,8 +33,7 @@ T = TypeVar("T")
 
 def folder() -> Path | None:
     chosen = os.environ.get("SILAD_CACHE")
-    # Rules from elsewhere change what is compiled, and no key can describe them.
-    if chosen == "off" or "silad.rules" in sys.modules:
+    if chosen == "off":
         return None
     if chosen:
         return Path(chosen)
@@ -58,6 +60,36 @@ def file_identity(path: str) -> FileIdentity:
     return FileIdentity(os.path.abspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
 
 
+def _has_other_plugins() -> bool:
+    """A quick look, since `importlib.metadata` would add a tenth to a load from the cache."""
+    for entry in sys.path:
+        for listing in glob("*-info/entry_points.txt", root_dir=entry or None):
+            if not listing.startswith(_KNOWN_PLUGINS):
+                if _PLUGIN_GROUP.encode() in Path(entry, listing).read_bytes():
+                    return True
+    return False
+
+
+def _plugin_files() -> list[FileIdentity]:
+    """
+    The code of the other plugins of xDSL. A compilation imports them, whereupon one may register a
+    rule for a built-in op. A load from the cache does not, so it must see that one is new.
+    """
+    if not _has_other_plugins():
+        return []
+    from importlib.metadata import entry_points
+
+    packages = {plugin.module.partition(".")[0] for plugin in entry_points(group=_PLUGIN_GROUP)}
+    paths: list[Path] = []
+    for spec in filter(None, map(find_spec, packages - {"xdsl", *OWN_PACKAGES})):
+        if spec.submodule_search_locations:
+            for location in spec.submodule_search_locations:
+                paths += Path(location).rglob("*.py")
+        elif spec.origin:
+            paths.append(Path(spec.origin))
+    return sorted(file_identity(str(path)) for path in paths if path.is_file())
+
+
 @cache
 def _compiler_digest() -> str:
     """Of everything but the input that decides which code comes out."""
@@ -76,6 +108,7 @@ def _compiler_digest() -> str:
         code.hexdigest(),
         sys.version,
         xdsl and xdsl.origin and file_identity(xdsl.origin),
+        _plugin_files(),
         file_identity(binding.__file__),
         binding.get_process_triple(),
         binding.get_host_cpu_name(),
@@ -122,11 +155,3 @@ def _drop_oldest(home: Path) -> None:
         total += status.st_size
         if total > MAX_BYTES:
             path.unlink(missing_ok=True)
-
-
-def remembered(key: object, make: Callable[[], T]) -> T:
-    value = read(key)
-    if value is None:
-        value = make()
-        write(key, value)
-    return value

@@ -20,7 +20,6 @@ func.func @f(%x: f64) -> f64 {
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("SILAD_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delitem(sys.modules, "silad.rules", raising=False)
     return tmp_path / "cache"
 
 

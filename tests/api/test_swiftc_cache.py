@@ -4,7 +4,6 @@ import os
 import platform
 import shlex
 import shutil
-import sys
 
 import pytest
 
@@ -18,7 +17,6 @@ pytestmark = pytest.mark.skipif(not SWIFTC, reason="needs swiftc")
 @pytest.fixture(autouse=True)
 def _own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("SILAD_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delitem(sys.modules, "silad.rules", raising=False)
     monkeypatch.chdir(tmp_path)
 
 

@@ -9,7 +9,7 @@ from xdsl.dialects import func
 from xdsl.ir.affine import AffineDimExpr
 
 import silad
-from silad.driver.unit import new_context
+from silad.driver.context import new_context
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.reader import parse_mlir
 from silad.passes.expansions.generic import accesses

@@ -5,7 +5,7 @@ import pytest
 from xdsl.parser import Parser
 
 import silad
-from silad.driver.unit import new_context
+from silad.driver.context import new_context
 from silad.mlir_dialects.text.printer import print_mlir
 from silad.mlir_dialects.text.reader import parse_mlir
 

@@ -7,7 +7,7 @@ import pytest
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import IntegerAttr, i32
 
-from silad.driver.unit import new_context
+from silad.driver.context import new_context
 from silad.mlir_dialects.facts.understood import UPSTREAM, refuse_what_is_not_understood
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.printer import FaithfulPrinter

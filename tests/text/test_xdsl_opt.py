@@ -7,7 +7,7 @@ A failure of `test_xdsl_still_needs_it` means that xDSL has been mended, and a c
 import pytest
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from silad.driver.unit import new_context
+from silad.driver.context import new_context
 from silad.mlir_dialects.text.reader import parse_mlir
 
 PARAMETERS = "%x: f64, %i: index, %m: memref<4x4xf64>, %b: memref<4x4xi1>, %v: vector<2xf64>"

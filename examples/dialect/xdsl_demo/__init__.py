@@ -10,13 +10,16 @@ from xdsl.universe import Universe
 def _dialect() -> Dialect:
     from xdsl_demo.dialect import DEMO
 
-    # Whoever has the dialect then has its rules.
+    # Whoever has the dialect then has its rules, and the lowerings that they import.
     import_module("xdsl_demo.rules")
     return DEMO
 
 
 def _lowering() -> type[ModulePass]:
-    from xdsl_demo.lowering import LowerDemoPass
+    from silad.rules import LowerExtensionsPass
+
+    class LowerDemoPass(LowerExtensionsPass):
+        name = "lower-demo"
 
     return LowerDemoPass
 

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import Float64Type, IndexType, MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, Float64Type, IndexType, MemRefType, TensorType
 from xdsl.ir import Dialect, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import (
     AnyAttr,
@@ -30,6 +30,29 @@ class SoftplusOp(IRDLOperation):
 
     name = "demo.softplus"
     x = operand_def(Float64Type)
+    result = result_def(Float64Type)
+    traits = traits_def(Pure())
+    assembly_format = "$x attr-dict"
+
+
+@irdl_op_definition
+class SoftsignOp(IRDLOperation):
+    """`x / sqrt(1 + x²)`, of a number or of each element of a tensor."""
+
+    name = "demo.softsign"
+    T: ClassVar = VarConstraint("T", AnyAttr())
+    x = operand_def(T)
+    result = result_def(T)
+    traits = traits_def(Pure())
+    assembly_format = "$x attr-dict `:` type($x)"
+
+
+@irdl_op_definition
+class EnergyOp(IRDLOperation):
+    """The sum of the squares of a vector's elements."""
+
+    name = "demo.energy"
+    x = operand_def(TensorType(Float64Type(), [DYNAMIC_INDEX]))
     result = result_def(Float64Type)
     traits = traits_def(Pure())
     assembly_format = "$x attr-dict"
@@ -97,4 +120,8 @@ class DepositOp(IRDLOperation):
     assembly_format = "$amount `into` $account attr-dict"
 
 
-DEMO = Dialect("demo", [SoftplusOp, DegreesOp, SlopeOp, RepeatOp, YieldOp, DepositOp], [AngleType])
+DEMO = Dialect(
+    "demo",
+    [SoftplusOp, SoftsignOp, EnergyOp, DegreesOp, SlopeOp, RepeatOp, YieldOp, DepositOp],
+    [AngleType],
+)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from math import pi
 
-from xdsl.dialects import math, memref, scf
-from xdsl.dialects.builtin import f64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects import math, memref, scf, tensor
+from xdsl.dialects.builtin import DenseArrayBase, TensorType, f64, i64
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from silad.rules import (
     Emitter,
@@ -24,9 +25,11 @@ from xdsl_demo.dialect import (
     AngleType,
     DegreesOp,
     DepositOp,
+    EnergyOp,
     RepeatOp,
     SlopeOp,
     SoftplusOp,
+    SoftsignOp,
     YieldOp,
 )
 from xdsl_demo.lowering import counted_loop
@@ -35,6 +38,24 @@ from xdsl_demo.lowering import counted_loop
 @partials(SoftplusOp)
 def softplus(x: Expr, result: Expr) -> Partials:
     return ((x - result).apply(math.ExpOp),)
+
+
+@partials(SoftsignOp)
+def softsign(x: Expr, result: Expr) -> Partials:
+    return ((1 + x**2) ** -1.5,)
+
+
+@op_rule(EnergyOp)
+class Energy(OpRule[EnergyOp]):
+    def expand(self, op: EnergyOp, emit: Emitter) -> Sequence[SSAValue]:
+        squares = emit(op.x) ** 2
+        zero = emit.constant(0, TensorType(f64, []))
+        body = Block(arg_types=[f64, f64])
+        inner = emit.at_end(body)
+        inner.insert(linalg.YieldOp((inner(body.args[0]) + body.args[1]).value))
+        axes = DenseArrayBase.from_list(i64, [0])
+        total = emit.value(linalg.ReduceOp(squares.value, zero, axes, Region(body)))
+        return [emit.value(tensor.ExtractOp(total, [], f64))]
 
 
 @type_rule(AngleType)

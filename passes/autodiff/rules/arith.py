@@ -97,6 +97,10 @@ class Select(Linear[arith.SelectOp]):
     def linearize(self, op: arith.SelectOp, lin: Linearizer) -> None:
         if lin.activity.has_companion(op.result):
             lin.set_tangent(op.result, lin.copy_of(op, lin.primal, [1, 2]).results[0])
+        elif lin.rules.tangent_type(op.result.type) not in (None, op.result.type):
+            # A copy of the op would keep the type of the value, which is not that of its tangent.
+            tangent = lin.linear(op.cond).select(lin.tangent(op.lhs), lin.tangent(op.rhs))
+            lin.set_tangent(op.result, tangent.value)
         else:
             super().linearize(op, lin)
 

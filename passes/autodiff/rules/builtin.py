@@ -145,6 +145,10 @@ def clear_buffer(emit: Emitter, buffer: SSAValue) -> None:
         zero = emit.value(ZeroOp(element))
     elif isa(element, IntegerType | IndexType):
         zero = emit.constant(0, element)  # Bytes, which `memref.view` may show as numbers.
+    elif Rules().value(element) is not None:
+        # Another package's type, whose tangents need not fit in a buffer of it.
+        reason = f"cannot make a shadow of a buffer of {element}; store numbers instead"
+        raise not_differentiable(emit.location, reason)
     else:
         return
     for_each_index(emit, buffer, lambda e, at: e.insert(memref.StoreOp.get(zero, buffer, at)))

@@ -14,10 +14,12 @@ from xdsl.utils.hints import isa
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, ZeroOp
-from silad.passes.autodiff.engine.interfaces import FREE, LOAD, TRIVIAL, attach, op_rule
+from silad.mlir_dialects.facts.indexing_maps import projection
+from silad.passes.autodiff.engine.interfaces import FREE, LOAD, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.simple_rules import Flat, Linear
 from silad.passes.autodiff.engine.transpose import Transposer
-from silad.passes.autodiff.rules.expanded import attach_expansions
+from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
+from silad.passes.expansions.generic import IndexedOperand, generic
 from silad.passes.expansions.indexing import as_values, extent, read, shape_of, unknown, write
 from silad.passes.expansions.tensor import (
     TENSOR,
@@ -59,6 +61,26 @@ def running_adjoint(tr: Transposer, value: SSAValue) -> SSAValue:
 
 class _OnWholeTensors(Linear[_OpT]):
     cost = None
+
+
+@op_rule(tensor.SplatOp)
+class Splat(OpRule[tensor.SplatOp]):
+    def expand(self, op: tensor.SplatOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        return replacing(TENSOR[tensor.SplatOp](op, emit))
+
+    def transpose(self, op: tensor.SplatOp, tr: Transposer) -> None:
+        """For a tangent that another rule has spread over a tensor. Its adjoint is the sum."""
+        if (adjoint := tr.take(op.result)) is None or not tr.is_linear(op.input):
+            return
+        loops = len(shape_of(adjoint.type))
+        zero = tr.emit.value(ZeroOp(TensorType(op.input.type, [])))
+        (total,) = generic(
+            tr.emit,
+            [IndexedOperand(adjoint, projection(loops, range(loops)))],
+            [IndexedOperand(zero, projection(loops, ()))],
+            lambda emit, elements: [emit.value(AddOp(elements[1], elements[0]))],
+        )
+        tr.accumulate(op.input, read(tr.emit, total, []))
 
 
 @op_rule(tensor.ExtractOp)

@@ -8,7 +8,7 @@ from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import IntegerAttr
 
 import silad
-from silad.driver.unit import new_context
+from silad.driver.context import new_context
 from silad.lowering.llvm.conversion.walk import RULES
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.structured.expand import _ALL

@@ -1,0 +1,1 @@
+"""What other packages add through `silad.rules`: their registry, formulas and lowering."""
