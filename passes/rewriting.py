@@ -45,17 +45,16 @@ def rewrite_ops(
     an op by raising `NotDifferentiableError`; the refusals are returned.
     """
     first_match = _FirstMatch(patterns)
-    remaining = (op for op in ops if op.parent is not None)
+    waiting = list(ops)
 
-    def queue_next_op(_: Region, listener: PatternRewriterListener) -> bool:
-        if first_match.failure is not None:
-            raise first_match.failure
-        op = next(remaining, None)
-        if op is None:
-            return False
-        listener.handle_operation_modification(op)
-        return True
+    def queue_waiting_ops(_: Region, listener: PatternRewriterListener) -> bool:
+        any_waiting = bool(waiting)
+        while waiting:
+            listener.handle_operation_modification(waiting.pop())
+        return any_waiting
 
-    # The region is empty, so that the walker's worklist gets only what is queued.
-    PatternRewriteWalker(first_match, post_walk_func=queue_next_op).rewrite_region(Region())
+    # The region is empty, so that the walker's worklist, a stack, gets only what is queued.
+    PatternRewriteWalker(first_match, post_walk_func=queue_waiting_ops).rewrite_region(Region())
+    if first_match.failure is not None:
+        raise first_match.failure
     return list(first_match.refusals.values())

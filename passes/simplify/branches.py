@@ -1,88 +1,40 @@
 """Tidies a control-flow graph. Afterwards its only branches are `cf.br` and `cf.cond_br`."""
 
-from xdsl.dialects import arith, cf
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects import cf
+from xdsl.ir import Block, Region, SSAValue
 
-from ad_dialect import runtime as rt
 from ad_dialect.cfg import edges_into, sort_blocks
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded, terminator
-from silad.passes.analysis.constants import integer
-from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
 from silad.passes.analysis.nesting import BRANCHES, has_branches
-from silad.passes.editing import bind, erase, jump, move_body, redirect
+from silad.passes.editing import bind, erase, move_body
+from silad.passes.rewriting import rewrite_ops
+from silad.passes.simplify.branch_patterns import (
+    BypassEmptyBlock,
+    ExpandSwitch,
+    FoldEqualEdges,
+    FoldKnownCondition,
+    TurnTrapIntoCheck,
+    only_jumps,
+)
 
-UNREACHABLE = "reached code that should be unreachable"
-_LOST_IN_A_TRAP = (rt.RetainOp, rt.ReleaseOp)
+_BRANCH_FOLDS = [BypassEmptyBlock(), FoldKnownCondition(), FoldEqualEdges(), TurnTrapIntoCheck()]
 
 
 def tidy_branches(region: Region) -> None:
     if not has_branches(region):
         return
-    for block in list(region.blocks):
-        if type(switch := block.last_op) is cf.SwitchOp:
-            _expand_switch(switch, region)
-    for block in reversed(sort_blocks(region)):
-        if type(branch := block.last_op) is cf.ConditionalBranchOp:
-            _skip_empty_targets(branch)
-            _straighten(branch)
+    switches = [end for block in region.blocks if type(end := block.last_op) is cf.SwitchOp]
+    if switches:
+        rewrite_ops(switches, [ExpandSwitch()])
+    ends = [terminator(block) for block in reversed(sort_blocks(region))]
+    foldable = [end for end in ends if type(end) is cf.ConditionalBranchOp or only_jumps(end)]
+    rewrite_ops(foldable, _BRANCH_FOLDS)
     order = sort_blocks(region)
     _forward_arguments(order)
     for block in order:
         if block.parent is not None:
             _absorb_successors(block)
-
-
-def _expand_switch(switch: cf.SwitchOp, region: Region) -> None:
-    flag, emit = switch.operands[0], Emitter.before(switch)
-    numbers = () if switch.case_values is None else switch.case_values.get_values()
-    default, *cases = zip(switch.successors, forwarded(switch))
-    for number, (target, values) in zip(numbers, cases):
-        region.add_block(rest := Block())
-        matches = emit(flag).eq(number).value
-        emit.insert(cf.ConditionalBranchOp(matches, target, values, rest, ()))
-        emit = emit.at_end(rest)
-    emit.insert(cf.BranchOp(default[0], *default[1]))
-    erase(switch)
-
-
-def _skip_empty_targets(branch: Operation) -> None:
-    for index, target in enumerate(list(branch.successors)):
-        onward = target.first_op
-        if type(onward) is cf.BranchOp and not target.args and onward.successor is not target:
-            redirect(branch, index, onward.successor, tuple(onward.operands))
-
-
-def _trap_in(block: Block) -> Operation | None:
-    """The op that traps, if nothing else of a block can be seen."""
-    if type(block.last_op) is not rt.UnreachableOp:
-        return None
-    for op in block.ops:
-        if type(op) is rt.CheckOp and integer(op.condition) == 0 and op.detail is None:
-            return op
-        if op is block.last_op:
-            return op
-        visible = op.regions or class_flags(type(op)) & (WRITES | TRAPS)
-        if visible and type(op) not in _LOST_IN_A_TRAP:
-            break
-    return None
-
-
-def _straighten(branch: cf.ConditionalBranchOp) -> None:
-    condition, groups, emit = branch.operands[0], forwarded(branch), Emitter.before(branch)
-    if (truth := integer(condition)) is not None:
-        side = 0 if truth else 1
-        return jump(branch, branch.successors[side], groups[side])
-    if branch.successors[0] is branch.successors[1] and tuple(groups[0]) == tuple(groups[1]):
-        return jump(branch, branch.successors[0], groups[0])
-    for side in (0, 1):
-        if (trap := _trap_in(branch.successors[1 - side])) is not None:
-            emit.location = trap.location
-            if side == 1:
-                condition = emit.value(arith.XOrIOp(condition, emit.boolean(True)))
-            message = trap.message.data if type(trap) is rt.CheckOp else UNREACHABLE
-            emit.insert(rt.CheckOp(condition, message))
-            return jump(branch, branch.successors[side], groups[side])
 
 
 def _forward_arguments(blocks: list[Block]) -> None:

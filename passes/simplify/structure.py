@@ -18,7 +18,7 @@ from silad.passes.analysis.channels import forwarded, terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import bind, erase, filler, move_body
-from silad.passes.simplify.branches import UNREACHABLE
+from silad.passes.simplify.branch_patterns import UNREACHABLE
 
 Target = Block | None
 """Where control goes; `None` is out of the function."""
