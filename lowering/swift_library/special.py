@@ -12,7 +12,7 @@ from silad.lowering.sil_to_core.registry import function
 from silad.lowering.sil_to_core.values import Value
 from silad.lowering.swift_library.elementary import call_libm
 from silad.lowering.swift_library.numbers import is_float
-from silad.passes.expansions.complex import Complex, create
+from silad.passes.expansions.complex_numbers import Complex, create
 
 
 def stopped(c: Context, x: Number) -> Expr:

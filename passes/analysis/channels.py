@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects import cf, scf
 from xdsl.dialects.builtin import DenseArrayBase, i32
@@ -63,6 +64,13 @@ def forwarded(branch: Operation) -> list[Sequence[SSAValue]]:
             return []
 
 
+class Column(NamedTuple):
+    """One value of a channel: what goes in at each source, and what comes out at each target."""
+
+    inputs: Sequence[SSAValue]
+    outputs: Sequence[SSAValue]
+
+
 def _values_of(target: Operation | Block) -> Sequence[SSAValue]:
     return target.args if isinstance(target, Block) else target.results
 
@@ -78,17 +86,15 @@ class Channel:
     sources: Sequence[tuple[Operation, int]]
     targets: Sequence[tuple[Operation | Block, int]]
 
-    def columns(self) -> Iterator[tuple[Sequence[SSAValue], Sequence[SSAValue]]]:
-        """For each value in the row, what goes in and where it comes out."""
+    def columns(self) -> Iterator[Column]:
         inputs = zip(*(op.operands[start:] for op, start in self.sources))
         outputs = zip(*(_values_of(owner)[start:] for owner, start in self.targets))
-        return zip(inputs, outputs)
+        return map(Column, inputs, outputs)
 
-    def column(self, position: int) -> tuple[Sequence[SSAValue], Sequence[SSAValue]]:
-        """One of `columns`."""
+    def column(self, position: int) -> Column:
         inputs = [op.operands[start + position] for op, start in self.sources]
         outputs = [_values_of(owner)[start + position] for owner, start in self.targets]
-        return inputs, outputs
+        return Column(inputs, outputs)
 
     def add_targets(self, types: Sequence[Attribute]) -> list[Sequence[SSAValue]]:
         """The new values of each target. The caller appends operands to each source."""

@@ -14,7 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue, Use
 from xdsl.utils.hints import isa
 
 from ad_dialect.tangents import StopGradientOp
-from silad.passes.analysis.channels import channels, terminator
+from silad.passes.analysis.channels import Column, channels, terminator
 from silad.passes.analysis.fastmath import allows
 from silad.passes.analysis.scopes import defining_block
 
@@ -68,24 +68,18 @@ class Chain:
         return self.steps[0] if arriving.owner is self.steps[0] else None
 
 
-class _Junction(NamedTuple):
-    """A place where control flow passes on one of several values."""
-
-    inputs: Sequence[SSAValue]
-    outputs: Sequence[SSAValue]
-
-
-def _junction(use: Use) -> _Junction | None:
+def _junction(use: Use) -> Column | None:
+    """Where control flow passes a value on: all that may arrive there, and what it becomes."""
     user = use.operation
     if isinstance(user, arith.SelectOp):
-        return None if use.index == 0 else _Junction((user.lhs, user.rhs), user.results)
+        return None if use.index == 0 else Column((user.lhs, user.rhs), user.results)
     structured = user.parent_op() if isinstance(user, scf.YieldOp) else user
     if not isinstance(structured, scf.ForOp | scf.IfOp):
         return None
     (channel,) = channels(structured)
     for source, first_operand in channel.sources:
         if source is user and use.index >= first_operand:
-            return _Junction(*channel.column(use.index - first_operand))
+            return channel.column(use.index - first_operand)
     return None
 
 

@@ -104,10 +104,12 @@ def conditional(op: affine.IfOp, emit: Emitter) -> Replacement:
 
 
 def _reduction_kind(op: Operation, kind: Attribute) -> str:
-    name = kind.data if isinstance(kind, StringAttr) else ""
-    if isa(kind, IntegerAttr):
-        name = dict(enumerate(NUMBERED_KINDS)).get(kind.value.data, "")
-    if name not in COMBINERS:
+    name = None
+    if isinstance(kind, StringAttr):
+        name = kind.data
+    elif isa(kind, IntegerAttr) and 0 <= kind.value.data < len(NUMBERED_KINDS):
+        name = NUMBERED_KINDS[kind.value.data]
+    if name is None or name not in COMBINERS:
         raise compile_error(op, f"cannot reduce with {kind}")
     return name
 

@@ -5,105 +5,25 @@ Products, quotients and roots treat infinities as Annex G of C99 does. Only a pr
 before its result would.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from dataclasses import dataclass
 from math import inf
 from math import log as natural_log
 from typing import TypeVar
 
 from xdsl.dialects import arith, complex, math
-from xdsl.dialects.builtin import ComplexType, f64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import f64
+from xdsl.ir import Attribute
 from xdsl.irdl import IRDLOperation
-from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr
+from silad.passes.expansions.complex_numbers import Complex, create, magnitude
 from silad.passes.expansions.table import Expansions, Replacement
 
 COMPLEX = Expansions()
 
 
-def create(emit: Emitter, re: SSAValue, im: SSAValue, type: Attribute) -> SSAValue:
-    return emit.value(complex.CreateOp.create(operands=[re, im], result_types=[type]))
-
-
-def _size(x: Expr) -> Expr:
-    return x.apply(math.AbsFOp)
-
-
 def _largest_exponent(type: Attribute) -> int:
     return 1023 if type == f64 else 127
-
-
-@dataclass(frozen=True)
-class Complex:
-    """A complex value with operators, each of which emits an op of `complex`."""
-
-    emit: Emitter
-    value: SSAValue
-
-    @property
-    def part_type(self) -> Attribute:
-        assert isa(self.value.type, ComplexType)
-        return self.value.type.element_type
-
-    def real(self, kind: type[IRDLOperation]) -> Expr:
-        """An op with a real result, such as `complex.abs`."""
-        return self.emit(kind.build(operands=[self.value], result_types=[self.part_type]))
-
-    @property
-    def parts(self) -> tuple[Expr, Expr]:
-        if isinstance(made := self.value.owner, complex.CreateOp):
-            return self.emit(made.real), self.emit(made.imaginary)
-        return self.real(complex.ReOp), self.real(complex.ImOp)
-
-    def like(self, re: Expr | float, im: Expr | float = 0) -> Complex:
-        """A number of this type."""
-        real, imaginary = (
-            part.value if isinstance(part, Expr) else self.emit.constant(part, self.part_type)
-            for part in (re, im)
-        )
-        return Complex(self.emit, create(self.emit, real, imaginary, self.value.type))
-
-    def apply(self, kind: type[IRDLOperation], *others: Complex | float) -> Complex:
-        rest = [(z if isinstance(z, Complex) else self.like(z)).value for z in others]
-        op = kind.build(operands=[self.value, *rest], result_types=[self.value.type])
-        return Complex(self.emit, self.emit.value(op))
-
-    def __add__(self, other: Complex | float) -> Complex:
-        return self.apply(complex.AddOp, other)
-
-    def __sub__(self, other: Complex | float) -> Complex:
-        return self.apply(complex.SubOp, other)
-
-    def __mul__(self, other: Complex | float) -> Complex:
-        return self.apply(complex.MulOp, other)
-
-    def __truediv__(self, other: Complex | float) -> Complex:
-        return self.apply(complex.DivOp, other)
-
-    def __neg__(self) -> Complex:
-        return self.apply(complex.NegOp)
-
-    def is_zero(self) -> Expr:
-        re, im = self.parts
-        return re.eq(0) & im.eq(0)
-
-    def is_infinite(self) -> Expr:
-        re, im = self.parts
-        return _size(re).eq(inf) | _size(im).eq(inf)
-
-    def largest_part(self) -> Expr:
-        re, im = self.parts
-        return _size(re).apply(arith.MaximumfOp, _size(im))
-
-    def scaled(self, factor: Expr | float) -> Complex:
-        return self.like(*(part * factor for part in self.parts))
-
-    def unless(self, condition: Expr, other: Complex) -> Complex:
-        return Complex(self.emit, condition.select(other.value, self.value).value)
 
 
 _Formula = TypeVar("_Formula", bound=Callable[..., Complex | Expr])
@@ -151,8 +71,8 @@ def _taming_factor(size: Expr) -> Expr:
     return is_huge.select(0.25, is_tiny.select(4.0 ** (exponent // 8), size.like(1)))
 
 
-def _unless_lost(result: Complex, recover: Callable[[Emitter], Complex]) -> Complex:
-    """If both parts are NaN, an infinity or a zero may hide behind them."""
+def _recovered(result: Complex, recover: Callable[[Emitter], Complex]) -> Complex:
+    """`result`, or what `recover` gives if both its parts are NaN: it may be infinite or zero."""
     re, im = result.parts
     is_lost = re.ne(re) & im.ne(im)
     (value,) = result.emit.branch(is_lost, lambda e: [recover(e).value], lambda _: [result.value])
@@ -160,11 +80,11 @@ def _unless_lost(result: Complex, recover: Callable[[Emitter], Complex]) -> Comp
 
 
 def _direction(z: Complex) -> Complex:
-    """Where an infinite number points, in parts of zero or one. Any other just loses its NaNs."""
+    """For an infinite number, signed parts of zero or one. In any other, NaNs become zeros."""
     is_infinite = z.is_infinite()
 
     def of(part: Expr) -> Expr:
-        unit = _size(part).eq(inf).select(1, part.like(0)).apply(math.CopySignOp, part)
+        unit = magnitude(part).eq(inf).select(1, part.like(0)).apply(math.CopySignOp, part)
         return (is_infinite | part.ne(part)).select(unit, part)
 
     return z.like(*map(of, z.parts))
@@ -186,13 +106,13 @@ def multiply(z: Complex, w: Complex) -> Complex:
         is_infinite = x.is_infinite() | y.is_infinite() | overflows
         return _product(u, v).scaled(inf).unless(~is_infinite, plain)
 
-    return _unless_lost(plain, recover)
+    return _recovered(plain, recover)
 
 
 def _quotient(z: Complex, w: Complex) -> Complex:
     """Smith's method, which squares nothing."""
     (a, b), (c, d) = z.parts, w.parts
-    steep = _size(c) < _size(d)
+    steep = magnitude(c) < magnitude(d)
     major, minor = steep.select(d, c), steep.select(c, d)
     ratio = minor / major
     scale = major + minor * ratio
@@ -218,7 +138,7 @@ def divide(z: Complex, w: Complex) -> Complex:
             .unless(y.is_zero(), x.scaled(real.like(inf).apply(math.CopySignOp, real)))
         )
 
-    return _unless_lost(plain, recover)
+    return _recovered(plain, recover)
 
 
 @_formula(complex.EqualOp)
@@ -234,7 +154,7 @@ def unequal(z: Complex, w: Complex) -> Expr:
 
 def _aspect(z: Complex) -> Expr:
     """The size of the smaller part over that of the larger; zero at zero and at infinity."""
-    a, b = map(_size, z.parts)
+    a, b = map(magnitude, z.parts)
     large = z.largest_part()
     return (large.eq(0) | large.eq(inf)).select(0, a.apply(arith.MinimumfOp, b) / large)
 
@@ -310,11 +230,13 @@ def log1p(z: Complex) -> Complex:
 def sqrt(z: Complex) -> Complex:
     a, b = z.parts
     factor = _taming_factor(z.largest_part())
-    root = ((_size(a) * factor + modulus(z.scaled(factor))) / 2).apply(math.SqrtOp)
+    root = ((magnitude(a) * factor + modulus(z.scaled(factor))) / 2).apply(math.SqrtOp)
     large = z.is_infinite().select(inf, root / factor.apply(math.SqrtOp))
-    small = (large.eq(0) | _size(b).eq(inf)).select(large, _size(b) / (2 * large))
-    left = a < 0
-    return z.like(left.select(small, large), left.select(large, small).apply(math.CopySignOp, b))
+    small = (large.eq(0) | magnitude(b).eq(inf)).select(large, magnitude(b) / (2 * large))
+    is_left = a < 0
+    return z.like(
+        is_left.select(small, large), is_left.select(large, small).apply(math.CopySignOp, b)
+    )
 
 
 @_formula(complex.RsqrtOp)
@@ -335,12 +257,12 @@ def power(z: Complex, w: Complex) -> Complex:
 
 
 def _times_cosh(factor: Expr, x: Expr) -> Expr:
-    return _grown(factor, x.apply(math.CoshOp), _size(x), 0.5)
+    return _grown(factor, x.apply(math.CoshOp), magnitude(x), 0.5)
 
 
 def _times_sinh(factor: Expr, x: Expr) -> Expr:
     signed = factor * x.like(1).apply(math.CopySignOp, x)
-    return _grown(signed, _size(x).apply(math.SinhOp), _size(x), 0.5)
+    return _grown(signed, magnitude(x).apply(math.SinhOp), magnitude(x), 0.5)
 
 
 @_formula(complex.SinOp)
@@ -366,10 +288,10 @@ def tan(z: Complex) -> Complex:
 def tanh(z: Complex) -> Complex:
     """The addition theorem with a real denominator, in which nothing cancels."""
     a, b = z.parts
-    h, t, flat = a.apply(math.TanhOp), b.apply(math.TanOp), 1 / a.apply(math.CoshOp)
+    h, t, sech = a.apply(math.TanhOp), b.apply(math.TanOp), 1 / a.apply(math.CoshOp)
     below = 1 + (h * t) * (h * t)
-    general = z.like(h * (1 + t * t) / below, b.eq(0).select(b, t / below * flat * flat))
-    return general.unless(_size(a).eq(inf) & t.ne(t), z.like(h, 0))
+    general = z.like(h * (1 + t * t) / below, b.eq(0).select(b, t / below * sech * sech))
+    return general.unless(magnitude(a).eq(inf) & t.ne(t), z.like(h, 0))
 
 
 @_formula(complex.Atan2Op)

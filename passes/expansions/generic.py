@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import AffineMapAttr, AnyFloat, IntegerType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, AnyFloat, IntegerType
 from xdsl.dialects.linalg import Linalg
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
@@ -66,14 +66,14 @@ def accesses(op: Operation) -> tuple[list[IndexedOperand], list[IndexedOperand]]
 
 def bound_sources(operands: Sequence[IndexedOperand]) -> dict[int, tuple[SSAValue, int]]:
     """For each loop, an array and an axis whose extent is its trip count; a static one if any."""
-    candidates = [
-        (expr.position, array, axis)
-        for array, map in operands
-        for axis, expr in enumerate(map.results)
-        if isinstance(expr, AffineDimExpr)
-    ]
-    candidates.sort(key=lambda candidate: shape_of(candidate[1].type)[candidate[2]] < 0)
-    return {loop: (array, axis) for loop, array, axis in reversed(candidates)}
+    static: dict[int, tuple[SSAValue, int]] = {}
+    dynamic: dict[int, tuple[SSAValue, int]] = {}
+    for array, map in operands:
+        for axis, expr in enumerate(map.results):
+            if isinstance(expr, AffineDimExpr):
+                sources = dynamic if shape_of(array.type)[axis] == DYNAMIC_INDEX else static
+                sources.setdefault(expr.position, (array, axis))
+    return dynamic | static
 
 
 def trip_counts(emit: Emitter, operands: Sequence[IndexedOperand]) -> list[SSAValue]:
@@ -173,7 +173,12 @@ def named(op: Operation, emit: Emitter) -> Replacement:
 def max_pooling(op: linalg.PoolingNchwMaxOp, emit: Emitter) -> Replacement:
     """xDSL's own body compares the input with the window, whose elements mean nothing."""
     larger = arith.MaximumfOp if is_float(element_of(op.outputs[0].type)) else arith.MaxSIOp
-    return generic(emit, *accesses(op), lambda emit, x: [emit(larger(x[2], x[0]))])
+
+    def body(emit: Emitter, elements: Sequence[SSAValue]) -> list[SSAValue]:
+        input, _window, largest = elements
+        return [emit.value(larger(largest, input))]
+
+    return generic(emit, *accesses(op), body)
 
 
 @GENERALIZE.of(linalg.ReduceOp)

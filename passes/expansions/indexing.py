@@ -54,7 +54,7 @@ def extents(emit: Emitter, array: SSAValue) -> list[SSAValue]:
     return [extent(emit, array, axis) for axis in range(len(shape_of(array.type)))]
 
 
-def unknown(type: Attribute, sizes: Iterable[Value]) -> list[SSAValue]:
+def dynamic_extents(type: Attribute, sizes: Iterable[Value]) -> list[SSAValue]:
     """Those of all the extents of an array that its type leaves open."""
     return [ssa(size) for size, known in zip(sizes, shape_of(type)) if known == DYNAMIC_INDEX]
 
@@ -62,8 +62,8 @@ def unknown(type: Attribute, sizes: Iterable[Value]) -> list[SSAValue]:
 def allocate(emit: Emitter, type: Attribute, sizes: Iterable[Value]) -> SSAValue:
     """A tensor or heap buffer with undefined contents, given all its extents."""
     if isa(type, TensorType):
-        return emit.value(tensor.EmptyOp(unknown(type, sizes), type))
-    return emit.value(memref.AllocOp(unknown(type, sizes), (), type))
+        return emit.value(tensor.EmptyOp(dynamic_extents(type, sizes), type))
+    return emit.value(memref.AllocOp(dynamic_extents(type, sizes), (), type))
 
 
 def read(emit: Emitter, array: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
@@ -160,11 +160,17 @@ def copy_into(emit: Emitter, source: SSAValue, target: SSAValue) -> SSAValue:
     """Copies in loops, so that either side may be a tensor or a memref. Gives the filled target."""
 
     def move(emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]):
-        updated = write(emit, read(emit, source, indices), (*carried, target)[0], indices)
-        return [updated] if carried else []
+        element = read(emit, source, indices)
+        if is_tensor(target):
+            return [write(emit, element, carried[0], indices)]
+        write(emit, element, target, indices)
+        return []
 
     ranges = up_to(emit, extents(emit, source))
-    return (*loop_nest(emit, ranges, move, [target] if is_tensor(target) else []), target)[0]
+    if is_tensor(target):
+        return loop_nest(emit, ranges, move, [target])[0]
+    loop_nest(emit, ranges, move)
+    return target
 
 
 def converted(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:

@@ -69,22 +69,27 @@ def _loop_order(op: linalg.GenericOp) -> list[int]:
     loops = range(op.get_num_loops())
     if not loops:
         return []
-    free = [d for d in loops if all(d in plain_loops(output.map) for output in outputs)]
-    ordered = [d for d in loops if d not in free]
+    free = [loop for loop in loops if all(loop in plain_loops(map) for _, map in outputs)]
+    ordered = [loop for loop in loops if loop not in free]
+
+    def count_strided(loop: int, operands: Sequence[IndexedOperand]) -> int:
+        """How many operands the loop steps through along any axis but the last."""
+        return sum(
+            any(loop in expr.used_dims() for expr in map.results[:-1]) for _, map in operands
+        )
 
     def cost(loop: int) -> tuple[int, bool, int]:
-        strided = sum(
-            any(loop in expr.used_dims() for expr in map.results[:-1])
-            for _, map in (*inputs, *outputs, *outputs)
-        )
+        # An output is both read and written. Ties go to a free loop, and then to the later one.
+        strided = count_strided(loop, inputs) + 2 * count_strided(loop, outputs)
         return strided, loop not in free, -loop
 
     innermost = min((*free, *ordered[-1:]), key=cost)
-    return [*(d for d in (*free, *ordered) if d != innermost), innermost]
+    others = [loop for loop in (*free, *ordered) if loop != innermost]
+    return [*others, innermost]
 
 
 def _slopes(expr: AffineExpr, loops: int) -> list[int] | None:
-    """By each loop, if the index is a sum of their multiples that cannot wrap around."""
+    """What each loop's counter is multiplied by, if the index is linear and cannot wrap around."""
     kinds = {part.kind for part in expr.post_order() if isinstance(part, AffineBinaryOpExpr)}
     if not kinds <= {AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul}:
         return None
@@ -99,6 +104,7 @@ def _corner(slopes: Sequence[int], sign: int, lasts: Sequence[_T], zero: _T) -> 
 
 
 def _plainly_fits(expr: AffineExpr, size: int, counts: Sequence[SSAValue]) -> bool:
+    """Whether constants alone show that an index stays within an axis of this size."""
     known = [int(count) for count in map(constant_value, counts) if count is not None]
     if size == DYNAMIC_INDEX or len(known) < len(counts):
         return False
@@ -111,7 +117,7 @@ def _plainly_fits(expr: AffineExpr, size: int, counts: Sequence[SSAValue]) -> bo
 
 
 def _check_index(emit: Emitter, index: Expr, size: SSAValue, counts: Sequence[SSAValue]) -> None:
-    """Unless one of the `counts` is zero."""
+    """Asserts that the index is below `size`, or that one of the `counts` is zero."""
     fits = emit(arith.CmpiOp(index.value, size, "ult"))
     for count in counts:
         fits |= emit(count).eq(0)
@@ -152,6 +158,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
     def indices(
         emit: Emitter, access: IndexedOperand, counters: Sequence[SSAValue]
     ) -> list[SSAValue]:
+        # An output is located outside the loops that it does not depend on: zero does for them.
         known = dict(zip(order, counters))
         point = [known.get(loop, ranges[0][0]) for loop in range(len(order))]
         found = apply_map(emit, access.map, point)
@@ -161,6 +168,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
         return found
 
     def step(emit: Emitter, counters: Sequence[SSAValue], running: Sequence[SSAValue]):
+        """One point of the loops, from the outputs' elements so far to the next ones."""
         elements = [
             read(emit, access.array, indices(emit, access, counters))
             if argument.uses and element_of(access.array.type) != access.array.type
@@ -171,6 +179,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
         return body_at(emit, op, [*elements, *running], point)
 
     def update(emit: Emitter, counters: Sequence[SSAValue], tensors: Sequence[SSAValue]):
+        """Reads an element of each output, runs the inner loops on them, and writes them back."""
         arrays = tensors or op.outputs
         places = [indices(emit, output, counters) for output in outputs]
         initial = [
@@ -178,6 +187,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
             for array, place, argument in zip(arrays, places, arguments[len(inputs) :])
         ]
         final = loop_nest(emit, ranges[outer:], step, initial, counters)
-        return list(filter(is_tensor, [write(emit, *args) for args in zip(final, arrays, places)]))
+        written = [write(emit, *arguments) for arguments in zip(final, arrays, places)]
+        return list(filter(is_tensor, written))
 
     return loop_nest(emit, ranges[:outer], update, list(filter(is_tensor, op.outputs)))

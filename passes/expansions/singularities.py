@@ -1,4 +1,10 @@
-"""What the arithmetic of tangents gives where zeros meet infinities, on numbers and vectors."""
+"""
+What the arithmetic of tangents gives where zeros meet infinities, on numbers and vectors.
+
+With `marks`, the sign of a zero tangent tells its origin: +0 was discarded by the path taken, and
+stays zero whatever it meets; -0 was computed, and gives NaN at a pole. With `resolves`, a NaN with
+the bits `_BOUNDED` is a finite number that is not known, which a zero slope turns into zero.
+"""
 
 from math import inf, nan
 
@@ -56,16 +62,17 @@ def _is_bounded(x: Expr) -> Expr:
     return (x.apply(math.AbsFOp) < inf) | _is_bounded_nan(x)
 
 
-def tangent_sum(op: AddOp, emit: Emitter) -> Expr:
+def add_tangents(op: AddOp, emit: Emitter) -> Expr:
     x, y = emit(op.lhs), emit(op.rhs)
-    # IEEE addition gives -0 only for two of them, so its mirror image gives +0 only for two.
+    # A marked sum must be +0 only if both terms are. IEEE addition does that for -0, so negate.
     total = x + y if op.marks is None else -(-x - y)
     if op.resolves is None:
         return total
+    # An unknown finite number plus an infinity or a plain NaN must not pass for finite.
     return (total.eq(total) | (_is_bounded(x) & _is_bounded(y))).select(total, nan)
 
 
-def chained(op: SlopeOp, emit: Emitter) -> Expr:
+def apply_partial(op: SlopeOp, emit: Emitter) -> Expr:
     """The result of an `ad.scale` or `ad.divide` that is not `plain`."""
     tangent, partial, kind = emit(op.tangent), emit(op.partial), op.get_kind()
     divides = isinstance(op, DivideOp)
@@ -85,13 +92,18 @@ def chained(op: SlopeOp, emit: Emitter) -> Expr:
     if op.marks is None:
         result = vanishes.select(0, result)
     else:
+        # Every zero counts as computed, unless the tangent is a discarded one.
         result = (vanishes | result.eq(0)).select(-0.0, result)
         result = _bits(tangent).eq(0).select(0, result)
     if kind is SlopeKind.CONSTANT:
         result = is_flat().select(0, result)
     if kind is None or not kind.is_singular:
         return result
+    return _with_poles(result, tangent, partial, kind, divides)
 
+
+def _with_poles(result: Expr, tangent: Expr, partial: Expr, kind: SlopeKind, divides: bool) -> Expr:
+    """Corrects `result` where the slope is infinite and the tangent was not discarded."""
     # An estimate of a reciprocal root, which fast math allows, gives NaN at the pole.
     is_steep = partial.eq(0) if divides else ~(partial.apply(math.AbsFOp) < inf)
     at_pole = is_steep & _bits(tangent).ne(0)

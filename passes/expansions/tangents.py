@@ -15,9 +15,9 @@ from ad_dialect.tangents import (
     WithSlopeOp,
     ZeroOp,
 )
-from silad.passes.expansions.complex import Complex, create
+from silad.passes.expansions.complex_numbers import Complex, create
 from silad.passes.expansions.generic import elementwise, fill
-from silad.passes.expansions.singularities import chained, tangent_sum
+from silad.passes.expansions.singularities import add_tangents, apply_partial
 from silad.passes.expansions.table import Expansions, Replacement
 from silad.passes.expansions.vector import lanewise
 
@@ -56,7 +56,7 @@ def add(op: AddOp, emit: Emitter) -> Replacement:
         raise _unknown_type(op)
     if isinstance(op.result.type, VectorType) and op.resolves is not None:
         return lanewise(op, emit)
-    return [tangent_sum(op, emit)]
+    return [add_tangents(op, emit)]
 
 
 @TANGENTS.of(ScaleOp, DivideOp)
@@ -69,7 +69,7 @@ def scale(op: SlopeOp, emit: Emitter) -> Replacement:
     if isinstance(op, ScaleOp) and op.plain is not None and op.is_ordinary:
         return [emit(op.tangent) * op.partial]
     # xDSL cannot verify a comparison of vectors.
-    return lanewise(op, emit) if isinstance(type, VectorType) else [chained(op, emit)]
+    return lanewise(op, emit) if isinstance(type, VectorType) else [apply_partial(op, emit)]
 
 
 @TANGENTS.of(StopGradientOp, WithSlopeOp)

@@ -27,6 +27,7 @@ def is_repeatable(op: Operation) -> bool:
 
 
 def attains(term: Expr, extremum: Expr) -> Expr:
+    """Whether the two are equal, or both NaN."""
     return term.eq(extremum) | (term.ne(term) & extremum.ne(extremum))
 
 

@@ -22,10 +22,11 @@ VECTOR = Expansions()
 
 Position = tuple[int, ...]
 
-_COMBINERS = {"minui": "minu", "minsi": "mins", "maxui": "maxu", "maxsi": "maxs"}
+_RENAMED_KINDS = {"minui": "minu", "minsi": "mins", "maxui": "maxu", "maxsi": "maxs"}
+"""The names that `vector.reduction` gives to kinds, and those of `COMBINERS`."""
 
 
-def _positions(type: Attribute) -> Iterator[Position]:
+def positions(type: Attribute) -> Iterator[Position]:
     return product(*map(range, shape_of(type)))
 
 
@@ -41,8 +42,9 @@ def lane(emit: Emitter, source: SSAValue, position: Sequence[int | SSAValue]) ->
 
 
 def tabulate(emit: Emitter, type: Attribute, element: Callable[[Position], Value]) -> SSAValue:
+    """A vector with `element(position)` in each lane."""
     result = emit.constant(0, type)
-    for position in _positions(type):
+    for position in positions(type):
         result = emit.value(vector.InsertOp(ssa(element(position)), result, position))
     return result
 
@@ -79,7 +81,7 @@ def insert(op: vector.InsertOp, emit: Emitter) -> Replacement:
         return None
     outer, result = op.get_mixed_position(), op.dest
     rank = len(shape_of(result.type))
-    for at in _positions(op.source.type):
+    for at in positions(op.source.type):
         element = lane(emit, op.source, at)
         result = emit.value(vector.InsertOp(element, result, (*outer, *at)[:rank]))
     return [result]
@@ -98,9 +100,12 @@ def broadcast(op: vector.BroadcastOp, emit: Emitter) -> Replacement:
 
 @VECTOR.of(vector.ShuffleOp)
 def shuffle(op: vector.ShuffleOp, emit: Emitter) -> Replacement:
-    rows = [
-        (v, (*row,)) for v in (op.v1, op.v2) for row in product(*map(range, shape_of(v.type)[:1]))
-    ]
+    rows: list[tuple[SSAValue, Position]] = []
+    for source in (op.v1, op.v2):
+        if shape := shape_of(source.type):
+            rows += ((source, (row,)) for row in range(shape[0]))
+        else:
+            rows.append((source, ()))
     mask = op.mask.get_values()
 
     def element(at: Position) -> SSAValue:
@@ -113,17 +118,19 @@ def shuffle(op: vector.ShuffleOp, emit: Emitter) -> Replacement:
 @VECTOR.of(vector.ReductionOp)
 def reduction(op: vector.ReductionOp, emit: Emitter) -> Replacement:
     kind = op.kind.data.value
+    kind = _RENAMED_KINDS.get(kind, kind)
     if kind not in COMBINERS:
-        kind = _COMBINERS.get(kind, kind + ("f" if is_float(op.dest.type) else "i"))
+        kind += "f" if is_float(op.dest.type) else "i"
     terms = [] if op.acc is None else [op.acc]
-    terms += (lane(emit, op.vector, at) for at in _positions(op.vector.type))
+    terms += (lane(emit, op.vector, at) for at in positions(op.vector.type))
     return [reduce(lambda a, b: emit.value(COMBINERS[kind](a, b)), terms)]
 
 
 @VECTOR.of(vector.CreateMaskOp)
 def create_mask(op: vector.CreateMaskOp, emit: Emitter) -> Replacement:
     def inside(at: Position) -> Expr:
-        return reduce(Expr.__and__, (emit(n) > i for n, i in zip(op.operands, at or (0,))))
+        indices = at or (0,)  # A mask without axes still has one limit.
+        return reduce(Expr.__and__, (emit(limit) > i for limit, i in zip(op.operands, indices)))
 
     return [tabulate(emit, op.mask_vector.type, inside)]
 
@@ -153,6 +160,7 @@ class _Transfer:
         )
 
     def _locate(self, emit: Emitter, at: Position) -> tuple[list[SSAValue], Expr | None]:
+        """The indices of a lane's element, and whether it takes part, unless it always does."""
         indices = list(self.start)
         conditions: list[Expr] = []
         for axis, vector_axis, in_bounds in self.axes:
@@ -160,7 +168,9 @@ class _Transfer:
             if not in_bounds:
                 conditions.append(emit(indices[axis]) < extent(emit, self.array, axis))
         if (mask := self.mask) is not None:
-            position = [at[axis] for _, axis, _ in self.axes] or [0] * len(shape_of(mask.type))
+            position = [at[vector_axis] for _, vector_axis, _ in self.axes]
+            if not position:
+                position = [0] * len(shape_of(mask.type))
             conditions.append(emit(lane(emit, mask, position)))
         return indices, reduce(Expr.__and__, conditions) if conditions else None
 
@@ -183,23 +193,26 @@ class _Transfer:
 
             def update(emit: Emitter) -> Sequence[SSAValue]:
                 array = tensors[0] if tensors else self.array
-                return [write(emit, lane(emit, source, at), array, indices)][: len(tensors)]
+                updated = write(emit, lane(emit, source, at), array, indices)
+                return [updated] if tensors else []
 
             if enabled is None:
                 return update(emit)
             return emit.branch(enabled, update, lambda _: tensors)
 
-        initial: Sequence[SSAValue] = [self.array] if is_tensor(self.array) else []
-        return reduce(put, _positions(self.type), initial)
+        # A tensor is a new value after each write, and a buffer is not.
+        tensors: Sequence[SSAValue] = [self.array] if is_tensor(self.array) else []
+        for at in positions(self.type):
+            tensors = put(tensors, at)
+        return tensors
 
 
 @VECTOR.of(vector.LoadOp)
 def load(op: vector.LoadOp, emit: Emitter) -> Replacement:
     if element_of(op.base.type) == op.result.type:
         return [read(emit, op.base, op.indices)]
-    return _Transfer(op, op.base, op.indices, op.result.type).load(
-        emit, emit.constant(0, op.result.type)
-    )
+    transfer = _Transfer(op, op.base, op.indices, op.result.type)
+    return transfer.load(emit, padding=emit.constant(0, op.result.type))
 
 
 @VECTOR.of(vector.StoreOp)

@@ -9,7 +9,7 @@ from xdsl.ir import Block, SSAValue
 from ad_dialect import tangents
 from ad_dialect.emit import Emitter, Expr
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, fastmath, lowers
-from silad.passes.expansions.singularities import chained, tangent_sum
+from silad.passes.expansions.singularities import add_tangents, apply_partial
 
 _ANY_ORDER = {"fastmathFlags": fastmath("reassoc", "contract", "nsz")}
 
@@ -39,14 +39,14 @@ def _lower_formula(c: Conversion, formula: Callable[[Emitter], Expr]) -> SSAValu
 @lowers(tangents.AddOp)
 def add(c: Conversion, op: tangents.AddOp) -> SSAValue:
     if op.marks is not None or op.resolves is not None:
-        return _lower_formula(c, lambda emit: tangent_sum(op, emit))
+        return _lower_formula(c, lambda emit: add_tangents(op, emit))
     return c.b.binary(llvm.FAddOp, c[op.lhs], c[op.rhs], _ANY_ORDER)
 
 
 @lowers(tangents.ScaleOp, tangents.DivideOp)
 def scale(c: Conversion, op: tangents.SlopeOp) -> SSAValue:
     if not (isinstance(op, tangents.ScaleOp) and op.is_ordinary):
-        return _lower_formula(c, lambda emit: chained(op, emit))
+        return _lower_formula(c, lambda emit: apply_partial(op, emit))
     b, tangent, partial = c.b, c[op.tangent], c[op.partial]
     if op.plain is not None:
         regroups = b.unit.options.fastmath and op.in_order is None

@@ -6,7 +6,7 @@ from xdsl.dialects import arith, math
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Emitter, Expr
-from ad_dialect.tangents import AddOp, SlopeKind, ZeroOp
+from ad_dialect.tangents import SlopeKind, ZeroOp
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -21,6 +21,7 @@ from silad.passes.autodiff.engine.simple_rules import (
     partials,
 )
 from silad.passes.autodiff.rules.quotients import over
+from silad.passes.autodiff.rules.sums import sum_of
 
 
 @partials(arith.AddfOp, is_linear=True)
@@ -67,15 +68,15 @@ class Divide(Arithmetic[arith.DivfOp]):
             kind = SlopeKind.POLE
             by_divisor = Slope(-lin.primal(op.result), kind=SlopeKind.SATURATING)
             terms.append(apply_slope(lin, lin.tangent(op.rhs), by_divisor))
-        change = lin.linear.value(AddOp(*terms)) if len(terms) == 2 else terms[0]
+        change = sum_of(lin.linear, terms)
         lin.set_tangent(op.result, apply_slope(lin, change, over(lin.primal(op.rhs), kind)))
 
 
 @partials(arith.MaximumfOp, arith.MaxnumfOp, arith.MinimumfOp, arith.MinnumfOp)
 def extremum(x: Expr, y: Expr, result: Expr) -> Partials:
     """At a tie, each side has half."""
-    second = x.eq(y).select(0.5, result.eq(y).select(x.like(1), 0))
-    return [Slope(share, where=share.ne(0)) for share in (1 - second, second)]
+    share_of_y = x.eq(y).select(0.5, result.eq(y).select(x.like(1), 0))
+    return [Slope(share, where=share.ne(0)) for share in (1 - share_of_y, share_of_y)]
 
 
 @op_rule(arith.ExtFOp, arith.TruncFOp)
@@ -126,7 +127,7 @@ class Bitcast(OpRule[arith.BitcastOp]):
 
 
 class OnIntegers(Arithmetic[Operation]):
-    """Active only on the bits of an active number, which is an error."""
+    """An op with no derivative. It is refused if it computes on the bits of an active number."""
 
     def __init__(self, cost: int):
         self.cost = cost

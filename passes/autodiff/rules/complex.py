@@ -4,7 +4,6 @@ Rules for `complex`. A complex number is a pair of reals: the adjoint of `x + iy
 """
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from math import inf
 from typing import NamedTuple, TypeVar
 
@@ -12,12 +11,14 @@ from xdsl.dialects import arith, complex
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Expr
-from ad_dialect.tangents import AddOp, DivideOp, ScaleOp, SlopeKind, StopGradientOp
+from ad_dialect.tangents import DivideOp, ScaleOp, SlopeKind, StopGradientOp
 from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Arithmetic, Flat, Linear, Slope, apply_slope
 from silad.passes.autodiff.rules.expanded import Expanded
-from silad.passes.expansions.complex import COMPLEX, Complex, sign
+from silad.passes.autodiff.rules.sums import sum_of
+from silad.passes.expansions.complex import COMPLEX, sign
+from silad.passes.expansions.complex_numbers import Complex
 
 attach(Flat(), complex.EqualOp, complex.NotEqualOp)
 attach(Expanded(COMPLEX[complex.SignOp]), complex.SignOp)
@@ -33,15 +34,9 @@ class Create(Linear[complex.CreateOp]):
 class Part(Linear[complex.ReOp | complex.ImOp]):
     def adjoints(self, op: complex.ReOp | complex.ImOp, adjoint: Expr) -> Sequence[SSAValue]:
         number = Complex(adjoint.emit, op.complex)
-        return [
-            (
-                number.like(adjoint) if isinstance(op, complex.ReOp) else number.like(0, adjoint)
-            ).value
-        ]
-
-
-def _sum(lin: Linearizer, terms: Sequence[SSAValue]) -> SSAValue:
-    return reduce(lambda a, b: lin.linear.value(AddOp(a, b)), terms)
+        if isinstance(op, complex.ReOp):
+            return [number.like(adjoint, 0).value]
+        return [number.like(0, adjoint).value]
 
 
 class _Signed(Arithmetic[Operation]):
@@ -60,7 +55,7 @@ class _Signed(Arithmetic[Operation]):
                 pairs = zip(tangent.parts, signs)
                 parts = (apply_slope(lin, part.value, Slope(sign)) for part, sign in pairs)
                 terms.append(tangent.like(*map(lin.linear, parts)).value)
-        lin.set_tangent(op.results[0], _sum(lin, terms))
+        lin.set_tangent(op.results[0], sum_of(lin.linear, terms))
 
 
 attach(_Signed((1, 1), (1, 1)), complex.AddOp)
@@ -70,7 +65,7 @@ attach(_Signed((1, -1)), complex.ConjOp)
 
 
 class _Quotient(NamedTuple):
-    """A derivative whose two sides meet the tangent one after the other."""
+    """A slope that is not worked out, since it may overflow where its product would not."""
 
     numerator: Complex
     denominator: Complex
@@ -80,9 +75,10 @@ class _Quotient(NamedTuple):
 def _dot(
     lin: Linearizer, tangent: Complex, slopes: Sequence[Expr], kind: SlopeKind | None = None
 ) -> Expr:
+    """The sum of each part of a tangent times its own real slope."""
     pairs = zip(tangent.parts, slopes)
     terms = [lin.linear.value(ScaleOp(part.value, slope.value, kind)) for part, slope in pairs]
-    return lin.linear(_sum(lin, terms))
+    return lin.linear(sum_of(lin.linear, terms))
 
 
 def _shrunk(z: Complex, size: Expr) -> Complex:
@@ -93,6 +89,7 @@ def _times(lin: Linearizer, tangent: Complex, slope: Complex | _Quotient) -> Com
     if isinstance(slope, Complex):
         a, b = slope.parts
         return tangent.like(_dot(lin, tangent, (a, -b)), _dot(lin, tangent, (b, a)))
+    # The tangent is multiplied by `numerator / direction`, and then divided by the real `size`.
     numerator, denominator, kind = slope
     size = denominator.largest_part().apply(StopGradientOp)
     direction = _shrunk(denominator, size).unless(size.eq(0), denominator.like(1))
@@ -118,7 +115,9 @@ class Angle(Arithmetic[complex.AngleOp]):
 
     def linearize(self, op: complex.AngleOp, lin: Linearizer) -> None:
         z, tangent = Complex(lin.primal, op.complex), Complex(lin.linear, lin.tangent(op.complex))
-        lin.set_tangent(op.result, _times(lin, tangent, _Quotient(z.like(1), z)).parts[1].value)
+        # The angle is the imaginary part of the logarithm.
+        _, imaginary = _times(lin, tangent, _Quotient(z.like(1), z)).parts
+        lin.set_tangent(op.result, imaginary.value)
 
 
 _Slopes = Sequence[Complex | _Quotient]
@@ -138,7 +137,7 @@ class _Holomorphic(Arithmetic[Operation]):
             for operand, slope in zip(op.operands, slopes, strict=True)
             if lin.is_active(operand)
         ]
-        lin.set_tangent(result, _sum(lin, terms))
+        lin.set_tangent(result, sum_of(lin.linear, terms))
 
 
 def _derivatives(op: type[Operation], cost: int = VERY_SLOW) -> Callable[[_Formula], _Formula]:

@@ -10,6 +10,7 @@ from silad.passes.expansions.table import Expansion, Replacement
 
 
 def replacing(values: Replacement) -> Sequence[SSAValue] | None:
+    """What an expansion gave, in the form that `OpRule.expand` returns."""
     return None if values is None else [ssa(value) for value in values]
 
 

@@ -17,7 +17,10 @@ attach(Flat(CHEAP), math.CeilOp, math.FloorOp, math.RoundOp, math.RoundEvenOp, m
 
 
 def _kinked(x: Expr, slope: Expr) -> Slope:
-    """The slope for positive `x`, its opposite for negative, and their mean at zero."""
+    """
+    `slope` for positive `x`, and its opposite for negative. At zero the infinity marks the tip of a
+    cone, where the mean of the two applies.
+    """
     return Slope(x.eq(0).select(inf, (x < 0).select(-slope, slope)), SlopeKind.CONE)
 
 
@@ -48,7 +51,7 @@ def fma(x: Expr, y: Expr, z: Expr, result: Expr) -> Partials:
 @partials(math.SqrtOp, cost=SLOW)
 def square_root(x: Expr, result: Expr) -> Partials:
     kind = SlopeKind.ROOT if may_vanish(x) else None
-    # As for `unless_infinite`. But what is divided by an infinite root is flat indeed.
+    # The slope at infinity is unknown (see `unless_infinite`), unless the root is only a divisor.
     uses = result.value.uses
     only_divides = all(isinstance(use.operation, arith.DivfOp) and use.index == 1 for use in uses)
     slope = 0.5 * (1 / result)
@@ -108,16 +111,17 @@ def log1p(x: Expr, result: Expr) -> Partials:
 
 
 def _power_by_base(x: Expr, y: Expr, result: Expr) -> Slope:
+    """`y * x**(y - 1)`, which is also `y * result / x`."""
     known = constant_value(y.value)
     if known is not None and known >= 0.5:
         kind = SlopeKind.ROOT if known < 1 else None
         base = unless_infinite(x) if known < 1 else x
         return Slope(y * base.apply(math.PowFOp, y - 1), kind=kind)
+    if known is not None and known <= -0.5:
+        return _falling(y * result, x)
     if known is not None and known < 0:
-        return (
-            _falling(y * result, x) if known <= -0.5 else ratio(y * result, x, SlopeKind.SATURATING)
-        )
-    # Below a half, `y - 1` would round and its power might leave the range, so the result serves.
+        return ratio(y * result, x, SlopeKind.SATURATING)
+    # Below a half, `y - 1` would round and its power might leave the range: use the second form.
     divides = (y < 0.5) & x.ne(0)
     # At a zero base, the textbook formula meets 0 * infinity.
     lowered = y.eq(0).select(0, y - 1)
@@ -143,7 +147,7 @@ def integer_power(x: Expr, n: Expr, result: Expr) -> Partials:
         return count * x.apply(math.FPowIOp, n - 1), None
     if known is not None and known < 0:
         return _falling(count * result, x), None
-    # A lower negative power might leave the range, and so might its exponent.
+    # For a negative `n`, `x**(n - 1)` or `n - 1` itself might overflow, so divide `x**n` by `x`.
     divides = n < 0
     power = x.apply(math.FPowIOp, (n <= 0).select(n, n - 1))
     return Slope(count * power, divisor=divides.select(x, 1)), None
@@ -194,8 +198,8 @@ def atan2(y: Expr, x: Expr, result: Expr) -> Partials:
     square = u * u + v * v
 
     def slope(side: Expr) -> Slope:
-        both = gain(side, size < 1)
-        return Slope(side * both / size / square, divisor=size * both)
+        scale = gain(side, size < 1)
+        return Slope(side * scale / size / square, divisor=size * scale)
 
     return slope(x), slope(-y)
 

@@ -14,7 +14,7 @@ from silad.passes.autodiff.engine.simple_rules import Slope
 _DEEPEST = 6
 _SAFE_DIVISOR = 1e-30
 _SUBNORMALS = {32: (2.0**-126, 2.0**24), 64: (2.0**-1022, 2.0**53)}
-"""By width: where they end, and how far they reach."""
+"""By width in bits: the least normal number, and a factor that makes any subnormal one normal."""
 
 
 def lower_bound(value: SSAValue, depth: int = _DEEPEST) -> float:
@@ -34,8 +34,10 @@ def lower_bound(value: SSAValue, depth: int = _DEEPEST) -> float:
 
 
 def may_vanish(x: Expr) -> bool:
+    """Whether `x` may be so near zero that its reciprocal overflows."""
     known = constant_value(x.value)
-    return not (lower_bound(x.value) if known is None else abs(known)) > _SAFE_DIVISOR
+    least = lower_bound(x.value) if known is None else abs(known)
+    return not least > _SAFE_DIVISOR  # Not `<=`, since `least` may be NaN.
 
 
 def over(divisor: Expr, kind: SlopeKind = SlopeKind.POLE) -> Slope:
@@ -46,7 +48,7 @@ def over(divisor: Expr, kind: SlopeKind = SlopeKind.POLE) -> Slope:
 
 
 def gain(x: Expr, applies: Expr) -> Expr:
-    """A power of two that makes `x` a normal number, where that is wanted."""
+    """A power of two that makes a subnormal `x` normal where `applies` holds, and otherwise one."""
     type = get_element_type_or_self(x.type)
     assert isinstance(type, AnyFloat)
     least_normal, factor = _SUBNORMALS.get(type.bitwidth, (0, 1))
@@ -54,14 +56,17 @@ def gain(x: Expr, applies: Expr) -> Expr:
 
 
 def ratio(factor: Expr, divisor: Expr, kind: SlopeKind | None = None) -> Slope:
-    """For a factor that may be small: an adjoint over a subnormal divisor alone would overflow."""
-    both = gain(divisor, factor.apply(math.AbsFOp) < 1)
-    return Slope(factor * both, kind, divisor * both)
+    """
+    The slope `factor / divisor`. An adjoint over a subnormal divisor would overflow before a small
+    factor could bring it back, so both are scaled up.
+    """
+    scale = gain(divisor, factor.apply(math.AbsFOp) < 1)
+    return Slope(factor * scale, kind, divisor * scale)
 
 
 def unless_infinite(x: Expr) -> Expr:
     """
-    For the divisor of a function that grows without bound, ever more slowly. What overflowed on the
-    way to it may make up for that, so the slope at infinity is unknown rather than zero.
+    NaN in place of infinity, for the divisor in a slope such as that of `log`. In `log(exp(x))` the
+    argument may overflow although the slope of the whole is one, so zero would be a wrong answer.
     """
     return x.eq(inf).select(nan, x)

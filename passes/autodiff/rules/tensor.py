@@ -20,7 +20,14 @@ from silad.passes.autodiff.engine.simple_rules import Flat, Linear
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
 from silad.passes.expansions.generic import IndexedOperand, generic
-from silad.passes.expansions.indexing import as_values, extent, read, shape_of, unknown, write
+from silad.passes.expansions.indexing import (
+    as_values,
+    dynamic_extents,
+    extent,
+    read,
+    shape_of,
+    write,
+)
 from silad.passes.expansions.tensor import (
     TENSOR,
     element_by_element,
@@ -56,10 +63,12 @@ def running_adjoint(tr: Transposer, value: SSAValue) -> SSAValue:
     """Removes and gives the adjoint so far, even if it is zero."""
     if (adjoint := tr.take(value)) is not None:
         return adjoint
-    return tr.emit.value(ZeroOp(value.type, unknown(value.type, primal_extents(tr, value))))
+    return tr.emit.value(ZeroOp(value.type, dynamic_extents(value.type, primal_extents(tr, value))))
 
 
 class _OnWholeTensors(Linear[_OpT]):
+    """An op that the reverse sweep never repeats: its cost depends on the size of its tensors."""
+
     cost = None
 
 
@@ -100,9 +109,8 @@ class Insert(_OnWholeTensors[tensor.InsertOp]):
         if (adjoint := tr.take(op.result)) is not None:
             element = read(tr.emit, adjoint, op.indices)
             tr.accumulate(op.scalar, element)
-            tr.accumulate(
-                op.dest, write(tr.emit, tr.rules.zero(tr.emit, element), adjoint, op.indices)
-            )
+            zero = tr.rules.zero(tr.emit, element)
+            tr.accumulate(op.dest, write(tr.emit, zero, adjoint, op.indices))
 
 
 class _Slice(_OnWholeTensors[_SliceT]):
@@ -110,6 +118,7 @@ class _Slice(_OnWholeTensors[_SliceT]):
         """A stride that may be zero visits an element many times, which no slice can sum."""
         if 0 in op.static_strides.get_values() or not all(map(constant_value, op.strides)):
             return [element_by_element(op, emit)]
+        return None
 
 
 @op_rule(tensor.ExtractSliceOp)
@@ -159,7 +168,7 @@ class Collapse(_Reshaping[tensor.CollapseShapeOp]):
     def inverse(
         self, op: tensor.CollapseShapeOp, adjoint: SSAValue, type: TensorType, tr: Transposer
     ):
-        sizes = unknown(type, primal_extents(tr, op.src))
+        sizes = dynamic_extents(type, primal_extents(tr, op.src))
         if not op.reassociation.data:
             # xDSL does not verify the expansion of a tensor without axes.
             return tensor.SplatOp(read(tr.emit, adjoint, ()), sizes, type)

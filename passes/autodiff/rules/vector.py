@@ -1,8 +1,6 @@
 """Rules for `vector`. An op that has none of its own is differentiated lane by lane."""
 
 from collections.abc import Sequence
-from functools import reduce
-from itertools import product
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import VectorType
@@ -18,9 +16,10 @@ from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Flat, Linear, Load, Partials, Store, partials
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
+from silad.passes.autodiff.rules.sums import sum_of
 from silad.passes.expansions.indexing import shape_of
 from silad.passes.expansions.ties import shared_by_ties
-from silad.passes.expansions.vector import VECTOR, lane
+from silad.passes.expansions.vector import VECTOR, lane, positions
 
 attach_expansions(VECTOR)
 attach(Flat(), vector.CreateMaskOp)
@@ -30,13 +29,8 @@ _SUM = vector.CombiningKindAttr(vector.CombiningKindFlag.ADD)
 _EXTREMA = ("maximumf", "maxnumf", "minimumf", "minnumf")
 
 
-def _lanes(emit: Emitter, source: SSAValue) -> list[Expr]:
-    positions = product(*map(range, shape_of(source.type)))
-    return [emit(lane(emit, source, position)) for position in positions]
-
-
-def _tangent_sum(terms: Sequence[Expr]) -> Expr:
-    return reduce(lambda total, term: total.apply(AddOp, term), terms)
+def _lanes(emit: Emitter, source: SSAValue) -> list[SSAValue]:
+    return [lane(emit, source, position) for position in positions(source.type)]
 
 
 @op_rule(LanewiseOp)
@@ -92,9 +86,10 @@ class Broadcast(Linear[vector.BroadcastOp]):
     def expand(self, op: vector.BroadcastOp, emit: Emitter) -> Sequence[SSAValue] | None:
         if isinstance(op.source.type, VectorType) or len(shape_of(op.vector.type)) != 1:
             return replacing(VECTOR[vector.BroadcastOp](op, emit))
+        return None
 
     def adjoints(self, op: vector.BroadcastOp, adjoint: Expr) -> Sequence[Expr]:
-        return [_tangent_sum(_lanes(adjoint.emit, adjoint.value))]
+        return [adjoint.emit(sum_of(adjoint.emit, _lanes(adjoint.emit, adjoint.value)))]
 
 
 @op_rule(vector.ReductionOp)
@@ -105,15 +100,18 @@ class Reduction(Linear[vector.ReductionOp]):
         values = VECTOR[vector.ReductionOp](op, emit)
         if values is None or op.kind.data.value not in _EXTREMA:
             return replacing(values)
-        terms = _lanes(emit, op.vector) + ([] if op.acc is None else [emit(op.acc)])
-        return [shared_by_ties(emit(values[0]), terms).value]
+        terms = _lanes(emit, op.vector)
+        if op.acc is not None:
+            terms.append(op.acc)
+        return [shared_by_ties(emit(values[0]), [emit(term) for term in terms]).value]
 
     def linearize(self, op: vector.ReductionOp, lin: Linearizer) -> None:
         if lin.reverse or not is_float(op.dest.type):
             return super().linearize(op, lin)
         terms = _lanes(lin.linear, lin.tangent(op.vector))
-        terms += [] if op.acc is None else [lin.linear(lin.tangent(op.acc))]
-        lin.set_tangent(op.dest, _tangent_sum(terms).value)
+        if op.acc is not None:
+            terms.append(lin.tangent(op.acc))
+        lin.set_tangent(op.dest, sum_of(lin.linear, terms))
 
     def adjoints(self, op: vector.ReductionOp, adjoint: Expr) -> Sequence[Expr]:
         assert isa(op.vector.type, VectorType)

@@ -15,7 +15,7 @@ from ad_dialect.tangents import AddOp, StopGradientOp
 from silad.mlir_dialects.facts.indexing_maps import once_each, projection
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.reductions import extremum_step
-from silad.passes.autodiff.rules.linalg.structure import Workshop
+from silad.passes.autodiff.rules.linalg.structure import ArrayBuilder
 from silad.passes.expansions.generic import Body, IndexedOperand, accesses, pointwise, trip_counts
 from silad.passes.expansions.indexing import extents
 from silad.passes.expansions.ties import attains, is_repeatable, with_mean_slope
@@ -32,12 +32,12 @@ def reducing_extremum(op: linalg.GenericOp) -> Operation | None:
     return extremum_step(op.body.block)
 
 
-def _first(emit: Emitter, elements: Sequence[SSAValue]) -> Expr:
+def _tabulated_term(emit: Emitter, elements: Sequence[SSAValue]) -> Expr:
     return emit(elements[0])
 
 
 def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence[SSAValue]:
-    block, shop = op.body.block, Workshop(emit, bool(op.results))
+    block, builder = op.body.block, ArrayBuilder(emit, bool(op.results))
     inputs, ((start, map),) = accesses(op)
     (original_term,) = (value for value in step.operands if value is not block.args[-1])
 
@@ -54,28 +54,32 @@ def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence
         # Computed a second time, a term might round another way, and none would attain the result.
         loops, counts = op.get_num_loops(), trip_counts(emit, [*inputs, IndexedOperand(start, map)])
         table = IndexedOperand(
-            shop.new(original_term.type, counts), projection(loops, range(loops))
+            builder.new(original_term.type, counts), projection(loops, range(loops))
         )
-        (terms,) = shop.generic(inputs, [table], lambda emit, x: [compute(emit, x)])
+        (terms,) = builder.generic(inputs, [table], lambda emit, x: [compute(emit, x)])
         inputs = [IndexedOperand(terms, table.map)]
-        term = _first
+        term = _tabulated_term
 
     def new() -> SSAValue:
-        return shop.new(element_of(start.type), extents(emit, start))
+        return builder.new(element_of(start.type), extents(emit, start))
 
     def mapped(arrays: Sequence[SSAValue], body: Body, into: SSAValue) -> SSAValue:
-        return (pointwise(emit, arrays, [into], body) or [into])[0]
+        results = pointwise(emit, arrays, [into], body)
+        return results[0] if results else into
 
+    # In these bodies, `x` has an element of each input and then the output's running value.
     def combine(emit: Emitter, x: Sequence[SSAValue]) -> list[SSAValue]:
         fixed = term(emit, x).apply(StopGradientOp).value
         return [emit.value(step.clone({original_term: fixed, block.args[-1]: x[-1]}))]
 
     def sum_of_winners(counts: bool) -> SSAValue:
+        """The sum of the terms that attain the extremum or, with `counts`, their number."""
+
         def share(x: Expr, best: SSAValue) -> Expr:
             return attains(x, x.emit(best)).select(x.like(1) if counts else x, 0)
 
         first = mapped([start, best], lambda emit, x: [share(emit(x[0]), x[1])], new())
-        (total,) = shop.generic(
+        (total,) = builder.generic(
             [*inputs, IndexedOperand(best, map)],
             [IndexedOperand(first, map)],
             lambda emit, x: [emit(x[-1]).apply(AddOp, share(term(emit, x), x[-2]))],
@@ -83,8 +87,8 @@ def share_ties(op: linalg.GenericOp, step: Operation, emit: Emitter) -> Sequence
         return total
 
     fixed_start = mapped([start], lambda emit, x: [emit(StopGradientOp(x[0]))], new())
-    (best,) = shop.generic(inputs, [IndexedOperand(fixed_start, map)], combine)
+    (best,) = builder.generic(inputs, [IndexedOperand(fixed_start, map)], combine)
     parts = [best, sum_of_winners(counts=False), sum_of_winners(counts=True)]
     result = mapped(parts, lambda emit, x: [with_mean_slope(*(emit(v) for v in x[:3]))], start)
-    shop.close()
-    return [result][: len(op.results)]
+    builder.close()
+    return [result] if op.results else []

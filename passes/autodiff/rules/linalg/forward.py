@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from ad_dialect.emit import Emitter
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
-from silad.passes.autodiff.rules.linalg.structure import Role, Workshop, operands_of
+from silad.passes.autodiff.rules.linalg.structure import ArrayBuilder, Role, operands_of
 from silad.passes.expansions.generic import IndexedOperand
 
 
@@ -24,7 +24,7 @@ def active_outputs(op: linalg.GenericOp, lin: Linearizer) -> list[int]:
 
 def differential(op: linalg.GenericOp, lin: Linearizer) -> None:
     # It goes first, while the outputs still have their old contents.
-    shop = Workshop(Emitter.before(op), bool(op.results))
+    builder = ArrayBuilder(Emitter.before(op), bool(op.results))
     operands, first_output = operands_of(op), len(op.inputs)
     of = active_outputs(op, lin)
     varied = [i for i in range(first_output) if lin.is_active(operands[i].element)]
@@ -34,9 +34,10 @@ def differential(op: linalg.GenericOp, lin: Linearizer) -> None:
 
     def tangent(index: int) -> IndexedOperand:
         array, map = operands[index].access
-        return IndexedOperand(lin.tangent(array, shop.emit), map)
+        return IndexedOperand(lin.tangent(array, builder.emit), map)
 
     def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        # The elements come in the order of the operands below. Each `zip` takes its own share.
         rest = iter(elements)
         primals, tangents = dict(zip(steady, rest)), dict(zip(varied, rest))
         primals |= zip(running, rest)
@@ -45,17 +46,13 @@ def differential(op: linalg.GenericOp, lin: Linearizer) -> None:
         values, results = BodyCopy(op, lin, list(tangents)).forward(emit, in_order, tangents, of)
         return [*(values[i - first_output] for i in running), *results]
 
-    results = shop.generic(
-        [*(operands[i].access for i in steady), *map(tangent, varied)],
-        [
-            *(
-                IndexedOperand(shop.copy(operands[i].array), operands[i].access.map)
-                for i in running
-            ),
-            *map(tangent, written),
-        ],
-        body,
-    )
-    shop.close()
-    for index, result in zip(of, results[len(running) :] if op.results else ()):
-        lin.set_tangent(op.results[index], result)
+    inputs = [*(operands[i].access for i in steady), *map(tangent, varied)]
+    # A recurrent output is computed again beside its tangent, in a copy.
+    copies = [
+        IndexedOperand(builder.copy(operands[i].array), operands[i].access.map) for i in running
+    ]
+    results = builder.generic(inputs, [*copies, *map(tangent, written)], body)
+    builder.close()
+    if op.results:
+        for index, result in zip(of, results[len(copies) :]):
+            lin.set_tangent(op.results[index], result)

@@ -23,15 +23,22 @@ from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.forward import active_outputs
 from silad.passes.autodiff.rules.linalg.structure import (
+    ArrayBuilder,
     Role,
-    Workshop,
-    copy_buffer,
+    dense_copy,
     is_array,
     operands_of,
 )
 from silad.passes.autodiff.rules.tensor import primal_extents, running_adjoint
 from silad.passes.expansions.generic import IndexedOperand, bound_sources, fill, pointwise
-from silad.passes.expansions.indexing import as_values, extents, is_tensor, read, shape_of, unknown
+from silad.passes.expansions.indexing import (
+    as_values,
+    dynamic_extents,
+    extents,
+    is_tensor,
+    read,
+    shape_of,
+)
 from silad.passes.expansions.table import inline, replace
 from silad.passes.expansions.tensor import extract_slice, sizes_of
 
@@ -57,15 +64,18 @@ def _flip(emit: Emitter, access: IndexedOperand, loops: set[int]) -> IndexedOper
 
 
 class GenericPullback:
+    """Operands are known by their numbers: the inputs, and then the outputs."""
+
     def __init__(self, op: linalg.GenericOp, tr: Transposer, tape: SSAValue):
         self.op, self.tr, self.tape = op, tr, tape
-        self.shop = Workshop(tr.emit, bool(op.results))
+        self.builder = ArrayBuilder(tr.emit, bool(op.results))
         self.operands = operands_of(op)
         self.first_output = len(op.inputs)
         self.primals = [operand.access for operand in self.operands]
         self.seeds: dict[int, IndexedOperand] = {}
         """By the number of the output."""
         self._as_it_was: dict[SSAValue, SSAValue] = {}
+        """For each buffer, itself or a copy with the contents that the op read."""
 
     def emit(self) -> None:
         op, lin = self.op, self.tr.lin
@@ -80,14 +90,16 @@ class GenericPullback:
             if role in (Role.INPUT, Role.REPLACED) and lin.is_active(element):
                 if self.tr.rules.value(element.type):
                     self._add_adjoint(index)
-        self.shop.close()
+        self.builder.close()
 
     def _take_seed(self, index: int) -> None:
-        tr, ((array, map), element, role) = self.tr, self.operands[self.first_output + index]
+        """Finds the adjoint of an output. Only a sum passes it on to the output's old contents."""
+        tr = self.tr
+        (array, map), element, role = self.operands[self.first_output + index]
         if not self.op.results:
             seed = shadow = tr.lin.tangent(array)
             if role is not Role.SUM:
-                seed = self.shop.copy(shadow)
+                seed = self.builder.copy(shadow)
                 fill(tr.emit, tr.emit.value(ZeroOp(element.type)), shadow)
         elif role is Role.RECURRENT:
             seed = running_adjoint(tr, self.op.results[index])
@@ -107,14 +119,14 @@ class GenericPullback:
                 self._as_it_was[array] = array
             else:
                 early = Emitter.before(self.op)
-                self._as_it_was[array] = copy_buffer(early, array)
+                self._as_it_was[array] = dense_copy(early, array)
                 early.insert(OwnOp(self.tape, self._as_it_was[array]))
         return IndexedOperand(self._as_it_was.get(array, array), access.map)
 
     def _at_point(
         self, emit: Emitter, elements: Sequence[SSAValue], seeds: Sequence[int], wrt: Sequence[int]
     ) -> list[SSAValue]:
-        """`elements` are those of the operands, and then those of the seeds."""
+        """The adjoints of the operands `wrt`. `elements` are of all operands, then of the seeds."""
         count = len(self.operands)
         # A factor that varies is no constant, even while another's adjoint is taken.
         lin, arguments = self.tr.lin, self.op.body.block.args
@@ -123,25 +135,27 @@ class GenericPullback:
         return body.reverse(emit, elements[:count], dict(zip(seeds, elements[count:])), wrt)
 
     def _add_adjoint(self, index: int) -> None:
-        tr, (array, map) = self.tr, self.operands[index].access
-        is_first = False
+        """Emits the generic that adds to the adjoint of one operand."""
+        tr = self.tr
+        array, map = self.operands[index].access
+        overwrites = False
         if not is_array(array):
-            total = fill(tr.emit, tr.rules.zero(tr.emit, array), self.shop.new(array.type, ()))
+            total = fill(tr.emit, tr.rules.zero(tr.emit, array), self.builder.new(array.type, ()))
         elif not is_tensor(array):
             total = tr.lin.tangent(array)
         elif (total := tr.take(array)) is None:
-            is_first = once_each(map)
-            sizes = unknown(array.type, primal_extents(tr, array))
+            overwrites = once_each(map)
+            sizes = dynamic_extents(array.type, primal_extents(tr, array))
             total = tr.emit.value(
-                tensor.EmptyOp(sizes, array.type) if is_first else ZeroOp(array.type, sizes)
+                tensor.EmptyOp(sizes, array.type) if overwrites else ZeroOp(array.type, sizes)
             )
 
         def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
             (part,) = self._at_point(emit, elements, list(self.seeds), [index])
-            return [part if is_first else emit.value(AddOp(elements[-1], part))]
+            return [part if overwrites else emit.value(AddOp(elements[-1], part))]
 
         inputs = [*self.primals, *self.seeds.values()]
-        (total,) = self.shop.generic(inputs, [IndexedOperand(total, map)], body, self._before_op)
+        (total,) = self.builder.generic(inputs, [IndexedOperand(total, map)], body, self._before_op)
         if not is_array(array):
             tr.accumulate(array, read(tr.emit, total, ()))
         elif is_tensor(array):
@@ -153,8 +167,9 @@ class GenericPullback:
         sources = bound_sources(self.primals)
         counts = [self._extents(array)[axis] for array, axis in (sources[d] for d in range(loops))]
         self._note_values(running, counts)
-        kept = [plain_loops(self.operands[index].access.map) for index in running]
-        backwards = {loop for loop in range(loops) if not all(loop in each for each in kept)}
+        # The loops that revisit an element of a recurrent output run the other way.
+        parallel = [plain_loops(self.operands[index].access.map) for index in running]
+        backwards = set(range(loops)) - set(range(loops)).intersection(*parallel)
         carried = [i for i in running if i - self.first_output in self.seeds]
         if not carried:
             return
@@ -167,7 +182,7 @@ class GenericPullback:
             _count_backwards(emit.block, {loop: counts[loop] for loop in backwards})
             return [*adjoints, *point[-len(carried) :]]
 
-        results = self.shop.generic(
+        results = self.builder.generic(
             [*self.primals, *self.seeds.values()],
             [*finals, *(self._table(element_of(array.type), counts) for array, _ in finals)],
             body,
@@ -185,10 +200,11 @@ class GenericPullback:
     def _table(self, element: Attribute, counts: Sequence[SSAValue]) -> IndexedOperand:
         """An array with an element for every point."""
         return IndexedOperand(
-            self.shop.new(element, counts), projection(len(counts), range(len(counts)))
+            self.builder.new(element, counts), projection(len(counts), range(len(counts)))
         )
 
     def _note_values(self, running: Sequence[int], counts: Sequence[SSAValue]) -> None:
+        """Runs the op again, to make a table of each recurrent output before every point."""
         steady = [i for i in range(len(self.operands)) if i not in running]
         starts = [self._before_op(self.primals[index]) for index in running]
         tables = [self._table(element_of(array.type), counts) for array, _ in starts]
@@ -201,9 +217,9 @@ class GenericPullback:
                 *map(known.__getitem__, running),
             ]
 
-        results = self.shop.generic(
+        results = self.builder.generic(
             [self.primals[index] for index in steady],
-            [*(IndexedOperand(self.shop.copy(array), map) for array, map in starts), *tables],
+            [*(IndexedOperand(self.builder.copy(array), map) for array, map in starts), *tables],
             body,
             self._before_op,
         )
@@ -215,7 +231,7 @@ class GenericPullback:
         if access.map.is_projected_permutation():
             return access
         table = self._table(element_of(access.array.type), counts)
-        (filled,) = self.shop.generic([access], [table], lambda _, elements: elements[:1])
+        (filled,) = self.builder.generic([access], [table], lambda _, elements: elements[:1])
         return IndexedOperand(filled, table.map)
 
     def _add_whole(self, array: SSAValue, adjoint: SSAValue) -> None:

@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -53,7 +54,7 @@ def _captured_numbers(op: linalg.GenericOp) -> list[SSAValue]:
     found: dict[SSAValue, None] = {}
     for value in (value for inner in body.ops for value in inner.operands):
         owner = value.owner
-        is_inside = body is (owner if isinstance(owner, Block) else owner.parent)
+        is_inside = defining_block(value) is body
         is_constant = not isinstance(owner, Block) and owner.has_trait(ConstantLike)
         if not (is_inside or is_constant or isa(value.type, IndexType | IntegerType)):
             found[value] = None
@@ -70,6 +71,7 @@ class Generic(OpRule[linalg.GenericOp]):
         if not (captured := _captured_numbers(op)):
             step = reducing_extremum(op)
             return None if step is None else share_ties(op, step, emit)
+        # Captured numbers become scalar inputs, so that only operands have tangents.
         inputs, outputs = accesses(op)
         scalars = [IndexedOperand(value, projection(op.get_num_loops(), ())) for value in captured]
 

@@ -60,7 +60,24 @@ def is_array(value: SSAValue) -> bool:
     return element_of(value.type) != value.type
 
 
-class Workshop:
+def _drop_unused_inputs(
+    body: Block, inputs: Sequence[IndexedOperand], outputs: Sequence[IndexedOperand]
+) -> list[IndexedOperand]:
+    """Gives the other inputs. An unused one stays if no other operand has the extent of a loop."""
+    given = list(zip(inputs, body.args))
+    needed = (*outputs, *(access for access, element in given if element.uses))
+    bounded = {loop for access in needed for loop in plain_loops(access.map)}
+    kept: list[IndexedOperand] = []
+    for access, element in given:
+        if element.uses or not plain_loops(access.map) <= bounded:
+            bounded |= plain_loops(access.map)
+            kept.append(access)
+        else:
+            body.erase_arg(element)
+    return kept
+
+
+class ArrayBuilder:
     """Emits ops on arrays of one kind, and frees the buffers that it made when it is closed."""
 
     def __init__(self, emit: Emitter, on_tensors: bool):
@@ -80,7 +97,7 @@ class Workshop:
         """An array with these contents that may be written."""
         if is_tensor(array):
             return array
-        self._buffers.append(copy_buffer(self.emit, array))
+        self._buffers.append(dense_copy(self.emit, array))
         return self._buffers[-1]
 
     def close(self) -> None:
@@ -104,22 +121,14 @@ class Workshop:
         for op in reversed(list(draft.ops)[:-1]):
             if not any(result.uses for result in op.results):
                 draft.erase_op(op)
-        given = list(zip(inputs, draft.args))
-        needed = (*outputs, *(access for access, element in given if element.uses))
-        bounded = {loop for access in needed for loop in plain_loops(access.map)}
-        kept: list[IndexedOperand] = []
-        for access, element in given:
-            if element.uses or not bounded >= plain_loops(access.map):
-                bounded |= plain_loops(access.map)
-                kept.append(prepare(access))
-            else:
-                draft.erase_arg(element)
+        kept = [prepare(access) for access in _drop_unused_inputs(draft, inputs, outputs)]
         results = generic(self.emit, kept, outputs, lambda emit, x: inline(emit, draft, x))
         draft.erase()
         return results or [array for array, _ in outputs]
 
 
-def copy_buffer(emit: Emitter, buffer: SSAValue) -> SSAValue:
+def dense_copy(emit: Emitter, buffer: SSAValue) -> SSAValue:
+    """A new buffer with the same elements, in the default layout."""
     type = MemRefType(element_of(buffer.type), shape_of(buffer.type))
     copy = allocate(emit, type, extents(emit, buffer))
     emit.insert(memref.CopyOp(buffer, copy))

@@ -6,7 +6,7 @@ from xdsl.dialects import arith, math, scf
 from xdsl.dialects.builtin import UnitAttr, f64, i64
 from xdsl.ir import SSAValue
 
-from ad_dialect.emit import Emitter
+from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.loops import emit_trip_count
 
 PIECES = "ad.pieces"
@@ -20,8 +20,8 @@ def split_into_pieces(op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue]:
     root = emit(arith.SIToFPOp(count, f64)).apply(math.SqrtOp)
     length = (emit(arith.FPToSIOp(root.value, i64)) + 1).value
     if type != i64:
-        narrow = arith.IndexCastOp if type.name == "index" else arith.TruncIOp
-        length = emit.value(narrow.create(operands=[length], result_types=[type]))
+        convert = arith.IndexCastOp if type == INDEX else arith.TruncIOp
+        length = emit.value(convert.create(operands=[length], result_types=[type]))
     stride = emit(length) * op.step
 
     def piece(emit: Emitter, start: SSAValue, state: Sequence[SSAValue]) -> Sequence[SSAValue]:

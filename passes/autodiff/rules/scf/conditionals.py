@@ -1,9 +1,7 @@
 """The reverse of a conditional takes the same branch. Its residuals leave it as extra results."""
 
-from xdsl.dialects import scf, ub
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
-from xdsl.ir import Attribute, Block, Region, SSAValue
-from xdsl.utils.hints import isa
+from xdsl.dialects import scf
+from xdsl.ir import Block, Region
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import append_operands, append_results, terminator
@@ -12,13 +10,7 @@ from silad.passes.autodiff.engine.interfaces import op_rule
 from silad.passes.autodiff.engine.residuals import Residuals
 from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
 from silad.passes.autodiff.rules.scf.structured import Structured, tangent_types
-
-
-def placeholder(emit: Emitter, type: Attribute) -> SSAValue:
-    """A value for a path on which it is never used."""
-    if isa(type, AnyFloat | IntegerType | IndexType):
-        return emit.constant(0, type)
-    return emit.value(ub.PoisonOp(type))
+from silad.passes.editing import filler
 
 
 @op_rule(scf.IfOp, scf.IndexSwitchOp)
@@ -34,7 +26,8 @@ class Conditional(Structured[scf.IfOp | scf.IndexSwitchOp]):
         sides = [Adjoints(region.block, Block(), outer.get) for region in op.regions]
         for side in sides:
             tr.block(side, zip(terminator(side.block).operands, seeds))
-        touched = list({value: None for side in sides for value in side.outer})
+        # The values from outside to whose adjoints any side adds. Every side yields them all.
+        touched = list(dict.fromkeys(value for side in sides for value in side.outer))
         for side in sides:
             emit = tr.emit.at_end(side.mirror)
             emit.insert(scf.YieldOp(*(side.get(v) or tr.rules.zero(emit, v) for v in touched)))
@@ -51,11 +44,13 @@ class Conditional(Structured[scf.IfOp | scf.IndexSwitchOp]):
     def _carry_residuals(
         self, op: scf.IfOp | scf.IndexSwitchOp, tr: Transposer, side: Adjoints
     ) -> None:
+        """Adds to the op a result for each value of one side that the side's mirror needs."""
         residuals = Residuals(tr, side.mirror, lambda value: defining_block(value) is side.block)
         for region in op.regions:
             end = terminator(region.block)
-            emit, taken = Emitter.before(end), region.block is side.block
-            append_operands(
-                end, [v if taken else placeholder(emit, v.type) for v in residuals.saved]
-            )
+            if region.block is side.block:
+                append_operands(end, residuals.saved)
+            else:
+                emit = Emitter.before(end)
+                append_operands(end, [filler(emit, value.type) for value in residuals.saved])
         residuals.restore(append_results(op, [value.type for value in residuals.saved]))

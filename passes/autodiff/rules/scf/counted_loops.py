@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.requests import CHECKPOINT, INDEPENDENT
@@ -33,18 +34,22 @@ from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
 from silad.passes.autodiff.rules.scf.checkpoints import PIECES, split_into_pieces
 from silad.passes.autodiff.rules.scf.fusion import fuse
 from silad.passes.autodiff.rules.scf.iteration_cells import save_each_iteration
-from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody, only_scales
+from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
 from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
 from silad.passes.autodiff.rules.scf.structured import Structured, captured_tangents, tangent_types
 
 
 @dataclass
 class _Rerun:
+    """What linearization leaves for a reverse sweep that runs each iteration again."""
+
     body: LoopBody
     plain: Block
     """The body as it was, which the forward sweep runs."""
     tape: TapeOp
+    """Holds the residuals of one iteration."""
     fuses: bool
+    """Whether the second run may replace the first."""
 
 
 @op_rule(scf.ForOp)
@@ -54,16 +59,14 @@ class For(Structured[scf.ForOp]):
         return split_into_pieces(op, emit) if CHECKPOINT in op.attributes else None
 
     def linearize(self, op: scf.ForOp, lin: Linearizer) -> None:
-        checkpoints = op.attributes.pop(PIECES, None) is not None
+        has_checkpoints = op.attributes.pop(PIECES, None) is not None
         if not lin.reverse:
             return super().linearize(op, lin)
         body = LoopBody(op, lin)
         any_order = body.reverses_in_any_order()
-        independent = body.carries_only_sums
-        fuses = independent and not body.writes and op.parent in lin.joined_blocks
-        fuses = fuses and bool(op.results) and only_scales(op)
-        pays = fuses or (independent and (body.has_buffers or body.has_recurrence))
-        if not ((checkpoints or pays) and body.can_run_again()):
+        fuses = op.parent in lin.joined_blocks and body.reverse_can_compute_sums()
+        is_worth_rerun = has_checkpoints or fuses or body.tapes_much_per_iteration()
+        if not (is_worth_rerun and body.can_run_again()):
             self.widen(op, lin)
             return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
         block = op.body.block
@@ -82,19 +85,25 @@ class _MirroredLoop:
     def __init__(self, op: scf.ForOp, tr: Transposer):
         self.op, self.tr = op, tr
         body, has_tangent = op.body.block, tr.lin.activity.has_tangent
+        arguments = body.args[1:]
         columns = [
-            i for i, r in enumerate(op.results) if has_tangent(r) or has_tangent(body.args[i + 1])
+            result.index
+            for result, argument in zip(op.results, arguments)
+            if has_tangent(result) or has_tangent(argument)
         ]
         captured = captured_tangents(op, tr.lin)
         outputs = [*(op.results[i] for i in columns), *captured]
         self.inputs = [*(op.iter_args[i] for i in columns), *captured]
         self.initial = [tr.take_or_zero(value) for value in outputs]
         self.block = Block(arg_types=[op.lb.type, *tangent_types(tr, outputs)])
+        # The mirror carries the adjoints of the active columns, then those of captured values.
         carried = self.block.args[1:]
-        adjoints = Adjoints(body, self.block, dict(zip(captured, carried[len(columns) :])).get)
+        running_totals = dict(zip(captured, carried[len(columns) :]))
+        adjoints = Adjoints(body, self.block, running_totals.get)
         seeds = zip((terminator(body).operands[i] for i in columns), carried)
-        following = tr.block(adjoints, seeds, [*(body.args[i + 1] for i in columns), *captured])
+        following = tr.block(adjoints, seeds, [*(arguments[i] for i in columns), *captured])
         self.constant = [new is old for new, old in zip(following, carried)]
+        """Which adjoints an iteration hands on unchanged, so that they need not be carried."""
         kept = [value for value, constant in zip(following, self.constant) if not constant]
         tr.emit.at_end(self.block).insert(scf.YieldOp(*kept))
         # After the yield, which may pass a constant adjoint on to another column.
@@ -114,8 +123,11 @@ class _MirroredLoop:
         last = count - 1
         self.bounds = (emit.constant(0, type), count.value, emit.constant(1, type))
         counter = emit.at_start(self.block)(last) - self.block.args[0]
-        counter = counter if constant_value(op.step) == 1 else counter * op.step
-        return (counter if constant_value(op.lb) == 0 else counter + op.lb).value
+        if constant_value(op.step) != 1:
+            counter *= op.step
+        if constant_value(op.lb) != 0:
+            counter += op.lb
+        return counter.value
 
     def finish(self) -> scf.ForOp:
         initial = [value for value, constant in zip(self.initial, self.constant) if not constant]
@@ -127,10 +139,9 @@ class _MirroredLoop:
 
 
 def _after_counter(mirror: Block, counter: SSAValue) -> Emitter:
-    owner = counter.owner
-    return (
-        Emitter.after(owner) if isinstance(owner, Operation) else Emitter(mirror, mirror.first_op)
-    )
+    if isinstance(counter.owner, Operation):
+        return Emitter.after(counter.owner)
+    return Emitter(mirror, mirror.first_op)
 
 
 def _restore_from_tape(op: scf.ForOp, tr: Transposer, mirror: Block, counter: SSAValue) -> None:
@@ -159,11 +170,7 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
         assert isinstance(access.reference, SSAValue)
         tr.rereads(access.reference)
 
-    shared = {write.reference for write in rerun.body.writes}
-    for nested in list(body.walk()):
-        if isinstance(tr.rules.of(nested), Store) and nested.operands[1] in shared:
-            assert nested.parent is not None
-            nested.parent.erase_op(nested)
+    _erase_shared_stores(body, rerun, tr)
     *ops, end = body.ops
     emit = _after_counter(mirror, counter)
     for nested in ops:
@@ -172,6 +179,7 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
     op.body.detach_block(body)
     op.body.add_block(rerun.plain)
 
+    # The carried values other than sums are residuals of the forward sweep's plain body.
     sums = [body.args[column + 1] for column in sorted(rerun.body.sums)]
     for old, new in zip(body.args, rerun.plain.args):
         if old not in sums:
@@ -180,14 +188,32 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
     loop = mirrored.finish()
     if any_order and not rerun.body.writes:
         loop.attributes[INDEPENDENT] = UnitAttr()
-
-    # The sums are carried along from zero: unused, unless the two loops are fused.
-    emit = Emitter.before(loop)
-    append_operands(loop, [tr.rules.zero(emit, op.results[total.index - 1]) for total in sums])
-    for total, argument in zip(sums, append_arguments(mirror, [total.type for total in sums])):
-        total.replace_all_uses_with(argument)
-    append_operands(terminator(mirror), [end.operands[total.index - 1] for total in sums])
-    append_results(loop, [total.type for total in sums])
+    _carry_sums(op, loop, sums, end, tr)
     body.drop_all_references()
     if rerun.fuses and any_order:
         tr.afterwards.append(lambda: fuse(op, loop))
+
+
+def _erase_shared_stores(body: Block, rerun: _Rerun, tr: Transposer) -> None:
+    """The first run has made them, and what they wrote may have been overwritten since."""
+    shared = {write.reference for write in rerun.body.writes}
+    for nested in list(body.walk()):
+        if isinstance(tr.rules.of(nested), Store) and nested.operands[1] in shared:
+            Rewriter.erase_op(nested)
+
+
+def _carry_sums(
+    op: scf.ForOp, loop: scf.ForOp, sums: Sequence[BlockArgument], end: Operation, tr: Transposer
+) -> None:
+    """
+    Makes `loop`, the second run of `op`, carry these arguments of the body that it took over, which
+    ended in `end`. They start from zero, and are unused unless the two loops are fused.
+    """
+    emit, mirror = Emitter.before(loop), loop.body.block
+    columns = [total.index - 1 for total in sums]
+    types = [total.type for total in sums]
+    append_operands(loop, [tr.rules.zero(emit, op.results[column]) for column in columns])
+    for total, argument in zip(sums, append_arguments(mirror, types)):
+        total.replace_all_uses_with(argument)
+    append_operands(terminator(mirror), [end.operands[column] for column in columns])
+    append_results(loop, types)

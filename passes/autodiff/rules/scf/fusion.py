@@ -14,7 +14,7 @@ def fuse(first: scf.ForOp, second: scf.ForOp) -> None:
     """
     if first.parent is None or first.parent is not second.parent:
         return
-    late = set[SSAValue](first.results)
+    late = set[SSAValue](first.results)  # These will only be known after `second`.
     moved: list[Operation] = []
     op = first.next_op
     while op is not None:

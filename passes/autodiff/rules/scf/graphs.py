@@ -1,6 +1,7 @@
 """
 Any control-flow graph, as the region of an `scf.execute_region`. Each block that needs one adds a
-record to a linked list: the edge it was entered by, and its residuals.
+record to a linked list: the edge it was entered by, and its residuals. The reverse sweep is the
+graph with its edges turned round, and follows that list to retrace the path.
 """
 
 from collections.abc import Mapping, Sequence
@@ -37,12 +38,13 @@ from silad.passes.autodiff.rules.scf.structured import (
 
 
 def _extend_edges(extra: Mapping[Edge, Sequence[SSAValue]]) -> None:
-    for branch in {branch: None for branch, _ in extra}:
+    """Makes branches hand further values to their successors."""
+    for branch in dict.fromkeys(branch for branch, _ in extra):
         groups = enumerate(forwarded(branch))
         set_forwarded(branch, [(*values, *extra.get((branch, i), ())) for i, values in groups])
 
 
-def _exits(region: Region) -> list[Operation]:
+def _yields(region: Region) -> list[Operation]:
     return [end for block in region.blocks if isinstance(end := terminator(block), scf.YieldOp)]
 
 
@@ -58,7 +60,7 @@ class Graph(Structured[scf.ExecuteRegionOp]):
             emit.insert(nested)
         if isinstance(end, scf.YieldOp):
             return tuple(end.operands)
-        if len(exits := _exits(op.region)) > 1:
+        if len(exits := _yields(op.region)) > 1:
             join = Block(arg_types=op.result_types)
             emit.at_end(join).insert(scf.YieldOp(*join.args))
             op.region.add_block(join)
@@ -70,7 +72,10 @@ class Graph(Structured[scf.ExecuteRegionOp]):
 
     def linearize_regions(self, op: scf.ExecuteRegionOp, lin: Linearizer) -> None:
         blocks = cfg.reverse_post_order(op.region)
-        widened = {b: [a for a in b.args if travels_beside(lin, a)] for b in blocks}
+        widened = {
+            block: [argument for argument in block.args if travels_beside(lin, argument)]
+            for block in blocks
+        }
         for block, arguments in widened.items():
             added = append_arguments(block, tangent_types(lin, arguments))
             for argument, tangent in zip(arguments, added):
@@ -85,43 +90,59 @@ class Graph(Structured[scf.ExecuteRegionOp]):
         _extend_edges(extra)
 
     def reverse(self, op: scf.ExecuteRegionOp, tr: Transposer) -> None:
-        for end in _exits(op.region):
-            _Reversal(op, tr, end)
+        for end in _yields(op.region):
+            _Reversal(op, tr).run(end)
 
 
 class _Reversal:
-    def __init__(self, op: scf.ExecuteRegionOp, tr: Transposer, end: Operation):
-        assert end.parent is not None
-        self.tr, self.region = tr, op.region
+    """A link is the position of the latest record. Each mirror takes one as its last argument."""
+
+    def __init__(self, op: scf.ExecuteRegionOp, tr: Transposer):
+        self.op, self.tr = op, tr
         self.captured = captured_tangents(op, tr.lin)
-        returning = reachable([end.parent], Block.predecessors)
+        self.mirrors: Mapping[Block, Mirror] = {}
+        self.extra: dict[Edge, list[SSAValue]] = {}
+        """What each edge of the forward graph is to carry, beside what it does."""
+        self.links: dict[Block, SSAValue] = {}
+        """At the end of each block."""
+
+    def run(self, end: Operation) -> None:
+        """`end` is the one yield of the region."""
+        op, tr, last_block = self.op, self.tr, end.parent
+        assert last_block is not None
+        returning = reachable([last_block], Block.predecessors)
         blocks = [block for block in cfg.reverse_post_order(op.region) if block in returning]
         seeds: dict[SSAValue, SSAValue | None] = {result: tr.take(result) for result in op.results}
         self.mirrors = reverse_graph(tr, blocks, forwarded)
         for mirror in self.mirrors.values():
             append_arguments(mirror.block, [INDEX])
 
-        self.extra: dict[Edge, list[SSAValue]] = {}
-        self.links: dict[Block, SSAValue] = {}
-        self.no_record = Emitter.before(op).index(0)
+        no_record = Emitter.before(op).index(0)
         for block in blocks:
-            self._record(block)
-        for mirror in self.mirrors.values():
-            for (branch, index), _ in mirror.exits if len(mirror.exits) > 1 else ():
-                assert branch.parent is not None
-                self.extra[branch, index].append(self.links[branch.parent])
+            self._end_mirror(block)
+            self._record(block, no_record)
+        self._pass_links_to_joins()
         _extend_edges(self.extra)
-        append_operands(end, [self.links[end.parent]])
+        append_operands(end, [self.links[last_block]])
         (last_link,) = append_results(op, [INDEX])
 
         entry = tr.emit.at_end(Block())
-        last = self.mirrors[end.parent]
+        last = self.mirrors[last_block]
         arguments = [self._seed(entry, value, end, seeds) for value in last.live]
         entry.insert(cf.BranchOp(last.block, *arguments, last_link))
-        region = Region([entry.block, *(m.block for m in reversed(self.mirrors.values()))])
+        mirror_blocks = [mirror.block for mirror in self.mirrors.values()]
+        region = Region([entry.block, *reversed(mirror_blocks)])
         mirrored = scf.ExecuteRegionOp(tangent_types(tr, self.captured), region)
         for value, adjoint in zip(self.captured, tr.emit.insert(mirrored).results):
             tr.accumulate(value, adjoint)
+
+    def _pass_links_to_joins(self) -> None:
+        """A mirror has an exit for each edge into its block, so that of a join has several."""
+        joins = (mirror for mirror in self.mirrors.values() if len(mirror.exits) > 1)
+        for mirror in joins:
+            for (branch, index), _ in mirror.exits:
+                assert branch.parent is not None
+                self.extra[branch, index].append(self.links[branch.parent])
 
     def _seed(
         self,
@@ -130,10 +151,11 @@ class _Reversal:
         end: Operation,
         seeds: Mapping[SSAValue, SSAValue | None],
     ) -> SSAValue:
+        """The sum of the adjoints of the results that `end` yields a value as."""
         rule = self.tr.rules.value(value.type)
         assert rule is not None
         results = [result for yielded, result in zip(end.operands, seeds) if yielded is value]
-        total, *others = (seeds[result] or rule.zero(emit, result) for result in results)
+        total, *others = [seeds[result] or rule.zero(emit, result) for result in results]
         for other in others:
             total = rule.add(emit, total, other)
         return total
@@ -157,34 +179,50 @@ class _Reversal:
         passed = [self._pass_along(block, mirror, {edge: extent}) for extent in extents]
         return emit.value(ZeroOp(like.type, passed))
 
-    def _record(self, block: Block) -> None:
-        """Ends the block's mirror and links its record. A join's last argument is the link."""
-        tr, mirror = self.tr, self.mirrors[block]
+    def _end_mirror(self, block: Block) -> None:
+        """Makes a block's mirror go on to the mirror of the block that came before."""
+        mirror = self.mirrors[block]
         edges = [edge for edge, _ in mirror.exits]
         self.extra.update((edge, []) for edge in edges)
         emit = Emitter(mirror.block, None, terminator(block).location)
-        position = mirror.block.args[-1]
-        targets: list[tuple[Block, list[SSAValue]]] = []
-        for edge, adjoints in mirror.exits:
-            assert edge[0].parent is not None
-            source = self.mirrors[edge[0].parent]
-            filled = [a or self._zero(emit, block, edge, v) for a, v in zip(adjoints, source.live)]
-            targets.append((source.block, [*filled, position]))
+        targets = [self._target(emit, block, edge, adjoints) for edge, adjoints in mirror.exits]
         if not edges:
-            zero = tr.rules.zero
-            emit.insert(
-                scf.YieldOp(*(mirror.adjoints.get(v) or zero(emit, v) for v in self.captured))
-            )
+            zero = self.tr.rules.zero
+            adjoints = [mirror.adjoints.get(value) or zero(emit, value) for value in self.captured]
+            emit.insert(scf.YieldOp(*adjoints))
         elif len(edges) == 1:
-            emit.insert(cf.BranchOp(targets[0][0], *targets[0][1]))
+            ((target, arguments),) = targets
+            emit.insert(cf.BranchOp(target, *arguments))
         else:
-            tags = {e: Emitter.before(e[0]).constant(tag, i32) for tag, e in enumerate(edges)}
+            tags = {
+                (branch, index): Emitter.before(branch).constant(tag, i32)
+                for tag, (branch, index) in enumerate(edges)
+            }
             _dispatch(emit, self._pass_along(block, mirror, tags), targets)
 
-        if len(edges) > 1:
+    def _target(
+        self, emit: Emitter, block: Block, edge: Edge, adjoints: Sequence[SSAValue | None]
+    ) -> tuple[Block, list[SSAValue]]:
+        """The mirror of the block that an edge comes from, and the arguments for it."""
+        branch, _ = edge
+        assert branch.parent is not None
+        source = self.mirrors[branch.parent]
+        arguments = [
+            adjoint or self._zero(emit, block, edge, value)
+            for adjoint, value in zip(adjoints, source.live)
+        ]
+        return source.block, [*arguments, emit.block.args[-1]]
+
+    def _record(self, block: Block, no_record: SSAValue) -> None:
+        """Adds a record to the list, if the block's mirror needs anything from it."""
+        tr, mirror = self.tr, self.mirrors[block]
+        position = mirror.block.args[-1]
+        if len(mirror.exits) > 1:
             (link,) = append_arguments(block, [INDEX])
+        elif mirror.exits:
+            link = self.links[block.predecessors()[0]]
         else:
-            link = self.links[block.predecessors()[0]] if edges else self.no_record
+            link = no_record
         residuals = Residuals(tr, mirror.block, self._is_local, home=block)
         loaded: list[SSAValue] = []
         if residuals.saved:
@@ -198,17 +236,17 @@ class _Reversal:
 
     def _is_local(self, value: SSAValue) -> bool:
         block = defining_block(value)
-        return block is not None and block.parent is self.region
+        return block is not None and block.parent is self.op.region
 
 
 def _dispatch(
     emit: Emitter, tag: SSAValue, targets: Sequence[tuple[Block, list[SSAValue]]]
 ) -> None:
+    """Branches to the target whose number is `tag`."""
     (default, default_values), *cases = targets
     if len(cases) == 1:
-        emit.insert(
-            cf.ConditionalBranchOp(emit(tag).eq(0).value, default, default_values, *cases[0])
-        )
+        is_default = emit(tag).eq(0).value
+        emit.insert(cf.ConditionalBranchOp(is_default, default, default_values, *cases[0]))
         return
     tags = DenseIntElementsAttr.from_list(VectorType(i32, [len(cases)]), range(1, len(targets)))
     blocks, values = [block for block, _ in cases], [passed for _, passed in cases]

@@ -63,21 +63,21 @@ def _offset(
 def _repeated_slice(tr: Transposer, value: SSAValue, loop: scf.ForOp) -> list[Operation] | None:
     """The ops that compute `value`, if each trip of the loop around `loop` gets the same ones."""
     outer, body = loop.parent_op(), loop.body.block
-    if not isinstance(outer, scf.ForOp) or not _same_in_all_trips(
-        [tr.lin.tape, *controls(loop)], outer
-    ):
+    if not isinstance(outer, scf.ForOp):
         return None
-    if may_trap(loop):
+    if not _same_in_all_trips([tr.lin.tape, *controls(loop)], outer) or may_trap(loop):
         return None
     found: set[Operation] = set()
     pending = [value]
     while pending:
-        op = (value := pending.pop()).owner
+        value = pending.pop()
+        op = value.owner
         if value is body.args[0] or op in found or not is_inside(value, outer):
             continue
         if not isinstance(op, Operation) or op.regions or tr.rules.of(op).cost is None:
             return None
-        if op not in tr.lin.activity.facts.body_of and not tr.rules.of(op).can_repeat(op, tr):
+        is_original = op in tr.lin.activity.facts.body_of
+        if not is_original and not tr.rules.of(op).can_repeat(op, tr):
             return None
         if any(tr.overwrites.changes_within(a, outer) for a in tr.overwrites.reads_of(op)):
             return None
@@ -86,10 +86,19 @@ def _repeated_slice(tr: Transposer, value: SSAValue, loop: scf.ForOp) -> list[Op
     return [op for op in (*outer.body.block.ops, *body.ops) if op in found]
 
 
+def _in_scope(emit: Emitter, value: SSAValue) -> SSAValue:
+    """A value that is the same in all trips, for use before the loop: a constant may be inside."""
+    known = constant_value(value)
+    return value if known is None else emit.constant(known, value.type)
+
+
 def _write_once(
     tape: SSAValue, value: SSAValue, ops: Sequence[Operation], loop: scf.ForOp
 ) -> tuple[SSAValue, Sequence[scf.ForOp]]:
-    """Saves a value in a loop of its own, rather than again in each trip of the outer one."""
+    """
+    Saves a value in a loop of its own, rather than again in each trip of the outer one. Gives the
+    position of its cells, and the loops that index them.
+    """
     outer = loop.parent_op()
     assert isinstance(outer, scf.ForOp)
     nest = _rectangular_nest([loop, outer], tape)
@@ -103,11 +112,8 @@ def _write_once(
         emit.insert(WriteOp(copies[value], tape, base, _offset(emit, dimensions, own_counter)))
 
     def run(emit: Emitter) -> None:
-        lb, ub, step = (
-            v if constant_value(v) is None else emit.constant(constant_value(v) or 0, v.type)
-            for v in controls(loop)
-        )
-        emit.loop(lb, ub, body, step=step)
+        start, stop, step = [_in_scope(emit, value) for value in controls(loop)]
+        emit.loop(start, stop, body, step=step)
 
     if may_trap(outer):
         # The loads must wait for the checks that protect them.
@@ -120,6 +126,7 @@ def _write_once(
 
 
 def save_each_iteration(tr: Transposer, loop: scf.ForOp, residuals: Residuals) -> None:
+    """Writes each residual to its cell in the loop, and reads it back in the loop's mirror."""
     tape, emit = tr.lin.tape, Emitter.before(terminator(loop.body.block))
     nest = _rectangular_nest([loop], tape)
     offset = _offset(emit, nest) if residuals.saved else None

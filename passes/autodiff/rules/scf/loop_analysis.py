@@ -1,6 +1,6 @@
 """What a counted loop's iterations share, which decides how it is best reversed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.ir import Operation, SSAValue
@@ -23,7 +23,7 @@ _MOST_WRITES = 8
 """Each write is compared with every access, and the time should stay linear."""
 
 
-def only_scales(loop: scf.ForOp) -> bool:
+def _only_scales(loop: scf.ForOp) -> bool:
     """Whether the results reach the end of their block linearly, with adjoints known ahead."""
     reached, pending = set[SSAValue](loop.results), list[SSAValue](loop.results)
     while pending:
@@ -31,7 +31,8 @@ def only_scales(loop: scf.ForOp) -> bool:
             op = use.operation
             scales = isinstance(op, arith.MulfOp) and op.operands[1 - use.index] not in reached
             divides = isinstance(op, arith.DivfOp) and use.index == 0
-            if op.parent is not loop.parent or not (scales or divides or isinstance(op, _ADDITIVE)):
+            is_linear = scales or divides or isinstance(op, _ADDITIVE)
+            if not is_linear or op.parent is not loop.parent:
                 return False
             pending += set(op.results) - reached
             reached.update(op.results)
@@ -61,10 +62,8 @@ class LoopBody:
         self.loop, self._lin, self._overwrites = loop, lin, lin.overwrites
         self._facts = lin.activity.facts
         self.ops = list(loop.body.walk())
-        self.reads = list(self._shared([a for op in self.ops for a in lin.overwrites.reads_of(op)]))
-        self.writes = list(
-            self._shared([a for op in self.ops for a in lin.overwrites.writes_of(op)])
-        )
+        self.reads = self._shared(map(lin.overwrites.reads_of, self.ops))
+        self.writes = self._shared(map(lin.overwrites.writes_of, self.ops))
         self.sums = {result.index for result in loop.results if carries_sum(loop, result.index)}
         """The positions of the carried values that are only added to."""
 
@@ -72,26 +71,36 @@ class LoopBody:
         allocation = memory.local_allocation
         return allocation is not None and self.loop.body.is_ancestor(allocation)
 
-    def _shared(self, accesses: Sequence[MemoryUse]) -> Iterator[MemoryUse]:
-        memories = self._facts.memories
-        return (a for a in accesses if not all(map(self._is_private, memories(a.reference))))
+    def _shared(self, uses_by_op: Iterable[Iterable[MemoryUse]]) -> list[MemoryUse]:
+        """The uses of memory that an iteration does not allocate for itself."""
+        return [
+            use
+            for uses in uses_by_op
+            for use in uses
+            if not all(map(self._is_private, self._facts.memories(use.reference)))
+        ]
 
-    @property
-    def carries_only_sums(self) -> bool:
+    def _carries_only_sums(self) -> bool:
         return len(self.sums) == len(self.loop.results)
 
-    @property
-    def has_buffers(self) -> bool:
-        return any(isinstance(op, _LIFETIME) for op in self.ops)
+    def reverse_can_compute_sums(self) -> bool:
+        """Whether the loop only gives sums, whose adjoints are known before it runs."""
+        if not self.sums or not self._carries_only_sums() or self.writes:
+            return False
+        return _only_scales(self.loop)
 
-    @property
-    def has_recurrence(self) -> bool:
-        """Whether an inner loop would need a cell for each of its iterations."""
-        return any(
-            isinstance(op, scf.ForOp)
-            and any(self._lin.is_active(v) and not carries_sum(op, v.index) for v in op.results)
-            for op in self.ops
-        )
+    def tapes_much_per_iteration(self) -> bool:
+        """Whether the iterations carry only sums, and each has a buffer or a recurrence to tape."""
+        if not self._carries_only_sums():
+            return False
+        return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
+
+    def _is_recurrence(self, op: Operation) -> bool:
+        """Whether this is a loop that would need a cell for each of its iterations."""
+        if not isinstance(op, scf.ForOp):
+            return False
+        active = filter(self._lin.is_active, op.results)
+        return not all(carries_sum(op, result.index) for result in active)
 
     def reverses_in_any_order(self) -> bool:
         """Whether no iteration's adjoints depend on another's."""
@@ -135,8 +144,7 @@ class LoopBody:
         for op in self.ops:
             rule = lin.rules.of(op)
             if isinstance(op, _LIFETIME):
-                buffer = (*op.results, *op.operands)[0]
-                if not self._is_private(facts.memory(buffer)):
+                if not self._is_private(facts.memory(op.memref)):
                     return False
             elif isinstance(rule, Store):
                 if facts.is_reference(op.operands[0]):

@@ -6,7 +6,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import append_operands, channels
+from silad.passes.analysis.channels import Channel, Column, append_operands, channels
 from silad.passes.analysis.scopes import captured
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, attach
@@ -26,8 +26,17 @@ def travels_beside(lin: Linearizer, value: SSAValue) -> bool:
     return activity.has_companion(value) or (not lin.reverse and activity.has_tangent(value))
 
 
-def tangent_types(tr: Transposer | Linearizer, values: Sequence[SSAValue]) -> list[Attribute]:
-    return [type for v in values if (type := tr.rules.tangent_type(v.type)) is not None]
+def _travelling_columns(channel: Channel, lin: Linearizer) -> list[Column]:
+    return [
+        column
+        for column in channel.columns()
+        if any(travels_beside(lin, value) for value in column.outputs)
+    ]
+
+
+def tangent_types(sweep: Transposer | Linearizer, values: Sequence[SSAValue]) -> list[Attribute]:
+    types = (sweep.rules.tangent_type(value.type) for value in values)
+    return [type for type in types if type is not None]
 
 
 def captured_tangents(op: Operation, lin: Linearizer) -> list[SSAValue]:
@@ -56,20 +65,19 @@ class Structured(OpRule[OpT]):
             lin.in_reverse(lambda tr: self.reverse(op, tr))
 
     def widen(self, op: OpT, lin: Linearizer) -> None:
-        widened = [
-            (channel, [c for c in channel.columns() if any(travels_beside(lin, v) for v in c[1])])
-            for channel in channels(op)
-        ]
+        """Linearizes the regions, and adds to each channel the tangents that travel with it."""
+        widened = [(channel, _travelling_columns(channel, lin)) for channel in channels(op)]
         for channel, columns in widened:
-            types = tangent_types(lin, [targets[0] for _, targets in columns])
-            for position, added in enumerate(channel.add_targets(types)):
-                for (_, targets), tangent in zip(columns, added):
-                    lin.set_tangent(targets[position], tangent)
+            types = tangent_types(lin, [column.outputs[0] for column in columns])
+            for position, tangents in enumerate(channel.add_targets(types)):
+                for column, tangent in zip(columns, tangents):
+                    lin.set_tangent(column.outputs[position], tangent)
         self.linearize_regions(op, lin)
         for channel, columns in widened:
             for position, (source, _) in enumerate(channel.sources):
                 emit = Emitter.before(source)
-                append_operands(source, [lin.tangent(c[0][position], emit) for c in columns])
+                tangents = [lin.tangent(column.inputs[position], emit) for column in columns]
+                append_operands(source, tangents)
 
     def reverse(self, op: OpT, tr: Transposer) -> None:
         raise NotImplementedError
