@@ -159,7 +159,9 @@ def loop_nest(
 def copy_into(emit: Emitter, source: SSAValue, target: SSAValue) -> SSAValue:
     """Copies in loops, so that either side may be a tensor or a memref. Gives the filled target."""
 
-    def move(emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]):
+    def move(
+        emit: Emitter, indices: Sequence[SSAValue], carried: Sequence[SSAValue]
+    ) -> list[SSAValue]:
         element = read(emit, source, indices)
         if is_tensor(target):
             return [write(emit, element, carried[0], indices)]
