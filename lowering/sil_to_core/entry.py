@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from typing import TypeVar
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -15,22 +15,26 @@ from ad_dialect.diagnostics import compile_error
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.literals import DebugValueOp
 from sil_dialect.ops.symbols import FuncOp
+from silad.lowering import swift_library
 from silad.lowering.abi import shapes
-from silad.lowering.sil_to_core import instructions
-from silad.lowering.sil_to_core.boundary import shape_of
-from silad.lowering.sil_to_core.calls import Argument, Call
-from silad.lowering.sil_to_core.context import Context
-from silad.lowering.sil_to_core.existentials import metatype_value
-from silad.lowering.sil_to_core.functions import call_body, call_function, must_stay_a_call
-from silad.lowering.sil_to_core.imports import bind_imports
-from silad.lowering.sil_to_core.instances import MustFinalize
-from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.outlining import CoreFunction, Interface, Parameter
-from silad.lowering.sil_to_core.program import CoreModule
-from silad.lowering.sil_to_core.registry import load_library
-from silad.lowering.sil_to_core.source import Prepare, SILEntities
-from silad.lowering.sil_to_core.types import Type, TypeKind
-from silad.lowering.sil_to_core.values import Template, Value
+from silad.lowering.sil_to_core import differentiation, instructions
+from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
+from silad.lowering.sil_to_core.walk.finalization import finalize
+from silad.lowering.sil_to_core.walk.functions import call_body, call_function, must_stay_a_call
+from silad.lowering.sil_to_core.walk.methods import call_requirement
+from silad.lowering.swift_base.building.callbacks import Callbacks
+from silad.lowering.swift_base.building.calls import Argument, Call
+from silad.lowering.swift_base.building.existentials import metatype_value
+from silad.lowering.swift_base.building.instances import MustFinalize
+from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
+from silad.lowering.swift_base.building.program import CoreModule
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.model.boundary import shape_of
+from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Template, Value
+from silad.lowering.swift_base.source.entities import Prepare, SILEntities
+from silad.lowering.swift_base.source.imports import bind_imports
 
 T = TypeVar("T")
 
@@ -43,22 +47,25 @@ class Lowered:
 
 
 @cache
-def _load() -> None:
-    for module in iter_modules(instructions.__path__, f"{instructions.__name__}."):
-        import_module(module.name)
-    load_library()
+def load_emitters() -> None:
+    """Imports the modules that register instructions and library functions."""
+    for package in (swift_library, differentiation, instructions):
+        for module in walk_packages(package.__path__, f"{package.__name__}."):
+            import_module(module.name)
 
 
 def lower(
     source: SILEntities, add_entries: Callable[[CoreModule], T], runs_main: bool = False
 ) -> tuple[CoreModule, T]:
     """A program with these entries and all that they reach."""
-    _load()
+    load_emitters()
+    callbacks = Callbacks(finalize, call_requirement)
 
     def attempt(finalizes: bool) -> tuple[CoreModule, T]:
-        program = CoreModule(source, runs_main, finalizes)
+        program = CoreModule(source, callbacks, runs_main, finalizes)
         added = add_entries(program)
         program.close()
+        resolve_frozen(program)
         return program, added
 
     try:
@@ -113,10 +120,13 @@ def _link(program: CoreModule) -> None:
 
 def _export(program: CoreModule, function: FuncOp, interface: Interface) -> CoreFunction:
     symbol = function.sym_name.data
-    core = CoreFunction(program, symbol, interface, function.location, readable_name(symbol))
-    core.op.sym_name, core.op.sym_visibility = StringAttr(symbol), None
+    op = program.declare(
+        symbol, interface.inputs, interface.outputs, function.location, readable_name(symbol)
+    )
+    op.sym_name = StringAttr(symbol)
+    op.sym_visibility = None
     program.exported.add(symbol)
-    return core
+    return CoreFunction(program, op, interface)
 
 
 def add_main(program: CoreModule, function: FuncOp) -> None:

@@ -11,9 +11,9 @@ from ad_dialect.diagnostics import compile_error
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.entry import add_entry, add_main, lower
-from silad.lowering.sil_to_core.imports import bind_imports
-from silad.lowering.sil_to_core.program import CoreModule
-from silad.lowering.sil_to_core.source import SILEntities
+from silad.lowering.swift_base.building.program import CoreModule
+from silad.lowering.swift_base.source.entities import SILEntities
+from silad.lowering.swift_base.source.imports import bind_imports
 
 
 def _is_exported(function: FuncOp) -> bool:

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from silad.entries.core import Core
 from silad.lowering.sil_to_core.entry import lower_function, lower_main
 from silad.lowering.sil_to_core.pipeline import SILToCorePass
-from silad.lowering.sil_to_core.source import SILEntities
+from silad.lowering.swift_base.source.entities import SILEntities
 from silad.passes.analysis.call_graph import symbol_of
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.plans.settings import Settings

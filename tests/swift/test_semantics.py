@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import silad
-from silad.lowering.sil_to_core.literals import rounded
+from silad.lowering.swift_base.model.literals import rounded
 
 needs_swiftc = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.differentiation.derived import call_derivative
-from silad.lowering.sil_to_core.dispatch import erased_signature, invoke, with_static
-from silad.lowering.sil_to_core.functions import Closure, NamedFunction
-from silad.lowering.sil_to_core.values import Head, Static, Value
+from silad.lowering.swift_base.building.calls import Call, Callee
+from silad.lowering.swift_base.building.dispatch import erased_signature, invoke, with_static
+from silad.lowering.swift_base.model.values import Static, Value
 
 
 @dataclass(frozen=True)
-class Bundle(Head):
+class Bundle(Callee):
     """Its parts are the original function, then those of `given`. The others are derived."""
 
     wrt: tuple[int, ...]
@@ -25,7 +23,7 @@ class Bundle(Head):
 
 
 @dataclass(frozen=True)
-class BundlePart(Head):
+class BundlePart(Callee):
     """The "jvp", "vjp" or "transpose" of the bundle that is its only part."""
 
     kind: str
@@ -61,20 +59,3 @@ def is_derived(bundle: Value) -> bool:
     """Whether all the derivatives of a bundle are known to be the engine's."""
     static = bundle.static
     return static is not None and isinstance(static.head, Bundle) and not static.head.given
-
-
-def is_converted_derivative(function: Value) -> bool:
-    """Whether this is a derived part of a bundle, inside thunks that only change its convention."""
-    while (static := function.static) and isinstance(static.head, Closure):
-        thunk = static.parts[0].static
-        symbol = thunk and isinstance(thunk.head, NamedFunction) and try_demangle(thunk.head.symbol)
-        if (
-            not symbol
-            or symbol.kind is not SymbolKind.REABSTRACTION_THUNK
-            or len(static.parts) != 2
-        ):
-            return False
-        function = static.parts[1]
-    return (
-        static is not None and isinstance(static.head, BundlePart) and is_derived(static.parts[0])
-    )

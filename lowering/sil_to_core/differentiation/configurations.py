@@ -10,9 +10,9 @@ from itertools import accumulate
 from xdsl.ir import Attribute
 
 from silad.lowering.sil_to_core.differentiation.tangent_maps import NoTangent, TangentMap
-from silad.lowering.sil_to_core.outlining import Interface
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Atom, Value
+from silad.lowering.swift_base.building.outlining import Interface
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.values import Atom, Value
 
 
 @dataclass(frozen=True)

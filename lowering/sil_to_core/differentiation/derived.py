@@ -15,22 +15,23 @@ from ad_dialect.requests import ForwardOp, JVPOp, PullbackOp, VJPOp
 from ad_dialect.tape import FreeTapeOp, TapeOp
 from sil_dialect.types import BoxType
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.boundary import may_share_state
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.differentiation.configurations import (
     CallConfiguration,
     Varied,
     direct_types,
 )
-from silad.lowering.sil_to_core.differentiation.reruns import NOT_REPEATABLE, Rerun
 from silad.lowering.sil_to_core.differentiation.tapes import new_owner
-from silad.lowering.sil_to_core.dispatch import invoke
-from silad.lowering.sil_to_core.leaves import CORE_TYPES, TAPE, UNCOUNTED, Unsupported
-from silad.lowering.sil_to_core.outlining import Interface, outlined, pass_arguments
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Head, Static, Value, split
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Argument, Call, Callee
+from silad.lowering.swift_base.building.dispatch import invoke
+from silad.lowering.swift_base.building.outlining import Interface, outlined, pass_arguments
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.checks.reruns import NOT_REPEATABLE, Rerun
+from silad.lowering.swift_base.model.boundary import may_share_state
+from silad.lowering.swift_base.model.leaves import CORE_TYPES, TAPE, UNCOUNTED
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Static, Value, split
 
 
 def _check_distinct(b: ValueBuilder, instances: Sequence[Value]) -> None:
@@ -196,7 +197,7 @@ def push_forward(
 
 
 @dataclass(frozen=True)
-class _Pullback(Head):
+class _Pullback(Callee):
     """Its parts are snapshots of the inputs and outputs, then the tape's owner, tape and record."""
 
     symbol: str
@@ -218,7 +219,7 @@ class _Pullback(Head):
 
 
 @dataclass(frozen=True)
-class _Differential(Head):
+class _Differential(Callee):
     """Its parts are the function and its arguments: each call runs the function again."""
 
     results: tuple[Type, ...]

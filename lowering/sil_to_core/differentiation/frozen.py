@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.dialects import cf, func, scf
 from xdsl.dialects.builtin import AnyFloat, FunctionType, SymbolRefAttr, UnitAttr, i1
@@ -21,10 +20,8 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
 from ad_dialect.tangents import StopGradientOp
 from silad.lowering.abi.shapes import REF
+from silad.lowering.swift_base.building.program import CoreModule
 from silad.passes.analysis.channels import Channel, append_operands, channels, terminator
-
-if TYPE_CHECKING:
-    from silad.lowering.sil_to_core.program import CoreModule
 
 _READS_NO_NUMBER = (
     *(rt.RetainOp, rt.ReleaseOp, rt.SameOp, rt.SizeOp, rt.LengthOp, rt.SetLengthOp),
@@ -34,10 +31,13 @@ _READS_NO_NUMBER = (
 
 def resolve_frozen(program: CoreModule) -> None:
     """Replaces the program's `freezes`, once all of its code has been emitted."""
+    noted = program.freezes
+    if not noted.marks:
+        return
+    if not noted.closures_share:
+        noted.marks.update(dict.fromkeys(noted.of_closures, False))
     ops = list(program.module.walk())
-    if not program.stopped_closures_share:
-        program.freezes.update(dict.fromkeys(program.closure_freezes, False))
-    marks = {op.results[0]: program.freezes[op] for op in ops if op in program.freezes}
+    marks = {op.results[0]: noted.marks[op] for op in ops if op in noted.marks}
     rows = list(_rows(program, ops))
     flags = _add_flags([value for value, freezes in marks.items() if freezes], rows)
     for op in program.module.ops:

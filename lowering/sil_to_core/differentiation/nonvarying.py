@@ -11,14 +11,14 @@ from ad_dialect.requests import OPAQUE
 from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
-from silad.lowering.sil_to_core.boundary import holds_floats
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
-from silad.lowering.sil_to_core.leaves import CORE_TYPES
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Type, TypeKind
-from silad.lowering.sil_to_core.values import Atom, Static, Value
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Argument, Call
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.boundary import holds_floats
+from silad.lowering.swift_base.model.leaves import CORE_TYPES
+from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.values import Atom, Static, Value
 
 
 def _is_function(function: FuncOp) -> bool:

@@ -6,15 +6,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from sil_dialect.types.functions import FunctionType, Slot
-from silad.lowering.sil_to_core.calls import Call
-from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.differentiation.bundles import BundlePart, call_part, is_derived
 from silad.lowering.sil_to_core.differentiation.derived import push_forward, value_and_gradient
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
 from silad.lowering.sil_to_core.differentiation.tangent_maps import tangent_type
-from silad.lowering.sil_to_core.registry import function
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Head, Static, Value
+from silad.lowering.swift_base.building.calls import Call, Callee
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.emitters.registry import function
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.values import Static, Value
 
 
 def _at(name: str) -> list[str]:
@@ -93,7 +93,7 @@ def derivative(c: Context, *arguments: Value) -> object:
 
 
 @dataclass(frozen=True)
-class _Curried(Head):
+class _Curried(Callee):
     """An operator that has its function, which is its only part, and waits for a point."""
 
     operator: Callable[..., object]

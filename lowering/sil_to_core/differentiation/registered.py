@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, UnitAttr
@@ -12,22 +12,27 @@ from ad_dialect.requests import OPAQUE, WitnessOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Argument, Call
 from silad.lowering.sil_to_core.differentiation.configurations import CallConfiguration, Varied
 from silad.lowering.sil_to_core.differentiation.derived import add_all, read_all
 from silad.lowering.sil_to_core.differentiation.tangent_maps import NoTangent
-from silad.lowering.sil_to_core.dispatch import invoke
-from silad.lowering.sil_to_core.existentials import is_instance
-from silad.lowering.sil_to_core.functions import call_body
-from silad.lowering.sil_to_core.leaves import FLOAT_LEAVES, TAPE
-from silad.lowering.sil_to_core.outlining import CoreFunction
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Template, Value, split
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Argument, Call
+from silad.lowering.swift_base.building.dispatch import invoke
+from silad.lowering.swift_base.building.existentials import is_instance
+from silad.lowering.swift_base.building.outlining import CoreFunction
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES, TAPE
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.values import Template, Value, split
+
+CallBody = Callable[[Call, FuncOp, tuple[Type, ...]], None]
+"""Emits what a SIL function does at generic arguments, in place."""
 
 
-def register_derivatives(core: CoreFunction, function: FuncOp, generics: tuple[Type, ...]) -> None:
+def register_derivatives(
+    core: CoreFunction, function: FuncOp, generics: tuple[Type, ...], call_body: CallBody
+) -> None:
+    """Gives `core`, which is `function` at `generics`, each witness that applies to it."""
     program = core.program
     for witness in program.source.derivatives[function.sym_name.data]:
         if not _applies(witness, generics, core):
@@ -35,7 +40,7 @@ def register_derivatives(core: CoreFunction, function: FuncOp, generics: tuple[T
         try:
             if core.interface.error:
                 raise NoTangent("a derivative that throws is not supported")
-            wrappers = _Wrappers(core, function, generics, witness)
+            wrappers = _Wrappers(core, function, generics, witness, call_body)
         except NoTangent:
             # The function can still be called; only a derivative of it must be refused.
             core.op.attributes[OPAQUE] = UnitAttr()
@@ -65,14 +70,21 @@ def _direct_leaves(varied: Sequence[Varied]) -> list[str]:
 
 
 class _Wrappers:
+    """The functions that an `ad.witness` names, which call the derivatives of one SIL witness."""
+
     def __init__(
         self,
         core: CoreFunction,
         function: FuncOp,
         generics: tuple[Type, ...],
         witness: DifferentiabilityWitnessOp,
+        call_body: CallBody,
     ):
-        self.core, self.program, self.generics, self.witness = core, core.program, generics, witness
+        self.core = core
+        self.program = core.program
+        self.generics = generics
+        self.witness = witness
+        self.call_body = call_body
         self.results = self._results(function)
         parameters = [(p.template.type, p.is_inout) for p in core.interface.parameters]
         indices = witness.parameter_indices.data, witness.result_indices.data
@@ -126,7 +138,7 @@ class _Wrappers:
         inputs = [e.map.snapshot(b, arguments[e.index].value, False) for e in self.varied.inputs]
         map_type = self._results(derivative)[-1]
         call = Call(b, arguments, b.types.tuple(*self.results, map_type))
-        call_body(call, derivative, self._generics(derivative))
+        self.call_body(call, derivative, self._generics(derivative))
         *atoms, linear_map = call.merged().atoms
         atoms += [x for a in arguments if isinstance(a.item, Place) for x in a.value.atoms]
         atoms = [b.dynamic(atom) for atom in atoms]

@@ -10,12 +10,12 @@ from __future__ import annotations
 from ad_dialect import runtime as rt
 from ad_dialect.emit import constant_value
 from ad_dialect.tangents import StopGradientOp
-from silad.lowering.sil_to_core.boundary import holds_floats, is_array, shape_of
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.leaves import FLOAT_LEAVES
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import Component, Type, TypeKind
-from silad.lowering.sil_to_core.values import Atom, Static, Value
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.boundary import holds_floats, is_array, shape_of
+from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES
+from silad.lowering.swift_base.model.types import Component, Type, TypeKind
+from silad.lowering.swift_base.model.values import Atom, Static, Value
 
 
 def _may_vary(type: Type) -> bool:
@@ -53,12 +53,13 @@ def _marked(
         return b.value(StopGradientOp(atom)) if is_stopped else atom
     if not is_captured and _is_plain(type):
         return atom
-    program, is_closure = b.program, type.kind is TypeKind.FUNCTION
-    program.freezes[mark := b.insert(StopGradientOp(atom))] = freezes
+    noted, is_closure = b.program.freezes, type.kind is TypeKind.FUNCTION
+    mark = b.insert(StopGradientOp(atom))
+    noted.marks[mark] = freezes
     if freezes and is_closure:
-        program.closure_freezes.add(mark)
-    elif not freezes and (is_closure or is_captured) and atom.owner not in program.closure_freezes:
-        program.stopped_closures_share = True
+        noted.of_closures.add(mark)
+    elif not freezes and (is_closure or is_captured) and atom.owner not in noted.of_closures:
+        noted.closures_share = True
     return mark.result
 
 

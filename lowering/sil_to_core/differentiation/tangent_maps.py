@@ -14,12 +14,13 @@ from ad_dialect.tangents import AddOp
 from silad.lowering.abi import shapes
 from silad.lowering.abi.shapes import TAG
 from silad.lowering.abi.tangents import add_to_shadows
-from silad.lowering.sil_to_core.boundary import holds_floats, is_array, shape_of
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.instances import field_offsets, instance_field
-from silad.lowering.sil_to_core.leaves import CORE_TYPES, FLOAT_LEAVES, Unsupported
-from silad.lowering.sil_to_core.types import Component, Type, TypeKind
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.instances import field_offsets, instance_field
+from silad.lowering.swift_base.model.boundary import holds_floats, is_array, shape_of
+from silad.lowering.swift_base.model.leaves import CORE_TYPES, FLOAT_LEAVES
+from silad.lowering.swift_base.model.types import Component, Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Value
 
 
 class NoTangent(Unsupported):

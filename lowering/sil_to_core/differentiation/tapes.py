@@ -6,11 +6,11 @@ from xdsl.ir import SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.tape import FreeTapeOp, TapeOp, TapeType
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.leaves import TAPE, UNCOUNTED
-from silad.lowering.sil_to_core.outlining import Interface, Parameter, outlined
-from silad.lowering.sil_to_core.places import Memory
-from silad.lowering.sil_to_core.values import Template, Value
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.outlining import Interface, Parameter, outlined
+from silad.lowering.swift_base.building.places import Memory
+from silad.lowering.swift_base.model.leaves import TAPE, UNCOUNTED
+from silad.lowering.swift_base.model.values import Template, Value
 
 
 def _cells(b: ValueBuilder, owner: SSAValue) -> Memory:

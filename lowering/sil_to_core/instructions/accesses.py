@@ -5,11 +5,11 @@ from xdsl.ir import SSAValue
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, allocations, calls, memory
 from sil_dialect.ownership.storage import accessed_parts, aliased_arguments, called_symbol, unmarked
-from silad.lowering.sil_to_core.analysis import is_local_box
-from silad.lowering.sil_to_core.constants import global_at
-from silad.lowering.sil_to_core.exclusivity import Claim, property_claim
-from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
-from silad.lowering.sil_to_core.places import Memory
+from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
+from silad.lowering.swift_base.building.places import Memory
+from silad.lowering.swift_base.checks.exclusivity import Claim, property_claim
+from silad.lowering.swift_base.source.bodies import is_local_box
+from silad.lowering.swift_base.source.constants import global_at
 
 
 def _is_in_shared_box(frame: Frame, address: SSAValue) -> bool:

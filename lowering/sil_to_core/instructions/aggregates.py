@@ -9,13 +9,13 @@ from silad.lowering.sil_to_core.differentiation.stopping import (
     into_property,
     property_place,
 )
-from silad.lowering.sil_to_core.existentials import metatype_value
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.leaves import UNCOUNTED
-from silad.lowering.sil_to_core.literals import NumberLiteral, TextLiteral
-from silad.lowering.sil_to_core.places import Memory, Place
-from silad.lowering.sil_to_core.types import TypeKind
-from silad.lowering.sil_to_core.values import Static, Value, split
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.swift_base.building.existentials import metatype_value
+from silad.lowering.swift_base.building.places import Memory, Place
+from silad.lowering.swift_base.model.leaves import UNCOUNTED
+from silad.lowering.swift_base.model.literals import NumberLiteral, TextLiteral
+from silad.lowering.swift_base.model.types import TypeKind
+from silad.lowering.swift_base.model.values import Static, Value, split
 
 
 @lowers(literals.IntegerLiteralOp, literals.FloatLiteralOp)

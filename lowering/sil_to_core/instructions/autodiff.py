@@ -1,21 +1,38 @@
 """Making `@differentiable` function values and taking them apart."""
 
 from ad_dialect import functions
-from silad.lowering.sil_to_core.differentiation.bundles import (
-    Bundle,
-    BundlePart,
-    is_converted_derivative,
-)
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.functions import NamedFunction
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
+from silad.lowering.sil_to_core.differentiation.bundles import Bundle, BundlePart, is_derived
 from silad.lowering.sil_to_core.instructions.calls import static_result
-from silad.lowering.sil_to_core.values import Static, Value
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
+from silad.lowering.swift_base.model.values import Static, Value
+
+
+def _is_reabstraction_thunk(function: Value) -> bool:
+    static = function.static
+    if static is None or not isinstance(static.head, NamedFunction):
+        return False
+    symbol = try_demangle(static.head.symbol)
+    return symbol is not None and symbol.kind is SymbolKind.REABSTRACTION_THUNK
+
+
+def _is_converted_derivative(function: Value) -> bool:
+    """Whether this is a derived part of a bundle, inside thunks that only change its convention."""
+    static = function.static
+    if static is None:
+        return False
+    if isinstance(static.head, Closure):
+        callee, *captures = static.parts
+        is_conversion = _is_reabstraction_thunk(callee) and len(captures) == 1
+        return is_conversion and _is_converted_derivative(captures[0])
+    return isinstance(static.head, BundlePart) and is_derived(static.parts[0])
 
 
 @lowers(functions.DifferentiableFunctionOp)
 def differentiable_function(frame: Frame, op: functions.DifferentiableFunctionOp) -> Value:
     derivatives = [frame.value(derivative) for derivative in op.derivatives]
-    if all(map(is_converted_derivative, derivatives)):
+    if all(map(_is_converted_derivative, derivatives)):
         # Deriving the converted original comes to the same, without the thunks.
         while derivatives:
             frame.b.destroy(derivatives.pop())

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from xdsl.dialects import arith
 
 from sil_dialect.ops.calls import BuiltinOp
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Call
 from silad.lowering.sil_to_core.differentiation import tapes
-from silad.lowering.sil_to_core.dispatch import invoke
-from silad.lowering.sil_to_core.frame import Frame, lowers
 from silad.lowering.sil_to_core.instructions.globals import once
-from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.places import Memory
-from silad.lowering.sil_to_core.registry import function
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.dispatch import invoke
+from silad.lowering.swift_base.building.places import Memory
+from silad.lowering.swift_base.emitters.registry import function
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Value
 
 _BINARY = {
     "add": arith.AddiOp,

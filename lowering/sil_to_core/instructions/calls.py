@@ -10,22 +10,23 @@ from sil_dialect.ownership.storage import ALIASABLE
 from sil_dialect.self_order import misplaces_gradients
 from sil_dialect.types.functions import Slot
 from silad.lowering.abi.shapes import TAG
-from silad.lowering.sil_to_core.analysis import decides_soon, must_not_escape
-from silad.lowering.sil_to_core.boundary import is_array
-from silad.lowering.sil_to_core.calls import Argument, Call, Suspension
 from silad.lowering.sil_to_core.differentiation.stopping import Stopping
-from silad.lowering.sil_to_core.dispatch import invoke
-from silad.lowering.sil_to_core.existentials import Opening
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.functions import Closure, NamedFunction
 from silad.lowering.sil_to_core.instructions.accesses import note_captures
 from silad.lowering.sil_to_core.instructions.globals import addressed_constant
 from silad.lowering.sil_to_core.instructions.storage import in_memory
-from silad.lowering.sil_to_core.leaves import UNCOUNTED, Unsupported
-from silad.lowering.sil_to_core.methods import ClassMethod, ProtocolRequirement
-from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
-from silad.lowering.sil_to_core.types import Type, TypeKind
-from silad.lowering.sil_to_core.values import Head, Static, Template, Value, split
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
+from silad.lowering.sil_to_core.walk.methods import ClassMethod, ProtocolRequirement
+from silad.lowering.sil_to_core.walk.opened_calls import Opening
+from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
+from silad.lowering.swift_base.building.dispatch import invoke
+from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.model.boundary import is_array
+from silad.lowering.swift_base.model.leaves import UNCOUNTED
+from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Head, Static, Template, Value, split
+from silad.lowering.swift_base.source.bodies import decides_soon, must_not_escape
 
 
 def static_result(frame: Frame, op: Operation, head: Head, *parts: Value) -> Value:

@@ -6,9 +6,9 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from sil_dialect.ops import control
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.values import Atom, split
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.values import Atom, split
 
 
 def _atoms(frame: Frame, values: Sequence[SSAValue]) -> list[Atom]:

@@ -7,17 +7,17 @@ from xdsl.ir import Operation
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import calls, casts, literals
 from sil_dialect.ops.symbols import FuncOp
-from silad.lowering.sil_to_core.analysis import needs_address
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Call
-from silad.lowering.sil_to_core.constants import addressed_global, initializer
-from silad.lowering.sil_to_core.context import Context
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.outlining import call_outlined
-from silad.lowering.sil_to_core.places import Borrowed, Place
-from silad.lowering.sil_to_core.state.guards import global_place, guard_global
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.sil_to_core.walk.global_guards import global_place, guard_global
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.outlining import call_outlined
+from silad.lowering.swift_base.building.places import Borrowed, Place
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_base.source.bodies import needs_address
+from silad.lowering.swift_base.source.constants import addressed_global, initializer
 
 
 def once(b: ValueBuilder, flag: Place, key: object, body: Callable[[Call], None]) -> None:

@@ -9,20 +9,20 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.literals import KeypathOp
 from sil_dialect.types.attributes import KeyPathComponent, KeyPathPattern
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.calls import Call
-from silad.lowering.sil_to_core.context import Context, Lend
 from silad.lowering.sil_to_core.differentiation.stopping import from_property, property_place
-from silad.lowering.sil_to_core.dispatch import with_static
-from silad.lowering.sil_to_core.exclusivity import TrackedAccess, property_claim
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.functions import call_function
-from silad.lowering.sil_to_core.instances import instance_field
 from silad.lowering.sil_to_core.instructions.calls import static_result
-from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.registry import function, representation
-from silad.lowering.sil_to_core.types import Type, TypeKind, Types
-from silad.lowering.sil_to_core.values import Head, Static, Value
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.sil_to_core.walk.functions import call_function
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.dispatch import with_static
+from silad.lowering.swift_base.building.instances import instance_field
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.checks.exclusivity import TrackedAccess, property_claim
+from silad.lowering.swift_base.emitters.context import Context, Lend
+from silad.lowering.swift_base.emitters.registry import function, representation
+from silad.lowering.swift_base.model.types import Type, TypeKind, Types
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Head, Static, Value
 
 _SUPPORTED = ("stored_property", "tuple_element", "gettable_property", "settable_property")
 

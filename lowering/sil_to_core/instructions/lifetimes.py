@@ -4,10 +4,10 @@ from xdsl.ir import Operation
 
 from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, counting, lifetimes, literals, memory, move_only, uniqueness
-from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
-from silad.lowering.sil_to_core.places import Place
-from silad.lowering.sil_to_core.types import TypeKind
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.types import TypeKind
+from silad.lowering.swift_base.model.values import Value
 
 
 @lowers(

@@ -3,17 +3,23 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import aggregates, allocations, casts, existentials, literals, memory
-from silad.lowering.sil_to_core.builder import PAYLOAD, ValueBuilder
-from silad.lowering.sil_to_core.calls import Argument, Call
-from silad.lowering.sil_to_core.context import Context
 from silad.lowering.sil_to_core.differentiation.stopping import property_place
-from silad.lowering.sil_to_core.dispatch import Body, dispatch
-from silad.lowering.sil_to_core.existentials import cast, metatype_value, new_box, type_tag
-from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
-from silad.lowering.sil_to_core.instances import cell_of, instance_field, new_instance, target_of
-from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
+from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
+from silad.lowering.swift_base.building.calls import Argument, Call
+from silad.lowering.swift_base.building.dispatch import Body, dispatch
+from silad.lowering.swift_base.building.existentials import metatype_value, new_box, type_tag
+from silad.lowering.swift_base.building.instances import (
+    cell_of,
+    instance_field,
+    new_instance,
+    target_of,
+)
+from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_library.language.casts import cast
 
 
 @lowers(allocations.AllocRefOp)
@@ -135,7 +141,7 @@ def project_error(frame: Frame, op: existentials.ProjectExistentialBoxOp) -> Pla
     existentials.OpenExistentialMetatypeOp,
     existentials.OpenExistentialRefOp,
 )
-def open_existential(frame: Frame, op: existentials.Opening) -> Meaning:
+def open_(frame: Frame, op: existentials.Opening) -> Meaning:
     b, type, meaning = frame.b, frame.type(op.result.type), frame.meanings[op.operand]
     value = meaning.load() if isinstance(meaning, Place) else frame.value(op.operand)
     is_metatype = isinstance(op, existentials.OpenExistentialMetatypeOp)

@@ -3,13 +3,13 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import allocations, casts, memory, pointers
-from silad.lowering.sil_to_core.analysis import is_local_box
-from silad.lowering.sil_to_core.constants import global_at
-from silad.lowering.sil_to_core.frame import Frame, Meaning, lowers
-from silad.lowering.sil_to_core.leaves import Unsupported
-from silad.lowering.sil_to_core.places import Borrowed, Memory, Place
-from silad.lowering.sil_to_core.state.guards import guard_global
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
+from silad.lowering.sil_to_core.walk.global_guards import guard_global
+from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_base.source.bodies import is_local_box
+from silad.lowering.swift_base.source.constants import global_at
 
 
 @lowers(allocations.AllocStackOp)

@@ -4,13 +4,13 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, weak
-from silad.lowering.sil_to_core.builder import ValueBuilder
-from silad.lowering.sil_to_core.calls import Call
-from silad.lowering.sil_to_core.context import Context
-from silad.lowering.sil_to_core.frame import Frame, lowers
-from silad.lowering.sil_to_core.instances import cell_of, target_of
-from silad.lowering.sil_to_core.types import Type
-from silad.lowering.sil_to_core.values import Value
+from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.instances import cell_of, target_of
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.values import Value
 
 
 def _to_cell(c: Context, optional: Value) -> SSAValue:

@@ -9,7 +9,8 @@ from random import Random
 from unittest.mock import patch
 
 import silad
-from silad.lowering.sil_to_core.registry import LibraryEntry, registered
+from silad.lowering.sil_to_core.entry import load_emitters
+from silad.lowering.swift_base.emitters.registry import LibraryEntry, registered
 from tests.differential.swift_library.inputs import draw_inputs
 from tests.differential.swift_library.probes import Probe
 from tests.differential.swift_library.programs import (
@@ -84,6 +85,7 @@ def recording() -> Iterator[set[LibraryEntry]]:
 
 
 def unreached(reached: set[LibraryEntry]) -> list[str]:
+    load_emitters()
     missed = (entry for entry in registered() if entry not in reached)
     names = (f"{next(iter(entry.owners), '')}.{entry.name}".lstrip(".") for entry in missed)
     return sorted(name for name in names if name not in _UNREACHABLE)

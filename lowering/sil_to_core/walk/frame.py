@@ -1,0 +1,220 @@
+"""The walk over the body of one SIL function, at one call."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ad_dialect.diagnostics import compile_error
+from sil_dialect.ops.control import YieldOp
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.text.positions import is_generated
+from sil_dialect.types import SwiftType
+from sil_dialect.types.functions import Slot
+from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
+from silad.lowering.swift_base.building.flow import Label, OpenBlock
+from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.checks.exclusivity import TrackedAccess
+from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.values import Atom, Value, split
+from silad.lowering.swift_base.source.bodies import needs_address
+
+Meaning = Value | Place | Suspension
+"""What a SIL value stands for. That of an address, or of a box that stays local, is a place."""
+
+Handler = TypeVar("Handler", bound=Callable[..., Meaning | None])
+
+_HANDLERS: dict[type[Operation], Callable[[Frame, Any], Meaning | None]] = {}
+
+
+def lowers(*ops: type[Operation]) -> Callable[[Handler], Handler]:
+    """Registers `handler(frame, op)`, which gives the meaning of the op's only result, if any."""
+
+    def register(handler: Handler) -> Handler:
+        _HANDLERS.update(dict.fromkeys(ops, handler))
+        return handler
+
+    return register
+
+
+class Frame:
+    def __init__(self, call: Call, function: FuncOp, generics: Sequence[Type]):
+        self.call = call
+        self.b = call.b
+        self.function = function
+        self.body = self.b.program.source.body(function)
+        signature = function.function_type.signature
+        parameters = signature.parameters if signature else ()
+        if len(parameters) != len(generics):
+            raise Unsupported("a generic function is called without its generic arguments")
+        self.bindings: dict[SwiftType, Type] = dict(zip(parameters, generics))
+        self.meanings: dict[SSAValue, Meaning] = {}
+        self.opened: dict[SwiftType, SSAValue] = {}
+        """The tag of each opened existential."""
+        self.accesses: dict[SSAValue, TrackedAccess] = {}
+        self.preludes = defaultdict[Operation, dict[Hashable, Callable[[], None]]](dict)
+        """What is emitted before an instruction."""
+        self.is_excerpt = False
+        """Whether only the initializer of a global is run, out of its place in the function."""
+        self.yields: list[tuple[OpenBlock, YieldOp]] = []
+        self._types: dict[Attribute, Type] = {}
+        self._labels: dict[Block, Label] = {}
+        self._position = 0
+        self._site = self.b.location
+        """That of the call, which stands for code that the source does not have."""
+        self._epilogue: list[Callable[[], None]] = []
+
+    def type(self, swift: Attribute) -> Type:
+        found = self._types.get(swift)
+        if found is None:
+            if not isinstance(swift, SwiftType):
+                raise Unsupported(f"{swift} is not a SIL type")
+            found = self._types[swift] = self.b.types.substitute(swift, self.bindings)
+        return found
+
+    def pointee(self, address: SSAValue) -> Type:
+        return self.type(address.type).arguments[0]
+
+    def value(self, value: SSAValue) -> Value:
+        meaning = self.meanings[value]
+        if not isinstance(meaning, Value):
+            raise Unsupported("an address cannot be used as a value here")
+        return meaning
+
+    def place(self, address: SSAValue) -> Place:
+        meaning = self.meanings[address]
+        if not isinstance(meaning, Place):
+            raise Unsupported("expected an address")
+        return meaning
+
+    def allocate(self, type: Type, address: SSAValue) -> Place:
+        """Local storage, which `deallocate` ends."""
+        return self.b.slot(type) if needs_address(address) else self.b.variable(type)
+
+    def deallocate(self, place: Place) -> None:
+        if isinstance(place, Memory):
+            self.b.release(place.object)
+
+    def run(self) -> None:
+        b, type, entry = self.b, self.function.function_type, self.body.order[0]
+        location = b.location
+        hidden = len(entry.args) - len(type.parameters)
+        if len(self.call.arguments) != len(type.parameters):
+            raise Unsupported("a function is called with the wrong number of arguments")
+        for address in entry.args[:hidden]:
+            self._bind_local(address)
+        for value, slot, argument in zip(entry.args[hidden:], type.parameters, self.call.arguments):
+            self._bind(value, slot, argument)
+        self._walk(entry)
+        b.location = location
+        if self.yields:
+            self._suspend()
+
+    def _bind_local(self, address: SSAValue) -> Place:
+        place = self.meanings[address] = self.allocate(self.pointee(address), address)
+        self._epilogue.append(lambda: self.deallocate(place))
+        return place
+
+    def _bind(self, parameter: SSAValue, slot: Slot, argument: Argument) -> None:
+        b, item = self.b, argument.item
+        type = self.pointee(parameter) if slot.is_indirect else self.type(parameter.type)
+        if isinstance(item, Place):
+            addressable = isinstance(item, Memory) and item.is_addressable
+            if addressable or not needs_address(parameter):
+                self.meanings[parameter] = item if item.type is type else item.part(type, 0)
+            else:
+                local = self._bind_local(parameter)
+                local.store(item.load())
+                self._epilogue.append(lambda: item.store(local.load()))
+        elif item.type.kind is TypeKind.ADDRESS:
+            base, offset = map(b.dynamic, item.atoms)
+            self.meanings[parameter] = Memory(b, type, base, offset)
+        elif not slot.is_indirect:
+            self.meanings[parameter] = (argument.take(b) if slot.is_consumed else item).as_type(
+                type
+            )
+        elif slot.is_consumed or needs_address(parameter):
+            local = self._bind_local(parameter)
+            local.store(argument.take(b))
+            if not slot.is_consumed:
+                self._epilogue.append(local.destroy)
+        else:
+            self.meanings[parameter] = Borrowed(b, item.as_type(type))
+
+    def _walk(self, start: Block) -> None:
+        """Lowers the blocks that can be reached from `start`, which is entered now."""
+        b, body = self.b, self.body
+        b.inlined.append(self.function.sym_name.data)
+        b.budget -= body.size if len(b.inlined) > 1 else 0
+        self._labels, self._position = {}, body.rank[start]
+        self.lower_from(start.first_op)
+        for block in body.order[body.rank[start] + 1 :]:
+            if block in self._labels:
+                self.enter(block)
+                self.lower_from(block.first_op)
+        b.inlined.pop()
+
+    def enter(self, block: Block) -> None:
+        self._position = self.body.rank[block]
+        atoms = self.b.enter(self.label(block), block in self.body.headers)
+        types = [self.type(argument.type) for argument in block.args]
+        self.meanings.update(zip(block.args, split(atoms, types)))
+
+    def lower_from(self, op: Operation | None) -> None:
+        """Lowers the rest of a block."""
+        while op is not None and self.b.node.live:
+            self.lower(op)
+            op = op.next_op
+
+    def lower(self, op: Operation) -> None:
+        self.b.location = location = self._site if is_generated(op.location) else op.location
+        try:
+            if (handler := _HANDLERS.get(type(op))) is None:
+                raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
+            for prelude in self.preludes.get(op, {}).values():
+                prelude()
+            if (meaning := handler(self, op)) is not None:
+                self.meanings[op.results[0]] = meaning
+        except Unsupported as error:
+            raise error.at(op if location is op.location else location) from None
+
+    def label(self, block: Block) -> Label:
+        if block not in self._labels:
+            types = (self.type(argument.type) for argument in block.args)
+            self._labels[block] = Label([leaf for type in types for leaf in type.leaves])
+        return self._labels[block]
+
+    def jump(self, block: Block, atoms: Sequence[Atom] = ()) -> None:
+        """A block that takes no arguments ignores the atoms."""
+        if not self.b.reachable:
+            return
+        if block not in self._labels and self.body.rank[block] < self._position:
+            raise Unsupported("a jump into the middle of a loop is not supported")
+        self.b.jump(self.label(block), atoms if block.args else ())
+
+    def leave(self) -> None:
+        """Ends the storage of parameters and results."""
+        for action in reversed(self._epilogue):
+            action()
+
+    def _suspend(self) -> None:
+        if len(self.yields) > 1:
+            raise compile_error(
+                self.yields[1][1], "a second 'yield' in an accessor is not supported"
+            )
+        b, (node, op) = self.b, self.yields.pop()
+        b.resume(node)
+
+        def resume(aborted: bool) -> None:
+            location = b.location
+            self.call = Call(b, (), b.types.void)
+            self._walk(op.unwind if aborted else op.resume)
+            self.call.merged()
+            b.location = location
+
+        lent = [m for value in op.values if not isinstance(m := self.meanings[value], Suspension)]
+        self.call.outcome.suspension = Suspension(lent, resume)

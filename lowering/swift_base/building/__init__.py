@@ -1,0 +1,1 @@
+"""Emitting core IR for Swift values: control flow, storage, calls and dispatch."""

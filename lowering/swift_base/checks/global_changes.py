@@ -1,0 +1,249 @@
+"""Which parts of a global may no longer hold their initial value when a call begins."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from xdsl.ir import BlockArgument, Operation
+
+from ad_dialect.errors import CompileError
+from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
+from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.ops import aggregates, allocations, calls, literals, memory
+from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, Table
+from sil_dialect.ownership.storage import Path, escape_of, unmarked
+from sil_dialect.types import NominalType
+from sil_dialect.types.values import type_of
+from silad.lowering.swift_base.model.boundary import may_share_state
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.source.constants import addressed_global, global_at, initializer
+from silad.lowering.swift_base.source.entities import SILEntities
+from silad.lowering.swift_base.source.global_uses import uses_of_global
+from silad.passes.analysis.reachability import reachable
+
+_CAPTURES = "{captured variables}"
+"""Stands among the names of stored properties."""
+
+
+class Change(NamedTuple):
+    where: Operation | None
+    """None if the app may make it."""
+    path: Path = ()
+    is_of_element: bool = False
+
+
+def _draws_from_c(op: Operation) -> bool:
+    """Whether it calls a C function such as `drand48`, which gives another number each time."""
+    if not isinstance(op, calls.ApplyOp):
+        return False
+    return op.callee_type.representation == "c" and not op.arguments
+
+
+def _is_being_initialized(op: Operation) -> bool:
+    """One initializer serves all the globals of a pattern such as `var (a, b)`."""
+    return isinstance(op, literals.GlobalAddrOp) and isinstance(op.prev_op, literals.AllocGlobalOp)
+
+
+def _is_synthesized_accessor(function: FuncOp) -> bool:
+    symbol = try_demangle(function.sym_name.data)
+    is_accessor = symbol is not None and symbol.kind in (SymbolKind.SETTER, SymbolKind.MODIFY)
+    return is_accessor and "transparent" in function.flags
+
+
+def _modified_properties(op: Operation) -> list[str]:
+    """Of instances that are complete."""
+    if isinstance(op, literals.KeypathOp) and "ReferenceWritable" in type_of(op.result).spelling:
+        return [part.member for part in op.pattern.components if part.member]
+    if not isinstance(op, memory.BeginAccessOp) or "read" in op.flags:
+        return []
+    match source := unmarked(op.operand).owner:
+        case aggregates.RefElementAddrOp():
+            function, instance = op.parent_op(), unmarked(source.operand)
+            assert isinstance(function, FuncOp)
+            symbol = try_demangle(function.sym_name.data)
+            initializes = symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
+            is_self = initializes and instance is function.body.blocks[0].args[-1]
+            return [] if is_self else [source.field.identifier]
+        case allocations.ProjectBoxOp() if isinstance(unmarked(source.operand), BlockArgument):
+            return [_CAPTURES]
+        case _:
+            return []
+
+
+class Changes:
+    """Any function of the module may have been called before."""
+
+    def __init__(self, source: SILEntities):
+        self._source = source
+        self._found: dict[str, list[Change]] = {}
+        self._ops: dict[FuncOp, list[Operation]] = {}
+        self._callees: dict[FuncOp, set[FuncOp]] = {}
+
+    def of(self, symbol: str, type: Type) -> list[Change]:
+        if symbol not in self._found:
+            self._found[symbol] = []
+            self._found[symbol] = self._search(symbol, type)
+        return self._found[symbol]
+
+    def _search(self, symbol: str, type: Type) -> list[Change]:
+        declaration, found = self._source.globals[symbol], list[Change]()
+        if "let" not in declaration.flags:
+            if self._source.is_part_of_app and declaration.linkage.data != "private":
+                return [Change(None)]
+            found += self._writes[symbol]
+        # Swift runs an initializer once, on whatever the globals that it uses held then.
+        steps = self._initialization(symbol)
+        for other in self._globals_in(op for op in steps if not _is_being_initialized(op)):
+            if other != symbol and other in self._source.globals:
+                changes = self.of(other, type.table.of(self._source.globals[other].type))
+                found += (Change(change.where) for change in changes[:1])
+        found += (Change(op) for op in steps if _draws_from_c(op))
+        if may_share_state(type):
+            found += self._changes_behind(symbol, steps)
+        return found
+
+    def _initialization(self, symbol: str) -> list[Operation]:
+        """All that the initializer of a global may run."""
+        allocation = self._source.script_globals.get(symbol)
+        first = list(allocation and initializer(allocation) or ())
+        if addressor := self._addressors.get(symbol):
+            first += self._ops_of(addressor)
+        return first + self._ops_from(f for op in first for f in self._referenced_by(op))
+
+    def _changes_behind(self, symbol: str, steps: list[Operation]) -> list[Change]:
+        """Of the instances and the captured variables that the initializer makes."""
+        fields = [op for op in steps if isinstance(op, aggregates.RefElementAddrOp)]
+        if self._source.is_part_of_app and not all(map(self._is_constant, fields)):
+            return [Change(None)]
+        made = {op.field.identifier for op in fields}
+        closures = [op for op in steps if isinstance(op, calls.PartialApplyOp) and escape_of(op)]
+        callees = (op.callee.owner for op in closures)
+        kept = [f for op in callees if isinstance(op, Operation) for f in self._referenced_by(op)]
+        for op in self._ops_from(kept):
+            if not {*made, _CAPTURES}.isdisjoint(_modified_properties(op)):
+                return [Change(op)]
+        if not made:
+            return []
+        # A function can only change an instance that it reaches through the global.
+        users = [f for f in self._live if symbol in self._globals_in(self._ops_of(f))]
+        users = [f for f in users if not self.initializes(f, symbol) or self._is_main(f)]
+        callers = reachable(users, lambda function: self._callers[function])
+        running = reachable(callers, self._callees_but_initializers)
+        initial = set(steps) if symbol in self._source.script_globals else set[Operation]()
+        for function in filter(running.__contains__, self._live):
+            for op in self._ops_of(function):
+                if op not in initial and not made.isdisjoint(_modified_properties(op)):
+                    return [Change(op)]
+        return []
+
+    def _is_constant(self, op: aggregates.RefElementAddrOp) -> bool:
+        return self._source.context.field(type_of(op.operand), op.field.identifier).is_let
+
+    def _is_main(self, function: FuncOp) -> bool:
+        return function is self._source.functions.get("main")
+
+    def initializes(self, function: FuncOp, symbol: str) -> bool:
+        """An addressor touches nothing but its own global, and the token that guards that."""
+        return addressed_global(function) is not None or any(
+            isinstance(op, literals.AllocGlobalOp) and op.symbol.string_value() == symbol
+            for op in self._ops_of(function)
+        )
+
+    def _globals_in(self, ops: Iterable[Operation]) -> list[str]:
+        return [s for op in ops if op.results and (s := global_at(op.results[0], self._source))]
+
+    @cached_property
+    def _writes(self) -> defaultdict[str, list[Change]]:
+        found = defaultdict[str, list[Change]](list)
+        for function in self._live:
+            for address in (op.results[0] for op in self._ops_of(function) if op.results):
+                symbol = global_at(address, self._source)
+                if symbol and not self.initializes(function, symbol):
+                    found[symbol] += (
+                        Change(use.op, use.path, use.element is not None)
+                        for use in uses_of_global(address, self._source.functions)
+                        if use.writes
+                    )
+        return found
+
+    # The call graph
+
+    @cached_property
+    def _addressors(self) -> dict[str, FuncOp]:
+        functions = self._source.functions.values()
+        return {symbol: f for f in functions if (symbol := addressed_global(f))}
+
+    @cached_property
+    def _live(self) -> list[FuncOp]:
+        """All functions, but for the setters that every stored property has and nothing calls."""
+        functions = self._source.functions.values()
+        roots = (f for f in functions if not _is_synthesized_accessor(f))
+        return list(filter(reachable(roots, self._callees_of).__contains__, functions))
+
+    @cached_property
+    def _callers(self) -> defaultdict[FuncOp, list[FuncOp]]:
+        found = defaultdict[FuncOp, list[FuncOp]](list)
+        for function in self._live:
+            for callee in self._callees_of(function):
+                found[callee].append(function)
+        return found
+
+    @cached_property
+    def _table_entries(self) -> defaultdict[object, list[MethodEntryOp]]:
+        """By the member's name and accessor; those of a conformance also by the type's name."""
+        found = defaultdict[object, list[MethodEntryOp]](list)
+        for table in (op for op in self._source.module.ops if isinstance(op, Table)):
+            conforming = table.properties.get("type")
+            for entry in table.methods:
+                found[entry.member.identifier, entry.member.accessor].append(entry)
+                if isinstance(conforming, NominalType):
+                    found[conforming.path].append(entry)
+        return found
+
+    def _ops_of(self, function: FuncOp) -> list[Operation]:
+        if function not in self._ops:
+            try:
+                self._ops[function] = list(function.body.walk())
+            except CompileError:
+                # What cannot be read cannot have been called.
+                self._ops[function] = []
+        return self._ops[function]
+
+    def _ops_from(self, functions: Iterable[FuncOp]) -> list[Operation]:
+        reached = sorted(reachable(functions, self._callees_of), key=lambda f: f.sym_name.data)
+        return [op for function in reached for op in self._ops_of(function)]
+
+    def _callees_of(self, function: FuncOp) -> set[FuncOp]:
+        if function not in self._callees:
+            witnesses = self._source.derivatives.get(function.sym_name.data, ())
+            names = (r.string_value() for w in witnesses for r in (w.jvp, w.vjp) if r)
+            found = {f for op in self._ops_of(function) for f in self._referenced_by(op)}
+            self._callees[function] = found | set(self._named(names))
+        return self._callees[function]
+
+    def _callees_but_initializers(self, function: FuncOp) -> set[FuncOp]:
+        return set() if addressed_global(function) else self._callees_of(function)
+
+    def _referenced_by(self, op: Operation) -> Iterator[FuncOp]:
+        entries: list[MethodEntryOp] = []
+        match op:
+            case literals.FunctionReference():
+                return self._named([op.callee.string_value()])
+            case literals.KeypathOp():
+                parts = op.pattern.components
+                return self._named(name for part in parts for name in part.functions.values())
+            case calls.ClassMethodOp() | calls.SuperMethodOp() | calls.WitnessMethodOp():
+                entries = self._table_entries[op.member.identifier, op.member.accessor]
+            case calls.CallInstruction():
+                # The library calls back through the conformances of its generic arguments.
+                types = (part for type in op.generic_arguments for part in type.walk())
+                paths = (type.path for type in types if isinstance(type, NominalType))
+                entries = [entry for path in paths for entry in self._table_entries[path]]
+            case _:
+                pass
+        return self._named(entry.function.string_value() for entry in entries if entry.function)
+
+    def _named(self, symbols: Iterable[str]) -> Iterator[FuncOp]:
+        functions = self._source.functions
+        return (functions[symbol] for symbol in symbols if symbol in functions)

@@ -1,0 +1,177 @@
+"""The library's functions and types, found by their Swift names."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sil_dialect import types as sil
+from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.model.types import REPRESENTATIONS, Representation, Type
+
+Emitter = TypeVar("Emitter", bound=Callable[..., object])
+Describe = TypeVar("Describe", bound=Callable[..., Representation])
+
+# Spelled out by arity, so that the parameters of a lambda have types.
+_Test = (
+    Callable[[Context], object]
+    | Callable[[Context, Any], object]
+    | Callable[[Context, Any, Any], object]
+    | Callable[[Context, Any, Any, Any], object]
+)
+
+LIBRARY_MODULES = frozenset(
+    "Swift _Differentiation __C Glibc Darwin Musl Foundation FoundationEssentials".split()
+)
+_NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
+_ACCESSORS = {
+    SymbolKind.SETTER: "setter",
+    SymbolKind.MODIFY: "modify",
+    SymbolKind.READ: "read",
+    SymbolKind.ADDRESSOR: "address",
+    SymbolKind.MUTABLE_ADDRESSOR: "address",
+}
+_PLAIN = (SymbolKind.FUNCTION, SymbolKind.INIT, SymbolKind.GETTER)
+
+
+@dataclass(frozen=True)
+class LibraryEntry:
+    """One name of a library function, as `function` registered it."""
+
+    name: str
+    emitter: Callable[..., object]
+    labels: tuple[str, ...]
+    owners: Collection[str]
+    when: Callable[..., object] | None
+    witness: str | None
+
+    def emit(self, context: Context) -> None:
+        context.run(self.emitter)
+
+
+_ENTRIES = defaultdict[tuple[str, str], list[LibraryEntry]](list)
+
+
+def function(
+    *names: str,
+    on: str | Collection[str] = (),
+    when: _Test | None = None,
+    witness: str | None = None,
+) -> Callable[[Emitter], Emitter]:
+    """
+    Registers `emitter(context, *arguments)`, with `self` last unless it is a metatype.
+
+    A name is written as `abs(_:)`, `+(_:_:)`, `init(repeating:count:)`, `count` (a getter),
+    `subscript(_:).modify` or `print(_:separator:terminator:).default1`. A member is `on` types or
+    protocols, and serves direct calls and witness calls alike; one on the receiver's own type wins.
+    `when`, which takes the emitter's arguments, tells overloads apart. A witness call names no
+    labels, so `witness` says which protocol's requirement this is; an `init` is none without it.
+    """
+
+    def register(emitter: Emitter) -> Emitter:
+        for name in names:
+            match = _NAME.fullmatch(name)
+            assert match is not None
+            labels = tuple((match[2] or "").split(":")[:-1])
+            owners = (on,) if isinstance(on, str) else tuple(on)
+            entry = LibraryEntry(name, emitter, labels, owners, when, witness)
+            _ENTRIES[match[1], match[3] or ""].append(entry)
+        return emitter
+
+    return register
+
+
+def representation(*names: str) -> Callable[[Describe], Describe]:
+    """Registers `describe(types, *generic arguments)` for library types, such as `Range`."""
+
+    def register(describe: Describe) -> Describe:
+        REPRESENTATIONS.update(dict.fromkeys(names, describe))
+        return describe
+
+    return register
+
+
+def registered() -> list[LibraryEntry]:
+    """Those of the modules that have been imported."""
+    return [entry for entries in _ENTRIES.values() for entry in entries]
+
+
+def is_library_symbol(symbol: str) -> bool:
+    demangled = try_demangle(symbol)
+    return demangled is not None and demangled.module in LIBRARY_MODULES
+
+
+def _run_first(entries: Iterable[LibraryEntry], context: Context) -> bool:
+    items = [argument.item for argument in context.call.arguments]
+    for entry in entries:
+        if entry.when is None or entry.when(context, *items):
+            entry.emit(context)
+            return True
+    return False
+
+
+def _for_receiver(
+    entries: Sequence[LibraryEntry], receiver: Type, declared: str
+) -> Iterable[LibraryEntry]:
+    """The most specific first."""
+    if not receiver.is_users:
+        yield from (entry for entry in entries if receiver.name in entry.owners)
+    yield from (entry for entry in entries if declared in entry.owners)
+    context = receiver.table.context
+    for entry in entries:
+        protocols = (o for o in entry.owners if context.kind(sil.NominalType(o)) == "protocol")
+        if any(map(receiver.conforms, protocols)):
+            yield entry
+
+
+def _accessor(symbol: Symbol) -> str | None:
+    if symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
+        return f"default{symbol.index}"
+    if symbol.kind is SymbolKind.THUNK and symbol.module == "__C":
+        return ""
+    return "" if symbol.kind in _PLAIN else _ACCESSORS.get(symbol.kind)
+
+
+def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
+    """Emits a call of a symbol, if the library has it. An unmangled one is a C function."""
+    symbol = try_demangle(name)
+    if symbol is None:
+        symbol = Symbol(
+            SymbolKind.FUNCTION, name, base_name=name, labels=("_",) * len(call.arguments)
+        )
+    elif symbol.module not in LIBRARY_MODULES:
+        return False
+    accessor, labels = _accessor(symbol), symbol.labels or ()
+    found = _ENTRIES.get((symbol.base_name, accessor), ()) if accessor is not None else ()
+    entries = [entry for entry in found if entry.labels == labels]
+    declared = ".".join(symbol.context)
+    if not declared or symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
+        owned = (e for e in entries if (declared in e.owners if declared else not e.owners))
+        return _run_first(owned, Context(call, None, generics))
+    receiver = call.arguments[-1].type
+    if symbol.is_static or symbol.kind is SymbolKind.INIT:
+        receiver, call = receiver.arguments[0], call.with_arguments(call.arguments[:-1])
+    return _run_first(_for_receiver(entries, receiver, declared), Context(call, receiver, generics))
+
+
+def call_library_witness(
+    call: Call, protocol: str, name: str, accessor: str, generics: Sequence[Type]
+) -> bool:
+    """Emits a call of a requirement on `generics[0]`, if the library has it."""
+    receiver = generics[0]
+    accessor = "" if accessor in ("getter", "allocator") else accessor
+    count = len(call.arguments) - 1 - (accessor == "setter")
+    if call.arguments[-1].type is receiver.metatype:
+        call = call.with_arguments(call.arguments[:-1])
+    entries = [
+        entry
+        for entry in _ENTRIES.get((name, accessor), ())
+        if len(entry.labels) == count
+        and (entry.witness == protocol if entry.witness or name == "init" else True)
+    ]
+    return _run_first(_for_receiver(entries, receiver, protocol), Context(call, receiver, generics))

@@ -1,0 +1,12 @@
+"""How lowering refuses what it does not model."""
+
+from xdsl.ir import Attribute, Operation
+
+from ad_dialect.diagnostics import compile_error
+
+
+class Unsupported(Exception):
+    """Something that is not modelled. The instruction being lowered adds its position."""
+
+    def at(self, where: Operation | Attribute) -> Exception:
+        return compile_error(where, str(self))

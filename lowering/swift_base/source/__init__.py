@@ -1,0 +1,1 @@
+"""Facts about the SIL module that is being lowered, which hold for all its specializations."""

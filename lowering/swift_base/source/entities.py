@@ -1,0 +1,153 @@
+"""The entities of a SIL module, by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cached_property
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.ir import Operation
+
+from sil_dialect.ops import symbols
+from sil_dialect.ops.allocations import AllocStackOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
+from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
+from sil_dialect.ops.memory import BeginAccessOp, Copying, Storing
+from sil_dialect.ops.weak import StoreWeakOp
+from sil_dialect.ownership.exclusivity import verify_exclusivity
+from sil_dialect.types import OpaqueType, SwiftType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext
+from silad.lowering.swift_base.source.bodies import BodyAnalysis
+from silad.lowering.swift_base.source.imports import imported_symbol
+
+Prepare = Callable[[symbols.FuncOp], object]
+"""Runs definite initialization on one function."""
+
+
+class SILEntities:
+    def __init__(
+        self, module: ModuleOp, prepare: Prepare | None = None, is_part_of_app: bool = False
+    ):
+        self.module = module
+        self.is_part_of_app = is_part_of_app
+        """Whether swiftc's code of the module runs too, with globals of its own."""
+        self.context = TypeContext.of(module)
+        self.functions: dict[str, symbols.FuncOp] = {}
+        self.core_functions: dict[str, func.FuncOp] = {}
+        self.globals: dict[str, symbols.GlobalOp] = {}
+        self.vtables: dict[str, symbols.VTableOp] = {}
+        self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
+        self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
+        """The witnesses of a function that name a JVP or a VJP."""
+        self.values_with_deinit: set[str] = set()
+        self._prepare = prepare
+        self._bodies: dict[symbols.FuncOp, BodyAnalysis] = {}
+        for op in module.ops:
+            match op:
+                case symbols.FuncOp():
+                    self.functions[op.sym_name.data] = op
+                case func.FuncOp():
+                    self.core_functions[op.sym_name.data] = op
+                case symbols.GlobalOp():
+                    self.globals[op.sym_name.data] = op
+                case symbols.VTableOp():
+                    self.vtables[op.class_name.data] = op
+                case symbols.WitnessTableOp():
+                    self.conformances[op.protocol.data].append(op)
+                case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
+                    self.derivatives[op.original.string_value()].append(op)
+                case symbols.DeinitOp():
+                    self.values_with_deinit.add(op.type_name.data)
+                case _:
+                    pass
+
+    @cached_property
+    def script_globals(self) -> dict[str, AllocGlobalOp]:
+        """The globals that top-level code initializes."""
+        main = self.functions.get("main")
+        if main is None or main.is_declaration or main.function_type.representation != "c":
+            return {}
+        ops = (op for block in self.body(main).order for op in block.ops)
+        return {op.symbol.string_value(): op for op in ops if isinstance(op, AllocGlobalOp)}
+
+    @cached_property
+    def imported_by_core(self) -> list[str]:
+        """The SIL functions that functions of other dialects call."""
+        ops = (op for function in self.core_functions.values() for op in function.walk())
+        names = [
+            a.string_value()
+            for op in ops
+            if isinstance(a := op.properties.get("callee"), SymbolRefAttr)
+        ]
+        names += filter(None, map(imported_symbol, self.core_functions.values()))
+        return [n for n in names if n in self.functions and not self.functions[n].is_declaration]
+
+    def deinit_symbol(self, class_name: str) -> str:
+        """The deinitializer that destroys an instance's fields, and does not free it."""
+        entries = self.vtables[class_name].methods
+        deallocator = next(e.function for e in entries if e.member.identifier == "deinit")
+        assert deallocator is not None
+        return deallocator.string_value()[:-1] + "d"
+
+    def has_deinit_body(self, class_name: str) -> bool:
+        """Whether the deinitializer does more than destroy fields and call that of a superclass."""
+        function = (
+            self.functions.get(self.deinit_symbol(class_name))
+            if class_name in self.vtables
+            else None
+        )
+        return function is not None and any(map(_has_effect, function.body.walk()))
+
+    def revealed(self, type: SwiftType) -> SwiftType:
+        """With each `some P` replaced by the type that its function returns."""
+        hidden = [inner for inner in type.walk() if isinstance(inner, OpaqueType)]
+        found: dict[SwiftType, SwiftType] = {
+            opaque: actual for opaque in hidden if (actual := self._underlying(opaque))
+        }
+        return self.context.substitute(type, found) if found else type
+
+    def _underlying(self, opaque: OpaqueType) -> SwiftType | None:
+        # The declaration of a property ends in `p`, and its getter in `g`.
+        getter = re.sub(r"p(Z?)$", r"g\1", opaque.symbol)
+        function = self.functions.get(opaque.symbol) or self.functions.get(getter)
+        if function is None or (entry := function.body.first_block) is None:
+            return None
+        declared = self.context.body_type(function.function_type).indirect_results
+        pairs = [(slot.value_type, type_of(value)) for slot, value in zip(declared, entry.args)]
+        for written, actual in pairs:
+            if isinstance(written, OpaqueType) and written.index == opaque.index:
+                signature = function.function_type.signature
+                bindings = signature.bind(opaque.arguments) if signature else {}
+                is_resolved = actual is not written
+                return (
+                    self.revealed(self.context.substitute(actual, bindings))
+                    if is_resolved
+                    else None
+                )
+            pairs += zip(written.children, actual.children)
+        return None
+
+    def body(self, function: symbols.FuncOp) -> BodyAnalysis:
+        if function not in self._bodies:
+            if self._prepare:
+                self._prepare(function)
+            verify_exclusivity(function, self.functions)
+            self._bodies[function] = BodyAnalysis(function)
+        return self._bodies[function]
+
+
+def _has_effect(op: Operation) -> bool:
+    """The loop in which Swift frees a linked list only stores to the stack."""
+    if isinstance(op, Storing | Copying):
+        address = op.destination.owner
+        while isinstance(address, BeginAccessOp):
+            address = address.operand.owner
+        return not isinstance(address, AllocStackOp)
+    if isinstance(op, ApplyOp | BeginApplyOp | TryApplyOp):
+        callee = op.callee.owner
+        return not (
+            isinstance(callee, FunctionRefOp) and callee.callee.string_value().endswith("fd")
+        )
+    return isinstance(op, StoreWeakOp)

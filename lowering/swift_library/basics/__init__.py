@@ -1,0 +1,1 @@
+"""What all of the library uses: the scalar types, the storage of arrays, generic operators."""

@@ -1,0 +1,1 @@
+"""Arrays, ranges and views, and the algorithms of `Sequence` and `Collection`."""

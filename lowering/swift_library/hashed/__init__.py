@@ -1,0 +1,1 @@
+"""`Dictionary`, `Set` and `Hasher`."""

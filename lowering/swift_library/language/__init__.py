@@ -1,0 +1,1 @@
+"""What the language's own constructs call: optionals, casts, failures, identity, tangents."""

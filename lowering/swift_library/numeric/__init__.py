@@ -1,0 +1,1 @@
+"""Integers, floating-point numbers, libm and SIMD."""

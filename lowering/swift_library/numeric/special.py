@@ -1,0 +1,81 @@
+"""Functions of libm for which the `math` dialect has no op, and their derivatives."""
+
+import math as python_math
+
+from xdsl.dialects import complex, math
+from xdsl.dialects.builtin import AnyFloat, ComplexType
+
+from ad_dialect.emit import Expr
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
+from silad.lowering.swift_base.emitters.context import Context, Number
+from silad.lowering.swift_base.emitters.registry import function
+from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_library.basics.numbers import is_float
+from silad.lowering.swift_library.numeric.elementary import call_libm
+from silad.passes.expansions.complex_numbers import Complex, create
+
+
+def stopped(c: Context, x: Number) -> Expr:
+    return c(StopGradientOp(c(x).value))
+
+
+def is_finite(x: Expr) -> Expr:
+    return x.apply(math.AbsFOp) < python_math.inf
+
+
+def with_slope_of(value: Expr, formula: Expr) -> Expr:
+    """libm's accurate value, with the derivatives of a formula."""
+    return value.apply(WithSlopeOp, formula)
+
+
+@function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
+def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
+    assert isinstance(part := x.ssa.type, AnyFloat)
+    point = Complex(c.b, create(c.b, x.ssa, y.ssa, ComplexType(part)))
+    size = call_libm(c, "hypot", stopped(c, x), stopped(c, y))
+    return with_slope_of(size, point.real(complex.AbsOp))
+
+
+@function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
+def complementary_error(c: Context, x: Value) -> Expr:
+    return with_slope_of(call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
+
+
+_STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
+_SHIFT = 10
+
+
+def _log_gamma(x: Expr) -> Expr:
+    """Up to a constant: Stirling's series at a shifted argument, reflected below zero."""
+    is_negative = x < 0
+    positive = is_negative.select(1 - x, x)
+    z, series = positive + _SHIFT, x.like(0)
+    for coefficient in _STIRLING:
+        series = series / (z * z) + coefficient
+    value = (z - 0.5) * z.apply(math.LogOp) - z + series / z
+    for k in range(_SHIFT):
+        value -= (positive + k).apply(math.LogOp)
+    sine = ((x - x.apply(math.RoundOp)) * python_math.pi).apply(math.SinOp).apply(math.AbsFOp)
+    return is_negative.select(-sine.apply(math.LogOp) - value, value)
+
+
+@function("lgamma(_:)", "lgammaf(_:)", when=lambda c, x: is_float(x.type))
+def log_gamma(c: Context, x: Value) -> object:
+    """One overload also gives the sign of the gamma function."""
+    value = with_slope_of(call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
+    if is_float(c.result):
+        return value
+    is_pole, is_minus_zero = fixed.apply(math.FloorOp).eq(fixed), (1 / fixed < 0) & fixed.eq(0)
+    is_odd = (fixed / 2).apply(math.FloorOp).ne(fixed.apply(math.FloorOp) / 2)
+    return value, (((fixed < 0) & is_odd & ~is_pole) | is_minus_zero).select(-1, c.b.i64(1))
+
+
+@function("tgamma(_:)", "tgammaf(_:)", when=lambda c, x: is_float(x.type))
+def gamma(c: Context, x: Value) -> Expr:
+    value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
+    return with_slope_of(value, value * with_slope_of(value.like(0), logarithm).apply(math.ExpOp))
+
+
+@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=lambda c, x: is_float(x.type))
+def nearest_integer(c: Context, x: Value) -> Expr:
+    return call_libm(c, "llround", stopped(c, x), result=c.result.core_types[0])

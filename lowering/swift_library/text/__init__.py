@@ -1,0 +1,1 @@
+"""`String`, and the description of any value as one."""
