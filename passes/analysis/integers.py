@@ -12,22 +12,34 @@ from silad.passes.analysis.constants import integer
 
 PREDICATES = arith.CMPI_COMPARISON_OPERATIONS
 NEGATED = {"eq": "ne", "slt": "sge", "sle": "sgt", "ult": "uge", "ule": "ugt"}
+"""The predicate that holds exactly when this one does not."""
 NEGATED.update({b: a for a, b in NEGATED.items()})
 SWAPPED = {"eq": "eq", "ne": "ne", "slt": "sgt", "sle": "sge", "ult": "ugt", "ule": "uge"}
+"""The predicate that says the same of the operands in the other order."""
 SWAPPED.update({b: a for a, b in SWAPPED.items()})
 _RELATIONS: dict[str, Callable[[int, int], bool]] = {
-    name: getattr(operator, name[-2:]) for name in PREDICATES
+    "eq": operator.eq,
+    "ne": operator.ne,
+    **dict.fromkeys(("slt", "ult"), operator.lt),
+    **dict.fromkeys(("sle", "ule"), operator.le),
+    **dict.fromkeys(("sgt", "ugt"), operator.gt),
+    **dict.fromkeys(("sge", "uge"), operator.ge),
 }
 
 _Binary = Callable[[int, int], int | None]
 
 
 def _quotient(a: int, b: int) -> int | None:
-    return None if b in (0, -1) else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+    """Rounded towards zero. Dividing by minus one may overflow, so it is left to the run."""
+    if b in (0, -1):
+        return None
+    size = abs(a) // abs(b)
+    return size if (a < 0) == (b < 0) else -size
 
 
 def _remainder(a: int, b: int) -> int | None:
-    return None if (quotient := _quotient(a, b)) is None else a - quotient * b
+    quotient = _quotient(a, b)
+    return None if quotient is None else a - quotient * b
 
 
 _SIGNED: dict[type[Operation], _Binary] = {
@@ -66,6 +78,7 @@ PLAIN: dict[rt.Checked, type[Operation]] = {
     rt.Checked.USUB: arith.SubiOp,
     rt.Checked.UMUL: arith.MuliOp,
 }
+"""The op that gives what a checked one does, where that does not trap."""
 _NO_SIGNED_WRAP = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
 
 
@@ -82,6 +95,7 @@ def unsigned(number: int, type_: Attribute) -> int:
 
 
 def signed(number: int, type_: Attribute) -> int:
+    """The number wrapped into the signed range of a type."""
     half = 1 << (width(type_) - 1)
     return (number + half) % (2 * half) - half
 
@@ -101,12 +115,14 @@ def evaluate(op: Operation, numbers: Sequence[int]) -> int | None:
         result = _UNSIGNED[kind](*(unsigned(number, type_) for number in numbers))
     elif kind is arith.CmpiOp:
         name = predicate(op)
-        read = unsigned if name[0] == "u" else signed
+        read = unsigned if name.startswith("u") else signed
         result = _RELATIONS[name](*(read(number, type_) for number in numbers))
     elif kind is arith.ExtUIOp:
         result = unsigned(numbers[0], type_)
+    elif kind in _SIGNED_CASTS:
+        result = numbers[0]
     else:
-        result = numbers[0] if kind in _SIGNED_CASTS else None
+        return None
     return None if result is None else signed(result, op.results[0].type)
 
 
@@ -146,7 +162,10 @@ def combine(kind: type[Operation], a: tuple[int, int], b: tuple[int, int]) -> tu
 
 
 def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
-    """The least and the greatest that a scalar integer can be, as a signed number."""
+    """
+    The least and the greatest that a scalar integer can be, as a signed number. `depth` is how many
+    ops back to look.
+    """
     if (number := integer(value)) is not None:
         return number, number
     high = (1 << (width(value.type) - 1)) - 1
@@ -156,24 +175,29 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
     if depth == 0:
         return low, high
     if (loop := loop_counted_by(value)) is not None:
-        least = bounds(loop.operands[0], depth - 1)[0]
-        return least, max(least, bounds(loop.operands[1], depth - 1)[1] - 1)
+        least_start, _ = bounds(loop.operands[0], depth - 1)
+        _, greatest_stop = bounds(loop.operands[1], depth - 1)
+        return least_start, max(least_start, greatest_stop - 1)
     if (kind := exact_kind(op)) is not None and isinstance(op, Operation):
+        # A result outside the type's range is ruled out.
         least, greatest = combine(kind, *(bounds(v, depth - 1) for v in op.operands))
         if least <= high and greatest >= low:
             return max(least, low), min(greatest, high)
     elif isinstance(op, arith.AddiOp | arith.SubiOp | arith.MuliOp):
+        # A result outside the type's range may wrap to anything.
         least, greatest = combine(type(op), *(bounds(v, depth - 1) for v in op.operands))
         if low <= least and greatest <= high:
             return least, greatest
-    elif type(op) is arith.IndexCastOp and width(op.operands[0].type) <= width(value.type):
+    elif type(op) is arith.IndexCastOp and is_lossless_cast(op):
         return bounds(op.operands[0], depth - 1)
     elif type(op) is arith.MaxSIOp or type(op) is arith.MinSIOp:
         pick = max if type(op) is arith.MaxSIOp else min
-        a, b = (bounds(operand, depth - 1) for operand in op.operands)
-        return pick(a[0], b[0]), pick(a[1], b[1])
-    elif type(op) is arith.MinUIOp and (most := integer(op.operands[1]) or -1) > 0:
-        return 0, most
+        left, right = (bounds(operand, depth - 1) for operand in op.operands)
+        return pick(left[0], right[0]), pick(left[1], right[1])
+    elif type(op) is arith.MinUIOp:
+        limit = integer(op.operands[1])
+        if limit is not None and limit > 0:
+            return 0, limit
     elif type(op) is arith.ExtUIOp:
         return 0, (1 << width(op.operands[0].type)) - 1
     return low, high
@@ -199,17 +223,21 @@ def never_wraps(op: Operation) -> bool:
 
 def decide(name: str, lhs: SSAValue, rhs: SSAValue) -> bool | None:
     """The outcome of a comparison of scalars, if their ranges settle it."""
+    holds = _RELATIONS[name]
+    if_less, if_equal, if_greater = holds(0, 1), holds(0, 0), holds(1, 0)
     if lhs is rhs:
-        return _RELATIONS[name](0, 0)
-    left, right = bounds(lhs), bounds(rhs)
-    if name[0] == "u" and min(left[0], right[0]) < 0:
+        return if_equal
+    (left_least, left_greatest), (right_least, right_greatest) = bounds(lhs), bounds(rhs)
+    if name.startswith("u") and min(left_least, right_least) < 0:
         return None
     loop = loop_counted_by(lhs)
-    if left[1] < right[0] or (loop is not None and loop.operands[1] is rhs):
-        return _RELATIONS[name](0, 1)
-    if left[0] > right[1]:
-        return _RELATIONS[name](1, 0)
-    at_most, at_least = left[1] == right[0], left[0] == right[1]
-    if at_most and name[-2:] in ("le", "gt") or at_least and name[-2:] in ("ge", "lt"):
-        return _RELATIONS[name](0, 0)
+    is_counter_and_stop = loop is not None and loop.operands[1] is rhs
+    if left_greatest < right_least or is_counter_and_stop:
+        return if_less
+    if left_least > right_greatest:
+        return if_greater
+    if left_greatest == right_least and if_less == if_equal:
+        return if_equal
+    if left_least == right_greatest and if_greater == if_equal:
+        return if_equal
     return None

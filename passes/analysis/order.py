@@ -20,8 +20,10 @@ class Order:
         ops = list(root.walk())
         self._start = {op: position for position, op in enumerate(ops)}
         self._end: dict[Operation, int] = {}
+        """The first position after an op and all that is inside it."""
         for op in reversed(ops):
-            ends = (self._end[terminator(b)] for r in op.regions for b in r.blocks if b.last_op)
+            blocks = (block for region in op.regions for block in region.blocks)
+            ends = (self._end[block.last_op] for block in blocks if block.last_op is not None)
             self._end[op] = max(ends, default=self._start[op] + 1)
 
     def place_of(self, value: SSAValue) -> tuple[int, int]:
@@ -40,10 +42,11 @@ class Order:
         home = None if value is None else defining_block(value)
         definition = value and value.owner
         spans: list[range] = []
+        # Outwards from the op, one block at a time.
         while (block := op.parent) is not None:
             if block is home and isinstance(definition, Operation):
                 if self._start[definition] >= self._start[op]:
-                    return lambda _: False
+                    return lambda _: False  # Every use of the value comes after a new definition.
             spans.append(range(self._end[op], self._end[terminator(block)]))
             later = reachable(
                 (successor for successor in terminator(block).successors if successor is not home),
@@ -56,9 +59,10 @@ class Order:
                 break
             if parent.name == "func.func":
                 if home is not None:
-                    return lambda _: False
+                    return lambda _: False  # The value is not in scope at the op.
                 break
             if parent.name not in _RUN_ONCE:
+                # In a loop, the ops before this one follow it too.
                 spans.append(range(self._start[parent] + 1, self._end[parent]))
             op = parent
         return lambda other: any(self._start.get(other, -1) in span for span in spans)
