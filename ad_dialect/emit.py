@@ -226,7 +226,7 @@ class Expr:
 
     def spread_over(self, model: SSAValue) -> Expr:
         """This in each element of `model`, if that is a tensor of such values. Otherwise this."""
-        if not isinstance(model.type, TensorType) or isinstance(self.type, TensorType):
+        if not isa(model.type, TensorType) or isinstance(self.type, TensorType):
             return self
         return self.emit(self.emit.spread(self.value, model.type, self.emit.tensor_extents(model)))
 
@@ -359,7 +359,7 @@ class Expr:
             raise TypeError("one side of a select must have a type, as `x.like(1)` has")
         like = self.emit(model).like
         sides = like(then)._beside(like(otherwise))
-        if isa(self.type, TensorType) and not isinstance(sides[0].type, TensorType):
+        if isa(self.type, TensorType) and not isa(sides[0].type, TensorType):
             shaped = TensorType(sides[0].type, self.type.shape)
             extents = self.emit.tensor_extents(self.value)
             sides = [self.emit.spread(side, shaped, extents) for side in sides]

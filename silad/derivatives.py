@@ -29,9 +29,11 @@ def value_and_grad(
 
 
 def _directions(primals: object, tangents: object) -> dict[int, Any]:
+    """The tangents that are not `None`, by the position of their argument."""
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
         raise TypeError("primals and tangents must be tuples or lists, with an item per argument")
-    count, given = len(cast(Sequence[Any], primals)), cast(Sequence[Any], tangents)
+    count = len(cast(Sequence[Any], primals))
+    given = cast(Sequence[Any], tangents)
     if count != len(given):
         raise TypeError(f"there are {count} primals and {len(given)} tangents")
     return {index: tangent for index, tangent in enumerate(given) if tangent is not None}
@@ -46,6 +48,7 @@ def _gaps(shape: Shape) -> list[bool]:
 
 
 def _with_nones(gaps: Sequence[bool], tangents: Sequence[Any]) -> tuple[Any, ...]:
+    """Compiled code leaves out the items that have no tangent. Python has `None` for them."""
     remaining = iter(tangents)
     return tuple(None if gap else next(remaining) for gap in gaps)
 
@@ -90,7 +93,8 @@ def hvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> Any:
     """
     directions = _directions(primals, tangents)
     argnums = checked_argnums(tuple(directions))
-    gradient = grad(f, next(iter(directions)) if len(directions) == 1 else argnums)
+    first, *others = directions
+    gradient = grad(f, argnums if others else first)
     recipe = Function.recipe_of(gradient).derive(Pushforward(argnums, with_value=False))
     recipe.check_count(recipe.compiled.inner, primals)
     return recipe.call(*primals, *directions.values())

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,8 +37,15 @@ class _Axis:
     """A tangent for each of `argnums`, of which only the structure counts."""
 
 
+class _Order(NamedTuple):
+    """One differentiation, as it was asked for."""
+
+    forward: bool
+    argnums: Argnums
+
+
 def _basis(model: Any, index: int) -> Any:
-    """Zero if `index` is past the end."""
+    """A tangent like `model` that is one at `index` and zero elsewhere: all zero past the end."""
     return trees.unflatten(model, (np.arange(trees.size(model)) == index).astype(float))
 
 
@@ -57,7 +64,9 @@ def _columns(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[A
     for first in range(0, max(1, count), width):
         seeds = (seed for i in range(first, first + width) for seed in _basis(axis.model, i))
         tangents += call(*arguments, *seeds)[1:]
-    return tangents[0], np.stack([*map(trees.flatten, tangents)], axis=1)[:, :count]
+    columns = np.stack([*map(trees.flatten, tangents)], axis=1)
+    # The last sweep may have had directions to spare.
+    return tangents[0], columns[:, :count]
 
 
 def _rows(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
@@ -67,13 +76,20 @@ def _rows(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any,
     return output, _stack(rows, (0, trees.size(axis.model)))
 
 
+def _matrix(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
+    """A tangent of the result, for its structure, and the Jacobian with a row for each number."""
+    if axis.forward:
+        return _columns(recipe, arguments, axis)
+    return _rows(recipe, arguments, axis)
+
+
 def _tensor(
     recipe: Recipe, arguments: tuple[Any, ...], output: Any, axes: Sequence[_Axis]
 ) -> Numbers:
     """The derivatives of the numbers of `output`, with one more dimension for each axis."""
     axis, *outer = axes
     if not outer:
-        return (_columns if axis.forward else _rows)(recipe, arguments, axis)[1]
+        return _matrix(recipe, arguments, axis)[1]
     sizes = [trees.size(output), *(trees.size(each.model) for each in axes)]
     if axis.forward:
         inner = recipe.derive(Pushforward(axis.argnums, with_value=False))
@@ -104,15 +120,15 @@ class Jacobian:
 
     _recipe: Recipe
 
-    _orders: tuple[tuple[bool, Argnums], ...]
-    """Innermost first: whether the mode is forward, and by which arguments."""
+    _orders: tuple[_Order, ...]
+    """Innermost first."""
 
     def __call__(self, *arguments: Any) -> Any:
         recipe = self._recipe
         recipe.check_count(recipe.signature, arguments)
         axes = [self._axis(forward, argnums, arguments) for forward, argnums in self._orders]
         if len(axes) == 1:
-            output, numbers = (_columns if axes[0].forward else _rows)(recipe, arguments, axes[0])
+            output, numbers = _matrix(recipe, arguments, axes[0])
         else:
             output = self._output(arguments)
             numbers = _tensor(recipe, arguments, output, axes)
@@ -136,12 +152,12 @@ class Jacobian:
     def _output(self, arguments: tuple[Any, ...]) -> Any:
         shape = result_shape(self._recipe.signature)
         if tangent_shape(shape) is None:
-            self._let_compiler_refuse(self._orders[0][1])
+            self._let_compiler_refuse(self._orders[0].argnums)
         value = 0.0 if isinstance(shape, Scalar) else self._recipe.call(*deepcopy(arguments))
         return trees.numbers_of(shape, value)
 
     def _let_compiler_refuse(self, argnums: Argnums) -> None:
-        """It knows the position."""
+        """Raises the compiler's error for a missing derivative, which has a position."""
         _ = self._recipe.derive(Pullback(argnums)).signature
 
     def __repr__(self) -> str:
@@ -151,8 +167,8 @@ class Jacobian:
         return f"<silad {name}>"
 
     @staticmethod
-    def of(f: Function | Jacobian, forward: bool, argnums: int | Sequence[int]) -> Jacobian:
-        order = (forward, checked_argnums(argnums))
+    def of(f: Function | Jacobian, argnums: int | Sequence[int], *, forward: bool) -> Jacobian:
+        order = _Order(forward, checked_argnums(argnums))
         if isinstance(f, Jacobian):
             return Jacobian(f._recipe, (*f._orders, order))
         return Jacobian(Function.recipe_of(f), (order,))
@@ -160,12 +176,12 @@ class Jacobian:
 
 def jacfwd(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
     """The function that gives the Jacobian of `f`, a few columns to each forward sweep."""
-    return Jacobian.of(f, True, argnums)
+    return Jacobian.of(f, argnums, forward=True)
 
 
 def jacrev(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
     """The function that gives the Jacobian of `f`: one run of `f`, and a pullback for each row."""
-    return Jacobian.of(f, False, argnums)
+    return Jacobian.of(f, argnums, forward=False)
 
 
 def hessian(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:

@@ -5,6 +5,7 @@ from typing import cast
 
 from xdsl.dialects.builtin import TensorType, i1
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.diagnostics import not_differentiable
@@ -41,7 +42,7 @@ class Formula(Elementwise):
     def tangent(self, op: Operation, operand: SSAValue, lin: Linearizer) -> SSAValue:
         (result,) = op.results
         tangent = lin.tangent(operand)
-        if isinstance(result.type, TensorType):
+        if isa(result.type, TensorType):
             tangent = lin.linear.spread(tangent, result.type, lin.primal.tensor_extents(result))
         if tangent.type != lin.rules.tangent_type(result.type):
             raise not_differentiable(

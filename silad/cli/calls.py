@@ -45,14 +45,18 @@ def as_json(value: Any, strict: bool = True) -> str:
 
 @contextmanager
 def _stopped_by_a_closed_pipe() -> Generator[None]:
-    """Compiled code ignores a failed write, and may print without end. It does run handlers."""
+    """
+    Compiled code ignores a failed write, so it might print without end. But it does run Python's
+    signal handlers, and one for SIGPIPE stops it.
+    """
 
     def stop(*_: object) -> None:
         raise BrokenPipeError
 
     with ExitStack() as restore:
         if threading.current_thread() is threading.main_thread():
-            restore.callback(signal.signal, signal.SIGPIPE, signal.signal(signal.SIGPIPE, stop))
+            previous = signal.signal(signal.SIGPIPE, stop)
+            restore.callback(signal.signal, signal.SIGPIPE, previous)
         yield
 
 
@@ -101,5 +105,6 @@ def check(options: Namespace) -> int:
         print(as_json({"agrees": agrees, "comparisons": [*map(asdict, found)]}))
     else:
         for comparison in found:
-            print(printable(f"{'ok' if comparison.agrees else 'DIFFERS':8}{comparison}"))
+            verdict = "ok" if comparison.agrees else "DIFFERS"
+            print(printable(f"{verdict:8}{comparison}"))
     return 0 if agrees else 1

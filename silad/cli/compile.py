@@ -10,6 +10,7 @@ from silad.driver.exports import export, swift_shim
 from silad.driver.recipe import Recipe
 from silad.frontends.table import front_end_for
 from silad.lowering.llvm.target.machine import Machine
+from silad.lowering.native.compile import Form
 from silad.lowering.native.header import identifier, is_symbol
 from silad.lowering.native.toolchain import choose_machine, link_shared
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
@@ -54,39 +55,67 @@ def _vector_bits(machine: Machine) -> int | None:
     return 256 if machine.cpu and machine.architecture == "x86_64" else 128
 
 
+def _what_to_compile(options: Namespace, form: str) -> tuple[str, str]:
+    """The kind of derivative, or "value", and the name of the function."""
+    kind = next(k for k in ("grad", "vjp", "jvp", "value") if getattr(options, k) is not None)
+    name: str = getattr(options, kind)
+    if form != "swift":
+        return kind, name
+    if kind not in ("grad", "vjp"):
+        raise ValueError("--emit swift registers a pullback, so it needs --grad or --vjp")
+    return "vjp", name
+
+
+def _c_symbol(chosen: str | None, name: str, kind: str) -> str:
+    without_labels = name.partition("(")[0]
+    symbol = chosen or identifier(f"{without_labels}_{kind}")
+    if not is_symbol(symbol):
+        raise ValueError(f"--symbol {symbol!r} cannot name a C function")
+    return symbol
+
+
+def _form_of_code(form: str) -> Form:
+    """A shared library is linked from an object, and a Swift shim goes beside one."""
+    match form:
+        case "asm" | "llvm" | "mlir":
+            return form
+        case _:
+            return "obj"
+
+
 def compile_(options: Namespace) -> int:
     output = Path(options.output)
     if not output.name:
         raise ValueError("-o needs the name of a file")
     form: str = options.emit or _FORM_OF_SUFFIX.get(output.suffix.lower(), "obj")
-    kind = next(k for k in ("grad", "vjp", "jvp", "value") if getattr(options, k) is not None)
-    name: str = getattr(options, kind)
-    if form == "swift":
-        if kind not in ("grad", "vjp"):
-            raise ValueError("--emit swift registers a pullback, so it needs --grad or --vjp")
-        kind = "vjp"
-    symbol: str = options.symbol or identifier(f"{name.partition('(')[0]}_{kind}")
-    if not is_symbol(symbol):
-        raise ValueError(f"--symbol {symbol!r} cannot name a C function")
+    kind, name = _what_to_compile(options, form)
+    symbol = _c_symbol(options.symbol, name, kind)
     machine = choose_machine(options.target, options.cpu)
     for path in options.words:
         if front_end := front_end_for(path):
             front_end.check_portability(path, machine)
     catalog = open_catalog(options.words, options, vector_bits=_vector_bits(machine))
-    code_path = output.with_suffix(".o") if form == "swift" else output
+
+    code_path = output
     header_path = output.with_suffix(".h")
-    _check_outputs([output, header_path, *[code_path] * (form == "swift")], options.words)
+    outputs = [output, header_path]
+    if form == "swift":
+        code_path = output.with_suffix(".o")
+        outputs.append(code_path)
+    _check_outputs(outputs, options.words)
 
     recipe = catalog.recipe(name)
-    target, with_unit = _target(recipe, kind, options.wrt), recipe.origin.with_unit
-    emitted = form if form == "asm" or form == "llvm" or form == "mlir" else "obj"
-    made = with_unit(lambda unit: export(unit, target, symbol, machine, emitted))
-    code = link_shared(made.code, machine, output.name) if form == "shared" else made.code
-    files = {code_path: code}
+    target = _target(recipe, kind, options.wrt)
+    with_unit = recipe.origin.with_unit
+    exported = with_unit(lambda unit: export(unit, target, symbol, machine, _form_of_code(form)))
+    files = {code_path: exported.code}
+    if form == "shared":
+        files[code_path] = link_shared(exported.code, machine, output.name)
+    # Nothing goes beside a pipe or a device.
     if output.is_file() or not output.exists():
-        files[header_path] = made.header.encode()
+        files[header_path] = exported.header.encode()
     if form == "swift":
-        text = with_unit(lambda unit: swift_shim(unit, target, symbol, made.original))
-        files[output] = text.encode()
+        shim = with_unit(lambda unit: swift_shim(unit, target, symbol, exported.original))
+        files[output] = shim.encode()
     write_atomically(files)
     return 0

@@ -11,6 +11,8 @@ from silad.driver.explanation import Explanation, Line, Taped
 from silad.driver.explanation import explain as explain_target
 from silad.plans.steps import Gradient
 
+_LONGEST_LINE = 100
+
 
 def _bytes(taped: Sequence[Taped]) -> int:
     return sum(item.bytes or 0 for item in taped)
@@ -37,7 +39,7 @@ def _by_loop(explanation: Explanation) -> dict[Line | None, list[Taped]]:
 
 
 def _text_of(line: Line) -> str:
-    return (source_line(*line) or "").strip()[:100]
+    return (source_line(*line) or "").strip()[:_LONGEST_LINE]
 
 
 def _report(explanation: Explanation) -> Iterator[str]:
@@ -63,17 +65,20 @@ def _report(explanation: Explanation) -> Iterator[str]:
 def _quoted(*lines: str) -> str:
     """A Graphviz string in which no character has a meaning."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "".join(printable(line).translate(escapes) + "\\l" for line in lines if line) + '"'
+    flush_left = "".join(printable(line).translate(escapes) + "\\l" for line in lines if line)
+    return f'"{flush_left}"'
 
 
 def _graph(explanation: Explanation) -> Iterator[str]:
     lines = _by_line(explanation)
-    numbers = {line: n for n, line in enumerate(sorted(set(lines).union(*explanation.flows)))}
+    nodes = set(lines) | {line for flow in explanation.flows for line in flow}
+    numbers = {line: number for number, line in enumerate(sorted(nodes))}
     yield 'digraph silad {\n  node [shape=box, fontname="monospace"];'
     for line, number in numbers.items():
         taped = _summary(lines.get(line, ()))
         label = _quoted(f"{line.file}:{line.number}", _text_of(line), taped and f"tapes {taped}")
-        yield f"  n{number} [label={label}{', style=filled, fillcolor=gold' if taped else ''}];"
+        style = ", style=filled, fillcolor=gold" if taped else ""
+        yield f"  n{number} [label={label}{style}];"
     for source, user in sorted(explanation.flows):
         if source != user:
             yield f"  n{numbers[source]} -> n{numbers[user]};"
@@ -107,6 +112,8 @@ def explain(options: Namespace) -> int:
     explanation = recipe.origin.with_unit(lambda unit: explain_target(unit, target))
     if options.json:
         print(json.dumps(_data(explanation)))
+    elif options.dot:
+        print("\n".join(_graph(explanation)))
     else:
-        print("\n".join((_graph if options.dot else _report)(explanation)))
+        print("\n".join(_report(explanation)))
     return 0

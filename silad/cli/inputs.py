@@ -63,9 +63,13 @@ def _argument(index: int, word: str) -> Any:
         if word.lower().endswith(".npy"):
             with open(word, "rb") as file:
                 return np.lib.format.read_array(file, allow_pickle=False)
-        text = Path(word).read_text("utf-8-sig") if word.lower().endswith(".json") else word
+        text = word
+        if word.lower().endswith(".json"):
+            text = Path(word).read_text("utf-8-sig")
         # People write .5 and 5. where JSON does not.
-        return float(text) if re.fullmatch(r"\s*[-+]?(\d+\.|\.\d+)\s*", text) else json.loads(text)
+        if re.fullmatch(r"\s*[-+]?(\d+\.|\.\d+)\s*", text):
+            return float(text)
+        return json.loads(text)
     except (ValueError, EOFError, RecursionError, SyntaxError, TokenError) as error:
         reason = (
             f"argument {index}, {word.strip()[:60]!r}, is neither JSON nor a .npy file of numbers"
@@ -80,7 +84,9 @@ def read_arguments(words: Sequence[str]) -> tuple[Any, ...]:
 def varied_parameters(recipe: Recipe, wrt: str | None) -> tuple[int, ...]:
     if wrt is None:
         fields = recipe.signature.parameters
-        return tuple(index for index, field in enumerate(fields) if field_tangent(field)) or (0,)
+        varied = tuple(index for index, field in enumerate(fields) if field_tangent(field))
+        # If none has a derivative, the compiler will say why the first has not.
+        return varied or (0,)
     names = [field.name for field in recipe.signature.parameters]
 
     def position(word: str) -> int:

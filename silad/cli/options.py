@@ -4,34 +4,97 @@ import os
 import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from silad.driver.version import VERSION
 from silad.frontends.table import describe_inputs
 from silad.plans.settings import ORDERS
 
-_EXAMPLES = {
-    "run": ("run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"),
-    "grad": (
-        "grad model.swift loss '[0.5, 2]' 0.1",
-        "grad model.mlir loss w.npy 0.1 --wrt w --json",
-    ),
-    "check": ("check model.swift loss '[0.5, 2]' 0.1",),
-    "explain": ("explain model.swift loss --wrt 0", "explain model.mlir loss --dot | dot -Tsvg"),
-    "compile": (
-        "compile model.mlir --grad loss --wrt 0 -o loss.o",
-        "compile model.sil --grad loss --target aarch64 --emit shared -o libloss.so",
-        "compile model.swift --grad loss --emit swift -o shim.swift",
-    ),
-}
-
 _FILES = describe_inputs()
 _CALL = f"{_FILES}; the function's name; then its arguments, each JSON or a .npy or .json file"
+
+
+class _Command(NamedTuple):
+    name: str
+
+    handler: str
+    """Its function in this package, which is imported only if the command is chosen."""
+
+    summary: str
+    usage: str
+    words_help: str
+    examples: Sequence[str]
+
+
+_COMMANDS = (
+    _Command(
+        "run",
+        "calls:run",
+        "run a function, or top-level code",
+        "FILE [NAME ARG...]",
+        _CALL,
+        ["run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"],
+    ),
+    _Command(
+        "grad",
+        "calls:grad",
+        "print a value and a gradient",
+        "FILE NAME ARG...",
+        _CALL,
+        ["grad model.swift loss '[0.5, 2]' 0.1", "grad model.mlir loss w.npy 0.1 --wrt w --json"],
+    ),
+    _Command(
+        "check",
+        "calls:check",
+        "compare with finite differences",
+        "FILE NAME ARG...",
+        _CALL,
+        ["check model.swift loss '[0.5, 2]' 0.1"],
+    ),
+    _Command(
+        "explain",
+        "explain:explain",
+        "show what is active and taped",
+        "FILE NAME",
+        _FILES,
+        ["explain model.swift loss --wrt 0", "explain model.mlir loss --dot | dot -Tsvg"],
+    ),
+    _Command(
+        "compile",
+        "compile:compile_",
+        "write a library and its header",
+        "FILE -o OUT",
+        _FILES,
+        [
+            "compile model.mlir --grad loss --wrt 0 -o loss.o",
+            "compile model.sil --grad loss --target aarch64 --emit shared -o libloss.so",
+            "compile model.swift --grad loss --emit swift -o shim.swift",
+        ],
+    ),
+)
 
 FORMS = ("obj", "shared", "asm", "llvm", "mlir", "swift")
 
 
 def _examples(lines: Sequence[str]) -> str:
     return "examples:" + "".join(f"\n  silad {line}" for line in lines)
+
+
+def _add_load_options(parser: ArgumentParser) -> None:
+    """The keywords of `silad.load`."""
+    parser.add_argument(
+        "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
+    )
+    parser.add_argument(
+        "--threads", type=int, default=1, metavar="N", help="for independent iterations"
+    )
+    parser.add_argument(
+        "--no-check-bounds", dest="check_bounds", action="store_false", help="trust indices"
+    )
+    parser.add_argument("--fastmath", action="store_true", help="allow reassociation")
+    parser.add_argument(
+        "--order", choices=ORDERS, default="late", help="early: differentiate raw SIL"
+    )
 
 
 def _add_compile_options(parser: ArgumentParser) -> None:
@@ -53,50 +116,33 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
     top = ArgumentParser(
         prog="silad",
         description="Gradients of Swift and MLIR functions, compiled to machine code.",
-        epilog=_examples([lines[0] for lines in _EXAMPLES.values()]),
+        epilog=_examples([command.examples[0] for command in _COMMANDS]),
         formatter_class=RawDescriptionHelpFormatter,
     )
     top.add_argument("--version", action="version", version=f"silad {VERSION}")
     commands = top.add_subparsers(metavar="COMMAND", required=True)
     parsers: dict[str, ArgumentParser] = {}
-    for name, handler, summary, words, words_help in (
-        ("run", "calls:run", "run a function, or top-level code", "FILE [NAME ARG...]", _CALL),
-        ("grad", "calls:grad", "print a value and a gradient", "FILE NAME ARG...", _CALL),
-        ("check", "calls:check", "compare with finite differences", "FILE NAME ARG...", _CALL),
-        ("explain", "explain:explain", "show what is active and taped", "FILE NAME", _FILES),
-        ("compile", "compile:compile_", "write a library and its header", "FILE -o OUT", _FILES),
-    ):
-        parser = parsers[name] = commands.add_parser(
-            name,
-            help=summary,
-            description=summary.capitalize() + ".",
-            usage=f"silad {name} {words} [options]",
-            epilog=_examples(_EXAMPLES[name]),
+    for command in _COMMANDS:
+        parser = commands.add_parser(
+            command.name,
+            help=command.summary,
+            description=command.summary.capitalize() + ".",
+            usage=f"silad {command.name} {command.usage} [options]",
+            epilog=_examples(command.examples),
             formatter_class=RawDescriptionHelpFormatter,
         )
-        parser.set_defaults(handler=f"silad.cli.{handler}")
-        parser.add_argument("words", nargs="+", metavar="FILE", help=words_help)
-        if name != "run":
+        parser.set_defaults(handler=f"silad.cli.{command.handler}")
+        parser.add_argument("words", nargs="+", metavar="FILE", help=command.words_help)
+        if command.name != "run":
             parser.add_argument(
                 "--wrt",
                 metavar="LIST",
                 help="parameters by position or name, as in 0,2 (default: all with a derivative)",
             )
-        if name != "compile":
+        if command.name != "compile":
             parser.add_argument("--json", action="store_true", help="print JSON")
-        parser.add_argument(
-            "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
-        )
-        parser.add_argument(
-            "--threads", type=int, default=1, metavar="N", help="for independent iterations"
-        )
-        parser.add_argument(
-            "--no-check-bounds", dest="check_bounds", action="store_false", help="trust indices"
-        )
-        parser.add_argument("--fastmath", action="store_true", help="allow reassociation")
-        parser.add_argument(
-            "--order", choices=ORDERS, default="late", help="early: differentiate raw SIL"
-        )
+        _add_load_options(parser)
+        parsers[command.name] = parser
     parsers["explain"].add_argument("--dot", action="store_true", help="print a Graphviz graph")
     _add_compile_options(parsers["compile"])
     return top, parsers
@@ -107,13 +153,14 @@ def _not_options(arguments: Sequence[str]) -> list[str]:
     disguised: list[str] = []
     past_options = False
     for argument in arguments:
+        is_output = disguised[-1:] == ["-o"]
         if argument == "--" and not past_options:
             past_options = True
         elif not argument.startswith("-"):
             disguised.append(argument)
-        elif "." in argument and (os.path.isfile(argument) or disguised[-1:] == ["-o"]):
+        elif "." in argument and (os.path.isfile(argument) or is_output):
             disguised.append(os.path.join(".", argument))
-        elif re.match(r"-(\d|\.\d|Infinity)", argument) and disguised[-1:] != ["-o"]:
+        elif re.match(r"-(\d|\.\d|Infinity)", argument) and not is_output:
             disguised.append(f" {argument}")
         elif past_options:
             disguised.append(os.path.join(".", argument))

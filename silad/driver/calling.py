@@ -17,7 +17,8 @@ Call = Callable[..., Any]
 def check_count(name: str, signature: Signature, arguments: Sequence[Any]) -> None:
     """For code that takes more than the user's arguments, whose own count would mislead."""
     if (count := len(signature.parameters)) != len(arguments):
-        raise TypeError(f"{name} takes {count} argument{'s' * (count != 1)}, not {len(arguments)}")
+        noun = "argument" if count == 1 else "arguments"
+        raise TypeError(f"{name} takes {count} {noun}, not {len(arguments)}")
 
 
 def _lent_array(argument: Any) -> Any:
@@ -64,11 +65,12 @@ def _has_nan(result: Any) -> bool:
     if kind is np.ndarray:
         # `argmax` finds a NaN if there is one, and needs no temporary array.
         result = result.item(result.argmax()) if result.size else 0
+    # Only a NaN differs from itself.
     return result != result
 
 
 def confirmed(speculative: Call, compile_guarded: Callable[[], Call]) -> Call:
-    """After the first NaN, only the guarded code runs."""
+    """Speculative code is right or NaN. After its first NaN, only the guarded code runs."""
     guarded: Call | None = None
 
     def call(*arguments: Any) -> Any:

@@ -1,5 +1,6 @@
 """Compares derivatives with central differences of the function."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -16,6 +17,12 @@ from silad.plans.results import result_shape
 from silad.plans.steps import Pullback, Pushforward, checked_argnums, chosen_parameters
 
 MODES = ("fwd", "rev")
+
+_SMALLEST_SCALE = 0.1
+"""A number is moved in proportion to its size, or to this if it is smaller."""
+
+_ULPS_OF_VALUE = 16
+"""How far rounding is taken to have moved the function's value."""
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,17 @@ class Comparison:
 
 
 def _random_like(random: np.random.Generator, numbers: Numbers) -> Numbers:
-    """No entry is near zero, so that each has a say."""
+    """No entry is near zero, so that a fault in any one of them shows."""
     real, imaginary = (
         random.uniform(0.5, 1, numbers.size) * random.choice((-1, 1), numbers.size)
         for _ in range(2)
     )
     return real + 1j * imaginary if np.iscomplexobj(numbers) else real
+
+
+def _coarsest_precision(tree: Any) -> float:
+    epsilons = (float(np.finfo(block.dtype).eps) for block in trees.blocks(tree))
+    return max(epsilons, default=sys.float_info.epsilon)
 
 
 class _Probe:
@@ -60,27 +72,32 @@ class _Probe:
     def __init__(
         self, recipe: Recipe, arguments: tuple[Any, ...], index: int, tolerances: Tolerances
     ) -> None:
-        self._recipe, self._arguments, self._index = recipe, arguments, index
+        self._recipe = recipe
+        self._arguments = arguments
+        self._index = index
         self._field = recipe.signature.parameters[index]
         self._input = trees.argument_numbers(index, self._field, arguments[index])
         point = trees.flatten(self._input)
         self._output = self._value_at(point)
         value = trees.flatten(self._output)
+
         random = np.random.default_rng(index)
-        self._direction = _random_like(random, point) * np.maximum(abs(point), 0.1)
+        self._direction = _random_like(random, point) * np.maximum(abs(point), _SMALLEST_SCALE)
         self._weights = _random_like(random, value)
-        blocks = trees.blocks((self._input, self._output))
-        precision = max((float(np.finfo(block.dtype).eps) for block in blocks), default=2.0**-52)
-        step = tolerances.eps or precision ** (1 / 3) / 4
-        after, before = (
-            trees.flatten(self._value_at(point + sign * step * self._direction)) for sign in (1, -1)
-        )
+
+        precision = _coarsest_precision((self._input, self._output))
+        # A step near this balances a central difference's truncation against its rounding.
+        balance = precision ** (1 / 3)
+        step = tolerances.eps or balance / 4
+        after = trees.flatten(self._value_at(point + step * self._direction))
+        before = trees.flatten(self._value_at(point - step * self._direction))
         if not after.shape == before.shape == value.shape:
             raise AssertionError(f"the result of {recipe.target.title} changes size at this point")
         self._difference = (after - before) / (2 * step)
-        noise = 16 * precision * float(np.max(abs(value), initial=0)) / step
-        self._atol = noise if tolerances.atol is None else tolerances.atol
-        self._rtol = precision ** (1 / 3) * 2 if tolerances.rtol is None else tolerances.rtol
+
+        rounding = _ULPS_OF_VALUE * precision * float(np.max(abs(value), initial=0))
+        self._atol = rounding / step if tolerances.atol is None else tolerances.atol
+        self._rtol = 2 * balance if tolerances.rtol is None else tolerances.rtol
 
     def _value_at(self, point: Numbers) -> Any:
         arguments = list(deepcopy(self._arguments))
@@ -104,8 +121,10 @@ class _Probe:
         got, want = trees.flatten(recipe.call(*arguments)), self._difference
         scale, atol = float(np.max(abs(want), initial=0)), self._atol
         if mode == "rev":
+            # Compares two sums: gradient · direction, and weights · difference.
             scale, atol = float(abs(want).sum()), atol * want.size
             got, want = np.vdot(got, self._direction).real, np.vdot(self._weights, want).real
+        # So that there is a worst entry even if there are no numbers.
         got, want = np.append(got, 0), np.append(want, 0)
         worst = np.argmax(abs(got - want))
         return Comparison(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from math import ceil
 from typing import NamedTuple
 
 from xdsl.dialects import arith, func, scf
@@ -24,6 +25,9 @@ from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.differentiation import differentiate
 from silad.plans.steps import Target
+
+_CELL_BYTES = 8
+_DESCRIPTOR_POINTERS = 2
 
 
 class Line(NamedTuple):
@@ -67,10 +71,12 @@ def _owner(value: SSAValue) -> Operation | None:
 
 
 def _origin(write: WriteOp) -> Line:
-    """Where a taped value is made. What records a branch belongs to the branch."""
+    """Where a taped value is made."""
     maker = _owner(write.value)
-    is_made = maker is not None and not isinstance(maker, func.FuncOp | arith.ConstantOp)
-    return _line(maker if maker and is_made else write)
+    # A parameter, or the constant that records which way a branch went, counts where it is written.
+    if maker is None or isinstance(maker, func.FuncOp | arith.ConstantOp):
+        return _line(write)
+    return _line(maker)
 
 
 def _value_flows(op: Operation) -> Iterator[tuple[SSAValue, Operation | None]]:
@@ -136,14 +142,17 @@ class _Loops:
 
 
 def _bytes(type: Attribute) -> int:
-    """A cell has eight. What is wider goes beside it: a vector, or a memref's descriptor."""
+    """A value takes one cell. A memref's descriptor or a wide vector takes more beside it."""
     if isa(type, MemRefType):
         unknown = type.get_shape().count(DYNAMIC_INDEX)
         if isinstance(layout := type.layout, StridedLayoutAttr):
             unknown += [layout.get_offset(), *layout.get_strides()].count(None)
-        return 8 + 16 + 8 * unknown
-    size = type.element_count() * size_of(type.element_type) if isa(type, VectorType) else 8
-    return 8 if size <= 8 else 8 + size + -size % 8
+        return _CELL_BYTES * (1 + _DESCRIPTOR_POINTERS + unknown)
+    if isa(type, VectorType):
+        cells = ceil(type.element_count() * size_of(type.element_type) / _CELL_BYTES)
+        if cells > 1:
+            return _CELL_BYTES * (1 + cells)
+    return _CELL_BYTES
 
 
 def explain(unit: Unit, target: Target) -> Explanation:

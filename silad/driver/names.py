@@ -23,7 +23,7 @@ class _Spellings(NamedTuple):
 def _spellings(symbol: str) -> _Spellings | None:
     """`None` for what the compiler generated, and for what cannot be called on its own."""
     if not symbol.startswith("$"):
-        return _Spellings(*[symbol] * 5)
+        return _Spellings(symbol, symbol, symbol, symbol, symbol)
     from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 
     found = try_demangle(symbol)
@@ -69,9 +69,9 @@ class FunctionNames:
         return symbol
 
     def listed(self) -> list[str]:
-        return [self.display(symbol) for symbol in self._written()]
+        return [self.display(symbol) for symbol in self._user_written()]
 
-    def _written(self) -> list[str]:
+    def _user_written(self) -> list[str]:
         """Without the members that Swift synthesizes, which would crowd a list."""
         return [
             symbol
@@ -93,7 +93,7 @@ class FunctionNames:
             spellings = set(self._spelled[symbol])
             return max(SequenceMatcher(None, name, other).quick_ratio() for other in spellings)
 
-        nearest = sorted(self._written(), key=likeness, reverse=True)
+        nearest = sorted(self._user_written(), key=likeness, reverse=True)
         raise self._error(f"no function is named '{name}'", [*map(self.display, nearest)])
 
     def _error(self, problem: str, candidates: Sequence[str]) -> FunctionNameError:

@@ -66,7 +66,9 @@ class Recipe:
         if compiled.speculative:
             guarded = Recipe(origin, replace(target, guarded=True))
             call = calling.confirmed(call, lambda: guarded.call)
-        return calling.without_overlaps(call, target.name, compiled) if compiled.written else call
+        if compiled.written:
+            call = calling.without_overlaps(call, target.name, compiled)
+        return call
 
     def linearize(
         self, arguments: tuple[Any, ...], argnums: Argnums | None

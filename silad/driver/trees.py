@@ -36,6 +36,7 @@ def map_tree(change: Callable[[Any], Any], tree: Any) -> Any:
 
 
 def blocks(tree: Any) -> list[Numbers]:
+    """The floats and arrays in a tree, each as an array."""
     found: list[Numbers] = []
     map_tree(lambda block: found.append(np.asarray(block)), tree)
     return found
@@ -56,7 +57,8 @@ def split(model: Any, numbers: Numbers, finish: Callable[[Numbers], Any], axis: 
     def share(block: Any) -> Any:
         nonlocal start
         first, start = start, start + np.size(block)
-        part = numbers[(*[slice(None)] * axis, slice(first, start))]
+        earlier_axes = [slice(None)] * axis
+        part = numbers[(*earlier_axes, slice(first, start))]
         extents = (*numbers.shape[:axis], *np.shape(block), *numbers.shape[axis + 1 :])
         return finish(part.reshape(extents))
 
@@ -83,7 +85,9 @@ def _varied(record: Record) -> list[tuple[Any, Field]]:
 def _case_of(shape: Variant, value: Any) -> tuple[Field, Any]:
     if is_optional(shape):
         value = {"none" if value is None else "some": value}
-    ((name, payload),) = {value: ()}.items() if isinstance(value, str) else value.items()
+    elif isinstance(value, str):
+        value = {value: ()}
+    ((name, payload),) = value.items()
     return next(case for case in shape.cases if case.name == name), payload
 
 

@@ -48,7 +48,7 @@ def _called_from_outside(core: Core) -> Core:
 
 
 def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
-    from silad.entries import forward, reverse
+    from silad.entries import forward, reverse, sweeps
 
     match step:
         case Gradient():
@@ -58,7 +58,7 @@ def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
         case Pullback():
             return [reverse.pullback(core, step)]
         case Sweeps():
-            return reverse.sweeps(core, step)
+            return sweeps.sweeps(core, step)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,8 @@ class Unit:
         self.context = context
         self.settings = settings
         self.functions = {symbol_of(op) or "": op for op in module.ops if _is_defined(op)}
-        self._lowered: dict[str, Core] = {}
+        self._spare_core: dict[str, Core] = {}
+        """The function whose signature was last asked for, kept for the compilation to come."""
 
     @staticmethod
     def read(source: Source, settings: Settings) -> "Unit":
@@ -125,15 +126,18 @@ class Unit:
             message = f"internal error while compiling '{target.name}': {reason}"
             raise compile_error(where, message) from error
 
-    def _lower(self, target: Target) -> Core:
-        if core := self._lowered.pop(target.symbol, None):
+    def _to_core(self, target: Target) -> Core:
+        if core := self._spare_core.pop(target.symbol, None):
             return core
         return self.front_end.to_core(self.context, self.module, target, self.settings)
 
     def build(self, target: Target, until: str = "optimized", *, for_python: bool = True) -> Built:
-        """Only Python can fill in the gaps of a result, or run a function again."""
+        """
+        Takes a target to the stage `until`. Code `for_python` may rely on its caller to supply the
+        arrays of a gradient, and to run guarded code after a NaN.
+        """
         with self.reporting(target):
-            original = inner = self._lower(target)
+            original = inner = self._to_core(target)
             cores = [original if target.steps else _called_from_outside(original)]
             for count, step in enumerate(target.steps, 1):
                 inner = cores[0]
@@ -152,10 +156,10 @@ class Unit:
         if target.steps:
             return self.build(target, "core", for_python=False).entries[ENTRY].signature
         with self.reporting(target):
-            core = self._lower(target)
+            core = self._to_core(target)
         # Whoever asks for a signature is about to compile.
         if self.settings.order == "late":
-            self._lowered = {target.symbol: core}
+            self._spare_core = {target.symbol: core}
         return core.signature
 
     @property

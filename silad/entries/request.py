@@ -29,7 +29,12 @@ def tangent_types(shape: Shape, types: Sequence[Attribute]) -> list[Attribute]:
 
 
 class Request:
-    """A derivative of `core` by the parameters `argnums`. Indices are those of leaves."""
+    """
+    A derivative of `core` by the parameters `argnums`.
+
+    A parameter or result is spread over leaves, each one SSA value. `chosen` counts parameters.
+    `spans`, `wrt` and `written` count the leaves of the arguments, and `of` those of the results.
+    """
 
     def __init__(self, core: Core, argnums: Argnums) -> None:
         self.core = core

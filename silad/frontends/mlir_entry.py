@@ -36,8 +36,11 @@ def _scalar(type: Attribute) -> Scalar | None:
         scalar = Scalar(f"i{type.bitwidth}", type.signedness.data == Signedness.UNSIGNED)
     else:
         scalar = Scalar(str(type))
-    real = str(type.element_type) if isa(type, ComplexType) else scalar.type
-    return scalar if real in LEAF_BYTES and (real == scalar.type or scalar.is_float) else None
+    if isa(type, ComplexType):
+        is_supported = scalar.is_float and str(type.element_type) in LEAF_BYTES
+    else:
+        is_supported = scalar.type in LEAF_BYTES
+    return scalar if is_supported else None
 
 
 def _shape(type: Attribute, function: func.FuncOp) -> Scalar | Buffer:

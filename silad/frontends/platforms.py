@@ -22,6 +22,7 @@ def _system(machine: Machine) -> str:
 
 def _deciding_lines(text: str, tests: re.Pattern[str]) -> Iterator[int]:
     """The lines with one of these tests in a `#if` that chooses more than imports."""
+    # For each `#if` that is open, the line of its first such test.
     open_blocks: list[int | None] = []
     for number, line in enumerate(text.split("\n"), 1):
         open_blocks += [None] * len(re.findall(r"#if\b", line))
@@ -41,7 +42,9 @@ def refuse_platform_conditions(source: SourceFile, machine: Machine) -> None:
         tests.append(_ARCHITECTURE_TESTS)
     if _system(machine) != _system(HOST):
         tests.append(_SYSTEM_TESTS)
-    if tests and (line := next(_deciding_lines(source.text, re.compile("|".join(tests))), None)):
+    if not tests:
+        return
+    if line := next(_deciding_lines(source.text, re.compile("|".join(tests))), None):
         raise CompileError(
             f"{source.name}:{line}:1: error: swiftc decides this condition for "
             f"{HOST.full_triple}, not for {machine.full_triple}; compile on that platform, or "

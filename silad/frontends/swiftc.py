@@ -154,9 +154,13 @@ def _on_disk(swiftc: _Swiftc, sources: Sequence[SourceFile]) -> list[cache.FileI
 def _imports(
     swiftc: _Swiftc, listing: Path, inputs: Sequence[str], started: int
 ) -> tuple[cache.FileIdentity, ...] | None:
-    """From a rule for `make`. A file that changed about when swiftc ran leaves it in doubt."""
+    """
+    The files that swiftc lists, as a rule for `make`, besides its inputs. `None` if one changed
+    about when swiftc ran, since it may have seen either version.
+    """
     try:
         _, _, rule = os.fsdecode(listing.read_bytes()).partition(" : ")
+        # A backslash protects a space, `#` or `:` in a name, and `$` is doubled.
         words = re.findall(r"(?:\\.|\S)+", rule.partition("\n")[0])
         names = [re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in words]
         files = tuple(cache.file_identity(swiftc.locate(n)) for n in names if n not in inputs)
