@@ -1,6 +1,6 @@
 """Changing IR at a constant cost per op, without a rewriter's bookkeeping."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from xdsl.dialects import cf, scf, ub
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
@@ -92,3 +92,20 @@ def else_block(op: scf.IfOp) -> Block:
         Emitter(block := Block(), None, op.location).insert(scf.YieldOp())
         op.false_region.add_block(block)
     return op.false_region.block
+
+
+def for_each_cell(
+    emit: Emitter,
+    extents: Sequence[SSAValue],
+    visit: Callable[[Emitter, Sequence[SSAValue]], object],
+) -> None:
+    """Emits a nest of loops in which `visit` gets the indices of each cell of an array."""
+
+    def nest(emit: Emitter, cell: Sequence[SSAValue]) -> None:
+        if len(cell) == len(extents):
+            visit(emit, cell)
+        else:
+            stop = extents[len(cell)]
+            emit.loop(emit.index(0), stop, lambda inner, index, _: nest(inner, (*cell, index)))
+
+    nest(emit, ())

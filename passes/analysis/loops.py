@@ -19,6 +19,11 @@ def controls(loop: scf.ForOp) -> tuple[SSAValue, SSAValue, SSAValue]:
     return operands[0], operands[1], operands[2]
 
 
+def is_innermost(loop: scf.ForOp) -> bool:
+    """Whether it holds no other `scf.for`."""
+    return not any(isinstance(op, scf.ForOp) for op in loop.body.walk())
+
+
 def loops_between(op: Operation, outer: Operation) -> list[scf.ForOp]:
     """The loops around `op` inside `outer`, innermost first."""
     loops: list[scf.ForOp] = []

@@ -10,6 +10,7 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr
 from silad.passes.analysis.loops import counter
+from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.cost import VectorShape
 from silad.passes.loops.lanes.deferred import deferred_sums
@@ -23,11 +24,12 @@ from silad.passes.loops.lanes.ops import (
     sequence,
     zeros,
 )
-from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, LanePlan
 from silad.passes.loops.lanes.values import Lanes, Mask
 from silad.passes.loops.lanes.widen import Widener
 
 _WORTH_ALIGNING = 128
+"""Iterations. A shorter loop would lose more on its scalar head than aligned stores gain."""
 
 
 def renumber(loop: scf.ForOp, iteration: Callable[[Expr], Expr]) -> None:
@@ -44,28 +46,35 @@ class BlockedLoop:
     branch at each access of shared memory, but needs no second copy of the body.
     """
 
-    def __init__(self, plan: Plan, layout: VectorShape):
-        count, masked = layout.lanes, layout.masked
+    def __init__(self, plan: LanePlan, shape: VectorShape):
         self.plan = plan
-        self.count = count
-        self.width = count // layout.registers
+        self.count = shape.lanes
+        """Iterations in a block."""
+        self.width = shape.lanes // shape.registers
+        """Lanes in a register."""
         self.start: SSAValue = plan.loop.lb
-        self.exact = plan.trip_count is not None and plan.trip_count % count == 0
-        self.masked = masked and not self.exact
-        self.lanes = Lanes(plan, count)
+        self.exact = plan.trip_count is not None and plan.trip_count % self.count == 0
+        """Whether every block is known to be full."""
+        self.masked = shape.masked and not self.exact
+        self.lanes = Lanes(plan, self.count)
         self.memory = LaneMemory(self.lanes)
-        self.deferred = deferred_sums(plan, count, self.masked)
+        self.deferred = deferred_sums(plan, self.count, self.masked)
         self.ordered = [not chain.may_reorder(plan.fastmath) for chain in plan.reductions]
+        """For each carried value, whether it stays a scalar that takes its terms in order."""
 
     def replace(self) -> None:
         loop, stride = self.plan.loop, self.count * self.plan.step
         emit = Emitter.before(loop)
         span = emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
-        if (head := self._head(emit, span)) is not None:
-            span, self.start = span - head, (head + loop.lb).value
-        if not self.masked:
+        head = self._head(emit, span)
+        if head is not None:
+            span = span - head
+            self.start = (head + loop.lb).value
+        if self.exact:
             # With a step above one, the last iteration may end short of a whole step.
-            span = (span + (self.plan.step - 1) if self.exact else span) / stride * stride
+            span = span + (self.plan.step - 1)
+        if not self.masked:
+            span = span / stride * stride
         blocks = emit.loop(
             span.like(0),
             span,
@@ -78,19 +87,36 @@ class BlockedLoop:
         self.lanes.scalars[counter(loop)] = end
         if any(group.registers for group in self.deferred):
             emit.branch(span > 0, lambda emit: self._finish_deferred(emit, blocks.results))
-        results = [
-            partial if ordered else reduce(emit, chain.kind, partial, start)
-            for chain, ordered, start, partial in zip(
-                self.plan.reductions, self.ordered, loop.iter_args, blocks.results
-            )
-        ]
+        results = self._join_lanes(emit, blocks.results)
         if self.masked or self.exact:
             Rewriter.replace_op(loop, [], results)
-        else:
-            loop.operands = [(span + loop.lb).value, loop.ub, loop.step, *results]
-            mark_tuned(loop)
-            if head is not None:
-                renumber(loop, lambda k: (k < end).select(k - span, k))
+            return
+        loop.operands = [(span + loop.lb).value, loop.ub, loop.step, *results]
+        mark_tuned(loop)
+        if head is not None:
+            # Its first iterations stand for the head, which the blocks left out.
+            renumber(loop, lambda k: (k < end).select(k - span, k))
+
+    def _join_lanes(self, emit: Emitter, partials: Sequence[SSAValue]) -> list[SSAValue]:
+        """What the original loop would carry after the last block."""
+        results: list[SSAValue] = []
+        for position, chain in enumerate(self.plan.reductions):
+            if self.ordered[position]:
+                results.append(partials[position])
+            else:
+                start = self.plan.loop.iter_args[position]
+                results.append(reduce(emit, chain.kind, partials[position], start))
+        return results
+
+    def _commonest_store(self) -> Polynomial | None:
+        """The index that most stores to consecutive cells of a flat buffer have."""
+        plan = self.plan
+        indices = Counter[Polynomial]()
+        for access in plan.accesses.values():
+            is_flat_store = access.stored and len(access.indices) == 1 and not access.on_tape
+            if is_flat_store and plan.pattern(access) is CellPattern.CONSECUTIVE:
+                indices[plan.polynomials[access.indices[0]]] += 1
+        return max(indices, key=lambda index: indices[index], default=None)
 
     def _head(self, emit: Emitter, span: Expr) -> Expr | None:
         """
@@ -100,23 +126,17 @@ class BlockedLoop:
         plan, polynomials = self.plan, self.plan.polynomials
         if self.masked or self.exact or plan.is_ordered or plan.step != 1:
             return None
+        if (index := self._commonest_store()) is None:
+            return None
         induction = counter(plan.loop)
-        places = Counter(
-            polynomials[access.indices[0]]
-            for access in plan.accesses.values()
-            if access.stored and len(access.indices) == 1 and not access.on_tape
-            if plan.pattern(access) is CellPattern.CONSECUTIVE
-        )
-        for place, _ in places.most_common(1):
-            if any(
-                is_inside(v, plan.loop) for v in polynomials.values(place) if v is not induction
-            ):
-                return None
-            first = place - polynomials[induction] + polynomials[plan.loop.lb]
-            if first.constant is None or first.constant % self.width:
-                gap = emit(polynomials.emit(emit, first * -1)) & (self.width - 1)
-                return (span >= _WORTH_ALIGNING).select(emit.index_cast(gap, span.type), 0)
-        return None
+        others = (value for value in polynomials.values(index) if value is not induction)
+        if any(is_inside(value, plan.loop) for value in others):
+            return None
+        first = index - polynomials[induction] + polynomials[plan.loop.lb]
+        if first.constant is not None and first.constant % self.width == 0:
+            return None
+        gap = emit(polynomials.emit(emit, first * -1)) & (self.width - 1)
+        return (span >= _WORTH_ALIGNING).select(emit.index_cast(gap, span.type), 0)
 
     def _initial(self, emit: Emitter) -> list[SSAValue]:
         initial: list[SSAValue] = []
@@ -134,6 +154,7 @@ class BlockedLoop:
         return initial
 
     def _held(self, carried: Sequence[SSAValue]) -> list[list[SSAValue]]:
+        """The registers of each deferred sum, which are carried after the loop's own values."""
         rest = iter(carried[len(self.ordered) :])
         return [list(islice(rest, group.registers)) for group in self.deferred]
 
@@ -156,7 +177,9 @@ class BlockedLoop:
         lanes.vectors.update(zip(arguments, carried))
         mask = self._mask(emit, offset, span) if self.masked else None
         withheld = {store.op for group in self.deferred for store in group.stores}
-        withheld |= {c.steps[0] for c, ordered in zip(plan.reductions, self.ordered) if ordered}
+        for chain, ordered in zip(plan.reductions, self.ordered):
+            if ordered:
+                withheld.update(chain.steps)
         widener = Widener(lanes, self.memory, withheld)
         following: list[SSAValue] = []
         for position, value in enumerate(widener.block(emit, plan.loop.body.block, mask)):
@@ -175,8 +198,7 @@ class BlockedLoop:
         self, emit: Emitter, position: int, total: SSAValue, mask: Mask | None
     ) -> SSAValue:
         (step,) = self.plan.reductions[position].steps
-        argument = self.plan.loop.body.block.args[position + 1]
-        (term,) = (operand for operand in step.operands if operand is not argument)
+        term = self.plan.ordered_term(position)
         terms = self.lanes.vector(emit, term)
         if isinstance(step, arith.SubfOp):
             terms = elementwise(emit, arith.NegfOp, terms)

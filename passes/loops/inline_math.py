@@ -19,6 +19,7 @@ from silad.passes.loops.vector_math.reals import FORMATS, Real
 
 
 def has_inline_form(op: Operation, fastmath: bool) -> bool:
+    """Whether this pass would replace `op`, if it were on vectors."""
     return (
         type(op) in ELEMENTARY
         and lane_type(op.results[0].type) in FORMATS
@@ -29,7 +30,7 @@ def has_inline_form(op: Operation, fastmath: bool) -> bool:
 def _helper_name(op: Operation) -> str:
     type = op.results[0].type
     lanes = lane_count(type)
-    return f"ad.{op.name}.{'' if lanes is None else f'v{lanes}'}{lane_type(type)}"
+    return f"ad.{op.name}.v{lanes}{lane_type(type)}"
 
 
 def _helper(op: Operation) -> func.FuncOp:

@@ -7,7 +7,6 @@ chains of additions. In its reverse, they share each update of the vector's adjo
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -19,23 +18,25 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
-from silad.passes.loops.lanes.memory import add, add_to_cell
-from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.loops.lanes.plan import CellPattern, LanePlan
+from silad.passes.loops.lanes.sums import add_all, add_to_cell
 from silad.passes.loops.nests import rewrite_outside_in
 
 _ROWS = 4
 _MOST_OPS = 60
 
 
-def pays_to_jam(plan: Plan) -> bool:
+def pays_to_jam(plan: LanePlan) -> bool:
     """Whether the loop is small, and holds innermost loops in which rows have a cell in common."""
     ops = list(plan.loop.body.walk())
     nested = [op for op in ops if isinstance(op, scf.ForOp)]
     if len(ops) > _MOST_OPS or any(inner.parent_op() is not plan.loop for inner in nested):
         return False
-    if plan.private or (plan.trip_count or _ROWS) < _ROWS:
+    if plan.private or (plan.trip_count is not None and 0 < plan.trip_count < _ROWS):
         return False
-    return all(chain.kind == "add" for chain in plan.reductions) and any(
+    if any(chain.kind != "add" for chain in plan.reductions):
+        return False
+    return any(
         plan.pattern(plan.accesses[op]) is CellPattern.SAME
         for inner in nested
         for op in inner.body.ops
@@ -43,29 +44,39 @@ def pays_to_jam(plan: Plan) -> bool:
     )
 
 
-class _Jam:
-    def __init__(self, plan: Plan):
+class _JammedRows:
+    """Emits the body of the loop for several iterations, which are called rows."""
+
+    def __init__(self, plan: LanePlan):
         self.plan = plan
         self.rows: list[dict[SSAValue, SSAValue]] = [{} for _ in range(_ROWS)]
+        """For each row, what stands for the values of the original loop."""
         self.in_order = {
             chain.steps[0]: carried
             for chain, carried in zip(plan.reductions, plan.loop.body.block.args[1:])
             if not chain.may_reorder(plan.fastmath)
         }
+        """The step of each sum that must go from row to row, and its carried value."""
 
     def _copies(self, values: Sequence[SSAValue], like: Sequence[SSAValue]) -> list[SSAValue]:
-        return [
-            row.get(value, value)
-            for value, receiver in zip(values, like)
-            for row in (self.rows if receiver in self.plan.varying else self.rows[:1])
-        ]
+        """Each value for every row if its counterpart in `like` varies, and otherwise once."""
+        copies: list[SSAValue] = []
+        for value, receiver in zip(values, like):
+            rows = self.rows if receiver in self.plan.varying else self.rows[:1]
+            copies += (row.get(value, value) for row in rows)
+        return copies
 
     def _bind(self, originals: Sequence[SSAValue], copies: Sequence[SSAValue]) -> None:
+        """Hands out values that are laid out as `_copies` gives them."""
         remaining = iter(copies)
         for original in originals:
-            shared = None if original in self.plan.varying else next(remaining)
-            for row in self.rows:
-                row[original] = shared or next(remaining)
+            if original in self.plan.varying:
+                for row in self.rows:
+                    row[original] = next(remaining)
+            else:
+                shared = next(remaining)
+                for row in self.rows:
+                    row[original] = shared
 
     def block(self, emit: Emitter, block: Block) -> None:
         plan = self.plan
@@ -92,7 +103,7 @@ class _Jam:
             return
         terms = [row[access.stored] for row in self.rows]
         if self.plan.pattern(access) is CellPattern.SAME:
-            terms = [reduce(partial(add, emit), terms)]
+            terms = [add_all(emit, terms)]
         for row, term in zip(self.rows, terms):
             add_to_cell(emit, access.buffer, [row.get(i, i) for i in access.indices], term)
 
@@ -109,27 +120,29 @@ class _Jam:
         self._bind(loop.results, emit.loop(start, stop, body, initial, step).results)
 
 
-def jam(plan: Plan) -> scf.ForOp:
+def jam(plan: LanePlan) -> scf.ForOp:
     """Gives the new loop. The original one stays after it, for the rows that are left over."""
     loop, stride = plan.loop, _ROWS * plan.step
-    emit, rows = Emitter.before(loop), _Jam(plan)
+    jammed_rows = _JammedRows(plan)
+    rows = jammed_rows.rows
 
-    arguments, ends = loop.body.block.args[1:], yielded(loop.body.block)
+    def joined(emit: Emitter, total: SSAValue) -> SSAValue:
+        if total.owner in jammed_rows.in_order:
+            return rows[-1][total]
+        return add_all(emit, [row[total] for row in rows])
 
     def body(emit: Emitter, first: SSAValue, totals: Sequence[SSAValue]) -> list[SSAValue]:
-        for number, row in enumerate(rows.rows):
+        for number, row in enumerate(rows):
             row[counter(loop)] = (emit(first) + number * plan.step).value
-            for carried, total in zip(arguments, totals):
-                row[carried] = emit.constant(-0.0, total.type) if number else total
-        rows.block(emit, loop.body.block)
-        return [
-            rows.rows[-1][end]
-            if end.owner in rows.in_order
-            else reduce(partial(add, emit), [row[end] for row in rows.rows])
-            for end in ends
-        ]
+            for carried, total in zip(loop.body.block.args[1:], totals):
+                # The first row carries the sum on. The others start from nothing.
+                row[carried] = total if number == 0 else emit.constant(-0.0, total.type)
+        jammed_rows.block(emit, loop.body.block)
+        return [joined(emit, total) for total in yielded(loop.body.block)]
 
-    end = (emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb) / stride * stride + loop.lb
+    emit = Emitter.before(loop)
+    span = emit(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
+    end = span / stride * stride + loop.lb
     jammed = emit.loop(loop.lb, end, body, loop.iter_args, end.like(stride))
     loop.operands = [end.value, loop.ub, loop.step, *jammed.results]
     return jammed
@@ -150,7 +163,7 @@ class JamPass(ModulePass):
         rewrite_outside_in(op, self._jam)
 
     def _jam(self, loop: scf.ForOp) -> bool:
-        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        plan = LanePlan.of(loop, Polynomials(), self.fastmath)
         if plan is None or not pays_to_jam(plan):
             return False
         jam(plan)

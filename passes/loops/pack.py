@@ -1,8 +1,8 @@
 """
 The `ad-pack` pass.
 
-A private buffer has its lanes side by side, so the inner loops then load whole vectors. Sums go the
-other way: into a private buffer first, and from there to their cells once.
+A buffer that is private to an iteration has its lanes side by side, so the inner loops load whole
+vectors from it. Sums go the other way: into such a buffer first, and from there to their cells.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,25 +20,30 @@ from silad.passes.analysis.accesses import CellAccess, load, store
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.loops.lanes.memory import add_to_cell
-from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.editing import for_each_cell
+from silad.passes.loops.lanes.plan import CellPattern, LanePlan
+from silad.passes.loops.lanes.sums import add_to_cell
 from silad.passes.loops.nests import rewrite_outside_in
 
 _Visit = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], None]
+"""Is given a cell of the shared buffer, and its place in the private one."""
 
 
 @dataclass(frozen=True)
 class Pack:
+    """An access that can go to a private buffer."""
+
     access: CellAccess
     spanning: Sequence[scf.ForOp]
     """The loops that move the access, outermost first: the dimensions of the private buffer."""
     repeating: Sequence[scf.ForOp]
     """The other loops around it."""
     outermost: Operation
+    """Of both kinds. The private buffer lives around it."""
 
     @staticmethod
-    def of(plan: Plan, access: CellAccess) -> "Pack | None":
-        if access.buffer[0] in plan.private or plan.pattern(access) is not CellPattern.SCATTERED:
+    def of(plan: LanePlan, access: CellAccess) -> "Pack | None":
+        if plan.is_private(access) or plan.pattern(access) is not CellPattern.SCATTERED:
             return None
         if access.buffer in plan.written and access.op not in plan.sums:
             return None
@@ -62,9 +67,11 @@ class Pack:
         if any(is_inside(value, nest[0]) for value in needed):
             return None
         # A check in the nest may be what keeps the access within its buffer.
-        return None if nest[0] in plan.checking else Pack(access, spanning, repeating, nest[0])
+        if nest[0] in plan.checking:
+            return None
+        return Pack(access, spanning, repeating, nest[0])
 
-    def apply(self, plan: Plan) -> None:
+    def apply(self, plan: LanePlan) -> None:
         """Moves a load, or a sum's load and store, to a private buffer."""
         access, polynomials = self.access, plan.polynomials
         emit = Emitter.before(self.outermost)
@@ -82,11 +89,10 @@ class Pack:
         shape = [DYNAMIC_INDEX] * len(extents)
         private = emit.value(memref.AllocOp.get(access.element, shape=shape, dynamic_sizes=extents))
 
-        def sweep(emit: Emitter, visit: _Visit, place: Sequence[SSAValue] = ()) -> None:
-            if len(place) < len(extents):
-                size = extents[len(place)]
-                emit.loop(emit.index(0), size, lambda e, k, _: sweep(e, visit, [*place, k]))
-                return
+        def sweep(emit: Emitter, visit: _Visit) -> None:
+            for_each_cell(emit, extents, lambda emit, place: visit_place(emit, visit, place))
+
+        def visit_place(emit: Emitter, visit: _Visit, place: Sequence[SSAValue]) -> None:
             counters = {
                 counter(loop): (emit(start) + k).value
                 for loop, start, k in zip(self.spanning, starts, place)
@@ -128,7 +134,7 @@ class Pack:
             Rewriter.erase_op(end)
 
 
-def pack_scattered(plan: Plan) -> bool:
+def pack_scattered(plan: LanePlan) -> bool:
     """Says whether any access moved, after which the plan is out of date."""
     loads = [access for access in plan.accesses.values() if access.stored is None]
     packs = [pack for access in loads if (pack := Pack.of(plan, access))]
@@ -152,5 +158,5 @@ class PackPass(ModulePass):
         rewrite_outside_in(op, self._pack)
 
     def _pack(self, loop: scf.ForOp) -> bool:
-        plan = Plan.of(loop, Polynomials(), self.fastmath)
+        plan = LanePlan.of(loop, Polynomials(), self.fastmath)
         return plan is not None and pack_scattered(plan)

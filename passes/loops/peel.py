@@ -6,6 +6,7 @@ of these is an affine index or a constant, and the loop's accesses become consec
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -23,7 +24,10 @@ from silad.passes.simplify.pipeline import simplify
 
 _MOST_PEELED = 8
 _MOST_OPS = 200
-_HOLDS_IF_LESS = {"eq": False, "ne": True, "slt": True, "sle": True, "sgt": False, "sge": False}
+_LARGEST_QUOTIENT = 2
+_HOLD_IF_LESS = ("ne", "slt", "sle")
+_HOLD_IF_GREATER = ("ne", "sgt", "sge")
+_SIGNED_PREDICATES = ("eq", *_HOLD_IF_LESS, *_HOLD_IF_GREATER)
 
 
 @dataclass(frozen=True)
@@ -35,26 +39,40 @@ class _Interior:
     last: int = 0
 
 
+class _Line(NamedTuple):
+    """An integer that changes by one in each iteration."""
+
+    slope: int
+    at_first: Polynomial
+    at_last: Polynomial
+
+
 class _Ends:
+    """Finds the ops that behave differently near the ends of a loop."""
+
     def __init__(self, loop: scf.ForOp):
         self.loop = loop
-        self.polynomials = polynomials = Polynomials()
-        self.start, self.end = polynomials[loop.lb], polynomials[loop.ub] - 1
+        self.polynomials = Polynomials()
+        self.start = self.polynomials[loop.lb]
+        self.end = self.polynomials[loop.ub] - 1
 
-    def _line(self, polynomial: Polynomial) -> tuple[int, Polynomial, Polynomial] | None:
-        """The slope, if it is one or minus one, and the values in the first and last iteration."""
+    def _is_invariant(self, polynomial: Polynomial) -> bool:
+        return not any(is_inside(value, self.loop) for value in self.polynomials.values(polynomial))
+
+    def _line(self, polynomial: Polynomial) -> _Line | None:
         parts = polynomial.linear_in(self.polynomials.symbol(counter(self.loop)))
-        if parts is None or (slope := parts[0].constant) not in (1, -1):
+        if parts is None:
             return None
-        if any(is_inside(value, self.loop) for value in self.polynomials.values(parts[1])):
+        slope, intercept = parts[0].constant, parts[1]
+        if slope not in (1, -1) or not self._is_invariant(intercept):
             return None
-        return slope, self.start * slope + parts[1], self.end * slope + parts[1]
+        return _Line(slope, self.start * slope + intercept, self.end * slope + intercept)
 
     def _order(self, left: SSAValue, right: SSAValue) -> _Interior | None:
         """Whether `left < right` in the interior, where the two are never equal."""
         if (line := self._line(self.polynomials[left] - self.polynomials[right])) is None:
             return None
-        slope, first, last = line[0], line[1].constant, line[2].constant
+        slope, first, last = line.slope, line.at_first.constant, line.at_last.constant
         if first is not None and 0 < 1 - slope * first <= _MOST_PEELED:
             return _Interior(slope < 0, first=1 - slope * first)
         if last is not None and 0 < 1 + slope * last <= _MOST_PEELED:
@@ -62,13 +80,14 @@ class _Ends:
         return None
 
     def _remainder(self, dividend: Polynomial, divisor: Polynomial) -> _Interior | None:
-        if any(is_inside(value, self.loop) for value in self.polynomials.values(divisor)):
+        """The remainder without a division, where the quotient is the same small number."""
+        if not self._is_invariant(divisor):
             return None
-        for quotient in range(3):
+        for quotient in range(_LARGEST_QUOTIENT + 1):
             remainder = dividend - divisor * quotient
-            if (line := self._line(remainder)) is None or line[0] != 1:
+            if (line := self._line(remainder)) is None or line.slope != 1:
                 return None
-            first, last = line[1].constant, (line[2] - divisor).constant
+            first, last = line.at_first.constant, (line.at_last - divisor).constant
             if first is not None and last is not None and max(-first, last + 1) <= _MOST_PEELED:
                 return _Interior(remainder, max(0, -first), max(0, last + 1))
         return None
@@ -84,13 +103,14 @@ class _Ends:
         if (less := self._order(left, right)) is None:
             return None
         if not isinstance(op, arith.CmpiOp):
-            chosen = left if less.value == isinstance(op, arith.MinSIOp) else right
+            lesser, greater = (left, right) if less.value else (right, left)
+            chosen = lesser if isinstance(op, arith.MinSIOp) else greater
             return _Interior(chosen, less.first, less.last)
         predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
-        if predicate not in _HOLDS_IF_LESS:
+        if predicate not in _SIGNED_PREDICATES:
             return None
-        flips = not less.value and predicate not in ("eq", "ne")
-        return _Interior(_HOLDS_IF_LESS[predicate] != flips, less.first, less.last)
+        holding = _HOLD_IF_LESS if less.value else _HOLD_IF_GREATER
+        return _Interior(predicate in holding, less.first, less.last)
 
 
 def _peel(loop: scf.ForOp) -> bool:

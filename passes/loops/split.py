@@ -30,9 +30,13 @@ from silad.passes.loops.lanes.plan import fits_a_lane, is_arithmetic
 from silad.passes.loops.nests import rewrite_outside_in
 
 _STRIP = 64
+"""Iterations."""
 _MOST_TRIED = 8
+"""Elementary functions, as the place where the sequential ops are cut in two."""
 _MOST_BUFFERS = 64
+"""They are compared in pairs."""
 _RECOMPUTED = (arith.ConstantOp, arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.IndexCastOp)
+"""Cheaper to repeat in each new loop than to hand on in a buffer."""
 
 _Node = Operation | SSAValue
 """An op directly in the loop's body, or a value that the loop carries."""
@@ -43,19 +47,22 @@ def _closure(seeds: Iterable[_Node], edges: _Edges) -> set[_Node]:
     return reachable(seeds, lambda node: edges[node])
 
 
-class Fission:
+class LoopSplit:
+    """A division of a loop's body into phases, each of which becomes a loop."""
+
     @staticmethod
-    def of(loop: scf.ForOp, fastmath: bool) -> "Fission | None":
+    def of(loop: scf.ForOp, fastmath: bool) -> "LoopSplit | None":
         """None if there is nothing to take out."""
         functions = [op for op in loop.body.ops if has_inline_form(op, fastmath)]
         if not functions or constant_value(loop.step) != 1 or not is_wide(loop.step):
             return None
-        fission = Fission(loop)
-        if not fission._analyse():
+        split = LoopSplit(loop)
+        if not split._analyse():
             return None
-        fission._divide(functions)
-        scalars = all(fits_a_lane(value.type) for value in fission._crossing())
-        return fission if fission.freed and len(fission.phases) > 1 and scalars else None
+        split._divide(functions)
+        if not split.freed or len(split.phases) == 1:
+            return None
+        return split if all(fits_a_lane(value.type) for value in split._crossing()) else None
 
     def __init__(self, loop: scf.ForOp):
         self.loop = loop
@@ -63,27 +70,35 @@ class Fission:
         self.counter, *self.carried = self.body.args
         self.ops = list(self.body.ops)[:-1]
         self.inputs: dict[Operation, list[SSAValue]] = {}
+        """What each op takes from other nodes."""
         self.recomputed: set[Operation] = set()
         self.needs: _Edges = defaultdict(list)
         self.feeds: _Edges = defaultdict(list)
         self.sequential: set[_Node] = set()
+        """Recurrences, inner loops and branches: what keeps the loop from being vectorized."""
         self.phases: list[set[_Node]] = []
         self.freed = 0
         """How many elementary functions end up in loops without a recurrence or an inner loop."""
 
     def _node(self, value: SSAValue) -> _Node | None:
+        """Where a value comes from, or None if every phase has it anyway."""
         owner = value.owner
-        if isinstance(owner, Operation):
-            return owner if owner.parent is self.body and owner not in self.recomputed else None
-        return value if owner is self.body and value is not self.counter else None
+        if owner is self.body:
+            return None if value is self.counter else value
+        if isinstance(owner, Operation) and owner.parent is self.body:
+            return None if owner in self.recomputed else owner
+        return None
 
     def _link(self, source: _Node, target: _Node) -> None:
         self.feeds[source].append(target)
         self.needs[target].append(source)
 
     def _analyse(self) -> bool:
-        touching: dict[Buffer, list[Operation]] = {}
-        written: set[Buffer] = set()
+        """Builds the graph of what needs what. False if the body holds what it cannot describe."""
+        self._link_values()
+        return self._link_memory() and self._link_carried()
+
+    def _link_values(self) -> None:
         for op in self.ops:
             operands = dict.fromkeys(value for inner in op.walk() for value in inner.operands)
             self.inputs[op] = [value for value in operands if self._node(value) is not None]
@@ -93,10 +108,17 @@ class Fission:
                 self._link(self._node(value) or op, op)
             if op.regions:
                 self.sequential.add(op)
+
+    def _link_memory(self) -> bool:
+        """Ops that may touch the same written cells form a ring, so they stay in one phase."""
+        touching: dict[Buffer, list[Operation]] = {}
+        written: set[Buffer] = set()
+        for op in self.ops:
             for inner in op.walk():
                 if access := CellAccess.of(inner):
                     touching.setdefault(access.buffer, []).append(op)
-                    written |= {access.buffer} if access.stored else set()
+                    if access.stored is not None:
+                        written.add(access.buffer)
                 elif not isinstance(inner, scf.ForOp | scf.IfOp | scf.YieldOp):
                     if not (is_arithmetic(inner) or is_side_effect_free(inner)):
                         return False
@@ -107,6 +129,9 @@ class Fission:
                 ring = [*touching[pair[0]], *touching[pair[1]]]
                 for source, target in zip(ring, [*ring[1:], ring[0]]):
                     self._link(source, target)
+        return True
+
+    def _link_carried(self) -> bool:
         for carried, following in zip(self.carried, yielded(self.body)):
             if (source := self._node(following)) is None:
                 return False
@@ -132,6 +157,7 @@ class Fission:
         fed = _closure(self.sequential, self.feeds)
         after = _closure((op for op in functions if op not in needed), self.feeds) - later
         before = _closure((op for op in functions if op not in fed | after), self.needs)
+        # An op that only later phases use joins the first of them, which saves a buffer.
         for op in reversed(self.ops):
             users = set(self.feeds[op])
             if users and op not in needed and op not in later:
@@ -144,15 +170,17 @@ class Fission:
         self.freed = sum(op in before or op in after for op in functions)
 
     def _crossing(self) -> list[SSAValue]:
+        """The values that one phase makes and another uses."""
         phase_of = {node: number for number, phase in enumerate(self.phases) for node in phase}
-        needs = [(op, value) for op in self.ops for value in self.inputs[op]]
-        return list(
-            dict.fromkeys(
-                value
-                for user, value in [*needs, *zip(self.carried, yielded(self.body))]
-                if phase_of[self._node(value) or user] != phase_of[user]
-            )
-        )
+        needs: list[tuple[_Node, SSAValue]] = []
+        needs += ((op, value) for op in self.ops for value in self.inputs[op])
+        needs += zip(self.carried, yielded(self.body))
+        crossing: dict[SSAValue, None] = {}
+        for user, value in needs:
+            source = self._node(value)
+            if source is not None and phase_of[source] != phase_of[user]:
+                crossing[value] = None
+        return list(crossing)
 
     def rewrite(self) -> scf.ForOp:
         """Gives the loop over strips that replaces the original."""
@@ -201,7 +229,8 @@ class Fission:
                     store(emit, (buffer,), place, values[value])
             return [values[following[carried]] for carried in own]
 
-        state.update(zip(own, emit.loop(*bounds, body, [state[c] for c in own]).results))
+        loop = emit.loop(*bounds, body, [state[carried] for carried in own])
+        state.update(zip(own, loop.results))
 
 
 @dataclass(frozen=True)
@@ -219,8 +248,8 @@ class SplitPass(ModulePass):
         rewrite_outside_in(op, self._split)
 
     def _split(self, loop: scf.ForOp) -> bool:
-        fission = Fission.of(loop, self.fastmath)
-        if fission is None:
+        split = LoopSplit.of(loop, self.fastmath)
+        if split is None:
             return False
-        fission.rewrite()
+        split.rewrite()
         return True

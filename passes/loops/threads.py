@@ -6,7 +6,7 @@ into sums of its own. The caller adds those up in a fixed order, so timing never
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     UnitAttr,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
@@ -31,9 +31,10 @@ from silad.passes.analysis.dependence import are_independent
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import captured
-from silad.passes.loops.lanes.memory import add, add_to_cell
+from silad.passes.editing import for_each_cell
 from silad.passes.loops.lanes.ops import elementwise
-from silad.passes.loops.lanes.plan import Plan, fits_a_lane
+from silad.passes.loops.lanes.plan import LanePlan, fits_a_lane
+from silad.passes.loops.lanes.sums import add, add_to_cell
 from silad.passes.loops.nests import outermost_loops
 from silad.passes.outline import outline
 
@@ -42,23 +43,10 @@ _GRAIN = 32
 _STRIPS_PER_THREAD = 8
 
 
-def _each_cell(
-    emit: Emitter,
-    extents: Sequence[SSAValue],
-    visit: Callable[[Emitter, Sequence[SSAValue]], None],
-    cell: Sequence[SSAValue] = (),
-) -> None:
-    if len(cell) == len(extents):
-        visit(emit, cell)
-    else:
-        stop = extents[len(cell)]
-        emit.loop(emit.index(0), stop, lambda e, k, _: _each_cell(e, extents, visit, [*cell, k]))
-
-
-class _Team:
+class _ThreadedLoop:
     """Rewrites the loop in place as the work of thread number `thread`, then outlines that."""
 
-    def __init__(self, plan: Plan, threads: int):
+    def __init__(self, plan: LanePlan, threads: int):
         self.plan = plan
         self.threads = threads
         self.loop = loop = plan.loop
@@ -76,6 +64,7 @@ class _Team:
         return self.before.value(memref.AllocOp.get(element, shape=shape, dynamic_sizes=extents))
 
     def _own_copy(self, accesses: Sequence[CellAccess]) -> None:
+        """Sends the additions to a buffer into a copy for each thread, and collects the copies."""
         (shared,), element = accesses[0].buffer, accesses[0].element
         extents = [
             self.before.value(memref.DimOp(shared, self.before.index(axis)))
@@ -90,7 +79,7 @@ class _Team:
         def collect(emit: Emitter, cell: Sequence[SSAValue]) -> None:
             add_to_cell(emit, (shared,), cell[1:], load(emit, (copies,), cell, element))
 
-        _each_cell(self.work, extents, clear)
+        for_each_cell(self.work, extents, clear)
         for access in accesses:
             emit, cell = Emitter.before(access.op), [self.thread, *access.indices]
             if access.stored is None:
@@ -98,10 +87,11 @@ class _Team:
             else:
                 store(emit, (copies,), cell, access.op.operands[0])
                 Rewriter.erase_op(access.op)
-        _each_cell(self.after, [threads, *extents], collect)
+        for_each_cell(self.after, [threads, *extents], collect)
         self.after.insert(memref.DeallocOp.get(copies))
 
     def _fold(self, position: int, parts: SSAValue, count: SSAValue, start: SSAValue) -> None:
+        """Has the caller combine `count` parts into the loop's result at `position`."""
         chain = self.plan.reductions[position]
 
         def combine(emit: Emitter, k: SSAValue, total: Sequence[SSAValue]) -> list[SSAValue]:
@@ -118,10 +108,11 @@ class _Team:
         """A sum that must keep its order is left to the caller, term by term."""
         (step,) = self.plan.reductions[position].steps
         carried = self.loop.body.block.args[position + 1]
-        (term,) = (operand for operand in step.operands if operand is not carried)
+        term = self.plan.ordered_term(position)
         terms, emit = self._allocate(term.type, [trips]), Emitter.before(step)
         place = emit(counter(self.loop)) - self.loop.lb
-        place = place if self.plan.step == 1 else place / self.plan.step
+        if self.plan.step != 1:
+            place = place / self.plan.step
         store(emit, (terms,), [emit.index_cast(place, INDEX)], term)
         step.results[0].replace_all_uses_with(carried)
         return terms
@@ -132,16 +123,20 @@ class _Team:
             self._own_copy(accesses)
         span = self.before(arith.MaxSIOp(loop.ub, loop.lb)) - loop.lb
         trips = (span + (plan.step - 1)) / plan.step
+        # By the position of each result whose order is free, a cell for each thread.
         partials: dict[int, SSAValue] = {}
+        ordered_steps: set[Operation] = set()
         initial: list[SSAValue] = []
         for position, (chain, start) in enumerate(zip(plan.reductions, loop.iter_args)):
             if chain.may_reorder(plan.fastmath):
                 count = self.before.index(self.threads)
-                parts = partials[position] = self._allocate(start.type, [count])
+                parts = self._allocate(start.type, [count])
+                partials[position] = parts
                 initial.append(work.constant(0, start.type) if chain.kind == "add" else start)
             else:
                 count = self.before.index_cast(trips, INDEX)
                 parts = self._keep_terms(position, count)
+                ordered_steps.update(chain.steps)
             self._fold(position, parts, count, start)
         grains = trips / (self.threads * _STRIPS_PER_THREAD * _GRAIN) + 1
         size = (grains * (_GRAIN * plan.step)).value
@@ -157,9 +152,8 @@ class _Team:
             values: dict[SSAValue, SSAValue] = {induction: k}
             values.update(zip((arguments[position] for position in partials), carried))
             *ops, end = loop.body.block.ops
-            ordered = [c.steps[0] for p, c in enumerate(plan.reductions) if p not in partials]
             for op in ops:
-                if op not in ordered:
+                if op not in ordered_steps:
                     emit.insert(op.clone(values))
             return [values[end.operands[position]] for position in partials]
 
@@ -176,25 +170,30 @@ class _Team:
 
 def _promises(value: SSAValue) -> DictionaryAttr:
     """The plan has shown that what is written overlaps nothing else."""
-    return DictionaryAttr({"llvm.noalias": UnitAttr()} if isa(value.type, MemRefType) else {})
+    if isa(value.type, MemRefType):
+        return DictionaryAttr({"llvm.noalias": UnitAttr()})
+    return DictionaryAttr({})
 
 
 def _outline(team: scf.ForOp, name: str, threads: int) -> func.FuncOp:
     *ops, _ = team.body.ops
-    worker, passed = outline(name, team, ops, (counter(team), *captured(team)), (), _promises)
-    Emitter.before(team).insert(ForkOp(threads, name, passed[1:]))
+    inputs = (counter(team), *captured(team))
+    worker, (_thread, *shared) = outline(name, team, ops, inputs, (), _promises)
+    Emitter.before(team).insert(ForkOp(threads, name, shared))
     Rewriter.erase_op(team)
     return worker
 
 
-def _contended(plan: Plan) -> list[list[CellAccess]] | None:
+def _contended(plan: LanePlan) -> list[list[CellAccess]] | None:
     """
     The accesses of each buffer in which two iterations may add to the same cell, or None if such a
     buffer cannot be copied for each thread.
     """
     contended: list[list[CellAccess]] = []
     buffers = dict.fromkeys(access.buffer for access in plan.accesses.values())
-    for buffer in (buffer for buffer in buffers if buffer in plan.written):
+    for buffer in buffers:
+        if buffer not in plan.written:
+            continue
         group = [access for access in plan.accesses.values() if access.buffer == buffer]
         # In a loop marked independent, two names may stand for one shadow.
         is_alone = not any(may_overlap(buffer, other) for other in plan.written - {buffer})
@@ -229,10 +228,10 @@ class ThreadsPass(ModulePass):
         numbered = (f"ad.thread.{number}" for number in itertools.count())
         names = (name for name in numbered if name not in taken)
         for loop in filter(_is_heavy, outermost_loops(op)):
-            plan = Plan.if_independent(loop, Polynomials(), self.fastmath)
+            plan = LanePlan.if_independent(loop, Polynomials(), self.fastmath)
             if plan is None or (contended := _contended(plan)) is None:
                 continue
             # A tape write of a value wider than a cell grows the tape.
             if all(fits_a_lane(access.element) for access in plan.accesses.values()):
-                team = _Team(plan, self.threads).divide(contended)
+                team = _ThreadedLoop(plan, self.threads).divide(contended)
                 op.body.block.add_op(_outline(team, next(names), self.threads))

@@ -25,6 +25,9 @@ from silad.passes.simplify.unroll import unroll_short_loops
 _MOST_PROMOTIONS = 4
 """Promoting an object can reveal that another, whose address it held, does not escape."""
 
+_MOST_UNROLLINGS = 4
+"""Unrolling and folding can make the loop around a loop short enough in turn."""
+
 
 def _promote(function: func.FuncOp, program: ModuleSummary) -> None:
     for _ in range(_MOST_PROMOTIONS):
@@ -50,7 +53,7 @@ def simplify_function(function: func.FuncOp, program: ModuleSummary) -> None:
         fold(function, program)
     if hoist_copies(function, program):
         fold(function, program)
-    for _ in range(_MOST_PROMOTIONS):
+    for _ in range(_MOST_UNROLLINGS):
         if not unroll_short_loops(function):
             break
         fold(function, program)

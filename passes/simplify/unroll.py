@@ -25,15 +25,15 @@ def _is_worthwhile(loop: scf.ForOp, trips: int) -> bool:
     if loop.attributes or trips * len(ops) > _MOST_OPS:
         return False
     kinds = set[type[Operation]](map(type, ops))
-    return kinds.isdisjoint((scf.ForOp, scf.WhileOp)) and not kinds.isdisjoint(
-        (rt.LoadOp, rt.StoreOp)
-    )
+    if scf.ForOp in kinds or scf.WhileOp in kinds:
+        return False
+    return rt.LoadOp in kinds or rt.StoreOp in kinds
 
 
 def _unroll(loop: scf.ForOp, trips: int) -> None:
     emit, body = Emitter.before(loop), loop.body.block
     start, step, end = integer(loop.lb) or 0, integer(loop.step) or 0, terminator(body)
-    carried = list(loop.operands[3:])
+    carried = list(loop.iter_args)
     for trip in range(trips):
         counter = emit.constant(start + trip * step, loop.lb.type)
         values = dict[SSAValue, SSAValue](zip(body.args, (counter, *carried)))

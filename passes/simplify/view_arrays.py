@@ -1,6 +1,7 @@
 """The `ad-view-arrays` pass."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
@@ -13,7 +14,7 @@ from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ElementsOp
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import child_ops, nested_ops
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import replace
@@ -22,19 +23,30 @@ from silad.passes.simplify.dead_code import remove_dead_code
 _SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}
 _MOST_OBJECTS = 32
 """In one nest: they are compared in pairs."""
+_DEEPEST_SUM = 4
 
 
-def _cell(op: Operation) -> tuple[SSAValue, SSAValue, Attribute, int] | None:
-    """The object, offset, type and size of an access to a number."""
-    if type(op) is not rt.LoadOp and type(op) is not rt.StoreOp:
+class _NumberAccess(NamedTuple):
+    object: SSAValue
+    offset: SSAValue
+    type: Attribute
+    size: int
+
+
+def _number_access(op: Operation) -> _NumberAccess | None:
+    if type(op) is rt.LoadOp:
+        element = op.result.type
+    elif type(op) is rt.StoreOp:
+        element = op.value.type
+    else:
         return None
-    type_ = (op.result if type(op) is rt.LoadOp else op.operands[0]).type
-    if (size := _SIZES.get(type_)) is not None:
-        return op.object, op.offset, type_, size
-    return None
+    if element not in _SIZES:
+        return None
+    return _NumberAccess(op.object, op.offset, element, _SIZES[element])
 
 
-def _is_multiple(offset: SSAValue, size: int, depth: int = 4) -> bool:
+def _is_multiple(offset: SSAValue, size: int, depth: int = _DEEPEST_SUM) -> bool:
+    """Whether an offset is a sum of constants and of products that `size` divides."""
     op = offset.owner
     if type(op) is arith.AddiOp and depth:
         return all(_is_multiple(term, size, depth - 1) for term in op.operands)
@@ -43,6 +55,7 @@ def _is_multiple(offset: SSAValue, size: int, depth: int = 4) -> bool:
 
 
 def _quotient(offset: SSAValue, size: int, emit: Emitter) -> SSAValue:
+    """`offset / size` as an index, for an offset that `_is_multiple` accepts."""
     op = offset.owner
     if type(op) is arith.AddiOp:
         return (emit(_quotient(op.lhs, size, emit)) + _quotient(op.rhs, size, emit)).value
@@ -66,21 +79,23 @@ def _groups(objects: list[SSAValue], aliases: Aliases) -> dict[SSAValue, int]:
 def _rewrite(nest: Operation, aliases: Aliases) -> bool:
     """All accesses or none, since a view and a load of the same cell would look unrelated."""
     ops = nested_ops(nest.regions)
-    cells = {op: cell for op in ops if (cell := _cell(op)) is not None}
-    objects = list(dict.fromkeys(cell[0] for cell in cells.values()))
+    cells = {op: cell for op in ops if (cell := _number_access(op)) is not None}
+    objects = list(dict.fromkeys(cell.object for cell in cells.values()))
     if not 0 < len(objects) <= _MOST_OBJECTS:
         return False
-    if not all(_is_multiple(offset, size) for _, offset, _, size in cells.values()):
+    if not all(_is_multiple(cell.offset, cell.size) for cell in cells.values()):
         return False
     group, inside = _groups(objects, aliases), {op.parent for op in ops}
     views: dict[tuple[SSAValue, Attribute], SSAValue] = {}
     for op, (object, offset, type_, size) in cells.items():
         if (object, type_) not in views:
-            emit, owner = Emitter.before(nest), object.owner
-            if defining_block(object) in inside:
-                emit = (
-                    Emitter.after(owner) if isinstance(owner, Operation) else emit.at_start(owner)
-                )
+            owner = object.owner
+            if defining_block(object) not in inside:
+                emit = Emitter.before(nest)
+            elif isinstance(owner, Operation):
+                emit = Emitter.after(owner)
+            else:
+                emit = Emitter.before(nest).at_start(owner)
             views[object, type_] = emit.value(ElementsOp(object, type_, group[object]))
         emit = Emitter.before(op)
         view, index = views[object, type_], _quotient(offset, size, emit)
@@ -99,8 +114,7 @@ def _view_arrays_of(function: func.FuncOp, aliases: Aliases) -> bool:
         if type(op) is scf.ForOp:
             changed |= _rewrite(op, aliases)
         else:
-            blocks = (block for region in op.regions for block in region.blocks)
-            pending += (inner for block in blocks for inner in block.ops if inner.regions)
+            pending += (inner for inner in child_ops(op) if inner.regions)
     return changed
 
 

@@ -36,6 +36,7 @@ from silad.passes.autodiff.engine.interfaces import (
     ValueRule,
     type_rule,
 )
+from silad.passes.editing import for_each_cell
 
 _FLOATS = (BFloat16Type, Float16Type, Float32Type, Float64Type, Float80Type, Float128Type)
 
@@ -77,16 +78,7 @@ def extents(emit: Emitter, buffer: SSAValue) -> list[SSAValue]:
 def for_each_index(
     emit: Emitter, buffer: SSAValue, body: Callable[[Emitter, Sequence[SSAValue]], object]
 ) -> None:
-    bounds = extents(emit, buffer)
-
-    def nest(emit: Emitter, indices: Sequence[SSAValue]) -> None:
-        if len(indices) == len(bounds):
-            body(emit, indices)
-        else:
-            stop = bounds[len(indices)]
-            emit.loop(emit.index(0), stop, lambda inner, i, _: nest(inner, (*indices, i)))
-
-    nest(emit, ())
+    for_each_cell(emit, extents(emit, buffer), body)
 
 
 def allocate_like(emit: Emitter, buffer: SSAValue, tape: SSAValue | None) -> SSAValue:

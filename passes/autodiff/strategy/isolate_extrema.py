@@ -32,27 +32,28 @@ def _repeatable_extremum_step(loop: scf.ForOp) -> Operation | None:
     return step if all(map(is_repeatable, others)) else None
 
 
-def _rewrite(loop: scf.ForOp, step: Operation) -> None:
+def _isolate(loop: scf.ForOp, step: Operation) -> None:
     body, start = loop.body.block, loop.iter_args[0]
     counter, carried = body.args
-    position = list(step.operands).index(carried)
+    (term,) = (operand for operand in step.operands if operand is not carried)
 
     def element(emit: Emitter, place: SSAValue) -> SSAValue:
+        """What the iteration with the counter `place` compares."""
         values: dict[SSAValue, SSAValue] = {counter: place}
         for op in body.ops:
             if op is not step and op is not body.last_op:
                 emit.insert(op.clone(values))
-        term = step.operands[1 - position]
         return values.get(term, term)
 
     def constant(emit: Emitter, value: SSAValue) -> SSAValue:
         return emit.value(StopGradientOp(value))
 
     def combine(emit: Emitter, place: SSAValue, best: Sequence[SSAValue]) -> list[SSAValue]:
-        term = constant(emit, element(emit, place))
-        return [emit.value(step.clone({carried: best[0], step.operands[1 - position]: term}))]
+        candidate = constant(emit, element(emit, place))
+        return [emit.value(step.clone({carried: best[0], term: candidate}))]
 
     def locate(emit: Emitter, place: SSAValue, found: Sequence[SSAValue]) -> list[Expr]:
+        """Widens a range so that it holds this iteration, if its element attains the extremum."""
         wins = attains(emit(element(emit, place)), emit(best))
         first = emit(found[0]).apply(arith.MinSIOp, wins.select(place, loop.ub))
         end = emit(found[1]).apply(arith.MaxSIOp, wins.select(emit(place) + 1, loop.lb))
@@ -80,7 +81,7 @@ def _rewrite(loop: scf.ForOp, step: Operation) -> None:
 def isolate_extrema(function: Operation) -> None:
     for loop in [op for op in function.walk() if isinstance(op, scf.ForOp)]:
         if step := _repeatable_extremum_step(loop):
-            _rewrite(loop, step)
+            _isolate(loop, step)
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ from silad.passes.analysis.accesses import load, store
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.symbols import Symbols
-from silad.passes.loops.lanes.plan import Plan, runs_in_step
-from silad.passes.loops.split import Fission
+from silad.passes.loops.lanes.ops import register_lanes
+from silad.passes.loops.lanes.plan import LanePlan, runs_in_step
+from silad.passes.loops.split import LoopSplit
 
 _MOST_REGISTERS = 2
 _MOST_OPS = 1000
@@ -44,9 +45,10 @@ def _is_scalar_recurrence(function: func.FuncOp, fastmath: bool) -> bool:
     if not all(isinstance(op, StopGradientOp | WithSlopeOp) for op in own_ops):
         return False
     polynomials = Polynomials()
-    return not any(
-        Plan.of(loop, polynomials, fastmath) or Fission.of(loop, fastmath) for loop in loops
-    )
+    for loop in loops:
+        if LanePlan.of(loop, polynomials, fastmath) or LoopSplit.of(loop, fastmath):
+            return False
+    return True
 
 
 def _replace_by_loop_over_directions(request: VJPOp, lanes: int) -> None:
@@ -109,7 +111,7 @@ class PreferForwardModePass(ModulePass):
         if not _is_gradient_by_numbers(request, function):
             return None
         directions = len(request.parameter_indices)
-        width = self.vector_bits // (32 if request.result_types[0] == f32 else 64)
+        width = register_lanes(self.vector_bits, request.result_types)
         registers = ceil(directions / width)
         if registers > _MOST_REGISTERS or not _is_scalar_recurrence(function, self.fastmath):
             return None

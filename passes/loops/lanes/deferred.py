@@ -10,7 +10,6 @@ into line and added in one update, and what is shifted out goes to the next bloc
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
 
 from xdsl.ir import Operation, SSAValue
 
@@ -19,14 +18,11 @@ from silad.passes.analysis.accesses import Buffer, CellAccess
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes import ops as lane_ops
-from silad.passes.loops.lanes.memory import LaneMemory, add, add_to_cell
-from silad.passes.loops.lanes.plan import CellPattern, Plan
+from silad.passes.loops.lanes.memory import LaneMemory
+from silad.passes.loops.lanes.plan import CellPattern, LanePlan
+from silad.passes.loops.lanes.sums import add_all, add_to_cell
 
 _Terms = dict[Operation, SSAValue]
-
-
-def _total(emit: Emitter, terms: Sequence[SSAValue]) -> SSAValue:
-    return reduce(partial(add, emit), terms)
 
 
 def _cell(emit: Emitter, memory: LaneMemory, access: CellAccess) -> list[SSAValue]:
@@ -36,14 +32,16 @@ def _cell(emit: Emitter, memory: LaneMemory, access: CellAccess) -> list[SSAValu
 
 
 @dataclass(frozen=True)
-class FixedCell:
+class FixedCellSum:
+    """Additions to one cell, the same in every iteration."""
+
     stores: Sequence[CellAccess]
     registers = 1
 
     def step(
         self, emit: Emitter, memory: LaneMemory, terms: _Terms, held: Sequence[SSAValue]
     ) -> list[SSAValue]:
-        return [_total(emit, [*held, *(terms[store.op] for store in self.stores)])]
+        return [add_all(emit, [*held, *(terms[store.op] for store in self.stores)])]
 
     def finish(self, emit: Emitter, memory: LaneMemory, held: Sequence[SSAValue]) -> None:
         access = self.stores[0]
@@ -52,7 +50,9 @@ class FixedCell:
 
 
 @dataclass(frozen=True)
-class Window:
+class StencilSum:
+    """Additions to neighbouring cells of a row, which move along it with the iterations."""
+
     stores: Sequence[CellAccess]
     distances: Sequence[int]
     """Of each store's cell from that of the first, which is the lowest."""
@@ -78,10 +78,10 @@ class Window:
     ) -> list[SSAValue]:
         placed = list(zip(self.stores, self.distances))
         lowest, *others = (
-            _total(emit, [terms[store.op] for store, distance in placed if distance == shift])
+            add_all(emit, [terms[store.op] for store, distance in placed if distance == shift])
             for shift in (0, *self.shifts)
         )
-        total = _total(emit, [lowest, *self._aligned(emit, memory.lanes.count, held, others)])
+        total = add_all(emit, [lowest, *self._aligned(emit, memory.lanes.count, held, others)])
         add_to_cell(emit, self.stores[0].buffer, _cell(emit, memory, self.stores[0]), total)
         return others
 
@@ -90,12 +90,30 @@ class Window:
             return
         access, count = self.stores[0], memory.lanes.count
         nothing = [lane_ops.zeros(emit, access.element, count)] * len(held)
-        rest = _total(emit, self._aligned(emit, count, held, nothing))
+        rest = add_all(emit, self._aligned(emit, count, held, nothing))
         rest = lane_ops.shuffle(emit, rest, rest, range(self.shifts[-1]))
         add_to_cell(emit, access.buffer, _cell(emit, memory, access), rest)
 
 
-def deferred_sums(plan: Plan, count: int, masked: bool) -> list[FixedCell | Window]:
+def _stencils(plan: LanePlan, stores: Sequence[CellAccess], count: int) -> list[StencilSum]:
+    """Divides the stores to one row into groups that span fewer than `count` cells."""
+
+    def offset(access: CellAccess) -> int:
+        return plan.polynomials[access.indices[-1]].offset
+
+    groups: list[list[CellAccess]] = []
+    for access in sorted(stores, key=offset):
+        if groups and offset(access) - offset(groups[-1][0]) < count:
+            groups[-1].append(access)
+        else:
+            groups.append([access])
+    return [
+        StencilSum(group, [offset(access) - offset(group[0]) for access in group])
+        for group in groups
+    ]
+
+
+def deferred_sums(plan: LanePlan, count: int, masked: bool) -> list[FixedCellSum | StencilSum]:
     """Groups the accumulations that every iteration makes, by the cells that they reach."""
     body, polynomials = plan.loop.body.block, plan.polynomials
     fixed: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
@@ -113,12 +131,7 @@ def deferred_sums(plan: Plan, count: int, masked: bool) -> list[FixedCell | Wind
         elif pattern is CellPattern.CONSECUTIVE and not masked:
             row = (access.buffer, *cell[:-1], cell[-1] - cell[-1].offset)
             rows.setdefault(row, []).append(access)
-    groups: list[FixedCell | Window] = [FixedCell(stores) for stores in fixed.values()]
+    groups: list[FixedCellSum | StencilSum] = [FixedCellSum(stores) for stores in fixed.values()]
     for stores in rows.values():
-        stores.sort(key=lambda access: polynomials[access.indices[-1]].offset)
-        offsets = [polynomials[access.indices[-1]].offset for access in stores]
-        while stores:
-            distances = [offset - offsets[0] for offset in offsets if offset - offsets[0] < count]
-            groups.append(Window(stores[: len(distances)], distances))
-            stores, offsets = stores[len(distances) :], offsets[len(distances) :]
+        groups += _stencils(plan, stores, count)
     return groups

@@ -7,8 +7,7 @@ from xdsl.dialects import arith, memref, scf, vector
 from xdsl.dialects.builtin import MemRefType, UnitAttr, VectorType, i1, i32
 from xdsl.ir import Attribute, SSAValue
 
-from ad_dialect import tangents
-from ad_dialect.emit import Emitter, is_float
+from ad_dialect.emit import Emitter
 from ad_dialect.lanes import TUNED
 from silad.passes.analysis.accesses import Buffer, CellAccess, load, store
 from silad.passes.loops.lanes.ops import (
@@ -21,21 +20,17 @@ from silad.passes.loops.lanes.ops import (
     zeros,
 )
 from silad.passes.loops.lanes.plan import CellPattern
+from silad.passes.loops.lanes.sums import add, add_to_cell
 from silad.passes.loops.lanes.values import Lanes, Mask
 
 _Values = Sequence[SSAValue]
 _Read = Callable[[], SSAValue]
 _Write = Callable[[SSAValue], None]
 _Action = Callable[[Emitter, _Read, _Write, SSAValue | None], SSAValue | None]
-"""What to do with one cell or one row of cells, given the value for it."""
-
-
-def add(emit: Emitter, left: SSAValue, right: SSAValue) -> SSAValue:
-    return elementwise(emit, tangents.AddOp if is_float(left.type) else arith.AddiOp, left, right)
-
-
-def add_to_cell(emit: Emitter, buffer: Buffer, indices: _Values, term: SSAValue) -> None:
-    store(emit, buffer, indices, add(emit, load(emit, buffer, indices, term.type), term))
+"""
+A load, a store or an accumulation. It is given the means to read and to write one cell or one row
+of cells, and the value for them, so the three share the code that finds the cells.
+"""
 
 
 def _read(emit: Emitter, read: _Read, write: _Write, value: SSAValue | None) -> SSAValue:
@@ -96,6 +91,7 @@ class LaneMemory:
             self._access(emit, access, mask, _accumulate, term)
 
     def masked(self, emit: Emitter, mask: Mask | None, term: SSAValue) -> SSAValue:
+        """`term` with zeros in the idle lanes."""
         if mask is None:
             return term
         nothing = self.blank(emit, lane_type(term.type))
@@ -110,11 +106,10 @@ class LaneMemory:
     def first_cell(self, emit: Emitter, access: CellAccess) -> list[SSAValue]:
         return [self.lanes.first(emit, index) for index in access.indices]
 
-    def _is_private(self, access: CellAccess) -> bool:
-        return access.buffer[0] in self.lanes.plan.private
-
     def _element(self, access: CellAccess) -> Attribute:
-        return _in_memory(access.element) if self._is_private(access) else access.element
+        if self.lanes.plan.is_private(access):
+            return _in_memory(access.element)
+        return access.element
 
     def _access(
         self,
@@ -125,7 +120,7 @@ class LaneMemory:
         value: SSAValue | None,
     ) -> _Values:
         pattern = self.lanes.plan.pattern(access)
-        if self._is_private(access) and pattern is CellPattern.SAME:
+        if self.lanes.plan.is_private(access) and pattern is CellPattern.SAME:
             return self._private_row(emit, access, mask, act, value)
 
         def under(emit: Emitter, active: SSAValue | None) -> _Values:
@@ -133,9 +128,13 @@ class LaneMemory:
                 return self._row(emit, access, active, act, value)
             return self._each_lane(emit, access, active, act, value)
 
-        if mask is None or mask.full is None:
-            return under(emit, mask and mask.active)
-        return emit.branch(mask.full, lambda e: under(e, None), lambda e: under(e, mask.active))
+        if mask is None:
+            return under(emit, None)
+        if mask.full is None:
+            return under(emit, mask.active)
+        return emit.branch(
+            mask.full, lambda emit: under(emit, None), lambda emit: under(emit, mask.active)
+        )
 
     def _private_row(
         self,
@@ -198,12 +197,13 @@ class LaneMemory:
 
         def one(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
             cell = [self.lanes.lane(emit, index, lane) for index in access.indices]
-            cell += [lane] if self._is_private(access) else []
+            if self.lanes.plan.is_private(access):
+                cell.append(lane)
             result = act(
                 emit,
                 lambda: load(emit, buffer, cell, element),
                 lambda new: store(emit, buffer, cell, new),
-                value and extract(emit, value, lane),
+                None if value is None else extract(emit, value, lane),
             )
             return [] if result is None else [insert(emit, gathered[0], lane, result)]
 

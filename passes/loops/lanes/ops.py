@@ -1,6 +1,6 @@
 """Emitting ops on vectors of lanes. The elementwise ones take scalars too."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from xdsl.dialects import arith, vector
 from xdsl.dialects.builtin import (
@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     IntegerType,
     VectorType,
+    f32,
     i1,
     i64,
 )
@@ -27,6 +28,11 @@ _DYNAMIC_LANE = {"static_position": DenseArrayBase.from_list(i64, [DYNAMIC_INDEX
 
 def lane_count(type: Attribute) -> int | None:
     return type.element_count() if isa(type, VectorType) else None
+
+
+def register_lanes(vector_bits: int, floats: Collection[Attribute]) -> int:
+    """How many numbers fit in a register, in code that computes with these types of floats."""
+    return vector_bits // (32 if set(floats) == {f32} else 64)
 
 
 def lane_type(type: Attribute) -> Attribute:

@@ -17,14 +17,18 @@ from ad_dialect import runtime, tangents
 from ad_dialect.emit import constant_value
 from ad_dialect.requests import INDEPENDENT
 from silad.passes.analysis.accesses import ALLOCATIONS, Buffer, CellAccess, may_overlap
+from silad.passes.analysis.channels import channels
 from silad.passes.analysis.dependence import are_independent
-from silad.passes.analysis.loops import counter, trip_count
+from silad.passes.analysis.loops import counter, is_innermost, trip_count
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.reductions import Chain, follow
 from silad.passes.analysis.scopes import is_inside
 
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
+
+_LONGEST_STEP = 2**32
+"""So that the step of a whole block of iterations cannot overflow."""
 
 DIVISIONS = (
     arith.DivSIOp,
@@ -72,14 +76,23 @@ def runs_in_step(op: Operation) -> bool:
 
 
 def _may_vary(op: Operation, position: int) -> bool:
+    """Whether `op` can be done in lanes that differ in its operand at `position`."""
     if isinstance(op, DIVISIONS):
         # Idle lanes hold arbitrary numbers, and must not trap.
         return position == 0
     return is_arithmetic(op) and len(op.results) == 1 and not op.name.endswith("powi")
 
 
+def _keeps_private(use: Use) -> bool:
+    """Whether a use of a buffer gives it no other name."""
+    user = use.operation
+    if isinstance(user, memref.StoreOp):
+        return user.value is not user.operands[use.index]
+    return isinstance(user, memref.LoadOp | memref.DeallocOp | memref.DimOp)
+
+
 @dataclass(eq=False)
-class Plan:
+class LanePlan:
     """A loop whose iterations can be the lanes of vectors, with all control flow in step."""
 
     loop: scf.ForOp
@@ -98,19 +111,23 @@ class Plan:
     distances: list[Polynomial] = field(default_factory=list[Polynomial])
     """The plan of an innermost loop holds only if each of these is zero or at least its span."""
     varying: set[SSAValue] = field(default_factory=set[SSAValue])
+    """The values that may differ from lane to lane."""
 
     @staticmethod
-    def of(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> Plan | None:
-        plan = Plan.if_independent(loop, polynomials, fastmath)
+    def of(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> LanePlan | None:
+        """None if the iterations cannot run in lanes."""
+        plan = LanePlan.if_independent(loop, polynomials, fastmath)
         return plan if plan is not None and plan._find_varying() else None
 
     @staticmethod
-    def if_independent(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> Plan | None:
+    def if_independent(
+        loop: scf.ForOp, polynomials: Polynomials, fastmath: bool
+    ) -> LanePlan | None:
         """Without `varying`: the iterations can run in any order, but perhaps not in step."""
         step = constant_value(loop.step)
-        if not isinstance(step, int) or not 0 < step < 2**32 or not is_wide(loop.step):
+        if not isinstance(step, int) or not 0 < step < _LONGEST_STEP or not is_wide(loop.step):
             return None
-        plan = Plan(loop, step, polynomials, fastmath)
+        plan = LanePlan(loop, step, polynomials, fastmath)
         legal = plan._find_reductions() and plan._find_accesses() and plan._order_memory()
         return plan if legal else None
 
@@ -133,6 +150,16 @@ class Plan:
     def trip_count(self) -> int | None:
         return trip_count(self.loop, self.polynomials)
 
+    def is_private(self, access: CellAccess) -> bool:
+        return access.buffer[0] in self.private
+
+    def ordered_term(self, position: int) -> SSAValue:
+        """What each iteration adds to a carried sum that must keep its order."""
+        (step,) = self.reductions[position].steps
+        carried = self.loop.body.block.args[position + 1]
+        (term,) = (operand for operand in step.operands if operand is not carried)
+        return term
+
     def stride(self, value: SSAValue) -> Polynomial | None:
         """The change in an integer from one iteration to the next, if it is the same for all."""
         if not is_wide(value):
@@ -147,6 +174,7 @@ class Plan:
         return parts[0] * self.step
 
     def pattern(self, access: CellAccess, direction: int = 1) -> CellPattern:
+        """With a `direction` of -1, as it would be if the loop ran backwards."""
         strides = [self.stride(index) for index in access.indices]
         steps = [None if stride is None else stride.constant for stride in strides]
         if all(step == 0 for step in steps):
@@ -154,7 +182,7 @@ class Plan:
         if (
             steps == [0] * (len(steps) - 1) + [direction]
             and access.has_dense_rows
-            and access.buffer[0] not in self.private
+            and not self.is_private(access)
             and access.element != IntegerType(1)
         ):
             return CellPattern.CONSECUTIVE
@@ -187,21 +215,20 @@ class Plan:
                     return False
             elif not runs_in_step(op):
                 return False
-        return all(
-            isinstance(use.operation, memref.LoadOp | memref.DeallocOp | memref.DimOp)
-            or (isinstance(use.operation, memref.StoreOp) and use.index == 1)
-            for buffer in self.private
-            for use in buffer.uses
-        )
+        return all(_keeps_private(use) for buffer in self.private for use in buffer.uses)
 
     def _order_memory(self) -> bool:
         """Each shared buffer is only read, or split between the iterations, or only added to."""
         shared: dict[Buffer, list[CellAccess]] = {}
         for access in self.accesses.values():
-            if access.buffer[0] not in self.private:
+            if not self.is_private(access):
                 shared.setdefault(access.buffer, []).append(access)
-        written = self.written = {b for b, group in shared.items() if any(a.stored for a in group)}
-        if len(shared) > _MOST_ACCESSES or any(len(shared[b]) > _MOST_ACCESSES for b in written):
+                if access.stored is not None:
+                    self.written.add(access.buffer)
+        written = self.written
+        if len(shared) > _MOST_ACCESSES:
+            return False
+        if any(len(shared[buffer]) > _MOST_ACCESSES for buffer in written):
             return False
         if any(is_inside(part, self.loop) for buffer in written for part in buffer):
             return False
@@ -209,12 +236,13 @@ class Plan:
             not written.isdisjoint(pair) and may_overlap(*pair) for pair in combinations(shared, 2)
         ):
             return False
-        is_innermost = not any(isinstance(op, scf.ForOp) for op in self.loop.body.walk())
-        distances = self.distances if is_innermost else None
-        for buffer in (buffer for buffer in shared if buffer in written):
-            if (sums := self._as_sums(shared[buffer])) is not None:
+        distances = self.distances if is_innermost(self.loop) else None
+        for buffer, group in shared.items():
+            if buffer not in written:
+                continue
+            if (sums := self._as_sums(group)) is not None:
                 self.sums.update(sums)
-            elif not are_independent(self.loop, shared[buffer], self.polynomials, distances):
+            elif not are_independent(self.loop, group, self.polynomials, distances):
                 return False
         return True
 
@@ -222,7 +250,9 @@ class Plan:
         """Succeeds if each load is followed by the store of its sum, with no access in between."""
         sums: dict[Operation, Chain] = {}
         for first, second in zip(group[::2], group[1::2]):
-            chain = None if first.stored else follow(first.op.results[0])
+            if first.stored is not None:
+                return None
+            chain = follow(first.op.results[0])
             if chain is None or chain.kind != "add" or not chain.may_reorder(self.fastmath):
                 return None
             if chain.end.operation is not second.op or chain.end.index != 0:
@@ -238,7 +268,7 @@ class Plan:
     def _find_varying(self) -> bool:
         pending: list[SSAValue] = list(self.loop.body.block.args)
         for op, access in self.accesses.items():
-            if op in self.sums or access.buffer[0] in self.private:
+            if op in self.sums or self.is_private(access):
                 if not fits_a_lane(access.element):
                     return False
                 pending += op.results
@@ -263,15 +293,19 @@ class Plan:
             return None if varies_buffer or not fits_a_lane(access.element) else op.results
         if isinstance(op, scf.IfOp | runtime.CheckOp):
             return op.results
-        if isinstance(op, scf.ForOp):
-            position -= 3
-        elif isinstance(op, scf.YieldOp):
-            op = op.parent_op()
-        else:
-            return op.results if _may_vary(op, position) else None
-        if op is self.loop:
+        if isinstance(op, scf.ForOp | scf.YieldOp):
+            return self._passed_on(use)
+        return op.results if _may_vary(op, position) else None
+
+    def _passed_on(self, use: Use) -> Iterable[SSAValue] | None:
+        """Where a loop or a branch takes an operand. None for a bound, which must not vary."""
+        user = use.operation
+        structured = user.parent_op() if isinstance(user, scf.YieldOp) else user
+        if structured is None or structured is self.loop:
             return ()
-        if isinstance(op, scf.IfOp):
-            return [op.results[position]]
-        assert isinstance(op, scf.ForOp)
-        return None if position < 0 else [op.results[position], op.body.block.args[position + 1]]
+        (channel,) = channels(structured)
+        position = use.index - dict(channel.sources)[user]
+        if position < 0:
+            return None
+        _, targets = channel.column(position)
+        return targets

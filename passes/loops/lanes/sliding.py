@@ -15,14 +15,14 @@ from ad_dialect.emit import Emitter, constant_value
 from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.loops.lanes.memory import add, add_to_cell
 from silad.passes.loops.lanes.ops import extract, shuffle, zeros
 from silad.passes.loops.lanes.plan import CellPattern
+from silad.passes.loops.lanes.sums import add, add_to_cell
 from silad.passes.loops.lanes.values import Lanes
 
 
 @dataclass(frozen=True)
-class Slide:
+class SlidingSum:
     lanes: Lanes
     loop: scf.ForOp
     store: CellAccess
@@ -30,17 +30,19 @@ class Slide:
     """Whether the cells move up, so that the lowest lane drops out."""
 
     @staticmethod
-    def all_in(lanes: Lanes, loop: scf.ForOp) -> "list[Slide]":
+    def all_in(lanes: Lanes, loop: scf.ForOp) -> "list[SlidingSum]":
         plan, polynomials = lanes.plan, lanes.plan.polynomials
         if constant_value(loop.step) != 1:
             return []
-        symbol, slides = polynomials.symbol(counter(loop)), list[Slide]()
+        symbol = polynomials.symbol(counter(loop))
+        slides: list[SlidingSum] = []
         for op in loop.body.ops:
             if op not in plan.sums or (access := plan.accesses[op]).stored is None:
                 continue
             if plan.pattern(access) is not CellPattern.CONSECUTIVE:
                 continue
-            *rows, column = cell = [polynomials[index] for index in access.indices]
+            cell = [polynomials[index] for index in access.indices]
+            *rows, column = cell
             parts = column.linear_in(symbol)
             needed = {value for index in cell for value in polynomials.values(index)}
             if (
@@ -49,7 +51,7 @@ class Slide:
                 and not any(symbol in row.symbols for row in rows)
                 and not any(is_inside(value, loop) for value in needed - {counter(loop)})
             ):
-                slides.append(Slide(lanes, loop, access, parts[0].constant == 1))
+                slides.append(SlidingSum(lanes, loop, access, parts[0].constant == 1))
         return slides
 
     def start(self, emit: Emitter) -> SSAValue:
@@ -65,15 +67,17 @@ class Slide:
         count, nothing = self.lanes.count, self.start(emit)
         if self.rises:
             moved = shuffle(emit, held, nothing, range(1, count + 1))
+            dropping = 0
         else:
             moved = shuffle(emit, nothing, held, range(count - 1, 2 * count - 1))
-        total, lane = add(emit, moved, term), 0 if self.rises else count - 1
-        self._add_at(emit, lane, extract(emit, total, emit.index(lane)))
+            dropping = count - 1
+        total = add(emit, moved, term)
+        self._add_at(emit, dropping, extract(emit, total, emit.index(dropping)))
         return total
 
     def finish(self, emit: Emitter, held: SSAValue) -> None:
         """After at least one iteration: adds the lanes that have not dropped out."""
         self.lanes.scalars[counter(self.loop)] = (emit(self.lanes.scalar(self.loop.ub)) - 1).value
-        first = int(self.rises)
+        first = 1 if self.rises else 0
         rest = shuffle(emit, held, held, range(first, first + self.lanes.count - 1))
         self._add_at(emit, first, rest)

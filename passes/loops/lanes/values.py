@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.loops import counter
 from silad.passes.loops.lanes.ops import broadcast, elementwise, extract, sequence
-from silad.passes.loops.lanes.plan import Plan
+from silad.passes.loops.lanes.plan import LanePlan
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Mask:
 class Lanes:
     """What stands for each value of the original loop."""
 
-    plan: Plan
+    plan: LanePlan
     count: int
     scalars: dict[SSAValue, SSAValue] = field(default_factory=dict[SSAValue, SSAValue])
     """Values that are the same in all lanes, and the counter of the first lane."""
@@ -45,6 +45,7 @@ class Lanes:
         return polynomials.emit(emit, polynomials[value], self.scalar)
 
     def lane(self, emit: Emitter, index: SSAValue, lane: SSAValue) -> SSAValue:
+        """What an index is in one lane."""
         if index not in self.plan.varying:
             return self.scalar(index)
         if (stride := self.plan.stride(index)) is None:
@@ -60,21 +61,20 @@ class Lanes:
         # Integers with a stride are mostly addresses, so their vectors are made only on demand.
         stride = self.plan.stride(value)
         assert stride is not None
-        start, step = (
-            broadcast(emit, emit.index_cast(scalar, value.type), self.count)
-            for scalar in (
-                self.first(emit, value),
-                self.plan.polynomials.emit(emit, stride, self.scalar),
-            )
-        )
+        first = self.first(emit, value)
+        step = self.plan.polynomials.emit(emit, stride, self.scalar)
+        firsts = broadcast(emit, emit.index_cast(first, value.type), self.count)
+        steps = broadcast(emit, emit.index_cast(step, value.type), self.count)
         numbers = sequence(emit, range(self.count), value.type)
-        return elementwise(
-            emit, arith.AddiOp, start, elementwise(emit, arith.MuliOp, step, numbers)
-        )
+        offsets = elementwise(emit, arith.MuliOp, steps, numbers)
+        return elementwise(emit, arith.AddiOp, firsts, offsets)
 
     def counterpart(self, emit: Emitter, value: SSAValue, receiver: SSAValue) -> SSAValue:
         """`value` in the form that `receiver` has."""
         return self.vector(emit, value) if receiver in self.plan.varying else self.scalar(value)
 
     def bind(self, original: SSAValue, value: SSAValue) -> None:
-        (self.vectors if original in self.plan.varying else self.scalars)[original] = value
+        if original in self.plan.varying:
+            self.vectors[original] = value
+        else:
+            self.scalars[original] = value

@@ -16,7 +16,7 @@ from silad.passes.analysis.loops import trip_count
 from silad.passes.loops.lanes.memory import LaneMemory, mark_tuned
 from silad.passes.loops.lanes.ops import broadcast, elementwise, reduce, select, zeros
 from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern
-from silad.passes.loops.lanes.sliding import Slide
+from silad.passes.loops.lanes.sliding import SlidingSum
 from silad.passes.loops.lanes.values import Lanes, Mask
 
 _MOST_OPS_COPIED = 40
@@ -26,6 +26,8 @@ _UNROLLED_TRIPS = 8
 
 @dataclass
 class Widener:
+    """Ops that vary become ops on vectors. The others are copied, once for all lanes."""
+
     lanes: Lanes
     memory: LaneMemory
     withheld: set[Operation]
@@ -44,9 +46,10 @@ class Widener:
         lanes, plan = self.lanes, self.lanes.plan
         if isinstance(op, scf.ForOp):
             self._loop(emit, op, mask)
+        elif isinstance(op, scf.IfOp) and op.cond in plan.varying:
+            self._both_branches(emit, op, mask)
         elif isinstance(op, scf.IfOp):
-            branch = self._both_branches if op.cond in plan.varying else self._one_branch
-            branch(emit, op, mask)
+            self._one_branch(emit, op, mask)
         elif isinstance(op, ALLOCATIONS):
             lanes.scalars[op.memref] = self.memory.allocate(emit, op)
         elif (access := plan.accesses.get(op)) and (access.stored or op.results[0] in plan.varying):
@@ -65,13 +68,12 @@ class Widener:
     def _access(self, emit: Emitter, access: CellAccess, mask: Mask | None) -> None:
         lanes, op = self.lanes, access.op
         is_sum = op in lanes.plan.sums
-        if access.stored is None:
+        if access.stored is None and is_sum:
             # A sum starts from zero, and meets its cell where the original stores it.
-            lanes.vectors[op.results[0]] = (
-                zeros(emit, access.element, lanes.count)
-                if is_sum
-                else self.memory.load(emit, access, mask)
-            )
+            lanes.vectors[op.results[0]] = zeros(emit, access.element, lanes.count)
+            return
+        if access.stored is None:
+            lanes.vectors[op.results[0]] = self.memory.load(emit, access, mask)
             return
         value = lanes.vector(emit, access.stored)
         if op in self.withheld:
@@ -115,14 +117,17 @@ class Widener:
         plan, ops = self.lanes.plan, list(loop.body.walk())
         if len(ops) > _MOST_OPS_COPIED or any(isinstance(op, scf.ForOp) for op in ops):
             return False
-        shared = (
-            a for op in ops if (a := plan.accesses.get(op)) and a.buffer[0] not in plan.private
-        )
-        return any(a.op in plan.sums or plan.pattern(a) is CellPattern.CONSECUTIVE for a in shared)
+        for op in ops:
+            access = plan.accesses.get(op)
+            if access is None or plan.is_private(access):
+                continue
+            if op in plan.sums or plan.pattern(access) is CellPattern.CONSECUTIVE:
+                return True
+        return False
 
     def _loop_under(self, emit: Emitter, op: scf.ForOp, mask: Mask | None) -> Sequence[SSAValue]:
         lanes, count = self.lanes, len(op.results)
-        slides = Slide.all_in(lanes, op) if mask is None else []
+        slides = SlidingSum.all_in(lanes, op) if mask is None else []
         stores = {slide.store.op for slide in slides}
 
         def body(emit: Emitter, counter: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
@@ -130,8 +135,9 @@ class Widener:
             self.withheld |= stores
             results = self._results(emit, op, op.body, mask)
             self.withheld -= stores
-            moved = zip(slides, carried[count:])
-            return results + [s.step(emit, held, self.terms[s.store.op]) for s, held in moved]
+            for slide, held in zip(slides, carried[count:]):
+                results.append(slide.step(emit, held, self.terms[slide.store.op]))
+            return results
 
         def finish(emit: Emitter) -> None:
             for slide, held in zip(slides, loop.results[count:]):
@@ -157,6 +163,7 @@ class Widener:
         self._bind(op.results, results)
 
     def _both_branches(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
+        """The lanes disagree, so each side runs under a mask and the results are selected."""
         count = self.lanes.count
         condition = self.lanes.vector(emit, op.cond)
         opposite = elementwise(

@@ -15,6 +15,12 @@ from silad.passes.loops.lanes.ops import lane_count, reduce
 from silad.passes.loops.vector_math.reals import Bits, Format, Real
 from silad.passes.loops.vector_math.series import LN2, PI, fit, split
 
+# The ranges on which the polynomials are fitted, rounded up.
+_HALF_LN2 = 0.3466
+_HALF_PI_SQUARED = 2.47
+_LARGEST_ATANH_SQUARE = 0.02944
+"""Of `s = f / (f + 2)` in `_log_of_normal`."""
+
 
 def _rounder(format: Format) -> float:
     return 1.5 * 2.0**format.fraction_bits
@@ -32,7 +38,7 @@ def _exp_parts(x: Real, offset: int) -> tuple[Bits, Real]:
     high, low = _ln2(x.format)
     r = x - k * high - k * low
     terms = x.format.choose(single=5, double=11)
-    series = fit(lambda n: 1 / factorial(n + 2), -0.3466, 0.3466, terms)
+    series = fit(lambda n: 1 / factorial(n + 2), -_HALF_LN2, _HALF_LN2, terms)
     return shifted.bits(), r * r * r.polynomial(series) + r
 
 
@@ -42,6 +48,7 @@ def _power_of_two(biased_exponent: Bits, format: Format) -> Real:
 
 def exp(x: Real) -> Real:
     format = x.format
+    # Beyond this the result is zero or infinite.
     limit = format.choose(single=110, double=750)
     exponent, q = _exp_parts(x.at_most(limit).at_least(-limit), 2 * format.bias)
     # Two factors, because 2**k alone overflows or underflows before the result does.
@@ -79,7 +86,9 @@ def _log_of_normal(x: Real, exponent_bias: Real) -> Real:
     # log(1 + f) = 2 atanh(s) = 2s + s * tail, and 2s = f - s * f.
     s = f / (f + 2)
     z = s * s
-    series = fit(lambda n: 2 / (2 * n + 3), 0, 0.02944, format.choose(single=3, double=7))
+    series = fit(
+        lambda n: 2 / (2 * n + 3), 0, _LARGEST_ATANH_SQUARE, format.choose(single=3, double=7)
+    )
     high, low = _ln2(format)
     return k * high + (f - (s * (f - z * z.polynomial(series)) - k * low))
 
@@ -112,7 +121,7 @@ def _sine_from(x: Real, half_turns: Real, parity: Bits) -> Real:
         r = r - half_turns * part
     z = r * r
     terms = format.choose(single=5, double=8)
-    series = fit(lambda n: (-1) ** (n + 1) / factorial(2 * n + 3), 0, 2.47, terms)
+    series = fit(lambda n: (-1) ** (n + 1) / factorial(2 * n + 3), 0, _HALF_PI_SQUARED, terms)
     sine = r * z * z.polynomial(series) + r
     return (sine.bits() ^ (parity << (format.width - 1))).as_real()
 
