@@ -87,7 +87,7 @@ class SILBuilder(InsertionCursor):
         """An owned value, or the content of an address."""
         if not self.types.is_trivial(type_of(value).object_type):
             is_address = isinstance(value.type, AddressType)
-            self.add((memory.DestroyAddrOp if is_address else lifetimes.DestroyValueOp)(value))
+            self.add(memory.DestroyAddrOp(value) if is_address else lifetimes.DestroyValueOp(value))
 
     def project(self, address: SSAValue, step: str | int) -> SSAValue:
         if isinstance(step, int):
@@ -97,8 +97,10 @@ class SILBuilder(InsertionCursor):
 
     def unpack(self, value: SSAValue, count: int) -> list[SSAValue]:
         """The direct results within what a call gives."""
-        if count < 2:
-            return [value] * count
+        if count == 0:
+            return []
+        if count == 1:
+            return [value]
         return list(self.add(aggregates.DestructureTupleOp(value)).results)
 
     def pack(self, values: Sequence[SSAValue]) -> SSAValue:
@@ -169,7 +171,8 @@ class SILBuilder(InsertionCursor):
             else:
                 argument = self.copy(source)
             arguments.append(argument)
-            lent += [] if slot.is_consumed else [argument]
+            if not slot.is_consumed:
+                lent.append(argument)
         direct = [output for output, slot in zip(outputs, type.results) if not slot.is_indirect]
         for result, output in zip(self.call(callee, arguments, generics), direct):
             self.store(result, output)

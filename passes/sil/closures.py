@@ -66,17 +66,11 @@ class CallClosureDirectly(RewritePattern):
         origin = _origin(op.callee)
         closure = origin.owner if isinstance(origin.owner, PartialApplyOp) else None
         reference = (_origin(closure.callee) if closure else origin).owner
-        if (
-            not isinstance(reference, FunctionRefOp)
-            or op.callee is reference.result
-            or not self.is_wanted(reference.callee.string_value())
-            or op.callee_type.representation == "callee_owned"
-            or not isinstance(made := type_of(origin), FunctionType)
-            or op.callee_type.signature is not made.signature
-            or not _same_convention(
-                op.instantiated_type(self.types), self.types.instantiate(made, op.generic_arguments)
-            )
-        ):
+        if not isinstance(reference, FunctionRefOp) or op.callee is reference.result:
+            return
+        if not self.is_wanted(reference.callee.string_value()):
+            return
+        if not self._is_called_as_made(op, origin):
             return
         if closure and (closure.callee is not reference.result or not self._has_captures(closure)):
             return
@@ -94,6 +88,16 @@ class CallClosureDirectly(RewritePattern):
         rewriter.replace(op, call)
         if closure:
             self._keep_alive(closure, call)
+
+    def _is_called_as_made(self, op: CallInstruction, origin: SSAValue) -> bool:
+        """Whether the conversions from `origin` to the callee change nothing about the call."""
+        made = type_of(origin)
+        if op.callee_type.representation == "callee_owned" or not isinstance(made, FunctionType):
+            return False
+        if op.callee_type.signature is not made.signature:
+            return False
+        called = op.instantiated_type(self.types)
+        return _same_convention(called, self.types.instantiate(made, op.generic_arguments))
 
     def _slots(self, closure: PartialApplyOp) -> Sequence[Slot]:
         return closure.passed_slots(closure.instantiated_type(self.types))
@@ -135,7 +139,7 @@ def _bookkeeping_of(closure: Operation) -> list[Operation] | None:
 
 @dataclass
 class DeleteDeadClosure(RewritePattern):
-    """What the closure owned stays alive for as long as the closure would have."""
+    """Deletes a closure that nothing calls. What it owned lives as long as it would have."""
 
     function: FuncOp
     types: TypeContext

@@ -34,7 +34,7 @@ from silad.passes.sil.initialization.accesses import (
     VariableAccess,
     accesses_of,
 )
-from silad.passes.sil.initialization.rewriting import Rewriter, lower_assign
+from silad.passes.sil.initialization.rewriting import AccessLowering, lower_assign
 from silad.passes.sil.initialization.states import State, states_before
 from silad.passes.sil.initialization.variables import SUPERCLASS, MarkedVariable
 from silad.passes.sil.initialization.wrappers import call_setter
@@ -101,7 +101,7 @@ def resolve_initialization(function: FuncOp) -> None:
         states = list(states_before(function.body, accesses))
         for access, state in states:
             _check_initialized(access, state)
-        Rewriter(function, states).run()
+        AccessLowering(function, states).run()
 
     # What is left writes to memory that is initialized already.
     for op in raw:

@@ -61,13 +61,16 @@ class InlinedSizes:
             for op in block.ops:
                 following = op.successors
                 if (bound := self._inlined_at(op, function)) is None:
-                    own += isinstance(op, _NEVER_DELETED)
+                    if isinstance(op, _NEVER_DELETED):
+                        own += 1
                     returns |= isinstance(op, control.ReturnOp)
                 else:
-                    check_added(added := added + bound.size, op)
+                    added += bound.size
+                    check_added(added, op)
                     if not bound.returns:
                         break
                     following = [op.normal] if isinstance(op, calls.TryApplyOp) else []
-                blocks += (fresh := [b for b in dict.fromkeys(following) if b not in seen])
+                fresh = [b for b in dict.fromkeys(following) if b not in seen]
+                blocks += fresh
                 seen.update(fresh)
         self._bounds[function] = _Bound(own + added, returns)

@@ -20,7 +20,7 @@ from silad.passes.sil.cursor import InsertionCursor, start_of
 def _on_edge(terminator: Operation, index: int) -> InsertionCursor:
     """A place that only this edge passes."""
     target = terminator.successors[index]
-    if sum(1 for _ in zip(range(2), target.uses)) == 1:
+    if target.has_one_use():
         return start_of(target)
     between = Block(arg_types=target.arg_types)
     jump = BrOp(between.args, successors=[target], location=terminator.location)
@@ -79,8 +79,10 @@ def release(cursor: InsertionCursor, value: SSAValue, function: FuncOp, types: T
         cursor.add(ReleaseValueOp(value))
     elif isinstance(type, FunctionType) and type.noescape:
         return  # Without ownership, such a closure does not count references.
+    elif types.is_reference(type):
+        cursor.add(StrongReleaseOp(value))
     else:
-        cursor.add((StrongReleaseOp if types.is_reference(type) else ReleaseValueOp)(value))
+        cursor.add(ReleaseValueOp(value))
 
 
 class FrameSlots:

@@ -20,6 +20,7 @@ from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, functions_of
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.analysis.reachability import DepthFirstSearch
 from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
@@ -64,6 +65,8 @@ def _callees_first(module: ModuleOp, transparent: Mapping[str, FuncOp]) -> list[
 
 @dataclass
 class InlineTransparentCall(RewritePattern):
+    """Replaces a direct call of a transparent function by a copy of its body."""
+
     function: FuncOp
     types: TypeContext
     transparent: Mapping[str, FuncOp]
@@ -73,17 +76,14 @@ class InlineTransparentCall(RewritePattern):
     def match_and_rewrite(
         self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
     ) -> None:
-        if not isinstance(reference := op.callee.owner, FunctionRefOp):
+        callee = self.transparent.get(called_symbol(op) or "")
+        if callee is None or callee.has_ownership != self.function.has_ownership:
             return
-        callee = self.transparent.get(reference.callee.string_value())
-        if (
-            callee
-            and callee.has_ownership == self.function.has_ownership
-            and can_inline(op, callee)
-        ):
-            self.inlined_ops += sum(1 for _ in callee.body.walk())
-            check_added(self.inlined_ops, op)
-            SILInliner(op, callee, self.types, self.inlined_ops).run(rewriter)
+        if not can_inline(op, callee):
+            return
+        self.inlined_ops += sum(1 for _ in callee.body.walk())
+        check_added(self.inlined_ops, op)
+        SILInliner(op, callee, self.types, self.inlined_ops).run(rewriter)
 
 
 @dataclass(frozen=True)

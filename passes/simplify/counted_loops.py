@@ -16,6 +16,8 @@ from silad.passes.analysis.scopes import defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import bind, move_body, replace
 
+_LONGEST_STEP_DOWN = 1 << 16
+
 
 @dataclass(frozen=True)
 class _Counter:
@@ -73,7 +75,8 @@ def _exclusive_limit(
         effects_of(loop, program.summaries).flags & OPAQUE
     )
     if counter.predicate == weak:
-        beyond = integers.bounds(limit)[direction > 0] + direction
+        least, greatest = integers.bounds(limit)
+        beyond = greatest + 1 if direction > 0 else least - 1
         if may_trap_early or integers.signed(beyond, limit.type) == beyond:
             one = emit.constant(direction, limit.type)
             return emit.value(rt.CheckedOp(rt.Checked.SADD, limit, one))
@@ -100,7 +103,7 @@ def _convert(loop: scf.WhileOp, program: ModuleSummary) -> bool:
     if (counter := _find_counter(loop)) is None:
         return False
     start, stride = loop.operands[counter.argument.index], abs(counter.step)
-    if counter.step < 0 and (integers.width(start.type) < 64 or stride > 1 << 16):
+    if counter.step < 0 and (integers.width(start.type) < 64 or stride > _LONGEST_STEP_DOWN):
         return False
     if (limit := _exclusive_limit(loop, counter, program)) is None:
         return False
@@ -137,4 +140,7 @@ def _convert(loop: scf.WhileOp, program: ModuleSummary) -> bool:
 def count_loops(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether any loop was converted."""
     loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
-    return sum(_convert(loop, program) for loop in reversed(loops)) > 0
+    changed = False
+    for loop in reversed(loops):
+        changed |= _convert(loop, program)
+    return changed

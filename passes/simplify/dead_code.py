@@ -71,7 +71,8 @@ class _Liveness:
         flags = class_flags(kind)
         if type(op) is func.CallOp:
             summary = self._program.summaries.get(op.callee.string_value())
-            flags = flags if summary is None else summary.flags
+            if summary is not None:
+                flags = summary.flags
         if flags & (WRITES | TRAPS):
             if (object := self._private_target(op)) is None:
                 self._pending.append(op)
@@ -79,7 +80,10 @@ class _Liveness:
                 self._needs[object].append(op)
 
     def _keep_with(self, op: Operation, parent: Operation) -> None:
-        (self._pending if parent in self.live else self._needs[parent]).append(op)
+        if parent in self.live:
+            self._pending.append(op)
+        else:
+            self._needs[parent].append(op)
 
     @staticmethod
     def _private_target(op: Operation) -> SSAValue | None:

@@ -135,9 +135,10 @@ class _Hoisting:
 
     def _visit_sides(self, branch: scf.IfOp) -> None:
         condition = branch.operands[0]
-        is_fixed = self._entry.is_invariant(condition)
-        for op in branch.true_region.block.ops if is_fixed else ():
-            if not self._speculate(op) and not self._check_ends(op, condition):
+        if self._entry.is_invariant(condition):
+            for op in branch.true_region.block.ops:
+                if self._speculate(op) or self._check_ends(op, condition):
+                    continue
                 if not op.regions and not own_flags(op):
                     self._ends.note(op)
         for side in (side for region in branch.regions for side in region.blocks):
@@ -224,7 +225,10 @@ def hoist_from_tests(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Hoists from `scf.while` only, which may make one countable. Tells whether it did."""
     loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
     aliases = program.aliases(function)
-    return sum(_Hoisting(loop, program, aliases).changed for loop in reversed(loops)) > 0
+    changed = False
+    for loop in reversed(loops):
+        changed |= _Hoisting(loop, program, aliases).changed
+    return changed
 
 
 def hoist(function: func.FuncOp, program: ModuleSummary) -> None:
@@ -233,7 +237,8 @@ def hoist(function: func.FuncOp, program: ModuleSummary) -> None:
         if hoist_copies(function, program):
             fold(function, program)
         loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
-        aliases, changed, uses_registers = program.aliases(function), False, False
+        aliases = program.aliases(function)
+        changed = uses_registers = False
         for loop in loops:
             hoisting = _Hoisting(loop, program, aliases)
             uses_registers |= hoisting.use_registers()

@@ -39,7 +39,9 @@ class _Versions:
         pending = [argument]
         while pending:
             value = pending.pop()
-            for use in value.uses if value.owner is not loop else ():
+            if value.owner is loop:
+                continue
+            for use in value.uses:
                 if (following := self._follow(use.operation, use.index, value)) is None:
                     return
                 pending += (other for other in following if other not in self.values)
@@ -92,9 +94,8 @@ class _Versions:
                 if (step := integer(op.rhs)) is not None:
                     beyond[op.result] = beyond[op.lhs] + step
         needs = (copy.needed for copy in self.copies.values() if copy.needed is not None)
-        return (
-            grown if grown > 0 and all(beyond.get(n, grown + 1) <= grown for n in needs) else None
-        )
+        always_fits = all(needed in beyond and beyond[needed] <= grown for needed in needs)
+        return grown if grown > 0 and always_fits else None
 
 
 def _inputs(copy: CopyOnWrite) -> list[SSAValue] | None:
@@ -116,7 +117,8 @@ def _copy_before(loop: Operation, array: SSAValue, model: CopyOnWrite, growth: i
     emit, mapping = Emitter.before(loop), {model.array: array}
     has_room = None
     if model.needed is not None:
-        emit.location, (start, stop) = model.branch.location, loop.operands[:2]
+        emit.location = model.branch.location
+        start, stop = loop.operands[:2]
         count = emit(stop).apply(arith.MaxSIOp, start).apply(_checked(rt.Checked.SSUB), start)
         count = count.apply(_checked(rt.Checked.SMUL), growth)
         if _is_unused_allocation(array, loop):
@@ -127,7 +129,8 @@ def _copy_before(loop: Operation, array: SSAValue, model: CopyOnWrite, growth: i
             return array
         count = count.apply(_checked(rt.Checked.SADD), emit(rt.LengthOp(array)))
         size = count.apply(_checked(rt.Checked.SMUL), model.stride)
-        mapping[model.needed], has_room = count.value, size <= emit(rt.SizeOp(array))
+        mapping[model.needed] = count.value
+        has_room = size <= emit(rt.SizeOp(array))
     for value in _inputs(model) or ():
         if value not in mapping and isinstance(owner := value.owner, Operation):
             emit.insert(owner.clone(mapping))
@@ -199,7 +202,10 @@ def _hoist_copies(loop: Operation, program: ModuleSummary) -> bool:
             continue
         growing = [copy for copy in versions.copies.values() if copy.needed is not None]
         models = [copy for copy in growing or versions.copies.values() if _inputs(copy) is not None]
-        if not models or (growth := versions.growth() if growing else 0) is None:
+        if not models:
+            continue
+        growth = versions.growth() if growing else 0
+        if growth is None:
             continue
         if growing and effects_of(loop, program.summaries).flags & OPAQUE:
             continue
@@ -221,7 +227,10 @@ def hoist_copies(function: func.FuncOp, program: ModuleSummary) -> bool:
     if not any(type(op) is rt.IsUniqueOp for op in ops):
         return False
     loops = [op for op in reversed(ops) if type(op) in (scf.ForOp, scf.WhileOp)]
-    changed = sum(_hoist_copies(loop, program) for loop in loops if loop.parent is not None) > 0
+    changed = False
+    for loop in loops:
+        if loop.parent is not None:
+            changed |= _hoist_copies(loop, program)
     if changed:
         promote_memory(function, program)
     return changed

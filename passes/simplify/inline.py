@@ -28,11 +28,13 @@ _SMALL_GIVEN_A_LOCAL = 400
 _LARGEST_MOVED = 5000
 """Keeps loops in functions that LLVM will still optimize."""
 _GROWTH = 2000
+"""Copies may add this many ops beyond doubling the module."""
+_MOST_USES_SEARCHED = 64
 _DEEPEST = 24
 
 
 @dataclass(frozen=True)
-class _Body:
+class _FinishedBody:
     size: int
     depth: int
     has_loops: bool
@@ -76,7 +78,7 @@ class Inliner:
     def __init__(self, program: ModuleSummary):
         self._program = program
         self._moved: set[str] = set()
-        self._finished: dict[str, _Body] = {}
+        self._finished: dict[str, _FinishedBody] = {}
         self._sizes = program.count_ops()
         self._budget = _GROWTH + self._sizes.total()
 
@@ -96,7 +98,8 @@ class Inliner:
                 total, has_loops = sizes[host] + sizes[name], name in looping or host in looping
                 if sizes[name] <= _SMALL or total <= _LARGEST_MOVED or not has_loops:
                     sizes[host] = total
-                    looping.update([host] if has_loops else [])
+                    if has_loops:
+                        looping.add(host)
                     self._moved.add(name)
                     continue
             self.inline_calls(function)
@@ -106,7 +109,9 @@ class Inliner:
                 ops = nested_ops(function.regions)
                 depth = max((_depth(op) + 1 for op in ops if op.regions), default=0)
                 loops = any(type(op) in (scf.ForOp, scf.WhileOp) for op in ops)
-                self._finished[name] = _Body(len(ops), depth, loops or has_branches(function.body))
+                self._finished[name] = _FinishedBody(
+                    len(ops), depth, loops or has_branches(function.body)
+                )
 
     def _only_call(self, name: str) -> Operation | None:
         users = self._program.users[name]
@@ -127,7 +132,7 @@ class Inliner:
 
     def inline_calls(self, function: func.FuncOp) -> None:
         # Last call first: splitting a block then moves only the ops up to the next call.
-        pending = _calls(function.body, False)
+        pending = _calls(function.body, is_repeated=False)
         while pending:
             call, is_repeated = pending.pop()
             name = call.callee.string_value()
@@ -135,13 +140,14 @@ class Inliner:
                 callee = self._program.functions[name].body
                 pending += _calls(callee, is_repeated)
                 _splice(callee, call)
-            elif (body := self._finished.get(name)) and self._is_worthwhile(
-                call, body, is_repeated
-            ):
-                self._budget -= body.size if body.size > _TINY else 0
+                continue
+            body = self._finished.get(name)
+            if body is not None and self._is_worthwhile(call, body, is_repeated):
+                if body.size > _TINY:
+                    self._budget -= body.size
                 _splice(self._program.functions[name].body.clone(), call)
 
-    def _is_worthwhile(self, call: func.CallOp, body: _Body, is_repeated: bool) -> bool:
+    def _is_worthwhile(self, call: func.CallOp, body: _FinishedBody, is_repeated: bool) -> bool:
         name, depth = call.callee.string_value(), _depth(call)
         if depth and not _is_straight(self._program.functions[name].body):
             return False
@@ -158,7 +164,10 @@ def _takes_variable(call: Operation) -> bool:
     """Whether an argument is an object other than an array, which the call keeps in memory."""
     return any(
         type(argument.owner) is rt.AllocOp
-        and not any(type(use.operation) is rt.SetLengthOp for use in islice(argument.uses, 64))
+        and not any(
+            type(use.operation) is rt.SetLengthOp
+            for use in islice(argument.uses, _MOST_USES_SEARCHED)
+        )
         for argument in call.operands
     )
 

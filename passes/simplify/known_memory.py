@@ -9,6 +9,7 @@ from silad.passes.analysis.effects import MemoryArea, whole_spaces
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""
+_MOST_UNREAD_STORES = 12
 
 
 class UnreadStores:
@@ -22,7 +23,7 @@ class UnreadStores:
         self.touch([place])
         if place.space is not None:
             self.stores[place] = store, old
-        if len(self.stores) > _CAPACITY // 4:
+        if len(self.stores) > _MOST_UNREAD_STORES:
             del self.stores[next(iter(self.stores))]
 
     def touch(self, places: Collection[MemoryArea]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from itertools import islice
+from math import inf
 
 from xdsl.dialects import arith, cf, func, scf
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, i1, i64
@@ -32,9 +33,16 @@ from silad.passes.analysis.nesting import has_branches
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, jump, move_before, replace
 from silad.passes.simplify import regions
-from silad.passes.simplify.identities import RULES
+from silad.passes.simplify.float_identities import FLOAT_IDENTITIES
+from silad.passes.simplify.integer_identities import INTEGER_IDENTITIES
 from silad.passes.simplify.known_memory import KnownMemory, UnreadStores
+from silad.passes.simplify.memory_identities import MEMORY_IDENTITIES
 
+_IDENTITIES = INTEGER_IDENTITIES | FLOAT_IDENTITIES | MEMORY_IDENTITIES
+"""No class of op is in two of them."""
+_MOST_USES_SEARCHED = 16
+_MOST_SIMILAR_OPS = 8
+"""Only so many uses or candidates are looked at, so that an op takes constant time."""
 _CHECKS = (rt.CheckOp, cf.AssertOp)
 _COUNTING = (rt.RetainOp, rt.ReleaseOp)
 
@@ -84,9 +92,11 @@ class Numbering:
         return simpler
 
     def _pool(self, op: Operation | Block) -> SSAValue:
+        """Moves a constant to the start of the function, or replaces it by an equal one there."""
         assert isinstance(op, Operation)
         result, number = op.results[0], op.properties.get("value")
-        if type(number) is IntegerAttr or (type(number) is FloatAttr and number.value.data < 1e999):
+        # NaNs are told apart by their attributes, which have their payloads.
+        if type(number) is IntegerAttr or (type(number) is FloatAttr and number.value.data < inf):
             key = _constant_key(number.value.data, result.type)
         else:
             key = number, result.type
@@ -101,6 +111,7 @@ class Numbering:
         return result
 
     def _leave(self, mark: int) -> None:
+        """Forgets what was learnt since the undo log had the length `mark`."""
         while len(self._undo) > mark:
             entry = self._undo.pop()
             if isinstance(entry, list):
@@ -112,7 +123,7 @@ class Numbering:
         if integer(condition) is not None:
             return
         facts = {condition: self.constant(truth, i1)}
-        for use in islice(condition.uses, 16):
+        for use in islice(condition.uses, _MOST_USES_SEARCHED):
             if type(user := use.operation) is arith.SelectOp and use.index == 0:
                 facts[user.results[0]] = user.operands[1 if truth else 2]
         for value, known in facts.items():
@@ -185,7 +196,7 @@ class Numbering:
                 self._learn(op.operands[0], True)
         elif kind in _COUNTING and type(op.operands[0].owner) is rt.NullOp:
             erase(op)
-        elif kind is rt.CopyOp and integer(op.operands[4]) == 0:
+        elif type(op) is rt.CopyOp and integer(op.count) == 0:
             erase(op)
         elif type(op) is cf.ConditionalBranchOp:
             if (truth := integer(op.operands[0])) is not None:
@@ -198,7 +209,7 @@ class Numbering:
     def _simplify(self, op: Operation) -> SSAValue | None:
         """An earlier value for an op's one result. Without one, the op's effects are noted."""
         kind = type(op)
-        for rule in RULES.get(kind, ()):
+        for rule in _IDENTITIES.get(kind, ()):
             if (simpler := rule(op, self)) is not None:
                 return simpler
         if kind in LOADS:
@@ -224,7 +235,7 @@ class Numbering:
         if type(op) is func.CallOp:
             key = (*key, op.callee.string_value())
         similar = self._seen.setdefault(key, [])
-        for other in similar[-8:]:
+        for other in similar[-_MOST_SIMILAR_OPS:]:
             if (
                 other.properties == op.properties
                 and other.attributes == op.attributes
@@ -250,7 +261,8 @@ class Numbering:
         if old is not value and (overwritten := self._unread.stores.pop(place, None)):
             earlier, old = overwritten
             erase(earlier)
-        self._memory.forget([place] if old is not value else ())
+        if old is not value:
+            self._memory.forget([place])
         self._memory.remember(place, value)
         if old is value:
             erase(op)

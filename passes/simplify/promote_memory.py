@@ -64,13 +64,20 @@ def _split(allocation: Operation) -> tuple[list[_Cell], list[Operation]] | None:
         key = tuple(map(integer, place.indices or ()))
         if value is pointer or place.space == COUNT or None in key:
             return None
-        cell = cells.get(key) or cells.setdefault(key, _Cell(value.type, home))
+        if key not in cells:
+            cells[key] = _Cell(value.type, home)
+        cell = cells[key]
         if cell.type != value.type or not is_structured_within(user, home.parent):
             return None
-        (cell.loads if user.results else cell.stores).append(user)
+        if user.results:
+            cell.loads.append(user)
+        else:
+            cell.stores.append(user)
     kinds = set(map(type, others))
     counts_matter = rt.IsUniqueOp in kinds or "destructor" in allocation.properties
-    return None if counts_matter and rt.RetainOp in kinds else (list(cells.values()), others)
+    if counts_matter and rt.RetainOp in kinds:
+        return None
+    return list(cells.values()), others
 
 
 def _inline_destructor(allocation: Operation, program: ModuleSummary) -> bool:
@@ -93,7 +100,7 @@ def _inline_destructor(allocation: Operation, program: ModuleSummary) -> bool:
     return True
 
 
-class _Graph:
+class _Joins:
     """Where, among the blocks of a region, different values of a cell meet."""
 
     def __init__(self, region: Region):
@@ -127,7 +134,7 @@ class _Renaming:
         self._accesses: dict[Operation, _Cell] = {}
         self._containers: set[Operation] = {function}
         self._written: defaultdict[Operation, dict[_Cell, None]] = defaultdict(dict)
-        self._graphs: dict[Region, _Graph] = {}
+        self._joins: dict[Region, _Joins] = {}
         self._current: dict[_Cell, SSAValue | None] = {}
         self._undo: list[tuple[_Cell, SSAValue | None]] = []
         self._fillers: dict[Attribute, SSAValue] = {}
@@ -135,8 +142,10 @@ class _Renaming:
             self._prepare(cell)
         self._rename_region(function.body)
 
-    def _graph(self, region: Region) -> _Graph:
-        return self._graphs.get(region) or self._graphs.setdefault(region, _Graph(region))
+    def _joins_in(self, region: Region) -> _Joins:
+        if region not in self._joins:
+            self._joins[region] = _Joins(region)
+        return self._joins[region]
 
     def _prepare(self, cell: _Cell) -> None:
         region = cell.home.parent
@@ -147,14 +156,17 @@ class _Renaming:
             while parent is not None and parent not in self._containers:
                 self._containers.add(parent)
                 parent = parent.parent_op()
+        if not cell.loads:
+            return
         written: list[Block] = []
-        for op in cell.stores if cell.loads else ():
+        for op in cell.stores:
             while op.parent_region() is not region and (parent := op.parent_op()) is not None:
-                self._written[op := parent][cell] = None
+                self._written[parent][cell] = None
+                op = parent
             if op.parent is not None and op.parent is not cell.home:
                 written.append(op.parent)
         if written:
-            self._graph(region).place(cell, written)
+            self._joins_in(region).place(cell, written)
 
     def _get(self, cell: _Cell) -> SSAValue:
         if (value := self._current.get(cell) or self._fillers.get(cell.type)) is None:
@@ -177,7 +189,7 @@ class _Renaming:
             if region.first_block is not None:
                 self._rename_block(region.first_block)
             return
-        graph = self._graph(region)
+        graph = self._joins_in(region)
         stack = [(graph.dominance.order[0], len(self._undo))]
         while stack:
             block, mark = stack.pop()
@@ -225,8 +237,10 @@ def promote_memory(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether anything was promoted."""
     ops = nested_ops(function.regions)
     allocations = [op for op in ops if type(op) in _CANDIDATES]
-    branches = [op for op in ops if op.next_op is None and op.successors] if allocations else []
-    if not allocations or any(type(branch) not in BRANCHES for branch in branches):
+    if not allocations:
+        return False
+    branches = [op for op in ops if op.next_op is None and op.successors]
+    if any(type(branch) not in BRANCHES for branch in branches):
         return False
     for region in {region for branch in branches if (region := branch.parent_region())}:
         sort_blocks(region)
@@ -241,8 +255,10 @@ def promote_memory(function: func.FuncOp, program: ModuleSummary) -> bool:
         for op in others:
             if type(op) is rt.IsUniqueOp:
                 replace(op, [Emitter.before(op).boolean(True)])
+            elif type(op) is rt.SizeOp:
+                replace(op, [allocation.operands[0]])
             else:
-                replace(op, allocation.operands[: len(op.results)])
+                erase(op)
         erase(allocation)
     return True
 

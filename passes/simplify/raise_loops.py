@@ -59,12 +59,15 @@ class _Raising:
         self._raise_rest()
 
     def _loop_headed_by(self, header: Block) -> dict[Block, None]:
+        """Its blocks, in the order found. Empty if nothing branches back to the header."""
         pending = [
             source
             for source in header.predecessors()
             if self._dominance.dominates(header, self._stands_for.get(source, source))
         ]
-        body = dict.fromkeys([header] if pending else [])
+        if not pending:
+            return {}
+        body = {header: None}
         while pending:
             if (block := pending.pop()) not in body:
                 body[block] = None

@@ -29,9 +29,9 @@ def decide(op: Operation) -> Operation | None:
         inline_block(cases.get(choice, op.default_region).block, op)
     elif type(op) is scf.ForOp and (count := trip_count(op)) is not None and count <= 1:
         if count:
-            inline_block(op.body.block, op, [op.operands[0], *op.operands[3:]])
+            inline_block(op.body.block, op, [op.lb, *op.iter_args])
         else:
-            replace(op, op.operands[3:])
+            replace(op, op.iter_args)
     else:
         return None
     return block.first_op if previous is None else previous.next_op
@@ -43,13 +43,16 @@ def forward_results(op: Operation, build: FoldEmitter) -> bool:
         if op.results:
             _forward_sides(op, build)
     elif type(op) is scf.ForOp:
-        return _forward_carried(op) | _derive_counters(op)
+        forwarded = _forward_carried(op)
+        derived = _derive_counters(op)
+        return forwarded or derived
     elif type(op) is scf.WhileOp:
         return _forward_through_while(op)
     return False
 
 
 def _bypass(outputs: list[SSAValue], value: SSAValue) -> bool:
+    """Replaces the outputs by the value. Tells whether any was used."""
     used = any(output.uses for output in outputs)
     for output in outputs:
         output.replace_all_uses_with(value)
@@ -79,8 +82,12 @@ def _forward_carried(loop: scf.ForOp) -> bool:
     for (initial, following), (argument, result) in list(channels(loop)[0].columns()):
         if following is argument or following is initial:
             changed |= _bypass([argument, result], initial)
-        elif (twin := earlier.setdefault((initial, following), [argument, result]))[1] != result:
-            changed |= _bypass([argument], twin[0]) | _bypass([result], twin[1])
+            continue
+        # Two values that start alike and step alike are one.
+        twin_argument, twin_result = earlier.setdefault((initial, following), [argument, result])
+        if twin_result is not result:
+            changed |= _bypass([argument], twin_argument)
+            changed |= _bypass([result], twin_result)
     return changed
 
 

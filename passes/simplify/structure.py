@@ -90,7 +90,8 @@ class Subgraph:
                             common = self.parent[common]
                         else:
                             other = self.parent[other]
-                self.parent[target], rank[target] = common, len(self.order)
+                self.parent[target] = common
+                rank[target] = len(self.order)
                 self.order.append(target)
                 if others:
                     self._joins[common].append(target)
@@ -112,7 +113,8 @@ class Subgraph:
                     found.add(target)
             for join in self._joins[block]:
                 found.discard(join)
-                depth = max(depth, depths[join] + bool(found))
+                is_under_a_flag = bool(found)
+                depth = max(depth, depths[join] + int(is_under_a_flag))
                 found |= targets.pop(join)
             if depth >= limit or len(found) >= limit:
                 return limit

@@ -53,7 +53,11 @@ def _decided_sides(join: Block) -> list[tuple[tuple[Operation, int], int]] | Non
         known: dict[SSAValue, int | None] = {}
         for argument, value in zip(join.args, forwarded(branch)[index]):
             is_tested = type(branch) is cf.ConditionalBranchOp and value is branch.operands[0]
-            known[argument] = index - 1 if is_tested else integer(value)
+            if is_tested:
+                # The first edge is taken if the condition is true, which as an `i1` is -1.
+                known[argument] = -1 if index == 0 else 0
+            else:
+                known[argument] = integer(value)
         for op in ops:
             if type(op) in integers.EVALUATED:
                 given = (known.get(value, integer(value)) for value in op.operands)

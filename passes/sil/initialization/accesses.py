@@ -138,10 +138,16 @@ class _Collector:
         if variable.is_boxed:
             # A closure that captures the box comes with a `mark_function_escape` of the address.
             for op, _ in self._uses(marked):
-                if isinstance(op, allocations.ProjectBoxOp):
-                    (self._self_slot if variable.is_derived else self._address)(op.result)
+                if not isinstance(op, allocations.ProjectBoxOp):
+                    continue
+                if variable.is_derived:
+                    self._self_slot(op.result)
+                else:
+                    self._address(op.result)
+        elif variable.is_instance:
+            self._instance(marked)
         else:
-            (self._instance if variable.is_instance else self._address)(marked)
+            self._address(marked)
         for use in marked.uses:
             if isinstance(use.operation, lifetimes.DestroyValueOp):
                 self._add(use.operation, AccessKind.RELEASE, variable.mask())

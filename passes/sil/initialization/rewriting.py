@@ -23,7 +23,8 @@ from silad.passes.sil.lifetimes import FrameSlots
 
 
 def lower_assign(op: memory.AssignOp, types: TypeContext, qualifier: str) -> None:
-    qualifier = "trivial" if types.is_trivial(type_of(op.source)) else qualifier
+    if types.is_trivial(type_of(op.source)):
+        qualifier = "trivial"
     InsertionCursor(op).add(memory.StoreOp(op.source, op.destination, flags=[qualifier]))
     erase(op)
 
@@ -43,7 +44,7 @@ def _tested_elements(access: VariableAccess, state: State) -> int:
     return 0
 
 
-class Rewriter:
+class AccessLowering:
     def __init__(self, function: FuncOp, accesses: Sequence[tuple[VariableAccess, State]]):
         self._accesses = accesses
         tested = dict.fromkeys(

@@ -41,7 +41,8 @@ def states_before(
     pending = list(range(len(order)))
     queued = set(pending)
     while pending:
-        queued.remove(index := heappop(pending))
+        index = heappop(pending)
+        queued.remove(index)
         state = entering[index]
         for access in within[index]:
             state = state.after(access)

@@ -61,7 +61,8 @@ class MarkedVariable:
         parts = [
             (path, not types.is_trivial(type)) for root in roots for path, type in _leaves(*root)
         ]
-        parts += [(SUPERCLASS, False), (IN_BOX, False)] if self.is_derived else []
+        if self.is_derived:
+            parts += [(SUPERCLASS, False), (IN_BOX, False)]
         self.elements = [
             VariableElement(path, 1 << (first_bit + index), needs_destroy)
             for index, (path, needs_destroy) in enumerate(parts)

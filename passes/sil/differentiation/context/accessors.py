@@ -15,12 +15,13 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
 from silad.passes.analysis.reachability import reachable
-from silad.passes.sil.differentiation.context.effects import root_of, written_by
+from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.state import TransformState
 
 
 def _observer_changes_self(state: TransformState, setter: FuncOp) -> bool:
     """Then the setter means more than to replace the property."""
+    # The symbols of `willSet` and `didSet` are the setter's, with another last letter.
     observers = (state.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
     return any(
         root_of(address) is observer.body.blocks[0].args[-1]

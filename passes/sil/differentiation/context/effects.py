@@ -13,8 +13,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionOp
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from sil_dialect.ops import aggregates, allocations, calls, casts, control, lifetimes, memory, weak
-from sil_dialect.ops.existentials import ProjectExistentialBoxOp
+from sil_dialect.ops import calls, casts, lifetimes
 from sil_dialect.ops.literals import FunctionReference, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.ownership.storage import called_symbol
@@ -30,73 +29,19 @@ from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import is_standard
+from silad.passes.sil.differentiation.context.addresses import (
+    is_field_of_self,
+    is_shared,
+    root_of,
+    written_at_once_by,
+)
 
 _Op = TypeVar("_Op", bound=Operation)
 
 _READS_BITS = frozenset(
     {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}
 )
-_WRITES_DESTINATION = (
-    casts.AddressCast,
-    memory.Copying,
-    weak.StoreUnownedOp,
-    weak.StoreWeakOp,
-    memory.Storing,
-    memory.TupleAddrConstructorOp,
-)
 _SAME_FUNCTION = (casts.FunctionConversion, lifetimes.Identity, calls.PartialApplyOp)
-_FILLED_BY_CALLEE = ("out", "pack_out", "error_indirect")
-ALLOCATE_ARRAY = "$ss27_allocateUninitializedArrayySayxG_BptBwlF"
-
-
-def written_by(op: Operation) -> list[SSAValue]:
-    if isinstance(op, _WRITES_DESTINATION):
-        return [op.destination]
-    if isinstance(op, calls.CallInstruction):
-        slots = zip(op.arguments, op.passed_slots(op.callee_type))
-        return [
-            value for value, slot in slots if slot.is_inout or slot.convention in _FILLED_BY_CALLEE
-        ]
-    if isinstance(op, control.YieldOp) and isinstance(function := op.parent_op(), FuncOp):
-        return [v for v, slot in zip(op.values, function.function_type.yields) if slot.is_inout]
-    return []
-
-
-def root_of(address: SSAValue) -> SSAValue:
-    """Where an address comes from: a slot, an argument, an object, a pointer..."""
-    while isinstance(op := address.owner, Operation) and op.operands:
-        if isinstance(op, calls.BeginApplyOp):
-            if not (inouts := written_by(op)):
-                break
-            address = inouts[-1]
-        elif isinstance(op, memory.StoreBorrowOp):
-            address = op.destination
-        elif isinstance(op.operands[0].type, AddressType | BoxType) and not isinstance(
-            op, memory.LoadOp | memory.LoadBorrowOp
-        ):
-            address = op.operands[0]
-        else:
-            break
-    return address
-
-
-def array_literal_of(root: SSAValue) -> calls.ApplyOp | None:
-    """The allocation of the array literal whose elements are at this address."""
-    if not isinstance(root.owner, casts.PointerToAddressOp | aggregates.RefTailAddrOp):
-        return None
-    while isinstance(op := root.owner, Operation) and op.operands:
-        if isinstance(op, calls.ApplyOp):
-            return op if called_symbol(op) == ALLOCATE_ARRAY else None
-        root = op.operands[0]
-    return None
-
-
-def is_shared(root: SSAValue) -> bool:
-    """Whether the memory outlives the function other than as one of its results."""
-    if isinstance(root, BlockArgument):
-        return isinstance(root.type, BoxType)
-    local = allocations.AllocStackOp | allocations.AllocBoxOp | ProjectExistentialBoxOp
-    return not isinstance(root.owner, local) and not array_literal_of(root)
 
 
 def _writes_by_key_path(op: Operation) -> bool:
@@ -201,7 +146,8 @@ class HiddenEffects:
         found: list[FuncOp] = []
         while isinstance(value.owner, _SAME_FUNCTION):
             for captured in value.owner.operands[1:]:
-                found += self._closures if isinstance(captured.type, FunctionType) else ()
+                if isinstance(captured.type, FunctionType):
+                    found += self._closures
             value = value.owner.operands[0]
         # The derivative of a bundle's function was made, or refused, with the bundle. That tells
         # nothing of what it does with a `@noDerivative` parameter.
@@ -229,8 +175,9 @@ class HiddenEffects:
         types = (part for type in call.generic_arguments for part in type.walk())
         paths = (type.path for type in types if isinstance(type, NominalType))
         names = [name for path in paths for name in self._standard_witnesses.get(path, ())]
-        for path in self._key_paths if _writes_by_key_path(call) else ():
-            names += (name for part in path.pattern.components for name in part.functions.values())
+        if _writes_by_key_path(call):
+            components = (part for path in self._key_paths for part in path.pattern.components)
+            names += (name for part in components for name in part.functions.values())
         return [self._functions[name] for name in names if name in self._functions]
 
     def _callees(self, call: calls.CallInstruction) -> list[FuncOp]:
@@ -264,7 +211,7 @@ class HiddenEffects:
 
     def _stores_outside(self, op: Operation, function: FuncOp) -> bool:
         symbol = try_demangle(function.sym_name.data)
-        for address in written_by(op) if not isinstance(op, calls.PartialApplyOp) else ():
+        for address in written_at_once_by(op):
             root = root_of(address)
             if not self.carries(type_of(address)):
                 continue
@@ -274,7 +221,7 @@ class HiddenEffects:
                 if slot.convention == "inout_aliasable" and function in self._closures:
                     return True
             initializes = symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
-            if is_shared(root) and not (initializes and _is_field_of_self(root)):
+            if is_shared(root) and not (initializes and is_field_of_self(root)):
                 return True
         return False
 
@@ -316,24 +263,8 @@ class HiddenEffects:
                 summary = self._summarize(function)
                 if summary.problem:
                     return summary.problem
-                pending += (fresh := [f for f in dict.fromkeys(summary.callees) if f not in seen])
+                fresh = [f for f in dict.fromkeys(summary.callees) if f not in seen]
+                pending += fresh
                 seen.update(fresh)
         self._harmless |= seen
         return None
-
-
-def _is_field_of_self(root: SSAValue) -> bool:
-    """Of an initializer's `self`, which is its result."""
-    if not isinstance(root.owner, aggregates.RefElementAddrOp):
-        return False
-    while (
-        isinstance(op := root.owner, Operation)
-        and op.operands
-        and not isinstance(op, allocations.AllocBoxOp)
-    ):
-        root = op.operands[0]
-        if isinstance(root.owner, aggregates.RefElementAddrOp | calls.CallInstruction):
-            return False
-    if isinstance(root, BlockArgument):
-        return root is root.block.args[-1]
-    return isinstance(root.owner, allocations.AllocBoxOp)

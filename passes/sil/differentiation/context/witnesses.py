@@ -118,7 +118,7 @@ def _create(
         parameter_indices=IndexSubset.of(config.parameters),
         result_indices=IndexSubset.of(config.results),
         signature=signature,
-        flags=["declaration"] * function.is_declaration,
+        flags=["declaration"] if function.is_declaration else [],
         location=function.location,
     )
     state.add(witness)

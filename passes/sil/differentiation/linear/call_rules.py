@@ -7,8 +7,8 @@ from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryAppl
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
+from silad.passes.sil.differentiation.context.addresses import written_by
 from silad.passes.sil.differentiation.context.config import Config, Port
-from silad.passes.sil.differentiation.context.effects import written_by
 from silad.passes.sil.differentiation.linear.linearization import (
     ActiveCall,
     Linearization,

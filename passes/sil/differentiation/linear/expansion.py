@@ -26,7 +26,7 @@ from sil_dialect.types.values import pointee
 from silad.passes.sil.builder import SILBuilder
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
-from silad.passes.sil.differentiation.context.effects import ALLOCATE_ARRAY
+from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.inliner import SILInliner, can_inline
 from silad.passes.sil.lifetimes import FrameSlots
@@ -43,6 +43,7 @@ def _array_method(*parameters: Slot, result: Slot | None = None) -> FunctionType
 
 _GET = "$sSayxSicig", _array_method(Slot(INT), Slot(_ARRAY, "guaranteed"), result=Slot(SELF, "out"))
 _SET = "$sSayxSicis", _array_method(Slot(SELF, "in"), Slot(INT), Slot(_ARRAY, "inout"))
+_MODIFY_ELEMENT = "$sSayxSiciM"
 _APPEND = "$sSa6appendyyxnF", _array_method(Slot(SELF, "in"), Slot(_ARRAY, "inout"))
 _EMPTY = (
     "$sS2ayxGycfC",
@@ -94,8 +95,9 @@ class _GetAndSet(_Expansion):
 
     def _accessors(self, op: BeginApplyOp) -> tuple[FuncOp, FuncOp] | None:
         state, name = self.state, called_symbol(op) or ""
-        if name == "$sSayxSiciM" and self.has_tangent(op.generic_arguments[0]):
+        if name == _MODIFY_ELEMENT and self.has_tangent(op.generic_arguments[0]):
             return state.library_function(*_GET), state.library_function(*_SET)
+        # The last letter of an accessor's symbol is g for get, s for set and M for modify.
         getter, setter = (state.functions.get(name[:-1] + letter) for letter in "gs")
         # Going around a registered derivative of the getter or setter would lose it.
         is_registered = not state.registered.isdisjoint(name[:-1] + letter for letter in "gs")
@@ -148,11 +150,8 @@ class _AppendElements(_Expansion):
             return
         if not isinstance(count := op.arguments[0].owner, IntegerLiteralOp) or not count.value.data:
             return
-        generics, plumbing, frame = (
-            op.generic_arguments,
-            self._plumbing(op),
-            FrameSlots(self.function),
-        )
+        generics, plumbing = op.generic_arguments, self._plumbing(op)
+        frame = FrameSlots(self.function)
         slots = [frame.allocate(generics[0]) for _ in range(count.value.data)]
         own = set(plumbing)
         for part in plumbing:
@@ -189,6 +188,8 @@ class _AppendElements(_Expansion):
 
 
 class _PassArgumentsByBranch(RewritePattern):
+    """Moves the arguments of a `cond_br` to a `br` on each edge, where a step can stand."""
+
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: CondBrOp, rewriter: PatternRewriter) -> None:
         if len(op.operands) > 1 and (region := op.parent_region()):

@@ -96,7 +96,8 @@ class LinearMap:
         self.b = self.frame.entry.new_block()
         self.frame.entry.terminate(BrOp((), successors=[self.b.block]))
         for port, (value, _) in self._inputs:
-            self.b.destroy(address := self._address(ports[port]))
+            address = self._address(ports[port])
+            self.b.destroy(address)
             self.b.copy_into(value, address)
 
     @property
@@ -179,15 +180,19 @@ class LinearMap:
             return
         if step.source == step.target:
             return
-        source, target = (
-            (step.target, step.source) if self.transposed else (step.source, step.target)
-        )
+        source, target = step.source, step.target
+        if self.transposed:
+            source, target = target, source
         if isinstance(step, Move):
             self._deliver(self._address(source), target)
         else:
             result = self.b.allocate(target.type)
-            wraps = isinstance(step, Wrap) != self.transposed
-            (self._wrap if wraps else self._unwrap)(self._address(source), result)
+            # Wrapping and unwrapping are each other's transposes.
+            wraps = isinstance(step, Unwrap) if self.transposed else isinstance(step, Wrap)
+            if wraps:
+                self._wrap(self._address(source), result)
+            else:
+                self._unwrap(self._address(source), result)
             self._deliver(result, target)
             self.b.destroy(result)
             self.b.deallocate([result])
@@ -222,15 +227,18 @@ class LinearMap:
         inputs: list[SSAValue] = []
         spent: list[TangentPlace] = []
         for port, slot in zip(layout.inputs, type.parameters):
-            if place := step.places.get(port):
-                spent += [] if slot.is_inout else [place]
-            elif slot.is_inout:
-                self._clear(place := TangentPlace.new(slot.type))
+            place = step.places.get(port)
+            if place and not slot.is_inout:
+                spent.append(place)
+            elif not place and slot.is_inout:
+                place = TangentPlace.new(slot.type)
+                self._clear(place)
             inputs.append(self._address(place) if place else self._zero(slot.type))
         outputs = [b.allocate(slot.type) for slot in type.results]
         b.invoke(callee, inputs, outputs)
-        for place in spent if self.transposed else ():
-            self._clear(place)
+        if self.transposed:
+            for place in spent:
+                self._clear(place)
         for port, output in zip(layout.outputs, outputs):
             if place := step.places.get(port):
                 self._deliver(output, place)

@@ -12,8 +12,8 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from silad.passes.sil.cursor import erase
+from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.config import Config
-from silad.passes.sil.differentiation.context.effects import root_of, written_by
 from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import witness_signature

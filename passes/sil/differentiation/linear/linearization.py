@@ -12,18 +12,24 @@ from ad_dialect.cfg import reverse_post_order
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.mangling.symbol import Symbol, SymbolKind
-from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
+from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import VOID, AddressType, BoxType, SwiftType, TupleType
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
+from silad.passes.analysis.reachability import reachable
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
+from silad.passes.sil.differentiation.context.addresses import (
+    is_shared,
+    root_of,
+    written_at_once_by,
+    written_by,
+)
 from silad.passes.sil.differentiation.context.config import Config, Port
-from silad.passes.sil.differentiation.context.effects import is_shared, root_of, written_by
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
 
@@ -125,12 +131,10 @@ class Linearization:
         """What is being linearized."""
         order = reverse_post_order(function.body)
         exits = [op for block in order if isinstance(op := block.last_op, ReturnOp)]
-        if len(exits) != 1:
-            self.refuse(
-                "a function that never returns has no derivative"
-                if not exits
-                else "a function must have only one 'return'"
-            )
+        if not exits:
+            self.refuse("a function that never returns has no derivative")
+        if len(exits) > 1:
+            self.refuse("a function must have only one 'return'")
         self.exit = exits[0]
         self.blocks = self._leading_to_exit(order)
         """Those on a path from the entry to the return, which comes last."""
@@ -141,18 +145,14 @@ class Linearization:
         outputs = self.outputs = [self._primal(port) for port in config.result_ports(self.type)]
         self.activity = Activity(self.facts, inputs, outputs)
         slots = zip(order[0].args, self.type.argument_slots)
-        self._captured = {v for v, slot in slots if slot.convention == "inout_aliasable"} - {
-            *outputs
-        }
+        captures = {value for value, slot in slots if slot.convention == "inout_aliasable"}
+        self._captured = captures.difference(outputs)
 
     def _leading_to_exit(self, order: list[Block]) -> list[Block]:
-        assert self.exit.parent is not None
-        found = [self.exit.parent]
-        seen = set(found)
-        for block in found:
-            found += (fresh := [p for p in dict.fromkeys(block.predecessors()) if p not in seen])
-            seen.update(fresh)
-        return [*(b for b in order if b in seen and b is not found[0]), found[0]]
+        last = self.exit.parent
+        assert last is not None
+        leading = reachable([last], Block.predecessors)
+        return [*(block for block in order if block in leading and block is not last), last]
 
     def _primal(self, port: Port) -> SSAValue:
         """For a direct result, the value or tuple that is returned."""
@@ -226,7 +226,9 @@ class Linearization:
 
     def run(self) -> None:
         self._attempt(self.function, self._open_ports)
-        for block in self.blocks if not self.errors else ():
+        if self.errors:
+            return
+        for block in self.blocks:
             for op in block.ops:
                 self._attempt(op, self._check_containment)
                 if self.activity.needs_linearizing(op):
@@ -237,7 +239,9 @@ class Linearization:
     def run_as_accessor(self, accessor: Symbol) -> None:
         """For the getter or setter of a property of `self`, whatever its body does."""
         self._open_ports()
-        self.op, is_getter = self.exit, accessor.kind is SymbolKind.GETTER
+        self.op = self.exit
+        is_getter = accessor.kind is SymbolKind.GETTER
+        # The property's value is the getter's result, or the setter's first parameter.
         value = self.ports.get(Port(is_getter, 0))
         if whole := self.ports.get(Port(False, len(self.type.parameters) - 1)):
             member = whole.part(
@@ -249,6 +253,7 @@ class Linearization:
                 self.add(Move(value, member))
 
     def _attempt(self, op: Operation, action: Callable[[], None]) -> None:
+        """Runs a step for an op, and notes its refusal so that the walk can go on."""
         self.op = op
         try:
             action()
@@ -284,11 +289,13 @@ class Linearization:
                     self.add(Move(place, source))
 
     def _check_containment(self) -> None:
+        """Refuses an op by which a varied value gets to where no derivative follows it."""
         op, is_varied = self.op, self.activity.is_varied
-        for address in written_by(op) if not isinstance(op, PartialApplyOp) else ():
-            if is_varied(address) and (
-                is_shared(root := root_of(address)) or root in self._captured
-            ):
+        for address in written_at_once_by(op):
+            if not is_varied(address):
+                continue
+            root = root_of(address)
+            if is_shared(root) or root in self._captured:
                 self.refuse(
                     "a derivative cannot follow a value into a global, an object or a capture"
                 )

@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 from sil_dialect.ops import aggregates, allocations, casts, existentials, lifetimes, memory, packs
 from sil_dialect.types.values import pointee, type_of
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.context.effects import array_literal_of, root_of, written_by
+from silad.passes.sil.differentiation.context.addresses import array_literal_of, root_of, written_by
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
 from silad.passes.sil.differentiation.linear.steps import Move, Unwrap, Wrap
 from silad.passes.sil.differentiation.linear.value_rules import (

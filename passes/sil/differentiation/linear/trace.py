@@ -43,11 +43,11 @@ from silad.passes.sil.lifetimes import FrameSlots
 def _builtin(
     b: SILBuilder, name: str, result: SwiftType, *arguments: SSAValue, of: SwiftType | None = None
 ) -> SSAValue:
-    op = BuiltinOp(
-        (*arguments, *([b.value(MetatypeOp(type=MetatypeType(of, "thick")))] if of else [])),
-        type=result,
-        builtin=StringAttr(name),
-    )
+    """A builtin that is generic in `of` takes that metatype last."""
+    operands = list(arguments)
+    if of:
+        operands.append(b.value(MetatypeOp(type=MetatypeType(of, "thick"))))
+    op = BuiltinOp(operands, type=result, builtin=StringAttr(name))
     op.substitutions = TypeList((of,)) if of else None
     return b.value(op)
 
@@ -175,7 +175,9 @@ class Trace:
             b, "autoDiffCreateLinearMapContextWithType", NATIVE_OBJECT, of=self._link
         )
         top = _top_level(b, context)
-        b.store(nowhere := self._link_to(b, self.last, top), head := _address(b, top, self._link))
+        nowhere = self._link_to(b, self.last, top)
+        head = _address(b, top, self._link)
+        b.store(nowhere, head)
         if tail:
             b.store(top, tail)
         for block, type in self._structs.items():
@@ -184,10 +186,9 @@ class Trace:
                 b, "autoDiffAllocateSubcontextWithType", RAW_POINTER, context, of=type
             )
             fields = [nowhere if tail else b.load(head), *self.maps.get(block, ())]
-            b.store(
-                b.value(aggregates.StructOp(fields, type=type)),
-                record := _address(b, pointer, type),
-            )
+            struct = b.value(aggregates.StructOp(fields, type=type))
+            record = _address(b, pointer, type)
+            b.store(struct, record)
             b.store(
                 self._link_to(b, block, pointer),
                 _address(b, b.load(tail), self._link) if tail else head,

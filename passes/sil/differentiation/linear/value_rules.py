@@ -159,7 +159,9 @@ class _Switch(SILRule[control.SwitchEnumOp]):
         for target in op.targets:
             for argument in target.args:
                 if whole and (place := lin.place(argument)):
-                    lin.add((Move if target is op.default else Unwrap)(place, whole), target)
+                    # The default case gets the enum itself, and the others its payload.
+                    step = Move(place, whole) if target is op.default else Unwrap(place, whole)
+                    lin.add(step, target)
 
 
 @VALUE_RULES.register(control.BrOp)
@@ -177,7 +179,8 @@ class _Branch(SILRule[control.BrOp]):
         # Block arguments change all at once, so one that is also read goes through a copy.
         for index, move in enumerate(moves):
             if move.source and move.source.cell in targets:
-                lin.add(Move(copy := TangentPlace.new(move.source.type), move.source))
+                copy = TangentPlace.new(move.source.type)
+                lin.add(Move(copy, move.source))
                 moves[index] = Move(move.target, copy)
         for move in moves:
             lin.add(move)

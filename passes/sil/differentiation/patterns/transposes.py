@@ -103,9 +103,9 @@ def _with_self_first(layout: MapSignature, method: FunctionType, part: Part) -> 
     receiver = Port(False, len(method.parameters) - 1)
     ports = layout.inputs if part == "jvp" else layout.outputs
     moved = sorted(ports, key=lambda port: port != receiver)
-    return (
-        MapSignature(moved, layout.outputs) if part == "jvp" else MapSignature(layout.inputs, moved)
-    )
+    if part == "jvp":
+        return MapSignature(moved, layout.outputs)
+    return MapSignature(layout.inputs, moved)
 
 
 def derive_from_other(

@@ -136,7 +136,7 @@ class TransposeRegisteredDerivative(_WitnessPattern):
         except NotDifferentiableError as error:
             errors = [error]
         if errors and part == "jvp":
-            # As in Swift, a program that never uses this JVP must still compile.
+            # A program that never uses this JVP must still compile.
             self._make_trap(function, original)
         elif errors:
             state.refuse(op, errors)
