@@ -70,6 +70,7 @@ class TransformState:
         """The witnesses that this run added."""
         self.generated: set[tuple[DifferentiabilityWitnessOp, Part]] = set()
         """The derivatives that this run entered in witnesses."""
+        self.derivative_types: dict[tuple[DifferentiabilityWitnessOp, Part], FunctionType] = {}
         self.thunks: dict[Hashable, FuncOp] = {}
         self.effects = HiddenEffects(self.types, self.functions, self.methods)
         self.errors: list[NotDifferentiableError] = []

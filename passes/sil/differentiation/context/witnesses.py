@@ -21,7 +21,7 @@ from sil_dialect.types import (
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type
-from silad.passes.sil.differentiation.context.config import Config
+from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 
 _LIBRARY = frozenset(
@@ -34,15 +34,17 @@ def config_of(witness: DifferentiabilityWitnessOp) -> Config:
 
 
 def derivative_function_type(
-    state: TransformState, witness: DifferentiabilityWitnessOp, part: Derivative, demand: Demand
+    state: TransformState, witness: DifferentiabilityWitnessOp, part: Part, demand: Demand
 ) -> FunctionType:
-    original = state.functions[witness.original.string_value()].function_type
-    try:
-        return derivative_type(
-            state.types, original.constrained(witness.signature), part, *config_of(witness)
-        )
-    except VerifyException as error:
-        raise demand.error(witness, str(error)) from None
+    if (witness, part) not in state.derivative_types:
+        original = state.functions[witness.original.string_value()].function_type
+        try:
+            state.derivative_types[witness, part] = derivative_type(
+                state.types, original.constrained(witness.signature), part, *config_of(witness)
+            )
+        except VerifyException as error:
+            raise demand.error(witness, str(error)) from None
+    return state.derivative_types[witness, part]
 
 
 def derivative_type_in(

@@ -7,6 +7,7 @@ The ops by which one pattern leaves work for another. None of them outlives the 
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
@@ -72,6 +73,7 @@ class Found(NamedTuple):
         }
 
 
+@cache
 def _indices(config: Config) -> ArrayAttr[IndexSubset]:
     return ArrayAttr([IndexSubset(config.parameters), IndexSubset(config.results)])
 
