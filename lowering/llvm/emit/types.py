@@ -1,6 +1,5 @@
 """The few facts about `llvm` dialect types that emitting code needs."""
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import cast
@@ -41,7 +40,7 @@ def bits(type: Attribute) -> int:
 
 def scalar_bytes(type: Attribute) -> int:
     """The room that a scalar or lane takes in memory, which is a power of two."""
-    whole_bytes = math.ceil(bits(type) / 8)
+    whole_bytes = (bits(type) + 7) // 8
     return 1 << (whole_bytes - 1).bit_length()
 
 
