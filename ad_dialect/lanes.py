@@ -25,12 +25,13 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ad_dialect.references import RefType
 from ad_dialect.tape import TapeType
+from ad_dialect.traits import Reads, Writes
 
 INLINE = "ad.inline"
 """Marks a `func.func` that code generation inlines at every call."""
@@ -118,7 +119,7 @@ class ReadCellsOp(IRDLOperation):
     base = operand_def(IndexType)
     offset = operand_def(IndexType)
     result = result_def(VectorType)
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(Reads(0))
     assembly_format = "$tape `[` $base `+` $offset `]` attr-dict `:` type($result)"
 
     def __init__(self, tape: SSAValue, base: SSAValue, offset: SSAValue, type: Attribute):
@@ -134,7 +135,7 @@ class WriteCellsOp(IRDLOperation):
     tape = operand_def(TapeType)
     base = operand_def(IndexType)
     offset = operand_def(IndexType)
-    traits = traits_def(MemoryWriteEffect())
+    traits = traits_def(Writes(1))
     assembly_format = "$value `,` $tape `[` $base `+` $offset `]` attr-dict `:` type($value)"
 
     def __init__(self, value: SSAValue, tape: SSAValue, base: SSAValue, offset: SSAValue):

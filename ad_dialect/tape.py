@@ -16,7 +16,9 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import MemoryAllocEffect, MemoryFreeEffect, MemoryReadEffect, MemoryWriteEffect
+from xdsl.traits import MemoryFreeEffect, MemoryWriteEffect
+
+from ad_dialect.traits import Allocates, Reads, Stores, Writes
 
 
 @irdl_attr_definition
@@ -32,7 +34,7 @@ class TapeOp(IRDLOperation):
 
     name = "ad.tape"
     result = result_def(TapeType)
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict"
 
     def __init__(self):
@@ -97,7 +99,7 @@ class WriteOp(IRDLOperation):
     tape = operand_def(TapeType)
     base = operand_def(IndexType)
     offset = operand_def(IndexType)
-    traits = traits_def(MemoryWriteEffect())
+    traits = traits_def(Stores(0), Writes(1))
     assembly_format = "$value `,` $tape `[` $base `+` $offset `]` attr-dict `:` type($value)"
 
     def __init__(self, value: SSAValue, tape: SSAValue, base: SSAValue, offset: SSAValue):
@@ -113,7 +115,7 @@ class ReadOp(IRDLOperation):
     base = operand_def(IndexType)
     offset = operand_def(IndexType)
     result = result_def()
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(Reads(0))
     assembly_format = "$tape `[` $base `+` $offset `]` attr-dict `:` type($result)"
 
     def __init__(self, tape: SSAValue, base: SSAValue, offset: SSAValue, type: Attribute):

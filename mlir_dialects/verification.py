@@ -24,9 +24,11 @@ from xdsl.utils.hints import isa
 from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.errors import CompileError
+from ad_dialect.traits import (
+    is_view,
+)
 from silad.mlir_dialects.syntax.table import ELEMENTWISE_CASTS
 from silad.mlir_dialects.syntax.values import mask_type
-from silad.passes.analysis.views import VIEWS
 
 _SELF_CONTAINED = (
     *("arith.", "math.", "memref.load", "memref.store", "memref.dim", "memref.dealloc"),
@@ -90,7 +92,8 @@ def _unchecked_by_xdsl(op: Operation) -> str | None:
     if op.name in _PREDICATES and isa(predicate := op.properties.get("predicate"), IntegerAttr):
         if not 0 <= predicate.value.data < _PREDICATES[op.name]:
             return f"there is no predicate {predicate.value.data}"
-    if isinstance(op, tuple(VIEWS)) and op.name != "memref.view" and op.operands and op.results:
+    keeps_elements = is_view(op) and op.dialect_name() == "memref" and op.name != "memref.view"
+    if keeps_elements and op.operands and op.results:
         source, view = op.operands[0].type, op.results[0].type
         if isa(source, ContainerType) and isa(view, ContainerType):
             if source.get_element_type() != view.get_element_type():

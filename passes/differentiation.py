@@ -13,8 +13,8 @@ from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import RequestOp, WitnessOp
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.passes.analysis.call_graph import CallGraph, symbol_of
+from silad.passes.analysis.module_aliasing import ModuleAliases
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.overlaps import Overlaps
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.derivatives import Derivatives
 from silad.passes.autodiff.derive.requests import (
@@ -65,7 +65,7 @@ def _resolve(module: ModuleOp, requests: list[RequestOp]) -> None:
             errors.append(error)
     if errors:
         raise combined(errors)
-    overlaps = cache(lambda: Overlaps(module, from_outside=True))
+    overlaps = cache(lambda: ModuleAliases(module, from_outside=True))
     for op, pair in sites:
         trap_on_overlap(op, pair, overlaps())
     for op in requests:

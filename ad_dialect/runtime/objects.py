@@ -25,14 +25,12 @@ from xdsl.irdl import (
     traits_def,
 )
 from xdsl.traits import (
-    MemoryAllocEffect,
-    MemoryReadEffect,
-    MemoryWriteEffect,
     NoMemoryEffect,
     Pure,
 )
 
 from ad_dialect.references import RefType, ref
+from ad_dialect.traits import Allocates, ChangesCount, Inspects, Reads, Stores, Writes
 
 
 def _symbol(name: str | None) -> SymbolRefAttr | None:
@@ -65,7 +63,7 @@ class AllocOp(IRDLOperation):
     size = operand_def(i64)
     destructor = opt_prop_def(FlatSymbolRefAttrConstr)
     result = result_def(RefType)
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(Allocates())
     assembly_format = "$size (`destructor` $destructor^)? attr-dict"
 
     def __init__(self, size: SSAValue, destructor: str | None = None):
@@ -110,6 +108,7 @@ class RetainOp(OnObject):
     """Adds one to the count. Null is ignored."""
 
     name = "rt.retain"
+    traits = traits_def(ChangesCount(0))
 
     def __init__(self, object: SSAValue):
         super().__init__(operands=[object])
@@ -120,6 +119,7 @@ class ReleaseOp(OnObject):
     """Takes one from the count, and destroys the object at zero. Null is ignored."""
 
     name = "rt.release"
+    traits = traits_def(ChangesCount(0))
 
     def __init__(self, object: SSAValue):
         super().__init__(operands=[object])
@@ -131,7 +131,7 @@ class IsUniqueOp(OnObject):
 
     name = "rt.is_unique"
     result = result_def(i1)
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(Reads(0))
 
     def __init__(self, object: SSAValue):
         super().__init__(operands=[object], result_types=[i1])
@@ -143,7 +143,7 @@ class SizeOp(OnObject):
 
     name = "rt.size"
     result = result_def(i64)
-    traits = traits_def(NoMemoryEffect())
+    traits = traits_def(NoMemoryEffect(), Inspects(0))
 
     def __init__(self, object: SSAValue):
         super().__init__(operands=[object], result_types=[i64])
@@ -155,7 +155,7 @@ class LengthOp(OnObject):
 
     name = "rt.length"
     result = result_def(i64)
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(Reads(0))
 
     def __init__(self, object: SSAValue):
         super().__init__(operands=[object], result_types=[i64])
@@ -168,7 +168,7 @@ class SetLengthOp(IRDLOperation):
     name = "rt.set_length"
     object = operand_def(RefType)
     length = operand_def(i64)
-    traits = traits_def(MemoryWriteEffect())
+    traits = traits_def(Writes(0))
     assembly_format = "$object `,` $length attr-dict"
 
     def __init__(self, object: SSAValue, length: SSAValue):
@@ -183,7 +183,7 @@ class SameOp(IRDLOperation):
     lhs = operand_def(RefType)
     rhs = operand_def(RefType)
     result = result_def(i1)
-    traits = traits_def(Pure())
+    traits = traits_def(Pure(), Inspects(0), Inspects(1))
     assembly_format = "$lhs `,` $rhs attr-dict"
 
     def __init__(self, lhs: SSAValue, rhs: SSAValue):
@@ -198,7 +198,7 @@ class LoadOp(IRDLOperation):
     object = operand_def(RefType)
     offset = operand_def(i64)
     result = result_def()
-    traits = traits_def(MemoryReadEffect())
+    traits = traits_def(Reads(0))
     assembly_format = "$object `[` $offset `]` attr-dict `:` type($result)"
 
     def __init__(self, object: SSAValue, offset: SSAValue, type: Attribute):
@@ -213,7 +213,7 @@ class StoreOp(IRDLOperation):
     value = operand_def()
     object = operand_def(RefType)
     offset = operand_def(i64)
-    traits = traits_def(MemoryWriteEffect())
+    traits = traits_def(Stores(0), Writes(1))
     assembly_format = "$value `,` $object `[` $offset `]` attr-dict `:` type($value)"
 
     def __init__(self, value: SSAValue, object: SSAValue, offset: SSAValue):
@@ -231,7 +231,7 @@ class CopyOp(IRDLOperation):
     target_offset = operand_def(i64)
     count = operand_def(i64)
     element = prop_def(AnyFloat | IntegerType)
-    traits = traits_def(MemoryReadEffect(), MemoryWriteEffect())
+    traits = traits_def(Reads(0), Writes(2))
     assembly_format = (
         "$source `[` $source_offset `]` `to` $target `[` $target_offset `]` `,` $count attr-dict"
         " `:` $element"

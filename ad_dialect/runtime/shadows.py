@@ -19,6 +19,7 @@ from xdsl.traits import (
 
 from ad_dialect.references import RefType, ref
 from ad_dialect.tape import TapeType
+from ad_dialect.traits import Inspects
 
 
 @irdl_op_definition
@@ -36,7 +37,7 @@ class ShadowOp(IRDLOperation):
     tape = operand_def(TapeType)
     object = operand_def(RefType)
     result = result_def(RefType)
-    traits = traits_def(NoMemoryEffect())
+    traits = traits_def(NoMemoryEffect(), Inspects(0), Inspects(1))
     assembly_format = "$tape `,` $object attr-dict"
 
     def __init__(self, tape: SSAValue, object: SSAValue):

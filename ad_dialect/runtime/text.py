@@ -21,13 +21,11 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import (
-    MemoryAllocEffect,
-)
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.references import RefType, ref
 from ad_dialect.runtime.objects import OnObject
+from ad_dialect.traits import Allocates
 
 
 @irdl_op_definition
@@ -37,7 +35,7 @@ class StringOp(IRDLOperation):
     name = "rt.string"
     text = prop_def(StringAttr | BytesAttr)
     result = result_def(RefType)
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(Allocates())
     assembly_format = "$text attr-dict"
 
     def __init__(self, text: str):
@@ -56,7 +54,7 @@ class FormatOp(IRDLOperation):
     unsigned = opt_prop_def(UnitAttr)
     specifier = opt_prop_def(StringAttr)
     result = result_def(RefType)
-    traits = traits_def(MemoryAllocEffect())
+    traits = traits_def(Allocates())
     assembly_format = (
         "(`unsigned` $unsigned^)? $value (`as` $specifier^)? attr-dict `:` type($value)"
     )

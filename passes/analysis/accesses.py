@@ -11,8 +11,7 @@ from xdsl.utils.hints import isa
 from ad_dialect import tape
 from ad_dialect.emit import Emitter
 from ad_dialect.lanes import ElementsOp, ReadCellsOp, WriteCellsOp
-from silad.passes.analysis.overlaps import function_of, is_unaliased
-from silad.passes.analysis.views import underlying
+from silad.passes.analysis.aliasing import Aliases
 
 ALLOCATIONS = (memref.AllocOp, memref.AllocaOp)
 
@@ -78,27 +77,14 @@ def store(emit: Emitter, buffer: Buffer, indices: Sequence[SSAValue], value: SSA
         emit.insert(memref.StoreOp.get(value, buffer[0], indices))
 
 
-def _is_exclusive(root: SSAValue) -> bool:
-    return isinstance(root.owner, ALLOCATIONS) or is_unaliased(root)
-
-
-def _is_origin(root: SSAValue) -> bool:
-    """Whether `root` cannot be another name for a buffer that the function already has."""
-    return (
-        isinstance(root.owner, (*ALLOCATIONS, memref.GetGlobalOp, ElementsOp))
-        or function_of(root) is not None
-    )
-
-
 def may_overlap(first: Buffer, second: Buffer) -> bool:
+    """For two buffers that one loop nest accesses."""
     if len(first) != len(second):
         return False
     if len(first) == 2:
         reserved = all(isinstance(buffer[1].owner, tape.ReserveOp) for buffer in (first, second))
         return first[1] is second[1] or not reserved
-    a, b = underlying(first[0]), underlying(second[0])
+    a, b = first[0], second[0]
     if isinstance(a.owner, ElementsOp) and isinstance(b.owner, ElementsOp):
         return a.type == b.type and a.owner.group == b.owner.group
-    return a is b or not (
-        _is_origin(a) and _is_origin(b) and (_is_exclusive(a) or _is_exclusive(b))
-    )
+    return Aliases().may_be_same(a, b)

@@ -3,110 +3,104 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects import arith, func
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue, Use
 from xdsl.traits import IsTerminator
 
-from ad_dialect.requests import PullbackOp, RequestOp, WitnessOp
-from silad.passes.analysis.channels import channels, forwarded, terminator
-from silad.passes.analysis.reachability import reachable
-from silad.passes.analysis.views import VIEWS, is_buffer
-
-# By name, so that no dialect is loaded for the sake of these tables.
-_LOADS = ("affine.load", "memref.load")
-_STORES = ("affine.store", "memref.store")
-_READERS = frozenset(
-    (
-        *_LOADS,
-        "affine.vector_load",
-        "bufferization.clone",
-        "bufferization.to_tensor",
-        "memref.dim",
-        "memref.extract_aligned_pointer_as_index",
-        "memref.rank",
-        "vector.load",
-        "vector.maskedload",
-        "vector.transfer_read",
-    )
+from ad_dialect.traits import (
+    Inspects,
+    OperandTrait,
+    Reads,
+    Stores,
+    TakesAddress,
+    allocates,
+    does,
+    does_only,
 )
+from silad.passes.analysis.call_graph import CallGraph
+from silad.passes.analysis.channels import returns
+from silad.passes.analysis.forwarding import receivers
+from silad.passes.analysis.module_aliasing import function_called_by
+from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.views import is_buffer
 
 
 class _Edges(defaultdict[SSAValue, list[SSAValue]]):
     def __init__(self) -> None:
         super().__init__(list)
 
-    def connect(self, sources: Iterable[SSAValue], targets: Sequence[SSAValue]) -> None:
-        for source in filter(is_buffer, sources):
+    def connect(self, source: SSAValue, targets: Iterable[SSAValue]) -> None:
+        if is_buffer(source):
             self[source] += filter(is_buffer, targets)
 
     def pair_up(self, sources: Sequence[SSAValue], targets: Sequence[SSAValue]) -> None:
         for source, target in zip(sources, targets):
-            self.connect([source], [target])
+            self.connect(source, [target])
 
 
 def _follow(start: Iterable[SSAValue], *edges: _Edges) -> set[SSAValue]:
-    return reachable(start, lambda value: (new for e in edges for new in e.get(value, ())))
+    def successors(value: SSAValue) -> list[SSAValue]:
+        return [target for kind in edges for target in kind.get(value, ())]
 
-
-def _returns(function: func.FuncOp) -> list[Operation]:
-    return [end for end in map(terminator, function.body.blocks) if isinstance(end, func.ReturnOp)]
+    return reachable(start, successors)
 
 
 def only_passes_on(use: Use) -> bool:
     """Whether an op hands a buffer to another value of the same function, or to its caller."""
     op = use.operation
-    if type(op) in VIEWS or isinstance(op, arith.SelectOp) or op.has_trait(IsTerminator):
+    if op.has_trait(IsTerminator) or receivers(op, use.index) is not None:
         return True
     return bool(op.regions) and op.dialect_name() in ("affine", "scf")
+
+
+def _may_come_out_of(op: Operation) -> list[SSAValue]:
+    """Where the operands of an op may turn up, if nothing is known of it."""
+    if op.next_op is None and not op.successors and (parent := op.parent_op()) is not None:
+        op = parent
+    blocks = [*op.successors, *(block for region in op.regions for block in region.blocks)]
+    return [*op.results, *(argument for block in blocks for argument in block.args)]
 
 
 class BufferFlow:
     """A buffer that goes into a call comes out of that call alone, and only if it is returned."""
 
     def __init__(self, module: ModuleOp):
-        functions = (op for op in module.ops if isinstance(op, func.FuncOp))
-        self._bodies = {op.sym_name.data: op for op in functions if not op.is_declaration}
-        self._registered = {op.function_name for op in module.ops if isinstance(op, WitnessOp)}
+        graph = CallGraph(module)
+        self._bodies = {name: op for name, op in graph.functions.items() if not op.is_declaration}
+        self._registered = graph.witnesses
         self._within, self._into_callee, self._to_caller = _Edges(), _Edges(), _Edges()
         self.calls: list[tuple[Operation, func.FuncOp]] = []
         """Each call and request, with its function."""
         self.stored: set[SSAValue] = set()
+        """The buffers that are put in memory."""
         self.loaded: list[SSAValue] = []
+        """The buffers that are taken from memory."""
         for op in module.walk():
             self._add(op)
         while self._pass_through_calls():
             pass
 
     def _add(self, op: Operation) -> None:
-        within = self._within
-        if type(op) in VIEWS or isinstance(op, arith.SelectOp):
-            within.connect(op.operands, op.results)
-        elif op.name in _LOADS:
-            self.loaded += filter(is_buffer, op.results)
-        elif op.name in _STORES:
-            self.stored.update(filter(is_buffer, op.operands[:1]))
-        elif callee := self._callee(op):
+        if callee := self._bodies.get(function_called_by(op) or ""):
             self.calls.append((op, callee))
             self._into_callee.pair_up(op.operands, callee.args)
-            for end in _returns(callee):
+            for end in returns(callee):
                 self._to_caller.pair_up(end.operands, op.results)
-        elif op.successors:
-            for block, values in zip(op.successors, forwarded(op)):
-                within.pair_up(values, block.args)
-        elif found := channels(op):
-            for sources, targets in (column for channel in found for column in channel.columns()):
-                within.connect(sources, targets)
-        elif op.regions and op.results:
-            blocks = [block for region in op.regions for block in region.blocks]
-            yielded = (value for block in blocks for value in terminator(block).operands)
-            arguments = (argument for block in blocks for argument in block.args)
-            within.connect((*op.operands, *yielded), (*op.results, *arguments))
+        elif not isinstance(op, func.ReturnOp):
+            for index, operand in enumerate(op.operands):
+                if is_buffer(operand):
+                    self._add_use(op, index, operand)
 
-    def _callee(self, op: Operation) -> func.FuncOp | None:
-        if isinstance(op, RequestOp) and not isinstance(op, PullbackOp):
-            return self._bodies.get(op.function_name)
-        return self._bodies.get(op.callee.string_value()) if isinstance(op, func.CallOp) else None
+    def _add_use(self, op: Operation, index: int, buffer: SSAValue) -> None:
+        if (names := receivers(op, index)) is not None:
+            self._within.connect(buffer, names)
+        elif does(op, index, Stores):
+            self.stored.add(buffer)
+        elif not does(op, index, OperandTrait):
+            self._within.connect(buffer, _may_come_out_of(op))
+        elif does(op, index, Reads) and not allocates(op):
+            self.loaded += filter(is_buffer, op.results)
 
     def _pass_through_calls(self) -> bool:
         """Links the operands of calls to the results that they may be. Tells whether any is new."""
@@ -116,7 +110,7 @@ class BufferFlow:
                 continue
             for operand, parameter in zip(call.operands, callee.args):
                 inside = _follow([parameter], self._within)
-                for end in _returns(callee):
+                for end in returns(callee):
                     for value, result in zip(end.operands, call.results):
                         is_passed = value in inside and is_buffer(value)
                         if is_passed and result not in self._within[operand]:
@@ -144,11 +138,8 @@ class BufferFlow:
 
     def _only_reads(self, use: Use) -> bool:
         op = use.operation
-        if op.dialect_name() == "linalg":
-            return use.index < len(getattr(op, "inputs", ()))
         if isinstance(op, func.CallOp):
             # A registered derivative runs in the function's place, and need not act as its body.
             name = op.callee.string_value()
             return name in self._bodies and name not in self._registered
-        is_copied = op.name == "memref.copy" and use.index == 0
-        return is_copied or op.name in _READERS or only_passes_on(use)
+        return does_only(op, use.index, Reads, Inspects, TakesAddress) or only_passes_on(use)

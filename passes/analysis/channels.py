@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from xdsl.dialects import cf, scf
+from xdsl.dialects import cf, func, scf
 from xdsl.dialects.builtin import DenseArrayBase, i32
 from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue, SSAValues
 
@@ -16,6 +16,10 @@ def terminator(block: Block) -> Operation:
 
 def yielded(block: Block) -> Sequence[SSAValue]:
     return terminator(block).operands
+
+
+def returns(function: func.FuncOp) -> list[func.ReturnOp]:
+    return [end for end in map(terminator, function.body.blocks) if isinstance(end, func.ReturnOp)]
 
 
 def append_operands(op: Operation, values: Sequence[SSAValue]) -> None:

@@ -17,7 +17,6 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import (
     AlwaysSpeculatable,
     MemoryAllocEffect,
-    MemoryEffect,
     MemoryReadEffect,
     NoMemoryEffect,
     RecursiveMemoryEffect,
@@ -26,10 +25,19 @@ from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
+from ad_dialect.traits import (
+    Frees,
+    IsView,
+    Reads,
+    Stores,
+    Writes,
+    memory_effects,
+    operand_traits,
+)
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.copy_on_write import as_copy
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.views import VIEWS
+from silad.passes.analysis.views import is_buffer
 
 # Plain integers: these are tested for every op, and `enum.Flag` is twenty times slower.
 READS = 1
@@ -85,22 +93,20 @@ _DIVISIONS = frozenset[type[Operation]](
 _PRESUMING = frozenset[type[Operation]](
     {memref.CastOp, memref.CollapseShapeOp, memref.DimOp, memref.ExpandShapeOp}
 )
+"""These are safe to run anywhere only if their operands fit."""
 
 _FLAGS: dict[type[Operation], int] = {
-    **dict.fromkeys(VIEWS, 0),
     **dict.fromkeys(_DIVISIONS, UNSAFE),
     **dict.fromkeys((cf.BranchOp, cf.ConditionalBranchOp, func.ReturnOp), 0),
     **dict.fromkeys((scf.ForOp, scf.IfOp, scf.IndexSwitchOp), 0),
     **dict.fromkeys((arith.ExtSIOp, memref.DimOp, memref.GetGlobalOp, rt.ShadowOp, rt.SizeOp), 0),
     **dict.fromkeys((cf.AssertOp, rt.CheckOp, rt.CheckedOp, rt.UnreachableOp, scf.WhileOp), TRAPS),
-    **dict.fromkeys((rt.LoadOp, rt.IsUniqueOp, memref.LoadOp, tape.ReadOp), READS | UNSAFE),
-    **dict.fromkeys((rt.StoreOp, rt.SetLengthOp, rt.RetainOp, rt.HoldOp), WRITES),
-    **dict.fromkeys((memref.StoreOp, memref.DeallocOp, tape.WriteOp, tape.ReserveOp), WRITES),
-    **dict.fromkeys((rt.CopyOp, memref.CopyOp), READS | WRITES),
+    **dict.fromkeys((rt.RetainOp, rt.HoldOp, tape.ReserveOp), WRITES),
     **dict.fromkeys((rt.KeepOp, tape.OwnOp), WRITES | CAPTURES),
     **dict.fromkeys((rt.ReleaseOp, tape.FreeTapeOp), READS | WRITES | RELEASES),
     rt.LengthOp: READS,
 }
+"""What no trait can say: which ops trap, which are safe anywhere, and the runtime's bookkeeping."""
 
 
 @cache
@@ -108,19 +114,29 @@ def class_flags(kind: type[Operation]) -> int:
     """What ops of a class may do, apart from what their regions do."""
     if kind in _FLAGS:
         return _FLAGS[kind]
-    traits = kind.get_traits_of_type(MemoryEffect)
-    flags = 0 if traits else ANYTHING
-    for trait in traits:
-        if isinstance(trait, MemoryReadEffect):
+    if kind.dialect_name() == "memref" and kind.get_trait(IsView):
+        return 0
+    effects = memory_effects(kind)
+    if not effects:
+        return ANYTHING
+    flags = 0 if _is_safe_anywhere(kind) else UNSAFE
+    for effect in effects:
+        if isinstance(effect, MemoryReadEffect):
             flags |= READS
-        elif isinstance(trait, MemoryAllocEffect):
+        elif isinstance(effect, Writes | Frees):
+            flags |= WRITES
+        elif isinstance(effect, MemoryAllocEffect):
             flags |= ALLOCATES
-        elif not isinstance(trait, NoMemoryEffect | RecursiveMemoryEffect):
+        elif not isinstance(effect, NoMemoryEffect | RecursiveMemoryEffect):
             return ANYTHING
+    return flags
+
+
+def _is_safe_anywhere(kind: type[Operation]) -> bool:
     # xDSL calls some ops pure that index out of bounds when given the wrong operands.
-    indexes = kind.dialect_name() in ("tensor", "vector")
-    safe = not indexes and kind.has_trait(AlwaysSpeculatable, value_if_unregistered=False)
-    return flags if safe else flags | UNSAFE
+    if kind.dialect_name() in ("tensor", "vector"):
+        return False
+    return kind.has_trait(AlwaysSpeculatable, value_if_unregistered=False)
 
 
 def own_flags(op: Operation) -> int:
@@ -190,6 +206,15 @@ def is_pointer(value: SSAValue) -> bool:
     return isinstance(value.type, (rt.RefType, tape.TapeType, MemRefType, UnrankedMemRefType))
 
 
+def _all_behind(pointer: SSAValue) -> MemoryArea:
+    """Without knowing an op's indices. Another dialect's reference may lead anywhere."""
+    if is_buffer(pointer):
+        return MemoryArea(BUFFER, pointer)
+    if isinstance(pointer.type, tape.TapeType):
+        return MemoryArea(TAPE, pointer)
+    return MemoryArea(None, pointer) if is_pointer(pointer) else EVERYWHERE
+
+
 @dataclass
 class Effects:
     """
@@ -231,17 +256,26 @@ class Effects:
             case rt.CopyOp():
                 self.reads.add(MemoryArea(cells_of(op.element), op.source))
                 self.writes.add(MemoryArea(cells_of(op.element), op.target))
-            case memref.CopyOp():
-                self.reads.add(MemoryArea(BUFFER, op.source))
-                self.writes.add(MemoryArea(BUFFER, op.destination))
-            case memref.DeallocOp():
-                self.writes.add(MemoryArea(BUFFER, op.memref))
-            case _ if type(op) not in _FLAGS:
-                self.reads.add(EVERYWHERE)
-                if flags & WRITES:
-                    self.writes.add(EVERYWHERE)
+            case _ if type(op) in _FLAGS:
+                pass  # The other bookkeeping changes nothing that a load can see.
             case _:
-                pass
+                self._add_declared(op, flags)
+
+    def _add_declared(self, op: Operation, flags: int) -> None:
+        """`EVERYWHERE` leaves out what has not escaped, so each named operand is added as well."""
+        traits = operand_traits(op)
+        if flags & OPAQUE or not traits:
+            self.reads.add(EVERYWHERE)
+            if flags & WRITES:
+                self.writes.add(EVERYWHERE)
+        for trait in traits:
+            operand = op.operands[trait.operand]
+            if isinstance(trait, Reads):
+                self.reads.add(_all_behind(operand))
+            elif isinstance(trait, Writes | Frees):
+                self.writes.add(_all_behind(operand))
+            elif isinstance(trait, Stores) and is_pointer(operand):
+                self.flags |= CAPTURES
 
 
 Footprint = frozenset[tuple[Space, int | None]]

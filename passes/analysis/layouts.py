@@ -16,6 +16,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import constant_value
+from ad_dialect.traits import (
+    is_view,
+)
 
 _WORD = 8
 
@@ -60,8 +63,11 @@ def may_repeat_cells(view: Operation) -> bool:
     """Whether an op may give such a view of a buffer that is not one."""
     if isinstance(view, memref.SubviewOp):
         return 0 in view.static_strides.get_values() or not all(map(constant_value, view.strides))
-    if not isinstance(view, memref.ReinterpretCastOp) or _layout_is_distinct(view.result.type):
+    if not is_view(view) or _layout_is_distinct(view.results[0].type):
         return False
+    if not isinstance(view, memref.ReinterpretCastOp):
+        # The other views of `memref` give each cell of their source at most one place.
+        return view.dialect_name() != "memref"
     # A shadow is made with the strides of its buffer.
     model = view.strides[0].owner if view.strides else None
     if isinstance(model, memref.ExtractStridedMetaDataOp):

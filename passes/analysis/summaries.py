@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ad_dialect import requests
-from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.aliasing import Aliases, parameter_index
 from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.effects import (
     TRAPS,
@@ -49,8 +49,8 @@ class ModuleSummary:
         """The size of each reachable function."""
         return Counter({name: len(nested_ops(self.functions[name].regions)) for name in self.order})
 
-    def aliases(self, function: func.FuncOp) -> Aliases:
-        return Aliases(function, self.summaries)
+    def aliases(self) -> Aliases:
+        return Aliases(self.summaries)
 
     def for_each(self, transform: Callable[[func.FuncOp, "ModuleSummary"], object]) -> None:
         """Transforms each function with a body, callees first."""
@@ -64,7 +64,7 @@ class ModuleSummary:
         if name in self.custom or not any(type(op) is func.CallOp for op in self.users[name]):
             return
         function, effects, returns_new = self.functions[name], Effects(), True
-        aliases = self.aliases(function)
+        aliases = self.aliases()
         for op in nested_ops(function.regions):
             effects.add(op, self.summaries)
             if type(op) is func.ReturnOp:
@@ -82,7 +82,5 @@ def _footprint(places: Iterable[MemoryArea], aliases: Aliases) -> Footprint:
         if origins is None:
             found.add((space, None))
         else:
-            found.update(
-                (space, aliases.argument_index(o)) for o in origins if not aliases.is_new(o)
-            )
+            found.update((space, parameter_index(o)) for o in origins if not aliases.is_new(o))
     return frozenset(found)

@@ -15,8 +15,8 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.layouts import has_distinct_cells, may_repeat_cells
-from silad.passes.analysis.overlaps import Overlaps
-from silad.passes.analysis.views import are_apart
+from silad.passes.analysis.module_aliasing import ModuleAliases
+from silad.passes.expansions.addresses import are_apart
 
 _OVERLAP = "an output overlaps another operand, which only a call within the module may cause"
 
@@ -45,13 +45,13 @@ def order_overlapping_copies(module: ModuleOp, *, contiguous: bool = False) -> N
         return
     from silad.passes.expansions.indexing import allocate, copy_into, extents, require_equal
 
-    overlaps = Overlaps(module, from_outside=True)
+    overlaps = ModuleAliases(module, from_outside=True)
     has_windows = any(map(may_repeat_cells, module.walk()))
     for op in copies:
         source, target, emit = op.source, op.destination, Emitter.before(op)
         if not (isa(source.type, MemRefType) and isa(target.type, MemRefType)):
             continue
-        if overlaps.may_overlap(source, target):
+        if overlaps.may_be_same(source, target):
             type = MemRefType(source.type.element_type, source.type.shape)
             between = allocate(emit, type, extents(emit, source))
             emit.insert(memref.CopyOp(source, between))
@@ -73,7 +73,7 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.table import replace
 
-    overlaps, from_outside = Overlaps(module), Overlaps(module, from_outside=True)
+    overlaps, from_outside = ModuleAliases(module), ModuleAliases(module, from_outside=True)
     has_windows = any(map(may_repeat_cells, module.walk()))
 
     def repeats_cells(op: Operation) -> bool:
@@ -94,11 +94,11 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     unordered: list[Operation] = []
     for op in ops:
         pairs = dict.fromkeys(rivals(op))
-        if repeats_cells(op) or any(overlaps.may_overlap(*pair) for pair in pairs):
+        if repeats_cells(op) or any(overlaps.may_be_same(*pair) for pair in pairs):
             unordered.append(op)
             continue
         emit = Emitter.before(op)
-        for pair in (pair for pair in pairs if from_outside.may_overlap(*pair)):
+        for pair in (pair for pair in pairs if from_outside.may_be_same(*pair)):
             emit.insert(cf.AssertOp(are_apart(emit, *pair).value, _OVERLAP))
 
     for op in unordered:

@@ -25,8 +25,12 @@ from xdsl.utils.hints import isa
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
+from ad_dialect.traits import (
+    is_view,
+)
 from silad.passes.analysis.layouts import bytes_of
-from silad.passes.analysis.views import VIEWS, cell_range, view_chain
+from silad.passes.analysis.views import view_chain
+from silad.passes.expansions.addresses import cell_range
 from silad.passes.expansions.indexing import apply_map, as_values, mixed, read, shape_of
 from silad.passes.expansions.table import expand_all
 from silad.passes.expansions.vector import VECTOR
@@ -229,7 +233,7 @@ def _offset_given_by(op: Operation, source: MemRefType) -> int | None:
 def _keeps_base(view: SSAValue) -> bool:
     """A view whose type has another offset than it does counts its cells from another address."""
     op = view.owner
-    if not isinstance(op, Operation) or type(op) not in VIEWS or isinstance(op, memref.ViewOp):
+    if not is_view(op) or op.dialect_name() != "memref" or isinstance(op, memref.ViewOp):
         return False
     if isinstance(op, memref.ExtractStridedMetaDataOp) or not isa(view.type, MemRefType):
         return True

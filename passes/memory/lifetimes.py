@@ -16,15 +16,23 @@ from ad_dialect import runtime as rt
 from ad_dialect.allocations import KEPT
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import RequestOp
+from ad_dialect.traits import (
+    Inspects,
+    Stores,
+    TakesAddress,
+    allocates,
+    does,
+    does_only,
+    is_view,
+)
 from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
+from silad.passes.analysis.call_graph import is_public
 from silad.passes.analysis.order import Order
-from silad.passes.analysis.overlaps import is_public
-from silad.passes.analysis.views import VIEWS, are_apart, base_address, is_buffer, underlying
+from silad.passes.analysis.views import is_buffer, underlying
+from silad.passes.expansions.addresses import are_apart, base_address
 
-_ALLOCATIONS = ("bufferization.clone", "memref.alloc")
 _FREED_TWICE = "a buffer is deallocated twice"
 _USED_LATE = "a buffer is used after it is deallocated"
-_DESCRIPTIONS = (memref.DimOp, memref.ExtractAlignedPointerAsIndexOp, memref.RankOp)
 
 
 def _uses(buffer: SSAValue) -> Iterator[Use]:
@@ -32,9 +40,9 @@ def _uses(buffer: SSAValue) -> Iterator[Use]:
     views = [buffer]
     for view in views:
         for use in view.uses:
-            if type(use.operation) in VIEWS:
+            if is_view(use.operation):
                 views.append(use.operation.results[0])
-            elif not isinstance(use.operation, _DESCRIPTIONS):
+            elif not does_only(use.operation, use.index, Inspects, TakesAddress):
                 yield use
 
 
@@ -50,7 +58,8 @@ class _Deallocations:
         self._flow, self._order = flow, Order(module)
         ops = list(module.walk())
         self._has_views_of_bytes = any(isinstance(op, memref.ViewOp) for op in ops)
-        origins: list[SSAValue] = [op.results[0] for op in ops if op.name in _ALLOCATIONS]
+        on_heap = (op for op in ops if allocates(op) and not isinstance(op, memref.AllocaOp))
+        origins: list[SSAValue] = [op.results[0] for op in on_heap]
         origins += (value for op in module.ops if is_public(op) for value in op.args)
         self._names = {origin: flow.everywhere([origin]) for origin in filter(is_buffer, origins)}
         """For each origin, the values that may be it."""
@@ -170,7 +179,7 @@ def _check_for_null(module: ModuleOp, flow: BufferFlow) -> None:
         is_fixed = isa(buffer.type, MemRefType) and DYNAMIC_INDEX not in buffer.type.get_shape()
         for use in _uses(buffer) if is_fixed and underlying(buffer) is buffer else ():
             op = use.operation
-            is_stored = use.index == 0 and op.name in ("affine.store", "memref.store")
+            is_stored = does(op, use.index, Stores)
             if not (only_passes_on(use) or is_stored or op.dialect_name() in ("ad", "func")):
                 checks[op][buffer] = None
     for op, buffers in checks.items():

@@ -15,6 +15,13 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, Affine
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import constant_value
+from ad_dialect.traits import (
+    Inspects,
+    Stores,
+    Writes,
+    does,
+    does_only,
+)
 from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
 from silad.passes.analysis.fills import replaces_all_of
 from silad.passes.analysis.reachability import reachable
@@ -38,8 +45,6 @@ class _Cells(NamedTuple):
 
 
 _Written = frozenset[_Cells]
-_STORES = ("affine.store", "memref.store", "vector.store")
-_NO_ACCESS = (memref.DimOp, memref.RankOp)
 
 
 def _as_slice(axis: _Axis) -> slice | None:
@@ -134,19 +139,19 @@ class _Walk:
         added: set[_Cells] = set()
         leaves = isinstance(op, func.ReturnOp) and len(self._running) == 1
         for index, operand in enumerate(op.operands):
-            if not is_buffer(operand) or isinstance(op, _NO_ACCESS):
+            if not is_buffer(operand) or does_only(op, index, Inspects):
                 continue
             if only_passes_on(Use(op, index)) and not leaves:
                 continue
-            owner = self._resolved(operand).owner
-            exact = owner.name_.string_value() if isinstance(owner, memref.GetGlobalOp) else None
-            is_write = (op.name in _STORES and index == 1) or replaces_all_of(op, operand)
+            is_whole = isinstance(self._resolved(operand).owner, memref.GetGlobalOp)
+            cell = self._axes(op) if is_whole and not does(op, index, Stores) else None
+            replaces_all = replaces_all_of(op, operand)
             for name in self._globals_behind(operand):
-                axes = self._axes(op) if exact and index == is_write else None
-                if not is_write:
-                    self._require(op, _Cells(name, axes or self._all_of(name)), written)
-                elif exact and (axes is not None or op.name not in _STORES):
-                    added.add(_Cells(name, axes or self._all_of(name)))
+                cells = _Cells(name, self._all_of(name) if cell is None else cell)
+                if not replaces_all and not does_only(op, index, Writes):
+                    self._require(op, cells, written)
+                elif is_whole and (replaces_all or cell is not None):
+                    added.add(cells)
         return added
 
     def _all_of(self, name: str) -> tuple[_Axis, ...]:

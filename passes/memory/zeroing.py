@@ -4,12 +4,15 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, Use
 from xdsl.passes import ModulePass
 
 from ad_dialect.allocations import ZEROED
+from ad_dialect.traits import (
+    Inspects,
+    does_only,
+)
 from silad.passes.analysis.fills import (
     Allocation,
     is_plain_access,
@@ -24,7 +27,7 @@ def _buffer_is_filled(allocation: Allocation) -> bool:
     assert block is not None
     uses: defaultdict[Operation | None, list[Use]] = defaultdict(list)
     for use in allocation.memref.uses:
-        if not isinstance(use.operation, memref.DimOp):
+        if not does_only(use.operation, use.index, Inspects):
             uses[block.find_ancestor_op_in_block(use.operation)].append(use)
     first: Operation | None = allocation
     while first is not None and first not in uses:

@@ -9,7 +9,9 @@ from xdsl.traits import IsTerminator
 
 from ad_dialect import runtime as rt
 from ad_dialect import tape
-from silad.passes.analysis.aliasing import ALLOCATIONS
+from ad_dialect.traits import (
+    allocates,
+)
 from silad.passes.analysis.channels import channels, forwarded, set_forwarded
 from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
 from silad.passes.analysis.nesting import BRANCHES, STRUCTURED, nested_ops
@@ -94,7 +96,7 @@ class _Liveness:
         owner = target.owner
         if type(owner) is rt.AllocOp and owner.destructor is not None:
             return None
-        return target if type(owner) in ALLOCATIONS else None
+        return target if allocates(owner) else None
 
     def _link_channels(self, op: Operation) -> None:
         for channel in channels(op):

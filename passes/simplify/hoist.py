@@ -224,7 +224,7 @@ class _Hoisting:
 def hoist_from_tests(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Hoists from `scf.while` only, which may make one countable. Tells whether it did."""
     loops = [op for op in nested_ops(function.regions) if type(op) is scf.WhileOp]
-    aliases = program.aliases(function)
+    aliases = program.aliases()
     changed = False
     for loop in reversed(loops):
         changed |= _Hoisting(loop, program, aliases).changed
@@ -237,7 +237,7 @@ def hoist(function: func.FuncOp, program: ModuleSummary) -> None:
         if hoist_copies(function, program):
             fold(function, program)
         loops = [op for op in reversed(nested_ops(function.regions)) if type(op) in _LOOPS]
-        aliases = program.aliases(function)
+        aliases = program.aliases()
         changed = uses_registers = False
         for loop in loops:
             hoisting = _Hoisting(loop, program, aliases)

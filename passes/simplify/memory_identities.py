@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from silad.passes.analysis.aliasing import ALLOCATIONS
+from ad_dialect.traits import allocates
 from silad.passes.analysis.constants import integer
 from silad.passes.simplify.identities import FoldEmitter, Identities
 
@@ -23,7 +23,7 @@ def _size(op: Operation, build: FoldEmitter) -> SSAValue | None:
 @MEMORY_IDENTITIES.of(rt.SameOp)
 def _same(op: rt.SameOp, build: FoldEmitter) -> SSAValue | None:
     lhs, rhs = op.operands
-    known = all(type(v.owner) in ALLOCATIONS or type(v.owner) is rt.NullOp for v in (lhs, rhs))
+    known = all(allocates(v.owner) or type(v.owner) is rt.NullOp for v in (lhs, rhs))
     return build.constant(lhs is rhs, op.result.type) if known or lhs is rhs else None
 
 

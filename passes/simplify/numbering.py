@@ -61,7 +61,7 @@ class Numbering:
         assert function.body.first_block is not None
         self._entry = function.body.first_block
         self._program = program
-        self._aliases = program.aliases(function)
+        self._aliases = program.aliases()
         self._memory = KnownMemory(self._aliases)
         self._constants: dict[Hashable, SSAValue] = {}
         self._last_constant: Operation | None = None

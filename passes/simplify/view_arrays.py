@@ -134,7 +134,7 @@ def view_arrays(module: ModuleOp) -> None:
         return
     program = ModuleSummary(module)
     facts: dict[func.FuncOp, Aliases] = {}
-    program.for_each(lambda function, _: facts.setdefault(function, program.aliases(function)))
+    program.for_each(lambda function, _: facts.setdefault(function, program.aliases()))
     holds_shadows = any(_may_store_shadow(*pair) for pair in facts.items())
     for function, aliases in facts.items():
         aliases.memory_holds_shadows = holds_shadows

@@ -105,7 +105,7 @@ FAULTS = [
         "the two sides of a copy count as apart",
         "mlir",
         "passes/expansions/overlapping.py",
-        "if overlaps.may_overlap(source, target):",
+        "if overlaps.may_be_same(source, target):",
         "if False:",
     ),
     (

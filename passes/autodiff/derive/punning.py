@@ -20,10 +20,13 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value, is_float
+from ad_dialect.traits import (
+    is_view,
+)
 from silad.passes.analysis.fills import Allocation, filling_nest, replaces_all_of
 from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.order import Order
-from silad.passes.analysis.views import VIEWS, are_apart, base_address, underlying, view_chain
+from silad.passes.analysis.views import underlying, view_chain
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import (
     Everything,
@@ -33,6 +36,7 @@ from silad.passes.autodiff.engine.facts import (
     MemoryClass,
     MemoryUse,
 )
+from silad.passes.expansions.addresses import are_apart, base_address
 
 _REASON = "differentiated memory is read as another type than was written, or at another shift"
 
@@ -240,7 +244,7 @@ class Punning:
     def __init__(self, facts: Facts):
         views: defaultdict[MemoryClass, list[Operation]] = defaultdict(list)
         for op in facts.body_of:
-            if type(op) in VIEWS:
+            if is_view(op):
                 views[facts.memory(op.results[0])].append(op)
         self._arenas: list[_Arena] = []
         for memory, ops in views.items():

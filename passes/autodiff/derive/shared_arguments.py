@@ -15,9 +15,10 @@ from xdsl.utils.hints import isa
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import ForwardOp, GradientOp, JVPOp, PullbackOp, RequestOp, VJPOp
-from silad.passes.analysis.overlaps import Overlaps
-from silad.passes.analysis.views import are_apart, are_placed_alike, is_buffer, underlying
+from silad.passes.analysis.module_aliasing import ModuleAliases
+from silad.passes.analysis.views import is_buffer, underlying
 from silad.passes.autodiff.derive.program import Derivation
+from silad.passes.expansions.addresses import are_apart, are_placed_alike
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,11 @@ def refuse_views_of_one_buffer(op: RequestOp, pair: Pair) -> None:
         raise not_differentiable(op, pair.reason("may overlap"))
 
 
-def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: Overlaps) -> None:
+def trap_on_overlap(op: RequestOp, pair: Pair, overlaps: ModuleAliases) -> None:
     """For buffers that come from a caller or a choice, where only a run can tell."""
     first, second = pair.buffers(op)
     is_promised = isinstance(op, VJPOp) and op.distinct is not None
-    if not is_promised and overlaps.may_overlap(first, second):
+    if not is_promised and overlaps.may_be_same(first, second):
         emit = Emitter.before(op)
         if isinstance(pair.other, memref.GetGlobalOp):
             second = emit.value(pair.other.clone())
@@ -91,14 +92,14 @@ def _shadows(op: RequestOp) -> list[dict[int, SSAValue]]:
 
 
 def trap_on_unlike_shadows(
-    op: RequestOp, written: Set[int], overlaps: Callable[[], Overlaps]
+    op: RequestOp, written: Set[int], overlaps: Callable[[], ModuleAliases]
 ) -> None:
     """If one of two arguments is written, their shadows must overlap just as they do."""
     emit = Emitter.before(op)
     for shadows in _shadows(op):
         for a, b in combinations(shadows, 2):
             pairs = (op.operands[a], op.operands[b]), (shadows[a], shadows[b])
-            if written.isdisjoint((a, b)) or not any(overlaps().may_overlap(*p) for p in pairs):
+            if written.isdisjoint((a, b)) or not any(overlaps().may_be_same(*p) for p in pairs):
                 continue
             fits = are_apart(emit, *pairs[0]) & are_apart(emit, *pairs[1])
             fits |= are_placed_alike(emit, *pairs)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from silad.passes.autodiff.engine.interfaces import Rules, may_write
+from silad.passes.analysis.effects import WRITES, class_flags
+from silad.passes.autodiff.engine.interfaces import Rules
 
 
 @dataclass(eq=False)
@@ -261,9 +262,10 @@ class Facts:
         for value in outputs:
             for other in references if self.is_reference(value) else ():
                 self.same(other, value)
+        may_write = class_flags(type(op)) & WRITES
         for value in references:
             self.reads(value)
-            if may_write(type(op)):
+            if may_write:
                 self.writes(Everything(value))
                 outputs.append(value)
         self.flows_between(map(Everything, inputs), map(Everything, outputs))

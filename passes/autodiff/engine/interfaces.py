@@ -11,17 +11,15 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import (
     ConstantLike,
-    MemoryAllocEffect,
-    MemoryEffect,
-    MemoryReadEffect,
     NoMemoryEffect,
-    RecursiveMemoryEffect,
+    OpTrait,
 )
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.lanes import LanewiseOp
 from ad_dialect.tangents import AddOp, ZeroOp
+from ad_dialect.traits import add_trait
 
 if TYPE_CHECKING:
     from silad.passes.autodiff.engine.facts import Facts
@@ -51,6 +49,9 @@ class OpRule(Generic[OpT]):
 
     factors: Sequence[int] = ()
     """For a product: the operands in which it is linear while all others are constant."""
+
+    implied_traits: Sequence[OpTrait] = ()
+    """What holds of any op with this rule. Attaching the rule tells every other pass so."""
 
     def expand(self, op: OpT, emit: Emitter) -> Sequence[SSAValue] | None:
         """
@@ -142,6 +143,7 @@ class ReferenceRule:
 TypeRule = ValueRule | ReferenceRule
 
 _op_rules: dict[type[Operation], OpRule[Any]] = {}
+_trait_rules: dict[type[OpTrait], OpRule[Any]] = {}
 _type_rules: dict[type[Attribute], TypeRule] = {}
 
 RuleT = TypeVar("RuleT", bound=OpRule[Any])
@@ -149,7 +151,15 @@ TypeRuleT = TypeVar("TypeRuleT", bound=TypeRule)
 
 
 def attach(rule: OpRule[Any], *ops: type[Operation]) -> None:
-    _op_rules.update(dict.fromkeys(ops, rule))
+    for op in ops:
+        _op_rules[op] = rule
+        for trait in rule.implied_traits:
+            add_trait(op, trait)
+
+
+def attach_to_trait(rule: OpRule[Any], trait: type[OpTrait]) -> None:
+    """Gives a rule to every op that has the trait and no rule of its own."""
+    _trait_rules[trait] = rule
 
 
 def op_rule(*ops: type[Operation]) -> Callable[[type[RuleT]], type[RuleT]]:
@@ -189,19 +199,21 @@ def _load_rules(dialect: str) -> None:
         import_module(module)
 
 
-@cache
-def may_write(op: type[Operation]) -> bool:
-    """Whether an op's traits leave open that the op itself writes to its operands."""
-    harmless = (NoMemoryEffect, MemoryReadEffect, MemoryAllocEffect, RecursiveMemoryEffect)
-    effects = op.get_traits_of_type(MemoryEffect)
-    return not effects or not all(isinstance(effect, harmless) for effect in effects)
-
-
 class _Constant(OpRule[Operation]):
     cost = FREE
 
 
-_NO_RULE, _CONSTANT = OpRule[Operation](), _Constant()
+attach_to_trait(_Constant(), ConstantLike)
+_NO_RULE = OpRule[Operation]()
+
+
+def _attached_rule(kind: type[Operation]) -> OpRule[Any]:
+    if kind in _op_rules:
+        return _op_rules[kind]
+    for trait, rule in _trait_rules.items():
+        if kind.has_trait(trait, value_if_unregistered=False):
+            return rule
+    return _NO_RULE
 
 
 class Rules:
@@ -215,8 +227,7 @@ class Rules:
         kind = type(op)
         if (rule := self._ops.get(kind)) is None:
             _load_rules("vector" if kind is LanewiseOp else op.name.partition(".")[0])
-            default = _CONSTANT if op.has_trait(ConstantLike) else _NO_RULE
-            rule = self._ops[kind] = _op_rules.get(kind, default)
+            rule = self._ops[kind] = _attached_rule(kind)
         return rule
 
     def _of_type(self, type: Attribute) -> TypeRule | None:

@@ -10,8 +10,19 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import Emitter, Expr, constant_value, is_float, ssa
 from ad_dialect.tangents import DivideOp, ScaleOp, SlopeKind
 from ad_dialect.tape import OwnOp
+from ad_dialect.traits import (
+    IsView,
+)
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.autodiff.engine.interfaces import CHEAP, LOAD, TRIVIAL, OpRule, OpT, attach
+from silad.passes.autodiff.engine.interfaces import (
+    CHEAP,
+    LOAD,
+    TRIVIAL,
+    OpRule,
+    OpT,
+    attach,
+    attach_to_trait,
+)
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.transpose import Transposer
 
@@ -210,6 +221,7 @@ class View(OpRule[Operation]):
 
     cost = TRIVIAL
     is_linear = True
+    implied_traits = (IsView(),)
 
     def describe(self, op: Operation, facts: Facts) -> None:
         facts.view(op.operands[0], op.results[0])
@@ -219,6 +231,9 @@ class View(OpRule[Operation]):
         lin.set_tangent(op.results[0], view.results[0])
         if view.operands[0].owner in lin.backward_only:
             lin.backward_only[view] = None
+
+
+attach_to_trait(View(), IsView)
 
 
 class Load(OpRule[OpT]):

@@ -28,7 +28,6 @@ from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import ZeroOp
 from ad_dialect.tape import OwnOp
-from silad.passes.analysis.views import cell_range
 from silad.passes.autodiff.engine.interfaces import (
     TAPED,
     ReferenceRule,
@@ -37,6 +36,7 @@ from silad.passes.autodiff.engine.interfaces import (
     type_rule,
 )
 from silad.passes.editing import for_each_cell
+from silad.passes.expansions.addresses import cell_range
 
 _FLOATS = (BFloat16Type, Float16Type, Float32Type, Float64Type, Float80Type, Float128Type)
 

@@ -12,19 +12,16 @@ from ad_dialect.emit import Emitter
 from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
 from silad.passes.analysis.reachability import reachable
-from silad.passes.analysis.views import VIEWS
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.engine.simple_rules import Flat, Free, Load, Store, View
+from silad.passes.autodiff.engine.simple_rules import Flat, Free, Load, Store
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.builtin import clear_buffer, for_each_index
 from silad.passes.autodiff.rules.reinterpretation import FromBase
 
 attach(Flat(), memref.DimOp, memref.RankOp)
-_FROM_BASE = (memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
-attach(View(), *VIEWS.difference(_FROM_BASE))
-attach(FromBase(), *_FROM_BASE)
+attach(FromBase(), memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
 op_rule(memref.DeallocOp)(Free)
 
 
