@@ -17,6 +17,7 @@ UNSIGNED = tuple(f"UInt{suffix}" for suffix in _BITS)
 INTEGERS = SIGNED + UNSIGNED
 FLOATS = ("Double", "Float", "CGFloat")
 NUMBERS = INTEGERS + FLOATS
+INT_MAX = 2**63 - 1
 
 _LEAVES: dict[str, str | tuple[str, ...]] = {
     **{f"{sign}Int{suffix}": f"i{bits}" for sign in ("", "U") for suffix, bits in _BITS.items()},

@@ -20,9 +20,14 @@ from silad.lowering.swift_library.basics import buffers
 _EXACT = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
 _LAZY = ("LazyMapSequence", "LazyFilterSequence")
 _WRAPPERS = (
-    *("LazySequence", "EnumeratedSequence", "Zip2Sequence", "FlattenSequence"),
-    *("ReversedCollection", "Slice"),
+    "LazySequence",
+    "EnumeratedSequence",
+    "Zip2Sequence",
+    "FlattenSequence",
+    "ReversedCollection",
+    "Slice",
 )
+_ONE_FOR_ONE = ("LazySequence", "LazyMapSequence", "EnumeratedSequence")
 
 
 @dataclass(frozen=True)
@@ -71,9 +76,35 @@ def is_lazy(type: Type) -> bool:
     return type.name in _LAZY or any(map(is_lazy, type.arguments))
 
 
+def _innermost(type: Type) -> Type:
+    """The sequence that is left without the views that pass each read on to it."""
+    is_view = not type.is_users and type.name in _ONE_FOR_ONE
+    return _innermost(type.arguments[0]) if is_view else type
+
+
+def reads_past_end(type: Type) -> bool:
+    """
+    Whether the read that finds the end of an indexed sequence can trap. Swift's `zip` takes an
+    element from its first sequence before it asks the second, and `start...` may overflow there.
+    """
+    inner = _innermost(type)
+    if inner.name != "Zip2Sequence" or not is_indexed(type):
+        return False
+    return _innermost(inner.arguments[0]).name == "PartialRangeFrom"
+
+
+def read_past_end(c: Context, sequence: Value) -> None:
+    """Emits that read. Whoever goes through all the elements by offset must end with this."""
+    if not reads_past_end(sequence.type):
+        return
+    while sequence.type.name != "Zip2Sequence":
+        sequence = sequence["base"]
+    indexed(c, sequence["first"]).at(indexed(c, sequence).count)
+
+
 def is_stored(*types: Type) -> bool:
     """Whether the elements may be read in any order, and as often as is convenient."""
-    return is_indexed(*types) and not any(map(is_lazy, types))
+    return is_indexed(*types) and not any(is_lazy(type) or reads_past_end(type) for type in types)
 
 
 def exact_count(c: Context, items: Indexed) -> Expr:
@@ -103,7 +134,7 @@ def indexed(c: Context, sequence: Value) -> Indexed:
 
 
 def each(c: Context, sequence: Value) -> Iterator[Value]:
-    if not is_indexed(sequence.type):
+    if not is_indexed(sequence.type) or reads_past_end(sequence.type):
         yield from c.each(sequence)
         return
     items = indexed(c, sequence)
@@ -151,7 +182,9 @@ def collect(c: Context, sequence: Value) -> Value:
     if sequence.type.name in ARRAYS and not sequence.type.is_users:
         return sequence
     if is_indexed(sequence.type):
-        return array_of(c, element, indexed(c, sequence))
+        array = array_of(c, element, indexed(c, sequence))
+        read_past_end(c, sequence)
+        return array
     found = growing(c, element)
     for item in c.each(sequence):
         buffers.append(c, found, item)

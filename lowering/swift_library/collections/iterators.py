@@ -8,8 +8,13 @@ from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.collections.indexed import cursor, indexed, is_cursor, is_indexed
-from silad.lowering.swift_library.collections.ranges import advance
+from silad.lowering.swift_library.collections.indexed import (
+    cursor,
+    indexed,
+    is_cursor,
+    is_indexed,
+    read_past_end,
+)
 from silad.lowering.swift_library.collections.views import (
     Fields,
     dropping,
@@ -80,8 +85,12 @@ def iterate(c: Context, sequence: Value) -> tuple[Value, int, Expr]:
 @function("next()", on="IteratorProtocol", when=is_cursor)
 def next_at_cursor(c: Context, iterator: Place) -> Value:
     sequence, position, end = iterator.load()
-    offset = advance(c, iterator, c(position) < c(end))
-    return c.b.case(c.result, "some", indexed(c, sequence).at(offset))
+    has_more = c(position) < c(end)
+    with c.unless(has_more):
+        read_past_end(c, sequence)
+        c.returns(c.b.case(c.result, "none"))
+    iterator["position"].assign(c(position) + 1)
+    return c.b.case(c.result, "some", indexed(c, sequence).at(c(position)))
 
 
 def _by_iterators(c: Context, sequence: Value) -> bool:

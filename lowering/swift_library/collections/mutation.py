@@ -15,6 +15,7 @@ from silad.lowering.swift_library.collections.indexed import (
     backwards,
     collect,
     indexed,
+    read_past_end,
     stored,
     window,
     write_into,
@@ -156,6 +157,7 @@ def extend(c: Context, sequence: Value, place: Place) -> None:
     array = buffers.reserve(c, place, total)
     write_into(c, items, array, size)
     buffers.set_length(c, array, total)
+    read_past_end(c, sequence)
 
 
 @function("append(_:)", on="ArraySlice")
@@ -172,7 +174,10 @@ def add_in_place(c: Context, place: Place, sequence: Value) -> None:
 @function("+(_:_:)", on=MUTABLE)
 def concatenate(c: Context, first: Value, second: Value) -> Value:
     if c.result.name in ARRAYS:
-        return array_of(c, c.result.arguments[0], indexed(c, first), indexed(c, second))
+        array = array_of(c, c.result.arguments[0], indexed(c, first), indexed(c, second))
+        read_past_end(c, first)
+        read_past_end(c, second)
+        return array
     result = c.variable(c.result, first if first.type is c.result else whole_slice(c, first))
     extend(c, second, result)
     return result.load()

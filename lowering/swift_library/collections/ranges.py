@@ -11,13 +11,14 @@ from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.numbers import is_float, is_integer, is_signed
+from silad.lowering.swift_library.basics.numbers import INT_MAX, is_float, is_integer, is_signed
 from silad.lowering.swift_library.basics.operators import equal, holds, less, pick
 from silad.lowering.swift_library.collections.indexed import Indexed, minus, plus, view_of
 from silad.lowering.swift_library.numeric.integers import compare, resized
 
 RANGES = ("Range", "ClosedRange")
-_MOST = 2**63 - 1
+_ENDLESS = 2**62
+"""Stands for the count of `start...`: more elements than any run can go through."""
 
 
 @representation(*RANGES)
@@ -127,7 +128,7 @@ def iterate_range(c: Context, range: Value) -> tuple[Value, Value]:
 def count_steps(c: Context, distance: Expr, step: Expr | int) -> Expr:
     """How many multiples of `step`, from zero on, do not exceed `distance`. Both are unsigned."""
     whole = distance if step == 1 else distance.apply(arith.DivUIOp, step)
-    return whole.apply(arith.MinUIOp, _MOST - 1) + 1
+    return whole.apply(arith.MinUIOp, INT_MAX - 1) + 1
 
 
 def _stride_of(bound: Type) -> Type:
@@ -161,12 +162,12 @@ def range_view(c: Context, range: Value) -> Indexed:
         return moved(c, upper, minus(c, c.b.i64(-is_open), offset))
 
     if not is_open:
-        is_capped = c(arith.CmpiOp(size.value, c.b.i64(_MOST), "uge"))
+        is_capped = c(arith.CmpiOp(size.value, c.b.i64(INT_MAX), "uge"))
         return Indexed(count_steps(c, size, 1), at, None, from_end, is_capped)
     known = constant_value(lower.ssa) if is_signed(lower.type) else None
     if known is not None and known >= 0:
         return Indexed(size, at, None, from_end)
-    return Indexed(size.apply(arith.MinUIOp, _MOST), at, None, from_end, size < 0)
+    return Indexed(size.apply(arith.MinUIOp, INT_MAX), at, None, from_end, size < 0)
 
 
 def _is_int(bound: Type) -> bool:
@@ -175,13 +176,16 @@ def _is_int(bound: Type) -> bool:
 
 @view_of("PartialRangeFrom", when=_is_int)
 def endless_view(c: Context, range: Value) -> Indexed:
-    def at(offset: Expr) -> Value:
-        element = moved(c, range["lowerBound"], offset)
-        # Swift's iterator is one step ahead.
-        c.b.check(c(element) < _MOST, "Arithmetic overflow")
-        return element
+    start = range["lowerBound"]
 
-    return Indexed(c(c.b.i64(2**62)), at)
+    def at(offset: Expr) -> Value:
+        # Swift's iterator is one step ahead, so it overflows when it gives `Int.max`. The offset
+        # is checked and not the element, which `moved` declares to be free of overflow.
+        room = INT_MAX - c(start).apply(arith.MaxSIOp, 0)
+        c.b.check(offset < room, "Arithmetic overflow")
+        return moved(c, start, offset)
+
+    return Indexed(c(c.b.i64(_ENDLESS)), at)
 
 
 @function("makeIterator()", on="ClosedRange")

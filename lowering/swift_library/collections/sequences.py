@@ -23,6 +23,8 @@ from silad.lowering.swift_library.collections.indexed import (
     growing,
     indexed,
     is_indexed,
+    read_past_end,
+    reads_past_end,
     stored,
 )
 from silad.lowering.swift_library.collections.iterators import start
@@ -97,7 +99,9 @@ def map_(c: Context, transform: Value, sequence: Value) -> Value:
         return found.load()
     items = indexed(c, sequence)
     count = buffers.checked_capacity(c, c.result, items.count)
-    return buffers.tabulate(c, c.result, count, lambda i: c.apply(transform, items.at(i)))
+    array = buffers.tabulate(c, c.result, count, lambda i: c.apply(transform, items.at(i)))
+    read_past_end(c, sequence)
+    return array
 
 
 @function("filter(_:)", on="Sequence", when=gives_array)
@@ -164,7 +168,7 @@ def _iterator(c: Context, sequence: Value) -> Place:
 
 
 def _extreme(c: Context, sequence: Value, beats: Order) -> Value:
-    if not is_indexed(sequence.type):
+    if not is_indexed(sequence.type) or reads_past_end(sequence.type):
         return _extreme_in_turn(c, sequence, beats)
     items = indexed(c, sequence)
     with c.when(items.count.eq(0)):

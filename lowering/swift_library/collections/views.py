@@ -13,6 +13,7 @@ from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Static, Value
 from silad.lowering.swift_library.basics import buffers
+from silad.lowering.swift_library.basics.numbers import INT_MAX
 from silad.lowering.swift_library.collections.indexed import (
     Indexed,
     array_view,
@@ -24,6 +25,7 @@ from silad.lowering.swift_library.collections.indexed import (
     is_indexed,
     is_lazy,
     is_stored,
+    reads_past_end,
     view_of,
     window,
 )
@@ -62,7 +64,7 @@ def slice_view(c: Context, slice: Value) -> Indexed:
         return part
     # Its offsets are unsigned, and may lie one more than `Int.max` apart.
     return Indexed(
-        part.count.apply(arith.MinUIOp, 2**63 - 1),
+        part.count.apply(arith.MinUIOp, INT_MAX),
         part.at,
         from_end=lambda offset: items.at(c(end) - 1 - offset),
         is_capped=part.count < 0,
@@ -146,7 +148,7 @@ def zip_(c: Context, first: Value, second: Value) -> tuple[Value, Value]:
 
 def _zips_by_offset(first: Type, second: Type) -> bool:
     """Not a lazy first sequence, from which Swift reads once more if the second is shorter."""
-    return is_stored(first) and is_indexed(second)
+    return is_stored(first) and is_indexed(second) and not reads_past_end(second)
 
 
 @view_of("Zip2Sequence", when=_zips_by_offset)
