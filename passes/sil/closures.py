@@ -21,8 +21,8 @@ from sil_dialect.types import AddressType, OpenedType
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor
-from silad.passes.sil.lifetimes import FrameSlots, after_last_uses, release
+from silad.passes.sil.editing.cursor import InsertionCursor
+from silad.passes.sil.editing.lifetimes import FrameSlots, after_last_uses, release
 
 SAME_CLOSURE = (
     FunctionConversion,

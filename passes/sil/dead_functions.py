@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, PropertyOp
 from sil_dialect.types.attributes import KeyPathPattern
-from silad.passes.sil.cursor import erase
+from silad.passes.sil.editing.cursor import erase
 
 _EXPORTED = frozenset({"public", "package", "public_non_abi", "package_non_abi", "non_abi"})
 _KEPT_FLAGS = frozenset({"used", "dynamically_replacable", "dynamic_replacement_for"})

@@ -27,7 +27,7 @@ from sil_dialect.ops.memory import (
 from sil_dialect.ops.symbols import FuncOp, functions_of
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.editing.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.accesses import (
     WRAPPED_ASSIGNMENTS,
     AccessKind,

@@ -25,8 +25,8 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.analysis.reachability import DepthFirstSearch
 from silad.passes.sil.closures import CallClosureDirectly, DeleteDeadClosure
 from silad.passes.sil.definite_init import resolve_initialization
+from silad.passes.sil.editing.inliner import SILInliner, can_inline
 from silad.passes.sil.inlined_size import InlinedSizes, check_added
-from silad.passes.sil.inliner import SILInliner, can_inline
 
 
 def _transparent_functions(module: ModuleOp) -> dict[str, FuncOp]:

@@ -14,12 +14,12 @@ from sil_dialect.types import INT1, MetatypeType
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.editing.cursor import InsertionCursor, erase
+from silad.passes.sil.editing.lifetimes import FrameSlots
 from silad.passes.sil.initialization.accesses import WRAPPED_ASSIGNMENTS, AccessKind, VariableAccess
 from silad.passes.sil.initialization.states import FILLING, State
 from silad.passes.sil.initialization.variables import IN_BOX, SUPERCLASS, VariableElement
 from silad.passes.sil.initialization.wrappers import call_initializer, call_setter
-from silad.passes.sil.lifetimes import FrameSlots
 
 
 def lower_assign(op: memory.AssignOp, types: TypeContext, qualifier: str) -> None:

@@ -14,7 +14,7 @@ from sil_dialect.types import BoxType, NominalType, SwiftType, TupleType
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor
+from silad.passes.sil.editing.cursor import InsertionCursor
 
 Path = tuple[str | int, ...]
 """Names of stored properties and indices of tuple elements, from the outside in."""

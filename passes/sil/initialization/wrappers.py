@@ -15,7 +15,7 @@ from sil_dialect.types import TupleType
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import expect, type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.editing.cursor import InsertionCursor, erase
 from silad.passes.sil.initialization.variables import MarkedVariable, Path
 
 WrappedAssignment = AssignOrInitOp | AssignByWrapperOp

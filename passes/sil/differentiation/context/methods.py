@@ -7,9 +7,9 @@ from dataclasses import replace
 from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
 from sil_dialect.types.attributes import Member
-from silad.passes.sil.builder import function_type
 from silad.passes.sil.differentiation.context.config import Part
 from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.editing.builder import function_type
 
 Method = ClassMethodOp | WitnessMethodOp
 

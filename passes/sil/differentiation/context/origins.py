@@ -11,9 +11,9 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.builder import function_type
 from silad.passes.sil.closures import SAME_CLOSURE
 from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.editing.builder import function_type
 
 
 class Origin(NamedTuple):

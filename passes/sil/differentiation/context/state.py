@@ -23,9 +23,9 @@ from sil_dialect.ops.symbols import (
 )
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import erase
 from silad.passes.sil.differentiation.context.config import Part
 from silad.passes.sil.differentiation.context.effects import HiddenEffects
+from silad.passes.sil.editing.cursor import erase
 
 
 @dataclass(frozen=True)

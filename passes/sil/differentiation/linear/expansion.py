@@ -23,13 +23,13 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT, SELF, BoxType, GenericSignature, MetatypeType, SwiftType, array
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import pointee
-from silad.passes.sil.builder import SILBuilder
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.inliner import SILInliner, can_inline
-from silad.passes.sil.lifetimes import FrameSlots
+from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.editing.inliner import SILInliner, can_inline
+from silad.passes.sil.editing.lifetimes import FrameSlots
 
 _MAX_INLINED = 2_000
 _ARRAY = array(SELF)

@@ -26,7 +26,6 @@ from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.context.config import MapSignature, Part, Port
 from silad.passes.sil.differentiation.linear.steps import (
     Apply,
@@ -36,6 +35,7 @@ from silad.passes.sil.differentiation.linear.steps import (
     Unwrap,
     Wrap,
 )
+from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder, function_type
 
 _ADDITIVE = GenericSignature((SELF,), (Requirement(SELF, ":", NominalType("AdditiveArithmetic")),))
 _SOME, _NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")

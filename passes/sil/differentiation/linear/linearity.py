@@ -11,7 +11,6 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
-from silad.passes.sil.cursor import erase
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
@@ -19,6 +18,7 @@ from silad.passes.sil.differentiation.context.state import Demand, TransformStat
 from silad.passes.sil.differentiation.context.witnesses import witness_signature
 from silad.passes.sil.differentiation.linear.linearization import ActiveCall, Linearization
 from silad.passes.sil.differentiation.linear.linearized_copy import linearized_copy
+from silad.passes.sil.editing.cursor import erase
 
 _SUMS = frozenset({"+", "-", "+=", "-=", "negate"})
 _FACTORS = {"*": {0, 1}, "*=": {0, 1}, "/": {0}, "/=": {0}}

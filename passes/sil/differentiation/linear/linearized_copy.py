@@ -3,7 +3,6 @@
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.cloner import Cloner
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import computing_step, wrapped_accessor
 from silad.passes.sil.differentiation.context.config import Config
@@ -13,6 +12,7 @@ from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
+from silad.passes.sil.editing.cloner import Cloner
 
 _RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES
 

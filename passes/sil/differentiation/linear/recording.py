@@ -7,7 +7,6 @@ from xdsl.ir import Block, SSAValue
 
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.types.functions import Slot
-from silad.passes.sil.builder import SILBuilder
 from silad.passes.sil.differentiation.context.config import MapSignature, Part
 from silad.passes.sil.differentiation.context.conventions import (
     linear_map_function_type,
@@ -17,6 +16,7 @@ from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
 from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.steps import Apply
 from silad.passes.sil.differentiation.linear.trace import Trace
+from silad.passes.sil.editing.builder import SILBuilder
 
 
 class _RecordedMap(NamedTuple):

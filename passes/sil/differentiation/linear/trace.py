@@ -32,12 +32,12 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import Member, TypeList, Words
 from sil_dialect.types.values import type_of
-from silad.passes.sil.builder import SILBuilder
-from silad.passes.sil.cursor import start_of
 from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Part
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
-from silad.passes.sil.lifetimes import FrameSlots
+from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.editing.cursor import start_of
+from silad.passes.sil.editing.lifetimes import FrameSlots
 
 
 def _builtin(

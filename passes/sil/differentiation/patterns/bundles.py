@@ -13,7 +13,6 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.kinds import Kinds
 from sil_dialect.types.values import type_of
-from silad.passes.sil.builder import function_type
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
@@ -23,7 +22,8 @@ from silad.passes.sil.differentiation.patterns.requests import (
     TransformPattern,
 )
 from silad.passes.sil.differentiation.patterns.transposes import transposing_closure
-from silad.passes.sil.lifetimes import after_last_uses
+from silad.passes.sil.editing.builder import function_type
+from silad.passes.sil.editing.lifetimes import after_last_uses
 
 Bundle = DifferentiableFunctionOp | LinearFunctionOp
 

@@ -10,8 +10,6 @@ from sil_dialect.ops.lifetimes import ArgumentOp, add_argument
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.types import OpenedType
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.builder import SILBuilder, function_type, generic_properties
-from silad.passes.sil.cursor import start_of
 from silad.passes.sil.differentiation.context.conventions import same_conventions
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
 from silad.passes.sil.differentiation.linear.recording import Recording
@@ -20,6 +18,8 @@ from silad.passes.sil.differentiation.patterns.requests import (
     Found,
     TransformPattern,
 )
+from silad.passes.sil.editing.builder import SILBuilder, function_type, generic_properties
+from silad.passes.sil.editing.cursor import start_of
 
 
 @dataclass

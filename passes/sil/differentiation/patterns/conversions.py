@@ -9,10 +9,10 @@ from sil_dialect.ops.calls import PartialApplyOp
 from sil_dialect.ops.casts import ConvertEscapeToNoescapeOp
 from sil_dialect.ops.lifetimes import CopyValueOp, DestroyValueOp
 from sil_dialect.types.values import pointee
-from silad.passes.sil.builder import SILBuilder, function_type
 from silad.passes.sil.differentiation.context.origins import origin_of
 from silad.passes.sil.differentiation.patterns.requests import ConversionRequest, TransformPattern
-from silad.passes.sil.lifetimes import after_last_uses
+from silad.passes.sil.editing.builder import SILBuilder, function_type
+from silad.passes.sil.editing.lifetimes import after_last_uses
 
 
 def carry(function: SSAValue, b: SILBuilder) -> SSAValue:

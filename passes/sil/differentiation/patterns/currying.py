@@ -14,14 +14,14 @@ from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.builder import SILBuilder, function_type
-from silad.passes.sil.cloner import Cloner
-from silad.passes.sil.cursor import erase
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.patterns.requests import DerivativeRequest, TransformPattern
+from silad.passes.sil.editing.builder import SILBuilder, function_type
+from silad.passes.sil.editing.cloner import Cloner
+from silad.passes.sil.editing.cursor import erase
 
 
 def _returned_values(b: SILBuilder, exit: ReturnOp, count: int) -> list[SSAValue]:

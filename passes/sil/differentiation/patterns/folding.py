@@ -11,10 +11,10 @@ from sil_dialect.ops.lifetimes import BeginBorrowOp, CopyValueOp, DestroyValueOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.rewriting import rewrite_ops
-from silad.passes.sil.builder import SILBuilder, function_type
 from silad.passes.sil.closures import DeleteDeadClosure
 from silad.passes.sil.differentiation.patterns.bundles import Bundle
-from silad.passes.sil.lifetimes import after_last_uses
+from silad.passes.sil.editing.builder import SILBuilder, function_type
+from silad.passes.sil.editing.lifetimes import after_last_uses
 
 
 @dataclass

@@ -10,8 +10,6 @@ from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.builder import Generics, SILBuilder, function_type
-from silad.passes.sil.cursor import start_of
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.methods import Method, derivative_members, sole_getter
 from silad.passes.sil.differentiation.context.origins import Origin, is_bundle, origin_of
@@ -32,6 +30,8 @@ from silad.passes.sil.differentiation.patterns.requests import (
     TransformPattern,
     function_around,
 )
+from silad.passes.sil.editing.builder import Generics, SILBuilder, function_type
+from silad.passes.sil.editing.cursor import start_of
 
 
 def reference_witness(

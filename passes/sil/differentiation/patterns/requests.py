@@ -30,9 +30,9 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import PRODUCES
 from sil_dialect.types.attributes import TypeList
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.builder import Generics, SILBuilder, function_type
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.editing.builder import Generics, SILBuilder, function_type
 
 
 class Goal(NamedTuple):

@@ -11,7 +11,6 @@ from sil_dialect.ops.casts import ConvertFunctionOp, ThinToThickFunctionOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types.functions import FunctionType, Slot
-from silad.passes.sil.builder import FunctionFrame, Generics, function_type
 from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Config
 from silad.passes.sil.differentiation.context.conventions import (
     linear_map_function_type,
@@ -30,6 +29,7 @@ from silad.passes.sil.differentiation.patterns.requests import (
     TransformPattern,
     function_around,
 )
+from silad.passes.sil.editing.builder import FunctionFrame, Generics, function_type
 
 _Indices = tuple[FunctionType, Sequence[int], Sequence[int], Sequence[int]]
 

@@ -11,7 +11,6 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType, Slot
-from silad.passes.sil.builder import FunctionFrame, SILBuilder, function_type
 from silad.passes.sil.differentiation.context.config import (
     Config,
     MapSignature,
@@ -33,6 +32,7 @@ from silad.passes.sil.differentiation.patterns.requests import (
     Goal,
     function_around,
 )
+from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder, function_type
 
 
 def _all_of(type: FunctionType) -> Config:

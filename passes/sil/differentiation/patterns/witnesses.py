@@ -14,7 +14,6 @@ from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.self_order import misplaces_gradients
 from sil_dialect.types import INT1
 from silad.passes.rewriting import rewrite_ops
-from silad.passes.sil.builder import FunctionFrame, function_type
 from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Part, other_part
 from silad.passes.sil.differentiation.context.state import Demand, clear_body
 from silad.passes.sil.differentiation.context.witnesses import config_of, derivative_function_type
@@ -30,6 +29,7 @@ from silad.passes.sil.differentiation.patterns.requests import (
     TransformPattern,
 )
 from silad.passes.sil.differentiation.patterns.transposes import derive_from_other
+from silad.passes.sil.editing.builder import FunctionFrame, function_type
 
 
 class _WitnessPattern(TransformPattern):

@@ -26,9 +26,9 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind, result_kind
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cloner import Cloner
-from silad.passes.sil.cursor import InsertionCursor, erase, split_before
-from silad.passes.sil.lifetimes import FrameSlots
+from silad.passes.sil.editing.cloner import Cloner
+from silad.passes.sil.editing.cursor import InsertionCursor, erase, split_before
+from silad.passes.sil.editing.lifetimes import FrameSlots
 
 
 def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:

@@ -18,7 +18,7 @@ from sil_dialect.types.attributes import Member, TypeList
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import expect, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor, erase
+from silad.passes.sil.editing.cursor import InsertionCursor, erase
 
 Generics = tuple[SwiftType, ...]
 

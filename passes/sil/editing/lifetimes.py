@@ -14,7 +14,7 @@ from sil_dialect.types import AddressType, SwiftType
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-from silad.passes.sil.cursor import InsertionCursor, start_of
+from silad.passes.sil.editing.cursor import InsertionCursor, start_of
 
 
 def _on_edge(terminator: Operation, index: int) -> InsertionCursor:

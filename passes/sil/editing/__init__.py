@@ -1,0 +1,1 @@
+"""What the SIL passes build with: places to insert at, lifetimes, copies of bodies, inlining."""
