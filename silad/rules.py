@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from xdsl.ir import Attribute, Operation
 
 from ad_dialect.emit import Emitter, Expr, Value
+from ad_dialect.traits import Allocates, Frees, Inspects, IsView, Reads, Stores, Writes
 from silad.passes.autodiff.engine import interfaces
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import (
@@ -16,6 +17,7 @@ from silad.passes.autodiff.engine.interfaces import (
     TypeRuleT,
     ValueRule,
     attach,
+    has_rule,
     load_own_rules,
 )
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -31,26 +33,33 @@ from silad.passes.autodiff.engine.simple_rules import (
 )
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.extensions.formula import Formula
-from silad.passes.extensions.lower import LowerExtensionsPass
+from silad.passes.extensions.lower import ByLowering, LowerExtensionsPass
 from silad.passes.extensions.registry import EXTENSIONS
 
 __all__ = [
+    "Allocates",
     "Emitter",
     "Expr",
     "Facts",
     "Flat",
     "Free",
+    "Frees",
+    "Inspects",
+    "IsView",
     "Linear",
     "Linearizer",
     "Load",
     "LowerExtensionsPass",
     "OpRule",
     "Partials",
+    "Reads",
     "ReferenceRule",
     "Store",
+    "Stores",
     "Transposer",
     "ValueRule",
     "View",
+    "Writes",
     "op_lowering",
     "op_rule",
     "partials",
@@ -122,6 +131,7 @@ def op_lowering(*ops: type[Operation]) -> Callable[[_OpLoweringT], _OpLoweringT]
     def decorate(lower: _OpLoweringT) -> _OpLoweringT:
         _record(ops, Operation)
         EXTENSIONS.op_lowerings.update(dict.fromkeys(ops, lower))
+        attach(ByLowering(), *(op for op in ops if not has_rule(op)))
         return lower
 
     return decorate

@@ -1,6 +1,6 @@
 """The `ad-check-bounds` pass."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from math import prod
 from typing import Any
@@ -32,7 +32,7 @@ from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.views import view_chain
 from silad.passes.expansions.addresses import cell_range
 from silad.passes.expansions.indexing import apply_map, as_values, mixed, read, shape_of
-from silad.passes.expansions.table import expand_all
+from silad.passes.expansions.table import Expansion, expand_all
 from silad.passes.expansions.vector import VECTOR
 
 IN_BOUNDS = "ad.in_bounds"
@@ -326,6 +326,19 @@ def _is_masked(op: Operation) -> bool:
     return isinstance(op, vector.MaskedLoadOp | vector.MaskedStoreOp)
 
 
+def check_bounds(module: ModuleOp, trusted: Container[Operation] = ()) -> None:
+    def find_unmasking(op: Operation) -> Expansion | None:
+        return VECTOR[type(op)] if _is_masked(op) and op not in trusted else None
+
+    expand_all(module, find_unmasking)
+    plain: set[Operation] = set()
+    for access in list(module.walk()):
+        check = _CHECKS.get(type(access))
+        if check and IN_BOUNDS not in access.attributes and access not in trusted:
+            _distrust_flags(access, plain)
+            check(access)
+
+
 @dataclass(frozen=True)
 class CheckBoundsPass(ModulePass):
     """
@@ -337,9 +350,4 @@ class CheckBoundsPass(ModulePass):
     name = "ad-check-bounds"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        expand_all(op, lambda access: VECTOR[type(access)] if _is_masked(access) else None)
-        plain: set[Operation] = set()
-        for access in list(op.walk()):
-            if (check := _CHECKS.get(type(access))) and IN_BOUNDS not in access.attributes:
-                _distrust_flags(access, plain)
-                check(access)
+        check_bounds(op)

@@ -119,6 +119,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
     threads = f"threads={settings.threads:d}"
     simplify_between = f"simplify_between={str(optimize).lower()}"
     extended = bool(EXTENSIONS.kinds)
+    check_bounds = f"check_bounds={str(bool(settings.check_bounds)).lower()}"
     checks = "ad-zero-buffers,ad-check-lifetimes,ad-check-bounds"
     return {
         "core": [],
@@ -141,7 +142,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
             Passes("ad-drop-guards", speculate, _may_speculate),
         ],
         "lowered": [
-            Passes("ad-lower-extensions", extended, _has_extensions),
+            Passes(f"ad-lower-extensions{{{check_bounds}}}", extended, _has_extensions),
             Passes("ad-order-copies", needed=_has_copies),
             Passes("ad-lower-structured", needed=_is_structured),
             Passes("ad-simplify{final=true}", optimize),

@@ -11,7 +11,6 @@ import pickle
 import sys
 from contextlib import suppress
 from functools import cache
-from glob import glob
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -60,13 +59,22 @@ def file_identity(path: str) -> FileIdentity:
     return FileIdentity(os.path.abspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
 
 
+def _declares_plugin(entry_points: str) -> bool:
+    try:
+        with open(entry_points, "rb", buffering=0) as file:
+            return _PLUGIN_GROUP.encode() in file.read()
+    except OSError:
+        return False
+
+
 def _has_other_plugins() -> bool:
     """A quick look, since `importlib.metadata` would add a tenth to a load from the cache."""
     for entry in sys.path:
-        for listing in glob("*-info/entry_points.txt", root_dir=entry or None):
-            if not listing.startswith(_KNOWN_PLUGINS):
-                if _PLUGIN_GROUP.encode() in Path(entry, listing).read_bytes():
-                    return True
+        with suppress(OSError):
+            for name in os.listdir(entry or os.curdir):
+                if name.endswith("-info") and not name.startswith(_KNOWN_PLUGINS):
+                    if _declares_plugin(os.path.join(entry, name, "entry_points.txt")):
+                        return True
     return False
 
 

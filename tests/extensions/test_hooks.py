@@ -4,7 +4,7 @@ from itertools import count
 
 import numpy as np
 import pytest
-from xdsl.dialects import math
+from xdsl.dialects import math, memref, tensor
 from xdsl.dialects.builtin import f64
 from xdsl.ir import ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import (
@@ -15,12 +15,16 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect, Pure
 
 import silad
 from silad.rules import (
+    Flat,
+    IsView,
+    OpRule,
     ValueRule,
     op_lowering,
+    op_rule,
     partials,
     type_lowering,
     type_rule,
@@ -30,13 +34,13 @@ NUMBERS = count()
 ROW = "tensor<?xf64>"
 
 
-def new_op(trait=None):
+def new_op(*own_traits):
     @irdl_op_definition
     class ScriptOp(IRDLOperation):
         name = f"script.op{next(NUMBERS)}"
         inputs = var_operand_def()
         result = result_def()
-        traits = traits_def(trait or Pure())
+        traits = traits_def(*(own_traits or [Pure()]))
 
     return ScriptOp
 
@@ -69,6 +73,31 @@ def test_the_partials_are_used_and_not_the_lowering():
 def test_an_op_without_a_rule_has_the_derivative_of_its_lowering():
     f = function_of(lowered_as(lambda x: x**3), ["f64"], "f64")
     assert silad.value_and_grad(f)(-2.0) == (-8, 12)
+
+
+def test_a_formula_may_use_an_op_that_has_only_a_lowering():
+    square = lowered_as(lambda x: x * x)
+    cube = lowered_as(lambda x: x**3)
+
+    @partials(cube)
+    def slope(x, result):
+        return (3 * x.emit(square.create(operands=[x.value], result_types=[f64])),)
+
+    assert silad.grad(silad.grad(function_of(cube, ["f64"], "f64")))(5.0) == 30
+
+
+def test_a_write_through_a_view():
+    view = lowered_as(lambda buffer: buffer, new_op(IsView(), Pure()))
+    text = f"""func.func @f(%x: f64) -> f64 {{
+      %cell = memref.alloca() : memref<f64>
+      %view = "{view.name}"(%cell) : (memref<f64>) -> memref<f64>
+      memref.store %x, %cell[] : memref<f64>
+      %square = arith.mulf %x, %x : f64
+      memref.store %square, %view[] : memref<f64>
+      %y = memref.load %cell[] : memref<f64>
+      return %y : f64
+    }}"""
+    assert silad.value_and_grad(silad.loads(text, "mlir")["f"])(3.0) == (9, 6)
 
 
 @pytest.mark.parametrize("type", [ROW, "tensor<3xf32>"])
@@ -124,6 +153,21 @@ def test_powers_of_tensors_and_integers():
     f = function_of(lowered_as(lambda x, n: x**n + 2**x), [ROW, "i32"], ROW)
     assert list(f([-2.0, 1.0], 3)) == [-7.75, 3]
     assert function_of(lowered_as(lambda n: 3**n + n**20), ["i64"], "i64")(7) == 3**7 + 7**20
+
+
+def test_what_expand_and_a_lowering_emit_is_checked():
+    class Third(OpRule):
+        def expand(self, op, emit):
+            return [emit.value(tensor.ExtractOp(op.operands[0], [emit.index(2)], f64))]
+
+    expanded, late = new_op(), new_op(MemoryReadEffect())
+    op_rule(expanded)(Third)
+    op_rule(late)(Flat)
+    lowered_as(lambda xs: xs.emit(memref.LoadOp.get(xs.value, [xs.emit.index(2)])), late)
+    for f in (function_of(expanded, [ROW], "f64"), function_of(late, ["memref<?xf64>"], "f64")):
+        for each in (f, silad.value_and_grad(f)):
+            with pytest.raises(silad.TrapError, match="<string>:2:.*index out of range"):
+                each([1.0])
 
 
 def test_a_rule_that_is_given_again_holds_for_the_next_derivative():

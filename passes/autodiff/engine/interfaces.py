@@ -216,6 +216,11 @@ def _attached_rule(kind: type[Operation]) -> OpRule[Any]:
     return _NO_RULE
 
 
+def has_rule(kind: type[Operation]) -> bool:
+    load_own_rules(kind)
+    return _attached_rule(kind) is not _NO_RULE
+
+
 class Rules:
     """The attached rules, and those that one derivation brings along."""
 

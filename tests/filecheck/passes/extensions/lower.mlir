@@ -1,4 +1,4 @@
-// RUN: xdsl-opt %s -p 'ad-lower-extensions' | filecheck %s
+// RUN: xdsl-opt %s -p 'ad-lower-extensions{check_bounds=true}' | filecheck %s
 // RUN: xdsl-opt %s -p 'ad-lower-extensions{keep_rules=true}' | filecheck %s --check-prefix KEEP
 
 // A type is lowered wherever it stands. It stays, with the ops that have partials, for
