@@ -8,7 +8,7 @@ same unless a rule shows each origin of one to be apart from each of the other.
 
 from collections.abc import Mapping, Sequence
 
-from xdsl.dialects import arith, func, memref, ub
+from xdsl.dialects import func, memref, ub
 from xdsl.dialects.builtin import MemRefType, NoneAttr
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
@@ -24,7 +24,6 @@ from ad_dialect.traits import (
     allocates,
     does_only,
 )
-from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effects import (
     CAPTURES,
     EVERYWHERE,
@@ -34,6 +33,7 @@ from silad.passes.analysis.effects import (
     is_pointer,
 )
 from silad.passes.analysis.forwarding import receivers, sources
+from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.views import is_buffer
 
 # Beyond these limits, the answer to a question is the cautious one.
@@ -81,6 +81,7 @@ class Aliases:
         self._origins: dict[SSAValue, frozenset[SSAValue] | None] = {}
         self._escapes: dict[SSAValue, bool] = {}
         self._answers: dict[tuple[SSAValue, SSAValue], bool] = {}
+        self._polynomials = Polynomials()
 
     # Where a reference comes from
 
@@ -147,7 +148,11 @@ class Aliases:
                 return not self._is_private(base)
             return True
         if a.base is b.base:
-            return a.space is None or b.space is None or not _are_distinct_cells(a, b)
+            return (
+                a.space is None
+                or b.space is None
+                or not _are_distinct_cells(a, b, self._polynomials)
+            )
         return self.may_be_same(a.base, b.base)
 
     def may_be_same(self, a: SSAValue, b: SSAValue) -> bool:
@@ -270,27 +275,14 @@ def _written_at(position: SSAValue) -> list[SSAValue] | None:
     return written
 
 
-def _constant_part(index: SSAValue) -> tuple[SSAValue | None, int]:
-    if (number := integer(index)) is not None:
-        return None, number
-    op = index.owner
-    if type(op) is arith.AddiOp and (number := integer(op.operands[1])) is not None:
-        return op.operands[0], number
-    return index, 0
-
-
-def _differ(a: SSAValue, b: SSAValue) -> bool:
-    (a_root, a_offset), (b_root, b_offset) = _constant_part(a), _constant_part(b)
-    return a_root is b_root and a_offset != b_offset
-
-
-def _are_distinct_cells(a: MemoryArea, b: MemoryArea) -> bool:
+def _are_distinct_cells(a: MemoryArea, b: MemoryArea, polynomials: Polynomials) -> bool:
     """Whether two places with one base have different indices."""
     if a.base is None or not a.indices or not b.indices:
         return False
+    differ = polynomials.differ_by_a_constant
     if a.space == TAPE:
-        return a.indices[0] is b.indices[0] and _differ(a.indices[1], b.indices[1])
+        return a.indices[0] is b.indices[0] and differ(a.indices[1], b.indices[1])
     type = a.base.type
     if isinstance(type, MemRefType) and not isinstance(type.layout, NoneAttr):
         return False
-    return any(map(_differ, a.indices, b.indices))
+    return any(map(differ, a.indices, b.indices))

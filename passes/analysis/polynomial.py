@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i64
@@ -43,7 +44,9 @@ class Polynomial:
 
     @staticmethod
     def lift(value: Polynomial | int) -> Polynomial:
-        return Polynomial.of([((), value)]) if isinstance(value, int) else value
+        if isinstance(value, Polynomial):
+            return value
+        return Polynomial((((), value),) if value else ())
 
     def __add__(self, other: Polynomial | int) -> Polynomial:
         return Polynomial.of(self.terms + Polynomial.lift(other).terms)
@@ -62,10 +65,14 @@ class Polynomial:
     def symbols(self) -> set[int]:
         return {symbol for monomial, _ in self.terms for symbol in monomial}
 
-    @property
+    @cached_property
     def offset(self) -> int:
         """The constant term."""
         return dict(self.terms).get((), 0)
+
+    @cached_property
+    def variable_terms(self) -> tuple[tuple[Monomial, int], ...]:
+        return tuple((monomial, factor) for monomial, factor in self.terms if monomial)
 
     @property
     def constant(self) -> int | None:
@@ -126,6 +133,8 @@ class Polynomials:
         self._known: dict[SSAValue, Polynomial] = {}
 
     def __getitem__(self, value: SSAValue) -> Polynomial:
+        if (known := self._known.get(value)) is not None:
+            return known
         pending = [value]
         while pending:
             top = pending[-1]
@@ -142,6 +151,11 @@ class Polynomials:
     def symbol(self, counter: SSAValue) -> int:
         (symbol,) = self[counter].symbols
         return symbol
+
+    def differ_by_a_constant(self, first: SSAValue, second: SSAValue) -> bool:
+        """Whether two values are never equal, as `i + 1` and `i - 2`."""
+        a, b = self[first], self[second]
+        return a.variable_terms == b.variable_terms and a.offset != b.offset
 
     def slope(
         self, value: SSAValue, counter: SSAValue, is_invariant: Callable[[SSAValue], bool]

@@ -38,7 +38,10 @@ def _is_contiguous(op: memref.CopyOp) -> bool:
 
 
 def order_overlapping_copies(module: ModuleOp, *, contiguous: bool = False) -> None:
-    """The back end moves a `contiguous` buffer safely, so only a derivative needs those done."""
+    """
+    With `contiguous`, also the copies between buffers of the default layout. The back end moves
+    those safely, so only a derivative needs it.
+    """
     copies = [op for op in module.walk() if isinstance(op, memref.CopyOp)]
     copies = [op for op in copies if contiguous or not _is_contiguous(op)]
     if not copies:
@@ -73,7 +76,7 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.table import replace
 
-    overlaps, from_outside = ModuleAliases(module), ModuleAliases(module, from_outside=True)
+    within_module, from_outside = ModuleAliases(module), ModuleAliases(module, from_outside=True)
     has_windows = any(map(may_repeat_cells, module.walk()))
 
     def repeats_cells(op: Operation) -> bool:
@@ -94,17 +97,19 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     unordered: list[Operation] = []
     for op in ops:
         pairs = dict.fromkeys(rivals(op))
-        if repeats_cells(op) or any(overlaps.may_be_same(*pair) for pair in pairs):
+        if repeats_cells(op) or any(within_module.may_be_same(*pair) for pair in pairs):
             unordered.append(op)
             continue
         emit = Emitter.before(op)
-        for pair in (pair for pair in pairs if from_outside.may_be_same(*pair)):
-            emit.insert(cf.AssertOp(are_apart(emit, *pair).value, _OVERLAP))
+        for pair in pairs:
+            if from_outside.may_be_same(*pair):
+                emit.insert(cf.AssertOp(are_apart(emit, *pair).value, _OVERLAP))
 
     for op in unordered:
         if not isinstance(op, GenericOp):
-            GENERALIZE[type(op)](op, Emitter.before(op))
-            named, op = op, op.prev_op
+            named = op
+            GENERALIZE[type(named)](named, Emitter.before(named))
+            op = named.prev_op  # On buffers it has no results by which to find the new op.
             replace(named, ())
         assert isinstance(op, GenericOp)
         to_loops(op, Emitter.before(op), as_written=True)

@@ -65,7 +65,7 @@ class _Versions:
         for channel in channels(owner):
             for source, first in channel.sources:
                 if source is user:
-                    inputs, outputs = list(channel.columns())[index - first]
+                    inputs, outputs = channel.column(index - first)
                     # The loop's own initial value is the one input that comes from elsewhere.
                     enters = owner is self.loop and channel.sources[0][0] is owner
                     self._inputs += inputs[1:] if enters else inputs

@@ -22,7 +22,7 @@ from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryCl
 from silad.passes.autodiff.engine.interfaces import Rules
 from silad.passes.autodiff.engine.linearity import require_linear
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.rules.builtin import clear_buffer, with_gaps
+from silad.passes.autodiff.rules.buffers import clear_buffer, with_gaps
 from silad.passes.autodiff.rules.memref import GetGlobal
 from silad.passes.autodiff.strategy.isolate_extrema import isolate_extrema
 

@@ -19,7 +19,7 @@ from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.engine.facts import Everything, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.transpose import Transposer
-from silad.passes.autodiff.rules.builtin import copy_buffer
+from silad.passes.autodiff.rules.buffers import copy_buffer
 from silad.passes.autodiff.rules.scf.structured import tangent_types
 
 

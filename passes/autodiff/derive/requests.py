@@ -12,7 +12,7 @@ from ad_dialect.diagnostics import compile_error, not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import GradientOp, PullbackOp, RequestOp
 from silad.passes.autodiff.derive.derivatives import Derivative, Derivatives
-from silad.passes.autodiff.rules.builtin import copy_buffer, with_gaps
+from silad.passes.autodiff.rules.buffers import copy_buffer, with_gaps
 
 
 def _check_types(op: RequestOp, operands: Sequence[SSAValue], expected: FunctionType) -> None:

@@ -11,14 +11,17 @@ from ad_dialect.allocations import ZEROED
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
+from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
+from silad.passes.analysis.nesting import has_branches
 from silad.passes.analysis.reachability import reachable
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Flat, Free, Load, Store
 from silad.passes.autodiff.engine.transpose import Transposer
-from silad.passes.autodiff.rules.builtin import clear_buffer, for_each_index
+from silad.passes.autodiff.rules.buffers import clear_buffer, for_each_index
 from silad.passes.autodiff.rules.reinterpretation import FromBase
+from silad.passes.expansions.combining import COMBINERS
 
 attach(Flat(), memref.DimOp, memref.RankOp)
 attach(FromBase(), memref.ReinterpretCastOp, memref.ExtractStridedMetaDataOp)
@@ -62,12 +65,7 @@ class Allocate(OpRule[memref.AllocOp | memref.AllocaOp]):
         region = op.parent_region()
         assert region is not None
         is_local = lin.activity.facts.memory(op.memref).local_allocation is op
-        if (
-            lin.reverse
-            and is_local
-            and region.first_block is region.last_block
-            and not holds_references
-        ):
+        if lin.reverse and is_local and not has_branches(region) and not holds_references:
             # The forward sweep never touches this shadow, so the reverse sweep allocates it.
             lin.backward_only[allocation] = lambda emit, copy: clear_buffer(emit, copy.results[0])
             lin.in_reverse(lambda tr: _free(tr.emit, shadow))
@@ -133,13 +131,15 @@ class GetGlobal(OpRule[memref.GetGlobalOp]):
 
 
 def _later_users(op: Operation) -> list[Operation]:
-    results = () if isinstance(op, arith.CmpiOp) else op.results
-    return [use.operation for result in results for use in result.uses]
+    """The ops that an address flows on to. A comparison passes nothing of it on."""
+    if isinstance(op, arith.CmpiOp):
+        return []
+    return [use.operation for result in op.results for use in result.uses]
 
 
 @op_rule(memref.ExtractAlignedPointerAsIndexOp)
 class Address(OpRule[memref.ExtractAlignedPointerAsIndexOp]):
-    """An address is as good as the bits behind it, unless it is only compared."""
+    """An address that leaves `arith` may be used to read or write the buffer behind our back."""
 
     def describe(self, op: memref.ExtractAlignedPointerAsIndexOp, facts: Facts) -> None:
         users = reachable([op], _later_users) - {op}
@@ -150,6 +150,8 @@ class Address(OpRule[memref.ExtractAlignedPointerAsIndexOp]):
 
 @op_rule(memref.AllocaScopeOp)
 class AllocaScope(OpRule[memref.AllocaScopeOp]):
+    """The scope is dissolved, and its buffers go to the heap, where the tape can keep them."""
+
     def expand(self, op: memref.AllocaScopeOp, emit: Emitter) -> Sequence[SSAValue] | None:
         if len(op.scope.blocks) != 1:
             return None
@@ -168,15 +170,9 @@ class AllocaScope(OpRule[memref.AllocaScopeOp]):
         return tuple(end.operands)
 
 
-_ATOMIC_KINDS = {
-    0: arith.AddfOp,
-    3: arith.MaximumfOp,
-    6: arith.MinimumfOp,
-    9: arith.MulfOp,
-    13: arith.MaxnumfOp,
-    14: arith.MinnumfOp,
-}
-_ASSIGN = 2
+_FLOAT_KINDS = ("addf", "maximumf", "maxnumf", "minimumf", "minnumf", "mulf")
+_COMBINER_BY_NUMBER = {NUMBERED_KINDS.index(kind): COMBINERS[kind] for kind in _FLOAT_KINDS}
+_ASSIGN = NUMBERED_KINDS.index("assign")
 
 
 @op_rule(memref.AtomicRMWOp)
@@ -186,9 +182,9 @@ class Atomic(OpRule[memref.AtomicRMWOp]):
     def expand(self, op: memref.AtomicRMWOp, emit: Emitter) -> Sequence[SSAValue] | None:
         assert isa(op.kind, IntegerAttr)
         kind = op.kind.value.data
-        if kind != _ASSIGN and kind not in _ATOMIC_KINDS:
+        if kind != _ASSIGN and kind not in _COMBINER_BY_NUMBER:
             return None
         old = emit.value(memref.LoadOp.get(op.memref, op.indices))
-        new = op.value if kind == _ASSIGN else emit.value(_ATOMIC_KINDS[kind](old, op.value))
+        new = op.value if kind == _ASSIGN else emit.value(_COMBINER_BY_NUMBER[kind](old, op.value))
         emit.insert(memref.StoreOp.get(new, op.memref, op.indices))
         return (old,)
