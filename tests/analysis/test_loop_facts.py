@@ -114,3 +114,49 @@ def test_running_sums_and_their_gradients(formula, step, is_sum):
     value, (by_cells, by_start) = function(point[:-1].copy(), point[-1])
     assert value == pytest.approx(run(point))
     assert [*by_cells, by_start] == pytest.approx(expected, rel=1e-6, abs=1e-6)
+
+
+NARROW_INNER_LOOP = """
+func.func @f(%cells: memref<?xf64>, %rows: index, %width: i32) -> f64 {{
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %start = arith.constant 0 : i32
+  %step = arith.constant 1 : i32
+  %nothing = arith.constant 0.0 : f64
+  %columns = arith.index_cast %width : i32 to index
+  %total = scf.for %i = %zero to %rows step %one iter_args(%s = %nothing) -> (f64) {{
+    %row = scf.for %narrow = %start to %width step %step iter_args(%t = %nothing) -> (f64) : i32 {{
+      %following = arith.addi %narrow, %step : i32
+      %j = arith.index_cast %following : i32 to index
+      %scaled = arith.muli {major}, {stride} : index
+      %at = arith.addi %scaled, {minor} : index
+      %x = memref.load %cells[%at] : memref<?xf64>
+      %u = arith.addf %t, %x : f64
+      scf.yield %u : f64
+    }}
+    %y = math.sin %row : f64
+    %next = arith.addf %s, %y : f64
+    scf.yield %next : f64
+  }}
+  return %total : f64
+}}"""
+
+
+@pytest.mark.parametrize("fastmath", [False, True])
+@pytest.mark.parametrize(
+    ("major", "stride", "minor"),
+    [("%i", "%columns", "%j"), ("%j", "%rows", "%i"), ("%j", "%one", "%i")],
+)
+def test_indices_from_a_narrow_counter(major, stride, minor, fastmath):
+    source = NARROW_INNER_LOOP.format(major=major, stride=stride, minor=minor)
+    function = silad.value_and_grad(silad.loads(source, "mlir", fastmath=fastmath)["f"])
+    for rows, width in ((37, 5), (3, 19), (20, 0)):
+        i, j = np.meshgrid(range(rows), np.arange(width) + 1, indexing="ij")
+        values = {"%i": i, "%j": j, "%columns": width, "%rows": rows, "%one": 1}
+        at = values[major] * values[stride] + values[minor]
+        cells = np.random.default_rng(0).uniform(size=(rows + 1) * (width + 1))
+        sums, expected = cells[at].sum(axis=1), np.zeros_like(cells)
+        np.add.at(expected, at, np.cos(sums)[:, None])
+        value, gradient = function(cells, rows, width)
+        assert value == pytest.approx(np.sin(sums).sum())
+        assert gradient == pytest.approx(expected)
