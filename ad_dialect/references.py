@@ -1,12 +1,7 @@
 """The type of counted objects, which ops of both `ad` and `rt` take."""
 
-from xdsl.ir import (
-    ParametrizedAttribute,
-    TypeAttribute,
-)
-from xdsl.irdl import (
-    irdl_attr_definition,
-)
+from xdsl.ir import ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
 
 
 @irdl_attr_definition

@@ -16,9 +16,8 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import MemoryFreeEffect, MemoryWriteEffect
 
-from ad_dialect.traits import Allocates, Reads, Stores, Writes
+from ad_dialect.traits import Allocates, Frees, Reads, Stores, Writes
 
 
 @irdl_attr_definition
@@ -47,7 +46,7 @@ class FreeTapeOp(IRDLOperation):
 
     name = "ad.free_tape"
     tape = operand_def(TapeType)
-    traits = traits_def(MemoryFreeEffect())
+    traits = traits_def(Frees(0))
     assembly_format = "$tape attr-dict"
 
     def __init__(self, tape: SSAValue):
@@ -79,7 +78,7 @@ class ReserveOp(IRDLOperation):
     count = operand_def(IndexType)
     zeroed = opt_prop_def(UnitAttr)
     position = result_def(IndexType)
-    traits = traits_def(MemoryWriteEffect())
+    traits = traits_def(Writes(0))
     assembly_format = "(`zeroed` $zeroed^)? $tape `,` $count attr-dict"
 
     def __init__(self, tape: SSAValue, count: SSAValue, zeroed: bool = False):

@@ -24,9 +24,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.errors import CompileError
-from ad_dialect.traits import (
-    is_view,
-)
+from ad_dialect.traits import is_view
 from silad.mlir_dialects.syntax.table import ELEMENTWISE_CASTS
 from silad.mlir_dialects.syntax.values import mask_type
 

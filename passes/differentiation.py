@@ -17,11 +17,7 @@ from silad.passes.analysis.module_aliasing import ModuleAliases
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.derivatives import Derivatives
-from silad.passes.autodiff.derive.requests import (
-    CallDerivative,
-    CallGradient,
-    check_request,
-)
+from silad.passes.autodiff.derive.requests import CallDerivative, CallGradient, check_request
 from silad.passes.autodiff.derive.shared_arguments import (
     Pair,
     trap_on_overlap,

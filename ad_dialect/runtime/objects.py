@@ -11,10 +11,7 @@ from xdsl.dialects.builtin import (
     i1,
     i64,
 )
-from xdsl.ir import (
-    Attribute,
-    SSAValue,
-)
+from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -24,10 +21,7 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import (
-    NoMemoryEffect,
-    Pure,
-)
+from xdsl.traits import NoMemoryEffect, Pure
 
 from ad_dialect.references import RefType, ref
 from ad_dialect.traits import Allocates, ChangesCount, Inspects, Reads, Stores, Writes

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from xdsl.ir import (
-    SSAValue,
-)
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
@@ -13,9 +11,7 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import (
-    NoMemoryEffect,
-)
+from xdsl.traits import NoMemoryEffect
 
 from ad_dialect.references import RefType, ref
 from ad_dialect.tape import TapeType

@@ -2,16 +2,8 @@
 
 import re
 
-from xdsl.dialects.builtin import (
-    AnyFloat,
-    BytesAttr,
-    IntegerType,
-    StringAttr,
-    UnitAttr,
-)
-from xdsl.ir import (
-    SSAValue,
-)
+from xdsl.dialects.builtin import AnyFloat, BytesAttr, IntegerType, StringAttr, UnitAttr
+from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,

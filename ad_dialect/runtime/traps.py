@@ -2,16 +2,9 @@
 
 from enum import auto
 
-from xdsl.dialects.builtin import (
-    IntegerType,
-    StringAttr,
-    i1,
-)
+from xdsl.dialects.builtin import IntegerType, StringAttr, i1
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import (
-    SpacedOpaqueSyntaxAttribute,
-    SSAValue,
-)
+from xdsl.ir import SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -22,10 +15,7 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import (
-    IsTerminator,
-    SameOperandsAndResultType,
-)
+from xdsl.traits import IsTerminator, SameOperandsAndResultType
 from xdsl.utils.str_enum import StrEnum
 
 from ad_dialect.references import RefType

@@ -2,23 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import (
-    IndexType,
-    IntegerType,
-    f32,
-    f64,
-    i64,
-)
+from xdsl.dialects.builtin import IndexType, IntegerType, f32, f64, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr, Value
-from silad.lowering.abi.shapes import (
-    REF,
-    Shape,
-    leaves,
-    pack,
-)
+from silad.lowering.abi.shapes import REF, Shape, leaves, pack
 
 Leaves = Sequence[SSAValue]
 

@@ -11,12 +11,7 @@ from functools import reduce
 from itertools import islice
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import (
-    ModuleOp,
-    f32,
-    f64,
-    i1,
-)
+from xdsl.dialects.builtin import ModuleOp, f32, f64, i1
 from xdsl.ir import SSAValue
 
 from ad_dialect import runtime as rt

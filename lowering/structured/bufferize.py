@@ -31,7 +31,8 @@ from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.mlir_dialects.facts.shaped import element_of
-from silad.passes.expansions.generic import GENERIC_OPS, accesses
+from silad.passes.analysis.linalg_operands import accesses
+from silad.passes.expansions.generic import GENERIC_OPS
 from silad.passes.expansions.indexing import (
     allocate,
     as_values,

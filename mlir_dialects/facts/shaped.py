@@ -1,9 +1,6 @@
 """Tensor and memref types."""
 
-from xdsl.dialects.builtin import (
-    MemRefType,
-    TensorType,
-)
+from xdsl.dialects.builtin import MemRefType, TensorType
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 

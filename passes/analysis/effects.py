@@ -26,6 +26,7 @@ from xdsl.utils.hints import isa
 from ad_dialect import runtime as rt
 from ad_dialect import tape
 from ad_dialect.traits import (
+    ChangesCount,
     Frees,
     IsView,
     Reads,
@@ -71,6 +72,7 @@ class MemoryArea(NamedTuple):
 EVERYWHERE = MemoryArea(None)
 """All that an unknown op can reach."""
 _DESTROYED = (MemoryArea(rt.RefType), MemoryArea(LENGTH))
+"""What a destructor reads."""
 
 
 def whole_spaces(places: Iterable[MemoryArea]) -> set[MemoryArea]:
@@ -140,6 +142,7 @@ def _is_safe_anywhere(kind: type[Operation]) -> bool:
 
 
 def own_flags(op: Operation) -> int:
+    """Those of its class, refined by its operands."""
     kind = type(op)
     if kind in _DIVISIONS and integer(op.operands[1]) not in (None, 0, -1):
         return 0
@@ -163,16 +166,19 @@ def _may_not_fit(op: Operation) -> bool:
         return False
     known = (*source.get_shape(), *(source.get_strides() or ()))
     claimed = (*result.get_shape(), *(result.get_strides() or ()))
+    # A cast may forget a size or a stride, but to claim one is to presume.
     return any(new not in (old, None, DYNAMIC_INDEX) for old, new in zip(known, claimed))
 
 
 def cells_of(type_: Attribute) -> Space:
+    """The space of an object's cells of one type. A vector may cover cells of other types."""
     return None if isinstance(type_, ShapedType) else type(type_)
 
 
-def _indexed(space: Space, op: Operation, first: int) -> MemoryArea:
+def _indexed(space: Space, op: Operation, base: int) -> MemoryArea:
+    """The cell of an op whose indices follow the operand at `base`."""
     operands = tuple(op.operands)
-    return MemoryArea(space, operands[first], operands[first + 1 :])
+    return MemoryArea(space, operands[base], operands[base + 1 :])
 
 
 LOADS: dict[type[Operation], Callable[[Operation], MemoryArea]] = {
@@ -199,6 +205,15 @@ def stored_index(store: Operation) -> int:
 
 def stored_value(store: Operation) -> SSAValue:
     return store.operands[stored_index(store)]
+
+
+def only_changed_operand(op: Operation) -> SSAValue | None:
+    """If an op changes nothing but the memory behind one operand, that operand."""
+    if class_flags(type(op)) & (OPAQUE | TRAPS):
+        return None
+    changes = (t for t in operand_traits(op) if isinstance(t, Writes | Frees | ChangesCount))
+    changed = {op.operands[change.operand] for change in changes}
+    return changed.pop() if len(changed) == 1 else None
 
 
 def is_pointer(value: SSAValue) -> bool:

@@ -8,16 +8,21 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import constant_value
+from ad_dialect.traits import Writes, does
+from silad.mlir_dialects.facts.indexing_maps import once_each
 
 Allocation = memref.AllocOp | memref.AllocaOp
 
 
 def is_plain_access(user: Operation, index: int) -> bool:
-    stores = isinstance(user, memref.StoreOp) and index == 1
-    return stores or isinstance(user, memref.LoadOp | memref.DeallocOp)
+    """Whether a use of a buffer loads or stores one of its cells, or frees it."""
+    if isinstance(user, memref.StoreOp):
+        return does(user, index, Writes)
+    return isinstance(user, memref.LoadOp | memref.DeallocOp)
 
 
 def _is_extent(value: SSAValue, source: Allocation | memref.ViewOp, axis: int) -> bool:
+    """Whether a value is the size of one axis of the buffer that `source` gives."""
     (buffer,) = source.results
     if isinstance(dim := value.owner, memref.DimOp) and dim.source is buffer:
         return constant_value(dim.index) == axis
@@ -49,17 +54,20 @@ def filling_nest(store: memref.StoreOp, source: Allocation | memref.ViewOp) -> O
 
 def overwrites_first(users: Sequence[Operation], allocation: Allocation, top: Operation) -> bool:
     """Whether a store fills the buffer, and `top` reads an element only after writing it."""
+    loads = [user for user in users if isinstance(user, memref.LoadOp)]
     for store in users:
         if isinstance(store, memref.StoreOp) and filling_nest(store, allocation) is top:
-            assert store.parent is not None
-            return all(
-                tuple(load.indices) == tuple(store.indices)
-                and (after := store.parent.find_ancestor_op_in_block(load)) is not None
-                and store.is_before_in_block(after)
-                for load in users
-                if isinstance(load, memref.LoadOp)
-            )
+            return all(_reads_back(load, store) for load in loads)
     return False
+
+
+def _reads_back(load: memref.LoadOp, store: memref.StoreOp) -> bool:
+    """Whether a load follows a store in its block, and has the same indices."""
+    assert store.parent is not None
+    holder = store.parent.find_ancestor_op_in_block(load)
+    if holder is None or not store.is_before_in_block(holder):
+        return False
+    return tuple(load.indices) == tuple(store.indices)
 
 
 def replaces_all_of(op: Operation, array: SSAValue) -> bool:
@@ -70,8 +78,8 @@ def replaces_all_of(op: Operation, array: SSAValue) -> bool:
         return op.destination is array
     if op.dialect_name() != "linalg":
         return False
-    from silad.mlir_dialects.facts.indexing_maps import once_each
-    from silad.passes.expansions.generic import accesses
+    # Other programs do not pay for importing `linalg`.
+    from silad.passes.analysis.linalg_operands import accesses
 
     inputs, outputs = accesses(op)
     for position, output in enumerate(outputs, len(inputs)):

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from xdsl.dialects import arith
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from ad_dialect.traits import is_view
 from silad.passes.analysis.channels import channels, forwarded
+from silad.passes.analysis.views import viewed_by
 
 
 def sources(value: SSAValue) -> Sequence[SSAValue] | None:
@@ -22,8 +22,8 @@ def sources(value: SSAValue) -> Sequence[SSAValue] | None:
     if not isinstance(value, OpResult):
         return None
     op = value.op
-    if is_view(op):
-        return [op.operands[0]] if value.index == 0 else None
+    if (buffer := viewed_by(op)) is not None:
+        return [buffer] if value.index == 0 else None
     if type(op) is arith.SelectOp:
         return [op.lhs, op.rhs]
     return _channel_inputs(op, value) if op.regions else None
@@ -51,7 +51,7 @@ def _channel_inputs(op: Operation, value: BlockArgument | OpResult) -> Sequence[
 
 def receivers(op: Operation, operand: int) -> Sequence[SSAValue] | None:
     """The values that an op hands an operand on to, or `None` if it does anything else with it."""
-    if is_view(op):
+    if viewed_by(op) is not None:
         return [op.results[0]] if operand == 0 else None
     if type(op) is arith.SelectOp:
         return op.results

@@ -16,9 +16,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import constant_value
-from ad_dialect.traits import (
-    is_view,
-)
+from ad_dialect.traits import is_view
 
 _WORD = 8
 
@@ -51,8 +49,10 @@ def _layout_is_distinct(type: Attribute) -> bool:
     if not isinstance(type.layout, StridedLayoutAttr):
         return False
     axes = zip(type.layout.get_strides(), type.get_shape())
+    # An unknown stride may be zero. An axis of one cell takes no step.
+    steps = sorted((abs(stride or 0), size) for stride, size in axes if size != 1)
     reach: float = 0
-    for stride, size in sorted((abs(stride or 0), size) for stride, size in axes if size != 1):
+    for stride, size in steps:
         if stride <= reach:
             return False
         reach += stride * (float("inf") if size == DYNAMIC_INDEX else size - 1)
@@ -60,7 +60,7 @@ def _layout_is_distinct(type: Attribute) -> bool:
 
 
 def may_repeat_cells(view: Operation) -> bool:
-    """Whether an op may give such a view of a buffer that is not one."""
+    """Whether an op may give a view where two indices lead to one cell, unlike in its source."""
     if isinstance(view, memref.SubviewOp):
         return 0 in view.static_strides.get_values() or not all(map(constant_value, view.strides))
     if not is_view(view) or _layout_is_distinct(view.results[0].type):
@@ -77,7 +77,7 @@ def may_repeat_cells(view: Operation) -> bool:
 
 
 def has_distinct_cells(buffer: SSAValue) -> bool:
-    """Whether a memref is known not to be such a view."""
+    """Whether different indices of a memref are known to lead to different cells."""
     while not _layout_is_distinct(buffer.type):
         view = buffer.owner
         if not isinstance(view, memref.CastOp | memref.SubviewOp) or may_repeat_cells(view):

@@ -1,7 +1,6 @@
 """Building `linalg.generic`, and restating named and elementwise ops as one."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import DYNAMIC_INDEX, AffineMapAttr, AnyFloat, IntegerType
@@ -10,12 +9,13 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.dialects.linalg.abstract_ops import LinalgStructuredOperation
 from xdsl.dialects.linalg.attrs import IteratorTypeAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineDimExpr
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Value, is_float, ssa
 from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.expansions.indexing import allocate, extent, extents, is_tensor, shape_of
 from silad.passes.expansions.table import Expansions, Replacement, inline
 
@@ -31,37 +31,6 @@ class GenericOfSeveralOp(linalg.GenericOp):
 
 
 GENERIC_OPS = (linalg.GenericOp, GenericOfSeveralOp)
-
-
-class IndexedOperand(NamedTuple):
-    """An operand of a structured op, and the element that each point of the loops uses."""
-
-    array: SSAValue
-    map: AffineMap
-
-
-def _without(loops: int, dropped: Sequence[int]) -> AffineMap:
-    return projection(loops, (loop for loop in range(loops) if loop not in dropped))
-
-
-def _maps(op: Operation) -> Sequence[AffineMap]:
-    match op:
-        case linalg.BroadcastOp():
-            loops = len(shape_of(op.init.type))
-            return _without(loops, op.dimensions.get_values()), _without(loops, ())
-        case linalg.ReduceOp():
-            loops = len(shape_of(op.input.type))
-            return _without(loops, ()), _without(loops, op.dimensions.get_values())
-        case _:
-            assert isinstance(op, LinalgStructuredOperation)
-            return [map.data for map in op.get_indexing_maps()]
-
-
-def accesses(op: Operation) -> tuple[list[IndexedOperand], list[IndexedOperand]]:
-    """The inputs and the outputs of a generic or named op."""
-    found = list(map(IndexedOperand, op.operands, _maps(op)))
-    inputs = len(op.inputs) if isinstance(op, linalg.GenericOp) else len(found) - 1
-    return found[:inputs], found[inputs:]
 
 
 def bound_sources(operands: Sequence[IndexedOperand]) -> dict[int, tuple[SSAValue, int]]:

@@ -18,8 +18,9 @@ from ad_dialect.emit import Emitter, Expr, constant_value
 from silad.mlir_dialects.facts.indexing_maps import plain_loops
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.polynomial import LONGEST_STRIDE
-from silad.passes.expansions.generic import IndexedOperand, accesses, trip_counts
+from silad.passes.expansions.generic import trip_counts
 from silad.passes.expansions.indexing import (
     apply_map,
     evaluate,

@@ -72,7 +72,8 @@ def _order(module: ModuleOp, ops: list[Operation]) -> None:
     from xdsl.dialects.linalg.ops import GenericOp
 
     from silad.mlir_dialects.facts.indexing_maps import once_each
-    from silad.passes.expansions.generic import GENERALIZE, accesses
+    from silad.passes.analysis.linalg_operands import accesses
+    from silad.passes.expansions.generic import GENERALIZE
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.table import replace
 

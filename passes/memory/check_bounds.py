@@ -25,9 +25,7 @@ from xdsl.utils.hints import isa
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
-from ad_dialect.traits import (
-    is_view,
-)
+from ad_dialect.traits import is_view
 from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.views import view_chain
 from silad.passes.expansions.addresses import cell_range

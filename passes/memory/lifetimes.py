@@ -16,15 +16,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.allocations import KEPT
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import RequestOp
-from ad_dialect.traits import (
-    Inspects,
-    Stores,
-    TakesAddress,
-    allocates,
-    does,
-    does_only,
-    is_view,
-)
+from ad_dialect.traits import Inspects, Stores, TakesAddress, allocates, does, does_only, is_view
 from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
 from silad.passes.analysis.call_graph import is_public
 from silad.passes.analysis.order import Order
@@ -68,7 +60,8 @@ class _Deallocations:
             for name in names:
                 self._origins[name].append(origin)
         self._deallocations = [op for op in ops if isinstance(op, memref.DeallocOp)]
-        self._dropped = self._beyond_sight()
+        self._dropped = self._freed_while_stored() | self._freed_by_callees()
+        """The `dealloc`s that no flag can guard. Their buffers are kept instead."""
         self._hazards = [
             (op, buffer, users)
             for op in self._deallocations
@@ -87,15 +80,21 @@ class _Deallocations:
             if users := [use.operation for use in _uses(buffer) if may_follow(use.operation)]:
                 yield buffer, users
 
-    def _beyond_sight(self) -> set[Operation]:
-        """The `dealloc`s whose buffer may live on in memory, or in the hands of a caller."""
-        flow = self._flow
-        dropped: set[Operation] = {
+    def _freed_while_stored(self) -> set[Operation]:
+        """The `dealloc`s whose buffer may be loaded from memory afterwards."""
+        if not self._flow.loaded:
+            return set()
+        return {
             op
             for op in self._deallocations
             for origin in self._origins[op.memref]
-            if flow.loaded and not self._names[origin].isdisjoint(flow.stored)
+            if not self._names[origin].isdisjoint(self._flow.stored)
         }
+
+    def _freed_by_callees(self) -> set[Operation]:
+        """The `dealloc`s of a parameter that a caller, or a derivative, may use afterwards."""
+        flow = self._flow
+        dropped: set[Operation] = set()
         frees: dict[SSAValue, list[Operation]] = {}
         for call, callee in flow.calls:
             for operand, parameter in zip(call.operands, callee.args):
@@ -177,16 +176,19 @@ def _check_for_null(module: ModuleOp, flow: BufferFlow) -> None:
     checks: dict[Operation, dict[SSAValue, None]] = defaultdict(dict)
     for buffer in suspects:
         is_fixed = isa(buffer.type, MemRefType) and DYNAMIC_INDEX not in buffer.type.get_shape()
-        for use in _uses(buffer) if is_fixed and underlying(buffer) is buffer else ():
+        if not is_fixed or underlying(buffer) is not buffer:
+            continue
+        for use in _uses(buffer):
             op = use.operation
             is_stored = does(op, use.index, Stores)
             if not (only_passes_on(use) or is_stored or op.dialect_name() in ("ad", "func")):
                 checks[op][buffer] = None
     for op, buffers in checks.items():
         emit = Emitter.before(op)
-        for buffer in filter(buffers.__contains__, map(underlying, op.operands)):
-            is_there = base_address(emit, buffer).ne(0)
-            emit.insert(rt.CheckOp(is_there.value, "the buffer was never allocated"))
+        for buffer in map(underlying, op.operands):
+            if buffer in buffers:
+                is_there = base_address(emit, buffer).ne(0)
+                emit.insert(rt.CheckOp(is_there.value, "the buffer was never allocated"))
 
 
 @dataclass(frozen=True)

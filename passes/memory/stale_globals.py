@@ -15,13 +15,7 @@ from xdsl.ir.affine import AffineConstantExpr, AffineDimExpr, AffineExpr, Affine
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import constant_value
-from ad_dialect.traits import (
-    Inspects,
-    Stores,
-    Writes,
-    does,
-    does_only,
-)
+from ad_dialect.traits import Inspects, Stores, Writes, does, does_only
 from silad.passes.analysis.buffer_flow import BufferFlow, only_passes_on
 from silad.passes.analysis.fills import replaces_all_of
 from silad.passes.analysis.reachability import reachable
@@ -115,9 +109,9 @@ class _Walk:
         if isinstance(loop, scf.ForOp):
             span, step = _Range(*map(self._number, (loop.lb, loop.ub))), self._number(loop.step)
         else:
-            starts = self._applied(loop.lowerBoundMap, loop.lowerBoundOperands)
-            stops = self._applied(loop.upperBoundMap, loop.upperBoundOperands)
-            span = _Range(*(ends[0] if len(ends) == 1 else None for ends in (starts, stops)))
+            start = self._bound(loop.lowerBoundMap, loop.lowerBoundOperands)
+            stop = self._bound(loop.upperBoundMap, loop.upperBoundOperands)
+            span = _Range(start, stop)
             step = loop.step.value.data
         counter = loop.body.block.args[0]
         self._ranges[counter] = span
@@ -125,13 +119,17 @@ class _Walk:
         for name, axes in self._block(loop.body.block, written) - written:
             uses = sum(axis is counter for axis in axes)
             cells = _Cells(name, tuple(span if axis is counter else axis for axis in axes))
+            # The counter sweeps one axis without gaps, or every iteration writes the same cells.
             is_sure = (uses == 1 and step == 1) or (uses == 0 and runs)
             if is_sure and not self._varies_in(cells, loop):
                 written |= {cells}
         return written
 
     def _varies_in(self, cells: _Cells, op: Operation) -> bool:
-        numbers = (x for axis in cells.axes for x in (axis if isinstance(axis, _Range) else [axis]))
+        """Whether the place of some cells depends on a value that is defined inside `op`."""
+        numbers: list[_Number] = []
+        for axis in cells.axes:
+            numbers += axis if isinstance(axis, _Range) else [axis]
         return any(isinstance(x, SSAValue) and op.is_ancestor(x.owner) for x in numbers)
 
     def _accesses(self, op: Operation, written: _Written) -> set[_Cells]:
@@ -167,6 +165,7 @@ class _Walk:
                 return None
 
     def _require(self, op: Operation, read: _Cells, written: _Written) -> None:
+        """Refuses a read unless one write covers it, or several with constant bounds do."""
         shape = self._shapes[read.name]
         widened = [self._ranges.get(x, x) if isinstance(x, SSAValue) else x for x in read.axes]
         candidates = [cells.axes for cells in written if cells.name == read.name]
@@ -214,6 +213,11 @@ class _Walk:
         known = constant_value(value)
         return known if isinstance(known, int) else value
 
+    def _bound(self, map: AffineMapAttr, operands: Sequence[SSAValue]) -> _Number:
+        """That of an `affine.for`, unless it is the least or the greatest of several."""
+        bounds = self._applied(map, operands)
+        return bounds[0] if len(bounds) == 1 else None
+
     def _applied(self, map: AffineMapAttr, operands: Sequence[SSAValue]) -> list[_Number]:
         def number(expression: AffineExpr) -> _Number:
             match expression:
@@ -254,5 +258,10 @@ def refuse_stale_globals(module: ModuleOp, entry: func.FuncOp) -> None:
     for call, callee in flow.calls:
         callers[callee].append(call)
     users = (use.operation for alias in walk.may_be for use in alias.uses)
-    walk.relevant = reachable(users, lambda op: [*filter(None, [op.parent_op()]), *callers[op]])
+
+    def holders_and_callers(op: Operation) -> list[Operation]:
+        parent = op.parent_op()
+        return callers[op] if parent is None else [parent, *callers[op]]
+
+    walk.relevant = reachable(users, holders_and_callers)
     walk.function(entry, frozenset())

@@ -9,10 +9,7 @@ from xdsl.ir import Operation, Use
 from xdsl.passes import ModulePass
 
 from ad_dialect.allocations import ZEROED
-from ad_dialect.traits import (
-    Inspects,
-    does_only,
-)
+from ad_dialect.traits import Inspects, does_only
 from silad.passes.analysis.fills import (
     Allocation,
     is_plain_access,

@@ -3,35 +3,17 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from xdsl.dialects import cf, func, memref, scf
+from xdsl.dialects import cf, func, scf
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ad_dialect import runtime as rt
-from ad_dialect import tape
-from ad_dialect.traits import (
-    allocates,
-)
+from ad_dialect.traits import allocates
 from silad.passes.analysis.channels import channels, forwarded, set_forwarded
-from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
+from silad.passes.analysis.effects import TRAPS, WRITES, class_flags, only_changed_operand
 from silad.passes.analysis.nesting import BRANCHES, STRUCTURED, nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import drop_arguments, drop_results, erase
-
-_WRITTEN_OPERAND: dict[type[Operation], int] = {
-    rt.StoreOp: 1,
-    rt.SetLengthOp: 0,
-    rt.RetainOp: 0,
-    rt.ReleaseOp: 0,
-    rt.CopyOp: 2,
-    memref.StoreOp: 1,
-    memref.CopyOp: 1,
-    memref.DeallocOp: 0,
-    tape.WriteOp: 1,
-    tape.ReserveOp: 0,
-    tape.FreeTapeOp: 0,
-}
-"""Ops that change nothing but the memory behind one operand."""
 
 _OWN_OPERANDS: dict[type[Operation], int] = {
     scf.ForOp: 3,
@@ -90,9 +72,8 @@ class _Liveness:
     @staticmethod
     def _private_target(op: Operation) -> SSAValue | None:
         """The allocation that an op changes, if that only matters when something else uses it."""
-        if (index := _WRITTEN_OPERAND.get(type(op))) is None:
+        if (target := only_changed_operand(op)) is None:
             return None
-        target = op.operands[index]
         owner = target.owner
         if type(owner) is rt.AllocOp and owner.destructor is not None:
             return None

@@ -7,10 +7,7 @@ from typing import Any, Self
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
 from xdsl.ir import Attribute, Operation, Region
-from xdsl.irdl import (
-    IRDLOperation,
-    opt_prop_def,
-)
+from xdsl.irdl import IRDLOperation, opt_prop_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 

@@ -16,14 +16,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from sil_dialect.ops.instruction import Instruction, Types, segments
-from sil_dialect.ops.traits import (
-    CONSUMES,
-    POINTS_INSIDE,
-    PRODUCES,
-    READS,
-    Ownership,
-    Use,
-)
+from sil_dialect.ops.traits import CONSUMES, POINTS_INSIDE, PRODUCES, READS, Ownership, Use
 from sil_dialect.types import AddressType, BoxType, SwiftType
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.values import expect, type_of

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.irdl import (
-    irdl_op_definition,
-    traits_def,
-)
+from xdsl.irdl import irdl_op_definition, traits_def
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.lifetimes import Effect
-from sil_dialect.ops.traits import (
-    READS,
-    OnlyWithoutOwnership,
-)
+from sil_dialect.ops.traits import READS, OnlyWithoutOwnership
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import object_type, type_of
 from sil_dialect.typesystem.context import TypeContext

@@ -6,21 +6,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from xdsl.ir import Operation
-from xdsl.irdl import (
-    irdl_op_definition,
-    traits_def,
-)
+from xdsl.irdl import irdl_op_definition, traits_def
 
 from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.lifetimes import Identity
-from sil_dialect.ops.traits import (
-    FORWARDS,
-    READS,
-    TRANSFERS,
-    Ownership,
-    OwnershipKind,
-    Use,
-)
+from sil_dialect.ops.traits import FORWARDS, READS, TRANSFERS, Ownership, OwnershipKind, Use
 from sil_dialect.types import AddressType, BoxType, ModifiedType, SwiftType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext

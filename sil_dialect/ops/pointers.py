@@ -15,9 +15,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from sil_dialect.ops.instruction import Instruction, Types
-from sil_dialect.ops.traits import (
-    READS,
-)
+from sil_dialect.ops.traits import READS
 from sil_dialect.types import RAW_POINTER, WORD, AddressType, SwiftType
 from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.context import TypeContext

@@ -4,19 +4,11 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from xdsl.irdl import (
-    irdl_op_definition,
-    operand_def,
-    result_def,
-    traits_def,
-)
+from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def
 
 from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.lifetimes import Identity
-from sil_dialect.ops.traits import (
-    PRODUCES,
-    READS,
-)
+from sil_dialect.ops.traits import PRODUCES, READS
 from sil_dialect.types import ModifiedType, SwiftType
 from sil_dialect.types.values import expect, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext

@@ -15,10 +15,7 @@ from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import IntegerLiteralOp
-from sil_dialect.ops.symbols import (
-    FuncOp,
-    GlobalOp,
-)
+from sil_dialect.ops.symbols import FuncOp, GlobalOp
 from sil_dialect.text.body_reader import BodyReader
 from sil_dialect.text.definitions import DefinitionReader
 from sil_dialect.text.items import Item, skim

@@ -5,11 +5,7 @@ from collections.abc import Callable
 
 from xdsl.parser import AttrParser
 
-from sil_dialect.types import (
-    GenericSignature,
-    Spelled,
-    SwiftType,
-)
+from sil_dialect.types import GenericSignature, Spelled, SwiftType
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.parser import TypeParser

@@ -22,14 +22,7 @@ from silad.entries.sweeps import (
     temporaries,
 )
 from silad.lowering.abi.leaves import Leaves, release
-from silad.lowering.abi.shapes import (
-    Buffer,
-    Field,
-    Record,
-    Scalar,
-    Shape,
-    tangent_parts,
-)
+from silad.lowering.abi.shapes import Buffer, Field, Record, Scalar, Shape, tangent_parts
 from silad.plans.describing import describe_shape
 from silad.plans.results import tuple_of
 from silad.plans.steps import Gradient, Pullback

@@ -14,11 +14,7 @@ from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
 from silad.entries.request import Request, tangent_types
 from silad.lowering.abi.leaves import Leaves, retain
-from silad.lowering.abi.shapes import (
-    Field,
-    Opaque,
-    field_tangent,
-)
+from silad.lowering.abi.shapes import Field, Opaque, field_tangent
 from silad.lowering.abi.tangents import add_to_shadows
 from silad.plans.steps import Sweeps
 

@@ -12,7 +12,7 @@ import silad
 from silad.driver.context import new_context
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.reader import parse_mlir
-from silad.passes.expansions.generic import accesses
+from silad.passes.analysis.linalg_operands import accesses
 from tests.text.named_ops import named_function, usual_element
 
 MLIR_OPT = shutil.which("mlir-opt-19")

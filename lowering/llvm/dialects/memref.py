@@ -1,16 +1,12 @@
 """Loads, stores and copies, and questions about a buffer."""
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import (
-    MemRefType,
-)
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import WORD
 from silad.lowering.llvm.conversion import views
-from silad.lowering.llvm.conversion.views import (
-    cell_class,
-)
+from silad.lowering.llvm.conversion.views import cell_class
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.runtime import traps
 

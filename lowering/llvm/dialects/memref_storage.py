@@ -4,11 +4,7 @@ import math
 from dataclasses import replace
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import (
-    DenseIntOrFPElementsAttr,
-    MemRefType,
-    i1,
-)
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, MemRefType, i1
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.hints import isa
@@ -18,13 +14,9 @@ from ad_dialect.allocations import KEPT, ZEROED
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.abi.records import WORD, Block, Object
 from silad.lowering.llvm.conversion import views
-from silad.lowering.llvm.conversion.views import (
-    Descriptor,
-)
+from silad.lowering.llvm.conversion.views import Descriptor
 from silad.lowering.llvm.conversion.walk import Conversion, lowers
-from silad.lowering.llvm.dialects.memref_views import (
-    mixed_integers,
-)
+from silad.lowering.llvm.dialects.memref_views import mixed_integers
 from silad.lowering.llvm.emit.types import ptr, size_of
 from silad.lowering.llvm.runtime import objects, pool
 

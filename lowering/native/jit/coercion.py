@@ -13,9 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from silad.lowering.abi import frame as frames
-from silad.lowering.abi.shapes import (
-    Scalar,
-)
+from silad.lowering.abi.shapes import Scalar
 from silad.lowering.native.jit.formats import dtype_of
 
 Keep = list[Any]

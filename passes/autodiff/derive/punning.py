@@ -20,9 +20,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value, is_float
-from ad_dialect.traits import (
-    is_view,
-)
+from ad_dialect.traits import is_view
 from silad.passes.analysis.fills import Allocation, filling_nest, replaces_all_of
 from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.order import Order

@@ -13,10 +13,13 @@ from xdsl.ir import Operation, SSAValue
 
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, Junction, MemoryClass, Node
 
-_Edges = Mapping[Hashable, Sequence[tuple[Hashable, Junction | None]]]
+_Edge = tuple[Hashable, Junction | None]
+"""A target, and a gate that must be reached before the edge may be taken."""
+_Edges = Mapping[Hashable, Sequence[_Edge]]
 
 
 def _closure(start: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
+    """The starting nodes, and all that edges lead to from them."""
     reached: set[Hashable] = set()
     waiting: defaultdict[Hashable, list[Hashable]] = defaultdict(list)
     pending = list(start)
@@ -27,7 +30,10 @@ def _closure(start: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
         reached.add(node)
         pending += waiting.pop(node, ())
         for target, gate in edges.get(node, ()):
-            (pending if gate is None or gate in reached else waiting[gate]).append(target)
+            if gate is None or gate in reached:
+                pending.append(target)
+            else:
+                waiting[gate].append(target)
     return reached
 
 
@@ -35,22 +41,22 @@ class Activity:
     def __init__(self, facts: Facts, inputs: Iterable[Node], outputs: Iterable[Node]):
         self.facts = facts
         self.rules = facts.rules
-        forward: defaultdict[Hashable, list[tuple[Hashable, Junction | None]]] = defaultdict(list)
-        backward: defaultdict[Hashable, list[tuple[Hashable, Junction | None]]] = defaultdict(list)
+        forward: defaultdict[Hashable, list[_Edge]] = defaultdict(list)
+        backward: defaultdict[Hashable, list[_Edge]] = defaultdict(list)
         for flow in facts.flows:
             for source, target in self._edges(flow.source, flow.target):
                 forward[source].append((target, flow.gate))
                 backward[target].append((source, None))
         for node, gate in facts.gate_inputs:
-            for source in (*self._keys(node, True), *self._keys(node, False)):
+            for source in (*self._keys(node), *self._keys(node, numbers=False)):
                 forward[source].append((gate, None))
-        self._varied = _closure((k for node in inputs for k in self._keys(node, True)), forward)
-        self._useful = _closure((k for node in outputs for k in self._keys(node, True)), backward)
+        self._varied = _closure((k for node in inputs for k in self._keys(node)), forward)
+        self._useful = _closure((k for node in outputs for k in self._keys(node)), backward)
         self._active = self._varied & self._useful
         self._shadowed = self._find_shadowed()
         self._ops = self._find_active_ops()
 
-    def _keys(self, node: Node, numbers: bool) -> Sequence[Hashable]:
+    def _keys(self, node: Node, numbers: bool = True) -> Sequence[Hashable]:
         """Memory is two nodes: its differentiable numbers, and its other bits."""
         value = node.value if isinstance(node, Everything) else node
         if isinstance(value, Junction) or not self.facts.is_reference(value):
@@ -59,11 +65,13 @@ class Activity:
         return [(memory, numbers) for memory in self.facts.memories(node)]
 
     def _edges(self, source: Node, target: Node) -> Iterable[tuple[Hashable, Hashable]]:
+        """The edges between keys that one flow stands for."""
         ends = [node.value if isinstance(node, Everything) else node for node in (source, target)]
         values = [end for end in ends if isinstance(end, SSAValue)]
         plain = [value for value in values if not self.facts.is_reference(value)]
         if len(plain) == len(values):
             return [(ends[0], ends[1])]
+        # A load or a store moves either numbers or bits, by its type. A copy moves both.
         kinds = [self.rules.value(plain[0].type) is not None] if plain else [True, False]
         return [
             (a, b)
@@ -83,6 +91,7 @@ class Activity:
         return _closure((m for m in memories if (m, True) in self._active), containers)
 
     def _find_active_ops(self) -> set[Operation]:
+        """Those that change shadowed memory or give a derivative, and what calls or holds them."""
         facts = self.facts
         effects = [
             access.op
@@ -114,10 +123,10 @@ class Activity:
         return value in self._active or self.has_companion(value)
 
     def is_varied(self, node: Node) -> bool:
-        return any(key in self._varied for key in self._keys(node, True))
+        return any(key in self._varied for key in self._keys(node))
 
     def is_useful(self, node: Node) -> bool:
-        return any(key in self._useful for key in self._keys(node, True))
+        return any(key in self._useful for key in self._keys(node))
 
     def is_active(self, node: SSAValue | Junction) -> bool:
         """Whether a value is active. References never are; see `is_shadowed`."""

@@ -21,6 +21,7 @@ class MemoryClass:
     """What the references stored here refer to, by family."""
     allocations: list[Operation] = field(default_factory=list[Operation])
     has_companion: bool = False
+    """A shadow reference travels beside each reference to it."""
     travels: bool = False
     """A reference passes through a branch, a call or memory, or comes from outside."""
     is_external: bool = False
@@ -29,6 +30,7 @@ class MemoryClass:
     """Something frees it that is not an op of the program."""
 
     def find(self) -> MemoryClass:
+        """The class that this one has been merged into by now."""
         root = self
         while root.merged_into is not None:
             root = root.merged_into
@@ -51,9 +53,11 @@ class MemoryClass:
             kept.travels |= gone.travels
             kept.is_external |= gone.is_external
             kept.dies_unseen |= gone.dies_unseen
-            pending += [(kept.holds.setdefault(k, held), held) for k, held in gone.holds.items()]
+            for family, held in gone.holds.items():
+                pending.append((kept.holds.setdefault(family, held), held))
 
     def reachable(self) -> list[MemoryClass]:
+        """This class, those that references stored in it lead to, and so on."""
         found = [self.find()]
         seen = set(found)
         for memory in found:
@@ -253,15 +257,17 @@ class Facts:
         for region in op.regions:
             for block in region.blocks:
                 outputs += block.args
-                inputs += () if block.last_op is None else block.last_op.operands
+                if block.last_op is not None:
+                    inputs += block.last_op.operands
         for successor in op.successors:
             outputs += successor.args
         references = [value for value in (*inputs, *outputs) if self.is_reference(value)]
         if not references:
             return self.flows_between(inputs, outputs)
         for value in outputs:
-            for other in references if self.is_reference(value) else ():
-                self.same(other, value)
+            if self.is_reference(value):
+                for other in references:
+                    self.same(other, value)
         may_write = class_flags(type(op)) & WRITES
         for value in references:
             self.reads(value)

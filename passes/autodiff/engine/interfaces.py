@@ -9,11 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.traits import (
-    ConstantLike,
-    NoMemoryEffect,
-    OpTrait,
-)
+from xdsl.traits import ConstantLike, NoMemoryEffect, OpTrait
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter

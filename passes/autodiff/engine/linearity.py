@@ -26,13 +26,16 @@ def require_linear(activity: Activity, what: str) -> None:
         if rule.factors:
             factors[flow.op] += activity.is_varied(source)
             allowed = [flow.op.operands[index] for index in rule.factors]
-            linear = factors[flow.op] <= 1 and (source in allowed or not activity.is_varied(source))
+            may_vary = source in allowed or not activity.is_varied(source)
+            linear = may_vary and factors[flow.op] <= 1
         elif isinstance(source, SSAValue) and not activity.is_varied(source):
+            # A constant term must be zero, unless it is an index or a condition.
             linear = _is_zero(source) or rules.value(source.type) is None
         else:
             linear = rule.is_linear or isinstance(source, Junction)
         if not linear:
             raise not_differentiable(flow.op, f"{what} is not linear, because of '{flow.op.name}'")
+    # An op that passes no derivative on, such as a comparison, must not look at a varied number.
     flowing = {flow.op for flow in facts.flows}
     for op in facts.body_of:
         numbers = [value for value in op.operands if rules.value(value.type) is not None]

@@ -26,7 +26,7 @@ Step = Operation | Callable[["Transposer"], None]
 
 
 class _Noting(Emitter):
-    """An emitter that lists its ops. With no block of its own, it only lists them."""
+    """An emitter that lists its ops. If its block is `_ASIDE`, it only lists them."""
 
     __slots__ = ("noted",)
 
@@ -43,13 +43,14 @@ class _Noting(Emitter):
 
 
 _ASIDE = Block()
+"""Stands for no block at all, for the ops that are kept aside."""
 
 
 class Linearizer:
     """Linearizes one function, in place, along one direction."""
 
     def __init__(self, activity: Activity, tape: SSAValue, overwrites: Overwrites | None = None):
-        """Reverse mode is the one that knows of overwrites."""
+        """Give `overwrites` for reverse mode, which needs them, and none for forward mode."""
         self.activity = activity
         self.rules = activity.rules
         self.overwrites = overwrites
@@ -64,7 +65,9 @@ class Linearizer:
         self.consequences: list[NotDifferentiableError] = []
         """Errors to report only if there are no others."""
         self.steps: dict[Operation, list[Step]] = {}
+        """In reverse mode, what each active op has left for the transposer."""
         self.added: list[Operation] = []
+        """The primal ops that rules have emitted."""
         self.stands_for: dict[SSAValue, SSAValue] = {}
         """In reverse mode, the primal value of which a placeholder is the tangent."""
         self.backward_only: dict[Operation, Callable[[Emitter, Operation], None] | None] = {}
@@ -95,7 +98,10 @@ class Linearizer:
         self._steps, self.primal, self.linear = outer
 
     def refuse(self, op: Operation, reason: str) -> None:
-        """Reports an op that has no derivative. One that only has active bits is not the cause."""
+        """
+        Reports an op that has no derivative. If its inputs only hold the bits of active numbers,
+        an earlier op is to blame, and this one is reported only if that one is not.
+        """
         inputs = [value for nested in op.walk() for value in nested.operands]
         if any(map(self.is_active, inputs)):
             raise not_differentiable(op, reason)

@@ -5,10 +5,19 @@ UNCUTTABLE = 1 << 40
 
 
 class Network:
-    def __init__(self, size: int):
-        self._edges: list[list[int]] = [[] for _ in range(size)]
+    """Nodes and edges are numbers. A new network has only the source and the sink."""
+
+    def __init__(self) -> None:
+        self._edges: list[list[int]] = [[], []]
+        """For each node, the edges that leave it."""
         self._head: list[int] = []
+        """For each edge, the node that it leads to."""
         self._room: list[int] = []
+        """For each edge, how much more may flow through it."""
+
+    def add_node(self) -> int:
+        self._edges.append([])
+        return len(self._edges) - 1
 
     def connect(self, tail: int, head: int, capacity: int) -> None:
         """Edge `e` and its reverse `e ^ 1` are stored side by side."""
@@ -27,6 +36,7 @@ class Network:
         return distance
 
     def _saturate(self, distance: dict[int, int]) -> None:
+        """Fills every shortest path from the source to the sink, searching depth first."""
         untried = {node: list(self._edges[node]) for node in distance}
         path: list[int] = []
         while path or untried[SOURCE]:
@@ -38,13 +48,16 @@ class Network:
                     self._room[edge ^ 1] += amount
                 path.clear()
             elif not untried[node]:
-                untried[self._head[path.pop() ^ 1]].pop()
-            elif self._room[edge := untried[node][-1]] and (
-                distance.get(self._head[edge]) == distance[node] - 1
-            ):
-                path.append(edge)
+                # A dead end: step back, and never take the edge that led here again.
+                previous = self._head[path.pop() ^ 1]
+                untried[previous].pop()
             else:
-                untried[node].pop()
+                edge = untried[node][-1]
+                is_closer = distance.get(self._head[edge]) == distance[node] - 1
+                if is_closer and self._room[edge]:
+                    path.append(edge)
+                else:
+                    untried[node].pop()
 
     def sink_side(self) -> set[int]:
         """The smallest set of nodes around the sink that a minimum cut separates."""

@@ -10,6 +10,7 @@ from ad_dialect import cfg
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, MemoryUse
 
 _ANY_PART = object()
+"""The key under which the writes to all parts of some memory are listed together."""
 
 
 class Overwrites:
@@ -28,6 +29,7 @@ class Overwrites:
         self._start: dict[Operation, int] = {}
         self._end: dict[Operation, int] = {}
         self._cycle_start: dict[Operation, int] = {}
+        """For an op in a cycle of blocks, the first position of the cycle."""
         self._parent: dict[Operation, Operation | None] = {}
         self._number(facts.root.region, None)
         self._call_positions = sorted(self._start[op] for op in facts.calls if op in self._start)
@@ -36,7 +38,8 @@ class Overwrites:
         for access in facts.read:
             self._reads[access.op].append(access)
         group = [facts.memory(reference) for reference in overlapping]
-        self._stand_in = dict(zip(group, group[:1] * len(group)))
+        self._stand_in = dict.fromkeys(group, group[0]) if group else {}
+        """One class stands for all those that may be one another."""
         self._external = {
             reached
             for memory in facts.all_memories()
@@ -87,6 +90,7 @@ class Overwrites:
         return sites
 
     def _in_root(self, access: MemoryUse) -> Sequence[Operation]:
+        """The ops of the root function at which an access counts as happening."""
         body = self._facts.body_of[access.op]
         return (access.op,) if body is self._facts.root else self._sites[body]
 
@@ -94,6 +98,7 @@ class Overwrites:
         return (self._stand_in.get(memory, memory) for memory in self._facts.memories(reference))
 
     def _is_written(self, access: MemoryUse, start: int, end: int) -> bool:
+        """Whether an op from position `start` up to `end` may write what the access reads."""
         parts = (_ANY_PART,) if access.part is None else (access.part, None)
         for memory in self._memories(access.reference):
             for part in parts:
@@ -113,7 +118,8 @@ class Overwrites:
             if (parent := self._parent[op]) is None:
                 break
             op = parent
-            earliest = self._start[op] if self._facts.rules.of(op).repeats else earliest
+            if self._facts.rules.of(op).repeats:
+                earliest = self._start[op]
         return earliest
 
     def may_overlap(self, first: MemoryUse, second: MemoryUse) -> bool:

@@ -60,6 +60,7 @@ class Residuals:
         return list(filter(self._is_missing, _used_by(value.owner)))
 
     def _cost(self, value: SSAValue) -> int | None:
+        """What it costs to compute a value again from its inputs, or `None` if that cannot be."""
         tr, op = self._tr, value.owner
         if not isinstance(op, Operation):
             return None
@@ -67,13 +68,21 @@ class Residuals:
             return FREE
         if not op.regions:
             return self._own_cost(op)
-        if (
-            tr.rules.of(op).repeats
-            or len(parts := list(islice(op.walk(), _LONGEST_REDO))) == _LONGEST_REDO
-        ):
+        return None if tr.rules.of(op).repeats else self._cost_of_conditional(op)
+
+    def _cost_of_conditional(self, op: Operation) -> int | None:
+        parts = list(islice(op.walk(), _LONGEST_REDO))
+        if len(parts) == _LONGEST_REDO:
             return None
-        costs = [self._own_cost(part) for part in parts[1:] if part.next_op is not None]
-        return None if None in costs else CHEAP + sum(filter(None, costs))
+        total = CHEAP
+        for part in parts:
+            is_terminator = part.next_op is None
+            if part is op or is_terminator:
+                continue
+            if (cost := self._own_cost(part)) is None:
+                return None
+            total += cost
+        return total
 
     def _own_cost(self, op: Operation) -> int | None:
         tr, rule = self._tr, self._tr.rules.of(op)
@@ -85,14 +94,17 @@ class Residuals:
     def _candidates(
         self, needed: Iterable[SSAValue], home: Block | None
     ) -> dict[SSAValue, int | None]:
+        """The needed values and those that they could be redone from, each with its cost."""
         costs: dict[SSAValue, int | None] = {}
-        pending, borrowed = list(needed)[::-1], 0
+        pending = list(needed)[::-1]
+        borrowed = 0
         while pending:
             if (value := pending.pop()) not in costs:
                 costs[value] = self._cost(value)
                 if home not in (None, defining_block(value)) and not self._must_redo(value):
                     borrowed += 1
-                    costs[value] = costs[value] if borrowed <= _MOST_BORROWED else None
+                    if borrowed > _MOST_BORROWED:
+                        costs[value] = None
                 if costs[value] is not None:
                     pending += self._inputs(value)
         return costs
@@ -110,22 +122,24 @@ class Residuals:
         self, needed: Collection[SSAValue], costs: Mapping[SSAValue, int | None]
     ) -> list[SSAValue]:
         """A value is two nodes. Cutting before them redoes it; cutting between them saves it."""
-        node = {value: 2 * index + 2 for index, value in enumerate(costs)}
-        network = Network(2 * len(costs) + 2)
+        network = Network()
+        made = {value: network.add_node() for value in costs}
+        known = {value: network.add_node() for value in costs}
         for value, cost in costs.items():
-            made, known = node[value], node[value] + 1
-            network.connect(SOURCE, made, UNCUTTABLE if cost is None else cost)
-            network.connect(made, known, self._taping_cost(value))
-            for operand in () if cost is None else self._inputs(value):
-                network.connect(node[operand] + 1, made, UNCUTTABLE)
+            network.connect(SOURCE, made[value], UNCUTTABLE if cost is None else cost)
+            network.connect(made[value], known[value], self._taping_cost(value))
+            if cost is not None:
+                for operand in self._inputs(value):
+                    network.connect(known[operand], made[value], UNCUTTABLE)
             if value in needed:
-                network.connect(known, SINK, UNCUTTABLE)
+                network.connect(known[value], SINK, UNCUTTABLE)
         backward = network.sink_side()
-        return [v for v, made in node.items() if made not in backward and made + 1 in backward]
+        return [v for v in costs if made[v] not in backward and known[v] in backward]
 
     def _greedy(
         self, needed: Collection[SSAValue], costs: Mapping[SSAValue, int | None]
     ) -> list[SSAValue]:
+        """Saves each needed value, unless it is cheap to redo from what is there already."""
         saved: dict[SSAValue, None] = {}
         seen: set[SSAValue] = set()
         pending = list(needed)
@@ -134,9 +148,8 @@ class Residuals:
                 continue
             seen.add(value)
             cost = costs[value]
-            if self._must_redo(value) or (
-                cost is not None and cost <= CHEAP and not self._inputs(value)
-            ):
+            is_cheap = cost is not None and cost <= CHEAP and not self._inputs(value)
+            if is_cheap or self._must_redo(value):
                 pending += self._inputs(value)
             else:
                 saved[value] = None

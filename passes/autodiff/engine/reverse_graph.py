@@ -32,18 +32,22 @@ class Mirror:
 
 
 def _live_at_end(tr: Transposer, blocks: Sequence[Block]) -> dict[Block, dict[SSAValue, None]]:
+    """For each block, the values with tangents that its terminator or a later block uses."""
     has_tangent = tr.lin.activity.has_tangent
     live = {block: dict[SSAValue, None]() for block in blocks}
     nested = {b for block in blocks for op in block.walk() for r in op.regions for b in r.blocks}
     for block in blocks:
         for value in {v: None for op in block.walk() for v in op.operands if has_tangent(v)}:
             home = defining_block(value)
-            pending = [] if home is block or home in nested else [block]
+            if home is block or home in nested:
+                continue
+            pending = [block]
             while pending:
                 for source in pending.pop().predecessors():
                     if value not in live[source]:
                         live[source][value] = None
-                        pending += [] if source is home else [source]
+                        if source is not home:
+                            pending.append(source)
     for block in blocks:
         live[block].update((v, None) for v in terminator(block).operands if has_tangent(v))
     return live

@@ -1,5 +1,6 @@
 """The kinds of rule that most ops need: partial derivatives, linear maps, views and constants."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,9 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import Emitter, Expr, constant_value, is_float, ssa
 from ad_dialect.tangents import DivideOp, ScaleOp, SlopeKind
 from ad_dialect.tape import OwnOp
-from ad_dialect.traits import (
-    IsView,
-)
+from ad_dialect.traits import IsView
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import (
     CHEAP,
@@ -73,7 +72,7 @@ def _times(lin: Linearizer, tangent: SSAValue, slope: Slope) -> SSAValue:
             return tangent
         factor = lin.primal(lin.primal.constant(factor, tangent.type))
     known = constant_value(factor.value)
-    if known and known - known == 0:
+    if known and math.isfinite(known):
         return lin.linear.value(ScaleOp.product(tangent, factor.value))
     scaled = ScaleOp(tangent, factor.value, slope.kind)
     scaled.in_order = UnitAttr() if slope.in_order else None

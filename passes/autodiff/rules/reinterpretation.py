@@ -1,10 +1,7 @@
 """The `memref` views that see past a buffer's type to its layout."""
 
 from xdsl.dialects import cf, memref
-from xdsl.dialects.builtin import (
-    MemRefType,
-    StridedLayoutAttr,
-)
+from xdsl.dialects.builtin import MemRefType, StridedLayoutAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 

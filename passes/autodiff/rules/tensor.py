@@ -15,11 +15,12 @@ from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, ZeroOp
 from silad.mlir_dialects.facts.indexing_maps import projection
+from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.autodiff.engine.interfaces import FREE, LOAD, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.simple_rules import Flat, Linear
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.expanded import attach_expansions, replacing
-from silad.passes.expansions.generic import IndexedOperand, generic
+from silad.passes.expansions.generic import generic
 from silad.passes.expansions.indexing import (
     as_values,
     dynamic_extents,

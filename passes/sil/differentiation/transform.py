@@ -7,9 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import combined, not_differentiable
-from ad_dialect.functions import (
-    DifferentiabilityWitnessFunctionOp,
-)
+from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import VOID, MetatypeType
@@ -18,10 +16,7 @@ from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.config import PARTS, Config, Part
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
-from silad.passes.sil.differentiation.context.witnesses import (
-    config_of,
-    witness_for,
-)
+from silad.passes.sil.differentiation.context.witnesses import config_of, witness_for
 from silad.passes.sil.differentiation.patterns.answering import answering_patterns
 from silad.passes.sil.differentiation.patterns.bundles import (
     CompleteDifferentiableFunction,

@@ -21,20 +21,9 @@ from ad_dialect.tangents import (
     ZeroOp,
 )
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.autodiff.engine.interfaces import (
-    FREE,
-    SLOW,
-    OpRule,
-    attach,
-    op_rule,
-)
+from silad.passes.autodiff.engine.interfaces import FREE, SLOW, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.engine.simple_rules import (
-    Arithmetic,
-    Flat,
-    Linear,
-    on_elements,
-)
+from silad.passes.autodiff.engine.simple_rules import Arithmetic, Flat, Linear, on_elements
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.sums import sum_of
 

@@ -8,18 +8,9 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.tape import FreeTapeOp, OwnOp, ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.autodiff.engine.interfaces import (
-    OpRule,
-    ReferenceRule,
-    op_rule,
-    type_rule,
-)
+from silad.passes.autodiff.engine.interfaces import OpRule, ReferenceRule, op_rule, type_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.engine.simple_rules import (
-    Free,
-    Load,
-    Store,
-)
+from silad.passes.autodiff.engine.simple_rules import Free, Load, Store
 
 type_rule(TapeType)(ReferenceRule)
 

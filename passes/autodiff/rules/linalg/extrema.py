@@ -14,9 +14,10 @@ from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, StopGradientOp
 from silad.mlir_dialects.facts.indexing_maps import once_each, projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.reductions import extremum_step
 from silad.passes.autodiff.rules.linalg.structure import ArrayBuilder
-from silad.passes.expansions.generic import Body, IndexedOperand, accesses, pointwise, trip_counts
+from silad.passes.expansions.generic import Body, pointwise, trip_counts
 from silad.passes.expansions.indexing import extents
 from silad.passes.expansions.ties import attains, is_repeatable, with_mean_slope
 

@@ -6,10 +6,10 @@ from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter
+from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.structure import ArrayBuilder, Role, operands_of
-from silad.passes.expansions.generic import IndexedOperand
 
 
 def active_outputs(op: linalg.GenericOp, lin: Linearizer) -> list[int]:

@@ -19,6 +19,7 @@ from ad_dialect.tangents import AddOp, ZeroOp
 from ad_dialect.tape import OwnOp
 from silad.mlir_dialects.facts.indexing_maps import once_each, plain_loops, projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.linalg.body import BodyCopy
 from silad.passes.autodiff.rules.linalg.forward import active_outputs
@@ -30,7 +31,7 @@ from silad.passes.autodiff.rules.linalg.structure import (
     operands_of,
 )
 from silad.passes.autodiff.rules.tensor import primal_extents, running_adjoint
-from silad.passes.expansions.generic import IndexedOperand, bound_sources, fill, pointwise
+from silad.passes.expansions.generic import bound_sources, fill, pointwise
 from silad.passes.expansions.indexing import (
     as_values,
     dynamic_extents,

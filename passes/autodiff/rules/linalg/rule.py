@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, attach, op_rule
@@ -22,13 +23,7 @@ from silad.passes.autodiff.rules.linalg.extrema import reducing_extremum, share_
 from silad.passes.autodiff.rules.linalg.forward import active_outputs, differential
 from silad.passes.autodiff.rules.linalg.reverse import GenericPullback
 from silad.passes.autodiff.rules.linalg.structure import Role, is_array, operands_of
-from silad.passes.expansions.generic import (
-    GENERALIZE,
-    GENERIC_OPS,
-    IndexedOperand,
-    accesses,
-    generic,
-)
+from silad.passes.expansions.generic import GENERALIZE, GENERIC_OPS, generic
 from silad.passes.expansions.loops import to_loops
 from silad.passes.expansions.table import inline
 

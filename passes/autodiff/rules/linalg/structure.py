@@ -12,8 +12,9 @@ from xdsl.ir import Attribute, Block, BlockArgument, SSAValue
 from ad_dialect.emit import Emitter, constant_value, ssa
 from silad.mlir_dialects.facts.indexing_maps import once_each, plain_loops
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.reductions import is_running_sum
-from silad.passes.expansions.generic import Body, IndexedOperand, accesses, generic
+from silad.passes.expansions.generic import Body, generic
 from silad.passes.expansions.indexing import allocate, extents, is_tensor, shape_of
 from silad.passes.expansions.table import inline
 

@@ -6,10 +6,7 @@ from sil_dialect.ops import aggregates, allocations, calls, casts, control, memo
 from sil_dialect.ops.existentials import ProjectExistentialBoxOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
-from sil_dialect.types import (
-    AddressType,
-    BoxType,
-)
+from sil_dialect.types import AddressType, BoxType
 
 _WRITES_DESTINATION = (
     casts.AddressCast,
