@@ -15,24 +15,11 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect import tape
 from ad_dialect.lanes import ElementsOp
-from ad_dialect.traits import (
-    ChangesCount,
-    Frees,
-    Inspects,
-    Reads,
-    Writes,
-    allocates,
-    does_only,
-)
-from silad.passes.analysis.effects import (
-    CAPTURES,
-    EVERYWHERE,
-    TAPE,
-    MemoryArea,
-    Summary,
-    is_pointer,
-)
+from ad_dialect.traits import ChangesCount, Frees, Inspects, Reads, Writes, allocates, does_only
+from silad.passes.analysis.effect_flags import CAPTURES
+from silad.passes.analysis.effects import Summary
 from silad.passes.analysis.forwarding import receivers, sources
+from silad.passes.analysis.memory_areas import EVERYWHERE, TAPE, MemoryArea, is_pointer
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.views import is_buffer
 

@@ -10,15 +10,9 @@ from xdsl.ir import Operation
 from ad_dialect import requests
 from silad.passes.analysis.aliasing import Aliases, parameter_index
 from silad.passes.analysis.call_graph import CallGraph
-from silad.passes.analysis.effects import (
-    TRAPS,
-    Effects,
-    Footprint,
-    MemoryArea,
-    Space,
-    Summary,
-    is_pointer,
-)
+from silad.passes.analysis.effect_flags import TRAPS
+from silad.passes.analysis.effects import Effects, Footprint, Summary
+from silad.passes.analysis.memory_areas import MemoryArea, Space, is_pointer
 from silad.passes.analysis.nesting import has_branches, nested_ops
 
 

@@ -9,7 +9,7 @@ from ad_dialect.cfg import edges_into
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.effects import TRAPS, WRITES, class_flags
+from silad.passes.analysis.effect_flags import TRAPS, WRITES, class_flags
 from silad.passes.editing import redirect
 
 UNREACHABLE = "reached code that should be unreachable"

@@ -10,7 +10,8 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.effects import ALLOCATES, OPAQUE, TRAPS, WRITES, effects_of, own_flags
+from silad.passes.analysis.effect_flags import ALLOCATES, OPAQUE, TRAPS, WRITES, own_flags
+from silad.passes.analysis.effects import effects_of
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.analysis.summaries import ModuleSummary

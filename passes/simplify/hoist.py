@@ -13,21 +13,22 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.aliasing import Aliases
-from silad.passes.analysis.effects import (
+from silad.passes.analysis.effect_flags import (
     ALLOCATES,
-    COUNT,
-    LOADS,
     OPAQUE,
-    STORES,
-    TAPE,
     TRAPS,
     UNSAFE,
     WRITES,
-    Effects,
-    MemoryArea,
     class_flags,
-    effects_of,
     own_flags,
+)
+from silad.passes.analysis.effects import Effects, effects_of
+from silad.passes.analysis.memory_areas import (
+    COUNT,
+    LOADS,
+    STORES,
+    TAPE,
+    MemoryArea,
     stored_index,
     stored_value,
     whole_spaces,

@@ -14,7 +14,9 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import channels, terminator
 from silad.passes.analysis.constants import CONSTANTS, integer
 from silad.passes.analysis.copy_on_write import COPY_ON_WRITE, CopyOnWrite, as_copy
-from silad.passes.analysis.effects import LOADS, OPAQUE, STORES, effects_of, stored_value
+from silad.passes.analysis.effect_flags import OPAQUE
+from silad.passes.analysis.effects import effects_of
+from silad.passes.analysis.memory_areas import LOADS, STORES, stored_value
 from silad.passes.analysis.nesting import STRUCTURED, nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, move_before, move_body, replace

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from silad.passes.analysis.aliasing import Aliases
-from silad.passes.analysis.effects import MemoryArea, whole_spaces
+from silad.passes.analysis.memory_areas import MemoryArea, whole_spaces
 
 _CAPACITY = 48
 """The oldest cells are forgotten, so that a store or a branch takes constant time."""

@@ -15,20 +15,17 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import forwarded
 from silad.passes.analysis.constants import CONSTANTS, integer
 from silad.passes.analysis.copy_on_write import as_copy
-from silad.passes.analysis.effects import (
-    ALLOCATES,
+from silad.passes.analysis.effect_flags import ALLOCATES, READS, WRITES, class_flags
+from silad.passes.analysis.effects import effects_of
+from silad.passes.analysis.integers import signed, width
+from silad.passes.analysis.memory_areas import (
     COUNT,
     LENGTH,
     LOADS,
-    READS,
     STORES,
-    WRITES,
     MemoryArea,
-    class_flags,
-    effects_of,
     stored_value,
 )
-from silad.passes.analysis.integers import signed, width
 from silad.passes.analysis.nesting import has_branches
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, jump, move_before, replace

@@ -23,7 +23,7 @@ from silad.passes.analysis.channels import (
     terminator,
 )
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.effects import COUNT, LOADS, STORES, stored_value
+from silad.passes.analysis.memory_areas import COUNT, LOADS, STORES, stored_value
 from silad.passes.analysis.nesting import BRANCHES, has_branches, is_structured_within, nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import else_block, erase, filler, replace

@@ -7,9 +7,9 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import channels, terminator
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.effects import is_pointer
 from silad.passes.analysis.integers import exact, exact_kind, is_scalar_integer, width
 from silad.passes.analysis.loops import trip_count
+from silad.passes.analysis.memory_areas import is_pointer
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import erase, inline_block, replace
 from silad.passes.simplify.identities import FoldEmitter

@@ -17,16 +17,9 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
 from ad_dialect.cfg import sort_blocks
-from silad.passes.analysis.effects import (
-    COUNT,
-    LOADS,
-    RELEASES,
-    STORES,
-    class_flags,
-    effects_of,
-    is_pointer,
-    stored_value,
-)
+from silad.passes.analysis.effect_flags import RELEASES, class_flags
+from silad.passes.analysis.effects import effects_of
+from silad.passes.analysis.memory_areas import COUNT, LOADS, STORES, is_pointer, stored_value
 from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.analysis.summaries import ModuleSummary

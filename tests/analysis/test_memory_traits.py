@@ -11,8 +11,9 @@ from ad_dialect.traits import IsView, Reads, Writes, is_view
 from silad.passes.analysis.accesses import may_overlap
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.buffer_flow import BufferFlow
-from silad.passes.analysis.effects import BUFFER, MemoryArea, effects_of
+from silad.passes.analysis.effects import effects_of
 from silad.passes.analysis.layouts import may_repeat_cells
+from silad.passes.analysis.memory_areas import BUFFER, MemoryArea
 from silad.passes.analysis.module_aliasing import ModuleAliases
 from silad.passes.analysis.views import underlying
 from silad.passes.autodiff.engine.facts import Facts

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from xdsl.ir import Operation, Region, SSAValue
 
-from silad.passes.analysis.effects import WRITES, class_flags
+from silad.passes.analysis.effect_flags import WRITES, class_flags
 from silad.passes.autodiff.engine.interfaces import Rules
 
 
@@ -40,7 +40,7 @@ class MemoryClass:
         return root
 
     def merge(self, other: MemoryClass) -> None:
-        pending = [(self, other)]
+        pending: list[tuple[MemoryClass, MemoryClass]] = [(self, other)]
         while pending:
             kept, gone = (memory.find() for memory in pending.pop())
             if kept is gone:
