@@ -20,13 +20,15 @@ from silad.lowering.abi import shapes
 from silad.lowering.sil_to_core import differentiation, instructions
 from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
 from silad.lowering.sil_to_core.walk.finalization import finalize
-from silad.lowering.sil_to_core.walk.functions import call_body, call_function, must_stay_a_call
+from silad.lowering.sil_to_core.walk.functions import call_body, call_function
+from silad.lowering.sil_to_core.walk.inlining import must_stay_a_call
 from silad.lowering.sil_to_core.walk.methods import call_requirement
 from silad.lowering.swift_base.building.callbacks import Callbacks
 from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.existentials import metatype_value
 from silad.lowering.swift_base.building.instances import MustFinalize
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
+from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.building.program import CoreModule
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.boundary import shape_of
@@ -103,7 +105,8 @@ def lower_main(module: ModuleOp, prepare: Prepare | None = None) -> Lowered:
         add_main(program, source.functions["main"])
         _link(program)
 
-    return Lowered(lower(source, add, runs_main=True)[0].module, "main", shapes.Signature((), ()))
+    program, _ = lower(source, add, runs_main=True)
+    return Lowered(program.module, "main", shapes.Signature((), ()))
 
 
 def _link(program: CoreModule) -> None:
@@ -153,14 +156,14 @@ def add_entry(program: CoreModule, function: FuncOp) -> shapes.Signature:
 
     def run(c: Context, *values: Value) -> list[Value]:
         given = iter(values)
-        items = [
-            metatype_value(c.b, type)
-            if type.kind is TypeKind.METATYPE
-            else c.variable(type, next(given))
-            if is_inout
-            else next(given)
-            for type, is_inout in slots
-        ]
+        items: list[Value | Place] = []
+        for type, is_inout in slots:
+            if type.kind is TypeKind.METATYPE:
+                items.append(metatype_value(c.b, type))
+            elif is_inout:
+                items.append(c.variable(type, next(given)))
+            else:
+                items.append(next(given))
         call = Call(c.b, [Argument(item) for item in items], types.tuple(*results))
         if function.is_declaration or must_stay_a_call(call, function):
             call_function(call, function.sym_name.data, ())

@@ -48,7 +48,10 @@ class SILToCorePass(ModulePass):
             for symbol in dict.fromkeys([*chosen, *source.imported_by_core]):
                 # Only top-level code may count on the globals that it initializes.
                 program.runs_main = runs_main and symbol == "main"
-                (add_main if program.runs_main else add_entry)(program, source.functions[symbol])
+                if program.runs_main:
+                    add_main(program, source.functions[symbol])
+                else:
+                    add_entry(program, source.functions[symbol])
                 program.complete()
 
         program, _ = lower(source, add)

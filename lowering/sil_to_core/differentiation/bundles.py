@@ -46,11 +46,10 @@ def call_part(call: Call, bundle: Value, kind: str) -> None:
 
     def accepts(static: Static) -> bool:
         head = static.head
-        return (
-            isinstance(head, Bundle)
-            and (head.wrt, head.of[:1]) == (indices and (indices[0], indices[1][:1]))
-            and erased_signature(static.type) == wanted
-        )
+        if indices is None or not isinstance(head, Bundle):
+            return False
+        wrt, of = indices
+        return head.wrt == wrt and head.of[:1] == of[:1] and erased_signature(static.type) == wanted
 
     with_static(call, bundle, (kind, wanted, indices), accepts, action)
 

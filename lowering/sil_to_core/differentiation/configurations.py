@@ -49,11 +49,12 @@ class CallConfiguration:
         outputs = [Varied(type, index, False) for index, type in enumerate(results)]
         outputs += [Varied(parameters[i][0], len(results) + n, True) for n, i in enumerate(inouts)]
         if of is None:
-            can_vary = [bool(t.table.context.tangent_type(t.swift)) for t in results]
-            of = [i for i, varies in enumerate(can_vary + [i in wrt for i in inouts]) if varies]
-        if [i for i in inouts if i in wrt] != [
-            inouts[i - len(results)] for i in of if i >= len(results)
-        ]:
+            can_vary = [bool(type.table.context.tangent_type(type.swift)) for type in results]
+            can_vary += [index in wrt for index in inouts]
+            of = [position for position, varies in enumerate(can_vary) if varies]
+        varied_going_in = [index for index in inouts if index in wrt]
+        varied_coming_out = [inouts[i - len(results)] for i in of if i >= len(results)]
+        if varied_going_in != varied_coming_out:
             raise NoTangent("an 'inout' parameter must vary both as a parameter and as a result")
         inputs = tuple(Varied(parameters[index][0], index, parameters[index][1]) for index in wrt)
         starts = list(accumulate((len(entry.type.leaves) for entry in outputs), initial=0))

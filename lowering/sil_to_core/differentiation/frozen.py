@@ -24,8 +24,17 @@ from silad.lowering.swift_base.building.program import CoreModule
 from silad.passes.analysis.channels import Channel, append_operands, channels, terminator
 
 _READS_NO_NUMBER = (
-    *(rt.RetainOp, rt.ReleaseOp, rt.SameOp, rt.SizeOp, rt.LengthOp, rt.SetLengthOp),
-    *(rt.CheckOp, rt.FormatOp, rt.PrintOp, rt.KeepOp, StopGradientOp),
+    rt.RetainOp,
+    rt.ReleaseOp,
+    rt.SameOp,
+    rt.SizeOp,
+    rt.LengthOp,
+    rt.SetLengthOp,
+    rt.CheckOp,
+    rt.FormatOp,
+    rt.PrintOp,
+    rt.KeepOp,
+    StopGradientOp,
 )
 
 

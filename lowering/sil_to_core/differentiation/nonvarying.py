@@ -8,8 +8,7 @@ from xdsl.ir import Block
 
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
-from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
-from sil_dialect.mangling.symbol import readable_name, try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
 from silad.lowering.swift_base.building.builder import ValueBuilder
@@ -27,7 +26,7 @@ def _is_function(function: FuncOp) -> bool:
 
 
 def is_nonvarying(b: ValueBuilder, function: FuncOp) -> bool:
-    """The accessors of a stored property are not: that stops itself."""
+    """Whether it is `@noDerivative`. A stored property's accessors are left to `stopping`."""
     if function.is_declaration or "autodiff.nonvarying" not in function.semantics:
         return False
     if "transparent" not in function.flags or b.program.source.body(function).calls:

@@ -18,6 +18,7 @@ from silad.lowering.swift_base.model.values import Static, Value
 
 
 def _at(name: str) -> list[str]:
+    """The overloads of an operator for one, two and three arguments."""
     return [f"{name}(at:{'_:' * more}of:)" for more in range(3)]
 
 

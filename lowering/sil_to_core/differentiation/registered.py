@@ -101,7 +101,11 @@ class _Wrappers:
 
     def register(self) -> None:
         program, witness, location = self.program, self.witness, self.core.op.location
-        roles = ["jvp"] * bool(witness.jvp) + ["forward", "pullback"] * bool(witness.vjp)
+        roles: list[str] = []
+        if witness.jvp:
+            roles.append("jvp")
+        if witness.vjp:
+            roles += ["forward", "pullback"]
         ops = {
             role: program.declare(f"{self.core.symbol}.{role}", (), (), location) for role in roles
         }

@@ -91,7 +91,7 @@ def _read(b: ValueBuilder, value: Value) -> Value:
 
 
 def stopped(b: ValueBuilder, value: Value) -> Value:
-    """An owned value for an owned one."""
+    """Consumes a value, and gives the same as a constant to derivatives."""
     return _read(b, _written(b, value))
 
 

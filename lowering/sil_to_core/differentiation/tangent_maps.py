@@ -30,7 +30,7 @@ class NoTangent(Unsupported):
         return not_differentiable(where, str(self))
 
 
-class _Site(NamedTuple):
+class _LeafPair(NamedTuple):
     """A leaf of the snapshot and its leaf in the tangent. A number in an instance has a cell."""
 
     leaf: int
@@ -76,13 +76,13 @@ class TangentMap:
             raise NoTangent(f"the tangent of the recursive type '{type}' is not supported")
         self._around = (*around, type)
         self.type, self.tangent = type, tangent_type(type)
-        self._sites: list[_Site] = []
+        self._pairs: list[_LeafPair] = []
         self._instances: list[tuple[int, Type]] = []
         self._parts = [type]
         self._match(type, self.tangent, 0, 0, None)
         self.snapshot_type = type.table.tuple(*self._parts)
         own = len(type.leaves)
-        listed = {s.leaf for s in self._sites if s.leaf < own and s.shape != shapes.Scalar(TAG)}
+        listed = {p.leaf for p in self._pairs if p.leaf < own and p.shape != shapes.Scalar(TAG)}
         self.varying = sorted(listed | {leaf for leaf, _ in self._instances if leaf < own})
         """The value's leaves that a request lists."""
         self.direct = [leaf for leaf in self.varying if type.leaves[leaf] in FLOAT_LEAVES]
@@ -92,18 +92,22 @@ class TangentMap:
     def _match(
         self, type: Type, tangent: Type, leaf: int, at: int, cells: Sequence[tuple[int, int]] | None
     ) -> None:
+        """
+        Pairs the leaves of `type`, from `leaf` of the snapshot on, with those of `tangent`, from
+        `at` on. Inside a class instance, `cells` says where each of them is stored.
+        """
         if not type.is_users and not type.is_tuple and len(tangent.fields) == 1:
             if is_array(type) or type.name == "Optional":
                 tangent = tangent.fields[0].type
         if type.kind is TypeKind.PRIMITIVE and type.leaves == tangent.leaves and not type.counted:
             if type.leaves[0] in FLOAT_LEAVES:
-                self._sites.append(
-                    _Site(leaf, at, shapes.Scalar(type.leaves[0]), cells[0] if cells else None)
+                self._pairs.append(
+                    _LeafPair(leaf, at, shapes.Scalar(type.leaves[0]), cells[0] if cells else None)
                 )
         elif is_array(type) and is_array(tangent):
-            self._sites.append(_Site(leaf, at, _array_shape(type, tangent, self._around)))
+            self._pairs.append(_LeafPair(leaf, at, _array_shape(type, tangent, self._around)))
         elif type.name == tangent.name == "Optional" and not type.arguments[0].is_tagged:
-            self._sites.append(_Site(leaf, at, shapes.Scalar(TAG)))
+            self._pairs.append(_LeafPair(leaf, at, shapes.Scalar(TAG)))
             self._match(
                 type.arguments[0], tangent.arguments[0], leaf + 1, at + 1, cells and cells[1:]
             )
@@ -125,7 +129,8 @@ class TangentMap:
         fields = [
             f for f in type.fields if not f.no_derivative and context.tangent_type(f.type.swift)
         ]
-        if type.is_tuple and len(fields) == 1 < len(type.fields):
+        if type.is_tuple and len(fields) == 1 and len(type.fields) > 1:
+            # The tangent of a tuple with one differentiable element is that element's.
             inner = cells and cells[fields[0].start :]
             return self._match(fields[0].type, tangent, leaf + fields[0].start, at, inner)
         named = {field.name: field for field in tangent.fields}
@@ -138,8 +143,10 @@ class TangentMap:
                 raise NoTangent(f"'{tangent}' has no stored property for '{type}.{field.name}'")
             inner = cells and cells[field.start :]
             self._match(field.type, partner.type, leaf + field.start, at + partner.start, inner)
-        for extra in () if type.is_tuple else named.values():
-            if extra.type.counted or holds_floats(extra.type) and not extra.no_derivative:
+        if type.is_tuple:
+            return
+        for extra in named.values():
+            if extra.type.counted or (holds_floats(extra.type) and not extra.no_derivative):
                 raise NoTangent(
                     f"'{tangent}.{extra.name}' stands for no stored property of '{type}'"
                 )
@@ -153,15 +160,14 @@ class TangentMap:
             for index, field in enumerate(type.fields):
                 homes |= {len(atoms) + i: (instance, index, i) for i in field.type.counted}
                 atoms += b.copy(instance_field(b, instance, index).load()).atoms
-        for site in self._sites:
-            if unshared and isinstance(site.shape, shapes.Array):
-                shared = b.dynamic(atoms[site.leaf])
-                copy = b.program.values.deep_copy(b, _optional(site.shape), [b.zero(TAG), shared])[
-                    1
-                ]
-                atoms[site.leaf] = copy
-                if site.leaf in homes:
-                    instance, index, leaf = homes[site.leaf]
+        for pair in self._pairs:
+            if unshared and isinstance(pair.shape, shapes.Array):
+                shared = b.dynamic(atoms[pair.leaf])
+                shape = _optional(pair.shape)
+                _, copy = b.program.values.deep_copy(b, shape, [b.zero(TAG), shared])
+                atoms[pair.leaf] = copy
+                if pair.leaf in homes:
+                    instance, index, leaf = homes[pair.leaf]
                     instance_field(b, instance, index).write(leaf, copy)
                     b.insert(rt.RetainOp(copy))
                     b.release(shared)
@@ -184,18 +190,18 @@ class TangentMap:
     ) -> list[SSAValue]:
         """Adds a borrowed tangent to the shadows, and gives the tangents of the `direct` leaves."""
         direct: dict[int, SSAValue] = {}
-        for site in self._sites:
-            piece = b.dynamic(tangent.atoms[site.tangent_leaf])
-            if isinstance(site.shape, shapes.Array):
+        for pair in self._pairs:
+            piece = b.dynamic(tangent.atoms[pair.tangent_leaf])
+            if isinstance(pair.shape, shapes.Array):
                 assert tape is not None
-                add_to_shadows(b, tape, site.shape, [b.dynamic(snapshot.atoms[site.leaf])], [piece])
-            elif site.cell:
+                add_to_shadows(b, tape, pair.shape, [b.dynamic(snapshot.atoms[pair.leaf])], [piece])
+            elif pair.cell:
                 assert tape is not None
-                address = self._shadow_cell(b, tape, snapshot, site.cell)
+                address = self._shadow_cell(b, tape, snapshot, pair.cell)
                 total = b.value(AddOp(b.value(rt.LoadOp(*address, piece.type)), piece))
                 b.insert(rt.StoreOp(total, *address))
             else:
-                direct[site.leaf] = piece
+                direct[pair.leaf] = piece
         return [direct[leaf] for leaf in self.direct]
 
     def read(
@@ -209,33 +215,32 @@ class TangentMap:
         """The owned tangent that the shadows make up with the next of the `direct` tangents."""
         numbers = {leaf: next(direct) for leaf in self.direct}
         atoms = list(b.zeros(self.tangent).atoms)
-        for site in self._sites:
-            atom = b.dynamic(snapshot.atoms[site.leaf])
-            if isinstance(site.shape, shapes.Array):
+        for pair in self._pairs:
+            atom = b.dynamic(snapshot.atoms[pair.leaf])
+            if isinstance(pair.shape, shapes.Array):
                 assert tape is not None
-                shape, leaves = _optional(site.shape), [b.zero(TAG), atom]
+                shape, leaves = _optional(pair.shape), [b.zero(TAG), atom]
                 atom = b.program.values.read_shadows(b, tape, shape, leaves, {}, take=take)[1]
                 if TAG in self.tangent.leaves:
                     atom = _or_empty(b, atom)
-            elif site.cell:
+            elif pair.cell:
                 assert tape is not None
-                address = self._shadow_cell(b, tape, snapshot, site.cell)
-                atom = b.value(rt.LoadOp(*address, CORE_TYPES[site.shape.type]))
-            elif site.is_number:
-                atom = numbers[site.leaf]
+                address = self._shadow_cell(b, tape, snapshot, pair.cell)
+                atom = b.value(rt.LoadOp(*address, CORE_TYPES[pair.shape.type]))
+            elif pair.is_number:
+                atom = numbers[pair.leaf]
             else:
                 # As in Swift, the tangent of `nil` is `.zero`, which is not `nil`.
                 atom = b.constant(self.type.optional.index("some"), atom.type)
-            atoms[site.tangent_leaf] = atom
+            atoms[pair.tangent_leaf] = atom
         return Value(self.tangent, tuple(atoms))
 
     def is_like(self, shape: shapes.Shape) -> bool:
         """Whether the tangent is that of the shape: the same leaves in the same order."""
         leaves = [leaf for leaf, _ in shapes.tangent_parts(shape)]
-        pairs = [(site.leaf, site.tangent_leaf) for site in self._sites]
-        return pairs == list(zip(leaves, range(len(self.tangent.leaves)))) and len(leaves) == len(
-            self.tangent.leaves
-        )
+        pairs = [(pair.leaf, pair.tangent_leaf) for pair in self._pairs]
+        same_order = [(leaf, position) for position, leaf in enumerate(leaves)]
+        return len(leaves) == len(self.tangent.leaves) and pairs == same_order
 
 
 def _wrapped_value(wrapper: Component, partners: Container[str]) -> Component | None:

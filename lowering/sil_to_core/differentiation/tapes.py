@@ -26,7 +26,7 @@ def new_owner(b: ValueBuilder, tape: SSAValue) -> SSAValue:
         body.insert(FreeTapeOp(body.value(rt.LoadOp(body.parameters[0], body.i64(0), TapeType()))))
         body.terminate(func.ReturnOp())
         body.finish()
-    owner = b.value(rt.AllocOp(b.i64(16), destructor.symbol))
+    owner = b.value(rt.AllocOp(b.i64(b.types.raw(TAPE, UNCOUNTED).stride), destructor.symbol))
     _cells(b, owner).write(0, tape)
     return owner
 

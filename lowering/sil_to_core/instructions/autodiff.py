@@ -54,8 +54,9 @@ def extract(frame: Frame, op: functions.Extraction) -> Value:
     if op.part.data != "original":
         return static_result(frame, op, BundlePart(op.part.data), bundle)
     static = bundle.static
-    is_bundle = static is not None and isinstance(static.head, Bundle)
-    return (static.parts[0] if static and is_bundle else bundle).as_type(frame.type(op.result.type))
+    # A stored bundle can be called as it is.
+    original = static.parts[0] if static and isinstance(static.head, Bundle) else bundle
+    return original.as_type(frame.type(op.result.type))
 
 
 @lowers(functions.DifferentiabilityWitnessFunctionOp)

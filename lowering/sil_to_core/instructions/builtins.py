@@ -9,7 +9,7 @@ from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.registry import function
@@ -40,7 +40,7 @@ def _once(b: ValueBuilder, pointer: Value, initializer: Value, *context: Value) 
 
 
 def _uncaught(b: ValueBuilder, error: Value) -> None:
-    b.trap("an error was thrown and not caught")
+    b.trap(UNCAUGHT_ERROR)
 
 
 def _trap(b: ValueBuilder) -> None:

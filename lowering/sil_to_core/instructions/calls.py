@@ -17,8 +17,8 @@ from silad.lowering.sil_to_core.instructions.storage import in_memory
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
 from silad.lowering.sil_to_core.walk.methods import ClassMethod, ProtocolRequirement
-from silad.lowering.sil_to_core.walk.opened_calls import Opening
-from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
+from silad.lowering.sil_to_core.walk.opened_calls import OpenedCall
+from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Argument, Call, Suspension
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.model.boundary import is_array
@@ -70,7 +70,9 @@ def _callee(frame: Frame, op: calls.CallInstruction) -> Value:
         raise Unsupported("a call that opens two existentials at once is not supported")
     archetype = opened.pop()
     tag = Value(frame.b.types.raw(TAG), (frame.opened[archetype],))
-    return Value(callee.type, (Static(Opening(generics, archetype), callee.type, (callee, tag)),))
+    return Value(
+        callee.type, (Static(OpenedCall(generics, archetype), callee.type, (callee, tag)),)
+    )
 
 
 def _address(frame: Frame, place: Place) -> Value:
@@ -107,14 +109,17 @@ def _adds_tangents(frame: Frame, op: calls.CallInstruction) -> bool:
     return is_linear_map(frame.function.sym_name.data)
 
 
-class _Site:
-    """A call instruction, with its arguments as values."""
+class _CallSite:
+    """Emits a call instruction, with its arguments as values, and keeps the callee's exits."""
 
     def __init__(
         self, frame: Frame, op: calls.CallInstruction, direct: Sequence[Type], error: Type | None
     ):
-        self.frame, self.op, self.slots = frame, op, op.callee_type.results
+        self.frame = frame
+        self.op = op
+        self.slots = op.callee_type.results
         self.after: list[Callable[[], None]] = []
+        """What is emitted at each exit of the call."""
         note_captures(frame, op)
         type, operands = op.callee_type, op.arguments
         hidden = len(operands) - len(type.parameters)
@@ -129,7 +134,8 @@ class _Site:
         else:
             places, values = iter(self.outputs), iter(direct)
             self.types = [next(places).type if s.is_indirect else next(values) for s in self.slots]
-        error = None if error is None or error.name == "Never" else error
+        if error is not None and error.name == "Never":
+            error = None
         self.call = Call(frame.b, arguments, frame.b.types.tuple(*self.types), error, access)
         callee = _callee(frame, op)
         if type.representation == "callee_owned":
@@ -188,11 +194,12 @@ def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
     if (constant := addressed_constant(frame, op)) is not None:
         return constant
     type = frame.type(op.result.type)
-    site = _Site(frame, op, _direct_results(op, type), None)
+    site = _CallSite(frame, op, _direct_results(op, type), None)
     for _ in site.call.each_throw():
-        frame.b.trap("an error was thrown and not caught")
+        frame.b.trap(UNCAUGHT_ERROR)
     if len(site.call.outcome.returned) < 2 or not decides_soon(op):
         return site.deliver(site.call.merged(), type)
+    # The rest of the block is emitted at each exit, where its branch may be decided already.
     for result in site.call.each_return():
         frame.meanings[op.result] = site.deliver(result, type)
         frame.lower_from(op.next_op)
@@ -203,7 +210,7 @@ def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
 def try_apply(frame: Frame, op: calls.TryApplyOp) -> None:
     type = frame.type(op.normal.args[0].type)
     error = frame.type(op.error.args[0].type) if op.error.args else None
-    site = _Site(frame, op, _direct_results(op, type), error)
+    site = _CallSite(frame, op, _direct_results(op, type), error)
     for result in site.call.each_return():
         frame.jump(op.normal, site.deliver(result, type).atoms)
     for thrown in site.call.each_throw():
@@ -220,7 +227,7 @@ def begin_apply(frame: Frame, op: calls.BeginApplyOp) -> None:
         frame.pointee(value) if slot.is_indirect else frame.type(value.type)
         for value, slot in zip(op.yielded, slots)
     ]
-    site = _Site(frame, op, types, None)
+    site = _CallSite(frame, op, types, None)
     if (suspension := site.call.outcome.suspension) is None:
         if b.reachable or site.call.outcome.returned:
             raise Unsupported("expected a coroutine")

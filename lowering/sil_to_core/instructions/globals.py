@@ -10,7 +10,7 @@ from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.global_guards import global_place, guard_global
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.outlining import call_outlined
 from silad.lowering.swift_base.building.places import Borrowed, Place
 from silad.lowering.swift_base.emitters.context import Context
@@ -43,7 +43,7 @@ def _run(b: ValueBuilder, steps: Sequence[Operation], symbol: str, place: Place)
             frame.lower(step)
             if isinstance(step, calls.TryApplyOp):
                 frame.enter(step.error)
-                b.trap("an error was thrown and not caught")
+                b.trap(UNCAUGHT_ERROR)
                 frame.enter(step.normal)
     b.location = location
 
@@ -105,4 +105,5 @@ def addressed_constant(frame: Frame, op: calls.ApplyOp) -> Place | None:
     for user in (use.operation for use in op.result.uses):
         if not isinstance(user, casts.PointerToAddressOp) or needs_address(user.result):
             return None
-    return (value := constant(b, symbol)) and Borrowed(b, value)
+    value = constant(b, symbol)
+    return None if value is None else Borrowed(b, value)

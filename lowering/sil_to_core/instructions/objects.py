@@ -10,10 +10,10 @@ from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import Body, dispatch
 from silad.lowering.swift_base.building.existentials import metatype_value, new_box, type_tag
 from silad.lowering.swift_base.building.instances import (
-    cell_of,
     instance_field,
     new_instance,
     target_of,
+    weak_cell_of,
 )
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.emitters.context import Context
@@ -54,7 +54,7 @@ def abandon_instance(frame: Frame, op: allocations.DeallocPartialRefOp) -> None:
 
     def case(type: Type) -> Body | None:
         def destroy_fields(c: Context, object: Value) -> None:
-            target_of(c.b, cell_of(c.b, object.ssa)).write(0, c.b.null)
+            target_of(c.b, weak_cell_of(c.b, object.ssa)).write(0, c.b.null)
             level: Type | None = type
             while level is not None:
                 inherited = len(level.superclass.fields) if level.superclass else 0

@@ -14,7 +14,7 @@ from silad.lowering.sil_to_core.walk.methods import call_member
 from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.dispatch import Body, dispatch, with_static
-from silad.lowering.swift_base.building.instances import cell_of, target_of
+from silad.lowering.swift_base.building.instances import target_of, weak_cell_of
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.boundary import is_array
@@ -34,7 +34,7 @@ def _may_hold_instance(type: Type, seen: set[Type]) -> bool:
 
 
 def finalize(b: ValueBuilder, object: SSAValue, type: Type) -> None:
-    """Emits no control flow."""
+    """Precedes a release. It is one call, so the current block stays the same."""
     if _may_hold_instance(type, set()):
         c = Context(Call(b, (), b.types.void))
         c.helper(_finalize, Value(type, (object,)), result=b.types.void)
@@ -64,7 +64,7 @@ def _contents(type: Type) -> Body:
         b = c.b
         if type.kind is not TypeKind.CLASS:
             return Memory(b, type, object.ssa, PAYLOAD).destroy()
-        target_of(b, cell_of(b, object.ssa)).write(0, b.null)
+        target_of(b, weak_cell_of(b, object.ssa)).write(0, b.null)
         # The deinitializer returns its argument, with no count of its own.
         call = Call(b, (), object.type).with_values([object.as_type(type)])
         call_member(call, b.program.source.deinit_symbol(type.name), type, ())

@@ -42,6 +42,8 @@ def lowers(*ops: type[Operation]) -> Callable[[Handler], Handler]:
 
 
 class Frame:
+    """Gives each SIL value a meaning, block by block, and emits what the instructions do."""
+
     def __init__(self, call: Call, function: FuncOp, generics: Sequence[Type]):
         self.call = call
         self.b = call.b
@@ -102,6 +104,7 @@ class Frame:
     def run(self) -> None:
         b, type, entry = self.b, self.function.function_type, self.body.order[0]
         location = b.location
+        # The addresses for indirect results and errors come before the parameters.
         hidden = len(entry.args) - len(type.parameters)
         if len(self.call.arguments) != len(type.parameters):
             raise Unsupported("a function is called with the wrong number of arguments")
@@ -134,9 +137,8 @@ class Frame:
             base, offset = map(b.dynamic, item.atoms)
             self.meanings[parameter] = Memory(b, type, base, offset)
         elif not slot.is_indirect:
-            self.meanings[parameter] = (argument.take(b) if slot.is_consumed else item).as_type(
-                type
-            )
+            value = argument.take(b) if slot.is_consumed else item
+            self.meanings[parameter] = value.as_type(type)
         elif slot.is_consumed or needs_address(parameter):
             local = self._bind_local(parameter)
             local.store(argument.take(b))
@@ -149,7 +151,8 @@ class Frame:
         """Lowers the blocks that can be reached from `start`, which is entered now."""
         b, body = self.b, self.body
         b.inlined.append(self.function.sym_name.data)
-        b.budget -= body.size if len(b.inlined) > 1 else 0
+        if len(b.inlined) > 1:
+            b.budget -= body.size
         self._labels, self._position = {}, body.rank[start]
         self.lower_from(start.first_op)
         for block in body.order[body.rank[start] + 1 :]:
@@ -171,7 +174,8 @@ class Frame:
             op = op.next_op
 
     def lower(self, op: Operation) -> None:
-        self.b.location = location = self._site if is_generated(op.location) else op.location
+        location = self._site if is_generated(op.location) else op.location
+        self.b.location = location
         try:
             if (handler := _HANDLERS.get(type(op))) is None:
                 raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
@@ -202,6 +206,7 @@ class Frame:
             action()
 
     def _suspend(self) -> None:
+        """Hands control to the caller at the `yield`. The caller has the rest lowered later."""
         if len(self.yields) > 1:
             raise compile_error(
                 self.yields[1][1], "a second 'yield' in an accessor is not supported"
@@ -216,5 +221,6 @@ class Frame:
             self.call.merged()
             b.location = location
 
-        lent = [m for value in op.values if not isinstance(m := self.meanings[value], Suspension)]
+        meanings = [self.meanings[value] for value in op.values]
+        lent = [meaning for meaning in meanings if not isinstance(meaning, Suspension)]
         self.call.outcome.suspension = Suspension(lent, resume)

@@ -42,8 +42,8 @@ def _leaves(type: Type, path: Path) -> range:
 
 
 @dataclass(frozen=True)
-class _Leaf:
-    """One that may have been changed."""
+class _GuardedLeaf:
+    """A leaf of a global that an earlier call may have changed."""
 
     frame: Frame
     symbol: str
@@ -110,11 +110,12 @@ def guard_global(frame: Frame, address: SSAValue, symbol: str, place: Place) -> 
     by_element: dict[int, Change] = {}
     for change in program.changes.of(symbol, place.type):
         for position in _leaves(place.type, change.path):
-            (by_element if change.is_of_element else whole).setdefault(position, change)
+            changes = by_element if change.is_of_element else whole
+            changes.setdefault(position, change)
     for use in uses_of_global(address, program.source.functions):
         for position in _leaves(place.type, use.path):
             if change := whole.get(position) or by_element.get(position):
-                leaf = _Leaf(frame, symbol, place, position, change)
+                leaf = _GuardedLeaf(frame, symbol, place, position, change)
                 guard = leaf.guard_whole if position in whole else leaf.guard_elements
                 frame.preludes[use.op][address, position] = partial(guard, use)
             elif use.writes:

@@ -109,12 +109,17 @@ class ProtocolRequirement(Method):
 
 
 def call_requirement(call: Call, type: Type, name: str) -> None:
-    protocol, identifier, *accessor = name.split(".")
-    if identifier in _STATIC or accessor == ["static"]:
+    """Emits a call of `Protocol.member`, or of `Protocol.member.accessor`, on a type."""
+    protocol, _, member = name.partition(".")
+    identifier, _, accessor = member.partition(".")
+    if identifier in _STATIC or accessor == "static":
         metatype = Argument(metatype_value(call.b, type.metatype))
         call = call.with_arguments([*call.arguments, metatype])
-    kind = "allocator" if identifier == "init" else "".join(accessor).replace("static", "")
-    head = ProtocolRequirement(Member(protocol, identifier, kind), None, (type,))
+    if identifier == "init":
+        accessor = "allocator"
+    elif accessor == "static":
+        accessor = ""
+    head = ProtocolRequirement(Member(protocol, identifier, accessor), None, (type,))
     head.call(call, Static(head, type))
 
 
@@ -176,7 +181,9 @@ def _original(member: Member) -> Member:
 
 
 def _derive(call: Call, derivative: Method, original: Method) -> None:
+    """Calls the JVP or VJP of a method, where the table has none."""
     member, type = derivative.member, call.b.types.raw("ref")
+    # SIL marks each parameter with S if it is set, that is differentiated, and else with U.
     wrt = tuple(index for index, mark in enumerate(member.parameters) if mark == "S")
     function = Value(type, (Static(original, type),))
     call_derivative(call, function, member.derivative, wrt, None)

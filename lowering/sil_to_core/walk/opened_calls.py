@@ -23,7 +23,7 @@ from silad.lowering.swift_base.model.values import Static, Value
 
 
 @dataclass(frozen=True)
-class Opening(Callee):
+class OpenedCall(Callee):
     """
     A generic function at arguments that depend on an opened existential. Its parts are the function
     and the existential's tag.

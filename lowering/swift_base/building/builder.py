@@ -23,9 +23,14 @@ PAYLOAD = 8
 """Where a closure's captures, an instance's fields or a boxed value begin, after the tag."""
 
 MAX_CLOSURE_DEPTH = 8
+"""A closure with more levels of closures among its captures stores them as objects of their own."""
+
+_INLINING_BUDGET = 20_000
 
 
 class ValueBuilder(BlockEmitter):
+    """The emitter of one core function. Throughout the lowering it is called `b`."""
+
     def __init__(
         self, program: CoreModule, region: Region, leaves: Sequence[str], location: LocationAttr
     ):
@@ -34,7 +39,7 @@ class ValueBuilder(BlockEmitter):
         self.types = program.types
         self.inlined: list[str] = []
         """The SIL functions whose bodies are being emitted, outermost first."""
-        self.budget = 20_000
+        self.budget = _INLINING_BUDGET
         """How many more SIL instructions may be inlined where a call would also do."""
         self.adds_tangents = False
         """Whether the `+=` of a differential or pullback is being emitted."""
@@ -66,12 +71,14 @@ class ValueBuilder(BlockEmitter):
         return Value(type, tuple([self.zero(leaf) for leaf in type.leaves]))
 
     def case(self, enum: Type, name: str, *payload: object) -> Value:
+        """A case of an enum, with its payload given as for `make`."""
         atoms, field = list(self.zeros(enum).atoms), enum.field(name)
         atoms[0] = self.constant(enum.index(name), i32)
         atoms[field.start : field.stop] = self.make(field.type, *payload).atoms
         return Value(enum, tuple(atoms))
 
     def _objects(self, references: Iterable[Value]) -> Iterable[Value]:
+        """What a copy must retain: the references not known to be null, captured ones too."""
         for reference in references:
             if isinstance(atom := reference.atoms[0], Static):
                 for part in atom.parts:

@@ -19,7 +19,10 @@ from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom, Head, Static, Value
 
+UNCAUGHT_ERROR = "an error was thrown and not caught"
+
 Exit = tuple[OpenBlock, Sequence[Atom]]
+"""A block in which a callee has finished, and the result or the error that it gives there."""
 
 
 @dataclass
@@ -36,6 +39,12 @@ class Argument:
     @property
     def value(self) -> Value:
         return self.item.load() if isinstance(self.item, Place) else self.item
+
+    @property
+    def has_static(self) -> bool:
+        """Whether it holds a closure or a literal that has no object yet."""
+        item = self.item
+        return isinstance(item, Value) and any(isinstance(atom, Static) for atom in item.atoms)
 
     def take(self, b: ValueBuilder) -> Value:
         owned, self.owned = self.owned, False
@@ -91,7 +100,7 @@ class Call:
     def fail(self, atoms: Sequence[Atom]) -> None:
         """Throws an owned error from the current block."""
         if self.error is None:
-            self.b.trap("an error was thrown and not caught")
+            self.b.trap(UNCAUGHT_ERROR)
         elif self.b.reachable:
             self.outcome.thrown.append((self.b.suspend(), atoms))
 

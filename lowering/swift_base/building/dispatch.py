@@ -34,9 +34,12 @@ from silad.lowering.swift_base.model.values import Static, Template, Value
 
 T = TypeVar("T")
 Body = Callable[[Call], None]
+"""Emits a callee, which must finish the call that it is given."""
 
 
 class Dispatcher:
+    """Emits the body of one such function, whose first parameter is the tag."""
+
     def __init__(
         self,
         function: CoreFunction,
@@ -44,7 +47,10 @@ class Dispatcher:
         case: Callable[[Any], Body | None],
         default: Body | None,
     ):
-        self._function, self._tags, self._case, self._default = function, tags, case, default
+        self._function = function
+        self._tags = tags
+        self._case = case
+        self._default = default
         self._call = function.open()
         self._rest = self._call.with_arguments(self._call.arguments[1:])
         self._lineage = function.program.lineage
@@ -112,8 +118,8 @@ def with_static(
         return action(call, static)
 
     def case(template: Template) -> Body | None:
-        head, type, _ = template.statics[0] or (None, None, None)
-        if head is None or type is None or not accepts(Static(head, type)):
+        stored = template.statics[0]
+        if stored is None or not accepts(Static(stored.head, stored.type)):
             return None
 
         def body(inner: Call) -> None:

@@ -20,6 +20,9 @@ from silad.lowering.swift_base.model.leaves import CORE_TYPES
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom
 
+_MAX_PRUNING_ROUNDS = 4
+"""A redundant block argument that is left does no harm, so the search need not be complete."""
+
 
 class Cell:
     """A variable that holds one leaf."""
@@ -39,10 +42,13 @@ class OpenBlock:
         self.block = Block()
         self.predecessors = predecessors
         self.live = live
+        """False for the block that takes what is emitted where no path leads."""
         self.is_header = is_header
+        """Whether it begins a loop, and so may gain predecessors later."""
         self.definitions: dict[Cell, Atom] = {}
         self.jump: tuple[OpenBlock, LocationAttr] | None = None
         self.operands: dict[SSAValue, SSAValue] = {}
+        """What its jump passes for each argument of the target."""
 
 
 class Label:
@@ -211,7 +217,7 @@ class BlockEmitter(Emitter, ABC):
         """Block arguments that only ever receive one value. Each round frees a level of loops."""
         same: dict[BlockArgument, SSAValue] = {}
         arguments = [(node, argument) for node in self._nodes[1:] for argument in node.block.args]
-        for _ in range(4):
+        for _ in range(_MAX_PRUNING_ROUNDS):
             for node, argument in arguments:
                 incoming = {_representative(same, p.operands[argument]) for p in node.predecessors}
                 incoming.discard(argument)

@@ -33,7 +33,7 @@ def instance_field(b: ValueBuilder, instance: Value, name: str | int) -> Memory:
     return Memory(b, field.type, instance.ssa, 0, offsets[field.start : field.stop])
 
 
-def cell_of(b: ValueBuilder, instance: SSAValue) -> SSAValue:
+def weak_cell_of(b: ValueBuilder, instance: SSAValue) -> SSAValue:
     if not b.types.finalizes:
         raise MustFinalize
     return Memory(b, b.types.raw(REF), instance, PAYLOAD).read(0)

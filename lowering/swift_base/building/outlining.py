@@ -32,6 +32,8 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Interface:
+    """The signature of a core function, in Swift's types."""
+
     parameters: tuple[Parameter, ...]
     result: Type
     error: Type | None = None
@@ -83,6 +85,7 @@ class CoreFunction:
         return Call(b, arguments, self.interface.result, self.interface.error)
 
     def receive(self, b: ValueBuilder, values: Iterator[SSAValue]) -> list[Argument]:
+        """The arguments as the body sees them, from the function's core parameters."""
         arguments: list[Argument] = []
         for parameter in self.interface.parameters:
             item = value = parameter.template.fill(values)
@@ -93,6 +96,7 @@ class CoreFunction:
         return arguments
 
     def close(self, call: Call) -> None:
+        """Leads all exits of the body to one `func.return`."""
         b, end = call.b, Label(self.interface.outputs)
         b.location = self.op.location
         places = [a.item for a in call.arguments if isinstance(a.item, Place)]

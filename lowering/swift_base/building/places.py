@@ -61,6 +61,7 @@ class Place(ABC):
         return value
 
     def forget(self) -> None:
+        """Sets the references to null without releasing them."""
         for leaf in self.type.counted:
             self.write(leaf, self.b.null)
 
@@ -79,7 +80,7 @@ class Place(ABC):
         self.b.destroy(*held)
 
     def assign(self, *parts: object) -> None:
-        """Replaces the value by a copy of a borrowed one, given as for `Builder.make`."""
+        """Replaces the value by a copy of a borrowed one, given as for `ValueBuilder.make`."""
         self.replace(self.b.copy(self.b.make(self.type, *parts)))
 
 
@@ -130,9 +131,18 @@ class Memory(Place):
     ):
         super().__init__(b, type)
         self.object = object
-        known = base if isinstance(base, int) else constant_value(base)
-        self.base = base if known is None and not isinstance(base, int) else None
-        self.offsets = [int(known or 0) + x for x in (type.offsets if offsets is None else offsets)]
+        self.base: SSAValue | None = None
+        """The part of the address that only a run knows. A constant goes into the offsets."""
+        start = 0
+        if isinstance(base, int):
+            start = base
+        elif (known := constant_value(base)) is not None:
+            start = int(known)
+        else:
+            self.base = base
+        if offsets is None:
+            offsets = type.offsets
+        self.offsets = [start + offset for offset in offsets]
 
     def _offset(self, offset: int) -> SSAValue:
         if self.base is None:
@@ -154,9 +164,10 @@ class Memory(Place):
     def advanced(self, count: SSAValue) -> Memory:
         """The place `count` values further on."""
         b, known = self.b, constant_value(count)
-        base = (
-            (b(count) * self.type.stride).value if known is None else int(known) * self.type.stride
-        )
+        if known is None:
+            base = (b(count) * self.type.stride).value
+        else:
+            base = int(known) * self.type.stride
         if self.base is not None:
             base = (b(self.base) + base).value
         return Memory(b, self.type, self.object, base, self.offsets)

@@ -1,25 +1,23 @@
 """Which parts of a global may no longer hold their initial value when a call begins."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.ir import BlockArgument, Operation
 
-from ad_dialect.errors import CompileError
-from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
-from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, allocations, calls, literals, memory
-from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, Table
+from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import Path, escape_of, unmarked
-from sil_dialect.types import NominalType
 from sil_dialect.types.values import type_of
 from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.source.constants import addressed_global, global_at, initializer
 from silad.lowering.swift_base.source.entities import SILEntities
 from silad.lowering.swift_base.source.global_uses import uses_of_global
+from silad.lowering.swift_base.source.references import References
 from silad.passes.analysis.reachability import reachable
 
 _CAPTURES = "{captured variables}"
@@ -43,12 +41,6 @@ def _draws_from_c(op: Operation) -> bool:
 def _is_being_initialized(op: Operation) -> bool:
     """One initializer serves all the globals of a pattern such as `var (a, b)`."""
     return isinstance(op, literals.GlobalAddrOp) and isinstance(op.prev_op, literals.AllocGlobalOp)
-
-
-def _is_synthesized_accessor(function: FuncOp) -> bool:
-    symbol = try_demangle(function.sym_name.data)
-    is_accessor = symbol is not None and symbol.kind in (SymbolKind.SETTER, SymbolKind.MODIFY)
-    return is_accessor and "transparent" in function.flags
 
 
 def _modified_properties(op: Operation) -> list[str]:
@@ -77,11 +69,11 @@ class Changes:
     def __init__(self, source: SILEntities):
         self._source = source
         self._found: dict[str, list[Change]] = {}
-        self._ops: dict[FuncOp, list[Operation]] = {}
-        self._callees: dict[FuncOp, set[FuncOp]] = {}
+        self._references = References(source)
 
     def of(self, symbol: str, type: Type) -> list[Change]:
         if symbol not in self._found:
+            # Initializers may name each other, and the search has to end all the same.
             self._found[symbol] = []
             self._found[symbol] = self._search(symbol, type)
         return self._found[symbol]
@@ -108,8 +100,10 @@ class Changes:
         allocation = self._source.script_globals.get(symbol)
         first = list(allocation and initializer(allocation) or ())
         if addressor := self._addressors.get(symbol):
-            first += self._ops_of(addressor)
-        return first + self._ops_from(f for op in first for f in self._referenced_by(op))
+            first += self._references.ops_of(addressor)
+        return first + self._references.ops_from(
+            f for op in first for f in self._references.referenced_by(op)
+        )
 
     def _changes_behind(self, symbol: str, steps: list[Operation]) -> list[Change]:
         """Of the instances and the captured variables that the initializer makes."""
@@ -119,20 +113,29 @@ class Changes:
         made = {op.field.identifier for op in fields}
         closures = [op for op in steps if isinstance(op, calls.PartialApplyOp) and escape_of(op)]
         callees = (op.callee.owner for op in closures)
-        kept = [f for op in callees if isinstance(op, Operation) for f in self._referenced_by(op)]
-        for op in self._ops_from(kept):
+        kept = [
+            f
+            for op in callees
+            if isinstance(op, Operation)
+            for f in self._references.referenced_by(op)
+        ]
+        for op in self._references.ops_from(kept):
             if not {*made, _CAPTURES}.isdisjoint(_modified_properties(op)):
                 return [Change(op)]
         if not made:
             return []
         # A function can only change an instance that it reaches through the global.
-        users = [f for f in self._live if symbol in self._globals_in(self._ops_of(f))]
+        users = [
+            f
+            for f in self._references.live
+            if symbol in self._globals_in(self._references.ops_of(f))
+        ]
         users = [f for f in users if not self.initializes(f, symbol) or self._is_main(f)]
-        callers = reachable(users, lambda function: self._callers[function])
+        callers = reachable(users, lambda function: self._references.callers[function])
         running = reachable(callers, self._callees_but_initializers)
         initial = set(steps) if symbol in self._source.script_globals else set[Operation]()
-        for function in filter(running.__contains__, self._live):
-            for op in self._ops_of(function):
+        for function in filter(running.__contains__, self._references.live):
+            for op in self._references.ops_of(function):
                 if op not in initial and not made.isdisjoint(_modified_properties(op)):
                     return [Change(op)]
         return []
@@ -147,7 +150,7 @@ class Changes:
         """An addressor touches nothing but its own global, and the token that guards that."""
         return addressed_global(function) is not None or any(
             isinstance(op, literals.AllocGlobalOp) and op.symbol.string_value() == symbol
-            for op in self._ops_of(function)
+            for op in self._references.ops_of(function)
         )
 
     def _globals_in(self, ops: Iterable[Operation]) -> list[str]:
@@ -156,8 +159,10 @@ class Changes:
     @cached_property
     def _writes(self) -> defaultdict[str, list[Change]]:
         found = defaultdict[str, list[Change]](list)
-        for function in self._live:
-            for address in (op.results[0] for op in self._ops_of(function) if op.results):
+        for function in self._references.live:
+            for address in (
+                op.results[0] for op in self._references.ops_of(function) if op.results
+            ):
                 symbol = global_at(address, self._source)
                 if symbol and not self.initializes(function, symbol):
                     found[symbol] += (
@@ -167,83 +172,10 @@ class Changes:
                     )
         return found
 
-    # The call graph
-
     @cached_property
     def _addressors(self) -> dict[str, FuncOp]:
         functions = self._source.functions.values()
         return {symbol: f for f in functions if (symbol := addressed_global(f))}
 
-    @cached_property
-    def _live(self) -> list[FuncOp]:
-        """All functions, but for the setters that every stored property has and nothing calls."""
-        functions = self._source.functions.values()
-        roots = (f for f in functions if not _is_synthesized_accessor(f))
-        return list(filter(reachable(roots, self._callees_of).__contains__, functions))
-
-    @cached_property
-    def _callers(self) -> defaultdict[FuncOp, list[FuncOp]]:
-        found = defaultdict[FuncOp, list[FuncOp]](list)
-        for function in self._live:
-            for callee in self._callees_of(function):
-                found[callee].append(function)
-        return found
-
-    @cached_property
-    def _table_entries(self) -> defaultdict[object, list[MethodEntryOp]]:
-        """By the member's name and accessor; those of a conformance also by the type's name."""
-        found = defaultdict[object, list[MethodEntryOp]](list)
-        for table in (op for op in self._source.module.ops if isinstance(op, Table)):
-            conforming = table.properties.get("type")
-            for entry in table.methods:
-                found[entry.member.identifier, entry.member.accessor].append(entry)
-                if isinstance(conforming, NominalType):
-                    found[conforming.path].append(entry)
-        return found
-
-    def _ops_of(self, function: FuncOp) -> list[Operation]:
-        if function not in self._ops:
-            try:
-                self._ops[function] = list(function.body.walk())
-            except CompileError:
-                # What cannot be read cannot have been called.
-                self._ops[function] = []
-        return self._ops[function]
-
-    def _ops_from(self, functions: Iterable[FuncOp]) -> list[Operation]:
-        reached = sorted(reachable(functions, self._callees_of), key=lambda f: f.sym_name.data)
-        return [op for function in reached for op in self._ops_of(function)]
-
-    def _callees_of(self, function: FuncOp) -> set[FuncOp]:
-        if function not in self._callees:
-            witnesses = self._source.derivatives.get(function.sym_name.data, ())
-            names = (r.string_value() for w in witnesses for r in (w.jvp, w.vjp) if r)
-            found = {f for op in self._ops_of(function) for f in self._referenced_by(op)}
-            self._callees[function] = found | set(self._named(names))
-        return self._callees[function]
-
     def _callees_but_initializers(self, function: FuncOp) -> set[FuncOp]:
-        return set() if addressed_global(function) else self._callees_of(function)
-
-    def _referenced_by(self, op: Operation) -> Iterator[FuncOp]:
-        entries: list[MethodEntryOp] = []
-        match op:
-            case literals.FunctionReference():
-                return self._named([op.callee.string_value()])
-            case literals.KeypathOp():
-                parts = op.pattern.components
-                return self._named(name for part in parts for name in part.functions.values())
-            case calls.ClassMethodOp() | calls.SuperMethodOp() | calls.WitnessMethodOp():
-                entries = self._table_entries[op.member.identifier, op.member.accessor]
-            case calls.CallInstruction():
-                # The library calls back through the conformances of its generic arguments.
-                types = (part for type in op.generic_arguments for part in type.walk())
-                paths = (type.path for type in types if isinstance(type, NominalType))
-                entries = [entry for path in paths for entry in self._table_entries[path]]
-            case _:
-                pass
-        return self._named(entry.function.string_value() for entry in entries if entry.function)
-
-    def _named(self, symbols: Iterable[str]) -> Iterator[FuncOp]:
-        functions = self._source.functions
-        return (functions[symbol] for symbol in symbols if symbol in functions)
+        return set() if addressed_global(function) else self._references.callees_of(function)

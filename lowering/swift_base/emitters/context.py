@@ -60,7 +60,7 @@ class Context:
         return self.b(source.ssa if isinstance(source, Value) else source)
 
     def run(self, emitter: Callable[..., object]) -> None:
-        """Emits `emitter(self, *arguments)` and returns what it gives, as for `Builder.make`."""
+        """Emits `emitter(self, *arguments)`, whose result is read as by `ValueBuilder.make`."""
         result = emitter(self, *(argument.item for argument in self.call.arguments))
         if isinstance(result, Lend):
 

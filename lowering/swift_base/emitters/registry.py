@@ -14,8 +14,8 @@ from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.types import REPRESENTATIONS, Representation, Type
 
-Emitter = TypeVar("Emitter", bound=Callable[..., object])
-Describe = TypeVar("Describe", bound=Callable[..., Representation])
+_EmitterT = TypeVar("_EmitterT", bound=Callable[..., object])
+_DescribeT = TypeVar("_DescribeT", bound=Callable[..., Representation])
 
 # Spelled out by arity, so that the parameters of a lambda have types.
 _Test = (
@@ -50,11 +50,18 @@ class LibraryEntry:
     when: Callable[..., object] | None
     witness: str | None
 
+    def witnesses(self, protocol: str) -> bool:
+        """Whether it may serve as this protocol's requirement of the same name."""
+        if self.witness:
+            return self.witness == protocol
+        return not self.name.startswith("init(")
+
     def emit(self, context: Context) -> None:
         context.run(self.emitter)
 
 
 _ENTRIES = defaultdict[tuple[str, str], list[LibraryEntry]](list)
+"""By base name and accessor. Of two that fit equally well, the one registered first wins."""
 
 
 def function(
@@ -62,7 +69,7 @@ def function(
     on: str | Collection[str] = (),
     when: _Test | None = None,
     witness: str | None = None,
-) -> Callable[[Emitter], Emitter]:
+) -> Callable[[_EmitterT], _EmitterT]:
     """
     Registers `emitter(context, *arguments)`, with `self` last unless it is a metatype.
 
@@ -73,23 +80,24 @@ def function(
     labels, so `witness` says which protocol's requirement this is; an `init` is none without it.
     """
 
-    def register(emitter: Emitter) -> Emitter:
+    def register(emitter: _EmitterT) -> _EmitterT:
         for name in names:
             match = _NAME.fullmatch(name)
             assert match is not None
-            labels = tuple((match[2] or "").split(":")[:-1])
+            base_name, written_labels, accessor = match.groups(default="")
+            labels = tuple(written_labels.split(":")[:-1])
             owners = (on,) if isinstance(on, str) else tuple(on)
             entry = LibraryEntry(name, emitter, labels, owners, when, witness)
-            _ENTRIES[match[1], match[3] or ""].append(entry)
+            _ENTRIES[base_name, accessor].append(entry)
         return emitter
 
     return register
 
 
-def representation(*names: str) -> Callable[[Describe], Describe]:
+def representation(*names: str) -> Callable[[_DescribeT], _DescribeT]:
     """Registers `describe(types, *generic arguments)` for library types, such as `Range`."""
 
-    def register(describe: Describe) -> Describe:
+    def register(describe: _DescribeT) -> _DescribeT:
         REPRESENTATIONS.update(dict.fromkeys(names, describe))
         return describe
 
@@ -147,12 +155,17 @@ def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
     elif symbol.module not in LIBRARY_MODULES:
         return False
     accessor, labels = _accessor(symbol), symbol.labels or ()
-    found = _ENTRIES.get((symbol.base_name, accessor), ()) if accessor is not None else ()
-    entries = [entry for entry in found if entry.labels == labels]
+    if accessor is None:
+        return False
+    entries = [e for e in _ENTRIES.get((symbol.base_name, accessor), ()) if e.labels == labels]
     declared = ".".join(symbol.context)
-    if not declared or symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
-        owned = (e for e in entries if (declared in e.owners if declared else not e.owners))
-        return _run_first(owned, Context(call, None, generics))
+    if not declared:
+        free_functions = (entry for entry in entries if not entry.owners)
+        return _run_first(free_functions, Context(call, None, generics))
+    if symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
+        # It has no receiver.
+        members = (entry for entry in entries if declared in entry.owners)
+        return _run_first(members, Context(call, None, generics))
     receiver = call.arguments[-1].type
     if symbol.is_static or symbol.kind is SymbolKind.INIT:
         receiver, call = receiver.arguments[0], call.with_arguments(call.arguments[:-1])
@@ -165,13 +178,14 @@ def call_library_witness(
     """Emits a call of a requirement on `generics[0]`, if the library has it."""
     receiver = generics[0]
     accessor = "" if accessor in ("getter", "allocator") else accessor
-    count = len(call.arguments) - 1 - (accessor == "setter")
+    # `self` has no label, and neither has the new value of a setter.
+    unlabelled = 2 if accessor == "setter" else 1
+    count = len(call.arguments) - unlabelled
     if call.arguments[-1].type is receiver.metatype:
         call = call.with_arguments(call.arguments[:-1])
     entries = [
         entry
         for entry in _ENTRIES.get((name, accessor), ())
-        if len(entry.labels) == count
-        and (entry.witness == protocol if entry.witness or name == "init" else True)
+        if len(entry.labels) == count and entry.witnesses(protocol)
     ]
     return _run_first(_for_receiver(entries, receiver, protocol), Context(call, receiver, generics))

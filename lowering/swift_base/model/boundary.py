@@ -1,10 +1,14 @@
 """The shapes of Swift types, by which values cross to Python and C and have tangents."""
 
+from collections.abc import Iterator
+
 from silad.lowering.abi import shapes
-from silad.lowering.swift_base.model.leaves import TAPE, UNCOUNTED
+from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES, TAPE, UNCOUNTED, as_plain_words
 from silad.lowering.swift_base.model.types import Type, TypeKind
 
 ARRAYS = ("Array", "ContiguousArray")
+_HIDING = (TypeKind.FUNCTION, TypeKind.EXISTENTIAL, TypeKind.OPENED, TypeKind.CLASS)
+"""Behind a value of one of these kinds there may be anything."""
 _TRANSPARENT = (
     "SIMD",
     "Range",
@@ -16,6 +20,10 @@ _TRANSPARENT = (
 
 def is_array(type: Type) -> bool:
     return type.name in ARRAYS and not type.is_users
+
+
+def _is_one_number(type: Type) -> bool:
+    return len(type.leaves) == 1 and type.leaves[0] not in (shapes.REF, UNCOUNTED, TAPE)
 
 
 def shape_of(type: Type, whole: bool = False, around: tuple[Type, ...] = ()) -> shapes.Shape:
@@ -32,37 +40,37 @@ def shape_of(type: Type, whole: bool = False, around: tuple[Type, ...] = ()) -> 
             return shapes.Array(shape_of(type.arguments[0], whole, (*around, type)))
         if type.name == "String" and not type.is_users:
             return shapes.Text()
-        if type.kind is TypeKind.PRIMITIVE and len(type.leaves) == 1 and type.leaves[0][0] in "if":
+        if type.kind is TypeKind.PRIMITIVE and _is_one_number(type):
             return shapes.Scalar(type.leaves[0], unsigned=type.name.startswith("UInt"))
         if type.kind is TypeKind.ENUM:
             return shapes.Variant(type.name, fields())
         shown = whole or type.is_users or type.is_tuple or type.name.startswith(_TRANSPARENT)
         if type.kind is TypeKind.RECORD and shown:
             return shapes.Record(fields(), type.name or None)
-    # Helpers that work on shapes count every reference, so these two pass as plain words.
-    leaves = tuple("i64" if leaf in (UNCOUNTED, TAPE) else leaf for leaf in type.leaves)
-    return shapes.Opaque(str(type), leaves)
+    return shapes.Opaque(str(type), as_plain_words(type.leaves))
 
 
-def holds_floats(type: Type, seen: set[Type] | None = None) -> bool:
+def _types_inside(type: Type, seen: set[Type]) -> Iterator[Type]:
+    """A type, and those of all that a value of it holds, as far as its type tells."""
+    if type in seen or type.kind is TypeKind.METATYPE:
+        return
+    seen.add(type)
+    yield type
+    if type.kind in _HIDING:
+        return
+    inner = type.arguments if type.kind is TypeKind.PRIMITIVE else [f.type for f in type.fields]
+    for part in inner:
+        yield from _types_inside(part, seen)
+
+
+def holds_floats(type: Type) -> bool:
     """Whether a value may lead to a floating-point number."""
-    seen = set() if seen is None else seen
-    if type in seen or type.kind is TypeKind.METATYPE:
-        return False
-    seen.add(type)
-    if type.kind in (TypeKind.FUNCTION, TypeKind.EXISTENTIAL, TypeKind.OPENED, TypeKind.CLASS):
-        return True
-    inner = type.arguments if type.kind is TypeKind.PRIMITIVE else [f.type for f in type.fields]
-    return any(leaf[0] == "f" for leaf in type.leaves) or any(holds_floats(t, seen) for t in inner)
+    return any(
+        part.kind in _HIDING or any(leaf in FLOAT_LEAVES for leaf in part.leaves)
+        for part in _types_inside(type, set())
+    )
 
 
-def may_share_state(type: Type, seen: set[Type] | None = None) -> bool:
+def may_share_state(type: Type) -> bool:
     """Whether a value may lead to a class instance or a closure."""
-    seen = set() if seen is None else seen
-    if type in seen or type.kind is TypeKind.METATYPE:
-        return False
-    seen.add(type)
-    if type.kind in (TypeKind.FUNCTION, TypeKind.EXISTENTIAL, TypeKind.OPENED, TypeKind.CLASS):
-        return True
-    inner = type.arguments if type.kind is TypeKind.PRIMITIVE else [f.type for f in type.fields]
-    return any(may_share_state(part, seen) for part in inner)
+    return any(part.kind in _HIDING for part in _types_inside(type, set()))

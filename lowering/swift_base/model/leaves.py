@@ -1,4 +1,8 @@
-"""The core types over which Swift values are spread."""
+"""
+The core types over which Swift values are spread. Each is a *leaf*, and has a name such as "f64".
+
+A struct of a `Double` and an array has the leaves `("f64", "ref")`.
+"""
 
 from collections.abc import Sequence
 
@@ -30,6 +34,11 @@ CORE_TYPES: dict[str, Attribute] = {
     UNCOUNTED: rt.ref,
     TAPE: TapeType(),
 }
+
+
+def as_plain_words(leaves: Sequence[str]) -> tuple[str, ...]:
+    """For the helpers that work on shapes, which would count every reference that they see."""
+    return tuple("i64" if leaf in (UNCOUNTED, TAPE) else leaf for leaf in leaves)
 
 
 def pack(leaves: Sequence[str], start: int = 0) -> tuple[tuple[int, ...], int]:

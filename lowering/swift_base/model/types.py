@@ -93,6 +93,7 @@ class Type:
         self.name = swift.path if isinstance(swift, sil.NominalType) else ""
         is_declared = bool(self.name) and table.context.kind(swift) is not None
         self.is_users = is_declared and not is_standard(self.name.partition(".")[0])
+        """Whether the program declares it, rather than the library."""
 
     def __str__(self) -> str:
         return self.swift.spelling
@@ -162,13 +163,17 @@ class Type:
 
     @cached_property
     def fields(self) -> tuple[Component, ...]:
-        """Those of a class, inherited ones first, count the leaves of the instance."""
+        """
+        The stored properties, elements or cases. Those of a class, inherited ones first, are
+        positions among the leaves of the instance and not of the reference to it.
+        """
         found: list[Component] = []
-        start = int(self.kind is TypeKind.ENUM)
+        # The tag of an enum comes first.
+        start = 1 if self.kind is TypeKind.ENUM else 0
         for name, type, no_derivative in self._members():
-            found.append(
-                Component(name, type, start, start := start + len(type.leaves), no_derivative)
-            )
+            stop = start + len(type.leaves)
+            found.append(Component(name, type, start, stop, no_derivative))
+            start = stop
         if start > MAX_LEAVES:
             raise Unsupported(f"a value of more than {MAX_LEAVES} scalars is not supported")
         return tuple(found)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
@@ -16,14 +17,14 @@ class Head:
     """The part of a function value or literal that no run of the program can change."""
 
     def specialized(self, this: Static, substitutions: tuple[Type, ...]) -> Static:
-        """`this` at generic arguments."""
-        parts = tuple(
-            Value(part.type, (atom.head.specialized(atom, substitutions),))
-            if part.atoms and isinstance(atom := part.atoms[0], Static)
-            else part
-            for part in this.parts
-        )
-        return Static(self, this.type, parts)
+        """`this` at generic arguments, which by default go to the functions among its parts."""
+        parts: list[Value] = []
+        for part in this.parts:
+            if inner := part.static:
+                parts.append(Value(part.type, (inner.head.specialized(inner, substitutions),)))
+            else:
+                parts.append(part)
+        return Static(self, this.type, tuple(parts))
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,17 @@ class Value:
 
 
 def split(atoms: Iterable[Atom], types: Iterable[Type]) -> list[Value]:
+    """One value of each type, from a row of atoms."""
     remaining = iter(atoms)
     return [Value(type, tuple([next(remaining) for _ in type.leaves])) for type in types]
+
+
+class StaticTemplate(NamedTuple):
+    """A `Static` without its core values."""
+
+    head: Head
+    type: Type
+    parts: tuple[Template, ...]
 
 
 @dataclass(frozen=True)
@@ -94,16 +104,17 @@ class Template:
     """A value without its core values: what a function that receives it is specialized for."""
 
     type: Type
-    statics: tuple[tuple[Head, Type, tuple[Template, ...]] | None, ...]
+    statics: tuple[StaticTemplate | None, ...]
+    """One for each leaf. None stands for a core value."""
 
     @staticmethod
     def of(value: Value, found: list[SSAValue]) -> Template:
         """Appends the value's core values to `found`."""
-        statics: list[tuple[Head, Type, tuple[Template, ...]] | None] = []
+        statics: list[StaticTemplate | None] = []
         for atom in value.atoms:
             if isinstance(atom, Static):
                 parts = tuple(Template.of(part, found) for part in atom.parts)
-                statics.append((atom.head, atom.type, parts))
+                statics.append(StaticTemplate(atom.head, atom.type, parts))
             else:
                 found.append(atom)
                 statics.append(None)
@@ -111,25 +122,38 @@ class Template:
 
     @staticmethod
     def dynamic(type: Type) -> Template:
+        """For a value of which nothing is known but its type."""
         return Template(type, (None,) * len(type.leaves))
 
     @property
     def leaves(self) -> list[str]:
+        """Those of the core values that were left out, in order."""
         found: list[str] = []
         for leaf, static in zip(self.type.leaves, self.statics):
-            found += [leaf] if static is None else [x for part in static[2] for x in part.leaves]
+            if static is None:
+                found.append(leaf)
+            else:
+                for part in static.parts:
+                    found += part.leaves
         return found
 
     @property
     def depth(self) -> int:
-        statics = filter(None, self.statics)
-        return max((1 + max((p.depth for p in s[2]), default=0) for s in statics), default=0)
+        """How deeply static values are nested in it. Zero if it has none."""
+        deepest = 0
+        for static in self.statics:
+            if static is not None:
+                inner = max((part.depth for part in static.parts), default=0)
+                deepest = max(deepest, 1 + inner)
+        return deepest
 
     def fill(self, values: Iterator[SSAValue]) -> Value:
-        atoms = [
-            next(values)
-            if static is None
-            else Static(static[0], static[1], tuple(part.fill(values) for part in static[2]))
-            for static in self.statics
-        ]
+        """The inverse of `of`: takes as many core values as it has `leaves`."""
+        atoms: list[Atom] = []
+        for static in self.statics:
+            if static is None:
+                atoms.append(next(values))
+            else:
+                parts = tuple(part.fill(values) for part in static.parts)
+                atoms.append(Static(static.head, static.type, parts))
         return Value(self.type, tuple(atoms))

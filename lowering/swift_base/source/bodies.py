@@ -50,6 +50,8 @@ _MAX_REPEATED = 12
 
 
 class BodyAnalysis:
+    """The order in which blocks are lowered, the headers of loops, and the size of the body."""
+
     def __init__(self, function: symbols.FuncOp):
         self.order = reverse_post_order(function.body)
         self.rank = {block: index for index, block in enumerate(self.order)}

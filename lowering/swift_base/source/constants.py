@@ -129,7 +129,9 @@ class ConstantFormulas:
 
     def _allocation(self, symbol: str) -> literals.AllocGlobalOp | None:
         source = self._source
-        if (addressor := source.functions.get(symbol.replace("vpZ", "vp")[:-1] + "au")) is None:
+        # The symbol of a variable ends in `vp`, or `vpZ` if static, and its addressor's in `vau`.
+        addressor = source.functions.get(symbol.replace("vpZ", "vp")[:-1] + "au")
+        if addressor is None:
             return source.script_globals.get(symbol)
         references = (op for op in addressor.body.walk() if isinstance(op, literals.FunctionRefOp))
         once = next((source.functions[op.callee.string_value()] for op in references), None)

@@ -89,15 +89,14 @@ class SILEntities:
         entries = self.vtables[class_name].methods
         deallocator = next(e.function for e in entries if e.member.identifier == "deinit")
         assert deallocator is not None
+        # The two symbols differ in their last letter, which is `D` for the one that frees.
         return deallocator.string_value()[:-1] + "d"
 
     def has_deinit_body(self, class_name: str) -> bool:
         """Whether the deinitializer does more than destroy fields and call that of a superclass."""
-        function = (
-            self.functions.get(self.deinit_symbol(class_name))
-            if class_name in self.vtables
-            else None
-        )
+        if class_name not in self.vtables:
+            return False
+        function = self.functions.get(self.deinit_symbol(class_name))
         return function is not None and any(map(_has_effect, function.body.walk()))
 
     def revealed(self, type: SwiftType) -> SwiftType:
@@ -120,12 +119,9 @@ class SILEntities:
             if isinstance(written, OpaqueType) and written.index == opaque.index:
                 signature = function.function_type.signature
                 bindings = signature.bind(opaque.arguments) if signature else {}
-                is_resolved = actual is not written
-                return (
-                    self.revealed(self.context.substitute(actual, bindings))
-                    if is_resolved
-                    else None
-                )
+                if actual is written:
+                    return None
+                return self.revealed(self.context.substitute(actual, bindings))
             pairs += zip(written.children, actual.children)
         return None
 
@@ -139,7 +135,10 @@ class SILEntities:
 
 
 def _has_effect(op: Operation) -> bool:
-    """The loop in which Swift frees a linked list only stores to the stack."""
+    """
+    Whether an instruction of a deinitializer can be observed. A call of the superclass's, whose
+    symbol ends in `fd`, cannot. Nor can a store to the stack, as when Swift frees a linked list.
+    """
     if isinstance(op, Storing | Copying):
         address = op.destination.owner
         while isinstance(address, BeginAccessOp):

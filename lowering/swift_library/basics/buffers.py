@@ -10,10 +10,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr
 from silad.lowering.abi import shapes
 from silad.lowering.swift_base.building.places import Memory, Place
-from silad.lowering.swift_base.emitters.context import Context, Number
+from silad.lowering.swift_base.emitters.context import Context, Item, Number
 from silad.lowering.swift_base.emitters.registry import representation
 from silad.lowering.swift_base.model.boundary import ARRAYS
-from silad.lowering.swift_base.model.leaves import TAPE, UNCOUNTED
+from silad.lowering.swift_base.model.leaves import as_plain_words
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 
@@ -21,6 +21,11 @@ from silad.lowering.swift_base.model.values import Value
 @representation(*ARRAYS, "_ContiguousArrayBuffer", "_ArrayBuffer", "__ContiguousArrayStorageBase")
 def one_reference(types: Types, *element: Type) -> str:
     return shapes.REF
+
+
+def has_int_subscript(c: Context, *items: Item) -> bool:
+    """For `when`: the argument before `self` is an index, and not a range."""
+    return items[-2].type is c.types.int
 
 
 def length(c: Context, array: Value) -> Expr:
@@ -44,7 +49,7 @@ def check_index(c: Context, array: Value, index: Number) -> None:
 def new_array(c: Context, type: Type, capacity: Number | int) -> Value:
     """An empty array of the current scope, with room for `capacity` elements."""
     element = type.arguments[0]
-    leaves = tuple("i64" if leaf in (UNCOUNTED, TAPE) else leaf for leaf in element.leaves)
+    leaves = as_plain_words(element.leaves)
     destructor = c.b.program.values.array_destructor(c.b, shapes.Opaque("", leaves))
     if isinstance(capacity, int):
         size = c.b.i64(capacity * element.stride)
@@ -66,8 +71,8 @@ def copy_elements(
     """Into uninitialized storage."""
     type = source.type.arguments[0]
     if len(type.leaves) == 1 and not type.counted and type.leaves[0] != "i1":
-        offsets = ((c(index) * type.stride).value for index in (start, at))
-        first, second = offsets
+        first = (c(start) * type.stride).value
+        second = (c(at) * type.stride).value
         op = rt.CopyOp(source.ssa, first, target.ssa, second, c(count).value, type.core_types[0])
         c.b.insert(op)
         return
@@ -77,7 +82,7 @@ def copy_elements(
 
 
 def tabulate(c: Context, type: Type, count: Number, make: Callable[[Expr], object]) -> Value:
-    """The array of `make(i)`, as for `Builder.make`, for each index. `make` may throw."""
+    """The array of `make(i)`, as for `ValueBuilder.make`, for each index. `make` may throw."""
     array = new_array(c, type, count)
     is_counted = bool(type.arguments[0].counted)
     for i in c.count(0, count):

@@ -71,20 +71,28 @@ def formula(compute: Callable[..., object]) -> Callable[..., object]:
     return emit
 
 
+def takes_float(c: Context, x: Value) -> bool:
+    return is_float(x.type)
+
+
+def takes_integer(c: Context, x: Value) -> bool:
+    return is_integer(x.type)
+
+
 def same_types(c: Context, x: Value, y: Value) -> bool:
     return x.type is y.type
 
 
 Formula = Callable[[Expr], Expr] | Callable[[Expr, Expr], Expr] | Callable[[Expr, Expr, Expr], Expr]
 """A function of expressions."""
-Body = (
+_OneLiner = (
     Callable[[Context], object]
     | Callable[[Context, Value], object]
     | Callable[[Context, Value, Value], object]
 )
 
 
-def define(*names: str, on: Collection[str] = (), body: Body) -> None:
+def define(*names: str, on: Collection[str] = (), body: _OneLiner) -> None:
     """`registry.function`, for an emitter that is one expression."""
     function(*names, on=on)(body)
 

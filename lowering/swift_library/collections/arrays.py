@@ -7,7 +7,7 @@ from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
-from silad.lowering.swift_library.basics.buffers import element, length
+from silad.lowering.swift_library.basics.buffers import element, has_int_subscript, length
 
 
 @function("_allocateUninitializedArray(_:)")
@@ -60,29 +60,25 @@ def indices(c: Context, array: Value) -> tuple[int, Expr]:
     return 0, length(c, array)
 
 
-def _by_index(c: Context, *items: Value | Place) -> bool:
-    return items[-2].type is c.types.int
-
-
-@function("subscript(_:)", on=ARRAYS, when=_by_index)
+@function("subscript(_:)", on=ARRAYS, when=has_int_subscript)
 def get(c: Context, index: Value, array: Value) -> Value:
     buffers.check_index(c, array, index)
     return element(c, array, index).load()
 
 
-@function("subscript(_:).read", on=ARRAYS, when=_by_index)
+@function("subscript(_:).read", on=ARRAYS, when=has_int_subscript)
 def read(c: Context, index: Value, array: Value) -> Lend:
     return Lend(get(c, index, array))
 
 
-@function("subscript(_:).modify", on=ARRAYS, when=_by_index)
+@function("subscript(_:).modify", on=ARRAYS, when=has_int_subscript)
 def modify(c: Context, index: Value, place: Place) -> Lend:
     array = buffers.make_unique(c, place)
     buffers.check_index(c, array, index)
     return Lend(element(c, array, index))
 
 
-@function("subscript(_:).setter", on=ARRAYS, when=_by_index)
+@function("subscript(_:).setter", on=ARRAYS, when=has_int_subscript)
 def set_(c: Context, value: Value, index: Value, place: Place) -> None:
     array = buffers.make_unique(c, place)
     buffers.check_index(c, array, index)

@@ -156,7 +156,9 @@ def write_into(c: Context, items: Indexed, array: Value, at: Number) -> None:
 
 
 def array_of(c: Context, element: Type, *parts: Indexed) -> Value:
-    total, *starts = [c(c.b.i64(0))]
+    """A new array with the elements of all the parts, in order."""
+    total = c(c.b.i64(0))
+    starts: list[Expr] = []
     for part in parts:
         starts.append(total)
         total = total + part.count
@@ -221,6 +223,5 @@ def cursor(types: Types, sequence: Type) -> Mapping[str, Type]:
 
 def is_cursor(c: Context, iterator: Place) -> bool:
     fields = iterator.type.fields
-    return [f.name for f in fields] == ["elements", "position", "end"] and is_indexed(
-        fields[0].type
-    )
+    names = [field.name for field in fields]
+    return names == ["elements", "position", "end"] and is_indexed(fields[0].type)

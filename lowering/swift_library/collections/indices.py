@@ -8,6 +8,7 @@ from silad.lowering.swift_base.emitters.context import Context, Lend
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_library.basics.buffers import has_int_subscript
 from silad.lowering.swift_library.collections.indexed import (
     backwards,
     each,
@@ -123,10 +124,9 @@ def _within(c: Context, index: Expr, collection: Value, or_end: bool) -> Expr:
         return _within(c, index, collection["base"], or_end)
     if name in ("Range", "Repeated"):
         end = end_index(c, collection)
-        is_within = (index >= first_index(c, collection)) & (
-            index <= end if or_end else index < end
-        )
-        c.b.check(is_within, "Index out of bounds")
+        is_from_start = index >= first_index(c, collection)
+        is_up_to_end = index <= end if or_end else index < end
+        c.b.check(is_from_start & is_up_to_end, "Index out of bounds")
     return index
 
 
@@ -186,7 +186,7 @@ def checked_offset(c: Context, index: Value, collection: Value) -> Expr:
 
 
 def by_index(c: Context, *items: Value | Place) -> bool:
-    return items[-2].type is c.types.int and has_integer_indices(c, *items)
+    return has_int_subscript(c, *items) and has_integer_indices(c, *items)
 
 
 @function("subscript(_:)", on="Collection", when=by_index)

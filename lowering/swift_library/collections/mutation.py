@@ -250,13 +250,14 @@ def remove_trailing(c: Context, number: Value, place: Place) -> None:
     _truncate(c, place, size - c(number))
 
 
-def _end(name: str, is_last: bool) -> None:
+def _removal_at_one_end(name: str, is_last: bool) -> None:
     @function(f"remove{name}()", on=MUTABLE)
     def remove_one(c: Context, place: Place) -> Value:
         one = c.b.make(c.types.int, 1)
         size = _size_at_least(c, c(one), place)
         removed = _kept(c, place, size - 1 if is_last else size.like(0))
-        (remove_trailing if is_last else remove_leading)(c, one, place)
+        remove_some = remove_trailing if is_last else remove_leading
+        remove_some(c, one, place)
         return removed
 
     @function(f"pop{name}()", on=MUTABLE)
@@ -266,8 +267,8 @@ def _end(name: str, is_last: bool) -> None:
         return c.b.case(c.result, "some", remove_one(c, place))
 
 
-_end("First", is_last=False)
-_end("Last", is_last=True)
+_removal_at_one_end("First", is_last=False)
+_removal_at_one_end("Last", is_last=True)
 
 
 @function("removeAll(keepingCapacity:)", on=MUTABLE)

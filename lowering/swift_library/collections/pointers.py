@@ -11,6 +11,7 @@ from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
+from silad.lowering.swift_library.basics.buffers import has_int_subscript
 from silad.lowering.swift_library.basics.numbers import define
 from silad.lowering.swift_library.collections.indexed import Indexed, view_of
 
@@ -39,31 +40,27 @@ def _memory(c: Context, pointer: Item, index: Number) -> Memory:
     return Memory(c.b, type, object, start.value)
 
 
-def _by_index(c: Context, *items: Item) -> bool:
-    return items[-2].type is c.types.int
-
-
-@function("subscript(_:)", on=POINTERS + BUFFERS, when=_by_index)
+@function("subscript(_:)", on=POINTERS + BUFFERS, when=has_int_subscript)
 def get(c: Context, index: Value, pointer: Item) -> Value:
     return _memory(c, pointer, index).load()
 
 
-@function("subscript(_:).read", on=BUFFERS, when=_by_index)
+@function("subscript(_:).read", on=BUFFERS, when=has_int_subscript)
 def read(c: Context, index: Value, buffer: Item) -> Lend:
     return Lend(get(c, index, buffer))
 
 
-@function("subscript(_:).modify", on=BUFFERS, when=_by_index)
+@function("subscript(_:).modify", on=BUFFERS, when=has_int_subscript)
 def modify(c: Context, index: Value, buffer: Item) -> Lend:
     return Lend(_memory(c, buffer, index))
 
 
-@function("subscript(_:).setter", on=BUFFERS, when=_by_index)
+@function("subscript(_:).setter", on=BUFFERS, when=has_int_subscript)
 def set_(c: Context, value: Value, index: Value, buffer: Item) -> None:
     _memory(c, buffer, index).assign(value)
 
 
-@function("subscript(_:).address", on=POINTERS + BUFFERS, when=_by_index)
+@function("subscript(_:).address", on=POINTERS + BUFFERS, when=has_int_subscript)
 def address_at(c: Context, index: Value, pointer: Item) -> object:
     return _memory(c, pointer, index).address()
 

@@ -88,7 +88,9 @@ def integer(c: Context, range: Value, generator: Place) -> Value:
 @function("random(in:using:)", on=FLOATS)
 def real(c: Context, range: Value, generator: Place) -> None:
     (lower, upper), width = map(c, range), bits(c.result)
-    steps, is_closed = 1 << (53 if width == 64 else 24), range.type.name == "ClosedRange"
+    significant_bits = 53 if width == 64 else 24
+    steps = 1 << significant_bits
+    is_closed = range.type.name == "ClosedRange"
     c.b.check(
         lower <= upper if is_closed else lower < upper, "Can't get random value with an empty range"
     )
@@ -100,15 +102,16 @@ def real(c: Context, range: Value, generator: Place) -> None:
                 c.returns(upper)
         else:
             step = _bits(c, generator) & (steps - 1)
-        drawn = (upper - lower) * (
-            c(arith.SIToFPOp(step.value, float_type(c.result))) * (1 / steps)
-        ) + lower
+        width_of_range = upper - lower
+        fraction = c(arith.SIToFPOp(step.value, float_type(c.result))) * (1 / steps)
+        drawn = width_of_range * fraction + lower
         with c.when(c.b.boolean(True) if is_closed else drawn.ne(upper)):
             c.returns(drawn)
 
 
 @function("random(using:)", on="Bool")
 def boolean(c: Context, generator: Place) -> Expr:
+    """Swift looks at bit 17."""
     return (_bits(c, generator) & (1 << 17)).eq(0)
 
 

@@ -159,7 +159,8 @@ def range_view(c: Context, range: Value) -> Indexed:
         return moved(c, lower, offset)
 
     def from_end(offset: Expr) -> Value:
-        return moved(c, upper, minus(c, c.b.i64(-is_open), offset))
+        last = c.b.i64(-1 if is_open else 0)
+        return moved(c, upper, minus(c, last, offset))
 
     if not is_open:
         is_capped = c(arith.CmpiOp(size.value, c.b.i64(INT_MAX), "uge"))

@@ -12,6 +12,7 @@ from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
+from silad.lowering.swift_library.basics.buffers import has_int_subscript
 from silad.lowering.swift_library.basics.numbers import limits
 from silad.lowering.swift_library.collections.indexed import (
     array_of,
@@ -75,7 +76,7 @@ def _subrange(c: Context, range: Value, whole: Value) -> tuple[Expr, Expr]:
 
 
 def by_range(c: Context, *items: Value | Place) -> bool:
-    return items[-2].type is not c.types.int and has_integer_indices(c, *items)
+    return not has_int_subscript(c, *items) and has_integer_indices(c, *items)
 
 
 @function("subscript(_:)", on="Collection", when=by_range)
@@ -138,8 +139,9 @@ def _from_the_end(c: Context, number: Value, range: Value) -> tuple[Expr, Expr]:
     measures backwards here, so there may be one more than `Int.max`.
     """
     _check_number(c, number)
-    size = span(c, range) + (is_closed := range.type.name == "ClosedRange")
-    fits = (size >= is_closed) | size.eq(limits(c.types.int)[0])
+    least = 1 if range.type.name == "ClosedRange" else 0
+    size = span(c, range) + least
+    fits = (size >= least) | size.eq(limits(c.types.int)[0])
     c.b.check(fits, "The range has more than Int.max elements")
     return c(number).apply(arith.MinUIOp, size), size
 
@@ -182,7 +184,8 @@ _by_number("dropLast", lambda dropped, size: (size.like(0), size - dropped))
 
 
 @function(
-    *("dropFirst(_:).default0", "dropLast(_:).default0"),
+    "dropFirst(_:).default0",
+    "dropLast(_:).default0",
     on=("Sequence", "Collection", "BidirectionalCollection"),
 )
 def one(c: Context) -> int:

@@ -25,6 +25,8 @@ _MOST_RUNS = 96
 
 
 class _Integers:
+    """A scratch array that starts as 0, 1, 2 and so on."""
+
     def __init__(self, c: Context, count: Expr):
         self.c = c
         self.array = buffers.tabulate(c, c.types.named("Array", c.types.int), count, lambda i: i)
@@ -95,6 +97,7 @@ class _Sort:
         is_finishing = c.variable(c.types.bool, False)
         with c.loop():
             c.leave_unless((runs := c(self.runs.load())) > 1)
+            # The lengths of the last four runs, of which z is the newest.
             edges = [self.edges[(runs - back).apply(arith.MaxSIOp, 0)] for back in range(5)]
             z, y, x, w = (stop - start for stop, start in zip(edges, edges[1:]))
             is_uneven = ((runs > 3) & (w <= x + y)) | ((runs > 2) & (x <= y + z))

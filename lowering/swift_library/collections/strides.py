@@ -51,9 +51,8 @@ def stride(c: Context, start: Value, end: Value, step: Value) -> tuple[Value, ..
 def _count(c: Context, stride: Value) -> Expr:
     start, end, step = stride
     rises = c(step) > 0
-    low, high = (
-        c.b.make(start.type, rises.select(a.ssa, b.ssa)) for a, b in ((start, end), (end, start))
-    )
+    low = c.b.make(start.type, rises.select(start.ssa, end.ssa))
+    high = c.b.make(start.type, rises.select(end.ssa, start.ssa))
     is_open = stride.type.name == "StrideTo"
     distance = c(resized(c, high, c.types.int)) - c(resized(c, low, c.types.int))
     count = count_steps(c, distance - 1 if is_open else distance, rises.select(c(step), -c(step)))
@@ -66,7 +65,9 @@ def _half_step(c: Context, stride: Value) -> Expr:
     by half steps, and by what is left. Zero if all the elements are known to have one sign.
     """
     start, end, step = (constant_value(part.ssa) for part in stride)
-    lowest = None if step is None else start if step > 0 else end
+    lowest = None
+    if step is not None:
+        lowest = start if step > 0 else end
     if start == 0 or (lowest is not None and lowest >= 0):
         return c(c.b.i64(0))
     return c(stride["step"]) / 2

@@ -192,12 +192,14 @@ class _Chained(Callee):
 
 
 @function(
-    *("map(_:)", "filter(_:)", "flatMap(_:)"),
+    "map(_:)",
+    "filter(_:)",
+    "flatMap(_:)",
     on="LazySequenceProtocol",
     when=lambda c, transform, base: c.result.name.startswith("Lazy"),
 )
 def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, object]:
-    is_alike = base.type.name == c.result.name != "LazySequence"
+    is_alike = base.type.name == c.result.name and c.result.name != "LazySequence"
     if not is_alike or c.result.arguments[0] is base.type:
         return base, transform
     head, type = _Chained(c.result.name == "LazyFilterSequence"), c.result.field("transform").type

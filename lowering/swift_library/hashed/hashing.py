@@ -20,7 +20,9 @@ from silad.lowering.swift_library.collections.indexed import each
 from silad.lowering.swift_library.text.comparison import text_hash
 
 _ODD = 0x2545F4914F6CDD1D
+"""A multiplier that spreads each bit of a word over the higher ones."""
 _NONE = -1
+"""Ends a chain of entries."""
 
 
 @representation("Hasher")

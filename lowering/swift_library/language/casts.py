@@ -26,7 +26,9 @@ def _may_convert(source: Type, target: Type) -> bool:
     if source.kind is target.kind is TypeKind.METATYPE:
         inner, wanted = source.arguments[0], target.arguments[0]
         return is_instance(inner, wanted) or is_instance(wanted, inner)
-    is_alike = source.is_tuple and target.is_tuple or source.name == target.name != ""
+    is_alike = (source.is_tuple and target.is_tuple) or (
+        source.name != "" and source.name == target.name
+    )
     if not is_alike or len(source.arguments) != len(target.arguments):
         return False
     return all(

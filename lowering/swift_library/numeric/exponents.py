@@ -26,7 +26,10 @@ def _power_of_two(c: Context, power: Expr, like: Value) -> Expr:
 
 
 @function(
-    *("ldexp(_:_:)", "ldexpf(_:_:)", "scalbn(_:_:)", "scalbnf(_:_:)"),
+    "ldexp(_:_:)",
+    "ldexpf(_:_:)",
+    "scalbn(_:_:)",
+    "scalbnf(_:_:)",
     when=lambda c, x, _: is_float(x.type),
 )
 def scaled(c: Context, x: Value, exponent: Value) -> Expr:

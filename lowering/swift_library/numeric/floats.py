@@ -19,9 +19,9 @@ from silad.lowering.swift_library.basics.numbers import (
     bits,
     float_type,
     formula,
-    is_float,
-    is_integer,
     is_signed,
+    takes_float,
+    takes_integer,
 )
 
 _OPERATORS: dict[str, Formula] = {
@@ -73,7 +73,8 @@ _CONSTANTS = {
 def _constant(name: str) -> None:
     @function(name, on=FLOATS)
     def constant(c: Context) -> float:
-        return _CONSTANTS[name][bits(c.self_type) == 32]
+        double, single = _CONSTANTS[name]
+        return single if bits(c.self_type) == 32 else double
 
 
 for _name in _CONSTANTS:
@@ -88,16 +89,8 @@ def from_literal(c: Context, literal: Value) -> object:
     return rounded(number_of(literal), c.result.leaves[0])
 
 
-def _of_float(c: Context, x: Value) -> bool:
-    return is_float(x.type)
-
-
-def _of_integer(c: Context, x: Value) -> bool:
-    return is_integer(x.type)
-
-
 @function("init(floatLiteral:)", on=FLOATS, witness="ExpressibleByFloatLiteral")
-@function("init(_:)", on=FLOATS, when=_of_float, witness="BinaryFloatingPoint")
+@function("init(_:)", on=FLOATS, when=takes_float, witness="BinaryFloatingPoint")
 def from_float(c: Context, x: Value) -> object:
     if x.type.leaves == c.result.leaves:
         return x
@@ -106,7 +99,7 @@ def from_float(c: Context, x: Value) -> object:
 
 
 @function("init(integerLiteral:)", on=FLOATS, witness="ExpressibleByIntegerLiteral")
-@function("init(_:)", on=FLOATS, when=_of_integer, witness="FloatingPoint")
+@function("init(_:)", on=FLOATS, when=takes_integer, witness="FloatingPoint")
 def from_integer(c: Context, x: Value) -> Expr:
     convert = arith.SIToFPOp if is_signed(x.type) else arith.UIToFPOp
     return c(convert(x.ssa, float_type(c.result)))

@@ -17,11 +17,11 @@ from silad.lowering.swift_library.basics.numbers import (
     bits,
     formula,
     integer_type,
-    is_float,
-    is_integer,
     is_signed,
     limits,
     same_types,
+    takes_float,
+    takes_integer,
 )
 
 WRAPPING: dict[str, Formula] = {
@@ -78,8 +78,9 @@ def remainder(c: Context, x: Value, y: Value) -> Expr:
 
 def compare(c: Context, predicate: str, x: Value, y: Value) -> Expr:
     """`predicate` is "lt", "le", "gt", "ge", "eq" or "ne"."""
-    sign = "" if predicate in ("eq", "ne") else "s" if is_signed(x.type) else "u"
-    return c(arith.CmpiOp(x.ssa, y.ssa, sign + predicate))
+    if predicate not in ("eq", "ne"):
+        predicate = ("s" if is_signed(x.type) else "u") + predicate
+    return c(arith.CmpiOp(x.ssa, y.ssa, predicate))
 
 
 def _comparison(name: str, predicate: str) -> None:
@@ -88,8 +89,9 @@ def _comparison(name: str, predicate: str) -> None:
         return compare(c, predicate, x, y)
 
 
-for _name, _operation in zip(("<", "<=", ">", ">=", "==", "!="), "lt le gt ge eq ne".split()):
-    _comparison(_name, _operation)
+_PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+for _name, _predicate in _PREDICATES.items():
+    _comparison(_name, _predicate)
 
 
 @function(
@@ -121,17 +123,9 @@ def resized(c: Context, x: Value, type: Type) -> Value:
     return c.b.make(type, c(convert(x.ssa, integer_type(type))))
 
 
-def _of_integer(c: Context, x: Value) -> bool:
-    return is_integer(x.type)
-
-
-def _of_float(c: Context, x: Value) -> bool:
-    return is_float(x.type)
-
-
 @function("numericCast(_:)")
 @function("init(integerLiteral:)", on=INTEGERS, witness="ExpressibleByIntegerLiteral")
-@function("init(_:)", on=INTEGERS, when=_of_integer, witness="BinaryInteger")
+@function("init(_:)", on=INTEGERS, when=takes_integer, witness="BinaryInteger")
 def from_integer(c: Context, x: Value) -> Value:
     return converted(c, x, c.result)
 
@@ -147,7 +141,7 @@ def converted(c: Context, x: Value, type: Type) -> Value:
     return resized(c, x, type)
 
 
-@function("init(_:)", on=INTEGERS, when=_of_float, witness="BinaryInteger")
+@function("init(_:)", on=INTEGERS, when=takes_float, witness="BinaryInteger")
 def from_float(c: Context, x: Value) -> Expr:
     least, greatest = limits(c.result)
     # Where `least - 1` rounds to `least`, the second test lets `least` itself through.

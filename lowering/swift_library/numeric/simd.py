@@ -12,7 +12,7 @@ from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.boundary import is_array
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.buffers import element, length
+from silad.lowering.swift_library.basics.buffers import element, has_int_subscript, length
 from silad.lowering.swift_library.basics.numbers import is_float
 from silad.lowering.swift_library.basics.ties import one_of
 from silad.lowering.swift_library.numeric.integers import converted
@@ -132,10 +132,6 @@ for _name in _NAMES:
     _named_lane(_name)
 
 
-def _by_index(c: Context, *items: Value | Place) -> bool:
-    return items[-2].type is c.types.int
-
-
 def _checked(c: Context, index: Value, type: Type) -> Expr:
     if constant_value(index.ssa) not in range(len(type.fields)):
         inside = arith.CmpiOp(index.ssa, c.b.i64(len(type.fields)), "ult")
@@ -143,7 +139,7 @@ def _checked(c: Context, index: Value, type: Type) -> Expr:
     return c(index)
 
 
-@function("subscript(_:)", on=_WITH_MASKS, when=_by_index)
+@function("subscript(_:)", on=_WITH_MASKS, when=has_int_subscript)
 def get(c: Context, index: Value, vector: Value) -> Expr:
     at, found = _checked(c, index, vector.type), c(vector[0])
     for number, lane in list(enumerate(vector))[1:]:
@@ -158,13 +154,13 @@ def swizzle(c: Context, indices: Value, vector: Value) -> list[Expr]:
     return [get(c, c.b.make(c.types.int, index), vector) for index in wrapped]
 
 
-@function("subscript(_:).setter", on=_WITH_MASKS, when=_by_index)
+@function("subscript(_:).setter", on=_WITH_MASKS, when=has_int_subscript)
 def set_(c: Context, value: Value, index: Value, place: Place) -> None:
     at = _checked(c, index, place.type)
     place.assign([at.eq(i).select(c(value), c(lane)) for i, lane in enumerate(place.load())])
 
 
-@function("subscript(_:).modify", on=_WITH_MASKS, when=_by_index)
+@function("subscript(_:).modify", on=_WITH_MASKS, when=has_int_subscript)
 def modify(c: Context, index: Value, place: Place) -> Lend:
     lane = c.variable(place.type.fields[0].type, get(c, index, place.load()))
     return Lend(lane, lambda: set_(c, lane.load(), index, place))

@@ -185,11 +185,11 @@ def optional(c: Context, value: Value, debug: bool) -> Pieces:
 
 
 def _listed(c: Context, sequence: Value, show: Callable[[Value], Pieces]) -> Value:
-    text, is_later = c.variable(string_type(c), literal(c, "")), c.variable(c.types.bool, 0)
+    text, is_later = c.variable(string_type(c), literal(c, "")), c.variable(c.types.bool, False)
     for element in c.each(sequence):
         with c.when(is_later.load()):
             append(c, text, ", ")
-        is_later.assign(1)
+        is_later.assign(True)
         append(c, text, *show(element))
     return text.load()
 

@@ -169,11 +169,11 @@ def _gives_text(c: Context, *items: Value) -> bool:
 @function("joined(separator:)", on=_SEQUENCES, when=_gives_text)
 def joined(c: Context, separator: Value, pieces: Value) -> Value:
     text = c.variable(string_type(c), literal(c, ""))
-    is_later = c.variable(c.types.bool, 0)
+    is_later = c.variable(c.types.bool, False)
     for piece in c.each(pieces):
         with c.when(is_later.load()):
             append(c, text, separator)
-        is_later.assign(1)
+        is_later.assign(True)
         append(c, text, piece)
     return text.load()
 
