@@ -71,8 +71,8 @@ def formula(compute: Callable[..., object]) -> Callable[..., object]:
     return emit
 
 
-def takes_float(c: Context, x: Value) -> bool:
-    return is_float(x.type)
+def takes_floats(c: Context, *values: Value) -> bool:
+    return all(is_float(value.type) for value in values)
 
 
 def takes_integer(c: Context, x: Value) -> bool:

@@ -38,6 +38,7 @@ def next_element(c: Context, iterator: Place) -> Value:
 
 @function("count", on="Collection", when=_is_users)
 def count(c: Context, collection: Value) -> Expr:
+    """The protocol's default. The walk's own `count` would call this very function."""
     return Walk.count(walk(c, collection))
 
 

@@ -1,30 +1,25 @@
-"""`split`, and `KeyValuePairs`: two more ways to hold the elements of an array."""
+"""`split`, which gives slices of one array."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from silad.lowering.swift_base.emitters.context import Context, Number
-from silad.lowering.swift_base.emitters.registry import function, representation
-from silad.lowering.swift_base.model.types import Type, Types
+from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
-from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.numbers import INT_MAX, define
 from silad.lowering.swift_library.basics.operators import equal
 from silad.lowering.swift_library.collections.indexed import (
-    Indexed,
-    array_view,
     collect,
     growing,
-    view_of,
 )
 
-_SPLITS = (
-    "split(maxSplits:omittingEmptySubsequences:whereSeparator:)",
-    "split(separator:maxSplits:omittingEmptySubsequences:)",
-)
+_SPLIT_WHERE = "split(maxSplits:omittingEmptySubsequences:whereSeparator:)"
+_SPLIT_AT = "split(separator:maxSplits:omittingEmptySubsequences:)"
 _OWNERS = ("Sequence", "Collection")
 
-define(f"{_SPLITS[0]}.default0", f"{_SPLITS[1]}.default1", on=_OWNERS, body=lambda c: 2**63 - 1)
-define(f"{_SPLITS[0]}.default1", f"{_SPLITS[1]}.default2", on=_OWNERS, body=lambda c: True)
+# By default there is no limit to the splits, and empty parts are left out.
+define(f"{_SPLIT_WHERE}.default0", f"{_SPLIT_AT}.default1", on=_OWNERS, body=lambda c: INT_MAX)
+define(f"{_SPLIT_WHERE}.default1", f"{_SPLIT_AT}.default2", on=_OWNERS, body=lambda c: True)
 
 
 def _split(
@@ -64,13 +59,13 @@ def _at_element(c: Context, separator: Value, *rest: Value) -> bool:
     return _gives_slices(c) and separator.type is c.result.arguments[0].arguments[0]
 
 
-@function(_SPLITS[0], on="Sequence", when=_gives_slices)
+@function(_SPLIT_WHERE, on="Sequence", when=_gives_slices)
 def split_where(c: Context, most: Value, omits_empty: Value, test: Value, sequence: Value) -> Value:
     return _split(c, sequence, most, omits_empty, lambda x: c.apply(test, x))
 
 
 @function(
-    _SPLITS[1],
+    _SPLIT_AT,
     on="Sequence",
     when=_at_element,
 )
@@ -78,18 +73,3 @@ def split_at(
     c: Context, separator: Value, most: Value, omits_empty: Value, sequence: Value
 ) -> Value:
     return _split(c, sequence, most, omits_empty, lambda x: equal(c, x, separator))
-
-
-@representation("KeyValuePairs")
-def pairs(types: Types, key: Type, value: Type) -> Mapping[str, Type]:
-    return {
-        "pairs": types.named("Array", types.named("KeyValuePairs", key, value).member("Element"))
-    }
-
-
-define("init(dictionaryLiteral:)", on=("KeyValuePairs",), body=lambda c, pairs: pairs)
-
-
-@view_of("KeyValuePairs")
-def pairs_view(c: Context, pairs: Value) -> Indexed:
-    return array_view(c, pairs["pairs"])

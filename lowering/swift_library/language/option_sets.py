@@ -8,16 +8,14 @@ from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.operators import raw_value
 from silad.lowering.swift_library.collections.indexed import each
 
 _OWNER = ("OptionSet",)
 
 
 def _raw(c: Context, options: Value) -> Expr:
-    type = options.type
-    return c(
-        c.method(type, "RawRepresentable.rawValue.getter", options, result=type.member("RawValue"))
-    )
+    return c(raw_value(c, options))
 
 
 def _options(c: Context, raw: Expr | Value | int) -> Value:

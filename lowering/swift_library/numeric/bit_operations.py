@@ -20,8 +20,10 @@ from silad.lowering.swift_library.basics.numbers import (
     is_integer,
     is_signed,
     limits,
+    takes_integer,
 )
 from silad.lowering.swift_library.numeric.integers import (
+    PREDICATES,
     WRAPPING,
     checked,
     compare,
@@ -60,7 +62,8 @@ def _smart_shift(op: str) -> _Binary:
                 return moved
             return c(arith.CmpiOp(steps.value, c.b.i64(width), "ult")).select(moved, 0)
 
-        if not is_signed(amount.type) or (constant_value(amount.ssa) or -1) >= 0:
+        known = constant_value(amount.ssa)
+        if not is_signed(amount.type) or (known is not None and known > 0):
             return by(op, count)
         return (count >= 0).select(by(op, count), by(">>" if op == "<<" else "<<", -count))
 
@@ -103,7 +106,7 @@ define("init(clamping:)", on=INTEGERS, body=lambda c, x: clamped(c, x, c.result)
 
 
 @function("init(truncatingIfNeeded:)", on=INTEGERS)
-@function("init(bitPattern:)", on=INTEGERS, when=lambda c, x: is_integer(x.type))
+@function("init(bitPattern:)", on=INTEGERS, when=takes_integer)
 def truncated(c: Context, x: Value) -> Value:
     return resized(c, x, c.result)
 
@@ -135,7 +138,7 @@ def _mixed_comparison(name: str, predicate: str) -> None:
         return below.select(if_below, above.select(if_above, within))
 
 
-for _symbol, _predicate in zip(("<", "<=", ">", ">=", "==", "!="), "lt le gt ge eq ne".split()):
+for _symbol, _predicate in PREDICATES.items():
     _mixed_comparison(_symbol, _predicate)
 
 
@@ -219,10 +222,10 @@ def distance(c: Context, other: Value, x: Value) -> Expr:
     return difference
 
 
-def _reporting(name: str, overflows: Callable[[Context, Value, Value, Value], Expr]) -> None:
-    symbol = {"adding": "&+", "subtracting": "&-", "multiplied": "&*"}[name]
-
-    @function(f"{name}ReportingOverflow({'by' if name == 'multiplied' else '_'}:)", on=INTEGERS)
+def _reporting(
+    name: str, symbol: str, overflows: Callable[[Context, Value, Value, Value], Expr]
+) -> None:
+    @function(name, on=INTEGERS)
     def report(c: Context, y: Value, x: Value) -> tuple[Value, Expr]:
         wrapped = c.b.make(x.type, formula(WRAPPING[f"{symbol}(_:_:)"])(c, x, y))
         return wrapped, overflows(c, x, y, wrapped)
@@ -241,6 +244,14 @@ def _product_overflows(c: Context, x: Value, y: Value, product: Value) -> Expr:
     return c(y).ne(0) & c(arith.CmpiOp(magnitude(c, x).value, most.value, "ugt"))
 
 
-_reporting("adding", lambda c, x, y, sum: compare(c, "lt", sum, x).ne(_is_negative(c, y)))
-_reporting("subtracting", lambda c, x, y, rest: compare(c, "gt", rest, x).ne(_is_negative(c, y)))
-_reporting("multiplied", _product_overflows)
+def _sum_overflows(c: Context, x: Value, y: Value, sum: Value) -> Expr:
+    return compare(c, "lt", sum, x).ne(_is_negative(c, y))
+
+
+def _difference_overflows(c: Context, x: Value, y: Value, difference: Value) -> Expr:
+    return compare(c, "gt", difference, x).ne(_is_negative(c, y))
+
+
+_reporting("addingReportingOverflow(_:)", "&+", _sum_overflows)
+_reporting("subtractingReportingOverflow(_:)", "&-", _difference_overflows)
+_reporting("multipliedReportingOverflow(by:)", "&*", _product_overflows)

@@ -13,7 +13,7 @@ from ad_dialect.tangents import StopGradientOp
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.numbers import define, is_float
+from silad.lowering.swift_library.basics.numbers import define, takes_floats
 
 _UNARY: dict[str, Callable[..., Operation]] = {
     "acos": math.AcosOp,
@@ -49,24 +49,22 @@ _UNARY: dict[str, Callable[..., Operation]] = {
 _BINARY = {"atan2": math.Atan2Op, "copysign": math.CopySignOp}
 
 
-def _of_floats(c: Context, *values: Value) -> bool:
-    return all(is_float(value.type) for value in values)
-
-
 def _register(name: str, arity: int, op: Callable[..., Operation]) -> None:
     labels = "_:" * arity
 
-    @function(f"{name}({labels})", f"{name}f({labels})", when=_of_floats)
+    @function(f"{name}({labels})", f"{name}f({labels})", when=takes_floats)
     def elementary(c: Context, *values: Value) -> Expr:
         return c(op(*(value.ssa for value in values)))
 
 
-for _arity, _table in enumerate((_UNARY, _BINARY, {"fma": math.FmaOp}), 1):
-    for _name, _op in _table.items():
-        _register(_name, _arity, _op)
+for _name, _op in _UNARY.items():
+    _register(_name, 1, _op)
+for _name, _op in _BINARY.items():
+    _register(_name, 2, _op)
+_register("fma", 3, math.FmaOp)
 
 
-@function("pow(_:_:)", "powf(_:_:)", when=_of_floats)
+@function("pow(_:_:)", "powf(_:_:)", when=takes_floats)
 def power(c: Context, x: Value, y: Value) -> Expr:
     """As in `_Differentiation`, a negative base has no slope by the exponent."""
     if constant_value(y.ssa) is not None:
@@ -91,7 +89,7 @@ def _without_derivative(name: str, arity: int) -> None:
     @function(
         f"{name}({labels})",
         f"{name}f({labels})",
-        when=_of_floats,
+        when=takes_floats,
     )
     def external(c: Context, *values: Value) -> Expr:
         return call_libm(c, name, *map(c, values))

@@ -7,7 +7,7 @@ from ad_dialect.emit import Expr
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.numbers import FLOATS, bits, is_float, limits
+from silad.lowering.swift_library.basics.numbers import FLOATS, bits, is_float, limits, takes_floats
 from silad.lowering.swift_library.numeric.elementary import call_libm
 from silad.lowering.swift_library.numeric.integers import resized
 from silad.lowering.swift_library.numeric.special import is_finite, stopped
@@ -74,7 +74,7 @@ def significand(c: Context, x: Value) -> Expr:
     return _times_power(c, x, -_power(c, x)).apply(math.AbsFOp)
 
 
-@function("frexp(_:)", when=lambda c, x: is_float(x.type))
+@function("frexp(_:)", when=takes_floats)
 def fraction_and_exponent(c: Context, x: Value) -> tuple[Expr, Expr]:
     """Unlike C's, Swift's gives a positive fraction."""
     is_ordinary = _is_ordinary(c, x)
@@ -88,7 +88,7 @@ def composed(c: Context, sign: Value, power: Value, x: Value) -> Expr:
     return c.is_case(sign, "minus").select(-value, value)
 
 
-@function("modf(_:)", when=lambda c, x: is_float(x.type))
+@function("modf(_:)", when=takes_floats)
 def whole_and_fraction(c: Context, x: Value) -> tuple[Expr, Expr]:
     whole = c(x).apply(math.TruncOp)
     return whole, is_finite(c(x)).select(c(x) - whole, 0)

@@ -20,7 +20,7 @@ from silad.lowering.swift_library.basics.numbers import (
     float_type,
     formula,
     is_signed,
-    takes_float,
+    takes_floats,
     takes_integer,
 )
 
@@ -90,7 +90,7 @@ def from_literal(c: Context, literal: Value) -> object:
 
 
 @function("init(floatLiteral:)", on=FLOATS, witness="ExpressibleByFloatLiteral")
-@function("init(_:)", on=FLOATS, when=takes_float, witness="BinaryFloatingPoint")
+@function("init(_:)", on=FLOATS, when=takes_floats, witness="BinaryFloatingPoint")
 def from_float(c: Context, x: Value) -> object:
     if x.type.leaves == c.result.leaves:
         return x

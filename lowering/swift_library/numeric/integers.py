@@ -20,7 +20,7 @@ from silad.lowering.swift_library.basics.numbers import (
     is_signed,
     limits,
     same_types,
-    takes_float,
+    takes_floats,
     takes_integer,
 )
 
@@ -89,8 +89,8 @@ def _comparison(name: str, predicate: str) -> None:
         return compare(c, predicate, x, y)
 
 
-_PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
-for _name, _predicate in _PREDICATES.items():
+PREDICATES = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+for _name, _predicate in PREDICATES.items():
     _comparison(_name, _predicate)
 
 
@@ -141,7 +141,7 @@ def converted(c: Context, x: Value, type: Type) -> Value:
     return resized(c, x, type)
 
 
-@function("init(_:)", on=INTEGERS, when=takes_float, witness="BinaryInteger")
+@function("init(_:)", on=INTEGERS, when=takes_floats, witness="BinaryInteger")
 def from_float(c: Context, x: Value) -> Expr:
     least, greatest = limits(c.result)
     # Where `least - 1` rounds to `least`, the second test lets `least` itself through.

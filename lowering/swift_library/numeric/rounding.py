@@ -10,7 +10,12 @@ from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.numbers import FLOATS, bits, is_float, is_integer
+from silad.lowering.swift_library.basics.numbers import (
+    FLOATS,
+    bits,
+    takes_floats,
+    takes_integer,
+)
 from silad.lowering.swift_library.numeric.elementary import call_libm
 from silad.lowering.swift_library.numeric.special import is_finite, stopped, with_slope_of
 from silad.passes.expansions.ties import halved_at_tie
@@ -41,7 +46,7 @@ def rounded(c: Context, rule: Value, x: Value) -> Expr:
 
 
 def _remainder(name: str, method: str) -> None:
-    @function(f"{name}(_:_:)", f"{name}f(_:_:)", when=lambda c, x, y: is_float(x.type))
+    @function(f"{name}(_:_:)", f"{name}f(_:_:)", when=takes_floats)
     def remainder(c: Context, x: Value, y: Value) -> Expr:
         dividend, divisor = stopped(c, x), stopped(c, y)
         rest = call_libm(c, name, dividend, divisor)
@@ -57,7 +62,7 @@ _remainder("fmod", "truncatingRemainder")
 _remainder("remainder", "remainder")
 
 
-@function("fdim(_:_:)", "fdimf(_:_:)", when=lambda c, x, y: is_float(x.type))
+@function("fdim(_:_:)", "fdimf(_:_:)", when=takes_floats)
 def positive_difference(c: Context, x: Value, y: Value) -> Expr:
     difference = c(x) - c(y)
     chosen = (c(x) <= c(y)).select(0, difference)
@@ -74,7 +79,7 @@ def _extremum(
 
     method, *functions = (f"{name}(_:_:)" for name in names)
     function(method, on=FLOATS)(extremum)
-    function(*functions, when=lambda c, x, y: is_float(x.type))(extremum)
+    function(*functions, when=takes_floats)(extremum)
 
 
 _extremum(("minimum", "fmin", "fminf"), Expr.__le__, by_size=False)
@@ -88,15 +93,16 @@ def with_sign(c: Context, sign: Value, x: Value) -> Expr:
     return c(x).apply(math.CopySignOp, sign.ssa)
 
 
-@function("init(exactly:)", on=FLOATS, when=lambda c, x: is_float(x.type))
+@function("init(exactly:)", on=FLOATS, when=takes_floats)
 def exactly(c: Context, x: Value) -> Value:
-    converted = c.method(type := c.result.arguments[0], "BinaryFloatingPoint.init", x)
+    type = c.result.arguments[0]
+    converted = c.method(type, "BinaryFloatingPoint.init", x)
     with c.unless(c(c.method(x.type, "BinaryFloatingPoint.init", converted)).eq(x.ssa)):
         c.returns(c.b.case(c.result, "none"))
     return c.b.case(c.result, "some", converted.as_type(type))
 
 
-@function("init(exactly:)", on=FLOATS, when=lambda c, x: is_integer(x.type), witness="Numeric")
+@function("init(exactly:)", on=FLOATS, when=takes_integer, witness="Numeric")
 def exactly_from_integer(c: Context, x: Value) -> Value:
     converted = c.method(c.result.arguments[0], "FloatingPoint.init", x)
     back = c.method(x.type, "Numeric.init", converted, result=x.type.optional)

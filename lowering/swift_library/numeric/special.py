@@ -10,7 +10,7 @@ from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.lowering.swift_base.emitters.context import Context, Number
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_library.basics.numbers import is_float
+from silad.lowering.swift_library.basics.numbers import is_float, takes_floats
 from silad.lowering.swift_library.numeric.elementary import call_libm
 from silad.passes.expansions.complex_numbers import Complex, create
 
@@ -28,7 +28,7 @@ def with_slope_of(value: Expr, formula: Expr) -> Expr:
     return value.apply(WithSlopeOp, formula)
 
 
-@function("hypot(_:_:)", "hypotf(_:_:)", when=lambda c, x, y: is_float(x.type))
+@function("hypot(_:_:)", "hypotf(_:_:)", when=takes_floats)
 def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
     assert isinstance(part := x.ssa.type, AnyFloat)
     point = Complex(c.b, create(c.b, x.ssa, y.ssa, ComplexType(part)))
@@ -36,7 +36,7 @@ def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
     return with_slope_of(size, point.real(complex.AbsOp))
 
 
-@function("erfc(_:)", "erfcf(_:)", when=lambda c, x: is_float(x.type))
+@function("erfc(_:)", "erfcf(_:)", when=takes_floats)
 def complementary_error(c: Context, x: Value) -> Expr:
     return with_slope_of(call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
 
@@ -59,23 +59,28 @@ def _log_gamma(x: Expr) -> Expr:
     return is_negative.select(-sine.apply(math.LogOp) - value, value)
 
 
-@function("lgamma(_:)", "lgammaf(_:)", when=lambda c, x: is_float(x.type))
+@function("lgamma(_:)", "lgammaf(_:)", when=takes_floats)
 def log_gamma(c: Context, x: Value) -> object:
     """One overload also gives the sign of the gamma function."""
-    value = with_slope_of(call_libm(c, "lgamma", fixed := stopped(c, x)), _log_gamma(c(x)))
+    fixed = stopped(c, x)
+    value = with_slope_of(call_libm(c, "lgamma", fixed), _log_gamma(c(x)))
     if is_float(c.result):
         return value
-    is_pole, is_minus_zero = fixed.apply(math.FloorOp).eq(fixed), (1 / fixed < 0) & fixed.eq(0)
+    is_pole = fixed.apply(math.FloorOp).eq(fixed)
+    is_minus_zero = (1 / fixed < 0) & fixed.eq(0)
     is_odd = (fixed / 2).apply(math.FloorOp).ne(fixed.apply(math.FloorOp) / 2)
-    return value, (((fixed < 0) & is_odd & ~is_pole) | is_minus_zero).select(-1, c.b.i64(1))
+    is_negative = ((fixed < 0) & is_odd & ~is_pole) | is_minus_zero
+    return value, is_negative.select(-1, c.b.i64(1))
 
 
-@function("tgamma(_:)", "tgammaf(_:)", when=lambda c, x: is_float(x.type))
+@function("tgamma(_:)", "tgammaf(_:)", when=takes_floats)
 def gamma(c: Context, x: Value) -> Expr:
     value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
-    return with_slope_of(value, value * with_slope_of(value.like(0), logarithm).apply(math.ExpOp))
+    # This is one, with all the derivatives of gamma(x + h) / gamma(x).
+    ratio = with_slope_of(value.like(0), logarithm).apply(math.ExpOp)
+    return with_slope_of(value, value * ratio)
 
 
-@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=lambda c, x: is_float(x.type))
+@function("lround(_:)", "lroundf(_:)", "llround(_:)", when=takes_floats)
 def nearest_integer(c: Context, x: Value) -> Expr:
     return call_libm(c, "llround", stopped(c, x), result=c.result.core_types[0])

@@ -81,7 +81,9 @@ def _foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
         c.b.check(following.eq(ord("\n")) | is_accent, UNCLEAR_TEXT)
         return ~is_accent
 
-    return c(c.choose(is_boundary(c, string, position), c.types.bool, lambda: 1, within_character))
+    return c(
+        c.choose(is_boundary(c, string, position), c.types.bool, lambda: True, within_character)
+    )
 
 
 def _of_text(c: Context, part: Value, string: Value) -> bool:

@@ -55,9 +55,11 @@ def formatted(c: Context, format: Value, arguments: Value) -> Value:
     pieces: list[Value | str] = []
     used = 0
     for index, part in enumerate(_DIRECTIVE.split(text)):
-        if index % 2 == 0 and "%" in part:
+        # Plain text and directives alternate.
+        is_plain = index % 2 == 0
+        if is_plain and "%" in part:
             raise Unsupported(f"the format '{part[part.index('%') :]}' is not supported")
-        if index % 2 == 0 or part == "%%":
+        if is_plain or part == "%%":
             pieces.append(part.replace("%%", "%"))
             continue
         c.b.check(length(c, arguments) > used, "The format has too few arguments")

@@ -26,6 +26,7 @@ _SCALAR = (1 << SCALAR_BITS) - 1
 _FIRST_MARK_BYTE = 0xCC
 """Text whose bytes are all below this one is in normal form."""
 
+# Hangul syllables are composed by arithmetic, from where each kind of letter starts.
 _SYLLABLES, _LEADS, _VOWELS, _TAILS = 0xAC00, 0x1100, 0x1161, 0x11A7
 _LEAD_COUNT, _VOWEL_COUNT, _TAIL_COUNT = 19, 21, 28
 
@@ -186,6 +187,7 @@ def _encoded(c: Context, scalars: Value) -> Value:
     string = owned(c, rt.AllocOp((length(c, scalars) * 4).value))
     for scalar in map(c, each(c, scalars)):
         used, size = length(c, string), encoded_size(scalar)
+        # The first of several bytes begins with as many ones as there are bytes.
         lead = size.eq(1).select(0, _right(size.like(0xF00), size))
         for i in c.count(0, size):
             bits = _right(scalar, (size - 1 - i) * 6)

@@ -54,6 +54,8 @@ _IRREGULAR_VOWELS: _Ranges = ((0x1000, 0x109F), (0x1A20, 0xAA7F), (0x11700, 0x11
 """Scripts in which some spacing marks stand alone."""
 _ONLY_PLAIN: _Ranges = ((0xFDD0, 0xFDEF), (0xFFFE, 0xFFFF), (0x1F000, 0x1FFFF))
 """What is added here, as emoji are, neither decomposes nor joins."""
+_VIRAMA = 9
+"""The combining class of the marks that join two consonants."""
 _BASIC_PLANES = 0x20000
 _IDEOGRAPHS_END, _TAGS, _PRIVATE_USE = 0x40000, 0xE0000, 0xF0000
 
@@ -91,7 +93,8 @@ def properties() -> str:
         if category == "Mc" and scalar in irregular:
             return Joining.UNCLEAR
         if category[0] == "M":
-            return Joining.LINK if unicodedata.combining(chr(scalar)) == 9 else Joining.MARK
+            is_virama = unicodedata.combining(chr(scalar)) == _VIRAMA
+            return Joining.LINK if is_virama else Joining.MARK
         return Joining.CONTROL if category in ("Cc", "Cf", "Zl", "Zp") else Joining.ALONE
 
     def steps(start: int, stop: int) -> list[tuple[int, int]]:

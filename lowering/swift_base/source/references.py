@@ -1,0 +1,101 @@
+"""Which SIL functions may run which, directly or through a table, before any specialization."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from xdsl.ir import Operation
+
+from ad_dialect.errors import CompileError
+from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
+from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.ops import calls, literals
+from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, Table
+from sil_dialect.types import NominalType
+from silad.lowering.swift_base.source.entities import SILEntities
+from silad.passes.analysis.reachability import reachable
+
+
+def _is_synthesized_accessor(function: FuncOp) -> bool:
+    symbol = try_demangle(function.sym_name.data)
+    is_accessor = symbol is not None and symbol.kind in (SymbolKind.SETTER, SymbolKind.MODIFY)
+    return is_accessor and "transparent" in function.flags
+
+
+class References:
+    def __init__(self, source: SILEntities):
+        self._source = source
+        self._ops: dict[FuncOp, list[Operation]] = {}
+        self._callees: dict[FuncOp, set[FuncOp]] = {}
+
+    @cached_property
+    def live(self) -> list[FuncOp]:
+        """All functions, but for the setters that every stored property has and nothing calls."""
+        functions = self._source.functions.values()
+        roots = (f for f in functions if not _is_synthesized_accessor(f))
+        return list(filter(reachable(roots, self.callees_of).__contains__, functions))
+
+    @cached_property
+    def callers(self) -> defaultdict[FuncOp, list[FuncOp]]:
+        found = defaultdict[FuncOp, list[FuncOp]](list)
+        for function in self.live:
+            for callee in self.callees_of(function):
+                found[callee].append(function)
+        return found
+
+    @cached_property
+    def _table_entries(self) -> defaultdict[object, list[MethodEntryOp]]:
+        """By the member's name and accessor; those of a conformance also by the type's name."""
+        found = defaultdict[object, list[MethodEntryOp]](list)
+        for table in (op for op in self._source.module.ops if isinstance(op, Table)):
+            conforming = table.properties.get("type")
+            for entry in table.methods:
+                found[entry.member.identifier, entry.member.accessor].append(entry)
+                if isinstance(conforming, NominalType):
+                    found[conforming.path].append(entry)
+        return found
+
+    def ops_of(self, function: FuncOp) -> list[Operation]:
+        if function not in self._ops:
+            try:
+                self._ops[function] = list(function.body.walk())
+            except CompileError:
+                # What cannot be read cannot have been called.
+                self._ops[function] = []
+        return self._ops[function]
+
+    def ops_from(self, functions: Iterable[FuncOp]) -> list[Operation]:
+        """The instructions of these functions, and of all that they may run."""
+        reached = sorted(reachable(functions, self.callees_of), key=lambda f: f.sym_name.data)
+        return [op for function in reached for op in self.ops_of(function)]
+
+    def callees_of(self, function: FuncOp) -> set[FuncOp]:
+        if function not in self._callees:
+            witnesses = self._source.derivatives.get(function.sym_name.data, ())
+            names = (r.string_value() for w in witnesses for r in (w.jvp, w.vjp) if r)
+            found = {f for op in self.ops_of(function) for f in self.referenced_by(op)}
+            self._callees[function] = found | set(self._named(names))
+        return self._callees[function]
+
+    def referenced_by(self, op: Operation) -> Iterator[FuncOp]:
+        entries: list[MethodEntryOp] = []
+        match op:
+            case literals.FunctionReference():
+                return self._named([op.callee.string_value()])
+            case literals.KeypathOp():
+                parts = op.pattern.components
+                return self._named(name for part in parts for name in part.functions.values())
+            case calls.ClassMethodOp() | calls.SuperMethodOp() | calls.WitnessMethodOp():
+                entries = self._table_entries[op.member.identifier, op.member.accessor]
+            case calls.CallInstruction():
+                # The library calls back through the conformances of its generic arguments.
+                types = (part for type in op.generic_arguments for part in type.walk())
+                paths = (type.path for type in types if isinstance(type, NominalType))
+                entries = [entry for path in paths for entry in self._table_entries[path]]
+            case _:
+                pass
+        return self._named(entry.function.string_value() for entry in entries if entry.function)
+
+    def _named(self, symbols: Iterable[str]) -> Iterator[FuncOp]:
+        functions = self._source.functions
+        return (functions[symbol] for symbol in symbols if symbol in functions)
