@@ -20,7 +20,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value, is_float
-from ad_dialect.traits import is_view
+from ad_dialect.traits import allocates, is_view
 from silad.passes.analysis.fills import Allocation, filling_nest, replaces_all_of
 from silad.passes.analysis.layouts import bytes_of
 from silad.passes.analysis.order import Order
@@ -40,6 +40,7 @@ _REASON = "differentiated memory is read as another type than was written, or at
 
 
 def _number_type(buffer: SSAValue) -> Attribute:
+    """That of the scalars in a buffer, be they cells, lanes or parts of complex numbers."""
     type = buffer.type.element_type if isa(buffer.type, MemRefType) else buffer.type
     while isa(type, VectorType | ComplexType):
         type = type.element_type
@@ -59,9 +60,7 @@ class _Window:
     def is_plainly_apart(self, other: "_Window") -> bool:
         if self.view and other.view:
             first, second = underlying(self.view.source), underlying(other.view.source)
-            if first is not second and all(
-                isinstance(b.owner, Allocation) for b in (first, second)
-            ):
+            if first is not second and allocates(first.owner) and allocates(second.owner):
                 return True
         return self._ends_before(other) or other._ends_before(self)
 
@@ -77,6 +76,8 @@ _Pair = tuple[_Window, _Window]
 
 @dataclass(frozen=True)
 class _Touch:
+    """A read or a write, and the buffer that it goes through."""
+
     op: Operation
     buffer: SSAValue
 
@@ -129,7 +130,7 @@ class _Arena:
         return found
 
     def _runs_once(self, window: _Window) -> bool:
-        """For each life of the memory."""
+        """Whether a window is made just once in each life of the memory."""
         allocation, root = self._memory.local_allocation, self._facts.root
         if window.view is None:
             return False
@@ -147,6 +148,7 @@ class _Arena:
         return (first.start - second.start) % size == 0
 
     def _can_be_asserted(self, first: _Window, second: _Window) -> bool:
+        """Whether a run can tell what compiling cannot: that the two are apart, or in step."""
         if first.number == second.number:
             return first.start is None or second.start is None
         is_known = None not in (first.start, first.length, second.start, second.length)
@@ -154,6 +156,7 @@ class _Arena:
         return not is_known and are_fixed and _parent(first) is _parent(second)
 
     def _judge(self, written: _Window, read: _Window) -> None:
+        """For windows that may meet out of step: notes each read that may follow a write."""
         for write, load in product(self._writes[written], self._reads[read]):
             if not self._may_precede(write.op, load.op) or self._is_rewritten(write, load, read):
                 continue
