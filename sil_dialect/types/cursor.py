@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from string import ascii_letters, digits
 from typing import NoReturn, TypeVar
 
 MAX_NESTING = 64
@@ -10,16 +11,24 @@ MAX_NESTING = 64
 
 _T = TypeVar("_T")
 
-_LETTER = r"A-Za-z_\x80-\U0010ffff"
-IDENTIFIER = rf"[{_LETTER}$][{_LETTER}0-9$]*"
+
+def _character(ascii_characters: str) -> str:
+    """One of these, or any outside ASCII. `re` is slow to compile a wide range of those."""
+    others = "".join(c for c in map(chr, range(128)) if c not in ascii_characters)
+    return f"[^{re.escape(others)}]"
+
+
+_LETTERS = ascii_letters + "_"
+IDENTIFIER = _character(_LETTERS + "$") + _character(_LETTERS + digits + "$") + "*"
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 _SPACE = re.compile(r"(?:[ \t\r]+|//[^\n]*|/\*[\s\S]*?\*/)*")
 _NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`")
-_NAME_PART = re.compile(rf"[{_LETTER}0-9]")
+_NAME_PART = re.compile(_character(_LETTERS + digits))
 _STRING = re.compile(STRING)
 _INTEGER = re.compile(r"-?(?:0x[0-9A-Fa-f]{1,1000}|[0-9]{1,1000})(?![0-9A-Za-z])")
-_SYMBOL = re.compile(rf"@([{_LETTER}0-9$.]+|{STRING})")
+_SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
+_SYMBOL = re.compile(rf"@({_SYMBOL_CHARACTER}+|{STRING})")
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n]")
