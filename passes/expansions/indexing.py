@@ -1,8 +1,12 @@
-"""Extents, indices and loop nests over tensors and memrefs."""
+"""
+Extents, indices and loop nests over tensors and memrefs.
+
+The `tensor` dialect is imported where a tensor is met, since most inputs have none.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
-from xdsl.dialects import arith, cf, memref, tensor
+from xdsl.dialects import arith, cf, memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
@@ -46,8 +50,11 @@ def extent(emit: Emitter, array: SSAValue, axis: int) -> SSAValue:
     size = shape_of(array.type)[axis]
     if size != DYNAMIC_INDEX:
         return emit.index(size)
-    dim = tensor.DimOp if is_tensor(array) else memref.DimOp
-    return emit.value(dim(array, emit.index(axis)))
+    if is_tensor(array):
+        from xdsl.dialects import tensor
+
+        return emit.value(tensor.DimOp(array, emit.index(axis)))
+    return emit.value(memref.DimOp(array, emit.index(axis)))
 
 
 def extents(emit: Emitter, array: SSAValue) -> list[SSAValue]:
@@ -62,12 +69,16 @@ def dynamic_extents(type: Attribute, sizes: Iterable[Value]) -> list[SSAValue]:
 def allocate(emit: Emitter, type: Attribute, sizes: Iterable[Value]) -> SSAValue:
     """A tensor or heap buffer with undefined contents, given all its extents."""
     if isa(type, TensorType):
+        from xdsl.dialects import tensor
+
         return emit.value(tensor.EmptyOp(dynamic_extents(type, sizes), type))
     return emit.value(memref.AllocOp(dynamic_extents(type, sizes), (), type))
 
 
 def read(emit: Emitter, array: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
     if is_tensor(array):
+        from xdsl.dialects import tensor
+
         return emit.value(tensor.ExtractOp(array, indices, element_of(array.type)))
     return emit.value(memref.LoadOp.get(array, indices))
 
@@ -77,6 +88,8 @@ def write(
 ) -> SSAValue:
     """Gives the updated tensor, or the same memref."""
     if is_tensor(array):
+        from xdsl.dialects import tensor
+
         return emit.value(tensor.InsertOp(element, array, indices))
     emit.insert(memref.StoreOp.get(element, array, indices))
     return array

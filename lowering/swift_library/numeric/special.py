@@ -2,7 +2,7 @@
 
 import math as python_math
 
-from xdsl.dialects import complex, math
+from xdsl.dialects import math
 from xdsl.dialects.builtin import AnyFloat, ComplexType
 
 from ad_dialect.emit import Expr
@@ -12,7 +12,6 @@ from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import is_float, takes_floats
 from silad.lowering.swift_library.numeric.elementary import call_libm
-from silad.passes.expansions.complex_numbers import Complex, create
 
 
 def stopped(c: Context, x: Number) -> Expr:
@@ -30,6 +29,10 @@ def with_slope_of(value: Expr, formula: Expr) -> Expr:
 
 @function("hypot(_:_:)", "hypotf(_:_:)", when=takes_floats)
 def hypotenuse(c: Context, x: Value, y: Value) -> Expr:
+    from xdsl.dialects import complex
+
+    from silad.passes.expansions.complex_numbers import Complex, create
+
     assert isinstance(part := x.ssa.type, AnyFloat)
     point = Complex(c.b, create(c.b, x.ssa, y.ssa, ComplexType(part)))
     size = call_libm(c, "hypot", stopped(c, x), stopped(c, y))

@@ -1,0 +1,1 @@
+"""What each op must check so as to stay within its buffer or tensor."""
