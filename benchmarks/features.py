@@ -120,8 +120,9 @@ def first_gradient(cache: str) -> float:
 
 def caching() -> list[list[str]]:
     with tempfile.TemporaryDirectory() as cache:
-        cold, warm = (isolated(first_gradient, cache) for _ in range(2))
-    return [["First gradient of `classifier`, compiled and cached", f"{cold:.2f} s, {warm:.2f} s"]]
+        isolated(first_gradient, cache)
+        warm = isolated(first_gradient, cache)
+    return [["First gradient of `classifier` from the cache", f"{warm:.2f} s"]]
 
 
 def report() -> str:
