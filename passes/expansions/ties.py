@@ -13,8 +13,6 @@ from ad_dialect.emit import Expr
 from ad_dialect.runtime import CheckOp
 from ad_dialect.tangents import WithSlopeOp
 
-EXTREMA = (arith.MaxnumfOp, arith.MaximumfOp, arith.MinnumfOp, arith.MinimumfOp)
-
 _EXACT = (memref.LoadOp, arith.ConstantOp, arith.NegfOp, math.AbsFOp, CheckOp)
 
 
