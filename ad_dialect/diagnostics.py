@@ -81,3 +81,12 @@ def combined(found: Sequence[NotDifferentiableError]) -> NotDifferentiableError:
 def with_notes(error: NotDifferentiableError, notes: Notes) -> NotDifferentiableError:
     lines = [describe(place, "note", note) for place, note in notes if positions(place)]
     return NotDifferentiableError("\n".join([str(error), *lines]))
+
+
+def decoded(data: bytes, name: str) -> str:
+    """The text of an input of `xdsl-opt`, or an error at the first line that is not UTF-8."""
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise compile_error(file_location(name, line, 1), "the file is not UTF-8") from None

@@ -16,10 +16,11 @@ from xdsl.syntax_printer import SyntaxPrinter
 from xdsl.targets.mlir import MLIRTarget
 from xdsl.xdsl_opt_main import xDSLOptMain
 
+from ad_dialect.diagnostics import decoded
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.mlir_dialects.text.printer import FaithfulPrinter
-from silad.mlir_dialects.text.reader import LocatedMLIRFrontend, decoded, parse_mlir
+from silad.mlir_dialects.text.reader import LocatedMLIRFrontend, parse_mlir
 from silad.mlir_dialects.verification import verify_input
 
 

@@ -29,7 +29,7 @@ from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
-from ad_dialect.diagnostics import compile_error, file_location
+from ad_dialect.diagnostics import compile_error, decoded, file_location
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
@@ -282,14 +282,6 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
     if may_be_version_1:
         version_1.declare_foreign_attributes(module)
     return module
-
-
-def decoded(data: bytes, name: str) -> str:
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise compile_error(file_location(name, line, 1), "the file is not UTF-8") from None
 
 
 @dataclass(frozen=True)
