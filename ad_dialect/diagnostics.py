@@ -29,7 +29,7 @@ def _positions(location: Attribute) -> Iterator[str]:
             for part in parts:
                 yield from _positions(part)
         case CallSiteLoc():
-            yield from _positions(location.callee)
+            yield from list(_positions(location.callee)) or _positions(location.caller)
         case NameLoc():
             yield from _positions(location.location)
         case _:
@@ -39,10 +39,10 @@ def _positions(location: Attribute) -> Iterator[str]:
 def positions(where: Operation | Attribute | None) -> list[str]:
     """`file:line:column` in the input, then in the source that the input was made from."""
     while isinstance(where, Operation):
-        if found := list(_positions(where.location)):
+        if found := list(dict.fromkeys(_positions(where.location))):
             return found
         where = where.parent_op()
-    return [] if where is None else list(_positions(where))
+    return [] if where is None else list(dict.fromkeys(_positions(where)))
 
 
 def describe(where: Operation | Attribute | None, severity: str, message: str) -> str:

@@ -10,7 +10,6 @@ from typing import IO, Any, TypeVar, cast
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    FileLineColLoc,
     FusedLoc,
     IndexType,
     LocationAttr,
@@ -29,7 +28,7 @@ from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
-from ad_dialect.diagnostics import compile_error, decoded, file_location
+from ad_dialect.diagnostics import compile_error, decoded, describe, file_location
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
@@ -38,6 +37,7 @@ from silad.mlir_dialects.syntax.subscripts import SubscriptParser
 from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
+from silad.mlir_dialects.text.locations import LocationParser
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ def _unknown_properties_to_attributes(op: IRDLOperation) -> None:
         op.attributes[name] = op.properties.pop(name)
 
 
-class _LocatingParser(ConstantParser):
+class _LocatingParser(LocationParser):
     def __init__(self, ctx: Context, text: str, name: str) -> None:
         super().__init__(ctx, "", name)
         self._parser_state = ParserState(_Lexer(Input(text, name)))
@@ -160,6 +160,9 @@ class _LocatingParser(ConstantParser):
         self._name_span = self._current_token.span
         return results
 
+    def knows(self, name: str) -> bool:
+        return bool(reader_of(name) or restatement_of(name) or self.ctx.get_optional_op(name))
+
     def _get_op_by_name(self, name: str) -> type[Operation]:
         pending = self.pending[-1]
         pending.name = name
@@ -182,23 +185,6 @@ class _LocatingParser(ConstantParser):
             _unknown_properties_to_attributes(op)
             self.in_generic_form.append(op)
         return op
-
-    def _parse_location(self) -> LocationAttr:
-        """`mlir-opt` defines aliases of locations after their uses. The input's own will do."""
-        token = self._current_token
-        if token.kind == MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
-            self._consume_token()
-            return UnknownLoc()
-        if self.parse_optional_keyword("fused"):
-            self.parse_optional_comma_separated_list(self.Delimiter.ANGLE, self.parse_attribute)
-            parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
-            return FusedLoc(ArrayAttr(parts), NoneAttr())
-        location = super()._parse_location()
-        if isinstance(location, FileLineColLoc) and self.parse_optional_keyword("to"):
-            self.parse_optional_integer()
-            self.parse_punctuation(":")
-            self.parse_integer()
-        return location
 
     def parse_optional_argument(self, expect_type: bool = True) -> Any:
         """MLIR prints a location after any argument, also where xDSL expects none."""
@@ -231,9 +217,30 @@ class _Lines:
         self._name = name
         self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
 
-    def location(self, position: int) -> FileLineColLoc:
+    def location(self, position: int, source: LocationAttr | None = None) -> LocationAttr:
+        """`source` is where the text says that this part of it came from."""
         line = bisect_right(self._starts, position)
-        return file_location(self._name, line, position - self._starts[line - 1] + 1)
+        here = file_location(self._name, line, position - self._starts[line - 1] + 1)
+        if source is None or isinstance(source, UnknownLoc):
+            return here
+        return FusedLoc(ArrayAttr([here, source]), NoneAttr())
+
+
+_Problems = dict[int, tuple[LocationAttr, str]]
+"""By position in the text."""
+
+
+def _unknown_ops(parser: _LocatingParser, lines: _Lines) -> _Problems:
+    from silad.mlir_dialects.text.unknown_ops import written_names
+
+    problems: _Problems = {}
+    for name, position, location in written_names(parser.lexer.input.content):
+        if not parser.knows(name):
+            source = None
+            with suppress(ParseError):
+                source = None if location is None else parser.location_at(location)
+            problems[position] = lines.location(position, source), f"unknown operation {name}"
+    return problems
 
 
 def _drop_numbers_from_names(op: Operation) -> None:
@@ -259,7 +266,12 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         parser = _LocatingParser(ctx, text, name)
         module = parser.parse_module(implicit_module)
     except ParseError as error:
-        raise compile_error(lines.location(error.span.start), error.msg.strip()) from None
+        start = error.span.start
+        problems: _Problems = {start: (lines.location(start), error.msg.strip())}
+        if parser:
+            problems |= _unknown_ops(parser, lines)
+        errors = (describe(where, "error", why) for _, (where, why) in sorted(problems.items()))
+        raise CompileError("\n".join(errors)) from None
     except CompileError:
         raise
     except Exception as error:
@@ -269,9 +281,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         raise compile_error(where, reason.strip() or "malformed operation") from None
     for op, start in parser.starts:
         _drop_numbers_from_names(op)
-        here = lines.location(start)
-        known = not isinstance(op.location, UnknownLoc)
-        op.location = FusedLoc(ArrayAttr([here, op.location]), NoneAttr()) if known else here
+        op.location = lines.location(start, op.location)
     if isinstance(module.location, UnknownLoc):
         module.location = lines.location(0)
     may_be_version_1 = version_1.may_be_version_1(text)
