@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     )
     from silad.checking import check_grads
     from silad.derivatives import grad, hvp, jvp, value_and_grad, vjp
+    from silad.frameworks import to_jax, to_torch
     from silad.function import Function
     from silad.jacobians import hessian, jacfwd, jacrev
     from silad.module import Module, load, loads
@@ -48,6 +49,8 @@ __all__ = [
     "jvp",
     "load",
     "loads",
+    "to_jax",
+    "to_torch",
     "value_and_grad",
     "vjp",
 ]
@@ -63,6 +66,7 @@ _HOMES = {
     ),
     "silad.checking": ("check_grads",),
     "silad.derivatives": ("grad", "hvp", "jvp", "value_and_grad", "vjp"),
+    "silad.frameworks": ("to_jax", "to_torch"),
     "silad.function": ("Function",),
     "silad.jacobians": ("hessian", "jacfwd", "jacrev"),
     "silad.module": ("Module", "load", "loads"),

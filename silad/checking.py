@@ -5,6 +5,7 @@ from typing import Any
 
 from silad.driver.differences import MODES, Tolerances, comparisons
 from silad.function import Function
+from silad.plans.steps import Choice
 
 
 def check_grads(
@@ -16,7 +17,7 @@ def check_grads(
     rtol: float | None = None,
     eps: float | None = None,
     *,
-    argnums: int | Sequence[int] | None = None,
+    argnums: Choice | None = None,
 ) -> None:
     """
     Raises `AssertionError` unless the derivatives of `f` up to `order` match finite differences.

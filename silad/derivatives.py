@@ -6,26 +6,26 @@ from typing import Any, cast
 from silad.function import Function
 from silad.lowering.abi.shapes import Record, Shape, field_tangent
 from silad.plans.results import result_shape
-from silad.plans.steps import Gradient, Pushforward, checked_argnums
+from silad.plans.steps import Choice, Gradient, Pushforward, checked_argnums
 
 
-def grad(f: Function, argnums: int | Sequence[int] = 0, has_aux: bool = False) -> Function:
+def grad(f: Function, argnums: Choice = 0, has_aux: bool = False) -> Function:
     """
-    The function that gives the gradient of `f`: one for an integer `argnums`, or a tuple of them.
+    The function that gives the gradient of `f`: one for a position or name, a tuple for a tuple.
 
     With `has_aux`, the first result of `f` is differentiated and the others come back beside the
     gradient.
     """
-    step = Gradient(checked_argnums(argnums), with_value=False, has_aux=bool(has_aux))
-    return Function(Function.recipe_of(f).derive(step))
+    recipe = Function.recipe_of(f)
+    step = Gradient(recipe.argnums(argnums), with_value=False, has_aux=bool(has_aux))
+    return Function(recipe.derive(step))
 
 
-def value_and_grad(
-    f: Function, argnums: int | Sequence[int] = 0, has_aux: bool = False
-) -> Function:
+def value_and_grad(f: Function, argnums: Choice = 0, has_aux: bool = False) -> Function:
     """Like `grad`, for a function that gives `(value, gradient)`."""
-    step = Gradient(checked_argnums(argnums), with_value=True, has_aux=bool(has_aux))
-    return Function(Function.recipe_of(f).derive(step))
+    recipe = Function.recipe_of(f)
+    step = Gradient(recipe.argnums(argnums), with_value=True, has_aux=bool(has_aux))
+    return Function(recipe.derive(step))
 
 
 def _directions(primals: object, tangents: object) -> dict[int, Any]:

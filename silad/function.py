@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+from ad_dialect.errors import SiladError
 from silad.driver.compiled import STAGES
 from silad.driver.forks import delaying_forks
 from silad.driver.recipe import Recipe
+from silad.plans.describing import spell_signature
 
 
 class Function:
@@ -22,7 +24,9 @@ class Function:
         self._call = self._recipe.call
         return self._call(*arguments)
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        if named:
+            arguments = self._recipe.parameter_names.in_order(arguments, named)
         return self._call(*arguments)
 
     @delaying_forks()
@@ -49,7 +53,11 @@ class Function:
         return self._recipe.target.title
 
     def __repr__(self) -> str:
-        return f"<silad.Function {self.__name__}>"
+        try:
+            signature = spell_signature(self._recipe.signature)
+        except SiladError:
+            return f"<silad.Function {self.__name__}, which does not compile>"
+        return f"<silad.Function {self.__name__}: {signature}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self._recipe,)

@@ -20,7 +20,7 @@ from silad.driver.trees import Numbers
 from silad.function import Function
 from silad.lowering.abi.shapes import Scalar, field_tangent, tangent_shape
 from silad.plans.results import result_shape
-from silad.plans.steps import Argnums, Pullback, Pushforward, checked_argnums, chosen_parameters
+from silad.plans.steps import Argnums, Choice, Pullback, Pushforward, chosen_parameters
 
 MAX_WIDTH = 8
 """Directions in one forward sweep. Code grows with this, and the primal's share shrinks."""
@@ -123,8 +123,10 @@ class Jacobian:
     _orders: tuple[_Order, ...]
     """Innermost first."""
 
-    def __call__(self, *arguments: Any) -> Any:
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         recipe = self._recipe
+        if named:
+            arguments = recipe.parameter_names.in_order(arguments, named)
         recipe.check_count(recipe.signature, arguments)
         axes = [self._axis(forward, argnums, arguments) for forward, argnums in self._orders]
         if len(axes) == 1:
@@ -167,23 +169,22 @@ class Jacobian:
         return f"<silad {name}>"
 
     @staticmethod
-    def of(f: Function | Jacobian, argnums: int | Sequence[int], *, forward: bool) -> Jacobian:
-        order = _Order(forward, checked_argnums(argnums))
-        if isinstance(f, Jacobian):
-            return Jacobian(f._recipe, (*f._orders, order))
-        return Jacobian(Function.recipe_of(f), (order,))
+    def of(f: Function | Jacobian, argnums: Choice, *, forward: bool) -> Jacobian:
+        inner = f if isinstance(f, Jacobian) else Jacobian(Function.recipe_of(f), ())
+        order = _Order(forward, inner._recipe.argnums(argnums))
+        return Jacobian(inner._recipe, (*inner._orders, order))
 
 
-def jacfwd(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+def jacfwd(f: Function | Jacobian, argnums: Choice = 0) -> Jacobian:
     """The function that gives the Jacobian of `f`, a few columns to each forward sweep."""
     return Jacobian.of(f, argnums, forward=True)
 
 
-def jacrev(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+def jacrev(f: Function | Jacobian, argnums: Choice = 0) -> Jacobian:
     """The function that gives the Jacobian of `f`: one run of `f`, and a pullback for each row."""
     return Jacobian.of(f, argnums, forward=False)
 
 
-def hessian(f: Function | Jacobian, argnums: int | Sequence[int] = 0) -> Jacobian:
+def hessian(f: Function | Jacobian, argnums: Choice = 0) -> Jacobian:
     """`jacfwd(jacrev(f))`."""
     return jacfwd(jacrev(f, argnums), argnums)

@@ -87,17 +87,6 @@ def varied_parameters(recipe: Recipe, wrt: str | None) -> tuple[int, ...]:
         varied = tuple(index for index, field in enumerate(fields) if field_tangent(field))
         # If none has a derivative, the compiler will say why the first has not.
         return varied or (0,)
-    names = [field.name for field in recipe.signature.parameters]
-
-    def position(word: str) -> int:
-        if re.fullmatch(r"-?[0-9]+", word):
-            return int(word)
-        if word not in names:
-            known = ", ".join(name or str(index) for index, name in enumerate(names))
-            raise ValueError(
-                f"--wrt names {word!r}; the parameters of {recipe.target.name}: {known}"
-            )
-        return names.index(word)
-
-    argnums = tuple(position(word.strip()) for word in wrt.split(","))
-    return chosen_parameters(argnums, len(names), recipe.target.name)
+    words = [word.strip() for word in wrt.split(",")]
+    argnums = recipe.argnums([int(w) if re.fullmatch(r"-?[0-9]+", w) else w for w in words])
+    return chosen_parameters(argnums, len(recipe.signature.parameters), recipe.target.name)

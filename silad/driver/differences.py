@@ -14,7 +14,7 @@ from silad.driver.trees import Numbers
 from silad.lowering.abi.shapes import field_tangent
 from silad.plans.describing import describe_parameter
 from silad.plans.results import result_shape
-from silad.plans.steps import Pullback, Pushforward, checked_argnums, chosen_parameters
+from silad.plans.steps import Choice, Pullback, Pushforward, chosen_parameters
 
 MODES = ("fwd", "rev")
 
@@ -140,7 +140,7 @@ class _Probe:
 def comparisons(
     recipe: Recipe,
     arguments: tuple[Any, ...],
-    argnums: int | Sequence[int] | None,
+    argnums: Choice | None,
     order: int,
     modes: Sequence[str],
     tolerances: Tolerances,
@@ -151,7 +151,7 @@ def comparisons(
     recipe.check_count(recipe.signature, arguments)
     if argnums is None:
         argnums = [index for index, field in enumerate(fields) if field_tangent(field)] or 0
-    chosen = chosen_parameters(checked_argnums(argnums), len(fields), recipe.target.title)
+    chosen = chosen_parameters(recipe.argnums(argnums), len(fields), recipe.target.title)
     # Says, with a position, if an argument or the result has no derivative.
     _ = recipe.derive(Pullback(chosen)).signature
     for index in chosen:

@@ -40,6 +40,16 @@ def _spellings(symbol: str) -> _Spellings | None:
     return _Spellings(typed, labelled, qualified, labelled.removeprefix(context), found.base_name)
 
 
+def argument_labels(symbol: str) -> Sequence[str]:
+    """Of a Swift function. One that is left out is empty."""
+    if not symbol.startswith("$"):
+        return ()
+    from sil_dialect.mangling.symbol import try_demangle
+
+    found = try_demangle(symbol)
+    return [label or "" for label in found.labels or ()] if found else ()
+
+
 class FunctionNames:
     def __init__(self, file: str, symbols: Sequence[str]) -> None:
         self._file = file

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
-from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.errors import ArgnumsError, NotDifferentiableError
 from silad.driver import calling
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled
 from silad.driver.forks import compiled_property, delaying_forks
+from silad.driver.names import argument_labels
 from silad.driver.origin import Origin
+from silad.driver.parameters import ParameterNames
 from silad.lowering.abi.shapes import Signature
-from silad.plans.steps import Argnums, Gradient, Step, Sweeps, Target
+from silad.plans.steps import Argnums, Gradient, Step, Sweeps, Target, checked_argnums
 
 
 class Recipe:
@@ -41,6 +43,25 @@ class Recipe:
     def signature(self) -> Signature:
         key = ("signature", self.target)
         return self.origin.remembered(key, lambda unit: unit.signature(self.target))
+
+    @compiled_property
+    def parameter_names(self) -> ParameterNames:
+        """Those of the input's own function, which a gradient shares."""
+        target = replace(self.target, steps=())
+        fields = Recipe(self.origin, target).signature.parameters
+        return ParameterNames(target.name, fields, argument_labels(target.symbol))
+
+    def argnums(self, chosen: object) -> Argnums:
+        """From a user's choice: a position or a name, or several."""
+
+        def position(item: object) -> object:
+            if not isinstance(item, str):
+                return item
+            return self.parameter_names.position(item, ArgnumsError)
+
+        if isinstance(chosen, tuple | list):
+            return checked_argnums([*map(position, cast(Sequence[object], chosen))])
+        return checked_argnums(position(chosen))
 
     @compiled_property
     def compiled(self) -> Compiled:

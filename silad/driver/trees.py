@@ -4,7 +4,7 @@ Tangents as Python holds them: floats and arrays, nested in tuples, lists and di
 `None` and strings stand for the cases of optionals and enums that hold no numbers.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -27,8 +27,8 @@ Numbers = NDArray[Any]
 
 
 def map_tree(change: Callable[[Any], Any], tree: Any) -> Any:
-    if isinstance(tree, dict):
-        return {key: map_tree(change, item) for key, item in cast(dict[str, Any], tree).items()}
+    if isinstance(tree, Mapping):
+        return {key: map_tree(change, item) for key, item in cast(Mapping[str, Any], tree).items()}
     if isinstance(tree, list | tuple):
         items = [map_tree(change, item) for item in cast(Iterable[Any], tree)]
         return items if isinstance(tree, list) else tuple(items)
@@ -73,7 +73,7 @@ def unflatten(model: Any, numbers: Numbers) -> Any:
     return split(model, numbers, plain)
 
 
-def _varied(record: Record) -> list[tuple[Any, Field]]:
+def varied_fields(record: Record) -> list[tuple[Any, Field]]:
     """The fields that have a tangent, and their keys in the record's Python value."""
     return [
         (index if record.name is None else field.name, field)
@@ -82,7 +82,7 @@ def _varied(record: Record) -> list[tuple[Any, Field]]:
     ]
 
 
-def _case_of(shape: Variant, value: Any) -> tuple[Field, Any]:
+def case_of(shape: Variant, value: Any) -> tuple[Field, Any]:
     if is_optional(shape):
         value = {"none" if value is None else "some": value}
     elif isinstance(value, str):
@@ -103,11 +103,13 @@ def numbers_of(shape: Shape, value: Any) -> Any:
             extents = {getattr(row, "shape", None) for row in rows}
             return np.stack(rows) if len(extents) == 1 and None not in extents else rows
         case Record():
-            items = {key: numbers_of(field.shape, value[key]) for key, field in _varied(shape)}
+            items = {
+                key: numbers_of(field.shape, value[key]) for key, field in varied_fields(shape)
+            }
             return tuple(items.values()) if shape.name is None else items
         case _:
             assert isinstance(shape, Variant)
-            case, payload = _case_of(shape, value)
+            case, payload = case_of(shape, value)
             numbers = numbers_of(case.shape, payload) if field_tangent(case) else None
             if is_optional(shape):
                 return numbers
@@ -134,13 +136,13 @@ def with_numbers(shape: Shape, value: Any, numbers: Any) -> Any:
             return [with_numbers(shape.element, *pair) for pair in zip(value, numbers)]
         case Record():
             changed: Any = list(value) if shape.name is None else dict(value)
-            for position, (key, field) in enumerate(_varied(shape)):
+            for position, (key, field) in enumerate(varied_fields(shape)):
                 part = numbers[position if shape.name is None else key]
                 changed[key] = with_numbers(field.shape, value[key], part)
             return tuple(changed) if shape.name is None else changed
         case _:
             assert isinstance(shape, Variant)
-            case, payload = _case_of(shape, value)
+            case, payload = case_of(shape, value)
             if not field_tangent(case):
                 return value
             if is_optional(shape):

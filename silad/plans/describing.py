@@ -1,5 +1,7 @@
 """Shapes and parameters in words, for messages."""
 
+from collections.abc import Sequence
+
 from silad.lowering.abi.shapes import (
     Array,
     Buffer,
@@ -8,9 +10,11 @@ from silad.lowering.abi.shapes import (
     Record,
     Scalar,
     Shape,
+    Signature,
     Text,
     Variant,
 )
+from silad.plans.results import result_shape
 
 
 def spell_shape(shape: Shape) -> str:
@@ -28,6 +32,27 @@ def spell_shape(shape: Shape) -> str:
             return shape.name
         case Text():
             return "String"
+
+
+def _spell_members(shape: Shape) -> str:
+    """With the members of each struct, which are the keys that Python must give."""
+    match shape:
+        case Array():
+            return f"[{_spell_members(shape.element)}]"
+        case Record(name=None):
+            return f"({', '.join(_spell_members(field.shape) for field in shape.fields)})"
+        case Record():
+            return f"{shape.name}{{{_spell_fields(shape.fields)}}}"
+        case _:
+            return spell_shape(shape)
+
+
+def _spell_fields(fields: Sequence[Field]) -> str:
+    return ", ".join(f"{field.name or '_'}: {_spell_members(field.shape)}" for field in fields)
+
+
+def spell_signature(signature: Signature) -> str:
+    return f"({_spell_fields(signature.parameters)}) -> {_spell_members(result_shape(signature))}"
 
 
 def describe_shape(shape: Shape) -> str:

@@ -5,6 +5,7 @@ A derivative is a function of the input and a sequence of these. They are plain 
 the cache and they pickle.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import index as as_integer
 from typing import Any, ClassVar, cast
@@ -13,6 +14,9 @@ from ad_dialect.errors import ArgnumsError
 
 Argnums = int | tuple[int, ...]
 """One argument gives one gradient; a tuple of them, a tuple."""
+
+Choice = int | str | Sequence[int | str]
+"""How a user gives `Argnums`: by position or by name."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,8 @@ def checked_argnums(argnums: Any) -> Argnums:
             return as_integer(argnums)
         chosen = tuple(map(as_integer, cast(Any, argnums)))
     except TypeError:
-        raise TypeError(f"argnums must be an integer or a tuple of them, not {argnums!r}") from None
+        message = f"argnums must be an integer, a name or a tuple of them, not {argnums!r}"
+        raise TypeError(message) from None
     if not chosen:
         raise ArgnumsError("argnums names no argument")
     return chosen
