@@ -61,7 +61,7 @@ def test_a_diagnostic_shows_the_line(command, tmp_path, monkeypatch):
         (["run", "power", "[1,"], "argument 0, '[1,', is neither JSON nor"),
         (["run", "power", "absent.npy"], "absent.npy: error: No such file"),
         (["run", "positive", "-1"], "x must be positive"),
-        (["grad", "power", "--wrt", "z"], "the parameters of power: x, n, y"),
+        (["grad", "power", "--wrt", "z"], "it takes: x, n, y"),
         (["compile", "--grad", "power", "--target", "mips", "-o", "k.o"], "unknown target 'mips'"),
         (["compile", "--grad", "power", "--cpu", "abacus", "-o", "k.o"], "'abacus' is not a CPU"),
         (["compile", "--grad", "power", "--symbol", "a b", "-o", "k.o"], "cannot name a C func"),
