@@ -26,7 +26,14 @@ from ad_dialect.runtime.objects import (
 )
 from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
 from ad_dialect.runtime.text import FormatOp, PrintOp, StringOp
-from ad_dialect.runtime.traps import Checked, CheckedAttr, CheckedOp, CheckOp, UnreachableOp
+from ad_dialect.runtime.traps import (
+    Checked,
+    CheckedAttr,
+    CheckedOp,
+    CheckOp,
+    UnreachableOp,
+    UnsupportedOp,
+)
 
 __all__ = [
     "RT",
@@ -56,6 +63,7 @@ __all__ = [
     "StoreOp",
     "StringOp",
     "UnreachableOp",
+    "UnsupportedOp",
     "ref",
 ]
 
@@ -85,6 +93,7 @@ RT = Dialect(
         StoreOp,
         StringOp,
         UnreachableOp,
+        UnsupportedOp,
     ],
     [CheckedAttr, RefType],
 )

@@ -1,10 +1,11 @@
 """Ops that stop the program."""
 
+from collections.abc import Sequence
 from enum import auto
 
 from xdsl.dialects.builtin import IntegerType, StringAttr, i1
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.ir import Attribute, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -14,6 +15,8 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
+    var_result_def,
 )
 from xdsl.traits import IsTerminator, SameOperandsAndResultType
 from xdsl.utils.str_enum import StrEnum
@@ -84,3 +87,22 @@ class UnreachableOp(IRDLOperation):
 
     def __init__(self):
         super().__init__()
+
+
+@irdl_op_definition
+class UnsupportedOp(IRDLOperation):
+    """
+    Stands for code that a front end could not translate, and traps with its position and message.
+    A derivative that would pass from an operand to a result is refused with that message.
+    """
+
+    name = "rt.unsupported"
+    inputs = var_operand_def()
+    message = prop_def(StringAttr)
+    outputs = var_result_def()
+    assembly_format = "$message `(` $inputs `)` attr-dict `:` functional-type($inputs, $outputs)"
+
+    def __init__(self, message: str, inputs: Sequence[SSAValue], types: Sequence[Attribute]):
+        super().__init__(
+            operands=[inputs], result_types=[types], properties={"message": StringAttr(message)}
+        )

@@ -172,6 +172,8 @@ def add_entry(program: CoreModule, function: FuncOp) -> shapes.Signature:
         return [c.own(call.merged()), *(x.load() for x in items if not isinstance(x, Value))]
 
     try:
+        for part in (*results, *(type for type, _ in slots)):
+            part.require_known()
         named = zip(_parameter_names(function), slots)
         passed = [(name, type) for name, (type, _) in named if type.kind is not TypeKind.METATYPE]
         parameters = tuple(Parameter(Template.dynamic(type)) for _, type in passed)

@@ -96,6 +96,10 @@ class TypeLayout(Names):
 
     @memoized
     def field(self, type: SwiftType, name: str) -> StoredField:
+        if isinstance(type, NominalType) and not self.kind(type) and type.path == type.source_path:
+            # SIL does not say what a field of another module's type is, so it gets a name only.
+            unknown = NominalType(name, parent=type)
+            return StoredField(name, unknown, unknown, no_derivative=False, is_let=False)
         for owner in self.ancestors(type):
             for field in self.fields(owner):
                 if field.name == name:

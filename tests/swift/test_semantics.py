@@ -102,7 +102,7 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
     ],
 )
 def test_refusals_have_a_position_and_a_reason(module, name: str, message: str):
-    with pytest.raises(silad.CompileError, match=rf"semantics.swift:\d+:\d+: error: .*{message}"):
+    with pytest.raises(silad.SiladError, match=rf"semantics.swift:\d+:\d+: error: .*{message}"):
         module[name](1)
 
 

@@ -1,6 +1,6 @@
 """Counted objects, checks and output."""
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, i64
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr, i1, i64
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
@@ -124,6 +124,12 @@ def copy(c: Conversion, op: rt.CopyOp) -> None:
 @lowers(rt.CheckOp)
 def check(c: Conversion, op: rt.CheckOp) -> None:
     c.require(c[op.condition], op.message.data, 0 if op.detail is None else c[op.detail])
+
+
+@lowers(rt.UnsupportedOp)
+def unsupported(c: Conversion, op: rt.UnsupportedOp) -> list[SSAValue]:
+    c.require(c.b.constant(0, i1), op.message.data)
+    return [c.b.zero(c.type(result.type)) for result in op.outputs]
 
 
 @lowers(rt.CheckedOp)

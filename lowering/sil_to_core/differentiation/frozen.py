@@ -33,6 +33,7 @@ _READS_NO_NUMBER = (
     rt.CheckOp,
     rt.FormatOp,
     rt.PrintOp,
+    rt.UnsupportedOp,
     rt.KeepOp,
     StopGradientOp,
 )

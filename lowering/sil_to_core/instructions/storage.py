@@ -6,7 +6,7 @@ from sil_dialect.ops import allocations, casts, memory, pointers
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.walk.global_guards import guard_global
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
-from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_base.source.bodies import is_local_box
 from silad.lowering.swift_base.source.constants import global_at
@@ -65,7 +65,7 @@ def store(frame: Frame, op: memory.StoreOp) -> None:
 
 @lowers(memory.AssignOp, memory.AssignByWrapperOp, memory.AssignOrInitOp)
 def assign(frame: Frame, op: Operation) -> None:
-    raise Unsupported("this assignment needs definite initialization: run sil-definite-init first")
+    raise Invalid("this assignment needs definite initialization: run sil-definite-init first")
 
 
 @lowers(memory.StoreBorrowOp)

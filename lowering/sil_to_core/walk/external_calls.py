@@ -6,9 +6,9 @@ from xdsl.dialects.builtin import StringAttr
 
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
+from silad.lowering.llvm.conversion.externals import external
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.outlining import Interface, outlined, pass_arguments
-from silad.lowering.swift_base.emitters.registry import is_library_symbol
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
 from silad.lowering.swift_base.model.unsupported import Unsupported
 
@@ -16,12 +16,14 @@ from silad.lowering.swift_base.model.unsupported import Unsupported
 def call_external(call: Call, symbol: str, function: FuncOp | None) -> None:
     """A function that is defined elsewhere takes and gives leaves, as an entry point does."""
     b, program, name = call.b, call.b.program, readable_name(symbol)
-    if is_library_symbol(symbol):
-        demangled = try_demangle(symbol)
-        if demangled is None or demangled.module != "__C":
-            types = ", ".join(str(argument.type) for argument in call.arguments)
-            raise Unsupported(f"the library function '{name}' is not supported for ({types})")
+    demangled = try_demangle(symbol)
+    if demangled is not None and demangled.module == "__C":
         symbol = demangled.base_name
+        if symbol not in program.source.core_functions and external(symbol, darwin=False) is None:
+            raise Unsupported(f"the C function '{symbol}' is not supported")
+    elif demangled is not None and symbol not in program.source.core_functions:
+        types = ", ".join(str(argument.type) for argument in call.arguments)
+        raise Unsupported(f"the library function '{name}' is not supported for ({types})")
     is_generic = function is not None and function.function_type.signature is not None
     if is_generic or call.is_coroutine or any(a.has_static for a in call.arguments):
         raise Unsupported(f"'{name}' has no body in this module")

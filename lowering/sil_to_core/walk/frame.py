@@ -14,12 +14,14 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
 from sil_dialect.types.functions import Slot
+from silad.lowering.sil_to_core.walk.refused import stand_in
 from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
 from silad.lowering.swift_base.building.flow import Label, OpenBlock
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.building.stand_ins import Attempt
 from silad.lowering.swift_base.checks.exclusivity import TrackedAccess
 from silad.lowering.swift_base.model.types import Type, TypeKind
-from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 from silad.lowering.swift_base.model.values import Atom, Value, split
 from silad.lowering.swift_base.source.bodies import needs_address
 
@@ -176,6 +178,7 @@ class Frame:
     def lower(self, op: Operation) -> None:
         location = self._site if is_generated(op.location) else op.location
         self.b.location = location
+        attempt = Attempt(self.b)
         try:
             if (handler := _HANDLERS.get(type(op))) is None:
                 raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
@@ -183,8 +186,10 @@ class Frame:
                 prelude()
             if (meaning := handler(self, op)) is not None:
                 self.meanings[op.results[0]] = meaning
-        except Unsupported as error:
+        except Invalid as error:
             raise error.at(op if location is op.location else location) from None
+        except Unsupported as error:
+            stand_in(self, op, attempt, error)
 
     def label(self, block: Block) -> Label:
         if block not in self._labels:
@@ -192,11 +197,14 @@ class Frame:
             self._labels[block] = Label([leaf for type in types for leaf in type.leaves])
         return self._labels[block]
 
+    def can_jump(self, block: Block) -> bool:
+        return block in self._labels or self.body.rank[block] >= self._position
+
     def jump(self, block: Block, atoms: Sequence[Atom] = ()) -> None:
         """A block that takes no arguments ignores the atoms."""
         if not self.b.reachable:
             return
-        if block not in self._labels and self.body.rank[block] < self._position:
+        if not self.can_jump(block):
             raise Unsupported("a jump into the middle of a loop is not supported")
         self.b.jump(self.label(block), atoms if block.args else ())
 

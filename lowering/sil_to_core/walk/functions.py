@@ -27,7 +27,7 @@ from silad.lowering.swift_base.building.outlining import (
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.registry import call_library, is_library_symbol
 from silad.lowering.swift_base.model.types import Type
-from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 from silad.lowering.swift_base.model.values import Static
 
 MAX_SPECIALIZATION_DEPTH = 48
@@ -130,7 +130,7 @@ def _define_specialization(
     if generics or any(parameter.template.depth for parameter in core.interface.parameters):
         program.lineage = outer + Counter([symbol])
         if outer[symbol] >= MAX_SPECIALIZATION_DEPTH:
-            raise Unsupported(
+            raise Invalid(
                 f"'{readable_name(symbol)}' calls itself at ever new generic arguments, "
                 f"more than {MAX_SPECIALIZATION_DEPTH} levels deep"
             )

@@ -133,6 +133,7 @@ class ClassMethod(Method):
         b, receiver, arity = call.b, call.arguments[-1].value, len(call.arguments)
         program, is_static = b.program, receiver.type.kind is TypeKind.METATYPE
         declared = receiver.type.arguments[0] if is_static else receiver.type
+        declared.require_known()
 
         if (base := self._overridden(program, declared, arity)) is not None:
             return base.call(call, Static(base, this.type))

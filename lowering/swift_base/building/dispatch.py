@@ -8,6 +8,7 @@ makes. Such a function stays open, and gains a case whenever another is met.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any, TypeVar
 
 from xdsl.ir import SSAValue
@@ -37,6 +38,10 @@ Body = Callable[[Call], None]
 """Emits a callee, which must finish the call that it is given."""
 
 
+def _fail(error: Unsupported, call: Call) -> None:
+    raise error
+
+
 class Dispatcher:
     """Emits the body of one such function, whose first parameter is the tag."""
 
@@ -61,11 +66,18 @@ class Dispatcher:
             self._function.program.lineage = self._lineage
             self._function.program.schedule(self._add_cases, self._function.op.location)
 
+    def _body(self, tagged: object) -> Body | None:
+        """A case that is not supported fails when it is emitted, and so becomes a trap."""
+        try:
+            return self._case(tagged)
+        except Unsupported as error:
+            return partial(_fail, error)
+
     def _add_cases(self) -> None:
         b = self._call.b
         first, self._seen = self._seen, len(self._tags.tagged)
         for tag in range(first, self._seen):
-            if body := self._case(self._tags.tagged[tag]):
+            if body := self._body(self._tags.tagged[tag]):
                 b.location = self._function.op.location
                 chosen, otherwise = b.fork(b.equals(self._call.arguments[0].value.ssa, tag))
                 b.resume(chosen)

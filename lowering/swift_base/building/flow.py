@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from xdsl.dialects import arith, cf
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.traits import IsTerminator
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, constant_value
@@ -211,6 +212,9 @@ class BlockEmitter(Emitter, ABC):
                 self.insert(
                     cf.BranchOp(target.block, *(_representative(same, x) for x in operands))
                 )
+            elif (last := node.block.last_op) is None or not last.has_trait(IsTerminator):
+                # It was left halfway, behind the trap for something that is not supported.
+                node.block.add_op(rt.UnreachableOp())
         self._region.add_block([node.block for node in self._nodes])
 
     def _redundant_arguments(self) -> dict[BlockArgument, SSAValue]:

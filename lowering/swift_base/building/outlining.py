@@ -18,6 +18,7 @@ from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.flow import Label
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.building.program import CoreModule
+from silad.lowering.swift_base.building.stand_ins import emit_or_trap
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Template, Value, split
@@ -117,7 +118,7 @@ class CoreFunction:
     def define(self, body: Callable[[Call], None]) -> None:
         def emit() -> None:
             call = self.open()
-            body(call)
+            emit_or_trap(call, body)
             self.close(call)
 
         self.program.schedule(emit, self.op.location)

@@ -21,6 +21,7 @@ from silad.lowering.swift_base.building.callbacks import Callbacks
 from silad.lowering.swift_base.checks.exclusivity import Accesses
 from silad.lowering.swift_base.checks.global_changes import Changes
 from silad.lowering.swift_base.checks.global_ledger import Ledger
+from silad.lowering.swift_base.checks.refusals import Refusal, refuse_unavoidable
 from silad.lowering.swift_base.checks.reruns import Rerun, require_repeatable
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
 from silad.lowering.swift_base.model.types import Type, Types
@@ -96,6 +97,7 @@ class CoreModule:
         self.exported: set[str] = set()
         self.changes = Changes(source)
         self.ledger = Ledger()
+        self.refusals: list[Refusal] = []
         self.reruns: list[Rerun] = []
         self.accesses = Accesses()
         self.boxed_captures: set[SSAValue] = set()
@@ -167,6 +169,7 @@ class CoreModule:
         self.complete()
         for dispatcher in self.dispatchers:
             dispatcher.close()
+        refuse_unavoidable(self.module, self.exported, self.refusals)
         self.ledger.refuse_certain_failures(self.module, self.exported)
         require_repeatable(self.module, self.reruns, self.accesses.emitted)
         self.accesses.enforce(self.module)

@@ -6,13 +6,17 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from inspect import Parameter, signature
 from typing import Any, TypeVar
 
 from sil_dialect import types as sil
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from silad.lowering.swift_base.building.calls import Call
-from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.model.types import REPRESENTATIONS, Representation, Type
+from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.emitters.context import Context, Item
+from silad.lowering.swift_base.model.types import REPRESENTATIONS, Representation, Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
 
 _EmitterT = TypeVar("_EmitterT", bound=Callable[..., object])
 _DescribeT = TypeVar("_DescribeT", bound=Callable[..., Representation])
@@ -39,6 +43,24 @@ _ACCESSORS = {
 _PLAIN = (SymbolKind.FUNCTION, SymbolKind.INIT, SymbolKind.GETTER)
 
 
+@cache
+def _parameters(emitter: Callable[..., object]) -> list[Parameter]:
+    """Those after the context."""
+    return list(signature(emitter).parameters.values())[1:]
+
+
+def _takes(emitter: Callable[..., object], items: Sequence[Item]) -> bool:
+    """Whether there is a parameter for each argument, and an `inout` argument for each `Place`."""
+    parameters = _parameters(emitter)
+    named = [p for p in parameters if p.kind is Parameter.POSITIONAL_OR_KEYWORD]
+    is_variadic = any(p.kind is Parameter.VAR_POSITIONAL for p in parameters)
+    required = sum(p.default is Parameter.empty for p in named)
+    if len(items) < required or (len(items) > len(named) and not is_variadic):
+        return False
+    pairs = zip(named, items)
+    return all(isinstance(x, Place) for p, x in pairs if p.annotation in (Place, "Place"))
+
+
 @dataclass(frozen=True)
 class LibraryEntry:
     """One name of a library function, as `function` registered it."""
@@ -55,6 +77,12 @@ class LibraryEntry:
         if self.witness:
             return self.witness == protocol
         return not self.name.startswith("init(")
+
+    def serves(self, context: Context, items: Sequence[Item]) -> bool:
+        """Whether it was written for the overload that takes these arguments."""
+        if not _takes(self.emitter, items):
+            return False
+        return self.when is None or (_takes(self.when, items) and bool(self.when(context, *items)))
 
     def emit(self, context: Context) -> None:
         context.run(self.emitter)
@@ -117,9 +145,15 @@ def is_library_symbol(symbol: str) -> bool:
 def _run_first(entries: Iterable[LibraryEntry], context: Context) -> bool:
     items = [argument.item for argument in context.call.arguments]
     for entry in entries:
-        if entry.when is None or entry.when(context, *items):
-            entry.emit(context)
-            return True
+        try:
+            if entry.serves(context, items):
+                entry.emit(context)
+                return True
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # Names and labels do not tell all overloads apart, nor does `serves` know all types.
+            types = ", ".join(str(item.type) for item in items)
+            message = f"the library function '{entry.name}' is not supported for ({types})"
+            raise Unsupported(message) from error
     return False
 
 
@@ -129,6 +163,8 @@ def _for_receiver(
     """The most specific first."""
     if not receiver.is_users:
         yield from (entry for entry in entries if receiver.name in entry.owners)
+    if receiver.kind is TypeKind.UNKNOWN:
+        return
     yield from (entry for entry in entries if declared in entry.owners)
     context = receiver.table.context
     for entry in entries:
@@ -162,8 +198,8 @@ def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
     if not declared:
         free_functions = (entry for entry in entries if not entry.owners)
         return _run_first(free_functions, Context(call, None, generics))
-    if symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
-        # It has no receiver.
+    if symbol.kind is SymbolKind.DEFAULT_ARGUMENT or not call.arguments:
+        # It has no receiver, and neither has the address of a static property.
         members = (entry for entry in entries if declared in entry.owners)
         return _run_first(members, Context(call, None, generics))
     receiver = call.arguments[-1].type

@@ -7,7 +7,13 @@ from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES, TAPE, UNCOUNTED
 from silad.lowering.swift_base.model.types import Type, TypeKind
 
 ARRAYS = ("Array", "ContiguousArray")
-_HIDING = (TypeKind.FUNCTION, TypeKind.EXISTENTIAL, TypeKind.OPENED, TypeKind.CLASS)
+_HIDING = (
+    TypeKind.FUNCTION,
+    TypeKind.EXISTENTIAL,
+    TypeKind.OPENED,
+    TypeKind.CLASS,
+    TypeKind.UNKNOWN,
+)
 """Behind a value of one of these kinds there may be anything."""
 _TRANSPARENT = (
     "SIMD",

@@ -34,6 +34,8 @@ class TypeKind(Enum):
     """The type inside an existential. A value of it stays in its box."""
     METATYPE = auto()
     ADDRESS = auto()
+    UNKNOWN = auto()
+    """A library type that is not modelled. A value of it can be held and copied, but not made."""
 
 
 class Component(NamedTuple):
@@ -127,7 +129,7 @@ class Type:
             return kind
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")
         if kind is None or not (self.is_users or kind in (TypeKind.ENUM, TypeKind.EXISTENTIAL)):
-            raise Unsupported(f"the type '{self}' is not supported")
+            return TypeKind.UNKNOWN
         declared = self.table.context.declaration(self.swift)
         if declared and declared.op and kind is not TypeKind.EXISTENTIAL:
             if any(_layout(other) != _layout(declared.op) for other in declared.namesakes):
@@ -135,6 +137,10 @@ class Type:
         if self.name in self.table.source.values_with_deinit:
             raise Unsupported(f"the 'deinit' of the noncopyable type '{self}' is not supported")
         return kind
+
+    def require_known(self) -> None:
+        if self.kind is TypeKind.UNKNOWN:
+            raise Unsupported(f"the type '{self}' is not supported")
 
     @property
     def is_tuple(self) -> bool:
@@ -154,6 +160,7 @@ class Type:
             return [(name, of(type), False) for name, type in zip(labels, self.swift.elements)]
         if self.kind is TypeKind.ENUM:
             return [(c.name, of(c.payload or sil.VOID), False) for c in context.cases(self.swift)]
+        self.require_known()
         if self.kind not in (TypeKind.RECORD, TypeKind.CLASS):
             return []
         inherited = self.superclass._members() if self.superclass else []

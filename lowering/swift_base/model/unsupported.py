@@ -6,7 +6,11 @@ from ad_dialect.diagnostics import compile_error
 
 
 class Unsupported(Exception):
-    """Something that is not modelled. The instruction being lowered adds its position."""
+    """Something that is not modelled. The instruction being lowered becomes a trap."""
 
     def at(self, where: Operation | Attribute) -> Exception:
         return compile_error(where, str(self))
+
+
+class Invalid(Unsupported):
+    """An error even where no run may reach it."""

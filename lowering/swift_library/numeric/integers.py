@@ -9,7 +9,7 @@ from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.literals import number_of
 from silad.lowering.swift_base.model.types import Type
-from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.unsupported import Invalid
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import (
     INTEGERS,
@@ -100,7 +100,7 @@ for _name, _predicate in PREDICATES.items():
 def from_literal(c: Context, literal: Value) -> int:
     number, (least, greatest) = int(number_of(literal)), limits(c.result)
     if not least <= number <= greatest:
-        raise Unsupported(f"the integer literal {number} overflows '{c.result}'")
+        raise Invalid(f"the integer literal {number} overflows '{c.result}'")
     return number
 
 

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import FixedBitwidthType
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import AddOp, ZeroOp
 from silad.passes.autodiff.engine.facts import Everything, Facts
@@ -64,6 +65,22 @@ class Object(ReferenceRule):
     def keep_alive(self, tr: Transposer) -> bool:
         tr.holds_objects = True
         return True
+
+
+@op_rule(rt.UnsupportedOp)
+class Unsupported(OpRule[rt.UnsupportedOp]):
+    """It never returns, so it changes nothing that it is given."""
+
+    def describe(self, op: rt.UnsupportedOp, facts: Facts) -> None:
+        for value in filter(facts.is_reference, op.inputs):
+            facts.reads(value)
+        for value in filter(facts.is_reference, op.outputs):
+            facts.writes(Everything(value))
+        facts.flows_between(map(Everything, op.inputs), map(Everything, op.outputs))
+
+    def linearize(self, op: rt.UnsupportedOp, lin: Linearizer) -> None:
+        if any(lin.activity.is_varied(Everything(value)) for value in op.inputs):
+            raise not_differentiable(op, f"{op.message.data}, and a derivative passes through it")
 
 
 @op_rule(rt.AllocOp)
