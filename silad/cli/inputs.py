@@ -1,6 +1,7 @@
 """From the words of a command line to a function, its arguments and its varied parameters."""
 
 import json
+import os
 import re
 from argparse import Namespace
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ import numpy as np
 from silad.driver.catalog import Catalog
 from silad.driver.origin import Origin
 from silad.driver.recipe import Recipe
+from silad.frontends.sources import BuildOptions
 from silad.frontends.table import front_end_for, source_of_files
 from silad.lowering.abi.shapes import field_tangent
 from silad.plans.settings import Settings
@@ -22,7 +24,8 @@ from silad.plans.steps import chosen_parameters
 
 def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The input files, and the words after them."""
-    more = takewhile(front_end_for, words[1:])
+    # A function may have the name of a folder.
+    more = takewhile(lambda word: front_end_for(word) and not os.path.isdir(word), words[1:])
     files = [words[0], *more]
     return files, list(words[len(files) :])
 
@@ -42,7 +45,8 @@ def open_catalog(
         options.check_bounds,
         vector_bits=vector_bits,
     ).with_environment()
-    return Catalog(Origin(source_of_files(files, prefer_script=prefer_script), settings))
+    build = BuildOptions(options.module, tuple(options.swiftc_args), prefer_script)
+    return Catalog(Origin(source_of_files(files, build), settings))
 
 
 def list_functions(catalog: Catalog) -> str:

@@ -82,6 +82,15 @@ def _examples(lines: Sequence[str]) -> str:
 
 def _add_load_options(parser: ArgumentParser) -> None:
     """The keywords of `silad.load`."""
+    parser.add_argument("--module", metavar="NAME", help="the one target of a package to load")
+    parser.add_argument(
+        "-Xswiftc",
+        dest="swiftc_args",
+        action="append",
+        default=[],
+        metavar="FLAG",
+        help="pass a flag to the Swift compiler",
+    )
     parser.add_argument(
         "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
     )
@@ -154,7 +163,9 @@ def _not_options(arguments: Sequence[str]) -> list[str]:
     past_options = False
     for argument in arguments:
         is_output = disguised[-1:] == ["-o"]
-        if argument == "--" and not past_options:
+        if disguised[-1:] == ["-Xswiftc"] and not past_options:
+            disguised[-1] += f"={argument}"
+        elif argument == "--" and not past_options:
             past_options = True
         elif not argument.startswith("-"):
             disguised.append(argument)

@@ -4,13 +4,16 @@ from silad.driver.forks import delaying_forks
 from silad.driver.names import FunctionNames
 from silad.driver.origin import Origin
 from silad.driver.recipe import Recipe
+from silad.frontends.sources import LinkedSource
 from silad.plans.steps import Target
 
 
 class Catalog:
     def __init__(self, origin: Origin) -> None:
         self.origin = origin
-        self._names = FunctionNames(origin.source.name, origin.contents.symbols)
+        source = origin.source
+        roots = source.roots if isinstance(source, LinkedSource) else ()
+        self._names = FunctionNames(source.name, origin.contents.symbols, roots)
 
     @delaying_forks()
     def names(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Finds the function that a user means by a name."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ class _Spellings(NamedTuple):
     qualified: str
     member: str
     base: str
+
+    def within(self, module: str) -> tuple[str, ...]:
+        return tuple(f"{module}.{name}" for name in (self.typed, self.labelled, self.qualified))
 
 
 def _spellings(symbol: str) -> _Spellings | None:
@@ -40,6 +43,23 @@ def _spellings(symbol: str) -> _Spellings | None:
     return _Spellings(typed, labelled, qualified, labelled.removeprefix(context), found.base_name)
 
 
+def _module(symbol: str) -> str:
+    from sil_dialect.mangling.symbol import try_demangle
+
+    found = try_demangle(symbol)
+    return found.module if found else ""
+
+
+def _by_name(spelled: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    matches: dict[str, list[str]] = {}
+    for equally_exact in zip(*spelled.values()):
+        found: dict[str, list[str]] = defaultdict(list)
+        for symbol, name in zip(spelled, equally_exact):
+            found[name.replace(" ", "")].append(symbol)
+        matches = found | matches
+    return matches
+
+
 def argument_labels(symbol: str) -> Sequence[str]:
     """Of a Swift function. One that is left out is empty."""
     if not symbol.startswith("$"):
@@ -51,7 +71,13 @@ def argument_labels(symbol: str) -> Sequence[str]:
 
 
 class FunctionNames:
-    def __init__(self, file: str, symbols: Sequence[str]) -> None:
+    """
+    For a package, `roots` are the modules that were asked for. Their functions are the ones listed,
+    and hide those of dependencies. Any name may start with that of its module.
+    """
+
+    def __init__(self, file: str, symbols: Sequence[str], roots: Sequence[str] = ()) -> None:
+        self._roots = roots
         self._file = file
         self._symbols = dict.fromkeys(symbols)
 
@@ -62,18 +88,20 @@ class FunctionNames:
     @cached_property
     def _matches(self) -> dict[str, list[str]]:
         """Each name, without spaces, and the symbols that it spells most exactly."""
-        matches: dict[str, list[str]] = {}
-        for exactness in range(len(_Spellings._fields)):
-            found: dict[str, list[str]] = defaultdict(list)
-            for symbol, names in self._spelled.items():
-                found[names[exactness].replace(" ", "")].append(symbol)
-            matches = found | matches
-        return matches
+        own = {symbol: names for symbol, names in self._spelled.items() if self._is_own(symbol)}
+        if not self._roots:
+            return _by_name(own)
+        full = {symbol: names.within(_module(symbol)) for symbol, names in self._spelled.items()}
+        return _by_name(self._spelled) | _by_name(full) | _by_name(own)
+
+    def _is_own(self, symbol: str) -> bool:
+        return not self._roots or _module(symbol) in self._roots
 
     def display(self, symbol: str) -> str:
         """The name with argument labels, or a longer one if that is needed to tell it apart."""
         if symbol.startswith("$") and (names := self._spelled.get(symbol)):
-            for name in (names.labelled, names.typed):
+            typed, labelled, _ = names.within(_module(symbol))
+            for name in (names.labelled, names.typed, *((labelled, typed) if self._roots else ())):
                 if self._matches[name.replace(" ", "")] == [symbol]:
                     return name
         return symbol
@@ -87,6 +115,7 @@ class FunctionNames:
             symbol
             for symbol, names in self._spelled.items()
             if ".TangentVector." not in names.qualified and not names.base.startswith("__derived")
+            if self._is_own(symbol)
         ]
 
     def symbol(self, name: str) -> str:

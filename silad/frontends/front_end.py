@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-from silad.frontends.sources import Source, SourceFile, read_file
+from silad.frontends.sources import BuildOptions, Source, SourceFile, read_file
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -34,19 +34,22 @@ class FrontEnd(ABC):
 
     takes_several_files: ClassVar[bool] = False
 
+    runs_swiftc: ClassVar[bool] = False
+
+    has_modules: ClassVar[bool] = False
+
     columns_count_bytes: ClassVar[bool] = False
     """Whether a column in a diagnostic counts bytes of UTF-8, rather than characters."""
 
     def accepts(self, path: str) -> bool:
         return Path(path).suffix.lower() in self.suffixes
 
-    def source_of_files(self, paths: Sequence[str], prefer_script: bool) -> Source:
-        """`prefer_script` says that the input's top-level code is about to be run."""
+    def source_of_files(self, paths: Sequence[str], options: BuildOptions) -> Source:
         (path,) = paths
         file = read_file(path)
         return Source(file.name, file.text, self.language)
 
-    def source_of_text(self, file: SourceFile) -> Source:
+    def source_of_text(self, file: SourceFile, options: BuildOptions) -> Source:
         """For text that is not on disk."""
         return Source(file.name, file.text, self.language)
 

@@ -34,6 +34,30 @@ class Source(SourceFile):
     """That of the front end which reads the text."""
 
 
+@dataclass(frozen=True)
+class LinkedSource(Source):
+    """The SIL of several modules."""
+
+    roots: tuple[str, ...]
+    """The modules that were asked for, rather than their dependencies."""
+
+    def __post_init__(self) -> None:
+        """The limit on size is for a file."""
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """How Swift source is compiled."""
+
+    target: str | None = None
+    """The one module of a package that is wanted."""
+
+    swiftc_args: tuple[str, ...] = ()
+
+    prefer_script: bool = False
+    """Whether the input's top-level code is about to be run."""
+
+
 def _too_large(name: str) -> CompileError:
     mebibytes = MAX_SOURCE_BYTES >> 20
     return CompileError(f"{name}:1:1: error: an input may hold {mebibytes} MiB at most")

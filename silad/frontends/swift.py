@@ -1,12 +1,13 @@
-"""The front ends for raw SIL, and for Swift source through swiftc."""
+"""The front ends for raw SIL, and for Swift files and packages through swiftc."""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from silad.frontends.front_end import FrontEnd
-from silad.frontends.sources import Source, SourceFile, read_file
+from silad.frontends.sources import BuildOptions, Source, SourceFile, read_file
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -39,19 +40,20 @@ class Swift(RawSIL):
     language = "swift"
     suffixes = (".swift",)
     takes_several_files = True
+    runs_swiftc = True
     columns_count_bytes = True
 
-    def source_of_files(self, paths: Sequence[str], prefer_script: bool) -> Source:
+    def source_of_files(self, paths: Sequence[str], options: BuildOptions) -> Source:
         from silad.frontends.swiftc import emit_sil
 
         files = [read_file(path) for path in paths]
-        return Source(paths[0], emit_sil(files, prefer_script=prefer_script), self.language)
+        return Source(paths[0], emit_sil(files, options), self.language)
 
-    def source_of_text(self, file: SourceFile) -> Source:
+    def source_of_text(self, file: SourceFile, options: BuildOptions) -> Source:
         from silad.frontends.swiftc import emit_sil_of_text
 
         file = SourceFile(f"{file.name}.swift", file.text)
-        return Source(file.name, emit_sil_of_text(file), self.language)
+        return Source(file.name, emit_sil_of_text(file, options), self.language)
 
     def check_portability(self, path: str, machine: Machine) -> None:
         from silad.frontends.platforms import refuse_platform_conditions
@@ -63,3 +65,22 @@ class Swift(RawSIL):
 
         # The user never saw this SIL, so diagnostics name positions in the Swift files only.
         return read_sil(source.text, source.name, source_positions=True)
+
+
+class SwiftPackage(Swift):
+    """A SwiftPM folder, or a file that describes modules."""
+
+    suffixes = (".swiftmodules",)
+    takes_several_files = False
+    has_modules = True
+
+    def accepts(self, path: str) -> bool:
+        return super().accepts(path) or os.path.isfile(os.path.join(path, "Package.swift"))
+
+    def source_of_files(self, paths: Sequence[str], options: BuildOptions) -> Source:
+        from silad.frontends.packages.loading import load_package
+
+        return load_package(paths[0], options, self.language)
+
+    def check_portability(self, path: str, machine: Machine) -> None:
+        return None

@@ -8,21 +8,19 @@ import subprocess
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ad_dialect.errors import CompileError
-from silad.frontends.sources import SourceFile, read_file
+from silad.frontends.sources import BuildOptions, SourceFile, read_file
 from silad.storage import cache
 
 _FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
-_POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
+POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _SEARCH_OPTIONS = ("-I", "-F", "-isystem", "-iquote", "-idirafter")
-
-_CLOCK_SLACK_NS = 2 * 10**9
-"""Some file systems keep times to two seconds."""
 
 
 @dataclass(frozen=True)
@@ -39,10 +37,11 @@ class _Swiftc:
 
     path: str
     folder: str | None
+    flags: tuple[str, ...]
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            [os.path.abspath(self.path), *_FLAGS, *_POSITIONS, *arguments],
+            [os.path.abspath(self.path), *_FLAGS, *POSITIONS, *self.flags, *arguments],
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -55,7 +54,7 @@ class _Swiftc:
 
 
 def emit_sil(
-    sources: Sequence[SourceFile], *, prefer_script: bool = False, folder: str | None = None
+    sources: Sequence[SourceFile], options: BuildOptions, folder: str | None = None
 ) -> str:
     """
     The files, whose names are relative to `folder`, as one module.
@@ -69,21 +68,35 @@ def emit_sil(
             f"{sources[0].name}: error: reading Swift source needs swiftc, which is not on PATH; "
             "install a Swift toolchain, or load the .sil that `swiftc -emit-silgen` writes"
         )
-    swiftc = _Swiftc(path, folder)
+    swiftc = _Swiftc(path, folder, without_warning_flags(options.swiftc_args))
     toolchain = _toolchain(swiftc) if cache.folder() else None
-    key = ("sil", toolchain, tuple(sources), prefer_script)
+    key = ("sil", toolchain, tuple(sources), options)
     output: _Output | None = cache.read(key) if toolchain else None
     if output is None or not _is_current(output):
-        output = _compile(swiftc, sources, prefer_script)
+        output = _compile(swiftc, sources, options.prefer_script)
         if toolchain and output.imports is not None:
             cache.write(key, output)
     return output.sil
 
 
-def emit_sil_of_text(source: SourceFile) -> str:
+def emit_sil_of_text(source: SourceFile, options: BuildOptions) -> str:
     with TemporaryDirectory() as folder:
         Path(folder, source.name).write_bytes(source.text.encode())
-        return emit_sil([source], folder=folder)
+        return emit_sil([source], options, folder)
+
+
+def without_warning_flags(flags: Sequence[str]) -> tuple[str, ...]:
+    """swiftc refuses to both hide warnings and fail on them."""
+    kept: list[str] = []
+    words = iter(flags)
+    for word in words:
+        if word.startswith("-X"):
+            kept += (word, *islice(words, 1))
+        elif word in ("-Werror", "-Wwarning"):
+            next(words, None)
+        elif word not in ("-warnings-as-errors", "-no-warnings-as-errors"):
+            kept.append(word)
+    return tuple(kept)
 
 
 def _toolchain(swiftc: _Swiftc) -> object:
@@ -154,20 +167,21 @@ def _on_disk(swiftc: _Swiftc, sources: Sequence[SourceFile]) -> list[cache.FileI
 def _imports(
     swiftc: _Swiftc, listing: Path, inputs: Sequence[str], started: int
 ) -> tuple[cache.FileIdentity, ...] | None:
-    """
-    The files that swiftc lists, as a rule for `make`, besides its inputs. `None` if one changed
-    about when swiftc ran, since it may have seen either version.
-    """
+    """The files that swiftc read besides its inputs. `None` if what it saw is in doubt."""
     try:
-        _, _, rule = os.fsdecode(listing.read_bytes()).partition(" : ")
-        # A backslash protects a space, `#` or `:` in a name, and `$` is doubled.
-        words = re.findall(r"(?:\\.|\S)+", rule.partition("\n")[0])
-        names = [re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in words]
-        files = tuple(cache.file_identity(swiftc.locate(n)) for n in names if n not in inputs)
+        names = [name for name in files_in_rule(listing) if name not in inputs]
     except OSError:
         return None
-    settled = all(file.changed_ns < started - _CLOCK_SLACK_NS for file in files)
-    return files if files and settled else None
+    return cache.settled_files(map(swiftc.locate, names), started) or None
+
+
+def files_in_rule(listing: Path) -> list[str]:
+    """What a compiler says that it read, in a rule for `make`."""
+    text = os.fsdecode(listing.read_bytes()).replace("\\\n", " ")
+    rule = re.split(r"(?<!\\): ", text, maxsplit=1)[-1]
+    # A backslash protects a space, `#` or `:` in a name, and `$` is doubled.
+    words = re.findall(r"(?:\\.|[^ \t])+", rule.partition("\n")[0])
+    return [re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in words]
 
 
 def _wants_other_mode(errors: str) -> bool:

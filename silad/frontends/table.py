@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from ad_dialect.errors import CompileError
 from silad.frontends.front_end import FrontEnd
 from silad.frontends.mlir import MLIR
-from silad.frontends.sources import PathLike, Source, SourceFile
-from silad.frontends.swift import RawSIL, Swift
+from silad.frontends.sources import BuildOptions, PathLike, Source, SourceFile
+from silad.frontends.swift import RawSIL, Swift, SwiftPackage
 
 FRONT_ENDS: list[FrontEnd] = [Swift(), RawSIL(), MLIR()]
 """A path goes to the first that accepts it."""
+
+_PACKAGE = SwiftPackage()
+_PLAIN = BuildOptions()
 
 
 def front_end_named(language: str) -> FrontEnd:
@@ -22,7 +25,9 @@ def front_end_named(language: str) -> FrontEnd:
 
 
 def front_end_for(path: str) -> FrontEnd | None:
-    return next((front_end for front_end in FRONT_ENDS if front_end.accepts(path)), None)
+    return next(
+        (front_end for front_end in (_PACKAGE, *FRONT_ENDS) if front_end.accepts(path)), None
+    )
 
 
 def list_suffixes(front_ends: Iterable[FrontEnd]) -> str:
@@ -34,7 +39,7 @@ def list_suffixes(front_ends: Iterable[FrontEnd]) -> str:
 def describe_inputs() -> str:
     """What one load can take, for help and errors."""
     alone = list_suffixes(each for each in FRONT_ENDS if not each.takes_several_files)
-    return f"one {alone} file, or {_suffixes_that_go_together()} files"
+    return f"one {alone} file, {_suffixes_that_go_together()} files, or a Swift package's folder"
 
 
 def _suffixes_that_go_together() -> str:
@@ -44,12 +49,14 @@ def _suffixes_that_go_together() -> str:
 def _require_front_end(path: str) -> FrontEnd:
     if front_end := front_end_for(path):
         return front_end
-    # If it is missing or is a folder, that is the first thing to say.
+    if os.path.isdir(path):
+        raise CompileError(f"{path}: error: the folder has no Package.swift")
+    # If it is missing, that is the first thing to say.
     open(path, "rb").close()
     raise CompileError(f"{path}: error: the file's name must end in {list_suffixes(FRONT_ENDS)}")
 
 
-def source_of_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -> Source:
+def source_of_files(paths: Sequence[PathLike], options: BuildOptions = _PLAIN) -> Source:
     names = [os.fspath(path) for path in paths]
     if not names:
         raise ValueError("no file to load")
@@ -60,9 +67,18 @@ def source_of_files(paths: Sequence[PathLike], *, prefer_script: bool = False) -
             if front_end is not first or not front_end.takes_several_files:
                 suffixes = _suffixes_that_go_together()
                 raise CompileError(f"{name}: error: only {suffixes} files can be loaded together")
-    return first.source_of_files(names, prefer_script)
+    _check_options(first, names[0], options)
+    return first.source_of_files(names, options)
 
 
-def source_of_text(text: str, language: str) -> Source:
+def _check_options(front_end: FrontEnd, name: str, options: BuildOptions) -> None:
+    if options.target is not None and not front_end.has_modules:
+        raise CompileError(f"{name}: error: only a package has modules to choose from")
+    if options.swiftc_args and not front_end.runs_swiftc:
+        raise CompileError(f"{name}: error: only Swift source takes arguments for swiftc")
+
+
+def source_of_text(text: str, language: str, options: BuildOptions = _PLAIN) -> Source:
     front_end = front_end_named(language)
-    return front_end.source_of_text(SourceFile("<string>", text.removeprefix("\ufeff")))
+    _check_options(front_end, "<string>", options)
+    return front_end.source_of_text(SourceFile("<string>", text.removeprefix("\ufeff")), options)

@@ -9,6 +9,7 @@ import hashlib
 import os
 import pickle
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -23,6 +24,9 @@ MAX_BYTES = 512 << 20
 _PLUGIN_GROUP = "xdsl.universe"
 _KNOWN_PLUGINS = ("xdsl-", "xdsl_silad-", "xdsl_silad.")
 """How the folders of metadata begin for xDSL itself and for silad."""
+
+_CLOCK_SLACK_NS = 2 * 10**9
+"""Some file systems keep times to two seconds."""
 
 _SUFFIX = ".silad"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -57,6 +61,16 @@ class FileIdentity(NamedTuple):
 def file_identity(path: str) -> FileIdentity:
     status = os.stat(path)
     return FileIdentity(os.path.abspath(path), status.st_ino, status.st_size, status.st_ctime_ns)
+
+
+def settled_files(paths: Iterable[str], started_ns: int) -> tuple[FileIdentity, ...] | None:
+    """`None` if one changed about when a tool started, which may then have seen either version."""
+    try:
+        files = tuple(map(file_identity, paths))
+    except OSError:
+        return None
+    settled = all(file.changed_ns < started_ns - _CLOCK_SLACK_NS for file in files)
+    return files if settled else None
 
 
 def _declares_plugin(entry_points: str) -> bool:

@@ -1,0 +1,1 @@
+"""Swift packages: from SwiftPM's plan to a description of modules, and from that to linked SIL."""
