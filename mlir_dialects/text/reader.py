@@ -14,12 +14,13 @@ from xdsl.dialects.builtin import (
     IndexType,
     LocationAttr,
     ModuleOp,
+    NameLoc,
     NoneAttr,
     StringAttr,
     UnknownLoc,
     UnregisteredOp,
 )
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, ParserState, UnresolvedOperand
@@ -189,9 +190,17 @@ class _LocatingParser(LocationParser):
     def parse_optional_argument(self, expect_type: bool = True) -> Any:
         """MLIR prints a location after any argument, also where xDSL expects none."""
         argument = super().parse_optional_argument(expect_type)
-        if argument is not None:
+        if argument is not None and self.pending[-1].name != "func.func":
             self.parse_optional_location()
         return argument
+
+    def _register_ssa_definition(self, name: str, values: Sequence[SSAValue], span: Span) -> None:
+        """xDSL's hint for `%w_1` is `w`. A parameter keeps its whole name, as a location."""
+        super()._register_ssa_definition(name, values, span)
+        is_parameter = self.pending and self.pending[-1].name == "func.func"
+        if is_parameter and isinstance(value := values[0], BlockArgument):
+            if value.name_hint not in (name, None):
+                value.location = NameLoc(StringAttr(name), NoneAttr())
 
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], T], context_msg: str = ""

@@ -10,13 +10,14 @@ from xdsl.dialects.builtin import (
     IntegerType,
     MemRefType,
     ModuleOp,
+    NameLoc,
     NoneAttr,
     Signedness,
     StridedLayoutAttr,
     TensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
@@ -104,9 +105,15 @@ def _in_row_major(core: Core) -> Core:
     return replace(wrapper.finish(core.signature.results, results), written=core.written)
 
 
+def _parameter_name(parameter: BlockArgument) -> str | None:
+    """An exporter numbers the parameters, and gives their names in its source as locations."""
+    location = parameter.location
+    return location.desc.data if isinstance(location, NameLoc) else parameter.name_hint
+
+
 def _with_signature(module: ModuleOp, function: func.FuncOp) -> Core:
     signature = Signature(
-        tuple(Field(a.name_hint, _shape(a.type, function)) for a in function.args),
+        tuple(Field(_parameter_name(a), _shape(a.type, function)) for a in function.args),
         tuple(_shape(type, function) for type in function.function_type.outputs),
     )
     written = written_arguments(module, function)

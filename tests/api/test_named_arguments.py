@@ -51,3 +51,17 @@ def test_wrong_names(regression, arguments, named, message):
 def test_wrong_name_in_argnums(regression):
     with pytest.raises(silad.ArgnumsError, match="no parameter named 'w'"):
         silad.grad(regression["loss"], "w")
+
+
+def test_names_of_mlir_parameters():
+    f = silad.loads(
+        """
+        #name = loc("rate")
+        func.func @f(%w_1: f64, %w_2: f64, %arg2: f64 loc(#name)) -> f64 {
+          %difference = arith.subf %w_1, %w_2 : f64
+          %result = arith.mulf %difference, %arg2 : f64
+          return %result : f64
+        }""",
+        "mlir",
+    )["f"]
+    assert f(rate=10.0, w_2=1.0, w_1=3.0) == 20
