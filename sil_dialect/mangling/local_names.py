@@ -42,5 +42,5 @@ def nominals_in(symbol: Node | None) -> Iterator[Node]:
     pending = [symbol] if symbol else []
     for node in pending:
         pending += node.children
-        if node.tag is Tag.NOMINAL and node.text in "VOC":
+        if node.tag is Tag.NOMINAL and node.text in "VOCP":
             yield node

@@ -35,6 +35,7 @@ from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.parser import Lookup, TypeParser
 from sil_dialect.typesystem.context import TypeContext
+from sil_dialect.typesystem.index import SHADOWING
 
 _LINKAGE = re.compile(rf"(?:{'|'.join(sorted(LINKAGES))})\b(?![.<:])")
 _EFFECT = re.compile(r"\[(?:%\d+|global) *:[^\n]*")
@@ -175,9 +176,20 @@ class DefinitionReader:
     def _vtable(self, parser: TypeParser, item: Item) -> Entity:
         flags = _simple_flags(parser.cursor)
         parser.cursor.accept("$")
-        return VTableOp(
-            class_name=_path(parser), flags=flags, region=self._lines(parser, item, _entry)
-        )
+        name, entries = _path(parser), self._lines(parser, item, _entry)
+        # The first line leaves out what a class is nested in. The entry of its `deinit` does not.
+        members = (entry.member for entry in entries.ops if isinstance(entry, MethodEntryOp))
+        owner = next((m.owner for m in members if m.accessor == "deallocator"), "")
+        if "." in owner:
+            outermost, _, nested = owner.partition(".")
+            name = self._qualified(parser, outermost) + "." + nested
+        return VTableOp(class_name=name, flags=flags, region=entries)
+
+    def _qualified(self, parser: TypeParser, name: str) -> str:
+        """The path of the top-level or local type that has this name here."""
+        own = self._types.index.find(f"{SHADOWING}.{name}")
+        type = own.type if own else parser.lookup(None, name, ())
+        return type.path if isinstance(type, NominalType) else name
 
     def _witness_table(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor

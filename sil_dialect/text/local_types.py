@@ -1,36 +1,48 @@
 """Declarations for the types that `Namesakes` finds, such as those inside function bodies.
 
 The fields of a struct or class are recovered from the getters that every stored property has, the
-cases of an enum from the instructions that name them, and the rest from witness tables. A type
-that cannot be recovered whole stays undeclared, and its first use is then an error.
+cases of an enum from the instructions that name them, a superclass from the deinitializer, and the
+rest from witness tables. A type that cannot be recovered whole stays undeclared, and its first use
+is then an error.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from xdsl.ir import Block, Region
 
+from ad_dialect.errors import CompileError
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.ops import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.mangling.local_names import name_of
 from sil_dialect.mangling.tree import Node, Tag
-from sil_dialect.ops.symbols import AssociatedTypeEntryOp, VTableOp, WitnessTableOp
+from sil_dialect.ops.aggregates import EnumOp
+from sil_dialect.ops.symbols import AssociatedTypeEntryOp, FuncOp, WitnessTableOp
 from sil_dialect.text.items import Item
 from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes
 from sil_dialect.text.positions import SWIFT_POSITION
-from sil_dialect.types import BoxType, NominalType, SwiftType
+from sil_dialect.types import BoxType, NominalType, SwiftType, optional
 from sil_dialect.types.attributes import TypeList
 from sil_dialect.types.cursor import IDENTIFIER
 from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext
 
-_KINDS = {"V": "struct", "C": "class", "O": "enum"}
+_MADE_IN = "@_madeIn "
+"""Before a symbol, on a case whose payload no `switch` shows, until that function is read."""
+
+_KINDS = {"V": "struct", "C": "class", "O": "enum", "P": "protocol"}
 _CASE = re.compile(
     rf"(?:(?P<local>{LOCAL_MEMBER})|#)(?P<root>{IDENTIFIER})(?P<nested>(?:\.{IDENTIFIER})*)"
     rf"\.(?P<case>{IDENTIFIER})!enumelt(?:: (?P<block>\w+)|(?P<payload>, (?:%|undef)))?"
 )
 _BEFORE_TYPE = re.compile(r"@(\$s[\w$]+) *:")
+_UPCAST = re.compile(r"= upcast %0\b[^\n]*? to (?=\$)")
+_BASE_PROTOCOL = re.compile(rf"base_protocol ({IDENTIFIER}):")
+_LAZY_STORAGE = "$__lazy_storage_$_"
 _GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
 
 
@@ -47,6 +59,9 @@ class _Record:
     payloads: dict[str, set[SwiftType | None]] = field(
         default_factory=dict[str, set[SwiftType | None]]
     )
+    makers: dict[str, str] = field(default_factory=dict[str, str])
+    """For a case, a function that makes it from a payload."""
+    superclass: SwiftType | None = None
     protocols: dict[str, None] = field(default_factory=dict[str, None])
     associated_types: dict[str, SwiftType] = field(default_factory=dict[str, SwiftType])
     nested: dict[str, "_Record"] = field(default_factory=dict[str, "_Record"])
@@ -54,7 +69,9 @@ class _Record:
     @property
     def can_be_declared(self) -> bool:
         has_order = self.is_in_order or self.positions.keys() == self.fields.keys()
-        has_payloads = all(len(seen) == 1 for seen in self.payloads.values())
+        has_payloads = all(
+            len(seen) == 1 if seen else name in self.makers for name, seen in self.payloads.items()
+        )
         return self.is_whole and has_order and has_payloads
 
     def walk(self) -> Iterator["_Record"]:
@@ -67,18 +84,21 @@ class _Record:
             self.fields if self.is_in_order else sorted(self.fields, key=self.positions.__getitem__)
         )
         members: list[Entity] = [self.fields[name] for name in order]
-        members += (_case(name, *seen) for name, seen in self.payloads.items())
+        for name, seen in self.payloads.items():
+            flags = [] if seen else [_MADE_IN + self.makers[name]]
+            members.append(case := CaseDeclOp(identifier=name, flags=flags))
+            _set_payload(case, next(iter(seen), None))
         members += (r.declaration() for r in self.nested.values() if r.can_be_declared)
         members += (
             AliasDeclOp(identifier=name, type=type)
             for name, type in self.associated_types.items()
             if name not in self.nested
         )
-        inherits = TypeList(tuple(map(NominalType, self.protocols))) if self.protocols else None
+        inherits = (*filter(None, [self.superclass]), *map(NominalType, self.protocols))
         return TypeDeclOp(
             kind=self.kind,
             identifier=self.identifier,
-            inherits=inherits,
+            inherits=TypeList(inherits) if inherits else None,
             region=Region(Block(members)),
         )
 
@@ -107,6 +127,29 @@ def recover_declarations(
     return []
 
 
+def settle_payloads(declarations: Sequence[TypeDeclOp], symbols: Mapping[str, Entity]) -> None:
+    """Once bodies can be read, takes each payload that is still unknown from where it is made."""
+    cases = (op for root in declarations for op in root.walk() if isinstance(op, CaseDeclOp))
+    for case in cases:
+        if not case.flags or not case.flags[0].startswith(_MADE_IN):
+            continue
+        maker, types = symbols[case.flags[0].removeprefix(_MADE_IN)], TypeContext.of(case)
+        assert isinstance(maker, FuncOp)
+        case.flags = ()
+        # A function that cannot be read is an error when it is called.
+        with suppress(CompileError):
+            for op in maker.body.walk():
+                if (
+                    isinstance(op, EnumOp)
+                    and op.payload
+                    and op.case.identifier == case.identifier.data
+                ):
+                    declared = types.declaration(type_of(op.result))
+                    if declared and declared.op is case.parent_op():
+                        _set_payload(case, type_of(op.payload))
+        types.forget()
+
+
 class _Recovery:
     def __init__(
         self, text: str, namesakes: Namesakes, read_type: Callable[[Item, int], SwiftType]
@@ -133,11 +176,10 @@ class _Recovery:
             self._learn_cases(item)
         unattributed = Counter[tuple[str, str]]()
         for item in items:
-            if item.keyword in ("sil_vtable", "sil_witness_table"):
+            if item.keyword == "sil_witness_table":
                 table = read_table(item)
-                if isinstance(table, VTableOp):
-                    self._learn_vtable(table)
-                elif isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType):
+                if isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType):
+                    self._learn_protocol(item, table)
                     if record := self._by_path.get(table.type.path):
                         _learn_conformance(record, table)
                     elif table.linkage.data == "private" and not table.methods:
@@ -166,22 +208,35 @@ class _Recovery:
         while member and member.children and member.tag is not Tag.NOMINAL:
             member = member.children[0]
         record = member and self._record(member)
-        if not (symbol and record and symbol.tag is Tag.ATTACHED and symbol.text == "g"):
+        if not (symbol and record and symbol.tag is Tag.ATTACHED):
             return
-        if (variable := symbol.children[0]).tag is not Tag.VARIABLE:
-            return
-        name, text = name_of(variable), self._text[item.start : item.end]
+        owner = symbol.children[0]
+        if symbol.text == "fd" and owner is member:
+            self._learn_superclass(item, record)
+        elif symbol.text == "g" and owner.tag is Tag.VARIABLE and owner.children[0] is member:
+            self._learn_field(item, record, name_of(owner))
+
+    def _learn_superclass(self, item: Item, record: _Record) -> None:
+        """A deinitializer ends by calling that of the superclass."""
+        if casts := list(_UPCAST.finditer(self._text, item.header_end, item.end)):
+            record.superclass = self._read_type(item, casts[-1].end())
+
+    def _learn_field(self, item: Item, record: _Record, name: str) -> None:
+        text = self._text[item.start : item.end]
+        if is_lazy := "[lazy_getter]" in text:
+            name = _LAZY_STORAGE + name
         path = re.escape(re.sub(r"\$[0-9]+", "", record.path) + "." + name)
         is_stored = re.search(rf", (?:{LOCAL_MEMBER}|#){path}(?![.!\w])", text)
         header = _BEFORE_TYPE.search(self._text, item.start, item.header_end)
-        if not (header and is_stored and variable.children[0] is member):
+        if not (header and is_stored):
             return
         if isinstance(getter := self._read_type(item, header.end()), FunctionType):
             indirect = getter.indirect_results
+            type = indirect[0].type if indirect else getter.return_type
             record.fields[name] = FieldDeclOp(
                 kind="var",
                 identifier=name,
-                type=indirect[0].type if indirect else getter.return_type,
+                type=optional(type) if is_lazy else type,
                 flags=[flag for sign, flag in GETTER_SIGNS.items() if sign in text],
             )
             record.is_in_order &= record.kind == "class" or header[1] not in self._named
@@ -212,13 +267,20 @@ class _Recovery:
                 seen.add(label and self._read_type(item, label.end()))
             elif not found["payload"] and " enum " in mnemonic:
                 seen.add(None)
+            elif " enum " in mnemonic and "<" not in mnemonic:
+                if header := _BEFORE_TYPE.search(self._text, item.start, item.header_end):
+                    record.makers.setdefault(found["case"], header[1])
 
-    def _learn_vtable(self, table: VTableOp) -> None:
-        """Nothing tells what a subclass inherits from."""
-        if record := self._by_path.get(table.class_name.data):
-            record.is_whole &= not any(
-                {"inherited", "override"} & {*entry.flags} for entry in table.methods
-            )
+    def _learn_protocol(self, item: Item, table: WitnessTableOp) -> None:
+        """What a local protocol refines, and whether its existential is a bare reference."""
+        if (record := self._by_path.get(table.protocol.data)) is None:
+            return
+        renaming = self._namesakes.renaming(item)
+        for name in _BASE_PROTOCOL.findall(self._text, item.header_end, item.end):
+            record.protocols[renaming.get(name) or name] = None
+        name = re.escape(record.path.partition("$")[0])
+        if re.search(rf"_existential_ref [^\n]*any {name}\b(?! &)", self._text):
+            record.protocols["AnyObject"] = None
 
 
 def _learn_conformance(record: _Record, table: WitnessTableOp) -> None:
@@ -228,7 +290,7 @@ def _learn_conformance(record: _Record, table: WitnessTableOp) -> None:
             record.associated_types[entry.identifier.data] = entry.type
 
 
-def _case(name: str, payload: SwiftType | None) -> CaseDeclOp:
+def _set_payload(case: CaseDeclOp, payload: SwiftType | None) -> None:
     if isinstance(payload, BoxType):
-        return CaseDeclOp(identifier=name, payload=payload.content, flags=["indirect"])
-    return CaseDeclOp(identifier=name, payload=payload)
+        payload, case.flags = payload.content, ["indirect"]
+    case.payload = payload

@@ -49,7 +49,8 @@ GETTER_SIGNS = {
 _SYMBOL = re.compile(r"@(\$s[\w$]+)")
 _WORD = re.compile(IDENTIFIER)
 _MEMBER_OWNER = re.compile(rf"(?:({LOCAL_MEMBER})|#)({IDENTIFIER})\.")
-_MAY_BE_LOCAL = re.compile(r"L\d*_[VOC]")
+_LOCAL_ENUM = re.compile(rf"{LOCAL_MEMBER}({IDENTIFIER})(?:\.{IDENTIFIER})+!enumelt")
+_MAY_BE_LOCAL = re.compile(r"L\d*_[VOCP]")
 _UNPRINTED = re.compile(r"#<(?<!property #<)(?<!id #<)[a-z -]+>")
 """The printer drops what marks a local member, except in key paths."""
 _TYPE_TEST = re.compile("checked_cast|_existential_metatype")
@@ -155,8 +156,7 @@ class Namesakes:
         local = (type for types in known.values() for type in types if is_local_type(type))
         places = {(self._scope_of(type), name_of(type)) for type in local}
         for item in self._items:
-            owners = _MEMBER_OWNER.findall(self._text, item.header_end, item.end)
-            for name in dict.fromkeys(name for is_local, name in owners if is_local):
+            for name in dict.fromkeys(_LOCAL_ENUM.findall(self._text, item.header_end, item.end)):
                 scopes = list(self._scopes(item))
                 if places.isdisjoint((scope, name) for scope in scopes) and not any(
                     map(is_local_type, self._types_in_item(item).get(name, ()))
@@ -255,6 +255,10 @@ class Namesakes:
     def _scopes(self, item: Item) -> Iterator[Node]:
         """A definition, then what is around it."""
         node = self.symbol(item)
+        if item.keyword == "sil_vtable":
+            # The last entry, the deinitializer, is always the class's own.
+            symbols = _SYMBOL.findall(self._text, item.header_end, item.end)
+            node = self._tree(symbols[-1]) if symbols else None
         if node is None:
             yield _UNNAMED
         while node and node.children:
@@ -272,7 +276,7 @@ class Namesakes:
 
     def _visible(self, item: Item, name: str) -> Sequence[Node]:
         """The local types that the name can mean in the source of a function."""
-        if item.keyword != "sil":
+        if item.keyword not in ("sil", "sil_vtable"):
             return []
         for scope in self._scopes(item):
             if scope.tag is Tag.NOMINAL and is_local_type(scope) and name_of(scope) == name:

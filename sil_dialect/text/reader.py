@@ -19,7 +19,7 @@ from sil_dialect.ops.symbols import FuncOp, GlobalOp
 from sil_dialect.text.body_reader import BodyReader
 from sil_dialect.text.definitions import DefinitionReader
 from sil_dialect.text.items import Item, skim
-from sil_dialect.text.local_types import recover_declarations
+from sil_dialect.text.local_types import recover_declarations, settle_payloads
 from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.types import INT1, NominalType, SwiftType
@@ -78,6 +78,7 @@ class _ModuleReader:
             op = self._entity(entry) if isinstance(entry, Item) else entry
             if op is not None and op.parent is None:
                 self._module.body.block.add_op(op)
+        settle_payloads(self._local_declarations, self._symbols)
         return self._module
 
     def read_bodies(self) -> None:
@@ -139,8 +140,12 @@ class _ModuleReader:
         return renamed
 
     def _type_at(self, item: Item, offset: int) -> SwiftType:
+        lookup, names = self._lookup(item), dict[str, SwiftType]()
+        header = self._definitions.read(item, lookup) if offset > item.header_end else None
+        if isinstance(header, FuncOp) and header.generic_names and header.function_type.signature:
+            names.update(zip(header.generic_names.words, header.function_type.signature.parameters))
         try:
-            return TypeParser(Cursor(self._text, offset, item.end), self._lookup(item)).sil_type()
+            return TypeParser(Cursor(self._text, offset, item.end), lookup, names).sil_type()
         except VerifyException as error:
             raise SyntaxFault(offset, str(error)) from None
 

@@ -12,6 +12,7 @@ from sil_dialect.types.parser import TypeParser
 
 _LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
 _OPERATOR = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
+_LABELS = re.compile(r"\(((?:[^\s():]+:)+)\)")
 _ACCESSOR = re.compile(r"\.?([a-zA-Z_][a-zA-Z_0-9]*|[0-9]+)")
 
 
@@ -23,6 +24,7 @@ def parse_member(types: TypeParser) -> Member:
     path = [_member_name(cursor)]
     while cursor.accept_adjacent("."):
         path.append(_member_name(cursor))
+    labels = found[1] if (found := cursor.match(_LABELS)) else ""
     words: list[str] = []
     signature = None
     if cursor.accept_adjacent("!"):
@@ -35,7 +37,8 @@ def parse_member(types: TypeParser) -> Member:
     derivative = parameters = ""
     if len(words) >= 2 and words[-2] in ("jvp", "vjp"):
         *words, derivative, parameters = words
-    return Member(".".join(path[:-1]), path[-1], ".".join(words), derivative, parameters, signature)
+    owner, accessor = ".".join(path[:-1]), ".".join(words)
+    return Member(owner, path[-1], accessor, derivative, parameters, signature, labels)
 
 
 def _member_name(cursor: Cursor) -> str:

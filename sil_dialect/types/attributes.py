@@ -33,6 +33,8 @@ class Member(Spelled):
     `accessor` is "", "enumelt", "getter", "allocator" and so on. The derivative of a method, as
     in `#Shape.area!vjp.SU.<Self where Self : Shape>`, has the `derivative` "vjp", the
     `parameters` "SU" (an S for each differentiated one) and maybe a `signature`.
+
+    swiftc prints no `labels`. silad adds them to a call that needs them: `#Shape.grow(twice:)`.
     """
 
     name = "sil.member"
@@ -43,6 +45,7 @@ class Member(Spelled):
     derivative: str = ""
     parameters: str = ""
     signature: GenericSignature | None = None
+    labels: str = ""
 
 
 class KeyPathComponent(NamedTuple):
@@ -52,6 +55,8 @@ class KeyPathComponent(NamedTuple):
     """The name of a stored property, or the index of a tuple element."""
     functions: dict[str, str]
     """The symbols of its "getter", "setter", "id" and so on."""
+    indices: tuple[int, ...] = ()
+    """For a subscript, the positions of its arguments among the operands."""
 
 
 @interned
@@ -69,5 +74,6 @@ class KeyPathPattern(Spelled):
             member = re.match(r"\s*(?:stored_property|tuple_element) #(?:[^:]*\.)?(\S+) :", part)
             functions = dict(re.findall(r"(\w+) @([\w$]+) :", part))
             kind = next(iter(part.split()), "")
-            found.append(KeyPathComponent(kind, member and member[1], functions))
+            indices = tuple(map(int, re.findall(r"%\$(\d+) :", part)))
+            found.append(KeyPathComponent(kind, member and member[1], functions, indices))
         return tuple(found)

@@ -329,6 +329,8 @@ class TypeParser:
             first = self.type()
             if cursor.accept(":"):
                 type = NominalType("Dictionary", (first, self.type()))
+            elif cursor.accept("of"):
+                type = NominalType("InlineArray", (first, self.type()))
             else:
                 type = array(first)
             cursor.expect("]")

@@ -227,6 +227,7 @@ class Speller:
             [*member.owner.split("."), member.identifier] if member.owner else [member.identifier]
         )
         path = ".".join(name if re.fullmatch(IDENTIFIER, name) else quote(name) for name in names)
+        path += f"({member.labels})" if member.labels else ""
         signature = _CANONICAL(member.signature) if member.signature else ""
         suffix = ".".join(
             filter(None, (member.accessor, member.derivative, member.parameters, signature))

@@ -50,6 +50,8 @@ class Declaration:
     parent: "Declaration | None"
     op: TypeDeclOp | None = None
     """None for a type of another module that is only extended here."""
+    is_own: bool = False
+    """Whether the program declares it, rather than the library."""
     bodies: list[TypeDeclOp] = field(default_factory=list[TypeDeclOp])
     nested: dict[str, "Declaration"] = field(default_factory=dict[str, "Declaration"])
     aliases: dict[str, list[AliasDeclOp]] = field(default_factory=dict[str, list[AliasDeclOp]])
@@ -104,7 +106,7 @@ class Declaration:
             self.nested[name] = Declaration(name, self)
         return self.nested[name]
 
-    def add(self, op: Operation) -> None:
+    def add(self, op: Operation, is_own: bool = False) -> None:
         """Records one of its members."""
         if isinstance(op, AliasDeclOp):
             self.aliases.setdefault(op.identifier.data, []).append(op)
@@ -115,10 +117,10 @@ class Declaration:
             for name in op.identifier.data.split("."):
                 declared = declared.child(name)
             if op.kind.data != "extension":
-                declared.op = op
+                declared.op, declared.is_own = op, is_own
             declared.bodies.append(op)
             for member in op.members.ops:
-                declared.add(member)
+                declared.add(member, is_own)
 
 
 SHADOWING = "main"
@@ -136,10 +138,10 @@ class Index:
         name = op.identifier.data.split(".")[0]
         extends = isinstance(op, TypeDeclOp) and op.kind.data == "extension"
         if self.is_shadowed(name) if extends else is_standard(name):
-            self.root.child(SHADOWING).add(op)
+            self.root.child(SHADOWING).add(op, is_own=True)
         else:
             self.load(name)
-            self.root.add(op)
+            self.root.add(op, is_own=True)
 
     def is_shadowed(self, name: str) -> bool:
         own = self.root.nested.get(SHADOWING)

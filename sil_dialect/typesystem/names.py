@@ -70,17 +70,21 @@ class Names(Conformances):
         name, arguments = type.identifier, tuple(self.resolve(a, scope) for a in type.arguments)
         if type.parent:
             return self.lookup(self.resolve(type.parent, scope), name, arguments)
-        # swiftc writes out the parent of a nested type, so a bare name is top-level if it can be.
-        is_outermost = (
-            scope.kind != "protocol"
-            and not is_standard(scope.type.path.partition(".")[0])
-            and self.kind(NominalType(name)) is not None
-        )
+        # swiftc writes out the parent of a member, so a bare name is a generic parameter if it can
+        # be, even where an alias hides that, and otherwise top-level if it can be.
         for outer in scope.scopes():
             if name in outer.parameters:
                 return outer.parameters[name]
+        is_outermost = (
+            scope.kind != "protocol" and scope.is_own and self.kind(NominalType(name)) is not None
+        )
+        for outer in scope.scopes():
+            # What the program nests in a library type does not hide a type from the library.
+            is_nested = name in outer.nested and not (
+                outer.nested[name].is_own and is_standard(name)
+            )
             if (outer.identifier and not is_outermost) and (
-                name in outer.nested or name in outer.aliases or name in outer.associated_types
+                is_nested or name in outer.aliases or name in outer.associated_types
             ):
                 return self.lookup(
                     SELF if outer.kind == "protocol" else outer.type, name, arguments

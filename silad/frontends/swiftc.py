@@ -13,10 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ad_dialect.errors import CompileError
+from silad.frontends.argument_labels import with_labels
 from silad.frontends.sources import BuildOptions, SourceFile, read_file
 from silad.storage import cache
 
-_FLAGS = ("-emit-silgen", "-wmo", "-module-name", "main", "-suppress-warnings", "-o", "-")
+_EMIT_SIL = ("-emit-silgen", "-wmo", "-o", "-")
+_FLAGS = ("-module-name", "main", "-suppress-warnings")
 POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
@@ -39,9 +41,11 @@ class _Swiftc:
     folder: str | None
     flags: tuple[str, ...]
 
-    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *arguments: str, action: Sequence[str] = _EMIT_SIL
+    ) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            [os.path.abspath(self.path), *_FLAGS, *POSITIONS, *self.flags, *arguments],
+            [os.path.abspath(self.path), *action, *_FLAGS, *POSITIONS, *self.flags, *arguments],
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -136,18 +140,21 @@ def _compile(swiftc: _Swiftc, sources: Sequence[SourceFile], as_script: bool) ->
         tracking = ("-track-system-dependencies", "-emit-dependencies-path", str(listing))
         arguments = [word for option in tracking for word in ("-Xfrontend", option)] + inputs
 
-        def run(script: bool) -> subprocess.CompletedProcess[str]:
-            return swiftc.run(*arguments) if script else swiftc.run("-parse-as-library", *arguments)
-
-        done = run(as_script)
+        modes = [(), ("-parse-as-library",)]
+        mode, other_mode = modes if as_script else reversed(modes)
+        done = swiftc.run(*mode, *arguments)
         if done.returncode and _wants_other_mode(done.stderr):
-            done = run(not as_script)
+            mode = other_mode
+            done = swiftc.run(*mode, *arguments)
         if done.returncode:
             message = done.stderr.strip() or f"swiftc failed with status {done.returncode}"
             raise CompileError(message)
+        sil = with_labels(
+            done.stdout, lambda _: swiftc.run(*mode, *inputs, action=["-dump-ast"]).stdout
+        )
         if before is None or before != _on_disk(swiftc, sources):
-            return _Output(done.stdout, None)
-        return _Output(done.stdout, _imports(swiftc, listing, inputs, started))
+            return _Output(sil, None)
+        return _Output(sil, _imports(swiftc, listing, inputs, started))
 
 
 def _on_disk(swiftc: _Swiftc, sources: Sequence[SourceFile]) -> list[cache.FileIdentity] | None:

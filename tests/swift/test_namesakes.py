@@ -162,11 +162,11 @@ def test_a_name_may_shadow_a_standard_or_outer_type():
 
 def test_a_type_that_cannot_be_recovered_is_reported_in_the_swift_source():
     text = """public func f(_ x: Double) -> Double {
-      struct S { var a: Double; lazy var b = 2.0 }
-      var s = S(a: x)
-      return s.a * s.b
+      enum E { case some(Any), none }
+      if case .some(let value) = E.some(x) { return value as! Double }
+      return 0
     }"""
-    with pytest.raises(silad.CompileError, match=r"^<string>.swift:2:\d+: .*no stored property"):
+    with pytest.raises(silad.CompileError, match=r"^<string>.swift:3:\d+: .*E is not known"):
         silad.loads(text, "swift")["f"](3.0)
 
 

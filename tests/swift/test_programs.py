@@ -1,5 +1,10 @@
-"""Each public function in `programs/` against swiftc's binary and its finite differences."""
+"""
+Each public function in `programs/` against swiftc's binary and its finite differences.
 
+Of each file in `programs/corners/`, only the first runs unless `SILAD_LONG_TESTS` is set.
+"""
+
+import os
 import re
 import shutil
 import subprocess
@@ -13,10 +18,11 @@ import silad
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
+IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 POINTS = [(1.3, 0.7), (0.6, 1.4)]
 FUNCTIONS = {
     path: re.findall(r"^public func (\w+)", path.read_text(), re.MULTILINE)
-    for path in sorted(Path(__file__).with_name("programs").glob("*.swift"))
+    for path in sorted(Path(__file__).with_name("programs").rglob("*.swift"))
 }
 DRIVER = """
 for f in [%s] {
@@ -49,7 +55,7 @@ load = cache(silad.load)
     [
         pytest.param(path, name, id=f"{path.stem}-{name}")
         for path, names in FUNCTIONS.items()
-        for name in names
+        for name in (names if IS_LONG or path.parent.name != "corners" else names[:1])
     ],
 )
 def test_value_and_gradient(path: Path, name: str, monkeypatch: pytest.MonkeyPatch):

@@ -12,6 +12,7 @@ from silad.lowering.sil_to_core.differentiation.stopping import (
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.swift_base.building.existentials import metatype_value
 from silad.lowering.swift_base.building.places import Memory, Place
+from silad.lowering.swift_base.model.boundary import is_inline_array
 from silad.lowering.swift_base.model.leaves import UNCOUNTED
 from silad.lowering.swift_base.model.literals import NumberLiteral, TextLiteral
 from silad.lowering.swift_base.model.types import TypeKind
@@ -72,8 +73,10 @@ def tuple_extract(frame: Frame, op: aggregates.TupleExtractOp) -> Value:
 
 
 @lowers(aggregates.StructExtractOp)
-def struct_extract(frame: Frame, op: aggregates.StructExtractOp) -> Value:
-    """The one field of a number or an array is the value itself."""
+def struct_extract(frame: Frame, op: aggregates.StructExtractOp) -> Value | Place:
+    """The one field of a number or an array is the value itself. A place stands for a pointer."""
+    if isinstance(pointee := frame.meanings[op.operand], Place):
+        return pointee
     value = frame.value(op.operand)
     if value.type.kind is TypeKind.PRIMITIVE:
         return value.as_type(frame.type(op.result.type))
@@ -101,6 +104,8 @@ def struct_element(frame: Frame, op: aggregates.StructElementAddrOp) -> Place:
     place, name = frame.place(op.operand), op.field.identifier
     if place.type.kind is TypeKind.PRIMITIVE:
         return place.part(frame.pointee(op.result), 0)
+    if is_inline_array(place.type):
+        return place
     return property_place(place[name], place.type.field(name))
 
 

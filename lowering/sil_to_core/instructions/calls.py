@@ -13,6 +13,7 @@ from silad.lowering.abi.shapes import TAG
 from silad.lowering.sil_to_core.differentiation.stopping import Stopping
 from silad.lowering.sil_to_core.instructions.accesses import note_captures
 from silad.lowering.sil_to_core.instructions.globals import addressed_constant
+from silad.lowering.sil_to_core.instructions.inline_arrays import addressed_element
 from silad.lowering.sil_to_core.instructions.storage import in_memory
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
@@ -193,6 +194,8 @@ def _direct_results(op: calls.CallInstruction, type: Type) -> Sequence[Type]:
 def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
     if (constant := addressed_constant(frame, op)) is not None:
         return constant
+    if (element := addressed_element(frame, op)) is not None:
+        return element
     type = frame.type(op.result.type)
     site = _CallSite(frame, op, _direct_results(op, type), None)
     for _ in site.call.each_throw():

@@ -5,6 +5,7 @@ from xdsl.ir import Operation
 from sil_dialect.ops import allocations, casts, memory, pointers
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.walk.global_guards import guard_global
+from silad.lowering.swift_base.building.elements import Element
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 from silad.lowering.swift_base.model.values import Value
@@ -117,4 +118,5 @@ def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
 
 @lowers(pointers.IndexAddrOp)
 def index_addr(frame: Frame, op: pointers.IndexAddrOp) -> Place:
-    return in_memory(frame.place(op.base)).advanced(frame.value(op.index).ssa)
+    base, index = frame.place(op.base), frame.value(op.index).ssa
+    return (base if isinstance(base, Element) else in_memory(base)).advanced(index)

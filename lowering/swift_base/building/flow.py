@@ -75,6 +75,7 @@ class BlockEmitter(Emitter, ABC):
         self._nowhere = OpenBlock([], live=False)
         self._constants: dict[tuple[str, int], SSAValue] = {}
         self._open_arguments: list[tuple[OpenBlock, Cell, BlockArgument]] = []
+        self._carried: dict[Block, OpenBlock] = {}
 
     @abstractmethod
     def dynamic(self, atom: Atom) -> SSAValue:
@@ -194,11 +195,50 @@ class BlockEmitter(Emitter, ABC):
             predecessor.operands[argument] = self.dynamic(atom)
         self.resume(current)
 
-    def finish(self) -> None:
-        """Writes the jumps and puts the blocks into the region."""
+    @property
+    def block_count(self) -> int:
+        return len(self._nodes)
+
+    def carry_values(self, first_block: int) -> None:
+        """
+        Lets the values of the blocks from this one on be used where they do not dominate: after
+        paths have joined, and a test has found again which was taken.
+        """
+        self._carried.update((node.block, node) for node in self._nodes[first_block:])
+
+    def _close_headers(self) -> None:
         while self._open_arguments:
             node, cell, argument = self._open_arguments.pop()
             self._pass(node, argument, [self._look_up(cell, p) for p in node.predecessors])
+
+    def _reach_carried_values(self) -> None:
+        """Reads each as a variable that its own block assigns."""
+        cells: dict[SSAValue, Cell] = {}
+        leaves = {type: leaf for leaf, type in CORE_TYPES.items()}
+
+        def reaching(value: SSAValue, node: OpenBlock) -> SSAValue:
+            block = value.owner if isinstance(value.owner, Block) else value.owner.parent
+            if block is node.block or block not in self._carried:
+                return value
+            if value not in cells:
+                cells[value] = Cell(leaves[value.type])
+                self._carried[block].definitions[cells[value]] = value
+            return self.dynamic(self._look_up(cells[value], node))
+
+        passed = [(node, *pair) for node in self._nodes for pair in node.operands.items()]
+        for node, argument, value in passed:
+            node.operands[argument] = reaching(value, node)
+        for node in self._nodes:
+            for op in list(node.block.walk()):
+                for index, operand in enumerate(op.operands):
+                    op.operands[index] = reaching(operand, node)
+        self._close_headers()
+
+    def finish(self) -> None:
+        """Writes the jumps and puts the blocks into the region."""
+        self._close_headers()
+        if self._carried:
+            self._reach_carried_values()
         self._nowhere.block.drop_all_references()
         same = self._redundant_arguments()
         for argument in same:

@@ -13,7 +13,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from xdsl.dialects import func
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
@@ -54,10 +54,12 @@ class TrackedAccess:
     begin: rt.LengthOp
     is_tested: bool
     """False for one that only prolongs another, which has made the test."""
-    ends: list[rt.LengthOp] = field(default_factory=list[rt.LengthOp])
+    ends: dict[rt.LengthOp, Operation] = field(default_factory=dict[rt.LengthOp, Operation])
+    """Each with an op that stands for the word at the beginning, which need not dominate it."""
 
     def end(self, emit: Emitter) -> None:
-        self.ends.append(emit.insert(rt.LengthOp(self.begin.object)))
+        before = emit.insert(arith.OrIOp(self.begin.result, self.begin.result))
+        self.ends[emit.insert(rt.LengthOp(self.begin.object))] = before
 
 
 class Accesses:
@@ -96,8 +98,8 @@ class Accesses:
                 _test(access, mask)
             if access in rivals:
                 _hold(access, bits[access.claim])
-            for mark in (access.begin, *access.ends):
-                if mark.result.first_use is None and mark.parent is not None:
+            for mark in (*access.ends.values(), access.begin, *access.ends):
+                if mark.results[0].first_use is None and mark.parent is not None:
                     mark.parent.erase_op(mark)
 
     def _rivals(
@@ -135,7 +137,7 @@ def _hold(access: TrackedAccess, bit: int) -> None:
     """Reads may nest, and then the outermost clears the bit."""
     emit, object, before = Emitter.after(access.begin), access.begin.object, access.begin.result
     emit.insert(rt.SetLengthOp(object, (emit(before) | bit).value))
-    for mark in access.ends:
+    for mark, earlier in access.ends.items():
         emit = Emitter.after(mark)
-        kept = emit(before) | ~bit
-        emit.insert(rt.SetLengthOp(object, (emit(mark.result) & kept).value))
+        kept = emit(earlier.results[0]) | ~bit
+        emit.insert(rt.SetLengthOp(mark.object, (emit(mark.result) & kept).value))

@@ -16,6 +16,7 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Expr
+from silad.lowering.abi.shapes import REF
 from silad.lowering.swift_base.building.calls import Call, Suspension, values_as_arguments
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.flow import Label, OpenBlock
@@ -25,7 +26,7 @@ from silad.lowering.swift_base.building.outlining import (
     call_outlined,
     outlined,
 )
-from silad.lowering.swift_base.building.places import Place, Variable
+from silad.lowering.swift_base.building.places import Memory, Place, Variable
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Template, Value
 
@@ -95,6 +96,12 @@ class Context:
             variable.store(self.b.copy(self.b.make(type, *initial)))
         self._scopes[-1].append(variable)
         return variable
+
+    def slot(self, type: Type) -> Memory:
+        """A local variable of the current scope that has an address."""
+        memory = self.b.slot(type)
+        self._scopes[-1] += (Value(self.types.raw(REF), (memory.object,)), memory)
+        return memory
 
     def _unwind(self, depth: int, kept: Value | None = None) -> None:
         """Destroys what the scopes from `depth` on hold, and makes `kept` an owned value."""

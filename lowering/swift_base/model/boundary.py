@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from sil_dialect.types import IntegerArgument
 from silad.lowering.abi import shapes
 from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES, TAPE, UNCOUNTED, as_plain_words
 from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
 
 ARRAYS = ("Array", "ContiguousArray")
 _HIDING = (
@@ -28,6 +30,17 @@ def is_array(type: Type) -> bool:
     return type.name in ARRAYS and not type.is_users
 
 
+def is_inline_array(type: Type) -> bool:
+    return type.name == "InlineArray" and not type.is_users
+
+
+def integer_of(argument: Type) -> int:
+    """The argument of a generic parameter such as `let count: Int`."""
+    if not isinstance(argument.swift, IntegerArgument):
+        raise Unsupported(f"expected an integer as a generic argument, not '{argument}'")
+    return argument.swift.value
+
+
 def _is_one_number(type: Type) -> bool:
     return len(type.leaves) == 1 and type.leaves[0] not in (shapes.REF, UNCOUNTED, TAPE)
 
@@ -48,6 +61,8 @@ def shape_of(type: Type, whole: bool = False, around: tuple[Type, ...] = ()) -> 
             return shapes.Text()
         if type.kind is TypeKind.PRIMITIVE and _is_one_number(type):
             return shapes.Scalar(type.leaves[0], unsigned=type.name.startswith("UInt"))
+        if is_inline_array(type):
+            return shapes.Record(tuple(shapes.Field(None, f.shape) for f in fields()), None)
         if type.kind is TypeKind.ENUM:
             return shapes.Variant(type.name, fields())
         shown = whole or type.is_users or type.is_tuple or type.name.startswith(_TRANSPARENT)

@@ -29,6 +29,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.editing.cloner import Cloner
 from silad.passes.sil.editing.cursor import InsertionCursor, erase, split_before
 from silad.passes.sil.editing.lifetimes import FrameSlots
+from silad.passes.sil.editing.yields import can_copy_loan, copy_loan
 
 
 def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
@@ -38,14 +39,14 @@ def _only_user(call: BeginApplyOp, kind: type[Operation]) -> Operation | None:
 def can_inline(call: CallInstruction, callee: FuncOp) -> bool:
     if not isinstance(call, BeginApplyOp):
         return True
+    if call.callee_type.coroutine != "yield_once":
+        return False
+    yields = sum(isinstance(op, control.YieldOp) for op in callee.body.walk())
+    if yields > 1:
+        return can_copy_loan(call)
     # Each part of a coroutine is copied once.
     ends = [type(use.operation) for use in call.token.uses]
-    ops = [type(op) for op in callee.body.walk()]
-    return (
-        call.callee_type.coroutine == "yield_once"
-        and len(ends) == len(set(ends))
-        and ops.count(control.YieldOp) == 1
-    )
+    return yields == 1 and len(ends) == len(set(ends))
 
 
 class SILInliner:
@@ -143,13 +144,36 @@ class SILInliner:
             yielded.replace_all_uses_with(value)
         return continuations[0], continuations[1]
 
+    def _enclose_loan(
+        self, call: BeginApplyOp, body: Sequence[Block], rewriter: PatternRewriter
+    ) -> None:
+        """With the loan's use at each `yield`, a coroutine runs to its end as a function does."""
+        exits = [block.last_op for block in body if block.last_op]
+        yields = [op for op in exits if isinstance(op, control.YieldOp)]
+        self._hoist_stack_slots(body)
+        end = _only_user(call, EndApplyOp)
+        assert end is not None
+        copy_loan(call, end, yields)
+        head, tail = self._cut(end, rewriter)
+        rewriter.erase(call)
+        assert head.parent is not None
+        self._jump(head, body[0])
+        for exit in exits:
+            if isinstance(exit, control.ReturnOp | control.UnwindOp):
+                self._leave(exit, tail if isinstance(exit, control.ReturnOp) else None)
+        head.parent.insert_block_after(body, head)
+
     def run(self, rewriter: PatternRewriter) -> None:
         call, body = self.call, self._copy_body()
         exits = [block.last_op for block in body if block.last_op]
         if isinstance(call, ApplyOp) and isinstance(exits[0], control.ReturnOp):
             self._splice_straight_line(body[0], rewriter)
             return
-        suspend = next((op for op in exits if isinstance(op, control.YieldOp)), None)
+        yields = [op for op in exits if isinstance(op, control.YieldOp)]
+        if isinstance(call, BeginApplyOp) and len(yields) > 1:
+            self._enclose_loan(call, body, rewriter)
+            return
+        suspend = next(iter(yields), None)
         normal, abnormal = call.successors if isinstance(call, TryApplyOp) else (None, None)
         if isinstance(call, BeginApplyOp) and suspend:
             self._hoist_stack_slots(body)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 
+from silad.frontends.argument_labels import with_labels
 from silad.frontends.packages.description import Description, read_description
 from silad.frontends.packages.swift_modules import CompiledFile, SwiftCompiler
 from silad.frontends.packages.swiftpm import SwiftPM
@@ -17,11 +18,13 @@ def load_package(path: str, options: BuildOptions, language: str) -> LinkedSourc
             description = SwiftPM(path, workspace).describe(options.target)
         else:
             description = read_description(path).narrowed(options.target)
-        files = SwiftCompiler(description, workspace, options.swiftc_args).compile_all()
+        compiler = SwiftCompiler(description, workspace, options.swiftc_args)
+        files = compiler.compile_all()
         key = ("linked", description, [cache.file_identity(str(file.sil)) for file in files])
         text: str | None = cache.read(key)
         if text is None:
-            cache.write(key, text := _link(description, files))
+            text = with_labels(_link(description, files), compiler.syntax_trees)
+            cache.write(key, text)
     return LinkedSource(path, text, language, description.roots)
 
 

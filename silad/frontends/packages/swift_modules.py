@@ -9,7 +9,7 @@ were. So such an edit compiles one file again.
 import os
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +53,17 @@ class SwiftCompiler:
         self._renew_module_cache(c_modules)
         swift = (module for module in self._description.modules if module.language == "swift")
         return [file for module in swift for file in self.compile(module)]
+
+    def syntax_trees(self, files: Collection[str]) -> str:
+        """What `-dump-ast` prints of these sources, once all modules are compiled."""
+        trees: list[str] = []
+        for module in self._description.modules:
+            if module.language == "swift" and (wanted := set(files) & set(module.sources)):
+                command = [*self._frontend(self._driver_flags(module)), "-dump-ast"]
+                for source in module.sources:
+                    command += ("-primary-file", source) if source in wanted else (source,)
+                trees.append(run_tool(command, self._description.folder))
+        return "\n".join(trees)
 
     def _headers(self, module: ModuleDescription) -> dict[str, str | None]:
         headers = [path for path in files_below(module.include or "") if path.endswith(_HEADERS)]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sil_dialect.declarations.ops import OtherDeclOp
+from sil_dialect.mangling.labels import labels_of
 from sil_dialect.ops.calls import ClassMethodOp, WitnessMethodOp
 from sil_dialect.types.attributes import Member
 from silad.passes.sil.differentiation.context.config import Part
@@ -15,11 +16,13 @@ Method = ClassMethodOp | WitnessMethodOp
 
 
 def _from_tables(state: TransformState, op: Method, part: Part) -> Iterator[Member]:
+    labels = op.member.labels
     for entry in state.methods[op.member.identifier]:
         plain = replace(entry.member, derivative="", parameters="", signature=None)
-        if plain is op.member and entry.member.derivative == part:
-            if entry.formal_type in (None, op.formal_type):
-                yield entry.member
+        if replace(plain, labels=labels) is op.member and entry.member.derivative == part:
+            symbol = entry.function.string_value() if entry.function else ""
+            if entry.formal_type in (None, op.formal_type) and labels in ("", labels_of(symbol)):
+                yield replace(entry.member, labels=labels)
 
 
 def _from_declaration(state: TransformState, op: WitnessMethodOp, part: Part) -> Iterator[Member]:

@@ -216,5 +216,7 @@ def expand(state: TransformState, function: FuncOp) -> None:
             _PassArgumentsByBranch(),
         ]
         applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
-        PatternRewriteWalker(applier, walk_reverse=True).rewrite_region(function.body)
-        sort_blocks(function.body)
+        walker = PatternRewriteWalker(applier, walk_reverse=True)
+        # Dropping the blocks that inlining leaves dead may let another coroutine be inlined.
+        while walker.rewrite_region(function.body):
+            sort_blocks(function.body)
