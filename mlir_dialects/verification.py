@@ -25,8 +25,8 @@ from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.errors import CompileError
 from ad_dialect.traits import is_view
+from silad.mlir_dialects.facts.shaped import mask_type
 from silad.mlir_dialects.syntax.table import ELEMENTWISE_CASTS
-from silad.mlir_dialects.syntax.values import mask_type
 
 _SELF_CONTAINED = (
     *("arith.", "math.", "memref.load", "memref.store", "memref.dim", "memref.dealloc"),
@@ -199,7 +199,20 @@ def _copies_compatible_shapes(op: Operation) -> bool:
     )
 
 
+def _pairs_a_view_with_a_tensor(op: Operation) -> bool:
+    """xDSL wants a buffer that is made from a tensor, or into one, to have no layout."""
+    types = (*op.operand_types, *op.result_types)
+    if op.name == "bufferization.to_tensor" and len(op.operands) == len(op.results) == 1:
+        buffer, tensor = types
+    elif op.name == "bufferization.materialize_in_destination" and len(types) == 2:
+        tensor, buffer = types
+    else:
+        return False
+    return isa(buffer, MemRefType) and tensor == TensorType(buffer.element_type, buffer.shape)
+
+
 _VALID_ALTHOUGH_XDSL_OBJECTS = (
+    _pairs_a_view_with_a_tensor,
     _is_masked,
     _casts_each_element,
     _is_dynamic_reshape,

@@ -5,7 +5,7 @@ A plugin cannot replace the `mlir` frontend or target, and no pass can tell afte
 constant was misread. Only the given tool is changed, and none of xDSL's classes.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import IO
 
@@ -22,6 +22,9 @@ from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import LocatedMLIRFrontend, parse_mlir
 from silad.mlir_dialects.verification import verify_input
+
+Prepare = Callable[[ModuleOp], object]
+"""Is given the module before the first of our own passes."""
 
 
 class _HighlightingPrinter(SyntaxPrinter, FaithfulPrinter):
@@ -63,7 +66,7 @@ def _correct_reading(tool: xDSLOptMain) -> None:
     tool.parse_chunk = parse_chunk
 
 
-def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str]) -> None:
+def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str], prepare: Prepare) -> None:
     stock, verifies = tool.pipeline.callback, not tool.args.disable_verify
     tool.args.disable_verify = True
 
@@ -73,13 +76,14 @@ def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str]) -> Non
         # Another package's pass may come first, and consume attributes of its own.
         if after and after.name in own_passes and not (before and before.name in own_passes):
             refuse_what_is_not_understood(module)
+            prepare(module)
         if stock:
             stock(before, module, after)
 
     tool.pipeline = replace(tool.pipeline, callback=between)
 
 
-def correct(tool: xDSLOptMain, own_passes: Collection[str]) -> None:
+def correct(tool: xDSLOptMain, own_passes: Collection[str], prepare: Prepare) -> None:
     _correct_reading(tool)
-    _correct_verification(tool, own_passes)
+    _correct_verification(tool, own_passes, prepare)
     tool.available_targets["mlir"] = lambda: _FaithfulTarget

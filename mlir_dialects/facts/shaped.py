@@ -1,6 +1,6 @@
-"""Tensor and memref types."""
+"""Tensor, memref and vector types."""
 
-from xdsl.dialects.builtin import MemRefType, TensorType
+from xdsl.dialects.builtin import MemRefType, TensorType, VectorType, i1
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
@@ -8,3 +8,19 @@ from xdsl.utils.hints import isa
 def element_of(type: Attribute) -> Attribute:
     """The element type of a tensor or memref. Any other type is its own."""
     return type.get_element_type() if isa(type, TensorType | MemRefType) else type
+
+
+def shape_of(type: Attribute) -> tuple[int, ...]:
+    """The extents of a tensor, memref or vector. A scalar has none."""
+    return type.get_shape() if isa(type, TensorType | MemRefType | VectorType) else ()
+
+
+def with_element(type: Attribute, element: Attribute) -> Attribute:
+    """A vector or tensor of the same shape, or in place of a scalar, the element itself."""
+    if isa(type, VectorType):
+        return VectorType(element, type.shape)
+    return TensorType(element, type.shape) if isa(type, TensorType) else element
+
+
+def mask_type(type: Attribute) -> Attribute:
+    return with_element(type, i1)

@@ -23,7 +23,7 @@ from silad.mlir_dialects.facts.shaped import element_of
 UPSTREAM = frozenset(
     (
         *("affine", "arith", "bufferization", "builtin", "cf", "complex", "func", "linalg"),
-        *("math", "memref", "scf", "tensor", "ub", "vector"),
+        *("math", "memref", "ml_program", "scf", "tensor", "tm_tensor", "ub", "vector"),
     )
 )
 """The dialects whose meaning we vouch for. What another dialect's ops carry is up to its rules."""

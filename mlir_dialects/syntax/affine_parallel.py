@@ -35,8 +35,7 @@ def parse(parser: Parser) -> Operation:
     operands: list[SSAValue] = []
     for word, side, extreme in (("=", "lower", "max"), ("to", "upper", "min")):
         parser.parse_characters(word)
-        subscripts = SubscriptParser(parser._parser_state)  # pyright: ignore[reportPrivateUsage]
-        bounds, groups, values = subscripts.parse_bounds(parser, extreme)
+        bounds, groups, values = SubscriptParser(parser).parse_bounds(extreme)
         type = TensorType(i32, [len(groups)])
         properties[f"{side}BoundsMap"] = AffineMapAttr(bounds)
         properties[f"{side}BoundsGroups"] = DenseIntOrFPElementsAttr.from_list(type, groups)

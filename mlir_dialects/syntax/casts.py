@@ -3,6 +3,7 @@
 from xdsl.ir import Attribute, Operation
 from xdsl.parser import Parser
 
+from silad.mlir_dialects.ops.table import added_op
 from silad.mlir_dialects.syntax.creation import create
 
 
@@ -17,4 +18,4 @@ def cast(name: str, parser: Parser) -> Operation:
     operand, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
     source, target = conversion(parser)
     operands = [parser.resolve_operand(operand, source)]
-    return create(parser.ctx.get_op(name), operands, [target], attributes)
+    return create(added_op(name) or parser.ctx.get_op(name), operands, [target], attributes)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import arith, complex, math
-from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, i1
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, f64, i1, i32
+from xdsl.dialects.linalg.ops import IndexOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
@@ -130,3 +131,23 @@ def sum_of_products(scalars: Scalars, elements: Sequence[SSAValue]) -> SSAValue:
 def pooling(combine: Binary) -> Body:
     """The second input gives the window its shape, and its elements mean nothing."""
     return lambda scalars, elements: combine(scalars, (elements[2], scalars.cast(elements[0])))
+
+
+def on_cast_inputs(body: Body) -> Body:
+    """A condition keeps its type."""
+
+    def converted(scalars: Scalars, elements: Sequence[SSAValue]) -> SSAValue:
+        kept = 1 if body is select else 0
+        return body(scalars, [*elements[:kept], *map(scalars.cast, elements[kept:])])
+
+    return converted
+
+
+def random_number(scalars: Scalars, elements: Sequence[SSAValue]) -> SSAValue:
+    """A step of a linear congruential generator for each index, scaled to a range."""
+    emit = scalars.emit
+    low, high, state, _ = map(emit, elements)
+    for axis in range(2):
+        state = (emit(emit.index_cast(emit(IndexOp(axis)), i32)) + state) * 1103515245 + 12345
+    drawn = 2147483647 + emit(arith.SIToFPOp(state.value, f64))
+    return scalars.cast((drawn * ((high - low) * 2.3283064e-10) + low).value)

@@ -23,6 +23,9 @@ class Definition:
     sums: str = ""
     """The order of the sum's loops, if not the second input's. Those of a window are capitals."""
 
+    chosen_by: str | None = None
+    """The attribute that names which of `FUNCTIONS` it applies, to inputs of the output's type."""
+
 
 def _product(axes: str) -> Definition:
     return Definition(bodies.sum_of_products, 2, tuple(axes.replace("->", ",").split(",")))
@@ -63,6 +66,29 @@ _ELEMENTWISE = {
     "tanh": Definition(bodies.unary(math.TanhOp), 1),
 }
 
+FUNCTIONS = {
+    **{name: each for name, each in _ELEMENTWISE.items() if each.body is not bodies.copy},
+    **{
+        kind.name.removeprefix("math."): Definition(bodies.unary(kind), 1)
+        for kind in (
+            *(math.SinOp, math.CosOp, math.TanOp, math.AsinOp, math.AcosOp, math.AtanOp),
+            *(math.AsinhOp, math.AcoshOp, math.AtanhOp, math.Log10Op, math.Log1pOp, math.Log2Op),
+        )
+    },
+    "max_signed": Definition(bodies.MAX, 2),
+    "min_signed": Definition(bodies.MIN, 2),
+    "max_unsigned": Definition(bodies.MAX_UNSIGNED, 2),
+    "min_unsigned": Definition(bodies.MIN_UNSIGNED, 2),
+}
+"""What `linalg.elementwise` and `linalg.elemwise_*` may apply."""
+
+_OTHERS = {
+    "elementwise": Definition(bodies.copy, 1, chosen_by="kind"),
+    "elemwise_unary": replace(FUNCTIONS["exp"], chosen_by="fun"),
+    "elemwise_binary": replace(FUNCTIONS["add"], chosen_by="fun"),
+    "fill_rng_2d": Definition(bodies.random_number, 3, ("", "", "", "ij")),
+}
+
 _PRODUCTS = {
     "batch_matmul": _product("bik,bkj->bij"),
     "batch_matmul_transpose_a": _product("bki,bkj->bij"),
@@ -71,6 +97,7 @@ _PRODUCTS = {
     "batch_mmt4d": _product("bikmc,bjknc->bijmn"),
     "batch_reduce_matmul": _product("bik,bkj->ij"),
     "batch_vecmat": _product("bk,bkj->bj"),
+    "contract": Definition(bodies.sum_of_products, 2),
     "dot": _product("k,k->"),
     "matmul": _product("ik,kj->ij"),
     "matmul_transpose_a": _product("ki,kj->ij"),
@@ -107,6 +134,15 @@ _CONVOLUTIONS = {
     "depthwise_conv_3d_ndhwc_dhwcm": _convolution("ndhwc,dhwcm->ndhwcm"),
 }
 
+_QUANTIZED_CONVOLUTIONS = {
+    f"{name}_q": _quantized(_CONVOLUTIONS[name])
+    for name in (
+        *("conv_2d_nchw_fchw", "conv_2d_ngchw_gfchw", "conv_2d_nhwc_fhwc", "conv_2d_nhwc_hwcf"),
+        *("conv_2d_nhwgc_gfhwc", "conv_3d_ndhwc_dhwcf"),
+        *("depthwise_conv_2d_nhwc_hwc", "depthwise_conv_2d_nhwc_hwcm"),
+    )
+}
+
 _POOLING_FUNCTIONS = {
     "sum": bodies.ADD,
     "max": bodies.MAX,
@@ -137,5 +173,9 @@ _POOLINGS = {
 
 NAMED = {
     f"linalg.{name}": definition
-    for name, definition in (_ELEMENTWISE | _PRODUCTS | _CONVOLUTIONS | _POOLINGS).items()
+    for group in (
+        *(_ELEMENTWISE, _OTHERS, _PRODUCTS),
+        *(_CONVOLUTIONS, _QUANTIZED_CONVOLUTIONS, _POOLINGS),
+    )
+    for name, definition in group.items()
 }

@@ -6,7 +6,8 @@ One stays named where xDSL has the op and means by it what MLIR does. Any other 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from xdsl.dialects.builtin import (
     AffineMapAttr,
@@ -28,8 +29,8 @@ from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
-from silad.mlir_dialects.syntax.linalg_bodies import Scalars
-from silad.mlir_dialects.syntax.linalg_names import NAMED, Definition
+from silad.mlir_dialects.syntax.linalg_bodies import Scalars, on_cast_inputs
+from silad.mlir_dialects.syntax.linalg_names import FUNCTIONS, NAMED, Definition
 from silad.mlir_dialects.syntax.structured import (
     block_of_elements,
     generic,
@@ -51,9 +52,17 @@ class _Use:
     output: SSAValue
     attributes: dict[str, Attribute]
 
-    @property
+    @cached_property
     def definition(self) -> Definition:
-        return NAMED[self.name]
+        named = NAMED[self.name]
+        if named.chosen_by is None:
+            return named
+        function = self.attributes.pop(named.chosen_by, None)
+        if isinstance(function, StringAttr) and function.data in FUNCTIONS:
+            named = FUNCTIONS[function.data]
+        elif function is not None or self.name == "linalg.elementwise":
+            raise ValueError(f"expected a known function as the {named.chosen_by} of {self.name}")
+        return replace(named, body=on_cast_inputs(named.body))
 
     @property
     def operands(self) -> Sequence[SSAValue]:
@@ -150,6 +159,8 @@ def _build(use: _Use, given_body: Region | None) -> Operation:
         if not isa(given, ArrayAttr[AffineMapAttr]) or len(given) != len(maps):
             raise ValueError(f"expected {len(maps)} indexing maps")
         maps = [each.data for each in given]
+    elif use.name == "linalg.contract":
+        raise ValueError(f"expected the indexing maps of {use.name}")
     attributes.pop("linalg.memoized_indexing_maps", None)
     body = _body(use)
     # MLIR goes by the body that is written out. xDSL writes a wrong one for pooling.
@@ -169,9 +180,12 @@ def _build(use: _Use, given_body: Region | None) -> Operation:
 
 def custom_form(name: str, parser: Parser) -> Operation:
     attributes: dict[str, Attribute] = {}
-    if parser.parse_optional_keyword("indexing_maps"):
+    if parser.parse_optional_punctuation("<"):
+        attributes["kind"] = StringAttr(parser.parse_identifier())
+        parser.parse_punctuation(">")
+    while keyword := parser.parse_optional_keyword_in(("kind", "indexing_maps")):
         parser.parse_punctuation("=")
-        attributes["indexing_maps"] = parser.parse_attribute()
+        attributes[keyword] = parser.parse_attribute()
     attributes |= parser.parse_optional_attr_dict()
     inputs, output = operands_after(parser, "ins"), single_output(parser)
     if parser.parse_optional_keyword("attrs"):

@@ -1,5 +1,7 @@
 """Operations that MLIR 19 spells differently from the later version that xDSL follows."""
 
+from collections.abc import Mapping, Sequence
+
 from xdsl.dialects import bufferization, memref, vector
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -11,10 +13,11 @@ from xdsl.dialects.builtin import (
     UnitAttr,
     i64,
 )
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
+from silad.mlir_dialects.ops.table import added_op
 from silad.mlir_dialects.syntax.creation import create
 
 
@@ -22,6 +25,17 @@ def _named(written: Operation) -> dict[str, Attribute]:
     if written.regions or written.successors:
         raise ValueError("this operation has neither regions nor successors")
     return written.properties | written.attributes
+
+
+def _create(
+    name: str,
+    operands: Sequence[SSAValue],
+    types: Sequence[Attribute],
+    named: Mapping[str, Attribute],
+) -> Operation:
+    kind = added_op(name)
+    assert kind is not None
+    return create(kind, operands, types, named)
 
 
 def _flags(parser: Parser, *names: str) -> dict[str, Attribute]:
@@ -48,17 +62,24 @@ def to_tensor(parser: Parser) -> Operation:
     return create(bufferization.ToTensorOp, operands, [tensor], named)
 
 
-def to_memref(parser: Parser) -> Operation:
+def to_buffer(parser: Parser) -> Operation:
     operand, named = parser.parse_unresolved_operand(), _flags(parser, "read_only")
     first, second = _types(parser)
     tensor, buffer = (second, first) if isa(first, MemRefType) else (first, second)
     operands = [parser.resolve_operand(operand, tensor)]
-    return create(bufferization.ToBufferOp, operands, [buffer], named)
+    return _create("bufferization.to_buffer", operands, [buffer], named)
 
 
-def generic_to_memref(written: Operation) -> Operation:
-    kind = bufferization.ToBufferOp
-    return create(kind, written.operands, written.result_types, _named(written))
+def materialize(parser: Parser) -> Operation:
+    source = parser.parse_unresolved_operand()
+    parser.parse_keyword("in")
+    named = _flags(parser, "restrict", "writable")
+    dest = parser.parse_unresolved_operand()
+    named |= parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    type = parser.parse_function_type()
+    operands = parser.resolve_operands([source, dest], type.inputs.data, parser.pos)
+    return create(bufferization.MaterializeInDestinationOp, operands, type.outputs.data, named)
 
 
 def generic_assume_alignment(written: Operation) -> Operation:
@@ -71,11 +92,27 @@ def generic_global(written: Operation) -> Operation:
     return create(memref.GlobalOp, written.operands, written.result_types, named)
 
 
-def generic_shuffle(written: Operation) -> Operation:
+def _with_dense_list(written: Operation, name: str) -> dict[str, Attribute]:
+    """MLIR 19 keeps this list of integers as an array of attributes."""
     named = _named(written)
-    if isa(mask := named.get("mask"), ArrayAttr[IntegerAttr]):
-        named["mask"] = DenseArrayBase.from_list(i64, [lane.value.data for lane in mask])
+    if isa(listed := named.get(name), ArrayAttr[IntegerAttr]):
+        named[name] = DenseArrayBase.from_list(i64, [number.value.data for number in listed])
+    return named
+
+
+def generic_shuffle(written: Operation) -> Operation:
+    named = _with_dense_list(written, "mask")
     return create(vector.ShuffleOp, written.operands, written.result_types, named)
+
+
+def generic_constant_mask(written: Operation) -> Operation:
+    named = _with_dense_list(written, "mask_dim_sizes")
+    return _create("vector.constant_mask", written.operands, written.result_types, named)
+
+
+def generic_multi_reduction(written: Operation) -> Operation:
+    named = _with_dense_list(written, "reduction_dims")
+    return _create("vector.multi_reduction", written.operands, written.result_types, named)
 
 
 def generic_splat(written: Operation) -> Operation:

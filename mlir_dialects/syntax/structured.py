@@ -21,6 +21,7 @@ from xdsl.utils.hints import isa
 
 from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.ops.table import added_op
 from silad.mlir_dialects.syntax.creation import create
 
 
@@ -56,7 +57,8 @@ def _optional_payload(parser: Parser) -> _Payload | None:
     if not parser.parse_optional_punctuation("{"):
         return None
     name = parser.parse_identifier()
-    kind = parser.ctx.get_optional_op(name) or parser.raise_error(f"unknown operation {name}")
+    if (kind := added_op(name) or parser.ctx.get_optional_op(name)) is None:
+        parser.raise_error(f"unknown operation {name}")
     attributes = parser.parse_optional_attr_dict()
     parser.parse_punctuation("}")
     return _Payload(kind, attributes)

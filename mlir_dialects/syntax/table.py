@@ -15,7 +15,9 @@ _READERS = {
     "arith.cmpf": "values:compare_floats",
     "arith.cmpi": "values:compare_integers",
     "arith.select": "values:select",
-    "bufferization.to_memref": "older_forms:to_memref",
+    "bufferization.materialize_in_destination": "older_forms:materialize",
+    "bufferization.to_buffer": "older_forms:to_buffer",
+    "bufferization.to_memref": "older_forms:to_buffer",
     "bufferization.to_tensor": "older_forms:to_tensor",
     "linalg.broadcast": "structured:broadcast",
     "linalg.map": "structured:elementwise",
@@ -35,14 +37,17 @@ _READERS = {
 ELEMENTWISE_CASTS = frozenset(
     f"arith.{name}" for name in "extsi extui fptosi fptoui index_cast sitofp trunci uitofp".split()
 )
-_CASTS = ELEMENTWISE_CASTS | {"memref.cast", "memref.memory_space_cast"}
+_CASTS = ELEMENTWISE_CASTS | {
+    *("arith.convertf", "arith.index_castui", "memref.cast", "memref.memory_space_cast")
+}
 
 _RESTATED = {
-    "bufferization.to_memref": "older_forms:generic_to_memref",
     "linalg.map": "structured:generic_elementwise",
     "linalg.reduce": "structured:generic_reduce",
     "memref.assume_alignment": "older_forms:generic_assume_alignment",
     "memref.global": "older_forms:generic_global",
+    "vector.constant_mask": "older_forms:generic_constant_mask",
+    "vector.multi_reduction": "older_forms:generic_multi_reduction",
     "vector.shuffle": "older_forms:generic_shuffle",
     "vector.splat": "older_forms:generic_splat",
 }

@@ -1,16 +1,12 @@
 """Comparisons and selections, which MLIR also has for vectors and tensors."""
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import TensorType, VectorType, i1
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import VectorType, i1
+from xdsl.ir import Operation
 from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 
-
-def mask_type(type: Attribute) -> Attribute:
-    if isa(type, VectorType):
-        return VectorType(i1, type.shape)
-    return TensorType(i1, type.shape) if isa(type, TensorType) else i1
+from silad.mlir_dialects.facts.shaped import mask_type
 
 
 def _with_mask(op: Operation) -> Operation:

@@ -21,9 +21,9 @@ from xdsl.dialects.builtin import (
     UnregisteredOp,
 )
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
-from xdsl.ir.affine import AffineMap
+from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.irdl import IRDLOperation
-from xdsl.parser import Parser, ParserState, UnresolvedOperand
+from xdsl.parser import Parser, ParserState
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
@@ -33,8 +33,10 @@ from ad_dialect.diagnostics import compile_error, decoded, describe, file_locati
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
+from silad.mlir_dialects.ops.table import FILE_OF, added_op
+from silad.mlir_dialects.syntax.flags import ROUNDING, TO_NEAREST_EVEN, parse_flags
 from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
-from silad.mlir_dialects.syntax.subscripts import SubscriptParser
+from silad.mlir_dialects.syntax.subscripts import SemiAffineParser, SubscriptParser
 from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
@@ -46,6 +48,14 @@ MAX_NESTING = 48
 """Of operations in regions. xDSL recurses over regions, and Python's stack is short."""
 
 _TRAILING_NUMBERS = re.compile(r"(_\d+)+$")
+
+_ENUMERATIONS = frozenset(
+    (
+        *("#linalg.type_fn", "#linalg.unary_fn", "#linalg.binary_fn", "#linalg.elementwise_kind"),
+        *("#vector.iterator_type", "#gpu.block", "#gpu.thread", "#gpu.warp", "#gpu.warpgroup"),
+    )
+)
+"""Attributes that xDSL lacks. Each is read as the name of its case."""
 
 _REASONS: dict[type[Exception], str] = {
     RecursionError: "the input nests too deeply",
@@ -86,6 +96,8 @@ def _unknown_properties_to_attributes(op: IRDLOperation) -> None:
     known = op.get_irdl_definition().properties
     for name in [name for name in op.properties if name not in known]:
         op.attributes[name] = op.properties.pop(name)
+    if op.attributes.get(ROUNDING) == TO_NEAREST_EVEN:
+        del op.attributes[ROUNDING]
 
 
 class _LocatingParser(LocationParser):
@@ -108,7 +120,8 @@ class _LocatingParser(LocationParser):
             self.raise_error(f"operations may nest {MAX_NESTING} deep at most")
         self.pending.append(pending := _Pending(self.pos))
         op = super().parse_operation()
-        if pending.attributes and op.dialect_name() in UPSTREAM and not reader_of(pending.name):
+        has_own_parser = pending.name in FILE_OF or reader_of(pending.name)
+        if pending.attributes and op.dialect_name() in UPSTREAM and not has_own_parser:
             self._restore_attributes(op, pending)
         self.pending.pop()
         self.starts.append((op, pending.start))
@@ -125,13 +138,16 @@ class _LocatingParser(LocationParser):
                 op.attributes[name] = value
 
     def parse_optional_dictionary_attr_dict(self) -> dict[str, Attribute]:
-        attributes = super().parse_optional_dictionary_attr_dict()
-        if self.pending and not self._attribute_depth:
-            self.pending[-1].attributes |= attributes
+        if not self.pending or self._attribute_depth:
+            return super().parse_optional_dictionary_attr_dict()
+        pending = self.pending[-1]
+        flags = parse_flags(self) if pending.is_custom and pending.name.startswith("arith.") else {}
+        attributes = flags | super().parse_optional_dictionary_attr_dict()
+        pending.attributes |= attributes
         return attributes
 
     def parse_optional_attribute(self) -> Attribute | None:
-        if self._current_token.text == "#linalg.type_fn":
+        if self._current_token.text in _ENUMERATIONS:
             self._consume_token()
             with self.in_angle_brackets():
                 return StringAttr(self.parse_identifier())
@@ -162,7 +178,8 @@ class _LocatingParser(LocationParser):
         return results
 
     def knows(self, name: str) -> bool:
-        return bool(reader_of(name) or restatement_of(name) or self.ctx.get_optional_op(name))
+        is_ours = name in FILE_OF or reader_of(name) or restatement_of(name)
+        return bool(is_ours or self.ctx.get_optional_op(name))
 
     def _get_op_by_name(self, name: str) -> type[Operation]:
         pending = self.pending[-1]
@@ -171,7 +188,8 @@ class _LocatingParser(LocationParser):
             return cast(type[Operation], _CustomSyntax(name, reader))
         if not pending.is_custom and restatement_of(name):
             return UnregisteredOp.with_name(name)
-        found = self.ctx.get_optional_op(name, dialect_stack=self._parser_state.dialect_stack)
+        dialects = self._parser_state.dialect_stack
+        found = added_op(name) or self.ctx.get_optional_op(name, dialect_stack=dialects)
         return found or self.raise_error(f"unknown operation {name}", self._name_span)
 
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
@@ -216,9 +234,13 @@ class _LocatingParser(LocationParser):
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_affine_map_of_ssa_ids(self) -> tuple[AffineMap, Sequence[SSAValue[IndexType]]]:
-        subscripts, spans = SubscriptParser(self._parser_state).parse_affine_map_of_ssa_ids()
-        operands = (UnresolvedOperand(span, 0) for span in spans)
-        return subscripts, [self.resolve_operand(operand, IndexType()) for operand in operands]
+        return SubscriptParser(self).parse_subscripts()
+
+    def parse_affine_map(self) -> AffineMap:
+        return SemiAffineParser(self._parser_state).parse_affine_map()
+
+    def parse_affine_set(self) -> AffineSet:
+        return SemiAffineParser(self._parser_state).parse_affine_set()
 
 
 class _Lines:

@@ -76,6 +76,8 @@ def replaces_all_of(op: Operation, array: SSAValue) -> bool:
         return False
     if isinstance(op, memref.CopyOp):
         return op.destination is array
+    if op.name == "bufferization.materialize_in_destination":
+        return op.operands[1] is array
     if op.dialect_name() != "linalg":
         return False
     # Other programs do not pay for importing `linalg`.

@@ -11,9 +11,7 @@ from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     DenseArrayBase,
     IntegerType,
-    MemRefType,
     TensorType,
-    VectorType,
 )
 from xdsl.ir import Attribute, SSAValue
 from xdsl.ir.affine import (
@@ -28,18 +26,13 @@ from xdsl.ir.affine import (
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr, Value, constant_value, ssa
-from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.facts.shaped import element_of, shape_of
 
 Range = tuple[SSAValue, SSAValue, SSAValue]
 """A start, a stop and a step."""
 
 Iteration = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], Sequence[Value]]
 """Gives the next carried values from the counters and the carried values."""
-
-
-def shape_of(type: Attribute) -> tuple[int, ...]:
-    """The extents of a tensor, memref or vector. A scalar has none."""
-    return type.get_shape() if isa(type, TensorType | MemRefType | VectorType) else ()
 
 
 def is_tensor(value: SSAValue) -> bool:

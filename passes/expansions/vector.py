@@ -115,12 +115,19 @@ def shuffle(op: vector.ShuffleOp, emit: Emitter) -> Replacement:
     return [tabulate(emit, op.result.type, element)]
 
 
+def combiner_name(kind: vector.CombiningKindAttr, type: Attribute) -> str:
+    """The key of `COMBINERS` for this kind of reduction on numbers or vectors of a type."""
+    name = _RENAMED_KINDS.get(kind.data.value, kind.data.value)
+    if name not in COMBINERS:
+        name += "f" if is_float(type) else "i"
+    if name not in COMBINERS or name.endswith("f") != is_float(type):
+        raise ValueError(f"there is no reduction '{kind.data.value}' of {type}")
+    return name
+
+
 @VECTOR.of(vector.ReductionOp)
 def reduction(op: vector.ReductionOp, emit: Emitter) -> Replacement:
-    kind = op.kind.data.value
-    kind = _RENAMED_KINDS.get(kind, kind)
-    if kind not in COMBINERS:
-        kind += "f" if is_float(op.dest.type) else "i"
+    kind = combiner_name(op.kind, op.dest.type)
     terms = [] if op.acc is None else [op.acc]
     terms += (lane(emit, op.vector, at) for at in positions(op.vector.type))
     return [reduce(lambda a, b: emit.value(COMBINERS[kind](a, b)), terms)]

@@ -22,6 +22,7 @@ PASSES = {
     "ad-prefer-forward-mode": f"{_STRATEGY}.prefer_forward_mode:PreferForwardModePass",
     "ad-isolate-extrema": f"{_STRATEGY}.isolate_extrema:IsolateExtremaPass",
     "ad-drop-guards": f"{_STRATEGY}.drop_guards:DropGuardsPass",
+    "ad-decompose": "silad.passes.expansions.decompose:DecomposePass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
     "ad-inline": "silad.passes.simplify.inline:InlinePass",
     "ad-fold": "silad.passes.simplify.fold:FoldPass",

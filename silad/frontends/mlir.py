@@ -28,11 +28,15 @@ class MLIR(FrontEnd):
         return module
 
     def check(self, module: ModuleOp) -> None:
+        """Leaves only ops that the passes know."""
         from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
         from silad.mlir_dialects.verification import verify_input
+        from silad.passes.expansions.decompose import decompose
 
         verify_input(module)
         refuse_what_is_not_understood(module)
+        if decompose(module):
+            verify_input(module)
 
     def to_core(
         self, context: Context, module: ModuleOp, target: Target, settings: Settings

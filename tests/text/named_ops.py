@@ -4,6 +4,13 @@ from silad.mlir_dialects.syntax.linalg_names import NAMED
 
 STRIDES, DILATIONS = (2, 1, 2), (1, 2, 3)
 
+FIXED_BY_NAME = {
+    name: definition
+    for name, definition in NAMED.items()
+    if name.removeprefix("linalg.") not in ("contract", "elementwise", "fill_rng_2d")
+}
+"""Those that need no attribute, and whose inputs may all have one type."""
+
 
 def named_function(name: str, source: str, target: str, attributes: str = "") -> tuple[str, list]:
     """Its text, and the shape and element type of each parameter."""

@@ -10,13 +10,14 @@ from xdsl.ir.affine import AffineDimExpr
 
 import silad
 from silad.driver.context import new_context
-from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.reader import parse_mlir
 from silad.passes.analysis.linalg_operands import accesses
-from tests.text.named_ops import named_function, usual_element
+from tests.text.named_ops import FIXED_BY_NAME, named_function, usual_element
 
 MLIR_OPT = shutil.which("mlir-opt-19")
-NEWER_THAN_19 = {"linalg.conv_2d_nhwgc_gfhwc"}
+NEWER_THAN_19 = {
+    f"linalg.conv_2d_{name}" for name in ("nchw_fchw_q", "nhwgc_gfhwc", "nhwgc_gfhwc_q")
+}
 
 CASTS = [
     *(("f32", "f64"), ("f64", "f32"), ("i8", "i32"), ("i64", "i8"), ("i1", "i32")),
@@ -25,7 +26,7 @@ CASTS = [
 
 
 def variants():
-    for name, definition in NAMED.items():
+    for name, definition in FIXED_BY_NAME.items():
         yield name, usual_element(name), usual_element(name), ""
         # MLIR 19 misplaces a cast in batch_reduce_matmul, and then refuses its own body.
         if definition.axes and "unsigned" not in name and "reduce" not in name:

@@ -13,10 +13,11 @@ from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import parse_mlir
 from silad.mlir_dialects.verification import verify_input
-from tests.text.named_ops import named_function, usual_element
+from tests.text.named_ops import FIXED_BY_NAME, named_function, usual_element
 
 FORMS = (Path(__file__).parent / "forms.mlir").read_text(encoding="utf-8")
-OPS = {op.name: op for dialect in UPSTREAM for op in get_all_dialects()[dialect]().operations}
+IN_XDSL = UPSTREAM - {"ml_program", "tm_tensor"}
+OPS = {op.name: op for dialect in IN_XDSL for op in get_all_dialects()[dialect]().operations}
 
 NEVER_READ = {"builtin.unregistered", "memref.dma_start", "memref.dma_wait"}
 ALWAYS_RESTATED = {"linalg.quantized_matmul"}
@@ -41,7 +42,7 @@ def every_op() -> str:
     plain = [
         n for n in OPS if n.startswith(("arith.", "math.", "complex.")) and n not in written_out
     ]
-    named = [named_function(n, usual_element(n), usual_element(n))[0] for n in NAMED]
+    named = [named_function(n, usual_element(n), usual_element(n))[0] for n in FIXED_BY_NAME]
     return FORMS.rstrip().removesuffix("}") + "".join([*map(arithmetic, plain), *named]) + "}"
 
 

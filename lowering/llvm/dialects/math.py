@@ -15,6 +15,7 @@ from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.routine import Routine, routine
 from silad.lowering.llvm.emit.types import bits, lanes, scalar_of, shaped_like
+from silad.mlir_dialects.ops.primitives import ErfcOp, RemFOp
 
 _EXACT: dict[type[Operation], str] = {
     math.AbsFOp: "fabs",
@@ -108,11 +109,15 @@ def _call_libm(b: LLVMBuilder, name: str, *operands: SSAValue) -> SSAValue:
     return _by_lane(b, Routine(prototype), *operands)
 
 
-@lowers(
-    math.AcoshOp, math.AsinhOp, math.AtanhOp, math.CbrtOp, math.ErfOp, math.ExpM1Op, math.Log1pOp
-)
+@lowers(math.AcoshOp, math.AsinhOp, math.AtanhOp, math.CbrtOp, math.ErfOp, ErfcOp)
+@lowers(math.ExpM1Op, math.Log1pOp)
 def library_call(c: Conversion, op: Operation) -> SSAValue:
     return _call_libm(c.b, op.name.removeprefix("math."), c[op.operands[0]])
+
+
+@lowers(RemFOp)
+def remainder(c: Conversion, op: RemFOp) -> SSAValue:
+    return _call_libm(c.b, "fmod", *c.each(op.operands))
 
 
 @lowers(math.RsqrtOp)

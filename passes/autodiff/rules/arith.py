@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import SlopeKind, ZeroOp
+from silad.mlir_dialects.ops.primitives import RemFOp
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -77,6 +78,12 @@ def extremum(x: Expr, y: Expr, result: Expr) -> Partials:
     """At a tie, each side has half."""
     share_of_y = x.eq(y).select(0.5, result.eq(y).select(x.like(1), 0))
     return [Slope(share, where=share.ne(0)) for share in (1 - share_of_y, share_of_y)]
+
+
+@partials(RemFOp, cost=SLOW)
+def remainder(x: Expr, y: Expr, result: Expr) -> Partials:
+    # Not `trunc(x / y)`, whose quotient may round up to the next whole number.
+    return 1, -((x - result) / y).apply(math.RoundOp)
 
 
 @op_rule(arith.ExtFOp, arith.TruncFOp)

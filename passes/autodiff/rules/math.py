@@ -6,6 +6,7 @@ from xdsl.dialects import arith, math
 
 from ad_dialect.emit import Expr, constant_value
 from ad_dialect.tangents import SlopeKind, StopGradientOp
+from silad.mlir_dialects.ops.primitives import ErfcOp
 from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach
 from silad.passes.autodiff.engine.simple_rules import Flat, Partials, Slope, partials
 from silad.passes.autodiff.rules.quotients import gain, may_vanish, over, ratio, unless_infinite
@@ -241,9 +242,18 @@ def atanh(x: Expr, result: Expr) -> Partials:
     return (over((1 - x) * (1 + x)),)
 
 
-@partials(math.ErfOp, cost=VERY_SLOW)
-def erf(x: Expr, result: Expr) -> Partials:
+def _error_function_slope(x: Expr, sign: int) -> Slope:
     # The exponential would magnify what rounding takes from the square.
     square = x * x
     lost = (square < _LARGE).select(x.apply(math.FmaOp, x, -square), 0).apply(StopGradientOp)
-    return (_saturating(2 / sqrt(pi) * (-square).apply(math.ExpOp) * (1 - lost)),)
+    return _saturating(sign * 2 / sqrt(pi) * (-square).apply(math.ExpOp) * (1 - lost))
+
+
+@partials(math.ErfOp, cost=VERY_SLOW)
+def erf(x: Expr, result: Expr) -> Partials:
+    return (_error_function_slope(x, 1),)
+
+
+@partials(ErfcOp, cost=VERY_SLOW)
+def erfc(x: Expr, result: Expr) -> Partials:
+    return (_error_function_slope(x, -1),)

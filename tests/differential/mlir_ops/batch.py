@@ -194,8 +194,8 @@ class Batch:
         self._sizes = Counter(dict.fromkeys(BUFFERS, 1))
         self._inputs = [self._columns("in", t.probe.arguments, t.rows) for t in trials]
         self._outputs = [self._columns("out", t.probe.results, t.rows) for t in trials]
-        self._types = {b: f"memref<{self._sizes[b]}x{b[1]}>" for b in BUFFERS}
-        self._parameters = ", ".join(f"%{'_'.join(b)}: {self._types[b]}" for b in BUFFERS)
+        self.types = {b: f"memref<{self._sizes[b]}x{b[1]}>" for b in BUFFERS}
+        self._parameters = ", ".join(f"%{'_'.join(b)}: {self.types[b]}" for b in BUFFERS)
 
     def _columns(self, side, types, rows):
         columns = []
@@ -206,7 +206,7 @@ class Batch:
         return columns
 
     def _function(self, name, number, body, constant_row):
-        trial, writer = self.trials[number], _Writer(self._types)
+        trial, writer = self.trials[number], _Writer(self.types)
         names = {}
         for argument, column, values in zip(ARGUMENTS, self._inputs[number], trial.arguments):
             if constant_row is None or column.type.container == "memref":
@@ -225,7 +225,7 @@ class Batch:
 
     def _call(self, name, row):
         buffers = ", ".join(f"%{'_'.join(buffer)}" for buffer in BUFFERS)
-        types = ", ".join(self._types.values())
+        types = ", ".join(self.types.values())
         return f"func.call @{name}({buffers}, {row}) : ({types}, index) -> ()"
 
     def text(self, *, constants=False, for_mlir_19=False):
@@ -245,11 +245,16 @@ class Batch:
         symbols.append(f"func.func @batch({self._parameters}) {{\n{main}\nreturn\n}}")
         return "\n".join(dict.fromkeys(symbols))
 
-    def run(self, function):
-        """For each trial, an array for each result."""
+    def filled(self):
+        """The buffers, with the arguments in them."""
         buffers = {buffer: np.zeros(self._sizes[buffer], WORDS[buffer[1]]) for buffer in BUFFERS}
         for trial, columns in zip(self.trials, self._inputs):
             for column, values in zip(columns, trial.arguments):
                 column.put(buffers, values)
+        return buffers
+
+    def run(self, function):
+        """For each trial, an array for each result."""
+        buffers = self.filled()
         function(*buffers.values())
         return [[column.get(buffers) for column in columns] for columns in self._outputs]

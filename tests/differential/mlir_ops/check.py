@@ -51,7 +51,7 @@ def _lowered_upstream(trials):
         return batch.run(function)
 
 
-def _each_outcome(run, trials):
+def each_outcome(run, trials):
     """Each trial's results, or the error that it causes by itself."""
     try:
         return dict(zip(trials, run(trials))) if trials else {}
@@ -59,7 +59,7 @@ def _each_outcome(run, trials):
         if len(trials) == 1:
             return {trials[0]: error}
     middle = len(trials) // 2
-    return _each_outcome(run, trials[:middle]) | _each_outcome(run, trials[middle:])
+    return each_outcome(run, trials[:middle]) | each_outcome(run, trials[middle:])
 
 
 def _ask(oracle, trial):
@@ -114,12 +114,13 @@ def faults(probes, seed, ways=WAYS):
     """Describes each way in which a probe goes wrong."""
     for start in range(0, len(probes), BATCH_SIZE):
         trials = [draw(probe, seed) for probe in probes[start : start + BATCH_SIZE]]
-        wanted = _each_outcome(_lowered_upstream, [t for t in trials if not t.probe.instead])
+        wanted = each_outcome(_lowered_upstream, [t for t in trials if not t.probe.instead])
         wanted |= {t: _ask(t.probe.instead, t) for t in trials if t.probe.instead}
         for trial in [t for t in trials if isinstance(wanted[t], Exception)]:
             trials.remove(trial)
             yield f"{trial.probe}\n  upstream: {wanted[trial]}"
         for way in ways:
-            for trial, got in _each_outcome(way.run, trials).items():
+            fit = [t for t in trials if way.printer is None or not t.probe.is_newer]
+            for trial, got in each_outcome(way.run, fit).items():
                 if text := _disagreement(trial, got, wanted[trial]):
                     yield f"{trial.probe}\n  {way.name}: {text}"

@@ -35,6 +35,12 @@ class Probe:
     in_mlir_19: str | None = None
     """The body, where MLIR 19 spells it in another way."""
 
+    is_newer: bool = False
+    """Whether MLIR 19 cannot even print it."""
+
+    is_smooth: bool = True
+    """Whether central differences give its slopes."""
+
     instead: Oracle | None = None
     besides: Oracle | None = None
     """Where MLIR leaves the result open, this one is right too."""

@@ -14,6 +14,7 @@ from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.structured.expand import _ALL
 from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 from silad.mlir_dialects.facts.understood import UPSTREAM
+from silad.mlir_dialects.ops.table import FILE_OF
 from silad.mlir_dialects.syntax import table
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.reader import parse_mlir
@@ -23,7 +24,9 @@ from tests.differential.mlir_ops.probe import ARGUMENTS
 from tests.differential.mlir_ops.probes import PROBES
 from tests.differential.mlir_ops.probes.refused import REFUSED
 
-DIALECTS = UPSTREAM - {"builtin"}
+DIALECTS = UPSTREAM - {"builtin", "ml_program", "tm_tensor"}
+"""Those whose ops we take from xDSL."""
+
 IN_EVERY_BATCH = {"func.return", "tensor.empty"}
 BOOKKEEPING = {"operandSegmentSizes", "linalg.memoized_indexing_maps"}
 WITH_ONE_VALUE = {("ub.poison", "value")}
@@ -36,7 +39,7 @@ def texts():
 
 @cache
 def written_names():
-    return {name for text in texts() for name in re.findall(r"\b[a-z]+\.[\w.]+", text)}
+    return {name for text in texts() for name in re.findall(r"\b[a-z_]+\.[\w.]+", text)}
 
 
 @cache
@@ -64,7 +67,7 @@ def test_every_op_has_a_probe():
     register_rules()
     listed = {*definitions(), *(kind.name for kind in (*RULES, *_ALL))}
     listed |= {*NAMED, *table._READERS, *table._RESTATED}
-    upstream = {name for name in listed if name.partition(".")[0] in DIALECTS}
+    upstream = {*FILE_OF, *(name for name in listed if name.partition(".")[0] in DIALECTS)}
     assert upstream - written_names() - IN_EVERY_BATCH == set()
 
 

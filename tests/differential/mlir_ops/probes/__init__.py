@@ -2,5 +2,8 @@
 
 from importlib import import_module
 
-_GROUPS = ("arith", "math", "complex", "vector", "memref", "tensor", "linalg", "control")
+_GROUPS = (
+    *("arith", "math", "complex", "vector", "memref", "tensor", "linalg", "control"),
+    *("composite", "composite_vector"),
+)
 PROBES = [probe for name in _GROUPS for probe in import_module(f"{__name__}.{name}").probes()]

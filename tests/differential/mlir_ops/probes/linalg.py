@@ -8,6 +8,7 @@ from tests.differential.mlir_ops.probe import ARGUMENTS, Probe
 from tests.differential.mlir_ops.values import arrays, lanewise
 
 _UNSIGNED = "{cast = #linalg.type_fn<cast_unsigned>}"
+_PROBED_APART = ("fill", "select", "div_unsigned", "contract", "elementwise")
 _EXTENTS = {"n": 1, "b": 2, "g": 2, "c": 2, "f": 3, "m": 2, "i": 2, "j": 4, "k": 3}
 _SPACE = {"d": (1, 1, 2), "h": (2, 1, 2), "w": (1, 2, 3)}
 """For each axis of space: the stride, the dilation, and the extent of the output."""
@@ -35,7 +36,7 @@ def _elementwise():
     square = "2?x2"
     for name, definition in NAMED.items():
         name, shapes = name.removeprefix("linalg."), [square] * (definition.inputs + 1)
-        if not definition.axes and name not in ("fill", "select", "div_unsigned"):
+        if not definition.axes and name not in _PROBED_APART:
             yield _op(name, shapes, "f32", edges=True)
     for name in ("add", "sub", "mul", "max", "min"):
         yield _op(name, [square] * 3, "i8", "memref", edges=True)
@@ -95,9 +96,43 @@ def _grouped_channels_last(shapes, element):
     return _op("generic", shapes, element, before=traits, after=region).body
 
 
+def _with_zero_points(name, shapes, window):
+    """MLIR 19 lacks it, and subtracts the zero points before the plain convolution."""
+    plain, first = name.removesuffix("_q"), [*shapes[:2], shapes[-1]]
+    if plain == "conv_2d_nhwgc_gfhwc":
+        older = _grouped_channels_last(first, "f64")
+    else:
+        older = _op(plain, first, "f64", before=window).body
+    older = older.replace("ins(%a, %b", "ins(%a.less, %b.less").replace("outs(%c", "outs(%e")
+    for array, zero in ("ac", "bd"):
+        splat = f"%{zero}.all = tensor.splat %{zero} : ${array}"
+        older = f"{splat}\n%{array}.less = arith.subf %{array}, %{zero}.all : ${array}\n{older}"
+    return _op(name, shapes, "f64", before=window, in_mlir_19=older)
+
+
+def _chosen_functions():
+    square = ["2?x2"] * 3
+    yield _op("elemwise_unary", square[:2], "f32 f64", before="{fun = #linalg.unary_fn<tanh>}")
+    for function in ("sub", "max_signed", "min_unsigned"):
+        chosen = f"{{fun = #linalg.binary_fn<{function}>, cast = #linalg.type_fn<cast_unsigned>}}"
+        yield _op("elemwise_binary", [None, *square[:2]], "i8 i16 i32", before=chosen)
+    for kind, inputs in (("tanh", 1), ("div", 2)):
+        shapes, chosen = square[: inputs + 1], f"kind=#linalg.elementwise_kind<{kind}>"
+        yield _op(
+            "elementwise", shapes, "f64", before=chosen, in_mlir_19=_op(kind, shapes, "f64").body
+        )
+    maps = ", ".join(f"affine_map<(m, n, k) -> ({axes})>" for axes in ("m, k", "n, k", "m, n"))
+    shapes = ["2x3", "4x3", "2x4"]
+    older = _op("matmul_transpose_b", shapes, "f32 f64 f64").body
+    yield _op(
+        "contract", shapes, "f32 f64 f64", before=f"indexing_maps = [{maps}]", in_mlir_19=older
+    )
+    yield _op("fill_rng_2d", [None, None, None, "2x3?"], "f64 f64 i32 f64")
+
+
 def _contractions():
     for name, definition in NAMED.items():
-        if not definition.axes:
+        if not definition.axes or name == "linalg.fill_rng_2d":
             continue
         name = name.removeprefix("linalg.")
         is_strided = definition.is_windowed and not re.fullmatch(r"conv_\dd", name)
@@ -108,6 +143,8 @@ def _contractions():
         elif name == "batch_reduce_matmul":
             # MLIR 19 builds an invalid body for mixed types.
             yield _op(name, shapes, "f32")
+        elif name in ("conv_2d_nchw_fchw_q", "conv_2d_nhwgc_gfhwc_q"):
+            yield _with_zero_points(name, shapes, window)
         elif definition.inputs == 4:
             yield _op(name, shapes, "i8 i8 i32 i32 i32", before=window)
         else:
@@ -192,5 +229,5 @@ def _generic():
 
 
 def probes():
-    for group in (_elementwise, _contractions, _rearrangements, _generic):
+    for group in (_elementwise, _chosen_functions, _contractions, _rearrangements, _generic):
         yield from group()

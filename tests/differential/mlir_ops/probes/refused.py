@@ -5,8 +5,6 @@ from tests.differential.mlir_ops.probe import Probe
 _TAG = "%tag = memref.alloca() : memref<1xi32>"
 
 REFUSED = [
-    Probe("tensor<2xf32> ->", "%m = bufferization.to_memref %a : memref<2xf32>"),
-    Probe("tensor<2xf32> ->", "%m = bufferization.to_buffer %a read_only : $a to memref<2xf32>"),
     Probe(
         "memref<2xf32> memref<2xf32> ->",
         f"""{_TAG}
@@ -21,8 +19,8 @@ REFUSED = [
           : (memref<1xi32>, index, index) -> ()""",
     ),
     Probe("f32 ->", '"vector.print"(%a) : (f32) -> ()'),
-    Probe("f32 -> f32", "%h = arith.truncf %a : f32 to f16\n%r = arith.extf %h : f16 to f32"),
-    Probe("index -> index", "%r = affine.apply affine_map<(i)[n] -> (i * n)>(%a)[%a]"),
+    Probe("f32 -> f32", "%h = arith.extf %a : f32 to f128\n%r = arith.truncf %h : f128 to f32"),
+    Probe("f64 -> f32", "%r = arith.truncf %a toward_zero : f64 to f32"),
     *(
         Probe(
             "i64 f64 -> i64 f64",

@@ -1,0 +1,109 @@
+"""Ops of `arith`, `math` and `complex`, on numbers, vectors and tensors alike."""
+
+from math import inf
+
+from xdsl.dialects import arith, complex, math
+from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f32, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
+from xdsl.utils.type import get_element_type_or_self
+
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import Emitter, Expr
+from silad.mlir_dialects.facts.shaped import with_element
+from silad.mlir_dialects.ops import scalars
+from silad.passes.expansions.composite.table import COMPOSITE
+from silad.passes.expansions.table import Replacement
+
+_LEAST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
+
+
+def _cast(emit: Emitter, kind: type[Operation], value: SSAValue, element: Attribute) -> SSAValue:
+    type = with_element(value.type, element)
+    if type == value.type:
+        return value
+    return emit.value(kind.create(operands=[value], result_types=[type]))
+
+
+def _size(op: Operation, emit: Emitter) -> Expr:
+    return emit(op.operands[0]).apply(math.AbsFOp)
+
+
+def _least_normal(op: Operation) -> float:
+    element = str(get_element_type_or_self(op.operands[0].type))
+    if element not in _LEAST_NORMAL:
+        raise compile_error(op, f"cannot compile a value of type '{element}'")
+    return _LEAST_NORMAL[element]
+
+
+@COMPOSITE.of(scalars.ConvertFOp)
+def convert(op: scalars.ConvertFOp, emit: Emitter) -> Replacement:
+    wide = _cast(emit, arith.ExtFOp, op.operand, f32)
+    return [emit(arith.TruncFOp(wide, op.result.type))]
+
+
+@COMPOSITE.of(scalars.FlushDenormalsOp)
+def flush(op: scalars.FlushDenormalsOp, emit: Emitter) -> Replacement:
+    """Zero itself keeps its slope."""
+    size = _size(op, emit)
+    is_denormal = (size < _least_normal(op)) & (size > 0)
+    return [is_denormal.select(emit(op.operand) * 0, op.operand)]
+
+
+@COMPOSITE.of(scalars.ClampFOp)
+def clamp(op: scalars.ClampFOp, emit: Emitter) -> Replacement:
+    return [emit(op.operand).apply(arith.MinimumfOp, op.high).apply(arith.MaximumfOp, op.low)]
+
+
+@COMPOSITE.of(scalars.SinCosOp)
+def sine_and_cosine(op: scalars.SinCosOp, emit: Emitter) -> Replacement:
+    return [emit(kind(op.operand, op.fastmath)) for kind in (math.SinOp, math.CosOp)]
+
+
+@COMPOSITE.of(scalars.IsFiniteOp)
+def is_finite(op: scalars.IsFiniteOp, emit: Emitter) -> Replacement:
+    return [_size(op, emit) < inf]
+
+
+@COMPOSITE.of(scalars.IsInfOp)
+def is_infinite(op: scalars.IsInfOp, emit: Emitter) -> Replacement:
+    return [_size(op, emit).eq(inf)]
+
+
+@COMPOSITE.of(scalars.IsNaNOp)
+def is_nan(op: scalars.IsNaNOp, emit: Emitter) -> Replacement:
+    return [emit(op.operand).ne(op.operand)]
+
+
+@COMPOSITE.of(scalars.IsNormalOp)
+def is_normal(op: scalars.IsNormalOp, emit: Emitter) -> Replacement:
+    size = _size(op, emit)
+    return [(size < inf) & (size >= _least_normal(op))]
+
+
+def _resized(emit: Emitter, value: SSAValue, target: IntegerType) -> SSAValue:
+    assert isa(source := get_element_type_or_self(value.type), IntegerType)
+    kind = arith.ExtUIOp if source.bitwidth < target.bitwidth else arith.TruncIOp
+    return _cast(emit, kind, value, target)
+
+
+@COMPOSITE.of(scalars.IndexCastUIOp)
+def unsigned_index_cast(op: scalars.IndexCastUIOp, emit: Emitter) -> Replacement:
+    if isa(target := get_element_type_or_self(op.result.type), IntegerType):
+        return [_resized(emit, _cast(emit, arith.IndexCastOp, op.operand, i64), target)]
+    return [_cast(emit, arith.IndexCastOp, _resized(emit, op.operand, i64), target)]
+
+
+@COMPOSITE.of(scalars.SubUIExtendedOp)
+def extended_difference(op: scalars.SubUIExtendedOp, emit: Emitter) -> Replacement:
+    lhs = emit(op.lhs)
+    return [lhs - op.rhs, lhs.apply(arith.MaxUIOp, op.rhs).ne(lhs)]
+
+
+@COMPOSITE.of(scalars.ComplexPowIOp)
+def complex_power(op: scalars.ComplexPowIOp, emit: Emitter) -> Replacement:
+    assert isa(type := op.result.type, ComplexType[AnyFloat])
+    real = _cast(emit, arith.SIToFPOp, op.rhs, type.element_type)
+    parts = [real, emit.constant(0, real.type)]
+    exponent = emit.value(complex.CreateOp.create(operands=parts, result_types=[type]))
+    return [emit(complex.PowOp.create(operands=[op.lhs, exponent], result_types=[type]))]

@@ -1,0 +1,51 @@
+"""The `ad-decompose` pass."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import Emitter, ssa
+from silad.mlir_dialects.ops.composite import CompositeOp
+from silad.mlir_dialects.ops.table import FILE_OF
+from silad.passes.expansions.composite.table import COMPOSITE
+from silad.passes.expansions.table import Replacement, expand_all
+
+
+def _expand(op: Operation, emit: Emitter) -> Replacement:
+    import_module(f"{__package__}.composite.{FILE_OF[op.name]}")
+    if type(op) not in COMPOSITE:
+        raise compile_error(op, f"invalid {op.name}: it ends the body of another op than this")
+    try:
+        values = COMPOSITE[type(op)](op, emit)
+    except ValueError as error:
+        raise compile_error(op, f"invalid {op.name}: {error}") from None
+    if (types := tuple(ssa(value).type for value in values or ())) != op.result_types:
+        raise compile_error(op, f"invalid {op.name}: it gives {', '.join(map(str, types))}")
+    return values
+
+
+def decompose(module: ModuleOp) -> bool:
+    """Gives whether the module had any composite op."""
+    if not any(isinstance(op, CompositeOp) for op in module.walk()):
+        return False
+    expand_all(module, lambda op: _expand if isinstance(op, CompositeOp) else None)
+    return True
+
+
+@dataclass(frozen=True)
+class DecomposePass(ModulePass):
+    """
+    Restates the upstream ops that xDSL lacks, and those of `tm_tensor`, in ops that it has.
+    Products and reductions become `linalg.generic`. `xdsl-opt` runs it before any other of these
+    passes, and so does loading a file.
+    """
+
+    name = "ad-decompose"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        decompose(op)
