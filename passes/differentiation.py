@@ -28,6 +28,7 @@ from silad.passes.autodiff.derive.witnesses import fill_witnesses
 from silad.passes.expansions.decompose import decompose
 from silad.passes.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
 from silad.passes.rewriting import rewrite_ops
+from silad.passes.stablehlo.pipeline import lower_stablehlo
 
 _DEEPEST_NESTING = 24
 
@@ -114,6 +115,7 @@ class DifferentiationPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         refuse_what_is_not_understood(op)
+        lower_stablehlo(op)
         decompose(op)
         if any(nested.name.startswith("sil.") for nested in op.ops):
             from silad.passes.sil.differentiation.transform import differentiate_sil

@@ -89,7 +89,7 @@ def unknown_attributes(op: Operation) -> Iterator[str]:
                 yield name
 
 
-def _ignored(module: ModuleOp) -> set[str]:
+def ignored_attributes(module: ModuleOp) -> set[str]:
     names = module.attributes.get(IGNORED, ArrayAttr[StringAttr](()))
     if not isa(names, ArrayAttr[StringAttr]):
         raise compile_error(module, f"{IGNORED} must be a list of strings")
@@ -133,7 +133,7 @@ def _objection(op: IRDLOperation, ignored: Collection[str]) -> str | None:
 
 
 def refuse_what_is_not_understood(module: ModuleOp) -> None:
-    ignored = _ignored(module)
+    ignored = ignored_attributes(module)
     for op in module.walk():
         if isinstance(op, IRDLOperation) and op.dialect_name() in UPSTREAM:
             if objection := _objection(op, ignored):

@@ -34,6 +34,7 @@ from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
 from silad.mlir_dialects.ops.table import FILE_OF, added_op
+from silad.mlir_dialects.stablehlo.registration import register_stablehlo
 from silad.mlir_dialects.syntax.flags import ROUNDING, TO_NEAREST_EVEN, parse_flags
 from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
 from silad.mlir_dialects.syntax.subscripts import SemiAffineParser, SubscriptParser
@@ -292,6 +293,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
     lines = _Lines(text, name)
     if not text.strip():
         raise compile_error(lines.location(0), "the input is empty")
+    register_stablehlo(ctx)
     parser = None
     try:
         parser = _LocatingParser(ctx, text, name)

@@ -53,11 +53,17 @@ def trip_counts(emit: Emitter, operands: Sequence[IndexedOperand]) -> list[SSAVa
 def generic(
     emit: Emitter, inputs: Sequence[IndexedOperand], outputs: Sequence[IndexedOperand], body: Body
 ) -> Sequence[SSAValue]:
-    """A `linalg.generic`. A loop is parallel if it gives every output distinct elements."""
-    operands = (*inputs, *outputs)
-    block = Block(arg_types=[element_of(array.type) for array, _ in operands])
+    block = Block(arg_types=[element_of(array.type) for array, _ in (*inputs, *outputs)])
     inner = emit.at_end(block)
     inner.insert(linalg.YieldOp(*map(ssa, body(inner, block.args))))
+    return generic_of(emit, inputs, outputs, block)
+
+
+def generic_of(
+    emit: Emitter, inputs: Sequence[IndexedOperand], outputs: Sequence[IndexedOperand], block: Block
+) -> Sequence[SSAValue]:
+    """A `linalg.generic`. A loop is parallel if it gives every output distinct elements."""
+    operands = (*inputs, *outputs)
     iterators = [
         IteratorTypeAttr.parallel()
         if all(loop in plain_loops(output.map) for output in outputs)

@@ -48,6 +48,7 @@ PASSES = {
     "ad-lower-structured": "silad.lowering.structured.pipeline:LowerStructuredPass",
     "ad-lower-to-upstream": "silad.lowering.upstream.pipeline:LowerToUpstreamPass",
     "ad-lower-to-llvm": "silad.lowering.llvm.pipeline:LowerToLLVMPass",
+    "stablehlo-to-linalg": "silad.passes.stablehlo.pipeline:StableHLOToLinalgPass",
     "sil-to-core": "silad.lowering.sil_to_core.pipeline:SILToCorePass",
     "sil-verify-ownership": "silad.passes.sil.verify_ownership:VerifyOwnershipPass",
     "sil-definite-init": "silad.passes.sil.definite_init:DefiniteInitPass",

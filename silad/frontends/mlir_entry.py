@@ -28,6 +28,7 @@ from silad.entries.writes import written_arguments
 from silad.lowering.abi.shapes import LEAF_BYTES, Buffer, Field, Scalar, Signature
 from silad.passes.analysis.call_graph import symbol_of
 from silad.passes.memory.stale_globals import refuse_stale_globals
+from silad.passes.stablehlo.pipeline import lower_stablehlo
 from silad.plans.settings import Settings
 from silad.plans.steps import Target
 
@@ -139,6 +140,7 @@ def mlir_entry(context: Context, module: ModuleOp, target: Target, settings: Set
         from silad.frontends.swift_entry import without_sil
 
         reached = reachable_copy(without_sil(context, module), target.symbol)
+    lower_stablehlo(reached)
     function = _defining_op(reached, target.symbol)
     assert isinstance(function, func.FuncOp)
     return _with_signature(reached, function)

@@ -1,0 +1,32 @@
+"""
+Makes these dialects known to a context, without loading them.
+
+They are not in our `xdsl.universe` entry point: xDSL refuses to start if two packages offer a
+dialect of one name, and xdsl-jax offers `stablehlo`.
+"""
+
+from functools import partial
+from pkgutil import resolve_name
+
+from xdsl.context import Context
+from xdsl.ir import Operation
+
+DIALECTS = {
+    "stablehlo": "silad.mlir_dialects.stablehlo.dialects:STABLEHLO",
+    "chlo": "silad.mlir_dialects.stablehlo.dialects:CHLO",
+    "sdy": "silad.mlir_dialects.stablehlo.sdy:SDY",
+}
+
+SYMBOLIC_SHAPES = "StableHLO with symbolic shapes is not supported; export with concrete ones"
+
+_PREFIXES = tuple(f"{name}." for name in DIALECTS)
+
+
+def register_stablehlo(context: Context) -> None:
+    """In place of any other package's dialects of these names that the context has yet to load."""
+    for name, path in DIALECTS.items():
+        context._registered_dialects[name] = partial(resolve_name, path)  # pyright: ignore[reportPrivateUsage]
+
+
+def is_stablehlo(op: Operation) -> bool:
+    return op.name.startswith(_PREFIXES)

@@ -1,0 +1,61 @@
+"""The `stablehlo-to-linalg` pass."""
+
+from dataclasses import dataclass
+from importlib import import_module
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block
+from xdsl.passes import ModulePass
+
+from ad_dialect.emit import Emitter
+from silad.mlir_dialects.stablehlo.registration import is_stablehlo
+
+_FAMILIES = (
+    "bits",
+    "complex_functions",
+    "contractions",
+    "control",
+    "elementwise",
+    "indexing",
+    "movement",
+    "reductions",
+    "sorting",
+    "special",
+)
+"""The files here that register lowerings."""
+
+
+def lower_stablehlo(module: ModuleOp) -> None:
+    """Imports nothing for a module that has none."""
+    if not any(map(is_stablehlo, module.walk())):
+        return
+    from silad.passes.stablehlo.calls import inline_calls
+    from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
+    from silad.passes.stablehlo.walk import Walk
+
+    for family in _FAMILIES:
+        import_module(f"silad.passes.stablehlo.{family}")
+    refuse_what_cannot_be_lowered(module)
+    inline_calls(module)
+    for op in list(module.ops):
+        if is_stablehlo(op):
+            module.body.block.erase_op(op)
+        elif isinstance(op, func.FuncOp) and any(map(is_stablehlo, op.walk())):
+            body = Walk(Emitter(Block(), None, op.location)).rebuilt(op.body)
+            op.detach_region(op.body).erase()
+            op.add_region(body)
+
+
+@dataclass(frozen=True)
+class StableHLOToLinalgPass(ModulePass):
+    """
+    Lowers StableHLO and CHLO to `linalg`, `tensor` and `scf`. Functions keep their types. Within
+    them, small tensors become numbers, and broadcasts and elementwise ops join their users.
+    """
+
+    name = "stablehlo-to-linalg"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        lower_stablehlo(op)
