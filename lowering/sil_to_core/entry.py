@@ -37,6 +37,7 @@ from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Template, Value
 from silad.lowering.swift_base.source.entities import Prepare, SILEntities
 from silad.lowering.swift_base.source.imports import bind_imports
+from silad.lowering.swift_base.source.library import StartAgain
 
 T = TypeVar("T")
 
@@ -70,10 +71,15 @@ def lower(
         resolve_frozen(program)
         return program, added
 
-    try:
-        return attempt(finalizes=False)
-    except MustFinalize:
-        return attempt(finalizes=True)
+    finalizes = False
+    with source.library.answering():
+        while True:
+            try:
+                return attempt(finalizes)
+            except MustFinalize:
+                finalizes = True
+            except StartAgain:
+                pass
 
 
 def lower_function(

@@ -81,6 +81,9 @@ class Conformances(Generics):
         names = [
             p.path for type in inherited for p in protocols_of(type) if isinstance(p, NominalType)
         ]
+        if declared.kind == "protocol":
+            # That it allows noncopyable types says nothing about one that conforms.
+            names = [name for name in names if not name.startswith("~")]
         own = [path, "AnyObject"] if declared.kind == "class" else [path]
         return frozenset(own).union(*map(self._refined, names))
 

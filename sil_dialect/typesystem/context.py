@@ -16,6 +16,7 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
+from sil_dialect.typesystem.index import LibraryDeclarations
 from sil_dialect.typesystem.layout import TypeLayout
 from sil_dialect.typesystem.memo import memoized
 
@@ -35,6 +36,14 @@ class TypeContext(TypeLayout):
                     for child in region.ops:
                         context.declare(child)
         return vars(op)[_KEY]
+
+    def serve(self, module: Operation) -> None:
+        """Makes it the context of another module too."""
+        vars(module)[_KEY] = self
+
+    def use_library(self, library: LibraryDeclarations) -> None:
+        self.index.use_library(library)
+        self.forget()
 
     @memoized
     def tangent_type(

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
 from xdsl.ir import Operation
 
@@ -52,6 +53,8 @@ class Declaration:
     """None for a type of another module that is only extended here."""
     is_own: bool = False
     """Whether the program declares it, rather than the library."""
+    is_toolchains: bool = False
+    """Whether it is declared as the library itself declares it, and not by our outline of that."""
     bodies: list[TypeDeclOp] = field(default_factory=list[TypeDeclOp])
     nested: dict[str, "Declaration"] = field(default_factory=dict[str, "Declaration"])
     aliases: dict[str, list[AliasDeclOp]] = field(default_factory=dict[str, list[AliasDeclOp]])
@@ -126,20 +129,55 @@ class Declaration:
 SHADOWING = "main"
 """The parent given to a module's own type when the standard library has one of that name."""
 
+_ITERATED_BY_INDEX = (
+    "Dictionary",
+    "Dictionary.Keys",
+    "Dictionary.Values",
+    "Set",
+    "UnsafeBufferPointer",
+    "UnsafeMutableBufferPointer",
+)
+"""Our outline gives these an `IndexingIterator`, which bodies that have been read rely on."""
+
+
+class LibraryDeclarations(Protocol):
+    def declarations(self, name: str) -> Sequence[Operation]:
+        """The top-level declaration of this name, and its extensions."""
+        ...
+
 
 class Index:
     def __init__(self) -> None:
         self.root = Declaration("", None)
+        self.library: LibraryDeclarations | None = None
+        self.want_library: Callable[[], object] = lambda: None
+        """Called where a declaration is missing that the library may have."""
         self._loaded: set[str] = set()
+        self._added: list[TypeDeclOp | AliasDeclOp] = []
+        self._own_names: set[str] = set()
+
+    def use_library(self, library: LibraryDeclarations) -> None:
+        """From here on its declarations take the place of our outline of them."""
+        added, self._added = self._added, []
+        self.root, self._loaded, self.library = Declaration("", None), set(), library
+        for op in added:
+            self.add(op)
+
+    def hides_from_library(self, name: str) -> bool:
+        """Whether the library's type of this name cannot be had, as the program has one too."""
+        return name in self._own_names
 
     def add(self, op: Operation) -> None:
         if not isinstance(op, TypeDeclOp | AliasDeclOp):
             return
+        self._added.append(op)
         name = op.identifier.data.split(".")[0]
         extends = isinstance(op, TypeDeclOp) and op.kind.data == "extension"
         if self.is_shadowed(name) if extends else is_standard(name):
             self.root.child(SHADOWING).add(op, is_own=True)
         else:
+            if not extends and name == op.identifier.data:
+                self._own_names.add(name)
             self.load(name)
             self.root.add(op, is_own=True)
 
@@ -149,10 +187,26 @@ class Index:
 
     def load(self, name: str) -> None:
         """Brings in what the standard library declares under a top-level name."""
-        if name not in self._loaded:
-            self._loaded.add(name)
+        if name in self._loaded:
+            return
+        self._loaded.add(name)
+        is_open = self.library and name not in self._own_names
+        actual = self.library.declarations(name) if self.library and is_open else ()
+        for op in actual:
+            self.root.add(op)
+        if not (name in self.root.aliases or self.root.nested.get(name, self.root).op):
             for op in standard_declarations(name):
                 self.root.add(op)
+        elif actual and name in self.root.nested:
+            self._adopt(self.root.nested[name])
+
+    def _adopt(self, declared: Declaration) -> None:
+        declared.is_toolchains = True
+        if declared.type.path in _ITERATED_BY_INDEX:
+            declared.nested.pop("Iterator", None)
+            declared.aliases.pop("Iterator", None)
+        for inner in declared.nested.values():
+            self._adopt(inner)
 
     def find(self, path: str) -> Declaration | None:
         names = path.split(".")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from xdsl.utils.exceptions import VerifyException
 
+from sil_dialect.declarations.ops import FieldDeclOp
 from sil_dialect.types import (
     ANY_ERROR,
     AddressType,
@@ -64,6 +65,7 @@ class TypeLayout(Names):
     def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
         declared = self.declaration(type)
         if isinstance(type, NominalType) and not (declared and declared.kind):
+            self.index.want_library()
             has_namesakes = type.path != type.source_path
             advice = "; rename it, as others have its name" if has_namesakes else ""
             raise VerifyException(f"the declaration of ${type.spelling} is not known{advice}")
@@ -71,16 +73,20 @@ class TypeLayout(Names):
             raise VerifyException(f"${type.spelling} is no {' or '.join(kinds)}")
         return declared
 
+    def _stored(self, op: FieldDeclOp, scope: Declaration) -> SwiftType:
+        formal = self.resolve(op.type, scope)
+        storage = next((_STORAGE[flag] for flag in op.flags if flag in _STORAGE), None)
+        if storage and not isinstance(formal, ModifiedType):
+            return ModifiedType(storage, formal)
+        return formal
+
     @memoized
     def fields(self, type: SwiftType) -> tuple[StoredField, ...]:
         """The stored properties of a struct or class, without those of a superclass."""
         declared, bound = self._declared(type, "struct", "class"), substitutions_of(type)
         found: list[StoredField] = []
         for op in declared.fields:
-            formal = self.resolve(op.type, declared)
-            storage = next((_STORAGE[flag] for flag in op.flags if flag in _STORAGE), None)
-            if storage and not isinstance(formal, ModifiedType):
-                formal = ModifiedType(storage, formal)
+            formal = self._stored(op, declared)
             lowered = self.substitute(self.lower(formal), bound)
             formal = self.substitute(formal, bound, lowered=False)
             found.append(
@@ -97,6 +103,7 @@ class TypeLayout(Names):
     @memoized
     def field(self, type: SwiftType, name: str) -> StoredField:
         if isinstance(type, NominalType) and not self.kind(type) and type.path == type.source_path:
+            self.index.want_library()
             # SIL does not say what a field of another module's type is, so it gets a name only.
             unknown = NominalType(name, parent=type)
             return StoredField(name, unknown, unknown, no_derivative=False, is_let=False)
@@ -140,6 +147,16 @@ class TypeLayout(Names):
             return tuple(field.type for field in self.fields(type))
         return tuple(case.payload for case in self.cases(type) if case.payload)
 
+    def _formal_parts(self, type: SwiftType) -> tuple[SwiftType, ...] | None:
+        """Lowering a closure's type asks about its result, which may be the type that holds it."""
+        declared = self.declaration(type)
+        if not declared or not self.has_layout(type) or declared.kind != "struct":
+            return self.parts(type)
+        return tuple(
+            self.substitute(self._stored(op, declared), substitutions_of(type), lowered=False)
+            for op in declared.fields
+        )
+
     @memoized
     def is_known(self, type: SwiftType) -> bool:
         """Whether `is_trivial` and `is_address_only` rest on declarations, not on caution."""
@@ -150,7 +167,7 @@ class TypeLayout(Names):
     @memoized
     def is_trivial(self, type: SwiftType) -> bool:
         """Whether values are copied and destroyed with no work. Addresses are."""
-        if (parts := self.parts(type)) is not None:
+        if (parts := self._formal_parts(type)) is not None:
             protocols = self.protocols(type, None)
             noncopyable = "~Copyable" in protocols and "Copyable" not in protocols
             return not noncopyable and all(map(self.is_trivial, parts))
@@ -159,6 +176,9 @@ class TypeLayout(Names):
                 return type.identifier not in _COUNTED_BUILTINS
             case FunctionType():
                 return not type.is_thick and type.representation != "block"
+            case FormalFunctionType():
+                # `lower` makes a closure of each.
+                return False
             case ModifiedType():
                 return type.modifier == "@sil_unmanaged"
             case _:
@@ -167,7 +187,7 @@ class TypeLayout(Names):
     @memoized
     def is_address_only(self, type: SwiftType, signature: GenericSignature | None = None) -> bool:
         """Whether values can only be handled in memory."""
-        if (parts := self.parts(type)) is not None:
+        if (parts := self._formal_parts(type)) is not None:
             return any(self.is_address_only(part, signature) for part in parts)
         match type:
             case Archetype():

@@ -15,6 +15,7 @@ from silad.driver.compiled import Contents
 from silad.driver.forks import delaying_forks
 from silad.frontends.mlir import MLIR
 from silad.frontends.sources import Source
+from silad.lowering.swift_toolchain import stamps
 from silad.passes.extensions.registry import EXTENSIONS
 from silad.plans.settings import Settings
 from silad.storage import cache
@@ -118,11 +119,13 @@ class Origin:
     def cached(self, key: object, make: Callable[[], T]) -> T:
         self._require_rules()
         if self._may_use_cache() and (known := cache.read((self._key, key))) is not None:
-            return known
+            toolchain, value = known
+            if stamps.is_current(toolchain):
+                return value
         value = make()
         # Compiling imports plugins, which may have registered rules.
         if self._may_use_cache():
-            cache.write((self._key, key), value)
+            cache.write((self._key, key), (stamps.stamp(), value))
         return value
 
     def remembered(self, key: object, work: Callable[[Unit], T]) -> T:

@@ -16,6 +16,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from silad.cache_folder import folder as folder
 from silad.passes.extensions.registry import OWN_PACKAGES
 from silad.storage.atomic import write_atomically
 
@@ -32,17 +33,6 @@ _SUFFIX = ".silad"
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 T = TypeVar("T")
-
-
-def folder() -> Path | None:
-    chosen = os.environ.get("SILAD_CACHE")
-    if chosen == "off":
-        return None
-    if chosen:
-        return Path(chosen)
-    # Code is never loaded from below the working folder, which anyone may have filled.
-    homes = (os.environ.get("XDG_CACHE_HOME", ""), os.path.expanduser("~/.cache"))
-    return next((Path(home, "silad") for home in homes if os.path.isabs(home)), None)
 
 
 def digest(*parts: object) -> str:

@@ -1,33 +1,33 @@
-"""The builtins that SILGen and the differentiation transform call."""
+"""The builtins that SILGen, the differentiation transform and the library call."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith
+from xdsl.dialects.builtin import i1
 
+from ad_dialect import runtime as rt
+from ad_dialect.emit import Expr, constant_value
+from sil_dialect.ops.aggregates import TupleExtractOp
 from sil_dialect.ops.calls import BuiltinOp
+from sil_dialect.ops.control import CondFailOp
+from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
+from silad.lowering.sil_to_core.instructions.number_builtins import on_scalars, with_overflow
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.registry import function
+from silad.lowering.swift_base.model.leaves import UNCOUNTED
+from silad.lowering.swift_base.model.literals import number_of, rounded
+from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 
-_BINARY = {
-    "add": arith.AddiOp,
-    "sub": arith.SubiOp,
-    "mul": arith.MuliOp,
-    "and": arith.AndIOp,
-    "or": arith.OrIOp,
-    "xor": arith.XOrIOp,
-    "fadd": arith.AddfOp,
-    "fsub": arith.SubfOp,
-    "fmul": arith.MulfOp,
-    "fdiv": arith.DivfOp,
-}
+_TYPE_SUFFIX = re.compile(r"(?:_(?:(?:Vec\d+x)?(?:Int\d+|Word|FPIEEE\d+)|IntLiteral|RawPointer))*$")
+_DEBUG_BUILD = 0
 
 
 def _once(b: ValueBuilder, pointer: Value, initializer: Value, *context: Value) -> None:
@@ -52,35 +52,121 @@ def _will_throw(emitter: object, error: Value) -> None:
     """A place for a debugger to stop."""
 
 
+def _hint(b: ValueBuilder, *values: Value) -> Sequence[Value]:
+    """Gives its first argument, if it has any."""
+    return values[:1]
+
+
+def _is_same_type(b: ValueBuilder, first: Value, second: Value) -> object:
+    return on_scalars(b, "cmp_eq", (first.ssa, second.ssa), i1)
+
+
+def _lane(b: ValueBuilder, vector: Value, index: Value) -> Expr:
+    first, *others = map(b.dynamic, vector.atoms)
+    if (known := constant_value(index.ssa)) is not None:
+        return b([first, *others][int(known)])
+    found = b(first)
+    for number, lane in enumerate(others, 1):
+        found = b(index.ssa).eq(number).select(lane, found)
+    return found
+
+
+def _with_lane(b: ValueBuilder, vector: Value, new: Value, index: Value) -> list[object]:
+    lanes = enumerate(map(b.dynamic, vector.atoms))
+    if (known := constant_value(index.ssa)) is not None:
+        return [new if number == known else lane for number, lane in lanes]
+    return [b(index.ssa).eq(number).select(new.ssa, lane) for number, lane in lanes]
+
+
+def _shuffled(b: ValueBuilder, first: Value, second: Value, indices: Value) -> list[Expr]:
+    both = Value(b.types.tuple(first.type, second.type), first.atoms + second.atoms)
+    return [_lane(b, both, Value(indices.type, (index,))) for index in indices.atoms]
+
+
 _BUILTINS: dict[str, Callable[..., object]] = {
     "once": _once,
     "willThrow": _will_throw,
     "errorInMain": _uncaught,
     "unexpectedError": _uncaught,
-    "int_trap": _trap,
-    "unreachable": _trap,
+    **dict.fromkeys(("int_trap", "unreachable", "conditionallyUnreachable"), _trap),
     "autoDiffCreateLinearMapContextWithType": tapes.new_context,
     "autoDiffProjectTopLevelSubcontext": tapes.top_level,
     "autoDiffAllocateSubcontextWithType": tapes.subcontext,
+    **dict.fromkeys(("int_expect", "assumeNonNegative", "onFastPath"), _hint),
+    "assume": lambda b, condition: None,
+    "assert_configuration": lambda b: _DEBUG_BUILD,
+    "int_is_constant": lambda b, value: False,
+    "isConcrete": lambda b, type: False,
+    "is_same_metatype": _is_same_type,
+    "extractelement": _lane,
+    "insertelement": _with_lane,
+    "shufflevector": _shuffled,
 }
+
+
+def _of_literal(operation: str, literal: Value, type: Type) -> object:
+    number = number_of(literal)
+    match operation:
+        case "itofp_with_overflow" | "fptrunc":
+            return rounded(number, type.leaves[0])
+        case "s_to_s_checked_trunc" | "s_to_u_checked_trunc":
+            count = 1 << int(type.leaves[0][1:])
+            least = -count // 2 if operation.startswith("s_to_s") else 0
+            return number, not least <= number < least + count
+        case _:
+            return None
+
+
+def _fails_on_overflow(op: BuiltinOp) -> bool:
+    """Whether the block in which the operation is done goes on only if it does not overflow."""
+    return any(
+        isinstance(use.operation, CondFailOp) and use.operation.parent is op.parent
+        for part in (use.operation for use in op.result.uses)
+        if isinstance(part, TupleExtractOp) and part.index.data == 1
+        for use in part.result.uses
+    )
+
+
+def _on_numbers(
+    b: ValueBuilder, op: BuiltinOp, operation: str, values: Sequence[Value], type: Type
+) -> object:
+    """None if the operation is not known."""
+    if values[0].static:
+        return None if type.counted else _of_literal(operation, values[0], type)
+    if (kind := operation.removesuffix("_with_overflow")) != operation:
+        x, y = values[0].ssa, values[1].ssa
+        if _fails_on_overflow(op) and None in (constant_value(x), constant_value(y)):
+            return b(rt.CheckedOp(rt.Checked(kind), x, y)), False
+        return with_overflow(b, kind, x, y)
+    if any(leaf in (REF, UNCOUNTED) for value in values for leaf in value.type.leaves):
+        return _compare_pointers(b, operation, *values) if operation.startswith("cmp_") else None
+    if any(len(value.atoms) != len(type.leaves) for value in values):
+        return None
+    operands = zip(*(map(b.dynamic, value.atoms) for value in values))
+    lanes = [on_scalars(b, operation, *pair) for pair in zip(operands, type.core_types)]
+    return None if None in lanes else lanes
+
+
+def _compare_pointers(b: ValueBuilder, operation: str, first: Value, second: Value) -> object:
+    """Swift gives no order to pointers into different objects."""
+    (one, start), (other, other_start) = (map(b.dynamic, x.atoms) for x in (first, second))
+    if operation not in ("cmp_eq", "cmp_ne"):
+        return on_scalars(b, operation, (start, other_start), i1)
+    is_same = b(rt.SameOp(one, other)) & b(start).eq(other_start)
+    return is_same if operation == "cmp_eq" else ~is_same
 
 
 @lowers(BuiltinOp)
 def builtin(frame: Frame, op: BuiltinOp) -> Value:
-    b, name = frame.b, op.builtin.data
+    b, name, type = frame.b, op.builtin.data, frame.type(op.result.type)
+    operation = _TYPE_SUFFIX.sub("", name)
+    if operation in ("zeroInitializer", "prepareInitialization"):
+        for place in map(frame.place, op.arguments):
+            place.store(b.zeros(place.type))
+        return b.zeros(type)
     values = [frame.value(operand) for operand in op.arguments]
-    result: object
-    match name.split("_"):
-        case _ if name in _BUILTINS:
-            result = _BUILTINS[name](b, *values)
-        case ["cmp", predicate, _]:
-            result = b.value(arith.CmpiOp(values[0].ssa, values[1].ssa, predicate))
-        case ["fcmp", predicate, _]:
-            result = b.value(arith.CmpfOp(values[0].ssa, values[1].ssa, predicate))
-        case ["fneg", _]:
-            result = -b(values[0].ssa)
-        case [operation, _] if operation in _BINARY:
-            result = b.value(_BINARY[operation](values[0].ssa, values[1].ssa))
-        case _:
-            raise Unsupported(f"the builtin '{name}' is not supported")
-    return b.make(frame.type(op.result.type), result)
+    if operation in _BUILTINS:
+        return b.make(type, _BUILTINS[operation](b, *values))
+    if not values or (result := _on_numbers(b, op, operation, values, type)) is None:
+        raise Unsupported(f"the builtin '{name}' is not supported")
+    return b.make(type, result)

@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import StringAttr
 from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.llvm.conversion.externals import external
+from silad.lowering.sil_to_core.walk.library_frame import MissingFunction
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.outlining import Interface, outlined, pass_arguments
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
@@ -22,8 +23,7 @@ def call_external(call: Call, symbol: str, function: FuncOp | None) -> None:
         if symbol not in program.source.core_functions and external(symbol, darwin=False) is None:
             raise Unsupported(f"the C function '{symbol}' is not supported")
     elif demangled is not None and symbol not in program.source.core_functions:
-        types = ", ".join(str(argument.type) for argument in call.arguments)
-        raise Unsupported(f"the library function '{name}' is not supported for ({types})")
+        raise MissingFunction(call, symbol, program.source.library.lack_explained)
     is_generic = function is not None and function.function_type.signature is not None
     if is_generic or call.is_coroutine or any(a.has_static for a in call.arguments):
         raise Unsupported(f"'{name}' has no body in this module")

@@ -43,6 +43,12 @@ def lowers(*ops: type[Operation]) -> Callable[[Handler], Handler]:
     return register
 
 
+def handler_of(op: Operation) -> Callable[[Frame, Any], Meaning | None]:
+    if (handler := _HANDLERS.get(type(op))) is None:
+        raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
+    return handler
+
+
 class Frame:
     """Gives each SIL value a meaning, block by block, and emits what the instructions do."""
 
@@ -180,8 +186,7 @@ class Frame:
         self.b.location = location
         attempt = Attempt(self.b)
         try:
-            if (handler := _HANDLERS.get(type(op))) is None:
-                raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
+            handler = handler_of(op)
             for prelude in self.preludes.get(op, {}).values():
                 prelude()
             if (meaning := handler(self, op)) is not None:

@@ -16,6 +16,8 @@ from silad.lowering.sil_to_core.differentiation.registered import register_deriv
 from silad.lowering.sil_to_core.walk.external_calls import call_external
 from silad.lowering.sil_to_core.walk.frame import Frame
 from silad.lowering.sil_to_core.walk.inlining import is_opaque, must_stay_a_call, should_inline
+from silad.lowering.sil_to_core.walk.library_calls import passes_over_model, toolchain_function
+from silad.lowering.sil_to_core.walk.library_frame import LibraryFrame
 from silad.lowering.swift_base.building.calls import Argument, Call, Callee, values_as_arguments
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.outlining import (
@@ -77,12 +79,14 @@ def _call(call: Call, symbol: str, function: FuncOp | None, generics: tuple[Type
             raise Unsupported(f"the derivative of the accessor '{name}' is not supported")
         return _call_specialization(call, function, generics)
     if function is None or function.is_declaration or is_library_symbol(symbol):
-        if symbol not in source.core_functions and call_library(call, symbol, generics):
+        if symbol not in source.core_functions and _call_model(call, symbol, generics):
             return
+    if function is None or function.is_declaration:
+        function = toolchain_function(call, symbol) or function
     if function is None or function.is_declaration:
         call_external(call, symbol, function)
     elif should_inline(call, function):
-        Frame(call, function, generics).run()
+        _walk(call, function, generics)
     else:
         _call_specialization(call, function, generics)
 
@@ -91,12 +95,25 @@ def call_body(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
     """Emits what a function does, in place."""
     symbol = function.sym_name.data
     may_be_modelled = function.is_declaration or is_library_symbol(symbol)
-    if may_be_modelled and call_library(call, symbol, generics):
+    if may_be_modelled and _call_model(call, symbol, generics):
         return
+    if function.is_declaration:
+        function = toolchain_function(call, symbol) or function
     if function.is_declaration:
         call_external(call, symbol, function)
     else:
-        Frame(call, function, generics).run()
+        _walk(call, function, generics)
+
+
+def _call_model(call: Call, symbol: str, generics: tuple[Type, ...]) -> bool:
+    if passes_over_model(call, symbol) and toolchain_function(call, symbol):
+        return False
+    return call_library(call, symbol, generics)
+
+
+def _walk(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
+    is_librarys = call.b.program.source.library.owns(function)
+    (LibraryFrame if is_librarys else Frame)(call, function, generics).run()
 
 
 def _call_specialization(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
@@ -114,9 +131,10 @@ def _call_specialization(call: Call, function: FuncOp, generics: tuple[Type, ...
         b, call.arguments, [slot.is_consumed for slot in type.parameters]
     )
     interface = Interface(parameters, call.result, call.error if type.error else None)
-    core, is_new = outlined(
-        b, (symbol, generics, program.runs_main), symbol, interface, readable_name(symbol)
-    )
+    # A trap in the library is reported at the call, so each line has a specialization of its own.
+    line = b.location if program.source.library.owns(function) else None
+    key = (symbol, generics, program.runs_main, line)
+    core, is_new = outlined(b, key, symbol, interface, readable_name(symbol))
     if is_new:
         _define_specialization(core, function, generics)
     core.emit_call(call, operands)

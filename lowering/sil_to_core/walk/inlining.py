@@ -10,6 +10,8 @@ from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 
 _MAX_INLINING_DEPTH = 20
+_MAX_LIBRARY_DEPTH = 30
+_MAX_LIBRARY_REPEATS = 2
 
 
 _SMALL = 40
@@ -29,6 +31,11 @@ def must_stay_a_call(call: Call, function: FuncOp) -> bool:
 
 def should_inline(call: Call, function: FuncOp) -> bool:
     b, type = call.b, function.function_type
+    if b.program.source.library.owns(function):
+        # Views of views call the same function at each level, and closures in them stay static.
+        is_within_reach = len(b.inlined) < _MAX_LIBRARY_DEPTH and b.budget >= 0
+        is_recursive = b.inlined.count(function.sym_name.data) >= _MAX_LIBRARY_REPEATS
+        return call.is_coroutine or (is_within_reach and not is_recursive)
     if function.sym_name.data in b.inlined and not _is_thunk(function):
         if call.is_coroutine:
             raise Unsupported("a coroutine that calls itself is not supported")

@@ -12,6 +12,12 @@ from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FormalFunctionType
 from silad.lowering.sil_to_core.differentiation.derived import call_derivative
 from silad.lowering.sil_to_core.walk.functions import call_function
+from silad.lowering.sil_to_core.walk.library_calls import (
+    makes_unmodelled_view,
+    toolchain_function,
+    toolchain_table,
+)
+from silad.lowering.sil_to_core.walk.library_frame import MissingFunction
 from silad.lowering.swift_base.building.calls import Argument, Call, Callee, lend_through_accessors
 from silad.lowering.swift_base.building.dispatch import Body, dispatch
 from silad.lowering.swift_base.building.existentials import metatype_value
@@ -99,13 +105,36 @@ class ProtocolRequirement(Method):
             return call_member(call, symbol, receiver, self.generics[1:])
         if member.derivative:
             return _derive(call, self, replace(self, member=_original(member)))
-        if not call_library_witness(
+        self._call_library(call, this)
+
+    def _call_library(self, call: Call, this: Static) -> None:
+        member, receiver = self.member, self.generics[0]
+        is_unmodelled = receiver.is_toolchains or makes_unmodelled_view(call, member.identifier)
+        if is_unmodelled and self._call_toolchain(call):
+            return
+        if call_library_witness(
             call, member.owner, member.identifier, member.accessor, self.generics
         ):
-            if call.is_coroutine:
-                return lend_through_accessors(call, this)
-            name = f"{member.owner}.{member.identifier}"
-            raise Unsupported(f"the requirement '{name}' is not supported for '{receiver}'")
+            return
+        library = receiver.table.source.library
+        if call.is_coroutine and not library.opened:
+            return lend_through_accessors(call, this)
+        if self._call_toolchain(call):
+            return
+        if call.is_coroutine:
+            return lend_through_accessors(call, this)
+        name = f"{member.owner}.{member.identifier}"
+        message = f"the requirement '{name}' is not supported for '{receiver}'"
+        raise Unsupported(library.explain(message))
+
+    def _call_toolchain(self, call: Call) -> bool:
+        receiver = self.generics[0]
+        table = toolchain_table(receiver, self.member.owner)
+        symbol = table and self.implementation(table.methods, len(call.arguments))
+        if not symbol or not toolchain_function(call, symbol):
+            return False
+        call_member(call, symbol, receiver, self.generics[1:])
+        return True
 
 
 def call_requirement(call: Call, type: Type, name: str) -> None:
@@ -193,7 +222,9 @@ def _derive(call: Call, derivative: Method, original: Method) -> None:
 def call_member(call: Call, symbol: str, receiver: Type, own: Sequence[Type]) -> None:
     """The callee's outer generic arguments come from its `self`, and the last ones from `own`."""
     source = call.b.program.source
-    type = source.functions[symbol].function_type
+    if (function := source.functions.get(symbol) or toolchain_function(call, symbol)) is None:
+        raise MissingFunction(call, symbol)
+    type = function.function_type
     generics: tuple[Type, ...] = ()
     if type.signature:
         bindings: dict[sil.SwiftType, Type] = {}
@@ -213,7 +244,7 @@ def _bind(pattern: sil.SwiftType, type: Type, bindings: dict[sil.SwiftType, Type
     if isinstance(pattern, sil.GenericParameter):
         return bindings.setdefault(pattern, type) is type
     wanted = type.table.of(pattern)
-    if wanted.name != type.name:
+    if wanted.path != type.path:
         return type.superclass is not None and _bind(pattern, type.superclass, bindings)
     return len(wanted.arguments) == len(type.arguments) and all(
         _bind(inner.swift, argument, bindings)

@@ -47,7 +47,10 @@ def _is_from_trap(value: Value) -> bool:
 def _is_consequence(op: Operation, inputs: list[Value]) -> bool:
     """A member of a type that is not supported is not news once its value has been refused."""
     if isinstance(op, CallInstruction):
-        return any(x.type.kind is TypeKind.UNKNOWN and _is_from_trap(x) for x in inputs[-1:])
+        unmodelled = (
+            x for x in inputs[-1:] if x.type.kind is TypeKind.UNKNOWN or x.type.is_toolchains
+        )
+        return any(map(_is_from_trap, unmodelled))
     return any(map(_is_from_trap, inputs))
 
 

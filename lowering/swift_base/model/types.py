@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from functools import cached_property
@@ -13,10 +14,10 @@ from sil_dialect import types as sil
 from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.text.namesakes import indistinct
 from sil_dialect.types.functions import FormalFunctionType, FunctionType
-from sil_dialect.typesystem.index import is_standard
 from silad.lowering.abi.shapes import REF, TAG
 from silad.lowering.swift_base.model.leaves import CORE_TYPES, UNCOUNTED, pack
 from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.views import family_of
 from silad.lowering.swift_base.source.entities import SILEntities
 
 MAX_LEAVES = 10_000
@@ -63,6 +64,9 @@ _BUILTINS: dict[str, tuple[str, ...]] = {
     "RawPointer": (UNCOUNTED, "i64"),
     "SILToken": (),
 }
+_OUT_OF_REACH = ("Float80", "Mirror")
+"""Library types that need what core IR has not: such a number, or Swift's runtime."""
+_VECTOR = re.compile(r"Vec(?P<count>\d+)x(?P<lane>\w+)")
 _KINDS: dict[type[sil.SwiftType], TypeKind] = {
     sil.TupleType: TypeKind.RECORD,
     sil.ExistentialType: TypeKind.EXISTENTIAL,
@@ -92,10 +96,24 @@ class Type:
     def __init__(self, table: Types, swift: sil.SwiftType):
         self.table = table
         self.swift = swift
-        self.name = swift.path if isinstance(swift, sil.NominalType) else ""
-        is_declared = bool(self.name) and table.context.kind(swift) is not None
-        self.is_users = is_declared and not is_standard(self.name.partition(".")[0])
+        self.path = swift.path if isinstance(swift, sil.NominalType) else ""
+        declared = table.context.declaration(swift) if self.path else None
+        self.is_own = declared is not None and declared.is_own
         """Whether the program declares it, rather than the library."""
+        library = table.source.library
+        is_unmodelled = bool(library.unmodelled) and family_of(swift) in library.unmodelled
+        self.name = f"Swift.{self.path}" if is_unmodelled else self.path
+        """That by which the model knows it, if it does."""
+        self.is_toolchains = (
+            declared is not None
+            and declared.is_toolchains
+            and declared.kind in ("struct", "class")
+            and self.name not in REPRESENTATIONS
+            and self.name not in _OUT_OF_REACH
+        )
+        """Whether it has the fields and the functions that the toolchain's library gives it."""
+        self.is_users = self.is_own or self.is_toolchains
+        """Whether the model knows it only by its declaration, as it does the program's types."""
 
     def __str__(self) -> str:
         return self.swift.spelling
@@ -112,6 +130,8 @@ class Type:
         if isinstance(self.swift, sil.BuiltinType):
             if self.swift.identifier.partition(".")[0] == "Leaves":
                 return tuple(self.swift.identifier.split(".")[1:])
+            if vector := _VECTOR.fullmatch(self.swift.identifier):
+                return _BUILTINS.get(vector["lane"], ()) * int(vector["count"]) or None
             return _BUILTINS.get(self.swift.identifier)
         if isinstance(self.swift, sil.BoxType):
             return REF
@@ -129,6 +149,7 @@ class Type:
             return kind
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")
         if kind is None or not (self.is_users or kind in (TypeKind.ENUM, TypeKind.EXISTENTIAL)):
+            self.table.source.library.require()
             return TypeKind.UNKNOWN
         declared = self.table.context.declaration(self.swift)
         if declared and declared.op and kind is not TypeKind.EXISTENTIAL:
@@ -140,7 +161,8 @@ class Type:
 
     def require_known(self) -> None:
         if self.kind is TypeKind.UNKNOWN:
-            raise Unsupported(f"the type '{self}' is not supported")
+            message = f"the type '{self}' is not supported"
+            raise Unsupported(self.table.source.library.explain(message))
 
     @property
     def is_tuple(self) -> bool:
@@ -301,8 +323,22 @@ class Types:
         found = self._known.get(swift)
         if found is None:
             plain = _plain(swift if swift.is_concrete else self.source.revealed(swift))
+            plain = self._looked_up(plain)
             found = self._known[swift] = Type(self, swift) if plain is swift else self.of(plain)
         return found
+
+    def _looked_up(self, swift: sil.SwiftType) -> sil.SwiftType:
+        """A body may have been read before the library's declarations said what a member is."""
+        if isinstance(swift, sil.DependentMember) and isinstance(swift.base, sil.NominalType):
+            self.source.library.require()
+        if not self.source.library.opened:
+            return swift
+        swift = swift.map(self._looked_up)
+        if isinstance(swift, sil.DependentMember):
+            return self.context.member_type(swift.base, swift.member)
+        if isinstance(swift, sil.NominalType) and not self.context.declaration(swift):
+            return self.context.lookup(swift.parent, swift.identifier, swift.arguments)
+        return swift
 
     def named(self, name: str, *arguments: Type) -> Type:
         """`named("Array", element)`. For a nested type, use `Type.member`."""

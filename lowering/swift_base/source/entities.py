@@ -21,6 +21,7 @@ from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.swift_base.source.bodies import BodyAnalysis
 from silad.lowering.swift_base.source.imports import imported_symbol
+from silad.lowering.swift_base.source.library import LibraryAccess
 
 Prepare = Callable[[symbols.FuncOp], object]
 """Runs definite initialization on one function."""
@@ -34,6 +35,7 @@ class SILEntities:
         self.is_part_of_app = is_part_of_app
         """Whether swiftc's code of the module runs too, with globals of its own."""
         self.context = TypeContext.of(module)
+        self.library = LibraryAccess(self.context)
         self.functions: dict[str, symbols.FuncOp] = {}
         self.core_functions: dict[str, func.FuncOp] = {}
         self.globals: dict[str, symbols.GlobalOp] = {}
@@ -127,9 +129,10 @@ class SILEntities:
 
     def body(self, function: symbols.FuncOp) -> BodyAnalysis:
         if function not in self._bodies:
-            if self._prepare:
-                self._prepare(function)
-            verify_exclusivity(function, self.functions)
+            if not self.library.owns(function):
+                if self._prepare:
+                    self._prepare(function)
+                verify_exclusivity(function, self.functions)
             self._bodies[function] = BodyAnalysis(function)
         return self._bodies[function]
 

@@ -23,7 +23,7 @@ Case = tuple[int, dict[str, object]]
 """A probe's number and its inputs."""
 
 
-def _expressions(text: str) -> Iterator[str]:
+def expressions(text: str) -> Iterator[str]:
     """What the outermost commas separate. As one tuple, they would take swiftc far longer."""
     depth = start = 0
     for position, character in enumerate(text + ","):
@@ -37,7 +37,7 @@ def _function(number: int, probe: Probe) -> str:
     statements, _, result = probe.code.rpartition("=>")
     lines = [f"typealias I = {probe.integer}; typealias F = {probe.real}"]
     lines += [f"let {x} = {VARIABLES[x].format(f'input.{x}')}" for x in probe.variables]
-    lines += [statements, *(f"_ = see({expression})" for expression in _expressions(result))]
+    lines += [statements, *(f"_ = see({expression})" for expression in expressions(result))]
     body = "; ".join(filter(None, lines))
     return f"@inline(never) public func probe{number}(_ input: Input) {{ {body} }}"
 

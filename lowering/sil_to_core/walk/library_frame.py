@@ -1,0 +1,56 @@
+"""The walk over a body that comes from the toolchain's library."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from xdsl.ir import Operation
+
+from sil_dialect.mangling.symbol import readable_name
+from silad.lowering.sil_to_core.walk.frame import Frame, Handler, Meaning, handler_of
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
+
+_HANDLERS: dict[type[Operation], Callable[[Frame, Any], Meaning | None]] = {}
+
+
+def lowers_in_library(*ops: type[Operation]) -> Callable[[Handler], Handler]:
+    """As `lowers`, for an instruction that needs more care there than in the program's code."""
+
+    def register(handler: Handler) -> Handler:
+        _HANDLERS.update(dict.fromkeys(ops, handler))
+        return handler
+
+    return register
+
+
+class MissingFunction(Unsupported):
+    """Names the library function that the program calls, and the first cause within it."""
+
+    def __init__(self, call: Call, symbol: str, cause: Exception | str = ""):
+        types = ", ".join(str(argument.type) for argument in call.arguments)
+        self.cause: str = str(cause)
+        if isinstance(cause, MissingFunction):
+            self.cause = cause.cause or f"it calls '{cause.name}'"
+        self.name = readable_name(symbol)
+        message = f"the library function '{self.name}' is not supported for ({types})"
+        super().__init__(f"{message}: {self.cause}" if self.cause else message)
+
+
+class LibraryFrame(Frame):
+    """All stands at the line of the call. If one instruction is refused, so is the call."""
+
+    def run(self) -> None:
+        try:
+            super().run()
+        except Invalid:
+            raise
+        except Unsupported as error:
+            raise MissingFunction(self.call, self.function.sym_name.data, error) from error
+
+    def lower(self, op: Operation) -> None:
+        self.b.location = self._site
+        handler = _HANDLERS.get(type(op)) or handler_of(op)
+        if (meaning := handler(self, op)) is not None:
+            self.meanings[op.results[0]] = meaning
