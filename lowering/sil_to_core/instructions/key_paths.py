@@ -1,158 +1,105 @@
-"""Key paths through properties and tuple elements, and the runtime's functions that apply them."""
+"""Key paths as values, and the runtime's functions that apply, join and compare them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.literals import KeypathOp
-from sil_dialect.types.attributes import KeyPathComponent, KeyPathPattern
+from sil_dialect.types.attributes import KeyPathPattern
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.differentiation.stopping import from_property, property_place
 from silad.lowering.sil_to_core.instructions.calls import static_result
+from silad.lowering.sil_to_core.instructions.key_path_steps import (
+    Step,
+    hold_along,
+    read_along,
+    write_along,
+)
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
-from silad.lowering.sil_to_core.walk.functions import call_function
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.dispatch import with_static
-from silad.lowering.swift_base.building.instances import instance_field
+from silad.lowering.swift_base.building.existentials import box
 from silad.lowering.swift_base.building.places import Place
-from silad.lowering.swift_base.checks.exclusivity import TrackedAccess, property_claim
-from silad.lowering.swift_base.emitters.context import Context, Lend
+from silad.lowering.swift_base.emitters.context import Context, Item, Lend
 from silad.lowering.swift_base.emitters.registry import function, representation
-from silad.lowering.swift_base.model.types import Type, TypeKind, Types
+from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Head, Static, Value
+from silad.lowering.swift_library.language.casts import KEY_PATHS, cast_value, is_key_path
 
-_SUPPORTED = ("stored_property", "tuple_element", "gettable_property", "settable_property")
 
-
-@representation("KeyPath", "WritableKeyPath", "ReferenceWritableKeyPath")
+@representation(*KEY_PATHS)
 def key_path_object(types: Types, *arguments: Type) -> str:
     return REF
 
 
 @dataclass(frozen=True)
-class _KeyPath(Head):
+class _Literal(Head):
+    """Its parts are the indices of its subscripts."""
+
     pattern: KeyPathPattern
     generics: tuple[Type, ...]
 
-    def _access(
-        self, c: Context, component: KeyPathComponent, role: str, *items: Value | Place
-    ) -> Value:
-        symbol = component.functions[role]
-        accessor = c.b.program.source.functions[symbol].function_type
-        generics = self.generics if accessor.signature else ()
-        type = c.types.context.instantiate(accessor, tuple(type.swift for type in generics))
-        result = c.types.tuple(*(c.types.of(slot.type) for slot in type.results))
-        return c.emit(lambda call: call_function(call, symbol, generics), items, result)
-
-    def get(self, c: Context, value: Value) -> Value:
-        for component in self.pattern.components:
-            if component.member is None:
-                value = self._access(c, component, "getter", value)
-            else:
-                key, is_class = _key(component.member), value.type.kind is TypeKind.CLASS
-                held = _accessed(c, value, key, False).load() if is_class else value[key]
-                value = from_property(c.b, value.type.field(key), held)
-        return value
-
-    def hold(self, c: Context, value: Value) -> TrackedAccess | None:
-        """Begins an access to the last property of an instance that the path is seen to lead to."""
-        last: tuple[Value, str] | None = None
-        for component in self.pattern.components:
-            is_class = value.type.kind is TypeKind.CLASS
-            if component.member is None:
-                # A property that can be overridden is reached through its accessors.
-                getter = try_demangle(component.functions["getter"])
-                name = getter.base_name if getter and is_class else None
-                is_last = component is self.pattern.components[-1]
-                if not (name and is_last and any(f.name == name for f in value.type.fields)):
-                    return None
-                last = value, name
-                break
-            key = _key(component.member)
-            last = (value, component.member) if is_class else last
-            value = instance_field(c.b, value, key).load() if is_class else value[key]
-        if last is None:
-            return None
-        instance, name = last
-        claim = property_claim(name, instance.type.field(name).type, modifies=True)
-        return c.b.program.accesses.begin(c.b, instance.ssa, claim)
-
-    def set(self, c: Context, place: Place, value: Value, path: Sequence[KeyPathComponent]) -> None:
-        if not path:
-            return place.assign(value)
-        component, is_class = path[0], place.type.kind is TypeKind.CLASS
-        if component.member is not None:
-            key = _key(component.member)
-            part = (
-                _accessed(c, place.load(), key, _ends_here(place.type, path))
-                if is_class
-                else place[key]
-            )
-            return self.set(c, property_place(part, place.type.field(key)), value, path[1:])
-        old = self._access(c, component, "getter", place.load())
-        self.set(c, changed := c.variable(old.type, old), value, path[1:])
-        if "setter" in component.functions:
-            self._access(
-                c, component, "setter", changed.load(), place.load() if is_class else place
-            )
+    def steps(self, this: Static) -> list[Step]:
+        return [
+            Step(component, self.generics, [this.parts[index] for index in component.indices])
+            for component in self.pattern.components
+        ]
 
 
-def _accessed(c: Context, instance: Value, key: str | int, modifies: bool) -> Place:
-    """A stored property, after a check that no conflicting access to it is under way."""
-    place = instance_field(c.b, instance, key)
-    claim = property_claim(str(key), place.type, modifies)
-    c.b.program.accesses.begin(c.b, instance.ssa, claim).end(c.b)
-    return place
-
-
-def _ends_here(owner: Type, path: Sequence[KeyPathComponent]) -> bool:
-    """Whether a write along a path changes its first property, and not an instance beyond that."""
-    for component in path[:-1]:
-        if component.member is None:
-            return True
-        owner = owner.field(_key(component.member)).type
-        if owner.kind is TypeKind.CLASS:
-            return False
-    return True
-
-
-def _key(member: str) -> str | int:
-    return int(member) if member.isdigit() else member
+@dataclass(frozen=True)
+class _Appended(Head):
+    """Its parts are two key paths."""
 
 
 @lowers(KeypathOp)
 def keypath(frame: Frame, op: KeypathOp) -> Value:
-    if op.arguments or any(part.kind not in _SUPPORTED for part in op.pattern.components):
-        raise Unsupported("a key path through a subscript or an optional is not supported")
     generics = tuple(map(frame.type, op.substitutions.types if op.substitutions else ()))
-    return static_result(frame, op, _KeyPath(op.pattern, generics))
+    indices = (
+        frame.place(x).take() if isinstance(frame.meanings[x], Place) else frame.value(x)
+        for x in op.arguments
+    )
+    return static_result(frame, op, _Literal(op.pattern, generics), *indices)
 
 
 def _along(
-    c: Context, path: Value, emitter: Callable[..., object], *items: Value | Place, result: Type
+    c: Context, path: Value, emitter: Callable[..., object], *items: Item, result: Type
 ) -> Value:
+    """Calls `emitter(context, what the path is, *items)`."""
+    known = path.type.arguments
+
     def accepts(static: Static) -> bool:
-        return isinstance(static.head, _KeyPath) and static.type.arguments == path.type.arguments
+        return is_key_path(static.type) and static.type.arguments[: len(known)] == known
 
     def action(call: Call, static: Static) -> None:
-        def along(inner: Context, *rest: Value | Place) -> object:
-            return emitter(inner, static.head, *rest)
+        def along(inner: Context, *rest: Item) -> object:
+            return emitter(inner, static, *rest)
 
         Context(call).run(along)
 
     return c.emit(lambda call: with_static(call, path, emitter, accepts, action), items, result)
 
 
-def _get(c: Context, path: _KeyPath, root: Value) -> Value:
-    return path.get(c, root)
+def _value_at(c: Context, root: Value, path: Value) -> Value:
+    return _along(c, path, _get, root, result=path.type.arguments[1])
 
 
-def _set(c: Context, path: _KeyPath, root: Value | Place, value: Value) -> None:
+def _get(c: Context, path: Static, root: Value) -> Value:
+    if isinstance(path.head, _Literal):
+        return read_along(c, root, path.head.steps(path))
+    first, second = path.parts
+    return _value_at(c, _value_at(c, root, first), second)
+
+
+def _set(c: Context, path: Static, root: Item, value: Value) -> None:
     place = root if isinstance(root, Place) else c.variable(root.type, root)
-    path.set(c, place, value, path.pattern.components)
+    if isinstance(path.head, _Literal):
+        return write_along(c, place, value, path.head.steps(path))
+    first, second = path.parts
+    middle = c.variable(first.type.arguments[1], _value_at(c, place.load(), first))
+    set_at(c, middle, second, value)
+    if second.type.name != "ReferenceWritableKeyPath":
+        set_at(c, place, first, middle.load())
 
 
 @function("swift_getAtKeyPath(_:_:)")
@@ -160,9 +107,40 @@ def get_at(c: Context, root: Value, path: Value) -> Value:
     return _along(c, path, _get, root, result=c.result)
 
 
+def _get_erased(c: Context, path: Static, root: Value) -> Value:
+    value = _value_at(c, root, Value(path.type, (path,)))
+    return c.own(box(c.b, c.b.copy(value), c.result))
+
+
+@function("swift_getAtPartialKeyPath(_:_:)")
+def get_erased(c: Context, root: Value, path: Value) -> Value:
+    return _along(c, path, _get_erased, root, result=c.result)
+
+
+def _get_if_root_fits(c: Context, path: Static, root: Value) -> Value:
+    fitted = cast_value(c, root, path.type.arguments[0])
+    with c.when(c.is_case(fitted, "some")):
+        whole = Value(path.type, (path,))
+        erased = _along(c, whole, _get_erased, fitted["some"], result=c.result.arguments[0])
+        c.returns(c.b.case(c.result, "some", erased))
+    return c.b.case(c.result, "none")
+
+
+@function("swift_getAtAnyKeyPath(_:_:)")
+def get_at_any(c: Context, root: Value, path: Value) -> Value:
+    return _along(c, path, _get_if_root_fits, root, result=c.result)
+
+
 @function("swift_setAtWritableKeyPath(_:_:_:)", "swift_setAtReferenceWritableKeyPath(_:_:_:)")
-def set_at(c: Context, root: Value | Place, path: Value, value: Value) -> None:
-    _along(c, path, _set, root, value, result=c.types.void)
+def set_at(c: Context, root: Item, path: Value, value: Value) -> None:
+    _along(c, path, _set_if_writable, root, value, result=c.types.void)
+
+
+def _set_if_writable(c: Context, path: Static, root: Item, value: Value) -> None:
+    """A dispatch has a case for every key path between the two types."""
+    if path.type.name == "KeyPath":
+        return c.b.trap("The key path is read-only")
+    _set(c, path, root, value)
 
 
 @function("swift_readAtKeyPath(_:_:)")
@@ -171,11 +149,12 @@ def read_at(c: Context, root: Value, path: Value) -> Lend:
 
 
 @function("swift_modifyAtWritableKeyPath(_:_:)", "swift_modifyAtReferenceWritableKeyPath(_:_:)")
-def modify_at(c: Context, root: Value | Place, path: Value) -> Lend:
+def modify_at(c: Context, root: Item, path: Value) -> Lend:
     whole = root.load() if isinstance(root, Place) else root
     part = c.variable(c.result, get_at(c, whole, path))
-    head = path.static and path.static.head
-    access = head.hold(c, whole) if isinstance(head, _KeyPath) else None
+    static, access = path.static, None
+    if static and isinstance(static.head, _Literal):
+        access = hold_along(c, whole, static.head.steps(static))
 
     def write_back() -> None:
         if access:
@@ -183,3 +162,28 @@ def modify_at(c: Context, root: Value | Place, path: Value) -> Lend:
         set_at(c, root, path, part.load())
 
     return Lend(part, write_back)
+
+
+@function("appending(path:)", on="_AppendKeyPath", when=lambda c, *paths: is_key_path(c.result))
+def appending(c: Context, second: Value, first: Value) -> Static:
+    return Static(_Appended(), c.result, (first, second))
+
+
+def _identity(path: Static) -> object:
+    head = path.head
+    if not isinstance(head, _Literal) or path.parts or head.generics:
+        raise Unsupported("comparing a generic or appended key path, or a subscript, is not supported")
+    components = head.pattern.components
+    return path.type.arguments, [(x.kind, x.member, x.functions.get("getter")) for x in components]
+
+
+@function("==(_:_:)", on=KEY_PATHS)
+def equals(c: Context, first: Value, second: Value) -> Value:
+    return _along(c, first, _equals, second, result=c.result)
+
+
+def _equals(c: Context, first: Static, second: Value) -> Value:
+    def compare(inner: Context, other: Static) -> bool:
+        return _identity(first) == _identity(other)
+
+    return _along(c, second, compare, result=c.result)

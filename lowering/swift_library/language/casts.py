@@ -5,24 +5,48 @@ from __future__ import annotations
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Expr
-from silad.lowering.swift_base.building.dispatch import Body, dispatch
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.dispatch import Body, dispatch, with_static
 from silad.lowering.swift_base.building.existentials import box, is_instance, type_tag, unbox
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.opening import open_existential
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
-from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_base.model.values import Static, Value
 from silad.lowering.swift_library.basics.buffers import element, length, tabulate
 from silad.lowering.swift_library.hashed.hashing import empty_table
 
 _CAST_BY_ELEMENTS = ("Array", "Set", "Dictionary")
+KEY_PATHS = (
+    "AnyKeyPath",
+    "PartialKeyPath",
+    "KeyPath",
+    "WritableKeyPath",
+    "ReferenceWritableKeyPath",
+)
+
+
+def is_key_path(type: Type) -> bool:
+    return type.name in KEY_PATHS and not type.is_users
+
+
+def _cast_key_path(call: Call, path: Static) -> None:
+    b, target = call.b, call.result.arguments[0]
+    if target.swift in b.types.context.ancestors(path.type.swift):
+        return call.finish(b.case(call.result, "some", b.copy(Value(target, (path,)))).atoms)
+    # Appending may give a more capable key path than the types of its two parts tell.
+    if path.type.arguments == target.arguments and any(is_key_path(x.type) for x in path.parts):
+        raise Unsupported(f"a cast of an appended key path to '{target}' is not supported")
+    call.finish(b.case(call.result, "none").atoms)
 
 
 def _may_convert(source: Type, target: Type) -> bool:
     """Whether a cast may succeed by changing the parts of a tuple, collection or metatype."""
     if source.is_users or is_instance(source, target):
         return False
+    if is_key_path(source) and is_key_path(target):
+        return True
     if source.kind is target.kind is TypeKind.METATYPE:
         inner, wanted = source.arguments[0], target.arguments[0]
         return is_instance(inner, wanted) or is_instance(wanted, inner)
@@ -89,6 +113,12 @@ def cast(c: Context, value: Value) -> None:
         tag = value.ssa if source.leaves else type_tag(b, source.arguments[0])
         with c.when(_has_type(c, tag, target.arguments[0])):
             c.returns(b.case(c.result, "some", [tag] * len(target.leaves)))
+    elif is_key_path(source) and is_key_path(target):
+
+        def by_class(call: Call) -> None:
+            with_static(call, value, _cast_key_path, lambda x: is_key_path(x.type), _cast_key_path)
+
+        return c.returns(c.emit(by_class, [], c.result))
     elif target.opened or _may_convert(source, target):
         raise Unsupported(f"a cast from '{source}' to '{target}' is not supported")
     elif source.is_tagged:
