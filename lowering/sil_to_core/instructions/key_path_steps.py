@@ -60,6 +60,25 @@ class Step:
             return not self._accessor(c, "setter")[0].parameters[1].is_inout
         return self.key is not None and base.kind is TypeKind.CLASS
 
+    def is_settable(self, base: Type) -> bool:
+        if isinstance(self.key, str):
+            return not base.table.context.field(base.swift, self.key).is_let
+        return self.component.kind != "gettable_property"
+
+
+def class_of(c: Context, root: Type, steps: Sequence[Step]) -> str:
+    """What the path can do, which is more than its type says where it is only read."""
+    name, base = "WritableKeyPath", root
+    if any(step.component.kind == "optional_chain" for step in steps):
+        return "KeyPath"
+    for step in steps:
+        if not step.is_settable(base):
+            name = "KeyPath"
+        elif step.leaves_base_alone(c, base):
+            name = "ReferenceWritableKeyPath"
+        base = step.result(c, base)
+    return name
+
 
 def read_along(c: Context, value: Value, steps: Sequence[Step]) -> Value:
     """Where an optional chain meets nil, the emitter returns nil."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sil_dialect.ops.literals import KeypathOp
 from sil_dialect.types.attributes import KeyPathPattern
 from silad.lowering.abi.shapes import REF
-from silad.lowering.sil_to_core.instructions.calls import static_result
 from silad.lowering.sil_to_core.instructions.key_path_steps import (
     Step,
+    class_of,
     hold_along,
     read_along,
     write_along,
@@ -59,7 +59,10 @@ def keypath(frame: Frame, op: KeypathOp) -> Value:
         frame.place(x).take() if isinstance(frame.meanings[x], Place) else frame.value(x)
         for x in op.arguments
     )
-    return static_result(frame, op, _Literal(op.pattern, generics), *indices)
+    head, type = _Literal(op.pattern, generics), frame.type(op.result.type)
+    path, c = Static(head, type, tuple(indices)), Context(Call(frame.b, (), type))
+    actual = c.types.named(class_of(c, type.arguments[0], head.steps(path)), *type.arguments)
+    return Value(type, (replace(path, type=actual),))
 
 
 def _along(
