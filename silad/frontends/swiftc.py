@@ -18,7 +18,9 @@ from silad.frontends.sources import BuildOptions, SourceFile, read_file
 from silad.storage import cache
 
 _EMIT_SIL = ("-emit-silgen", "-wmo", "-o", "-")
-_FLAGS = ("-module-name", "main", "-suppress-warnings")
+# From three inputs on, the driver would name its outputs in a file, which excludes our own list of
+# dependencies.
+_FLAGS = ("-module-name", "main", "-suppress-warnings", "-driver-filelist-threshold=1000000000")
 POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")

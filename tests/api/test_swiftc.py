@@ -100,3 +100,12 @@ def test_a_tangent_is_in_the_case_of_its_value():
     assert slope("neither", {"left": 1}) == slope(None, {"right": 1}) == 0
     with pytest.raises(silad.TrapError, match="in the case of its value"):
         slope({"left": 2}, {"right": 1})
+
+
+@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+def test_a_module_may_have_many_files(tmp_path):
+    paths = [tmp_path / f"part{number}.swift" for number in range(4)]
+    for number, path in enumerate(paths):
+        inner = f"f{number - 1}(x)" if number else "x"
+        path.write_text(f"public func f{number}(_ x: Double) -> Double {{ 2 * {inner} }}")
+    assert silad.load(paths)["f3"](1.5) == 24

@@ -128,7 +128,9 @@ def _write(c: Context, place: Place, value: Value, steps: Sequence[Step]) -> Non
         old = step.access(c, "getter", place.load())
         _write(c, changed := c.variable(old.type, old), value, rest)
         value = changed.load()
-    step.access(c, "setter", value, place.load() if step.leaves_base_alone(c, place.type) else place)
+    step.access(
+        c, "setter", value, place.load() if step.leaves_base_alone(c, place.type) else place
+    )
 
 
 def hold_along(c: Context, value: Value, steps: Sequence[Step]) -> TrackedAccess | None:

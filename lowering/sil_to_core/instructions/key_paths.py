@@ -175,7 +175,9 @@ def appending(c: Context, second: Value, first: Value) -> Static:
 def _identity(path: Static) -> object:
     head = path.head
     if not isinstance(head, _Literal) or path.parts or head.generics:
-        raise Unsupported("comparing a generic or appended key path, or a subscript, is not supported")
+        raise Unsupported(
+            "comparing a generic or appended key path, or a subscript, is not supported"
+        )
     components = head.pattern.components
     return path.type.arguments, [(x.kind, x.member, x.functions.get("getter")) for x in components]
 
