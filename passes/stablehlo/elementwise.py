@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ad_dialect.emit import Expr, constant_value
 from ad_dialect.tangents import StopGradientOp
+from silad.mlir_dialects.ops.primitives import ErfcOp, RemFOp
 from silad.mlir_dialects.stablehlo import chlo, conversions
 from silad.mlir_dialects.stablehlo import elementwise as hlo
 from silad.mlir_dialects.stablehlo.attributes import Direction, Ordering
@@ -29,6 +30,7 @@ same_as(
 )
 same_as(hlo.SubtractOp, {INTEGER: arith.SubiOp, FLOAT: arith.SubfOp, COMPLEX: complex.SubOp})
 same_as(hlo.DivideOp, {FLOAT: arith.DivfOp, COMPLEX: complex.DivOp})
+same_as(hlo.RemainderOp, {FLOAT: RemFOp})
 same_as(hlo.NegateOp, {FLOAT: arith.NegfOp, COMPLEX: complex.NegOp})
 same_as(hlo.AbsOp, {SIGNED: math.AbsIOp, FLOAT: math.AbsFOp, COMPLEX: complex.AbsOp})
 same_as(
@@ -81,6 +83,7 @@ same_as(chlo.AsinhOp, {FLOAT: math.AsinhOp})
 same_as(chlo.AcoshOp, {FLOAT: math.AcoshOp})
 same_as(chlo.AtanhOp, {FLOAT: math.AtanhOp})
 same_as(chlo.ErfOp, {FLOAT: math.ErfOp})
+same_as(chlo.ErfcOp, {FLOAT: ErfcOp})
 
 
 @formula(hlo.RealOp, FLOAT)

@@ -5,7 +5,7 @@ from itertools import count
 from typing import NamedTuple
 
 from xdsl.dialects import arith, tensor
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i8
+from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, TensorType, i8
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
@@ -13,7 +13,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, constant_value
 from silad.mlir_dialects.facts.indexing_maps import plain_loops
-from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.expansions.generic import generic_of
 from silad.passes.expansions.indexing import (
@@ -24,6 +24,7 @@ from silad.passes.expansions.indexing import (
     read,
     up_to,
 )
+from silad.passes.expansions.tensor import extract_slice
 from silad.passes.stablehlo.arrays import (
     ZERO,
     Index,
@@ -59,15 +60,31 @@ class ScalarPoint(Point):
 
 
 class _GenericPoint(Point):
-    def __init__(self, outside: Emitter, loops: int):
+    def __init__(self, outside: Emitter, counts: Sequence[int]):
         super().__init__(outside.at_end(Block()), outside)
-        self._loops = loops
+        self._counts, self._loops = counts, len(counts)
         self.inputs: dict[IndexedOperand, SSAValue] = {}
+
+    def _trimmed(self, source: SSAValue, index: Sequence[AffineExpr]) -> SSAValue:
+        """An axis that a loop indexes by itself must be no longer than the loop."""
+        whole = shape_of(source.type)
+        sizes = tuple(
+            self._counts[expr.position] if isinstance(expr, AffineDimExpr) else size
+            for expr, size in zip(index, whole)
+        )
+        if sizes == whole:
+            return source
+        window = [0] * len(sizes), sizes, [1] * len(sizes)
+        return extract_slice(
+            self.outside, source, window, TensorType(element_of(source.type), sizes)
+        )
 
     def read(self, source: SSAValue, index: Sequence[AffineExpr]) -> SSAValue:
         if constant_value(source) is not None:
             return source
-        access = IndexedOperand(source, AffineMap(self._loops, 0, tuple(index)))
+        access = IndexedOperand(
+            self._trimmed(source, index), AffineMap(self._loops, 0, tuple(index))
+        )
         if access not in self.inputs:
             element = element_of(source.type)
             self.inputs[access] = self.emit.block.insert_arg(element, len(self.inputs))
@@ -107,7 +124,7 @@ def structured(
 ) -> Sequence[SSAValue]:
     """A `linalg.generic`. `body` takes the elements of the outputs so far to their next ones."""
     index, counts = counters(sizes), squeezed(sizes, sizes)
-    point = _GenericPoint(emit, len(counts))
+    point = _GenericPoint(emit, counts)
     block = point.emit.block
     written = [
         IndexedOperand(

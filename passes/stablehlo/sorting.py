@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import i32
 from xdsl.ir import SSAValue
 
-from ad_dialect.emit import INDEX, Emitter, Expr
+from ad_dialect.emit import INDEX, Emitter
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.mlir_dialects.stablehlo.attributes import Direction
 from silad.mlir_dialects.stablehlo.chlo import TopKOp
 from silad.mlir_dialects.stablehlo.reductions import SortOp
 from silad.mlir_dialects.stablehlo.types import Kind, Shape, kind_of, shape
 from silad.passes.expansions.indexing import read, write
+from silad.passes.expansions.sorting import sorted_order
 from silad.passes.stablehlo.arrays import (
     Array,
     Deferred,
@@ -40,62 +40,27 @@ def _line(point: Point, index: Index, sizes: Shape, axis: int) -> Callable[[SSAV
     return lambda place: squeezed([*cell[:axis], place, *cell[axis + 1 :]], sizes)
 
 
-def _merged(
-    emit: Emitter,
-    runs: SSAValue,
-    into: SSAValue,
-    bounds: Sequence[Expr],
-    cell: Callable[[SSAValue], _Cell],
-    precedes: _Precedes,
-) -> SSAValue:
-    """Merges the two sorted runs between three bounds. Of equals, that of the first goes first."""
-    start, middle, end = (bound.value for bound in bounds)
-    last = (emit(end) - 1).value
-
-    def step(emit: Emitter, place: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue | Expr]:
-        left = emit(carried[1])
-        right = emit(place) - left + middle
-        first, second = (
-            read(emit, runs, cell(i.apply(arith.MinUIOp, last).value)) for i in (left, right)
-        )
-        is_second = (right < end) & ((left >= middle) | precedes(emit, cell(second), cell(first)))
-        merged = write(emit, is_second.select(second, first).value, carried[0], cell(place))
-        return [merged, is_second.select(left, left + 1)]
-
-    return emit.loop(start, end, step, [into, start]).results[0]
-
-
 def _order(emit: Emitter, sizes: Shape, axis: int, precedes: _Precedes) -> Array:
     """For each element of the sorted array, where along the axis it comes from."""
-    count, lines = sizes[axis], (*sizes[:axis], 1, *sizes[axis + 1 :])
 
-    def double_runs(emit: Emitter, level: SSAValue, carried: Sequence[SSAValue]) -> list[SSAValue]:
-        runs, spare = carried
-        width = emit(emit.index(1)).apply(arith.ShLIOp, level).value
+    def sort_line(point: Point, index: Index, carried: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        emit, cell = point.emit, _line(point, index, sizes, axis)
+        count = emit.index(sizes[axis])
 
-        def line(point: Point, index: Index, into: Sequence[SSAValue]) -> Sequence[SSAValue]:
-            emit, cell = point.emit, _line(point, index, sizes, axis)
+        def in_order(emit: Emitter, first: SSAValue, second: SSAValue) -> SSAValue:
+            return (~emit(precedes(emit, cell(second), cell(first)))).value
 
-            def pair(emit: Emitter, number: SSAValue, into: Sequence[SSAValue]) -> list[SSAValue]:
-                start = emit(number) * width * 2
-                ends = (
-                    end.apply(arith.MinUIOp, count)
-                    for end in (start + width, start + width + width)
-                )
-                return [_merged(emit, runs, into[0], [start, *ends], cell, precedes)]
+        def note(emit: Emitter, place: SSAValue, table: Sequence[SSAValue]) -> list[SSAValue]:
+            return [write(emit, read(emit, order, [place]), table[0], cell(place))]
 
-            pairs = emit(emit.index(count - 1)).apply(arith.ShRUIOp, emit(level) + 1) + 1
-            return emit.loop(emit.index(0), pairs, pair, into).results
+        order = sorted_order(emit, count, in_order)
+        return emit.loop(emit.index(0), count, note, carried).results
 
-        return [*sequential(emit, lines, [spare], line), runs]
-
-    unsorted = tensor_of(emit, Deferred(sizes, INDEX, lambda point, at: point.position(at[axis])))
-    levels = emit.index((count - 1).bit_length())
-    loop = emit.loop(emit.index(0), levels, double_runs, [unsorted, empty(emit, INDEX, sizes)])
-    return Stored(sizes, INDEX, loop.results[0])
+    lines = (*sizes[:axis], 1, *sizes[axis + 1 :])
+    return Stored(sizes, INDEX, sequential(emit, lines, [empty(emit, INDEX, sizes)], sort_line)[0])
 
 
-def _in_order(emit: Emitter, source: SSAValue, sizes: Shape, order: Array, axis: int) -> Array:
+def _permuted(emit: Emitter, source: SSAValue, sizes: Shape, order: Array, axis: int) -> Array:
     def compute(point: Point, index: Index) -> SSAValue:
         return read(point.emit, source, _line(point, index, sizes, axis)(point(order, index)))
 
@@ -114,7 +79,7 @@ def sort(op: SortOp, walk: Walk) -> list[Array]:
         return walk.apply(op.comparator, emit, pairs)[0]
 
     order = _order(walk.emit, sizes, op.axis, precedes)
-    return [_in_order(walk.emit, tensor, sizes, order, op.axis) for tensor in tensors]
+    return [_permuted(walk.emit, tensor, sizes, order, op.axis) for tensor in tensors]
 
 
 @lowers(TopKOp)
@@ -132,4 +97,4 @@ def top_k(op: TopKOp, walk: Walk) -> list[Array]:
 
     order = sliced(emit, _order(emit, sizes, axis, precedes), [0] * len(sizes), shape(op.values))
     places = mapped([order], order.shape, i32, lambda emit, x: emit.index_cast(x[0], i32))
-    return [_in_order(emit, source, sizes, order, axis), places]
+    return [_permuted(emit, source, sizes, order, axis), places]

@@ -11,8 +11,9 @@ from xdsl.traits import SymbolTable
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import StopGradientOp, WithSlopeOp
+from silad.mlir_dialects.ops.primitives import ErfcOp
 from silad.mlir_dialects.stablehlo import chlo
-from silad.mlir_dialects.stablehlo.elementwise import ElementwiseOp, RemainderOp
+from silad.mlir_dialects.stablehlo.elementwise import ElementwiseOp
 from silad.mlir_dialects.stablehlo.types import Kind
 from silad.passes.expansions import special
 from silad.passes.expansions.special import is_whole
@@ -75,17 +76,6 @@ def _either(
         return lambda emit: [compute(*map(emit, arguments))]
 
     return condition.emit(condition.emit.branch(condition, side(then), side(otherwise))[0])
-
-
-@_function(RemainderOp)
-def remainder(op: Operation, x: Expr, y: Expr) -> Expr:
-    rest = _libm(op, "fmod", x, y)
-    return rest.apply(WithSlopeOp, x - ((x - rest) / y).apply(math.RoundOp) * y)
-
-
-@_function(chlo.ErfcOp)
-def erfc(op: Operation, x: Expr) -> Expr:
-    return _libm(op, "erfc", x).apply(WithSlopeOp, -x.apply(math.ErfOp))
 
 
 @_function(chlo.LgammaOp)
@@ -164,7 +154,7 @@ def erf_inv(op: Operation, x: Expr) -> Expr:
         excess = _either(
             goal < 0.5,
             lambda y, goal: y.apply(math.ErfOp) - goal,
-            lambda y, goal: (1 - goal) - _libm(op, "erfc", y),
+            lambda y, goal: (1 - goal) - y.apply(ErfcOp),
             y,
             goal,
         )
