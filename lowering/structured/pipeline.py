@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import (
+    BFloat16Type,
     ComplexType,
+    Float16Type,
     MemRefType,
     ModuleOp,
     TensorType,
@@ -20,6 +22,7 @@ from silad.lowering.structured.retype import defined_values
 
 _STRUCTURED_DIALECTS = ("affine.", "bufferization.", "linalg.")
 _SHAPED = (ComplexType, TensorType, UnrankedTensorType, VectorType)
+_HALVES = (BFloat16Type, Float16Type)
 
 
 def _types(function: func.FuncOp) -> list[Attribute]:
@@ -32,7 +35,7 @@ def _is_structured(function: func.FuncOp) -> bool:
         if op.name.startswith(_STRUCTURED_DIALECTS) or isinstance(op, scf.ParallelOp):
             return True
     return any(
-        isinstance(type.element_type if isa(type, MemRefType) else type, _SHAPED)
+        isinstance(type.element_type if isa(type, MemRefType) else type, _SHAPED + _HALVES)
         for type in _types(function)
     )
 
@@ -44,7 +47,8 @@ class LowerStructuredPass(ModulePass):
     memrefs and vectors of one dimension.
 
     A tensor becomes a contiguous memref. A function never writes such a parameter, and its caller
-    owns such a result. A complex number becomes a vector of its two parts.
+    owns such a result. A complex number becomes a vector of its two parts. An `f16` or `bf16`
+    becomes the `i16` of its bits, and is computed with as an `f32`.
     """
 
     name = "ad-lower-structured"
@@ -64,6 +68,12 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     from silad.lowering.structured.constants import ConstantGlobals
     from silad.lowering.structured.expand import find_expansion
     from silad.lowering.structured.flatten import flatten, flatten_global
+    from silad.lowering.structured.halves import (
+        has_halves,
+        lower_half_global,
+        lower_halves,
+        with_wide_sums,
+    )
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.overlapping import order_overlapping_ops
     from silad.passes.expansions.table import expand_all
@@ -72,10 +82,16 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
     constants = ConstantGlobals(module)
     for function in functions:
         expand_all(function, find_expansion)
-        if any(isinstance(type, TensorType | UnrankedTensorType) for type in _types(function)):
+        types = {id(type): type for type in _types(function)}.values()
+        if uses_halves := any(map(has_halves, types)):
+            expand_all(function, lambda op: with_wide_sums if isinstance(op, GenericOp) else None)
+        if any(isinstance(type, TensorType | UnrankedTensorType) for type in types):
             bufferize(function, constants)
         expand_all(function, lambda op: to_loops if isinstance(op, GenericOp) else None)
         flatten(function)
+        if uses_halves:
+            lower_halves(function)
     for op in module.ops:
         if isinstance(op, memref.GlobalOp):
             flatten_global(op)
+            lower_half_global(op)

@@ -9,7 +9,15 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ComplexType, MemRefType, ModuleOp, TensorType, VectorType
+from xdsl.dialects.builtin import (
+    BFloat16Type,
+    ComplexType,
+    Float16Type,
+    MemRefType,
+    ModuleOp,
+    TensorType,
+    VectorType,
+)
 from xdsl.ir import Attribute
 from xdsl.passes import PassPipeline
 from xdsl.utils.hints import isa
@@ -77,7 +85,7 @@ def _may_speculate_on_loops(module: ModuleOp) -> bool:
 def _is_structured_type(type: Attribute) -> bool:
     if isa(type, MemRefType):
         type = type.element_type
-    return isinstance(type, TensorType | VectorType | ComplexType)
+    return isinstance(type, TensorType | VectorType | ComplexType | Float16Type | BFloat16Type)
 
 
 def _is_structured(module: ModuleOp) -> bool:

@@ -127,6 +127,9 @@ def _converted(value: Any, dtype: np.dtype[Any], copy: bool) -> NDArray[Any]:
         array = np.asarray(value)
     except ValueError:
         raise Mismatch(ValueError, "expected a rectangular array of numbers") from None
+    if array.dtype.kind == "V" and np.can_cast(array.dtype, np.float32):
+        # The `bfloat16` of another package, which NumPy does not count among its floats.
+        array = array.astype(np.float32)
     if array.size and array.dtype.kind not in _KINDS[dtype.kind]:
         found = f"elements of type {array.dtype}" if array.ndim else type(value).__name__
         raise Mismatch(TypeError, f"expected an array of {dtype}, got {found}")

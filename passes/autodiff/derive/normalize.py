@@ -1,12 +1,13 @@
 """The form in which the engine gets a function: a private copy of one block, of ops with rules."""
 
 from xdsl.dialects import func, scf
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import terminator
 from silad.passes.autodiff.derive.long_lived import spill_long_lived
 from silad.passes.autodiff.engine.interfaces import Rules
+from silad.passes.expansions.halves import in_single_precision
 
 
 def _wrap_graph(function: func.FuncOp) -> None:
@@ -29,13 +30,19 @@ def _wrap_graph(function: func.FuncOp) -> None:
     emit.insert(func.ReturnOp(*graph.results))
 
 
+def _with_slopes_in_range(op: Operation, emit: Emitter) -> list[SSAValue] | None:
+    """The formula of a slope has steps that would overflow or cancel in half precision."""
+    has_formula = op.dialect_name() == "math" or op.name in ("arith.divf", "arith.remf")
+    return in_single_precision(op, emit) if has_formula else None
+
+
 def _expand(function: func.FuncOp, rules: Rules) -> None:
     """Outer ops go first, and what an expansion emits is expanded in turn."""
     pending: list[Operation] = list(reversed(function.body.block.ops))
     while pending:
         op = pending.pop()
         previous, emit = op.prev_op, Emitter.before(op)
-        replacements = rules.of(op).expand(op, emit)
+        replacements = _with_slopes_in_range(op, emit) or rules.of(op).expand(op, emit)
         if replacements is None:
             pending += reversed([o for r in op.regions for b in r.blocks for o in b.ops])
         emitted = op.prev_op
