@@ -25,8 +25,8 @@ from silad.passes.autodiff.derive.shared_arguments import (
 )
 from silad.passes.autodiff.derive.singularities import mark_singularities
 from silad.passes.autodiff.derive.witnesses import fill_witnesses
-from silad.passes.expansions.decompose import decompose
 from silad.passes.expansions.overlapping import order_overlapping_copies, order_overlapping_ops
+from silad.passes.expansions.preparation import prepare
 from silad.passes.rewriting import rewrite_ops
 from silad.passes.stablehlo.pipeline import lower_stablehlo
 
@@ -116,7 +116,7 @@ class DifferentiationPass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         refuse_what_is_not_understood(op)
         lower_stablehlo(op)
-        decompose(op)
+        prepare(op)
         if any(nested.name.startswith("sil.") for nested in op.ops):
             from silad.passes.sil.differentiation.transform import differentiate_sil
 

@@ -36,9 +36,9 @@ def _run(tool: xDSLOptMain, stock: Callable[[xDSLOptMain], None] = xDSLOptMain.r
     """A run that names none of our passes, frontends and targets reads and prints as xDSL does."""
     if _asks_for_us(tool):
         from silad.mlir_dialects.xdsl_opt import correct
-        from silad.passes.expansions.decompose import decompose
+        from silad.passes.expansions.preparation import prepare
 
-        correct(tool, PASSES, decompose)
+        correct(tool, PASSES, prepare)
     if tool.args.verify_diagnostics:
         tool.parse_chunk = _raising_diagnostics(tool.parse_chunk)
         tool.apply_passes = _raising_diagnostics(tool.apply_passes)

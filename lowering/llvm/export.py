@@ -7,7 +7,7 @@ what that backend drops: linkage, function attributes, alias classes and flags o
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import IO, Any, cast
@@ -28,6 +28,11 @@ from silad.lowering.llvm.target.llvmlite import binding, ir
 
 _type: Callable[[Attribute], Any] = cache(convert_type)
 _POINTER = ir.PointerType()
+
+_DATA = "\0"
+"""LLVM's text cannot hold this character, so it stands nowhere else."""
+
+_PIECE = 1 << 20
 
 
 class _Attributes(ir.FunctionAttributes):
@@ -58,6 +63,8 @@ class _Exporter:
         self.blocks: dict[Block, Any] = {}
         self.builder: Any = None
         self._alias_tags: dict[str, Any] = {}
+        self.data: list[bytes] = []
+        """What each `_DATA` stands for. llvmlite would make an object of every byte."""
 
     def alias_tag(self, name: str) -> Any:
         if name not in self._alias_tags:
@@ -84,7 +91,8 @@ class _Exporter:
         if isinstance(op.value, StringAttr):
             variable.initializer = variable.value_type(bytearray(op.value.data.encode()))
         elif isa(op.value, DenseIntOrFPElementsAttr):
-            variable.initializer = variable.value_type(bytearray(op.value.data.data))
+            self.data.append(op.value.data.data)
+            variable.initializer = ir.FormattedConstant(variable.value_type, _DATA)
 
     def declare(self, op: llvm.FuncOp) -> None:
         function = ir.Function(self.module, _type(op.function_type), op.sym_name.data)
@@ -213,6 +221,11 @@ _RULES: dict[type[Operation], Callable[..., Any]] = {
 }
 
 
+def _escaped(data: bytes) -> Iterator[str]:
+    for start in range(0, len(data), _PIECE):
+        yield "\\" + data[start : start + _PIECE].hex("\\")
+
+
 def export(module: ModuleOp, triple: str, data_layout: str = "") -> str:
     """The module as LLVM's textual IR."""
     exporter = _Exporter(ir.Module(context=ir.Context()))
@@ -227,7 +240,11 @@ def export(module: ModuleOp, triple: str, data_layout: str = "") -> str:
     for op in module.ops:
         if isinstance(op, llvm.FuncOp) and op.body.first_block is not None:
             exporter.define(op)
-    return str(exporter.module)
+    first, *others = str(exporter.module).split(_DATA)
+    parts = [first]
+    for data, text in zip(exporter.data, others, strict=True):
+        parts += ('c"', *_escaped(data), '"', text)
+    return "".join(parts)
 
 
 @dataclass(frozen=True)

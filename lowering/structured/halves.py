@@ -85,9 +85,7 @@ def with_wide_sums(op: GenericOp, emit: Emitter) -> Replacement:
             elements[-1] if term is body.args[-1] else widened(emit, copies.get(term, term))
             for term in step.operands
         ]
-        wide_step = step.create(
-            operands=terms, result_types=[f32], properties=dict(step.properties)
-        )
+        total = step.create(operands=terms, result_types=[f32], properties=dict(step.properties))
         return [emit.value(total)]
 
     (wide,) = generic(emit, inputs, [IndexedOperand(wide, map)], add) or [wide]

@@ -2,6 +2,8 @@
 
 import math
 import re
+from binascii import a2b_hex
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -26,18 +28,22 @@ from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from silad.mlir_dialects.constants.floats import float_of_bits
+from silad.mlir_dialects.constants.long_lists import SHORTEST, LongList, plain_numbers
 from silad.mlir_dialects.constants.storage import stored_elements
 
-MAX_IMPLIED_ELEMENTS = 1 << 24
+MAX_IMPLIED_BYTES = 512 << 20
 """xDSL spells out every element, also of a constant that gives one number for all of them."""
 
 ArrayType = RankedStructure[AnyDenseElement]
+_ScalarType = AnyFloat | IntegerType | IndexType
 
 _ALIGNMENT_BYTES = 4
 """A blob starts with the alignment that its data want in memory."""
 
 _STRING_COMMENT_OR_METADATA = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|//.*|(\{-#)')
 _NUMBERS = (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT)
+_OPENING = (MLIRTokenKind.L_SQUARE, MLIRTokenKind.L_PAREN)
+_CLOSING = (MLIRTokenKind.R_SQUARE, MLIRTokenKind.R_PAREN)
 
 
 class _Number(NamedTuple):
@@ -97,10 +103,51 @@ class ConstantParser(Parser):
 
     def parse_dense_int_or_fp_elements_attr(self, type: ArrayType | None) -> Any:
         with self.in_angle_brackets():
-            literal = self._parse_literal()
+            literal = self._skip_long_list() or self._parse_literal()
         type = type or self._parse_array_type()
-        data = self._elements(literal, type.element_type, type.get_shape())
+        if isinstance(literal, LongList):
+            data = self._long_elements(literal, type.element_type, type.get_shape())
+        else:
+            data = self._elements(literal, type.element_type, type.get_shape())
         return DenseIntOrFPElementsAttr(type, BytesAttr(data))
+
+    def _skip_long_list(self) -> LongList | None:
+        if self._current_token.kind != MLIRTokenKind.L_SQUARE:
+            return None
+        text, start = self.lexer.input.content, self.pos
+        stop = text.find(">", start)
+        has_comment = text.find("/", start, stop) >= 0
+        if stop - start < SHORTEST or has_comment:
+            return None
+        self._resume_from(stop)
+        return LongList(text, start, stop)
+
+    def _long_elements(
+        self, listed: LongList, type: AnyDenseElement, shape: tuple[int, ...]
+    ) -> bytes:
+        if not listed.has_shape(shape, of_pairs=isinstance(type, ComplexType)):
+            self.raise_error(f"expected elements of shape {list(shape)}", listed.start)
+        if 0 in shape:
+            return b""
+        scalar, here = type.element_type if isinstance(type, ComplexType) else type, self.pos
+        parts: list[bytes] = []
+        for start, piece in listed.pieces():
+            parts.append(plain_numbers(piece, scalar) or self._each_number(start, piece, scalar))
+        self._resume_from(here)
+        return b"".join(parts)
+
+    def _each_number(self, start: int, piece: str, type: _ScalarType) -> bytes:
+        self._resume_from(start)
+        data = bytearray()
+        while self.pos < start + len(piece):
+            while self._parse_optional_token_in(_OPENING):
+                pass
+            data += self._scalar_bytes(self._parse_number(), type)
+            while self._parse_optional_token_in(_CLOSING):
+                pass
+            if self._current_token.kind != MLIRTokenKind.GREATER:
+                self.parse_punctuation(",")
+        return bytes(data)
 
     def _parse_array_type(self) -> ArrayType:
         self.parse_punctuation(":", " before the type of a constant")
@@ -120,9 +167,11 @@ class ConstantParser(Parser):
 
     def _parse_hexadecimal(self) -> bytes:
         span = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").span
-        if not re.fullmatch(r'"0x[0-9A-Fa-f]*"', span.text) or len(span) % 2:
-            self.raise_error("expected 0x and two hexadecimal digits for each byte", span.start)
-        return bytes.fromhex(span.text[3:-1])
+        text = self.lexer.input.content
+        with suppress(ValueError):
+            if text.startswith('"0x', span.start):
+                return a2b_hex(text[span.start + 3 : span.end - 1])
+        self.raise_error("expected 0x and two hexadecimal digits for each byte", span.start)
 
     def _parse_literal(self) -> _Literal:
         token = self._current_token
@@ -151,7 +200,7 @@ class ConstantParser(Parser):
             self.raise_error(f"{text} is not the bits of an {type}", number.span)
         return int(number.value)
 
-    def _scalar_bytes(self, number: _Number, type: AnyFloat | IntegerType | IndexType) -> bytes:
+    def _scalar_bytes(self, number: _Number, type: _ScalarType) -> bytes:
         value = number.value
         if isinstance(value, bool) and not (isa(type, IntegerType) and type.bitwidth == 1):
             self.raise_error(f"{number.span.text} is no {type}", number.span)
@@ -174,11 +223,9 @@ class ConstantParser(Parser):
         return b"".join([self._scalar_bytes(part, scalar) for part in parts])
 
     def _repeated(self, element: bytes, count: int, where: Span) -> bytes:
-        if count > MAX_IMPLIED_ELEMENTS:
-            limit = MAX_IMPLIED_ELEMENTS
-            self.raise_error(
-                f"a constant may have {limit} elements at most; use linalg.fill", where
-            )
+        if count > 1 and len(element) * count > MAX_IMPLIED_BYTES:
+            limit = f"{MAX_IMPLIED_BYTES >> 20} MiB at most"
+            self.raise_error(f"a constant may stand for {limit}; use linalg.fill", where)
         return element * count
 
     def _elements(self, literal: _Literal, type: AnyDenseElement, shape: tuple[int, ...]) -> bytes:
@@ -238,19 +285,29 @@ class ConstantParser(Parser):
         return DenseIntOrFPElementsAttr(type, BytesAttr(data))
 
     @cached_property
+    def _metadata_ends(self) -> dict[int, int]:
+        """For the start of each section that has been read ahead."""
+        return {}
+
+    @cached_property
     def _blobs(self) -> dict[str, bytes]:
         """They stand at the end of the file, so the first use reads ahead."""
         blobs: dict[str, bytes] = {}
-        here = self.pos
-        for match in _STRING_COMMENT_OR_METADATA.finditer(self.lexer.input.content):
+        here, position = self.pos, 0
+        while match := _STRING_COMMENT_OR_METADATA.search(self.lexer.input.content, position):
+            position = match.end()
             if match.group(1):
                 self._resume_from(match.start())
                 self._parse_metadata(blobs)
+                position = self._metadata_ends[match.start()] = self.pos
         self._resume_from(here)
         return blobs
 
     def _parse_file_metadata_dictionary(self) -> None:
-        self._parse_metadata({})
+        if (end := self._metadata_ends.get(self.pos)) is None:
+            self._parse_metadata({})
+        else:
+            self._resume_from(end)
 
     def _parse_metadata(self, blobs: dict[str, bytes]) -> None:
         """xDSL keeps resources in one table for the process, where files overwrite each other's."""

@@ -6,16 +6,17 @@ from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
 
 from silad.mlir_dialects.facts.understood import IGNORED, UPSTREAM, unknown_attributes
 
-_PRINTED_BY_XDSL = re.compile(
-    r'^builtin\.module\b|\{sym_name = "[^"]*", function_type', re.MULTILINE
+_PRINTED_BY_XDSL = (
+    re.compile(r"builtin\.module\b(?<![^\n]builtin\.module)"),
+    re.compile(r'\{sym_name = "[^"]*", function_type'),
 )
-"""MLIR prints `module`, and sorts properties."""
+"""MLIR prints `module`, and sorts properties. A pattern that starts with a literal is fast."""
 
 _HEEDED_BY_LOWERINGS = UPSTREAM | {"dlti", "gpu", "llvm", "sparse_tensor"}
 
 
 def may_be_version_1(text: str) -> bool:
-    return _PRINTED_BY_XDSL.search(text) is not None
+    return any(pattern.search(text) for pattern in _PRINTED_BY_XDSL)
 
 
 def _is_foreign(name: str) -> bool:

@@ -5,7 +5,7 @@ For a sum, product, quotient or root that is the same as rounding the exact resu
 """
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import BFloat16Type, Float16Type, f32
+from xdsl.dialects.builtin import BFloat16Type, Float16Type, ShapedType, f32
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.type import get_element_type_or_self
 
@@ -14,8 +14,10 @@ from silad.mlir_dialects.facts.shaped import with_element
 
 
 def is_half(type: Attribute) -> bool:
-    """Whether it is such a number, or a container of them."""
-    return isinstance(get_element_type_or_self(type), Float16Type | BFloat16Type)
+    """Whether it is such a number, or an array or vector of them."""
+    if isinstance(type, ShapedType):
+        type = get_element_type_or_self(type)
+    return isinstance(type, Float16Type | BFloat16Type)
 
 
 def widened(emit: Emitter, value: SSAValue) -> SSAValue:

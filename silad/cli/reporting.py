@@ -30,19 +30,24 @@ def _lines(file: str) -> list[str]:
         return []
 
 
-def source_line(file: str, line: int) -> str | None:
+def _raw_line(file: str, line: int) -> str | None:
     lines = _lines(file)
-    return printable(lines[line - 1].rstrip("\r")) if 0 < line <= len(lines) else None
+    return lines[line - 1].rstrip("\r") if 0 < line <= len(lines) else None
+
+
+def source_line(file: str, line: int) -> str | None:
+    text = _raw_line(file, line)
+    return text and printable(text)
 
 
 def _excerpt(file: str, line: int, column: int) -> Iterator[str]:
-    if (text := source_line(file, line)) is None:
+    if (text := _raw_line(file, line)) is None:
         return
     front_end = front_end_for(file)
     if front_end and front_end.columns_count_bytes:
         column = len(text.encode()[: column - 1].decode(errors="ignore")) + 1
     start = max(0, column - 1 - _WINDOW)
-    yield text[start : column + _WINDOW]
+    yield printable(text[start : column + _WINDOW])
     yield re.sub(r"[^\t]", " ", text[start : column - 1]) + "^"
 
 

@@ -23,6 +23,7 @@ PASSES = {
     "ad-isolate-extrema": f"{_STRATEGY}.isolate_extrema:IsolateExtremaPass",
     "ad-drop-guards": f"{_STRATEGY}.drop_guards:DropGuardsPass",
     "ad-decompose": "silad.passes.expansions.decompose:DecomposePass",
+    "ad-fold-halos": "silad.passes.expansions.halos:FoldHalosPass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
     "ad-inline": "silad.passes.simplify.inline:InlinePass",
     "ad-fold": "silad.passes.simplify.fold:FoldPass",

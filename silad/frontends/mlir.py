@@ -31,11 +31,11 @@ class MLIR(FrontEnd):
         """Leaves only ops that the passes know."""
         from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
         from silad.mlir_dialects.verification import verify_input
-        from silad.passes.expansions.decompose import decompose
+        from silad.passes.expansions.preparation import prepare
 
         verify_input(module)
         refuse_what_is_not_understood(module)
-        if decompose(module):
+        if prepare(module):
             verify_input(module)
 
     def to_core(

@@ -27,6 +27,7 @@ from silad.entries.reachable import reachable_copy
 from silad.entries.writes import written_arguments
 from silad.lowering.abi.shapes import LEAF_BYTES, Buffer, Field, Scalar, Signature
 from silad.passes.analysis.call_graph import symbol_of
+from silad.passes.expansions.halves import is_half
 from silad.passes.memory.stale_globals import refuse_stale_globals
 from silad.passes.stablehlo.pipeline import lower_stablehlo
 from silad.plans.settings import Settings
@@ -37,7 +38,7 @@ def _scalar(type: Attribute) -> Scalar | None:
     if isa(type, IntegerType):
         scalar = Scalar(f"i{type.bitwidth}", type.signedness.data == Signedness.UNSIGNED)
     else:
-        scalar = Scalar(str(type))
+        scalar = Scalar("f32" if is_half(type) else str(type))
     if isa(type, ComplexType):
         is_supported = scalar.is_float and str(type.element_type) in LEAF_BYTES
     else:
@@ -120,7 +121,13 @@ def _with_signature(module: ModuleOp, function: func.FuncOp) -> Core:
     written = written_arguments(module, function)
     core = Core(module, function, signature, function.sym_name.data, written)
     has_layouts = any(map(_has_layout, (*core.parameter_types, *core.result_types)))
-    return _in_row_major(core) if has_layouts else core
+    if has_layouts:
+        core = _in_row_major(core)
+    if any(map(is_half, (*core.parameter_types, *core.result_types))):
+        from silad.entries.halves import with_single_precision
+
+        core = with_single_precision(core)
+    return core
 
 
 def _defining_op(module: ModuleOp, symbol: str) -> Operation:

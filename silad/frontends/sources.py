@@ -6,7 +6,8 @@ from io import BytesIO, TextIOWrapper
 
 from ad_dialect.errors import CompileError
 
-MAX_SOURCE_BYTES = 64 << 20
+MAX_SOURCE_BYTES = 2 << 30
+_CHUNK = 1 << 20
 
 PathLike = str | os.PathLike[str]
 
@@ -66,11 +67,15 @@ def _too_large(name: str) -> CompileError:
 def read_file(path: PathLike) -> SourceFile:
     name = os.fspath(path)
     with open(name, "rb") as file:
-        data = file.read(MAX_SOURCE_BYTES + 1)
-    if len(data) > MAX_SOURCE_BYTES:
+        # A pipe has no size, and one read of all that is allowed would reserve that much.
+        size, data = os.fstat(file.fileno()).st_size, BytesIO()
+        while size <= MAX_SOURCE_BYTES and (chunk := file.read(_CHUNK)):
+            size = data.tell() + data.write(chunk)
+    if size > MAX_SOURCE_BYTES:
         raise _too_large(name)
+    data.seek(0)
     try:
-        return SourceFile(name, TextIOWrapper(BytesIO(data), "utf-8-sig").read())
+        return SourceFile(name, TextIOWrapper(data, "utf-8-sig").read())
     except UnicodeDecodeError as error:
         before = error.object[: error.start]
         line = before.count(b"\n") + 1

@@ -80,7 +80,7 @@ def test_one_function_does_not_block_another():
             "2:3: .* could not be found",
         ),
         ("module {\n" * 500, "49:1: error: operations may nest 48 deep at most"),
-        ("#a = dense<1.0> : tensor<100000x100000xf64>", "16777216 elements at most"),
+        ("#a = dense<1.0> : tensor<100000x100000xf64>", "512 MiB at most"),
         ("#a = " + "[" * 5000, "error: the input nests too deeply"),
     ],
     ids=range(11),

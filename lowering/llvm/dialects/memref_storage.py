@@ -119,7 +119,7 @@ def _initial_bytes(definition: memref.GlobalOp, size: int) -> bytes | None:
         return None
     content = value.data.data
     if value.get_element_type() == i1:
-        content = bytes(byte & 1 for byte in content)
+        content = content.translate(b"\0\1" * 128)
     if len(content) != size:
         raise compile_error(definition, f"cannot compile a global of type '{definition.type}'")
     return content
