@@ -1,11 +1,12 @@
 """From core IR to a program for this process, or to a file for any machine."""
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
@@ -21,6 +22,7 @@ from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.entries import define_call, define_release
 from silad.lowering.llvm.export import export
 from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.shim_entry import define_shim_entry
 from silad.lowering.llvm.target.c_library import has_symbol
 from silad.lowering.llvm.target.machine import HOST, Machine, Output, generate, host_features
 from silad.lowering.native.jit.program import Entry, NativeProgram, call_symbol, release_symbol
@@ -121,16 +123,34 @@ def show_program(
     return _finish(_lower_for_python(module, entries, options), HOST, form)
 
 
+def _lower_for_c(
+    module: ModuleOp, names: Iterable[str], symbols: Sequence[str], options: Options, on: Machine
+) -> tuple[Functions, list[func.FuncOp]]:
+    unit = LLVMModule(replace(options, darwin=on.is_darwin, interruptible=False))
+    functions = Functions(module, unit, reserved=symbols)
+    roots = [functions.find(name, None) for name in names]
+    define_functions(functions, roots, exported=False)
+    for root, symbol in zip(roots, symbols):
+        if has_symbol(symbol) or symbol in unit.functions:
+            raise compile_error(root, f"the symbol '{symbol}' is taken")
+    return functions, roots
+
+
 def emit(
     module: ModuleOp, entries: Mapping[str, CEntry], options: Options, machine: Machine, form: Form
 ) -> bytes:
     """Compiles what `entries` reach, for calls from C. The module is only read."""
-    unit = LLVMModule(replace(options, darwin=machine.is_darwin, interruptible=False))
-    functions = Functions(module, unit, reserved=[entry.symbol for entry in entries.values()])
-    roots = [functions.find(name, None) for name in entries]
-    define_functions(functions, roots, exported=False)
+    symbols = [entry.symbol for entry in entries.values()]
+    functions, roots = _lower_for_c(module, entries, symbols, options, machine)
     for root, entry in zip(roots, entries.values()):
-        if has_symbol(entry.symbol) or entry.symbol in unit.functions:
-            raise compile_error(root, f"the symbol '{entry.symbol}' is taken")
         define_c_entry(functions, root, entry.signature, entry.symbol, entry.written)
-    return _finish(unit, machine, form)
+    return _finish(functions.unit, machine, form)
+
+
+def emit_steps(
+    module: ModuleOp, steps: Sequence[str], symbol: str, options: Options, machine: Machine
+) -> bytes:
+    """An object for a Swift shim, in which one C function runs each of these."""
+    functions, roots = _lower_for_c(module, steps, [symbol], options, machine)
+    define_shim_entry(functions, roots, symbol)
+    return _finish(functions.unit, machine, "obj")

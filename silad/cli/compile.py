@@ -1,17 +1,19 @@
 """The `compile` command."""
 
+import re
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from silad.cli.inputs import open_catalog, varied_parameters
-from silad.driver.exports import export, swift_shim
+from silad.cli.inputs import open_catalog, parameter_list, varied_parameters
+from silad.driver.catalog import Catalog
+from silad.driver.exports import export
 from silad.driver.recipe import Recipe
 from silad.frontends.table import front_end_for
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import Form
-from silad.lowering.native.header import identifier, is_symbol
+from silad.lowering.native.header import identifier, is_symbol, shim_header
 from silad.lowering.native.toolchain import choose_machine, link_shared
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
 from silad.storage.atomic import write_atomically
@@ -75,12 +77,23 @@ def _c_symbol(chosen: str | None, name: str, kind: str) -> str:
 
 
 def _form_of_code(form: str) -> Form:
-    """A shared library is linked from an object, and a Swift shim goes beside one."""
+    """A shared library is linked from an object."""
     match form:
         case "asm" | "llvm" | "mlir":
             return form
         case _:
             return "obj"
+
+
+def _shim(catalog: Catalog, name: str, options: Namespace, on: Machine) -> tuple[str, bytes, str]:
+    """The Swift file, the object and the header."""
+    from silad.driver.shims import ShimRequest, compile_part, shim_source
+
+    name, *clauses = re.split(r"\s+where\s+", name)
+    wrt = () if options.wrt is None else parameter_list(options.wrt)
+    request = ShimRequest(catalog.recipe(name).target, wrt, tuple(clauses), options.symbol)
+    part = catalog.origin.with_unit(lambda unit: compile_part(unit, request, on))
+    return shim_source([part]), part.code, shim_header(part.symbol)
 
 
 def compile_(options: Namespace) -> int:
@@ -96,26 +109,24 @@ def compile_(options: Namespace) -> int:
             front_end.check_portability(path, machine)
     catalog = open_catalog(options.words, options, vector_bits=_vector_bits(machine))
 
-    code_path = output
-    header_path = output.with_suffix(".h")
-    outputs = [output, header_path]
-    if form == "swift":
-        code_path = output.with_suffix(".o")
-        outputs.append(code_path)
-    _check_outputs(outputs, options.words)
+    header_path, object_path = output.with_suffix(".h"), output.with_suffix(".o")
+    _check_outputs(
+        [output, header_path, *([object_path] if form == "swift" else [])], options.words
+    )
 
-    recipe = catalog.recipe(name)
-    target = _target(recipe, kind, options.wrt)
-    with_unit = recipe.origin.with_unit
-    exported = with_unit(lambda unit: export(unit, target, symbol, machine, _form_of_code(form)))
-    files = {code_path: exported.code}
-    if form == "shared":
-        files[code_path] = link_shared(exported.code, machine, output.name)
+    if form == "swift":
+        source, code, header = _shim(catalog, name, options, machine)
+        files = {output: source.encode(), object_path: code}
+    else:
+        recipe = catalog.recipe(name)
+        target = _target(recipe, kind, options.wrt)
+        exported = recipe.origin.with_unit(
+            lambda unit: export(unit, target, symbol, machine, _form_of_code(form))
+        )
+        code, header = exported.code, exported.header
+        files = {output: link_shared(code, machine, output.name) if form == "shared" else code}
     # Nothing goes beside a pipe or a device.
     if output.is_file() or not output.exists():
-        files[header_path] = exported.header.encode()
-    if form == "swift":
-        shim = with_unit(lambda unit: swift_shim(unit, target, symbol, exported.original))
-        files[output] = shim.encode()
+        files[header_path] = header.encode()
     write_atomically(files)
     return 0

@@ -85,12 +85,17 @@ def read_arguments(words: Sequence[str]) -> tuple[Any, ...]:
     return tuple(_argument(index, word) for index, word in enumerate(words))
 
 
+def parameter_list(text: str) -> tuple[int | str, ...]:
+    """Positions and names, between commas."""
+    words = (word.strip() for word in text.split(","))
+    return tuple(int(word) if re.fullmatch(r"-?[0-9]+", word) else word for word in words)
+
+
 def varied_parameters(recipe: Recipe, wrt: str | None) -> tuple[int, ...]:
     if wrt is None:
         fields = recipe.signature.parameters
         varied = tuple(index for index, field in enumerate(fields) if field_tangent(field))
         # If none has a derivative, the compiler will say why the first has not.
         return varied or (0,)
-    words = [word.strip() for word in wrt.split(",")]
-    argnums = recipe.argnums([int(w) if re.fullmatch(r"-?[0-9]+", w) else w for w in words])
+    argnums = recipe.argnums(parameter_list(wrt))
     return chosen_parameters(argnums, len(recipe.signature.parameters), recipe.target.name)

@@ -1,15 +1,13 @@
-"""Compiles a function or a derivative ahead of time, for C or Swift to call."""
+"""Compiles a function or a derivative ahead of time, for C to call."""
 
 from dataclasses import dataclass
 
-from ad_dialect.diagnostics import compile_error
 from silad.driver.compiled import ENTRY
 from silad.driver.unit import Built, Unit
-from silad.lowering.abi.shapes import Field, Record, Signature
+from silad.lowering.abi.shapes import Field, Record
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, Form, emit
 from silad.lowering.native.header import CFunction, header
-from silad.lowering.native.shim import SwiftFunction, shim
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target, as_tuple
 
 
@@ -17,7 +15,6 @@ from silad.plans.steps import Gradient, Pullback, Pushforward, Target, as_tuple
 class Export:
     code: bytes
     header: str
-    original: Signature
 
 
 def _named_results(built: Built, target: Target) -> list[Field]:
@@ -45,29 +42,4 @@ def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form
         code = emit(built.module, entries, unit.backend_options, machine, form)
     results = _named_results(built, target)
     function = CFunction(symbol, entry.signature.parameters, results, entry.written)
-    return Export(code, header(function), built.original.signature)
-
-
-def swift_shim(unit: Unit, target: Target, symbol: str, signature: Signature) -> str:
-    from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-    from sil_dialect.ops.symbols import FuncOp
-    from silad.frontends.swift_entry import require_own_state
-
-    op, (step,) = unit.functions[target.symbol], target.steps
-    assert isinstance(step, Pullback)
-    found = try_demangle(target.symbol)
-    if not isinstance(op, FuncOp) or (found and found.kind != SymbolKind.FUNCTION):
-        raise compile_error(op, f"a Swift shim is for a Swift `func`, which '{target.name}' is not")
-    if op.linkage.data == "private":
-        raise compile_error(op, f"'{target.name}' is private, so a shim cannot name it")
-    with unit.reporting(target):
-        require_own_state(unit.module, target.symbol)
-    function = SwiftFunction(
-        found.base_name if found else target.symbol,
-        signature,
-        found.context if found else (),
-        is_static=bool(found and found.is_static),
-        is_public=op.linkage.data == "public",
-        parameter_types=found.parameter_types if found else (),
-    )
-    return shim(function, symbol, as_tuple(step.argnums))
+    return Export(code, header(function))

@@ -50,12 +50,17 @@ def _module(symbol: str) -> str:
     return found.module if found else ""
 
 
+def _key(name: str) -> str:
+    """A raw identifier is mangled with its backticks, and with spaces that do not break."""
+    return "".join(name.replace("`", "").split())
+
+
 def _by_name(spelled: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     matches: dict[str, list[str]] = {}
     for equally_exact in zip(*spelled.values()):
         found: dict[str, list[str]] = defaultdict(list)
         for symbol, name in zip(spelled, equally_exact):
-            found[name.replace(" ", "")].append(symbol)
+            found[_key(name)].append(symbol)
         matches = found | matches
     return matches
 
@@ -102,7 +107,7 @@ class FunctionNames:
         if symbol.startswith("$") and (names := self._spelled.get(symbol)):
             typed, labelled, _ = names.within(_module(symbol))
             for name in (names.labelled, names.typed, *((labelled, typed) if self._roots else ())):
-                if self._matches[name.replace(" ", "")] == [symbol]:
+                if self._matches[_key(name)] == [symbol]:
                     return name
         return symbol
 
@@ -121,7 +126,7 @@ class FunctionNames:
     def symbol(self, name: str) -> str:
         if name in self._symbols:
             return name
-        matches = self._matches.get(name.replace(" ", ""), [])
+        matches = self._matches.get(_key(name), [])
         if len(matches) == 1:
             return matches[0]
         if matches:

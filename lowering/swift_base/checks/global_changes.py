@@ -1,7 +1,7 @@
 """Which parts of a global may no longer hold their initial value when a call begins."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ def _is_being_initialized(op: Operation) -> bool:
     return isinstance(op, literals.GlobalAddrOp) and isinstance(op.prev_op, literals.AllocGlobalOp)
 
 
-def _modified_properties(op: Operation) -> list[str]:
+def modified_properties(op: Operation) -> list[str]:
     """Of instances that are complete."""
     if isinstance(op, literals.KeypathOp) and "ReferenceWritable" in type_of(op.result).spelling:
         return [part.member for part in op.pattern.components if part.member]
@@ -77,6 +77,12 @@ class Changes:
             self._found[symbol] = []
             self._found[symbol] = self._search(symbol, type)
         return self._found[symbol]
+
+    def is_any_made_by(self, functions: Container[Operation | None]) -> bool:
+        """Whether one of these functions writes to a global that the program has met."""
+        variables = [each for each in self._found if "let" not in self._source.globals[each].flags]
+        writes = (change.where for symbol in variables for change in self._writes[symbol])
+        return any(op and op.parent_op() in functions for op in writes)
 
     def _search(self, symbol: str, type: Type) -> list[Change]:
         declaration, found = self._source.globals[symbol], list[Change]()
@@ -120,7 +126,7 @@ class Changes:
             for f in self._references.referenced_by(op)
         ]
         for op in self._references.ops_from(kept):
-            if not {*made, _CAPTURES}.isdisjoint(_modified_properties(op)):
+            if not {*made, _CAPTURES}.isdisjoint(modified_properties(op)):
                 return [Change(op)]
         if not made:
             return []
@@ -136,7 +142,7 @@ class Changes:
         initial = set(steps) if symbol in self._source.script_globals else set[Operation]()
         for function in filter(running.__contains__, self._references.live):
             for op in self._references.ops_of(function):
-                if op not in initial and not made.isdisjoint(_modified_properties(op)):
+                if op not in initial and not made.isdisjoint(modified_properties(op)):
                     return [Change(op)]
         return []
 

@@ -1,0 +1,1 @@
+"""Derivatives that a Swift app calls through a shim."""
