@@ -18,7 +18,9 @@ _FAMILIES = (
     "contractions",
     "control",
     "elementwise",
+    "fft",
     "indexing",
+    "linear_algebra",
     "movement",
     "reductions",
     "sorting",
@@ -31,6 +33,7 @@ def lower_stablehlo(module: ModuleOp) -> None:
     """Imports nothing for a module that has none."""
     if not any(map(is_stablehlo, module.walk())):
         return
+    from silad.passes.routines.library import Library
     from silad.passes.stablehlo.calls import inline_calls
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
     from silad.passes.stablehlo.walk import Walk
@@ -39,11 +42,12 @@ def lower_stablehlo(module: ModuleOp) -> None:
         import_module(f"silad.passes.stablehlo.{family}")
     refuse_what_cannot_be_lowered(module)
     inline_calls(module)
+    library = Library(module)
     for op in list(module.ops):
         if is_stablehlo(op):
             module.body.block.erase_op(op)
         elif isinstance(op, func.FuncOp) and any(map(is_stablehlo, op.walk())):
-            body = Walk(Emitter(Block(), None, op.location)).rebuilt(op.body)
+            body = Walk(Emitter(Block(), None, op.location), library).rebuilt(op.body)
             op.detach_region(op.body).erase()
             op.add_region(body)
 

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from xdsl.dialects.builtin import ModuleOp, TensorType
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
-from ad_dialect.emit import Emitter
 from silad.mlir_dialects.stablehlo.library import CustomCallOp
 from silad.passes.stablehlo.arrays import Array
-from silad.passes.stablehlo.storage import exported, imported
 
 if TYPE_CHECKING:
     from silad.passes.stablehlo.walk import Walk
@@ -41,19 +39,6 @@ def lowers(*keys: type[Operation] | str) -> Callable[[_LoweringT], _LoweringT]:
 
 def lowering_of(op: Operation) -> Lowering | None:
     return CUSTOM_CALLS.get(op.target) if isinstance(op, CustomCallOp) else LOWERINGS.get(type(op))
-
-
-def on_tensors(
-    expand: Callable[[Any, Emitter, Sequence[SSAValue]], Sequence[SSAValue]],
-) -> Lowering:
-    """For a lowering that takes and gives whole tensors, in the shapes that the op has."""
-
-    def lowering(op: Operation, walk: Walk) -> list[Array]:
-        arrays = map(walk.array, op.operands)
-        operands = [exported(walk.emit, a, TensorType(a.element, a.shape)) for a in arrays]
-        return [imported(walk.emit, result) for result in expand(op, walk.emit, operands)]
-
-    return lowering
 
 
 def module_of(op: Operation) -> ModuleOp:

@@ -15,6 +15,7 @@ from silad.mlir_dialects.stablehlo.control import ReturnOp
 from silad.mlir_dialects.stablehlo.elementwise import ElementwiseOp
 from silad.mlir_dialects.stablehlo.types import shape
 from silad.passes.analysis.channels import terminator
+from silad.passes.routines.library import Library, Site
 from silad.passes.stablehlo.arrays import FEW, Array, Deferred, Listed, Splat, scalar, signless
 from silad.passes.stablehlo.storage import exported, imported, settled
 from silad.passes.stablehlo.table import lowering_of
@@ -25,14 +26,20 @@ _MOST_STEPS = 24
 
 
 class Walk:
-    def __init__(self, emit: Emitter):
+    def __init__(self, emit: Emitter, library: Library):
         self.emit = emit
+        self._library = library
         self._arrays: dict[SSAValue, Array] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
         """What stands for the values that ops of other dialects define."""
         self._blocks: dict[Block, Block] = {}
         self._sinks: dict[Operation, Operation] = {}
         """For an elementwise op, the one op that all its elements go to, if there is one."""
+
+    @property
+    def site(self) -> Site:
+        """From which to call a routine."""
+        return Site(self._library, self.emit)
 
     def within(self, emit: Emitter) -> Walk:
         """The same walk, emitting elsewhere."""

@@ -1,0 +1,139 @@
+"""Defines each routine in a module once, together with its derivatives."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from ad_dialect.emit import Emitter
+from ad_dialect.requests import WitnessOp
+from silad.passes.analysis.symbols import Symbols
+
+Values = Sequence[SSAValue]
+
+
+class Routine(ABC):
+    """A function of tensors of known extents. Equal routines share their code."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def body(self, site: Site, arguments: Values) -> Values: ...
+
+    @abstractmethod
+    def register(self, library: Library, function: func.FuncOp) -> None:
+        """Adds the witnesses of the function that `body` made."""
+
+
+class LinearRoutine(Routine):
+    @abstractmethod
+    def transpose(self, site: Site, adjoints: Values) -> Values: ...
+
+    def register(self, library: Library, function: func.FuncOp) -> None:
+        inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+        transpose = library.define(function, "transpose", outputs, self.transpose)
+        library.witness(function, range(len(inputs)), range(len(outputs)), transpose=transpose)
+
+
+class SmoothRoutine(Routine):
+    """Its first result has a derivative by all its arguments. Any other results are integers."""
+
+    @abstractmethod
+    def residuals(self, arguments: Values, results: Values) -> Values:
+        """Those of the arguments and results that the derivatives read."""
+
+    @abstractmethod
+    def differential(self, site: Site, residuals: Values, tangents: Values) -> SSAValue: ...
+
+    @abstractmethod
+    def pullback(self, site: Site, residuals: Values, adjoint: SSAValue) -> Values: ...
+
+    def register(self, library: Library, function: func.FuncOp) -> None:
+        inputs, count = function.function_type.inputs.data, len(function.args)
+        returned = function.get_return_op()
+        assert returned is not None
+        saved = [value.type for value in self.residuals(function.args, returned.operands)]
+
+        def jvp(site: Site, operands: Values) -> Values:
+            arguments, tangents = operands[:count], operands[count:]
+            results = site.call(self, *arguments)
+            return *results, self.differential(site, self.residuals(arguments, results), tangents)
+
+        def forward(site: Site, arguments: Values) -> Values:
+            results = site.call(self, *arguments)
+            return *results, *self.residuals(arguments, results)
+
+        def pullback(site: Site, operands: Values) -> Values:
+            return self.pullback(site, operands[:-1], operands[-1])
+
+        seed = returned.operands[0].type
+        library.witness(
+            function,
+            range(count),
+            [0],
+            jvp=library.define(function, "jvp", [*inputs, *inputs], jvp),
+            forward=library.define(function, "forward", inputs, forward),
+            pullback=library.define(function, "pullback", [*saved, seed], pullback),
+        )
+
+
+class Site:
+    """A place at which to emit ops, and calls of routines."""
+
+    def __init__(self, library: Library, emit: Emitter) -> None:
+        self.library = library
+        self.emit = emit
+
+    def at(self, emit: Emitter) -> Site:
+        return Site(self.library, emit)
+
+    def call(self, routine: Routine, *arguments: SSAValue) -> Values:
+        function = self.library.function(routine, [a.type for a in arguments], self.emit)
+        types = function.function_type.outputs.data
+        return self.emit.insert(func.CallOp(function.sym_name.data, arguments, types)).results
+
+
+Body = Callable[[Site, Values], Values]
+
+
+class Library:
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+        self._symbols = Symbols(module)
+        self._functions: dict[tuple[Routine, *tuple[Attribute, ...]], func.FuncOp] = {}
+
+    def function(self, routine: Routine, types: Sequence[Attribute], user: Emitter) -> func.FuncOp:
+        key = (routine, *types)
+        if key not in self._functions:
+            entry = user.at_end(Block(arg_types=types))
+            self._functions[key] = self._add(routine.name, entry, routine.body)
+            # Derivatives call the routine itself, so it is known by now.
+            routine.register(self, self._functions[key])
+        return self._functions[key]
+
+    def define(
+        self, original: func.FuncOp, suffix: str, types: Sequence[Attribute], body: Body
+    ) -> str:
+        """Adds a derivative of a function, and gives its name."""
+        entry = Emitter(Block(arg_types=types), None, original.location)
+        return self._add(f"{original.sym_name.data}_{suffix}", entry, body).sym_name.data
+
+    def witness(
+        self, original: func.FuncOp, wrt: Sequence[int], of: Sequence[int], **derivatives: str
+    ) -> None:
+        witness = WitnessOp(original.sym_name.data, wrt, of, **derivatives)
+        witness.location = original.location
+        self._module.body.block.add_op(witness)
+
+    def _add(self, stem: str, entry: Emitter, body: Body) -> func.FuncOp:
+        returned = entry.insert(func.ReturnOp(*body(Site(self, entry), entry.block.args)))
+        type = entry.block.arg_types, returned.operand_types
+        function = func.FuncOp(self._symbols.fresh(stem), type, Region(entry.block), "private")
+        function.location = entry.location
+        self._module.body.block.add_op(function)
+        return function
