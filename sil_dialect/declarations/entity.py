@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, Self
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
@@ -19,6 +19,32 @@ from sil_dialect.syntax.mlir import (
     with_text_restored,
 )
 from sil_dialect.types.attributes import Words
+
+
+class _DeferredProperties(dict[str, Attribute]):
+    """Reads the rest when one is asked for that is not among the `known`, or all are."""
+
+    def __init__(
+        self, given: dict[str, Attribute], known: Collection[str], read: Callable[[], Entity]
+    ):
+        super().__init__(given)
+        self._known = known
+        self._read: Callable[[], Entity] | None = read
+
+    def complete(self, name: str = "") -> None:
+        if self._read and name not in self._known:
+            for key, value in self._read().properties.items():
+                if key not in self._known:
+                    self[key] = value
+            self._read = None
+
+    def __getitem__(self, name: str) -> Attribute:
+        self.complete(name)
+        return super().__getitem__(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self.complete(name)
+        return super().get(name, default)
 
 
 class Entity(IRDLOperation):
@@ -47,6 +73,19 @@ class Entity(IRDLOperation):
     @classmethod
     def create(cls, **parts: Any) -> Self:
         return with_text_restored(super().create(**parts))
+
+    def defer_properties(self, known: Collection[str], read: Callable[[], Entity]) -> None:
+        """The others are those of what `read` gives. Only their accessors see them until then."""
+        self.properties = _DeferredProperties(self.properties, known, read)
+
+    def load(self) -> None:
+        """Reads all that was put off."""
+        if isinstance(self.properties, _DeferredProperties):
+            self.properties.complete()
+
+    def clone_without_regions(self, *arguments: Any, **keywords: Any) -> Self:
+        self.load()
+        return super().clone_without_regions(*arguments, **keywords)
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -79,6 +118,7 @@ class Entity(IRDLOperation):
         return op
 
     def print(self, printer: Printer) -> None:
+        self.load()
         sink = MLIRSink(printer)
         if isinstance(symbol := self.properties.get("sym_name"), StringAttr):
             sink.symbol(symbol.data)

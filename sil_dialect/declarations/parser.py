@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Block, Region
+from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.ops import (
@@ -37,17 +38,48 @@ _DECLARED_NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`|[^\s(<]+")
 _STORED = re.compile(rf"(?:{IDENTIFIER}|`[^`\n]+`) *:")
 _LABEL = re.compile(rf"(?:{IDENTIFIER} +)?({IDENTIFIER}|`[^`\n]+`) *:")
 _DEFAULT_PART = re.compile(r"[^,()\[\]{}\"\n]+")
+_CASE = re.compile(r"case\b")
+_WHOLE = re.compile(r"( *)(?:.*\{\n(?:(?:\1 .*)?\n)*+\1\}|.*)")
+"""A line, and the block that it opens, as swiftc indents them."""
 _TYPE_KINDS = ("struct", "class", "actor", "enum", "protocol", "extension")
 
 
 class DeclarationParser:
-    def __init__(self, cursor: Cursor, locate: Callable[[int], LocationAttr] | None = None):
+    def __init__(
+        self,
+        cursor: Cursor,
+        locate: Callable[[int], LocationAttr] | None = None,
+        is_lenient: bool = False,
+    ):
+        """If lenient, it leaves out each declaration that it cannot read."""
+        self._is_lenient = is_lenient
         self._cursor = cursor
         self._types = TypeParser(cursor)
         self._locate = locate
 
     def declaration(self, container: str | None = None) -> list[Entity]:
         """One declaration, or several cases, inside a type of the kind `container`."""
+        cursor, start = self._cursor, self._cursor.skip()
+        try:
+            return self._declaration(container)
+        except (SyntaxFault, VerifyException):
+            cursor.offset = start
+            if not self._is_lenient or not self._skip(container):
+                raise
+            return []
+
+    def _skip(self, container: str | None) -> bool:
+        """False for a stored property or a case, without which its type must not be declared."""
+        cursor = self._cursor
+        flags = self._flags()
+        if container and "static" not in flags and ("@_hasStorage" in flags or cursor.peek(_CASE)):
+            return False
+        line = cursor.text.rfind("\n", 0, cursor.skip()) + 1
+        whole = _WHOLE.match(cursor.text, line)
+        cursor.offset = max(whole.end() if whole else 0, cursor.offset + 1)
+        return True
+
+    def _declaration(self, container: str | None) -> list[Entity]:
         cursor = self._cursor
         start, flags = cursor.skip(), self._flags()
         keyword = cursor.require(_KEYWORD, "a declaration")[0]

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, Self
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, Region
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
-from xdsl.printer import Printer
 from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
@@ -43,8 +41,15 @@ class FuncOp(Entity):
     region = region_def()
     traits = traits_def(IsolatedFromAbove(), SymbolOpInterface())
 
-    def defer_body(self, read: Callable[[], Region]) -> None:
-        vars(self)["_read_body"] = read
+    def defer_body(
+        self, read: Callable[[], Region], mentions: Callable[[str], bool] | None = None
+    ) -> None:
+        vars(self).update(_read_body=read, _mentions=mentions)
+
+    def may_mention(self, text: str) -> bool:
+        """False only if the body has not been read, and its SIL does not hold this text."""
+        mentions = vars(self).get("_mentions")
+        return self.is_loaded or mentions is None or mentions(text)
 
     @property
     def is_loaded(self) -> bool:
@@ -73,13 +78,9 @@ class FuncOp(Entity):
         """The strings of its `@_semantics` attributes."""
         return [flag.split('"')[1] for flag in self.flags if flag.startswith('_semantics "')]
 
-    def clone_without_regions(self, *arguments: Any, **keywords: Any) -> Self:
+    def load(self) -> None:
+        super().load()
         self.load_body()
-        return super().clone_without_regions(*arguments, **keywords)
-
-    def print(self, printer: Printer) -> None:
-        self.load_body()
-        super().print(printer)
 
     def verify_(self) -> None:
         if self.linkage.data not in LINKAGES:

@@ -82,7 +82,7 @@ class DefinitionReader:
 
     def _function(self, parser: TypeParser, item: Item) -> FuncOp:
         cursor = parser.cursor
-        linkage = _linkage(cursor, "public" if item.body else "public_external")
+        linkage = read_linkage(cursor, "public" if item.body else "public_external")
         flags, symbol = bracketed_words(cursor), cursor.symbol()
         cursor.expect(":")
         start, type = cursor.skip(), parser.sil_type()
@@ -109,7 +109,7 @@ class DefinitionReader:
 
     def _global(self, parser: TypeParser, item: Item) -> GlobalOp:
         cursor = parser.cursor
-        linkage, flags, symbol = _linkage(cursor), bracketed_words(cursor), cursor.symbol()
+        linkage, flags, symbol = read_linkage(cursor), bracketed_words(cursor), cursor.symbol()
         cursor.expect(":")
         type, initializer = parser.sil_type(), None
         if item.body:
@@ -138,7 +138,7 @@ class DefinitionReader:
     def _differentiability_witness(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor
         defined = item.body is not None or self._text.endswith("}", 0, item.header_end)
-        linkage = _linkage(cursor, "public" if defined else "public_external")
+        linkage = read_linkage(cursor, "public" if defined else "public_external")
         flags = _simple_flags(cursor)
         kind = next((flag for flag in flags if flag in _WITNESS_KINDS), "reverse")
         tokens = Tokens(TypeParser(cursor, parser.lookup), self._types)
@@ -176,7 +176,7 @@ class DefinitionReader:
     def _vtable(self, parser: TypeParser, item: Item) -> Entity:
         flags = _simple_flags(parser.cursor)
         parser.cursor.accept("$")
-        name, entries = _path(parser), self._lines(parser, item, _entry)
+        name, entries = _path(parser), self._lines(parser, item, self._entry)
         # The first line leaves out what a class is nested in. The entry of its `deinit` does not.
         members = (entry.member for entry in entries.ops if isinstance(entry, MethodEntryOp))
         owner = next((m.owner for m in members if m.accessor == "deallocator"), "")
@@ -193,7 +193,7 @@ class DefinitionReader:
 
     def _witness_table(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor
-        linkage, flags = _linkage(cursor), _simple_flags(cursor)
+        linkage, flags = read_linkage(cursor), _simple_flags(cursor)
         signature, type = parser.signature(), parser.type()
         cursor.expect(":")
         protocol = _path(parser)
@@ -206,14 +206,14 @@ class DefinitionReader:
             signature=signature,
             generic_names=_sugar(parser.names) if signature else None,
             flags=flags,
-            region=self._lines(parser, item, _entry),
+            region=self._lines(parser, item, self._entry),
         )
 
     def _default_witness_table(self, parser: TypeParser, item: Item) -> Entity:
-        linkage, protocol = _linkage(parser.cursor), _path(parser)
+        linkage, protocol = read_linkage(parser.cursor), _path(parser)
         parser.names = {"Self": SELF}
         return DefaultWitnessTableOp(
-            linkage=linkage, protocol=protocol, region=self._lines(parser, item, _entry)
+            linkage=linkage, protocol=protocol, region=self._lines(parser, item, self._entry)
         )
 
     def _deinit(self, parser: TypeParser, item: Item) -> Entity:
@@ -222,8 +222,36 @@ class DefinitionReader:
         body.next_line()
         return DeinitOp(type_name=name, function=SymbolRefAttr(body.symbol()), flags=flags)
 
+    def _entry(self, parser: TypeParser) -> Entity:
+        """A line of a vtable or witness table."""
+        cursor = parser.cursor
+        if cursor.accept("associated_type"):
+            identifier = cursor.name()
+            cursor.expect(":")
+            return AssociatedTypeEntryOp(identifier=identifier, type=parser.type())
+        if not (cursor.accept("method") or cursor.at("#")):
+            if not cursor.peek(_CONFORMANCE):
+                cursor.fail("expected an entry of a table")
+            return ConformanceEntryOp(text=cursor.balanced())
+        member, formal_type = parse_member(parser), None
+        cursor.expect(":")
+        if not cursor.peek(_TARGET):
+            formal_type = parser.type()
+            cursor.expect(":")
+        function = None if cursor.accept("nil") else SymbolRefAttr(cursor.symbol())
+        return MethodEntryOp(
+            member=member, formal_type=formal_type, function=function, flags=_simple_flags(cursor)
+        )
 
-def _linkage(cursor: Cursor, default: str = "public") -> str:
+
+def type_names(function: FuncOp) -> dict[str, SwiftType]:
+    """The generic parameters of a function, by the names that its body gives them."""
+    signature = function.function_type.signature
+    words = function.generic_names.words if function.generic_names else ()
+    return dict(zip(words, signature.parameters if signature else ()))
+
+
+def read_linkage(cursor: Cursor, default: str = "public") -> str:
     return found[0] if (found := cursor.match(_LINKAGE)) else default
 
 
@@ -244,25 +272,3 @@ def _path(parser: TypeParser) -> str:
     if not isinstance(type, NominalType):
         parser.cursor.fail("expected a name", start)
     return type.path
-
-
-def _entry(parser: TypeParser) -> Entity:
-    """A line of a vtable or witness table."""
-    cursor = parser.cursor
-    if cursor.accept("associated_type"):
-        identifier = cursor.name()
-        cursor.expect(":")
-        return AssociatedTypeEntryOp(identifier=identifier, type=parser.type())
-    if not (cursor.accept("method") or cursor.at("#")):
-        if not cursor.peek(_CONFORMANCE):
-            cursor.fail("expected an entry of a table")
-        return ConformanceEntryOp(text=cursor.balanced())
-    member, formal_type = parse_member(parser), None
-    cursor.expect(":")
-    if not cursor.peek(_TARGET):
-        formal_type = parser.type()
-        cursor.expect(":")
-    function = None if cursor.accept("nil") else SymbolRefAttr(cursor.symbol())
-    return MethodEntryOp(
-        member=member, formal_type=formal_type, function=function, flags=_simple_flags(cursor)
-    )

@@ -1,8 +1,8 @@
 """Joins the SIL of several Swift files and modules into one text, without parsing their bodies."""
 
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 
 from sil_dialect.text.positions import SWIFT_POSITION
 
@@ -13,22 +13,19 @@ _DEFINITION = re.compile(
 _SYMBOL = re.compile(r'(?:"[^"]*"|[^"@])*+@("[^"]*"|[^\s:]+)')
 _SCOPE = re.compile(rf"\d+ \{{ (?P<position>{SWIFT_POSITION}) parent @(?P<symbol>\S+)")
 _COMMENT_LINE = re.compile(r"^[ \t]*//.*\n", re.MULTILINE)
-_IMPORT = re.compile(r"^(?:@\w+(?:\(.*?\))?\s+|\w+ )*import .*\n", re.MULTILINE)
+_UNNEEDED = re.compile(r"^(?:@\w+(?:\(.*\))?\s|\w+ )*(?:import|typealias) .*\n", re.MULTILINE)
+"""swiftc writes out what a type alias stands for, so the alias could only hide a type."""
+_TYPE = re.compile(
+    r"^(?:@[\w.]+(?:\(.*?\))? |\w+ )*?(?:struct|class|enum|protocol|actor) ([\w$]+)", re.MULTILINE
+)
+_FORMAL_TYPE = re.compile(r'#[^\s:"]+ ?: [^"\n]*')
+_QUALIFIED = re.compile(r"(?<![\w.#])(\w+)\.([\w$]+)")
 _WITNESS = re.compile(r"\[(?:reverse|forward|linear|normal)\] .*?@\S+")
-_UNUSED = ("sil_stage", "sil_property", "sil_default_override_table", "sil_coverage_map")
+_UNUSED = ("sil_property", "sil_default_override_table", "sil_coverage_map")
 
 
 @dataclass
-class SILFile:
-    module: str
-    text: str
-
-    imports: Collection[str] = ()
-    """The modules whose types it can use."""
-
-
-@dataclass
-class Definition:
+class _Definition:
     key: str
     """The same for a declaration, its definition, and each copy of a shared one."""
 
@@ -37,44 +34,47 @@ class Definition:
     completeness: int
     """Of those with one key, the most complete is kept."""
 
-    position: str = ""
-    """A `sil_scope` that says where a function stands in the Swift source."""
+
+class Namesake(Exception):
+    """Its text is the name of two types."""
 
 
-@dataclass
-class Piece:
-    """A file's SIL, taken apart."""
-
-    file: SILFile
-    declarations: str
-    definitions: list[Definition] = field(default_factory=list[Definition])
-
-
-def link(files: Iterable[SILFile], roots: Collection[str] = ()) -> str:
-    """If just one of the modules in `roots` is an executable, its entry point becomes `main`."""
-    pieces = [_take_apart(file) for file in files]
-    kept: dict[str, Definition] = {}
-    for piece in pieces:
-        for definition in piece.definitions:
+def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
+    """
+    Each file is given as its module and its text, dependencies first. If just one of the modules in
+    `roots` is an executable, its entry point becomes `main`.
+    """
+    declarations = ["sil_stage raw"]
+    homes: dict[str, str] = {}
+    kept: dict[str, _Definition] = {}
+    for number, (module, file) in enumerate(files):
+        text = _COMMENT_LINE.sub("", file).removeprefix("sil_stage raw")
+        text = _FORMAL_TYPE.sub(lambda formal: _without_modules(formal[0], homes), text)
+        found = list(_DEFINITION.finditer(text))
+        declarations.append(_UNNEEDED.sub("", text[: found[0].start() if found else None]).strip())
+        for name in _TYPE.findall(declarations[-1]):
+            if name in homes:
+                raise Namesake(name)
+            homes[name] = module
+        for definition in _definitions(found, number):
             earlier = kept.get(definition.key)
             if earlier is None or earlier.completeness < definition.completeness:
                 kept[definition.key] = definition
-    entries = [key for root in roots if (key := f"sil {root}_main") in kept]
+    entries = [f"{root}_main" for root in roots if f"sil {root}_main" in kept]
     if len(entries) == 1 and "sil main" not in kept:
-        entry, old = kept[entries[0]], f"@{entries[0].removeprefix('sil ')} "
-        entry.text = entry.text.replace(old, "@main ", 1)
-        entry.position = entry.position.replace(old, "@main ", 1)
-    parts = ["sil_stage raw", *(piece.declarations for piece in pieces)]
-    parts += (definition.position + definition.text for definition in kept.values())
-    return "\n".join(parts) + "\n"
+        entry = kept[f"sil {entries[0]}"]
+        entry.text = entry.text.replace(f"@{entries[0]} ", "@main ")
+    return "\n".join((*declarations, *(definition.text for definition in kept.values()), ""))
 
 
-def _take_apart(file: SILFile) -> Piece:
-    text = _COMMENT_LINE.sub("", file.text)
-    found = [each for each in _DEFINITION.finditer(text) if each["keyword"] != "sil_stage"]
-    head = text[: found[0].start()] if found else text
-    piece = Piece(file, _IMPORT.sub("", head.removeprefix("sil_stage raw")).strip())
+def _without_modules(formal_type: str, homes: Mapping[str, str]) -> str:
+    """Only the formal type of a method says which module a type is of."""
+    return _QUALIFIED.sub(lambda q: q[2] if homes.get(q[2]) == q[1] else q[0], formal_type)
+
+
+def _definitions(found: Iterable[re.Match[str]], file: int) -> Iterator[_Definition]:
     positions: dict[str, str] = {}
+    """For each function, a `sil_scope` that says where it stands in the Swift source."""
     for each in found:
         keyword, header = each["keyword"], each["header"]
         if keyword == "sil_scope":
@@ -82,11 +82,8 @@ def _take_apart(file: SILFile) -> Piece:
                 line = f"sil_scope 1 {{ {scope['position']} parent @{scope['symbol']} }}\n"
                 positions.setdefault(f"sil {scope['symbol']}", line)
         elif keyword not in _UNUSED:
-            key = f"{keyword} {_name(keyword, header) or (id(piece), each.start())}"
-            piece.definitions.append(
-                Definition(key, each[0], _completeness(each), positions.get(key, ""))
-            )
-    return piece
+            key = f"{keyword} {_name(keyword, header) or (file, each.start())}"
+            yield _Definition(key, positions.get(key, "") + each[0], _completeness(each))
 
 
 def _name(keyword: str, header: str) -> str | None:

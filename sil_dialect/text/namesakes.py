@@ -137,7 +137,8 @@ class Namesakes:
         known = self._types_by_name(symbols)
         if self._has_local_members:
             self._add_enums_without_symbols(known)
-        settled = {name.rpartition("$")[0] for name in self._declared}
+        # A number with a leading zero is not the reader's: it was in the Swift source.
+        settled = {name.rpartition("$")[0] for name in self._declared if "$0" not in name}
         for name, types in known.items():
             hidden = [type for type in types if is_local_type(type)]
             if name in twice and name not in self._named_in_declarations:

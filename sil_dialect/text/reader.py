@@ -17,8 +17,9 @@ from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import FuncOp, GlobalOp
 from sil_dialect.text.body_reader import BodyReader
-from sil_dialect.text.definitions import DefinitionReader
+from sil_dialect.text.definitions import DefinitionReader, type_names
 from sil_dialect.text.items import Item, skim
+from sil_dialect.text.lazy_definitions import LazyDefinitionReader
 from sil_dialect.text.local_types import recover_declarations, settle_payloads
 from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
@@ -37,10 +38,12 @@ def read_sil(
     """The module in a SIL file. Raises `CompileError`, as does `FuncOp.body` if `lazy`.
 
     With `source_positions`, ops are located in the Swift source alone where the SIL says where.
+    The text is then taken to be swiftc's own, so if also `lazy`, a type is read when it is first
+    asked for, and a declaration that cannot be read is an error only where it is used.
     """
     positions = Positions(text, filename, source_positions)
     with positions.reporting():
-        reader = _ModuleReader(text, positions)
+        reader = _ModuleReader(text, positions, is_lenient=lazy and source_positions)
         module = reader.read()
     if not lazy:
         reader.read_bodies()
@@ -50,8 +53,9 @@ def read_sil(
 class _ModuleReader:
     """Declarations are read first, since they say what the names in types mean."""
 
-    def __init__(self, text: str, positions: Positions):
+    def __init__(self, text: str, positions: Positions, is_lenient: bool):
         self._text = text
+        self._is_lenient = is_lenient
         self._positions = positions
         self._module = ModuleOp([])
         self._module.location = positions.at(0)
@@ -62,7 +66,8 @@ class _ModuleReader:
         self._declarations: dict[Entity, str] = {}
         self._unclear: dict[FuncOp, str] | None = None
         """While all bodies are read: each function whose types cannot be told apart, and why."""
-        self._definitions = DefinitionReader(text, positions, self._module, self._body)
+        reader = LazyDefinitionReader if is_lenient else DefinitionReader
+        self._definitions = reader(text, positions, self._module, self._body)
         self._found = self._scan()
         items = [entry for entry in self._found if isinstance(entry, Item)]
         self._namesakes = Namesakes(text, items, self._declarations)
@@ -110,7 +115,7 @@ class _ModuleReader:
 
     def _scan(self) -> list[Item | Entity]:
         cursor = Cursor(self._text)
-        declarations = DeclarationParser(cursor, self._positions.locate)
+        declarations = DeclarationParser(cursor, self._positions.locate, self._is_lenient)
         found: list[Item | Entity] = []
         while cursor.next_line():
             if keyword := cursor.peek(_KEYWORD):
@@ -140,10 +145,9 @@ class _ModuleReader:
         return renamed
 
     def _type_at(self, item: Item, offset: int) -> SwiftType:
-        lookup, names = self._lookup(item), dict[str, SwiftType]()
+        lookup = self._lookup(item)
         header = self._definitions.read(item, lookup) if offset > item.header_end else None
-        if isinstance(header, FuncOp) and header.generic_names and header.function_type.signature:
-            names.update(zip(header.generic_names.words, header.function_type.signature.parameters))
+        names = type_names(header) if isinstance(header, FuncOp) else {}
         try:
             return TypeParser(Cursor(self._text, offset, item.end), lookup, names).sil_type()
         except VerifyException as error:
@@ -156,7 +160,13 @@ class _ModuleReader:
             return None
         if item.keyword in ("sil_default_override_table", "sil_coverage_map"):
             return None
-        op = self._definitions.read(item, self._lookup(item))
+        try:
+            op = self._definitions.read(item, self._lookup(item))
+        except SyntaxFault:
+            # A type whose name cannot be read can have no values.
+            if self._is_lenient and item.keyword in ("sil_witness_table", "sil_vtable"):
+                return None
+            raise
         source = self._sources.get(op.sym_name.data) if isinstance(op, FuncOp) else None
         op.location = self._positions.locate(item.start, source)
         return self._unique(op, item)

@@ -11,12 +11,15 @@ from silad.lowering.sil_to_core.walk.library_frame import MissingFunction
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.outlining import Interface, outlined, pass_arguments
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
-from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.model.unsupported import REFUSED, Unsupported
 
 
 def call_external(call: Call, symbol: str, function: FuncOp | None) -> None:
     """A function that is defined elsewhere takes and gives leaves, as an entry point does."""
     b, program, name = call.b, call.b.program, readable_name(symbol)
+    for semantics in function.semantics if function else ():
+        if semantics.startswith(REFUSED):
+            raise Unsupported(semantics.removeprefix(REFUSED))
     demangled = try_demangle(symbol)
     if demangled is not None and demangled.module == "__C":
         symbol = demangled.base_name

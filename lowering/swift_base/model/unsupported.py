@@ -4,6 +4,9 @@ from xdsl.ir import Attribute, Operation
 
 from ad_dialect.diagnostics import compile_error
 
+REFUSED = "silad.refused: "
+"""The `@_semantics` of a function whose body could not be translated: this, then the reason."""
+
 
 class Unsupported(Exception):
     """Something that is not modelled. The instruction being lowered becomes a trap."""

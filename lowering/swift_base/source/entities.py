@@ -66,12 +66,15 @@ class SILEntities:
                     pass
 
     @cached_property
+    def mains(self) -> list[symbols.FuncOp]:
+        """The entry points. Those of a package's executables are named after their modules."""
+        named = (f for name, f in self.functions.items() if re.fullmatch(r"(\w+_)?main", name))
+        return [f for f in named if not f.is_declaration and f.function_type.representation == "c"]
+
+    @cached_property
     def script_globals(self) -> dict[str, AllocGlobalOp]:
         """The globals that top-level code initializes."""
-        main = self.functions.get("main")
-        if main is None or main.is_declaration or main.function_type.representation != "c":
-            return {}
-        ops = (op for block in self.body(main).order for op in block.ops)
+        ops = (op for main in self.mains for block in self.body(main).order for op in block.ops)
         return {op.symbol.string_value(): op for op in ops if isinstance(op, AllocGlobalOp)}
 
     @cached_property

@@ -8,9 +8,13 @@ from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
 
 
-def _users_module(c: Context) -> str:
-    symbols = (try_demangle(symbol) for symbol in c.b.program.source.functions)
-    modules = (symbol.module for symbol in symbols if symbol is not None)
+def _users_module(c: Context, name: str) -> str:
+    """Only the symbols of a type's members say which module declares it."""
+    symbols = [*filter(None, map(try_demangle, c.b.program.source.functions))]
+    members = (symbol.context_module for symbol in symbols if symbol.context[:1] == (name,))
+    if module := next(members, None):
+        return module
+    modules = (symbol.module for symbol in symbols)
     return next((name for name in modules if name and name not in LIBRARY_MODULES), "main")
 
 
@@ -31,4 +35,4 @@ def type_name(c: Context, type: Type, qualified: bool) -> str:
         return name
     if swift.parent:
         return f"{type_name(c, c.types.of(swift.parent), True)}.{name}"
-    return f"{_users_module(c) if type.is_users else 'Swift'}.{name}"
+    return f"{_users_module(c, swift.identifier) if type.is_users else 'Swift'}.{name}"

@@ -2,14 +2,26 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
 
-from silad.frontends.argument_labels import with_labels
-from silad.frontends.packages.description import Description, read_description
-from silad.frontends.packages.swift_modules import CompiledFile, SwiftCompiler
+from ad_dialect.errors import CompileError
+from silad.frontends.packages.description import read_description
+from silad.frontends.packages.swift_modules import SwiftCompiler
 from silad.frontends.packages.swiftpm import SwiftPM
-from silad.frontends.packages.workspace import workspace_for
+from silad.frontends.packages.workspace import content_digest, workspace_for
 from silad.frontends.sources import BuildOptions, LinkedSource
 from silad.storage import cache
+
+
+class _Linked(NamedTuple):
+    text: str
+
+    c_files: dict[str, str | None]
+    """The digests of the files that clang turned out to read."""
+
+    def is_current(self) -> bool:
+        return all(content_digest(path) == digest for path, digest in self.c_files.items())
 
 
 def load_package(path: str, options: BuildOptions, language: str) -> LinkedSource:
@@ -20,23 +32,35 @@ def load_package(path: str, options: BuildOptions, language: str) -> LinkedSourc
             description = read_description(path).narrowed(options.target)
         compiler = SwiftCompiler(description, workspace, options.swiftc_args)
         files = compiler.compile_all()
-        key = ("linked", description, [cache.file_identity(str(file.sil)) for file in files])
-        text: str | None = cache.read(key)
-        if text is None:
-            text = with_labels(_link(description, files), compiler.syntax_trees)
-            cache.write(key, text)
-    return LinkedSource(path, text, language, description.roots)
+        of_c = (source for m in description.modules if m.language == "c" for source in m.sources)
+        key = (
+            description,
+            [cache.file_identity(str(file)) for _, file in files],
+            [content_digest(source) for source in of_c],
+        )
+        linked: _Linked | None = cache.read(key)
+        if linked is None or not linked.is_current():
+            cache.write(key, linked := _link(compiler, files))
+    return LinkedSource(path, linked.text, language, description.roots)
 
 
-def _link(description: Description, files: Sequence[CompiledFile]) -> str:
-    from sil_dialect.text.linker import SILFile, link
+def _link(compiler: SwiftCompiler, compiled: Sequence[tuple[str, Path]]) -> _Linked:
+    from sil_dialect.text.linker import Namesake, link
+    from silad.frontends.argument_labels import with_labels
 
-    imports = {
-        module.name: frozenset(each.name for each in description.closure(module.dependencies))
-        for module in description.modules
-    }
-    texts = (
-        SILFile(file.module, file.sil.read_text("utf-8", "replace"), imports[file.module])
-        for file in files
-    )
-    return link(texts, description.roots)
+    texts = [file.read_text("utf-8", "replace") for _, file in compiled]
+    modules = [module for module, _ in compiled]
+    c_files: dict[str, str | None] = {}
+    if compiler.headers:
+        from silad.frontends.packages.c_modules import MODULE, CModules
+
+        c_modules = CModules(compiler)
+        texts, c_files = c_modules.complete(texts), c_modules.read
+        modules.insert(0, MODULE)
+    try:
+        text = link(zip(modules, texts), compiler.description.roots)
+    except Namesake as name:
+        from sil_dialect.text.namesakes import indistinct
+
+        raise CompileError(f"{compiler.description.name}: error: {indistinct(str(name))}") from None
+    return _Linked(with_labels(text, compiler.syntax_trees), c_files)

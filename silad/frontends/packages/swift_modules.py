@@ -6,182 +6,192 @@ Those are in `.swiftmodule` files without bodies, which an edit within a functio
 were. So such an edit compiles one file again.
 """
 
+import json
 import os
 import shlex
 import shutil
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from ad_dialect.errors import CompileError
+from silad.frontends.packages.c_headers import CHeaders
 from silad.frontends.packages.description import Description, ModuleDescription
-from silad.frontends.packages.workspace import Stamp, content_digest, files_below, run_tool
+from silad.frontends.packages.workspace import Stamp, content_digest, read_json, run_tool
 from silad.frontends.swiftc import POSITIONS, files_in_rule, without_warning_flags
 from silad.storage import cache
 
-_HEADERS = (".h", ".hh", ".hpp", ".def", ".inc", ".modulemap", ".apinotes")
-
-
-class CompiledFile(NamedTuple):
-    module: str
-    source: str
-    sil: Path
+_Digests = Mapping[str, str | None]
 
 
 class SwiftCompiler:
     def __init__(self, description: Description, workspace: Path, flags: Sequence[str]):
-        self._description = description
-        self._workspace = workspace
+        self.description = description
+        self.workspace = workspace
         self._flags = flags
-        self._interfaces = workspace / "modules"
-        self._interfaces.mkdir(exist_ok=True)
         swiftc = shutil.which("swiftc")
         if swiftc is None:
             raise CompileError(
                 f"{description.name}: error: reading Swift source needs swiftc, which is not on "
                 "PATH; install a Swift toolchain"
             )
-        self._swiftc = os.path.abspath(swiftc)
-        self._imported = {name for module in description.modules for name in module.dependencies}
-        self._declarations: dict[str, dict[str, str | None]] = {}
-        """For each module, the files that a module which imports it reads, with their digests."""
+        self.swiftc = os.path.abspath(swiftc)
+        self._modules = [module for module in description.modules if module.language == "swift"]
+        self.headers = {
+            m.name: CHeaders(m, workspace) for m in description.modules if m.language == "c"
+        }
+        self._declarations = dict[str, _Digests]((n, h.digests) for n, h in self.headers.items())
+        """For each module, the files that a module which imports it reads."""
+        self.overlay = workspace / "overlay.json"
+        self.replacements: dict[str, str] = {}
+        """The files that swiftc is shown in place of sources."""
 
-    def compile_all(self) -> list[CompiledFile]:
-        c_modules = [module for module in self._description.modules if module.language == "c"]
-        for module in c_modules:
-            self._declarations[module.name] = self._headers(module)
-        self._renew_module_cache(c_modules)
-        swift = (module for module in self._description.modules if module.language == "swift")
-        return [file for module in swift for file in self.compile(module)]
+    def compile_all(self) -> list[tuple[str, Path]]:
+        """The SIL of each file, with the name of its module."""
+        headers = [path for each in self.headers.values() for path in each.public]
+        paths = (*headers, *(path for module in self._modules for path in module.sources))
+        stamp = Stamp(self.overlay, self._modules, _digests(paths))
+        if stamp.is_current():
+            roots = read_json(self.overlay)["roots"]
+            self.replacements = {root["name"]: root["external-contents"] for root in roots}
+        else:
+            from silad.frontends.packages.namesakes import renamed_sources
+
+            stamp.erase()
+            self._replace(renamed_sources(self._modules, headers))
+        try:
+            files = [(m.name, file) for m in self._modules for file in self.compile(m)]
+        except CompileError:
+            if not self.replacements:
+                raise
+            # Errors are shown for the sources as they were written.
+            stamp.erase()
+            self._replace({})
+            files = [(m.name, file) for m in self._modules for file in self.compile(m)]
+        stamp.write()
+        return files
+
+    def _replace(self, texts: Mapping[str, str]) -> None:
+        folder = self.workspace / "renamed"
+        folder.mkdir(exist_ok=True)
+        self.replacements = {path: str(folder / cache.digest(path)[:24]) for path in texts}
+        for path, text in texts.items():
+            Path(self.replacements[path]).write_bytes(text.encode(errors="surrogateescape"))
+        roots = [
+            {"type": "file", "name": path, "external-contents": replacement}
+            for path, replacement in self.replacements.items()
+        ]
+        overlay = {"version": 0, "use-external-names": False, "roots": roots}
+        self.overlay.write_bytes(os.fsencode(json.dumps(overlay, ensure_ascii=False)))
+
+    def compile(self, module: ModuleDescription) -> list[Path]:
+        """The modules that it imports must have been compiled."""
+        imported = self.description.closure(module.dependencies)
+        known = {path: d for m in imported for path, d in self._declarations[m.name].items()}
+        job = _Job(self, module, self._driver_flags(module), known)
+        has_several = len(module.sources) > 1
+        is_imported = any(module.name in other.dependencies for other in self._modules)
+        own = job.interface() if has_several or (is_imported and module.sources) else {}
+        self._declarations[module.name] = own
+        return job.sil(own if has_several else {})
 
     def syntax_trees(self, files: Collection[str]) -> str:
         """What `-dump-ast` prints of these sources, once all modules are compiled."""
-        trees: list[str] = []
-        for module in self._description.modules:
-            if module.language == "swift" and (wanted := set(files) & set(module.sources)):
-                command = [*self._frontend(self._driver_flags(module)), "-dump-ast"]
-                for source in module.sources:
-                    command += ("-primary-file", source) if source in wanted else (source,)
-                trees.append(run_tool(command, self._description.folder))
-        return "\n".join(trees)
+        return "\n".join(
+            _Job(self, module, self._driver_flags(module), {}).syntax_trees(files)
+            for module in self._modules
+            if any(source in files for source in module.sources)
+        )
 
-    def _headers(self, module: ModuleDescription) -> dict[str, str | None]:
-        headers = [path for path in files_below(module.include or "") if path.endswith(_HEADERS)]
-        if module_map := self._module_map(module):
-            headers.append(module_map)
-        return {path: content_digest(path) for path in headers}
-
-    def _module_map(self, module: ModuleDescription) -> str | None:
-        if module.module_map is not None or module.include is None:
-            return module.module_map
-        if os.path.exists(own := os.path.join(module.include, "module.modulemap")):
-            return own
-        folder = module.include.replace("\\", "\\\\").replace('"', '\\"')
-        text = f'module {module.name} {{ umbrella "{folder}" export * }}\n'.encode()
-        path = self._workspace / f"{module.name}.modulemap"
-        if not path.exists() or path.read_bytes() != text:
-            path.write_bytes(text)
-        return str(path)
-
-    def _renew_module_cache(self, c_modules: Sequence[ModuleDescription]) -> None:
-        """clang overlooks an edit of a header that keeps its size and is made within a second."""
-        folder = self._workspace / "clang"
-        for module in c_modules:
-            stamp = Stamp(folder / module.name, self._declarations[module.name])
-            if not stamp.is_current():
-                for precompiled in folder.glob(f"*/{module.name}-*.pcm"):
-                    precompiled.unlink()
-                (folder / module.name).mkdir(parents=True, exist_ok=True)
-                stamp.write()
+    def clang_flags(self, imported: ModuleDescription) -> tuple[str, ...]:
+        """Those with which swiftc reads the headers of a C module."""
+        users = (module for module in self._modules if imported.name in module.dependencies)
+        flags = next(map(self._driver_flags, users), [])
+        return tuple(word for before, word in zip(flags, flags[1:]) if before == "-Xcc")
 
     def _driver_flags(self, module: ModuleDescription) -> list[str]:
-        flags = ["-module-name", module.name, "-I", str(self._interfaces)]
-        imported = self._description.closure(module.dependencies)
-        for each in imported:
-            if each.language == "c" and (module_map := self._module_map(each)):
-                flags += ("-Xcc", f"-fmodule-map-file={module_map}", "-Xcc", f"-I{each.include}")
-        if any(each.language == "c" for each in imported):
-            flags += ("-module-cache-path", str(self._workspace / "clang"))
-        if not any(os.path.basename(path) == "main.swift" for path in module.sources):
-            flags += () if "-entry-point-function-name" in module.flags else ("-parse-as-library",)
+        flags = ["-module-name", module.name, "-I", str(self.workspace / "modules")]
+        for each in self.description.closure(module.dependencies):
+            flags += self.headers[each.name].swiftc_flags if each.name in self.headers else ()
+        is_script = any(os.path.basename(path) == "main.swift" for path in module.sources)
+        if not is_script and "-entry-point-function-name" not in module.flags:
+            flags.append("-parse-as-library")
+        if any(path in self.replacements for path in module.sources):
+            flags += ("-vfsoverlay", str(self.overlay))
         flags += without_warning_flags((*module.flags, *self._flags))
         return [*flags, "-suppress-warnings", *POSITIONS]
 
-    def _frontend(self, flags: Sequence[str]) -> list[str]:
+
+def _digests(paths: Collection[str]) -> _Digests:
+    return {path: content_digest(path) for path in paths}
+
+
+class _Job:
+    """The runs of swiftc over one module. `known` are the imported files that are in its keys."""
+
+    def __init__(
+        self, compiler: SwiftCompiler, module: ModuleDescription, flags: list[str], known: _Digests
+    ):
+        self._compiler = compiler
+        self._module = module
+        self._flags = flags
+        self._known = known
+        self._key = (cache.file_identity(compiler.swiftc), flags, known)
+        self._folder = compiler.workspace / "sil" / module.name
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._digests = self._source_digests()
+
+    def _source_digests(self) -> _Digests:
+        replacements = self._compiler.replacements
+        return {path: content_digest(replacements.get(path, path)) for path in self._module.sources}
+
+    @cached_property
+    def _frontend(self) -> list[str]:
         """The command that the driver would run, without its action, input and output."""
-        command = [self._swiftc, "-###", "-wmo", "-emit-silgen", *flags, "-o", "-", "-"]
-        words = shlex.split(run_tool(command, self._description.folder))
+        arguments = ["-###", "-wmo", "-emit-silgen", *self._flags, "-o", "-", "-"]
+        words = shlex.split(self._run([self._compiler.swiftc, *arguments]))
         del words[words.index("-o") : words.index("-o") + 2]
         return [word for word in words if word not in ("-emit-silgen", "-")]
 
-    def compile(self, module: ModuleDescription) -> list[CompiledFile]:
-        imported = self._description.closure(module.dependencies)
-        known = {path: d for m in imported for path, d in self._declarations[m.name].items()}
-        job = _ModuleJob(module, self._description.folder, self._workspace, known)
-        flags = self._driver_flags(module)
-        key = (cache.file_identity(self._swiftc), flags, known)
-        frontend: list[str] = []
+    def interface(self) -> _Digests:
+        output = self._compiler.workspace / "modules" / f"{self._module.name}.swiftmodule"
+        if not (stamp := Stamp(output, self._key, self._digests)).is_current():
+            output.parent.mkdir(exist_ok=True)
+            action = ("-emit-module", "-experimental-skip-all-function-bodies")
+            self._make([*action, *self._module.sources], {output: stamp})
+        return _digests([str(output)])
 
-        def command() -> list[str]:
-            frontend[:] = frontend or self._frontend(flags)
-            return frontend
+    def sil(self, own_interface: _Digests) -> list[Path]:
+        outputs = {path: self._folder / f"{cache.digest(path)[:24]}.sil" for path in self._digests}
+        stamps = {
+            path: Stamp(outputs[path], self._key, own_interface, digest)
+            for path, digest in self._digests.items()
+        }
+        if stale := [path for path, stamp in stamps.items() if not stamp.is_current()]:
+            action = ("-emit-silgen", "-Xllvm", "-sil-print-no-uses")
+            self._make([*action, *self._inputs(stale)], {outputs[p]: stamps[p] for p in stale})
+        return list(outputs.values())
 
-        interface = self._interfaces / f"{module.name}.swiftmodule"
-        self._declarations[module.name] = {}
-        if module.sources and (len(module.sources) > 1 or module.name in self._imported):
-            stamp = Stamp(interface, key, job.digests)
-            if not stamp.is_current():
-                job.emit_interface(command(), interface, stamp)
-            self._declarations[module.name] = {str(interface): content_digest(interface)}
-        own = self._declarations[module.name] if len(module.sources) > 1 else {}
-        files = [CompiledFile(module.name, path, job.output(path)) for path in module.sources]
-        stamps = {f: Stamp(f.sil, key, own, job.digests[f.source]) for f in files}
-        if stale := {file: stamp for file, stamp in stamps.items() if not stamp.is_current()}:
-            job.emit_sil(command(), stale)
-        return files
+    def syntax_trees(self, files: Collection[str]) -> str:
+        return self._run([*self._frontend, "-dump-ast", *self._inputs(files)])
 
+    def _inputs(self, primary: Collection[str]) -> list[str]:
+        marked = (("-primary-file", s) if s in primary else (s,) for s in self._module.sources)
+        return [word for words in marked for word in words]
 
-class _ModuleJob:
-    """The runs of the compiler over one module. `known` are the files that are in its keys."""
-
-    def __init__(
-        self, module: ModuleDescription, home: str, workspace: Path, known: dict[str, str | None]
-    ):
-        self._home = home
-        self._module = module
-        self._folder = workspace / "sil" / module.name
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._known = known
-        self.digests = self._read_digests()
-
-    def _read_digests(self) -> dict[str, str | None]:
-        return {path: content_digest(path) for path in self._module.sources}
-
-    def output(self, source: str) -> Path:
-        return self._folder / f"{cache.digest(source)[:24]}.sil"
-
-    def emit_interface(self, frontend: Sequence[str], output: Path, stamp: Stamp) -> None:
-        arguments = ["-emit-module", "-experimental-skip-all-function-bodies", "-o", str(output)]
-        self._run([*frontend, *arguments, *self._module.sources], [stamp], 1)
-
-    def emit_sil(self, frontend: Sequence[str], stale: dict[CompiledFile, Stamp]) -> None:
-        outputs = {file.source: str(file.sil) for file in stale}
-        arguments = ["-emit-silgen", "-Xllvm", "-sil-print-no-uses"]
-        for source in self._module.sources:
-            arguments += (
-                ("-primary-file", source, "-o", outputs[source]) if source in outputs else (source,)
-            )
-        self._run([*frontend, *arguments], list(stale.values()), len(outputs))
-
-    def _run(self, command: Sequence[str], stamps: Sequence[Stamp], outputs: int) -> None:
-        for stamp in stamps:
+    def _make(self, arguments: Sequence[str], outputs: Mapping[Path, Stamp]) -> None:
+        command = [*self._frontend, *arguments, "-track-system-dependencies"]
+        for number, (output, stamp) in enumerate(outputs.items()):
             stamp.erase()
-        rules = [self._folder / f"{number}.d" for number in range(outputs)]
-        tracking = [word for rule in rules for word in ("-emit-dependencies-path", str(rule))]
-        run_tool([*command, "-track-system-dependencies", *tracking], self._home)
-        read = {os.path.join(self._home, name) for name in files_in_rule(rules[0])}
-        read -= self._known.keys() | self.digests.keys()
+            command += ("-o", str(output), "-emit-dependencies-path", f"{self._folder}/{number}.d")
+        self._run(command)
+        home = self._compiler.description.folder
+        read = {os.path.join(home, name) for name in files_in_rule(self._folder / "0.d")}
+        read -= {*self._known, *self._digests, *self._compiler.replacements.values()}
         # A source may have been saved while the compiler ran.
-        if self.digests == self._read_digests():
-            for stamp in stamps:
-                stamp.write(sorted(read))
+        if self._digests == self._source_digests():
+            for stamp in outputs.values():
+                stamp.write(sorted(read - {str(self._compiler.overlay)}))
+
+    def _run(self, command: Sequence[str]) -> str:
+        return run_tool(command, self._compiler.description.folder)

@@ -40,6 +40,7 @@ _FOR_OUTPUTS_WITH_VALUE = re.compile(
     r"|num-threads|MT|MF|c|o)"
 )
 _CLANG_OBJECT = re.compile(r".*/debug/([^/]+)(?<!-tool)\.build/.*\.o", re.DOTALL)
+_MODULE = re.compile(r"^\s*module\s+(\w+)", re.MULTILINE)
 _COMMAND_LINE = re.compile(r'  (".*"):|    ([\w-]+): (.*)|      (".*"): (".*")')
 
 _Command = dict[str, Any]
@@ -68,6 +69,7 @@ class SwiftPM:
         plan = read_json(self._plan_path())
         targets = read_json(self._targets)["targets"]
         modules = [*_swift_modules(plan), *_c_modules(plan, commands)]
+        modules += _header_modules(modules)
         names = {module.name for module in modules}
         modules = [
             replace(module, dependencies=tuple(filter(names.__contains__, module.dependencies)))
@@ -239,12 +241,35 @@ def _c_modules(plan: Any, commands: dict[str, _Command]) -> Iterable[ModuleDescr
             by_module[found[1]].append(command)
     for name, compilations in by_module.items():
         arguments: list[str] = compilations[0]["args"]
+        include = arguments[arguments.index("-I") + 1]
         yield ModuleDescription(
             name,
             tuple(each["args"][each["args"].index("-c") + 1] for each in compilations),
             _flags(arguments[1:]),
             tuple(plan["targetDependencyMap"].get(name, ())),
             "c",
-            include=arguments[arguments.index("-I") + 1],
-            module_map="",
+            include=include,
+            module_map=_module_map(plan, name, include),
         )
+
+
+def _module_map(plan: Any, name: str, include: str) -> str | None:
+    """The one that SwiftPM writes, unless the module has its own."""
+    if os.path.exists(os.path.join(include, "module.modulemap")):
+        return None
+    products = (os.path.dirname(each["importPath"]) for each in plan["swiftCommands"].values())
+    paths = (os.path.join(folder, f"{name}.build", "module.modulemap") for folder in products)
+    return next(filter(os.path.exists, paths), None)
+
+
+def _header_modules(modules: Sequence[ModuleDescription]) -> list[ModuleDescription]:
+    """System libraries, and C targets without sources, show only as maps in the flags of others."""
+    flags = (flag.partition("=") for module in modules for flag in module.flags)
+    found: dict[str, ModuleDescription] = {}
+    for path in sorted({path for option, _, path in flags if option == "-fmodule-map-file"}):
+        if os.path.exists(path) and (
+            named := _MODULE.search(Path(path).read_text("utf-8", "replace"))
+        ):
+            found[named[1]] = ModuleDescription(named[1], (), language="c", module_map=path)
+    names = {module.name for module in modules}
+    return [module for name, module in found.items() if name not in names]
