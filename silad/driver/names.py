@@ -1,5 +1,6 @@
 """Finds the function that a user means by a name."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -8,6 +9,8 @@ from typing import NamedTuple
 from ad_dialect.errors import FunctionNameError
 
 _MAX_LISTED = 20
+_RENAMED = re.compile(r"(?<=\w)\$0\d+")
+"""What a type of a package gets after its name, if another has the same."""
 
 
 class _Spellings(NamedTuple):
@@ -40,7 +43,8 @@ def _spellings(symbol: str) -> _Spellings | None:
         for label, type_ in zip(found.labels or (), found.parameter_types)
     )
     typed = f"{qualified}({', '.join(parameters)})" if labelled.endswith(")") else labelled
-    return _Spellings(typed, labelled, qualified, labelled.removeprefix(context), found.base_name)
+    names = typed, labelled, qualified, labelled.removeprefix(context), found.base_name
+    return _Spellings(*(_RENAMED.sub("", name) for name in names))
 
 
 def _module(symbol: str) -> str:
