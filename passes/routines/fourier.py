@@ -63,7 +63,7 @@ def _turned(z: Pair, numerator: int, denominator: int) -> Pair:
 def _table(emit: Emitter, numbers: NDArray[Any], model: SSAValue) -> Values:
     type = TensorType(element_of(model.type), numbers.shape)
     assert isa(type, TensorType[AnyFloat])
-    parts = (numbers.real.tolist(), numbers.imag.tolist())
+    parts = (np.real(numbers).tolist(), np.imag(numbers).tolist())
     return [
         emit.value(arith.ConstantOp(DenseIntOrFPElementsAttr.from_list(type, p))) for p in parts
     ]

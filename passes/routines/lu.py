@@ -55,7 +55,7 @@ def _square_factors(packed: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _packed(below: Matrix, rest: Matrix) -> Matrix:
-    return below.map(lambda i, j, x, y: y.unless(i > j, x), rest)
+    return below.merged(lambda i, j: i > j, rest)
 
 
 @dataclass(frozen=True)

@@ -117,15 +117,23 @@ class Matrix:
         zero = Entry.of(self.emit, 0, element_of(self.value.type))
         return Matrix(self.emit, fill(self.emit, zero.value, self._blank(*shape)))
 
-    def map(self, formula: Callable[..., Entry], *others: Matrix) -> Matrix:
-        """`formula` gets the row, the column, and the entry of each matrix there."""
-
+    def _pointwise(
+        self, others: Sequence[Matrix], formula: Callable[[Expr, Expr, Sequence[Entry]], Entry]
+    ) -> Matrix:
         def body(emit: Emitter, elements: Sequence[SSAValue]) -> list[SSAValue]:
             row, column = emit(linalg.IndexOp(0)), emit(linalg.IndexOp(1))
-            return [formula(row, column, *(Entry(emit, x) for x in elements[:-1])).value]
+            return [formula(row, column, [Entry(emit, x) for x in elements]).value]
 
         inputs = [matrix.value for matrix in (self, *others)]
         return Matrix(self.emit, *pointwise(self.emit, inputs, [self._blank(*self.shape)], body))
+
+    def map(self, formula: Callable[[Expr, Expr, Entry], Entry]) -> Matrix:
+        """`formula` gets the row, the column, and the entry there."""
+        return self._pointwise((), lambda i, j, x: formula(i, j, x[0]))
+
+    def merged(self, keeps: Callable[[Expr, Expr], Expr], other: Matrix) -> Matrix:
+        """The other's entry at each row and column that it does not keep."""
+        return self._pointwise([other], lambda i, j, x: x[1].unless(keeps(i, j), x[0]))
 
     def where(self, keeps: Callable[[Expr, Expr], Expr]) -> Matrix:
         """Zero at each row and column that it does not keep."""
@@ -159,10 +167,10 @@ class Matrix:
         return Matrix(self.emit, insert_slice(self.emit, corner, whole, window))
 
     def __add__(self, other: Matrix) -> Matrix:
-        return self.map(lambda i, j, x, y: x + y, other)
+        return self._pointwise([other], lambda i, j, x: x[0] + x[1])
 
     def __sub__(self, other: Matrix) -> Matrix:
-        return self.map(lambda i, j, x, y: x - y, other)
+        return self._pointwise([other], lambda i, j, x: x[0] - x[1])
 
     def __neg__(self) -> Matrix:
         return self.map(lambda i, j, x: x.scaled(-1))

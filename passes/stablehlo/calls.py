@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
+from ad_dialect.tangents import StopGradientOp
 from silad.mlir_dialects.stablehlo.base import HloOp
 from silad.mlir_dialects.stablehlo.control import CompositeOp
 from silad.passes.analysis.call_graph import CallGraph, is_private, symbols_in
@@ -58,11 +59,19 @@ class _Inliner:
         return self._is_inlined[name]
 
 
+def _call_decomposition(op: CompositeOp) -> None:
+    """A composite is the one mark that survives JAX's export, so one of them stops derivatives."""
+    emit = Emitter.before(op)
+    results = emit.insert(func.CallOp(op.decomposition, op.inputs, op.result_types)).results
+    if op.composite_name.data == StopGradientOp.name:
+        results = [emit.value(StopGradientOp(result)) for result in results]
+    replace(op, results)
+
+
 def inline_calls(module: ModuleOp) -> None:
     """Removes the private functions that were called and no longer are."""
     for op in [op for op in module.walk() if isinstance(op, CompositeOp)]:
-        call = func.CallOp(op.decomposition, op.inputs, op.result_types)
-        replace(op, Emitter.before(op).insert(call).results)
+        _call_decomposition(op)
     were_used = _references(module)
     inliner = _Inliner(module)
     functions = [op for op in module.ops if isinstance(op, func.FuncOp)]

@@ -147,10 +147,8 @@ def potrf(op: CustomCallOp, walk: Walk) -> list[Array]:
     def body(site: Site, matrices: Values) -> Values:
         factor, status = cholesky(site, matrices[0], is_lower=is_lower)
         # LAPACK leaves the other triangle as it was.
-        whole = factor.map(
-            lambda i, j, new, old: new.unless(i < j if is_lower else i > j, old),
-            Matrix(site.emit, matrices[0]),
-        )
+        given = Matrix(site.emit, matrices[0])
+        whole = factor.merged(lambda i, j: i >= j if is_lower else i <= j, given)
         return whole.value, status
 
     return _for_each_matrix(op, walk, body)

@@ -83,6 +83,8 @@ class Walk:
         self._blocks.update((block, Block(arg_types=block.arg_types)) for block in blocks)
         for block in blocks:
             inner = self.within(self.emit.at_end(self._blocks[block]))
+            for old, new in zip(block.args, self._blocks[block].args):
+                new.location = old.location
             inner._bind_copies(block.args, self._blocks[block].args)
             inner._lower_ops(list(block.ops))
         return Region([self._blocks[block] for block in blocks])

@@ -3,10 +3,12 @@ Runs the examples of the README and the manual, each page in order, in a folder 
 
 - A `pycon` block is a doctest, and a `console` block is commands after `$ ` with their output.
 - A block after `<!-- file: NAME -->` is written to that file.
-- After `<!-- needs: TOOL ... -->`, a block runs only where those tools are installed.
+- After `<!-- needs: TOOL ... -->`, a block runs only where those tools are installed. A Python
+  package is `module:NAME`.
 """
 
 import doctest
+import importlib.util
 import os
 import re
 import runpy
@@ -27,6 +29,12 @@ def has_examples(page):
 
 
 PAGES = [*filter(has_examples, [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])]
+
+
+def is_installed(tool):
+    if tool.startswith("module:"):
+        return importlib.util.find_spec(tool.removeprefix("module:"))
+    return shutil.which(tool)
 
 
 def run_console(text):
@@ -60,7 +68,7 @@ def test_examples(page):
     for mark, value, language, text in BLOCK.findall(page.read_text("utf-8")):
         if mark == "file":
             Path(value).write_text(text, "utf-8")
-        elif absent := {tool for tool in value.split() if not shutil.which(tool)}:
+        elif absent := {tool for tool in value.split() if not is_installed(tool)}:
             missing |= absent
         elif language == "console":
             run_console(text)
