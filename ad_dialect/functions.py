@@ -26,6 +26,9 @@ from xdsl.utils.exceptions import VerifyException
 
 Derivative = Literal["jvp", "vjp", "transpose"]
 
+FOR_BUNDLES = "ad.for_bundles"
+"""A unit attribute on a SIL witness that serves function values, and replaces no body."""
+
 
 @irdl_attr_definition
 class IndexSubset(Data[tuple[int, ...]]):

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from silad.driver import trees
+from silad.driver.own_tangents import tangent_like
 from silad.driver.recipe import Recipe
 from silad.driver.trees import Numbers
 from silad.function import Function
@@ -70,8 +71,8 @@ def _columns(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[A
 
 
 def _rows(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[Any, Numbers]:
-    value, pullback, signature = recipe.linearize(arguments, axis.argnums)
-    output = trees.numbers_of(result_shape(signature), value)
+    value, pullback, _ = recipe.linearize(arguments, axis.argnums)
+    output = tangent_like(recipe, None, value)
     rows = [trees.flatten(pullback(_basis(output, i))) for i in range(trees.size(output))]
     return output, _stack(rows, (0, trees.size(axis.model)))
 
@@ -147,7 +148,7 @@ class Jacobian:
         chosen = chosen_parameters(argnums, len(fields), recipe.target.title)
         if not all(field_tangent(fields[index]) for index in chosen):
             self._let_compiler_refuse(chosen)
-        model = tuple(trees.argument_numbers(i, fields[i], arguments[i]) for i in chosen)
+        model = tuple(tangent_like(recipe, index, arguments[index]) for index in chosen)
         _refuse_complex(model)
         return _Axis(forward, chosen, model)
 
@@ -156,7 +157,7 @@ class Jacobian:
         if tangent_shape(shape) is None:
             self._let_compiler_refuse(self._orders[0].argnums)
         value = 0.0 if isinstance(shape, Scalar) else self._recipe.call(*deepcopy(arguments))
-        return trees.numbers_of(shape, value)
+        return tangent_like(self._recipe, None, value)
 
     def _let_compiler_refuse(self, argnums: Argnums) -> None:
         """Raises the compiler's error for a missing derivative, which has a position."""

@@ -45,6 +45,8 @@ class Field:
     name: str | None
     shape: Shape
     no_derivative: bool = False
+    has_own_tangent: bool = False
+    """Of a parameter: whether its tangent has a type of its own, rather than `tangent_shape`."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +107,11 @@ class Signature:
 
     parameters: tuple[Field, ...]
     results: tuple[Shape, ...]
+    result_has_own_tangent: bool = False
+
+    @property
+    def has_own_tangents(self) -> bool:
+        return self.result_has_own_tangent or any(x.has_own_tangent for x in self.parameters)
 
 
 def members(shape: Record | Variant) -> tuple[Field, ...]:

@@ -12,13 +12,17 @@ from typing import TypeVar
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ad_dialect.diagnostics import compile_error
+from ad_dialect.requests import WitnessOp
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.literals import DebugValueOp
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering import swift_library
 from silad.lowering.abi import shapes
+from silad.lowering.abi.tangent_forms import OwnTangents
 from silad.lowering.sil_to_core import differentiation, instructions
+from silad.lowering.sil_to_core.differentiation.boundary import own_tangents
 from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
+from silad.lowering.sil_to_core.differentiation.moves import separate_moves
 from silad.lowering.sil_to_core.walk.finalization import finalize
 from silad.lowering.sil_to_core.walk.functions import call_body, call_function
 from silad.lowering.sil_to_core.walk.inlining import must_stay_a_call
@@ -29,7 +33,7 @@ from silad.lowering.swift_base.building.existentials import metatype_value
 from silad.lowering.swift_base.building.instances import MustFinalize
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.places import Place
-from silad.lowering.swift_base.building.program import CoreModule
+from silad.lowering.swift_base.building.program import CoreModule, Doubts
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.boundary import shape_of
 from silad.lowering.swift_base.model.types import Type, TypeKind
@@ -47,6 +51,13 @@ class Lowered:
     module: ModuleOp
     symbol: str
     signature: shapes.Signature
+    tangents: OwnTangents = OwnTangents()
+
+    @property
+    def depends_on_derivative(self) -> bool:
+        """Whether it may lack what was not asked for: conversions of tangents, or differentials."""
+        has_witness = any(isinstance(op, WitnessOp) for op in self.module.ops)
+        return has_witness or self.signature.has_own_tangents
 
 
 @cache
@@ -69,6 +80,7 @@ def lower(
         added = add_entries(program)
         program.close()
         resolve_frozen(program)
+        separate_moves(program)
         return program, added
 
     finalizes = False
@@ -83,31 +95,45 @@ def lower(
 
 
 def lower_function(
-    module: ModuleOp, symbol: str, prepare: Prepare | None = None, is_part_of_app: bool = False
+    module: ModuleOp,
+    symbol: str,
+    prepare: Prepare | None = None,
+    is_part_of_app: bool = False,
+    *,
+    doubts: Doubts | None = None,
+    converts_tangents: bool = False,
+    for_forward_mode: bool = False,
 ) -> Lowered:
     """
     A new module with the function and all that it reaches. `prepare` is run on each SIL body first.
 
     The entry borrows its parameters, `self` last. It returns the results, then the final value of
-    each `inout` parameter. An error that it throws is a trap.
+    each `inout` parameter. An error that it throws is a trap. `doubts` is filled even if the
+    function is refused.
     """
 
-    def add(program: CoreModule) -> shapes.Signature:
-        signature = add_entry(program, program.source.functions[symbol])
+    def add(program: CoreModule) -> tuple[shapes.Signature, OwnTangents]:
+        program.doubts, function = doubts or Doubts(), program.source.functions[symbol]
+        if for_forward_mode:
+            program.forward_mode.ask()
+        added = own_tangents(program, function, add_entry(program, function), converts_tangents)
         _link(program)
-        return signature
+        return added
 
-    program, signature = lower(SILEntities(module, prepare, is_part_of_app), add)
-    return Lowered(program.module, symbol, signature)
+    program, added = lower(SILEntities(module, prepare, is_part_of_app), add)
+    return Lowered(program.module, symbol, *added)
 
 
-def lower_main(module: ModuleOp, prepare: Prepare | None = None) -> Lowered:
+def lower_main(
+    module: ModuleOp, prepare: Prepare | None = None, doubts: Doubts | None = None
+) -> Lowered:
     """Likewise for top-level code, with no parameters and no results."""
     source = SILEntities(module, prepare)
     if "main" not in source.functions:
         raise compile_error(module, "there is no top-level code to run")
 
     def add(program: CoreModule) -> None:
+        program.doubts = doubts or Doubts()
         add_main(program, source.functions["main"])
         _link(program)
 

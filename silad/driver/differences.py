@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from silad.driver import trees
+from silad.driver.own_tangents import converted, tangent_like
 from silad.driver.recipe import Recipe
 from silad.driver.trees import Numbers
 from silad.lowering.abi.shapes import field_tangent
 from silad.plans.describing import describe_parameter
 from silad.plans.results import result_shape
-from silad.plans.steps import Choice, Pullback, Pushforward, chosen_parameters
+from silad.plans.steps import Choice, Conversion, Pullback, Pushforward, chosen_parameters
 
 MODES = ("fwd", "rev")
 
@@ -78,40 +79,52 @@ class _Probe:
         self._field = recipe.signature.parameters[index]
         self._input = trees.argument_numbers(index, self._field, arguments[index])
         point = trees.flatten(self._input)
-        self._output = self._value_at(point)
-        value = trees.flatten(self._output)
+        result = self._result_at(point)
+        stored = trees.numbers_of(result_shape(recipe.signature), result)
+        value = trees.flatten(stored)
+        self._tangent = tangent_like(recipe, index, arguments[index])
+        self._output = tangent_like(recipe, None, result)
 
         random = np.random.default_rng(index)
-        self._direction = _random_like(random, point) * np.maximum(abs(point), _SMALLEST_SCALE)
-        self._weights = _random_like(random, value)
+        sizes = np.maximum(abs(point), _SMALLEST_SCALE)
+        self._direction = _random_like(random, trees.flatten(self._tangent))
+        self._direction *= sizes.min(initial=1) if self._field.has_own_tangent else sizes
+        self._weights = _random_like(random, trees.flatten(self._output))
+        seed = trees.unflatten(self._tangent, self._direction)
+        moved = converted(recipe, Conversion(index, to_stored=True), arguments[index], seed)
+        direction = trees.flatten(moved)
 
         precision = _coarsest_precision((self._input, self._output))
         # A step near this balances a central difference's truncation against its rounding.
         balance = precision ** (1 / 3)
         step = tolerances.eps or balance / 4
-        after = trees.flatten(self._value_at(point + step * self._direction))
-        before = trees.flatten(self._value_at(point - step * self._direction))
+        after = trees.flatten(self._value_at(point + step * direction))
+        before = trees.flatten(self._value_at(point - step * direction))
         if not after.shape == before.shape == value.shape:
             raise AssertionError(f"the result of {recipe.target.title} changes size at this point")
-        self._difference = (after - before) / (2 * step)
+        difference = trees.unflatten(stored, (after - before) / (2 * step))
+        self._difference = trees.flatten(converted(recipe, Conversion(None), result, difference))
 
         rounding = _ULPS_OF_VALUE * precision * float(np.max(abs(value), initial=0))
         self._atol = rounding / step if tolerances.atol is None else tolerances.atol
         self._rtol = 2 * balance if tolerances.rtol is None else tolerances.rtol
 
     def _value_at(self, point: Numbers) -> Any:
+        return trees.numbers_of(result_shape(self._recipe.signature), self._result_at(point))
+
+    def _result_at(self, point: Numbers) -> Any:
         arguments = list(deepcopy(self._arguments))
         numbers = trees.unflatten(self._input, point.copy())
         arguments[self._index] = trees.with_numbers(
             self._field.shape, arguments[self._index], numbers
         )
-        return trees.numbers_of(result_shape(self._recipe.signature), self._recipe.call(*arguments))
+        return self._recipe.call(*arguments)
 
     def derived(self, mode: str) -> tuple[Recipe, tuple[Any, ...]]:
         """The derivative in one mode, and its arguments."""
         if mode == "fwd":
             step = Pushforward(self._index, with_value=False)
-            seed = trees.unflatten(self._input, self._direction)
+            seed = trees.unflatten(self._tangent, self._direction)
         else:
             step, seed = Pullback(self._index), trees.unflatten(self._output, self._weights)
         return self._recipe.derive(step), (*self._arguments, seed)

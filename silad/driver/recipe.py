@@ -51,6 +51,13 @@ class Recipe:
         fields = Recipe(self.origin, target).signature.parameters
         return ParameterNames(target.name, fields, argument_labels(target.symbol))
 
+    @compiled_property
+    def with_stored_tangents(self) -> Recipe:
+        """For JAX and PyTorch, to which a tangent has the structure of its value."""
+        if self.target.steps or not self.signature.has_own_tangents:
+            return self
+        return Recipe(self.origin, replace(self.target, stored_tangents=True))
+
     def argnums(self, chosen: object) -> Argnums:
         """From a user's choice: a position or a name, or several."""
 

@@ -1,7 +1,8 @@
 """
 Tangents as Python holds them: floats and arrays, nested in tuples, lists and dicts.
 
-`None` and strings stand for the cases of optionals and enums that hold no numbers.
+`None` and strings stand for the cases of optionals and enums that hold no numbers. They stay as
+they are, and so do the integers that a `TangentVector` may have.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -32,7 +33,8 @@ def map_tree(change: Callable[[Any], Any], tree: Any) -> Any:
     if isinstance(tree, list | tuple):
         items = [map_tree(change, item) for item in cast(Iterable[Any], tree)]
         return items if isinstance(tree, list) else tuple(items)
-    return tree if tree is None or isinstance(tree, str) else change(tree)
+    holds_floats = tree is not None and np.asarray(tree).dtype.kind in "fc"
+    return change(tree) if holds_floats else tree
 
 
 def blocks(tree: Any) -> list[Numbers]:

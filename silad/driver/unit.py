@@ -25,7 +25,7 @@ from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.jit.program import Entry
 from silad.passes.analysis.call_graph import symbol_of
 from silad.plans.settings import Settings
-from silad.plans.steps import Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.plans.steps import Conversion, Gradient, Pullback, Pushforward, Step, Sweeps, Target
 
 
 def print_module(module: Operation, *, exact: bool = False) -> str:
@@ -48,7 +48,7 @@ def _called_from_outside(core: Core) -> Core:
 
 
 def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
-    from silad.entries import forward, reverse, sweeps
+    from silad.entries import conversion, forward, reverse, sweeps
 
     match step:
         case Gradient():
@@ -59,6 +59,8 @@ def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
             return [reverse.pullback(core, step)]
         case Sweeps():
             return sweeps.sweeps(core, step)
+        case Conversion():
+            return [conversion.conversion(core, step)]
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ class Unit:
         with self.reporting(target):
             core = self._to_core(target)
         # Whoever asks for a signature is about to compile.
-        if self.settings.order == "late":
+        if core.serves_any_steps:
             self._spare_core = {target.symbol: core}
         return core.signature
 

@@ -22,6 +22,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import DISPLAY_NAME
 from silad.lowering.abi.shapes import Field, Shape, Signature, leaves
+from silad.lowering.abi.tangent_forms import OwnTangents, StoredTangent, TangentForm, Tangents
 from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.symbols import Symbols
 
@@ -38,6 +39,11 @@ class Core:
     written: frozenset[int] = frozenset()
     """The parameters whose buffer it may write to."""
 
+    tangents: OwnTangents = OwnTangents()
+
+    serves_any_steps: bool = True
+    """Whether the front end would make the same for each derivative of the function."""
+
     @property
     def symbol(self) -> str:
         return self.function.sym_name.data
@@ -49,6 +55,15 @@ class Core:
     @property
     def result_types(self) -> Sequence[Attribute]:
         return self.function.function_type.outputs.data
+
+    def parameter_form(self, index: int) -> TangentForm:
+        own = self.tangents.parameters.get(index)
+        return own or StoredTangent(self.signature.parameters[index].shape)
+
+    def result_form(self) -> TangentForm:
+        own, results = self.tangents.results, enumerate(self.signature.results)
+        forms = [own.get(index) or StoredTangent(shape) for index, shape in results]
+        return forms[0] if len(forms) == 1 else Tangents(forms)
 
     def leaf_ranges(self) -> list[range]:
         """Which of the function's arguments each parameter is spread over."""
@@ -90,8 +105,13 @@ class Wrapper:
         self._function.update_function_type()
         self._inner.module.body.block.add_op(self._function)
         signature = Signature(tuple(self._parameters), tuple(shapes))
+        tangents = OwnTangents(self._inner.tangents.parameters)
         return replace(
-            self._inner, function=self._function, signature=signature, written=frozenset()
+            self._inner,
+            function=self._function,
+            signature=signature,
+            written=frozenset(),
+            tangents=tangents,
         )
 
 

@@ -9,10 +9,10 @@ from ad_dialect.runtime import ref
 from ad_dialect.tape import FreeTapeOp, TapeOp
 from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
-from silad.entries.request import Request, tangent_types
+from silad.entries.request import Request
 from silad.lowering.abi.leaves import Leaves, release
 from silad.lowering.abi.shapes import Field, Shape
-from silad.lowering.abi.tangents import add_to_shadows
+from silad.lowering.abi.tangent_forms import Crossing
 from silad.plans.describing import describe_parameter
 from silad.plans.steps import Pushforward
 
@@ -23,13 +23,15 @@ def _direction(
     """Adds a tangent parameter for each chosen one, and gives the direct tangents by leaf."""
     emit = wrapper.emit
     direct: dict[int, SSAValue] = {}
+    at = Crossing(emit, request.values, tape, is_reverse=False)
     for index, span, tangent_shape in zip(request.chosen, request.spans, request.tangent_shapes):
+        form = request.core.parameter_form(index)
         field = request.core.signature.parameters[index]
         name = f"the tangent of {describe_parameter(index, field)}"
         value = arguments[span.start : span.stop]
-        types = tangent_types(field.shape, request.parameter_types(span))
+        types = form.types(request.parameter_types(span))
         tangent = wrapper.parameter(Field(f"d_{field.name or index}", tangent_shape), types)
-        for leaf, piece in add_to_shadows(emit, tape, field.shape, value, tangent).items():
+        for leaf, piece in form.add(at, value, tangent).items():
             buffers.check_extents(emit, piece, buffers.unknown_extents(emit, value[leaf]), name)
             direct[span.start + leaf] = piece
     for leaf in request.written:
@@ -66,7 +68,8 @@ def pushforward(core: Core, step: Pushforward) -> Core:
     tangents: list[SSAValue] = []
     for tape in each_tape:
         direct: dict[int, SSAValue] = {leaf: next(outputs) for leaf in direct_results}
-        tangents += request.values.read_shadows(emit, tape, request.result_shape, results, direct)
+        at = Crossing(emit, request.values, tape, is_reverse=False)
+        tangents += request.result_form.read(at, results, direct)
     for tape in tapes:
         emit.insert(FreeTapeOp(tape))
     shadows = [direct[leaf] for direct in directions for leaf in request.written if leaf in direct]

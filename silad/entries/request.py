@@ -11,21 +11,12 @@ from ad_dialect.runtime import ref
 from silad.entries import buffers
 from silad.entries.core import Core
 from silad.lowering.abi.leaves import Leaves
-from silad.lowering.abi.shapes import (
-    Shape,
-    field_tangent,
-    tangent_parts,
-    tangent_shape,
-    varying_leaves,
-)
+from silad.lowering.abi.shapes import Shape
+from silad.lowering.abi.tangent_forms import Crossing
 from silad.lowering.abi.tangents import Values
 from silad.plans.describing import describe_parameter, describe_shape
 from silad.plans.results import result_shape, tuple_of
 from silad.plans.steps import Argnums, chosen_parameters
-
-
-def tangent_types(shape: Shape, types: Sequence[Attribute]) -> list[Attribute]:
-    return [types[leaf] for leaf, _ in tangent_parts(shape)]
 
 
 class Request:
@@ -43,26 +34,28 @@ class Request:
         self.chosen = chosen_parameters(argnums, len(parameters), core.name)
         self.spans = [spans[index] for index in self.chosen]
         self.shapes = [parameters[index].shape for index in self.chosen]
+        self.forms = [core.parameter_form(index) for index in self.chosen]
         self.tangent_shapes = [self._parameter_tangent(index) for index in self.chosen]
         is_single = isinstance(argnums, int)
         self.gradient_shape = (
             self.tangent_shapes[0] if is_single else tuple_of(*self.tangent_shapes)
         )
         self.result_shape = result_shape(core.signature)
+        self.result_form = core.result_form()
         self.result_tangent = self._result_tangent()
-        self.of = varying_leaves(self.result_shape)
+        self.of = self.result_form.varying
         self.written = sorted(spans[index].start for index in core.written)
         # A buffer that is written may come to hold varied numbers, so it needs a shadow too.
         varied = {*self.chosen, *core.written}
         self.wrt = sorted(
             spans[index].start + leaf
             for index in varied
-            for leaf in varying_leaves(parameters[index].shape)
+            for leaf in core.parameter_form(index).varying
         )
 
     def _parameter_tangent(self, index: int) -> Shape:
         field = self.core.signature.parameters[index]
-        if (tangent := field_tangent(field)) is None:
+        if field.no_derivative or (tangent := self.core.parameter_form(index).tangent) is None:
             kind = "marked @noDerivative" if field.no_derivative else describe_shape(field.shape)
             raise not_differentiable(
                 self.core.function,
@@ -72,7 +65,7 @@ class Request:
         return tangent
 
     def _result_tangent(self) -> Shape:
-        if (tangent := tangent_shape(self.result_shape)) is None:
+        if (tangent := self.result_form.tangent) is None:
             raise not_differentiable(
                 self.core.function,
                 f"cannot differentiate '{self.core.name}': its result is "
@@ -114,8 +107,9 @@ class Request:
     ) -> list[SSAValue]:
         """The leaves of a value of `gradient_shape`."""
         gradient: list[SSAValue] = []
-        for shape, span in zip(self.shapes, self.spans):
+        at = Crossing(emit, self.values, tape, is_reverse=True, take=take)
+        for form, span in zip(self.forms, self.spans):
             direct = {leaf - span.start: adjoints[leaf] for leaf in span if leaf in adjoints}
             value = arguments[span.start : span.stop]
-            gradient += self.values.read_shadows(emit, tape, shape, value, direct, take=take)
+            gradient += form.read(at, value, direct)
         return gradient

@@ -124,7 +124,7 @@ def pullback(core: Core, step: Pullback) -> Core:
     emit = wrapper.emit
     arguments, cotangent = wrapper.inner_parameters(), add_cotangent_parameter(wrapper, request)
     parts = tangent_parts(request.result_shape)
-    if all(isinstance(part, Scalar) for _, part in parts):
+    if not core.tangents.results and all(isinstance(part, Scalar) for _, part in parts):
         seeds = {leaf: seed for (leaf, _), seed in zip(parts, cotangent) if leaf in request.of}
         results, adjoints = _both_sweeps(emit, request, arguments, seeds, {})
     else:

@@ -12,10 +12,10 @@ from ad_dialect.requests import ForwardOp, PullbackOp
 from ad_dialect.tape import ReadOp, ReserveOp, TapeOp, TapeType, WriteOp
 from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
-from silad.entries.request import Request, tangent_types
+from silad.entries.request import Request
 from silad.lowering.abi.leaves import Leaves, retain
 from silad.lowering.abi.shapes import Field, Opaque, field_tangent
-from silad.lowering.abi.tangents import add_to_shadows
+from silad.lowering.abi.tangent_forms import Crossing
 from silad.plans.steps import Sweeps
 
 _SAVED = Opaque("tape", ("tape", "index"))
@@ -96,7 +96,8 @@ def second_sweep(
 ) -> list[SSAValue]:
     """The gradient. Shadows must be zero before, and are reused for it if this is the `last`."""
     core = request.core
-    seeds = add_to_shadows(emit, tape, request.result_shape, state.results, cotangent)
+    at = Crossing(emit, request.values, tape, is_reverse=True)
+    seeds = dict(request.result_form.add(at, state.results, cotangent))
     for leaf, seed in seeds.items():
         extents = buffers.unknown_extents(emit, state.result_shadows.get(leaf, state.results[leaf]))
         buffers.check_extents(emit, seed, extents, "the cotangent")
@@ -122,7 +123,7 @@ def second_sweep(
 
 
 def add_cotangent_parameter(wrapper: Wrapper, request: Request) -> list[SSAValue]:
-    types = tangent_types(request.result_shape, request.core.result_types)
+    types = request.result_form.types(request.core.result_types)
     return wrapper.parameter(Field("cotangent", request.result_tangent), types)
 
 

@@ -22,7 +22,7 @@ def to_jax(f: Function, result_shapes: Any = None) -> Callable[..., Any]:
     run once to see, unless `result_shapes` has them: the results as `jax.ShapeDtypeStruct`s, or a
     function from the arguments to those.
     """
-    recipe = Function.recipe_of(f)
+    recipe = Function.recipe_of(f).with_stored_tangents
     _require("jax")
     from silad.frameworks.jax_primitive import jax_function
 
@@ -31,7 +31,7 @@ def to_jax(f: Function, result_shapes: Any = None) -> Callable[..., Any]:
 
 def to_torch(f: Function) -> Callable[..., Any]:
     """`f` as a function of PyTorch tensors, which works under `torch.autograd` and `torch.func`."""
-    recipe = Function.recipe_of(f)
+    recipe = Function.recipe_of(f).with_stored_tangents
     _require("torch")
     from silad.frameworks.torch_function import torch_function
 

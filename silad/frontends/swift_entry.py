@@ -1,43 +1,96 @@
 """Lowers a SIL function, and all that it reaches, to core IR."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+from ad_dialect.errors import CompileError
 from silad.entries.core import Core
-from silad.lowering.sil_to_core.entry import lower_function, lower_main
+from silad.lowering.sil_to_core.entry import Lowered, lower_function, lower_main
 from silad.lowering.sil_to_core.pipeline import SILToCorePass
+from silad.lowering.swift_base.building.program import Doubts
 from silad.lowering.swift_base.source.entities import SILEntities
 from silad.passes.analysis.call_graph import symbol_of
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.plans.settings import Settings
-from silad.plans.steps import Pushforward, Target
+from silad.plans.steps import Conversion, Pushforward, Step, Target
 
 
-def _differentiated_early(module: ModuleOp, target: Target) -> AbstractContextManager[None]:
-    """Meanwhile the function has a witness, whose JVP or VJP the first step will find."""
+def _differentiated_early(
+    module: ModuleOp, symbol: str, steps: Sequence[Step], doubts: Doubts | None = None
+) -> AbstractContextManager[None]:
+    """
+    Meanwhile the function has a witness, whose JVP or VJP the first step will find. With `doubts`,
+    it goes only as far as the late order needs help.
+    """
+    from silad.passes.sil.differentiation.context.config import PARTS
     from silad.passes.sil.differentiation.transform import differentiated_entry
 
-    argnums = target.steps[0].argnums if target.steps else ()
+    first = steps[0] if steps else None
+    argnums = () if first is None or isinstance(first, Conversion) else first.argnums
     arguments = (argnums,) if isinstance(argnums, int) else argnums
-    if len(target.steps) != 1:
-        return differentiated_entry(module, target.symbol, arguments)
-    part = "jvp" if isinstance(target.steps[0], Pushforward) else "vjp"
-    return differentiated_entry(module, target.symbol, arguments, (part,))
+    is_forward = isinstance(first, Pushforward)
+    parts = PARTS if len(steps) != 1 else ("jvp",) if is_forward else ("vjp",)
+    if doubts is None:
+        return differentiated_entry(module, symbol, arguments, parts)
+    only_parts = PARTS if is_forward or doubts.has_differentials else ("vjp",)
+    return differentiated_entry(module, symbol, arguments, parts, only_parts)
+
+
+def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lowered:
+    if target.symbol == "main":
+        return lower_main(module, resolve_initialization, doubts)
+    return lower_function(
+        module,
+        target.symbol,
+        resolve_initialization,
+        doubts=doubts,
+        converts_tangents=bool(target.steps) and not target.stored_tangents,
+        for_forward_mode=any(isinstance(step, Pushforward) for step in target.steps),
+    )
+
+
+def _as_swift_does(module: ModuleOp, target: Target, doubts: Doubts) -> Lowered | None:
+    """In the early order, as far as the late one is in doubt, unless the early one refuses."""
+    attempts: list[Sequence[Step]] = []
+    if len(target.steps) == 1 and (doubts.of_witnesses or doubts.of_entry):
+        attempts.append(target.steps)
+    if doubts.of_requests or (doubts.has_requests and doubts.of_witnesses):
+        attempts.append(())
+    for steps in attempts:
+        with suppress(CompileError), _differentiated_early(module, target.symbol, steps, doubts):
+            return _lower(module, target)
+    return None
 
 
 def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
-    with _differentiated_early(module, target) if settings.order == "early" else nullcontext():
-        if target.symbol == "main":
-            lowered = lower_main(module, resolve_initialization)
+    doubts = Doubts()
+    if settings.order == "early":
+        with _differentiated_early(module, target.symbol, target.steps):
+            lowered = _lower(module, target)
+    else:
+        try:
+            late = _lower(module, target, doubts)
+        except CompileError:
+            if (lowered := _as_swift_does(module, target, doubts)) is None:
+                raise
         else:
-            lowered = lower_function(module, target.symbol, resolve_initialization)
+            lowered = _as_swift_does(module, target, doubts) or late
     functions = {symbol_of(op): op for op in lowered.module.ops if isinstance(op, func.FuncOp)}
     for function in functions.values():
         function.sym_visibility = StringAttr("private")
-    return Core(lowered.module, functions[lowered.symbol], lowered.signature, target.name)
+    depends_on_steps = doubts.of_witnesses or lowered.depends_on_derivative
+    return Core(
+        lowered.module,
+        functions[lowered.symbol],
+        lowered.signature,
+        target.name,
+        tangents=lowered.tangents,
+        serves_any_steps=settings.order == "late" and not depends_on_steps,
+    )
 
 
 def require_own_state(module: ModuleOp, symbol: str) -> None:

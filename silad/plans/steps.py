@@ -64,7 +64,19 @@ class Sweeps:
     title: ClassVar = "vjp"
 
 
-Step = Gradient | Pushforward | Pullback | Sweeps
+@dataclass(frozen=True)
+class Conversion:
+    """
+    `(value, tangent) -> tangent`, for a parameter or else the result: from the form of the value to
+    the type that the source gives for its tangent, or with `to_stored` the other way.
+    """
+
+    argnum: int | None
+    to_stored: bool = False
+    title: ClassVar = "tangent"
+
+
+Step = Gradient | Pushforward | Pullback | Sweeps | Conversion
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,9 @@ class Target:
 
     guarded: bool = False
     """Whether a zero tangent times a NaN must be zero at once, and not only on a second run."""
+
+    stored_tangents: bool = False
+    """Whether each tangent has the form of its value, whatever type the source gives for it."""
 
     @property
     def may_run_twice(self) -> bool:

@@ -123,15 +123,17 @@ class Encoders:
         return encode
 
     def _struct(self, shape: Record) -> Encoder:
-        names = [field.name for field in shape.fields]
-        encoders = [self(field.shape) for field in shape.fields]
+        # A gradient lacks the fields that hold nothing, as that of a layer without weights does.
+        empty = {field.name for field in shape.fields if not frames.words([field.shape])}
+        names = [field.name for field in shape.fields if field.name not in empty]
+        encoders = [self(field.shape) for field in shape.fields if field.name not in empty]
         steps, expected = [f"[{name!r}]" for name in names], set(names)
 
         def encode(value: Any, keep: Keep) -> Sequence[Any]:
             if not isinstance(value, dict | Mapping):
                 raise wrong_type(f"a dict with the fields of {shape.name}, {names}", value)
             fields = cast(Mapping[Any, Any], value)
-            if set(fields) != expected:
+            if set(fields) - empty != expected:
                 raise Mismatch(ValueError, f"expected the fields {names}, got {list(fields)}")
             return encode_each(steps, encoders, [fields[name] for name in names], keep)
 

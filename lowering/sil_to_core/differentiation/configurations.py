@@ -9,7 +9,8 @@ from itertools import accumulate
 
 from xdsl.ir import Attribute
 
-from silad.lowering.sil_to_core.differentiation.tangent_maps import NoTangent, TangentMap
+from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent
 from silad.lowering.swift_base.building.outlining import Interface
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Atom, Value
@@ -63,8 +64,12 @@ class CallConfiguration:
         )
 
     @property
+    def maps(self) -> list[TangentMap]:
+        return [entry.map for entry in self.inputs + self.outputs]
+
+    @property
     def uses_shadows(self) -> bool:
-        return any(entry.map.uses_shadows for entry in self.inputs + self.outputs)
+        return any(map.uses_shadows for map in self.maps)
 
     def output_values(self, atoms: Sequence[Atom]) -> list[Value]:
         """Those that vary, among all the outputs' atoms."""

@@ -9,7 +9,7 @@ from sil_dialect.types.functions import FunctionType, Slot
 from silad.lowering.sil_to_core.differentiation.bundles import BundlePart, call_part, is_derived
 from silad.lowering.sil_to_core.differentiation.derived import push_forward, value_and_gradient
 from silad.lowering.sil_to_core.differentiation.stopping import stopped
-from silad.lowering.sil_to_core.differentiation.tangent_maps import tangent_type
+from silad.lowering.sil_to_core.differentiation.tangents.parts import tangent_type
 from silad.lowering.swift_base.building.calls import Call, Callee
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function

@@ -3,30 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, compress
+from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, UnitAttr
+from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
+from ad_dialect import runtime as rt
+from ad_dialect.functions import FOR_BUNDLES
 from ad_dialect.requests import OPAQUE, WitnessOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
+from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation.configurations import CallConfiguration, Varied
-from silad.lowering.sil_to_core.differentiation.derived import add_all, read_all
-from silad.lowering.sil_to_core.differentiation.tangent_maps import NoTangent
+from silad.lowering.sil_to_core.differentiation.linear_maps import (
+    apply_map,
+    apply_transposed,
+    transposed,
+)
+from silad.lowering.sil_to_core.differentiation.requests import add_all, read_all
+from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site, scope
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Argument, Call
-from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.existentials import is_instance
+from silad.lowering.swift_base.building.flow import Label
 from silad.lowering.swift_base.building.outlining import CoreFunction
 from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.boundary import holds_floats
 from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES, TAPE
 from silad.lowering.swift_base.model.types import Type
-from silad.lowering.swift_base.model.values import Template, Value, split
+from silad.lowering.swift_base.model.values import Atom, Template, Value, split
 
 CallBody = Callable[[Call, FuncOp, tuple[Type, ...]], None]
 """Emits what a SIL function does at generic arguments, in place."""
+
+_CHANGED_AND_THROWN = "a registered derivative that throws has none for an argument that it changed"
 
 
 def register_derivatives(
@@ -35,15 +49,14 @@ def register_derivatives(
     """Gives `core`, which is `function` at `generics`, each witness that applies to it."""
     program = core.program
     for witness in program.source.derivatives[function.sym_name.data]:
-        if not _applies(witness, generics, core):
+        if FOR_BUNDLES in witness.attributes or not _applies(witness, generics, core):
             continue
         try:
-            if core.interface.error:
-                raise NoTangent("a derivative that throws is not supported")
             wrappers = _Wrappers(core, function, generics, witness, call_body)
         except NoTangent:
             # The function can still be called; only a derivative of it must be refused.
             core.op.attributes[OPAQUE] = UnitAttr()
+            program.doubts.of_witnesses = True
         else:
             wrappers.register()
 
@@ -67,6 +80,23 @@ def _applies(
 
 def _direct_leaves(varied: Sequence[Varied]) -> list[str]:
     return [entry.type.leaves[leaf] for entry in varied for leaf in entry.map.direct]
+
+
+def _with_plain_objects(listed: Sequence[int], types: Sequence[Type]) -> list[int]:
+    leaves = enumerate(leaf for type in types for leaf in type.leaf_types)
+    plain = (i for i, type in leaves if type.leaves == (REF,) and not holds_floats(type))
+    return sorted({*listed, *plain})
+
+
+class _Exit(NamedTuple):
+    """One way out of a registered derivative. All that it holds is owned."""
+
+    atoms: list[SSAValue]
+    """The outputs of the core function, with new arrays."""
+    linear_map: Value | None
+    """None if it has thrown."""
+    outputs: list[Value]
+    """Snapshots of those that vary. After an error, only of the `inout` ones."""
 
 
 class _Wrappers:
@@ -101,6 +131,10 @@ class _Wrappers:
 
     def register(self) -> None:
         program, witness, location = self.program, self.witness, self.core.op.location
+        maps = self.varied.maps
+        program.doubts.of_witnesses |= any(map.has_own_numbers for map in maps)
+        if any(map.charts for map in maps):
+            program.charts.dependents.add(self.core.symbol)
         roles: list[str] = []
         if witness.jvp:
             roles.append("jvp")
@@ -116,9 +150,36 @@ class _Wrappers:
                 lambda: self._vjp(vjp.string_value(), ops["forward"], ops["pullback"]), location
             )
         names = {role: op.sym_name.data for role, op in ops.items()}
-        op = WitnessOp(self.core.symbol, *self.varied.listed(self.core.interface), **names)
+        op = WitnessOp(self.core.symbol, *self._listed(), **names)
         op.location = location if is_generated(witness.location) else witness.location
         program.module.body.block.add_op(op)
+        if self.tape and not witness.jvp:
+            program.forward_mode.then(lambda: self._register_transpose(op))
+
+    def _listed(self) -> tuple[list[int], list[int]]:
+        """
+        The engine takes all objects of a call to be related. Those that hold no numbers are listed
+        too, or else the witness would not cover a call that is given the keys of a dictionary.
+        """
+        interface = self.core.interface
+        wrt, of = self.varied.listed(interface)
+        if not self.tape:
+            return wrt, of
+        parameters = [parameter.template.type for parameter in interface.parameters]
+        return _with_plain_objects(wrt, parameters), _with_plain_objects(of, interface.returned)
+
+    def _register_transpose(self, op: WitnessOp) -> None:
+        """The engine itself transposes only a pullback of numbers."""
+        try:
+            for map in self.varied.maps:
+                TangentMap(map.tangent)
+        except NoTangent:
+            return
+        vjp, location = self.witness.vjp, self.core.op.location
+        assert vjp is not None
+        jvp = self.program.declare(f"{self.core.symbol}.jvp", (), (), location)
+        self.program.schedule(lambda: self._jvp(vjp.string_value(), jvp), location)
+        op.jvp = SymbolRefAttr(jvp.sym_name)
 
     def _open(
         self, op: func.FuncOp, leaves: Sequence[str]
@@ -136,83 +197,150 @@ class _Wrappers:
 
     def _run(
         self, b: ValueBuilder, symbol: str, values: Iterator[SSAValue]
-    ) -> tuple[list[SSAValue], Value, list[Value], list[Value]]:
-        """The outputs, with new arrays; the linear map; snapshots of what varies. All are owned."""
+    ) -> tuple[list[Value], Iterator[_Exit]]:
+        """Owned snapshots of the inputs that vary, and the exits, which must be left in turn."""
         derivative, arguments = self.program.source.functions[symbol], self.core.receive(b, values)
         inputs = [e.map.snapshot(b, arguments[e.index].value, False) for e in self.varied.inputs]
-        map_type = self._results(derivative)[-1]
-        call = Call(b, arguments, b.types.tuple(*self.results, map_type))
+        map_type, error = self._results(derivative)[-1], self.core.interface.error
+        call = Call(b, arguments, b.types.tuple(*self.results, map_type), error)
         self.call_body(call, derivative, self._generics(derivative))
-        *atoms, linear_map = call.merged().atoms
-        atoms += [x for a in arguments if isinstance(a.item, Place) for x in a.value.atoms]
-        atoms = [b.dynamic(atom) for atom in atoms]
+
+        def updated() -> list[Atom]:
+            return [x for a in arguments if isinstance(a.item, Place) for x in a.value.atoms]
+
+        def exits() -> Iterator[_Exit]:
+            *atoms, linear_map = call.merged().atoms
+            no_error = [b.boolean(False), *b.zeros(error).atoms] if error else []
+            yield self._exit(b, [*atoms, *updated(), *no_error], Value(map_type, (linear_map,)))
+            for thrown in call.each_throw():
+                self._require_unchanged(b, inputs, arguments)
+                no_result = b.zeros(self.core.interface.result).atoms
+                yield self._exit(b, [*no_result, *updated(), b.boolean(True), *thrown.atoms], None)
+
+        return inputs, exits()
+
+    def _exit(self, b: ValueBuilder, returned: Sequence[Atom], linear_map: Value | None) -> _Exit:
+        atoms = [b.dynamic(atom) for atom in returned]
         outputs: list[Value] = []
         triples = zip(self.varied.outputs, self.varied.starts, self.varied.output_values(atoms))
         for entry, start, value in triples:
+            if linear_map is None and not entry.is_inout:
+                outputs.append(b.zeros(entry.map.snapshot_type))
+                continue
             outputs.append(snapshot := entry.map.snapshot(b, value, unshared=True))
             fresh = b.copy(entry.map.value(snapshot))
             atoms[start : start + len(value.atoms)] = map(b.dynamic, fresh.atoms)
             b.destroy(value)
-        return atoms, Value(map_type, (linear_map,)), inputs, outputs
+        return _Exit(atoms, linear_map, outputs)
 
-    def _apply(
+    def _require_unchanged(
+        self, b: ValueBuilder, inputs: Sequence[Value], arguments: Sequence[Argument]
+    ) -> None:
+        """An error comes without a linear map, which could only be the identity."""
+        for entry, before in zip(self.varied.inputs, inputs):
+            after = arguments[entry.index].value
+            for leaf in entry.map.varying if entry.is_inout else ():
+                x, y = b.dynamic(before.atoms[leaf]), b.dynamic(after.atoms[leaf])
+                is_same = b(rt.SameOp(x, y)) if x.type == rt.ref else b(x).eq(y)
+                b.check(is_same, _CHANGED_AND_THROWN)
+
+    def _passed_on(
         self,
-        b: ValueBuilder,
-        linear_map: Value,
+        site: Site,
         takes: Sequence[Varied],
+        taken: Sequence[Value],
         gives: Sequence[Varied],
-        tangents: Sequence[Value],
-    ) -> list[Value]:
-        """Consumes the tangents and gives owned ones."""
-        arguments = [Argument(tangent, owned=True) for tangent in tangents]
-        for entry, argument in zip(takes, arguments):
+        given: Sequence[Value],
+        numbers: Sequence[SSAValue],
+    ) -> list[SSAValue]:
+        """The linear map of a call that has thrown: each `inout` parameter keeps its tangent."""
+        b, remaining = site.b, iter(numbers)
+        tangents: list[Value] = []
+        for entry, snapshot in zip(takes, taken):
+            own = [next(remaining) for _ in entry.map.direct]
             if entry.is_inout:
-                variable = b.variable(argument.type)
-                variable.store(argument.take(b))
-                argument.item = variable
-        types = [entry.map.tangent for entry in gives if not entry.is_inout]
-        call = Call(b, arguments, b.types.tuple(*types))
-        invoke(call, linear_map)
-        results = iter(split(call.merged().atoms, types))
-        updated = (argument.value for argument in arguments if isinstance(argument.item, Place))
-        return [next(updated if entry.is_inout else results) for entry in gives]
+                tangents.append(entry.map.read(site, snapshot, iter(own)))
+        direct: list[SSAValue] = []
+        for entry, snapshot in zip(gives, given):
+            if entry.is_inout:
+                direct += entry.map.add(site, snapshot, tangent := tangents.pop(0))
+                b.destroy(tangent)
+            else:
+                direct += map(b.zero, _direct_leaves([entry]))
+        return direct
+
+    def _linear_map(
+        self,
+        site: Site,
+        linear_map: Value | None,
+        inputs: Sequence[Value],
+        outputs: Sequence[Value],
+        numbers: Sequence[SSAValue],
+    ) -> list[SSAValue]:
+        """Applies it to the shadows and the direct derivatives of one side, for the other side."""
+        sides = [(self.varied.inputs, inputs), (self.varied.outputs, outputs)]
+        (takes, taken), (gives, given) = reversed(sides) if site.is_reverse else sides
+        if linear_map is None:
+            return self._passed_on(site, takes, taken, gives, given, numbers)
+        tangents = read_all(site, takes, taken, numbers)
+        if site.is_reverse or self.witness.jvp:
+            tangents = apply_map(site.b, linear_map, takes, gives, tangents)
+        else:
+            differential = transposed(site.b, linear_map, self.varied, outputs, must_prove=True)
+            tangents = apply_transposed(site.b, differential, self.varied, tangents)
+            site.b.destroy(differential)
+        direct = add_all(site, gives, given, tangents)
+        site.b.destroy(*tangents)
+        return direct
 
     def _jvp(self, symbol: str, op: func.FuncOp) -> None:
-        varied = self.varied
-        b, tape, values = self._open(op, self.core.interface.inputs + _direct_leaves(varied.inputs))
-        atoms, differential, inputs, outputs = self._run(b, symbol, values)
-        given = read_all(b, tape, varied.inputs, inputs, values)
-        tangents = self._apply(b, differential, varied.inputs, varied.outputs, given)
-        direct = add_all(b, tape, varied.outputs, outputs, tangents)
-        for value in (differential, *inputs, *outputs, *tangents):
-            b.destroy(value)
-        self._close(b, op, [*atoms, *direct])
+        varied, interface = self.varied, self.core.interface
+        b, tape, values = self._open(op, interface.inputs + _direct_leaves(varied.inputs))
+        inputs, exits = self._run(b, symbol, values)
+        site, numbers = Site(b, tape, is_reverse=False), list(values)
+        end = Label(interface.outputs + _direct_leaves(varied.outputs))
+        for atoms, differential, outputs in exits:
+            direct = self._linear_map(site, differential, inputs, outputs, numbers)
+            b.destroy(*filter(None, [differential]), *inputs, *outputs)
+            b.jump(end, [*atoms, *direct])
+        self._close(b, op, list(map(b.dynamic, b.enter(end))))
 
     def _vjp(self, symbol: str, forward: func.FuncOp, pullback: func.FuncOp) -> None:
-        varied = self.varied
-        b, _, values = self._open(forward, self.core.interface.inputs)
-        atoms, linear_map, inputs, outputs = self._run(b, symbol, values)
-        residuals: list[SSAValue] = []
-        template = Template.of(linear_map, residuals)
-        # A tangent needs the arrays and the cases of its value, but not the numbers.
-        snapshots = [entry.map.snapshot_type for entry in varied.inputs + varied.outputs]
+        varied, interface = self.varied, self.core.interface
+        # Most tangents need the arrays and the cases of their value, but not the numbers.
+        is_saved = [
+            map.needs_numbers or leaf not in FLOAT_LEAVES
+            for map in varied.maps
+            for leaf in map.snapshot_type.leaves
+        ]
+        snapshots = [map.snapshot_type for map in varied.maps]
         leaves = [leaf for type in snapshots for leaf in type.leaves]
-        saved = zip(leaves, (atom for value in inputs + outputs for atom in value.atoms))
-        residuals += [b.dynamic(atom) for leaf, atom in saved if leaf not in FLOAT_LEAVES]
-        self._close(b, forward, [*atoms, *residuals])
+        kept = [*compress(leaves, is_saved), *(["i1"] if interface.error else [])]
 
-        kept = [leaf for leaf in leaves if leaf not in FLOAT_LEAVES]
-        b, tape, values = self._open(
-            pullback, template.leaves + kept + _direct_leaves(varied.outputs)
-        )
+        b, _, values = self._open(forward, interface.inputs)
+        inputs, exits = self._run(b, symbol, values)
+        first = next(exits)
+        assert first.linear_map is not None
+        captures: list[SSAValue] = []
+        template = Template.of(first.linear_map, captures)
+        end = Label(interface.outputs + template.leaves + kept)
+        for atoms, linear_map, outputs in chain([first], exits):
+            saved = compress((x for value in inputs + outputs for x in value.atoms), is_saved)
+            held = captures if linear_map else map(b.zero, template.leaves)
+            has_thrown = [b.boolean(linear_map is None)] if interface.error else []
+            b.jump(end, [*atoms, *held, *saved, *has_thrown])
+        self._close(b, forward, list(map(b.dynamic, b.enter(end))))
+
+        direct = _direct_leaves(varied.outputs)
+        b, tape, values = self._open(pullback, template.leaves + kept + direct)
         linear_map = template.fill(values)
-        restored = split(
-            [b.zero(x) if x in FLOAT_LEAVES else next(values) for x in leaves], snapshots
-        )
+        atoms = [next(values) if saved else b.zero(x) for x, saved in zip(leaves, is_saved)]
+        restored = split(atoms, snapshots)
         inputs, outputs = restored[: len(inputs)], restored[len(inputs) :]
-        seeds = read_all(b, tape, varied.outputs, outputs, values)
-        adjoints = self._apply(b, linear_map, varied.outputs, varied.inputs, seeds)
-        direct = add_all(b, tape, varied.inputs, inputs, adjoints)
-        for adjoint in adjoints:
-            b.destroy(adjoint)
-        self._close(b, pullback, direct)
+        site, end = Site(b, tape, is_reverse=True), Label(_direct_leaves(varied.inputs))
+        has_thrown, seeds = next(values) if interface.error else None, list(values)
+        if has_thrown:
+            with scope(b) as c, c.when(has_thrown):
+                b.jump(end, self._linear_map(site, None, inputs, outputs, seeds))
+        b.jump(end, self._linear_map(site, linear_map, inputs, outputs, seeds))
+        self._close(b, pullback, list(map(b.dynamic, b.enter(end))))

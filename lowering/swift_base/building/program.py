@@ -76,6 +76,50 @@ class Freezes:
     """Whether a closure that is stopped may reach numbers other than its own captured ones."""
 
 
+@dataclass
+class Charts:
+    """What is needed to differentiate `move(by:)`, for tangents that it alone explains."""
+
+    moves: set[str] = field(default_factory=set[str])
+    """The functions that call one, and whose derivative is requested."""
+    dependents: set[str] = field(default_factory=set[str])
+    """The functions whose witnesses need such a derivative."""
+
+
+class ForwardMode:
+    """Work that only a program with a derivative in forward mode needs."""
+
+    def __init__(self) -> None:
+        self.is_used = False
+        self._waiting: list[Callable[[], None]] = []
+
+    def ask(self) -> None:
+        self.is_used = True
+        while self._waiting:
+            self._waiting.pop()()
+
+    def then(self, work: Callable[[], None]) -> None:
+        self._waiting.append(work)
+        if self.is_used:
+            self.ask()
+
+
+@dataclass
+class Doubts:
+    """Where differentiating storage is impossible, or may not give what Swift's own order does."""
+
+    has_requests: bool = False
+    """Whether the program takes a derivative itself."""
+    has_differentials: bool = False
+    """Whether it takes one in forward mode."""
+    of_requests: bool = False
+    """In one of those."""
+    of_witnesses: bool = False
+    """In any derivative that passes through a registered one."""
+    of_entry: bool = False
+    """In a derivative by the parameters of the entry."""
+
+
 class CoreModule:
     """All that the functions of one lowered program share."""
 
@@ -103,6 +147,9 @@ class CoreModule:
         self.boxed_captures: set[SSAValue] = set()
         """The parameters of SIL closures that are addresses into the box of a variable."""
         self.freezes = Freezes()
+        self.charts = Charts()
+        self.doubts = Doubts()
+        self.forward_mode = ForwardMode()
         self._jobs: list[tuple[Callable[[], None], LocationAttr, Counter[str]]] = []
         self._names = Counter[str]()
         self._destructors: dict[tuple[int, ...], str] = {}

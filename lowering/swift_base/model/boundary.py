@@ -17,13 +17,9 @@ _HIDING = (
     TypeKind.UNKNOWN,
 )
 """Behind a value of one of these kinds there may be anything."""
-_TRANSPARENT = (
-    "SIMD",
-    "Range",
-    "ClosedRange",
-    "Array.DifferentiableView",
-    "Optional.TangentVector",
-)
+_TRANSPARENT = ("SIMD", "Range", "ClosedRange")
+_TANGENT_WRAPPERS = ("Array.DifferentiableView", "Optional.TangentVector")
+"""Each is seen as what it wraps, which is the form of a gradient."""
 
 
 def is_array(type: Type) -> bool:
@@ -57,6 +53,8 @@ def shape_of(type: Type, whole: bool = False, around: tuple[Type, ...] = ()) -> 
     if type not in around:
         if is_array(type):
             return shapes.Array(shape_of(type.arguments[0], whole, (*around, type)))
+        if type.name in _TANGENT_WRAPPERS and not type.is_users:
+            return shape_of(type.fields[0].type, whole, around)
         if type.name == "String" and not type.is_users:
             return shapes.Text()
         if type.kind is TypeKind.PRIMITIVE and _is_one_number(type):

@@ -33,6 +33,7 @@ def describe(op: Operation, facts: Facts) -> None:
         facts.writes(Everything(value), "unknown" if value not in buffers else None)
     for value in filter(facts.is_reference, op.results):
         facts.memory(value).travels = True
+        facts.writes(Everything(value), "unknown")
 
 
 class _RegisteredCall:

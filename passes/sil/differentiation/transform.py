@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import combined, not_differentiable
-from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
+from ad_dialect.functions import FOR_BUNDLES, DifferentiabilityWitnessFunctionOp
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import VOID, MetatypeType
@@ -98,21 +98,31 @@ def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
 
 @contextmanager
 def differentiated_entry(
-    module: ModuleOp, symbol: str, arguments: Sequence[int] | None, parts: Sequence[Part] = PARTS
+    module: ModuleOp,
+    symbol: str,
+    arguments: Sequence[int] | None,
+    parts: Sequence[Part] = PARTS,
+    only_parts: Sequence[Part] | None = None,
 ) -> Generator[None]:
     """
     Within the context, all that one function reaches is differentiated. Unless `arguments` is
     empty, the function has a witness for them. They count the parameters that are not metatypes;
     None is all that have a tangent.
+
+    `only_parts` leaves all else to the late order: other parts, and derivatives of other functions.
     """
     state, root = TransformState(module), Demand(module.location, "")
-    function = state.functions[symbol]
+    function, state.only_parts, witness = state.functions[symbol], only_parts, None
     state.reach([function], root)
     if arguments is None or arguments:
         config = _entry_config(state, function, arguments)
         witness = witness_for(state, function, config, function, root)
         state.need(witness, parts, root)
     _run(state, fold_extracts=True)
+    if only_parts:
+        for generated in {made for made, _ in state.generated} - {witness}:
+            if generated.original.string_value() not in state.registered:
+                state.mark(generated, FOR_BUNDLES)
     try:
         yield
     finally:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from xdsl.dialects.builtin import LocationAttr, ModuleOp
+from xdsl.dialects.builtin import LocationAttr, ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Operation, Region
 
 from ad_dialect.diagnostics import not_differentiable
@@ -73,6 +73,8 @@ class TransformState:
         self.derivative_types: dict[tuple[DifferentiabilityWitnessOp, Part], FunctionType] = {}
         self.thunks: dict[Hashable, FuncOp] = {}
         self.effects = HiddenEffects(self.types, self.functions, self.methods)
+        self.only_parts: Sequence[Part] | None = None
+        """If given, no other derivative is made, and a JVP that cannot be made is no trap."""
         self.errors: list[NotDifferentiableError] = []
         self.demands: dict[FuncOp, Demand] = {}
         """Why each function that may hold requests is wanted."""
@@ -98,7 +100,8 @@ class TransformState:
         if witness.is_declaration:
             return
         for part in parts:
-            if (witness, part) not in self._needed:
+            is_wanted = self.only_parts is None or part in self.only_parts
+            if is_wanted and (witness, part) not in self._needed:
                 self._needed.add((witness, part))
                 self.unmet[witness][part] = demand
                 self.unfilled.append(witness)
@@ -164,6 +167,10 @@ class TransformState:
     def set_property(self, op: Operation, name: str, value: Attribute) -> None:
         op.properties[name] = value
         self._undo.append(partial(op.properties.pop, name))
+
+    def mark(self, op: Operation, name: str) -> None:
+        op.attributes[name] = UnitAttr()
+        self._undo.append(partial(op.attributes.pop, name))
 
     def will_change(self, function: FuncOp) -> None:
         """Keeps a copy of the body, to restore if the run fails."""

@@ -135,7 +135,7 @@ class TransposeRegisteredDerivative(_WitnessPattern):
             errors = rewrite_ops([request], answering_patterns(state))
         except NotDifferentiableError as error:
             errors = [error]
-        if errors and part == "jvp":
+        if errors and part == "jvp" and state.only_parts is None:
             # A program that never uses this JVP must still compile.
             self._make_trap(function, original)
         elif errors:

@@ -1,0 +1,1 @@
+"""How the numbers that a type stores correspond to those of its `TangentVector`."""
