@@ -155,6 +155,12 @@ class Derivation:
         for value in outside:
             facts.same(outside[0], value)
             facts.holds(value, value)
+        # So may what a tape from outside has recorded, and the shadows that it keeps.
+        others = (x for x in self.parameters if x not in varied and facts.is_reference(x))
+        held = [memory for x in (*outside, *others) for memory in facts.memory(x).reachable()]
+        objects = [memory for memory in held if not memory.has_companion]
+        for memory in objects:
+            objects[0].merge(memory)
 
     @cached_property
     def _changed(self) -> set[MemoryClass]:
