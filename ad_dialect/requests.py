@@ -57,6 +57,12 @@ INDEPENDENT = "ad.independent"
 LINEAR = "ad.linear"
 """A unit attribute on a request that must be refused unless the function is linear."""
 
+ON_MANIFOLD = "ad.on_manifold"
+"""A unit attribute on a witness that knows only the directions in which an argument may move."""
+
+OFF_MANIFOLD = "ad.off_manifold"
+"""A unit attribute on a witness. A derivative that passes through it uses none `ON_MANIFOLD`."""
+
 MAY_SPECULATE = "ad.may_speculate"
 """A unit attribute on a module whose derivative may be made cheaper at the risk of a NaN."""
 

@@ -20,8 +20,9 @@ from silad.lowering import swift_library
 from silad.lowering.abi import shapes
 from silad.lowering.abi.tangent_forms import OwnTangents
 from silad.lowering.sil_to_core import differentiation, instructions
-from silad.lowering.sil_to_core.differentiation.boundary import own_tangents
+from silad.lowering.sil_to_core.differentiation.boundary import Derivative, own_tangents
 from silad.lowering.sil_to_core.differentiation.frozen import resolve_frozen
+from silad.lowering.sil_to_core.differentiation.manifolds import resolve_marks
 from silad.lowering.sil_to_core.differentiation.moves import separate_moves
 from silad.lowering.sil_to_core.walk.finalization import finalize
 from silad.lowering.sil_to_core.walk.functions import call_body, call_function
@@ -80,6 +81,7 @@ def lower(
         added = add_entries(program)
         program.close()
         resolve_frozen(program)
+        resolve_marks(program)
         separate_moves(program)
         return program, added
 
@@ -101,8 +103,7 @@ def lower_function(
     is_part_of_app: bool = False,
     *,
     doubts: Doubts | None = None,
-    converts_tangents: bool = False,
-    for_forward_mode: bool = False,
+    derivative: Derivative | None = None,
 ) -> Lowered:
     """
     A new module with the function and all that it reaches. `prepare` is run on each SIL body first.
@@ -114,9 +115,7 @@ def lower_function(
 
     def add(program: CoreModule) -> tuple[shapes.Signature, OwnTangents]:
         program.doubts, function = doubts or Doubts(), program.source.functions[symbol]
-        if for_forward_mode:
-            program.forward_mode.ask()
-        added = own_tangents(program, function, add_entry(program, function), converts_tangents)
+        added = own_tangents(program, function, add_entry(program, function), derivative)
         _link(program)
         return added
 

@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ad_dialect.errors import CompileError
 from silad.entries.core import Core
+from silad.lowering.sil_to_core.differentiation.boundary import Derivative
 from silad.lowering.sil_to_core.entry import Lowered, lower_function, lower_main
 from silad.lowering.sil_to_core.pipeline import SILToCorePass
 from silad.lowering.swift_base.building.program import Doubts
@@ -43,13 +44,10 @@ def _differentiated_early(
 def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lowered:
     if target.symbol == "main":
         return lower_main(module, resolve_initialization, doubts)
+    is_forward = any(isinstance(step, Pushforward) for step in target.steps)
+    derivative = Derivative(is_forward, not target.stored_tangents) if target.steps else None
     return lower_function(
-        module,
-        target.symbol,
-        resolve_initialization,
-        doubts=doubts,
-        converts_tangents=bool(target.steps) and not target.stored_tangents,
-        for_forward_mode=any(isinstance(step, Pushforward) for step in target.steps),
+        module, target.symbol, resolve_initialization, doubts=doubts, derivative=derivative
     )
 
 

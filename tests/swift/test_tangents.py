@@ -32,11 +32,11 @@ for f in [%s] {
 }
 """
 
-SAMPLE = "chain byPoses touchedKeys byRenamedArray byWrapped byInstances byOwnSum byToken".split()
-SAMPLE += "erasedSums erasedPullbacks".split()
+SAMPLE_VALUES = "byPoses byRenamedArray byWrapped byInstances byOwnSum byToken erasedPullbacks"
+SAMPLE_SLOPES = "chain offTheSphere caught caughtInPlace fromNumber"
 IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
-VALUES = list(FUNCTIONS) if IS_LONG else SAMPLE
-SLOPES = list(FUNCTIONS) if IS_LONG else ["chain", "caught", "caughtInPlace", "fromNumber"]
+VALUES = list(FUNCTIONS) if IS_LONG else SAMPLE_VALUES.split()
+SLOPES = list(FUNCTIONS) if IS_LONG else SAMPLE_SLOPES.split()
 
 
 @cache

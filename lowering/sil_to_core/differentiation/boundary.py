@@ -2,21 +2,32 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import LocationAttr
 
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.abi import shapes
 from silad.lowering.abi.tangent_forms import Conversions, OwnTangent, OwnTangents
+from silad.lowering.sil_to_core.differentiation.manifolds import constrained_leaves
 from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
 from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.program import CoreModule
 from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.model.boundary import shape_of
+from silad.lowering.swift_base.model.boundary import held_types, shape_of
 from silad.lowering.swift_base.model.leaves import TAPE
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.values import Template, Value
+
+
+class Derivative(NamedTuple):
+    """What will be asked of an entry."""
+
+    is_forward: bool
+    """Whether any order of it is in forward mode."""
+    has_own_tangents: bool
+    """Whether its tangents are `TangentVector`s, rather than in the form of their values."""
 
 
 def _spelling(shape: shapes.Shape | None) -> Hashable:
@@ -102,14 +113,22 @@ def _conversions(
 
 
 def own_tangents(
-    program: CoreModule, entry: FuncOp, signature: shapes.Signature, converts: bool
+    program: CoreModule, entry: FuncOp, signature: shapes.Signature, derivative: Derivative | None
 ) -> tuple[shapes.Signature, OwnTangents]:
-    """The signature with a mark on what has such a tangent, and if `converts`, the means to it."""
+    """The signature with a mark on what has such a tangent, and the forms for a derivative."""
     type, of = program.source.context.body_type(entry.function_type), program.types.of
     slots = [slot for slot in type.parameters if of(slot.type).kind is not TypeKind.METATYPE]
     returned = [*type.results, *(slot for slot in slots if slot.is_inout)]
     parameters = [_own_tangent(of(slot.type)) for slot in slots]
     results = [_own_tangent(of(slot.type)) for slot in returned]
+
+    converts = derivative is not None and derivative.has_own_tangents
+    if derivative:
+        stored = (of(x.type) for x, map in zip(slots, parameters) if not (map and converts))
+        inside = (part for type in stored for part in held_types(type))
+        program.charts.varies_storage = any(constrained_leaves(program, part) for part in inside)
+        if derivative.is_forward:
+            program.forward_mode.ask()
 
     def forms(maps: Sequence[TangentMap | None], is_parameter: bool) -> dict[int, OwnTangent]:
         return {

@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.functions import FOR_BUNDLES
-from ad_dialect.requests import OPAQUE, WitnessOp
+from ad_dialect.requests import ON_MANIFOLD, OPAQUE, WitnessOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
@@ -132,6 +132,10 @@ class _Wrappers:
     def register(self) -> None:
         program, witness, location = self.program, self.witness, self.core.op.location
         maps = self.varied.maps
+        charts = (chart for entry in self.varied.inputs for chart in entry.map.charts)
+        is_on_manifold = any(chart.is_constrained for chart in charts)
+        if is_on_manifold and program.charts.varies_storage:
+            return
         program.doubts.of_witnesses |= any(map.has_own_numbers for map in maps)
         if any(map.charts for map in maps):
             program.charts.dependents.add(self.core.symbol)
@@ -152,6 +156,8 @@ class _Wrappers:
         names = {role: op.sym_name.data for role, op in ops.items()}
         op = WitnessOp(self.core.symbol, *self._listed(), **names)
         op.location = location if is_generated(witness.location) else witness.location
+        if is_on_manifold:
+            op.attributes[ON_MANIFOLD] = UnitAttr()
         program.module.body.block.add_op(op)
         if self.tape and not witness.jvp:
             program.forward_mode.then(lambda: self._register_transpose(op))

@@ -15,17 +15,9 @@ from silad.lowering.sil_to_core.differentiation.tangents.matching import part_of
 from silad.lowering.sil_to_core.differentiation.tangents.objects import Erased, Instance, Storage
 from silad.lowering.sil_to_core.differentiation.tangents.parts import Kept, Site, tangent_type
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.boundary import held_types
+from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Value
-
-
-def _held_types(type: Type, seen: set[Type]) -> set[Type]:
-    if type not in seen and type.kind is not TypeKind.METATYPE:
-        seen.add(type)
-        is_primitive = type.kind is TypeKind.PRIMITIVE
-        for inner in type.arguments if is_primitive else (field.type for field in type.fields):
-            _held_types(inner, seen)
-    return seen
 
 
 class TangentMap:
@@ -54,7 +46,7 @@ class TangentMap:
         Whether Swift's order may give other numbers: if a `+` does more than add what is stored,
         or if Swift would match by name what `move(by:)` relates otherwise.
         """
-        types = (type for type in _held_types(self.tangent, set()) if type.is_users)
+        types = (type for type in held_types(self.tangent) if type.is_users)
         is_plain = all(only_adds(operations(type, "AdditiveArithmetic", "+")) for type in types)
         return not is_plain or any(chart.shares_names for chart in self.charts)
 

@@ -4,6 +4,7 @@ from xdsl.ir import Operation
 
 from sil_dialect import types as sil
 from sil_dialect.ops import aggregates, literals
+from silad.lowering.sil_to_core.differentiation.manifolds import constructed, stored_property
 from silad.lowering.sil_to_core.differentiation.stopping import (
     from_property,
     into_property,
@@ -64,7 +65,7 @@ def aggregate(frame: Frame, op: Operation) -> Value:
     parts = [frame.value(operand) for operand in op.operands]
     if type.is_users:
         parts = [into_property(b, field, part) for field, part in zip(type.fields, parts)]
-    return b.make(type, parts)
+    return constructed(b, b.make(type, parts))
 
 
 @lowers(aggregates.TupleExtractOp)
@@ -106,7 +107,8 @@ def struct_element(frame: Frame, op: aggregates.StructElementAddrOp) -> Place:
         return place.part(frame.pointee(op.result), 0)
     if is_inline_array(place.type):
         return place
-    return property_place(place[name], place.type.field(name))
+    field = place.type.field(name)
+    return property_place(stored_property(place[name], place.type, field), field)
 
 
 @lowers(aggregates.RefTailAddrOp)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.types.attributes import KeyPathComponent
 from sil_dialect.types.functions import FunctionType
+from silad.lowering.sil_to_core.differentiation.manifolds import stored_property
 from silad.lowering.sil_to_core.differentiation.stopping import from_property, property_place
 from silad.lowering.sil_to_core.walk.functions import call_function
 from silad.lowering.swift_base.building.instances import instance_field
@@ -120,7 +121,9 @@ def _write(c: Context, place: Place, value: Value, steps: Sequence[Step]) -> Non
     if (key := step.key) is not None:
         is_class = place.type.kind is TypeKind.CLASS
         part = _accessed(c, place.load(), key, True) if is_class else place[key]
-        return _write(c, property_place(part, place.type.field(key)), value, rest)
+        field = place.type.field(key)
+        part = property_place(stored_property(part, place.type, field), field)
+        return _write(c, part, value, rest)
     if step.component.kind == "optional_force":
         c.b.check(c.is_case(place.load(), "some"), _FORCED_NIL)
         return _write(c, place["some"], value, rest)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
@@ -84,6 +84,12 @@ class Charts:
     """The functions that call one, and whose derivative is requested."""
     dependents: set[str] = field(default_factory=set[str])
     """The functions whose witnesses need such a derivative."""
+    constrained: dict[Type, Collection[int]] = field(default_factory=dict[Type, Collection[int]])
+    """For each struct, the leaves that cannot move on their own."""
+    marks: dict[str, func.FuncOp] = field(default_factory=dict[str, func.FuncOp])
+    """For each kind of number, the function that stands for a write to such a leaf."""
+    varies_storage: bool = False
+    """Whether the entry is differentiated by such leaves, rather than along a tangent."""
 
 
 class ForwardMode:

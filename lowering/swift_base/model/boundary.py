@@ -82,6 +82,10 @@ def _types_inside(type: Type, seen: set[Type]) -> Iterator[Type]:
         yield from _types_inside(part, seen)
 
 
+def held_types(type: Type) -> Iterator[Type]:
+    return _types_inside(type, set())
+
+
 def holds_floats(type: Type) -> bool:
     """Whether a value may lead to a floating-point number."""
     return any(

@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.diagnostics import with_notes
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.errors import NotDifferentiableError
-from ad_dialect.requests import OPAQUE, WitnessOp
+from ad_dialect.requests import OFF_MANIFOLD, ON_MANIFOLD, OPAQUE, WitnessOp
 from silad.passes.analysis.channels import append_operands, append_results
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive import registered
@@ -78,9 +78,10 @@ class Calls(OpRule[func.CallOp]):
     def choose_witnesses(self, activity: Activity) -> bool:
         """Takes the smallest that covers each call. Tells whether some call has to do without."""
         changed = False
-        for op in [op for op, witness in self._witnesses.items() if witness is not None]:
-            if not activity.needs_linearizing(op):
-                continue
+        calls = self._witnesses.items()
+        used = {op: witness for op, witness in calls if witness and activity.needs_linearizing(op)}
+        leaves_manifold = any(OFF_MANIFOLD in witness.attributes for witness in used.values())
+        for op in used:
             differentiable = activity.rules.is_differentiable
             varied = {
                 index
@@ -97,6 +98,7 @@ class Calls(OpRule[func.CallOp]):
                 for witness in self._symbols.witnesses[self._callees[op].sym_name.data]
                 if varied <= set(witness.parameter_indices)
                 and useful <= set(witness.result_indices)
+                and not (leaves_manifold and ON_MANIFOLD in witness.attributes)
             ]
             self._witnesses[op] = min(covering, key=self._preference, default=None)
             changed |= not covering

@@ -94,6 +94,12 @@ public func chain(_ x: Double, _ y: Double) -> Double {
   height(compose(compose(turn(x), tilt), turn(x * y))) * y
 }
 
+public func offTheSphere(_ x: Double, _ y: Double) -> Double {
+  var q = Quaternion(w: x, i: 0.5, j: 0.5, k: 0.5)
+  q.j *= y
+  return height(q)
+}
+
 public func byArm(_ x: Double, _ y: Double) -> Double {
   let joints = [Joint(rotation: turn(x), length: y), Joint(rotation: compose(tilt, turn(y)), length: 2)]
   let g = gradient(at: Arm(joints: joints, wrist: turn(x + y)), of: reach)

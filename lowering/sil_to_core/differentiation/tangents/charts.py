@@ -74,6 +74,7 @@ class Chart(Part):
     ):
         super().__init__(type, tangent, rows)
         self.rows, self.columns = rows, columns
+        self.is_constrained = len(columns) < len(rows)
         self.shares_names = shares_names
         """Whether Swift would take a coordinate for the tangent of a stored property."""
 
@@ -176,7 +177,7 @@ class Chart(Part):
 
     def _vectors(self, c: Context, site: Site, value: Value, inverse: bool) -> list[Vector]:
         count = len(self.rows)
-        if site.is_start and count > len(self.columns):
+        if site.is_start and self.is_constrained:
             self._call(c, self._stays, 0, value)
         emitter = self._inverse if inverse else self._matrix
         numbers = self._call(c, emitter, count * len(self.columns), value)
