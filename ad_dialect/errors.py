@@ -29,6 +29,19 @@ class TrapError(SiladError, RuntimeError):
     __module__ = "silad"
 
 
+class ExitError(TrapError):
+    """Compiled code called `exit`, which ends the call but not Python."""
+
+    __module__ = "silad"
+
+    def __init__(self, message: str, status: int):
+        super().__init__(message, status)
+        self.status = status
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class FunctionNameError(SiladError, KeyError):
     """No function has that name, or several do."""
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ad_dialect.errors import (
         ArgnumsError,
         CompileError,
+        ExitError,
         FunctionNameError,
         NotDifferentiableError,
         SiladError,
@@ -34,6 +35,7 @@ __version__ = VERSION
 __all__ = [
     "ArgnumsError",
     "CompileError",
+    "ExitError",
     "Function",
     "FunctionNameError",
     "Module",
@@ -59,6 +61,7 @@ _HOMES = {
     "ad_dialect.errors": (
         "ArgnumsError",
         "CompileError",
+        "ExitError",
         "FunctionNameError",
         "NotDifferentiableError",
         "SiladError",

@@ -1,5 +1,5 @@
 """
-The `rt` dialect: counted objects, traps and output.
+The `rt` dialect: counted objects, traps, text, and the operating system.
 
 An object has a header and a payload of a fixed size. An address is a reference and a byte offset
 into the payload. A cell is only ever accessed at one type, so accesses of different types never
@@ -25,7 +25,8 @@ from ad_dialect.runtime.objects import (
     StoreOp,
 )
 from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
-from ad_dialect.runtime.text import FormatOp, PrintOp, StringOp
+from ad_dialect.runtime.system import Service, ServiceAttr, SystemOp
+from ad_dialect.runtime.text import FormatOp, ParseOp, PrintOp, StringOp
 from ad_dialect.runtime.traps import (
     Checked,
     CheckedAttr,
@@ -52,16 +53,19 @@ __all__ = [
     "LengthOp",
     "LoadOp",
     "NullOp",
+    "ParseOp",
     "PrintOp",
     "RefType",
     "ReleaseOp",
     "RetainOp",
     "SameOp",
+    "Service",
     "SetLengthOp",
     "ShadowOp",
     "SizeOp",
     "StoreOp",
     "StringOp",
+    "SystemOp",
     "UnreachableOp",
     "UnsupportedOp",
     "ref",
@@ -83,6 +87,7 @@ RT = Dialect(
         LengthOp,
         LoadOp,
         NullOp,
+        ParseOp,
         PrintOp,
         ReleaseOp,
         RetainOp,
@@ -92,8 +97,9 @@ RT = Dialect(
         SizeOp,
         StoreOp,
         StringOp,
+        SystemOp,
         UnreachableOp,
         UnsupportedOp,
     ],
-    [CheckedAttr, RefType],
+    [CheckedAttr, RefType, ServiceAttr],
 )

@@ -1,8 +1,18 @@
 """String objects, and output."""
 
 import re
+from collections.abc import Sequence
 
-from xdsl.dialects.builtin import AnyFloat, BytesAttr, IntegerType, StringAttr, UnitAttr
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    BytesAttr,
+    Float32Type,
+    Float64Type,
+    IntegerType,
+    StringAttr,
+    UnitAttr,
+    i1,
+)
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -12,12 +22,13 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.references import RefType, ref
 from ad_dialect.runtime.objects import OnObject
-from ad_dialect.traits import Allocates
+from ad_dialect.traits import Allocates, Reads
 
 
 @irdl_op_definition
@@ -66,6 +77,25 @@ class FormatOp(IRDLOperation):
         pattern = r"%[-+ #0]*\d{0,3}(\.\d{0,3})?" + conversion
         if self.specifier is not None and not re.fullmatch(pattern, self.specifier.data):
             raise VerifyException(f"{self.specifier} is not one conversion of a {self.value.type}")
+
+
+@irdl_op_definition
+class ParseOp(IRDLOperation):
+    """
+    The number that a string object spells, as Swift reads it, and whether it spells one. `sources`
+    are numbers that were printed into the string: a derivative by them is refused.
+    """
+
+    name = "rt.parse"
+    text = operand_def(RefType)
+    sources = var_operand_def(AnyFloat)
+    number = result_def(Float32Type | Float64Type)
+    is_number = result_def(i1)
+    traits = traits_def(Reads(0))
+    assembly_format = "$text (`from` $sources^ `:` type($sources))? attr-dict `->` type($number)"
+
+    def __init__(self, text: SSAValue, type: AnyFloat, sources: Sequence[SSAValue] = ()):
+        super().__init__(operands=[text, sources], result_types=[type, i1])
 
 
 @irdl_op_definition

@@ -20,6 +20,7 @@ class Status(IntEnum):
     INTERRUPTED = 4
     WRONG_SHAPE = 5
     LEAK = 6
+    EXIT = 7
 
 
 class Word(NamedTuple):
@@ -74,7 +75,9 @@ class Context:
     IS_WORKER = Word("context.is_worker", 224)
     STACK_FLOOR = Word("context.stack_floor", 232)
     """How far the stack's limit may be lowered, once it is known."""
-    FREE_LISTS = 240
+    ARGUMENTS = Word("context.arguments", 240, True)
+    """The address of an `argv` that stands in for the process's, or null."""
+    FREE_LISTS = 256
     """A list of free blocks for each power of two."""
     JUMP_BUFFER = FREE_LISTS + SIZE_CLASSES * WORD
     """Where `setjmp` saves its registers."""

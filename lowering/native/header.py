@@ -26,6 +26,7 @@ _STATUSES = (
     Status.OUT_OF_MEMORY,
     Status.STACK_OVERFLOW,
     Status.WRONG_SHAPE,
+    Status.EXIT,
 )
 _IN_HEADER = re.compile("|".join([r"u?int(8|16|32|64)_t", *(f"SILAD_{s.name}" for s in _STATUSES)]))
 

@@ -12,6 +12,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from ad_dialect.errors import ExitError
 from silad.cli.inputs import (
     list_functions,
     named_function,
@@ -22,6 +23,7 @@ from silad.cli.inputs import (
 )
 from silad.cli.reporting import printable
 from silad.driver.trees import map_tree
+from silad.lowering.native.jit.context import set_command_line
 from silad.plans.steps import Gradient
 
 
@@ -61,7 +63,11 @@ def _stopped_by_a_closed_pipe() -> Generator[None]:
 
 
 def run(options: Namespace) -> int:
-    files, rest = split_files(options.words)
+    # If only files come before `--`, what follows is the command line of top-level code.
+    leading = options.words[: len(options.words) - len(options.trailing)]
+    is_script = bool(leading) and not split_files(leading)[1]
+    files, rest = split_files(leading if is_script else options.words)
+    set_command_line([files[0], *(options.trailing if is_script else ())])
     catalog = open_catalog(files, options, prefer_script=not rest)
     try:
         recipe = catalog.recipe(rest[0] if rest else "main")
@@ -71,8 +77,11 @@ def run(options: Namespace) -> int:
         problem = f"there is no top-level code; name a function: {list_functions(catalog)}"
         raise ValueError(f"{files[0]}: error: {problem}") from None
     arguments = read_arguments(rest[1:])
-    with _stopped_by_a_closed_pipe():
-        value = recipe.call(*arguments)
+    try:
+        with _stopped_by_a_closed_pipe():
+            value = recipe.call(*arguments)
+    except ExitError as exit:
+        return exit.status % 256
     if options.json:
         print(as_json({"value": value}))
     elif not (isinstance(value, tuple) and value == ()):

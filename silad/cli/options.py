@@ -31,7 +31,7 @@ _COMMANDS = (
         "run",
         "calls:run",
         "run a function, or top-level code",
-        "FILE [NAME ARG...]",
+        "FILE [NAME ARG... | -- WORD...]",
         _CALL,
         ["run program.swift", "run model.mlir loss '[0.5, 2]' 0.1"],
     ),
@@ -183,5 +183,7 @@ def _not_options(arguments: Sequence[str]) -> list[str]:
 def parse_options(arguments: Sequence[str]) -> Namespace:
     top, parsers = _parsers()
     if arguments and arguments[0] in parsers:
-        return parsers[arguments[0]].parse_intermixed_args(_not_options(arguments[1:]))
+        options = parsers[arguments[0]].parse_intermixed_args(_not_options(arguments[1:]))
+        options.trailing = arguments[arguments.index("--") + 1 :] if "--" in arguments else []
+        return options
     return top.parse_args(arguments)

@@ -53,10 +53,10 @@ _TYPES: _Table = {
     **dict.fromkeys(("abs", "putchar"), (i32, i32)),
     **dict.fromkeys(("labs", "llabs"), (i64, i64)),
     "rand": (i32,),
-    "random": (i64,),
+    **dict.fromkeys(("random", "lrand48", "mrand48"), (i64,)),
     "drand48": (f64,),
     "clock": (i64,),
-    "srand": (None, i32),
+    **dict.fromkeys(("srand", "srandom"), (None, i32)),
     "srand48": (None, i64),
 }
 

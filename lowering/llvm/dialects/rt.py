@@ -6,26 +6,64 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import ElementsOp
-from silad.lowering.abi.records import Object
+from silad.lowering.abi.records import Object, Status
 from silad.lowering.llvm.conversion.views import Descriptor, cell_class
-from silad.lowering.llvm.conversion.walk import Conversion, lowers
+from silad.lowering.llvm.conversion.walk import Conversion, lowers, trap_message
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.emit.types import is_integer, ptr, size_of
-from silad.lowering.llvm.runtime import objects, shadows, tapes, text, traps
+from silad.lowering.llvm.runtime import objects, shadows, system, tapes, text, traps
 
 _CALLS: dict[type[Operation], Routine] = {
     rt.RetainOp: objects.retain,
     rt.ReleaseOp: objects.release,
-    rt.PrintOp: text.print_string,
     rt.ShadowOp: shadows.shadow,
     rt.HoldOp: shadows.hold,
 }
+_SERVICES = {
+    rt.Service.CLOCK: system.clock,
+    rt.Service.SLEEP: system.sleep,
+    rt.Service.RANDOM: system.random,
+    rt.Service.OPEN: system.open_file,
+    rt.Service.READ: system.read,
+    rt.Service.WRITE: system.write,
+    rt.Service.SEEK_TO_END: system.seek_to_end,
+    rt.Service.CLOSE: system.close,
+    rt.Service.READ_LINE: system.read_line,
+    rt.Service.FIND: system.find,
+    rt.Service.REMOVE: system.remove,
+    rt.Service.MAKE_DIRECTORY: system.make_directory,
+    rt.Service.WORKING_DIRECTORY: system.working_directory,
+    rt.Service.ENVIRONMENT: system.environment,
+    rt.Service.ARGUMENTS: system.arguments,
+}
+_STANDARD_OUTPUT = 1
 
 
 @lowers(*_CALLS)
 def runtime_call(c: Conversion, op: Operation) -> list[SSAValue]:
     return list(_CALLS[type(op)].run(c.b, *c.each(op.operands)).results)
+
+
+@lowers(rt.SystemOp)
+def system_call(c: Conversion, op: rt.SystemOp) -> list[SSAValue]:
+    if op.service.data is not rt.Service.EXIT:
+        return list(_SERVICES[op.service.data].run(c.b, *c.each(op.inputs)).results)
+    message = trap_message(op, "the program exited with status")
+    status = text.format_integer(c.b, c[op.inputs[0]], 0)
+    traps.require(c.b, c.b.constant(0, i1), message, Status.EXIT, status)
+    return []
+
+
+@lowers(rt.PrintOp)
+def print_(c: Conversion, op: rt.PrintOp) -> None:
+    """Output that cannot be written is dropped, as Swift's `print` drops it."""
+    system.write.run(c.b, _STANDARD_OUTPUT, c[op.object])
+
+
+@lowers(rt.ParseOp)
+def parse(c: Conversion, op: rt.ParseOp) -> list[SSAValue]:
+    return text.parse_float(c.b, c[op.text], c.type(op.number.type))
 
 
 @lowers(rt.NullOp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import i8, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import WORD, Context, Object, Shadow, Word
@@ -49,6 +49,16 @@ def word_or_zero(b: LLVMBuilder, object: SSAValue, word: Word) -> SSAValue:
     """A word of the header, which is zero for null."""
     empty = b.data(bytes(Object.SIZE), WORD)
     return b.get(b.select(b.compare("eq", object, 0), empty, object), word)
+
+
+@routine(ptr, result=ptr, attributes=("noinline",))
+def terminated(b: LLVMBuilder, string: SSAValue) -> SSAValue:
+    """A copy with a zero byte after it, for C."""
+    length = word_or_zero(b, string, Object.LENGTH)
+    copy = new(b, b.add(length, 1))
+    b.move(b.get(copy, Object.PAYLOAD), word_or_zero(b, string, Object.PAYLOAD), length)
+    b.store(b.offset(b.get(copy, Object.PAYLOAD), length), b.zero(i8))
+    return copy
 
 
 @routine(ptr, attributes=("alwaysinline",))

@@ -1,10 +1,10 @@
-"""Numbers as Swift prints them, and standard output."""
+"""Numbers as Swift prints and parses them."""
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import f32, f64, i1, i8, i32, i64
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
-from silad.lowering.abi.records import Object
+from silad.lowering.abi.records import WORD, Object
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
@@ -128,11 +128,38 @@ def format_float(b: LLVMBuilder, value: SSAValue) -> SSAValue:
     return _format_any(b, b.emit(llvm.FPExtOp, [value], f64), pattern, 1)
 
 
-@routine(ptr, attributes=("noinline",))
-def print_string(b: LLVMBuilder, string: SSAValue) -> None:
-    """Output that cannot be written is dropped, as Swift's `print` drops it."""
-    done, length = b.variable(0), objects.word_or_zero(b, string, Object.LENGTH)
-    with b.loop(lambda: b.compare("slt", done.get(), length)):
-        rest = b.offset(b.get(string, Object.PAYLOAD), done.get())
-        written = libc.write(b, 1, rest, b.sub(length, done.get()))
-        done.set(b.select(b.compare("sgt", written, 0), b.add(done.get(), written), length))
+def _parse(b: LLVMBuilder, string: SSAValue, number: SSAValue, type: Attribute) -> SSAValue:
+    """Stores the number, and tells whether the whole string is one."""
+    copy, end = objects.terminated(b, string), b.stack(WORD)
+    start = b.get(copy, Object.PAYLOAD)
+    # Whatever the host has chosen, this is the C locale. Apple's library takes null for that.
+    locale = b.zero(ptr) if b.unit.options.darwin else libc.newlocale(b, 0, b.c_string("C"), 0)
+    b.store(number, (libc.strtod_l if type == f64 else libc.strtof_l)(b, start, end, locale))
+    first = b.load(start, i8)
+    is_whole = b.both(
+        b.compare("ugt", first, ord(" ")), b.compare("eq", b.load(b.load(end, ptr), i8), 0)
+    )
+    is_signed = b.either(b.compare("eq", first, ord("+")), b.compare("eq", first, ord("-")))
+    unsigned = b.offset(start, b.resize(is_signed, i64, signed=False))
+    is_signalling = b.compare("eq", libc.strcasecmp(b, unsigned, b.c_string("snan")), 0)
+    with b.when(is_signalling):
+        b.store(number, b.constant(0x7FF4 << 48) if type == f64 else b.constant(0x7FA << 20, i32))
+    objects.release.run(b, copy)
+    return b.either(is_whole, is_signalling)
+
+
+@routine(ptr, ptr, result=i1, attributes=("noinline",))
+def _parse_double(b: LLVMBuilder, string: SSAValue, number: SSAValue) -> SSAValue:
+    return _parse(b, string, number, f64)
+
+
+@routine(ptr, ptr, result=i1, attributes=("noinline",))
+def _parse_single(b: LLVMBuilder, string: SSAValue, number: SSAValue) -> SSAValue:
+    return _parse(b, string, number, f32)
+
+
+def parse_float(b: LLVMBuilder, string: SSAValue, type: Attribute) -> list[SSAValue]:
+    """The number, and whether there is one."""
+    number = b.stack(WORD)
+    is_number = (_parse_double if type == f64 else _parse_single)(b, string, number)
+    return [b.load(number, type), is_number]

@@ -150,6 +150,12 @@ def _poll(b: LLVMBuilder) -> None:
     require_no_interrupt(b)
 
 
+def poll_now(b: LLVMBuilder) -> None:
+    """For a call that has waited, however little work it has done."""
+    b.set(b.context, Context.LAST_POLL, 0)
+    _poll.run(b)
+
+
 def require_no_interrupt(b: LLVMBuilder) -> None:
     calm = b.compare("eq", b.get(b.context, Context.INTERRUPT), 0)
     require(b, calm, "interrupted", Status.INTERRUPTED)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import ctypes
 import itertools
 import os
+import sys
 import threading
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Any, NoReturn
 
-from ad_dialect.errors import CompileError, TrapError
+from ad_dialect.errors import CompileError, ExitError, TrapError
 from silad.lowering.abi import records as layout
 from silad.lowering.abi.records import WORD, Object, Status, Word
 from silad.lowering.llvm.target import c_library
@@ -31,6 +32,17 @@ _restore_error = ctypes.PYFUNCTYPE(None, *[ctypes.c_void_p] * 3)(
     ("PyErr_Restore", ctypes.pythonapi)
 )
 
+
+_argv = (ctypes.POINTER(ctypes.c_char_p) * 1)()
+"""Every context points to this, and it keeps its strings alive."""
+
+
+def set_command_line(words: Sequence[str]) -> None:
+    """What compiled code takes for the arguments of the program."""
+    _argv[0] = (ctypes.c_char_p * (len(words) + 1))(*map(os.fsencode, words))
+
+
+set_command_line(sys.argv)
 
 _library_numbers = itertools.count()
 _LINKING = threading.Lock()
@@ -97,6 +109,7 @@ class CallContext:
         """The last library to allocate here, whose code can give the memory back."""
         self.free = weakref.finalize(self, _drain, self.pointer, self.owner)
         self.free.atexit = False
+        self[layout.Context.ARGUMENTS] = ctypes.addressof(_argv)
         self.move_to_this_thread()
 
     def __getitem__(self, word: Word) -> int:
@@ -122,6 +135,8 @@ class CallContext:
             _restore_error(*self._words[start : start + layout.Context.ERROR_WORDS])
         if position and ": error: " not in message:
             message = f"{position}: error: {message}"
+        if self[layout.Context.STATUS] == Status.EXIT:
+            raise ExitError(f"{message} {detail}", int(detail))
         raise TrapError(f"{message}: {detail}" if detail else message)
 
 

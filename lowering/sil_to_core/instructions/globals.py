@@ -14,6 +14,7 @@ from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.outlining import call_outlined
 from silad.lowering.swift_base.building.places import Borrowed, Place
 from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.emitters.registry import call_library
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_base.source.bodies import needs_address
@@ -65,6 +66,9 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
     source = b.program.source
     declaration = source.globals.get(symbol)
     if declaration is None or declaration.linkage.data.endswith("external"):
+        # Such as `stderr`, which the model has as a function without parameters.
+        if call_library(call := Call(b, (), type), symbol, ()):
+            return Borrowed(b, call.merged())
         raise Unsupported(f"the global '{readable_name(symbol)}' is defined in another module")
     if declaration.initializer.first_block is not None:
         raise Unsupported(f"the static initializer of '{readable_name(symbol)}' is not supported")
@@ -73,7 +77,7 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
         if not b.program.changes.initializes(frame.function, symbol):
             guard_global(frame, op.result, symbol, place)
         return place
-    is_top_level = frame.function is source.functions["main"] and not frame.is_excerpt
+    is_top_level = frame.function in source.mains and not frame.is_excerpt
     if not is_top_level and not needs_address(op.result) and (value := constant(b, symbol)):
         return Borrowed(b, value)
     if not b.program.runs_main:

@@ -162,7 +162,8 @@ class ClassMethod(Method):
         b, receiver, arity = call.b, call.arguments[-1].value, len(call.arguments)
         program, is_static = b.program, receiver.type.kind is TypeKind.METATYPE
         declared = receiver.type.arguments[0] if is_static else receiver.type
-        declared.require_known()
+        if not declared.is_users:
+            return self._call_library(call, declared)
 
         if (base := self._overridden(program, declared, arity)) is not None:
             return base.call(call, Static(base, this.type))
@@ -185,6 +186,14 @@ class ClassMethod(Method):
             return lend_through_accessors(call, this)
         tag = receiver.ssa if is_static else b.tag_of(receiver.ssa)
         dispatch(call, self, tag, program.dynamic_types, case)
+
+    def _call_library(self, call: Call, receiver: Type) -> None:
+        """The model's classes have no subclasses, and their methods are found as witnesses are."""
+        member, generics = self.member, (receiver, *self.generics)
+        if not call_library_witness(
+            call, member.owner, member.identifier, member.accessor, generics
+        ):
+            raise Unsupported(f"the method '{receiver}.{member.identifier}' is not supported")
 
     def _overridden(self, program: CoreModule, declared: Type, arity: int) -> ClassMethod | None:
         """Tables name a method by the class that introduces it; a call may name an override."""

@@ -10,7 +10,7 @@ from xdsl.ir import BlockArgument, Operation
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, allocations, calls, literals, memory
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.ownership.storage import Path, escape_of, unmarked
+from sil_dialect.ownership.storage import Path, called_symbol, escape_of, unmarked
 from sil_dialect.types.values import type_of
 from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.types import Type
@@ -20,6 +20,7 @@ from silad.lowering.swift_base.source.global_uses import uses_of_global
 from silad.lowering.swift_base.source.references import References
 from silad.passes.analysis.reachability import reachable
 
+_DRAWING = ("random", "randomElement", "readLine", "shuffle", "shuffled")
 _CAPTURES = "{captured variables}"
 """Stands among the names of stored properties."""
 
@@ -31,11 +32,18 @@ class Change(NamedTuple):
     is_of_element: bool = False
 
 
-def _draws_from_c(op: Operation) -> bool:
-    """Whether it calls a C function such as `drand48`, which gives another number each time."""
+def _draws(op: Operation) -> bool:
+    """Whether it calls a function that gives another number or line each time."""
     if not isinstance(op, calls.ApplyOp):
         return False
-    return op.callee_type.representation == "c" and not op.arguments
+    if op.callee_type.representation == "c":
+        return not op.arguments
+    if any("SystemRandomNumberGenerator" in type_of(x).spelling for x in op.arguments):
+        return True
+    symbol = try_demangle(called_symbol(op) or "")
+    if symbol is None or symbol.module != "Swift" or "using" in (symbol.labels or ()):
+        return False
+    return symbol.base_name in _DRAWING
 
 
 def _is_being_initialized(op: Operation) -> bool:
@@ -96,7 +104,7 @@ class Changes:
             if other != symbol and other in self._source.globals:
                 changes = self.of(other, type.table.of(self._source.globals[other].type))
                 found += (Change(change.where) for change in changes[:1])
-        found += (Change(op) for op in steps if _draws_from_c(op))
+        found += (Change(op) for op in steps if _draws(op))
         if may_share_state(type):
             found += self._changes_behind(symbol, steps)
         return found
@@ -150,7 +158,7 @@ class Changes:
         return self._source.context.field(type_of(op.operand), op.field.identifier).is_let
 
     def _is_main(self, function: FuncOp) -> bool:
-        return function is self._source.functions.get("main")
+        return function in self._source.mains
 
     def initializes(self, function: FuncOp, symbol: str) -> bool:
         """An addressor touches nothing but its own global, and the token that guards that."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from xdsl.dialects import arith, cf, func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import describe, positions
@@ -32,6 +32,12 @@ class Refusal(NamedTuple):
 
 def _callee(op: Operation) -> str | None:
     return op.callee.string_value() if isinstance(op, func.CallOp | RequestOp) else None
+
+
+def _may_be_zero(status: SSAValue) -> bool:
+    """An exit that reports a failure is no way to finish, any more than a trap is."""
+    widened = status.owner
+    return not constant_value(widened.input if isinstance(widened, arith.ExtSIOp) else status)
 
 
 def _enters_body(jump: cf.BranchOp) -> bool:
@@ -85,6 +91,8 @@ class _Search:
         while op is not None and not isinstance(op, func.ReturnOp):
             if isinstance(op, rt.UnsupportedOp) and op not in self._passed:
                 return self.stopped_at.append(op)
+            if isinstance(op, rt.SystemOp) and op.service.data is rt.Service.EXIT:
+                self._exits |= _may_be_zero(op.inputs[0])
             callee = _callee(op)
             if callee is not None and self._may_stop(callee):
                 self._waiting[callee].append(_Place(function, op.next_op, takes_first))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects import func
 from xdsl.dialects.builtin import LocationAttr, ModuleOp
 
+from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.swift_base.checks.exclusivity import TrackedAccess
 from silad.passes.analysis.call_graph import CallGraph
@@ -34,6 +35,9 @@ def require_repeatable(
         # A C function without parameters, such as `drand48`, has state of its own.
         if any(f.is_declaration and not f.function_type.inputs.data for f in reached):
             raise compile_error(rerun.location, NOT_REPEATABLE)
+        for op in (op for function in reached for op in function.walk()):
+            if isinstance(op, rt.SystemOp):
+                raise compile_error(rerun.location, NOT_REPEATABLE, [(op, "it has an effect here")])
         for access in accesses:
             claim, is_reached = access.claim, access.begin.parent_op() in reached
             outlives_call = claim.is_global or rerun.has_shared_arguments

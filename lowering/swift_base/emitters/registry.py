@@ -30,7 +30,10 @@ _Test = (
 )
 
 LIBRARY_MODULES = frozenset(
-    "Swift _Differentiation __C Glibc Darwin Musl Foundation FoundationEssentials".split()
+    """
+    Swift _Differentiation _StringProcessing __C Glibc Darwin Musl
+    Dispatch Foundation FoundationEssentials
+    """.split()
 )
 _NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
 _ACCESSORS = {

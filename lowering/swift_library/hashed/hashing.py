@@ -51,7 +51,7 @@ def combine(c: Context, value: Value, hasher: Place) -> None:
     c.method(value.type, "Hashable.hash", hasher, value, result=c.types.void)
 
 
-@function("hash(into:)", on=(*NUMBERS, "Bool"))
+@function("hash(into:)", on=(*NUMBERS, "Bool", "Unicode.Scalar", "String.Index"))
 def hash_number(c: Context, hasher: Place, number: Value) -> None:
     word = c(number)
     if is_float(number.type):
@@ -62,7 +62,7 @@ def hash_number(c: Context, hasher: Place, number: Value) -> None:
     _mix(c, hasher, word)
 
 
-@function("hash(into:)", on=("String", "Character"))
+@function("hash(into:)", on=("String", "Substring", "Character"))
 def hash_text(c: Context, hasher: Place, text: Value) -> None:
     _mix(c, hasher, text_hash(c, text))
 

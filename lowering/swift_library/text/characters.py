@@ -1,19 +1,14 @@
-"""A `String` as a sequence of characters. Where the rules need more context, splitting traps."""
-
-from collections.abc import Mapping
+"""Where a character ends. If the rules need more context to tell, splitting traps."""
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i8
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
-from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.emitters.registry import function, representation
-from silad.lowering.swift_base.model.types import Type, Types
+from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
-from silad.lowering.swift_library.collections.walks import WALKS, Walk
 from silad.lowering.swift_library.text.scalars import (
     each_scalar,
     encoded_size,
@@ -22,7 +17,9 @@ from silad.lowering.swift_library.text.scalars import (
     scalar_at,
 )
 from silad.lowering.swift_library.text.strings import (
+    STRINGS,
     append,
+    as_string,
     byte,
     literal,
     out_of_line,
@@ -66,62 +63,12 @@ def is_boundary(c: Context, string: Value, position: Expr) -> Expr:
     return c(out_of_line(c, _breaks, string, at, result=c.types.bool))
 
 
-class _Characters(Walk):
-    """An index counts bytes."""
-
-    def _next_boundary(self, index: Value, direction: int) -> Value:
-        c, found = self.c, self.c.variable(index.type, index)
-        with c.loop():
-            found.assign(position := c(found.load()) + direction)
-            c.leave_unless(~is_boundary(c, self.collection, position))
-        return found.load()
-
-    def start(self) -> Value:
-        return self.c.b.make(self.c.types.int, 0)
-
-    def end(self) -> Value:
-        return self.c.b.make(self.c.types.int, length(self.c, self.collection))
-
-    def after(self, index: Value) -> Value:
-        return self._next_boundary(index, 1)
-
-    def before(self, index: Value) -> Value:
-        return self._next_boundary(index, -1)
-
-    def at(self, index: Value) -> Value:
-        c = self.c
-        text = substring(c, self.collection, c(index), c(self.after(index)) - c(index))
-        return text.as_type(c.types.named("Character"))
-
-
-WALKS["String"] = _Characters
-
-
-@representation("String.Iterator")
-def iterator(types: Types) -> Mapping[str, Type]:
-    return {"string": types.named("String"), "position": types.int}
-
-
-@function("makeIterator()", on="String")
-def iterate(c: Context, string: Value) -> tuple[Value, int]:
-    return string, 0
-
-
-@function("next()", on="String.Iterator")
-def next_character(c: Context, iterator: Place) -> Value:
-    string, position = iterator.load()
-    with c.when(c(position) >= length(c, string)):
-        c.returns(c.b.case(c.result, "none"))
-    iterator["position"].assign(following := _Characters(c, string).after(position))
-    return c.b.case(c.result, "some", substring(c, string, c(position), c(following) - c(position)))
-
-
-@function("padding(toLength:withPad:startingAt:)", on="String")
+@function("padding(toLength:withPad:startingAt:)", on=STRINGS)
 def padded(c: Context, wanted: Value, pad: Value, start: Value, string: Value) -> Value:
     """Foundation counts UTF-16 units."""
     c.b.check(c(wanted) >= 0, "Padding must not have a negative length")
     text, missing = c.variable(string_type(c), literal(c, "")), c.variable(c.types.int, wanted)
-    source = c.variable(string_type(c), string)
+    source, pad = c.variable(string_type(c), as_string(c, string)), as_string(c, pad)
     with c.loop():
         for position, scalar in each_scalar(c, source.load()):
             c.leave_unless(c(missing.load()) > 0)
@@ -135,8 +82,9 @@ def padded(c: Context, wanted: Value, pad: Value, start: Value, string: Value) -
 
 
 def _change_case(name: str, first: str, shift: int) -> None:
-    @function(name, on="String")
-    def changed(c: Context, string: Value) -> Value:
+    @function(name, on=(*STRINGS, "Character"))
+    def changed(c: Context, text: Value) -> Value:
+        string = as_string(c, text)
         copy = substring(c, string, c(c.b.i64(0)), length(c, string))
         for i in c.count(0, length(c, string)):
             old = byte(c, string, i)

@@ -1,7 +1,7 @@
 """Comparing and searching text, which Swift does by characters and by canonical equivalence."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from xdsl.dialects import arith
 
@@ -14,9 +14,16 @@ from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import element, length
 from silad.lowering.swift_library.text.characters import UNCLEAR_TEXT, is_boundary, joins_back
 from silad.lowering.swift_library.text.scalars import joining, normalized, scalar_at
-from silad.lowering.swift_library.text.strings import TEXTS, byte, is_text, out_of_line, string_type
+from silad.lowering.swift_library.text.strings import (
+    STRINGS,
+    TEXTS,
+    as_string,
+    byte,
+    is_any_text,
+    out_of_line,
+)
 
-_Cut = Callable[[Context, Value, Expr], Expr]
+Cut = Callable[[Context, Value, Expr], Expr]
 
 _FNV_BASIS, _FNV_PRIME = 0xCBF29CE484222325, 0x100000001B3
 
@@ -36,18 +43,22 @@ def _difference(c: Context, x: Value, y: Value) -> Value:
 
 
 def _compare(c: Context, x: Value, y: Value) -> Expr:
-    string = string_type(c)
-    return c(out_of_line(c, _difference, x.as_type(string), y.as_type(string), result=c.types.int))
+    return c(out_of_line(c, _difference, as_string(c, x), as_string(c, y), result=c.types.int))
 
 
-@function("==(_:_:)", on=TEXTS)
+@function("==(_:_:)", "~=(_:_:)", on=(*TEXTS, "Substring"))
 def equal(c: Context, x: Value, y: Value) -> Expr:
     return _compare(c, x, y).eq(0)
 
 
-@function("<(_:_:)", on=TEXTS)
+@function("<(_:_:)", on=(*TEXTS, "Substring"))
 def less(c: Context, x: Value, y: Value) -> Expr:
     return _compare(c, x, y) < 0
+
+
+@function("!=(_:_:)", on="StringProtocol")
+def unequal(c: Context, x: Value, y: Value) -> Expr:
+    return _compare(c, x, y).ne(0)
 
 
 def _matches_bytes(c: Context, part: Value, string: Value, position: Value) -> bool:
@@ -60,7 +71,7 @@ def _matches_bytes(c: Context, part: Value, string: Value, position: Value) -> b
 
 
 def _occurs(
-    c: Context, part: Value, string: Value, start: Expr, may_cut: _Cut = is_boundary
+    c: Context, part: Value, string: Value, start: Expr, may_cut: Cut = is_boundary
 ) -> Value:
     """Both are in normal form."""
     at = c.b.make(c.types.int, start)
@@ -72,7 +83,7 @@ def _occurs(
     )
 
 
-def _foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
+def foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
     """Foundation has rules of its own. They part CR from LF, and no letter from its accent."""
 
     def within_character() -> Expr:
@@ -86,28 +97,61 @@ def _foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
     )
 
 
+def _is_found_by_bytes(c: Context, part: Value, text: Value) -> bool:
+    """Whether all that is equal to `part` within `text` has its very bytes."""
+    is_normal = [
+        c(c.helper(_byte_difference, x, normalized(c, x), result=c.types.int)).eq(0)
+        for x in (part, text)
+    ]
+    with c.when(is_normal[0] & is_normal[1]):
+        c.returns(True)
+    for position in c.count(0, length(c, part)):
+        # These are the only characters of ASCII that another scalar stands for.
+        unit = byte(c, part, position)
+        with c.when((unit >= 0x80) | unit.eq(ord("K")) | unit.eq(ord(";")) | unit.eq(ord("`"))):
+            c.returns(False)
+    return True
+
+
+def each_occurrence(
+    c: Context, part: Value, text: Value, may_cut: Cut, matches_nothing: bool = False
+) -> Iterator[tuple[Expr, Expr]]:
+    """Where each starts and stops. With `matches_nothing`, an empty part occurs everywhere."""
+    is_plain = out_of_line(c, _is_found_by_bytes, part, text, result=c.types.bool)
+    c.b.check(c(is_plain), "Text that is not in normal form cannot be searched for this")
+    size, following = length(c, part), c.variable(c.types.int, 0)
+    last = length(c, text) - size
+    with c.loop():
+        start = c(following.load())
+        c.leave_unless(start <= last if matches_nothing else (start <= last) & (size > 0))
+        following.assign(start + 1)
+        with c.when(_occurs(c, part, text, start, may_cut)):
+            following.assign(start + size.apply(arith.MaxSIOp, 1))
+            yield start, start + size
+
+
 def _of_text(c: Context, part: Value, string: Value) -> bool:
-    return is_text(part.type)
+    return is_any_text(part.type)
 
 
-@function("hasPrefix(_:)", on="String")
+@function("hasPrefix(_:)", on=STRINGS)
 def has_prefix(c: Context, prefix: Value, string: Value) -> Value:
     return _occurs(c, normalized(c, prefix), normalized(c, string), c(c.b.i64(0)))
 
 
-@function("hasSuffix(_:)", on="String")
+@function("hasSuffix(_:)", on=STRINGS)
 def has_suffix(c: Context, suffix: Value, string: Value) -> Value:
     suffix, string = normalized(c, suffix), normalized(c, string)
     return _occurs(c, suffix, string, length(c, string) - length(c, suffix))
 
 
-@function("contains(_:)", on="String", when=_of_text)
+@function("contains(_:)", on=STRINGS, when=_of_text)
 def contains(c: Context, part: Value, string: Value) -> bool:
-    may_cut = _foundation_may_cut if part.type is string.type else is_boundary
+    may_cut = foundation_may_cut if part.type.name in STRINGS else is_boundary
     part, string = normalized(c, part), normalized(c, string)
     with c.when(length(c, part).eq(0)):
         c.returns(False)
-    if may_cut is _foundation_may_cut:
+    if may_cut is foundation_may_cut:
         c.b.check(~joins_back(joining(c, scalar_at(c, part, c(c.b.i64(0))))), UNCLEAR_TEXT)
     for start in c.count(0, length(c, string)):
         with c.when(_occurs(c, part, string, start, may_cut)):
@@ -123,7 +167,7 @@ def _hash(c: Context, string: Value) -> Value:
 
 
 def text_hash(c: Context, string: Value) -> Expr:
-    return c(out_of_line(c, _hash, string.as_type(string_type(c)), result=c.types.int))
+    return c(out_of_line(c, _hash, as_string(c, string), result=c.types.int))
 
 
 @representation("StaticString")

@@ -20,6 +20,7 @@ from silad.lowering.swift_library.text.scalars import each_scalar, encoded_size,
 from silad.lowering.swift_library.text.strings import (
     TEXTS,
     append,
+    as_string,
     concatenate,
     literal,
     out_of_line,
@@ -138,7 +139,7 @@ def truth(c: Context, value: Value, debug: bool) -> Pieces:
     ]
 
 
-def _numbered(c: Context, scalar: Expr) -> Value:
+def numbered(c: Context, scalar: Expr) -> Value:
     def digits(count: int) -> Callable[[], Value]:
         return lambda: owned(c, rt.FormatOp(scalar.value, True, specifier=f"%0{count}llX"))
 
@@ -160,7 +161,7 @@ def _quoted(c: Context, string: Value) -> Value:
             c.b.check((kind := joining(c, scalar)) < Joining.UNCLEAR, UNCLEAR_TEXT)
             is_numbered.assign(c(is_exposed.load()) & joins_back(kind))
         with c.when(is_numbered.load()):
-            piece.assign(_numbered(c, scalar))
+            piece.assign(numbered(c, scalar))
         for character, escape in _ESCAPES.items():
             with c.when(scalar.eq(ord(character))):
                 piece.assign(literal(c, "\\" + escape))
@@ -170,9 +171,9 @@ def _quoted(c: Context, string: Value) -> Value:
     return quoted.load()
 
 
-@_describes(*TEXTS)
+@_describes(*TEXTS, "Substring")
 def text(c: Context, value: Value, debug: bool) -> Pieces:
-    string = value.as_type(string_type(c))
+    string = as_string(c, value)
     return [out_of_line(c, _quoted, string, result=string.type) if debug else string]
 
 

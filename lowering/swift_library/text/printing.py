@@ -1,5 +1,8 @@
 """`print`, interpolation, and the ways to ask for a description."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 from ad_dialect import runtime as rt
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context
@@ -9,8 +12,8 @@ from silad.lowering.swift_library.basics.buffers import element, length
 from silad.lowering.swift_library.text.descriptions import DESCRIBERS, describe
 from silad.lowering.swift_library.text.strings import (
     append,
+    from_characters,
     is_text,
-    joined,
     literal,
     out_of_line,
     string_type,
@@ -18,24 +21,36 @@ from silad.lowering.swift_library.text.strings import (
 
 
 def _printer(name: str, debug: bool) -> None:
-    def write(c: Context, items: Value, separator: Value, terminator: Value) -> None:
-        line = c.variable(string_type(c), literal(c, ""))
+    plain, streaming = f"{name}(_:separator:terminator:)", f"{name}(_:separator:terminator:to:)"
+
+    def pieces(c: Context, items: Value, separator: Value, terminator: Value) -> Iterator[Value]:
         for i in c.count(0, length(c, items)):
             with c.when(i > 0):
-                append(c, line, separator)
-            append(c, line, describe(c, element(c, items, i).load(), debug))
-        append(c, line, terminator)
+                yield separator
+            yield describe(c, element(c, items, i).load(), debug)
+        yield terminator
+
+    def write(c: Context, items: Value, separator: Value, terminator: Value) -> None:
+        line = c.variable(string_type(c), literal(c, ""))
+        for piece in pieces(c, items, separator, terminator):
+            append(c, line, piece)
         c.b.insert(rt.PrintOp(line.load().ssa))
 
-    @function(f"{name}(_:separator:terminator:)")
+    @function(plain)
     def call(c: Context, *items: Value) -> None:
         out_of_line(c, write, *items, result=c.types.void)
 
-    @function(f"{name}(_:separator:terminator:).default1")
+    @function(streaming)
+    def stream(c: Context, items: Value, separator: Value, terminator: Value, to: Place) -> None:
+        """Swift begins with a write of nothing."""
+        for piece in chain([literal(c, "")], pieces(c, items, separator, terminator)):
+            c.method(to.type, "TextOutputStream.write", piece, to, result=c.types.void)
+
+    @function(f"{plain}.default1", f"{streaming}.default1")
     def separator(c: Context) -> Value:
         return literal(c, " ")
 
-    @function(f"{name}(_:separator:terminator:).default2")
+    @function(f"{plain}.default2", f"{streaming}.default2")
     def terminator(c: Context) -> Value:
         return literal(c, "\n")
 
@@ -55,10 +70,14 @@ def description(c: Context, value: Value) -> Value:
     return describe(c, value)
 
 
-@function("init(_:)", on="String")
+def _cannot_fail(c: Context, value: Value) -> bool:
+    return c.result is c.self_type
+
+
+@function("init(_:)", on="String", when=_cannot_fail, witness="RangeReplaceableCollection")
 def convert(c: Context, value: Value) -> Value:
-    if value.type.conforms("Sequence") and not is_text(value.type):
-        return joined(c, literal(c, ""), value)
+    if value.type.conforms("Sequence"):
+        return from_characters(c, value)
     return describe(c, value)
 
 

@@ -14,7 +14,14 @@ from silad.lowering.swift_library.basics import buffers
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.collections.indexed import each, growing
 from silad.lowering.swift_library.text import unicode_tables
-from silad.lowering.swift_library.text.strings import byte, literal, out_of_line, owned, string_type
+from silad.lowering.swift_library.text.strings import (
+    as_string,
+    byte,
+    literal,
+    out_of_line,
+    owned,
+    string_type,
+)
 from silad.lowering.swift_library.text.unicode_tables import (
     DIGIT_BITS,
     DIGITS,
@@ -97,7 +104,7 @@ def _search(c: Context, table: Value, key: Value) -> Expr:
     return _read_number(c, table, c(low.load()) * size + DIGITS)
 
 
-def _look_up(c: Context, table: Value, key: Expr) -> Expr:
+def look_up(c: Context, table: Value, key: Expr) -> Expr:
     return c(out_of_line(c, _search, table, _integer(c, key), result=c.types.int))
 
 
@@ -112,12 +119,12 @@ def _properties(c: Context) -> Value:
 
 def joining(c: Context, scalar: Expr) -> Expr:
     """A `Joining`."""
-    return _look_up(c, _properties(c), scalar) & 0xFF
+    return look_up(c, _properties(c), scalar) & 0xFF
 
 
 def _add_in_order(c: Context, entries: Place, scalar: Expr, properties: Value) -> None:
     """An entry is a scalar below its combining class. Marks are sorted by their classes."""
-    found = _look_up(c, properties, scalar)
+    found = look_up(c, properties, scalar)
     c.b.check((found & 0xFF).ne(Joining.UNASSIGNED), "This text has an unknown Unicode scalar")
     rank, count = _right(found, 8), length(c, entries.load())
     buffers.append(c, entries, entry := _integer(c, _left(rank, SCALAR_BITS) | scalar))
@@ -136,7 +143,7 @@ def _decomposed(c: Context, string: Value) -> Value:
         # The at most three scalars that follow the first share a word.
         first, rest = c.variable(c.types.int, scalar), c.variable(c.types.int, 0)
         with c.loop():
-            c.leave_unless((pair := _look_up(c, table, c(first.load()))).ne(0))
+            c.leave_unless((pair := look_up(c, table, c(first.load()))).ne(0))
             first.assign(_right(pair, SCALAR_BITS))
             with c.when((second := pair & _SCALAR).ne(0)):
                 rest.assign(_left(c(rest.load()), SCALAR_BITS) | second)
@@ -161,7 +168,7 @@ def _composite(c: Context, table: Value, first: Expr, second: Expr) -> Expr:
         & ((first - _SYLLABLES) % _TAIL_COUNT).eq(0)
         & is_among(second, _TAILS + 1, _TAIL_COUNT - 1)
     )
-    listed = _look_up(c, table, _left(first, SCALAR_BITS) | second)
+    listed = look_up(c, table, _left(first, SCALAR_BITS) | second)
     return makes_syllable.select(syllable, ends_syllable.select(first + second - _TAILS, listed))
 
 
@@ -197,6 +204,12 @@ def _encoded(c: Context, scalars: Value) -> Value:
     return string
 
 
+def encoded(c: Context, scalar: Expr) -> Value:
+    """The string of one scalar."""
+    scalars = buffers.tabulate(c, c.types.named("Array", c.types.int), c.b.i64(1), lambda _: scalar)
+    return out_of_line(c, _encoded, scalars, result=string_type(c))
+
+
 def _normalize(c: Context, string: Value) -> Value:
     greatest = c.variable(c.types.int, 0)
     for i in c.count(0, length(c, string)):
@@ -208,4 +221,4 @@ def _normalize(c: Context, string: Value) -> Value:
 
 def normalized(c: Context, text: Value) -> Value:
     """Normal form C, in which text that is equal for Swift has the same bytes."""
-    return out_of_line(c, _normalize, text.as_type(string_type(c)), result=string_type(c))
+    return out_of_line(c, _normalize, as_string(c, text), result=string_type(c))

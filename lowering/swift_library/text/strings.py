@@ -1,6 +1,7 @@
 """`String`: an object whose length counts the UTF-8 bytes in its payload."""
 
 from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import StringAttr, i8, i64
@@ -18,10 +19,27 @@ from silad.lowering.swift_library.basics.buffers import length, set_length
 TEXTS = ("String", "Character")
 """A character is a string that holds just one."""
 
+STRINGS = ("String", "Substring")
+_PARTS = ("Substring", "UTF8View", "UTF16View", "UnicodeScalarView")
+
 
 @representation("Character", "DefaultStringInterpolation")
 def wrapped_string(types: Types) -> Mapping[str, Type]:
     return {"text": types.named("String")}
+
+
+@representation("String.Index")
+def byte_offset(types: Types) -> str:
+    return "i64"
+
+
+@representation("Substring")
+def part_of_string(types: Types) -> Mapping[str, Type]:
+    return {"base": types.named("String"), "start": types.int, "end": types.int}
+
+
+def is_any_text(type: Type) -> bool:
+    return type.name in (*TEXTS, "Substring") and not type.is_users
 
 
 def is_text(type: Type) -> bool:
@@ -62,6 +80,31 @@ def substring(c: Context, string: Value, start: Expr, count: Expr) -> Value:
     return part
 
 
+class Span(NamedTuple):
+    text: Value
+    start: Expr
+    end: Expr
+
+
+def _is_part(type: Type) -> bool:
+    return type.name.endswith(_PARTS) and not type.is_users
+
+
+def span(c: Context, text: Value) -> Span:
+    """The bytes of a string that some text, or a view of it, covers."""
+    if _is_part(text.type):
+        return Span(text["base"], c(text["start"]), c(text["end"]))
+    return Span(text.as_type(string_type(c)), c(c.b.i64(0)), length(c, text))
+
+
+def as_string(c: Context, text: Value) -> Value:
+    """A part of a string is copied."""
+    if not _is_part(text.type):
+        return text.as_type(string_type(c))
+    base, start, end = span(c, text)
+    return substring(c, base, start, end - start)
+
+
 def out_of_line(c: Context, emitter: Callable[..., object], *values: Value, result: Type) -> Value:
     """Text is handled in many places and is seldom hot, so copies would only slow the compiler."""
     if c.b.reachable:
@@ -88,7 +131,7 @@ def append(c: Context, place: Place, *tails: Value | str) -> None:
     text = place.part(string, 0)
     for tail in filter(lambda tail: tail != "", tails):
         with c.scope():
-            value = literal(c, tail) if isinstance(tail, str) else tail.as_type(string)
+            value = literal(c, tail) if isinstance(tail, str) else as_string(c, tail)
             text.assign(out_of_line(c, _appended, text.load(), value, result=string))
 
 
@@ -122,10 +165,10 @@ def empty(c: Context, *capacities: Value) -> Value:
 
 
 def _adds_text(c: Context, tail: Value, text: Value | Place) -> bool:
-    return is_text(tail.type)
+    return is_any_text(tail.type)
 
 
-@function("append(_:)", "append(contentsOf:)", "write(_:)", on="String", when=_adds_text)
+@function("append(_:)", "write(_:)", on="String", when=_adds_text)
 @function("appendLiteral(_:)", on="DefaultStringInterpolation")
 def extend(c: Context, tail: Value, place: Place) -> None:
     append(c, place, tail)
@@ -133,11 +176,16 @@ def extend(c: Context, tail: Value, place: Place) -> None:
 
 @function("+=(_:_:)", on="String")
 def extend_in_place(c: Context, place: Place, tail: Value) -> None:
-    append(c, place, tail)
+    append(c, place, from_characters(c, tail))
+
+
+@function("append(contentsOf:)", on="String")
+def extend_by_characters(c: Context, tail: Value, place: Place) -> None:
+    extend_in_place(c, place, tail)
 
 
 def _both_text(c: Context, x: Value, y: Value) -> bool:
-    return is_text(x.type) and is_text(y.type)
+    return is_any_text(x.type) and is_any_text(y.type) and is_text(c.result)
 
 
 @function("+(_:_:)", on="String", when=_both_text)
@@ -178,9 +226,17 @@ def joined(c: Context, separator: Value, pieces: Value) -> Value:
     return text.load()
 
 
+def from_characters(c: Context, characters: Value) -> Value:
+    """Any sequence of them as a string."""
+    if is_text(characters.type) or _is_part(characters.type):
+        return as_string(c, characters)
+    return joined(c, literal(c, ""), characters)
+
+
 function("joined(separator:).default0", on=_SEQUENCES)(empty)
 
 
-@function("isEmpty", on="String")
-def is_empty(c: Context, string: Value) -> Expr:
-    return length(c, string).eq(0)
+@function("isEmpty", on=STRINGS)
+def is_empty(c: Context, text: Value) -> Expr:
+    _, start, end = span(c, text)
+    return start.eq(end)

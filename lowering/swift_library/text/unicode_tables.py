@@ -7,7 +7,7 @@ each key from which on the value is another one.
 
 import unicodedata
 from collections.abc import Iterable, Mapping
-from enum import IntEnum
+from enum import IntEnum, IntFlag, auto
 from functools import cache
 
 SCALAR_BITS = 21
@@ -30,6 +30,20 @@ class Joining(IntEnum):
     """May join its like: a part of a Hangul syllable or of a flag."""
     UNCLEAR = 5
     UNASSIGNED = 6
+
+
+class Kind(IntFlag):
+    """What a scalar is."""
+
+    LETTER = auto()
+    MARK = auto()
+    NUMBER = auto()
+    DIGIT = auto()
+    PUNCTUATION = auto()
+    UPPER = auto()
+    LOWER = auto()
+    UNCLEAR = auto()
+    """Swift may take it for a letter or a number, though its general category does not say so."""
 
 
 _Ranges = tuple[tuple[int, int], ...]
@@ -103,6 +117,33 @@ def properties() -> str:
     ideographs = [(_BASIC_PLANES, Joining.ALONE), (_IDEOGRAPHS_END, Joining.UNASSIGNED)]
     rest = [*steps(_TAGS, _TAGS + 0x200), (_PRIVATE_USE, Joining.ALONE)]
     return _table([*steps(0, _BASIC_PLANES), *ideographs, *rest])
+
+
+_KINDS = {"L": Kind.LETTER, "M": Kind.MARK | Kind.UNCLEAR, "N": Kind.NUMBER, "P": Kind.PUNCTUATION}
+
+
+def _kind(character: str) -> int:
+    category = unicodedata.category(character)
+    kind = int(_KINDS.get(category[0], 0))
+    if category == "Nd":
+        kind |= Kind.DIGIT.value
+    if character.isupper():
+        kind |= Kind.UPPER.value
+    if character.islower():
+        kind |= Kind.LOWER.value
+    is_cased_symbol = category == "So" and kind != 0
+    is_numeral = category == "Nl" or (category == "Lo" and character.isnumeric())
+    if is_cased_symbol or is_numeral or category == "Cn":
+        kind |= Kind.UNCLEAR.value
+    return kind
+
+
+@cache
+def kinds() -> str:
+    """For a scalar, its `Kind`."""
+    steps = [(scalar, _kind(chr(scalar))) for scalar in range(_BASIC_PLANES)]
+    ideographs = (_BASIC_PLANES, int(Kind.LETTER | Kind.UNCLEAR))
+    return _table([*steps, ideographs, (_IDEOGRAPHS_END, int(Kind.UNCLEAR))])
 
 
 @cache

@@ -34,7 +34,7 @@ attach(Flat(), rt.SameOp)
 attach(
     Flat(None),
     *(rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.SizeOp, rt.KeepOp, rt.HoldOp, rt.CheckOp),
-    *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.PrintOp),
+    *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.PrintOp, rt.SystemOp),
 )
 attach(OnIntegers(TRIVIAL), rt.CheckedOp)
 
@@ -81,6 +81,15 @@ class Unsupported(OpRule[rt.UnsupportedOp]):
     def linearize(self, op: rt.UnsupportedOp, lin: Linearizer) -> None:
         if any(lin.activity.is_varied(Everything(value)) for value in op.inputs):
             raise not_differentiable(op, f"{op.message.data}, and a derivative passes through it")
+
+
+@op_rule(rt.ParseOp)
+class Parse(OpRule[rt.ParseOp]):
+    def describe(self, op: rt.ParseOp, facts: Facts) -> None:
+        facts.flows_between(op.sources, [op.number])
+
+    def linearize(self, op: rt.ParseOp, lin: Linearizer) -> None:
+        lin.refuse(op, "a number that is printed and parsed again has no derivative")
 
 
 @op_rule(rt.AllocOp)

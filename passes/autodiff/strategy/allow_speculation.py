@@ -24,7 +24,7 @@ def _would_show_a_second_run(op: Operation) -> bool:
         return op.is_declaration
     if isinstance(op, memref.GlobalOp):
         return op.constant is None
-    return isinstance(op, rt.PrintOp)
+    return isinstance(op, rt.PrintOp | rt.SystemOp)
 
 
 def _may_speculate(module: ModuleOp) -> bool:

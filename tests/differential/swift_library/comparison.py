@@ -21,7 +21,10 @@ from tests.differential.swift_library.programs import (
     source_of,
 )
 
-_OUT_OF_REACH = re.compile("cannot be split into characters|Only ASCII text|Padding must")
+_OUT_OF_REACH = re.compile(
+    "cannot be (split into characters|searched|trimmed|printed)|Only ASCII text|Padding must"
+    "|is not known"
+)
 """The traps by which silad declines text that Swift can handle."""
 
 _UNREACHABLE = {
