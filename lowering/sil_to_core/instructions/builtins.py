@@ -10,10 +10,18 @@ from ad_dialect.emit import Expr, constant_value
 from sil_dialect.ops.aggregates import TupleExtractOp
 from sil_dialect.ops.calls import BuiltinOp
 from sil_dialect.ops.control import CondFailOp
+from sil_dialect.types import RAW_POINTER
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
 from silad.lowering.sil_to_core.instructions.number_builtins import on_scalars, with_overflow
+from silad.lowering.sil_to_core.instructions.wide_integers import (
+    I128,
+    divided,
+    halves,
+    is_wide,
+    joined,
+)
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
@@ -104,15 +112,17 @@ _BUILTINS: dict[str, Callable[..., object]] = {
 }
 
 
-def _of_literal(operation: str, literal: Value, type: Type) -> object:
+def _of_literal(b: ValueBuilder, operation: str, literal: Value, type: Type) -> object:
     number = number_of(literal)
     match operation:
         case "itofp_with_overflow" | "fptrunc":
             return rounded(number, type.leaves[0])
         case "s_to_s_checked_trunc" | "s_to_u_checked_trunc":
-            count = 1 << int(type.leaves[0][1:])
+            integer = type.arguments[0]
+            count = 1 << sum(int(leaf[1:]) for leaf in integer.leaves)
             least = -count // 2 if operation.startswith("s_to_s") else 0
-            return number, not least <= number < least + count
+            wrapped = halves(b, int(number)) if is_wide(integer) else number
+            return wrapped, not least <= number < least + count
         case _:
             return None
 
@@ -132,19 +142,40 @@ def _on_numbers(
 ) -> object:
     """None if the operation is not known."""
     if values[0].static:
-        return None if type.counted else _of_literal(operation, values[0], type)
+        return None if type.counted else _of_literal(b, operation, values[0], type)
+    if is_wide(type) or is_wide(values[0].type):
+        return _on_wide_numbers(b, operation, values, type)
     if (kind := operation.removesuffix("_with_overflow")) != operation:
         x, y = values[0].ssa, values[1].ssa
         if _fails_on_overflow(op) and None in (constant_value(x), constant_value(y)):
             return b(rt.CheckedOp(rt.Checked(kind), x, y)), False
         return with_overflow(b, kind, x, y)
-    if any(leaf in (REF, UNCOUNTED) for value in values for leaf in value.type.leaves):
-        return _compare_pointers(b, operation, *values) if operation.startswith("cmp_") else None
+    if values[0].type.swift is RAW_POINTER and operation.startswith("cmp_"):
+        return _compare_pointers(b, operation, *values)
+    if any(
+        leaf in (REF, UNCOUNTED) for x in (type, *(v.type for v in values)) for leaf in x.leaves
+    ):
+        return None
     if any(len(value.atoms) != len(type.leaves) for value in values):
         return None
     operands = zip(*(map(b.dynamic, value.atoms) for value in values))
     lanes = [on_scalars(b, operation, *pair) for pair in zip(operands, type.core_types)]
     return None if None in lanes else lanes
+
+
+def _on_wide_numbers(
+    b: ValueBuilder, operation: str, values: Sequence[Value], type: Type
+) -> object:
+    numbers = [joined(b, value) if is_wide(value.type) else value.ssa for value in values]
+    if (kind := operation.removesuffix("_with_overflow")) != operation:
+        wrapped, overflows = with_overflow(b, kind, *numbers[:2])
+        return halves(b, wrapped.value), overflows
+    if operation in ("sdiv", "udiv", "srem", "urem"):
+        return halves(b, divided(b, operation, *numbers))
+    if any(leaf[0] != "i" for x in (type, values[0].type) for leaf in x.leaves):
+        return None
+    result = on_scalars(b, operation, numbers, I128 if is_wide(type) else type.core_types[0])
+    return halves(b, result) if result is not None and is_wide(type) else result
 
 
 def _compare_pointers(b: ValueBuilder, operation: str, first: Value, second: Value) -> object:

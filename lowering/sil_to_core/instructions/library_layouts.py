@@ -1,8 +1,10 @@
 """The stored properties that the library's bodies name, in types that the model lays out."""
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation
 
+from ad_dialect import runtime as rt
 from sil_dialect.ops import aggregates
 from silad.lowering.sil_to_core.instructions import aggregates as plain
 from silad.lowering.sil_to_core.walk.frame import Frame
@@ -12,7 +14,7 @@ from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom, Value
 from silad.lowering.swift_base.model.views import family_of
-from silad.lowering.swift_base.source.library import StartAgain
+from silad.lowering.swift_library.collections.pointers import BUFFERS
 
 
 class _Lanes(Place):
@@ -47,14 +49,34 @@ class _Lanes(Place):
         return _Lanes(type, self._vector)
 
 
+class _BaseAddress(Place):
+    """The start of a buffer as the optional that the library stores. A null start is nil."""
+
+    def __init__(self, type: Type, start: Place):
+        super().__init__(start.b, type)
+        self._start = start
+
+    def read(self, leaf: int) -> Atom:
+        if leaf:
+            return self._start.read(leaf - 1)
+        is_null = self.b.value(rt.SameOp(self.b.dynamic(self._start.read(0)), self.b.null))
+        none, some = (self.b.constant(self.type.index(name), i32) for name in ("none", "some"))
+        return self.b(is_null).select(none, some).value
+
+    def write(self, leaf: int, atom: Atom) -> None:
+        if leaf:
+            self._start.write(leaf - 1, atom)
+
+    def part(self, type: Type, start: int) -> Place:
+        return self._start.part(type, start - 1)
+
+
 def _declared_fields(type: Type) -> list[str]:
     return [field.name for field in type.table.context.fields(type.swift)]
 
 
 def _has_same_fields(type: Type) -> bool:
     """Whether the model's are the library's, whatever their names."""
-    if type.name == "IndexingIterator":
-        return type.arguments[0].is_users
     names = [field.name.lstrip("_") for field in type.fields]
     declared = [name.lstrip("_") for name in _declared_fields(type)]
     return names == declared
@@ -68,11 +90,12 @@ def _field(whole: Place, index: int, type: Type) -> Place:
             return whole.part(type, 0)
     elif outer.name.startswith("SIMD"):
         return _Lanes(type, whole)
-    elif family := family_of(outer.swift):
-        if not (outer.name == "IndexingIterator" and _has_same_fields(outer)):
-            outer.table.source.library.unmodelled.add(family)
-            raise StartAgain
+    elif outer.name in BUFFERS:
+        return whole["count"] if index else _BaseAddress(type, whole["start"])
+    elif outer.name == "IndexingIterator" and outer.arguments[0].is_users:
         return whole[index]
+    elif family := family_of(outer.swift):
+        outer.table.source.library.stop_modelling(family)
     elif _has_same_fields(outer) and outer.field(index).type.core_types == type.core_types:
         return whole.part(type, outer.field(index).start)
     raise Unsupported(f"it depends on how '{outer.name}' is stored")

@@ -58,6 +58,7 @@ REPRESENTATIONS: dict[str, Callable[..., Representation]] = {}
 _BUILTINS: dict[str, tuple[str, ...]] = {
     **{f"Int{bits}": (f"i{bits}",) for bits in (1, 8, 16, 32, 64)},
     **dict.fromkeys(("IntLiteral", "FPIEEE80", "FPIEEE128", "NativeObject"), (REF,)),
+    "Int128": ("i64", "i64"),
     "Word": ("i64",),
     "FPIEEE32": ("f32",),
     "FPIEEE64": ("f64",),

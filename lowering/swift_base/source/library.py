@@ -26,6 +26,9 @@ if TYPE_CHECKING:
 
 _EntityT = TypeVar("_EntityT", bound=Operation)
 
+_IMPORTED_FROM_C = {"_SwiftArrayBodyStorage": ["struct _SwiftArrayBodyStorage { var count: Int }"]}
+"""SIL declares no such type. A body that reads another of its fields is refused."""
+
 
 class StartAgain(Exception):
     """What has been lowered so far rests on types that have changed."""
@@ -41,7 +44,7 @@ class Library:
         self.functions: set[FuncOp] = set()
 
     def declarations(self, name: str) -> Sequence[Operation]:
-        texts = self._archive.read(Part.DECLARATION, name)
+        texts = _IMPORTED_FROM_C.get(name) or self._archive.read(Part.DECLARATION, name)
         return [op for text in texts for op in DeclarationParser(Cursor(text)).declaration()]
 
     def _read(self, kind: Part, name: str, type: type[_EntityT]) -> list[_EntityT]:
@@ -94,6 +97,12 @@ class LibraryAccess:
             self.lack = str(error)
             return None
         raise StartAgain
+
+    def stop_modelling(self, family: str) -> None:
+        """Returns only if there is no toolchain."""
+        if self.require():
+            self.unmodelled.add(family)
+            raise StartAgain
 
     def owns(self, function: FuncOp) -> bool:
         return self.opened is not None and function in self.opened.functions

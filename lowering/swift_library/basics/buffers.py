@@ -23,6 +23,12 @@ def one_reference(types: Types, *element: Type) -> str:
     return shapes.REF
 
 
+@representation("_ArrayBody", "_SwiftArrayBodyStorage")
+def count_alone(types: Types) -> str:
+    """The header of an array's storage, of which the toolchain's bodies may read the count."""
+    return "i64"
+
+
 def has_int_subscript(c: Context, *items: Item) -> bool:
     """For `when`: the argument before `self` is an index, and not a range."""
     return items[-2].type is c.types.int

@@ -79,6 +79,15 @@ def takes_integer(c: Context, x: Value) -> bool:
     return is_integer(x.type)
 
 
+def converts_float(c: Context, x: Value) -> bool:
+    """A witness is called without labels, so its result tells `init(_:)` from `init(exactly:)`."""
+    return is_float(x.type) and c.result is c.self_type
+
+
+def converts_integer(c: Context, x: Value) -> bool:
+    return is_integer(x.type) and c.result is c.self_type
+
+
 def same_types(c: Context, x: Value, y: Value) -> bool:
     return x.type is y.type
 

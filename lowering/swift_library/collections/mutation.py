@@ -112,10 +112,28 @@ def _incoming(c: Context, sequence: Value) -> Indexed:
     return indexed(c, stored(c, sequence))
 
 
-@function("init(_:)", "init(arrayLiteral:)", on="ArraySlice")
+@function("init(_:)", on="ArraySlice", witness="RangeReplaceableCollection")
+@function("init(arrayLiteral:)", on="ArraySlice", witness="ExpressibleByArrayLiteral")
 def whole_slice(c: Context, sequence: Value) -> tuple[Value, int, Expr]:
     array = collect(c, sequence)
     return array, 0, buffers.length(c, array)
+
+
+@function("init()", on="ArraySlice", witness="RangeReplaceableCollection")
+def empty_slice(c: Context) -> tuple[Value, int, int]:
+    return buffers.new_array(c, c.result.field("base").type, 0), 0, 0
+
+
+@function("init(repeating:count:)", on="ArraySlice", witness="RangeReplaceableCollection")
+def repeating_slice(c: Context, value: Value, number: Value) -> tuple[Value, int, Value]:
+    type = c.result.field("base").type
+    array = buffers.tabulate(c, type, buffers.checked_capacity(c, type, number), lambda _: value)
+    return array, 0, number
+
+
+@function("reserveCapacity(_:)", on="ArraySlice")
+def reserve_in_slice(c: Context, capacity: Value, place: Place) -> None:
+    """It is only a hint."""
 
 
 @function("subscript(_:).modify", on="ArraySlice", when=by_index)
@@ -147,7 +165,16 @@ def modify_range(c: Context, range: Value, place: Place) -> Lend:
     return Lend(slice, lambda: splice(c, place, start, stop, indexed(c, slice.load())))
 
 
-@function("append(contentsOf:)", on=MUTABLE)
+def _takes_elements(c: Context, *items: Value | Place) -> bool:
+    """A witness is called without labels, so this tells `contentsOf:` from one element."""
+    return buffers.holds_elements_of(items[0].type, items[-1].type)
+
+
+def _takes_one(c: Context, *items: Value | Place) -> bool:
+    return not _takes_elements(c, *items)
+
+
+@function("append(contentsOf:)", on=MUTABLE, when=_takes_elements)
 def extend(c: Context, sequence: Value, place: Place) -> None:
     if _is_slice(place):
         items, size = _incoming(c, sequence), count(c, place.load())
@@ -160,7 +187,7 @@ def extend(c: Context, sequence: Value, place: Place) -> None:
     read_past_end(c, sequence)
 
 
-@function("append(_:)", on="ArraySlice")
+@function("append(_:)", on="ArraySlice", when=_takes_one)
 def append(c: Context, value: Value, place: Place) -> None:
     size = count(c, place.load())
     splice(c, place, size, size, _single(c, value))
@@ -196,16 +223,12 @@ def _insert(c: Context, items: Indexed, index: Value, place: Place) -> None:
     splice(c, place, offset, offset, items)
 
 
-@function(
-    "insert(_:at:)",
-    on=MUTABLE,
-    when=lambda c, x, index, place: not buffers.holds_elements_of(x.type, place.type),
-)
+@function("insert(_:at:)", on=MUTABLE, when=_takes_one)
 def insert(c: Context, value: Value, index: Value, place: Place) -> None:
     _insert(c, _single(c, value), index, place)
 
 
-@function("insert(contentsOf:at:)", on=MUTABLE)
+@function("insert(contentsOf:at:)", on=MUTABLE, when=_takes_elements)
 def insert_all(c: Context, sequence: Value, index: Value, place: Place) -> None:
     _insert(c, _incoming(c, sequence), index, place)
 
@@ -271,7 +294,7 @@ _removal_at_one_end("First", is_last=False)
 _removal_at_one_end("Last", is_last=True)
 
 
-@function("removeAll(keepingCapacity:)", on=MUTABLE)
+@function("removeAll(keepingCapacity:)", on=MUTABLE, when=lambda c, x, _: x.type is c.types.bool)
 def clear(c: Context, keeps_capacity: Value, place: Place) -> None:
     if _is_slice(place):
         with c.unless(keeps_capacity):
@@ -287,7 +310,7 @@ def gives_up_capacity(c: Context) -> bool:
     return False
 
 
-@function("removeAll(where:)", on=MUTABLE)
+@function("removeAll(where:)", on=MUTABLE, when=lambda c, x, _: x.type is not c.types.bool)
 def remove_where(c: Context, goes: Value, place: Place) -> None:
     """Swaps those that stay to the front, which shows if `goes` throws."""
     size = count(c, place.load())

@@ -12,7 +12,6 @@ from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
-from silad.lowering.swift_library.basics.buffers import has_int_subscript
 from silad.lowering.swift_library.basics.numbers import limits
 from silad.lowering.swift_library.collections.indexed import (
     array_of,
@@ -34,6 +33,7 @@ from silad.lowering.swift_library.collections.sequences import gives_array
 from silad.lowering.swift_library.collections.walks import Walk, walk
 from silad.lowering.swift_library.numeric.integers import checked
 
+_RANGE_EXPRESSIONS = (*RANGES, "PartialRangeFrom", "PartialRangeUpTo", "PartialRangeThrough")
 _LAZY_PARTS = ("LazySequence", "LazyMapSequence", "LazyFilterSequence")
 """A part of one of these is the same view of a part of its base."""
 
@@ -76,10 +76,14 @@ def _subrange(c: Context, range: Value, whole: Value) -> tuple[Expr, Expr]:
 
 
 def by_range(c: Context, *items: Value | Place) -> bool:
-    return not has_int_subscript(c, *items) and has_integer_indices(c, *items)
+    return items[-2].type.name in _RANGE_EXPRESSIONS and has_integer_indices(c, *items)
 
 
-@function("subscript(_:)", on="Collection", when=by_range)
+def _gives_modelled_part(c: Context, *items: Value) -> bool:
+    return by_range(c, *items) and not c.result.is_users
+
+
+@function("subscript(_:)", on="Collection", when=_gives_modelled_part)
 def slice_(c: Context, range: Value, collection: Value) -> object:
     if collection.type.name == "Range":
         return _subrange(c, range, collection)

@@ -112,6 +112,7 @@ def _is_read_by_offset(base: Type) -> bool:
 def reversed_view(c: Context, reversed: Value) -> Indexed:
     base = reversed["base"]
     if is_lazy(base.type) and not is_indexed(base.type):
+        c.types.source.library.stop_modelling("ReversedCollection")
         raise Unsupported(f"reversing '{base.type}' is not supported")
     return backwards(c, indexed(c, base))
 

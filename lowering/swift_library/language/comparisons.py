@@ -27,6 +27,15 @@ def same_range(c: Context, x: Value, y: Value) -> Expr:
     return _all_equal(c, list(x), list(y))
 
 
+@function("==(_:_:)", on="Result")
+def same_result(c: Context, x: Value, y: Value) -> bool:
+    """The compiler derives this, so the toolchain has no body for it."""
+    for case in ("success", "failure"):
+        with c.when(c.is_case(x, case) & c.is_case(y, case)):
+            c.returns(equal(c, x[case], y[case]))
+    return False
+
+
 def _halves(items: Sequence[Value]) -> tuple[Sequence[Value], Sequence[Value]]:
     """Two tuples arrive as their elements."""
     return items[: len(items) // 2], items[len(items) // 2 :]

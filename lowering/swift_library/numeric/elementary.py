@@ -73,31 +73,14 @@ def power(c: Context, x: Value, y: Value) -> Expr:
 
 
 def call_libm(c: Context, name: str, *arguments: Expr, result: Attribute | None = None) -> Expr:
-    """Calls the C function for the arguments' width. It has no derivative."""
-    type, module = arguments[0].type, c.b.program.module
+    """Calls the C function for the last argument's width. It has no derivative."""
+    type, module = arguments[-1].type, c.b.program.module
     symbol = f"{name}f" if type == f32 else name
     if SymbolTable.lookup_symbol(module, symbol) is None:
         declaration = func.FuncOp.external(symbol, [x.type for x in arguments], [result or type])
         declaration.location = c.b.location
         module.body.block.add_op(declaration)
     return c(c.b.call(symbol, [x.value for x in arguments], [result or type])[0])
-
-
-def _without_derivative(name: str, arity: int) -> None:
-    labels = "_:" * arity
-
-    @function(
-        f"{name}({labels})",
-        f"{name}f({labels})",
-        when=takes_floats,
-    )
-    def external(c: Context, *values: Value) -> Expr:
-        return call_libm(c, name, *map(c, values))
-
-
-for _name in ("j0", "j1", "y0", "y1", "logb"):
-    _without_derivative(_name, 1)
-_without_derivative("nextafter", 2)
 
 
 def _constant(name: str, value: float) -> None:

@@ -17,11 +17,11 @@ from silad.lowering.swift_library.basics.numbers import (
     FLOATS,
     Formula,
     bits,
+    converts_float,
+    converts_integer,
     float_type,
     formula,
     is_signed,
-    takes_floats,
-    takes_integer,
 )
 
 _OPERATORS: dict[str, Formula] = {
@@ -90,7 +90,7 @@ def from_literal(c: Context, literal: Value) -> object:
 
 
 @function("init(floatLiteral:)", on=FLOATS, witness="ExpressibleByFloatLiteral")
-@function("init(_:)", on=FLOATS, when=takes_floats, witness="BinaryFloatingPoint")
+@function("init(_:)", on=FLOATS, when=converts_float, witness="BinaryFloatingPoint")
 def from_float(c: Context, x: Value) -> object:
     if x.type.leaves == c.result.leaves:
         return x
@@ -99,7 +99,7 @@ def from_float(c: Context, x: Value) -> object:
 
 
 @function("init(integerLiteral:)", on=FLOATS, witness="ExpressibleByIntegerLiteral")
-@function("init(_:)", on=FLOATS, when=takes_integer, witness="FloatingPoint")
+@function("init(_:)", on=FLOATS, when=converts_integer, witness="FloatingPoint")
 def from_integer(c: Context, x: Value) -> Expr:
     convert = arith.SIToFPOp if is_signed(x.type) else arith.UIToFPOp
     return c(convert(x.ssa, float_type(c.result)))

@@ -15,13 +15,13 @@ from silad.lowering.swift_library.basics.numbers import (
     INTEGERS,
     Formula,
     bits,
+    converts_float,
+    converts_integer,
     formula,
     integer_type,
     is_signed,
     limits,
     same_types,
-    takes_floats,
-    takes_integer,
 )
 
 WRAPPING: dict[str, Formula] = {
@@ -125,7 +125,7 @@ def resized(c: Context, x: Value, type: Type) -> Value:
 
 @function("numericCast(_:)")
 @function("init(integerLiteral:)", on=INTEGERS, witness="ExpressibleByIntegerLiteral")
-@function("init(_:)", on=INTEGERS, when=takes_integer, witness="BinaryInteger")
+@function("init(_:)", on=INTEGERS, when=converts_integer, witness="BinaryInteger")
 def from_integer(c: Context, x: Value) -> Value:
     return converted(c, x, c.result)
 
@@ -141,7 +141,7 @@ def converted(c: Context, x: Value, type: Type) -> Value:
     return resized(c, x, type)
 
 
-@function("init(_:)", on=INTEGERS, when=takes_floats, witness="BinaryInteger")
+@function("init(_:)", on=INTEGERS, when=converts_float, witness="BinaryInteger")
 def from_float(c: Context, x: Value) -> Expr:
     least, greatest = limits(c.result)
     # Where `least - 1` rounds to `least`, the second test lets `least` itself through.

@@ -93,7 +93,11 @@ def with_sign(c: Context, sign: Value, x: Value) -> Expr:
     return c(x).apply(math.CopySignOp, sign.ssa)
 
 
-@function("init(exactly:)", on=FLOATS, when=takes_floats)
+def _tries_float(c: Context, x: Value) -> bool:
+    return takes_floats(c, x) and c.result is not c.self_type
+
+
+@function("init(exactly:)", on=FLOATS, when=_tries_float, witness="BinaryFloatingPoint")
 def exactly(c: Context, x: Value) -> Value:
     type = c.result.arguments[0]
     converted = c.method(type, "BinaryFloatingPoint.init", x)
@@ -132,6 +136,16 @@ def _neighbour(name: str, direction: float) -> None:
         return with_slope_of(beside, c(x))
 
 
+@function("nextafter(_:_:)", "nextafterf(_:_:)", when=takes_floats)
+def next_towards(c: Context, x: Value, goal: Value) -> Expr:
+    return with_slope_of(call_libm(c, "nextafter", stopped(c, x), stopped(c, goal)), c(x))
+
+
+@function("logb(_:)", "logbf(_:)", when=takes_floats)
+def binary_exponent(c: Context, x: Value) -> Expr:
+    return call_libm(c, "logb", stopped(c, x))
+
+
 _neighbour("nextUp", python_math.inf)
 _neighbour("nextDown", -python_math.inf)
 
@@ -163,6 +177,8 @@ _mutating("formRemainder(dividingBy:)", "remainder")
 _mutating("formTruncatingRemainder(dividingBy:)", "truncatingRemainder")
 
 
-@function("==(_:_:)", on=("FloatingPointSign", "FloatingPointRoundingRule"))
+@function(
+    "==(_:_:)", on=("FloatingPointClassification", "FloatingPointRoundingRule", "FloatingPointSign")
+)
 def same_case(c: Context, x: Value, y: Value) -> Expr:
     return c(x).eq(y.ssa)
