@@ -53,12 +53,13 @@ def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lo
 
 def _as_swift_does(module: ModuleOp, target: Target, doubts: Doubts) -> Lowered | None:
     """In the early order, as far as the late one is in doubt, unless the early one refuses."""
-    attempts: list[Sequence[Step]] = []
-    if len(target.steps) == 1 and (doubts.of_witnesses or doubts.of_entry):
-        attempts.append(target.steps)
-    if doubts.of_requests or (doubts.has_requests and doubts.of_witnesses):
-        attempts.append(())
-    for steps in attempts:
+    if doubts.has_requests:
+        # Swift takes no derivative of a derivative, so the steps are left to the late order.
+        steps, is_needed = (), doubts.of_requests or doubts.of_witnesses
+    else:
+        steps = target.steps
+        is_needed = len(steps) == 1 and (doubts.of_witnesses or doubts.of_entry)
+    if is_needed:
         with suppress(CompileError), _differentiated_early(module, target.symbol, steps, doubts):
             return _lower(module, target)
     return None

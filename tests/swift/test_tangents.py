@@ -32,7 +32,7 @@ for f in [%s] {
 }
 """
 
-SAMPLE_VALUES = "byPoses byRenamedArray byWrapped byInstances byOwnSum byToken erasedPullbacks"
+SAMPLE_VALUES = "byPoses byRenamedArray byWrapped byInstances byOwnSum byTokens erasedPullbacks"
 SAMPLE_SLOPES = "chain offTheSphere caught caughtInPlace fromNumber"
 IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 VALUES = list(FUNCTIONS) if IS_LONG else SAMPLE_VALUES.split()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sil_dialect.types.functions import FunctionType, Slot
@@ -26,18 +26,22 @@ def _result_of(c: Context, bundle: Value) -> Type:
     return c.types.of(bundle.type.function.results[0].type)
 
 
-def _with_map(c: Context, kind: str, *arguments: Value) -> Value:
-    """The value and the linear map of the last argument, at the others."""
-    *points, bundle = arguments
+def with_map_type(c: Context, kind: str, bundle: Value, points: Sequence[Type]) -> Type:
+    """That of a function's value and its linear map."""
     result = _result_of(c, bundle)
-    inputs, outputs = [point.type for point in points], [result]
-    takes, gives = (inputs, outputs) if kind == "jvp" else (outputs, inputs)
+    takes, gives = (points, [result]) if kind == "jvp" else ([result], points)
     map_type = FunctionType(
         tuple(Slot(tangent_type(type).swift, "in_guaranteed") for type in takes),
         tuple(Slot(tangent_type(type).swift, "out") for type in gives),
         "callee_guaranteed",
     )
-    both = c.types.tuple(result, c.types.of(map_type))
+    return c.types.tuple(result, c.types.of(map_type))
+
+
+def _with_map(c: Context, kind: str, *arguments: Value) -> Value:
+    """The value and the linear map of the last argument, at the others."""
+    *points, bundle = arguments
+    both = with_map_type(c, kind, bundle, [point.type for point in points])
     return c.emit(lambda call: call_part(call, bundle, kind), points, both)
 
 

@@ -13,7 +13,12 @@ from silad.lowering.sil_to_core.differentiation.tangents.charts import Chart
 from silad.lowering.sil_to_core.differentiation.tangents.collections import Elements, Entries
 from silad.lowering.sil_to_core.differentiation.tangents.matching import part_of
 from silad.lowering.sil_to_core.differentiation.tangents.objects import Erased, Instance, Storage
-from silad.lowering.sil_to_core.differentiation.tangents.parts import Kept, Site, tangent_type
+from silad.lowering.sil_to_core.differentiation.tangents.parts import (
+    Kept,
+    NoTangent,
+    Site,
+    tangent_type,
+)
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.model.boundary import held_types
 from silad.lowering.swift_base.model.types import Type
@@ -93,3 +98,14 @@ class TangentMap:
             for map, value in values:
                 map._whole.mark_instances(site, value)
             b.insert(FreeTapeOp(tape))
+
+
+def is_linear_storage(type: Type) -> bool:
+    """Whether the tangent of a type, if it has one, is no more than that of its stored numbers."""
+    if not type.conforms("Differentiable"):
+        return True
+    try:
+        map = TangentMap(type)
+    except NoTangent:
+        return False
+    return not (map.charts or map.has_own_numbers or map.has_own_form)

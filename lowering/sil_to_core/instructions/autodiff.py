@@ -2,10 +2,12 @@
 
 from ad_dialect import functions
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
+from silad.lowering.sil_to_core.differentiation.array_pullbacks import ArrayVJP
 from silad.lowering.sil_to_core.differentiation.bundles import Bundle, BundlePart, is_derived
 from silad.lowering.sil_to_core.instructions.calls import static_result
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
+from silad.lowering.swift_base.emitters.registry import is_library_symbol
 from silad.lowering.swift_base.model.values import Static, Value
 
 
@@ -70,4 +72,6 @@ def witness_function(frame: Frame, op: functions.DifferentiabilityWitnessFunctio
     type = frame.type(op.original_type)
     original = Value(type, (Static(NamedFunction(symbol), type),))
     bundle = Static(Bundle(indices[0].data, indices[1].data), type, (original,))
-    return static_result(frame, op, BundlePart(kind), Value(type, (bundle,)))
+    derived = static_result(frame, op, BundlePart(kind), Value(type, (bundle,)))
+    head = kind == "vjp" and is_library_symbol(symbol) and ArrayVJP.of(symbol, indices[0].data)
+    return static_result(frame, op, head, original, derived) if head else derived

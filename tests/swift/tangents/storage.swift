@@ -134,6 +134,19 @@ public func byToken(_ x: Double, _ y: Double) -> Double {
   gradient(at: Token(name: "abc")) { price($0) * price($0) * x }
 }
 
+func mint(_ x: Double) -> Token { Token(name: x > 1 ? "large" : "few") }
+@derivative(of: mint) func mintRule(_ x: Double) -> (value: Token, pullback: (Double) -> Double) { (mint(x), { $0 * x }) }
+
+public func byTokens(_ x: Double, _ y: Double) -> Double {
+  let g = gradient(at: [mint(x), mint(y)], 2.0) { (given: [Token], z: Double) -> Double in
+    var all = given + Array(repeating: mint(z), count: 2)
+    all.append(mint(z * z))
+    all += given
+    return all.differentiableMap(price).differentiableReduce(z) { $0 / 2 + $1 * $1 } * price(all[1])
+  }
+  return g.0[0] + 2 * g.0[1] + 3 * g.1
+}
+
 public func erasedSums(_ x: Double, _ y: Double) -> Double {
   var total = AnyDerivative.zero - AnyDerivative(x) + AnyDerivative(x * y)
   total.move(by: AnyDerivative(y))
