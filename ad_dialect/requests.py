@@ -43,7 +43,7 @@ from xdsl.utils.exceptions import VerifyException
 from ad_dialect.tape import TapeType
 
 OPAQUE = "ad.opaque"
-"""A unit attribute on a function whose body must not be differentiated."""
+"""On a function whose body must not be differentiated: a unit attribute, or the reason."""
 
 DISPLAY_NAME = "ad.display_name"
 """A string attribute on a function: what diagnostics call it."""

@@ -7,7 +7,7 @@ from itertools import chain, compress
 from typing import NamedTuple
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import FunctionType, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
 from ad_dialect import runtime as rt
@@ -53,9 +53,9 @@ def register_derivatives(
             continue
         try:
             wrappers = _Wrappers(core, function, generics, witness, call_body)
-        except NoTangent:
+        except NoTangent as error:
             # The function can still be called; only a derivative of it must be refused.
-            core.op.attributes[OPAQUE] = UnitAttr()
+            core.op.attributes[OPAQUE] = StringAttr(str(error))
             program.doubts.of_witnesses = True
         else:
             wrappers.register()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import with_notes
@@ -119,6 +119,8 @@ class Calls(OpRule[func.CallOp]):
             lin.refuse(op, f"no registered derivative of '{display_name(callee)}' covers this call")
         elif callee.is_declaration:
             lin.refuse(op, f"'{display_name(callee)}' has no body and no registered derivative")
+        elif isinstance(reason := callee.attributes.get(OPAQUE), StringAttr):
+            lin.refuse(op, f"cannot differentiate '{display_name(callee)}': {reason.data}")
         else:
             lin.refuse(op, f"'{display_name(callee)}' is opaque to differentiation")
 

@@ -138,13 +138,13 @@ func mint(_ x: Double) -> Token { Token(name: x > 1 ? "large" : "few") }
 @derivative(of: mint) func mintRule(_ x: Double) -> (value: Token, pullback: (Double) -> Double) { (mint(x), { $0 * x }) }
 
 public func byTokens(_ x: Double, _ y: Double) -> Double {
-  let g = gradient(at: [mint(x), mint(y)], 2.0) { (given: [Token], z: Double) -> Double in
+  let g = gradient(at: [mint(3), mint(0)], 2.0) { (given: [Token], z: Double) -> Double in
     var all = given + Array(repeating: mint(z), count: 2)
     all.append(mint(z * z))
     all += given
     return all.differentiableMap(price).differentiableReduce(z) { $0 / 2 + $1 * $1 } * price(all[1])
   }
-  return g.0[0] + 2 * g.0[1] + 3 * g.1
+  return g.0[0] + x * g.0[1] + y * g.1
 }
 
 public func erasedSums(_ x: Double, _ y: Double) -> Double {
