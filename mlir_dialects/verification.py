@@ -25,7 +25,7 @@ from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.errors import CompileError
 from ad_dialect.traits import is_view
-from silad.mlir_dialects.facts.shaped import mask_type
+from silad.mlir_dialects.facts.shaped import mask_type, shape_of
 from silad.mlir_dialects.syntax.table import ELEMENTWISE_CASTS
 
 _SELF_CONTAINED = (
@@ -211,7 +211,31 @@ def _pairs_a_view_with_a_tensor(op: Operation) -> bool:
     return isa(buffer, MemRefType) and tensor == TensorType(buffer.element_type, buffer.shape)
 
 
+def _pads_to_a_known_shape(op: Operation) -> bool:
+    """xDSL wants an extent of the result to be unknown just where one of its terms is."""
+    if op.name != "tensor.pad":
+        return False
+    from xdsl.dialects.tensor import PadOp
+
+    assert isinstance(op, PadOp)
+    try:
+        op.get_irdl_definition().verify(op)
+    except VerifyException:
+        return False
+    source, result = shape_of(op.source.type), shape_of(op.result.type)
+    low, high = op.static_low.get_values(), op.static_high.get_values()
+    return (
+        len({*map(len, (source, result, low, high, op.region.block.args))}) == 1
+        and (low.count(DYNAMIC_INDEX), high.count(DYNAMIC_INDEX)) == (len(op.low), len(op.high))
+        and all(
+            DYNAMIC_INDEX in (size, *terms) or size == sum(terms)
+            for size, *terms in zip(result, source, low, high)
+        )
+    )
+
+
 _VALID_ALTHOUGH_XDSL_OBJECTS = (
+    _pads_to_a_known_shape,
     _pairs_a_view_with_a_tensor,
     _is_masked,
     _casts_each_element,

@@ -13,7 +13,7 @@ from ad_dialect.emit import Emitter, ssa
 from silad.mlir_dialects.ops.composite import CompositeOp
 from silad.mlir_dialects.ops.table import FILE_OF
 from silad.passes.expansions.composite.table import COMPOSITE
-from silad.passes.expansions.table import Replacement, expand_all
+from silad.passes.expansions.table import Replacement, expand_all, replace
 
 
 def _expand(op: Operation, emit: Emitter) -> Replacement:
@@ -31,8 +31,13 @@ def _expand(op: Operation, emit: Emitter) -> Replacement:
 
 def decompose(module: ModuleOp) -> bool:
     """Gives whether the module had any composite op."""
-    if not any(isinstance(op, CompositeOp) for op in module.walk()):
+    found = [op for op in module.walk() if isinstance(op, CompositeOp)]
+    if not found:
         return False
+    for op in found:
+        if op.name == "vector.type_cast":
+            # It replaces other ops too, which the walk below does not allow.
+            replace(op, _expand(op, Emitter.before(op)) or ())
     expand_all(module, lambda op: _expand if isinstance(op, CompositeOp) else None)
     return True
 

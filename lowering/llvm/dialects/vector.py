@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import llvm, vector
-from xdsl.dialects.builtin import IntegerType, i32, i64
+from xdsl.dialects.builtin import IntegerType, f32, f64, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
@@ -110,12 +110,25 @@ def _position(c: Conversion, op: vector.ExtractOp | vector.InsertOp, count: int 
     return position
 
 
+def _fenced(c: Conversion, element: SSAValue) -> SSAValue:
+    """
+    Hides which lane a number came from, at no cost in code. LLVM 22 merges the stores of
+    neighbouring lanes, and takes the wrong ones from a vector whose length is no power of two.
+    """
+    as_float = c.b.reinterpret(element, f64 if bits(element.type) > 32 else f32)
+    return c.b.reinterpret(c.b.apply("arithmetic.fence", as_float), element.type)
+
+
 @lowers(vector.ExtractOp)
 def extract(c: Conversion, op: vector.ExtractOp) -> SSAValue:
     source = c[op.vector]
     if not len(op.static_position):
         return source
-    return c.b.splat(c.b.lane(source, _position(c, op, lanes(source.type))), c.type(op.result.type))
+    count = lanes(source.type) or 1
+    element = c.b.lane(source, _position(c, op, count))
+    if count > 4 and count.bit_count() != 1 and 1 < bits(element.type) <= 64:
+        element = _fenced(c, element)
+    return c.b.splat(element, c.type(op.result.type))
 
 
 @lowers(vector.InsertOp)
