@@ -5,7 +5,7 @@ import shutil
 
 from benchmarks.kernels import KERNELS
 
-SECTIONS = ("kernels", "swift", "features")
+SECTIONS = ("kernels", "swift", "plugin", "features")
 
 
 def main() -> None:
@@ -29,6 +29,12 @@ def main() -> None:
         print(compare_swift.report(), end="\n\n", flush=True)
     elif "swift" in chosen:
         print("The Swift programs need swiftc.\n")
+    if "plugin" in chosen and shutil.which("swift"):
+        from benchmarks import compare_plugin
+
+        print(compare_plugin.report(), end="\n\n", flush=True)
+    elif "plugin" in chosen:
+        print("The plugin needs swift.\n")
     if "features" in chosen:
         from benchmarks import features
 

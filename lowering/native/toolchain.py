@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
@@ -31,6 +32,13 @@ def choose_machine(target: str | None, cpu: str | None) -> Machine:
     if cpu is not None and (cpu == "help" or _llvm_complains(machine)):
         raise CompileError(f"error: {cpu!r} is not a CPU that LLVM knows for {triple}")
     return machine
+
+
+def vector_bits(machine: Machine) -> int | None:
+    """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
+    if machine.cpu == "native":
+        return None
+    return 256 if machine.cpu and machine.architecture == "x86_64" else 128
 
 
 def _llvm_complains(machine: Machine) -> bool:
@@ -60,8 +68,8 @@ def _linker(machine: Machine) -> list[str]:
     return ["cc" if native else f"{machine.architecture}-linux-gnu-gcc"]
 
 
-def link_shared(code: bytes, machine: Machine, name: str) -> bytes:
-    """A shared library called `name`, from an object file."""
+def link_shared(objects: Sequence[bytes], machine: Machine, name: str) -> bytes:
+    """A shared library called `name`, from object files."""
     linker = _linker(machine)
     if not shutil.which(linker[0]):
         raise CompileError(
@@ -70,9 +78,11 @@ def link_shared(code: bytes, machine: Machine, name: str) -> bytes:
         )
     identity = ("-install_name", f"@rpath/{name}") if machine.is_darwin else (f"-soname={name}",)
     with TemporaryDirectory() as folder:
-        source, library = Path(folder, "code.o"), Path(folder, "library")
-        source.write_bytes(code)
-        command = [*linker, "-shared", str(source), "-o", str(library), "-lm"]
+        sources = {Path(folder, f"{number}.o"): code for number, code in enumerate(objects)}
+        for source, code in sources.items():
+            source.write_bytes(code)
+        library = Path(folder, "library")
+        command = [*linker, "-shared", *map(str, sources), "-o", str(library), "-lm"]
         command += (word for option in identity for word in ("-Xlinker", option))
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
         if done.returncode:

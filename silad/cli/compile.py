@@ -14,7 +14,7 @@ from silad.frontends.table import front_end_for
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import Form
 from silad.lowering.native.header import identifier, is_symbol, shim_header
-from silad.lowering.native.toolchain import choose_machine, link_shared
+from silad.lowering.native.toolchain import choose_machine, link_shared, vector_bits
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
 from silad.storage.atomic import write_atomically
 
@@ -48,13 +48,6 @@ def _check_outputs(outputs: Sequence[Path], inputs: Sequence[str]) -> None:
     for output in outputs:
         if output.exists() and any(output.samefile(name) for name in inputs):
             raise ValueError(f"{output} is an input, and would be overwritten")
-
-
-def _vector_bits(machine: Machine) -> int | None:
-    """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
-    if machine.cpu == "native":
-        return None
-    return 256 if machine.cpu and machine.architecture == "x86_64" else 128
 
 
 def _what_to_compile(options: Namespace, form: str) -> tuple[str, str]:
@@ -107,7 +100,7 @@ def compile_(options: Namespace) -> int:
     for path in options.words:
         if front_end := front_end_for(path):
             front_end.check_portability(path, machine)
-    catalog = open_catalog(options.words, options, vector_bits=_vector_bits(machine))
+    catalog = open_catalog(options.words, options, vector_bits=vector_bits(machine))
 
     header_path, object_path = output.with_suffix(".h"), output.with_suffix(".o")
     _check_outputs(
@@ -124,7 +117,7 @@ def compile_(options: Namespace) -> int:
             lambda unit: export(unit, target, symbol, machine, _form_of_code(form))
         )
         code, header = exported.code, exported.header
-        files = {output: link_shared(code, machine, output.name) if form == "shared" else code}
+        files = {output: link_shared([code], machine, output.name) if form == "shared" else code}
     # Nothing goes beside a pipe or a device.
     if output.is_file() or not output.exists():
         files[header_path] = header.encode()

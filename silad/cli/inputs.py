@@ -30,14 +30,8 @@ def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return files, list(words[len(files) :])
 
 
-def open_catalog(
-    files: Sequence[str],
-    options: Namespace,
-    *,
-    prefer_script: bool = False,
-    vector_bits: int | None = None,
-) -> Catalog:
-    settings = Settings(
+def settings_of(options: Namespace, vector_bits: int | None) -> Settings:
+    return Settings(
         options.fastmath,
         options.order,
         options.checkpoint,
@@ -45,6 +39,16 @@ def open_catalog(
         options.check_bounds,
         vector_bits=vector_bits,
     ).with_environment()
+
+
+def open_catalog(
+    files: Sequence[str],
+    options: Namespace,
+    *,
+    prefer_script: bool = False,
+    vector_bits: int | None = None,
+) -> Catalog:
+    settings = settings_of(options, vector_bits)
     build = BuildOptions(options.module, tuple(options.swiftc_args), prefer_script)
     return Catalog(Origin(source_of_files(files, build), settings))
 

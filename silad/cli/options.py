@@ -91,6 +91,10 @@ def _add_load_options(parser: ArgumentParser) -> None:
         metavar="FLAG",
         help="pass a flag to the Swift compiler",
     )
+    _add_settings(parser)
+
+
+def _add_settings(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
     )
@@ -106,6 +110,28 @@ def _add_load_options(parser: ArgumentParser) -> None:
     )
 
 
+def _add_cpu(parser: ArgumentParser) -> None:
+    parser.add_argument("--cpu", help="a name that LLVM knows, or native (default: any)")
+
+
+def mark_options_parser() -> ArgumentParser:
+    """For the comment `// silad: options`."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    _add_settings(parser)
+    _add_cpu(parser)
+    return parser
+
+
+def _add_plugin_options(parser: ArgumentParser) -> None:
+    parser.set_defaults(handler="silad.cli.plugin:plugin")
+    parser.add_argument("plan", help="debug.yaml or release.yaml of the running build")
+    parser.add_argument("--module", metavar="NAME", required=True, help="the target")
+    parser.add_argument("--toolchain", metavar="FOLDER", required=True, help="that of swiftc")
+    parser.add_argument(
+        "-o", dest="output", metavar="OUT", required=True, help="OUT.so goes beside it"
+    )
+
+
 def _add_compile_options(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--grad", metavar="NAME", help="the function's value and gradient")
@@ -114,7 +140,7 @@ def _add_compile_options(parser: ArgumentParser) -> None:
     what.add_argument("--value", metavar="NAME", help="the function itself")
     parser.add_argument("--symbol", help="the name in C (default: NAME_grad, NAME_vjp, ...)")
     parser.add_argument("--target", help="x86_64, aarch64 or a triple (default: this machine's)")
-    parser.add_argument("--cpu", help="a name that LLVM knows, or native (default: any)")
+    _add_cpu(parser)
     parser.add_argument("--emit", choices=FORMS, help="(default: by the suffix of OUT, else obj)")
     parser.add_argument(
         "-o", dest="output", metavar="OUT", required=True, help="OUT.h goes beside it"
@@ -154,6 +180,7 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         parsers[command.name] = parser
     parsers["explain"].add_argument("--dot", action="store_true", help="print a Graphviz graph")
     _add_compile_options(parsers["compile"])
+    _add_plugin_options(commands.add_parser("plugin", help="what the SwiftPM plugin runs"))
     return top, parsers
 
 

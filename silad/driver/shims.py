@@ -1,7 +1,7 @@
 """Compiles a derivative for a Swift app, and writes the Swift that registers it."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from ad_dialect import runtime as rt
@@ -19,20 +19,22 @@ from sil_dialect.types import (
 from sil_dialect.typesystem.index import is_standard
 from silad.driver.pipeline import run_pipeline
 from silad.driver.unit import Unit
+from silad.frontends.swift_entry import in_fitting_order
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import emit_steps
 from silad.lowering.native.header import identifier
 from silad.lowering.native.shim.declaration import Parameter, SwiftFunction
 from silad.lowering.native.shim.registration import Derivative, registration
-from silad.lowering.native.shim.source import linked_entry, loaded_entry, shim
+from silad.lowering.native.shim.source import flag_check, linked_entry, loaded_entry, shim
 from silad.lowering.native.shim.spelling import Unspeakable, label, listed, quoted
 from silad.lowering.sil_to_core.app.configuration import Configuration
-from silad.lowering.sil_to_core.app.entries import lower_derivative
+from silad.lowering.sil_to_core.app.entries import AppDerivative, lower_derivative
 from silad.lowering.sil_to_core.entry import _parameter_names as parameter_names
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR
+from silad.lowering.swift_base.building.program import Doubts
 from silad.lowering.swift_base.source.entities import SILEntities
 from silad.passes.sil.definite_init import resolve_initialization
-from silad.plans.steps import Target, chosen_parameters
+from silad.plans.steps import Pullback, Target, chosen_parameters
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,12 @@ class ShimPart:
     modules: frozenset[str]
 
 
-def shim_source(parts: Sequence[ShimPart], library: str | None = None) -> str:
+def shim_source(
+    parts: Sequence[ShimPart], library: str | None = None, conditions: Mapping[str, bool] = {}
+) -> str:
     modules = (module for part in parts for module in part.modules)
-    return shim([part.registration for part in parts], modules, UNCAUGHT_ERROR, library)
+    registrations = [*map(flag_check, conditions.items()), *(part.registration for part in parts)]
+    return shim(registrations, modules, UNCAUGHT_ERROR, library)
 
 
 def compile_part(unit: Unit, request: ShimRequest, machine: Machine) -> ShimPart:
@@ -100,9 +105,7 @@ class _Compilation:
         positions = tuple(parameter.slots.start for parameter in wrt)
         requirements = list(self._requirements(positions))
         instances = [self._instance(arguments) for arguments in configuration.instances]
-        lowered = lower_derivative(
-            self._entities(), request.target.symbol, configuration.instances, positions
-        )
+        lowered = self._lower(positions)
         derivative = Derivative(
             self._function,
             request.symbol,
@@ -120,6 +123,17 @@ class _Compilation:
         run_pipeline(unit.context, module, unit.settings, until="optimized", may_run_twice=False)
         code = emit_steps(module, lowered.steps, request.symbol, unit.backend_options, machine)
         return ShimPart(request.symbol, code, text, frozenset(self._modules))
+
+    def _lower(self, positions: Sequence[int]) -> AppDerivative:
+        unit, target, instances = self._unit, self._request.target, self._configuration.instances
+        step = Pullback(tuple(map(self._numbered().index, positions)))
+
+        def lower(doubts: Doubts | None) -> AppDerivative:
+            source = self._entities()
+            return lower_derivative(source, target.symbol, instances, positions, doubts or Doubts())
+
+        derived = replace(target, steps=(step,))
+        return in_fitting_order(unit.module, derived, unit.settings, Doubts(), lower)
 
     def _numbered(self) -> list[int]:
         """The SIL parameters that users count, which types are not."""

@@ -1,7 +1,9 @@
 """Lowers a SIL function, and all that it reaches, to core IR."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import partial
+from typing import TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects import func
@@ -18,6 +20,8 @@ from silad.passes.analysis.call_graph import symbol_of
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.plans.settings import Settings
 from silad.plans.steps import Conversion, Pushforward, Step, Target
+
+T = TypeVar("T")
 
 
 def _differentiated_early(
@@ -51,7 +55,9 @@ def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lo
     )
 
 
-def _as_swift_does(module: ModuleOp, target: Target, doubts: Doubts) -> Lowered | None:
+def _as_swift_does(
+    module: ModuleOp, target: Target, doubts: Doubts, lower: Callable[[Doubts | None], T]
+) -> T | None:
     """In the early order, as far as the late one is in doubt, unless the early one refuses."""
     if doubts.has_requests:
         # Swift takes no derivative of a derivative, so the steps are left to the late order.
@@ -61,23 +67,33 @@ def _as_swift_does(module: ModuleOp, target: Target, doubts: Doubts) -> Lowered 
         is_needed = len(steps) == 1 and (doubts.of_witnesses or doubts.of_entry)
     if is_needed:
         with suppress(CompileError), _differentiated_early(module, target.symbol, steps, doubts):
-            return _lower(module, target)
+            return lower(None)
     return None
+
+
+def in_fitting_order(
+    module: ModuleOp,
+    target: Target,
+    settings: Settings,
+    doubts: Doubts,
+    lower: Callable[[Doubts | None], T],
+) -> T:
+    """Runs `lower`, and again if the `doubts` that it fills call for the early order."""
+    if settings.order == "early":
+        with _differentiated_early(module, target.symbol, target.steps):
+            return lower(None)
+    try:
+        late = lower(doubts)
+    except CompileError:
+        if (lowered := _as_swift_does(module, target, doubts, lower)) is None:
+            raise
+        return lowered
+    return _as_swift_does(module, target, doubts, lower) or late
 
 
 def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
     doubts = Doubts()
-    if settings.order == "early":
-        with _differentiated_early(module, target.symbol, target.steps):
-            lowered = _lower(module, target)
-    else:
-        try:
-            late = _lower(module, target, doubts)
-        except CompileError:
-            if (lowered := _as_swift_does(module, target, doubts)) is None:
-                raise
-        else:
-            lowered = _as_swift_does(module, target, doubts) or late
+    lowered = in_fitting_order(module, target, settings, doubts, partial(_lower, module, target))
     functions = {symbol_of(op): op for op in lowered.module.ops if isinstance(op, func.FuncOp)}
     for function in functions.values():
         function.sym_visibility = StringAttr("private")
@@ -90,11 +106,6 @@ def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:
         tangents=lowered.tangents,
         serves_any_steps=settings.order == "late" and not depends_on_steps,
     )
-
-
-def require_own_state(module: ModuleOp, symbol: str) -> None:
-    """Refuses a function that depends on a global which an app may change in its own copy."""
-    lower_function(module, symbol, resolve_initialization, is_part_of_app=True)
 
 
 def without_sil(context: Context, module: ModuleOp) -> ModuleOp:

@@ -29,6 +29,7 @@ func fields() {
   expect(slopes.bias.value, 2)
   expect(Mirror(reflecting: slopes).descendant("hidden") as? Double, 24)
   expect(valueWithGradient(at: Guarded(hidden: 2, bias: nil)) { $0.size() }.value, 24)
+  expect(gradient(at: Heading(east: 0.5, north: 0.75)) { steered($0) }, 2)
 }
 
 func enumsAndTuples() {

@@ -162,3 +162,19 @@ func noisy(_ x: Double) -> Double {
 func element(_ values: [Double], _ index: Int) -> Double {
   values[index]
 }
+
+/// A point on a circle, whose tangent is an angle.
+struct Heading: Differentiable {
+  typealias TangentVector = Double
+  var east: Double, north: Double
+  mutating func move(by turn: Double) { (east, north) = (east - north * turn, north + east * turn) }
+}
+
+func northward(_ heading: Heading) -> Double { heading.north }
+
+@derivative(of: northward)
+func northwardRule(_ heading: Heading) -> (value: Double, pullback: (Double) -> Double) {
+  (heading.north, { $0 * heading.east })
+}
+
+func steered(_ heading: Heading) -> Double { 4 * northward(heading) }

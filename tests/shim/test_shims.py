@@ -25,7 +25,7 @@ MODEL = HERE / "model.swift"
 FUNCTIONS = """
     nested transposed Guarded.size area evaluate pair scale Body.init(along:) Body.energy
     Body.subscript(axis:) Body.push Body.default Body.<*> größeof"it" root Neuron.fire dispatched
-    cube Vector.norm Vector.first counted noisy element
+    cube Vector.norm Vector.first counted noisy element steered
 """.split()
 
 

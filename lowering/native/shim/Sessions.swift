@@ -129,9 +129,11 @@ private nonisolated extension Silad {
 
     /// False if the function throws, and `mayThrow`. Any other trap is fatal.
     func attempt(_ step: Int, _ object: inout Pointer?, mayThrow: Bool = false) -> Bool {
-      if entry(context, Int64(step), &object) == 0 { return true }
+      let status = entry(context, Int64(step), &object)
+      if status == 0 { return true }
       if mayThrow && message.hasSuffix(uncaughtError) { return false }
       let detail = string(reference(in: context, contextDetail))
+      if status == exitStatus { exit(Int32(detail)!) }
       fail(detail.isEmpty ? message : "\(message): \(detail)")
     }
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from silad.lowering.abi import storage
-from silad.lowering.abi.records import Context, Object
+from silad.lowering.abi.records import Context, Object, Status
 from silad.lowering.native.shim.spelling import quoted, string_literal
 
 _SHARED = ("Sessions.swift", "Marshalling.swift", "Codecs.swift", "Reflection.swift")
@@ -19,6 +19,7 @@ _CONSTANTS = {
     "objectLength": Object.LENGTH.offset,
     "objectPayload": Object.PAYLOAD.offset,
     "immortal": Object.IMMORTAL,
+    "exitStatus": Status.EXIT.value,
     "releaseStep": storage.RELEASE,
     "settleStep": storage.SETTLE,
     "drainStep": storage.DRAIN,
@@ -58,6 +59,13 @@ def linked_entry(symbol: str) -> str:
 def loaded_entry(symbol: str) -> str:
     """That of a library which is a resource of a SwiftPM target."""
     return f"Silad.entry({string_literal(symbol)})"
+
+
+def flag_check(condition: tuple[str, bool]) -> str:
+    """SwiftPM does not run a plugin's command again for a change of `-Xswiftc -D` alone."""
+    name, is_set = condition
+    advice = f"the flag {name} has changed since silad ran: run `swift package clean`"
+    return f"#if {'!' if is_set else ''}{name}\n#error({string_literal(advice)})\n#endif\n"
 
 
 def shim(

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from xdsl.dialects.builtin import ModuleOp
@@ -24,14 +25,14 @@ from silad.lowering.abi.shapes import REF
 from silad.lowering.abi.storage import FIRST_STEP, Storage, Sweeps
 from silad.lowering.sil_to_core.app.layouts import CannotCross, Layouts, entries_of
 from silad.lowering.sil_to_core.app.usage import Usage
-from silad.lowering.sil_to_core.differentiation.derived import call_derivative
-from silad.lowering.sil_to_core.differentiation.tangent_maps import tangent_type
+from silad.lowering.sil_to_core.differentiation.requests import Request, with_pullback
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, tangent_type
 from silad.lowering.sil_to_core.entry import _link as link
 from silad.lowering.sil_to_core.entry import lower
-from silad.lowering.sil_to_core.walk.functions import NamedFunction
+from silad.lowering.sil_to_core.walk.functions import NamedFunction, call_function
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.places import Memory, Place
-from silad.lowering.swift_base.building.program import CoreModule
+from silad.lowering.swift_base.building.program import CoreModule, Doubts
 from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.model.boundary import shape_of
 from silad.lowering.swift_base.model.types import Type
@@ -115,13 +116,17 @@ class _Instance:
         type = program.source.context.instantiate(function.function_type, generics)
         callee = NamedFunction(function.sym_name.data, tuple(map(types.of, generics)))
         self._function = Value(types.of(type), (Static(callee, types.of(type)),))
-        self._wrt = wrt
+        self._callee, self._wrt = callee, wrt
         self._are_inout = [slot.is_inout for slot in type.parameters]
         self._parameters = [types.of(slot.type) for slot in type.parameters]
         self._results = [types.of(slot.type) for slot in type.results]
         self._tangents = {index: tangent_type(self._parameters[index]) for index in wrt}
         self._seeds = [Slot(tangent_type(type).swift, "in_guaranteed") for type in self._results]
         self._seeds += (Slot(self._tangents[i].swift, "inout") for i in wrt if self._are_inout[i])
+        given = (Slot(t.swift, "out") for i, t in self._tangents.items() if not self._are_inout[i])
+        self._map_type = types.of(
+            FunctionType(tuple(self._seeds), tuple(given), "callee_guaranteed")
+        )
         self._saved: Template | None = None
         self._forward = steps.add(self._run_forward)
         # Only now is it known what the forward sweep saves.
@@ -143,19 +148,42 @@ class _Instance:
     def _run_forward(self, c: Context, object: Value) -> Value:
         atoms = _unpack(c, object, c.types.tuple(*self._parameters)).atoms
         items = _items(c, split(atoms, self._parameters), self._are_inout)
-        gives = (type for index, type in self._tangents.items() if not self._are_inout[index])
-        results = tuple(Slot(type.swift, "out") for type in gives)
-        map_type = c.types.of(FunctionType(tuple(self._seeds), results, "callee_guaranteed"))
-        *atoms, pullback = c.emit(
-            lambda call: call_derivative(call, self._function, "vjp", self._wrt, None),
-            items,
-            c.types.tuple(*self._results, map_type),
-        ).atoms
+        *atoms, pullback = (self._written_vjp(c, items) or self._derived_vjp(c, items)).atoms
         residuals: list[SSAValue] = []
-        self._saved = Template.of(Value(map_type, (pullback,)), residuals)
+        self._saved = Template.of(Value(self._map_type, (pullback,)), residuals)
         saved = _pack(c, Value(c.types.raw(*self._saved.leaves), tuple(residuals)))
         changed = [item.load() for item in items if isinstance(item, Place)]
         return _pack(c, c.b.make(self._after_saved(self._returned), saved, atoms, changed))
+
+    def _written_vjp(self, c: Context, items: Sequence[Item]) -> Value | None:
+        """Calls the one that the early order has made, if it has."""
+        source, generics = c.b.program.source, self._callee.generics
+        for witness in source.derivatives.get(self._callee.symbol, ()):
+            if witness.vjp and list(witness.parameter_indices.data) == list(self._wrt):
+                vjp = source.functions[witness.vjp.string_value()]
+                generics = generics if vjp.function_type.signature else ()
+                type = source.context.instantiate(
+                    vjp.function_type, tuple(each.swift for each in generics)
+                )
+                self._map_type = c.types.of(type.results[-1].type)
+                call = partial(call_function, symbol=vjp.sym_name.data, generics=generics)
+                return c.emit(call, items, c.types.tuple(*self._results, self._map_type))
+        return None
+
+    def _derived_vjp(self, c: Context, items: Sequence[Item]) -> Value:
+        doubts = c.b.program.doubts
+        try:
+            request = Request(
+                c.b, self._function, items, self._results, self._wrt, None, is_programs=False
+            )
+        except NoTangent:
+            doubts.of_entry = True
+            raise
+        maps = request.varied.maps
+        doubts.of_entry |= any(map.has_own_numbers or map.has_own_form for map in maps)
+        result, pullback = with_pullback(request, self._map_type)
+        both = c.types.tuple(*self._results, self._map_type)
+        return c.own(Value(both, (*result.atoms, pullback)))
 
     def _run_pullback(self, c: Context, object: Value) -> Value:
         assert self._saved is not None
@@ -190,12 +218,17 @@ def _deep_copy(c: Context, value: Value) -> Value:
 
 
 def lower_derivative(
-    source: SILEntities, symbol: str, instances: Sequence[tuple[SwiftType, ...]], wrt: Sequence[int]
+    source: SILEntities,
+    symbol: str,
+    instances: Sequence[tuple[SwiftType, ...]],
+    wrt: Sequence[int],
+    doubts: Doubts,
 ) -> AppDerivative:
     """`wrt` counts SIL parameters. A function that is not generic has one empty instance."""
     function = source.functions[symbol]
 
     def add(program: CoreModule) -> AppDerivative:
+        program.doubts = doubts
         steps = _Steps(program, function)
         lowered = [_Instance(program, steps, function, generics, wrt) for generics in instances]
         link(program)

@@ -13,7 +13,7 @@ from silad.lowering.swift_base.building.builder import PAYLOAD
 from silad.lowering.swift_base.building.existentials import is_instance
 from silad.lowering.swift_base.building.instances import field_offsets
 from silad.lowering.swift_base.building.program import CoreModule
-from silad.lowering.swift_base.model.boundary import is_array, shape_of
+from silad.lowering.swift_base.model.boundary import is_array, is_inline_array, shape_of
 from silad.lowering.swift_base.model.leaves import pack
 from silad.lowering.swift_base.model.types import Component, Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
@@ -131,7 +131,7 @@ class Layouts:
             entries = self.storage(entries_of(type), leaves)
             step = 0 if leaves else self._table_step(type)
             return storage.Table(offsets[0], type.stride, entries, step)
-        if library_name in VECTORS or isinstance(shape_of(type), Scalar):
+        if library_name in VECTORS or _is_numbers(type):
             return storage.Bytes(offsets[0], sum(LEAF_BYTES[leaf] for leaf in type.leaves))
         if type is self._program.types.raw(REF):
             return storage.Bytes(offsets[0], LEAF_BYTES[REF])
@@ -184,6 +184,13 @@ def _concrete_types(scope: Declaration) -> Iterator[sil.NominalType]:
         if declared.kind not in (None, "protocol") and declared.type.is_concrete:
             yield declared.type
         yield from _concrete_types(declared)
+
+
+def _is_numbers(type: Type) -> bool:
+    """Whether it is one number, or several of one type side by side."""
+    if is_inline_array(type):
+        return _is_numbers(type.arguments[1])
+    return isinstance(shape_of(type), Scalar)
 
 
 def _has_no_derivative(field: Component) -> bool:

@@ -26,7 +26,9 @@ class Usage:
 
     @staticmethod
     def of(program: CoreModule) -> "Usage":
-        functions, context = program.source._bodies, program.source.context
+        source, context = program.source, program.source.context
+        # Top-level code is only searched for the globals that it initializes.
+        functions = {each for each in source.walked if each is not source.functions.get("main")}
         used: set[str] = set()
         changed: set[str] = set()
         allocated: set[str] = set()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 
 from xdsl.dialects import func
@@ -129,6 +129,11 @@ class SILEntities:
                 return self.revealed(self.context.substitute(actual, bindings))
             pairs += zip(written.children, actual.children)
         return None
+
+    @property
+    def walked(self) -> Collection[symbols.FuncOp]:
+        """The functions whose bodies have been asked for."""
+        return self._bodies.keys()
 
     def body(self, function: symbols.FuncOp) -> BodyAnalysis:
         if function not in self._bodies:
