@@ -7,7 +7,7 @@ tangent of an element is more than that of its stored numbers.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -16,7 +16,7 @@ from sil_dialect.mangling.symbol import readable_name
 from silad.lowering.sil_to_core.differentiation.operators import value_with_pullback, with_map_type
 from silad.lowering.sil_to_core.differentiation.tangent_maps import is_linear_storage
 from silad.lowering.sil_to_core.differentiation.tangents.parts import tangent_type, zero_of
-from silad.lowering.swift_base.building.calls import Call, Callee
+from silad.lowering.swift_base.building.calls import Argument, Call, Callee
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Item
@@ -204,9 +204,9 @@ class ArrayVJP(Callee):
         is_by_range = any(argument.type.name == "Range" for argument in call.arguments)
         if is_by_range or all(map(is_linear_storage, self.generics)):
             return invoke(call, derived)
-        Context(call).run(lambda c, *items: self._emit(c, original, items))
+        Context(call.with_arguments([Argument(original), *call.arguments])).run(self._emit)
 
-    def _emit(self, c: Context, original: Value, items: Sequence[Item]) -> tuple[Value, Static]:
+    def _emit(self, c: Context, original: Value, *items: Item) -> tuple[Value, Static]:
         rule = _RULES[self.name]
         *results, map_type = c.result.arguments if c.result.is_tuple else [c.result]
         needed = (items[index] for index in rule.counts)

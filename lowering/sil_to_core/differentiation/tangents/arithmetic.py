@@ -1,14 +1,16 @@
 """What arithmetic a type's own `move(by:)` or `+` does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops.calls import CallInstruction, WitnessMethodOp
+from sil_dialect.ops.calls import CallInstruction, ClassMethodOp, WitnessMethodOp
 from sil_dialect.ops.literals import FunctionRefOp
-from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.symbols import FuncOp, Table
 from sil_dialect.types import INT, NominalType
+from sil_dialect.types.attributes import Member
+from sil_dialect.typesystem.index import is_standard
 from silad.lowering.swift_base.emitters.registry import is_library_symbol
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.source.entities import SILEntities
@@ -48,14 +50,32 @@ def _operation(source: SILEntities, op: Operation) -> str | None:
     return symbol.base_name if is_numeric else None
 
 
+def _implementations(tables: Iterable[Table], member: Member) -> Iterator[str]:
+    wanted = member.owner, member.identifier, member.accessor
+    for entry in (entry for table in tables for entry in table.methods):
+        own = entry.member
+        if entry.function and (own.owner, own.identifier, own.accessor) == wanted:
+            yield entry.function.string_value()
+
+
+def _own_callees(source: SILEntities, op: Operation) -> Iterator[str]:
+    """The program's functions that an op may refer to."""
+    if isinstance(op, FunctionRefOp) and not is_library_symbol(op.callee.string_value()):
+        yield op.callee.string_value()
+    elif isinstance(op, ClassMethodOp):
+        yield from _implementations(source.vtables.values(), op.member)
+    elif isinstance(op, WitnessMethodOp) and not is_standard(op.member.owner):
+        yield from _implementations(source.conformances.get(op.member.owner, ()), op.member)
+
+
 def _ops_of_witness(type: Type, protocol: str, requirement: str) -> Iterator[Operation]:
     """Those in the program's witness of a requirement, and in its own functions that this calls."""
     source = type.table.source
 
     def callees(function: FuncOp) -> Iterator[FuncOp]:
-        for op in function.body.walk():
-            if isinstance(op, FunctionRefOp) and not is_library_symbol(op.callee.string_value()):
-                yield source.functions[op.callee.string_value()]
+        return (
+            source.functions[x] for op in function.body.walk() for x in _own_callees(source, op)
+        )
 
     witnesses = [
         source.functions[entry.function.string_value()]

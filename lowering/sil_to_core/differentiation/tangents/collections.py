@@ -68,7 +68,7 @@ class _Window(NamedTuple):
 
     array: Value
     start: Expr
-    count: Expr
+    size: Expr
 
 
 def _storage(type: Type) -> tuple[Type, int]:
@@ -140,7 +140,7 @@ class Elements(Part):
     def _steps(self, c: Context, value: Value, tangent: Value) -> Iterator[tuple[Expr, Value]]:
         """A loop over the elements of the tangent, each with the index of its value."""
         steps, start, count = _window(c, tangent)
-        fits = count.eq(0) | count.eq(_window(c, value).count)
+        fits = count.eq(0) | count.eq(_window(c, value).size)
         c.b.check(fits, "a tangent array must be as long as its array, or empty")
         for index in c.count(0, count):
             yield index, element(c, steps, start + index).load()
@@ -170,7 +170,7 @@ class Elements(Part):
                 stored = self._stored(c, window, shadow, kept, index)
                 return c.own(self._each.read_stored(site, *stored))
 
-            steps = tabulate(c, _storage(self.tangent)[0], window.count, step)
+            steps = tabulate(c, _storage(self.tangent)[0], window.size, step)
             return dict(enumerate(c.b.copy(self._around(c.b, value, steps)).atoms))
 
 
