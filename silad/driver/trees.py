@@ -1,8 +1,7 @@
 """
 Tangents as Python holds them: floats and arrays, nested in tuples, lists and dicts.
 
-`None` and strings stand for the cases of optionals and enums that hold no numbers. They stay as
-they are, and so do the integers that a `TangentVector` may have.
+`None` and strings stand for the cases of optionals and enums that hold no numbers.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -33,15 +32,19 @@ def map_tree(change: Callable[[Any], Any], tree: Any) -> Any:
     if isinstance(tree, list | tuple):
         items = [map_tree(change, item) for item in cast(Iterable[Any], tree)]
         return items if isinstance(tree, list) else tuple(items)
-    holds_floats = tree is not None and np.asarray(tree).dtype.kind in "fc"
-    return change(tree) if holds_floats else tree
+    return tree if tree is None or isinstance(tree, str) else change(tree)
+
+
+def _holds_floats(block: Any) -> bool:
+    """A `TangentVector` may have integers too."""
+    return np.asarray(block).dtype.kind in "fc"
 
 
 def blocks(tree: Any) -> list[Numbers]:
-    """The floats and arrays in a tree, each as an array."""
+    """The floats and arrays of them in a tree, each as an array."""
     found: list[Numbers] = []
     map_tree(lambda block: found.append(np.asarray(block)), tree)
-    return found
+    return list(filter(_holds_floats, found))
 
 
 def flatten(tree: Any) -> Numbers:
@@ -58,6 +61,8 @@ def split(model: Any, numbers: Numbers, finish: Callable[[Numbers], Any], axis: 
 
     def share(block: Any) -> Any:
         nonlocal start
+        if not _holds_floats(block):
+            return block
         first, start = start, start + np.size(block)
         earlier_axes = [slice(None)] * axis
         part = numbers[(*earlier_axes, slice(first, start))]
