@@ -80,7 +80,7 @@ class SwiftPackage(Swift):
     def source_of_files(self, paths: Sequence[str], options: BuildOptions) -> Source:
         from silad.frontends.packages.loading import load_package
 
-        return load_package(paths[0], options, self.language)
+        return load_package(paths[0], options)
 
     def check_portability(self, path: str, machine: Machine) -> None:
         return None

@@ -67,6 +67,7 @@ def test_examples(page):
     names, missing = {}, set()
     for mark, value, language, text in BLOCK.findall(page.read_text("utf-8")):
         if mark == "file":
+            Path(value).parent.mkdir(parents=True, exist_ok=True)
             Path(value).write_text(text, "utf-8")
         elif absent := {tool for tool in value.split() if not is_installed(tool)}:
             missing |= absent

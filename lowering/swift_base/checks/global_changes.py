@@ -1,6 +1,5 @@
 """Which parts of a global may no longer hold their initial value when a call begins."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -77,6 +76,7 @@ class Changes:
     def __init__(self, source: SILEntities):
         self._source = source
         self._found: dict[str, list[Change]] = {}
+        self._written: dict[str, list[Change]] = {}
         self._references = References(source)
 
     def of(self, symbol: str, type: Type) -> list[Change]:
@@ -89,7 +89,7 @@ class Changes:
     def is_any_made_by(self, functions: Container[Operation | None]) -> bool:
         """Whether one of these functions writes to a global that the program has met."""
         variables = [each for each in self._found if "let" not in self._source.globals[each].flags]
-        writes = (change.where for symbol in variables for change in self._writes[symbol])
+        writes = (change.where for symbol in variables for change in self._writes(symbol))
         return any(op and op.parent_op() in functions for op in writes)
 
     def _search(self, symbol: str, type: Type) -> list[Change]:
@@ -97,7 +97,7 @@ class Changes:
         if "let" not in declaration.flags:
             if self._source.is_part_of_app and declaration.linkage.data != "private":
                 return [Change(None)]
-            found += self._writes[symbol]
+            found += self._writes(symbol)
         # Swift runs an initializer once, on whatever the globals that it uses held then.
         steps = self._initialization(symbol)
         for other in self._globals_in(op for op in steps if not _is_being_initialized(op)):
@@ -140,15 +140,12 @@ class Changes:
             return []
         # A function can only change an instance that it reaches through the global.
         users = [
-            f
-            for f in self._references.live
-            if symbol in self._globals_in(self._references.ops_of(f))
+            f for f in self._users(symbol) if not self.initializes(f, symbol) or self._is_main(f)
         ]
-        users = [f for f in users if not self.initializes(f, symbol) or self._is_main(f)]
-        callers = reachable(users, lambda function: self._references.callers[function])
+        callers = reachable(users, self._references.callers_of)
         running = reachable(callers, self._callees_but_initializers)
         initial = set(steps) if symbol in self._source.script_globals else set[Operation]()
-        for function in filter(running.__contains__, self._references.live):
+        for function in filter(running.__contains__, self._source.functions.values()):
             for op in self._references.ops_of(function):
                 if op not in initial and not made.isdisjoint(modified_properties(op)):
                     return [Change(op)]
@@ -170,21 +167,24 @@ class Changes:
     def _globals_in(self, ops: Iterable[Operation]) -> list[str]:
         return [s for op in ops if op.results and (s := global_at(op.results[0], self._source))]
 
-    @cached_property
-    def _writes(self) -> defaultdict[str, list[Change]]:
-        found = defaultdict[str, list[Change]](list)
-        for function in self._references.live:
-            for address in (
-                op.results[0] for op in self._references.ops_of(function) if op.results
-            ):
-                symbol = global_at(address, self._source)
-                if symbol and not self.initializes(function, symbol):
-                    found[symbol] += (
-                        Change(use.op, use.path, use.element is not None)
-                        for use in uses_of_global(address, self._source.functions)
-                        if use.writes
-                    )
-        return found
+    def _users(self, symbol: str) -> list[FuncOp]:
+        addressor = self._addressors.get(symbol)
+        names = [symbol, addressor.sym_name.data] if addressor else [symbol]
+        candidates = self._references.live_mentioning(names)
+        return [f for f in candidates if symbol in self._globals_in(self._references.ops_of(f))]
+
+    def _writes(self, symbol: str) -> list[Change]:
+        if symbol not in self._written:
+            users = (f for f in self._users(symbol) if not self.initializes(f, symbol))
+            ops = (op for function in users for op in self._references.ops_of(function))
+            self._written[symbol] = [
+                Change(use.op, use.path, use.element is not None)
+                for op in ops
+                if self._globals_in([op]) == [symbol]
+                for use in uses_of_global(op.results[0], self._source.functions)
+                if use.writes
+            ]
+        return self._written[symbol]
 
     @cached_property
     def _addressors(self) -> dict[str, FuncOp]:

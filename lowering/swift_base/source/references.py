@@ -1,7 +1,7 @@
 """Which SIL functions may run which, directly or through a table, before any specialization."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from xdsl.ir import Operation
@@ -27,26 +27,61 @@ class References:
         self._source = source
         self._ops: dict[FuncOp, list[Operation]] = {}
         self._callees: dict[FuncOp, set[FuncOp]] = {}
+        self._callers: dict[FuncOp, list[FuncOp]] = {}
+
+    def live_mentioning(self, texts: Collection[str]) -> list[FuncOp]:
+        """
+        The functions whose SIL may hold one of these texts, but for the setters that every stored
+        property has and nothing calls. No other body is read.
+        """
+        return [function for function in self._mentioning(texts) if self._is_live(function)]
+
+    def callers_of(self, function: FuncOp) -> list[FuncOp]:
+        return [caller for caller in self._all_callers(function) if self._is_live(caller)]
+
+    def _mentioning(self, texts: Collection[str]) -> list[FuncOp]:
+        return [f for f in self._source.functions.values() if any(map(f.may_mention, texts))]
+
+    def _is_live(self, function: FuncOp) -> bool:
+        def callers(accessor: FuncOp) -> list[FuncOp]:
+            return self._all_callers(accessor) if _is_synthesized_accessor(accessor) else []
+
+        return not all(map(_is_synthesized_accessor, reachable([function], callers)))
+
+    def _all_callers(self, function: FuncOp) -> list[FuncOp]:
+        if function not in self._callers:
+            symbol = function.sym_name.data
+            candidates = self._mentioning({symbol, *self._signs_of_dispatch[symbol]})
+            candidates += self._named(self._originals[symbol])
+            self._callers[function] = [f for f in candidates if function in self.callees_of(f)]
+        return self._callers[function]
 
     @cached_property
-    def live(self) -> list[FuncOp]:
-        """All functions, but for the setters that every stored property has and nothing calls."""
-        functions = self._source.functions.values()
-        roots = (f for f in functions if not _is_synthesized_accessor(f))
-        return list(filter(reachable(roots, self.callees_of).__contains__, functions))
-
-    @cached_property
-    def callers(self) -> defaultdict[FuncOp, list[FuncOp]]:
-        found = defaultdict[FuncOp, list[FuncOp]](list)
-        for function in self.live:
-            for callee in self.callees_of(function):
-                found[callee].append(function)
+    def _signs_of_dispatch(self) -> defaultdict[str, set[str]]:
+        """For a function in a table, texts of which each of its indirect callers has one."""
+        found = defaultdict[str, set[str]](set)
+        for key, entries in self._table_entries.items():
+            name = key.rpartition(".")[2] if isinstance(key, str) else key[0]
+            # SIL has other spellings for these types, and lacks the reader's numbers.
+            sign = "" if name in ("Array", "Dictionary", "Optional") else name.partition("$")[0]
+            for entry in entries:
+                if entry.function:
+                    found[entry.function.string_value()].add(sign)
         return found
 
     @cached_property
-    def _table_entries(self) -> defaultdict[object, list[MethodEntryOp]]:
+    def _originals(self) -> defaultdict[str, list[str]]:
+        """For a derivative, the functions that it is registered for."""
+        found = defaultdict[str, list[str]](list)
+        for original, witnesses in self._source.derivatives.items():
+            for derivative in (r for w in witnesses for r in (w.jvp, w.vjp) if r):
+                found[derivative.string_value()].append(original)
+        return found
+
+    @cached_property
+    def _table_entries(self) -> defaultdict[str | tuple[str, str], list[MethodEntryOp]]:
         """By the member's name and accessor; those of a conformance also by the type's name."""
-        found = defaultdict[object, list[MethodEntryOp]](list)
+        found = defaultdict[str | tuple[str, str], list[MethodEntryOp]](list)
         for table in (op for op in self._source.module.ops if isinstance(op, Table)):
             conforming = table.properties.get("type")
             for entry in table.methods:

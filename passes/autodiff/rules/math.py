@@ -34,8 +34,26 @@ def _falling(factor: Expr, x: Expr) -> Slope:
     return Slope(factor, SlopeKind.SATURATING, x, SlopeKind.POLE if may_vanish(x) else None)
 
 
+def _is_split_by_sign(x: Expr) -> bool:
+    """
+    Whether the program tests the sign bit of `x`, as a complex square root does. Each side then has
+    a formula of its own, which holds for its own zero and not beyond.
+    """
+    signs = (use.operation for use in x.value.uses if use.index == 1)
+    units = (op for op in signs if isinstance(op, math.CopySignOp) and constant_value(op.lhs) == 1)
+    is_tested = any(
+        isinstance(use.operation, arith.CmpfOp) for op in units for use in op.result.uses
+    )
+    extrema = (arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp, arith.MinnumfOp)
+    # `max(x, 0)` takes the mean of both sides, and `abs(x)` beside it must too.
+    ties = (use.operation for use in x.value.uses if isinstance(use.operation, extrema))
+    return is_tested and not any(0 in map(constant_value, op.operands) for op in ties)
+
+
 @partials(math.AbsFOp)
 def absolute(x: Expr, result: Expr) -> Partials:
+    if _is_split_by_sign(x):
+        return (x.like(1).apply(math.CopySignOp, x),)
     return (_kinked(x, x.like(1)),)
 
 

@@ -28,6 +28,11 @@ class ModuleDescription:
     module_map: str | None = None
     """That of a C module. Without one, the module is all the headers in `include`."""
 
+    @property
+    def is_executable(self) -> bool:
+        is_script = any(os.path.basename(path) == "main.swift" for path in self.sources)
+        return is_script or "-entry-point-function-name" in self.flags
+
 
 @dataclass(frozen=True)
 class Description:
@@ -52,6 +57,14 @@ class Description:
             )
         roots = self.roots if target is None else (target,)
         return Description(self.name, self.folder, self.closure(roots), roots)
+
+    def for_running(self) -> "Description":
+        """Narrowed to its one executable, if it has any."""
+        names = [m.name for m in self.modules if m.name in self.roots and m.is_executable]
+        if len(names) > 1:
+            listing = ", ".join(sorted(names))
+            raise CompileError(f"{self.name}: error: choose an executable with --module: {listing}")
+        return self.narrowed(names[0]) if names else self
 
     def closure(self, names: Iterable[str]) -> list[ModuleDescription]:
         """These modules and all that they depend on, dependencies first."""

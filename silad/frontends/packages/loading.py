@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ad_dialect.errors import CompileError
-from silad.frontends.packages.description import read_description
+from silad.frontends.packages.description import Description, read_description
 from silad.frontends.packages.swift_modules import SwiftCompiler
 from silad.frontends.packages.swiftpm import SwiftPM
 from silad.frontends.packages.workspace import content_digest, workspace_for
@@ -24,24 +24,36 @@ class _Linked(NamedTuple):
         return all(content_digest(path) == digest for path, digest in self.c_files.items())
 
 
-def load_package(path: str, options: BuildOptions, language: str) -> LinkedSource:
+def load_package(path: str, options: BuildOptions) -> LinkedSource:
     with workspace_for(os.path.realpath(path), options.swiftc_args) as workspace:
         if os.path.isdir(path):
             description = SwiftPM(path, workspace).describe(options.target)
         else:
             description = read_description(path).narrowed(options.target)
-        compiler = SwiftCompiler(description, workspace, options.swiftc_args)
-        files = compiler.compile_all()
-        of_c = (source for m in description.modules if m.language == "c" for source in m.sources)
-        key = (
-            description,
-            [cache.file_identity(str(file)) for _, file in files],
-            [content_digest(source) for source in of_c],
-        )
-        linked: _Linked | None = cache.read(key)
-        if linked is None or not linked.is_current():
-            cache.write(key, linked := _link(compiler, files))
-    return LinkedSource(path, linked.text, language, description.roots)
+        if options.prefer_script:
+            description = description.for_running()
+        return _load(description, workspace, options.swiftc_args)
+
+
+def load_description(description: Description) -> LinkedSource:
+    """Its modules must be in order, as `Description.narrowed` leaves them."""
+    with workspace_for(description.folder, description.roots) as workspace:
+        return _load(description, workspace, ())
+
+
+def _load(description: Description, workspace: Path, flags: Sequence[str]) -> LinkedSource:
+    compiler = SwiftCompiler(description, workspace, flags)
+    files = compiler.compile_all()
+    of_c = (source for m in description.modules if m.language == "c" for source in m.sources)
+    key = (
+        description,
+        [cache.file_identity(str(file)) for _, file in files],
+        [content_digest(source) for source in of_c],
+    )
+    linked: _Linked | None = cache.read(key)
+    if linked is None or not linked.is_current():
+        cache.write(key, linked := _link(compiler, files))
+    return LinkedSource(description.name, linked.text, "swift", description.roots)
 
 
 def _link(compiler: SwiftCompiler, compiled: Sequence[tuple[str, Path]]) -> _Linked:

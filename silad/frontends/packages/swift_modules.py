@@ -113,8 +113,7 @@ class SwiftCompiler:
         flags = ["-module-name", module.name, "-I", str(self.workspace / "modules")]
         for each in self.description.closure(module.dependencies):
             flags += self.headers[each.name].swiftc_flags if each.name in self.headers else ()
-        is_script = any(os.path.basename(path) == "main.swift" for path in module.sources)
-        if not is_script and "-entry-point-function-name" not in module.flags:
+        if not module.is_executable:
             flags.append("-parse-as-library")
         if any(path in self.replacements for path in module.sources):
             flags += ("-vfsoverlay", str(self.overlay))

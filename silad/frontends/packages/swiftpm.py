@@ -39,7 +39,7 @@ _FOR_OUTPUTS_WITH_VALUE = re.compile(
     r"-(index-store-path|module-cache-path|emit-objc-header-path|emit-module-interface-path"
     r"|num-threads|MT|MF|c|o)"
 )
-_CLANG_OBJECT = re.compile(r".*/debug/([^/]+)(?<!-tool)\.build/.*\.o", re.DOTALL)
+_CLANG_OBJECT = re.compile(r".*/(?:debug|release)/([^/]+)(?<!-tool)\.build/.*\.o", re.DOTALL)
 _MODULE = re.compile(r"^\s*module\s+(\w+)", re.MULTILINE)
 _COMMAND_LINE = re.compile(r'  (".*"):|    ([\w-]+): (.*)|      (".*"): (".*")')
 
@@ -66,15 +66,9 @@ class SwiftPM:
     def describe(self, target: str | None) -> Description:
         """The modules that `target` needs, with their generated sources on disk."""
         commands = self._planned()
-        plan = read_json(self._plan_path())
         targets = read_json(self._targets)["targets"]
-        modules = [*_swift_modules(plan), *_c_modules(plan, commands)]
-        modules += _header_modules(modules)
+        modules = modules_in_plan(self._plan_path(), self._manifest)
         names = {module.name for module in modules}
-        modules = [
-            replace(module, dependencies=tuple(filter(names.__contains__, module.dependencies)))
-            for module in modules
-        ]
         own = [each["c99name"] for each in targets if each["type"] in _LOADED_BY_DEFAULT]
         target = next((each["c99name"] for each in targets if each["name"] == target), target)
         roots = tuple(filter(names.__contains__, own))
@@ -174,6 +168,18 @@ class SwiftPM:
             folder = command.get("working-directory", self._package)
             run_tool(command["args"], folder, os.environ | command.get("env", {}))
             stamp.write()
+
+
+def modules_in_plan(plan_path: Path, manifest_path: Path) -> list[ModuleDescription]:
+    """All that a build's `description.json` and its manifest for llbuild compile, but for tools."""
+    plan = read_json(plan_path)
+    modules = [*_swift_modules(plan), *_c_modules(plan, _read_commands(manifest_path))]
+    modules += _header_modules(modules)
+    names = {module.name for module in modules}
+    return [
+        replace(module, dependencies=tuple(filter(names.__contains__, module.dependencies)))
+        for module in modules
+    ]
 
 
 def _is_ours(command: _Command) -> bool:
