@@ -22,6 +22,7 @@ from silad.lowering.swift_library.hashed import hashing
 from silad.lowering.swift_library.hashed.hashing import add, empty_table, find, remove
 
 TABLES = ("Dictionary", "Set")
+INDICES = ("Dictionary.Index", "Set.Index")
 
 
 def _value_at(c: Context, table: Value, entry: Expr) -> Value:
@@ -128,7 +129,7 @@ def grouped(c: Context, sequence: Value, key_of: Value) -> Value:
     return table.load()
 
 
-@function("subscript(_:)", on="Dictionary")
+@function("subscript(_:)", on="Dictionary", when=lambda c, key, _: key.type.name not in INDICES)
 def get(c: Context, key: Value, table: Value) -> Value:
     entry, optional = find(c, key, table), table.type.arguments[1].optional
     return c.choose(
@@ -202,7 +203,7 @@ def map_values(c: Context, transform: Value, table: Value) -> list[Value]:
     return [new if field.name == "values" else table[field.name] for field in table.type.fields]
 
 
-def _where(c: Context, table: Value, keeps: Callable[[Value], Expr]) -> Value:
+def kept_where(c: Context, table: Value, keeps: Callable[[Value], Expr]) -> Value:
     kept, items = empty_table(c, table.type), indexed(c, table)
     for entry in c.count(0, items.count):
         with c.when(keeps(items.at(entry))):
@@ -213,7 +214,7 @@ def _where(c: Context, table: Value, keeps: Callable[[Value], Expr]) -> Value:
 @function("filter(_:)", on=TABLES, when=lambda c, keeps, table: c.result is table.type)
 def filter_(c: Context, keeps: Value, table: Value) -> Value:
     is_pair = table.type.name == "Dictionary"
-    return _where(c, table, lambda item: c(c.apply(keeps, *(item if is_pair else [item]))))
+    return kept_where(c, table, lambda item: c(c.apply(keeps, *(item if is_pair else [item]))))
 
 
 @function("==(_:_:)", on=TABLES)
@@ -267,15 +268,3 @@ def union(c: Context, sequence: Value, *start: Value) -> Value:
     table = c.variable(c.result, start) if start else empty_table(c, c.result)
     insert_all(c, sequence, table)
     return table.load()
-
-
-@function("intersection(_:)", on="Set")
-def intersection(c: Context, sequence: Value, table: Value) -> Value:
-    other = union(c, sequence)
-    return _where(c, table, lambda key: contains(c, key, other))
-
-
-@function("subtracting(_:)", on="Set")
-def difference(c: Context, sequence: Value, table: Value) -> Value:
-    other = union(c, sequence)
-    return _where(c, table, lambda key: ~contains(c, key, other))

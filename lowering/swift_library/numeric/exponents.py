@@ -74,6 +74,13 @@ def significand(c: Context, x: Value) -> Expr:
     return _times_power(c, x, -_power(c, x)).apply(math.AbsFOp)
 
 
+@function("binade", on=FLOATS)
+def binade(c: Context, x: Value) -> Expr:
+    """Swift masks the bits, through which no derivative can pass."""
+    unit = c.b.make(x.type, c(x).like(1).apply(math.CopySignOp, stopped(c, x)))
+    return _is_ordinary(c, x).select(_times_power(c, unit, _power(c, x)), stopped(c, x) * 0)
+
+
 @function("frexp(_:)", when=takes_floats)
 def fraction_and_exponent(c: Context, x: Value) -> tuple[Expr, Expr]:
     """Unlike C's, Swift's gives a positive fraction."""

@@ -19,6 +19,7 @@ from silad.lowering.swift_library.basics.numbers import (
     converts_integer,
     formula,
     integer_type,
+    is_integer,
     is_signed,
     limits,
     same_types,
@@ -123,7 +124,7 @@ def resized(c: Context, x: Value, type: Type) -> Value:
     return c.b.make(type, c(convert(x.ssa, integer_type(type))))
 
 
-@function("numericCast(_:)")
+@function("numericCast(_:)", when=lambda c, x: is_integer(x.type) and is_integer(c.result))
 @function("init(integerLiteral:)", on=INTEGERS, witness="ExpressibleByIntegerLiteral")
 @function("init(_:)", on=INTEGERS, when=converts_integer, witness="BinaryInteger")
 def from_integer(c: Context, x: Value) -> Value:
