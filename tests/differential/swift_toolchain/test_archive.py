@@ -83,7 +83,7 @@ def test_a_damaged_file_is_made_again(tmp_path):
     assert has_body(toolchain := StandIn())
     (file,) = (tmp_path / "cache").iterdir()
     file.write_bytes(file.read_bytes()[:5000])
-    assert has_body(toolchain) and has_body(toolchain)
+    assert all(map(has_body, (toolchain, toolchain)))
     assert len(toolchain.printed) == 2
 
 

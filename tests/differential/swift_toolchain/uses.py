@@ -36,7 +36,7 @@ class Use:
         code = "; ".join(filter(None, [statements, "var total = 0.0", *sums, "return total"]))
         generic = ""
         if self.head:
-            generic = f"func generic_{name}{self.head} -> Double {{ {code} }}; "
+            generic = f"func generic_{name}{self.head} {{ {code} }}; "
             code = f"return generic_{name}({self.argument})"
         return f"{generic}public func {name}(_ x: Double) -> Double {{ {_ARRAY}; {code} }}"
 
@@ -44,7 +44,7 @@ class Use:
 def read_uses() -> Iterator[Use]:
     head, arguments = "", [""]
     for number, line in enumerate((HERE / "uses.txt").read_text("utf-8").splitlines(), 1):
-        if section := re.fullmatch(r"\[(<.*\))?\](?: for (.*))?", line):
+        if section := re.fullmatch(r"\[(<.*?)?\](?: for (.*))?", line):
             head, arguments = section[1] or "", (section[2] or "").split(" | ")
         elif line and not line.startswith("#"):
             yield from (Use(number, line, head, argument) for argument in arguments)
