@@ -4,6 +4,7 @@ from ad_dialect.emit import Expr
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
+from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.operators import equal, holds
 from silad.lowering.swift_library.collections.walks import Walk, walk
@@ -103,3 +104,15 @@ def distance(c: Context, start: Value, end: Value, collection: Value) -> Value:
     for index in (start, end):
         _within(c, index, "<=", collection)
     return c.method(start.type, "Strideable.distance", end, start, result=c.types.int)
+
+
+@function("indices", on="Slice")
+def slice_indices(c: Context, slice: Value) -> Value:
+    """The toolchain has no body for this."""
+    if not slice.type.is_users:
+        c.types.source.library.stop_modelling("Slice")
+        raise Unsupported(c.types.source.library.explain(f"'{slice.type}' has no indices"))
+    base, start = slice["_base"], slice["_startIndex"]
+    whole = c.method(base.type, "Collection.indices.getter", base, result=c.result)
+    bounds = c.b.make(c.types.named("Range", start.type), start, slice["_endIndex"])
+    return c.method(c.result, "Collection.subscript.getter", bounds, whole)
