@@ -1,8 +1,8 @@
 """Bodies from the toolchain. `python -m tests.differential.swift_toolchain` runs all the uses."""
 
+import re
 import shutil
 import subprocess
-from random import Random
 
 import pytest
 
@@ -11,6 +11,8 @@ from tests.differential.swift_toolchain.comparison import differences
 from tests.differential.swift_toolchain.uses import read_uses
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+
+SAMPLE = r"\(a.reversed\(\)\).*formIndex\(bef|\(Row.*remove\(at|v.oddHalf \+=|g\[0\], g\[1\]|Int128\(1\)"
 
 SOURCE = """\
 import Glibc
@@ -49,7 +51,9 @@ def module(path):
 
 
 def test_a_sample_has_the_values_and_slopes_of_swiftcs_binary():
-    assert not list(differences(Random(0).sample(list(read_uses()), 6)))
+    sample = [use for use in read_uses() if re.search(SAMPLE, str(use))]
+    assert len(sample) >= 5
+    assert not list(differences(sample))
 
 
 def test_a_trap_in_the_library_names_the_line_of_its_call(module):
