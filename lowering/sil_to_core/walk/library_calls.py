@@ -42,8 +42,10 @@ def makes_unmodelled_view(call: Call, name: str) -> bool:
 
 def takes_unmodelled_number(call: Call, receiver: Type) -> bool:
     """The model's numbers are converted from, shifted by and compared with its own alone."""
-    if receiver.is_users or not receiver.conforms("Numeric"):
+    if receiver.is_own or not receiver.conforms("Numeric"):
         return False
+    if receiver.is_toolchains:
+        return True
     types = (argument.type for argument in call.arguments)
     return any(type.is_users and type.conforms("Numeric") for type in types)
 

@@ -12,7 +12,7 @@ from tests.differential.swift_toolchain.uses import read_uses
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
-SAMPLE = r"\(a.reversed\(\)\).*formIndex\(bef|\(Row.*remove\(at|v.oddHalf \+=|g\[0\], g\[1\]|Int128\(1\)"
+SAMPLE = r"\(a.reversed\(\)\).*formIndex\(bef|\(Row.*remove\(at|oddHalf \+=|g\[0\], g|Int128\(1\)"
 
 SOURCE = """\
 import Glibc
