@@ -1,11 +1,13 @@
 """Derivatives of the `math` dialect."""
 
+from collections.abc import Iterable
 from math import inf, log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
+from xdsl.ir import Operation
 
 from ad_dialect.emit import Expr, constant_value
-from ad_dialect.tangents import SlopeKind, StopGradientOp
+from ad_dialect.tangents import SlopeKind, StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.ops.primitives import ErfcOp
 from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach
 from silad.passes.autodiff.engine.simple_rules import Flat, Partials, Slope, partials
@@ -13,6 +15,8 @@ from silad.passes.autodiff.rules.quotients import gain, may_vanish, over, ratio,
 
 _LARGE = 1e9
 """From here on, `1 + x * x` is `x * x`, which may overflow."""
+
+_EXTREMA = (arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp, arith.MinnumfOp)
 
 attach(Flat(CHEAP), math.CeilOp, math.FloorOp, math.RoundOp, math.RoundEvenOp, math.TruncOp)
 
@@ -34,20 +38,24 @@ def _falling(factor: Expr, x: Expr) -> Slope:
     return Slope(factor, SlopeKind.SATURATING, x, SlopeKind.POLE if may_vanish(x) else None)
 
 
+def _users(ops: Iterable[Operation], kind: type[Operation]) -> list[Operation]:
+    uses = (use for op in ops for result in op.results for use in result.uses)
+    return [use.operation for use in uses if isinstance(use.operation, kind)]
+
+
 def _is_split_by_sign(x: Expr) -> bool:
     """
     Whether the program tests the sign bit of `x`, as a complex square root does. Each side then has
     a formula of its own, which holds for its own zero and not beyond.
     """
-    signs = (use.operation for use in x.value.uses if use.index == 1)
-    units = (op for op in signs if isinstance(op, math.CopySignOp) and constant_value(op.lhs) == 1)
-    is_tested = any(
-        isinstance(use.operation, arith.CmpfOp) for op in units for use in op.result.uses
-    )
-    extrema = (arith.MaximumfOp, arith.MinimumfOp, arith.MaxnumfOp, arith.MinnumfOp)
+    users = [use.operation for use in x.value.uses]
+    units = (op for op in users if isinstance(op, math.CopySignOp) and constant_value(op.lhs) == 1)
+    if not _users(units, arith.CmpfOp):
+        return False
     # `max(x, 0)` takes the mean of both sides, and `abs(x)` beside it must too.
-    ties = (use.operation for use in x.value.uses if isinstance(use.operation, extrema))
-    return is_tested and not any(0 in map(constant_value, op.operands) for op in ties)
+    with_zero = [op for op in users if 0 in map(constant_value, op.operands)]
+    swifts_ties = _users(_users(with_zero, arith.SelectOp), WithSlopeOp)
+    return not swifts_ties and not any(isinstance(op, _EXTREMA) for op in with_zero)
 
 
 @partials(math.AbsFOp)
