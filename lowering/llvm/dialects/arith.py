@@ -66,8 +66,10 @@ def _bits_if_any_nan(value: Attribute) -> Sequence[int]:
     """A NaN that passes through a Python float may lose its payload, or be taken for another."""
     if isa(value, FloatAttr) and math.isnan(value.value.data):
         return [bits_of_float(value.value.data, value.type)]
-    if isa(value, DenseIntOrFPElementsAttr[AnyFloat]) and any(map(math.isnan, value.get_values())):
-        return IntegerType(value.get_element_type().bitwidth).unpack(value.data.data, len(value))
+    if isa(value, DenseIntOrFPElementsAttr) and isinstance(value.get_element_type(), AnyFloat):
+        if any(isinstance(x, float) and math.isnan(x) for x in value.get_values()):
+            pattern = IntegerType(bits(value.get_element_type()))
+            return pattern.unpack(value.data.data, len(value))
     return ()
 
 
