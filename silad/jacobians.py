@@ -21,7 +21,7 @@ from silad.driver.trees import Numbers
 from silad.function import Function
 from silad.lowering.abi.shapes import Scalar, field_tangent, tangent_shape
 from silad.plans.results import result_shape
-from silad.plans.steps import Argnums, Choice, Pullback, Pushforward, chosen_parameters
+from silad.plans.steps import Argnums, Choice, Pullback, Pushforward, Sweeps, chosen_parameters
 
 MAX_WIDTH = 8
 """Directions in one forward sweep. Code grows with this, and the primal's share shrinks."""
@@ -60,7 +60,13 @@ def _columns(recipe: Recipe, arguments: tuple[Any, ...], axis: _Axis) -> tuple[A
     if width > 1 and not recipe.derive(Pushforward(axis.argnums, width)).is_differentiable:
         # Some registered derivatives take one direction at a time.
         width = 1
-    call = recipe.derive(Pushforward(axis.argnums, width)).call
+    sweep = recipe.derive(Pushforward(axis.argnums, width))
+    if count > width and sweep.compiled.has_effects:
+        # The rows come from one run, so each effect happens once.
+        if recipe.derive(Sweeps(axis.argnums)).is_differentiable:
+            return _rows(recipe, arguments, axis)
+        sweep.require_repeatable("this Jacobian")
+    call = sweep.call
     tangents: list[Any] = []
     for first in range(0, max(1, count), width):
         seeds = (seed for i in range(first, first + width) for seed in _basis(axis.model, i))
@@ -92,6 +98,8 @@ def _tensor(
     if not outer:
         return _matrix(recipe, arguments, axis)[1]
     sizes = [trees.size(output), *(trees.size(each.model) for each in axes)]
+    if sizes[1 if axis.forward else 0] > 1:
+        recipe.require_repeatable("this derivative")
     if axis.forward:
         inner = recipe.derive(Pushforward(axis.argnums, with_value=False))
         seeds = (_basis(axis.model, i) for i in range(sizes[1]))

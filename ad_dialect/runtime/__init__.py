@@ -26,7 +26,7 @@ from ad_dialect.runtime.objects import (
 )
 from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
 from ad_dialect.runtime.system import Service, ServiceAttr, SystemOp
-from ad_dialect.runtime.text import FormatOp, ParseOp, PrintOp, StringOp
+from ad_dialect.runtime.text import FormatAsOp, FormatOp, ParseOp, PrintOp, StringOp
 from ad_dialect.runtime.traps import (
     Checked,
     CheckedAttr,
@@ -45,6 +45,7 @@ __all__ = [
     "CheckedOp",
     "ClearShadowsOp",
     "CopyOp",
+    "FormatAsOp",
     "FormatOp",
     "GlobalOp",
     "HoldOp",
@@ -79,6 +80,7 @@ RT = Dialect(
         CheckedOp,
         ClearShadowsOp,
         CopyOp,
+        FormatAsOp,
         FormatOp,
         GlobalOp,
         HoldOp,

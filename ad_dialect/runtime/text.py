@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import (
+    I64,
     AnyFloat,
     BytesAttr,
     Float32Type,
@@ -77,6 +78,21 @@ class FormatOp(IRDLOperation):
         pattern = r"%[-+ #0]*\d{0,3}(\.\d{0,3})?" + conversion
         if self.specifier is not None and not re.fullmatch(pattern, self.specifier.data):
             raise VerifyException(f"{self.specifier} is not one conversion of a {self.value.type}")
+
+
+@irdl_op_definition
+class FormatAsOp(IRDLOperation):
+    """As `rt.format` with a specifier, where that is a string object. It must suit the value."""
+
+    name = "rt.format_as"
+    value = operand_def(AnyFloat | I64)
+    specifier = operand_def(RefType)
+    result = result_def(RefType)
+    traits = traits_def(Allocates(), Reads(1))
+    assembly_format = "$value `,` $specifier attr-dict `:` type($value)"
+
+    def __init__(self, value: SSAValue, specifier: SSAValue):
+        super().__init__(operands=[value, specifier], result_types=[ref])
 
 
 @irdl_op_definition

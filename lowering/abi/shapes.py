@@ -87,6 +87,8 @@ class Opaque:
 
     name: str
     leaves: tuple[str, ...]
+    is_vacant: bool = False
+    """Whether compiled code can neither make one nor look into it, so that `None` may stand in."""
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ from silad.lowering.swift_base.building.instances import MustFinalize
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.building.program import CoreModule, Doubts
+from silad.lowering.swift_base.checks.reruns import MustNotRerun
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.boundary import shape_of
 from silad.lowering.swift_base.model.types import Type, TypeKind
@@ -76,8 +77,9 @@ def lower(
     load_emitters()
     callbacks = Callbacks(finalize, call_requirement)
 
-    def attempt(finalizes: bool) -> tuple[CoreModule, T]:
+    def attempt(finalizes: bool, may_rerun: bool) -> tuple[CoreModule, T]:
         program = CoreModule(source, callbacks, runs_main, finalizes)
+        program.may_rerun = may_rerun
         added = add_entries(program)
         program.close()
         resolve_frozen(program)
@@ -85,11 +87,13 @@ def lower(
         separate_moves(program)
         return program, added
 
-    finalizes = False
+    finalizes, may_rerun = False, True
     with source.library.answering():
         while True:
             try:
-                return attempt(finalizes)
+                return attempt(finalizes, may_rerun)
+            except MustNotRerun:
+                may_rerun = False
             except MustFinalize:
                 finalizes = True
             except StartAgain:

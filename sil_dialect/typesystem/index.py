@@ -23,8 +23,8 @@ from sil_dialect.types.cursor import Cursor
 
 
 @cache
-def _standard_sources() -> tuple[str, dict[str, list[int]]]:
-    text = Path(__file__).with_name("standard_library.swiftinterface").read_text("utf-8")
+def _standard_sources(outline: str) -> tuple[str, dict[str, list[int]]]:
+    text = Path(__file__).with_name(f"{outline}.swiftinterface").read_text("utf-8")
     offsets = defaultdict[str, list[int]](list)
     for found in re.finditer(r"^(?:indirect |final )?[a-z]+ (\w+)", text, re.MULTILINE):
         offsets[found[1]].append(found.start())
@@ -32,13 +32,13 @@ def _standard_sources() -> tuple[str, dict[str, list[int]]]:
 
 
 def is_standard(name: str) -> bool:
-    return name in _standard_sources()[1]
+    return name in _standard_sources("standard_library")[1]
 
 
 @cache
-def standard_declarations(name: str) -> Sequence[Operation]:
+def standard_declarations(name: str, outline: str = "standard_library") -> Sequence[Operation]:
     """The top-level declaration of this name, and its extensions."""
-    text, offsets = _standard_sources()
+    text, offsets = _standard_sources(outline)
     parsers = [DeclarationParser(Cursor(text, offset)) for offset in offsets.get(name, ())]
     return [op for parser in parsers for op in parser.declaration()]
 
@@ -178,7 +178,7 @@ class Index:
         else:
             if not extends and name == op.identifier.data:
                 self._own_names.add(name)
-            self.load(name)
+            self._load_standard(name)
             self.root.add(op, is_own=True)
 
     def is_shadowed(self, name: str) -> bool:
@@ -186,7 +186,17 @@ class Index:
         return own is not None and (name in own.nested or name in own.aliases)
 
     def load(self, name: str) -> None:
-        """Brings in what the standard library declares under a top-level name."""
+        """Brings in what the libraries declare under a top-level name."""
+        self._load_standard(name)
+        declarations = standard_declarations(name, "foundation")
+        if declarations and not self._is_declared(name):
+            for op in declarations:
+                self.root.add(op)
+
+    def _is_declared(self, name: str) -> bool:
+        return name in self.root.aliases or self.root.nested.get(name, self.root).op is not None
+
+    def _load_standard(self, name: str) -> None:
         if name in self._loaded:
             return
         self._loaded.add(name)
@@ -194,7 +204,7 @@ class Index:
         actual = self.library.declarations(name) if self.library and is_open else ()
         for op in actual:
             self.root.add(op)
-        if not (name in self.root.aliases or self.root.nested.get(name, self.root).op):
+        if not self._is_declared(name):
             for op in standard_declarations(name):
                 self.root.add(op)
         elif actual and name in self.root.nested:

@@ -37,3 +37,9 @@ class Compiled:
 
     speculative: bool
     """Whether a result with a NaN in it is in doubt, and needs the guarded code."""
+
+    has_effects: bool
+    """Whether a second run would be noticed, as it is if the function prints."""
+
+    draw: str | None
+    """The position at which it draws a random number or reads a line, if it does."""

@@ -85,6 +85,12 @@ class Recipe:
         except NotDifferentiableError:
             return False
 
+    def require_repeatable(self, purpose: str) -> None:
+        """For whoever runs the function more than once, and needs the same numbers each time."""
+        if (draw := self.compiled.draw) is not None:
+            reason = f"{purpose} would run '{self.target.name}' again, and draw anew here"
+            raise NotDifferentiableError(f"{draw}: error: {reason}")
+
     @compiled_property
     def call(self) -> calling.Call:
         compiled, origin, target = self.compiled, self.origin, self.target

@@ -23,7 +23,9 @@ from silad.frontends.table import front_end_named
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.native.jit.program import Entry
-from silad.passes.analysis.call_graph import symbol_of
+from silad.passes.analysis.call_graph import CallGraph, symbol_of
+from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.outside import acts_outside, draws
 from silad.plans.settings import Settings
 from silad.plans.steps import Conversion, Gradient, Pullback, Pushforward, Step, Sweeps, Target
 
@@ -61,6 +63,17 @@ def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
             return sweeps.sweeps(core, step)
         case Conversion():
             return [conversion.conversion(core, step)]
+
+
+def _effects(module: ModuleOp) -> tuple[bool, str | None]:
+    """Whether there are any, and the position of one that draws."""
+    graph = CallGraph(module)
+    live = (
+        op for function in graph.live_functions().post_order for op in nested_ops(function.regions)
+    )
+    effects = [op for op in live if acts_outside(op, graph.functions)]
+    drawing = (next(iter(positions(op)), "") for op in effects if draws(op, graph.functions))
+    return bool(effects), next(drawing, None)
 
 
 @dataclass(frozen=True)
@@ -174,12 +187,15 @@ class Unit:
 
         built = self.build(target)
         original, inner, speculative = built.original, built.inner.signature, built.speculative
+        has_effects, draw = _effects(built.module)
         with self.reporting(target):
             generate = prepare_program(built.module, built.for_python(), self.backend_options)
 
         def finish() -> Compiled:
             with self.reporting(target):
                 program = generate()
-            return Compiled(program, original.signature, inner, original.written, speculative)
+            return Compiled(
+                program, original.signature, inner, original.written, speculative, has_effects, draw
+            )
 
         return finish

@@ -139,12 +139,14 @@ class Derivative:
     @cached_property
     def pushforward(self) -> FlatFunction:
         """From the function's inputs and their tangents, to the tangents of its outputs."""
+        self.function.recipe.require_repeatable("this derivative")
         recipe = self.function.recipe.derive(Pushforward(self.argnums, with_value=False))
         return FlatFunction(recipe, (*self.function.arguments, *self._tangents), *self._cotangent)
 
     @cached_property
     def pullback(self) -> FlatFunction:
         """From the function's inputs and the cotangents of its outputs, to those of its inputs."""
+        self.function.recipe.require_repeatable("this derivative")
         recipe = self.function.recipe.derive(Pullback(self.argnums))
         return FlatFunction(recipe, (*self.function.arguments, *self._cotangent), self._tangents)
 

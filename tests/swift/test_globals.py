@@ -57,5 +57,4 @@ def test_a_shim_reads_no_global_that_the_app_can_change(name, culprit, tmp_path,
 
 def test_a_differential_does_not_see_a_later_value_of_a_global(module):
     assert module["differentialOfUnchanged"](1.0) == 6.0
-    with pytest.raises(silad.CompileError, match="mutable state"):
-        module["differentialOfChanged"](1.0)
+    assert module["differentialOfChanged"](1.0) == 2.0

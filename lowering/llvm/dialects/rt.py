@@ -189,14 +189,22 @@ def format(c: Conversion, op: rt.FormatOp) -> SSAValue:
     specifier = op.specifier
     if not is_integer(value.type):
         if specifier:
-            return text.format_as(b, specifier.data, value)
+            return text.format_as(b, b.c_string(specifier.data), value)
         return text.format_float(b, value)
     if size_of(value.type) > 8:
         raise compile_error(op, "cannot print an integer wider than 64 bits")
     wide = b.resize(value, i64, not unsigned)
     if specifier:
-        return text.format_as(b, specifier.data, wide)
+        return text.format_as(b, b.c_string(specifier.data), wide)
     return text.format_integer(b, wide, int(unsigned))
+
+
+@lowers(rt.FormatAsOp)
+def format_as(c: Conversion, op: rt.FormatAsOp) -> SSAValue:
+    specifier = objects.terminated(c.b, c[op.specifier])
+    string = text.format_as(c.b, c.b.get(specifier, Object.PAYLOAD), c[op.value])
+    objects.release.run(c.b, specifier)
+    return string
 
 
 @lowers(rt.KeepOp)

@@ -9,7 +9,7 @@ from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import libc, objects
+from silad.lowering.llvm.runtime import libc, objects, traps
 
 _ROOM = 64
 """Bytes enough for any one number."""
@@ -91,11 +91,11 @@ def _format_float(b: LLVMBuilder, value: SSAValue, single: SSAValue) -> SSAValue
     return _formatted(b, "%s%.*s.%s", sign, b.resize(point, i32), digits, b.offset(digits, point))
 
 
-def format_as(b: LLVMBuilder, specifier: str, value: SSAValue) -> SSAValue:
+def format_as(b: LLVMBuilder, format: SSAValue, value: SSAValue) -> SSAValue:
     """`value` is a float or an `i64`."""
     wide = b.emit(llvm.FPExtOp, [value], f64) if value.type == f32 else value
-    format = b.c_string(specifier)
     size = b.resize(libc.snprintf(b, 0, 0, format, wide), i64)
+    traps.require(b, b.compare("sge", size, 0), "the format is not valid")
     string = objects.new(b, room := b.add(size, 1))
     libc.snprintf(b, b.get(string, Object.PAYLOAD), room, format, wide)
     b.set(string, Object.LENGTH, size)

@@ -66,6 +66,12 @@ def _handle(value: Any, keep: Keep) -> Sequence[int]:
     return (value.address,)
 
 
+def _vacant(value: Any, keep: Keep) -> Sequence[int]:
+    if value is not None:
+        raise wrong_type("None, for a type that is not supported", value)
+    return (0,)
+
+
 def _items(value: Any, expected: str) -> Sequence[Any]:
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
         return cast(Sequence[Any], value)
@@ -108,7 +114,7 @@ class Encoders:
             case Text():
                 return _text
             case Opaque():
-                return _handle
+                return _vacant if shape.is_vacant else _handle
 
     def _tuple(self, fields: Sequence[Field]) -> Encoder:
         encoders = [self(field.shape) for field in fields]

@@ -145,5 +145,7 @@ def decoder(shape: Shape, start: int = 0) -> Decoder:
             return _buffer(shape, start)
         case Text():
             return lambda words: string_at(words[start])
+        case Opaque(is_vacant=True):
+            return lambda words: None
         case Opaque():
             return lambda words: Handle(words[start])

@@ -77,7 +77,7 @@ def push_forward(
     varied = request.varied
     if is_rerun:
         given = (function, *(x.load() if isinstance(x, Place) else x for x in items))
-        b.program.reruns.append(Rerun(request.symbol, b.location, any(map(_may_be_shared, given))))
+        b.program.reruns.append(Rerun(request.symbol, any(map(_may_be_shared, given))))
     with request.once() as tape:
         site = Site(b, tape, is_reverse=False)
         op = JVPOp(
@@ -153,7 +153,7 @@ def call_derivative(
     parts = (function, *(argument.value for argument in call.arguments))
     parameters = [(item.type, isinstance(item, Place)) for item in items]
     inouts = tuple(index for index, (_, is_inout) in enumerate(parameters) if is_inout)
-    if not all(map(_is_immutable, parts)):
+    if not (b.program.may_rerun and all(map(_is_immutable, parts))):
         request = Request(b, function, items, results, wrt, of)
         result, pullback = with_pullback(request, b.types.raw(REF))
         outputs = map(b.copy, pullback.parts[len(request.inputs) : -1])

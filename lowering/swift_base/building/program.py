@@ -148,6 +148,8 @@ class CoreModule:
         self.changes = Changes(source)
         self.ledger = Ledger()
         self.refusals: list[Refusal] = []
+        self.may_rerun = True
+        """Whether a differential may run its function again."""
         self.reruns: list[Rerun] = []
         self.accesses = Accesses()
         self.boxed_captures: set[SSAValue] = set()

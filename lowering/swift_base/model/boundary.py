@@ -17,7 +17,7 @@ _HIDING = (
     TypeKind.UNKNOWN,
 )
 """Behind a value of one of these kinds there may be anything."""
-_TRANSPARENT = ("SIMD", "Range", "ClosedRange")
+_TRANSPARENT = ("SIMD", "Range", "ClosedRange", "URL", "UUID")
 _TANGENT_WRAPPERS = ("Array.DifferentiableView", "Optional.TangentVector")
 """Each is seen as what it wraps, which is the form of a gradient."""
 
@@ -66,7 +66,7 @@ def shape_of(type: Type, whole: bool = False, around: tuple[Type, ...] = ()) -> 
         shown = whole or type.is_users or type.is_tuple or type.name.startswith(_TRANSPARENT)
         if type.kind is TypeKind.RECORD and shown:
             return shapes.Record(fields(), type.name or None)
-    return shapes.Opaque(str(type), as_plain_words(type.leaves))
+    return shapes.Opaque(str(type), as_plain_words(type.leaves), type.kind is TypeKind.UNKNOWN)
 
 
 def _types_inside(type: Type, seen: set[Type]) -> Iterator[Type]:

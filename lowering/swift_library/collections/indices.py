@@ -21,7 +21,7 @@ from silad.lowering.swift_library.collections.sequences import test
 from silad.lowering.swift_library.collections.walks import is_walkable, same_index, walk
 from silad.lowering.swift_library.numeric.integers import checked
 
-_FROM_ZERO = (*ARRAYS, "Repeated")
+_FROM_ZERO = (*ARRAYS, "Repeated", "Data")
 
 
 def has_integer_indices(c: Context, *items: Value | Place) -> bool:

@@ -96,6 +96,9 @@ def cast(c: Context, value: Value) -> None:
     """The emitter of `value as? T`."""
     b, source, target = c.b, value.type, c.result.arguments[0]
     converted = None
+    if source is not target:
+        # Foundation's classes take values of other types: every error is an `NSError`.
+        target.require_known()
     if source is target:
         converted = value
     elif source.name == "Optional":

@@ -14,10 +14,12 @@ from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.numeric.integers import checked
 from silad.lowering.swift_library.system.durations import NANOSECOND, duration, subtract, widened
 from silad.lowering.swift_library.system.services import ask, tell
 
 _BILLION = 10**9
+_UNITS = {"seconds": _BILLION, "milliseconds": 10**6, "microseconds": 1000, "nanoseconds": 1}
 _CLOCKS = {"ContinuousClock": Clock.SINCE_BOOT, "SuspendingClock": Clock.AWAKE}
 
 
@@ -61,18 +63,20 @@ define("<(_:_:)", on="DispatchTime", body=lambda c, x, y: c(arith.CmpiOp(x.ssa, 
 define("systemUptime", on="ProcessInfo", body=lambda c, process: seconds_of(c, Clock.AWAKE))
 
 
-def _is_later_by_seconds(c: Context, time: Value, seconds: Value) -> bool:
-    return time.type.name == "DispatchTime" and seconds.type.name == "Double"
-
-
 def _nanoseconds(c: Context, seconds: Value) -> Expr:
     c.b.check((c(seconds) > -9e9) & (c(seconds) < 9e9), "The time interval is out of range")
     return c(arith.FPToSIOp((c(seconds) * 1e9).value, i64))
 
 
-@function("+(_:_:)", when=_is_later_by_seconds)
-def deadline(c: Context, time: Value, seconds: Value) -> Expr:
-    return c(time) + _nanoseconds(c, seconds)
+@function("+(_:_:)", when=lambda c, time, _: time.type.name == "DispatchTime")
+def deadline(c: Context, time: Value, wait: Value) -> Expr | int:
+    if wait.type.name == "Double":
+        return c(time) + _nanoseconds(c, wait)
+    for name, unit in _UNITS.items():
+        with c.when(c.is_case(wait, name)):
+            c.returns(c(time) + checked(c, "mul", wait[name], c.b.make(c.types.int, unit)))
+    # It is `never`, which is the greatest time.
+    return -1
 
 
 @representation("timespec")

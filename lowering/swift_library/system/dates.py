@@ -12,6 +12,7 @@ from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.hashed.hashing import combine
 from silad.lowering.swift_library.system.clocks import seconds_of
 from silad.lowering.swift_library.text.descriptions import DESCRIBERS, Pieces
 from silad.lowering.swift_library.text.encodings import static_constant
@@ -68,6 +69,11 @@ define(
 define("==(_:_:)", on="Date", body=lambda c, x, y: c(x).eq(y.ssa))
 define(">(_:_:)", on="Date", body=lambda c, x, y: c(x) > y.ssa)
 define("<(_:_:)", on="Date", body=lambda c, x, y: c(x) < y.ssa)
+
+
+@function("hash(into:)", on="Date")
+def hash_date(c: Context, hasher: Place, date: Value) -> None:
+    combine(c, date.as_type(c.types.named("Double")), hasher)
 
 
 @function("+=(_:_:)", on="Date")

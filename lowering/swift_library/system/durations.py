@@ -184,6 +184,16 @@ def decrease(c: Context, time: Place, step: Value) -> None:
     time.assign(subtract(c, time.load(), step))
 
 
+@function("*=(_:_:)", on="Duration")
+def scale_up(c: Context, time: Place, factor: Value) -> None:
+    time.assign(multiply(c, time.load(), factor))
+
+
+@function("/=(_:_:)", on="Duration")
+def scale_down(c: Context, time: Place, divisor: Value) -> None:
+    time.assign(divide(c, time.load(), divisor))
+
+
 define("==(_:_:)", on=_TIMES, body=lambda c, x, y: _attoseconds(c, x).eq(_attoseconds(c, y)))
 define("<(_:_:)", on=_TIMES, body=lambda c, x, y: _attoseconds(c, x) < _attoseconds(c, y))
 

@@ -12,6 +12,7 @@ from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import define, is_integer
 from silad.lowering.swift_library.basics.operators import raw_value
+from silad.lowering.swift_library.language.casts import cast_value
 from silad.lowering.swift_library.numeric.integers import resized
 from silad.lowering.swift_library.text.descriptions import DESCRIBERS, Pieces, describe
 from silad.lowering.swift_library.text.strings import concatenate, literal, string_type
@@ -72,6 +73,13 @@ for _name in CODES:
     _named_code(_name)
 
 define("==(_:_:)", on="CocoaError.Code", body=lambda c, x, y: c(x).eq(y.ssa))
+
+
+@function("~=(_:_:)", on="CocoaError.Code", when=lambda c, _, error: error.type.is_tagged)
+def has_code(c: Context, code: Value, error: Value) -> Expr:
+    """A `catch` that names a code."""
+    known = cast_value(c, error, c.types.named("CocoaError"))
+    return c.is_case(known, "some") & c(known["some"]["code"]).eq(code.ssa)
 
 
 def throw(c: Context, code: Expr | int, path: Value) -> None:

@@ -13,16 +13,21 @@ from silad.lowering.swift_library.system.errors import CODES, EXISTS, throw, thr
 from silad.lowering.swift_library.system.paths import path_of
 from silad.lowering.swift_library.system.services import ask, ask_bytes, tell
 from silad.lowering.swift_library.system.streams import open_or_throw
-from silad.lowering.swift_library.text.encodings import UTF8, decoded, is_encodable
+from silad.lowering.swift_library.text.encodings import UTF8, decoded, is_encodable, static_constant
 from silad.lowering.swift_library.text.strings import STRINGS, as_string, byte, substring
 
 
 @representation("FileManager", "Data.ReadingOptions", "Data.WritingOptions")
 def stateless(types: Types) -> tuple[str, ...]:
-    """Of the options, only the defaults can be made."""
+    """No option that can be made changes what is read or written."""
     return ()
 
 
+define(
+    "atomic.address",
+    on="Data.WritingOptions",
+    body=lambda c: static_constant(c, "atomic", c.types.void),
+)
 define("default", on="FileManager", body=lambda c: ())
 define(
     "init(contentsOf:options:).default1",
@@ -106,6 +111,13 @@ def create(c: Context, path: Value, bytes: Value, attributes: Value, manager: Va
 @function("fileExists(atPath:)", on="FileManager")
 def exists(c: Context, path: Value, manager: Value) -> Expr:
     return ask(c, rt.Service.FIND, path).eq(0)
+
+
+@function("isReadableFile(atPath:)", on="FileManager")
+def is_readable(c: Context, path: Value, manager: Value) -> Expr:
+    file = ask(c, rt.Service.OPEN, path, OpenMode.READ)
+    tell(c, rt.Service.CLOSE, file)
+    return file >= 0
 
 
 @function("removeItem(atPath:)", on="FileManager")

@@ -1,17 +1,17 @@
 """The system's random generator, and the functions that use it when they are given none."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import i32
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
-from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.boundary import ARRAYS
-from silad.lowering.swift_base.model.types import Types
+from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import FLOATS, INTEGERS, define
 from silad.lowering.swift_library.collections import random
@@ -50,6 +50,14 @@ _without_generator("shuffled()", "Sequence", random.shuffled)
 _without_generator("randomElement()", "Collection", random.any_element)
 
 
+@function("swift_stdlib_random(_:_:)")
+def fill_word(c: Context, pointer: Value, size: Value) -> None:
+    """What the toolchain's own code calls, where it has the generator inlined."""
+    c.b.check(c(size).eq(8), "Only a word can be filled with random bits")
+    object, offset = map(c.b.dynamic, pointer.atoms)
+    Memory(c.b, c.types.int, object, offset).assign(ask(c, rt.Service.RANDOM))
+
+
 @function("arc4random()")
 def half_word(c: Context) -> Expr:
     return c(arith.TruncIOp(ask(c, rt.Service.RANDOM).value, i32))
@@ -63,8 +71,8 @@ def below(c: Context, bound: Value) -> Value:
 
 
 @representation("UUID")
-def two_words(types: Types) -> tuple[str, ...]:
-    return "i64", "i64"
+def two_words(types: Types) -> Mapping[str, Type]:
+    return {"high": types.named("UInt64"), "low": types.named("UInt64")}
 
 
 @function("init()", on="UUID")
@@ -74,10 +82,9 @@ def new_identifier(c: Context) -> tuple[Expr, Expr]:
 
 @function("==(_:_:)", on="UUID")
 def same_identifier(c: Context, x: Value, y: Value) -> Expr:
-    low, high = (c(c.b.dynamic(a)).eq(c.b.dynamic(b)) for a, b in zip(x.atoms, y.atoms))
-    return low & high
+    return c(x["high"]).eq(y["high"].ssa) & c(x["low"]).eq(y["low"].ssa)
 
 
 @function("hash(into:)", on="UUID")
 def hash_identifier(c: Context, hasher: Place, identifier: Value) -> None:
-    combine(c, Value(c.types.int, identifier.atoms[:1]), hasher)
+    combine(c, identifier["low"], hasher)

@@ -22,7 +22,7 @@ from silad.lowering.swift_library.system.paths import path_of
 from silad.lowering.swift_library.system.services import ask, ask_bytes, tell
 from silad.lowering.swift_library.text.encodings import bytes_of, c_string, repaired
 from silad.lowering.swift_library.text.formatting import formatted
-from silad.lowering.swift_library.text.strings import byte, concatenate, known_text, literal, owned
+from silad.lowering.swift_library.text.strings import byte, concatenate, literal, owned
 
 _INPUT, _OUTPUT, _ERROR = 0, 1, 2
 
@@ -154,15 +154,11 @@ def nothing_is_buffered(c: Context, *arguments: Value) -> Value:
 
 @function("NSLog(_:_:)")
 def log(c: Context, format: Value, arguments: Value) -> None:
-    if known_text(format) is not None:
-        format = formatted(c, format, arguments)
-    else:
-        with c.when(length(c, arguments) > 0):
-            c.b.trap("A format that is not a literal is not supported")
+    message = formatted(c, format, arguments)
     time = dates.now(c)
     fraction = c(arith.FPToSIOp(((time - time.apply(math.FloorOp)) * 1000).value, i64))
     milliseconds = owned(c, rt.FormatOp(fraction.value, specifier="%03lld"))
-    line = concatenate(c, *dates.calendar_text(c, time), ".", milliseconds, " ", format, "\n")
+    line = concatenate(c, *dates.calendar_text(c, time), ".", milliseconds, " ", message, "\n")
     tell(c, rt.Service.WRITE, _ERROR, line)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from ad_dialect.emit import Expr
+from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Number
 from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Types
@@ -50,6 +51,7 @@ def no_options(types: Types) -> tuple[str, ...]:
 define(f"{_REPLACING}.default2", f"{_RANGE_OF}.default1", on="StringProtocol", body=lambda c: ())
 define(
     "replacing(_:with:maxReplacements:).default2",
+    "replace(_:with:maxReplacements:).default2",
     on="RangeReplaceableCollection",
     body=lambda c: INT_MAX,
 )
@@ -203,6 +205,12 @@ def replacing(c: Context, old: Value, new: Value, most: Value, text: Value) -> o
     old, new, text = (as_string(c, x) for x in (old, new, text))
     result = out_of_line(c, _by_characters, old, new, most, text, result=text.type)
     return result if c.result is text.type else tuple(span(c, result))
+
+
+@function("replace(_:with:maxReplacements:)", on="String", when=_by_text)
+def replace(c: Context, old: Value, new: Value, most: Value, place: Place) -> None:
+    old, new = as_string(c, old), as_string(c, new)
+    place.assign(out_of_line(c, _by_characters, old, new, most, place.load(), result=place.type))
 
 
 @function(_RANGE_OF, on=STRINGS)

@@ -6,7 +6,14 @@ from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
-from silad.lowering.swift_library.text.indices import after, bounds, element, is_range, offset_by
+from silad.lowering.swift_library.text.indices import (
+    after,
+    before,
+    bounds,
+    element,
+    is_range,
+    offset_by,
+)
 from silad.lowering.swift_library.text.strings import (
     STRINGS,
     append,
@@ -53,11 +60,32 @@ def remove(c: Context, index: Value, place: Place) -> Value:
     return removed
 
 
-@function("removeFirst(_:)", on="String")
-def remove_first(c: Context, count: Value, place: Place) -> None:
+def _shorten(c: Context, count: Value, place: Place, from_end: bool) -> None:
+    """The toolchain has these only as it has specialized them, for its own layout."""
     c.b.check(c(count) >= 0, "Number of elements to remove should be non-negative")
-    stop = offset_by(c, c.b.make(c.types.int, 0), count, place.load())
-    _replace(c, place, c(c.b.i64(0)), c(stop), literal(c, ""))
+    base, start, end = span(c, place.load())
+    edge, steps = (end, -c(count)) if from_end else (start, c(count))
+    cut = c(offset_by(c, *(c.b.make(c.types.int, x) for x in (edge, steps)), place.load()))
+    part = c.b.make(c.types.named("Substring"), base, (start, cut) if from_end else (cut, end))
+    place.assign(as_string(c, part) if place.type.name == "String" else part)
+
+
+@function("removeFirst(_:)", on=STRINGS)
+def remove_first(c: Context, count: Value, place: Place) -> None:
+    _shorten(c, count, place, from_end=False)
+
+
+@function("removeLast(_:)", on=STRINGS)
+def remove_last(c: Context, count: Value, place: Place) -> None:
+    _shorten(c, count, place, from_end=True)
+
+
+@function("_customRemoveLast()", on="Substring")
+def pop_last(c: Context, place: Place) -> Value:
+    text = place.load()
+    last = element(c, before(c, c.b.make(c.types.int, span(c, text).end), text), text)
+    remove_last(c, c.b.make(c.types.int, 1), place)
+    return c.b.case(c.result, "some", last)
 
 
 @function("removeAll(keepingCapacity:)", on="String")

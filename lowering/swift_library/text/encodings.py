@@ -1,5 +1,7 @@
 """Between text and bytes: Foundation's `Data`, and the strings of C."""
 
+from collections.abc import Mapping
+
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from silad.lowering.abi.shapes import REF
@@ -11,7 +13,13 @@ from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import define
-from silad.lowering.swift_library.collections.indexed import collect
+from silad.lowering.swift_library.collections.indexed import (
+    Indexed,
+    array_view,
+    collect,
+    cursor,
+    view_of,
+)
 from silad.lowering.swift_library.text.descriptions import DESCRIBERS, describe
 from silad.lowering.swift_library.text.indices import BYTES
 from silad.lowering.swift_library.text.strings import (
@@ -35,6 +43,16 @@ _BYTE_ORDER_MARK = "\ufeff".encode()
 def data(types: Types) -> str:
     """It is laid out as a string is, and so is an array of bytes."""
     return REF
+
+
+@view_of("Data")
+def bytes_view(c: Context, bytes: Value) -> Indexed:
+    return array_view(c, bytes.as_type(c.types.named("Array", c.types.named("UInt8"))))
+
+
+@representation("Data.Iterator")
+def iterator(types: Types) -> Mapping[str, Type]:
+    return cursor(types, types.named("Data"))
 
 
 @representation("String.Encoding")
@@ -139,8 +157,7 @@ def decoded(c: Context, bytes: Value, encoding: Value) -> Value:
 
 
 def _is_of_bytes(c: Context, sequence: Value, *rest: Value | Place) -> bool:
-    type = sequence.type
-    return (type.name == "Data" and not type.is_users) or type.member("Element").name == "UInt8"
+    return sequence.type.member("Element").name == "UInt8"
 
 
 @function("init(decoding:as:)", on="String", when=_is_of_bytes)
@@ -148,6 +165,14 @@ def decoding(c: Context, bytes: Value, codec: Value) -> Value:
     if not codec.type.arguments[0].name.endswith("UTF8"):
         c.b.trap("Only UTF-8 can be decoded")
     return repaired(c, bytes_of(c, bytes))
+
+
+@function("init(_:)", on="String", when=lambda c, it: it.type.name == "Substring.UTF8View")
+def from_part_of_bytes(c: Context, view: Value) -> Value:
+    bytes = as_string(c, view)
+    with c.unless(c(rt.SameOp(repaired(c, bytes).ssa, bytes.ssa))):
+        c.returns(c.b.case(c.result, "none"))
+    return c.b.case(c.result, "some", bytes)
 
 
 @function("init(_:)", on="Data", when=_is_of_bytes)
@@ -172,8 +197,6 @@ def encoded_data(c: Context, encoding: Value, allows_loss: Value, text: Value) -
 
 
 define("init()", on="Data", body=lambda c: literal(c, ""))
-define("count", on="Data", body=length)
-define("isEmpty", on="Data", body=lambda c, bytes: length(c, bytes).eq(0))
 DESCRIBERS["Data"] = lambda c, bytes, debug: [
     describe(c, c.b.make(c.types.int, length(c, bytes))),
     " bytes",

@@ -139,6 +139,16 @@ def before(c: Context, index: Value, text: Value) -> Value:
     return _Units(c, text).before(index)
 
 
+@function("formIndex(after:)", on=_ALL, witness="Collection")
+def step_on(c: Context, index: Place, text: Value) -> None:
+    index.assign(after(c, index.load(), text))
+
+
+@function("formIndex(before:)", on=_ALL, witness="BidirectionalCollection")
+def step_back(c: Context, index: Place, text: Value) -> None:
+    index.assign(before(c, index.load(), text))
+
+
 def _stepped(c: Context, index: Value, steps: Value, text: Value, limit: Value | None) -> Value:
     """Returns nil from the function if the limit is in the way."""
     position = c.variable(c.types.int, _checked(c, index, text, allows_end=True))

@@ -50,7 +50,7 @@ def string_type(c: Context) -> Type:
     return c.types.named("String")
 
 
-def owned(c: Context, op: rt.AllocOp | rt.FormatOp | rt.StringOp) -> Value:
+def owned(c: Context, op: rt.AllocOp | rt.FormatOp | rt.FormatAsOp | rt.StringOp) -> Value:
     return c.own(Value(string_type(c), (c.b.value(op),)))
 
 

@@ -34,7 +34,7 @@ attach(Flat(), rt.SameOp)
 attach(
     Flat(None),
     *(rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.SizeOp, rt.KeepOp, rt.HoldOp, rt.CheckOp),
-    *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.PrintOp, rt.SystemOp),
+    *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.FormatAsOp, rt.PrintOp, rt.SystemOp),
 )
 attach(OnIntegers(TRIVIAL), rt.CheckedOp)
 
