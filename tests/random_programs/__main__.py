@@ -1,5 +1,5 @@
 """
-The long run: `python -m tests.random_programs mlir 20000`, or `swift 1000`.
+The long run: `python -m tests.random_programs mlir 20000`, `swift 1000` or `jax 1000`.
 
 Program `n` comes from seed `n`. On a failure, Hypothesis looks for a smallest failing program.
 """
@@ -30,6 +30,18 @@ def mlir_checks(randoms):
 def swift_checks(randoms):
     with tempfile.TemporaryDirectory() as folder:
         return Batch(randoms, folder).checks()
+
+
+def jax_checks(randoms):
+    import jax
+
+    from tests.random_programs import jax_check
+
+    jax.clear_caches()
+    return [jax_check.Case(source).check for source in randoms]
+
+
+CHECKS = {"mlir": mlir_checks, "swift": swift_checks, "jax": jax_checks}
 
 
 def failure(check):
@@ -63,13 +75,13 @@ def shrink(checks, examples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("language", choices=("mlir", "swift"))
+    parser.add_argument("language", choices=CHECKS)
     parser.add_argument("count", type=int)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--keep-going", action="store_true", help="report every failure")
     options = parser.parse_args()
-    checks = mlir_checks if options.language == "mlir" else swift_checks
+    checks = CHECKS[options.language]
     seeds, in_a_row = range(options.first, options.first + options.count), 0
     sys.setswitchinterval(1e-4)  # Each call into LLVM has to win the GIL back.
     with closing(reports(checks, seeds)) as found:

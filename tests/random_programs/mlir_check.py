@@ -42,9 +42,9 @@ def agree(got, want, largest, what):
     np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=what, equal_nan=False)
 
 
-def load(text, language, optimize, **options):
+def load(text, language, optimize, verify=True, **options):
     """The module verifies after every pass, and counts allocations."""
-    switches = {"SILAD_VERIFY": "1", "SILAD_CHECK_LEAKS": "1", "SILAD_CACHE": "off"}
+    switches = {"SILAD_VERIFY": str(int(verify)), "SILAD_CHECK_LEAKS": "1", "SILAD_CACHE": "off"}
     switches["SILAD_NO_OPTIMIZE"] = "0" if optimize else "1"
     with ENVIRONMENT, mock.patch.dict(os.environ, switches):
         return silad.loads(text, language, **options)

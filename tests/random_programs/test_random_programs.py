@@ -22,6 +22,14 @@ def test_swift_derivatives_match_dual_numbers(tmp_path):
         check()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_derivatives_match_those_of_jax(seed):
+    pytest.importorskip("jax")
+    from tests.random_programs import jax_check
+
+    jax_check.Case(random.Random(seed)).check()
+
+
 def test_each_fault_can_still_be_planted():
     missing = [name for name, _, file, text, _ in FAULTS if text not in (ROOT / file).read_text()]
     assert not missing
