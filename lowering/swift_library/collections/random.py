@@ -10,7 +10,13 @@ from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
 from silad.lowering.swift_library.basics.buffers import element, length
-from silad.lowering.swift_library.basics.numbers import FLOATS, INTEGERS, bits, float_type
+from silad.lowering.swift_library.basics.numbers import (
+    FLOATS,
+    INTEGERS,
+    bits,
+    float_type,
+    is_integer,
+)
 from silad.lowering.swift_library.collections.sequences import from_sequence
 from silad.lowering.swift_library.collections.walks import walk
 from silad.lowering.swift_library.numeric.integers import resized
@@ -62,12 +68,16 @@ def _narrowed(c: Context, word: Expr) -> Value:
     return resized(c, c.b.make(c.types.int, word), c.result)
 
 
-@function("next()", on=_GENERATOR, witness="none")
+def _gives_integer(c: Context, *items: object) -> bool:
+    return is_integer(c.result)
+
+
+@function("next()", on=_GENERATOR, when=_gives_integer, witness="none")
 def next_of_width(c: Context, generator: Place) -> Value:
     return _narrowed(c, _bits(c, generator))
 
 
-@function("next(upperBound:)", on=_GENERATOR)
+@function("next(upperBound:)", on=_GENERATOR, when=_gives_integer)
 def next_below(c: Context, bound: Value, generator: Place) -> Value:
     c.b.check(c(bound).ne(0), "upperBound cannot be zero.")
     return _narrowed(c, _below(c, generator, _word(c, bound), bits(c.result)))
