@@ -206,9 +206,12 @@ def contains_where(c: Context, criterion: Value, sequence: Value) -> bool:
     return False
 
 
-@function(
-    "contains(_:)", on="Sequence", when=lambda c, x, all: x.type is all.type.member("Element")
-)
+def _looks_for_element(c: Context, element: Value, sequence: Value) -> bool:
+    """The toolchain's types may have a shortcut, which its own function takes."""
+    return element.type is sequence.type.member("Element") and not sequence.type.is_toolchains
+
+
+@function("contains(_:)", on="Sequence", when=_looks_for_element)
 def contains(c: Context, element: Value, sequence: Value) -> bool:
     _may_contain(c, element, sequence)
     return contains_where(c, element, sequence)
