@@ -113,14 +113,15 @@ class DeclarationParser:
         cursor = self._cursor
 
         def parameter() -> str:
-            is_value = not cursor.accept("each") and cursor.accept("let")
+            is_pack = cursor.accept("each")
+            is_value = not is_pack and cursor.accept("let")
             name = cursor.name("a generic parameter")
             if cursor.accept(":"):
                 bounds = protocols_of(self._types.type())
                 requirements.extend(
                     Requirement(NominalType(name), ":", b) for b in bounds if not is_value
                 )
-            return name
+            return f"each {name}" if is_pack else name
 
         return Words(cursor.separated(parameter, ">")) if cursor.accept("<") else None
 

@@ -38,7 +38,10 @@ def _bracketed(flags: Iterable[str]) -> str:
 def _named(name: str, parameters: Words | None, inherits: TypeList | None = None) -> str:
     text = ".".join(map(spell_name, name.split(".")))
     if parameters:
-        text += f"<{', '.join(map(spell_name, parameters.words))}>"
+        words = (
+            word if word.startswith("each ") else spell_name(word) for word in parameters.words
+        )
+        text += f"<{', '.join(words)}>"
     if inherits:
         text += f" : {inherits.spelling}"
     return text

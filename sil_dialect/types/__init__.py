@@ -262,6 +262,15 @@ class GenericSignature(TypeHolder):
         return dict(zip(self.parameters, arguments))
 
 
+def is_expansion(type: SwiftType) -> bool:
+    return isinstance(type, ModifiedType) and type.modifier == "repeat"
+
+
+def pack_position(modifier: str) -> SwiftType:
+    """What a substitution binds to an integer, to say which element a `@pack_element` is."""
+    return ModifiedType(modifier, VOID)
+
+
 def optional(wrapped: SwiftType) -> NominalType:
     return NominalType("Optional", (wrapped,))
 

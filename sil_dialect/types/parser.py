@@ -27,6 +27,7 @@ from sil_dialect.types import (
     SwiftType,
     TupleType,
     array,
+    is_expansion,
     optional,
 )
 from sil_dialect.types.cursor import IDENTIFIER, Cursor
@@ -295,7 +296,7 @@ class TypeParser:
             others = _remaining(attributes, _FORMAL_ATTRIBUTES)
             kind = _differentiability(attributes)
             return FormalFunctionType(slots, self.type(), error, is_async, kind, others, signature)
-        if len(slots) == 1 and not elements[0][0] and not _is_expansion(slots[0].type):
+        if len(slots) == 1 and not elements[0][0] and not is_expansion(slots[0].type):
             return self._composition(self._suffixes(slots[0].type, parenthesized=True))
         labels = tuple(label for label, _ in elements)
         return self._suffixes(TupleType(tuple(slot.type for slot in slots), labels))
@@ -393,10 +394,6 @@ class TypeParser:
 def _canonical(name: str) -> GenericParameter | None:
     found = _CANONICAL.fullmatch(name)
     return found and GenericParameter(int(found[1]), int(found[2]))
-
-
-def _is_expansion(type: SwiftType) -> bool:
-    return isinstance(type, ModifiedType) and type.modifier == "repeat"
 
 
 def _existential(type: SwiftType) -> SwiftType:

@@ -18,11 +18,15 @@ from sil_dialect.types import (
     BoxType,
     DependentMember,
     GenericSignature,
+    IntegerArgument,
     ModifiedType,
     NominalType,
+    PackType,
     SwiftType,
     TupleType,
+    is_expansion,
     optional_payload,
+    pack_position,
 )
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.index import Declaration, Index
@@ -67,8 +71,25 @@ class Generics(Memoizing, ABC):
             )
         if replacement is not None:
             return self.lower(replacement, opaque=True) if lowered else replacement
+        if isinstance(type, ModifiedType):
+            if isinstance(position := bound.get(pack_position(type.modifier)), IntegerArgument):
+                return self._at_position(type.base, bound, position.value, lowered)
+            if is_expansion(type) and (packs := _packs_in(type.base, bound)):
+                positions = range(len(next(iter(packs.values())).elements))
+                return PackType(
+                    tuple(self._at_position(type.base, bound, i, lowered) for i in positions)
+                )
         inner = _holds_lowered(type, lowered)
-        return type.map(lambda child: self.substitute(child, bound, inner))
+        return _spliced(type.map(lambda child: self.substitute(child, bound, inner)))
+
+    def _at_position(
+        self, pattern: SwiftType, bound: Substitution, position: int, lowered: bool
+    ) -> SwiftType:
+        """With each pack replaced by one of its elements, which may be an expansion itself."""
+        chosen = {p: pack.elements[position] for p, pack in _packs_in(pattern, bound).items()}
+        patterns = {p: x.children[0] if is_expansion(x) else x for p, x in chosen.items()}
+        type = self.substitute(pattern, {**bound, **patterns}, lowered)
+        return type if patterns == chosen else ModifiedType("repeat", type)
 
     @memoized
     def reduce(self, type: SwiftType, signature: GenericSignature | None) -> SwiftType:
@@ -127,11 +148,34 @@ def substitutions_of(type: SwiftType) -> Substitution:
     return type.substitutions if isinstance(type, NominalType) else {}
 
 
+def _packs_in(pattern: SwiftType, bound: Substitution) -> dict[SwiftType, PackType]:
+    """The packs that a pattern is repeated over. An expansion within it has its own."""
+    if isinstance(pack := bound.get(pattern), PackType):
+        return {pattern: pack}
+    parts = (part for part in pattern.children if not is_expansion(part))
+    return {p: pack for part in parts for p, pack in _packs_in(part, bound).items()}
+
+
+def _spliced(type: SwiftType) -> SwiftType:
+    """A tuple or a pack with the elements of the packs in it. A tuple of one is that one."""
+    if not isinstance(type, TupleType | PackType):
+        return type
+    if not any(isinstance(part, PackType) for part in type.elements):
+        return type
+    groups = [part.elements if isinstance(part, PackType) else (part,) for part in type.elements]
+    elements = tuple(element for group in groups for element in group)
+    if isinstance(type, PackType):
+        return PackType(elements)
+    if len(elements) == 1 and not is_expansion(elements[0]):
+        return elements[0]
+    return TupleType(elements, tuple(x for x, group in zip(type.labels, groups) for _ in group))
+
+
 def _holds_lowered(type: SwiftType, lowered: bool) -> bool:
     """Whether the types directly inside one are lowered, given whether it is."""
     if isinstance(type, FunctionType):
         return type.pattern is None
-    transparent = isinstance(type, AddressType | BoxType | TupleType | ModifiedType)
+    transparent = isinstance(type, AddressType | BoxType | TupleType | ModifiedType | PackType)
     return lowered and (transparent or optional_payload(type) is not None)
 
 

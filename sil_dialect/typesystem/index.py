@@ -18,7 +18,7 @@ from sil_dialect.declarations.ops import (
     TypeDeclOp,
 )
 from sil_dialect.declarations.parser import DeclarationParser
-from sil_dialect.types import SELF, GenericParameter, NominalType, SwiftType
+from sil_dialect.types import SELF, GenericParameter, ModifiedType, NominalType, PackType, SwiftType
 from sil_dialect.types.cursor import Cursor
 
 
@@ -73,7 +73,22 @@ class Declaration:
             return {"Self": SELF}
         depth = sum(bool(outer.op and outer.op.generic_names) for outer in self.scopes()) - 1
         names = self.op.generic_names.words if self.op and self.op.generic_names else ()
-        return {name: GenericParameter(depth, index) for index, name in enumerate(names)}
+        return {
+            name.removeprefix("each "): GenericParameter(depth, i) for i, name in enumerate(names)
+        }
+
+    def grouped(self, arguments: tuple[SwiftType, ...]) -> tuple[SwiftType, ...]:
+        """One for each parameter, although Swift writes out the elements of a pack."""
+        names = self.op.generic_names.words if self.op and self.op.generic_names else ()
+        start = next((i for i, name in enumerate(names) if name.startswith("each ")), None)
+        if start is None:
+            return arguments
+        stop = len(arguments) - (len(names) - start - 1)
+        match elements := arguments[start:stop]:
+            case (PackType() as pack,) | (ModifiedType("repeat", GenericParameter() as pack),):
+                return (*arguments[:start], pack, *arguments[stop:])
+            case _:
+                return (*arguments[:start], PackType(elements), *arguments[stop:])
 
     @property
     def type(self) -> NominalType:

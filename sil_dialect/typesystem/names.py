@@ -48,6 +48,8 @@ class Names(Conformances):
         self.index.load(name)
         if aliases := scope.aliases.get(name):
             return self._expand(aliases[0], scope, {}, arguments)
+        if name in scope.nested:
+            arguments = scope.nested[name].grouped(arguments)
         return NominalType(name, arguments, scope.type if scope.identifier else None)
 
     def _fits(self, scope: Declaration, name: str, arguments: tuple[SwiftType, ...]) -> bool:
@@ -101,7 +103,8 @@ class Names(Conformances):
         # The alias's own parameters get a depth that no declaration can have.
         names = alias.generic_names.words if alias.generic_names else ()
         own: Substitution = {
-            NominalType(name): GenericParameter(MAX_NESTING, i) for i, name in enumerate(names)
+            NominalType(name.removeprefix("each ")): GenericParameter(MAX_NESTING, i)
+            for i, name in enumerate(names)
         }
 
         def marked(type: SwiftType) -> SwiftType:
@@ -130,7 +133,7 @@ class Names(Conformances):
         if not isinstance(base, NominalType) or not (declared := self.declaration(base)):
             return None
         if name in declared.nested:
-            return NominalType(name, arguments, base)
+            return NominalType(name, declared.nested[name].grouped(arguments), base)
         aliases = declared.aliases.get(name, ())
         for alias in aliases:
             if len(aliases) == 1 or self._applies(alias.parent_op(), declared, base, None):

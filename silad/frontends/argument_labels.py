@@ -12,18 +12,20 @@ from typing import NamedTuple
 
 _OWNER = r"#(?:<[a-z -]+>)*(?:[^\s.!:]+\.)+"
 _TABLE = re.compile(r"^sil_(?:vtable|witness_table) .*\n((?: .*\n)*)", re.MULTILINE)
-_ENTRY = re.compile(rf"({_OWNER}([^\s.!:]+)\S*: .*) : @")
+_ENTRY = re.compile(rf"(({_OWNER}[^\s.!:]+)\S*: .*) : @")
 _CALL = re.compile(
-    rf"= (?:witness|class|super)_method [^#\n]*(?P<member>{_OWNER}(?P<name>[^\s.!:]+))"
+    rf"= (?P<table>witness|class|super)_method [^#\n]*(?P<member>{_OWNER}(?P<name>[^\s.!:]+))"
+    r"(?P<writes>!setter|!modify)?"
     r'(?:[^\n]*, loc (?:\* )?"(?P<file>[^\n]*)":(?P<line>\d+):(?P<column>\d+))?'
 )
 _OF_THE_LIBRARY = ("#BinaryInteger.init", "#FixedWidthInteger.init")
 _FUNCTION = re.compile(r"sil [^@\n]*@(\S+)")
 
 _NODE = re.compile(
-    r"(?P<indent> *)\(\w+_expr .*?location=(?P<file>.*?):(?P<line>\d+):(?P<column>\d+) "
+    r"(?P<indent> *)\((?P<kind>\w+)_expr (?P<type>.*?)"
+    r"location=(?P<file>.*?):(?P<line>\d+):(?P<column>\d+) "
     r"range=\[.*?:(?P<first_line>\d+):(?P<first_column>\d+) - "
-    r'(?:.*? decl="[^"@\[]*\.(?P<name>[^\s.("]+)\((?P<labels>[^\s()"]+)\)[@ "])?'
+    r'(?:.*? decl="[^"@\[]*\.(?P<name>[^\s.("@]+)(?:\((?P<labels>[^\s()"]+)\))?[@ "])?'
 )
 
 
@@ -37,12 +39,19 @@ class _Reference(NamedTuple):
     position: _Position
     name: str
     labels: str
+    is_written: bool
 
 
 def with_labels(sil: str, syntax_trees: Callable[[Collection[str]], str]) -> str:
     """`syntax_trees` gives what `swiftc -dump-ast` prints of some files."""
-    names = set(_overloaded_names(sil))
-    calls = [c for c in _CALL.finditer(sil) if c["name"] in names or c["member"] in _OF_THE_LIBRARY]
+    members = {*_overloaded_members(sil), *_OF_THE_LIBRARY}
+    # A call of a class's method may name a subclass.
+    names = {member.rpartition(".")[2] for member in members.difference(_OF_THE_LIBRARY)}
+    calls = [
+        call
+        for call in _CALL.finditer(sil)
+        if call["member"] in members or (call["table"] != "witness" and call["name"] in names)
+    ]
     if not calls:
         return sil
     positions = {call: _Position(call["file"], call["line"], call["column"]) for call in calls}
@@ -50,10 +59,11 @@ def with_labels(sil: str, syntax_trees: Callable[[Collection[str]], str]) -> str
     called = {(positions[call], call["name"]) for call in calls}
     parts, end = list[str](), 0
     for call, position in positions.items():
-        near = [r for r in references[position] if r.name == call["name"]]
-        # A subscript that is assigned to has the position of an expression around it.
+        wanted = call["name"], call["writes"] is not None
+        near = [r for r in references[position] if (r.name, r.is_written) == wanted]
+        # A subscript in an assignment has the position of an expression around it.
         meant = [r for r in near if r.position == position] or [
-            r for r in near if (r.position, r.name) not in called
+            r for r in near if r.name == "subscript" and (r.position, r.name) not in called
         ]
         labels = {r.labels for r in meant} if near else _forwarded_labels(sil, call)
         if len(labels) == 1:
@@ -62,16 +72,16 @@ def with_labels(sil: str, syntax_trees: Callable[[Collection[str]], str]) -> str
     return "".join(parts) + sil[end:]
 
 
-def _overloaded_names(sil: str) -> Iterator[str]:
+def _overloaded_members(sil: str) -> Iterator[str]:
     for table in _TABLE.finditer(sil):
         entries = Counter(_ENTRY.findall(table[1]))
-        yield from (name for (_, name), count in entries.items() if count > 1)
+        yield from (member for (_, member), count in entries.items() if count > 1)
 
 
 def _references(tree: str) -> defaultdict[_Position, set[_Reference]]:
     """For each position, the references within the expressions that are or begin there."""
     found = defaultdict[_Position, set[_Reference]](set)
-    around: list[tuple[int, _Position]] = []
+    around: list[tuple[int, str, _Position]] = []
     for line in tree.splitlines():
         indent = len(line) - len(line.lstrip())
         while line and around and around[-1][0] >= indent:
@@ -79,9 +89,13 @@ def _references(tree: str) -> defaultdict[_Position, set[_Reference]]:
         if node := _NODE.match(line):
             position = _Position(node["file"], node["line"], node["column"])
             start = _Position(node["file"], node["first_line"], node["first_column"])
-            around += ((indent, position), (indent, start))
-            for _, outer in around if node["name"] else ():
-                found[outer].add(_Reference(position, node["name"], node["labels"]))
+            around += ((indent, node["kind"], position), (indent, node["kind"], start))
+            if node["name"]:
+                is_loaded = any(kind == "load" for _, kind, _ in around)
+                is_written = 'type="@lvalue ' in node["type"] and not is_loaded
+                labels = node["labels"] if (node["labels"] or "").strip("_:") else "_:"
+                for *_, outer in around:
+                    found[outer].add(_Reference(position, node["name"], labels, is_written))
     return found
 
 

@@ -107,18 +107,8 @@ struct Renamed: Differentiable {
 }
 func unmatchedTangent(_ x: Double) -> Double { gradient(at: Renamed(radius: x)) { _ in 1.0 }.step }
 
-protocol Ambiguous { func value(at: Double) -> Double; func value(near: Double) -> Double }
-struct Both: Ambiguous {
-  func value(at: Double) -> Double { at }
-  func value(near: Double) -> Double { -near }
-}
-func overloadedByLabel(_ x: Double) -> Double { (Both() as any Ambiguous).value(near: x) }
-
 func nest<T>(_ value: T, _ depth: Int) -> Int { depth == 0 ? 0 : 1 + nest([value], depth - 1) }
 func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }
-
-struct Handle: ~Copyable { var value: Double; deinit { print(value) } }
-func valueDeinit(_ x: Double) -> Double { Handle(value: x).value }
 
 func convertedTuple(_ x: Double) -> Bool { ((x, 1) as Any) is (Any, Any) }
 func convertedRows(_ x: Double) -> Bool { ([[x]] as Any) is [[Any]] }

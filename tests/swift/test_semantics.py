@@ -93,9 +93,7 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
     ("name", "message"),
     [
         ("unmatchedTangent", "no stored property for 'Renamed.radius'"),
-        ("overloadedByLabel", "overloads of 'Ambiguous.value'"),
         ("endlessSpecialization", "ever new generic arguments"),
-        ("valueDeinit", "noncopyable type 'Handle'"),
         ("convertedTuple", "a cast from"),
         ("convertedRows", "a cast from"),
         ("extended", "Float80"),

@@ -6,6 +6,7 @@ from xdsl.ir import SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.tape import FreeTapeOp, TapeOp, TapeType
 from silad.lowering.abi.shapes import REF
+from silad.lowering.swift_base.building.bindings import UNBOUND
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.outlining import Interface, Parameter, outlined
 from silad.lowering.swift_base.building.places import Memory
@@ -47,9 +48,9 @@ def new_context(b: ValueBuilder, metatype: Value) -> SSAValue:
     return owner
 
 
-def top_level(b: ValueBuilder, context: Value) -> tuple[SSAValue, int]:
-    return _cells(b, context.ssa).read(1), 0
+def top_level(b: ValueBuilder, context: Value) -> tuple[SSAValue, int, int]:
+    return _cells(b, context.ssa).read(1), 0, UNBOUND
 
 
-def subcontext(b: ValueBuilder, context: Value, metatype: Value) -> tuple[SSAValue, int]:
-    return _allocate(b, _cells(b, context.ssa).read(0), metatype), 0
+def subcontext(b: ValueBuilder, context: Value, metatype: Value) -> tuple[SSAValue, int, int]:
+    return _allocate(b, _cells(b, context.ssa).read(0), metatype), 0, UNBOUND

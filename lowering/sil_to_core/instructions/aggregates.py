@@ -10,8 +10,11 @@ from silad.lowering.sil_to_core.differentiation.stopping import (
     into_property,
     property_place,
 )
+from silad.lowering.sil_to_core.instructions.noncopyable import assembled, field_of
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
+from silad.lowering.swift_base.building.bindings import leaf_binding
 from silad.lowering.swift_base.building.existentials import metatype_value
+from silad.lowering.swift_base.building.instances import instance_field
 from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.model.boundary import is_inline_array
 from silad.lowering.swift_base.model.leaves import UNCOUNTED
@@ -32,7 +35,8 @@ def number(frame: Frame, op: literals.IntegerLiteralOp | literals.FloatLiteralOp
 @lowers(literals.StringLiteralOp)
 def string(frame: Frame, op: literals.StringLiteralOp) -> Value:
     type = frame.type(op.result.type)
-    return frame.b.make(type, Static(TextLiteral(op.value.data), frame.b.types.raw(UNCOUNTED)), 0)
+    text = Static(TextLiteral(op.value.data), frame.b.types.raw(UNCOUNTED))
+    return frame.b.make(type, text, 0, leaf_binding("i8"))
 
 
 @lowers(literals.UndefOp)
@@ -65,7 +69,9 @@ def aggregate(frame: Frame, op: Operation) -> Value:
     parts = [frame.value(operand) for operand in op.operands]
     if type.is_users:
         parts = [into_property(b, field, part) for field, part in zip(type.fields, parts)]
-    return constructed(b, b.make(type, parts))
+    return (
+        assembled(b, type, parts) if type.has_value_deinit else constructed(b, b.make(type, parts))
+    )
 
 
 @lowers(aggregates.TupleExtractOp)
@@ -82,14 +88,21 @@ def struct_extract(frame: Frame, op: aggregates.StructExtractOp) -> Value | Plac
     if value.type.kind is TypeKind.PRIMITIVE:
         return value.as_type(frame.type(op.result.type))
     name = op.field.identifier
-    return from_property(frame.b, value.type.field(name), value[name])
+    held = (
+        instance_field(frame.b, value, name).load() if value.type.has_value_deinit else value[name]
+    )
+    return from_property(frame.b, value.type.field(name), held)
 
 
 @lowers(aggregates.DestructureTupleOp, aggregates.DestructureStructOp)
 def destructure(frame: Frame, op: Operation) -> None:
     types = [frame.type(result.type) for result in op.results]
     whole = frame.value(op.operands[0])
-    parts = split(whole.atoms, types)
+    if whole.type.has_value_deinit:
+        parts = [instance_field(frame.b, whole, index).take() for index in range(len(types))]
+        frame.b.release(whole.ssa)
+    else:
+        parts = split(whole.atoms, types)
     if whole.type.is_users:
         parts = [from_property(frame.b, *pair) for pair in zip(whole.type.fields, parts)]
     frame.meanings.update(zip(op.results, parts))
@@ -108,7 +121,8 @@ def struct_element(frame: Frame, op: aggregates.StructElementAddrOp) -> Place:
     if is_inline_array(place.type):
         return place
     field = place.type.field(name)
-    return property_place(stored_property(place[name], place.type, field), field)
+    part = field_of(place, name) if place.type.has_value_deinit else place[name]
+    return property_place(stored_property(part, place.type, field), field)
 
 
 @lowers(aggregates.RefTailAddrOp)

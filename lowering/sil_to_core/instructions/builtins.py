@@ -15,6 +15,7 @@ from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
 from silad.lowering.sil_to_core.instructions.number_builtins import on_scalars, with_overflow
+from silad.lowering.sil_to_core.instructions.raw_memory import memory_builtin
 from silad.lowering.sil_to_core.instructions.wide_integers import (
     I128,
     divided,
@@ -43,7 +44,7 @@ def _once(b: ValueBuilder, pointer: Value, initializer: Value, *context: Value) 
         ignored = call.b.zeros(pointer.type)
         invoke(call.with_values([ignored] * len(initializer.type.function.parameters)), initializer)
 
-    object, offset = map(b.dynamic, pointer.atoms)
+    object, offset, _ = map(b.dynamic, pointer.atoms)
     once(b, Memory(b, b.types.int, object, offset), initializer, body)
 
 
@@ -179,12 +180,13 @@ def _on_wide_numbers(
 
 
 def _compare_pointers(b: ValueBuilder, operation: str, first: Value, second: Value) -> object:
-    """Swift gives no order to pointers into different objects."""
-    (one, start), (other, other_start) = (map(b.dynamic, x.atoms) for x in (first, second))
-    if operation not in ("cmp_eq", "cmp_ne"):
-        return on_scalars(b, operation, (start, other_start), i1)
-    is_same = b(rt.SameOp(one, other)) & b(start).eq(other_start)
-    return is_same if operation == "cmp_eq" else ~is_same
+    """Of pointers into different objects, neither is less: that passes every test of overlap."""
+    (one, start), (other, other_start) = (map(b.dynamic, x.atoms[:2]) for x in (first, second))
+    if (answer := on_scalars(b, operation, (start, other_start), i1)) is None:
+        return None
+    return b(rt.SameOp(one, other)).select(
+        b(answer), b.boolean(operation[4:] in ("ne", "ule", "uge"))
+    )
 
 
 @lowers(BuiltinOp)
@@ -195,6 +197,8 @@ def builtin(frame: Frame, op: BuiltinOp) -> Value:
         for place in map(frame.place, op.arguments):
             place.store(b.zeros(place.type))
         return b.zeros(type)
+    if (done := memory_builtin(frame, op, operation)) is not None:
+        return done
     values = [frame.value(operand) for operand in op.arguments]
     if operation in _BUILTINS:
         return b.make(type, _BUILTINS[operation](b, *values))

@@ -21,13 +21,19 @@ from silad.lowering.sil_to_core.walk.methods import ClassMethod, ProtocolRequire
 from silad.lowering.sil_to_core.walk.opened_calls import OpenedCall
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Argument, Call, Suspension
 from silad.lowering.swift_base.building.dispatch import invoke
-from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
+from silad.lowering.swift_base.building.elements import has_inline_array
+from silad.lowering.swift_base.building.places import Borrowed, Memory, Place, Variable
 from silad.lowering.swift_base.model.boundary import is_array
 from silad.lowering.swift_base.model.leaves import UNCOUNTED
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Head, Static, Template, Value, split
-from silad.lowering.swift_base.source.bodies import decides_soon, must_not_escape
+from silad.lowering.swift_base.source.bodies import (
+    decides_soon,
+    is_passed_by_address,
+    must_not_escape,
+    needs_address,
+)
 
 
 def static_result(frame: Frame, op: Operation, head: Head, *parts: Value) -> Value:
@@ -153,6 +159,9 @@ class _CallSite:
         place = frame.place(operand)
         if slot.convention == ALIASABLE and isinstance(place, Memory):
             return Argument(_address(frame, place))
+        if is_passed_by_address(self.op, slot):
+            if has_inline_array(place.type) or (isinstance(place, Memory) and place.is_addressable):
+                return Argument(_address(frame, place))
         if not slot.is_inout:
             return Argument(place.take() if slot.is_consumed else place.load(), slot.is_consumed)
         if not isinstance(place, Stopping):
@@ -235,13 +244,21 @@ def begin_apply(frame: Frame, op: calls.BeginApplyOp) -> None:
         if b.reachable or site.call.outcome.returned:
             raise Unsupported("expected a coroutine")
         return
+    moved: list[tuple[Place, Memory]] = []
     for value, slot, lent in zip(op.yielded, slots, suspension.yields):
-        if isinstance(lent, Place):
+        if isinstance(lent, Variable) and slot.is_inout and needs_address(value):
+            frame.meanings[value] = memory = b.slot(lent.type)
+            memory.store(lent.load())
+            moved.append((lent, memory))
+        elif isinstance(lent, Place):
             frame.meanings[value] = lent if slot.is_indirect else lent.load()
         else:
             frame.meanings[value] = Borrowed(b, lent) if slot.is_indirect else lent
 
     def resume(aborted: bool) -> None:
+        for variable, memory in moved:
+            variable.store(memory.load())
+            frame.deallocate(memory)
         suspension.resume(aborted)
         site.call.destroy_arguments()
         site.end()

@@ -1,20 +1,19 @@
 """The stored properties that the library's bodies name, in types that the model lays out."""
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import i32
 from xdsl.ir import Operation
 
-from ad_dialect import runtime as rt
 from sil_dialect.ops import aggregates
 from silad.lowering.sil_to_core.instructions import aggregates as plain
 from silad.lowering.sil_to_core.walk.frame import Frame
 from silad.lowering.sil_to_core.walk.library_frame import lowers_in_library
+from silad.lowering.swift_base.building.bindings import POINTERS, bound_to
 from silad.lowering.swift_base.building.places import Borrowed, Place
+from silad.lowering.swift_base.model.boundary import is_inline_array
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom, Value
 from silad.lowering.swift_base.model.views import family_of
-from silad.lowering.swift_library.collections.pointers import BUFFERS
 
 
 class _Lanes(Place):
@@ -49,28 +48,6 @@ class _Lanes(Place):
         return _Lanes(type, self._vector)
 
 
-class _BaseAddress(Place):
-    """The start of a buffer as the optional that the library stores. A null start is nil."""
-
-    def __init__(self, type: Type, start: Place):
-        super().__init__(start.b, type)
-        self._start = start
-
-    def read(self, leaf: int) -> Atom:
-        if leaf:
-            return self._start.read(leaf - 1)
-        is_null = self.b.value(rt.SameOp(self.b.dynamic(self._start.read(0)), self.b.null))
-        none, some = (self.b.constant(self.type.index(name), i32) for name in ("none", "some"))
-        return self.b(is_null).select(none, some).value
-
-    def write(self, leaf: int, atom: Atom) -> None:
-        if leaf:
-            self._start.write(leaf - 1, atom)
-
-    def part(self, type: Type, start: int) -> Place:
-        return self._start.part(type, start - 1)
-
-
 def _declared_fields(type: Type) -> list[str]:
     return [field.name for field in type.table.context.fields(type.swift)]
 
@@ -88,10 +65,10 @@ def _field(whole: Place, index: int, type: Type) -> Place:
     if outer.kind is TypeKind.PRIMITIVE:
         if len(_declared_fields(outer)) == 1 and type.core_types == outer.core_types:
             return whole.part(type, 0)
+    elif is_inline_array(outer):
+        return whole
     elif outer.name.startswith("SIMD"):
         return _Lanes(type, whole)
-    elif outer.name in BUFFERS:
-        return whole["count"] if index else _BaseAddress(type, whole["start"])
     elif outer.name == "IndexingIterator" and outer.arguments[0].is_users:
         return whole[index]
     elif family := family_of(outer.swift):
@@ -110,6 +87,8 @@ def construct(frame: Frame, op: aggregates.StructOp) -> Value:
     type = frame.type(op.result.type)
     if type.is_users:
         return plain.aggregate(frame, op)
+    if type.name in POINTERS:
+        return bound_to(frame.b, frame.value(op.operands[0]), type.arguments[0]).as_type(type)
     whole = frame.b.variable(type)
     for index, part in enumerate(map(frame.value, op.operands)):
         _field(whole, index, part.type).store(part)

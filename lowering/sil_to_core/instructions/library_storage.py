@@ -9,6 +9,7 @@ from sil_dialect.ops import aggregates, casts, lifetimes, literals
 from sil_dialect.types import RAW_POINTER
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, handler_of
 from silad.lowering.sil_to_core.walk.library_frame import lowers_in_library
+from silad.lowering.swift_base.building.bindings import UNBOUND
 from silad.lowering.swift_base.building.places import Borrowed
 from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
@@ -58,4 +59,4 @@ def identity_of_type(frame: Frame, op: casts.UncheckedTrivialBitCastOp) -> Meani
     value, type = frame.value(op.operand), frame.type(op.result.type)
     if value.type.kind is not TypeKind.METATYPE or type.swift is not RAW_POINTER:
         return handler_of(op)(frame, op)
-    return frame.b.make(type, frame.b.null, frame.b(arith.ExtUIOp(value.ssa, i64)))
+    return frame.b.make(type, frame.b.null, frame.b(arith.ExtUIOp(value.ssa, i64)), UNBOUND)

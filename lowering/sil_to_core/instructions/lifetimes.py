@@ -5,6 +5,7 @@ from xdsl.ir import Operation
 from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, counting, lifetimes, literals, memory, move_only, uniqueness
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
+from silad.lowering.swift_base.building.bindings import reinterpreted
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.values import Value
@@ -119,4 +120,4 @@ def reinterpret(frame: Frame, op: Operation) -> Value:
     value, type = frame.value(op.operands[0]), frame.type(op.results[0].type)
     if value.type.kind is TypeKind.METATYPE and not type.leaves:
         return Value(type, ())
-    return value.as_type(type)
+    return reinterpreted(frame.b, value, type)

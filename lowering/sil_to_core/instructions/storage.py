@@ -3,13 +3,15 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import allocations, casts, memory, pointers
+from silad.lowering.sil_to_core.instructions.noncopyable import is_move
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.walk.global_guards import guard_global
-from silad.lowering.swift_base.building.elements import Element
+from silad.lowering.swift_base.building.bindings import pointer_to
+from silad.lowering.swift_base.building.elements import Element, has_inline_array
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 from silad.lowering.swift_base.model.values import Value
-from silad.lowering.swift_base.source.bodies import is_local_box
+from silad.lowering.swift_base.source.bodies import is_local_box, needs_address
 from silad.lowering.swift_base.source.constants import global_at
 
 
@@ -47,7 +49,7 @@ def deallocate(frame: Frame, op: Operation) -> None:
 @lowers(memory.LoadOp, memory.LoadBorrowOp)
 def load(frame: Frame, op: memory.LoadOp | memory.LoadBorrowOp) -> Value:
     place, flags = frame.place(op.operand), op.flags
-    if "take" in flags:
+    if "take" in flags or (isinstance(op, memory.LoadOp) and is_move(place, op)):
         return place.take()
     return frame.b.copy(place.load()) if "copy" in flags else place.load()
 
@@ -71,13 +73,18 @@ def assign(frame: Frame, op: Operation) -> None:
 
 @lowers(memory.StoreBorrowOp)
 def store_borrow(frame: Frame, op: memory.StoreBorrowOp) -> Place:
-    return Borrowed(frame.b, frame.value(op.source))
+    place, value = frame.place(op.destination), frame.value(op.source)
+    if not (has_inline_array(value.type) and needs_address(op.result)):
+        return Borrowed(frame.b, value)
+    place.store(value)
+    return place
 
 
 @lowers(memory.CopyAddrOp, memory.ExplicitCopyAddrOp, memory.MarkUnresolvedMoveAddrOp)
 def copy_addr(frame: Frame, op: memory.Copying) -> None:
     source = frame.place(op.source)
-    value = source.take() if "take" in op.flags else frame.b.copy(source.load())
+    is_taken = "take" in op.flags or is_move(source, op)
+    value = source.take() if is_taken else frame.b.copy(source.load())
     initializes = "init" in op.flags or isinstance(op, memory.MarkUnresolvedMoveAddrOp)
     _put(frame.place(op.destination), value, not initializes)
 
@@ -102,14 +109,14 @@ def in_memory(place: Place) -> Memory:
 
 @lowers(casts.AddressToPointerOp)
 def address_to_pointer(frame: Frame, op: casts.AddressToPointerOp) -> Value:
-    return Value(frame.type(op.result.type), in_memory(frame.place(op.operand)).address())
+    return frame.b.make(frame.type(op.result.type), pointer_to(in_memory(frame.place(op.operand))))
 
 
 @lowers(casts.PointerToAddressOp)
 def pointer_to_address(frame: Frame, op: casts.PointerToAddressOp) -> Place:
     if isinstance(constant := frame.meanings[op.operand], Place):
         return constant
-    object, offset = map(frame.b.dynamic, frame.value(op.operand).atoms)
+    object, offset, _ = map(frame.b.dynamic, frame.value(op.operand).atoms)
     place = Memory(frame.b, frame.pointee(op.result), object, offset)
     if symbol := global_at(op.result, frame.b.program.source):
         guard_global(frame, op.result, symbol, place)

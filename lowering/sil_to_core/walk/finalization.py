@@ -12,7 +12,7 @@ from sil_dialect.types import BoxType
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.walk.methods import call_member
 from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import Body, dispatch, with_static
 from silad.lowering.swift_base.building.instances import target_of, weak_cell_of
 from silad.lowering.swift_base.building.places import Memory
@@ -65,9 +65,15 @@ def _contents(type: Type) -> Body:
         if type.kind is not TypeKind.CLASS:
             return Memory(b, type, object.ssa, PAYLOAD).destroy()
         target_of(b, weak_cell_of(b, object.ssa)).write(0, b.null)
-        # The deinitializer returns its argument, with no count of its own.
-        call = Call(b, (), object.type).with_values([object.as_type(type)])
-        call_member(call, b.program.source.deinit_symbol(type.name), type, ())
+        source, instance = b.program.source, object.as_type(type)
+        if type.has_value_deinit:
+            # It takes its argument, destroys the fields and gives up no count.
+            call = Call(b, [Argument(instance, owned=True)], b.types.void)
+            call_member(call, source.values_with_deinit[type.name], type, ())
+        else:
+            # The deinitializer returns its argument, with no count of its own.
+            call = Call(b, [Argument(instance)], object.type)
+            call_member(call, source.deinit_symbol(type.name), type, ())
         call.merged()
 
     return lambda call: Context(call).run(destroy)

@@ -8,14 +8,16 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from ad_dialect.diagnostics import compile_error
+from ad_dialect.emit import constant_value
 from sil_dialect.ops.control import YieldOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
 from sil_dialect.types.functions import Slot
+from silad.lowering.sil_to_core.walk.coroutines import joined
 from silad.lowering.sil_to_core.walk.refused import stand_in
 from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
+from silad.lowering.swift_base.building.elements import has_long_inline_array
 from silad.lowering.swift_base.building.flow import Label, OpenBlock
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.building.stand_ins import Attempt
@@ -47,6 +49,10 @@ def handler_of(op: Operation) -> Callable[[Frame, Any], Meaning | None]:
     if (handler := _HANDLERS.get(type(op))) is None:
         raise Unsupported(f"the instruction '{op.name.partition('.')[2]}' is not supported")
     return handler
+
+
+def _is_in_memory(address: SSAValue, type: Type) -> bool:
+    return needs_address(address) or has_long_inline_array(type)
 
 
 class Frame:
@@ -86,6 +92,10 @@ class Frame:
             found = self._types[swift] = self.b.types.substitute(swift, self.bindings)
         return found
 
+    def bind(self, name: SwiftType, meaning: Type) -> None:
+        self.bindings[name] = meaning
+        self._types.clear()
+
     def pointee(self, address: SSAValue) -> Type:
         return self.type(address.type).arguments[0]
 
@@ -103,7 +113,7 @@ class Frame:
 
     def allocate(self, type: Type, address: SSAValue) -> Place:
         """Local storage, which `deallocate` ends."""
-        return self.b.slot(type) if needs_address(address) else self.b.variable(type)
+        return self.b.slot(type) if _is_in_memory(address, type) else self.b.variable(type)
 
     def deallocate(self, place: Place) -> None:
         if isinstance(place, Memory):
@@ -120,10 +130,16 @@ class Frame:
             self._bind_local(address)
         for value, slot, argument in zip(entry.args[hidden:], type.parameters, self.call.arguments):
             self._bind(value, slot, argument)
+        first_block = b.block_count
         self._walk(entry)
         b.location = location
-        if self.yields:
-            self._suspend()
+        paths = [(node, self._suspension(op)) for node, op in self.yields]
+        if len(paths) == 1:
+            node, self.call.outcome.suspension = paths[0]
+            b.resume(node)
+        elif paths:
+            b.carry_values(first_block)
+            self.call.outcome.suspension = joined(self.call, paths)
 
     def _bind_local(self, address: SSAValue) -> Place:
         place = self.meanings[address] = self.allocate(self.pointee(address), address)
@@ -135,7 +151,7 @@ class Frame:
         type = self.pointee(parameter) if slot.is_indirect else self.type(parameter.type)
         if isinstance(item, Place):
             addressable = isinstance(item, Memory) and item.is_addressable
-            if addressable or not needs_address(parameter):
+            if addressable or not _is_in_memory(parameter, type):
                 self.meanings[parameter] = item if item.type is type else item.part(type, 0)
             else:
                 local = self._bind_local(parameter)
@@ -147,7 +163,7 @@ class Frame:
         elif not slot.is_indirect:
             value = argument.take(b) if slot.is_consumed else item
             self.meanings[parameter] = value.as_type(type)
-        elif slot.is_consumed or needs_address(parameter):
+        elif slot.is_consumed or _is_in_memory(parameter, type):
             local = self._bind_local(parameter)
             local.store(argument.take(b))
             if not slot.is_consumed:
@@ -163,15 +179,34 @@ class Frame:
             b.budget -= body.size
         self._labels, self._position = {}, body.rank[start]
         self.lower_from(start.first_op)
-        for block in body.order[body.rank[start] + 1 :]:
-            if block in self._labels:
+        self._lower_blocks(body.order[body.rank[start] + 1 :])
+        b.inlined.pop()
+
+    def _lower_blocks(self, blocks: Sequence[Block]) -> None:
+        for block in blocks:
+            if block in self._labels and block in self.body.pack_loops:
+                self._unroll(block)
+            elif block in self._labels:
                 self.enter(block)
                 self.lower_from(block.first_op)
-        b.inlined.pop()
+
+    def _unroll(self, header: Block) -> None:
+        """Each element of a pack has a type of its own, and so needs its own copy of the loop."""
+        inside = self.body.pack_loops[header]
+        while self.label(header).sources:
+            self.enter(header)
+            self._labels[header] = Label(["i64"] * len(header.args))
+            if any(constant_value(self.value(index).ssa) is None for index in header.args):
+                raise Invalid("this loop over a pack is not supported").at(self.b.location)
+            self.lower_from(header.first_op)
+            self._lower_blocks(inside)
+            for block in inside:
+                self._labels.pop(block, None)
 
     def enter(self, block: Block) -> None:
         self._position = self.body.rank[block]
-        atoms = self.b.enter(self.label(block), block in self.body.headers)
+        is_header = block in self.body.headers and block not in self.body.pack_loops
+        atoms = self.b.enter(self.label(block), is_header)
         types = [self.type(argument.type) for argument in block.args]
         self.meanings.update(zip(block.args, split(atoms, types)))
 
@@ -218,14 +253,9 @@ class Frame:
         for action in reversed(self._epilogue):
             action()
 
-    def _suspend(self) -> None:
-        """Hands control to the caller at the `yield`. The caller has the rest lowered later."""
-        if len(self.yields) > 1:
-            raise compile_error(
-                self.yields[1][1], "a second 'yield' in an accessor is not supported"
-            )
-        b, (node, op) = self.b, self.yields.pop()
-        b.resume(node)
+    def _suspension(self, op: YieldOp) -> Suspension:
+        """What is lent at a `yield`. The caller has the rest of the body lowered later."""
+        b = self.b
 
         def resume(aborted: bool) -> None:
             location = b.location
@@ -236,4 +266,4 @@ class Frame:
 
         meanings = [self.meanings[value] for value in op.values]
         lent = [meaning for meaning in meanings if not isinstance(meaning, Suspension)]
-        self.call.outcome.suspension = Suspension(lent, resume)
+        return Suspension(lent, resume)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from sil_dialect import types as sil
+from sil_dialect.mangling.labels import labels_of
 from sil_dialect.ops.symbols import MethodEntryOp
 from sil_dialect.text.namesakes import indistinct
 from sil_dialect.types.attributes import Member
@@ -13,9 +14,12 @@ from sil_dialect.types.functions import FormalFunctionType
 from silad.lowering.sil_to_core.differentiation.derived import call_derivative
 from silad.lowering.sil_to_core.walk.functions import call_function
 from silad.lowering.sil_to_core.walk.library_calls import (
+    generic_original,
     makes_unmodelled_view,
+    takes_unmodelled_number,
     toolchain_function,
     toolchain_table,
+    vtable_of,
 )
 from silad.lowering.sil_to_core.walk.library_frame import MissingFunction
 from silad.lowering.swift_base.building.calls import Argument, Call, Callee, lend_through_accessors
@@ -44,8 +48,19 @@ class Method(Callee):
     def entry(self, entries: Iterable[MethodEntryOp], arity: int) -> MethodEntryOp | None:
         named = [entry for entry in entries if _same_member(entry.member, self.member)]
         if self.formal_type is None:
-            return _only([e for e in named if _arity(e.formal_type) == arity - 1] or named)
-        return _only([entry for entry in named if entry.formal_type is self.formal_type])
+            return self._only([e for e in named if _arity(e.formal_type) == arity - 1] or named)
+        return self._only([entry for entry in named if entry.formal_type is self.formal_type])
+
+    def _only(self, entries: Sequence[MethodEntryOp]) -> MethodEntryOp | None:
+        if self.member.labels and len(entries) > 1:
+            entries = [entry for entry in entries if _labels(entry) in (None, self.member.labels)]
+        if len(entries) > 1:
+            name = f"{entries[0].member.owner}.{entries[0].member.identifier}"
+            raise Unsupported(
+                f"SIL does not tell the overloads of '{name}' apart, which differ only in their "
+                "argument labels; rename one of them"
+            )
+        return entries[0] if entries else None
 
     def implementation(self, entries: Iterable[MethodEntryOp], arity: int) -> str | None:
         entry = self.entry(entries, arity)
@@ -59,18 +74,12 @@ class Method(Callee):
         return Static(replace(self, member=member, formal_type=None), this.type)
 
 
-def _only(entries: Sequence[MethodEntryOp]) -> MethodEntryOp | None:
-    if len(entries) > 1:
-        name = f"{entries[0].member.owner}.{entries[0].member.identifier}"
-        raise Unsupported(
-            f"SIL does not tell the overloads of '{name}' apart, which differ only in their "
-            "argument labels; rename one of them"
-        )
-    return entries[0] if entries else None
+def _labels(entry: MethodEntryOp) -> str | None:
+    return entry.function and labels_of(entry.function.string_value())
 
 
 def _same_member(a: Member, b: Member) -> bool:
-    return a is b or replace(a, signature=None) is replace(b, signature=None)
+    return a is b or replace(a, signature=None, labels="") is replace(b, signature=None, labels="")
 
 
 def _applied(formal_type: sil.SwiftType | None) -> sil.SwiftType | None:
@@ -109,12 +118,14 @@ class ProtocolRequirement(Method):
 
     def _call_library(self, call: Call, this: Static) -> None:
         member, receiver = self.member, self.generics[0]
-        is_unmodelled = receiver.is_toolchains or makes_unmodelled_view(call, member.identifier)
+        is_unmodelled = (
+            receiver.is_toolchains
+            or makes_unmodelled_view(call, member.identifier)
+            or takes_unmodelled_number(call, receiver)
+        )
         if is_unmodelled and self._call_toolchain(call):
             return
-        if call_library_witness(
-            call, member.owner, member.identifier, member.accessor, self.generics
-        ):
+        if call_library_witness(call, member, self.generics):
             return
         library = receiver.table.source.library
         if call.is_coroutine and not library.opened:
@@ -131,6 +142,7 @@ class ProtocolRequirement(Method):
         receiver = self.generics[0]
         table = toolchain_table(receiver, self.member.owner)
         symbol = table and self.implementation(table.methods, len(call.arguments))
+        symbol = generic_original(self.member.identifier, receiver) or symbol
         if not symbol or not toolchain_function(call, symbol):
             return False
         call_member(call, symbol, receiver, self.generics[1:])
@@ -165,13 +177,13 @@ class ClassMethod(Method):
         if not declared.is_users:
             return self._call_library(call, declared)
 
-        if (base := self._overridden(program, declared, arity)) is not None:
+        if (base := self._overridden(declared, arity)) is not None:
             return base.call(call, Static(base, this.type))
 
         def case(type: Type) -> Body | None:
             if not type.is_users or not type.inherits(declared):
                 return None
-            vtable = program.source.vtables.get(type.name)
+            vtable = vtable_of(type)
             if not (symbol := vtable and self.implementation(vtable.methods, arity)):
                 if self.member.derivative:
                     original = replace(self, member=_original(self.member))
@@ -179,7 +191,7 @@ class ClassMethod(Method):
                 raise Unsupported(f"'{type}' has no method '{self.member.identifier}'")
             return lambda inner: call_member(inner, symbol, type, self.generics)
 
-        if self.static_class or not self._is_overridden(program, arity):
+        if self.static_class or not (declared.is_toolchains or self._is_overridden(program, arity)):
             if body := case(self.static_class or declared):
                 return body(call)
         if call.is_coroutine:
@@ -190,14 +202,12 @@ class ClassMethod(Method):
     def _call_library(self, call: Call, receiver: Type) -> None:
         """The model's classes have no subclasses, and their methods are found as witnesses are."""
         member, generics = self.member, (receiver, *self.generics)
-        if not call_library_witness(
-            call, member.owner, member.identifier, member.accessor, generics
-        ):
+        if not call_library_witness(call, member, generics):
             raise Unsupported(f"the method '{receiver}.{member.identifier}' is not supported")
 
-    def _overridden(self, program: CoreModule, declared: Type, arity: int) -> ClassMethod | None:
+    def _overridden(self, declared: Type, arity: int) -> ClassMethod | None:
         """Tables name a method by the class that introduces it; a call may name an override."""
-        vtable = program.source.vtables.get(declared.name)
+        vtable = vtable_of(declared)
         if vtable is None or self.entry(vtable.methods, arity):
             return None
         named = [
@@ -207,8 +217,10 @@ class ClassMethod(Method):
             and _arity(entry.formal_type) == arity - 1
         ]
         same = [e for e in named if _applied(e.formal_type) is _applied(self.formal_type)]
-        entry = _only(same or named)
-        return entry and replace(self, member=entry.member, formal_type=entry.formal_type)
+        if (entry := self._only(same or named)) is None:
+            return None
+        member = replace(entry.member, labels=self.member.labels)
+        return replace(self, member=member, formal_type=entry.formal_type)
 
     def _is_overridden(self, program: CoreModule, arity: int) -> bool:
         vtables = program.source.vtables.values()
@@ -216,7 +228,7 @@ class ClassMethod(Method):
 
 
 def _original(member: Member) -> Member:
-    return Member(member.owner, member.identifier, member.accessor)
+    return Member(member.owner, member.identifier, member.accessor, labels=member.labels)
 
 
 def _derive(call: Call, derivative: Method, original: Method) -> None:

@@ -17,13 +17,17 @@ _MAX_SELECTED = 8
 """The most elements among which a chain of selections is to choose."""
 
 
+def has_inline_array(type: Type, least_count: int = 1) -> bool:
+    if len(type.leaves) < least_count or type.kind is not TypeKind.RECORD:
+        return False
+    if is_inline_array(type) and len(type.fields) >= least_count:
+        return True
+    return any(has_inline_array(part, least_count) for part in {x.type for x in type.fields})
+
+
 def has_long_inline_array(type: Type) -> bool:
     """Such a variable is kept in memory, where an index is one multiplication."""
-    if len(type.leaves) <= _MAX_SELECTED or type.kind is not TypeKind.RECORD:
-        return False
-    if is_inline_array(type) and len(type.fields) > _MAX_SELECTED:
-        return True
-    return any(map(has_long_inline_array, {field.type for field in type.fields}))
+    return has_inline_array(type, _MAX_SELECTED + 1)
 
 
 class Element(Place):
@@ -90,7 +94,7 @@ def inline_element(array: Place, index: SSAValue) -> Place:
         return b.variable(type)
     if known is None:
         b.check(b(arith.CmpiOp(index, b.i64(count), "ult")), "Index out of bounds")
-    if not isinstance(array, Memory) or known is not None or (step := element_step(array)) is None:
+    if not isinstance(array, Memory) or (step := element_step(array)) is None:
         return Element(array, index)
     base = b(index) * step if array.base is None else b(index) * step + array.base
     return Memory(b, type, array.object, base.value, array.offsets[: len(type.leaves)])

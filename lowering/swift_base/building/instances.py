@@ -58,4 +58,4 @@ def new_instance(b: ValueBuilder, type: Type) -> Value:
 
 def _has_deinit(b: ValueBuilder, type: Type) -> bool:
     inherited = type.superclass is not None and _has_deinit(b, type.superclass)
-    return inherited or b.program.source.has_deinit_body(type.name)
+    return inherited or type.has_value_deinit or b.program.source.has_deinit_body(type.name)

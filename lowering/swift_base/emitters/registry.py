@@ -11,7 +11,9 @@ from inspect import Parameter, signature
 from typing import Any, TypeVar
 
 from sil_dialect import types as sil
+from sil_dialect.mangling.labels import spell_labels
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
+from sil_dialect.types.attributes import Member
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Item
@@ -211,12 +213,10 @@ def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
     return _run_first(_for_receiver(entries, receiver, declared), Context(call, receiver, generics))
 
 
-def call_library_witness(
-    call: Call, protocol: str, name: str, accessor: str, generics: Sequence[Type]
-) -> bool:
+def call_library_witness(call: Call, member: Member, generics: Sequence[Type]) -> bool:
     """Emits a call of a requirement on `generics[0]`, if the library has it."""
-    receiver = generics[0]
-    accessor = "" if accessor in ("getter", "allocator") else accessor
+    receiver, protocol = generics[0], member.owner
+    accessor = "" if member.accessor in ("getter", "allocator") else member.accessor
     # `self` has no label, and neither has the new value of a setter.
     unlabelled = 2 if accessor == "setter" else 1
     count = len(call.arguments) - unlabelled
@@ -224,7 +224,12 @@ def call_library_witness(
         call = call.with_arguments(call.arguments[:-1])
     entries = [
         entry
-        for entry in _ENTRIES.get((name, accessor), ())
-        if len(entry.labels) == count and entry.witnesses(protocol)
+        for entry in _ENTRIES.get((member.identifier, accessor), ())
+        if len(entry.labels) == count
+        if (
+            spell_labels(entry.labels) == member.labels
+            if member.labels
+            else entry.witnesses(protocol)
+        )
     ]
     return _run_first(_for_receiver(entries, receiver, protocol), Context(call, receiver, generics))

@@ -62,7 +62,7 @@ _BUILTINS: dict[str, tuple[str, ...]] = {
     "Word": ("i64",),
     "FPIEEE32": ("f32",),
     "FPIEEE64": ("f64",),
-    "RawPointer": (UNCOUNTED, "i64"),
+    "RawPointer": (UNCOUNTED, "i64", "i64"),
     "SILToken": (),
 }
 _OUT_OF_REACH = ("Float80", "Mirror")
@@ -70,6 +70,7 @@ _OUT_OF_REACH = ("Float80", "Mirror")
 _VECTOR = re.compile(r"Vec(?P<count>\d+)x(?P<lane>\w+)")
 _KINDS: dict[type[sil.SwiftType], TypeKind] = {
     sil.TupleType: TypeKind.RECORD,
+    sil.PackType: TypeKind.RECORD,
     sil.ExistentialType: TypeKind.EXISTENTIAL,
     sil.OpenedType: TypeKind.OPENED,
     sil.DependentMember: TypeKind.OPENED,
@@ -134,6 +135,8 @@ class Type:
             if vector := _VECTOR.fullmatch(self.swift.identifier):
                 return _BUILTINS.get(vector["lane"], ()) * int(vector["count"]) or None
             return _BUILTINS.get(self.swift.identifier)
+        if isinstance(self.swift, sil.IntegerArgument):
+            return ()
         if isinstance(self.swift, sil.BoxType):
             return REF
         if isinstance(self.swift, sil.ModifiedType):
@@ -156,9 +159,14 @@ class Type:
         if declared and declared.op and kind is not TypeKind.EXISTENTIAL:
             if any(_layout(other) != _layout(declared.op) for other in declared.namesakes):
                 raise Unsupported(indistinct(self.name))
-        if self.name in self.table.source.values_with_deinit:
+        if self.has_value_deinit and kind is not TypeKind.RECORD:
             raise Unsupported(f"the 'deinit' of the noncopyable type '{self}' is not supported")
-        return kind
+        return TypeKind.CLASS if self.has_value_deinit else kind
+
+    @property
+    def has_value_deinit(self) -> bool:
+        """Whether it is a noncopyable struct with a `deinit`, which is kept as an instance is."""
+        return self.name in self.table.source.values_with_deinit
 
     def require_known(self) -> None:
         if self.kind is TypeKind.UNKNOWN:
@@ -167,7 +175,7 @@ class Type:
 
     @property
     def is_tuple(self) -> bool:
-        return isinstance(self.swift, sil.TupleType)
+        return isinstance(self.swift, sil.TupleType | sil.PackType)
 
     @cached_property
     def superclass(self) -> Type | None:
@@ -178,6 +186,8 @@ class Type:
         context, of = self.table.context, self.table.of
         if isinstance(self._representation, Mapping):
             return [(name, type, False) for name, type in self._representation.items()]
+        if isinstance(self.swift, sil.PackType):
+            return [("", type, False) for type in self.arguments]
         if isinstance(self.swift, sil.TupleType):
             labels = self.swift.labels or [""] * len(self.swift.elements)
             return [(name, of(type), False) for name, type in zip(labels, self.swift.elements)]
@@ -369,7 +379,9 @@ def _plain(swift: sil.SwiftType) -> sil.SwiftType:
     if isinstance(swift, sil.ModifiedType) and not swift.modifier.startswith("@sil_"):
         if swift.modifier.startswith("@"):
             return _plain(swift.base)
-        raise Unsupported("parameter packs are not supported")
+        raise Unsupported(f"the type '{swift.spelling}' is not supported")
+    if isinstance(swift, sil.BuiltinType) and swift.identifier == "FixedArray":
+        return sil.NominalType("InlineArray", swift.arguments)
     if isinstance(swift, sil.MetatypeType):
         return sil.MetatypeType(_plain(swift.instance), None, swift.existential)
     return swift

@@ -1,6 +1,6 @@
 """What lowering must know about a SIL body before it walks it. It holds for all specializations."""
 
-from xdsl.ir import Operation, SSAValue, Use
+from xdsl.ir import Block, Operation, SSAValue, Use
 
 from ad_dialect.cfg import reverse_post_order, successors
 from sil_dialect.ops import (
@@ -13,11 +13,15 @@ from sil_dialect.ops import (
     literals,
     memory,
     move_only,
+    packs,
     pointers,
     symbols,
     uniqueness,
 )
-from sil_dialect.ownership.storage import ALIASABLE
+from sil_dialect.ownership.storage import ALIASABLE, called_symbol
+from sil_dialect.types import NominalType
+from sil_dialect.types.functions import Slot
+from silad.passes.analysis.reachability import reachable
 
 _SAME_BOX = (
     lifetimes.BeginBorrowOp,
@@ -43,8 +47,12 @@ _PROJECTIONS = (
     casts.UncheckedAddrCastOp,
     lifetimes.MarkDependenceOp,
     memory.BeginAccessOp,
+    memory.StoreBorrowOp,
     allocations.ProjectBoxOp,
 )
+_POINTING = ("$ss24withUnsafeMutablePointer", "$ss17withUnsafePointer")
+_ARRAYS = ("Array", "ContiguousArray", "ArraySlice")
+_SPANS = ("Span", "MutableSpan", "RawSpan", "MutableRawSpan")
 _DECISIONS = (control.CondBrOp, control.EnumSwitch)
 _MAX_REPEATED = 12
 
@@ -61,10 +69,22 @@ class BodyAnalysis:
             for target in successors(block)
             if self.rank[target] <= self.rank[block]
         }
+        self.pack_loops = {
+            header: self._dominated_by(block)
+            for block in self.order
+            if any(isinstance(op, packs.DynamicPackIndexOp) for op in block.ops)
+            for header in block.predecessors()
+            if header in self.headers
+        }
+        """For the header of a loop over a pack, the blocks that belong to one element."""
         self.size = sum(len(block.ops) for block in self.order)
         self.calls = sum(
             isinstance(op, calls.CallInstruction) for block in self.order for op in block.ops
         )
+
+    def _dominated_by(self, first: Block) -> list[Block]:
+        others = reachable(self.order[:1], lambda x: (y for y in successors(x) if y is not first))
+        return [block for block in self.order if block not in others]
 
 
 def is_local_box(box: SSAValue) -> bool:
@@ -99,7 +119,22 @@ def _takes_address(use: Use) -> bool:
     if not 1 <= use.index <= len(slots):
         return False
     slot = slots[use.index - 1]
-    return slot.is_inout if isinstance(op, calls.PartialApplyOp) else slot.convention == ALIASABLE
+    if isinstance(op, calls.PartialApplyOp):
+        return slot.is_inout
+    return slot.convention == ALIASABLE or is_passed_by_address(op, slot)
+
+
+def is_passed_by_address(call: calls.CallInstruction, slot: Slot) -> bool:
+    """Whether a pointer into this argument may outlast the call, so that a copy would not do."""
+    if not slot.is_indirect:
+        return False
+    if (called_symbol(call) or "").startswith(_POINTING):
+        return slot.is_inout
+    # The span of an array is of its object, wherever the variable is.
+    is_array = isinstance(slot.type, NominalType) and slot.type.path in _ARRAYS
+    outputs = call.callee_type.results + call.callee_type.yields
+    parts = (part for output in outputs for part in output.type.walk())
+    return not is_array and any(isinstance(x, NominalType) and x.path in _SPANS for x in parts)
 
 
 def must_not_escape(closure: calls.PartialApplyOp) -> bool:

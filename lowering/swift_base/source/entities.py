@@ -16,7 +16,7 @@ from sil_dialect.ops.literals import AllocGlobalOp, FunctionRefOp
 from sil_dialect.ops.memory import BeginAccessOp, Copying, Storing
 from sil_dialect.ops.weak import StoreWeakOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
-from sil_dialect.types import OpaqueType, SwiftType
+from sil_dialect.types import NominalType, OpaqueType, SwiftType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.swift_base.source.bodies import BodyAnalysis
@@ -43,7 +43,8 @@ class SILEntities:
         self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
         self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
         """The witnesses of a function that name a JVP or a VJP."""
-        self.values_with_deinit: set[str] = set()
+        self.values_with_deinit: dict[str, str] = {}
+        """The deinitializer of each noncopyable type that has one."""
         self._prepare = prepare
         self._bodies: dict[symbols.FuncOp, BodyAnalysis] = {}
         for op in module.ops:
@@ -61,7 +62,7 @@ class SILEntities:
                 case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
                     self.derivatives[op.original.string_value()].append(op)
                 case symbols.DeinitOp():
-                    self.values_with_deinit.add(op.type_name.data)
+                    self._add_deinit(op)
                 case _:
                     pass
 
@@ -70,6 +71,18 @@ class SILEntities:
         """The entry points. Those of a package's executables are named after their modules."""
         named = (f for name, f in self.functions.items() if re.fullmatch(r"(\w+_)?main", name))
         return [f for f in named if not f.is_declaration and f.function_type.representation == "c"]
+
+    def _add_deinit(self, op: symbols.DeinitOp) -> None:
+        """The op leaves out what the type is nested in."""
+        symbol = op.function.string_value()
+        type = (
+            self.functions[symbol].function_type.parameters[-1].type
+            if symbol in self.functions
+            else None
+        )
+        self.values_with_deinit[
+            type.path if isinstance(type, NominalType) else op.type_name.data
+        ] = symbol
 
     @cached_property
     def script_globals(self) -> dict[str, AllocGlobalOp]:

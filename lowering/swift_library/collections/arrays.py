@@ -1,6 +1,7 @@
 """`Array`: literals, subscripts and growth."""
 
 from ad_dialect.emit import Expr, constant_value
+from silad.lowering.swift_base.building.bindings import UNBOUND
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Lend
 from silad.lowering.swift_base.emitters.registry import function
@@ -19,7 +20,7 @@ def allocate_literal(c: Context, count: Value) -> object:
     if array.type.arguments[0].counted and known != 0:
         for i in c.count(0, count):
             element(c, array, i).forget()
-    return array, array, 0
+    return array, array, 0, UNBOUND
 
 
 @function("_deallocateUninitializedArray(_:)")

@@ -1,11 +1,15 @@
-"""Arrays and their slices, lent as buffers."""
+"""Arrays and their slices, lent as buffers, bytes and spans."""
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
+from sil_dialect.types import RAW_POINTER
+from silad.lowering.swift_base.building.bindings import pointer_to
 from silad.lowering.swift_base.building.places import Memory, Place
-from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_base.emitters.context import Context, Item, Lend
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.boundary import ARRAYS
+from silad.lowering.swift_base.model.swift_layout import require_shared_layout
+from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
 from silad.lowering.swift_library.collections.indexed import array_of, indexed
@@ -14,23 +18,58 @@ from silad.lowering.swift_library.collections.sequences import order
 from silad.lowering.swift_library.collections.sorting import sorted_view
 
 
-def _buffer(c: Context, name: str, collection: Value) -> Value:
-    items, element = indexed(c, collection), collection.type.arguments[0]
-    assert items.storage is not None
-    array, start = items.storage
-    return c.b.make(c.types.named(name, element), array, start * element.stride, items.count)
+def storage_of(c: Context, item: Item) -> tuple[Value, Expr]:
+    """A raw pointer to the first element, and the count. A place is given storage of its own."""
+    is_slice = item.type.name == "ArraySlice"
+    array = item["base"] if is_slice else item
+    array = buffers.make_unique(c, array) if isinstance(array, Place) else array
+    start, stop = c(c.b.i64(0)), buffers.length(c, array)
+    if is_slice:
+        slice = item.load() if isinstance(item, Place) else item
+        start, stop = c(slice["start"]), c(slice["end"])
+    return c.b.make(
+        c.types.of(RAW_POINTER), pointer_to(buffers.element(c, array, start))
+    ), stop - start
 
 
-@function("withUnsafeBufferPointer(_:)", on="ArraySlice")
-def with_buffer(c: Context, body: Value, collection: Value) -> Value:
-    return c.apply(body, _buffer(c, "UnsafeBufferPointer", collection))
+def _with_count(c: Context, type: Type, pointer: Value, count: Expr) -> Value:
+    """A span or a typed buffer."""
+    return c.b.make(type, c.b.case(type.fields[0].type, "some", pointer), count)
 
 
-@function("withUnsafeMutableBufferPointer(_:)", on="ArraySlice")
-def with_mutable_buffer(c: Context, body: Value, place: Place) -> Value:
-    buffers.make_unique(c, place["base"] if place.type.name == "ArraySlice" else place)
-    buffer = _buffer(c, "UnsafeMutableBufferPointer", place.load())
+@function("span", "mutableSpan", on=MUTABLE)
+def span(c: Context, array: Item) -> Value:
+    return _with_count(c, c.result, *storage_of(c, array))
+
+
+@function("mutableSpan.read", on=MUTABLE)
+def lend_span(c: Context, array: Item) -> Lend:
+    return Lend(span(c, array))
+
+
+def _parameter(c: Context, body: Value) -> Type:
+    return c.types.of(body.type.function.parameters[0].type)
+
+
+@function("withUnsafeBufferPointer(_:)", on=MUTABLE)
+def with_buffer(c: Context, body: Value, array: Value) -> Value:
+    return c.apply(body, _with_count(c, _parameter(c, body), *storage_of(c, array)))
+
+
+@function("withUnsafeMutableBufferPointer(_:)", on=MUTABLE)
+def with_mutable_buffer(c: Context, body: Value, array: Place) -> Value:
+    buffer = _with_count(c, _parameter(c, body), *storage_of(c, array))
     return c.apply(body, c.variable(buffer.type, buffer))
+
+
+@function("withUnsafeBytes(_:)", "withUnsafeMutableBytes(_:)", on=MUTABLE)
+def with_bytes(c: Context, body: Value, array: Item) -> Value:
+    stride, type = require_shared_layout(array.type.arguments[0]).stride, _parameter(c, body)
+    pointer, count = storage_of(c, array)
+    object, offset, binding = pointer.atoms
+    end = object, c(c.b.dynamic(offset)) + count * stride, binding
+    bounds = (c.b.case(type.fields[0].type, "some", bound) for bound in (pointer, end))
+    return c.apply(body, c.b.make(type, *bounds))
 
 
 @function("withContiguousStorageIfAvailable(_:)", on=MUTABLE)
@@ -53,7 +92,7 @@ def sort_buffer(c: Context, precedes: Value, place: Place) -> None:
     """Swift's own moves the elements about as bytes."""
     buffer, element = place.load(), place.type.arguments[0]
     in_order = array_of(c, element, sorted_view(c, indexed(c, buffer), order(c, precedes)))
-    object, offset = map(c.b.dynamic, buffer.atoms[:2])
+    object, offset, _ = map(c.b.dynamic, buffer["_position"]["some"].atoms)
     for index in c.count(0, buffer["count"]):
         cell = Memory(c.b, element, object, offset).advanced(index.value)
         cell.assign(buffers.element(c, in_order, index).load())

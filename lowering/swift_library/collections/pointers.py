@@ -1,9 +1,10 @@
-"""Typed pointers and buffer pointers: an object that they do not keep alive, and a byte offset."""
+"""Typed pointers and buffer pointers: an object that they do not keep alive, and a place in it."""
 
 from collections.abc import Mapping
 
 from ad_dialect import runtime as rt
 from sil_dialect.types import RAW_POINTER
+from silad.lowering.swift_base.building.bindings import POINTERS, binding_of, pointer_to
 from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.emitters.context import Context, Item, Lend, Number
 from silad.lowering.swift_base.emitters.registry import function, representation
@@ -15,7 +16,6 @@ from silad.lowering.swift_library.basics.buffers import has_int_subscript
 from silad.lowering.swift_library.basics.numbers import define
 from silad.lowering.swift_library.collections.indexed import Indexed, view_of
 
-POINTERS = ("UnsafePointer", "UnsafeMutablePointer")
 BUFFERS = ("UnsafeBufferPointer", "UnsafeMutableBufferPointer")
 
 
@@ -24,15 +24,21 @@ def address(types: Types, pointee: Type) -> Mapping[str, Type]:
     return {"_rawValue": types.of(RAW_POINTER)}
 
 
-@representation(*BUFFERS)
-def address_and_count(types: Types, element: Type) -> Mapping[str, Type]:
-    return {"start": types.named("UnsafePointer", element), "count": types.int}
+@representation("UnsafeBufferPointer")
+def buffer(types: Types, element: Type) -> Mapping[str, Type]:
+    return {"_position": types.named("UnsafePointer", element).optional, "count": types.int}
+
+
+@representation("UnsafeMutableBufferPointer")
+def mutable_buffer(types: Types, element: Type) -> Mapping[str, Type]:
+    return {"_position": types.named("UnsafeMutablePointer", element).optional, "count": types.int}
 
 
 def _memory(c: Context, pointer: Item, index: Number) -> Memory:
     """Unlike Swift, this checks that the cell lies within its object."""
     value = pointer.load() if isinstance(pointer, Place) else pointer
-    (object, offset), type = map(c.b.dynamic, value.atoms[:2]), value.type.arguments[0]
+    first = value["_position"]["some"] if value.type.name in BUFFERS else value
+    (object, offset, _), type = map(c.b.dynamic, first.atoms), value.type.arguments[0]
     if value.type.name in BUFFERS:
         c.b.check((c(index) >= 0) & (c(index) < c(value["count"])), "Index out of range")
     start = c(offset) + c(index) * type.stride
@@ -62,12 +68,12 @@ def set_(c: Context, value: Value, index: Value, buffer: Item) -> None:
 
 @function("subscript(_:).address", on=POINTERS + BUFFERS, when=has_int_subscript)
 def address_at(c: Context, index: Value, pointer: Item) -> object:
-    return _memory(c, pointer, index).address()
+    return pointer_to(_memory(c, pointer, index))
 
 
 @function("pointee.address", on=POINTERS)
 def address_of_pointee(c: Context, pointer: Item) -> object:
-    return _memory(c, pointer, c.b.i64(0)).address()
+    return pointer_to(_memory(c, pointer, c.b.i64(0)))
 
 
 @view_of(*BUFFERS)
@@ -78,15 +84,13 @@ def buffer_view(c: Context, buffer: Value) -> Indexed:
 define("startIndex", on=BUFFERS, body=lambda c, buffer: 0)
 define("endIndex", on=BUFFERS, body=lambda c, buffer: buffer["count"])
 define("indices", on=BUFFERS, body=lambda c, buffer: (0, buffer["count"]))
-define(
-    "baseAddress", on=BUFFERS, body=lambda c, buffer: c.b.case(c.result, "some", buffer["start"])
-)
+define("baseAddress", on=BUFFERS, body=lambda c, buffer: buffer["_position"])
 
 
 @function("advanced(by:)", on=POINTERS)
 def advanced(c: Context, count: Value, pointer: Value) -> object:
-    object, offset = map(c.b.dynamic, pointer.atoms)
-    return object, c(offset) + c(count) * pointer.type.arguments[0].stride
+    object, offset, binding = map(c.b.dynamic, pointer.atoms)
+    return object, c(offset) + c(count) * pointer.type.arguments[0].stride, binding
 
 
 @function("+(_:_:)", on=POINTERS, when=lambda c, _, count: count.type is c.types.int)
@@ -94,28 +98,12 @@ def plus(c: Context, pointer: Value, count: Value) -> object:
     return advanced(c, count, pointer)
 
 
-@function("withUnsafeBufferPointer(_:)", on=ARRAYS)
-def with_buffer(c: Context, body: Value, array: Value) -> Value:
-    type = c.types.named("UnsafeBufferPointer", *array.type.arguments)
-    return c.apply(body, c.b.make(type, array, 0, buffers.length(c, array)))
-
-
-@function("withUnsafeMutableBufferPointer(_:)", on=ARRAYS)
-def with_mutable_buffer(c: Context, body: Value, place: Place) -> Value:
-    array = buffers.make_unique(c, place)
-    type = c.types.named("UnsafeMutableBufferPointer", *array.type.arguments)
-    return c.apply(body, c.variable(type, array, 0, buffers.length(c, array)))
-
-
-def _of_plain_data(c: Context, *items: Item) -> bool:
-    return not c.result.arguments[0].counted
-
-
-@function("init(unsafeUninitializedCapacity:initializingWith:)", on=ARRAYS, when=_of_plain_data)
+@function("init(unsafeUninitializedCapacity:initializingWith:)", on=ARRAYS)
 def initializing(c: Context, capacity: Value, body: Value) -> Value:
     array = buffers.new_array(c, c.result, buffers.checked_capacity(c, c.result, capacity))
     type = c.types.named("UnsafeMutableBufferPointer", *array.type.arguments)
-    c.apply(body, c.variable(type, array, 0, capacity), count := c.variable(c.types.int, 0))
+    start = c.b.case(type.fields[0].type, "some", array, 0, binding_of(type.arguments[0]))
+    c.apply(body, c.variable(type, start, capacity), count := c.variable(c.types.int, 0))
     c.b.check(
         (c(count.load()) >= 0) & (c(count.load()) <= c(capacity)),
         "Initialized count set to greater than specified capacity",
@@ -124,14 +112,10 @@ def initializing(c: Context, capacity: Value, body: Value) -> Value:
     return array
 
 
-def _of_plain_pointee(c: Context, *items: Item) -> bool:
-    return not c.self_type.arguments[0].counted
-
-
-@function("allocate(capacity:)", on="UnsafeMutablePointer", when=_of_plain_pointee)
+@function("allocate(capacity:)", on="UnsafeMutablePointer")
 def allocate(c: Context, capacity: Value) -> object:
     size = buffers.checked_capacity(c, c.result, capacity) * c.result.arguments[0].stride
-    return c(rt.AllocOp(size.value)), 0
+    return c(rt.AllocOp(size.value)), 0, binding_of(c.result.arguments[0])
 
 
 @function("deallocate()", on=POINTERS)
@@ -139,7 +123,7 @@ def deallocate(c: Context, pointer: Value) -> None:
     c.b.release(c.b.dynamic(pointer.atoms[0]))
 
 
-@function("initialize(repeating:count:)", on="UnsafeMutablePointer", when=_of_plain_pointee)
+@function("initialize(repeating:count:)", on="UnsafeMutablePointer")
 def fill(c: Context, value: Value, count: Value, pointer: Value) -> None:
     for i in c.count(0, count):
-        _memory(c, pointer, i).store(value)
+        _memory(c, pointer, i).store(c.b.copy(value))

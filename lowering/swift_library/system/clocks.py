@@ -94,7 +94,7 @@ def _fill(c: Context, pointer: Value, *parts: Expr) -> None:
         with c.when(c.is_case(pointer, "some")):
             _fill(c, pointer["some"], *parts)
         return
-    object, offset = map(c.b.dynamic, pointer.atoms)
+    object, offset, _ = map(c.b.dynamic, pointer.atoms)
     Memory(c.b, pointer.type.arguments[0], object, offset).assign(*parts)
 
 

@@ -54,7 +54,7 @@ _without_generator("randomElement()", "Collection", random.any_element)
 def fill_word(c: Context, pointer: Value, size: Value) -> None:
     """What the toolchain's own code calls, where it has the generator inlined."""
     c.b.check(c(size).eq(8), "Only a word can be filled with random bits")
-    object, offset = map(c.b.dynamic, pointer.atoms)
+    object, offset, _ = map(c.b.dynamic, pointer.atoms)
     Memory(c.b, c.types.int, object, offset).assign(ask(c, rt.Service.RANDOM))
 
 

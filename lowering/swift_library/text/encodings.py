@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from silad.lowering.abi.shapes import REF
+from silad.lowering.swift_base.building.bindings import leaf_binding, pointer_to
 from silad.lowering.swift_base.building.existentials import box
 from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.emitters.context import Context
@@ -64,7 +65,7 @@ def static_constant(c: Context, name: str, type: Type, *parts: object) -> object
     """The address of a static property that holds no object."""
     place = Memory(c.b, type, c.b.value(rt.GlobalOp(f"swift.{name}", type.stride)))
     place.store(c.b.make(type, *parts))
-    return place.address()
+    return pointer_to(place)
 
 
 def _encoding(name: str, number: int) -> None:
@@ -213,11 +214,11 @@ def c_string_argument(c: Context, text: Value) -> object:
     """The owner that SIL releases after the call, and the pointer."""
     copy, owner = concatenate(c, text, "\0"), c.result.arguments[0]
     boxed = c.own(box(c.b, c.b.copy(copy), owner.arguments[0]))
-    return c.b.case(owner, "some", boxed), copy, 0
+    return c.b.case(owner, "some", boxed), copy, 0, leaf_binding("i8")
 
 
 def _up_to_zero(c: Context, pointer: Value) -> Value:
-    object, offset = map(c.b.dynamic, pointer.atoms)
+    object, offset, _ = map(c.b.dynamic, pointer.atoms)
     bytes, end = Value(string_type(c), (object,)), c.variable(c.types.int, offset)
     with c.loop():
         is_inside = (c(end.load()) >= 0) & (c(end.load()) < c(rt.SizeOp(object)))

@@ -181,3 +181,8 @@ struct Lent<Root> {
   let root: Root
   subscript<T>(path: KeyPath<Root, T>) -> T { _read { yield root[keyPath: path] } }
 }
+
+// Glibc declares these only with _GNU_SOURCE.
+typealias Out<T> = UnsafeMutablePointer<T>
+@_silgen_name("sincos") func sincos(_ x: Double, _ sine: Out<Double>, _ cosine: Out<Double>)
+@_silgen_name("sincosf") func sincosf(_ x: Float, _ sine: Out<Float>, _ cosine: Out<Float>)

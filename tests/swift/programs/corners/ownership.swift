@@ -91,3 +91,40 @@ public func typedThrows(_ x: Double, _ y: Double) -> Double {
   let result = Result { () throws(Domain) in try root(y) }
   return sum + ((try? result.get()) ?? 0) + ((try? [x, y].map(root))?[0] ?? 0)
 }
+
+enum Heap {
+  struct Block<Element>: ~Copyable {
+    let start: UnsafeMutablePointer<Element>, count: Int, ledger: Ledger
+    init(repeating value: Element, count: Int, ledger: Ledger) {
+      start = .allocate(capacity: count)
+      start.initialize(repeating: value, count: count)
+      self.count = count
+      self.ledger = ledger
+    }
+    subscript(i: Int) -> Element { get { start[i] } set { start[i] = newValue } }
+    deinit { start.deinitialize(count: count).deallocate(); ledger.total += 1 }
+  }
+}
+struct Both: ~Copyable { var lease: Lease; var block: Heap.Block<Double> }
+final class Tenant { var lease: Lease?; init(_ lease: consuming Lease) { self.lease = consume lease } }
+struct Ticket: ~Copyable {
+  var price: Double
+  deinit { fatalError("never used") }
+  consuming func use() -> Double { let paid = price; discard self; return paid }
+}
+func forget<T: ~Copyable>(_ value: consuming T) {}
+func pass<T: ~Copyable>(_ value: consuming T) -> T { value }
+
+public func nestedAndGeneric(_ x: Double, _ y: Double) -> Double {
+  let ledger = Ledger()
+  var both = Both(lease: Lease(rent: x, ledger: ledger), block: .init(repeating: y, count: 2, ledger: ledger))
+  both.block[1] *= both.lease.yearly()
+  var sum = both.block[1] + Ticket(price: x).use()
+  let passed = pass(both)
+  sum *= ledger.total
+  forget(passed)
+  sum *= ledger.total
+  let tenant = Tenant(Lease(rent: y, ledger: ledger))
+  tenant.lease = nil
+  return sum * ledger.total
+}
