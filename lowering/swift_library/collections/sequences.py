@@ -52,7 +52,7 @@ def test(c: Context, criterion: Value, element: Value) -> Expr:
 def from_sequence(c: Context, sequence: Value) -> Value:
     """As in Swift, a collection is counted first, unless it is lazy."""
     type = sequence.type
-    if is_indexed(type) or not is_walkable(type) or type.name == "String":
+    if is_indexed(type) or not is_walkable(type) or type.name == "String" or type.is_toolchains:
         return collect(c, sequence)
     if type.name == "LazySequence":
         return from_sequence(c, sequence["base"])
