@@ -20,6 +20,10 @@ def _system(machine: Machine) -> str:
     return next((name for name in ("musl", "android") if name in machine.full_triple), "gnu")
 
 
+def is_foreign(machine: Machine) -> bool:
+    return machine.architecture != HOST.architecture or _system(machine) != _system(HOST)
+
+
 def _deciding_lines(text: str, tests: re.Pattern[str]) -> Iterator[int]:
     """The lines with one of these tests in a `#if` that chooses more than imports."""
     # For each `#if` that is open, the line of its first such test.

@@ -83,4 +83,8 @@ class SwiftPackage(Swift):
         return load_package(paths[0], options)
 
     def check_portability(self, path: str, machine: Machine) -> None:
-        return None
+        from silad.frontends.packages.loading import sources_of
+        from silad.frontends.platforms import is_foreign, refuse_platform_conditions
+
+        for source in sources_of(path) if is_foreign(machine) else ():
+            refuse_platform_conditions(source, machine)

@@ -21,7 +21,11 @@ _EMIT_SIL = ("-emit-silgen", "-wmo", "-o", "-")
 # From three inputs on, the driver would name its outputs in a file, which excludes our own list of
 # dependencies.
 _FLAGS = ("-module-name", "main", "-suppress-warnings", "-driver-filelist-threshold=1000000000")
-POSITIONS = ("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm")
+SIL_FLAGS = (
+    *("-Xllvm", "-sil-print-debuginfo", "-diagnostic-style", "llvm"),
+    # Swift 6 checks that closures run on their actor. Without concurrency they always do.
+    "-disable-dynamic-actor-isolation",
+)
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _SEARCH_OPTIONS = ("-I", "-F", "-isystem", "-iquote", "-idirafter")
@@ -47,7 +51,7 @@ class _Swiftc:
         self, *arguments: str, action: Sequence[str] = _EMIT_SIL
     ) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
-            [os.path.abspath(self.path), *action, *_FLAGS, *POSITIONS, *self.flags, *arguments],
+            [os.path.abspath(self.path), *action, *_FLAGS, *SIL_FLAGS, *self.flags, *arguments],
             cwd=self.folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

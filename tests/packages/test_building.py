@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import subprocess
 
 import pytest
@@ -115,6 +116,27 @@ def test_generated_sources(write, manifest, tmp_path):
     })  # fmt: skip
     assert silad.load(tmp_path)["f"](1.0) == 2
     assert silad.load(write(tmp_path, {"factor.txt": "3.0"}))["f"](1.0) == 3
+
+
+def test_an_executable_in_swift_6(write, manifest, tmp_path, capfd):
+    targets = 'targets: [.executableTarget(name: "my-app", resources: [.embedInCode("a.txt")])]'
+    write(tmp_path, {
+        "Package.swift": manifest(targets),
+        "Sources/my-app/a.txt": "A",
+        "Sources/my-app/App.swift": """
+            @main struct App {
+              static func main() { print(PackageResources.a_txt.map { 2 * Double($0) }) }
+            }
+            #if arch(x86_64)
+            func f(_ x: Double) -> Double { x }
+            #endif""",
+    })  # fmt: skip
+    assert main(["run", str(tmp_path), "--module", "my-app"]) == 0
+    assert capfd.readouterr().out == "[130.0]\n"
+    other = "aarch64" if platform.machine() == "x86_64" else "x86_64"
+    output = str(tmp_path / "f.o")
+    assert main(["compile", str(tmp_path), "--grad", "f", "--target", other, "-o", output]) == 1
+    assert "App.swift:4:1: error: swiftc decides this condition" in capfd.readouterr().err
 
 
 def test_errors(write, manifest, tmp_path):

@@ -10,7 +10,7 @@ from silad.frontends.packages.description import Description, read_description
 from silad.frontends.packages.swift_modules import SwiftCompiler
 from silad.frontends.packages.swiftpm import SwiftPM
 from silad.frontends.packages.workspace import content_digest, workspace_for
-from silad.frontends.sources import BuildOptions, LinkedSource
+from silad.frontends.sources import BuildOptions, LinkedSource, SourceFile, read_file
 from silad.storage import cache
 
 
@@ -26,13 +26,23 @@ class _Linked(NamedTuple):
 
 def load_package(path: str, options: BuildOptions) -> LinkedSource:
     with workspace_for(os.path.realpath(path), options.swiftc_args) as workspace:
-        if os.path.isdir(path):
-            description = SwiftPM(path, workspace).describe(options.target)
-        else:
-            description = read_description(path).narrowed(options.target)
+        description = _describe(path, workspace, options.target)
         if options.prefer_script:
             description = description.for_running()
         return _load(description, workspace, options.swiftc_args)
+
+
+def sources_of(path: str) -> list[SourceFile]:
+    """Those in Swift, of the package and its dependencies."""
+    with workspace_for(os.path.realpath(path), ()) as workspace:
+        modules = _describe(path, workspace, None).modules
+        return [read_file(source) for m in modules if m.language == "swift" for source in m.sources]
+
+
+def _describe(path: str, workspace: Path, target: str | None) -> Description:
+    if os.path.isdir(path):
+        return SwiftPM(path, workspace).describe(target)
+    return read_description(path).narrowed(target)
 
 
 def load_description(description: Description) -> LinkedSource:

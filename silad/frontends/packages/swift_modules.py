@@ -18,7 +18,7 @@ from ad_dialect.errors import CompileError
 from silad.frontends.packages.c_headers import CHeaders
 from silad.frontends.packages.description import Description, ModuleDescription
 from silad.frontends.packages.workspace import Stamp, content_digest, read_json, run_tool
-from silad.frontends.swiftc import POSITIONS, files_in_rule, without_warning_flags
+from silad.frontends.swiftc import SIL_FLAGS, files_in_rule, without_warning_flags
 from silad.storage import cache
 
 _Digests = Mapping[str, str | None]
@@ -118,7 +118,7 @@ class SwiftCompiler:
         if any(path in self.replacements for path in module.sources):
             flags += ("-vfsoverlay", str(self.overlay))
         flags += without_warning_flags((*module.flags, *self._flags))
-        return [*flags, "-suppress-warnings", *POSITIONS]
+        return [*flags, "-suppress-warnings", *SIL_FLAGS]
 
 
 def _digests(paths: Collection[str]) -> _Digests:

@@ -73,6 +73,8 @@ class SwiftPM:
         target = next((each["c99name"] for each in targets if each["name"] == target), target)
         roots = tuple(filter(names.__contains__, own))
         needed = Description(self._name, self._package, modules, roots).narrowed(target)
+        for macro in sorted({name for module in needed.modules for name in _macros(module)}):
+            self._run("build", "--product", macro)
         return replace(needed, modules=[self._generated(m, commands) for m in needed.modules])
 
     def _plan_path(self) -> Path:
@@ -150,7 +152,7 @@ class SwiftPM:
             if command and command["tool"] == "shell":
                 self._generate(command, producers)
             elif command:
-                self._run("build", "--target", module.name)
+                _embed_resources(command["inputs"][1:], Path(source))
             sources.append(source)
         return replace(module, sources=tuple(sources))
 
@@ -180,6 +182,23 @@ def modules_in_plan(plan_path: Path, manifest_path: Path) -> list[ModuleDescript
         replace(module, dependencies=tuple(filter(names.__contains__, module.dependencies)))
         for module in modules
     ]
+
+
+def _macros(module: ModuleDescription) -> Iterable[str]:
+    """The products that swiftc runs to expand the module's macros."""
+    for option, value in zip(module.flags, module.flags[2:]):
+        if option == "-load-plugin-executable":
+            yield os.path.basename(value.rpartition("#")[0]).removesuffix("-tool")
+
+
+def _embed_resources(paths: Iterable[str], output: Path) -> None:
+    """SwiftPM writes the source for `.embedInCode` only in the course of a whole build."""
+    lines = ["struct PackageResources {"]
+    for path in map(Path, paths):
+        name = re.sub(r"\W|^(?=\d)", "_", path.name)
+        lines.append(f"static let {name}: [UInt8] = {list(path.read_bytes())}")
+    output.parent.mkdir(parents=True, exist_ok=True)
+    output.write_text("\n".join((*lines, "}")), "utf-8")
 
 
 def _is_ours(command: _Command) -> bool:
