@@ -1,15 +1,16 @@
 """The `ad-outline-loops` pass."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, UnitAttr
-from xdsl.ir import BlockArgument, Operation, Region, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from ad_dialect.emit import Emitter
+from silad.passes.analysis.effect_flags import TRAPS, own_flags
 from silad.passes.analysis.nesting import child_ops, nested_ops
 from silad.passes.analysis.scopes import captured
 from silad.passes.analysis.symbols import Symbols
@@ -39,22 +40,45 @@ def _promises(value: SSAValue, function: func.FuncOp) -> DictionaryAttr:
     return DictionaryAttr({})
 
 
-def _outline(loop: Operation, caller: func.FuncOp, name: str) -> func.FuncOp:
+def _form(function: func.FuncOp) -> Hashable:
+    """Equal for functions that do the same, down to the positions that their traps name."""
+    numbers: dict[SSAValue | Block, int] = {}
+    parts: list[Hashable] = [function.function_type, function.arg_attrs]
+
+    def numbered(values: Iterable[SSAValue | Block]) -> tuple[int, ...]:
+        return tuple(numbers.setdefault(value, len(numbers)) for value in values)
+
+    parts.append(numbered(function.args))
+    for op in nested_ops(function.regions):
+        assert op.parent is not None
+        regions = [[(numbered((b, *b.args)), b.arg_types) for b in r.blocks] for r in op.regions]
+        parts += (type(op), op.result_types, *map(tuple, regions))
+        parts += (tuple(op.properties.items()), tuple(op.attributes.items()))
+        parts.append(numbered((op.parent, *op.operands, *op.successors, *op.results)))
+        if not op.regions and own_flags(op) & TRAPS:
+            parts.append(op.location)
+    return tuple(parts)
+
+
+def _outline(
+    loop: Operation, caller: func.FuncOp, name: str, known: dict[Hashable, func.FuncOp]
+) -> None:
+    """Calls a function in `known`, to which it adds one if none is like the loop."""
     inputs = (*loop.operands, *captured(loop))
     callee, passed = outline(
         name, loop, [loop], inputs, loop.results, lambda value: _promises(value, caller)
     )
     callee.attributes["no_inline"] = UnitAttr()
-    call = Emitter.before(loop).insert(func.CallOp(name, passed, loop.result_types))
+    symbol = known.setdefault(_form(callee), callee).sym_name.data
+    call = Emitter.before(loop).insert(func.CallOp(symbol, passed, loop.result_types))
     replace(loop, call.results)
-    return callee
 
 
 @dataclass(frozen=True)
 class OutlineLoopsPass(ModulePass):
     """
     Moves each nest of loops into a function of its own, where a function has more loops than LLVM
-    compiles in good time.
+    compiles in good time. Nests that are alike, as in the layers of a network, share a function.
     """
 
     name = "ad-outline-loops"
@@ -64,8 +88,10 @@ class OutlineLoopsPass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         symbols = Symbols(op)
+        known: dict[Hashable, func.FuncOp] = {}
         for name, function in symbols.functions.items():
             if _count_loops(function.regions) <= self.most_loops:
                 continue
             for nest in list(_nests(function, self.most_loops)):
-                op.body.block.add_op(_outline(nest, function, symbols.fresh(f"{name}_loop")))
+                _outline(nest, function, symbols.fresh(f"{name}_loop"), known)
+        op.body.block.add_ops(known.values())
