@@ -4,9 +4,10 @@ costs what the read did.
 """
 
 from collections.abc import Sequence
+from math import prod
 from typing import TypeVar
 
-from xdsl.dialects import tensor
+from xdsl.dialects import scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -16,6 +17,7 @@ from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, ZeroOp
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.linalg_operands import IndexedOperand
+from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.interfaces import FREE, LOAD, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.simple_rules import Flat, Linear
 from silad.passes.autodiff.engine.transpose import Transposer
@@ -93,9 +95,27 @@ class Splat(OpRule[tensor.SplatOp]):
         tr.accumulate(op.input, read(tr.emit, total, []))
 
 
+_LARGEST_RETAPED = 16
+"""In elements."""
+
+
+def _is_made_in_a_loop(value: SSAValue) -> bool:
+    block = defining_block(value)
+    op = block and block.parent_op()
+    while op is not None and not isinstance(op, scf.ForOp | scf.WhileOp):
+        op = op.parent_op()
+    return op is not None
+
+
 @op_rule(tensor.ExtractOp)
 class Extract(Linear[tensor.ExtractOp]):
     cost = LOAD
+
+    def can_repeat(self, op: tensor.ExtractOp, tr: Transposer) -> bool:
+        """Not if that would put a copy of a large tensor on the tape in each iteration."""
+        shape = shape_of(op.tensor.type)
+        is_large = DYNAMIC_INDEX in shape or prod(shape) > _LARGEST_RETAPED
+        return super().can_repeat(op, tr) and not (is_large and _is_made_in_a_loop(op.tensor))
 
     def transpose(self, op: tensor.ExtractOp, tr: Transposer) -> None:
         if (adjoint := tr.take(op.result)) is not None:
