@@ -7,6 +7,9 @@ from pathlib import Path
 
 from xdsl.irdl import OptionalDef, VariadicDef
 
+from silad.passes.stablehlo.pipeline import register_lowerings
+from silad.passes.stablehlo.refusals import refused_ops
+from silad.passes.stablehlo.table import CUSTOM_CALLS, LOWERINGS
 from silad.universe import UNIVERSE
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -50,6 +53,18 @@ def op_row(op):
     return [f"`{op.name}`", *map(names, parts), summary(op)]
 
 
+def stablehlo_sections():
+    register_lowerings()
+    chlo = [kind.name for kind in LOWERINGS if kind.name.startswith("chlo.")]
+    yield "## StableHLO\n"
+    for heading, listed in (
+        ("Ops of the specification that are refused", refused_ops()),
+        ("Ops of CHLO that are read", chlo),
+        ("Custom calls that are read", CUSTOM_CALLS),
+    ):
+        yield f"{heading}: {', '.join(f'`{name}`' for name in sorted(listed))}.\n"
+
+
 def sections():
     yield "# Reference of passes and ops\n"
     yield "`docs/generate_reference.py` writes this page from the code.\n"
@@ -68,6 +83,7 @@ def sections():
             yield table(["Type or attribute", "Description"], rows)
         headings = ["Op", "Operands", "Properties", "Results", "Description"]
         yield table(headings, map(op_row, make().operations))
+    yield from stablehlo_sections()
 
 
 def page():

@@ -19,6 +19,13 @@ DIALECTS = {
 
 SYMBOLIC_SHAPES = "StableHLO with symbolic shapes is not supported; export with concrete ones"
 
+ON_SHAPES = (
+    *("stablehlo.dynamic_broadcast_in_dim", "stablehlo.dynamic_conv", "stablehlo.dynamic_gather"),
+    *("stablehlo.dynamic_iota", "stablehlo.dynamic_pad", "stablehlo.dynamic_reshape"),
+    *("stablehlo.get_dimension_size", "stablehlo.real_dynamic_slice"),
+)
+"""The ops that are refused for that reason."""
+
 _PREFIXES = tuple(f"{name}." for name in DIALECTS)
 
 

@@ -34,7 +34,11 @@ from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
 from silad.mlir_dialects.ops.table import FILE_OF, added_op
-from silad.mlir_dialects.stablehlo.registration import register_stablehlo
+from silad.mlir_dialects.stablehlo.registration import (
+    ON_SHAPES,
+    SYMBOLIC_SHAPES,
+    register_stablehlo,
+)
 from silad.mlir_dialects.syntax.flags import ROUNDING, TO_NEAREST_EVEN, parse_flags
 from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
 from silad.mlir_dialects.syntax.subscripts import SemiAffineParser, SubscriptParser
@@ -62,6 +66,10 @@ _REASONS: dict[type[Exception], str] = {
     RecursionError: "the input nests too deeply",
     NotImplementedError: "xDSL cannot represent a constant or expression of this operation",
 }
+
+
+def _unknown(name: str) -> str:
+    return f"unknown operation {name}" + (f": {SYMBOLIC_SHAPES}" if name in ON_SHAPES else "")
 
 
 class _Lexer(MLIRLexer):
@@ -191,7 +199,7 @@ class _LocatingParser(LocationParser):
             return UnregisteredOp.with_name(name)
         dialects = self._parser_state.dialect_stack
         found = added_op(name) or self.ctx.get_optional_op(name, dialect_stack=dialects)
-        return found or self.raise_error(f"unknown operation {name}", self._name_span)
+        return found or self.raise_error(_unknown(name), self._name_span)
 
     def _parse_generic_operation(self, op_type: type[Operation]) -> Operation:
         op = super()._parse_generic_operation(op_type)
@@ -271,7 +279,7 @@ def _unknown_ops(parser: _LocatingParser, lines: _Lines) -> _Problems:
             source = None
             with suppress(ParseError):
                 source = None if location is None else parser.location_at(location)
-            problems[position] = lines.location(position, source), f"unknown operation {name}"
+            problems[position] = lines.location(position, source), _unknown(name)
     return problems
 
 

@@ -29,6 +29,11 @@ _FAMILIES = (
 """The files here that register lowerings."""
 
 
+def register_lowerings() -> None:
+    for family in _FAMILIES:
+        import_module(f"silad.passes.stablehlo.{family}")
+
+
 def lower_stablehlo(module: ModuleOp) -> None:
     """Imports nothing for a module that has none."""
     if not any(map(is_stablehlo, module.walk())):
@@ -38,8 +43,7 @@ def lower_stablehlo(module: ModuleOp) -> None:
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
     from silad.passes.stablehlo.walk import Walk
 
-    for family in _FAMILIES:
-        import_module(f"silad.passes.stablehlo.{family}")
+    register_lowerings()
     refuse_what_cannot_be_lowered(module)
     inline_calls(module)
     library = Library(module)

@@ -15,9 +15,16 @@ from silad.mlir_dialects.stablehlo.control import CompositeOp, ReturnOp
 from silad.mlir_dialects.stablehlo.library import CustomCallOp
 from silad.mlir_dialects.stablehlo.registration import SYMBOLIC_SHAPES, is_stablehlo
 from silad.mlir_dialects.stablehlo.sdy import MeshOp
+from silad.mlir_dialects.stablehlo.specification import SPECIFIED_OPS
 from silad.mlir_dialects.stablehlo.types import is_static
 from silad.passes.analysis.call_graph import CallGraph
-from silad.passes.stablehlo.table import lowering_of
+from silad.passes.stablehlo.table import LOWERINGS, lowering_of
+
+
+def refused_ops() -> list[str]:
+    """Those of the specification, once the lowerings are registered."""
+    lowered = {kind.name for kind in (*LOWERINGS, CompositeOp, CustomCallOp)}
+    return [name for name in SPECIFIED_OPS if name not in lowered]
 
 
 def _objections(op: Operation, graph: CallGraph, ignored: set[str]) -> Iterator[str]:

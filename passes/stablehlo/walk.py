@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 
 from xdsl.dialects import func
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.traits import IsTerminator
 
 from ad_dialect.cfg import reverse_post_order
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.stablehlo.base import HloOp
 from silad.mlir_dialects.stablehlo.control import ReturnOp
 from silad.mlir_dialects.stablehlo.elementwise import ElementwiseOp
+from silad.mlir_dialects.stablehlo.indexing import DynamicUpdateSliceOp, ScatterOp
 from silad.mlir_dialects.stablehlo.types import shape
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.scopes import captured
 from silad.passes.routines.library import Library, Site
 from silad.passes.stablehlo.arrays import FEW, Array, Deferred, Listed, Splat, scalar, signless
 from silad.passes.stablehlo.storage import exported, imported, settled
@@ -98,7 +101,7 @@ class Walk:
             if isinstance(op, ElementwiseOp) and (sink := self._only_sink(op.result)):
                 self._sinks[op] = sink
         outer = self.emit
-        for op in ops:
+        for op in _with_updates_last(ops):
             self.emit = Emitter(outer.block, outer.anchor, op.location)
             if isinstance(op, HloOp) and not isinstance(op, ReturnOp):
                 self._lower(op)
@@ -152,6 +155,24 @@ class Walk:
             regions=[self.rebuilt(region) for region in op.regions],
         )
         self._bind_copies(op.results, self.emit.insert(new).results)
+
+
+def _with_updates_last(ops: Sequence[Operation]) -> Iterator[Operation]:
+    """An update waits until it is needed. It can be made in place once the old tensor is read."""
+    waiting: dict[Operation, None] = {}
+    for op in ops:
+        is_update = isinstance(op, DynamicUpdateSliceOp | ScatterOp)
+        needed = (*op.operands, *captured(op)) if waiting and op.regions else op.operands
+        if not is_update and (
+            op.has_trait(IsTerminator) or any(value.owner in waiting for value in needed)
+        ):
+            yield from waiting
+            waiting.clear()
+        if is_update:
+            waiting[op] = None
+        else:
+            yield op
+    yield from waiting
 
 
 def _leaves_block(value: SSAValue) -> bool:

@@ -12,6 +12,7 @@ from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import is_float, takes_floats
 from silad.lowering.swift_library.numeric.elementary import call_libm
+from silad.passes.expansions.special import log_gamma
 
 
 def stopped(c: Context, x: Number) -> Expr:
@@ -44,29 +45,11 @@ def complementary_error(c: Context, x: Value) -> Expr:
     return with_slope_of(call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
 
 
-_STIRLING = (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
-_SHIFT = 10
-
-
-def _log_gamma(x: Expr) -> Expr:
-    """Up to a constant: Stirling's series at a shifted argument, reflected below zero."""
-    is_negative = x < 0
-    positive = is_negative.select(1 - x, x)
-    z, series = positive + _SHIFT, x.like(0)
-    for coefficient in _STIRLING:
-        series = series / (z * z) + coefficient
-    value = (z - 0.5) * z.apply(math.LogOp) - z + series / z
-    for k in range(_SHIFT):
-        value -= (positive + k).apply(math.LogOp)
-    sine = ((x - x.apply(math.RoundOp)) * python_math.pi).apply(math.SinOp).apply(math.AbsFOp)
-    return is_negative.select(-sine.apply(math.LogOp) - value, value)
-
-
 @function("lgamma(_:)", "lgammaf(_:)", when=takes_floats)
-def log_gamma(c: Context, x: Value) -> object:
+def logarithm_of_gamma(c: Context, x: Value) -> object:
     """One overload also gives the sign of the gamma function."""
     fixed = stopped(c, x)
-    value = with_slope_of(call_libm(c, "lgamma", fixed), _log_gamma(c(x)))
+    value = with_slope_of(call_libm(c, "lgamma", fixed), log_gamma(c(x)))
     if is_float(c.result):
         return value
     is_pole = fixed.apply(math.FloorOp).eq(fixed)
@@ -78,7 +61,7 @@ def log_gamma(c: Context, x: Value) -> object:
 
 @function("tgamma(_:)", "tgammaf(_:)", when=takes_floats)
 def gamma(c: Context, x: Value) -> Expr:
-    value, logarithm = call_libm(c, "tgamma", stopped(c, x)), _log_gamma(c(x))
+    value, logarithm = call_libm(c, "tgamma", stopped(c, x)), log_gamma(c(x))
     # This is one, with all the derivatives of gamma(x + h) / gamma(x).
     ratio = with_slope_of(value.like(0), logarithm).apply(math.ExpOp)
     return with_slope_of(value, value * ratio)
