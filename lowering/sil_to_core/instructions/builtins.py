@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 
 from ad_dialect import runtime as rt
@@ -171,6 +172,9 @@ def _on_wide_numbers(
     if (kind := operation.removesuffix("_with_overflow")) != operation:
         wrapped, overflows = with_overflow(b, kind, *numbers[:2])
         return halves(b, wrapped.value), overflows
+    if operation == "s_to_s_checked_trunc":
+        narrow = b.value(arith.TruncIOp.create(operands=numbers, result_types=type.core_types[:1]))
+        return narrow, b(arith.ExtSIOp(narrow, I128)).ne(numbers[0])
     if operation in ("sdiv", "udiv", "srem", "urem"):
         return halves(b, divided(b, operation, *numbers))
     if any(leaf[0] != "i" for x in (type, values[0].type) for leaf in x.leaves):
