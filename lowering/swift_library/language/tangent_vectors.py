@@ -26,7 +26,12 @@ def optional_tangent(types: Types, wrapped: Type) -> Mapping[str, Type]:
     return {"value": wrapped.member("TangentVector").optional}
 
 
-@function("init(_:)", on=_WRAPPERS)
+def _is_wrapped_type(c: Context, value: Value) -> bool:
+    """A program may make a view a collection, which has an `init` from any sequence."""
+    return value.type is c.result.fields[0].type
+
+
+@function("init(_:)", on=_WRAPPERS, when=_is_wrapped_type)
 @function("init(arrayLiteral:)", on=VIEW, witness="ExpressibleByArrayLiteral")
 @function("base", on=VIEW)
 @function("value", on=OPTIONAL_TANGENT)
