@@ -10,7 +10,6 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import SSAValue
 
-from ad_dialect import runtime as rt
 from ad_dialect.functions import FOR_BUNDLES
 from ad_dialect.requests import ON_MANIFOLD, OPAQUE, WitnessOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
@@ -26,8 +25,9 @@ from silad.lowering.sil_to_core.differentiation.linear_maps import (
 from silad.lowering.sil_to_core.differentiation.requests import add_all, read_all
 from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
 from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site, scope
+from silad.lowering.sil_to_core.differentiation.thrown import passed_on, require_unchanged
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Argument, Call
+from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.existentials import is_instance
 from silad.lowering.swift_base.building.flow import Label
 from silad.lowering.swift_base.building.outlining import CoreFunction
@@ -39,8 +39,6 @@ from silad.lowering.swift_base.model.values import Atom, Template, Value, split
 
 CallBody = Callable[[Call, FuncOp, tuple[Type, ...]], None]
 """Emits what a SIL function does at generic arguments, in place."""
-
-_CHANGED_AND_THROWN = "a registered derivative that throws has none for an argument that it changed"
 
 
 def register_derivatives(
@@ -219,7 +217,7 @@ class _Wrappers:
             no_error = [b.boolean(False), *b.zeros(error).atoms] if error else []
             yield self._exit(b, [*atoms, *updated(), *no_error], Value(map_type, (linear_map,)))
             for thrown in call.each_throw():
-                self._require_unchanged(b, inputs, arguments)
+                require_unchanged(b, self.varied, inputs, arguments)
                 no_result = b.zeros(self.core.interface.result).atoms
                 yield self._exit(b, [*no_result, *updated(), b.boolean(True), *thrown.atoms], None)
 
@@ -239,42 +237,6 @@ class _Wrappers:
             b.destroy(value)
         return _Exit(atoms, linear_map, outputs)
 
-    def _require_unchanged(
-        self, b: ValueBuilder, inputs: Sequence[Value], arguments: Sequence[Argument]
-    ) -> None:
-        """An error comes without a linear map, which could only be the identity."""
-        for entry, before in zip(self.varied.inputs, inputs):
-            after = arguments[entry.index].value
-            for leaf in entry.map.varying if entry.is_inout else ():
-                x, y = b.dynamic(before.atoms[leaf]), b.dynamic(after.atoms[leaf])
-                is_same = b(rt.SameOp(x, y)) if x.type == rt.ref else b(x).eq(y)
-                b.check(is_same, _CHANGED_AND_THROWN)
-
-    def _passed_on(
-        self,
-        site: Site,
-        takes: Sequence[Varied],
-        taken: Sequence[Value],
-        gives: Sequence[Varied],
-        given: Sequence[Value],
-        numbers: Sequence[SSAValue],
-    ) -> list[SSAValue]:
-        """The linear map of a call that has thrown: each `inout` parameter keeps its tangent."""
-        b, remaining = site.b, iter(numbers)
-        tangents: list[Value] = []
-        for entry, snapshot in zip(takes, taken):
-            own = [next(remaining) for _ in entry.map.direct]
-            if entry.is_inout:
-                tangents.append(entry.map.read(site, snapshot, iter(own)))
-        direct: list[SSAValue] = []
-        for entry, snapshot in zip(gives, given):
-            if entry.is_inout:
-                direct += entry.map.add(site, snapshot, tangent := tangents.pop(0))
-                b.destroy(tangent)
-            else:
-                direct += map(b.zero, _direct_leaves([entry]))
-        return direct
-
     def _linear_map(
         self,
         site: Site,
@@ -287,7 +249,7 @@ class _Wrappers:
         sides = [(self.varied.inputs, inputs), (self.varied.outputs, outputs)]
         (takes, taken), (gives, given) = reversed(sides) if site.is_reverse else sides
         if linear_map is None:
-            return self._passed_on(site, takes, taken, gives, given, numbers)
+            return passed_on(site, takes, taken, gives, given, numbers)
         tangents = read_all(site, takes, taken, numbers)
         if site.is_reverse or self.witness.jvp:
             tangents = apply_map(site.b, linear_map, takes, gives, tangents)

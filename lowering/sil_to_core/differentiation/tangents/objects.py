@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from ad_dialect import runtime as rt
+from ad_dialect.emit import Expr
 from silad.lowering.abi.shapes import TAG
 from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
@@ -151,6 +152,16 @@ def _read_box(c: Context, site: Site, part: Part, payload: Memory, tape: Value) 
     return c.own(box(c.b, found, c.result))
 
 
+def _is_not_zero(b: ValueBuilder, box: Value) -> Expr:
+    return b(b.tag_of(box.ssa)).ne(type_tag(b, b.types.void))
+
+
+def _check_point(site: Site, box: Value) -> None:
+    if site.is_start:
+        message = "cannot differentiate by 'AnyDerivative.zero', which holds no number"
+        site.b.check(_is_not_zero(site.b, box), message)
+
+
 class Erased(Part):
     """The box of an `AnyDifferentiable` or an `AnyDerivative`, whose zero holds `()`."""
 
@@ -175,9 +186,11 @@ class Erased(Part):
 
     def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
         b = site.b
-        with scope(b) as c, c.when(c(b.tag_of(tangent.ssa)).ne(type_tag(b, b.types.void))):
+        with scope(b) as c, c.when(_is_not_zero(b, tangent)):
+            _check_point(site, value)
             self._open(site, _add_to_box, value, self._tape(site), tangent, result=b.types.void)
         return {}
 
     def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+        _check_point(site, value)
         return {0: self._open(site, _read_box, value, self._tape(site), result=self.tangent).ssa}
