@@ -104,7 +104,6 @@ def lower_function(
     module: ModuleOp,
     symbol: str,
     prepare: Prepare | None = None,
-    is_part_of_app: bool = False,
     *,
     doubts: Doubts | None = None,
     derivative: Derivative | None = None,
@@ -120,10 +119,10 @@ def lower_function(
     def add(program: CoreModule) -> tuple[shapes.Signature, OwnTangents]:
         program.doubts, function = doubts or Doubts(), program.source.functions[symbol]
         added = own_tangents(program, function, add_entry(program, function), derivative)
-        _link(program)
+        link(program)
         return added
 
-    program, added = lower(SILEntities(module, prepare, is_part_of_app), add)
+    program, added = lower(SILEntities(module, prepare), add)
     return Lowered(program.module, symbol, *added)
 
 
@@ -138,13 +137,13 @@ def lower_main(
     def add(program: CoreModule) -> None:
         program.doubts = doubts or Doubts()
         add_main(program, source.functions["main"])
-        _link(program)
+        link(program)
 
     program, _ = lower(source, add, runs_main=True)
     return Lowered(program.module, "main", shapes.Signature((), ()))
 
 
-def _link(program: CoreModule) -> None:
+def link(program: CoreModule) -> None:
     """Brings in the functions of other dialects, if Swift code calls any."""
     program.complete()
     source = program.source
@@ -209,7 +208,7 @@ def add_entry(program: CoreModule, function: FuncOp) -> shapes.Signature:
     try:
         for part in (*results, *(type for type, _ in slots)):
             part.require_known()
-        named = zip(_parameter_names(function), slots)
+        named = zip(parameter_names(function), slots)
         passed = [(name, type) for name, (type, _) in named if type.kind is not TypeKind.METATYPE]
         parameters = tuple(Parameter(Template.dynamic(type)) for _, type in passed)
         core = _export(program, function, Interface(parameters, types.tuple(*returned)))
@@ -224,7 +223,7 @@ def _signature(parameters: list[tuple[str | None, Type]], results: list[Type]) -
     return shapes.Signature(fields, tuple(map(shape_of, results)))
 
 
-def _parameter_names(function: FuncOp) -> list[str | None]:
+def parameter_names(function: FuncOp) -> list[str | None]:
     count, entry = len(function.function_type.parameters), function.body.first_block
     names: list[str | None] = [None] * count
     for index, argument in enumerate(entry.args[len(entry.args) - count :] if entry else ()):

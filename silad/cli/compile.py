@@ -1,6 +1,7 @@
 """The `compile` command."""
 
 import re
+import sys
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
@@ -86,6 +87,9 @@ def _shim(catalog: Catalog, name: str, options: Namespace, on: Machine) -> tuple
     wrt = () if options.wrt is None else parameter_list(options.wrt)
     request = ShimRequest(catalog.recipe(name).target, wrt, tuple(clauses), options.symbol)
     part = catalog.origin.with_unit(lambda unit: compile_part(unit, request, on))
+    if part.is_declared:
+        advice = f"'{name}' is @differentiable, so build its module with `swiftc -wmo`"
+        print(f"{options.words[0]}: warning: {advice}", file=sys.stderr)
     return shim_source([part]), part.code, shim_header(part.symbol)
 
 

@@ -6,6 +6,7 @@ import sys
 from argparse import ArgumentError, Namespace
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from ad_dialect.diagnostics import positions
@@ -44,11 +45,24 @@ def plugin(options: Namespace) -> int:
     chosen = _chosen_options([mark for mark in marks if isinstance(mark, Options)])
     machine = choose_machine(target_triple(module), chosen.cpu)
     origin = Origin(load_description(description), settings_of(chosen, vector_bits(machine)))
-    parts = origin.cached(("plugin", asked, machine), lambda: _compile(origin, asked, machine))
+    compiled = origin.cached(("plugin", asked, machine), lambda: _compile(origin, asked, machine))
+    parts = list(_registered(compiled, is_whole=Path(options.plan).stem == "release"))
     source = shim_source(parts, library.name, conditions(module, description.modules))
-    code = link_shared([part.code for part in parts], machine, library.name)
+    code = link_shared([part.code for part in parts], machine, library.name) if parts else b""
     _write_changed({output: source.encode(), library: code})
     return 0
+
+
+def _registered(compiled: Sequence[tuple[Mark, ShimPart]], is_whole: bool) -> Iterator[ShimPart]:
+    for mark, part in compiled:
+        if is_whole or not part.is_declared:
+            yield part
+        else:
+            message = (
+                "a debug build keeps swiftc's own derivative of a function that is "
+                "@differentiable; remove that attribute, or mark a function that calls this one"
+            )
+            print(mark.diagnostic("warning", message), file=sys.stderr)
 
 
 def _write_changed(files: dict[Path, bytes]) -> None:
@@ -71,9 +85,11 @@ def _chosen_options(marks: Sequence[Options]) -> Namespace:
     return chosen
 
 
-def _compile(origin: Origin, marks: Sequence[Differentiable], machine: Machine) -> list[ShimPart]:
+def _compile(
+    origin: Origin, marks: Sequence[Differentiable], machine: Machine
+) -> list[tuple[Mark, ShimPart]]:
     """Reports the faults of all functions at once."""
-    catalog, parts, errors = Catalog(origin), list[ShimPart](), list[str]()
+    catalog, parts, errors = Catalog(origin), list[tuple[Mark, ShimPart]](), list[str]()
     grouped = defaultdict[tuple[str, str | None], list[Differentiable]](list)
     for mark, symbol in origin.with_unit(lambda unit: list(_marked(unit, marks))):
         grouped[symbol, mark.wrt].append(mark)
@@ -85,7 +101,8 @@ def _compile(origin: Origin, marks: Sequence[Differentiable], machine: Machine) 
             is_loaded=True,
         )
         try:
-            parts.append(origin.with_unit(lambda u, r=request: compile_part(u, r, machine)))
+            part = origin.with_unit(partial(compile_part, request=request, machine=machine))
+            parts.append((same[0], part))
         except CompileError as error:
             errors += str(error), same[0].diagnostic("note", "the derivative is asked for here")
         except SiladError as error:

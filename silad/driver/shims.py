@@ -7,7 +7,7 @@ from hashlib import sha256
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error, not_differentiable
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import (
     DependentMember,
     GenericParameter,
@@ -29,7 +29,7 @@ from silad.lowering.native.shim.source import flag_check, linked_entry, loaded_e
 from silad.lowering.native.shim.spelling import Unspeakable, label, listed, quoted
 from silad.lowering.sil_to_core.app.configuration import Configuration
 from silad.lowering.sil_to_core.app.entries import AppDerivative, lower_derivative
-from silad.lowering.sil_to_core.entry import _parameter_names as parameter_names
+from silad.lowering.sil_to_core.entry import parameter_names
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR
 from silad.lowering.swift_base.building.program import Doubts
 from silad.lowering.swift_base.source.entities import SILEntities
@@ -67,6 +67,12 @@ class ShimPart:
     registration: str
     modules: frozenset[str]
 
+    is_declared: bool
+    """
+    Whether `@differentiable` asks for the same derivative. swiftc then makes its own too, unless it
+    compiles the whole module at once, and the two do not link.
+    """
+
 
 def shim_source(
     parts: Sequence[ShimPart], library: str | None = None, conditions: Mapping[str, bool] = {}
@@ -94,6 +100,12 @@ class _Compilation:
         self._slots = op.function_type.parameters
         self._configuration = Configuration(self._entities(), op, request.clauses)
         self._modules = self._function.modules
+        self._witnesses = {
+            tuple(each.parameter_indices.data): each
+            for each in unit.module.ops
+            if isinstance(each, DifferentiabilityWitnessOp)
+            if each.original.string_value() == request.target.symbol
+        }
 
     def _entities(self) -> SILEntities:
         return SILEntities(self._unit.module, resolve_initialization, is_part_of_app=True)
@@ -103,6 +115,7 @@ class _Compilation:
         wrt = self._varied()
         self._check_results(wrt)
         positions = tuple(parameter.slots.start for parameter in wrt)
+        is_declared = self._is_declared(positions)
         requirements = list(self._requirements(positions))
         instances = [self._instance(arguments) for arguments in configuration.instances]
         lowered = self._lower(positions)
@@ -122,7 +135,13 @@ class _Compilation:
         module = lowered.module
         run_pipeline(unit.context, module, unit.settings, until="optimized", may_run_twice=False)
         code = emit_steps(module, lowered.steps, request.symbol, unit.backend_options, machine)
-        return ShimPart(request.symbol, code, text, frozenset(self._modules))
+        return ShimPart(request.symbol, code, text, frozenset(self._modules), is_declared)
+
+    def _is_declared(self, positions: tuple[int, ...]) -> bool:
+        witness = self._witnesses.get(positions)
+        if witness and witness.vjp:
+            raise Unspeakable("it has a registered derivative by these parameters already")
+        return witness is not None
 
     def _lower(self, positions: Sequence[int]) -> AppDerivative:
         unit, target, instances = self._unit, self._request.target, self._configuration.instances
@@ -150,7 +169,10 @@ class _Compilation:
         if not self._request.wrt:
             if not able:
                 raise not_differentiable(self._op, f"no parameter of '{name}' is Differentiable")
-            return list(able.values())
+            # Swift prefers the derivative that was declared to one by more parameters.
+            declared = (key for key, each in self._witnesses.items() if not each.vjp)
+            chosen = next(declared, able) if self._request.is_loaded else able
+            return [able[position] for position in chosen]
         numbered, words = self._numbered(), self._request.wrt
         chosen = chosen_parameters(tuple(map(self._number, words)), len(numbered), name)
         for word, number in zip(words, chosen):

@@ -111,7 +111,7 @@ class _Registration:
             yield f"  where {listed(dict.fromkeys(requirements))}"
         yield "{"
         yield from (f"  {line}" for line in (*self._instance(), *self._forward()))
-        yield f"  return (value, {{ ({listed(self._seeds)}) in"
+        yield f"  return (_value, {{ ({listed(self._seeds)}) in"
         yield from (f"    {line}" for line in self._pullback())
         yield "  })"
         yield "}"
@@ -119,26 +119,26 @@ class _Registration:
     def _instance(self) -> Iterator[str]:
         instances = self._derivative.instances
         if not instances[0]:
-            yield "let instance = 0"
+            yield "let _instance = 0"
             return
         names = [name for name, _ in instances[0]]
         rows = (f"[{listed(f'{type}.self' for _, type in each)}]" for each in instances)
-        yield "let instance = Silad.instance("
+        yield "let _instance = Silad.instance("
         yield f"  [{listed(f'{name}.self' for name in names)}], among: [{listed(rows)}],"
         yield f"  of: {string_literal(self._function.symbol.name)})"
 
     def _forward(self) -> Iterator[str]:
         function, derivative = self._function, self._derivative
-        outputs = ["value", *(f"new_{self._names[each]}" for each in self._changed)]
+        outputs = ["_value", *(f"new_{self._names[each]}" for each in self._changed)]
         types = listed([function.result, *(each.type for each in self._changed)])
-        yield f"let sweep: (({types}), Silad.Tape)? = _{derivative.symbol}_code.forward("
-        yield f"  instance, ({listed(self._names.values())}))"
+        yield f"let _sweep: (({types}), Silad.Tape)? = _{derivative.symbol}_code.forward("
+        yield f"  _instance, ({listed(self._names.values())}))"
         if function.effects or derivative.changes_globals:
             original = function.call([self._names[each] for each in function.parameters], "self")
             # Only Swift's own code can make the error, or reach the app's globals.
             rerun = f"_ = {'try ' if function.effects else ''}{original}"
-            yield rerun if derivative.changes_globals else f"if sweep == nil {{ {rerun} }}"
-        yield f"guard let (({listed(outputs)}), tape) = sweep else {{ Silad.threwOnlyOnce() }}"
+            yield rerun if derivative.changes_globals else f"if _sweep == nil {{ {rerun} }}"
+        yield f"guard let (({listed(outputs)}), _tape) = _sweep else {{ Silad.threwOnlyOnce() }}"
         for each, output in zip(self._changed, outputs[1:]):
             yield f"{self._names[each]} = {output}"
 
@@ -146,7 +146,7 @@ class _Registration:
         wrt, names = self._derivative.wrt, self._names
         gradients = listed(f"g_{names[each]}" for each in wrt)
         types = listed(map(_tangent, wrt))
-        yield f"let ({gradients}): ({types}) = tape.pullback(({listed(self._seeds)}))"
+        yield f"let ({gradients}): ({types}) = _tape.pullback(({listed(self._seeds)}))"
         yield from (f"d_{names[each]} = g_{names[each]}" for each in wrt if each.is_inout)
         returned = [f"g_{names[each]}" for each in self._returned]
         if self._meets_rotation():
