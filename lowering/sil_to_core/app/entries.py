@@ -27,8 +27,7 @@ from silad.lowering.sil_to_core.app.layouts import CannotCross, Layouts, entries
 from silad.lowering.sil_to_core.app.usage import Usage
 from silad.lowering.sil_to_core.differentiation.requests import Request, with_pullback
 from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, tangent_type
-from silad.lowering.sil_to_core.entry import link
-from silad.lowering.sil_to_core.entry import lower
+from silad.lowering.sil_to_core.entry import link, lower
 from silad.lowering.sil_to_core.walk.functions import NamedFunction, call_function
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.places import Memory, Place
