@@ -75,10 +75,11 @@ def test_what_would_draw_twice_is_refused(module):
         module["withDrawnGlobal"](1.0)
 
 
-def test_no_derivative_is_lost_in_text(module):
-    assert module["roundTrip"](3.0) == 9.0
+@pytest.mark.parametrize("name", ["roundTrip", "roundTripByFormat"])
+def test_no_derivative_is_lost_in_text(module, name):
+    assert module[name](3.0) == 9.0
     with pytest.raises(silad.NotDifferentiableError, match="printed and parsed"):
-        silad.grad(module["roundTrip"])(3.0)
+        silad.grad(module[name])(3.0)
 
 
 def test_a_loss_reads_its_data_and_may_exit(module, tmp_path):

@@ -36,6 +36,8 @@ def reported_lines(error):
         "givenWeights",
         "asFactor",
         "unknownField",
+        "unknownCStruct",
+        "unknownCollection",
         "unknownC",
         "inEmptyLoop",
         "dispatched",

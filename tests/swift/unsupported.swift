@@ -28,6 +28,16 @@ func unknownField(_ x: Double) -> Double {
     x < 0 ? Measurement(value: 1, unit: UnitLength.feet).value : x * x  // unknownField
 }
 
+func unknownCStruct(_ x: Double) -> Double {
+    if x < 0 { _ = rusage().ru_maxrss }  // unknownCStruct
+    return x * x
+}
+
+func unknownCollection(_ x: Double) -> Double {
+    if x < 0 { print(IndexSet().map { $0 + 1 }) }  // unknownCollection
+    return x * x
+}
+
 func unknownC(_ x: Double) -> Double {
     if x < 0 { _ = getppid() }  // unknownC
     return x * x
@@ -70,6 +80,8 @@ func helper() -> Int { Locale.current.identifier.count }  // several
 func several(_ x: Double) -> Double {
     let mirror = Mirror(reflecting: x)  // several
     var total = Double(mirror.children.count + helper())
+    total += Scanner(string: "1")  // several
+        .scanDouble()!
     if x < 0 { print(TimeZone.current) }
     for _ in 0..<3 { total += Double(getppid()) }  // several
     if x < 0 { total += NSNumber(value: x).doubleValue }  // several

@@ -82,6 +82,8 @@ class Frame:
         self._position = 0
         self._site = self.b.location
         """That of the call, which stands for code that the source does not have."""
+        self._is_imported = function.sym_name.data.startswith(("$sSo", "$sSC"))
+        """Whether swiftc made it for a declaration of C, at a line of some header."""
         self._epilogue: list[Callable[[], None]] = []
 
     def type(self, swift: Attribute) -> Type:
@@ -217,7 +219,7 @@ class Frame:
             op = op.next_op
 
     def lower(self, op: Operation) -> None:
-        location = self._site if is_generated(op.location) else op.location
+        location = self._site if self._is_imported or is_generated(op.location) else op.location
         self.b.location = location
         attempt = Attempt(self.b)
         try:

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
 from sil_dialect.ops.calls import BeginApplyOp, CallInstruction, PartialApplyOp
+from sil_dialect.ownership.storage import called_symbol
 from silad.lowering.swift_base.building.calls import Suspension
 from silad.lowering.swift_base.building.places import Borrowed, Place
 from silad.lowering.swift_base.building.stand_ins import Attempt
@@ -45,13 +47,19 @@ def _is_from_trap(value: Value) -> bool:
 
 
 def _is_consequence(op: Operation, inputs: list[Value]) -> bool:
-    """A member of a type that is not supported is not news once its value has been refused."""
-    if isinstance(op, CallInstruction):
-        unmodelled = (
-            x for x in inputs[-1:] if x.type.kind is TypeKind.UNKNOWN or x.type.is_toolchains
-        )
-        return any(map(_is_from_trap, unmodelled))
-    return any(map(_is_from_trap, inputs))
+    """
+    A member of a type that is not supported is not news once its value has been refused. Nor is a
+    default argument, beside the function that it belongs to.
+    """
+    if not isinstance(op, CallInstruction):
+        return any(map(_is_from_trap, inputs))
+    symbol = try_demangle(called_symbol(op) or "")
+    if symbol is not None and symbol.kind is SymbolKind.DEFAULT_ARGUMENT:
+        return True
+    is_operator = any(x.type.kind is TypeKind.METATYPE for x in inputs[-1:])
+    receivers = inputs if is_operator else inputs[-1:]
+    unmodelled = (x for x in receivers if x.type.kind is TypeKind.UNKNOWN or x.type.is_toolchains)
+    return any(map(_is_from_trap, unmodelled))
 
 
 def _defined(frame: Frame, op: Operation) -> dict[SSAValue, Type]:

@@ -52,6 +52,13 @@ def _enters_body(jump: cf.BranchOp) -> bool:
     return is_ascending and start is not None and stop is not None and start < stop
 
 
+def _has_no_case(function: func.FuncOp) -> bool:
+    """Such a dispatch is over what a trap gave, and must not hide what follows it."""
+    entry = function.body.first_block
+    idle = (arith.ConstantOp, rt.NullOp, rt.UnreachableOp)
+    return entry is not None and all(isinstance(op, idle) for op in entry.ops)
+
+
 class _Place(NamedTuple):
     """Where a run may be. With `takes_first`, it leaves the block for its first successor."""
 
@@ -84,7 +91,9 @@ class _Search:
     def _may_stop(self, function: str) -> bool:
         """A registered derivative may be all that runs of a function."""
         is_known = function in self._graph.functions and function not in self._graph.witnesses
-        return is_known and function not in self._returning
+        if not is_known or function in self._returning:
+            return False
+        return not _has_no_case(self._graph.functions[function])
 
     def _after(self, place: _Place) -> Iterator[_Place]:
         function, op, takes_first = place
@@ -136,13 +145,16 @@ def refuse_unavoidable(
     certain = {op for entry in entries for op in _unavoidable(graph, entry, set(traps))}
     if not certain:
         return
-    # A call comes after its default arguments, which have its position.
+    causes = [refusal for refusal in refusals if not refusal.is_consequence]
+    if certain.isdisjoint(refusal.op for refusal in causes):
+        causes = refusals
+    # Each specialization of a function meets the same ones.
     errors: dict[tuple[str, int, int], str] = {}
     notes: dict[tuple[str, int, int], str] = {}
-    for op, is_consequence, passes_numbers in refusals:
-        if op in certain and not is_consequence:
+    for op, _, passes_numbers in causes:
+        if op in certain:
             errors[_source_order(op)] = describe(op, "error", op.message.data)
-        elif passes_numbers and not is_consequence:
+        elif passes_numbers:
             message = f"{op.message.data}; this traps, and no derivative can pass through it"
             notes[_source_order(op)] = describe(op, "note", message)
     lines = [errors[place] for place in sorted(errors)]

@@ -149,6 +149,8 @@ class Type:
     def kind(self) -> TypeKind:
         if (representation := self._representation) is not None:
             return TypeKind.RECORD if isinstance(representation, Mapping) else TypeKind.PRIMITIVE
+        if isinstance(self.swift, sil.DependentMember) and not self.opened:
+            return TypeKind.UNKNOWN
         if kind := _KINDS.get(type(self.swift)):
             return kind
         kind = _DECLARED.get(self.table.context.kind(self.swift) or "")

@@ -27,10 +27,8 @@ def _printed_numbers(text: SSAValue) -> list[SSAValue]:
     """Those from which calls have made the text, as for an interpolation."""
 
     def parts(value: SSAValue) -> list[SSAValue]:
-        is_made = value.type == rt.ref and isinstance(value.owner, func.CallOp)
-        return (
-            list(value.owner.operands) if is_made and isinstance(value.owner, func.CallOp) else []
-        )
+        call = value.owner
+        return list(call.operands) if isinstance(call, func.CallOp) and value.type == rt.ref else []
 
     return [value for value in breadth_first([text], parts) if isinstance(value.type, AnyFloat)]
 

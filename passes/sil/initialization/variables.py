@@ -54,7 +54,7 @@ class MarkedVariable:
         self.is_derived = kind in ("derivedself", "derivedselfonly", "delegatingselfallocated")
         self.is_instance = self.is_derived or marked is self.type
         """Whether the elements are inside a class instance."""
-        if kind in ("rootself", "crossmodulerootself", "derivedself"):
+        if kind in ("rootself", "crossmodulerootself", "derivedself") and types.kind(self.type):
             roots = [((field.name,), field.type) for field in types.fields(self.type)]
         else:
             roots = [] if self.is_derived else [((), self.type)]

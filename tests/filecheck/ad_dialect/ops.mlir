@@ -92,6 +92,14 @@ func.func @objects(%x: f64, %n: i64, %t: !ad.tape) {
   // CHECK: %digits = rt.format unsigned %n : i64
   rt.print %text
   // CHECK: rt.print %text
+  %padded = rt.format_as %n, %text : i64
+  // CHECK: %padded = rt.format_as %n, %text : i64
+  %parsed, %is_number = rt.parse %text -> f64
+  // CHECK: %parsed, %is_number = rt.parse %text -> f64
+  %errno = rt.system write(%n, %text) : (i64, !rt.ref) -> i64
+  // CHECK: %errno = rt.system write(%n, %text) : (i64, !rt.ref) -> i64
+  %missing = rt.unsupported "no such call"(%parsed) : (f64) -> f64
+  // CHECK: %missing = rt.unsupported "no such call"(%parsed) : (f64) -> f64
   rt.check %same, "not null" detail %text
   // CHECK: rt.check %same, "not null" detail %text
   %shadow = rt.shadow %t, %a

@@ -36,6 +36,7 @@ let drawnOnce = Double.random(in: 1..<2)
 func withDrawnGlobal(_ x: Double) -> Double { x * drawnOnce }
 
 func roundTrip(_ x: Double) -> Double { Double("\(x)")! * x }
+func roundTripByFormat(_ x: Double) -> Double { Double(String(format: "%.17g", x))! * x }
 
 func fit(_ slope: Double, _ path: String) throws -> Double {
     let start = ContinuousClock.now
