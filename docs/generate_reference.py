@@ -7,6 +7,8 @@ from pathlib import Path
 
 from xdsl.irdl import OptionalDef, VariadicDef
 
+from silad.mlir_dialects.facts.refused import REFUSED
+from silad.mlir_dialects.facts.understood import IN_XDSL
 from silad.passes.stablehlo.pipeline import register_lowerings
 from silad.passes.stablehlo.refusals import refused_ops
 from silad.passes.stablehlo.table import CUSTOM_CALLS, LOWERINGS
@@ -53,6 +55,14 @@ def op_row(op):
     return [f"`{op.name}`", *map(names, parts), summary(op)]
 
 
+def refused_sections():
+    yield "## Refused ops\n"
+    dialects = ", ".join(f"`{name}`" for name in sorted(IN_XDSL - {"builtin"}))
+    yield f"These are all that silad refuses of {dialects}.\n"
+    rows = [[kind, ", ".join(f"`{name}`" for name in names)] for kind, names in REFUSED.items()]
+    yield table(["For", "Ops"], rows)
+
+
 def stablehlo_sections():
     register_lowerings()
     chlo = [kind.name for kind in LOWERINGS if kind.name.startswith("chlo.")]
@@ -83,6 +93,7 @@ def sections():
             yield table(["Type or attribute", "Description"], rows)
         headings = ["Op", "Operands", "Properties", "Results", "Description"]
         yield table(headings, map(op_row, make().operations))
+    yield from refused_sections()
     yield from stablehlo_sections()
 
 

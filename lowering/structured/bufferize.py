@@ -30,6 +30,7 @@ from silad.lowering.structured.constants import ConstantGlobals
 from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
 from silad.mlir_dialects.facts.indexing_maps import once_each
+from silad.mlir_dialects.facts.refused import uncompilable_ops
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.linalg_operands import accesses
 from silad.passes.expansions.generic import GENERIC_OPS
@@ -265,7 +266,7 @@ class _Bufferization:
         values = None
         if not self.tensors.isdisjoint((*op.operands, *op.results)):
             if type(op) not in _REWRITES:
-                raise compile_error(op, f"cannot lower {op.name} on tensors")
+                raise uncompilable_ops(op)
             values = _REWRITES[type(op)](op, _Site(op, self, dying, captured))
         self.lifetimes.free(Emitter.after(op) if op.next_op else Emitter.before(op), dying)
         if values is not None:

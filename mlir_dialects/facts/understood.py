@@ -20,12 +20,14 @@ from xdsl.utils.hints import isa
 from ad_dialect.diagnostics import compile_error
 from silad.mlir_dialects.facts.shaped import element_of
 
-UPSTREAM = frozenset(
+IN_XDSL = frozenset(
     (
         *("affine", "arith", "bufferization", "builtin", "cf", "complex", "func", "linalg"),
-        *("math", "memref", "ml_program", "scf", "tensor", "tm_tensor", "ub", "vector"),
+        *("math", "memref", "scf", "tensor", "ub", "vector"),
     )
 )
+
+UPSTREAM = IN_XDSL | {"iree_linalg_ext", "ml_program", "tm_tensor"}
 """The dialects whose meaning we vouch for. What another dialect's ops carry is up to its rules."""
 
 IGNORED = "ad.ignored_attributes"
@@ -36,7 +38,7 @@ _OWN = ("ad.", "adllvm.", "sil.")
 _CANNOT_CHANGE_A_RESULT = frozenset(
     (
         # Promises and permissions, which a compiler is free to leave unused.
-        *("alignment", "fastmath", "isExact", "nonNeg", "overflowFlags"),
+        *("alignment", "fastmath", "invariant", "isExact", "nonNeg", "overflowFlags"),
         *("bufferization.access", "bufferization.writable", "llvm.align", "llvm.dereferenceable"),
         *("llvm.noalias", "llvm.nocapture", "llvm.nonnull", "llvm.noundef", "llvm.readonly"),
         # Hints on how to compile.

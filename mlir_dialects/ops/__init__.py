@@ -1,1 +1,1 @@
-"""The ops of upstream MLIR and of torch-mlir that xDSL lacks. Each file loads when it is needed."""
+"""The ops of upstream MLIR, torch-mlir and IREE that xDSL lacks. Each file loads when needed."""

@@ -17,7 +17,7 @@ from xdsl.dialects.builtin import (
     i1,
     i32,
 )
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.irdl import (
     AnyAttr,
     AttrSizedOperandSegments,
@@ -45,6 +45,7 @@ from silad.mlir_dialects.facts.shaped import shape_of
 from silad.mlir_dialects.ops.composite import (
     CompositeOp,
     are_compatible,
+    parse_typed_operands,
     require,
     require_body,
     require_values_for,
@@ -85,15 +86,6 @@ class DeallocTensorOp(CompositeOp):
     assembly_format = "$tensor attr-dict `:` type($tensor)"
 
 
-def _parse_typed(parser: Parser) -> list[SSAValue]:
-    """`%a, %b : memref<f32>, memref<f64>`, if there is any operand."""
-    plain = parser.Delimiter.NONE
-    operands = parser.parse_comma_separated_list(plain, parser.parse_unresolved_operand)
-    parser.parse_punctuation(":")
-    types = parser.parse_comma_separated_list(plain, parser.parse_type)
-    return list(parser.resolve_operands(operands, types, parser.pos))
-
-
 @irdl_op_definition
 class DeallocOp(CompositeOp):
     """
@@ -118,7 +110,7 @@ class DeallocOp(CompositeOp):
     def parse(cls, parser: Parser) -> Self:
         memrefs, conditions, retained = [], [], []
         if parser.parse_optional_punctuation("("):
-            memrefs = _parse_typed(parser)
+            memrefs = parse_typed_operands(parser)
             parser.parse_punctuation(")")
             parser.parse_keyword("if")
             conditions = parser.parse_comma_separated_list(
@@ -126,7 +118,7 @@ class DeallocOp(CompositeOp):
             )
         if parser.parse_optional_keyword("retain"):
             with parser.in_parens():
-                retained = _parse_typed(parser)
+                retained = parse_typed_operands(parser)
         return cls.build(
             operands=[memrefs, conditions, retained],
             result_types=[[i1] * len(retained)],

@@ -62,3 +62,12 @@ def parse_numbers(parser: Parser, delimiter: Parser.Delimiter) -> tuple[Attribut
 def require_results_for(outputs: Sequence[SSAValue], op: IRDLOperation) -> None:
     tensors = tuple(output.type for output in outputs if isinstance(output.type, TensorType))
     require(op.result_types == tensors, "a result for each output that is a tensor")
+
+
+def parse_typed_operands(parser: Parser) -> list[SSAValue]:
+    """`%a, %b : memref<f32>, memref<f64>`."""
+    plain = parser.Delimiter.NONE
+    operands = parser.parse_comma_separated_list(plain, parser.parse_unresolved_operand)
+    parser.parse_punctuation(":")
+    types = parser.parse_comma_separated_list(plain, parser.parse_type)
+    return list(parser.resolve_operands(operands, types, parser.pos))

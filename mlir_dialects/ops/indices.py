@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     IndexType,
     UnitAttr,
 )
+from xdsl.dialects.utils import print_dynamic_index_list
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -23,6 +24,7 @@ from xdsl.irdl import (
     var_result_def,
 )
 from xdsl.parser import Parser
+from xdsl.printer import Printer
 
 from silad.mlir_dialects.ops.composite import (
     CompositeOp,
@@ -104,6 +106,16 @@ class DelinearizeIndexOp(CompositeOp):
             properties={"static_basis": static},
             attributes=attributes,
         )
+
+    def print(self, printer: Printer) -> None:
+        with printer.delimited(" ", " into "):
+            printer.print_operand(self.linear)
+        print_dynamic_index_list(
+            printer, DYNAMIC_INDEX, self.dynamic_basis, self.basis, delimiter=Parser.Delimiter.PAREN
+        )
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_list(self.result_types, printer.print_attribute)
 
 
 @irdl_op_definition

@@ -18,6 +18,7 @@ from xdsl.irdl import (
     AttrSizedOperandSegments,
     irdl_op_definition,
     operand_def,
+    opt_attr_def,
     opt_operand_def,
     opt_prop_def,
     prop_def,
@@ -112,6 +113,9 @@ class Unpack(Relayout, ABC):
     source = operand_def(TensorType | MemRefType)
     dest = operand_def(TensorType | MemRefType)
     tiles = var_operand_def(IndexType)
+
+    groups = opt_attr_def(DenseArrayBase, attr_name="operandSegmentSizes")
+    """MLIR's parser leaves it behind."""
 
     def verify_(self) -> None:
         self.verify_layout(self.dest, self.source, self.tiles)

@@ -54,6 +54,25 @@ class ClampFOp(_OnFloats):
     assembly_format = f"$operand `to` ` ` `[` $low `,` $high `]` {_FLAGS} `:` type($result)"
 
 
+class ExtremeNumber(_OnFloats, ABC):
+    """A NaN loses to a number, and -0 is less than 0."""
+
+    other = operand_def(_OnFloats.T)
+    result = result_def(_OnFloats.T)
+
+    assembly_format = f"$operand `,` $other {_FLAGS} `:` type($result)"
+
+
+@irdl_op_definition
+class MaximumNumFOp(ExtremeNumber):
+    name = "arith.maximumnumf"
+
+
+@irdl_op_definition
+class MinimumNumFOp(ExtremeNumber):
+    name = "arith.minimumnumf"
+
+
 @irdl_op_definition
 class SinCosOp(_OnFloats):
     name = "math.sincos"

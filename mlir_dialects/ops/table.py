@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 _FILES = {
     "primitives": {"arith": "remf", "math": "erfc"},
     "scalars": {
-        "arith": "convertf flush_denormals index_castui subui_extended",
+        "arith": "convertf flush_denormals index_castui maximumnumf minimumnumf subui_extended",
         "complex": "powi",
         "math": "clampf isfinite isinf isnan isnormal sincos",
     },
@@ -32,6 +32,7 @@ _FILES = {
     },
     "vector_memory": {"vector": "compressstore expandload gather scatter type_cast"},
     "vector_reductions": {"vector": "contract mask multi_reduction outerproduct scan yield"},
+    "iree": {"iree_linalg_ext": "fft scan scatter sort yield"},
     "tm_tensor": {"tm_tensor": "attention scan scatter sort topk yield"},
 }
 

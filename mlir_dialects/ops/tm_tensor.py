@@ -1,6 +1,7 @@
 """The ops that torch-mlir leaves beside `linalg`, because no one nest of loops describes them."""
 
 from abc import ABC
+from collections.abc import Sequence
 
 from xdsl.dialects.builtin import (
     I64,
@@ -15,7 +16,7 @@ from xdsl.dialects.builtin import (
     i1,
 )
 from xdsl.dialects.utils import AbstractYieldOperation
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Region
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     ParsePropInAttrDict,
@@ -63,6 +64,15 @@ class OnArrays(CompositeOp, ABC):
         return list(map(shape_of, self.operand_types)), list(map(element_of, self.operand_types))
 
 
+def verify_scan(types: Sequence[Attribute], axis: int, body: Region) -> None:
+    (input, running, last), elements = map(shape_of, types), list(map(element_of, types))
+    require_axes([axis], len(input))
+    others = (*input[:axis], *input[axis + 1 :])
+    require(are_compatible(input, running) and are_compatible(others, last), "one shape")
+    require(len(set(elements)) == 1, "one type of element")
+    require_body(body, elements[:2], elements[:1])
+
+
 @irdl_op_definition
 class ScanOp(OnArrays):
     """Its outputs are the running values, and the last of them."""
@@ -79,12 +89,8 @@ class ScanOp(OnArrays):
     """
 
     def verify_(self) -> None:
-        (input, running, last), elements = self.checked_types((1,), 2)
-        require_axes([axis := self.dimension.value.data], len(input))
-        others = (*input[:axis], *input[axis + 1 :])
-        require(are_compatible(input, running) and are_compatible(others, last), "one shape")
-        require(len(set(elements)) == 1, "one type of element")
-        require_body(self.body, elements[:2], elements[:1])
+        self.checked_types((1,), 2)
+        verify_scan(self.operand_types, self.dimension.value.data, self.body)
 
 
 @irdl_op_definition
@@ -96,6 +102,10 @@ class ScatterOp(OnArrays):
     dimension_map = prop_def(DenseArrayBase[I64])
     unique_indices = prop_def(BoolAttr, default_value=BoolAttr.from_bool(True))
     body = region_def("single_block")
+
+    @property
+    def batch_rank(self) -> int:
+        return 1
 
     assembly_format = f"""
         attr-dict `unique_indices` `(` $unique_indices `)` {_OPERANDS} $body {_RESULTS}

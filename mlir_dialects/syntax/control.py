@@ -44,6 +44,14 @@ def counted_loop(parser: Parser) -> Operation:
     return loop
 
 
+def execute_region(parser: Parser) -> Operation:
+    types = result_types(parser)
+    hints = {"no_inline": UnitAttr()} if parser.parse_optional_keyword("no_inline") else {}
+    op = scf.ExecuteRegionOp(types, parser.parse_region())
+    op.attributes |= hints | parser.parse_optional_attr_dict()
+    return op
+
+
 def index_switch(parser: Parser) -> Operation:
     selector = parser.parse_operand(IndexType())
     attributes, types = parser.parse_optional_attr_dict(), result_types(parser)

@@ -21,6 +21,7 @@ from xdsl.utils.hints import isa
 
 from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.ops.composite import parse_typed_operands
 from silad.mlir_dialects.ops.table import added_op
 from silad.mlir_dialects.syntax.creation import create
 
@@ -28,12 +29,8 @@ from silad.mlir_dialects.syntax.creation import create
 def operands_after(parser: Parser, keyword: str) -> Sequence[SSAValue]:
     if not parser.parse_optional_keyword(keyword):
         return ()
-    plain = parser.Delimiter.NONE
     with parser.in_parens():
-        operands = parser.parse_comma_separated_list(plain, parser.parse_unresolved_operand)
-        parser.parse_punctuation(":")
-        types = parser.parse_comma_separated_list(plain, parser.parse_type)
-    return parser.resolve_operands(operands, types, parser.pos)
+        return parse_typed_operands(parser)
 
 
 def single_output(parser: Parser) -> SSAValue:

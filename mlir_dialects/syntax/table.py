@@ -28,6 +28,7 @@ _READERS = {
     "memref.extract_aligned_pointer_as_index": "memory:aligned_pointer",
     "memref.global": "memory:global_",
     "memref.rank": "memory:rank",
+    "scf.execute_region": "control:execute_region",
     "scf.for": "control:counted_loop",
     "scf.index_switch": "control:index_switch",
     "scf.parallel": "control:parallel",

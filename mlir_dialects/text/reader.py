@@ -150,7 +150,7 @@ class _LocatingParser(LocationParser):
         if not self.pending or self._attribute_depth:
             return super().parse_optional_dictionary_attr_dict()
         pending = self.pending[-1]
-        flags = parse_flags(self) if pending.is_custom and pending.name.startswith("arith.") else {}
+        flags = parse_flags(self, pending.name) if pending.is_custom else {}
         attributes = flags | super().parse_optional_dictionary_attr_dict()
         pending.attributes |= attributes
         return attributes

@@ -13,7 +13,7 @@ from ad_dialect.emit import Emitter, ssa
 from silad.mlir_dialects.ops.composite import CompositeOp
 from silad.mlir_dialects.ops.table import FILE_OF
 from silad.passes.expansions.composite.table import COMPOSITE
-from silad.passes.expansions.table import Replacement, expand_all, replace
+from silad.passes.expansions.table import Expansion, Replacement, expand_all, replace
 
 
 def _expand(op: Operation, emit: Emitter) -> Replacement:
@@ -29,6 +29,10 @@ def _expand(op: Operation, emit: Emitter) -> Replacement:
     return values
 
 
+def _find(op: Operation) -> Expansion | None:
+    return _expand if isinstance(op, CompositeOp) else None
+
+
 def decompose(module: ModuleOp) -> bool:
     """Gives whether the module had any composite op."""
     found = [op for op in module.walk() if isinstance(op, CompositeOp)]
@@ -38,16 +42,22 @@ def decompose(module: ModuleOp) -> bool:
         if op.name == "vector.type_cast":
             # It replaces other ops too, which the walk below does not allow.
             replace(op, _expand(op, Emitter.before(op)) or ())
-    expand_all(module, lambda op: _expand if isinstance(op, CompositeOp) else None)
+    if any(op.dialect_name() == "vector" for op in found):
+        from silad.passes.expansions.composite import large_vectors
+
+        expand_all(module, lambda op: large_vectors.on_tensors(op) or _find(op))
+        large_vectors.erase_unused_conversions(module)
+    else:
+        expand_all(module, _find)
     return True
 
 
 @dataclass(frozen=True)
 class DecomposePass(ModulePass):
     """
-    Restates the upstream ops that xDSL lacks, and those of `tm_tensor`, in ops that it has.
-    Products and reductions become `linalg.generic`. `xdsl-opt` runs it before any other of these
-    passes, and so does loading a file.
+    Restates the ops of upstream MLIR, torch-mlir and IREE that xDSL lacks in ops that it has.
+    Products and reductions become `linalg.generic`, and beside them large vectors become tensors.
+    `xdsl-opt` runs it before any other of these passes, and so does loading a file.
     """
 
     name = "ad-decompose"

@@ -15,7 +15,7 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr, Value, is_float, ssa
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.combining import COMBINERS
-from silad.passes.expansions.indexing import extent, is_tensor, read, shape_of, write
+from silad.passes.expansions.indexing import as_values, extent, is_tensor, read, shape_of, write
 from silad.passes.expansions.table import Expansions, Replacement
 
 VECTOR = Expansions()
@@ -142,7 +142,7 @@ def create_mask(op: vector.CreateMaskOp, emit: Emitter) -> Replacement:
     return [tabulate(emit, op.mask_vector.type, inside)]
 
 
-class _Transfer:
+class Transfer:
     """Which element of an array each lane of a vector stands for, and whether it takes part."""
 
     def __init__(self, op: Operation, array: SSAValue, start: Sequence[SSAValue], type: Attribute):
@@ -166,7 +166,9 @@ class _Transfer:
             if isinstance(expr, AffineDimExpr)
         )
 
-    def _locate(self, emit: Emitter, at: Position) -> tuple[list[SSAValue], Expr | None]:
+    def locate(
+        self, emit: Emitter, at: Sequence[int | SSAValue]
+    ) -> tuple[list[SSAValue], Expr | None]:
         """The indices of a lane's element, and whether it takes part, unless it always does."""
         indices = list(self.start)
         conditions: list[Expr] = []
@@ -178,12 +180,15 @@ class _Transfer:
             position = [at[vector_axis] for _, vector_axis, _ in self.axes]
             if not position:
                 position = [0] * len(shape_of(mask.type))
-            conditions.append(emit(lane(emit, mask, position)))
+            if is_tensor(mask):
+                conditions.append(emit(read(emit, mask, as_values(emit, position))))
+            else:
+                conditions.append(emit(lane(emit, mask, position)))
         return indices, reduce(Expr.__and__, conditions) if conditions else None
 
     def load(self, emit: Emitter, padding: SSAValue) -> Replacement:
         def element(at: Position) -> SSAValue:
-            indices, enabled = self._locate(emit, at)
+            indices, enabled = self.locate(emit, at)
             if enabled is None:
                 return read(emit, self.array, indices)
             return emit.branch(
@@ -196,7 +201,7 @@ class _Transfer:
 
     def store(self, emit: Emitter, source: SSAValue) -> Replacement:
         def put(tensors: Sequence[SSAValue], at: Position) -> Sequence[SSAValue]:
-            indices, enabled = self._locate(emit, at)
+            indices, enabled = self.locate(emit, at)
 
             def update(emit: Emitter) -> Sequence[SSAValue]:
                 array = tensors[0] if tensors else self.array
@@ -218,7 +223,7 @@ class _Transfer:
 def load(op: vector.LoadOp, emit: Emitter) -> Replacement:
     if element_of(op.base.type) == op.result.type:
         return [read(emit, op.base, op.indices)]
-    transfer = _Transfer(op, op.base, op.indices, op.result.type)
+    transfer = Transfer(op, op.base, op.indices, op.result.type)
     return transfer.load(emit, padding=emit.constant(0, op.result.type))
 
 
@@ -227,25 +232,25 @@ def store(op: vector.StoreOp, emit: Emitter) -> Replacement:
     if element_of(op.base.type) == op.vector.type:
         write(emit, op.vector, op.base, op.indices)
         return ()
-    return _Transfer(op, op.base, op.indices, op.vector.type).store(emit, op.vector)
+    return Transfer(op, op.base, op.indices, op.vector.type).store(emit, op.vector)
 
 
 @VECTOR.of(vector.MaskedLoadOp)
 def masked_load(op: vector.MaskedLoadOp, emit: Emitter) -> Replacement:
-    return _Transfer(op, op.base, op.indices, op.result.type).load(emit, op.pass_thru)
+    return Transfer(op, op.base, op.indices, op.result.type).load(emit, op.pass_thru)
 
 
 @VECTOR.of(vector.MaskedStoreOp)
 def masked_store(op: vector.MaskedStoreOp, emit: Emitter) -> Replacement:
     source = op.value_to_store
-    return _Transfer(op, op.base, op.indices, source.type).store(emit, source)
+    return Transfer(op, op.base, op.indices, source.type).store(emit, source)
 
 
 @VECTOR.of(vector.TransferReadOp)
 def transfer_read(op: vector.TransferReadOp, emit: Emitter) -> Replacement:
-    return _Transfer(op, op.source, op.indices, op.result.type).load(emit, op.padding)
+    return Transfer(op, op.source, op.indices, op.result.type).load(emit, op.padding)
 
 
 @VECTOR.of(vector.TransferWriteOp)
 def transfer_write(op: vector.TransferWriteOp, emit: Emitter) -> Replacement:
-    return _Transfer(op, op.source, op.indices, op.vector.type).store(emit, op.vector)
+    return Transfer(op, op.source, op.indices, op.vector.type).store(emit, op.vector)

@@ -8,7 +8,7 @@ from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import IntegerAttr, i32
 
 from silad.driver.context import new_context
-from silad.mlir_dialects.facts.understood import UPSTREAM, refuse_what_is_not_understood
+from silad.mlir_dialects.facts.understood import IN_XDSL, refuse_what_is_not_understood
 from silad.mlir_dialects.syntax.linalg_names import NAMED
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import parse_mlir
@@ -16,7 +16,6 @@ from silad.mlir_dialects.verification import verify_input
 from tests.text.named_ops import FIXED_BY_NAME, named_function, usual_element
 
 FORMS = (Path(__file__).parent / "forms.mlir").read_text(encoding="utf-8")
-IN_XDSL = UPSTREAM - {"ml_program", "tm_tensor"}
 OPS = {op.name: op for dialect in IN_XDSL for op in get_all_dialects()[dialect]().operations}
 
 NEVER_READ = {"builtin.unregistered", "memref.dma_start", "memref.dma_wait"}

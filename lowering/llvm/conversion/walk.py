@@ -20,6 +20,7 @@ from silad.lowering.llvm.conversion.views import Descriptor, StaticLayout
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import STRICT, Int
 from silad.lowering.llvm.runtime import pool, traps
+from silad.mlir_dialects.facts.refused import uncompilable_ops
 
 Lowered = SSAValue | Descriptor
 Rule = Callable[["Conversion", Any], Lowered | Sequence[Lowered] | None]
@@ -157,7 +158,7 @@ class Conversion:
         if type(op) is arith.ConstantOp:
             return
         if (rule := RULES.get(type(op))) is None:
-            raise compile_error(op, f"cannot compile '{op.name}' to machine code")
+            raise uncompilable_ops(op)
         self.op = op
         if not isinstance(op.location, UnknownLoc):
             self.b.location = op.location

@@ -55,6 +55,13 @@ def clamp(op: scalars.ClampFOp, emit: Emitter) -> Replacement:
     return [emit(op.operand).apply(arith.MinimumfOp, op.high).apply(arith.MaximumfOp, op.low)]
 
 
+@COMPOSITE.of(scalars.MaximumNumFOp, scalars.MinimumNumFOp)
+def extreme_number(op: scalars.ExtremeNumber, emit: Emitter) -> Replacement:
+    kind = arith.MaximumfOp if isinstance(op, scalars.MaximumNumFOp) else arith.MinimumfOp
+    x, y = map(emit, op.operands)
+    return [x.ne(x).select(y, x).apply(kind, y.ne(y).select(x, y))]
+
+
 @COMPOSITE.of(scalars.SinCosOp)
 def sine_and_cosine(op: scalars.SinCosOp, emit: Emitter) -> Replacement:
     return [emit(kind(op.operand, op.fastmath)) for kind in (math.SinOp, math.CosOp)]

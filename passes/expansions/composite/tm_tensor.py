@@ -11,7 +11,7 @@ from xdsl.ir.affine import AffineExpr, AffineMap
 from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
-from silad.mlir_dialects.ops import tm_tensor
+from silad.mlir_dialects.ops import iree, tm_tensor
 from silad.mlir_dialects.syntax.linalg_bodies import Scalars
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.expansions.composite.arrays import as_tensor, deliver, empty, full
@@ -23,6 +23,9 @@ from silad.passes.expansions.sorting import sorted_order
 from silad.passes.expansions.table import Replacement, inline
 from silad.passes.expansions.tensor import sizes_of
 
+_Scan = tm_tensor.ScanOp | iree.ScanOp
+_Sort = tm_tensor.SortOp | iree.SortOp
+
 _Place = Callable[[SSAValue], list[SSAValue]]
 """The indices of an element of one row, from its index along the row."""
 
@@ -30,9 +33,7 @@ _Row = Callable[[Emitter, Sequence[SSAValue], _Place, Sequence[SSAValue]], Seque
 """Gives the next outputs from the indices of a row, its elements' places, and the outputs."""
 
 
-def _each_row(
-    op: tm_tensor.ScanOp | tm_tensor.SortOp | tm_tensor.TopkOp, emit: Emitter, row: _Row
-) -> Replacement:
+def _each_row(op: _Scan | _Sort | tm_tensor.TopkOp, emit: Emitter, row: _Row) -> Replacement:
     axis, sizes = op.dimension.value.data, extents(emit, op.operands[0])
     del sizes[axis]
 
@@ -44,7 +45,7 @@ def _each_row(
 
 
 @COMPOSITE.of(tm_tensor.ScanOp)
-def scan(op: tm_tensor.ScanOp, emit: Emitter) -> Replacement:
+def scan(op: _Scan, emit: Emitter) -> Replacement:
     (input,), is_inclusive = op.inputs, bool(op.inclusive.value.data)
     count = extent(emit, input, op.dimension.value.data)
 
@@ -71,14 +72,15 @@ def scan(op: tm_tensor.ScanOp, emit: Emitter) -> Replacement:
 
 
 @COMPOSITE.of(tm_tensor.ScatterOp)
-def scatter(op: tm_tensor.ScatterOp, emit: Emitter) -> Replacement:
+def scatter(op: tm_tensor.ScatterOp | iree.ScatterOp, emit: Emitter) -> Replacement:
     (updates, indices), (whole,) = op.inputs, op.outputs
 
     def update(emit: Emitter, at: Sequence[SSAValue], carried: Sequence[SSAValue]):
-        row, *within = at
+        batch, within = at[: op.batch_rank], list(at[op.batch_rank :])
         place = [emit.index(0)] * (len(shape_of(whole.type)) - len(within)) + within
         for column, axis in enumerate(op.dimension_map.get_values()):
-            start = emit.index_cast(read(emit, indices, [row, emit.index(column)]), INDEX)
+            where = [*batch, emit.index(column)][: len(shape_of(indices.type))]
+            start = emit.index_cast(read(emit, indices, where), INDEX)
             place[axis] = (emit(start) + place[axis]).value
         pair = [read(emit, updates, at), read(emit, carried[0], place)]
         return [write(emit, inline(emit, op.body.block, pair)[0], carried[0], place)]
@@ -88,14 +90,18 @@ def scatter(op: tm_tensor.ScatterOp, emit: Emitter) -> Replacement:
 
 
 @COMPOSITE.of(tm_tensor.SortOp)
-def sort(op: tm_tensor.SortOp, emit: Emitter) -> Replacement:
-    arrays = [as_tensor(emit, output) for output in op.outputs]
+def sort(op: _Sort, emit: Emitter) -> Replacement:
+    arrays = [as_tensor(emit, array) for array in op.inputs or op.outputs]
     count = extent(emit, arrays[0], op.dimension.value.data)
 
     def row(emit: Emitter, _: Sequence[SSAValue], place: _Place, outputs: Sequence[SSAValue]):
-        def in_order(emit: Emitter, first: SSAValue, second: SSAValue) -> SSAValue:
+        def compare(emit: Emitter, first: SSAValue, second: SSAValue) -> Expr:
             pairs = [read(emit, array, place(i)) for array in arrays for i in (first, second)]
-            return inline(emit, op.body.block, pairs)[0]
+            return emit(inline(emit, op.body.block, pairs)[0])
+
+        def in_order(emit: Emitter, first: SSAValue, second: SSAValue) -> SSAValue:
+            """Ties keep their order, whether the comparison is strict or not."""
+            return (compare(emit, first, second) | ~compare(emit, second, first)).value
 
         order = sorted_order(emit, count, in_order)
 

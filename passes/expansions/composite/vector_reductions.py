@@ -3,70 +3,30 @@
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import vector
-from xdsl.dialects.builtin import AffineMapAttr, ArrayAttr, BoolAttr, TensorType, VectorType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    VectorType,
+    i64,
+)
+from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineMap
 from xdsl.traits import is_side_effect_free
-from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.diagnostics import compile_error
-from ad_dialect.emit import Emitter, Expr, constant_value
+from ad_dialect.emit import Emitter, Expr
 from silad.mlir_dialects.facts.indexing_maps import projection
-from silad.mlir_dialects.facts.shaped import element_of, shape_of
+from silad.mlir_dialects.facts.shaped import shape_of
 from silad.mlir_dialects.ops import vector_reductions as ops
+from silad.mlir_dialects.ops.vector_lanes import TransposeOp
 from silad.mlir_dialects.ops.vector_memory import GatherOp
 from silad.mlir_dialects.syntax.linalg_bodies import Scalars
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.expansions.combining import COMBINERS, neutral
-from silad.passes.expansions.composite.arrays import empty, full
+from silad.passes.expansions.composite.large_vectors import from_tensor, to_tensor
 from silad.passes.expansions.composite.table import COMPOSITE
 from silad.passes.expansions.generic import generic
-from silad.passes.expansions.indexing import read
 from silad.passes.expansions.table import Replacement, inline
 from silad.passes.expansions.vector import Position, combiner_name, lane, positions, tabulate
-
-
-def _all_in_bounds(rank: int) -> ArrayAttr[BoolAttr]:
-    return ArrayAttr([BoolAttr.from_bool(True)] * rank)
-
-
-def _tensor_read_whole(value: SSAValue) -> SSAValue | None:
-    if not isinstance(op := value.owner, vector.TransferReadOp) or op.mask is not None:
-        return None
-    shape = shape_of(value.type)
-    is_whole = (
-        op.source.type == TensorType(get_element_type_or_self(value.type), shape)
-        and op.permutation_map.data == AffineMap.identity(len(shape))
-        and all(constant_value(index) == 0 for index in op.indices)
-    )
-    return op.source if is_whole else None
-
-
-def _to_tensor(emit: Emitter, value: SSAValue) -> SSAValue:
-    if not isinstance(value.type, VectorType):
-        return full(emit, value, ())
-    if (source := _tensor_read_whole(value)) is not None:
-        return source
-    shape = shape_of(value.type)
-    rank, tensor = len(shape), empty(emit, get_element_type_or_self(value.type), shape)
-    map = AffineMapAttr(AffineMap.identity(rank))
-    return emit.value(
-        vector.TransferWriteOp.build(
-            operands=[value, tensor, [emit.index(0)] * rank, None],
-            result_types=[tensor.type],
-            properties={"in_bounds": _all_in_bounds(rank), "permutation_map": map},
-        )
-    )
-
-
-def _from_tensor(emit: Emitter, tensor: SSAValue, type: Attribute) -> SSAValue:
-    if not isinstance(type, VectorType):
-        return read(emit, tensor, ())
-    rank, padding = len(shape_of(tensor.type)), emit.constant(0, element_of(tensor.type))
-    start, map = [emit.index(0)] * rank, AffineMapAttr(AffineMap.identity(rank))
-    return emit.value(
-        vector.TransferReadOp(tensor, start, padding, type, _all_in_bounds(rank), map)
-    )
 
 
 def _reduced(
@@ -77,9 +37,9 @@ def _reduced(
     mask: SSAValue | None,
 ) -> Replacement:
     """`maps` are those of the op's operands, of which the last is the accumulator."""
-    *inputs, total = (IndexedOperand(_to_tensor(emit, v), m) for v, m in zip(op.operands, maps))
+    *inputs, total = (IndexedOperand(to_tensor(emit, v), m) for v, m in zip(op.operands, maps))
     if mask is not None:
-        inputs.append(IndexedOperand(_to_tensor(emit, mask), AffineMap.identity(maps[0].num_dims)))
+        inputs.append(IndexedOperand(to_tensor(emit, mask), AffineMap.identity(maps[0].num_dims)))
     kind = combiner_name(op.kind, op.result.type)
 
     def body(emit: Emitter, elements: Sequence[SSAValue]) -> list[Expr]:
@@ -88,7 +48,7 @@ def _reduced(
             value = emit(elements[-2]).select(value, neutral(kind, value.type))
         return [emit(COMBINERS[kind](elements[-1], value.value))]
 
-    return [_from_tensor(emit, generic(emit, inputs, [total], body)[0], op.result.type)]
+    return [from_tensor(emit, generic(emit, inputs, [total], body)[0], op.result.type)]
 
 
 @COMPOSITE.of(ops.ContractOp)
@@ -111,7 +71,14 @@ def reduce(op: ops.MultiReductionOp, emit: Emitter, mask: SSAValue | None = None
 @COMPOSITE.of(ops.OuterProductOp)
 def outer_product(op: ops.OuterProductOp, emit: Emitter) -> Replacement:
     type = op.result.type
-    rows = tabulate(emit, type, lambda at: lane(emit, op.lhs, at[:1]))
+    rows = op.lhs
+    if shape_of(op.rhs.type):
+        turned = VectorType(type.element_type, type.get_shape()[::-1])
+        swap = {"permutation": DenseArrayBase.from_list(i64, [1, 0])}
+        repeated = emit.value(vector.BroadcastOp(op.lhs, turned))
+        rows = emit.value(
+            TransposeOp.create(operands=[repeated], result_types=[type], properties=swap)
+        )
     columns = emit.value(vector.BroadcastOp(op.rhs, type))
     if op.acc is None:
         return [emit(rows) * columns]

@@ -13,7 +13,7 @@ from silad.lowering.llvm.conversion.walk import RULES
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.structured.expand import _ALL
 from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
-from silad.mlir_dialects.facts.understood import UPSTREAM
+from silad.mlir_dialects.facts.understood import IN_XDSL
 from silad.mlir_dialects.ops.table import FILE_OF
 from silad.mlir_dialects.syntax import table
 from silad.mlir_dialects.syntax.linalg_names import NAMED
@@ -24,9 +24,7 @@ from tests.differential.mlir_ops.probe import ARGUMENTS
 from tests.differential.mlir_ops.probes import PROBES
 from tests.differential.mlir_ops.probes.refused import REFUSED
 
-DIALECTS = UPSTREAM - {"builtin", "ml_program", "tm_tensor"}
-"""Those whose ops we take from xDSL."""
-
+DIALECTS = IN_XDSL - {"builtin"}
 IN_EVERY_BATCH = {"func.return", "tensor.empty"}
 BOOKKEEPING = {"operandSegmentSizes", "linalg.memoized_indexing_maps"}
 WITH_ONE_VALUE = {("ub.poison", "value")}

@@ -31,6 +31,9 @@ def _numbers():
         for name, test in (tests | {"isnormal": _is_normal}).items():
             yield newer(f"{type} -> {mask}", f"%r = math.{name} %a : $a", test, lanewise())
     yield newer("f64 -> f64", "%r = math.erfc %a : f64", math.erfc, lanewise())
+    for name, function in (("maximumnumf", np.fmax), ("minimumnumf", np.fmin)):
+        body = f"%r = arith.{name} %a, %b : f64"
+        yield newer("f64 f64 -> f64", body, function, lanewise(), signed_zeros=False)
     yield newer(
         "f64 -> f64 f64",
         "%r, %s = math.sincos %a fastmath<contract> : f64",
@@ -383,6 +386,48 @@ def _torch():
         )
 
 
+def _butterflies(re, im):
+    first, second = (re + 1j * im).reshape(2, 2, 2).swapaxes(0, 1)
+    turned = second * [1, -1j]
+    whole = np.stack([first + turned, first - turned], 1).ravel()
+    return whole.real, whole.imag
+
+
+def _iree():
+    def body(op, type="f64"):
+        return f"{{ ^bb0(%x: f64, %y: f64): %z = {op} : f64 iree_linalg_ext.yield %z : {type} }}"
+
+    yield newer(
+        "tensor<4xf64> tensor<f64> -> tensor<4xf64> tensor<f64>",
+        f"""%r, %s = iree_linalg_ext.scan dimension(0) inclusive(true) ins(%a : $a)
+          outs(%a, %b : $a, $b) {body("arith.mulf %x, %y")} -> $r, $s""",
+        lambda a, _: (np.cumprod(a), np.prod(a)),
+    )
+    yield newer(
+        "tensor<1x2x3xf64> tensor<2x3xf64> -> tensor<2x3xf64>",
+        f"""%rows = arith.constant dense<1> : tensor<1x2xi32>
+        %r = iree_linalg_ext.scatter dimension_map = [0] unique_indices(false)
+          ins(%a, %rows : $a, tensor<1x2xi32>) outs(%b : $b) {body("arith.addf %x, %y")} -> $r""",
+        lambda a, b: [b[0], b[1] + a[0].sum(0)],
+        signed_zeros=False,
+    )
+    yield newer(
+        "tensor<5xf64> tensor<5xf64> -> tensor<5xf64>",
+        f"""%r = iree_linalg_ext.sort dimension(0) is_stable(true) ins(%a : $a) outs(%b : $b)
+          {body("arith.cmpf olt, %x, %y", "i1")} -> $r""",
+        lambda a, _: np.sort(a),
+    )
+    yield newer(
+        "tensor<8xf64> tensor<8xf64> -> tensor<8xf64> tensor<8xf64>",
+        """%re = arith.constant dense<[1.0, 0.0]> : tensor<2xf32>
+        %im = arith.constant dense<[0.0, -1.0]> : tensor<2xf32>
+        %r, %s = iree_linalg_ext.fft ins(%i2, %re, %im : index, tensor<2xf32>, tensor<2xf32>)
+          outs(%a, %b : $a, $b) : $r, $s""",
+        _butterflies,
+        signed_zeros=False,
+    )
+
+
 def probes():
-    for group in (_numbers, _indices, _forall, _tensors, _packing, _buffers, _torch):
+    for group in (_numbers, _indices, _forall, _tensors, _packing, _buffers, _torch, _iree):
         yield from group()

@@ -47,6 +47,21 @@ def _lanes():
         %r = vector.insertelement %y, %b[%i1 : index] : $b""",
         arrays(a=[0, 2]),
     )
+    yield _probe(
+        "3x2x2 -> 2x1x2",
+        f"%r = vector.extract_strided_slice %a {window} : $a to $r",
+        in_mlir_19=f"%r = vector.extract_strided_slice %a {{{window}}} : $a to $r",
+    )
+    yield newer(
+        _vectors("2 -> 2"),
+        """%cell = memref.alloca() alignment = 32 : memref<1x$a>
+        %r = scf.execute_region -> $r no_inline {
+          vector.store %a, %cell[%i0] : memref<1x$a>, $a
+          %v = vector.load %cell[%i0] alignment = 16 : memref<1x$a>, $a
+          scf.yield %v : $r
+        }""",
+        lambda a: a,
+    )
     body = "%r, %s, %t, %u = vector.to_elements %a : $a"
     yield newer(_vectors("2x2 -> f64 f64 f64 f64"), body, np.ravel)
 

@@ -78,7 +78,7 @@ func.func @unknown(%t: tensor<4xf64>) {
   "test.op"(%t) : (tensor<4xf64>) -> ()
   return
 }
-// CHECK: error: cannot lower test.op on tensors
+// CHECK: error: cannot compile 'test.op' to machine code
 
 // -----
 
