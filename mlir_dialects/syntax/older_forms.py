@@ -62,12 +62,16 @@ def to_tensor(parser: Parser) -> Operation:
     return create(bufferization.ToTensorOp, operands, [tensor], named)
 
 
-def to_buffer(parser: Parser) -> Operation:
+def to_buffer(parser: Parser, name: str = "bufferization.to_buffer") -> Operation:
     operand, named = parser.parse_unresolved_operand(), _flags(parser, "read_only")
     first, second = _types(parser)
     tensor, buffer = (second, first) if isa(first, MemRefType) else (first, second)
     operands = [parser.resolve_operand(operand, tensor)]
-    return _create("bufferization.to_buffer", operands, [buffer], named)
+    return _create(name, operands, [buffer], named)
+
+
+def to_memref(parser: Parser) -> Operation:
+    return to_buffer(parser, "bufferization.to_memref")
 
 
 def materialize(parser: Parser) -> Operation:

@@ -17,7 +17,7 @@ _READERS = {
     "arith.select": "values:select",
     "bufferization.materialize_in_destination": "older_forms:materialize",
     "bufferization.to_buffer": "older_forms:to_buffer",
-    "bufferization.to_memref": "older_forms:to_buffer",
+    "bufferization.to_memref": "older_forms:to_memref",
     "bufferization.to_tensor": "older_forms:to_tensor",
     "linalg.broadcast": "structured:broadcast",
     "linalg.map": "structured:elementwise",

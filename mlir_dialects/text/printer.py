@@ -62,12 +62,13 @@ CUSTOM_FORM_IS_WRONG: dict[str, Callable[[Operation], bool]] = {
     "affine.vector_load": _mixes_dimensions_and_symbols,
     "affine.vector_store": _mixes_dimensions_and_symbols,
     "arith.select": lambda op: op.operands[0].type != i1,
+    "bufferization.to_tensor": lambda op: True,
     "func.func": _declares_attributes_of_values,
     "linalg.generic": lambda op: len(op.results) > 1,
     "linalg.matmul": _has_own_maps,
     "scf.execute_region": lambda op: not op.results,
 }
-"""When xDSL's custom form of an op leaves something out, or says something else."""
+"""When xDSL's custom form of an op leaves something out, says something else, or is too new."""
 
 
 def _needs_generic_form(op: Operation) -> bool:
