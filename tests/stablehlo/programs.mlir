@@ -117,3 +117,14 @@ func.func @digamma(%x: tensor<f64>) -> tensor<f64> {
   %y = chlo.digamma %x : tensor<f64> -> tensor<f64>
   return %y : tensor<f64>
 }
+
+func.func @logaddexp(%a: tensor<f64>, %b: tensor<f64>) -> tensor<f64> {
+  %larger = stablehlo.maximum %a, %b : tensor<f64>
+  %difference = stablehlo.subtract %a, %b : tensor<f64>
+  %distance = stablehlo.abs %difference : tensor<f64>
+  %exponent = stablehlo.negate %distance : tensor<f64>
+  %ratio = stablehlo.exponential %exponent : tensor<f64>
+  %rest = stablehlo.log_plus_one %ratio : tensor<f64>
+  %sum = stablehlo.add %larger, %rest : tensor<f64>
+  return %sum : tensor<f64>
+}

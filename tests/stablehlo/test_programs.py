@@ -89,3 +89,10 @@ def test_digamma_on_both_sides_of_zero(programs):
     digamma, at_half = silad.value_and_grad(programs["digamma"]), -np.euler_gamma - math.log(4)
     assert_allclose(digamma(1.0), (-np.euler_gamma, math.pi**2 / 6), rtol=1e-14)
     assert_allclose(digamma(-0.5), (at_half + 2, math.pi**2 / 2 + 4), rtol=1e-13)
+
+
+def test_logaddexp_is_smooth_at_a_tie(programs):
+    curvature = silad.value_and_grad(silad.grad(programs["logaddexp"]))
+    for a in (-1.0, 0.0, 2.0):
+        share = 1 / (1 + math.exp(-a))
+        assert_allclose(curvature(a, 0.0), (share, share * (1 - share)))
