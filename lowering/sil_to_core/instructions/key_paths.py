@@ -167,7 +167,9 @@ def modify_at(c: Context, root: Item, path: Value) -> Lend:
     return Lend(part, write_back)
 
 
-@function("appending(path:)", on="_AppendKeyPath", when=lambda c, *paths: is_key_path(c.result))
+@function(
+    "appending(path:)", on="_AppendKeyPath", when=lambda c, second, first: is_key_path(c.result)
+)
 def appending(c: Context, second: Value, first: Value) -> Static:
     return Static(_Appended(), c.result, (first, second))
 

@@ -96,7 +96,7 @@ def construct(frame: Frame, op: aggregates.StructOp) -> Value:
 
 
 @lowers_in_library(aggregates.StructExtractOp)
-def extract(frame: Frame, op: aggregates.StructExtractOp) -> Value:
+def extract(frame: Frame, op: aggregates.StructExtractOp) -> Value | Place:
     whole = frame.value(op.operand)
     if whole.type.is_users:
         return plain.struct_extract(frame, op)

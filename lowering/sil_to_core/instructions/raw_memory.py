@@ -100,6 +100,11 @@ def _move(c: Context, target: Value, source: Value, size: Value, is_volatile: Va
     move_bytes(c, target, source, size)
 
 
+def _offset(c: Context, pointer: Value) -> object:
+    """Objects are aligned, so this serves for the tests of alignment and for distances."""
+    return pointer.atoms[1]
+
+
 _ORDERS = ("NoAlias", "FrontToBack", "BackToFront")
 _OF_VALUES: dict[str, Callable[..., object]] = {
     "allocRaw": _allocate,
@@ -111,8 +116,7 @@ _OF_VALUES: dict[str, Callable[..., object]] = {
     **{f"assignCopyArray{order}": partial(_transfer, True, True) for order in _ORDERS},
     "destroyArray": _destroy,
     **dict.fromkeys(("int_memcpy", "int_memmove"), _move),
-    # Objects are aligned, so offsets serve for the tests of alignment and for distances.
-    "ptrtoint": lambda c, pointer: pointer.atoms[1],
+    "ptrtoint": _offset,
 }
 _OF_TYPES: dict[str, Callable[[Type], object]] = {
     "sizeof": lambda type: require_shared_layout(type).size,

@@ -218,7 +218,7 @@ class BlockEmitter(Emitter, ABC):
 
         def reaching(value: SSAValue, node: OpenBlock) -> SSAValue:
             block = value.owner if isinstance(value.owner, Block) else value.owner.parent
-            if block is node.block or block not in self._carried:
+            if block is None or block is node.block or block not in self._carried:
                 return value
             if value not in cells:
                 cells[value] = Cell(leaves[value.type])

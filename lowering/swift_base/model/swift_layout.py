@@ -24,7 +24,7 @@ class SwiftLayout(NamedTuple):
 
 def _in_swift(type: Type) -> SwiftLayout | None:
     """None for what Swift packs in its own way, such as an enum, a string or a closure."""
-    is_number = type.kind is TypeKind.PRIMITIVE and type.leaves in zip(NUMBER_LEAVES)
+    is_number = type.kind is TypeKind.PRIMITIVE and any(type.leaves == (x,) for x in NUMBER_LEAVES)
     if is_number or is_array(type) or (type.kind is TypeKind.CLASS and not type.has_value_deinit):
         return SwiftLayout((0,), LEAF_BYTES[type.leaves[0]], LEAF_BYTES[type.leaves[0]])
     is_vector = type.name.removeprefix("SIMD").isdigit() and not type.is_users

@@ -1,6 +1,7 @@
 """The functions of libm that give a second result through a pointer."""
 
 from xdsl.dialects import arith, math
+from xdsl.dialects.builtin import i64
 
 from ad_dialect.emit import Expr
 from silad.lowering.swift_base.emitters.context import Context
@@ -12,7 +13,7 @@ from silad.lowering.swift_library.numeric.elementary import call_libm
 from silad.lowering.swift_library.numeric.exponents import fraction_and_exponent, whole_and_fraction
 from silad.lowering.swift_library.numeric.special import (
     is_finite,
-    log_gamma,
+    logarithm_of_gamma,
     stopped,
     with_slope_of,
 )
@@ -50,7 +51,7 @@ def significand(c: Context, x: Value, exponent: Value) -> Expr:
 @function("lgamma_r(_:_:)", "lgammaf_r(_:_:)")
 def log_gamma_and_sign(c: Context, x: Value, sign: Value) -> Value:
     both = c.types.tuple(x.type, c.types.int)
-    value, unit = c.emit(lambda call: Context(call).run(log_gamma), [x], both)
+    value, unit = c.emit(lambda call: Context(call).run(logarithm_of_gamma), [x], both)
     _store(c, sign, c(unit))
     return value
 
@@ -71,5 +72,5 @@ def remainder(c: Context, x: Value, y: Value, quotient: Value) -> Expr:
     left = (a < 0).select(-rest, rest)
     bits = (reduced / unit - left / unit).apply(math.RoundOp)
     signed = is_finite(bits).select(((a < 0) ^ (b < 0)).select(-bits, bits), 0)
-    _store(c, quotient, c(arith.FPToSIOp(signed.value, c.types.int.core_types[0])))
+    _store(c, quotient, c(arith.FPToSIOp(signed.value, i64)))
     return with_slope_of(rest, c(x) - ((a - rest) / b).apply(math.RoundOp) * c(y))

@@ -22,8 +22,8 @@ def _outliving(call: BeginApplyOp, end: Operation) -> list[SSAValue]:
     ops = list(ops_from(call.next_op, lambda op: op is end))
     inside = set(ops)
     blocks = dict.fromkeys(target for op in ops for target in op.successors)
-    values = [*(v for op in ops for v in op.results), *(v for block in blocks for v in block.args)]
-    values += call.yielded
+    values: list[SSAValue] = [*call.yielded, *(value for op in ops for value in op.results)]
+    values += (argument for block in blocks for argument in block.args)
     return [value for value in values if any(use.operation not in inside for use in value.uses)]
 
 
