@@ -46,7 +46,7 @@ def _enters_body(jump: cf.BranchOp) -> bool:
     comparison = test.cond.owner if isinstance(test, cf.ConditionalBranchOp) else None
     if not isinstance(comparison, arith.CmpiOp):
         return False
-    given = dict(zip(jump.successor.args, jump.arguments))
+    given = dict[SSAValue, SSAValue](zip(jump.successor.args, jump.arguments))
     start, stop = (constant_value(given.get(x, x)) for x in comparison.operands)
     is_ascending = comparison.predicate.value.data in (_SIGNED_LESS, _SIGNED_AT_MOST)
     return is_ascending and start is not None and stop is not None and start < stop

@@ -6,7 +6,7 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i32, i64
 
 from ad_dialect import runtime as rt
-from ad_dialect.emit import Expr
+from silad.lowering.swift_base.building.bindings import leaf_binding
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function, representation
@@ -109,13 +109,12 @@ def pointer_to_variable(c: Context, name: Value) -> Value:
     destructor = c.b.program.destructor((0,), c.b.location)
     kept = Memory(c.b, type, c.b.value(rt.GlobalOp("swift.getenv", type.stride, destructor)))
     buffers.append(c, kept, copy := concatenate(c, value["some"], "\0"))
-    return c.b.case(c.result, "some", copy, 0)
+    return c.b.case(c.result, "some", copy, 0, leaf_binding("i8"))
 
 
 @function("exit(_:)", "_exit(_:)")
 def exit_(c: Context, status: Value) -> None:
-    wide: Expr = c(arith.ExtSIOp(status.ssa, i64))
-    tell(c, rt.Service.EXIT, wide)
+    tell(c, rt.Service.EXIT, c(arith.ExtSIOp(status.ssa, i64)))
     c.b.terminate(rt.UnreachableOp())
 
 

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import i32, i64
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from ad_dialect.runtime.system import OpenMode
+from silad.lowering.swift_base.building.bindings import binding_of
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Types
@@ -37,7 +38,9 @@ define("==(_:_:)", on="FileHandle", body=lambda c, x, y: c(x).eq(y.ssa))
 
 def _stream(c: Context, file: Expr | int) -> Value:
     """An optional `FILE *`, which points into no object."""
-    return c.b.case(c.result, "some", c.b.null, file)
+    return c.b.case(
+        c.result, "some", c.b.null, file, binding_of(c.result.arguments[0].arguments[0])
+    )
 
 
 def _standard(file: int, handle: str, *globals: str) -> None:
@@ -108,7 +111,9 @@ define("synchronizeFile()", "synchronize()", on="FileHandle", body=lambda c, han
 def _file_of(c: Context, stream: Value) -> Expr:
     if stream.type.name == "Optional":
         c.b.check(c.is_case(stream, "some"), "A pointer is null")
-    return c(c.b.dynamic(stream.atoms[-1]))
+        stream = stream["some"]
+    _, offset, _ = map(c.b.dynamic, stream.atoms)
+    return c(offset)
 
 
 @function("fopen(_:_:)")

@@ -65,7 +65,8 @@ def _shorten(c: Context, count: Value, place: Place, from_end: bool) -> None:
     c.b.check(c(count) >= 0, "Number of elements to remove should be non-negative")
     base, start, end = span(c, place.load())
     edge, steps = (end, -c(count)) if from_end else (start, c(count))
-    cut = c(offset_by(c, *(c.b.make(c.types.int, x) for x in (edge, steps)), place.load()))
+    index, offset = (c.b.make(c.types.int, x) for x in (edge, steps))
+    cut = c(offset_by(c, index, offset, place.load()))
     part = c.b.make(c.types.named("Substring"), base, (start, cut) if from_end else (cut, end))
     place.assign(as_string(c, part) if place.type.name == "String" else part)
 

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import f32, f64, i32, i64
@@ -19,6 +18,7 @@ from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import element, length
 from silad.lowering.swift_library.basics.numbers import bits, is_float, is_integer, is_signed
+from silad.lowering.swift_library.text.properties import is_among
 from silad.lowering.swift_library.text.strings import (
     append,
     as_string,
@@ -76,10 +76,6 @@ def _argument(c: Context, arguments: Value, index: Number) -> Value:
     return element(c, arguments, index).load().as_type(c.types.of(ExistentialType(())))
 
 
-def _is_one_of(unit: Expr, characters: str) -> Expr:
-    return reduce(or_, (unit.eq(ord(character)) for character in characters))
-
-
 def _past(c: Context, text: Value, start: Expr, fits: Callable[[Expr], Expr]) -> Expr:
     """The position of the first byte from `start` on that does not fit."""
     position = c.variable(c.types.int, start)
@@ -94,7 +90,7 @@ def _converted(c: Context, options: Value, is_long: Value, letter: Value, value:
     unit = byte(c, letter, c.b.i64(0))
     for letters in ("@", "feEFgG", "di", "uxXo"):
         is_integer_kind = letters[0] in "du"
-        with c.when(_is_one_of(unit, letters)):
+        with c.when(is_among(unit, letters)):
             specifier = concatenate(c, options, "ll" if is_integer_kind else "", letter)
             for prefix in ("l", "") if is_integer_kind else ("",):
                 with c.when(is_long if prefix else c.b.boolean(True)):
@@ -111,7 +107,7 @@ def _formatted_by_any(c: Context, format: Value, arguments: Value) -> Value:
         percent = _past(c, format, start, lambda unit: unit.ne(ord("%")))
         append(c, text, substring(c, format, start, percent - start))
         c.leave_unless(percent < length(c, format))
-        size = _past(c, format, percent + 1, lambda unit: _is_one_of(unit, "-+ #.0123456789"))
+        size = _past(c, format, percent + 1, lambda unit: is_among(unit, "-+ #.0123456789"))
         last = _past(c, format, size, lambda unit: unit.eq(ord("l")))
         c.b.check(last < length(c, format), "The format ends within a directive")
         position.assign(last + 1)

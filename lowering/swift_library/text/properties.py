@@ -46,7 +46,7 @@ def _first(c: Context, character: Value) -> Expr:
     return scalar_at(c, as_string(c, character), c(c.b.i64(0)))
 
 
-def _is_among(scalar: Expr, members: str) -> Expr:
+def is_among(scalar: Expr, members: str) -> Expr:
     found = scalar.eq(ord(members[0]))
     for member in members[1:]:
         found |= scalar.eq(ord(member))
@@ -81,9 +81,9 @@ _test("isUppercase", Kind.UPPER)
 _test("isLowercase", Kind.LOWER)
 _test("isPunctuation", Kind.PUNCTUATION)
 
-define("isNewline", on="Character", body=lambda c, it: _is_among(_first(c, it), _NEWLINES))
+define("isNewline", on="Character", body=lambda c, it: is_among(_first(c, it), _NEWLINES))
 define(
-    "isWhitespace", on="Character", body=lambda c, it: _is_among(_first(c, it), _SPACES + _NEWLINES)
+    "isWhitespace", on="Character", body=lambda c, it: is_among(_first(c, it), _SPACES + _NEWLINES)
 )
 
 
