@@ -27,6 +27,11 @@ SIL_FLAGS = (
     "-disable-dynamic-actor-isolation",
 )
 
+_TOP_LEVEL_TYPE = re.compile(
+    r"^(?:[@\w]\S* )*?(?:struct|class|enum|protocol|typealias) (\w+)", re.MULTILINE
+)
+_TOP_LEVEL_ALIAS = re.compile(r"^(?:[@\w]\S* )*?typealias .*\n", re.MULTILINE)
+
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "OBJC_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS")
 _SEARCH_OPTIONS = ("-I", "-F", "-isystem", "-iquote", "-idirafter")
 
@@ -144,14 +149,19 @@ def _compile(swiftc: _Swiftc, sources: Sequence[SourceFile], as_script: bool) ->
         ]
         listing = Path(scratch, "dependencies")
         tracking = ("-track-system-dependencies", "-emit-dependencies-path", str(listing))
-        arguments = [word for option in tracking for word in ("-Xfrontend", option)] + inputs
+        options = [word for option in tracking for word in ("-Xfrontend", option)]
 
         modes = [(), ("-parse-as-library",)]
         mode, other_mode = modes if as_script else reversed(modes)
-        done = swiftc.run(*mode, *arguments)
+        done = swiftc.run(*mode, *options, *inputs)
         if done.returncode and _wants_other_mode(done.stderr):
             mode = other_mode
-            done = swiftc.run(*mode, *arguments)
+            done = swiftc.run(*mode, *options, *inputs)
+        if _has_namesakes(done.stdout):
+            inputs = _with_distinct_names(swiftc, sources, inputs, Path(scratch))
+            done = swiftc.run(*mode, *options, *inputs)
+            # swiftc writes out what an alias stands for, so the alias could only hide a type.
+            done.stdout = _TOP_LEVEL_ALIAS.sub("", done.stdout)
         if done.returncode:
             message = done.stderr.strip() or f"swiftc failed with status {done.returncode}"
             raise CompileError(message)
@@ -161,6 +171,25 @@ def _compile(swiftc: _Swiftc, sources: Sequence[SourceFile], as_script: bool) ->
         if before is None or before != _on_disk(swiftc, sources):
             return _Output(sil, None)
         return _Output(sil, _imports(swiftc, listing, inputs, started))
+
+
+def _has_namesakes(sil: str) -> bool:
+    """Whether types that are private to their files have one name."""
+    names = _TOP_LEVEL_TYPE.findall(sil.partition("\nsil_scope ")[0])
+    return len(set(names)) < len(names)
+
+
+def _with_distinct_names(
+    swiftc: _Swiftc, sources: Sequence[SourceFile], inputs: Sequence[str], scratch: Path
+) -> list[str]:
+    from silad.frontends.packages.namesakes import renamed_files
+
+    paths = [swiftc.locate(source.name) for source in sources]
+    texts = renamed_files(paths)
+    return [
+        _copy(SourceFile(source.name, texts[path]), scratch / f"renamed{number}") if path in texts else inputs[number]
+        for number, (source, path) in enumerate(zip(sources, paths))
+    ]
 
 
 def _on_disk(swiftc: _Swiftc, sources: Sequence[SourceFile]) -> list[cache.FileIdentity] | None:
@@ -206,13 +235,14 @@ def _input(source: SourceFile, scratch: Path) -> str:
     """The argument by which swiftc reads a source."""
     path = source.name
     if not path.endswith(".swift"):
-        return _copy_in_lower_case(source, scratch)
+        # swiftc takes `MODEL.SWIFT` for an object file.
+        return _copy(source, scratch)
     # swiftc takes these for an option and a file of options, even after a leading `./`.
     return os.path.abspath(path) if os.path.normpath(path).startswith(("-", "@")) else path
 
 
-def _copy_in_lower_case(source: SourceFile, scratch: Path) -> str:
-    """swiftc takes `MODEL.SWIFT` for an object file. Positions in the copy name the original."""
+def _copy(source: SourceFile, scratch: Path) -> str:
+    """Positions in the copy name the original."""
     name = source.name
     if not name.isprintable() or '"' in name or "\\" in name:
         raise CompileError(f"{name}: error: swiftc needs this name to end in .swift")

@@ -65,19 +65,25 @@ def test_private_types_of_two_files_are_told_apart(two_files):
 @pytest.mark.parametrize(
     ("declarations", "result"),
     [
-        ("private struct S { var a: Double, nFACTOR = 1 }; struct NAME_ { fileprivate var s: S }",
-         "NAME_(s: S(a: x)).s.a"),
-        ("extension Outer { fileprivate struct S: Gain { func gain() -> Double { FACTOR } } }",
-         "x * use(Outer.S())"),
+        ("private struct S { var nFACTOR = FACTOR.0 }; struct NAME_ { fileprivate var s = S() }",
+         "x * NAME_().s.nFACTOR"),
         ("private class S { var gain: Double { FACTOR } }; private class NAME_: S {}",
-         "x * S().gain"),
+         "x * NAME_().gain"),
         ("private protocol S { var k: Double { get } }\n"
          "extension Double: S { fileprivate var k: Double { FACTOR * self } }", "(x as S).k"),
     ],
 )  # fmt: skip
-def test_private_types_that_cannot_be_told_apart_are_refused(two_files, declarations, result):
+def test_private_types_that_other_declarations_name(two_files, declarations, result):
     module = two_files(f"{declarations}\npublic func NAME(_ x: Double) -> Double {{ {result} }}")
-    with pytest.raises(silad.CompileError, match=r"swift:\d+:\d+: .*named '(Outer\.)?S'; rename"):
+    assert [module[name](3.0) for name in ("first", "second")] == [6, 15]
+
+
+def test_private_types_that_are_nested_in_one_type_are_refused(two_files):
+    module = two_files("""
+      extension Outer { fileprivate struct S: Gain { func gain() -> Double { FACTOR } } }
+      public func NAME(_ x: Double) -> Double { x * use(Outer.S()) }
+    """)
+    with pytest.raises(silad.CompileError, match=r"swift:\d+:\d+: .*named 'Outer\.S'; rename"):
         module["second"](3.0)
 
 

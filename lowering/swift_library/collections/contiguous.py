@@ -5,7 +5,7 @@ from ad_dialect.emit import Expr
 from sil_dialect.types import RAW_POINTER
 from silad.lowering.swift_base.building.bindings import pointer_to
 from silad.lowering.swift_base.building.places import Memory, Place
-from silad.lowering.swift_base.emitters.context import Context, Item, Lend
+from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.boundary import ARRAYS
 from silad.lowering.swift_base.model.swift_layout import require_shared_layout
@@ -40,11 +40,6 @@ def _with_count(c: Context, type: Type, pointer: Value, count: Expr) -> Value:
 @function("span", "mutableSpan", on=MUTABLE)
 def span(c: Context, array: Item) -> Value:
     return _with_count(c, c.result, *storage_of(c, array))
-
-
-@function("mutableSpan.read", on=MUTABLE)
-def lend_span(c: Context, array: Item) -> Lend:
-    return Lend(span(c, array))
 
 
 def _parameter(c: Context, body: Value) -> Type:

@@ -71,6 +71,11 @@ def renamed_sources(modules: Sequence[ModuleDescription], headers: Iterable[str]
     return {path: _edited(texts[path], insertions) for path, insertions in edits.items()}
 
 
+def renamed_files(paths: Sequence[str]) -> dict[str, str]:
+    """Likewise for files that make one module."""
+    return renamed_sources([ModuleDescription(name="main", language="swift", sources=tuple(paths))], ())
+
+
 def _read(path: str) -> str:
     return Path(path).read_bytes().decode(errors="surrogateescape")
 

@@ -28,6 +28,8 @@ _OUT_OF_REACH = re.compile(
 """The traps by which silad declines text that Swift can handle."""
 
 _UNREACHABLE = {
+    # It only refuses.
+    "Int.init(bitPattern:)",
     # Gone from the `_Differentiation` of Swift 6.3.
     "transpose(of:)",
     "valueWithDerivative(of:)",
