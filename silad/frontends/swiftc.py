@@ -182,12 +182,14 @@ def _has_namesakes(sil: str) -> bool:
 def _with_distinct_names(
     swiftc: _Swiftc, sources: Sequence[SourceFile], inputs: Sequence[str], scratch: Path
 ) -> list[str]:
-    from silad.frontends.packages.namesakes import renamed_files
+    from silad.frontends.namesakes import renamed_sources
 
     paths = [swiftc.locate(source.name) for source in sources]
-    texts = renamed_files(paths)
+    texts = renamed_sources([paths], ())
     return [
-        _copy(SourceFile(source.name, texts[path]), scratch / f"renamed{number}") if path in texts else inputs[number]
+        _copy(SourceFile(source.name, texts[path]), scratch / f"renamed{number}")
+        if path in texts
+        else inputs[number]
         for number, (source, path) in enumerate(zip(sources, paths))
     ]
 

@@ -55,10 +55,11 @@ class SwiftCompiler:
             roots = read_json(self.overlay)["roots"]
             self.replacements = {root["name"]: root["external-contents"] for root in roots}
         else:
-            from silad.frontends.packages.namesakes import renamed_sources
+            from silad.frontends.namesakes import renamed_sources
 
             stamp.erase()
-            self._replace(renamed_sources(self._modules, headers))
+            swift = [module.sources for module in self._modules if module.language == "swift"]
+            self._replace(renamed_sources(swift, headers))
         try:
             files = [(m.name, file) for m in self._modules for file in self.compile(m)]
         except CompileError:

@@ -1,5 +1,5 @@
 """
-Gives different names to the types of a package that have the same one.
+Gives different names to the types of a program that have the same one.
 
 SIL prints a type without its module or file. So swiftc is shown sources in which a second `Point`
 is `Point$01`, with a type alias that leads other code to it.
@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sil_dialect.typesystem.index import is_standard
-from silad.frontends.packages.description import ModuleDescription
 
 _KINDS = ("struct", "class", "enum", "protocol", "actor")
 _DECLARATION = re.compile(rf"\b(?:{'|'.join(_KINDS)})\s+(\w+)")
@@ -46,10 +45,12 @@ class _Declaration(NamedTuple):
         return self.access.endswith("fileprivate")
 
 
-def renamed_sources(modules: Sequence[ModuleDescription], headers: Iterable[str]) -> dict[str, str]:
-    """The new text of each file that changes. A name stays with the first module that has it."""
-    swift = [module for module in modules if module.language == "swift"]
-    texts = {path: _read(path) for module in swift for path in module.sources}
+def renamed_sources(modules: Sequence[Sequence[str]], headers: Iterable[str]) -> dict[str, str]:
+    """
+    The new text of each file that changes. A module is given as its files, and a name stays with
+    the first that has it.
+    """
+    texts = {path: _read(path) for module in modules for path in module}
     of_c = {name for path in headers for names in _C_TYPE.findall(_read(path)) for name in names}
     files = defaultdict[str, list[str]](list)
     for path, text in texts.items():
@@ -60,7 +61,7 @@ def renamed_sources(modules: Sequence[ModuleDescription], headers: Iterable[str]
     suspects = {path for name in shared for path in files[name]}
     edits = defaultdict[str, list[tuple[int, str]]](list)
     counts = defaultdict[str, int](int)
-    for module in swift:
+    for module in modules:
         for (name, scope), found in _owners(module, texts, suspects, shared).items():
             if name in taken:
                 counts[name] += 1
@@ -71,17 +72,12 @@ def renamed_sources(modules: Sequence[ModuleDescription], headers: Iterable[str]
     return {path: _edited(texts[path], insertions) for path, insertions in edits.items()}
 
 
-def renamed_files(paths: Sequence[str]) -> dict[str, str]:
-    """Likewise for files that make one module."""
-    return renamed_sources([ModuleDescription(name="main", language="swift", sources=tuple(paths))], ())
-
-
 def _read(path: str) -> str:
     return Path(path).read_bytes().decode(errors="surrogateescape")
 
 
 def _owners(
-    module: ModuleDescription, texts: Mapping[str, str], suspects: set[str], names: set[str]
+    module: Sequence[str], texts: Mapping[str, str], suspects: set[str], names: set[str]
 ) -> dict[tuple[str, tuple[str, ...]], list[tuple[str, _Declaration]]]:
     """
     Each type, as its name and the files in which the name means it, with its declarations: `#if`
@@ -89,7 +85,7 @@ def _owners(
     """
     found = [
         (path, declaration)
-        for path in module.sources
+        for path in module
         if path in suspects
         for declaration in _top_level(texts[path])
         if declaration.name.text in names
@@ -98,7 +94,7 @@ def _owners(
     owners = defaultdict[tuple[str, tuple[str, ...]], list[tuple[str, _Declaration]]](list)
     for path, each in sorted(found, key=lambda pair: pair[1].is_private):
         name = each.name.text
-        others = tuple(other for other in module.sources if (other, name) not in private)
+        others = tuple(other for other in module if (other, name) not in private)
         owners[name, (path,) if (path, name) in private else others].append((path, each))
     return owners
 
