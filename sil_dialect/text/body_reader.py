@@ -21,7 +21,7 @@ from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.ops.memory import Storing
+from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.syntax.assembly import assemble, flat_operands
 from sil_dialect.syntax.tokens import Parts
@@ -244,6 +244,8 @@ class BodyReader:
                 return slots[index - 1].value_type
         if isinstance(user, Storing) and index == 0:
             return pointee(user.destination)
+        if isinstance(user, Copying) and index == 0:
+            return type_of(user.destination)
         if isinstance(user, CondBrOp) and index == 0:
             return INT1
         raise VerifyException("'undef' needs a type here")

@@ -11,7 +11,7 @@ from sil_dialect.mangling.symbol import SymbolKind as SymbolKind
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops import calls, literals
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, Table
-from sil_dialect.types import NominalType
+from sil_dialect.types import NominalType, SwiftType
 from silad.lowering.swift_base.source.entities import SILEntities
 from silad.passes.analysis.reachability import reachable
 
@@ -120,16 +120,29 @@ class References:
             case literals.KeypathOp():
                 parts = op.pattern.components
                 return self._named(name for part in parts for name in part.functions.values())
+            case calls.WitnessMethodOp() if self._is_value_type(op.lookup_type):
+                entries = list(self._conformances([op.lookup_type]))
             case calls.ClassMethodOp() | calls.SuperMethodOp() | calls.WitnessMethodOp():
                 entries = self._table_entries[op.member.identifier, op.member.accessor]
             case calls.CallInstruction():
                 # The library calls back through the conformances of its generic arguments.
-                types = (part for type in op.generic_arguments for part in type.walk())
-                paths = (type.path for type in types if isinstance(type, NominalType))
-                entries = [entry for path in paths for entry in self._table_entries[path]]
+                entries = list(self._conformances(op.generic_arguments))
             case _:
                 pass
         return self._named(entry.function.string_value() for entry in entries if entry.function)
+
+    def _is_value_type(self, type: SwiftType) -> bool:
+        """Whether it is known in full, and so cannot have inherited a conformance."""
+        return type.is_concrete and self._source.context.kind(type) in ("struct", "enum")
+
+    def _conformances(self, types: Iterable[SwiftType]) -> Iterator[MethodEntryOp]:
+        """The witnesses of these types and of those within them, but not of those around them."""
+        for type in types:
+            if isinstance(type, NominalType):
+                yield from self._table_entries[type.path]
+                yield from self._conformances(type.substitutions.values())
+            else:
+                yield from self._conformances(type.children)
 
     def _named(self, symbols: Iterable[str]) -> Iterator[FuncOp]:
         functions = self._source.functions
