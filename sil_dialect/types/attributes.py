@@ -57,6 +57,8 @@ class KeyPathComponent(NamedTuple):
     """The symbols of its "getter", "setter", "id" and so on."""
     indices: tuple[int, ...] = ()
     """For a subscript, the positions of its arguments among the operands."""
+    identity: str = ""
+    """The function or member by which a computed one is compared."""
 
 
 @interned
@@ -75,5 +77,6 @@ class KeyPathPattern(Spelled):
             functions = dict(re.findall(r"(\w+) @([\w$]+) :", part))
             kind = next(iter(part.split()), "")
             indices = tuple(map(int, re.findall(r"%\$(\d+) :", part)))
-            found.append(KeyPathComponent(kind, member and member[1], functions, indices))
+            identity = "".join(re.findall(r" id ([#@].*?) : ", part)[:1])
+            found.append(KeyPathComponent(kind, member and member[1], functions, indices, identity))
         return tuple(found)

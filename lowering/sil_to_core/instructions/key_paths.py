@@ -174,14 +174,25 @@ def appending(c: Context, second: Value, first: Value) -> Static:
     return Static(_Appended(), c.result, (first, second))
 
 
-def _identity(path: Static) -> object:
-    head = path.head
-    if not isinstance(head, _Literal) or path.parts or head.generics:
-        raise Unsupported(
-            "comparing a generic or appended key path, or a subscript, is not supported"
-        )
-    components = head.pattern.components
-    return path.type.arguments, [(x.kind, x.member, x.functions.get("getter")) for x in components]
+def _all_steps(path: Static | None) -> list[Step]:
+    if path is None:
+        raise Unsupported("comparing a key path that is appended at run time is not supported")
+    if isinstance(path.head, _Literal):
+        return path.head.steps(path)
+    return [step for part in path.parts for step in _all_steps(part.static)]
+
+
+def _outline(path: Static) -> object:
+    """All that tells two key paths apart but the values of their indices."""
+    return path.type.arguments, [
+        (step.key, step.component.identity or step.component.kind, [x.type for x in step.indices])
+        for step in _all_steps(path)
+    ]
+
+
+@function("hash(into:)", on=KEY_PATHS)
+def hash_path(c: Context, hasher: Place, path: Value) -> None:
+    """A program has few key paths, so they may all collide."""
 
 
 @function("==(_:_:)", on=KEY_PATHS)
@@ -190,7 +201,14 @@ def equals(c: Context, first: Value, second: Value) -> Value:
 
 
 def _equals(c: Context, first: Static, second: Value) -> Value:
-    def compare(inner: Context, other: Static) -> bool:
-        return _identity(first) == _identity(other)
+    def compare(inner: Context, other: Static, known: Value) -> bool:
+        assert known.static is not None
+        if _outline(known.static) != _outline(other):
+            return False
+        for one, another in zip(_all_steps(known.static), _all_steps(other)):
+            for x, y in zip(one.indices, another.indices):
+                with inner.unless(inner.method(x.type, "Equatable.==", x, y, result=c.result)):
+                    inner.returns(False)
+        return True
 
-    return _along(c, second, compare, result=c.result)
+    return _along(c, second, compare, Value(first.type, (first,)), result=c.result)

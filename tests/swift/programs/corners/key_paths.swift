@@ -83,3 +83,11 @@ public func erased(_ x: Double, _ y: Double) -> Double {
   let any: AnyKeyPath = paths[2]
   return sum * (room[keyPath: any] as! Double) + (x[keyPath: any] == nil ? 1 : 0)
 }
+
+public func comparedAndHashed(_ x: Double, _ y: Double) -> Double {
+  var h = house(x, y), rates: [WritableKeyPath<House, Double>: Double] = [:]
+  for i in [0, 1, 1] { rates[\.rooms[i].heat, default: 1] *= y }
+  rates[(\House.rooms[0]).appending(path: \.heat)]! += x
+  for (path, rate) in rates { h[keyPath: path] *= rate }
+  return h.rooms[0].heat * h.rooms[1].heat
+}

@@ -128,3 +128,38 @@ public func nestedAndGeneric(_ x: Double, _ y: Double) -> Double {
   tenant.lease = nil
   return sum * ledger.total
 }
+
+enum Holding: ~Copyable { case nothing, rented(Lease) }
+func peek(_ holding: borrowing Holding) -> Double {
+  switch holding {
+  case .rented(let lease): lease.yearly()
+  case .nothing: 0
+  }
+}
+func rent(_ lease: borrowing Lease?) -> Double {
+  switch lease {
+  case .some(let held): held.rent
+  case .none: 0
+  }
+}
+
+public func onlyBorrowed(_ x: Double, _ y: Double) -> Double {
+  let ledger = Ledger(), tenant = Tenant(Lease(rent: x, ledger: ledger))
+  var holding = Holding.rented(Lease(rent: y, ledger: ledger))
+  var spare: Lease? = Lease(rent: x * y, ledger: ledger)
+  var sum = peek(holding) + rent(tenant.lease) + rent(spare)
+  tenant.lease?.raise(y)
+  spare?.raise(x)
+  sum += tenant.lease?.rent ?? 0
+  sum += tenant.lease!.rent
+  switch holding {
+  case .rented(let lease): sum *= lease.rent
+  case .nothing: break
+  }
+  let look = { tenant.lease == nil ? 0 : rent(tenant.lease) }
+  sum += peek(holding) * look() * rent(spare) * ledger.total
+  holding = .nothing
+  sum *= ledger.total
+  if let taken = spare.take() { sum += taken.end() }
+  return sum * ledger.total * rent(tenant.lease)
+}
