@@ -67,4 +67,4 @@ class ChooseOneSide(RewritePattern):
         Rewriter.replace_op(larger, (), [chosen(Emitter.before(larger), larger, *larger.operands)])
         emit = Emitter.before(op)
         opposite = emit.value(hlo.NegateOp.create(operands=[op.operand], result_types=[type]))
-        rewriter.replace_op(op, (), [chosen(emit, difference, op.operand, opposite)])
+        rewriter.replace(op, (), [chosen(emit, difference, op.operand, opposite)])

@@ -4,13 +4,13 @@ import re
 import sys
 import time
 
-from tests.stablehlo.against_jax import arithmetic, structure
+from tests.stablehlo.against_jax import arithmetic, attributes, structure
 from tests.stablehlo.against_jax.comparison import compare
 
 
 def main(pattern: str = "") -> int:
     failures = 0
-    for probe in (*arithmetic.PROBES, *structure.PROBES):
+    for probe in (*arithmetic.PROBES, *structure.PROBES, *attributes.PROBES):
         if not re.search(pattern, probe.name):
             continue
         start = time.process_time()
