@@ -246,6 +246,8 @@ class BodyReader:
             return pointee(user.destination)
         if isinstance(user, Copying) and index == 0:
             return type_of(user.destination)
+        if isinstance(user, Copying) and index == 0:
+            return type_of(user.destination)
         if isinstance(user, CondBrOp) and index == 0:
             return INT1
         raise VerifyException("'undef' needs a type here")
