@@ -1,7 +1,9 @@
 """The syntax that most ops share: `%a, %b, keyword = value {attributes} : types`."""
 
 from collections.abc import Callable, Collection, Sequence
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, i64
 from xdsl.dialects.utils import EnumAttribute
@@ -10,14 +12,15 @@ from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
-from silad.mlir_dialects.stablehlo.attributes import integers, parse_integers
+from silad.mlir_dialects.stablehlo.attributes import Integers, integers, parse_integers
 from silad.mlir_dialects.stablehlo.types import is_static
 
 Properties = dict[str, Attribute]
 Signature = tuple[Sequence[Attribute], Sequence[Attribute]]
 
 
-class Clause(NamedTuple):
+@dataclass(frozen=True)
+class Clause:
     """`keyword = value`, which stands for a property."""
 
     keyword: str
@@ -27,22 +30,30 @@ class Clause(NamedTuple):
 
 
 def list_clause(keyword: str, property: str) -> Clause:
-    return Clause(
-        keyword, property, lambda p: integers(parse_integers(p)), lambda a: f"{[*a.get_values()]}"
-    )
+    def parse(parser: Parser) -> Attribute:
+        return integers(parse_integers(parser))
+
+    def text(value: Integers) -> str:
+        return str(list(value.get_values()))
+
+    return Clause(keyword, property, parse, text)
 
 
 def number_clause(keyword: str, property: str) -> Clause:
-    return Clause(
-        keyword,
-        property,
-        lambda p: IntegerAttr(p.parse_integer(), i64),
-        lambda a: f"{a.value.data}",
-    )
+    def parse(parser: Parser) -> Attribute:
+        return IntegerAttr(parser.parse_integer(), i64)
+
+    def text(value: IntegerAttr) -> str:
+        return str(value.value.data)
+
+    return Clause(keyword, property, parse, text)
 
 
 def enum_clause(keyword: str, property: str, kind: type[EnumAttribute[Any]]) -> Clause:
-    return Clause(keyword, property, lambda p: kind.new(kind.parse_parameter(p)), lambda a: a.data)
+    def parse(parser: Parser) -> Attribute:
+        return kind.new(kind.parse_parameter(parser))
+
+    return Clause(keyword, property, parse, attrgetter("data"))
 
 
 def parse_operands(parser: Parser) -> list[UnresolvedOperand]:

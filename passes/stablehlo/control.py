@@ -102,8 +102,8 @@ class _Loop:
             state[position] = scalar(emit.index_cast(count, first.type))
             return self.step(emit, state)
 
-        bounds = (emit.index_cast(bound, INDEX) for bound in (first, last))
-        state = self.state(emit.loop(*bounds, body, self.passed(emit, self.initial)).results)
+        start, stop = emit.index_cast(first, INDEX), emit.index_cast(last, INDEX)
+        state = self.state(emit.loop(start, stop, body, self.passed(emit, self.initial)).results)
         state[position] = scalar(first.apply(arith.MaxSIOp, last).value)
         return state
 

@@ -4,7 +4,6 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import (
     AnyFloat,
     BytesAttr,
-    ComplexType,
     DenseIntOrFPElementsAttr,
     IntegerType,
     TensorType,
@@ -22,8 +21,9 @@ from silad.passes.stablehlo.arrays import signless
 
 
 def number(emit: Emitter, value: float, type: Attribute) -> SSAValue:
-    if isinstance(type, ComplexType):
-        return create(emit, *(emit.constant(x, part_of(type)) for x in (value, 0)), type)
+    if kind_of(type) == Kind.COMPLEX:
+        part = part_of(type)
+        return create(emit, emit.constant(value, part), emit.constant(0, part), type)
     return emit.constant(value, type)
 
 

@@ -67,13 +67,14 @@ def _function(kind: type[ElementwiseOp]) -> Callable[[Formula], Formula]:
     return register
 
 
-def _either(
-    condition: Expr, then: Callable[..., Expr], otherwise: Callable[..., Expr], *arguments: Expr
-) -> Expr:
+_Side = Callable[[Expr, Expr], Expr]
+
+
+def _either(condition: Expr, then: _Side, otherwise: _Side, x: Expr, y: Expr) -> Expr:
     """Computes only the side that is taken."""
 
-    def side(compute: Callable[..., Expr]) -> Callable[[Emitter], list[Expr]]:
-        return lambda emit: [compute(*map(emit, arguments))]
+    def side(compute: _Side) -> Callable[[Emitter], list[Expr]]:
+        return lambda emit: [compute(emit(x), emit(y))]
 
     return condition.emit(condition.emit.branch(condition, side(then), side(otherwise))[0])
 
