@@ -20,6 +20,9 @@ from silad.lowering.swift_toolchain.printing import Toolchain, find_toolchain
 from silad.lowering.swift_toolchain.splitting import Part
 from silad.lowering.swift_toolchain.stamps import note_request
 
+_MOST_FILES = 4
+"""Each new toolchain, and each release of silad, may leave one behind."""
+
 _SCHEMA = "CREATE TABLE parts (kind TEXT, name TEXT, text BLOB)"
 _INDEX = "CREATE INDEX by_name ON parts (kind, name)"
 
@@ -79,6 +82,9 @@ def _save(database: sqlite3.Connection, path: Path) -> None:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
+        by_age = sorted(path.parent.glob("swift-*.library"), key=os.path.getmtime, reverse=True)
+        for old in by_age[_MOST_FILES:]:
+            old.unlink(missing_ok=True)
 
 
 def _path(toolchain: Toolchain) -> Path | None:

@@ -1,11 +1,13 @@
 """Whether compiled code that was kept would still come out of the toolchain that is on PATH."""
 
-_asked: set[bool] = set()
-"""Has an entry once this process has asked for the library, whether or not there was one."""
+from threading import Event
+
+_asked = Event()
+"""Set once this process has asked for the library, whether or not there was one."""
 
 
 def note_request() -> None:
-    _asked.add(True)
+    _asked.set()
 
 
 def _identity() -> object:
@@ -19,7 +21,7 @@ def _identity() -> object:
 
 def stamp() -> object:
     """For what has just been compiled. `None` if no toolchain had a say in it."""
-    return _identity() if _asked else None
+    return _identity() if _asked.is_set() else None
 
 
 def is_current(stamp: object) -> bool:

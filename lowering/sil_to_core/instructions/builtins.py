@@ -67,6 +67,13 @@ def _hint(b: ValueBuilder, *values: Value) -> Sequence[Value]:
     return values[:1]
 
 
+def _always(result: object) -> Callable[..., object]:
+    def give(b: ValueBuilder, *values: Value) -> object:
+        return result
+
+    return give
+
+
 def _is_same_type(b: ValueBuilder, first: Value, second: Value) -> object:
     return on_scalars(b, "cmp_eq", (first.ssa, second.ssa), i1)
 
@@ -103,10 +110,9 @@ _BUILTINS: dict[str, Callable[..., object]] = {
     "autoDiffProjectTopLevelSubcontext": tapes.top_level,
     "autoDiffAllocateSubcontextWithType": tapes.subcontext,
     **dict.fromkeys(("int_expect", "assumeNonNegative", "onFastPath"), _hint),
-    "assume": lambda b, condition: None,
-    "assert_configuration": lambda b: _DEBUG_BUILD,
-    "int_is_constant": lambda b, value: False,
-    "isConcrete": lambda b, type: False,
+    "assume": _always(None),
+    "assert_configuration": _always(_DEBUG_BUILD),
+    **dict.fromkeys(("int_is_constant", "isConcrete"), _always(False)),
     "is_same_metatype": _is_same_type,
     "extractelement": _lane,
     "insertelement": _with_lane,

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Expr, constant_value
 from silad.lowering.swift_base.building.builder import ValueBuilder
@@ -37,9 +38,9 @@ _OPERATIONS: dict[str, Callable[..., Operation]] = {
     "int_ceil": math.CeilOp,
     "int_copysign": math.CopySignOp,
     "int_cos": math.CosOp,
-    "int_ctlz": lambda x, zero_is_poison: math.CountLeadingZerosOp(x),
+    "int_ctlz": math.CountLeadingZerosOp,
     "int_ctpop": math.CtPopOp,
-    "int_cttz": lambda x, zero_is_poison: math.CountTrailingZerosOp(x),
+    "int_cttz": math.CountTrailingZerosOp,
     "int_exp": math.ExpOp,
     "int_exp2": math.Exp2Op,
     "int_fabs": math.AbsFOp,
@@ -75,14 +76,14 @@ _FOLDED: dict[str, Callable[..., int]] = {
         for name in ("lt", "le", "gt", "ge")
     },
     **dict.fromkeys(("sext", "trunc", "zext"), operator.pos),
-    "and": operator.and_,
-    "or": operator.or_,
+    "and": int.__and__,
+    "or": int.__or__,
 }
 _UNSIGNED = ("cmp_u", "zext", "uadd", "usub", "umul")
 
 
 def _width(value: SSAValue) -> int:
-    assert isinstance(value.type, IntegerType)
+    assert isa(value.type, IntegerType)
     return value.type.bitwidth
 
 
@@ -105,6 +106,9 @@ def on_scalars(
     operation = operation.removesuffix("OrBitCast")
     if operation in _FOLDED and (numbers := _constants(operation, operands)):
         return b.constant(int(_FOLDED[operation](*numbers)), type)
+    if operation in ("int_ctlz", "int_cttz"):
+        # The second operand lets LLVM assume that the first is not zero.
+        operands = operands[:1]
     if operation in _OPERATIONS:
         return b.value(_OPERATIONS[operation](*operands))
     if operation in _CONVERSIONS:

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from sil_dialect.mangling.symbol import readable_name
 from silad.lowering.sil_to_core.walk.frame import Frame, Handler, Meaning, handler_of
 from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 
 _HANDLERS: dict[type[Operation], Callable[[Frame, Any], Meaning | None]] = {}
@@ -25,11 +26,15 @@ def lowers_in_library(*ops: type[Operation]) -> Callable[[Handler], Handler]:
     return register
 
 
+def _described(type: Type) -> str:
+    return "a closure" if type.kind is TypeKind.FUNCTION else str(type)
+
+
 class MissingFunction(Unsupported):
     """Names the library function that the program calls, and the first cause within it."""
 
     def __init__(self, call: Call, symbol: str, cause: Exception | str = ""):
-        types = ", ".join(str(argument.type) for argument in call.arguments)
+        types = ", ".join(_described(argument.type) for argument in call.arguments)
         self.cause: str = str(cause)
         if isinstance(cause, MissingFunction):
             self.cause = cause.cause or f"it calls '{cause.name}'"
