@@ -33,7 +33,9 @@ def toolchain_table(receiver: Type, protocol: str) -> WitnessTableOp | None:
     if receiver.is_own or not isinstance(receiver.swift, NominalType):
         return None
     library = receiver.table.source.library.require()
-    return library and library.witness_table(receiver.swift.path, protocol)
+    # Foundation's SIL is not read, and its `CGFloat` is a `Double` in all but name.
+    is_double = receiver.name == "CGFloat" and protocol.endswith("FloatingPoint")
+    return library and library.witness_table("Double" if is_double else receiver.path, protocol)
 
 
 def makes_unmodelled_view(call: Call, name: str) -> bool:

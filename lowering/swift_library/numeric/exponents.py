@@ -30,6 +30,8 @@ def _power_of_two(c: Context, power: Expr, like: Value) -> Expr:
     "ldexpf(_:_:)",
     "scalbn(_:_:)",
     "scalbnf(_:_:)",
+    "scalbln(_:_:)",
+    "scalblnf(_:_:)",
     when=lambda c, x, _: is_float(x.type),
 )
 def scaled(c: Context, x: Value, exponent: Value) -> Expr:

@@ -45,7 +45,7 @@ def complementary_error(c: Context, x: Value) -> Expr:
     return with_slope_of(call_libm(c, "erfc", stopped(c, x)), -c(x).apply(math.ErfOp))
 
 
-@function("lgamma(_:)", "lgammaf(_:)", when=takes_floats)
+@function("lgamma(_:)", "lgammaf(_:)", "gamma(_:)", "gammaf(_:)", when=takes_floats)
 def logarithm_of_gamma(c: Context, x: Value) -> object:
     """One overload also gives the sign of the gamma function."""
     fixed = stopped(c, x)

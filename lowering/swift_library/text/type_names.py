@@ -35,4 +35,4 @@ def type_name(c: Context, type: Type, qualified: bool) -> str:
         return name
     if swift.parent:
         return f"{type_name(c, c.types.of(swift.parent), True)}.{name}"
-    return f"{_users_module(c, swift.identifier) if type.is_users else 'Swift'}.{name}"
+    return f"{_users_module(c, swift.identifier) if type.is_own else 'Swift'}.{name}"

@@ -1,6 +1,6 @@
 // What the uses share.
 
-import Glibc
+import Foundation
 import _Differentiation
 
 /// Depends on each element, and on their order.
