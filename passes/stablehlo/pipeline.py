@@ -38,18 +38,16 @@ def lower_stablehlo(module: ModuleOp) -> None:
     """Imports nothing for a module that has none."""
     if not any(map(is_stablehlo, module.walk())):
         return
-    from silad.mlir_dialects.stablehlo.elementwise import AbsOp
-    from silad.passes.rewriting import rewrite_ops
     from silad.passes.routines.library import Library
     from silad.passes.stablehlo.calls import inline_calls
-    from silad.passes.stablehlo.logaddexp import ChooseOneSide
+    from silad.passes.stablehlo.kinks import remove_kinks
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
     from silad.passes.stablehlo.walk import Walk
 
     register_lowerings()
     refuse_what_cannot_be_lowered(module)
     inline_calls(module)
-    rewrite_ops([op for op in module.walk() if isinstance(op, AbsOp)], [ChooseOneSide()])
+    remove_kinks(module)
     library = Library(module)
     for op in list(module.ops):
         if is_stablehlo(op):

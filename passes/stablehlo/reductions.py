@@ -6,7 +6,7 @@ from math import prod
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import Emitter
-from silad.mlir_dialects.stablehlo.elementwise import AddOp, MaximumOp, MinimumOp
+from silad.mlir_dialects.stablehlo.elementwise import AddOp, MaximumOp, MinimumOp, MultiplyOp
 from silad.mlir_dialects.stablehlo.reductions import (
     ReduceOp,
     ReduceWindowOp,
@@ -30,7 +30,7 @@ from silad.passes.stablehlo.arrays import (
     transposed,
 )
 from silad.passes.stablehlo.loops import Output, ScalarPoint, empty, structured
-from silad.passes.stablehlo.numbers import accumulator, converted
+from silad.passes.stablehlo.numbers import accumulator, converted, number
 from silad.passes.stablehlo.slices import padded
 from silad.passes.stablehlo.storage import converted_array, tensor_of
 from silad.passes.stablehlo.table import lowers
@@ -156,9 +156,13 @@ def reduce_window(op: ReduceWindowOp, walk: Walk) -> list[Array]:
     box = tuple(axis.size for axis in window)
     reducer = _Reducer(op, walk, prod(box))
     combine = reducer.keep_first if reducer.is_extremum else reducer.combine
+    fillers = [walk.scalar(initial) for initial in op.init_values]
+    if (operation := only_operation(op.body)) in (AddOp, MultiplyOp):
+        # XLA skips the padding, so that an initial value counts once even if it is no identity.
+        fillers = [number(emit, int(operation is MultiplyOp), fillers[0].type)]
     inputs = [
-        under_window(emit, walk.computed(input), walk.scalar(initial), window)
-        for input, initial in zip(op.inputs, op.init_values)
+        under_window(emit, walk.computed(input), filler, window)
+        for input, filler in zip(op.inputs, fillers)
     ]
 
     def body(point: Point, index: Index, running: Sequence[SSAValue]) -> Sequence[SSAValue]:

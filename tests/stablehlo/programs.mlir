@@ -128,3 +128,14 @@ func.func @logaddexp(%a: tensor<f64>, %b: tensor<f64>) -> tensor<f64> {
   %sum = stablehlo.add %larger, %rest : tensor<f64>
   return %sum : tensor<f64>
 }
+
+// |x + ix|² + |x|²
+func.func @squared_sizes(%x: tensor<f64>) -> tensor<f64> {
+  %z = stablehlo.complex %x, %x : tensor<complex<f64>>
+  %modulus = stablehlo.abs %z : (tensor<complex<f64>>) -> tensor<f64>
+  %first = stablehlo.multiply %modulus, %modulus : tensor<f64>
+  %size = stablehlo.abs %x : tensor<f64>
+  %second = chlo.square %size : tensor<f64> -> tensor<f64>
+  %sum = stablehlo.add %first, %second : tensor<f64>
+  return %sum : tensor<f64>
+}

@@ -96,3 +96,8 @@ def test_logaddexp_is_smooth_at_a_tie(programs):
     for a in (-1.0, 0.0, 2.0):
         share = 1 / (1 + math.exp(-a))
         assert_allclose(curvature(a, 0.0), (share, share * (1 - share)))
+
+
+def test_a_squared_size_is_smooth_at_zero(programs):
+    curvature = silad.value_and_grad(silad.grad(programs["squared_sizes"]))
+    assert [curvature(x) for x in (0.0, -2.0)] == [(0, 6), (-12, 6)]

@@ -290,6 +290,12 @@ PROBES = [
         (normal(2, 4, 7), normal(6, 2, 3)),
     ),
     Probe("pooling", pooling, (normal(3, 5, 6),)),
+    Probe(
+        "pooling-from-no-identity",
+        lambda x: [lax.reduce_window(x, 3.0, op, (3,), (1,), "SAME") for op in (lax.add, lax.mul)],
+        (normal(9),),
+        False,
+    ),
     Probe("pooling-ties", pooling, (TIED,)),
     Probe("pooling-gradient", pooling_gradient, (TIED,)),
     Probe("scan-small", scan, (normal(5, 2), normal(2, 2))),
