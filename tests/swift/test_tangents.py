@@ -32,7 +32,7 @@ for f in [%s] {
 }
 """
 
-SAMPLE_VALUES = "byPoses byRenamedArray byWrapped byInstances byOwnSum byTokens erasedPullbacks"
+SAMPLE_VALUES = "bySlice byWrapped byInstances byOwnSum byToken erasedPullbacks"
 SAMPLE_SLOPES = "chain offTheSphere caught caughtInPlace fromNumber"
 IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 VALUES = list(FUNCTIONS) if IS_LONG else SAMPLE_VALUES.split()
@@ -78,6 +78,17 @@ def test_both_modes(name: str):
 def test_differential_keeps_what_an_instance_held():
     # 2.5 s² t at (2, 3), along (1, 0) and (0, 2).
     assert load("storage")["keptDifferential"](2.0) == 30 + 20
+
+
+def test_gradient_of_a_pullback_by_an_array():
+    source = """
+    import _Differentiation
+    func slope(_ x: Double) -> Double {
+      let back = pullback(at: [x, 2]) { (s: [Double]) -> Double in s[0] * s[1] }
+      return gradient(at: x) { back($0).base[0] }
+    }
+    """
+    assert silad.loads(source, "swift")["slope"](3.0) == 2.0
 
 
 def test_one_instance_twice_traps():

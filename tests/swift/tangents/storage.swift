@@ -204,3 +204,19 @@ func powers(_ x: Double) -> [Double] { [x, x * x] }
 }
 
 public func fromNumber(_ x: Double, _ y: Double) -> Double { powers(x * y)[1] }
+
+extension ArraySlice: @retroactive Differentiable where Element == Double {
+  public typealias TangentVector = [Double].TangentVector
+  public mutating func move(by step: TangentVector) {
+    for (i, delta) in zip(indices, step.base) { self[i] += delta }
+  }
+}
+func ends(_ s: ArraySlice<Double>) -> Double { s.first! * s.last! }
+@derivative(of: ends) func endsRule(_ s: ArraySlice<Double>) -> (value: Double, pullback: (Double) -> [Double].TangentVector) {
+  (ends(s), { .init([$0 * s.last!, $0 * s.first!]) })
+}
+
+public func bySlice(_ x: Double, _ y: Double) -> Double {
+  let g = gradient(at: [9, x, y, 9][1..<3]) { ends($0) * ends($0) }.base
+  return g[0] + 2 * g[1] + Double(g.count)
+}

@@ -17,6 +17,7 @@ from sil_dialect.ops import calls, casts, lifetimes
 from sil_dialect.ops.literals import FunctionReference, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.self_order import moves_self
 from sil_dialect.types import (
     AddressType,
     BoxType,
@@ -142,9 +143,19 @@ class HiddenEffects:
         pointers = (f for f in self._functions.values() if f.function_type.representation == "c")
         return found + [f for f in pointers if not f.is_declaration]
 
+    def reabstracts(self, op: calls.PartialApplyOp) -> bool:
+        """Whether it only wraps its one argument in a thunk with other conventions."""
+        callee = self._functions.get(called_symbol(op) or "")
+        if callee is None or moves_self(op):
+            return False
+        return "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
+
     def _candidates(self, value: SSAValue) -> list[FuncOp]:
         found: list[FuncOp] = []
         while isinstance(value.owner, _SAME_FUNCTION):
+            if isinstance(value.owner, calls.PartialApplyOp) and self.reabstracts(value.owner):
+                value = value.owner.arguments[0]
+                continue
             for captured in value.owner.operands[1:]:
                 if isinstance(captured.type, FunctionType):
                     found += self._closures

@@ -9,7 +9,6 @@ from sil_dialect.ops.aggregates import DestructureTupleOp
 from sil_dialect.ops.calls import ApplyOp, PartialApplyOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
-from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType
 from silad.passes.sil.closures import SAME_CLOSURE
 from silad.passes.sil.differentiation.context.state import TransformState
@@ -27,19 +26,11 @@ def is_bundle(value: SSAValue) -> bool:
     return function_type(value).bundle_kind() == "differentiable"
 
 
-def _is_reabstraction(state: TransformState, op: PartialApplyOp) -> bool:
-    """Whether it only wraps its one argument in a thunk with other conventions."""
-    callee = state.functions.get(called_symbol(op) or "")
-    if callee is None or moves_self(op):
-        return False
-    return "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
-
-
 def origin_of(state: TransformState, value: SSAValue) -> Origin:
     applications: list[PartialApplyOp] = []
     while not is_bundle(value):
         op = value.owner
-        if isinstance(op, PartialApplyOp) and _is_reabstraction(state, op):
+        if isinstance(op, PartialApplyOp) and state.effects.reabstracts(op):
             value = op.arguments[0]
         elif isinstance(op, PartialApplyOp):
             applications.insert(0, op)
