@@ -150,7 +150,10 @@ class _ModuleReader:
         names = type_names(header) if isinstance(header, FuncOp) else {}
         try:
             return TypeParser(Cursor(self._text, offset, item.end), lookup, names).sil_type()
-        except VerifyException as error:
+        except (SyntaxFault, VerifyException) as error:
+            if self._is_lenient:
+                # Nothing declares this type, so what holds it is refused where it is used.
+                return NominalType("Unreadable")
             raise SyntaxFault(offset, str(error)) from None
 
     def _entity(self, item: Item) -> Entity | None:

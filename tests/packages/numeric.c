@@ -76,6 +76,33 @@ double applied(double (*f)(double), double x) { return f(x) * (*f)(2); }
 // libm has a function of this name.
 double y1(double x) { return applied(square, x); }
 
+struct Spring { char name; double k, *rest; };
+
+Spring *spring_new(double k) {
+  Spring *spring = calloc(1, sizeof(Spring));
+  spring->k = k * sizeof *spring;
+  *(spring->rest = malloc(sizeof(double))) = 0.5;
+  return spring;
+}
+
+static double energy(const void *context, double x) {
+  const Spring *spring = context;
+  return spring->k * square(x - *spring->rest);
+}
+
+double spring_energy(const Spring *spring, double x) { return energy(spring, x); }
+
+void spring_free(Spring *spring) {
+  free(spring->rest);
+  free(spring);
+}
+
+double stacked(double x, int n) {
+  double powers[n + 1][2];
+  for (int i = 0; i <= n; i++) powers[i][1] = i ? powers[i - 1][1] * x : 1;
+  return powers[n][1] + sum((Vec){x, x}, (Vec){1, 2}).y;
+}
+
 double punned(double x) {
   return x + *(long *)&x;
 }

@@ -38,6 +38,11 @@ CALLS = {
         "determinant(&(struct Affine){{{x, 1}, {2, x}}, {x, 0}, 3})",
     ),
     "memory": ("scratch(x, 4)",) * 2,
+    "handles": (
+        "let s = spring_new(x); let e = spring_energy(s, x); spring_free(s); return e",
+        "spring_energy(spring_new(x), x)",
+    ),
+    "lengths": ("stacked(x, 3)",) * 2,
     "gotos": ("jumps(x)",) * 2,
     "wrapping": ("integers(x, 100, true)",) * 2,
     "callbacks": ("applied({ $0 * $0 * $0 }, x) + y1(x)", "8 * x * x * x + y1(x)"),

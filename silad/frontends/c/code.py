@@ -36,7 +36,7 @@ class Code:
     def __init__(self, structs: Structs, position: Position | None):
         self.lines: list[str] = []
         self.position = position
-        self._structs = structs
+        self.structs = structs
         self._names = 0
 
     def add(self, line: str) -> None:
@@ -64,7 +64,7 @@ class Code:
     def zero(self, type: CType) -> str:
         match type.kind:
             case Kind.STRUCT:
-                fields = self._structs.fields[type.swift].items()
+                fields = self.structs.fields[type.swift].items()
                 values = (f"`{name}`: {self.zero_of_field(field)}" for name, field in fields)
                 return f"{type.swift}({', '.join(values)})"
             case Kind.POINTER:
@@ -115,8 +115,8 @@ class Code:
 
     def moved(self, pointer: Value, count: Value, sign: str = "+") -> Value:
         target = pointer.type.parts[0]
-        if target.kind in (Kind.VOID, Kind.FUNCTION):
-            raise Untranslatable("arithmetic on a pointer to void")
+        if target.kind in (Kind.VOID, Kind.FUNCTION) or target.cells == 0:
+            raise Untranslatable("arithmetic on a pointer to what has no fixed size")
         scale = "" if target.cells == 1 else f" &* {target.cells}"
         steps = self.let(INT, self.convert(count, INT).text + scale)
         return self.let(pointer.type, f"{pointer.text}! {sign} {steps.text}")
@@ -127,11 +127,11 @@ class Code:
         return Location(target, pointer.text + suffix, is_in_memory=True)
 
     def member(self, whole: Location, name: str) -> Location:
-        type = self._structs.fields[whole.type.swift][name]
+        type = self.structs.fields[whole.type.swift][name]
         return Location(type, f"{whole.text}.`{name}`", whole.is_in_memory, is_field=True)
 
     def members(self, whole: Location) -> list[Location]:
-        return [self.member(whole, name) for name in self._structs.fields[whole.type.swift]]
+        return [self.member(whole, name) for name in self.structs.fields[whole.type.swift]]
 
     def element(self, array: Location, index: Value) -> Location:
         first = Value(self.address(array).text, pointer_to(array.type.parts[0]))

@@ -93,8 +93,7 @@ class Expressions(ABC):
                 return self.call(node, type)
             case "UnaryExprOrTypeTraitExpr" if node["name"] == "sizeof":
                 sized = self.types.of(operands[0]) if operands else self.types.of(node, "argType")
-                size = f"MemoryLayout<{sized.cell.swift}>.stride &* {sized.cells}"
-                return code.convert(code.let(INT, size), type)
+                return code.let(type, str(code.structs.size(sized)))
             case "StmtExpr":
                 *first, last = children(operands[0])
                 for statement in first:
@@ -230,7 +229,7 @@ class Expressions(ABC):
                 return code.member(self.temporary(operands[0]), node["name"])
             case "MemberExpr":
                 return code.member(self.location(operands[0], is_read_only), node["name"])
-            case "CompoundLiteralExpr":
+            case "CompoundLiteralExpr" | "MaterializeTemporaryExpr":
                 return self.temporary(operands[0])
             case "StringLiteral" | "PredefinedExpr":
                 raise Untranslatable("a string")

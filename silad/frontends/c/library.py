@@ -47,7 +47,7 @@ def call_library(
         case "malloc" | "calloc":
             cell = _cell(result)
             size = " &* ".join(c.value_as(each, INT).text for each in arguments)
-            count = code.let(INT, f"({size}) / MemoryLayout<{cell.swift}>.stride").text
+            count = code.let(INT, f"({size}) / {code.structs.size(cell)}").text
             pointer = code.let(result, f".allocate(capacity: {count})")
             code.add(f"{pointer.text}!.initialize(repeating: {code.zero(cell)}, count: {count})")
             return pointer
@@ -75,7 +75,7 @@ def _typed(c: Expressions, argument: Node) -> Value:
 def _fill(c: Expressions, name: str, arguments: Sequence[Node]) -> Value:
     code, target = c.code, _typed(c, arguments[0])
     cell, size = _cell(target.type), c.value_as(arguments[2], INT).text
-    stride = f"MemoryLayout<{cell.swift}>.stride"
+    stride = code.structs.size(cell)
     code.add(f'precondition({size} % {stride} == 0, "{name} of a part of a value")')
     count = code.let(INT, f"{size} / {stride}").text
     if name == "memset":

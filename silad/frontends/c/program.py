@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from silad.frontends.c.code import Code, Location, Value, as_imported, reinterpreted
 from silad.frontends.c.library import call_library
-from silad.frontends.c.statements import Statements, holds_array, listed
+from silad.frontends.c.patterns import is_address_of, literal_numbers, named_function, root
+from silad.frontends.c.statements import Statements, holds_array
 from silad.frontends.c.syntax_tree import (
     Node,
     TranslationUnit,
@@ -21,7 +21,7 @@ from silad.frontends.c.syntax_tree import (
     walk,
     without_parentheses,
 )
-from silad.frontends.c.types import CType, Kind, Structs, Types, pointer_to
+from silad.frontends.c.types import INT, CType, Kind, Structs, Types, pointer_to
 from silad.lowering.swift_base.model.unsupported import REFUSED
 
 _IMPORTED = re.compile(
@@ -110,8 +110,15 @@ class _Translator(Statements):
         self._head = Code(program.structs, position)
         self._locals: dict[str, Location] = {}
         self._statics: dict[str, Node] = {}
+        self._automatic = {
+            node["id"]
+            for node in walk(self._node)
+            if node.get("kind") == "VarDecl"
+            and node is not self._node
+            and "storageClass" not in node
+        }
         self._addressed = {
-            _root(children(node)[0]) for node in walk(self._node) if _is_address_of(node)
+            root(children(node)[0]) for node in walk(self._node) if is_address_of(node)
         }
 
     def refuse(self, construct: Untranslatable) -> None:
@@ -157,7 +164,7 @@ class _Translator(Statements):
         type, code = self.types.of(self._node), self.code
         keyword, cells = "let" if type.cell.is_const else "var", f"[{type.cell.swift}]"
         initializer = children(self._node)[0] if "init" in self._node else None
-        if initializer and (numbers := _literal_numbers(initializer, type)):
+        if initializer and (numbers := literal_numbers(initializer, type)):
             code.add(f"{keyword} {name}: {cells} = [{', '.join(numbers)}]")
             return code.lines
         try:
@@ -230,9 +237,33 @@ class _Translator(Statements):
         if storage == "static":
             self._statics[declaration["id"]] = declaration
             return
-        place = self._local(declaration["id"], self.types.of(declaration))
+        type = self.types.of(declaration)
+        if type.cells == 0:
+            return self._declare_of_variable_length(declaration, type)
+        place = self._local(declaration["id"], type)
         if "init" in declaration:
             self._assign(place, children(declaration)[0])
+
+    def _declare_of_variable_length(self, declaration: Node, type: CType) -> None:
+        """clang gives the length only as a part of the type's spelling."""
+        code, name = self.code, self.code.fresh("v")
+        length = re.search(r"\[([\w +*-]+)\]", declaration["type"]["qualType"])
+        variables = [each for each in walk(self._node) if each.get("kind", "").endswith("VarDecl")]
+
+        def operand(word: re.Match[str]) -> str:
+            meant = [each for each in variables if each.get("name") == word[0]]
+            if len(meant) != 1 or self.types.of(meant[0]).kind is not Kind.INTEGER:
+                raise Untranslatable("an array of this length")
+            return code.convert(code.load(self.variable(meant[0], True)), INT).text
+
+        if length is None or re.search(r"\b\d+[a-zA-Z]|\+\+|--|(^|[-+*] )[-+*]", length[1]):
+            raise Untranslatable("an array of this length")
+        count = re.sub(r"[A-Za-z_]\w*", operand, length[1])
+        self._head.add(f"var {name}: {pointer_to(type).swift} = nil")
+        self._head.add(f"defer {{ {name}?.deallocate() }}")
+        code.add(f"{name}?.deallocate()")
+        code.add(f"{name} = .allocate(capacity: ({count}) * {type.parts[0].cells})")
+        self._locals[declaration["id"]] = Location(type, name, is_in_memory=True)
 
     def temporary(self, initializer: Node) -> Location:
         key = initializer["id"]
@@ -247,8 +278,8 @@ class _Translator(Statements):
     def variable(self, declaration: Node, is_read_only: bool) -> Location:
         if place := self._locals.get(declaration["id"]):
             return place
-        # That of a local whose declaration was refused is refused here too.
-        self.types.of(declaration)
+        if declaration["id"] in self._automatic:
+            raise Untranslatable(f"the variable '{declaration['name']}'")
         static = self._statics.get(declaration["id"])
         found = Definition(self._unit, static) if static else None
         if not (found := found or self._program.resolve(self._unit, declaration["name"])):
@@ -276,7 +307,7 @@ class _Translator(Statements):
 
     def call(self, node: Node, result: CType) -> Value:
         callee, *arguments = children(node)
-        named = _named_function(callee)
+        named = named_function(callee)
         if named is None:
             pointer = self.value(callee)
             function, (result, *parameters) = f"{pointer.text}!", pointer.type.parts[0].parts
@@ -315,38 +346,3 @@ def _clear(code: Code, place: Location) -> None:
         code.add(f"{place.text}.initialize(repeating: {zero}, count: {place.type.cells})")
     else:
         code.add(f"{place.text} = {zero}")
-
-
-def _is_address_of(node: Node) -> bool:
-    return node.get("kind") == "UnaryOperator" and node["opcode"] == "&"
-
-
-def _root(node: Node) -> str:
-    """The key of the local of which an lvalue is a part, if any."""
-    while (node := without_parentheses(node))["kind"] == "MemberExpr" and not node["isArrow"]:
-        node = children(node)[0]
-    if node["kind"] == "CompoundLiteralExpr":
-        return children(node)[0]["id"]
-    return node.get("referencedDecl", node)["id"]
-
-
-def _named_function(callee: Node) -> Node | None:
-    while (callee := without_parentheses(callee))["kind"] == "ImplicitCastExpr":
-        callee = children(callee)[0]
-    declaration: Node = callee.get("referencedDecl", {})
-    return declaration if declaration.get("kind") == "FunctionDecl" else None
-
-
-def _literal_numbers(initializer: Node, type: CType) -> list[str] | None:
-    """A table of plain numbers is an array literal, which compiles far sooner than statements."""
-    if type.kind is not Kind.ARRAY or type.parts[0].swift != "Double" or "value" in initializer:
-        return None
-    numbers: list[str] = []
-    with suppress(KeyError):
-        for item in listed(initializer):
-            is_negative = item.get("opcode") == "-" and item["kind"] == "UnaryOperator"
-            literal = children(item)[0] if is_negative else item
-            if literal["kind"] != "FloatingLiteral":
-                return None
-            numbers.append("-" * is_negative + float(literal["value"]).hex())
-    return numbers + ["0"] * (type.length - len(numbers))

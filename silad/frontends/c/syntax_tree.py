@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 Node = dict[str, Any]
 
+_WRAPPERS = ("ParenExpr", "ConstantExpr", "ExprWithCleanups")
+
 
 class Position(NamedTuple):
     file: str
@@ -38,7 +40,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def without_parentheses(node: Node) -> Node:
-    while node["kind"] in ("ParenExpr", "ConstantExpr") or node.get("opcode") == "__extension__":
+    while node["kind"] in _WRAPPERS or node.get("opcode") == "__extension__":
         node = children(node)[0]
     return node
 

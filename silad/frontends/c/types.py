@@ -13,6 +13,7 @@ from silad.frontends.c.syntax_tree import (
     children,
     has_attribute,
     position_of,
+    walk,
 )
 
 
@@ -87,19 +88,26 @@ _IGNORED = re.compile(
 _BASE = re.compile(r"([\w ]*)(.*)")
 _STAR = re.compile(r"\*( *const\b)?( *_Nonnull\b)?")
 _MAX_IMPORTED_LENGTH = 4096
+_SIZES = {"Bool": 1, "CChar": 1, "Int8": 1, "Int16": 2, "Int32": 4, "Float": 4}
+_LAYOUT_ATTRIBUTES = ("AlignedAttr", "PackedAttr", "MaxFieldAlignmentAttr")
 
 
 def pointer_to(target: CType, is_optional: bool = True) -> CType:
     if target.kind is Kind.FUNCTION:
         swift, imported = f"({target.swift})", f"({target.imported})"
     else:
-        swift = f"UnsafeMutablePointer<{'UInt8' if target == VOID else target.cell.swift}>"
+        swift = "UnsafeMutable" + (
+            "RawPointer" if target == VOID else f"Pointer<{target.cell.swift}>"
+        )
         prefix = "Unsafe" if target.cell.is_const else "UnsafeMutable"
         imported = prefix + ("RawPointer" if target == VOID else f"Pointer<{target.imported}>")
     return CType(Kind.POINTER, f"{swift}?", imported + "?" * is_optional, (target,))
 
 
 def _array_of(element: CType, length: int) -> CType:
+    """A length of zero is one that only a run decides."""
+    if element.cells == 0:
+        raise Untranslatable("an array of arrays of variable length")
     count = length if length <= _MAX_IMPORTED_LENGTH else 0
     imported = f"({', '.join([element.imported] * count)})"
     return CType(Kind.ARRAY, imported, imported, (element,), length)
@@ -119,8 +127,28 @@ class Structs:
     def __init__(self) -> None:
         self.fields: dict[str, dict[str, CType]] = {}
         self.enums: dict[str, CType] = {}
+        self.irregular: set[str] = set()
+        """The structs whose layout an attribute changes."""
         self.names: dict[object, str] = {}
         """By where it is defined, since files may give one name to different structs."""
+
+    def size(self, type: CType) -> int:
+        """As `sizeof` gives it. silad lays values out in a way of its own."""
+        return self._layout(type)[0]
+
+    def _layout(self, type: CType) -> tuple[int, int]:
+        """The size and the alignment."""
+        if type.cells == 0 or type.swift in self.irregular or type.kind is Kind.VOID:
+            raise Untranslatable("the size of this type")
+        if type.kind is Kind.ARRAY:
+            size, alignment = self._layout(type.cell)
+            return size * type.cells, alignment
+        if type.kind is not Kind.STRUCT:
+            return (_SIZES.get(type.swift.removeprefix("U"), 8),) * 2
+        end, widest = 0, 1
+        for size, alignment in map(self._layout, self.fields[type.swift].values()):
+            end, widest = end + -end % alignment + size, max(widest, alignment)
+        return end + -end % widest, widest
 
     def declarations(self) -> list[str]:
         members = {f"`{name}`": {"rawValue": raw} for name, raw in self.enums.items()} | self.fields
@@ -171,8 +199,9 @@ class Types:
         if star := _STAR.match(declarator):
             pointer = replace(pointer_to(type, is_optional=not star[2]), is_const=bool(star[1]))
             return self._derive(pointer, declarator[star.end() :], spelling)
-        if found := re.fullmatch(r"(.*)\[(\d*)\]", declarator):
-            return self._derive(_array_of(type, int(found[2] or 0)), found[1], spelling)
+        if found := re.fullmatch(r"(.*)\[([^][]*)\]", declarator):
+            length = int(found[2]) if found[2].isdigit() else 0
+            return self._derive(_array_of(type, length), found[1], spelling)
         if found := re.fullmatch(r"\((\*[^()]*)\)", declarator):
             return self._derive(type, found[1], spelling)
         if found := re.fullmatch(r"(\(\*[^()]*\))?\(([^()]+)\)", declarator):
@@ -204,6 +233,8 @@ class Types:
         if key not in names:
             is_taken = f"`{name}`" in names.values()
             swift = names[key] = f"`{name}_{len(names)}`" if is_taken else f"`{name}`"
+            if any(each.get("kind") in _LAYOUT_ATTRIBUTES for each in walk(node)):
+                self._structs.irregular.add(swift)
             known = {*self._structs.fields}, {*names}
             try:
                 members = (member for member in children(node) if member["kind"] == "FieldDecl")
