@@ -70,3 +70,18 @@ def gamma(c: Context, x: Value) -> Expr:
 @function("lround(_:)", "lroundf(_:)", "llround(_:)", when=takes_floats)
 def nearest_integer(c: Context, x: Value) -> Expr:
     return call_libm(c, "llround", stopped(c, x), result=c.result.core_types[0])
+
+
+def _whole(name: str, leaf: str) -> None:
+    def is_from_c(c: Context, x: Value) -> bool:
+        """Swift has an `ilogb` of its own, which gives an `Int`."""
+        return is_float(x.type) and c.result.leaves == (leaf,)
+
+    @function(f"{name}(_:)", f"{name}f(_:)", when=is_from_c)
+    def whole(c: Context, x: Value) -> Expr:
+        return call_libm(c, name, stopped(c, x), result=c.result.core_types[0])
+
+
+_whole("ilogb", "i32")
+_whole("lrint", "i64")
+_whole("llrint", "i64")
