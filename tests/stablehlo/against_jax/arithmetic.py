@@ -63,7 +63,7 @@ def on_floats(x, y):
 
 
 def on_complex(z, w):
-    unary = applying(f"{SMOOTH} {ON_UNIT} abs real imag conj sign")
+    unary = applying(f"{SMOOTH} {ON_UNIT} abs real imag conj")
     return (
         unary(z),
         applying("add sub mul div pow eq ne")(z, w),
@@ -177,6 +177,7 @@ PROBES = [
         (normal(9), np.arange(20, dtype=np.uint32).reshape(10, 2) * 12345678),
         False,
     ),
+    Probe("complex-sign", lax.sign, (normal(9, dtype=complex) * np.arange(9),), False),
     Probe("random", random_numbers, (KEY,), False),
     Probe(
         "random-reparameterized",
