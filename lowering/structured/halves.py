@@ -145,8 +145,9 @@ def truncate(op: arith.TruncFOp, emit: Emitter) -> Replacement:
 
 
 def _as_integers(elements: DenseIntOrFPElementsAttr) -> DenseIntOrFPElementsAttr:
-    kind = VectorType if isinstance(elements.type, VectorType) else TensorType
-    return DenseIntOrFPElementsAttr(kind(i16, elements.get_shape()), elements.data)
+    shape, is_vector = elements.get_shape(), isinstance(elements.type, VectorType)
+    type = VectorType(i16, shape) if is_vector else TensorType(i16, shape)
+    return DenseIntOrFPElementsAttr(type, elements.data)
 
 
 @_CONVERSIONS.of(arith.ConstantOp)

@@ -225,7 +225,7 @@ class ReallocOp(CompositeOp):
     def verify_(self) -> None:
         for type in (self.source.type, self.result.type):
             is_plain = isa(type, MemRefType) and isinstance(type.layout, NoneAttr)
-            require(is_plain and type.get_num_dims() == 1, "one axis and no layout")
+            require(is_plain and len(shape_of(type)) == 1, "one axis and no layout")
         require_values_for(self.result.type.get_shape(), self.operands[1:])
 
 

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 
 class CompositeOp(IRDLOperation, ABC):
@@ -60,7 +61,7 @@ def parse_numbers(parser: Parser, delimiter: Parser.Delimiter) -> tuple[Attribut
 
 
 def require_results_for(outputs: Sequence[SSAValue], op: IRDLOperation) -> None:
-    tensors = tuple(output.type for output in outputs if isinstance(output.type, TensorType))
+    tensors = tuple(output.type for output in outputs if isa(output.type, TensorType))
     require(op.result_types == tensors, "a result for each output that is a tensor")
 
 

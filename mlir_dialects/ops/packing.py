@@ -47,7 +47,7 @@ class Relayout(CompositeOp, ABC):
 
     def outer_axes(self, rank: int) -> Sequence[int]:
         """For each outer axis of the packed array, the plain one whose tiles it counts."""
-        return (self.outer_dims_perm and self.outer_dims_perm.get_values()) or range(rank)
+        return self.outer_dims_perm.get_values() if self.outer_dims_perm else range(rank)
 
     def verify_layout(self, plain: SSAValue, packed: SSAValue, tiles: Sequence[SSAValue]) -> None:
         shape, tiled = shape_of(plain.type), self.inner_dims_pos.get_values()

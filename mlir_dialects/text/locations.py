@@ -29,7 +29,7 @@ class LocationParser(ConstantParser):
         aliases = self.__dict__["_location_aliases"] = dict[str, LocationAttr]()
         here = self.pos
         for definition in _ALIAS.finditer(self.lexer.input.content):
-            if self.lexer.input.content[definition.start() - 1] == "\n":
+            if self.lexer.input.content[definition.start() - 1].isspace():
                 self._resume_from(definition.end())
                 aliases[definition[1]] = self.parse_optional_location() or UnknownLoc()
         self._resume_from(here)

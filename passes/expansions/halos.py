@@ -31,8 +31,9 @@ def _first_value(index: SSAValue) -> int | None:
     owner = index.owner
     if isinstance(owner, Block):
         loop = owner.parent_op()
-        is_counter = isinstance(loop, scf.ForOp) and index is owner.args[0]
-        start = constant_value(loop.lb) if is_counter else None
+        if not isinstance(loop, scf.ForOp) or index is not owner.args[0]:
+            return None
+        start = constant_value(loop.lb)
         return None if start is None else int(start)
     if isinstance(owner, arith.AddiOp) and (shift := constant_value(owner.rhs)) is not None:
         start = _first_value(owner.lhs)
