@@ -13,14 +13,17 @@ _DEFINITION = re.compile(
 _SYMBOL = re.compile(r'(?:"[^"]*"|[^"@])*+@("[^"]*"|[^\s:]+)')
 _SCOPE = re.compile(rf"\d+ \{{ (?P<position>{SWIFT_POSITION}) parent @(?P<symbol>\S+)")
 _COMMENT_LINE = re.compile(r"^[ \t]*//.*\n", re.MULTILINE)
-_UNNEEDED = re.compile(r"^(?:@\w+(?:\(.*\))?\s|\w+ )*(?:import|typealias) .*\n", re.MULTILINE)
-"""swiftc writes out what a type alias stands for, so the alias could only hide a type."""
+_IMPORT_OR_ALIAS = re.compile(
+    r"^(?:@\w+(?:\(.*\))?\s|\w+ )*(?:import |typealias ([\w$]+<?)).*\n", re.MULTILINE
+)
 _TYPE = re.compile(
     r"^(?:@[\w.]+(?:\(.*?\))? |\w+ )*?(?:struct|class|enum|protocol|actor) ([\w$]+)", re.MULTILINE
 )
 _FORMAL_TYPE = re.compile(r'#[^\s:"]+ ?: [^"\n]*')
 _QUALIFIED = re.compile(r"(?<![\w.#])(\w+)\.([\w$]+)")
 _WITNESS = re.compile(r"\[(?:reverse|forward|linear|normal)\] .*?@\S+")
+_WITNESS_KEYWORD = "sil_differentiability_witness"
+_DERIVATIVE = re.compile(r"^  (jvp|vjp): .*\n", re.MULTILINE)
 _UNUSED = ("sil_property", "sil_default_override_table", "sil_coverage_map")
 
 
@@ -51,7 +54,7 @@ def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
         text = _COMMENT_LINE.sub("", file).removeprefix("sil_stage raw")
         text = _FORMAL_TYPE.sub(lambda formal: _without_modules(formal[0], homes), text)
         found = list(_DEFINITION.finditer(text))
-        declarations.append(_UNNEEDED.sub("", text[: found[0].start() if found else None]).strip())
+        declarations.append(text[: found[0].start() if found else None])
         for name in _TYPE.findall(declarations[-1]):
             if name in homes:
                 raise Namesake(name)
@@ -60,11 +63,37 @@ def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
             earlier = kept.get(definition.key)
             if earlier is None or earlier.completeness < definition.completeness:
                 kept[definition.key] = definition
+            if earlier and definition.key.startswith(_WITNESS_KEYWORD):
+                kept[definition.key].text = _with_both_derivatives(
+                    kept[definition.key].text, earlier.text + definition.text
+                )
     entries = [f"{root}_main" for root in roots if f"sil {root}_main" in kept]
     if len(entries) == 1 and "sil main" not in kept:
         entry = kept[f"sil {entries[0]}"]
         entry.text = entry.text.replace(f"@{entries[0]} ", "@main ")
-    return "\n".join((*declarations, *(definition.text for definition in kept.values()), ""))
+    head = _without_aliases("\n".join(declarations), homes)
+    return "\n".join((head, *(definition.text for definition in kept.values()), ""))
+
+
+def _without_aliases(declarations: str, types: Collection[str]) -> str:
+    """
+    An alias could hide another module's type. swiftc writes out what it stands for, except that it
+    may name an extension after a generic one.
+    """
+    extended = set(re.findall(r"\bextension ([\w$]+)", declarations))
+
+    def needed(line: re.Match[str]) -> str:
+        name, bracket, _ = (line[1] or "").partition("<")
+        return line[0] if bracket and name in extended and name not in types else ""
+
+    return _IMPORT_OR_ALIAS.sub(needed, declarations)
+
+
+def _with_both_derivatives(witness: str, copies: str) -> str:
+    """One file may register the JVP of a function, and another its VJP."""
+    lines = {line[1]: line[0] for line in _DERIVATIVE.finditer(copies)}
+    header = witness.partition("\n")[0]
+    return f"{header}\n{''.join(sorted(lines.values()))}}}" if lines else witness
 
 
 def _without_modules(formal_type: str, homes: Mapping[str, str]) -> str:
@@ -90,7 +119,7 @@ def _name(keyword: str, header: str) -> str | None:
     """`None` for a table, which belongs to one file."""
     if keyword in ("sil", "sil_global"):
         return found[1] if (found := _SYMBOL.match(header)) else None
-    if keyword == "sil_differentiability_witness":
+    if keyword == _WITNESS_KEYWORD:
         return found[0] if (found := _WITNESS.search(header)) else None
     # Each file that uses the conformance of a C type has a copy.
     return header if header.startswith("shared ") else None
@@ -98,6 +127,5 @@ def _name(keyword: str, header: str) -> str | None:
 
 def _completeness(definition: re.Match[str]) -> int:
     if definition["body"] is not None:
-        is_witness = definition["keyword"] == "sil_differentiability_witness"
-        return 2 + (definition["body"].count("\n") if is_witness else 0)
+        return 2
     return 0 if "_external " in definition["header"].partition("@")[0] else 1

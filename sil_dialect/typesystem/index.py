@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
 from sil_dialect.declarations.ops import (
@@ -186,8 +187,20 @@ class Index:
         if not isinstance(op, TypeDeclOp | AliasDeclOp):
             return
         self._added.append(op)
-        name = op.identifier.data.split(".")[0]
+        self._place(op)
+        if isinstance(op, AliasDeclOp) and op.generic_names:
+            extended = self.root.nested.get(op.identifier.data)
+            if extended and extended.op is None:
+                for extension in self.root.nested.pop(op.identifier.data).bodies:
+                    self._place(extension)
+
+    def _place(self, op: TypeDeclOp | AliasDeclOp) -> None:
         extends = isinstance(op, TypeDeclOp) and op.kind.data == "extension"
+        # swiftc names an extension after a generic alias, if the source does.
+        for alias in self.root.aliases.get(op.identifier.data, ()) if extends else ():
+            if alias.generic_names and isinstance(alias.type, NominalType):
+                op.identifier = StringAttr(alias.type.path)
+        name = op.identifier.data.split(".")[0]
         if self.is_shadowed(name) if extends else is_standard(name):
             self.root.child(SHADOWING).add(op, is_own=True)
         else:

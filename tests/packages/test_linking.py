@@ -52,6 +52,7 @@ SOURCES = {
         public func same(_ x: Double) -> Double { x }
         """,
     "Sources/Flat/More.swift": """
+        import _Differentiation
         private struct Helper { var q: Float, p: Double }
         public func tripled(_ x: Double) -> Double { Helper(q: 1, p: 3 * x).p }
         @usableFromInline struct Box {
@@ -65,6 +66,18 @@ SOURCES = {
           #else
           x
           #endif
+        }
+        public struct Wrap<T> { var v: T }
+        extension Aliased: Shape where T == Double {
+          struct Inner { var k: T }
+          public static var order: Double { 0 }
+          public func area(_ t: Double) -> Double { v * Inner(k: t).k }
+        }
+        public typealias Aliased<T> = Wrap<T>
+        func aliased(_ x: Double) -> Double { ((Wrap(v: x) as Any) as? any Shape)?.area(x) ?? 0 }
+        @derivative(of: rough)
+        public func forward(_ x: Double) -> (value: Double, differential: (Double) -> Double) {
+          (x, { 43 * $0 })
         }
         public actor Unreached { var n = 0; func f() async { n += 1 } }
         """,
@@ -169,6 +182,7 @@ def module(package):
         ("registered", 12, 45),
         ("existentials", 3 + 9 + 18, 1 + 6 + 12),
         ("local", 9, 6),
+        ("aliased", 9, 6),
         ("scripted", 21, 7),
         ("Flat.same", 3, 1),
         ("Deep.same", 6, 2),
@@ -190,6 +204,11 @@ def test_only_what_is_reached_is_read(package):
     read = [symbol for symbol, function in functions.items() if function.is_loaded]
     assert any("currentGain" in symbol for symbol in read)
     assert not any("area" in symbol or "disturb" in symbol for symbol in read)
+
+
+def test_derivatives_that_are_registered_in_two_modules(module):
+    assert silad.jvp(module["rough"], (1.0,), (1.0,)) == (1, 43)
+    assert silad.grad(module["rough"])(1.0) == 42
 
 
 def test_names(module):
