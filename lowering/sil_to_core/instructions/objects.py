@@ -144,6 +144,8 @@ def project_error(frame: Frame, op: existentials.ProjectExistentialBoxOp) -> Pla
 def open_(frame: Frame, op: existentials.Opening) -> Meaning:
     b, type, meaning = frame.b, frame.type(op.result.type), frame.meanings[op.operand]
     value = meaning.load() if isinstance(meaning, Place) else frame.value(op.operand)
+    if not type.opened:
+        return meaning
     is_metatype = isinstance(op, existentials.OpenExistentialMetatypeOp)
     frame.opened[type.opened[0]] = value.ssa if is_metatype else b.tag_of(value.ssa)
     if isinstance(meaning, Place):

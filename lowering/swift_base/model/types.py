@@ -386,4 +386,12 @@ def _plain(swift: sil.SwiftType) -> sil.SwiftType:
         return sil.NominalType("InlineArray", swift.arguments)
     if isinstance(swift, sil.MetatypeType):
         return sil.MetatypeType(_plain(swift.instance), None, swift.existential)
-    return swift
+    # In Swift 6 a key path is an `any KeyPath & Sendable`, which is opened before each use.
+    existential = swift.existential if isinstance(swift, sil.OpenedType) else swift
+    match existential.members if isinstance(existential, sil.ExistentialType) else ():
+        case (sil.NominalType(name, (_, *_)) as path, sil.NominalType("Sendable")) if name.endswith(
+            "KeyPath"
+        ):
+            return path
+        case _:
+            return swift
