@@ -4,11 +4,12 @@ from abc import ABC
 from typing import ClassVar, Self
 
 from xdsl.dialects.arith import FastMathFlagsAttr, boolLike, floatingPointLike, signlessIntegerLike
-from xdsl.dialects.builtin import ComplexType, IndexType, IntegerType
+from xdsl.dialects.builtin import ComplexType, IndexType, IntegerAttr, IntegerType
 from xdsl.irdl import VarConstraint, base, irdl_op_definition, operand_def, prop_def, result_def
 from xdsl.parser import Parser
 from xdsl.utils.type import get_element_type_or_self
 
+from silad.mlir_dialects.facts.kinds import ROUNDINGS
 from silad.mlir_dialects.facts.shaped import mask_type
 from silad.mlir_dialects.ops.composite import CompositeOp, require
 
@@ -22,16 +23,31 @@ class _OnFloats(CompositeOp, ABC):
     fastmath = prop_def(FastMathFlagsAttr, default_value=FastMathFlagsAttr("none"))
 
 
-@irdl_op_definition
-class ConvertFOp(_OnFloats):
-    """Between two types of one width."""
-
-    name = "arith.convertf"
-
+class ConvertF(_OnFloats, ABC):
     result = result_def(floatingPointLike)
 
     def verify_(self) -> None:
         require(mask_type(self.operand.type) == mask_type(self.result.type), "one shape")
+
+
+@irdl_op_definition
+class ConvertFOp(ConvertF):
+    """Between two types of one width."""
+
+    name = "arith.convertf"
+
+
+@irdl_op_definition
+class DirectedTruncFOp(ConvertF):
+    """xDSL's op of this name rounds to the nearest even, and this one in any other way."""
+
+    name = "arith.truncf"
+
+    roundingmode = prop_def(IntegerAttr)
+
+    def verify_(self) -> None:
+        super().verify_()
+        require(0 < self.roundingmode.value.data < len(ROUNDINGS), "a known rounding mode")
 
 
 @irdl_op_definition

@@ -1,14 +1,15 @@
 """The words that MLIR lets stand before the attributes of an op, and that xDSL lacks."""
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, i32
+from xdsl.dialects.builtin import IntegerAttr, i32
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
+
+from silad.mlir_dialects.facts.kinds import ROUNDINGS
 
 ROUNDING = "roundingmode"
 TO_NEAREST_EVEN = IntegerAttr(0, i32)
 
-_OTHER_ROUNDINGS = ("downward", "upward", "toward_zero", "to_nearest_away")
-_PROMISES = ("exact", "nneg", "fastmath", "overflow", "to_nearest_even")
+_PROMISES = ("exact", "nneg", "fastmath", "overflow")
 
 _PROPERTIES = (
     *("alignment", "nontemporal", "invariant"),
@@ -20,10 +21,10 @@ _PROPERTIES = (
 def _parse_arithmetic_flags(parser: Parser) -> dict[str, Attribute]:
     """Skips the promises, which need not be used. Gives what may change the result."""
     flags: dict[str, Attribute] = {}
-    while word := parser.parse_optional_keyword_in((*_PROMISES, *_OTHER_ROUNDINGS)):
+    while word := parser.parse_optional_keyword_in((*_PROMISES, *ROUNDINGS)):
         parser.parse_optional_comma_separated_list(parser.Delimiter.ANGLE, parser.parse_identifier)
-        if word in _OTHER_ROUNDINGS:
-            flags[ROUNDING] = StringAttr(word)
+        if word in ROUNDINGS[1:]:
+            flags[ROUNDING] = IntegerAttr(ROUNDINGS.index(word), i32)
     return flags
 
 

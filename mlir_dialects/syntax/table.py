@@ -39,10 +39,17 @@ ELEMENTWISE_CASTS = frozenset(
     f"arith.{name}" for name in "extsi extui fptosi fptoui index_cast sitofp trunci uitofp".split()
 )
 _CASTS = ELEMENTWISE_CASTS | {
-    *("arith.convertf", "arith.index_castui", "memref.cast", "memref.memory_space_cast")
+    *(
+        "arith.convertf",
+        "arith.index_castui",
+        "arith.truncf",
+        "memref.cast",
+        "memref.memory_space_cast",
+    )
 }
 
 _RESTATED = {
+    "arith.truncf": "casts:generic_truncation",
     "linalg.map": "structured:generic_elementwise",
     "linalg.reduce": "structured:generic_reduce",
     "memref.assume_alignment": "older_forms:generic_assume_alignment",

@@ -10,6 +10,7 @@ from typing import IO, Any, TypeVar, cast
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    DictionaryAttr,
     FusedLoc,
     IndexType,
     LocationAttr,
@@ -150,6 +151,11 @@ class _LocatingParser(LocationParser):
         if not self.pending or self._attribute_depth:
             return super().parse_optional_dictionary_attr_dict()
         pending = self.pending[-1]
+        alias = self.attribute_aliases.get(self._current_token.text)
+        if pending.name == "linalg.generic" and isinstance(alias, DictionaryAttr):
+            self._consume_token()
+            pending.attributes |= alias.data
+            return dict(alias.data)
         flags = parse_flags(self, pending.name) if pending.is_custom else {}
         attributes = flags | super().parse_optional_dictionary_attr_dict()
         pending.attributes |= attributes

@@ -11,13 +11,12 @@ from xdsl.passes import ModulePass
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, ssa
 from silad.mlir_dialects.ops.composite import CompositeOp
-from silad.mlir_dialects.ops.table import FILE_OF
 from silad.passes.expansions.composite.table import COMPOSITE
 from silad.passes.expansions.table import Expansion, Replacement, expand_all, replace
 
 
 def _expand(op: Operation, emit: Emitter) -> Replacement:
-    import_module(f"{__package__}.composite.{FILE_OF[op.name]}")
+    import_module(f"{__package__}.composite.{type(op).__module__.rpartition('.')[2]}")
     if type(op) not in COMPOSITE:
         raise compile_error(op, f"invalid {op.name}: it ends the body of another op than this")
     try:

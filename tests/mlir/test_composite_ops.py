@@ -160,3 +160,37 @@ def test_the_lanes_of_an_odd_vector_reach_their_own_cells():
     cells = np.arange(20.0)
     silad.loads(text, "mlir")["f"](cells)
     assert list(cells) == [i * i for i in range(20)]
+
+
+@pytest.mark.parametrize(
+    ("mode", "wanted"),
+    [
+        ("downward", [2048, 2048, -2050, -2050, 65504, 0, 3]),
+        ("upward", [2050, 2050, -2048, -2048, np.inf, 2**-24, 3]),
+        ("toward_zero", [2048, 2048, -2048, -2048, 65504, 0, 3]),
+        ("to_nearest_away", [2048, 2050, -2050, -2050, np.inf, 0, 3]),
+    ],
+)
+def test_a_truncation_rounds_as_it_says(mode, wanted):
+    text = f"""func.func @f(%x: tensor<?xf64>) -> tensor<?xf16> {{
+      %y = arith.truncf %x {mode} : tensor<?xf64> to tensor<?xf16>
+      return %y : tensor<?xf16>
+    }}"""
+    generic = print_mlir(parse_mlir(new_context(), text, "rounding"), exact=True)
+    x = [2048.5, 2049, -2049, -2049.5, 1e9, 1e-30, 3]
+    value, tangent = silad.jvp(silad.loads(generic, "mlir")["f"], (x,), (np.ones(7),))
+    assert (list(value), list(tangent)) == (wanted, [1] * 7)
+
+
+def test_the_traits_of_a_generic_may_be_an_alias():
+    text = """#each = affine_map<(i) -> (i)>
+    #traits = {indexing_maps = [#each], iterator_types = ["parallel"]}
+    func.func @f(%x: tensor<2xf64>) -> tensor<2xf64> {
+      %y = linalg.generic #traits outs(%x : tensor<2xf64>) {
+      ^bb0(%a: f64):
+        %b = arith.negf %a : f64
+        linalg.yield %b : f64
+      } -> tensor<2xf64>
+      return %y : tensor<2xf64>
+    }"""
+    assert list(silad.loads(text, "mlir")["f"]([1, 2])) == [-1, -2]

@@ -10,6 +10,8 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
+from silad.mlir_dialects.facts.kinds import ROUNDINGS
 from silad.mlir_dialects.facts.shaped import with_element
 from silad.mlir_dialects.ops import scalars
 from silad.passes.expansions.composite.table import COMPOSITE
@@ -40,6 +42,33 @@ def _least_normal(op: Operation) -> float:
 def convert(op: scalars.ConvertFOp, emit: Emitter) -> Replacement:
     wide = _cast(emit, arith.ExtFOp, op.operand, f32)
     return [emit(arith.TruncFOp(wide, op.result.type))]
+
+
+@COMPOSITE.of(scalars.DirectedTruncFOp)
+def truncate(op: scalars.DirectedTruncFOp, emit: Emitter) -> Replacement:
+    """The nearest number, or its neighbour: the one whose bits are one more or one less."""
+    wide, narrow = map(get_element_type_or_self, (op.operand.type, op.result.type))
+    assert isinstance(narrow, AnyFloat)
+    nearest = emit.value(arith.TruncFOp(op.operand, op.result.type))
+    constant = emit.value(StopGradientOp(nearest))
+    bits = emit(_cast(emit, arith.BitcastOp, constant, IntegerType(narrow.bitwidth)))
+
+    def size_of(bits: Expr) -> Expr:
+        number = _cast(emit, arith.BitcastOp, bits.value, narrow)
+        return emit(_cast(emit, arith.ExtFOp, number, wide)).apply(math.AbsFOp)
+
+    x, exact, size = emit(op.operand), _size(op, emit), size_of(bits)
+    inwards, outwards = (size > exact).select(bits - 1, bits), (size < exact).select(bits + 1, bits)
+    match ROUNDINGS[op.roundingmode.value.data]:
+        case "downward":
+            chosen = (x < 0).select(outwards, inwards)
+        case "upward":
+            chosen = (x < 0).select(inwards, outwards)
+        case "toward_zero":
+            chosen = inwards
+        case _:
+            chosen = (exact - size).eq(size_of(bits + 1) - exact).select(outwards, bits)
+    return [emit(WithSlopeOp(_cast(emit, arith.BitcastOp, chosen.value, narrow), nearest))]
 
 
 @COMPOSITE.of(scalars.FlushDenormalsOp)

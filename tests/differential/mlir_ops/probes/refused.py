@@ -20,7 +20,7 @@ REFUSED = [
     ),
     Probe("f32 ->", '"vector.print"(%a) : (f32) -> ()'),
     Probe("f32 -> f32", "%h = arith.extf %a : f32 to f128\n%r = arith.truncf %h : f128 to f32"),
-    Probe("f64 -> f32", "%r = arith.truncf %a toward_zero : f64 to f32"),
+    Probe("f64 -> f64", "%r = arith.addf %a, %a toward_zero : f64"),
     *(
         Probe(
             "i64 f64 -> i64 f64",
