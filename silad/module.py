@@ -60,7 +60,7 @@ def _build_options(target: object, swiftc_args: object) -> BuildOptions:
         words = cast(Sequence[object], swiftc_args)
         paths = [cast(PathLike, word) for word in words if isinstance(word, str | os.PathLike)]
         if len(paths) == len(words):
-            return BuildOptions(target, tuple(map(os.fspath, paths)))
+            return BuildOptions(target, tuple(os.fspath(path) for path in paths))
     raise TypeError(f"swiftc_args must be a list of strings, not {swiftc_args!r}")
 
 

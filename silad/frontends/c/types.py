@@ -144,7 +144,8 @@ class Structs:
             size, alignment = self._layout(type.cell)
             return size * type.cells, alignment
         if type.kind is not Kind.STRUCT:
-            return (_SIZES.get(type.swift.removeprefix("U"), 8),) * 2
+            size = _SIZES.get(type.swift.removeprefix("U"), 8)
+            return size, size
         end, widest = 0, 1
         for size, alignment in map(self._layout, self.fields[type.swift].values()):
             end, widest = end + -end % alignment + size, max(widest, alignment)

@@ -105,7 +105,8 @@ def read_description(path: str) -> Description:
 def _module(entry: dict[str, Any], folder: str) -> ModuleDescription:
     if unknown := entry.keys() - ModuleDescription.__annotations__.keys():
         raise ValueError(f"a module has no '{min(unknown)}'")
-    entry = {"flags": [], "dependencies": [], "language": "swift"} | entry
+    defaults: dict[str, Any] = {"flags": [], "dependencies": [], "language": "swift"}
+    entry = defaults | entry
     name, language = _field(entry, "name", ""), _field(entry, "language", "")
     if not name.isidentifier():
         raise ValueError(f"'{name}' cannot be the name of a module")

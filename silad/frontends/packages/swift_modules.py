@@ -92,7 +92,7 @@ class SwiftCompiler:
         job = _Job(self, module, self._driver_flags(module), known)
         has_several = len(module.sources) > 1
         is_imported = any(module.name in other.dependencies for other in self._modules)
-        own = job.interface() if has_several or (is_imported and module.sources) else {}
+        own: _Digests = job.interface() if has_several or (is_imported and module.sources) else {}
         self._declarations[module.name] = own
         return job.sil(own if has_several else {})
 
@@ -107,7 +107,7 @@ class SwiftCompiler:
     def clang_flags(self, imported: ModuleDescription) -> tuple[str, ...]:
         """Those with which swiftc reads the headers of a C module."""
         users = (module for module in self._modules if imported.name in module.dependencies)
-        flags = next(map(self._driver_flags, users), [])
+        flags = next(map(self._driver_flags, users), list[str]())
         return tuple(word for before, word in zip(flags, flags[1:]) if before == "-Xcc")
 
     def _driver_flags(self, module: ModuleDescription) -> list[str]:
