@@ -23,8 +23,9 @@ struct Silad: BuildToolPlugin {
       return []
     }
     let shim = work.appending(path: "SiladDerivatives.swift")
-    let sources = ([target] + target.recursiveTargetDependencies)
-      .flatMap { $0.sourceModule?.sourceFiles.filter { [.source, .header].contains($0.type) } ?? [] }
+    let modules = ([target] + target.recursiveTargetDependencies).compactMap(\.sourceModule)
+    let sources = modules.flatMap(\.sourceFiles).filter { [.source, .header].contains($0.type) }
+    let conditions = modules.map { ($0 as? SwiftSourceModuleTarget)?.compilationConditions ?? [] }
     let manifests = packages(from: context.package).map { $0.appending(path: "Package.swift") }
     let tools = try context.tool(named: "swiftc").url.deletingLastPathComponent()
     return [
@@ -33,8 +34,12 @@ struct Silad: BuildToolPlugin {
         executable: silad,
         arguments: ["plugin", plan.path, "--module", module.moduleName, "-o", shim.path]
           + ["--toolchain", tools.path],
-        // A plugin's command may write nowhere else.
-        environment: ["SILAD_CACHE": work.appending(path: "cache").path],
+        environment: [
+          // A plugin's command may write nowhere else.
+          "SILAD_CACHE": work.appending(path: "cache").path,
+          // Nothing reads this, but a command that differs is run again.
+          "SILAD_CONDITIONS": "\(conditions)",
+        ],
         inputFiles: sources.map(\.url) + module.pluginGeneratedSources + manifests,
         outputFiles: [shim, shim.deletingPathExtension().appendingPathExtension("so")])
     ]
@@ -56,7 +61,8 @@ struct Silad: BuildToolPlugin {
       return nil
     }
     let scratch = URL(fileURLWithPath: String(work.path[..<outputs.lowerBound]))
-    let tools = try? String(contentsOf: scratch.appending(path: "plugin-tools.yaml"), encoding: .utf8)
+    let manifest = scratch.appending(path: "plugin-tools.yaml")
+    let tools = try? String(contentsOf: manifest, encoding: .utf8)
     let configuration = ["debug", "release"].first { tools?.contains("-\($0).module\"") == true }
     return configuration.map { scratch.appending(path: "\($0).yaml") }
   }

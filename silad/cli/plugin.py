@@ -104,7 +104,7 @@ def _compile(
             part = origin.with_unit(partial(compile_part, request=request, machine=machine))
             parts.append((same[0], part))
         except CompileError as error:
-            errors += str(error), same[0].diagnostic("note", "the derivative is asked for here")
+            errors += str(error), same[0].diagnostic("note", "this comment asks for the derivative")
         except SiladError as error:
             errors.append(same[0].diagnostic("error", str(error)))
     if errors:

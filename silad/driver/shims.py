@@ -66,6 +66,7 @@ class ShimPart:
     code: bytes
     registration: str
     modules: frozenset[str]
+    is_public: bool
 
     is_declared: bool
     """
@@ -77,7 +78,8 @@ class ShimPart:
 def shim_source(
     parts: Sequence[ShimPart], library: str | None = None, conditions: Mapping[str, bool] = {}
 ) -> str:
-    modules = (module for part in parts for module in part.modules)
+    public_last = sorted(parts, key=lambda part: part.is_public)
+    modules = {module: part.is_public for part in public_last for module in part.modules}
     registrations = [*map(flag_check, conditions.items()), *(part.registration for part in parts)]
     return shim(registrations, modules, UNCAUGHT_ERROR, library)
 
@@ -135,12 +137,19 @@ class _Compilation:
         module = lowered.module
         run_pipeline(unit.context, module, unit.settings, until="optimized", may_run_twice=False)
         code = emit_steps(module, lowered.steps, request.symbol, unit.backend_options, machine)
-        return ShimPart(request.symbol, code, text, frozenset(self._modules), is_declared)
+        modules = frozenset({*self._modules, "_Differentiation"})
+        is_public = self._op.linkage.data != "hidden"
+        return ShimPart(request.symbol, code, text, modules, is_public, is_declared)
 
     def _is_declared(self, positions: tuple[int, ...]) -> bool:
         witness = self._witnesses.get(positions)
         if witness and witness.vjp:
             raise Unspeakable("it has a registered derivative by these parameters already")
+        if witness is None and self._function.can_be_overridden:
+            raise Unspeakable(
+                "swiftc's code would crash in the derivative of a method that can be overridden; "
+                "make it or its class final, or choose a function that calls it"
+            )
         return witness is not None
 
     def _lower(self, positions: Sequence[int]) -> AppDerivative:

@@ -13,7 +13,7 @@ _DIFFERENTIABLE = re.compile(
     r"(?:\s+where\s+(?P<clause>.+))?"
 )
 _OPTIONS = re.compile(r"options\s+(.+)")
-_DECLARATION = re.compile(r"[^{/]*?\b(?:func|init|var|subscript)\b")
+_DECLARATION = re.compile(r'[^{/"*]*?\b(?:func|init|var|subscript)\b')
 _BEFORE_DECLARATION = re.compile(r"\s*(?:$|//|/\*|\*|@|\))|\s+\w+\s*:|\s*\w+\s*$")
 """Blank lines, comments, attributes with their arguments, and a modifier on a line of its own."""
 
@@ -63,7 +63,7 @@ def marks_in(source: SourceFile) -> Iterator[Differentiable | Options]:
 def _declaration_below(mark: Mark, lines: list[str]) -> int:
     for number in range(mark.line + 1, len(lines) + 1):
         line = lines[number - 1]
-        if _DECLARATION.match(line) and not line.lstrip().startswith("*"):
+        if _DECLARATION.match(line):
             return number
         if not _BEFORE_DECLARATION.match(line):
             break

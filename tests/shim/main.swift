@@ -112,6 +112,5 @@ func effects() {
 if CommandLine.arguments.count > 1 {
   _ = gradient(at: [1.0]) { element($0, 1) }
 }
-for check in [arrays, fields, enumsAndTuples, mutation, members, errors, classes, generics, effects] {
-  check()
-}
+let checks = [arrays, fields, enumsAndTuples, mutation, members, errors, classes, generics, effects]
+for check in checks { check() }

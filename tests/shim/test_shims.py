@@ -83,6 +83,7 @@ func total<C: Collection>(_ items: C) -> Double where C.Element == Double { item
 final class Cell: Differentiable { var x = 0.0 }
 func cell(_ x: Double) -> Cell { let made = Cell(); made.x = x; return made }
 func both(_ x: Double) -> (Double, Double) { (x, x) }
+class Open { func half(_ x: Double) -> Double { x / 2 } }
 """
 
 
@@ -100,6 +101,7 @@ func both(_ x: Double) -> (Double, Double) { (x, x) }
         ("total where D == Int", 16, "expected 'where C == Double'"),
         ("cell", 18, "an instance of 'Cell' that the function makes"),
         ("both", 19, "only part of a tuple result"),
+        ("half", 20, "a method that can be overridden"),
     ],
 )
 def test_what_no_shim_can_do_is_refused_at_its_line(name, line, reason, refused, capsys):

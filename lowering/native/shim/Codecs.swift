@@ -31,6 +31,10 @@ private nonisolated extension Silad {
     }
   }
 
+  /// Where these are in the storage of an array, whose layout is frozen.
+  static var arrayCount: Int { 16 }
+  static var arrayElements: Int { 32 }
+
   /// An array of numbers, or of structs of them, is lent to silad without a copy.
   final class Elements<Element>: Codec {
     let element: Plan, isSame: Bool
@@ -43,13 +47,17 @@ private nonisolated extension Silad {
     }
 
     override func write(_ value: Pointer, to payload: Pointer, _ session: Session) {
-      let array = value.load(as: [Element].self)
-      array.withUnsafeBytes { bytes in
+      if isSame {
+        if session.instanceDepth > 0 { session.kept.append(value.load(as: [Element].self)) }
+        // Unspecialized, Array's own methods would take longer than a short row's arithmetic.
+        let storage = value.assumingMemoryBound(to: Pointer.self).pointee
+        let count = (storage + arrayCount).assumingMemoryBound(to: Int.self).pointee
+        let first = storage + arrayElements
+        let object = session.object(size: count * stride, length: count, lent: first)
+        return store(object, in: payload, at)
+      }
+      value.load(as: [Element].self).withUnsafeBytes { bytes in
         let count = bytes.count / stride, first = Pointer(mutating: bytes.baseAddress)
-        if isSame {
-          if session.instanceDepth > 0 { session.kept.append(array) }
-          return store(session.object(size: bytes.count, length: count, lent: first), in: payload, at)
-        }
         let object = session.object(size: count * element.size, length: count)
         var index = 0
         while index < count {
@@ -189,7 +197,7 @@ private nonisolated extension Silad {
         return
       }
       guard let type = session.types[source.load(as: Int32.self)] else {
-        Swift.fatalError("silad cannot give back a '\(Static.self)' of a type that it was not given")
+        Swift.fatalError("silad cannot give back this '\(Static.self)': its type is new")
       }
       func open<T>(_: T.Type) -> Any {
         let storage = session.planner.storage(among: storages, for: T.self)
@@ -208,7 +216,8 @@ private nonisolated extension Silad {
 
     override func write(_ value: Pointer, to payload: Pointer, _ session: Session) {
       let storage = session.planner.storage(among: storages, for: value.load(as: AnyClass.self))
-      payload.storeBytes(of: session.planner.storages[storage].tag, toByteOffset: at, as: Int32.self)
+      let tag = session.planner.storages[storage].tag
+      payload.storeBytes(of: tag, toByteOffset: at, as: Int32.self)
     }
   }
 }

@@ -43,7 +43,7 @@ private nonisolated extension Silad {
 
   /// All the parts of a value.
   final class Plan {
-    var parts: [Codec] = []
+    @exclusivity(unchecked) var parts: [Codec] = []
     let size: Int
     init(size: Int) { self.size = size }
 

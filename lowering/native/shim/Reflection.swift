@@ -96,7 +96,9 @@ private nonisolated extension Silad {
         let bytes = name.assumingMemoryBound(to: UInt8.self)
         var length = 0
         // A control character begins a reference of four or eight bytes, which may hold zeros.
-        while bytes[length] != 0 { length += bytes[length] < 0x18 ? 5 : bytes[length] < 0x20 ? 9 : 1 }
+        while bytes[length] != 0 {
+          length += bytes[length] < 0x18 ? 5 : bytes[length] < 0x20 ? 9 : 1
+        }
         return Swift._getTypeByMangledNameInContext(
           bytes, UInt(length), genericContext: descriptor, genericArguments: metadata + 16)!
       }

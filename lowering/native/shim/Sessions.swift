@@ -17,7 +17,7 @@ private nonisolated extension Silad {
   }
 
   static func store(_ object: Pointer, in payload: Pointer, _ at: Int) {
-    payload.storeBytes(of: object, toByteOffset: at, as: Pointer.self)
+    (payload + at).assumingMemoryBound(to: Pointer.self).pointee = object
   }
 
   static func string(_ object: Pointer?) -> String {
@@ -42,24 +42,25 @@ private nonisolated extension Silad {
 
   /// Zeroed memory that is given back all at once, from some point on.
   final class Arena {
+    struct Top { var chunk = -1, next: Pointer? = nil, room = 0 }
     private var chunks: [(start: Pointer, size: Int)] = []
-    var top = (chunk: 0, used: 0)
+    @exclusivity(unchecked) var top = Top()
 
     deinit { for chunk in chunks { chunk.start.deallocate() } }
 
     func allocate(_ size: Int) -> Pointer {
       let size = (size + 15) & ~15
-      while top.chunk < chunks.count && top.used + size > chunks[top.chunk].size {
-        top = (top.chunk + 1, 0)
+      while size > top.room {
+        let chunk = top.chunk + 1
+        if chunk == chunks.count {
+          let room = Swift.max(size, 512 << Swift.min(chunk, 12))
+          chunks.append((.allocate(byteCount: room, alignment: 16), room))
+        }
+        top = Top(chunk: chunk, next: chunks[chunk].start, room: chunks[chunk].size)
       }
-      if top.chunk == chunks.count {
-        let room = Swift.max(size, 512 << Swift.min(chunks.count, 12))
-        chunks.append((.allocate(byteCount: room, alignment: 16), room))
-      }
-      let start = chunks[top.chunk].start + top.used
-      top.used += size
-      start.initializeMemory(as: UInt8.self, repeating: 0, count: size)
-      return start
+      let start = top.next!
+      (top.next, top.room) = (start + size, top.room - size)
+      return memset(start, 0, size)
     }
   }
 
@@ -70,7 +71,7 @@ private nonisolated extension Silad {
     /// The values whose memory silad borrows.
     var kept: [Any] = []
     /// Above zero inside a class instance, whose arrays the app may replace at any time.
-    var instanceDepth = 0
+    @exclusivity(unchecked) var instanceDepth = 0
     var instances: [Pointer: (instance: AnyObject, storage: Int)] = [:]
     private var objects: [ObjectIdentifier: Pointer] = [:]
     /// Those that have crossed in existentials, by their tags.
@@ -89,9 +90,10 @@ private nonisolated extension Silad {
     /// One that silad neither frees nor changes in place.
     func object(size: Int, length: Int = 0, lent: Pointer? = nil) -> Pointer {
       let object = arena.allocate(objectSize + (lent == nil ? size : 0))
-      object.storeBytes(of: immortal, toByteOffset: objectCount, as: Int.self)
-      object.storeBytes(of: size, toByteOffset: objectPayloadSize, as: Int.self)
-      object.storeBytes(of: length, toByteOffset: objectLength, as: Int.self)
+      let words = object.assumingMemoryBound(to: Int.self)
+      words[objectCount / 8] = immortal
+      words[objectPayloadSize / 8] = size
+      words[objectLength / 8] = length
       store(lent ?? object + objectSize, in: object, objectPayload)
       return object
     }
@@ -146,7 +148,7 @@ private nonisolated extension Silad {
 
     func reset() {
       run(settleStep, nil)
-      arena.top = (0, 0)
+      arena.top = Arena.Top()
       kept.removeAll(keepingCapacity: true)
       if !instances.isEmpty { (instances, objects) = ([:], [:]) }
     }
@@ -155,7 +157,8 @@ private nonisolated extension Silad {
   /// Reports `file:line:column: error: reason` as Swift reports its own traps.
   static func fail(_ message: String) -> Never {
     let words = message.split(separator: ":", omittingEmptySubsequences: false)
-    guard let marker = words.firstIndex(of: " error"), marker > 2, let line = UInt(words[marker - 2])
+    guard let marker = words.firstIndex(of: " error"), marker > 2,
+      let line = UInt(words[marker - 2])
     else { Swift.fatalError(message) }
     let reason = String(words[(marker + 1)...].joined(separator: ":").dropFirst())
     var file = words[..<(marker - 2)].joined(separator: ":")

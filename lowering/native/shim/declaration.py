@@ -9,7 +9,7 @@ from sil_dialect.mangling.parser import parse
 from sil_dialect.mangling.spelling import parameters_of
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from sil_dialect.mangling.tree import Node, Tag
-from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.symbols import FuncOp, VTableOp
 from sil_dialect.types import GenericParameter
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import Declaration
@@ -101,6 +101,7 @@ class SwiftFunction:
         self.effects = "" if is_variable else self._effects(type)
         self.is_static = symbol.is_static or symbol.kind is SymbolKind.INIT
         self.receiver = self._receiver(function, context, owner)
+        self.can_be_overridden = _is_in_open_table(function, owner)
         self.attributes = _attributes(function, symbol, owner)
 
     @property
@@ -184,6 +185,16 @@ class SwiftFunction:
             type = ".".join(map(_with_parameters, reversed(scopes)))
         specifier = "inout " if slots[-1].is_inout else ""
         return Parameter("self", type, range(len(slots) - 1, len(slots)), specifier)
+
+
+def _is_in_open_table(function: FuncOp, owner: Declaration | None) -> bool:
+    if not (owner and owner.op and owner.kind == "class") or "final" in owner.op.flags:
+        return False
+    module = function.parent_op()
+    assert module is not None
+    tables = (op for op in module.regions[0].block.ops if isinstance(op, VTableOp))
+    entries = (entry.function for table in tables for entry in table.methods)
+    return any(entry and entry.string_value() == function.sym_name.data for entry in entries)
 
 
 def _with_parameters(scope: Declaration) -> str:

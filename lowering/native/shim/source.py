@@ -1,6 +1,6 @@
 """A whole shim: its imports, its registrations, and the private code that they share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from silad.lowering.abi import storage
@@ -65,15 +65,27 @@ def flag_check(condition: tuple[str, bool]) -> str:
     """SwiftPM does not run a plugin's command again for a change of `-Xswiftc -D` alone."""
     name, is_set = condition
     advice = f"the flag {name} has changed since silad ran: run `swift package clean`"
-    return f"#if {'!' if is_set else ''}{name}\n#error({string_literal(advice)})\n#endif\n"
+    return f"#if {'!' if is_set else ''}{quoted(name)}\n#error({string_literal(advice)})\n#endif\n"
+
+
+def _imports(modules: Mapping[str, bool]) -> Iterator[str]:
+    for module, is_public in sorted(modules.items()):
+        line = f"import {quoted(module)}\n"
+        if is_public:
+            yield f"#if hasFeature(InternalImportsByDefault)\npublic {line}#else\n{line}#endif\n"
+        else:
+            yield line
 
 
 def shim(
-    registrations: Sequence[str], modules: Iterable[str], uncaught: str, library: str | None = None
+    registrations: Sequence[str], modules: Mapping[str, bool], uncaught: str, library: str | None
 ) -> str:
-    """`uncaught` is how the message of a trap ends if the function threw an error."""
-    modules = {"_Differentiation", *modules, *(["Foundation"] if library else [])}
-    imports = "".join(f"import {quoted(module)}\n" for module in sorted(modules))
+    """
+    `modules` says of each whether a public declaration needs it. `uncaught` is how the message of a
+    trap ends if the function threw an error.
+    """
+    needed = {"_Differentiation": False} | ({"Foundation": False} if library else {})
+    imports = "".join(_imports({**needed, **modules}))
     constants = {**_CONSTANTS, "uncaughtError": string_literal(uncaught)}
     values = "".join(f"  static let {name} = {value}\n" for name, value in constants.items())
     parts = [

@@ -28,7 +28,9 @@ public struct Residual: Differentiable {
     var change = input
     for index in withoutDerivative(at: layers.indices) { change = squashed(layers[index](change)) }
     var output: [Double] = []
-    for index in withoutDerivative(at: input.indices) { output.append(input[index] + change[index]) }
+    for index in withoutDerivative(at: input.indices) {
+      output.append(input[index] + change[index])
+    }
     return output
   }
 }
