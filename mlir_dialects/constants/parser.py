@@ -1,11 +1,7 @@
 """Numbers, and the three forms of a constant array. All of those are read as `dense`."""
 
 import math
-import re
-from binascii import a2b_hex
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import (
@@ -22,11 +18,11 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute
-from xdsl.parser import Parser
 from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
+from silad.mlir_dialects.constants.blobs import BlobParser
 from silad.mlir_dialects.constants.floats import float_of_bits
 from silad.mlir_dialects.constants.long_lists import SHORTEST, LongList, plain_numbers
 from silad.mlir_dialects.constants.storage import stored_elements
@@ -37,10 +33,6 @@ MAX_IMPLIED_BYTES = 512 << 20
 ArrayType = RankedStructure[AnyDenseElement]
 _ScalarType = AnyFloat | IntegerType | IndexType
 
-_ALIGNMENT_BYTES = 4
-"""A blob starts with the alignment that its data want in memory."""
-
-_STRING_COMMENT_OR_METADATA = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|//.*|(\{-#)')
 _NUMBERS = (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.FLOAT_LIT)
 _OPENING = (MLIRTokenKind.L_SQUARE, MLIRTokenKind.L_PAREN)
 _CLOSING = (MLIRTokenKind.R_SQUARE, MLIRTokenKind.R_PAREN)
@@ -67,7 +59,7 @@ class _Literal:
     """Empty for bytes, and for one element that stands for all."""
 
 
-class ConstantParser(Parser):
+class ConstantParser(BlobParser):
     def parse_optional_builtin_int_or_float_attr(self) -> Any:
         """xDSL changes some NaNs, and takes the bits after a minus sign for an integer."""
         first = self._current_token
@@ -165,14 +157,6 @@ class ConstantParser(Parser):
             return _Number(token.kind.get_float_value(token.span), is_negative, token.span)
         return _Number(token.kind.get_int_value(token.span), is_negative, token.span)
 
-    def _parse_hexadecimal(self) -> bytes:
-        span = self._parse_token(MLIRTokenKind.STRING_LIT, "expected a string").span
-        text = self.lexer.input.content
-        with suppress(ValueError):
-            if text.startswith('"0x', span.start):
-                return a2b_hex(text[span.start + 3 : span.end - 1])
-        self.raise_error("expected 0x and two hexadecimal digits for each byte", span.start)
-
     def _parse_literal(self) -> _Literal:
         token = self._current_token
         if token.kind == MLIRTokenKind.STRING_LIT:
@@ -268,9 +252,6 @@ class ConstantParser(Parser):
             data[offset * size : (offset + 1) * size] = given[entry * size : (entry + 1) * size]
         return DenseIntOrFPElementsAttr(type, BytesAttr(bytes(data)))
 
-    def _parse_resource_name(self) -> str:
-        return self.expect(self.parse_optional_identifier_or_str_literal, "expected a name")
-
     def _parse_resource_use(self, type: ArrayType | None) -> DenseIntOrFPElementsAttr:
         with self.in_angle_brackets():
             where, name = self._current_token.span, self._parse_resource_name()
@@ -283,54 +264,3 @@ class ConstantParser(Parser):
         if len(data) != count * element.compile_time_size:
             self.raise_error(f"resource '{name}' has {len(blob)} bytes, which is no {type}", where)
         return DenseIntOrFPElementsAttr(type, BytesAttr(data))
-
-    @cached_property
-    def _metadata_ends(self) -> dict[int, int]:
-        """For the start of each section that has been read ahead."""
-        return {}
-
-    @cached_property
-    def _blobs(self) -> dict[str, bytes]:
-        """They stand at the end of the file, so the first use reads ahead."""
-        blobs: dict[str, bytes] = {}
-        here, position = self.pos, 0
-        while match := _STRING_COMMENT_OR_METADATA.search(self.lexer.input.content, position):
-            position = match.end()
-            if match.group(1):
-                self._resume_from(match.start())
-                self._parse_metadata(blobs)
-                position = self._metadata_ends[match.start()] = self.pos
-        self._resume_from(here)
-        return blobs
-
-    def _parse_file_metadata_dictionary(self) -> None:
-        if (end := self._metadata_ends.get(self.pos)) is None:
-            self._parse_metadata({})
-        else:
-            self._resume_from(end)
-
-    def _parse_metadata(self, blobs: dict[str, bytes]) -> None:
-        """xDSL keeps resources in one table for the process, where files overwrite each other's."""
-
-        def blob() -> None:
-            where, name = self._current_token.span, self._parse_resource_name()
-            self.parse_punctuation(":")
-            data = self._parse_hexadecimal()
-            if int.from_bytes(data[:_ALIGNMENT_BYTES], "little").bit_count() != 1:
-                self.raise_error(f"resource '{name}' does not start with its alignment", where)
-            if name in blobs:
-                self.raise_error(f"resource '{name}' is defined twice", where)
-            blobs[name] = data[_ALIGNMENT_BYTES:]
-
-        def dialect() -> None:
-            if not self.parse_optional_keyword("builtin"):
-                return self._parse_single_dialect_resources()
-            self.parse_punctuation(":")
-            self.parse_comma_separated_list(self.Delimiter.BRACES, blob)
-
-        def section() -> None:
-            self.parse_keyword("dialect_resources")
-            self.parse_punctuation(":")
-            self.parse_comma_separated_list(self.Delimiter.BRACES, dialect)
-
-        self.parse_comma_separated_list(self.Delimiter.METADATA_TOKEN, section)

@@ -1,6 +1,7 @@
 """Every form of location. They lead a diagnostic back to the source that the MLIR was made from."""
 
 import re
+from bisect import bisect_right
 from functools import cached_property
 
 from xdsl.dialects.builtin import (
@@ -75,3 +76,19 @@ class LocationParser(ConstantParser):
             self.parse_punctuation(":")
             self.parse_integer()
         return file_location(name, line, column)
+
+
+class Lines:
+    """From a position in the input to its line and column."""
+
+    def __init__(self, text: str, name: str) -> None:
+        self._name = name
+        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def location(self, position: int, source: LocationAttr | None = None) -> LocationAttr:
+        """`source` is where the text says that this part of it came from."""
+        line = bisect_right(self._starts, position)
+        here = file_location(self._name, line, position - self._starts[line - 1] + 1)
+        if source is None or isinstance(source, UnknownLoc):
+            return here
+        return FusedLoc(ArrayAttr([here, source]), NoneAttr())

@@ -1,7 +1,6 @@
 """Reads MLIR text as MLIR means it, and records where each operation stands in it."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -9,9 +8,7 @@ from typing import IO, Any, TypeVar, cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
-    ArrayAttr,
     DictionaryAttr,
-    FusedLoc,
     IndexType,
     LocationAttr,
     ModuleOp,
@@ -30,7 +27,7 @@ from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind, StringLiteral
 
-from ad_dialect.diagnostics import compile_error, decoded, describe, file_location
+from ad_dialect.diagnostics import compile_error, decoded, describe
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.constants.parser import ConstantParser
 from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
@@ -46,7 +43,7 @@ from silad.mlir_dialects.syntax.subscripts import SemiAffineParser, SubscriptPar
 from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
-from silad.mlir_dialects.text.locations import LocationParser
+from silad.mlir_dialects.text.locations import Lines, LocationParser
 
 T = TypeVar("T")
 
@@ -258,25 +255,11 @@ class _LocatingParser(LocationParser):
         return SemiAffineParser(self._parser_state).parse_affine_set()
 
 
-class _Lines:
-    def __init__(self, text: str, name: str) -> None:
-        self._name = name
-        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
-
-    def location(self, position: int, source: LocationAttr | None = None) -> LocationAttr:
-        """`source` is where the text says that this part of it came from."""
-        line = bisect_right(self._starts, position)
-        here = file_location(self._name, line, position - self._starts[line - 1] + 1)
-        if source is None or isinstance(source, UnknownLoc):
-            return here
-        return FusedLoc(ArrayAttr([here, source]), NoneAttr())
-
-
 _Problems = dict[int, tuple[LocationAttr, str]]
 """By position in the text."""
 
 
-def _unknown_ops(parser: _LocatingParser, lines: _Lines) -> _Problems:
+def _unknown_ops(parser: _LocatingParser, lines: Lines) -> _Problems:
     from silad.mlir_dialects.text.unknown_ops import written_names
 
     problems: _Problems = {}
@@ -304,7 +287,7 @@ def _drop_numbers_from_names(op: Operation) -> None:
 
 
 def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = True) -> ModuleOp:
-    lines = _Lines(text, name)
+    lines = Lines(text, name)
     if not text.strip():
         raise compile_error(lines.location(0), "the input is empty")
     register_stablehlo(ctx)

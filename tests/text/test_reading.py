@@ -162,7 +162,7 @@ def test_harmless_attributes_and_those_of_other_dialects():
             "%t = bufferization.to_tensor %m restrict : memref<4xf64>\n"
             "%b = bufferization.to_memref %t read_only : memref<4xf64>",
             '%t = "bufferization.to_tensor"(%m) <{restrict}> : (memref<4xf64>) -> tensor<4xf64>\n'
-            "%b = bufferization.to_buffer %t read_only : tensor<4xf64> to memref<4xf64>",
+            "%b = bufferization.to_memref %t read_only : tensor<4xf64> to memref<4xf64>",
         ),
         (
             '"memref.assume_alignment"(%m) <{alignment = 8 : i32}> : (memref<4xf64>) -> ()',
