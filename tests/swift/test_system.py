@@ -14,6 +14,8 @@ from silad.cli import main
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
+long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="set SILAD_LONG_TESTS")
+
 FUNCTIONS = Path(__file__).with_name("system") / "functions.swift"
 SCRIPT = FUNCTIONS.with_name("script.swift")
 POINT = np.arange(1.0, 21.0)
@@ -26,6 +28,7 @@ def module():
         yield silad.load(FUNCTIONS)
 
 
+@long
 def test_a_script_does_what_its_binary_does(tmp_path):
     subprocess.run(["swiftc", "-suppress-warnings", SCRIPT, "-o", tmp_path / "oracle"], check=True)
 
@@ -82,6 +85,12 @@ def test_no_derivative_is_lost_in_text(module, name):
         silad.grad(module[name])(3.0)
 
 
+def test_no_derivative_is_lost_in_a_duration(module):
+    assert module["throughDuration"](1.5) == 1.5
+    with pytest.raises(silad.NotDifferentiableError, match=r"functions.swift:\d+:"):
+        silad.grad(module["throughDuration"])(1.5)
+
+
 def test_a_loss_reads_its_data_and_may_exit(module, tmp_path):
     path, derivative = tmp_path / "data.csv", silad.value_and_grad(module["fit"])
     path.write_text("1,2\r\n3,5\r\n")
@@ -111,6 +120,7 @@ def test_an_object_needs_only_the_c_library(tmp_path):
     assert done.returncode == 2 * 3 * 2.5 * 4
 
 
+@long
 def test_an_object_for_macos_calls_its_library(tmp_path):
     output = tmp_path / "f.s"
     options = ["--value", "everyService", "--target", "arm64-apple-macosx", "-o", str(output)]

@@ -85,13 +85,14 @@ def _as_real(c: Context, wide: Expr) -> Expr:
 
 
 def _as_wide(c: Context, real: Expr) -> Expr:
-    """Towards zero."""
-    size = real.apply(math.AbsFOp)
-    c.b.check(size < 2.0**127, _OVERFLOW)
-    high = (size * 2.0**-64).apply(math.FloorOp)
-    parts = (high, size - high * 2.0**64)
-    upper, lower = (widened(c, c(arith.FPToUIOp(x.value, i64)), signed=False) for x in parts)
-    wide = upper.apply(arith.ShLIOp, 64) | lower
+    """Towards zero. It takes the bits apart, so a derivative through it is refused and not lost."""
+    c.b.check(real.apply(math.AbsFOp) < 2.0**127, _OVERFLOW)
+    bits = c(arith.BitcastOp(real.value, i64))
+    significand = widened(c, bits & (2**52 - 1) | 2**52)
+    exponent = (bits.apply(arith.ShRUIOp, 52) & 0x7FF) - 1075
+    left = exponent.apply(arith.MaxSIOp, 0)
+    right = (left - exponent).apply(arith.MinSIOp, 64)
+    wide = significand.apply(arith.ShLIOp, widened(c, left)).apply(arith.ShRUIOp, widened(c, right))
     return (real < 0).select(-wide, wide)
 
 
@@ -112,7 +113,7 @@ def _unit(name: str, scale: int) -> None:
         whole = c(count).apply(math.TruncOp)
         rest = _as_wide(c, ((c(count) - whole) * float(scale)).apply(math.RoundOp))
         return duration(
-            c, _attoseconds(c, _product(c, _as_wide(c, whole), rest.like(scale))) + rest
+            c, _attoseconds(c, _product(c, _as_wide(c, c(count)), rest.like(scale))) + rest
         )
 
 

@@ -21,6 +21,7 @@ from silad.lowering.swift_library.text.strings import (
     byte,
     is_any_text,
     out_of_line,
+    span,
 )
 
 Cut = Callable[[Context, Value, Expr], Expr]
@@ -97,35 +98,35 @@ def foundation_may_cut(c: Context, string: Value, position: Expr) -> Expr:
     )
 
 
+def _is_normal(c: Context, text: Value) -> Expr:
+    string = as_string(c, text)
+    return c(c.helper(_byte_difference, string, normalized(c, string), result=c.types.int)).eq(0)
+
+
 def _is_found_by_bytes(c: Context, part: Value, text: Value) -> bool:
     """Whether all that is equal to `part` within `text` has its very bytes."""
-    is_normal = [
-        c(c.helper(_byte_difference, x, normalized(c, x), result=c.types.int)).eq(0)
-        for x in (part, text)
-    ]
-    with c.when(is_normal[0] & is_normal[1]):
-        c.returns(True)
     for position in c.count(0, length(c, part)):
         # These are the only characters of ASCII that another scalar stands for.
         unit = byte(c, part, position)
         with c.when((unit >= 0x80) | unit.eq(ord("K")) | unit.eq(ord(";")) | unit.eq(ord("`"))):
-            c.returns(False)
+            c.returns(_is_normal(c, part) & _is_normal(c, text))
     return True
 
 
 def each_occurrence(
     c: Context, part: Value, text: Value, may_cut: Cut, matches_nothing: bool = False
 ) -> Iterator[tuple[Expr, Expr]]:
-    """Where each starts and stops. With `matches_nothing`, an empty part occurs everywhere."""
+    """The indices of `text` around each. With `matches_nothing`, an empty part is everywhere."""
+    part, (base, origin, end) = as_string(c, part), span(c, text)
     is_plain = out_of_line(c, _is_found_by_bytes, part, text, result=c.types.bool)
     c.b.check(c(is_plain), "Text that is not in normal form cannot be searched for this")
-    size, following = length(c, part), c.variable(c.types.int, 0)
-    last = length(c, text) - size
+    size, following = length(c, part), c.variable(c.types.int, origin)
+    last = end - size
     with c.loop():
         start = c(following.load())
         c.leave_unless(start <= last if matches_nothing else (start <= last) & (size > 0))
         following.assign(start + 1)
-        with c.when(_occurs(c, part, text, start, may_cut)):
+        with c.when(_occurs(c, part, base, start, may_cut)):
             following.assign(start + size.apply(arith.MaxSIOp, 1))
             yield start, start + size
 

@@ -13,7 +13,7 @@ from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import INT_MAX, define
 from silad.lowering.swift_library.collections.indexed import growing
 from silad.lowering.swift_library.collections.walks import walk
-from silad.lowering.swift_library.text.characters import is_boundary
+from silad.lowering.swift_library.text.characters import UNCLEAR_TEXT, is_boundary, joins_back
 from silad.lowering.swift_library.text.comparison import (
     Cut,
     each_occurrence,
@@ -21,11 +21,12 @@ from silad.lowering.swift_library.text.comparison import (
     foundation_may_cut,
 )
 from silad.lowering.swift_library.text.properties import is_member
-from silad.lowering.swift_library.text.scalars import each_scalar, encoded_size
+from silad.lowering.swift_library.text.scalars import each_scalar, encoded_size, joining, scalar_at
 from silad.lowering.swift_library.text.strings import (
     STRINGS,
     append,
     as_string,
+    byte,
     is_any_text,
     literal,
     out_of_line,
@@ -131,9 +132,7 @@ def split(c: Context, separator: Value, most: Value, omits_empty: Value, text: V
     if separator.type.name == "Character":
         gaps = _characters_where(c, text, lambda character: equal(c, character, separator))
     else:
-        origin = span(c, text).start
-        found = each_occurrence(c, as_string(c, separator), as_string(c, text), is_boundary, True)
-        gaps = ((origin + first, origin + stop) for first, stop in found)
+        gaps = each_occurrence(c, separator, text, is_boundary, matches_nothing=True)
     return _split(c, text, most, omits_empty, gaps)
 
 
@@ -178,7 +177,15 @@ def _replacer(may_cut: Cut, matches_nothing: bool) -> Callable[..., Value]:
     return replaced
 
 
-_by_foundation = _replacer(foundation_may_cut, matches_nothing=False)
+def _may_cut_search(c: Context, text: Value, position: Expr) -> Expr:
+    """A search by Foundation may join a mark to a line feed, which no character does."""
+    with c.when((position > 0) & (position < length(c, text))):
+        with c.when((byte(c, text, position - 1) < 0x20) & (byte(c, text, position) >= 0x80)):
+            c.b.check(~joins_back(joining(c, scalar_at(c, text, position))), UNCLEAR_TEXT)
+    return foundation_may_cut(c, text, position)
+
+
+_by_foundation = _replacer(_may_cut_search, matches_nothing=False)
 _by_characters = _replacer(is_boundary, matches_nothing=True)
 
 
@@ -218,9 +225,8 @@ def range_of(
     c: Context, part: Value, options: Value, range: Value, locale: Value, text: Value
 ) -> Value:
     _require_whole(c, range)
-    origin, part, string = span(c, text).start, as_string(c, part), as_string(c, text)
-    for first, stop in each_occurrence(c, part, string, foundation_may_cut):
-        c.returns(c.b.case(c.result, "some", origin + first, origin + stop))
+    for first, stop in each_occurrence(c, part, text, _may_cut_search):
+        c.returns(c.b.case(c.result, "some", first, stop))
     return c.b.case(c.result, "none")
 
 

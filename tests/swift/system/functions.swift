@@ -37,6 +37,7 @@ func withDrawnGlobal(_ x: Double) -> Double { x * drawnOnce }
 
 func roundTrip(_ x: Double) -> Double { Double("\(x)")! * x }
 func roundTripByFormat(_ x: Double) -> Double { Double(String(format: "%.17g", x))! * x }
+func throughDuration(_ x: Double) -> Double { Duration.seconds(x) / .seconds(1) }
 
 func fit(_ slope: Double, _ path: String) throws -> Double {
     let start = ContinuousClock.now
