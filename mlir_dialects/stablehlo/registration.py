@@ -26,6 +26,22 @@ ON_SHAPES = (
 )
 """The ops that are refused for that reason."""
 
+ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
+"""The custom calls that give back their operands."""
+
+
+def lapack_calls(*routines: str) -> list[str]:
+    return [f"lapack_{precision}{routine}_ffi" for routine in routines for precision in "sdcz"]
+
+
+SUPPORTED_CALLS = frozenset((*ANNOTATIONS, *lapack_calls("potrf", "getrf", "trsm")))
+"""Known here, so that the reader can name the others in a file that it cannot parse."""
+
+
+def unsupported_call(target: str) -> str:
+    return f"the custom call '{target}' is not supported"
+
+
 _PREFIXES = tuple(f"{name}." for name in DIALECTS)
 
 

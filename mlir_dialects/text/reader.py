@@ -34,8 +34,10 @@ from silad.mlir_dialects.facts.understood import UPSTREAM, is_understood
 from silad.mlir_dialects.ops.table import FILE_OF, added_op
 from silad.mlir_dialects.stablehlo.registration import (
     ON_SHAPES,
+    SUPPORTED_CALLS,
     SYMBOLIC_SHAPES,
     register_stablehlo,
+    unsupported_call,
 )
 from silad.mlir_dialects.syntax.flags import ROUNDING, TO_NEAREST_EVEN, parse_flags
 from silad.mlir_dialects.syntax.numbered_kinds import settle_kinds
@@ -263,12 +265,19 @@ def _unknown_ops(parser: _LocatingParser, lines: Lines) -> _Problems:
     from silad.mlir_dialects.text.unknown_ops import written_names
 
     problems: _Problems = {}
-    for name, position, location in written_names(parser.lexer.input.content):
-        if not parser.knows(name):
-            source = None
-            with suppress(ParseError):
-                source = None if location is None else parser.location_at(location)
-            problems[position] = lines.location(position, source), _unknown(name)
+    calls = set(SUPPORTED_CALLS)
+    for name, position, location, target in written_names(parser.lexer.input.content):
+        if target is not None and target not in calls:
+            calls.add(target)
+            reason = unsupported_call(target)
+        elif not parser.knows(name):
+            reason = _unknown(name)
+        else:
+            continue
+        source = None
+        with suppress(ParseError):
+            source = None if location is None else parser.location_at(location)
+        problems[position] = lines.location(position, source), reason
     return problems
 
 

@@ -30,9 +30,21 @@ class WrittenName(NamedTuple):
     location: int | None
     """Where the op's `loc(...)` starts, if it ends the same line and is an alias."""
 
+    target: str | None
+    """What a custom call of StableHLO calls."""
+
 
 _FINAL_ALIAS = re.compile(r"loc\(#[\w$.-]+\)\s*$")
 _LONGEST_ALIAS = 64
+
+_TARGET = re.compile(
+    r"""
+    stablehlo\.custom_call \s*+ @ (?P<symbol> [\w$.]++ | "[^"\n]*+" )
+    | "stablehlo\.custom_call" [^\n]{0,4096}?
+      \b call_target_name \s*+ = \s*+ (?P<string> "[^"\n]*+" )
+    """,
+    re.VERBOSE,
+)
 
 
 def written_names(text: str) -> Iterator[WrittenName]:
@@ -47,4 +59,6 @@ def written_names(text: str) -> Iterator[WrittenName]:
         if position > end_of_line and (end_of_line := text.find("\n", position)) < 0:
             end_of_line = len(text)
         alias = _FINAL_ALIAS.search(text, max(position, end_of_line - _LONGEST_ALIAS), end_of_line)
-        yield WrittenName(name, position, alias.start() if alias else None)
+        call = _TARGET.match(text, position)
+        target = (call["symbol"] or call["string"]).strip('"') if call else None
+        yield WrittenName(name, position, alias.start() if alias else None, target)

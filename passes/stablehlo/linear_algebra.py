@@ -1,6 +1,6 @@
 """Factorizations and solves: StableHLO's own ops, and the calls of LAPACK that JAX has on a CPU."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import nan, prod
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.stablehlo.attributes import Transpose
 from silad.mlir_dialects.stablehlo.library import CholeskyOp, CustomCallOp, TriangularSolveOp
+from silad.mlir_dialects.stablehlo.registration import lapack_calls
 from silad.mlir_dialects.stablehlo.types import element, shape
 from silad.passes.expansions.indexing import allocate, shape_of, write
 from silad.passes.expansions.tensor import Window, extract_slice, insert_slice
@@ -32,10 +33,6 @@ _PRECISIONS: Mapping[str, Attribute] = {
     "c": ComplexType(f32),
     "z": ComplexType(f64),
 }
-
-
-def _lapack(routine: str) -> Iterator[str]:
-    return (f"lapack_{letter}{routine}_ffi" for letter in _PRECISIONS)
 
 
 def _window(stack: SSAValue, position: SSAValue) -> Window:
@@ -137,7 +134,7 @@ class _LapackCall:
         self._require(found == [by_columns] * (len(operands) + 1), "column-major layouts")
 
 
-@lowers(*_lapack("potrf"))
+@lowers(*lapack_calls("potrf"))
 def potrf(op: CustomCallOp, walk: Walk) -> list[Array]:
     call = _LapackCall(op, 1, ["uplo"])
     square = call.matrices(call.rows, call.rows)
@@ -154,7 +151,7 @@ def potrf(op: CustomCallOp, walk: Walk) -> list[Array]:
     return _for_each_matrix(op, walk, body)
 
 
-@lowers(*_lapack("getrf"))
+@lowers(*lapack_calls("getrf"))
 def getrf(op: CustomCallOp, walk: Walk) -> list[Array]:
     call = _LapackCall(op, 1, [])
     matrices = call.matrices(call.rows, call.columns)
@@ -163,7 +160,7 @@ def getrf(op: CustomCallOp, walk: Walk) -> list[Array]:
     return _for_each_matrix(op, walk, lambda site, x: site.call(PivotedLU(), *x))
 
 
-@lowers(*_lapack("trsm"))
+@lowers(*lapack_calls("trsm"))
 def trsm(op: CustomCallOp, walk: Walk) -> list[Array]:
     call = _LapackCall(op, 2, ["diag", "side", "trans_x", "uplo"])
     system = TriangularSystem(

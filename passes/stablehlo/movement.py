@@ -10,6 +10,7 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import constant_value
 from silad.mlir_dialects.stablehlo import control, indexing, sdy
 from silad.mlir_dialects.stablehlo import movement as hlo
+from silad.mlir_dialects.stablehlo.registration import ANNOTATIONS
 from silad.mlir_dialects.stablehlo.types import Shape, element, shape
 from silad.passes.stablehlo.arrays import (
     FEW,
@@ -128,7 +129,7 @@ def dynamic_update_slice(op: indexing.DynamicUpdateSliceOp, walk: Walk) -> list[
 
 
 @lowers(control.OptimizationBarrierOp, sdy.ShardingConstraintOp, sdy.ReshardOp)
-@lowers("Sharding", "LayoutConstraint", "annotate_device_placement")
+@lowers(*ANNOTATIONS)
 def unchanged(op: Operation, walk: Walk) -> list[Array]:
     if op.operand_types != op.result_types:
         raise compile_error(op, "this call cannot change a type")

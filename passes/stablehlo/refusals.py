@@ -13,7 +13,11 @@ from silad.mlir_dialects.facts.understood import ignored_attributes, is_understo
 from silad.mlir_dialects.stablehlo.base import HloOp
 from silad.mlir_dialects.stablehlo.control import CompositeOp, ReturnOp
 from silad.mlir_dialects.stablehlo.library import CustomCallOp
-from silad.mlir_dialects.stablehlo.registration import SYMBOLIC_SHAPES, is_stablehlo
+from silad.mlir_dialects.stablehlo.registration import (
+    SYMBOLIC_SHAPES,
+    is_stablehlo,
+    unsupported_call,
+)
 from silad.mlir_dialects.stablehlo.sdy import MeshOp
 from silad.mlir_dialects.stablehlo.specification import SPECIFIED_OPS
 from silad.mlir_dialects.stablehlo.types import is_static
@@ -32,7 +36,7 @@ def _objections(op: Operation, graph: CallGraph, ignored: set[str]) -> Iterator[
         yield f"{op.name} is not supported, or was built with another package's dialect"
         return
     if isinstance(op, CustomCallOp) and lowering_of(op) is None:
-        yield f"the custom call '{op.target}' is not supported"
+        yield unsupported_call(op.target)
         return
     if isinstance(op, CompositeOp):
         callee = graph.functions.get(op.decomposition.string_value())

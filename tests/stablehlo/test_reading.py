@@ -13,10 +13,12 @@ from silad.driver.context import new_context
 from silad.driver.registry import UNIVERSE
 from silad.mlir_dialects.stablehlo.dialects import CHLO, STABLEHLO
 from silad.mlir_dialects.stablehlo.elementwise import ElementwiseOp
+from silad.mlir_dialects.stablehlo.registration import SUPPORTED_CALLS
 from silad.mlir_dialects.text.printer import print_mlir
 from silad.mlir_dialects.text.reader import parse_mlir
 from silad.passes.stablehlo.formulas import FORMULAS
 from silad.passes.stablehlo.pipeline import register_lowerings
+from silad.passes.stablehlo.table import CUSTOM_CALLS
 
 PROGRAMS = Path(__file__).with_name("programs.mlir").read_text()
 
@@ -64,6 +66,29 @@ def test_refusals_come_together():
         "<string>:4:1: error: attribute 'degrees' of stablehlo.sine is not understood, "
         "and may change a result",
     ]
+
+
+def test_custom_calls_are_named_beside_unknown_ops():
+    type = ": (tensor<4xf64>) -> tensor<4xf64>\n"
+    assert errors(
+        f"%a = stablehlo.custom_call @first(%x) {type}"
+        f"%b = stablehlo.frobnicate %a {type}"
+        f'%c = "stablehlo.custom_call"(%b) <{{call_target_name = "second"}}> {type}'
+        f'%d = stablehlo.custom_call @"the third"(%c) {type}'
+        f"%e = stablehlo.custom_call @Sharding(%d) {type}"
+        f"%f = stablehlo.custom_call @first(%e) {type}"
+        "// stablehlo.custom_call @fourth(%f)"
+    ) == [
+        "<string>:2:6: error: the custom call 'first' is not supported",
+        "<string>:3:6: error: unknown operation stablehlo.frobnicate",
+        "<string>:4:6: error: the custom call 'second' is not supported",
+        "<string>:5:6: error: the custom call 'the third' is not supported",
+    ]
+
+
+def test_the_reader_knows_which_custom_calls_are_lowered():
+    register_lowerings()
+    assert CUSTOM_CALLS.keys() == SUPPORTED_CALLS
 
 
 @pytest.mark.parametrize(
