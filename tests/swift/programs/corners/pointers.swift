@@ -22,7 +22,7 @@ public func toVariablesAndArrays(_ x: Double, _ y: Double) -> Double {
   return t[0] * t[1] * t[2] + before[0] + modf(sum * x, &a[0]) * a[0]
 }
 
-class Body { var mass = 2.0, spare: Double? }
+class Body { var mass = 2.0, spare: Double? = 1 }
 final class Heavy: Body { override var mass: Double { didSet { spare = mass } } }
 
 public func toProperties(_ x: Double, _ y: Double) -> Double {
