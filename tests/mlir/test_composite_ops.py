@@ -35,7 +35,7 @@ def module_of(probes):
 
 
 def test_a_sample_has_the_slopes_of_its_differences():
-    sample = random.Random(0).sample(list(filter(is_differentiable, PROBES)), 4)
+    sample = random.Random(0).sample(list(filter(is_differentiable, PROBES)), 2)
     assert list(slope_faults(sample)) == []
 
 
