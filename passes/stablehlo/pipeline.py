@@ -41,11 +41,13 @@ def lower_stablehlo(module: ModuleOp) -> None:
     from silad.passes.routines.library import Library
     from silad.passes.stablehlo.calls import inline_calls
     from silad.passes.stablehlo.kinks import remove_kinks
+    from silad.passes.stablehlo.lost_rules import restore_lost_rules
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
     from silad.passes.stablehlo.walk import Walk
 
     register_lowerings()
     refuse_what_cannot_be_lowered(module)
+    restore_lost_rules(module)
     inline_calls(module)
     remove_kinks(module)
     library = Library(module)

@@ -1,0 +1,49 @@
+"""Functions whose own derivative JAX leaves out of the file."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import silad
+
+jax = pytest.importorskip("jax")
+mpmath = pytest.importorskip("mpmath")
+
+KEY = np.array([0, 3], np.uint32)
+
+
+@pytest.fixture(autouse=True)
+def in_double_precision():
+    with jax.enable_x64(True):
+        yield
+
+
+def exported(function, *arguments):
+    text = jax.jit(function).lower(*arguments).as_text(debug_info=True)
+    return silad.loads(text, "mlir")["main"]
+
+
+def test_gamma_samples_move_with_their_quantile():
+    def total(a, key):
+        return jax.random.gamma(key, a, (2, *a.shape)).sum()
+
+    a = np.array([1e-4, 0.2, 1.0, 2.0, 7.5, 400.0])
+    assert_allclose(silad.grad(exported(total, a, KEY))(a, KEY), jax.grad(total)(a, KEY), 1e-10)
+
+
+def test_incomplete_gamma_function_by_a_whole_shape():
+    def total(a, x):
+        return jax.scipy.special.gammaincc(a, x).sum()
+
+    a, x = np.array([1.0, 2.0, 3.0, 2.5, 4.0]), np.array([1.5, 5.0, 3.5, 4.0, 1.0])
+    assert_allclose(silad.grad(exported(total, a, x))(a, x), jax.grad(total)(a, x), 1e-11)
+
+
+def test_incomplete_beta_function_by_whole_shapes():
+    gradient = silad.grad(exported(jax.scipy.special.betainc, 1.0, 1.0, 0.5), (0, 1, 2))
+    for point in ((2.0, 1.0, 0.4), (2.0, 3.0, 0.7), (0.5, 30.0, 0.01)):
+        slopes = [
+            mpmath.diff(lambda a, b, x: mpmath.betainc(a, b, 0, x, regularized=True), point, order)
+            for order in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
+        ]
+        assert_allclose(gradient(*point), np.array(slopes, float), 1e-10)
