@@ -207,6 +207,13 @@ def postpone(c: Context, transform: Value, base: Value) -> tuple[Value, object]:
     return base["base"], Static(head, type, (base["transform"], transform))
 
 
+@function("filter(_:)", on="LazyFilterSequence", when=lambda c, _, base: base.type.is_toolchains)
+def filter_again(c: Context, keeps: Value, base: Value) -> tuple[Value, Static]:
+    """The toolchain has no body for this."""
+    first = base["_predicate"]
+    return base["_base"], Static(_Chained(is_filter=True), first.type, (first, keeps))
+
+
 @view_of("LazyMapSequence", when=_first_is_indexed)
 def lazy_map_view(c: Context, sequence: Value) -> Indexed:
     items, transform = base_view(c, sequence), sequence["transform"]

@@ -98,6 +98,11 @@ def unreached(reached: set[LibraryEntry]) -> list[str]:
 
 def reached_by(probes: Sequence[Probe]) -> set[LibraryEntry]:
     """Lowers the probes without compiling or running them."""
+    apart = [probe for probe in probes if probe.origin.startswith("unmodelled_views")]
+    return _reached_together([p for p in probes if p not in apart]) | _reached_together(apart)
+
+
+def _reached_together(probes: Sequence[Probe]) -> set[LibraryEntry]:
     calls = "".join(f"probe{number}(input)\n" for number in range(len(probes)))
     source = f"{source_of(probes)}public func all(_ input: Input) {{\n{calls}}}\n"
     with recording() as reached, patch("silad.driver.listings.print_module"):
