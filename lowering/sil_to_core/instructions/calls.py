@@ -14,6 +14,7 @@ from silad.lowering.sil_to_core.differentiation.stopping import Stopping
 from silad.lowering.sil_to_core.instructions.accesses import note_captures
 from silad.lowering.sil_to_core.instructions.globals import addressed_constant
 from silad.lowering.sil_to_core.instructions.inline_arrays import addressed_element
+from silad.lowering.sil_to_core.instructions.noncopyable import end_on_other_paths
 from silad.lowering.sil_to_core.instructions.storage import in_memory
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.functions import Closure, NamedFunction
@@ -162,6 +163,8 @@ class _CallSite:
         if is_passed_by_address(self.op, slot):
             if has_inline_array(place.type) or (isinstance(place, Memory) and place.is_addressable):
                 return Argument(_address(frame, place))
+        if slot.is_consumed:
+            end_on_other_paths(frame, self.op, operand)
         if not slot.is_inout:
             return Argument(place.take() if slot.is_consumed else place.load(), slot.is_consumed)
         if not isinstance(place, Stopping):

@@ -3,7 +3,7 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import allocations, casts, memory, pointers
-from silad.lowering.sil_to_core.instructions.noncopyable import is_move
+from silad.lowering.sil_to_core.instructions.noncopyable import end_on_other_paths, is_move
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.walk.global_guards import guard_global
 from silad.lowering.swift_base.building.bindings import pointer_to
@@ -50,6 +50,7 @@ def deallocate(frame: Frame, op: Operation) -> None:
 def load(frame: Frame, op: memory.LoadOp | memory.LoadBorrowOp) -> Value:
     place, flags = frame.place(op.operand), op.flags
     if "take" in flags or (isinstance(op, memory.LoadOp) and is_move(place, op)):
+        end_on_other_paths(frame, op, op.operand)
         return place.take()
     return frame.b.copy(place.load()) if "copy" in flags else place.load()
 
@@ -84,6 +85,8 @@ def store_borrow(frame: Frame, op: memory.StoreBorrowOp) -> Place:
 def copy_addr(frame: Frame, op: memory.Copying) -> None:
     source = frame.place(op.source)
     is_taken = "take" in op.flags or is_move(source, op)
+    if is_taken:
+        end_on_other_paths(frame, op, op.source)
     value = source.take() if is_taken else frame.b.copy(source.load())
     initializes = "init" in op.flags or isinstance(op, memory.MarkUnresolvedMoveAddrOp)
     _put(frame.place(op.destination), value, not initializes)

@@ -163,3 +163,18 @@ public func onlyBorrowed(_ x: Double, _ y: Double) -> Double {
   if let taken = spare.take() { sum += taken.end() }
   return sum * ledger.total * rent(tenant.lease)
 }
+
+public func unconsumedOnOtherPaths(_ x: Double, _ y: Double) -> Double {
+  let ledger = Ledger()
+  var sum = 0.0
+  for i in 0..<3 {
+    var lease = Lease(rent: x + Double(i), ledger: ledger)
+    lease.raise(y)
+    if i == 0 { forget(lease) } else { sum += ledger.total * y }
+    sum += ledger.total
+    let other = Lease(rent: y, ledger: ledger)
+    if i == 1 { sum += other.end() }
+    sum += ledger.total
+  }
+  return sum + ledger.total
+}

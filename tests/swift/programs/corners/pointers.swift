@@ -113,7 +113,7 @@ public func outputSpans(_ x: Double, _ y: Double) -> Double {
 
 public func secondResults(_ x: Double, _ y: Double) -> Double {
   var whole = 0.0, exponent: Int32 = 0, sign: Int32 = 0, quotient: Int32 = 0, narrow: Float = 0
-  let parts = modf(-5 * x, &whole) * frexp(-9 * y, &exponent) * lgamma_r(y - 1, &sign)
+  let parts = modf(-4.5 * x, &whole) * frexp(-9 * y, &exponent) * lgamma_r(y - 2, &sign)
   let rest = remquo(11 * x, -y, &quotient) + Double(modff(2.5, &narrow))
   return parts * rest + whole * Double(exponent * sign * quotient) * x + Double(narrow)
 }
