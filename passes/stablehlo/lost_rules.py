@@ -26,20 +26,9 @@ from silad.passes.rewriting import rewrite_ops
 from silad.passes.routines.gamma import LogGammaSample
 from silad.passes.stablehlo.arrays import Array, mapped
 from silad.passes.stablehlo.numbers import resized_float
+from silad.passes.stablehlo.provenance import Step, source_of
 from silad.passes.stablehlo.table import lowers
 from silad.passes.stablehlo.walk import Walk
-
-_Step = tuple[type[Operation], int]
-"""An op, and which of its operands to follow."""
-
-
-def _source(value: SSAValue, *steps: _Step) -> SSAValue | None:
-    """Where these steps lead, if such ops computed the value."""
-    for kind, position in steps:
-        if not isinstance(value.owner, kind):
-            return None
-        value = value.owner.operands[position]
-    return value
 
 
 @irdl_op_definition
@@ -92,9 +81,9 @@ class MoveSamplesWithTheirQuantile(RewritePattern):
             isinstance(function, func.FuncOp) and self.FUNCTION.fullmatch(function.sym_name.data)
         ):
             return
-        logarithm: list[_Step] = [(hlo.LogOp, 0)] if is_logarithm else []
-        accepted = _source(op.lhs, (type(op), 1), *logarithm)
-        a = _source(op.lhs, (type(op), 0), *logarithm, (hlo.SubtractOp, 0), (SelectOp, 1))
+        logarithm: list[Step] = [(hlo.LogOp, 0)] if is_logarithm else []
+        accepted = source_of(op.lhs, (type(op), 1), *logarithm)
+        a = source_of(op.lhs, (type(op), 0), *logarithm, (hlo.SubtractOp, 0), (SelectOp, 1))
         if a is None or accepted is None or not isinstance(accepted.owner, WhileOp):
             return
         kind, drawn = LogGammaSampleOp if is_logarithm else GammaSampleOp, op.clone()
@@ -113,17 +102,17 @@ class AwaitTheSlope(RewritePattern):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: WhileOp, rewriter: PatternRewriter, /):
         carried, going_on = op.body.block.args, terminator(op.body.block).operands
-        if len(carried) != 15 or (goes_on := _source(going_on[0], (hlo.AndOp, 1))) is None:
+        if len(carried) != 15 or (goes_on := source_of(going_on[0], (hlo.AndOp, 1))) is None:
             return
-        relative: list[_Step] = [(SelectOp, 1), (hlo.AbsOp, 0), (hlo.DivideOp, 0)]
-        if _source(goes_on, (CompareOp, 0), *relative, (hlo.SubtractOp, 0)) is not carried[1]:
+        relative: list[Step] = [(SelectOp, 1), (hlo.AbsOp, 0), (hlo.DivideOp, 0)]
+        if source_of(goes_on, (CompareOp, 0), *relative, (hlo.SubtractOp, 0)) is not carried[1]:
             return
         test = goes_on.owner
         assert isinstance(test, CompareOp)
         for other in op.body.block.ops:
             if not isinstance(other, SelectOp) or other.result.uses:
                 continue
-            before = _source(other.result, (SelectOp, 1), (hlo.AbsOp, 0), (hlo.SubtractOp, 1))
+            before = source_of(other.result, (SelectOp, 1), (hlo.AbsOp, 0), (hlo.SubtractOp, 1))
             if before is carried[-1]:
                 changes = test.operands[0], other.result
                 larger = hlo.MaximumOp.create(operands=changes, result_types=other.result_types)
@@ -141,14 +130,14 @@ class TakeEveryStepForTheSlope(RewritePattern):
     def _test(loop: WhileOp) -> Operation | None:
         """The `|c d - 1| >= tolerance` of the step that multiplies the fraction by `c d`."""
         carried, going_on = loop.body.block.args, terminator(loop.body.block).operands
-        if len(carried) < 5 or _source(going_on[-1], (hlo.MultiplyOp, 0)) is not carried[-1]:
+        if len(carried) < 5 or source_of(going_on[-1], (hlo.MultiplyOp, 0)) is not carried[-1]:
             return None
-        in_time = _source(terminator(loop.cond.block).operands[0], (hlo.AndOp, 0), (CompareOp, 0))
-        test = _source(going_on[-4], (ReduceOp, 0))
+        in_time = source_of(terminator(loop.cond.block).operands[0], (hlo.AndOp, 0), (CompareOp, 0))
+        test = source_of(going_on[-4], (ReduceOp, 0))
         if test is None or in_time is not loop.cond.block.args[-5]:
             return None
-        factor = _source(test, (CompareOp, 0), (hlo.AbsOp, 0), (hlo.SubtractOp, 0))
-        is_lentz = factor is _source(going_on[-1], (hlo.MultiplyOp, 1))
+        factor = source_of(test, (CompareOp, 0), (hlo.AbsOp, 0), (hlo.SubtractOp, 0))
+        is_lentz = factor is source_of(going_on[-1], (hlo.MultiplyOp, 1))
         return test.owner if is_lentz and isinstance(test.owner, CompareOp) else None
 
     @op_type_rewrite_pattern

@@ -40,6 +40,7 @@ def lower_stablehlo(module: ModuleOp) -> None:
         return
     from silad.passes.routines.library import Library
     from silad.passes.stablehlo.calls import inline_calls
+    from silad.passes.stablehlo.conjugate_gradients import differentiate_solves_implicitly
     from silad.passes.stablehlo.kinks import remove_kinks
     from silad.passes.stablehlo.lost_rules import restore_lost_rules
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
@@ -47,10 +48,11 @@ def lower_stablehlo(module: ModuleOp) -> None:
 
     register_lowerings()
     refuse_what_cannot_be_lowered(module)
+    library = Library(module)
     restore_lost_rules(module)
+    differentiate_solves_implicitly(module, library)
     inline_calls(module)
     remove_kinks(module)
-    library = Library(module)
     for op in list(module.ops):
         if is_stablehlo(op):
             module.body.block.erase_op(op)

@@ -47,3 +47,17 @@ def test_incomplete_beta_function_by_whole_shapes():
             for order in ((1, 0, 0), (0, 1, 0), (0, 0, 1))
         ]
         assert_allclose(gradient(*point), np.array(slopes, float), 1e-10)
+
+
+def test_conjugate_gradients_that_converge_before_their_derivative():
+    def probe(k, b):
+        def product(u):
+            return (2 + k) * u - np.eye(6, k=1) @ u - np.eye(6, k=-1) @ u
+
+        return jax.scipy.sparse.linalg.cg(product, b, tol=1e-12)[0][0]
+
+    k, b = np.ones(6), np.ones(6)
+    f, by_both = exported(probe, k, b), (0, 1)
+    for right_side in (b, 0 * b):
+        expected = jax.jit(jax.grad(probe, by_both))(k, right_side)
+        assert_allclose(silad.grad(f, by_both)(k, right_side), expected, 1e-9, 1e-14)

@@ -1,0 +1,49 @@
+"""Follows values back through the ops that computed them."""
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.emit import Emitter
+from silad.passes.analysis.scopes import captured
+
+Step = tuple[type[Operation], int]
+"""An op, and which of its operands to follow."""
+
+
+def source_of(value: SSAValue | None, *steps: Step) -> SSAValue | None:
+    """Where these steps lead, if such ops computed the value."""
+    for kind, position in steps:
+        if value is None or not isinstance(value.owner, kind):
+            return None
+        value = value.owner.operands[position]
+    return value
+
+
+def ops_between(inputs: Sequence[SSAValue], outputs: Sequence[SSAValue]) -> list[Operation] | None:
+    """Each after those that it uses. None if the outputs need another argument of a block too."""
+    known, ordered, waiting = set(inputs), list[Operation](), list(outputs)
+    while waiting:
+        if waiting[-1] in known:
+            waiting.pop()
+            continue
+        op = waiting[-1].owner
+        if not isinstance(op, Operation):
+            return None
+        missing = [value for value in (*op.operands, *captured(op)) if value not in known]
+        waiting += missing
+        if not missing:
+            ordered.append(op)
+            known.update(op.results)
+    return ordered
+
+
+def recomputed(
+    emit: Emitter, outputs: Sequence[SSAValue], given: Mapping[SSAValue, SSAValue]
+) -> list[SSAValue]:
+    """The outputs, computed from other values in the place of their inputs."""
+    copies, ops = dict(given), ops_between(list(given), outputs)
+    assert ops is not None
+    for op in ops:
+        emit.insert(op.clone(copies))
+    return [copies[value] for value in outputs]
