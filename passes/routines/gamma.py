@@ -1,9 +1,10 @@
 """How a sample of the gamma distribution moves with the shape of that distribution."""
 
 from dataclasses import dataclass
+from math import inf
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import IndexType, i64
+from xdsl.dialects.builtin import IndexType, f64, i64
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter, Expr
@@ -14,8 +15,8 @@ from silad.passes.routines.library import Site, SmoothRoutine, Values
 def _terms(a: Expr) -> Expr:
     """Enough for either expansion on its side of `a + 1`. None for a shape that is not finite."""
     count = (a.apply(math.SqrtOp) * 10 + 100).apply(arith.MinimumfOp, 2.0**62)
-    count = (a - a).eq(0).select(count, 0)
-    whole = a.emit(arith.FPToSIOp((count > 0).select(count, 0).value, i64))
+    is_valid = (a >= 0) & (a < inf)
+    whole = a.emit(arith.FPToSIOp(is_valid.select(count, 0).value, i64))
     return a.emit(a.emit.index_cast(whole, IndexType()))
 
 
@@ -40,7 +41,7 @@ def _slope_by_fraction(log_x: Expr, a: Expr) -> Expr:
         ratio = (n - a) * n / tail
         return [n - 1, n * 2 - 1 + x - a - ratio, (ratio * slope + n) / tail - 1]
 
-    last = emit(arith.SIToFPOp(emit.index_cast(count, i64), a.type))
+    last = emit(arith.SIToFPOp(emit.index_cast(count, i64), f64))
     start = [last, last * 2 + 1 + x - a, a.like(-1)]
     _, whole, slope = map(emit, emit.loop(emit.index(0), count, step, start).results)
     return (log_x - digamma(a) - slope / whole) / whole

@@ -205,8 +205,7 @@ def differentiate_solves_implicitly(module: ModuleOp, library: Library) -> None:
             continue
         x = solver.parts(loop.results)[1]
         uses = [list(value.uses) for value in x]
-        assert loop.parent is not None
-        site = Site(library, Emitter(loop.parent, loop.next_op, loop.location))
+        site = Site(library, Emitter.after(loop))
         system = [*solver.parts(loop.inputs)[0], *solver.bounds]
         solution = _Solution(solver).at(site, system, solver.right_side, x)
         for value, its_uses in zip(solution, uses):

@@ -6,6 +6,8 @@ These are the expansions whose own derivative is a finite number that is not the
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
 from typing import ClassVar
 
 from xdsl.dialects import arith, func, math
@@ -17,16 +19,22 @@ from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewri
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.stablehlo import elementwise as hlo
+from silad.mlir_dialects.stablehlo.attributes import Direction
 from silad.mlir_dialects.stablehlo.control import WhileOp
 from silad.mlir_dialects.stablehlo.conversions import CompareOp, SelectOp
+from silad.mlir_dialects.stablehlo.movement import BroadcastInDimOp, ConstantOp
 from silad.mlir_dialects.stablehlo.reductions import ReduceOp
-from silad.mlir_dialects.stablehlo.types import shape
+from silad.mlir_dialects.stablehlo.types import Kind, kind_of, shape
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.scopes import captured
 from silad.passes.rewriting import rewrite_ops
 from silad.passes.routines.gamma import LogGammaSample
+from silad.passes.routines.library import Library, Site, Values
 from silad.passes.stablehlo.arrays import Array, mapped
+from silad.passes.stablehlo.building import Tensor
 from silad.passes.stablehlo.numbers import resized_float
 from silad.passes.stablehlo.provenance import Step, source_of
+from silad.passes.stablehlo.slopes import SlopeOf
 from silad.passes.stablehlo.table import lowers
 from silad.passes.stablehlo.walk import Walk
 
@@ -120,11 +128,14 @@ class AwaitTheSlope(RewritePattern):
                 return
 
 
+@dataclass
 class TakeEveryStepForTheSlope(RewritePattern):
     """
     Lentz's method in `betainc` stops early in the same way, and nothing measures its slope. So
     derivatives come from a copy of the loop that only its limit on the steps ends.
     """
+
+    library: Library
 
     @staticmethod
     def _test(loop: WhileOp) -> Operation | None:
@@ -142,21 +153,60 @@ class TakeEveryStepForTheSlope(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: WhileOp, rewriter: PatternRewriter, /):
-        if self._test(op) is None:
+        if self._test(op) is None or captured(op):
             return
-        emit = Emitter.before(op)
-        short, whole = emit.insert(op.clone()), emit.insert(op.clone())
-        test = self._test(whole)
-        assert test is not None
-        test.operands[1] = test.operands[0]
-        fraction = emit.value(WithSlopeOp(short.results[-1], whole.results[-1]))
-        rewriter.replace(op, (), [*short.results[:-1], fraction])
+
+        def to_the_limit(site: Site, inputs: Values) -> SSAValue:
+            whole = site.emit.insert(op.clone())
+            whole.operands = inputs
+            test = self._test(whole)
+            assert test is not None
+            test.operands[1] = test.operands[0]
+            return whole.results[-1]
+
+        site = Site(self.library, Emitter.before(op))
+        *others, fraction = site.emit.insert(op.clone()).results
+        fraction = SlopeOf(to_the_limit).given_to(site, fraction, op.inputs)
+        rewriter.replace(op, (), [*others, fraction])
 
 
-def restore_lost_rules(module: ModuleOp) -> None:
+def _is_zero(value: SSAValue | None) -> bool:
+    constant = value and (source_of(value, (BroadcastInDimOp, 0)) or value).owner
+    return isinstance(constant, ConstantOp) and not any(constant.value.data.data)
+
+
+class KeepTheProductAtZero(RewritePattern):
+    """`xlogy` and `xlog1py` choose 0 for `x log y` at `x = 0`, and so lose the slope `log y`."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(self, op: hlo.MultiplyOp, rewriter: PatternRewriter, /):
+        choice = op.result.get_user_of_unique_use()
+        if not isinstance(op.rhs.owner, hlo.LogOp | hlo.LogPlusOneOp):
+            return
+        if not isinstance(choice, SelectOp) or not _is_zero(choice.operands[2]):
+            return
+        test = source_of(choice.operands[0], (hlo.OrOp, 0))
+        if test is None or not isinstance(test.owner, CompareOp):
+            return
+        x, zero = test.owner.operands
+        is_unequal = test.owner.comparison_direction.data == Direction.NE
+        if is_unequal and x is op.lhs and _is_zero(zero) and kind_of(x.type) == Kind.FLOAT:
+            emit = Emitter.before(choice)
+            is_finite = abs(Tensor(emit, op.rhs)) < inf
+            either = is_finite.apply(hlo.OrOp, Tensor(emit, choice.operands[0]))
+            choice.operands[0] = either.value
+
+
+def restore_slopes_at_zero(module: ModuleOp) -> None:
+    """After inlining, since JAX's `where` is a function."""
+    products = [op for op in module.walk() if isinstance(op, hlo.MultiplyOp)]
+    rewrite_ops(products, [KeepTheProductAtZero()])
+
+
+def restore_lost_rules(module: ModuleOp, library: Library) -> None:
     """Before inlining, which loses the names of JAX's functions."""
     loops = [op for op in module.walk() if isinstance(op, WhileOp)]
     beside_loops = dict.fromkeys(loop.parent_block() for loop in loops)
     neighbours = [op for block in beside_loops if block for op in block.ops]
     rewrite_ops(neighbours, [MoveSamplesWithTheirQuantile()])
-    rewrite_ops(loops, [AwaitTheSlope(), TakeEveryStepForTheSlope()])
+    rewrite_ops(loops, [AwaitTheSlope(), TakeEveryStepForTheSlope(library)])

@@ -42,16 +42,19 @@ def lower_stablehlo(module: ModuleOp) -> None:
     from silad.passes.stablehlo.calls import inline_calls
     from silad.passes.stablehlo.conjugate_gradients import differentiate_solves_implicitly
     from silad.passes.stablehlo.kinks import remove_kinks
-    from silad.passes.stablehlo.lost_rules import restore_lost_rules
+    from silad.passes.stablehlo.lost_rules import restore_lost_rules, restore_slopes_at_zero
+    from silad.passes.stablehlo.odeint import resolve_sensitivities
     from silad.passes.stablehlo.refusals import refuse_what_cannot_be_lowered
     from silad.passes.stablehlo.walk import Walk
 
     register_lowerings()
     refuse_what_cannot_be_lowered(module)
     library = Library(module)
-    restore_lost_rules(module)
+    restore_lost_rules(module, library)
     differentiate_solves_implicitly(module, library)
+    resolve_sensitivities(module, library)
     inline_calls(module)
+    restore_slopes_at_zero(module)
     remove_kinks(module)
     for op in list(module.ops):
         if is_stablehlo(op):

@@ -61,3 +61,37 @@ def test_conjugate_gradients_that_converge_before_their_derivative():
     for right_side in (b, 0 * b):
         expected = jax.jit(jax.grad(probe, by_both))(k, right_side)
         assert_allclose(silad.grad(f, by_both)(k, right_side), expected, 1e-9, 1e-14)
+
+
+def test_an_equation_at_its_equilibrium():
+    from jax.experimental.ode import odeint
+
+    def last(start, force, end):
+        times = jax.numpy.stack([0.0, 1.0, end])
+        return odeint(lambda y, t: force * t - y, start, times)[-1]
+
+    f, decay = exported(last, 0.0, 0.0, 5.0), np.exp(-5)
+    gradient = silad.grad(f, (0, 1, 2))
+    assert_allclose(gradient(0.0, 0.0, 5.0), (decay, 4 + decay, 0), atol=1e-7)
+    assert_allclose(gradient(2.0, 1.0, 5.0), (decay, 4 + decay, 1 - 3 * decay), atol=1e-7)
+
+
+def test_an_equation_that_cannot_be_found_is_refused():
+    from jax.experimental.ode import odeint
+
+    def total(start, times):
+        return jax.vmap(lambda t: odeint(lambda y, _: -y, start, t))(times).sum()
+
+    times = np.arange(6.0).reshape(2, 3)
+    with pytest.raises(silad.NotDifferentiableError, match="equation of this odeint"):
+        silad.grad(exported(total, 1.0, times))(1.0, times)
+
+
+def test_a_logarithm_times_zero():
+    def total(x, y):
+        return (jax.scipy.special.xlogy(x, y) + jax.scipy.special.xlog1py(x, y)).sum()
+
+    x, y = np.array([0.0, 2.0, 0.0]), np.array([3.0, 3.0, 0.0])
+    value, slopes = silad.value_and_grad(exported(total, x, y))(x, y)
+    assert_allclose(value, 2 * np.log(12))
+    assert_allclose(slopes, [np.log(12), np.log(12), 0])
