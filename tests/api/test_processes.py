@@ -118,4 +118,6 @@ def test_ctrl_c_ends_the_command_quietly(tmp_path, delay):
     source.write_text(ENDLESS)
     time.sleep(delay)
     process.send_signal(signal.SIGINT)
-    assert (process.communicate(timeout=100)[1], process.returncode) == (b"", 130)
+    assert process.communicate(timeout=100)[1] == b""
+    # Python ends by the signal if that came during an `exec`. A shell reports both as 130.
+    assert process.returncode in (130, -signal.SIGINT)

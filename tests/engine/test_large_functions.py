@@ -42,7 +42,7 @@ def test_the_loops_of_a_function_with_very_many_are_compiled_apart():
     constants = (f"%c{i} = arith.constant {i} : index" for i in (0, 1))
     loops = (loop.format(i=i, j=i + 1) for i in range(101))
     gradient = silad.grad(load(*constants, *loops, "return %v101 : f64"))
-    assert gradient.ir("optimized").count("no_inline") >= 101
+    assert gradient.ir("optimized").count("func.call @silad.entry_loop") >= 101
     assert gradient(0.5, 3) == pytest.approx(slope_of_sines(0.5, 303))
 
 

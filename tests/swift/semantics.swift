@@ -105,7 +105,9 @@ struct Renamed: Differentiable {
   struct TangentVector: Differentiable, AdditiveArithmetic { var step: Double }
   mutating func move(by offset: TangentVector) { radius += offset.step }
 }
-func unmatchedTangent(_ x: Double) -> Double { gradient(at: Renamed(radius: x)) { _ in 1.0 }.step }
+func byRenamedTangent(_ x: Double) -> Double {
+  gradient(at: Renamed(radius: x)) { $0.radius * $0.radius }.step
+}
 
 func nest<T>(_ value: T, _ depth: Int) -> Int { depth == 0 ? 0 : 1 + nest([value], depth - 1) }
 func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }

@@ -92,7 +92,6 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("unmatchedTangent", "no stored property for 'Renamed.radius'"),
         ("endlessSpecialization", "ever new generic arguments"),
         ("convertedTuple", "a cast from"),
         ("convertedRows", "a cast from"),
@@ -102,6 +101,11 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
 def test_refusals_have_a_position_and_a_reason(module, name: str, message: str):
     with pytest.raises(silad.SiladError, match=rf"semantics.swift:\d+:\d+: error: .*{message}"):
         module[name](1)
+
+
+@needs_swiftc
+def test_a_tangent_with_other_names_follows_its_move(module):
+    assert module["byRenamedTangent"](3.0) == 6
 
 
 @needs_swiftc

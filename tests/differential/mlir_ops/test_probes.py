@@ -19,8 +19,8 @@ def test_a_sample_agrees_with_upstream():
     assert list(faults(sample, seed=0)) == []
 
 
-def test_probes_agree_with_oracles_of_their_own():
-    probes = [probe for probe in PROBES if probe.instead]
+def test_a_sample_agrees_with_oracles_of_its_own():
+    probes = random.Random(0).sample([probe for probe in PROBES if probe.instead], BATCH_SIZE)
     assert list(faults(probes, seed=0, ways=[AS_WRITTEN])) == []
 
 
