@@ -6,10 +6,10 @@ Without an instruction for them, LLVM would call functions that are in neither l
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import bf16, f32, f64, i16, i32
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute
 
 from ad_dialect.emit import Expr
-from silad.mlir_dialects.facts.shaped import with_element
+from silad.passes.expansions.casts import cast
 
 _SIZE = 0x7FFF_FFFF
 _INFINITY = 0x7F80_0000
@@ -20,11 +20,6 @@ _DROPPED = 13
 _BIAS_GAP = (127 - 15) << 23
 _LEAST_NORMAL_F16 = _BIAS_GAP + (1 << 23)
 _PAST_LARGEST_F16 = _BIAS_GAP + (31 << 23)
-
-
-def cast(kind: type[Operation], value: Expr, element: Attribute) -> Expr:
-    types = [with_element(value.type, element)]
-    return value.emit(kind.create(operands=[value.value], result_types=types))
 
 
 def _shifted_to_nearest_even(bits: Expr, count: int) -> Expr:

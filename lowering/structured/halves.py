@@ -22,7 +22,7 @@ from xdsl.utils.type import get_element_type_or_self
 from ad_dialect import tangents
 from ad_dialect.emit import Emitter
 from ad_dialect.lanes import LanewiseOp
-from silad.lowering.structured.half_bits import cast, rounded_bits, rounded_to_odd, single_of_bits
+from silad.lowering.structured.half_bits import rounded_bits, rounded_to_odd, single_of_bits
 from silad.lowering.structured.retype import retype
 from silad.mlir_dialects.constants.floats import bits_of_float
 from silad.mlir_dialects.facts.indexing_maps import once_each
@@ -30,6 +30,7 @@ from silad.mlir_dialects.facts.kinds import NUMBERED_KINDS
 from silad.mlir_dialects.facts.shaped import shape_of, with_element
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
+from silad.passes.expansions.casts import cast
 from silad.passes.expansions.combining import COMBINERS
 from silad.passes.expansions.generic import generic, pointwise
 from silad.passes.expansions.halves import in_single_precision, is_half, narrowed, widened

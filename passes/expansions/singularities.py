@@ -9,20 +9,16 @@ the bits `_BOUNDED` is a finite number that is not known, which a zero slope tur
 from math import inf, nan
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import AnyFloat, IntegerType, VectorType, f64
-from xdsl.ir import Attribute
-from xdsl.utils.hints import isa
+from xdsl.dialects.builtin import AnyFloat, IntegerType, f64
 from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import AddOp, DivideOp, SlopeKind, SlopeOp
+from silad.mlir_dialects.facts.shaped import with_element
+from silad.passes.expansions.casts import cast
 
 _BOUNDED = 0x7FFC << 48
 """The NaN that stands for an unknown finite number. Arithmetic and conversions pass its bits on."""
-
-
-def _shaped_like(x: Expr, element: Attribute) -> Attribute:
-    return VectorType(element, x.type.shape) if isa(x.type, VectorType) else element
 
 
 def _width(x: Expr) -> int:
@@ -31,23 +27,17 @@ def _width(x: Expr) -> int:
     return element.bitwidth
 
 
-def _cast(
-    op: type[arith.BitcastOp | arith.TruncFOp | arith.ExtFOp], x: Expr, to: Attribute
-) -> Expr:
-    return x.emit(op.create(operands=[x.value], result_types=[_shaped_like(x, to)]))
-
-
 def _bits(x: Expr) -> Expr:
-    return _cast(arith.BitcastOp, x, IntegerType(_width(x)))
+    return cast(arith.BitcastOp, x, IntegerType(_width(x)))
 
 
 def _bounded_like(x: Expr) -> Expr:
-    bits = x.emit(x.emit.constant(_BOUNDED, _shaped_like(x, IntegerType(64))))
-    double = _cast(arith.BitcastOp, bits, f64)
+    bits = x.emit(x.emit.constant(_BOUNDED, with_element(x.type, IntegerType(64))))
+    double = cast(arith.BitcastOp, bits, f64)
     if _width(x) == 64:
         return double
     convert = arith.TruncFOp if _width(x) < 64 else arith.ExtFOp
-    return _cast(convert, double, get_element_type_or_self(x.type))
+    return cast(convert, double, get_element_type_or_self(x.type))
 
 
 def _is_bounded_nan(x: Expr) -> Expr:

@@ -5,7 +5,7 @@ from math import inf
 
 from xdsl.dialects import arith, math
 from xdsl.dialects.builtin import AnyFloat, IntegerType
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Expr
@@ -14,17 +14,14 @@ from silad.mlir_dialects.stablehlo.chlo import NextAfterOp
 from silad.mlir_dialects.stablehlo.conversions import ReducePrecisionOp
 from silad.mlir_dialects.stablehlo.movement import BitcastConvertOp
 from silad.mlir_dialects.stablehlo.types import Kind, bits_of, kind_of, shape
+from silad.passes.expansions.casts import cast, resized_integer
 from silad.passes.stablehlo.arrays import ZERO, Array, Deferred, Index, Point, signless
 from silad.passes.stablehlo.formulas import formula
-from silad.passes.stablehlo.numbers import bits_of_float, cast, resized_integer
+from silad.passes.stablehlo.numbers import bits_of_float
 from silad.passes.stablehlo.table import lowers
 from silad.passes.stablehlo.walk import Walk
 
 _MANTISSA_BITS = {"bf16": 7, "f16": 10, "f32": 23, "f64": 52}
-
-
-def _reinterpreted(x: Expr, type: Attribute) -> Expr:
-    return x if x.type == type else cast(x, arith.BitcastOp, type)
 
 
 @lowers(BitcastConvertOp)
@@ -38,7 +35,7 @@ def bitcast_convert(op: BitcastConvertOp, walk: Walk) -> list[Array]:
     before, after = IntegerType(bits_of(source.element)), IntegerType(bits_of(type))
 
     def bits(point: Point, index: Index) -> Expr:
-        return _reinterpreted(point.emit(point(source, index)), before)
+        return cast(arith.BitcastOp, point.emit(point(source, index)), before)
 
     def compute(point: Point, index: Index) -> SSAValue:
         if before == after:
@@ -55,7 +52,7 @@ def bitcast_convert(op: BitcastConvertOp, walk: Walk) -> list[Array]:
                 for k in range(source.shape[-1])
             )
             result = reduce(Expr.__or__, pieces)
-        return _reinterpreted(result, type).value
+        return cast(arith.BitcastOp, result, type).value
 
     return [Deferred(shape(op.result), type, compute, source.sources, source.steps | {op})]
 
@@ -65,9 +62,9 @@ def next_after(op: Operation, x: Expr, goal: Expr) -> Expr:
     """It has the slope of `x`."""
     is_outwards = (x < goal).eq(x > 0)
     stepped = cast(
-        bits_of_float(x) + is_outwards.select(1, bits_of_float(x).like(-1)), arith.BitcastOp, x.type
+        arith.BitcastOp, bits_of_float(x) + is_outwards.select(1, bits_of_float(x).like(-1)), x.type
     )
-    least = cast(bits_of_float(x).like(1), arith.BitcastOp, x.type).apply(math.CopySignOp, goal)
+    least = cast(arith.BitcastOp, bits_of_float(x).like(1), x.type).apply(math.CopySignOp, goal)
     moved = x.eq(0).select(least, stepped)
     value = ((x < goal) | (x > goal)).select(moved, x.eq(goal).select(goal, x + goal))
     return value.apply(StopGradientOp).apply(WithSlopeOp, x)
@@ -82,7 +79,7 @@ def reduce_precision(op: ReducePrecisionOp, x: Expr) -> Expr:
     if (dropped := mantissa - op.mantissa_bits.value.data) > 0:
         bits = bits_of_float(x)
         rounded = bits + ((1 << dropped - 1) - 1) + (bits.apply(arith.ShRUIOp, dropped) & 1)
-        value = cast(rounded & -(1 << dropped), arith.BitcastOp, x.type)
+        value = cast(arith.BitcastOp, rounded & -(1 << dropped), x.type)
     if op.exponent_bits.value.data < exponent:
         largest = (1 << op.exponent_bits.value.data - 1) - 1
         size = value.apply(math.AbsFOp)

@@ -13,9 +13,10 @@ from silad.mlir_dialects.stablehlo import chlo, conversions
 from silad.mlir_dialects.stablehlo import elementwise as hlo
 from silad.mlir_dialects.stablehlo.attributes import Direction, Ordering
 from silad.mlir_dialects.stablehlo.types import Kind, bits_of, element, kind_of
+from silad.passes.expansions.casts import resized_integer
 from silad.passes.expansions.complex_numbers import Complex, magnitude
 from silad.passes.stablehlo.formulas import FORMULAS, formula, same_as
-from silad.passes.stablehlo.numbers import bits_of_float, converted, resized_integer
+from silad.passes.stablehlo.numbers import bits_of_float, converted
 
 BOOLEAN, SIGNED, UNSIGNED = Kind.BOOLEAN, Kind.SIGNED, Kind.UNSIGNED
 INTEGER, FLOAT, COMPLEX = Kind.INTEGER, Kind.FLOAT, Kind.COMPLEX

@@ -11,11 +11,12 @@ from xdsl.dialects.builtin import (
     f64,
     i64,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
 from ad_dialect.tangents import StopGradientOp
 from silad.mlir_dialects.stablehlo.types import Kind, bits_of, kind_of, part_of
+from silad.passes.expansions.casts import cast, resized_integer
 from silad.passes.expansions.complex_numbers import Complex, create
 from silad.passes.stablehlo.arrays import signless
 
@@ -38,29 +39,17 @@ def element_at(emit: Emitter, constant: DenseIntOrFPElementsAttr, offset: int) -
     return emit.constant(value, element)
 
 
-def cast(x: Expr, kind: type[Operation], type: Attribute) -> Expr:
-    return x.emit(kind.create(operands=[x.value], result_types=[type]))
-
-
 def bits_of_float(x: Expr) -> Expr:
     """For a decision that has no derivative, such as an order."""
-    return cast(x.apply(StopGradientOp), arith.BitcastOp, IntegerType(bits_of(x.type)))
-
-
-def resized_integer(x: Expr, type: Attribute, *, is_signed: bool) -> Expr:
-    if x.type == type:
-        return x
-    if bits_of(type) < bits_of(x.type):
-        return cast(x, arith.TruncIOp, type)
-    return cast(x, arith.ExtSIOp if is_signed else arith.ExtUIOp, type)
+    return cast(arith.BitcastOp, x.apply(StopGradientOp), IntegerType(bits_of(x.type)))
 
 
 def resized_float(x: Expr, type: Attribute) -> Expr:
     if x.type == type:
         return x
     if bits_of(type) == bits_of(x.type):
-        x = cast(x, arith.ExtFOp, f32)
-    return cast(x, arith.TruncFOp if bits_of(type) < bits_of(x.type) else arith.ExtFOp, type)
+        x = cast(arith.ExtFOp, x, f32)
+    return cast(arith.TruncFOp if bits_of(type) < bits_of(x.type) else arith.ExtFOp, x, type)
 
 
 def _saturated(x: Expr, type: Attribute, *, is_signed: bool) -> Expr:
@@ -70,7 +59,7 @@ def _saturated(x: Expr, type: Attribute, *, is_signed: bool) -> Expr:
     least, limit = (-(1 << width - 1), 1 << width - 1) if is_signed else (0, 1 << width)
     is_low, is_high = x <= least, x >= limit
     fits = (x > least) & (x < limit)
-    whole = cast(fits.select(x, 0), arith.FPToSIOp if is_signed else arith.FPToUIOp, type)
+    whole = cast(arith.FPToSIOp if is_signed else arith.FPToUIOp, fits.select(x, 0), type)
     return is_low.select(least, is_high.select(limit - 1, whole))
 
 
@@ -94,7 +83,7 @@ def converted(x: Expr, source: Attribute, target: Attribute) -> Expr:
             return resized_float(x, type)
         return _saturated(x, type, is_signed=after == Kind.SIGNED)
     if after == Kind.FLOAT:
-        return cast(x, arith.SIToFPOp if before == Kind.SIGNED else arith.UIToFPOp, type)
+        return cast(arith.SIToFPOp if before == Kind.SIGNED else arith.UIToFPOp, x, type)
     return resized_integer(x, type, is_signed=before == Kind.SIGNED)
 
 

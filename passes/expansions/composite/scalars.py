@@ -4,7 +4,7 @@ from math import inf
 
 from xdsl.dialects import arith, complex, math
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IntegerType, f32, i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 from xdsl.utils.type import get_element_type_or_self
 
@@ -12,19 +12,12 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.facts.kinds import ROUNDINGS
-from silad.mlir_dialects.facts.shaped import with_element
 from silad.mlir_dialects.ops import scalars
+from silad.passes.expansions.casts import cast, resized_integer
 from silad.passes.expansions.composite.table import COMPOSITE
 from silad.passes.expansions.table import Replacement
 
 _LEAST_NORMAL = {"f16": 2.0**-14, "bf16": 2.0**-126, "f32": 2.0**-126, "f64": 2.0**-1022}
-
-
-def _cast(emit: Emitter, kind: type[Operation], value: SSAValue, element: Attribute) -> SSAValue:
-    type = with_element(value.type, element)
-    if type == value.type:
-        return value
-    return emit.value(kind.create(operands=[value], result_types=[type]))
 
 
 def _size(op: Operation, emit: Emitter) -> Expr:
@@ -40,7 +33,7 @@ def _least_normal(op: Operation) -> float:
 
 @COMPOSITE.of(scalars.ConvertFOp)
 def convert(op: scalars.ConvertFOp, emit: Emitter) -> Replacement:
-    wide = _cast(emit, arith.ExtFOp, op.operand, f32)
+    wide = cast(arith.ExtFOp, emit(op.operand), f32).value
     return [emit(arith.TruncFOp(wide, op.result.type))]
 
 
@@ -50,12 +43,12 @@ def truncate(op: scalars.DirectedTruncFOp, emit: Emitter) -> Replacement:
     wide, narrow = map(get_element_type_or_self, (op.operand.type, op.result.type))
     assert isinstance(narrow, AnyFloat)
     nearest = emit.value(arith.TruncFOp(op.operand, op.result.type))
-    constant = emit.value(StopGradientOp(nearest))
-    bits = emit(_cast(emit, arith.BitcastOp, constant, IntegerType(narrow.bitwidth)))
+    constant = emit(StopGradientOp(nearest))
+    bits = cast(arith.BitcastOp, constant, IntegerType(narrow.bitwidth))
 
     def size_of(bits: Expr) -> Expr:
-        number = _cast(emit, arith.BitcastOp, bits.value, narrow)
-        return emit(_cast(emit, arith.ExtFOp, number, wide)).apply(math.AbsFOp)
+        number = cast(arith.BitcastOp, bits, narrow)
+        return cast(arith.ExtFOp, number, wide).apply(math.AbsFOp)
 
     x, exact, size = emit(op.operand), _size(op, emit), size_of(bits)
     inwards, outwards = (size > exact).select(bits - 1, bits), (size < exact).select(bits + 1, bits)
@@ -68,7 +61,7 @@ def truncate(op: scalars.DirectedTruncFOp, emit: Emitter) -> Replacement:
             chosen = inwards
         case _:
             chosen = (exact - size).eq(size_of(bits + 1) - exact).select(outwards, bits)
-    return [emit(WithSlopeOp(_cast(emit, arith.BitcastOp, chosen.value, narrow), nearest))]
+    return [cast(arith.BitcastOp, chosen, narrow).apply(WithSlopeOp, nearest)]
 
 
 @COMPOSITE.of(scalars.FlushDenormalsOp)
@@ -117,17 +110,12 @@ def is_normal(op: scalars.IsNormalOp, emit: Emitter) -> Replacement:
     return [(size < inf) & (size >= _least_normal(op))]
 
 
-def _resized(emit: Emitter, value: SSAValue, target: IntegerType) -> SSAValue:
-    assert isa(source := get_element_type_or_self(value.type), IntegerType)
-    kind = arith.ExtUIOp if source.bitwidth < target.bitwidth else arith.TruncIOp
-    return _cast(emit, kind, value, target)
-
-
 @COMPOSITE.of(scalars.IndexCastUIOp)
 def unsigned_index_cast(op: scalars.IndexCastUIOp, emit: Emitter) -> Replacement:
+    x = emit(op.operand)
     if isa(target := get_element_type_or_self(op.result.type), IntegerType):
-        return [_resized(emit, _cast(emit, arith.IndexCastOp, op.operand, i64), target)]
-    return [_cast(emit, arith.IndexCastOp, _resized(emit, op.operand, i64), target)]
+        return [resized_integer(cast(arith.IndexCastOp, x, i64), target, is_signed=False)]
+    return [cast(arith.IndexCastOp, resized_integer(x, i64, is_signed=False), target)]
 
 
 @COMPOSITE.of(scalars.SubUIExtendedOp)
@@ -139,7 +127,7 @@ def extended_difference(op: scalars.SubUIExtendedOp, emit: Emitter) -> Replaceme
 @COMPOSITE.of(scalars.ComplexPowIOp)
 def complex_power(op: scalars.ComplexPowIOp, emit: Emitter) -> Replacement:
     assert isa(type := op.result.type, ComplexType[AnyFloat])
-    real = _cast(emit, arith.SIToFPOp, op.rhs, type.element_type)
+    real = cast(arith.SIToFPOp, emit(op.rhs), type.element_type).value
     parts = [real, emit.constant(0, real.type)]
     exponent = emit.value(complex.CreateOp.create(operands=parts, result_types=[type]))
     return [emit(complex.PowOp.create(operands=[op.lhs, exponent], result_types=[type]))]
