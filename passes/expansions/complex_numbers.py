@@ -18,6 +18,13 @@ def create(emit: Emitter, re: SSAValue, im: SSAValue, type: Attribute) -> SSAVal
     return emit.value(complex.CreateOp.create(operands=[re, im], result_types=[type]))
 
 
+def from_real(emit: Emitter, number: float | Expr, type: Attribute) -> SSAValue:
+    """A value of the type, which may be complex or not."""
+    part = type.element_type if isa(type, ComplexType) else type
+    real = number.value if isinstance(number, Expr) else emit.constant(number, part)
+    return real if part is type else create(emit, real, emit.constant(0, part), type)
+
+
 def magnitude(x: Expr) -> Expr:
     return x.apply(math.AbsFOp)
 

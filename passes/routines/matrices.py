@@ -9,13 +9,12 @@ from xdsl.dialects import arith, complex
 from xdsl.dialects.builtin import ComplexType, TensorType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, Operation, SSAValue
-from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr, Value, ssa
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
-from silad.passes.expansions.complex_numbers import Complex, create, magnitude
+from silad.passes.expansions.complex_numbers import Complex, from_real, magnitude
 from silad.passes.expansions.generic import fill, generic, pointwise
 from silad.passes.expansions.indexing import allocate, read, shape_of, write
 from silad.passes.expansions.tensor import extract_slice, insert_slice
@@ -30,11 +29,7 @@ class Entry:
 
     @staticmethod
     def of(emit: Emitter, number: float | Expr, type: Attribute) -> Entry:
-        part = type.element_type if isa(type, ComplexType) else type
-        real = number.value if isinstance(number, Expr) else emit.constant(number, part)
-        return Entry(
-            emit, real if part is type else create(emit, real, emit.constant(0, part), type)
-        )
+        return Entry(emit, from_real(emit, number, type))
 
     @staticmethod
     def at(emit: Emitter, matrix: SSAValue, *indices: Value) -> Entry:

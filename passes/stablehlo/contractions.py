@@ -10,7 +10,7 @@ from ad_dialect.emit import Expr
 from silad.mlir_dialects.stablehlo.contractions import ContractionOp, ConvolutionOp, DotGeneralOp
 from silad.mlir_dialects.stablehlo.types import Kind, Shape, element, kind_of, other_axes, shape
 from silad.mlir_dialects.stablehlo.windows import STILL
-from silad.passes.expansions.complex_numbers import Complex
+from silad.passes.expansions.complex_numbers import Complex, from_real
 from silad.passes.stablehlo.arrays import (
     Array,
     Index,
@@ -22,7 +22,7 @@ from silad.passes.stablehlo.arrays import (
     transposed,
 )
 from silad.passes.stablehlo.loops import Output, structured
-from silad.passes.stablehlo.numbers import accumulator, converted, number
+from silad.passes.stablehlo.numbers import accumulator, converted
 from silad.passes.stablehlo.reductions import under_window
 from silad.passes.stablehlo.storage import converted_array, reshaped, tensor_of
 from silad.passes.stablehlo.table import lowers
@@ -43,7 +43,7 @@ def _contracted(
     op: ContractionOp, walk: Walk, result: Shape, terms: Shape, factors: _Factors
 ) -> Array:
     emit, type = walk.emit, accumulator(element(op.result), prod(terms))
-    sums = scalar(number(emit, 0, signless(type)), result)
+    sums = scalar(from_real(emit, 0, signless(type)), result)
 
     def body(point: Point, index: Index, running: Sequence[SSAValue]) -> Sequence[SSAValue]:
         pair = zip(factors(point, index[: len(result)], index[len(result) :]), op.operands)
@@ -81,7 +81,7 @@ def convolution(op: ConvolutionOp, walk: Walk) -> list[Array]:
     along = dict(zip(input_axes[2:], window))
     source = walk.computed(op.lhs)
     whole_window = [along.get(axis, STILL) for axis in range(len(input_axes))]
-    source = under_window(emit, source, number(emit, 0, source.element), whole_window)
+    source = under_window(emit, source, from_real(emit, 0, source.element), whole_window)
     source, kernel = transposed(source, input_axes), transposed(walk.computed(op.rhs), kernel_axes)
     reversals = () if op.window_reversal is None else op.window_reversal.get_values()
     kernel = reversed_along(kernel, [axis for axis, flag in enumerate(reversals, 2) if flag])

@@ -12,6 +12,7 @@ from silad.mlir_dialects.stablehlo.elementwise import MaximumOp, MinimumOp
 from silad.mlir_dialects.stablehlo.indexing import GatherOp, ScatterOp
 from silad.mlir_dialects.stablehlo.reductions import SelectAndScatterOp, only_operation
 from silad.mlir_dialects.stablehlo.types import Kind, element, kind_of, shape
+from silad.passes.expansions.complex_numbers import from_real
 from silad.passes.expansions.indexing import read, write
 from silad.passes.expansions.ties import attains, with_mean_slope
 from silad.passes.stablehlo.arrays import (
@@ -27,7 +28,7 @@ from silad.passes.stablehlo.arrays import (
     stored,
 )
 from silad.passes.stablehlo.loops import sequential
-from silad.passes.stablehlo.numbers import clamped_index, converted, number
+from silad.passes.stablehlo.numbers import clamped_index, converted
 from silad.passes.stablehlo.storage import converted_array, settled, tensor_of
 from silad.passes.stablehlo.table import lowers
 from silad.passes.stablehlo.walk import Walk
@@ -87,7 +88,7 @@ class _Addresses:
 def gather(op: GatherOp, walk: Walk) -> list[Array]:
     source, sizes = walk.array(op.operand), shape(op.result)
     if not source.size:
-        return [scalar(number(walk.emit, 0, source.element), sizes)]
+        return [scalar(from_real(walk.emit, 0, source.element), sizes)]
     if isinstance(source, Splat):
         return [scalar(source.scalar, sizes)]
     whole, addresses = (

@@ -12,6 +12,7 @@ from silad.mlir_dialects.stablehlo import control, indexing, sdy
 from silad.mlir_dialects.stablehlo import movement as hlo
 from silad.mlir_dialects.stablehlo.registration import ANNOTATIONS
 from silad.mlir_dialects.stablehlo.types import Shape, element, shape
+from silad.passes.expansions.complex_numbers import from_real
 from silad.passes.stablehlo.arrays import (
     FEW,
     Array,
@@ -27,7 +28,7 @@ from silad.passes.stablehlo.arrays import (
     view,
 )
 from silad.passes.stablehlo.loops import empty
-from silad.passes.stablehlo.numbers import clamped_index, converted, element_at, number
+from silad.passes.stablehlo.numbers import clamped_index, converted, element_at
 from silad.passes.stablehlo.slices import Starts, padded, sliced, updated
 from silad.passes.stablehlo.storage import reshaped
 from silad.passes.stablehlo.table import lowers
@@ -94,7 +95,7 @@ def pad(op: hlo.PadOp, walk: Walk) -> list[Array]:
 def concatenate(op: hlo.ConcatenateOp, walk: Walk) -> list[Array]:
     sizes, type, axis = shape(op.result), signless(op.result.type), op.dimension.value.data
     if prod(sizes) <= FEW:
-        result = scalar(number(walk.emit, 0, type), sizes)
+        result = scalar(from_real(walk.emit, 0, type), sizes)
     else:
         result = Stored(sizes, type, empty(walk.emit, type, sizes))
     starts = [0] * len(sizes)

@@ -21,13 +21,6 @@ from silad.passes.expansions.complex_numbers import Complex, create
 from silad.passes.stablehlo.arrays import signless
 
 
-def number(emit: Emitter, value: float, type: Attribute) -> SSAValue:
-    if kind_of(type) == Kind.COMPLEX:
-        part = part_of(type)
-        return create(emit, emit.constant(value, part), emit.constant(0, part), type)
-    return emit.constant(value, type)
-
-
 def element_at(emit: Emitter, constant: DenseIntOrFPElementsAttr, offset: int) -> SSAValue:
     element = constant.get_element_type()
     size = element.compile_time_size

@@ -15,6 +15,7 @@ from silad.mlir_dialects.stablehlo.reductions import (
 )
 from silad.mlir_dialects.stablehlo.types import Kind, Shape, element, kind_of, other_axes, shape
 from silad.mlir_dialects.stablehlo.windows import STILL, WindowAxis
+from silad.passes.expansions.complex_numbers import from_real
 from silad.passes.expansions.ties import shared_by_ties
 from silad.passes.stablehlo.arrays import (
     FEW,
@@ -30,7 +31,7 @@ from silad.passes.stablehlo.arrays import (
     transposed,
 )
 from silad.passes.stablehlo.loops import Output, ScalarPoint, empty, structured
-from silad.passes.stablehlo.numbers import accumulator, converted, number
+from silad.passes.stablehlo.numbers import accumulator, converted
 from silad.passes.stablehlo.slices import padded
 from silad.passes.stablehlo.storage import converted_array, tensor_of
 from silad.passes.stablehlo.table import lowers
@@ -159,7 +160,7 @@ def reduce_window(op: ReduceWindowOp, walk: Walk) -> list[Array]:
     fillers = [walk.scalar(initial) for initial in op.init_values]
     if (operation := only_operation(op.body)) in (AddOp, MultiplyOp):
         # XLA skips the padding, so that an initial value counts once even if it is no identity.
-        fillers = [number(emit, int(operation is MultiplyOp), fillers[0].type)]
+        fillers = [from_real(emit, int(operation is MultiplyOp), fillers[0].type)]
     inputs = [
         under_window(emit, walk.computed(input), filler, window)
         for input, filler in zip(op.inputs, fillers)

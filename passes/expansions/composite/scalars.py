@@ -14,6 +14,7 @@ from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.facts.kinds import ROUNDINGS
 from silad.mlir_dialects.ops import scalars
 from silad.passes.expansions.casts import cast, resized_integer
+from silad.passes.expansions.complex_numbers import from_real
 from silad.passes.expansions.composite.table import COMPOSITE
 from silad.passes.expansions.table import Replacement
 
@@ -127,7 +128,6 @@ def extended_difference(op: scalars.SubUIExtendedOp, emit: Emitter) -> Replaceme
 @COMPOSITE.of(scalars.ComplexPowIOp)
 def complex_power(op: scalars.ComplexPowIOp, emit: Emitter) -> Replacement:
     assert isa(type := op.result.type, ComplexType[AnyFloat])
-    real = cast(arith.SIToFPOp, emit(op.rhs), type.element_type).value
-    parts = [real, emit.constant(0, real.type)]
-    exponent = emit.value(complex.CreateOp.create(operands=parts, result_types=[type]))
+    real = cast(arith.SIToFPOp, emit(op.rhs), type.element_type)
+    exponent = from_real(emit, real, type)
     return [emit(complex.PowOp.create(operands=[op.lhs, exponent], result_types=[type]))]
