@@ -45,12 +45,12 @@ from silad.mlir_dialects.facts.shaped import shape_of
 from silad.mlir_dialects.ops.composite import (
     CompositeOp,
     are_compatible,
+    parse_indices,
     parse_typed_operands,
     require,
     require_body,
     require_values_for,
 )
-from silad.mlir_dialects.ops.indices import parse_indices
 
 
 class ToBuffer(CompositeOp, ABC):

@@ -46,6 +46,13 @@ def require_body(
     )
 
 
+def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
+    found = parser.parse_optional_comma_separated_list(
+        delimiter, lambda: parser.parse_operand(IndexType())
+    )
+    return list(found or ())
+
+
 def parse_numbers(parser: Parser, delimiter: Parser.Delimiter) -> tuple[Attribute, list[SSAValue]]:
     """`(4, %n)`, in the two halves in which an op keeps it."""
     dynamic: list[SSAValue] = []

@@ -28,17 +28,11 @@ from xdsl.printer import Printer
 
 from silad.mlir_dialects.ops.composite import (
     CompositeOp,
+    parse_indices,
     parse_numbers,
     require,
     require_values_for,
 )
-
-
-def parse_indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
-    found = parser.parse_optional_comma_separated_list(
-        delimiter, lambda: parser.parse_operand(IndexType())
-    )
-    return list(found or ())
 
 
 @irdl_op_definition

@@ -8,6 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser
 from xdsl.traits import IsTerminator
 
+from silad.mlir_dialects.ops.composite import parse_indices
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED
 
 
@@ -27,13 +28,6 @@ def result_types(parser: Parser) -> list[Attribute]:
     if listed is None:
         listed = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)
     return list(listed)
-
-
-def _indices(parser: Parser, delimiter: Parser.Delimiter) -> list[SSAValue]:
-    found = parser.parse_optional_comma_separated_list(
-        delimiter, lambda: parser.parse_operand(IndexType())
-    )
-    return list(found or ())
 
 
 def counted_loop(parser: Parser) -> Operation:
@@ -74,7 +68,7 @@ def parallel(parser: Parser) -> Operation:
     bounds: list[list[SSAValue]] = []
     for word in ("=", "to", "step"):
         parser.parse_characters(word)
-        bounds.append(_indices(parser, parens))
+        bounds.append(parse_indices(parser, parens))
     initial = []
     if parser.parse_optional_keyword("init"):
         initial = parser.parse_comma_separated_list(parens, parser.parse_unresolved_operand)
@@ -91,7 +85,9 @@ def affine_if(parser: Parser) -> Operation:
 
     if not isinstance(condition := parser.parse_attribute(), AffineSetAttr):
         parser.raise_error("expected an affine set")
-    operands = _indices(parser, parser.Delimiter.PAREN) + _indices(parser, parser.Delimiter.SQUARE)
+    operands = parse_indices(parser, parser.Delimiter.PAREN) + parse_indices(
+        parser, parser.Delimiter.SQUARE
+    )
     if len(operands) != condition.data.num_dims + condition.data.num_symbols:
         parser.raise_error("expected an operand for each dimension and symbol of the set")
     types = result_types(parser)
