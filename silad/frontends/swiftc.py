@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import time
 from collections.abc import Sequence
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 from ad_dialect.errors import CompileError
 from silad.frontends.argument_labels import with_labels
 from silad.frontends.sources import BuildOptions, SourceFile, read_file
+from silad.frontends.tools import files_in_rule, find_tool, try_tool
 from silad.storage import cache
 
 _EMIT_SIL = ("-emit-silgen", "-wmo", "-o", "-")
@@ -55,14 +55,8 @@ class _Swiftc:
     def run(
         self, *arguments: str, action: Sequence[str] = _EMIT_SIL
     ) -> subprocess.CompletedProcess[str]:
-        return subprocess.run(
-            [os.path.abspath(self.path), *action, *_FLAGS, *SIL_FLAGS, *self.flags, *arguments],
-            cwd=self.folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
+        command = [self.path, *action, *_FLAGS, *SIL_FLAGS, *self.flags, *arguments]
+        return try_tool(command, self.folder)
 
     def locate(self, name: str) -> str:
         return os.path.join(self.folder or "", name)
@@ -77,12 +71,8 @@ def emit_sil(
     They are compiled as a library if they can be, since a library initializes its globals on first
     use, whereas a script leaves that to its top-level code.
     """
-    path = shutil.which("swiftc")
-    if path is None:
-        raise CompileError(
-            f"{sources[0].name}: error: reading Swift source needs swiftc, which is not on PATH; "
-            "install a Swift toolchain, or load the .sil that `swiftc -emit-silgen` writes"
-        )
+    alternative = ", or load the .sil that `swiftc -emit-silgen` writes"
+    path = find_tool("swiftc", sources[0].name, "Swift source", alternative)
     swiftc = _Swiftc(path, folder, without_warning_flags(options.swiftc_args))
     toolchain = _toolchain(swiftc) if cache.folder() else None
     key = ("sil", toolchain, tuple(sources), options)
@@ -217,15 +207,6 @@ def _imports(
     except OSError:
         return None
     return cache.settled_files(map(swiftc.locate, names), started) or None
-
-
-def files_in_rule(listing: Path) -> list[str]:
-    """What a compiler says that it read, in a rule for `make`."""
-    text = os.fsdecode(listing.read_bytes()).replace("\\\n", " ")
-    rule = re.split(r"(?<!\\): ", text, maxsplit=1)[-1]
-    # A backslash protects a space, `#` or `:` in a name, and `$` is doubled.
-    words = re.findall(r"(?:\\.|[^ \t])+", rule.partition("\n")[0])
-    return [re.sub(r"\\([ #:])|\$(\$)", r"\1\2", word) for word in words]
 
 
 def _wants_other_mode(errors: str) -> bool:

@@ -15,8 +15,8 @@ from silad.frontends.c.syntax_tree import TranslationUnit, Untranslatable, posit
 from silad.frontends.c.types import Types
 from silad.frontends.packages.description import ModuleDescription
 from silad.frontends.packages.swift_modules import SwiftCompiler
-from silad.frontends.packages.workspace import content_digest, run_tool
-from silad.frontends.swiftc import files_in_rule
+from silad.frontends.packages.workspace import content_digest
+from silad.frontends.tools import files_in_rule, run_tool
 from silad.lowering.swift_base.model.unsupported import REFUSED
 
 MODULE = "SiladC"

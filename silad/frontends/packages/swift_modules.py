@@ -9,7 +9,6 @@ were. So such an edit compiles one file again.
 import json
 import os
 import shlex
-import shutil
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -17,8 +16,9 @@ from pathlib import Path
 from ad_dialect.errors import CompileError
 from silad.frontends.packages.c_headers import CHeaders
 from silad.frontends.packages.description import Description, ModuleDescription
-from silad.frontends.packages.workspace import Stamp, content_digest, read_json, run_tool
-from silad.frontends.swiftc import SIL_FLAGS, files_in_rule, without_warning_flags
+from silad.frontends.packages.workspace import Stamp, content_digest, read_json
+from silad.frontends.swiftc import SIL_FLAGS, without_warning_flags
+from silad.frontends.tools import files_in_rule, find_tool, run_tool
 from silad.storage import cache
 
 _Digests = Mapping[str, str | None]
@@ -29,13 +29,7 @@ class SwiftCompiler:
         self.description = description
         self.workspace = workspace
         self._flags = flags
-        swiftc = shutil.which("swiftc")
-        if swiftc is None:
-            raise CompileError(
-                f"{description.name}: error: reading Swift source needs swiftc, which is not on "
-                "PATH; install a Swift toolchain"
-            )
-        self.swiftc = os.path.abspath(swiftc)
+        self.swiftc = find_tool("swiftc", description.name, "Swift source")
         self._modules = [module for module in description.modules if module.language == "swift"]
         self.headers = {
             m.name: CHeaders(m, workspace) for m in description.modules if m.language == "c"

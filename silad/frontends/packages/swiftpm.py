@@ -23,8 +23,8 @@ from silad.frontends.packages.workspace import (
     content_digest,
     files_below,
     read_json,
-    run_tool,
 )
+from silad.frontends.tools import find_tool, run_tool
 from silad.storage import cache
 
 _LOADED_BY_DEFAULT = ("library", "executable")
@@ -55,13 +55,7 @@ class SwiftPM:
         self._targets = workspace / "targets.json"
         self._manifest = self._scratch / "debug.yaml"
         self._stand_in = workspace / "package.xcworkspace"
-        swift = shutil.which("swift")
-        if swift is None:
-            raise CompileError(
-                f"{package}: error: reading a package needs swift, which is not on PATH; "
-                "install a Swift toolchain"
-            )
-        self._swift = os.path.abspath(swift)
+        self._swift = find_tool("swift", package, "a package")
 
     def describe(self, target: str | None) -> Description:
         """The modules that `target` needs, with their generated sources on disk."""

@@ -5,15 +5,13 @@ import hashlib
 import json
 import os
 import shutil
-import subprocess
 import time
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from ad_dialect.errors import CompileError
 from silad.storage import cache
 from silad.storage.atomic import write_atomically
 
@@ -108,22 +106,3 @@ class Stamp:
 
 def read_json(path: Path) -> Any:
     return json.loads(path.read_bytes())
-
-
-def run_tool(
-    command: Sequence[str], folder: str | Path, environment: Mapping[str, str] | None = None
-) -> str:
-    """What it prints. If it fails, what it complains of is the error."""
-    done = subprocess.run(
-        command,
-        cwd=folder,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
-        failure = f"{os.path.basename(command[0])} failed with status {done.returncode}"
-        raise CompileError(done.stderr.strip() or done.stdout.strip() or failure)
-    return done.stdout
