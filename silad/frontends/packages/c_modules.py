@@ -10,8 +10,9 @@ from functools import cached_property
 from pathlib import Path
 
 from ad_dialect.errors import CompileError
-from silad.frontends.c.program import Definition, Program
+from silad.frontends.c.program import Program
 from silad.frontends.c.syntax_tree import TranslationUnit, Untranslatable, position_of
+from silad.frontends.c.translator import Definition
 from silad.frontends.c.types import Types
 from silad.frontends.packages.description import ModuleDescription
 from silad.frontends.packages.swift_modules import SwiftCompiler
