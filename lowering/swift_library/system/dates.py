@@ -12,10 +12,10 @@ from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.static_properties import static_constant
 from silad.lowering.swift_library.hashed.hashing import combine
 from silad.lowering.swift_library.system.clocks import seconds_of
 from silad.lowering.swift_library.text.descriptions import DESCRIBERS, Pieces
-from silad.lowering.swift_library.text.encodings import static_constant
 from silad.lowering.swift_library.text.strings import owned
 
 _SINCE_1970 = 978_307_200.0
@@ -41,15 +41,8 @@ def since_2001(c: Context, date: Value | None = None) -> object:
     return now(c) if date is None else date
 
 
-def _fixed(name: str, seconds: float) -> None:
-    def address(c: Context) -> object:
-        return static_constant(c, name, c.types.named("Double"), seconds)
-
-    define(f"{name}.address", on="Date", body=address)
-
-
-_fixed("distantPast", _DISTANT_PAST)
-_fixed("distantFuture", _DISTANT_FUTURE)
+static_constant("distantPast", "Date", lambda types: types.named("Double"), _DISTANT_PAST)
+static_constant("distantFuture", "Date", lambda types: types.named("Double"), _DISTANT_FUTURE)
 
 define("init(timeIntervalSinceReferenceDate:)", on="Date", body=lambda c, time: time)
 define("init(timeIntervalSince1970:)", on="Date", body=lambda c, time: c(time) - _SINCE_1970)

@@ -9,11 +9,12 @@ from silad.lowering.swift_base.model.types import Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.static_properties import static_constant
 from silad.lowering.swift_library.system.errors import CODES, EXISTS, throw, throw_unless_zero
 from silad.lowering.swift_library.system.paths import path_of
 from silad.lowering.swift_library.system.services import ask, ask_bytes, tell
 from silad.lowering.swift_library.system.streams import open_or_throw
-from silad.lowering.swift_library.text.encodings import UTF8, decoded, is_encodable, static_constant
+from silad.lowering.swift_library.text.encodings import UTF8, decoded, is_encodable
 from silad.lowering.swift_library.text.strings import STRINGS, as_string, byte, substring
 
 
@@ -23,11 +24,7 @@ def stateless(types: Types) -> tuple[str, ...]:
     return ()
 
 
-define(
-    "atomic.address",
-    on="Data.WritingOptions",
-    body=lambda c: static_constant(c, "atomic", c.types.void),
-)
+static_constant("atomic", "Data.WritingOptions", lambda types: types.void)
 define("default", on="FileManager", body=lambda c: ())
 define(
     "init(contentsOf:options:).default1",

@@ -15,11 +15,12 @@ from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics import buffers
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.static_properties import static_constant
 from silad.lowering.swift_library.collections.indexed import growing
 from silad.lowering.swift_library.hashed import hashing
 from silad.lowering.swift_library.system.services import ask_bytes, tell
 from silad.lowering.swift_library.text.comparison import equal
-from silad.lowering.swift_library.text.encodings import c_string, repaired, static_constant
+from silad.lowering.swift_library.text.encodings import c_string, repaired
 from silad.lowering.swift_library.text.strings import (
     byte,
     concatenate,
@@ -34,9 +35,7 @@ def stateless(types: Types) -> tuple[str, ...]:
     return ()
 
 
-@function("processInfo.address", on="ProcessInfo")
-def the_process(c: Context) -> object:
-    return static_constant(c, "processInfo", c.types.void)
+static_constant("processInfo", "ProcessInfo", lambda types: types.void)
 
 
 def _entries(c: Context, service: rt.Service) -> Iterator[Value]:

@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from silad.lowering.abi.shapes import REF
-from silad.lowering.swift_base.building.bindings import leaf_binding, pointer_to
+from silad.lowering.swift_base.building.bindings import leaf_binding
 from silad.lowering.swift_base.building.existentials import box
-from silad.lowering.swift_base.building.places import Memory, Place
+from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function, representation
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length
 from silad.lowering.swift_library.basics.numbers import define
+from silad.lowering.swift_library.basics.static_properties import static_constant
 from silad.lowering.swift_library.collections.indexed import (
     Indexed,
     array_view,
@@ -61,22 +62,8 @@ def encoding(types: Types) -> str:
     return "i64"
 
 
-def static_constant(c: Context, name: str, type: Type, *parts: object) -> object:
-    """The address of a static property that holds no object."""
-    place = Memory(c.b, type, c.b.value(rt.GlobalOp(f"swift.{name}", type.stride)))
-    place.store(c.b.make(type, *parts))
-    return pointer_to(place)
-
-
-def _encoding(name: str, number: int) -> None:
-    def address(c: Context) -> object:
-        return static_constant(c, name, c.types.int, number)
-
-    define(f"{name}.address", on="String.Encoding", body=address)
-
-
-_encoding("ascii", ASCII)
-_encoding("utf8", UTF8)
+static_constant("ascii", "String.Encoding", lambda types: types.int, ASCII)
+static_constant("utf8", "String.Encoding", lambda types: types.int, UTF8)
 
 
 def _sequence_size(c: Context, bytes: Value, position: Value) -> Expr:
