@@ -23,6 +23,7 @@ from silad.lowering.swift_library.text.strings import (
     concatenate,
     literal,
     out_of_line,
+    rest_from,
     string_type,
     substring,
 )
@@ -57,10 +58,6 @@ def _last(c: Context, path: Value, character: str) -> Expr:
     for position in c.count(0, length(c, path)):
         found.assign(byte(c, path, position).eq(ord(character)).select(position, found.load().ssa))
     return c(found.load())
-
-
-def _from(c: Context, text: Value, start: Expr) -> Value:
-    return substring(c, text, start, length(c, text) - start)
 
 
 def _without_final_slashes(c: Context, path: Value) -> Value:
@@ -106,7 +103,7 @@ def _absolute(c: Context, path: Value) -> Value:
         home = variable(c, literal(c, "HOME"))
         is_own = c(has_prefix(c, literal(c, "~/"), path)) | length(c, path).eq(1)
         c.b.check(is_own & c.is_case(home, "some"), "The home directory is not known")
-        c.returns(child(c, _from(c, path, c(c.b.i64(1))), home["some"]))
+        c.returns(child(c, rest_from(c, path, c(c.b.i64(1))), home["some"]))
     resolved = c.variable(path.type, working_directory(c))
     for name in each(c, components(c, literal(c, "/"), path)):
         is_parent = equal(c, name, literal(c, ".."))
@@ -131,13 +128,13 @@ def from_file_path(c: Context, path: Value, hint: Value, base: Value) -> Value:
 @function("lastPathComponent", on="URL")
 def name_of(c: Context, url: Value) -> Value:
     path = url["path"]
-    return _from(c, path, length(c, path).eq(1).select(0, _last(c, path, "/") + 1))
+    return rest_from(c, path, length(c, path).eq(1).select(0, _last(c, path, "/") + 1))
 
 
 @function("pathExtension", on="URL")
 def extension(c: Context, url: Value) -> Value:
     dot = _last(c, name := name_of(c, url), ".")
-    return _from(c, name, (dot > 0).select(dot + 1, length(c, name)))
+    return rest_from(c, name, (dot > 0).select(dot + 1, length(c, name)))
 
 
 @function("appendingPathExtension(_:)", on="URL")

@@ -22,9 +22,11 @@ from silad.lowering.swift_library.system.services import ask_bytes, tell
 from silad.lowering.swift_library.text.comparison import equal
 from silad.lowering.swift_library.text.encodings import c_string, repaired
 from silad.lowering.swift_library.text.strings import (
+    between,
     byte,
     concatenate,
     out_of_line,
+    rest_from,
     string_type,
     substring,
 )
@@ -44,7 +46,7 @@ def _entries(c: Context, service: rt.Service) -> Iterator[Value]:
         with c.when(byte(c, bytes, position).eq(0)):
             first = c(start.load())
             start.assign(position + 1)
-            yield repaired(c, substring(c, bytes, first, position - first))
+            yield repaired(c, between(c, bytes, first, position))
 
 
 def _arguments(c: Context) -> Value:
@@ -69,7 +71,7 @@ def _variables(c: Context) -> Iterator[tuple[Value, Value]]:
         for position in c.count(0, length(c, entry)):
             with c.when(byte(c, entry, position).eq(ord("="))):
                 name, start = substring(c, entry, position.like(0), position), position + 1
-                yield name, substring(c, entry, start, length(c, entry) - start)
+                yield name, rest_from(c, entry, start)
                 c.leave()
 
 

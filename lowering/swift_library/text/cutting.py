@@ -26,13 +26,14 @@ from silad.lowering.swift_library.text.strings import (
     STRINGS,
     append,
     as_string,
+    between,
     byte,
     is_any_text,
     literal,
     out_of_line,
+    rest_from,
     span,
     string_type,
-    substring,
 )
 
 _Gaps = Iterator[tuple[Expr, Expr]]
@@ -58,17 +59,13 @@ define(
 )
 
 
-def _between(c: Context, text: Value, start: Expr, stop: Expr) -> Value:
-    return substring(c, text, start, stop - start)
-
-
 def _pieces(c: Context, text: Value, gaps: _Gaps) -> Value:
     """What is left between the gaps."""
     pieces, start = growing(c, text.type), c.variable(c.types.int, 0)
     for first, stop in gaps:
-        buffers.append(c, pieces, _between(c, text, c(start.load()), first))
+        buffers.append(c, pieces, between(c, text, c(start.load()), first))
         start.assign(stop)
-    buffers.append(c, pieces, _between(c, text, c(start.load()), length(c, text)))
+    buffers.append(c, pieces, rest_from(c, text, c(start.load())))
     return pieces.load()
 
 
@@ -118,7 +115,7 @@ def _characters_where(c: Context, text: Value, separates: Callable[[Value], Numb
     with c.loop():
         c.leave_unless(c(index := following.load()) < c(characters.end()))
         following.assign(stop := characters.after(index))
-        character = _between(c, span(c, text).text, c(index), c(stop))
+        character = between(c, span(c, text).text, c(index), c(stop))
         with c.when(separates(character.as_type(c.types.named("Character")))):
             yield c(index), c(stop)
 
@@ -154,7 +151,7 @@ def _trimmed(c: Context, set: Value, text: Value) -> Value:
             c.b.check(~is_member(c, scalar, set), "This text cannot be trimmed")
     with c.when(c(start.load()) < 0):
         c.returns(literal(c, ""))
-    return _between(c, text, c(start.load()), c(stop.load()))
+    return between(c, text, c(start.load()), c(stop.load()))
 
 
 @function("trimmingCharacters(in:)", on=STRINGS)
@@ -168,10 +165,10 @@ def _replacer(may_cut: Cut, matches_nothing: bool) -> Callable[..., Value]:
         left = c.variable(c.types.int, most)
         for first, stop in each_occurrence(c, old, text, may_cut, matches_nothing):
             with c.when(c(left.load()) > 0):
-                append(c, result, _between(c, text, c(start.load()), first), new)
+                append(c, result, between(c, text, c(start.load()), first), new)
                 start.assign(stop)
                 left.assign(c(left.load()) - 1)
-        append(c, result, _between(c, text, c(start.load()), length(c, text)))
+        append(c, result, rest_from(c, text, c(start.load())))
         return result.load()
 
     return replaced
@@ -239,9 +236,9 @@ def each_line(c: Context, body: Value, text: Value) -> None:
         with c.when(is_separator | scalar.eq(ord("\n")) | scalar.eq(ord("\r"))):
             # The line feed of CR LF ends no line of its own.
             with c.when(is_boundary(c, text, position)):
-                c.apply(body, _between(c, text, c(start.load()), position), stops)
+                c.apply(body, between(c, text, c(start.load()), position), stops)
             with c.when(stops.load()):
                 c.returns()
             start.assign(position + encoded_size(scalar))
     with c.when(c(start.load()) < length(c, text)):
-        c.apply(body, _between(c, text, c(start.load()), length(c, text)), stops)
+        c.apply(body, rest_from(c, text, c(start.load())), stops)

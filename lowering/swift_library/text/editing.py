@@ -18,6 +18,7 @@ from silad.lowering.swift_library.text.strings import (
     STRINGS,
     append,
     as_string,
+    between,
     concatenate,
     from_characters,
     literal,
@@ -29,7 +30,7 @@ from silad.lowering.swift_library.text.strings import (
 def _replace(c: Context, place: Place, start: Expr, stop: Expr, new: Value) -> None:
     """A substring keeps what precedes it, so that its indices stay valid."""
     text, first, end = span(c, place.load())
-    head, tail = substring(c, text, start.like(0), start), substring(c, text, stop, end - stop)
+    head, tail = substring(c, text, start.like(0), start), between(c, text, stop, end)
     changed = concatenate(c, head, from_characters(c, new), tail)
     if place.type.name == "String":
         place.assign(changed)

@@ -28,10 +28,12 @@ from silad.lowering.swift_library.text.strings import (
     STRINGS,
     append,
     as_string,
+    between,
     byte,
     concatenate,
     literal,
     out_of_line,
+    rest_from,
     string_type,
     substring,
 )
@@ -97,11 +99,11 @@ def _repaired(c: Context, bytes: Value) -> Value:
             position.assign(here + (size < 0).select(-size, size))
             with c.when(size < 0):
                 start = c(copied.load())
-                append(c, text, substring(c, bytes, start, here - start), "\ufffd")
+                append(c, text, between(c, bytes, start, here), "\ufffd")
                 copied.assign(position.load())
     with c.when((start := c(copied.load())).eq(0)):
         c.returns(bytes)
-    append(c, text, substring(c, bytes, start, length(c, bytes) - start))
+    append(c, text, rest_from(c, bytes, start))
     return text.load()
 
 
@@ -132,7 +134,7 @@ def _decoded(c: Context, bytes: Value, encoding: Value) -> Value:
         )
         with c.when(first & second & third):
             skipped = c(c.b.i64(len(_BYTE_ORDER_MARK)))
-            rest = substring(c, bytes, skipped, length(c, bytes) - skipped)
+            rest = rest_from(c, bytes, skipped)
             c.returns(c.b.case(c.result, "some", rest))
     return c.b.case(c.result, "some", bytes)
 

@@ -22,6 +22,7 @@ from silad.lowering.swift_library.text.properties import is_among
 from silad.lowering.swift_library.text.strings import (
     append,
     as_string,
+    between,
     byte,
     concatenate,
     is_any_text,
@@ -105,7 +106,7 @@ def _formatted_by_any(c: Context, format: Value, arguments: Value) -> Value:
     with c.loop():
         start = c(position.load())
         percent = _past(c, format, start, lambda unit: unit.ne(ord("%")))
-        append(c, text, substring(c, format, start, percent - start))
+        append(c, text, between(c, format, start, percent))
         c.leave_unless(percent < length(c, format))
         size = _past(c, format, percent + 1, lambda unit: is_among(unit, "-+ #.0123456789"))
         last = _past(c, format, size, lambda unit: unit.eq(ord("l")))
@@ -116,7 +117,7 @@ def _formatted_by_any(c: Context, format: Value, arguments: Value) -> Value:
             append(c, text, "%")
         with c.unless(is_percent):
             c.b.check(length(c, arguments) > c(used.load()), "The format has too few arguments")
-            options = substring(c, format, percent, size - percent)
+            options = between(c, format, percent, size)
             is_long, letter = (
                 c.b.make(c.types.bool, last > size),
                 substring(c, format, last, last.like(1)),

@@ -80,6 +80,14 @@ def substring(c: Context, string: Value, start: Expr, count: Expr) -> Value:
     return part
 
 
+def between(c: Context, string: Value, start: Expr, stop: Expr) -> Value:
+    return substring(c, string, start, stop - start)
+
+
+def rest_from(c: Context, string: Value, start: Expr) -> Value:
+    return between(c, string, start, length(c, string))
+
+
 class Span(NamedTuple):
     text: Value
     start: Expr
@@ -102,7 +110,7 @@ def as_string(c: Context, text: Value) -> Value:
     if not _is_part(text.type):
         return text.as_type(string_type(c))
     base, start, end = span(c, text)
-    return substring(c, base, start, end - start)
+    return between(c, base, start, end)
 
 
 def out_of_line(c: Context, emitter: Callable[..., object], *values: Value, result: Type) -> Value:
