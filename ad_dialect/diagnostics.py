@@ -1,5 +1,7 @@
 """Errors that name a place in the user's input."""
 
+import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import (
@@ -19,6 +21,19 @@ from ad_dialect.errors import CompileError, NotDifferentiableError
 
 def file_location(file: str, line: int, column: int) -> FileLineColLoc:
     return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+
+class LineTable:
+    """From an offset in a text to its line and column."""
+
+    def __init__(self, text: str, filename: str) -> None:
+        self._filename = StringAttr(filename)
+        self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
+
+    def at(self, offset: int) -> FileLineColLoc:
+        line = bisect_right(self._starts, offset)
+        column = offset - self._starts[line - 1] + 1
+        return FileLineColLoc(self._filename, IntAttr(line), IntAttr(column))
 
 
 def _positions(location: Attribute) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """Every form of location. They lead a diagnostic back to the source that the MLIR was made from."""
 
 import re
-from bisect import bisect_right
 from functools import cached_property
 
 from xdsl.dialects.builtin import (
@@ -17,7 +16,7 @@ from xdsl.dialects.builtin import (
 from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
-from ad_dialect.diagnostics import file_location
+from ad_dialect.diagnostics import LineTable, file_location
 from silad.mlir_dialects.constants.parser import ConstantParser
 
 _ALIAS = re.compile(r"(#[\w$.-]+)\s*=\s*(?=loc\b)")
@@ -78,17 +77,10 @@ class LocationParser(ConstantParser):
         return file_location(name, line, column)
 
 
-class Lines:
-    """From a position in the input to its line and column."""
-
-    def __init__(self, text: str, name: str) -> None:
-        self._name = name
-        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
-
+class Lines(LineTable):
     def location(self, position: int, source: LocationAttr | None = None) -> LocationAttr:
         """`source` is where the text says that this part of it came from."""
-        line = bisect_right(self._starts, position)
-        here = file_location(self._name, line, position - self._starts[line - 1] + 1)
+        here = self.at(position)
         if source is None or isinstance(source, UnknownLoc):
             return here
         return FusedLoc(ArrayAttr([here, source]), NoneAttr())

@@ -1,7 +1,6 @@
 """From offsets in a SIL file to locations and diagnostics."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Generator
 from contextlib import contextmanager
 
@@ -9,14 +8,13 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     FileLineColLoc,
     FusedLoc,
-    IntAttr,
     LocationAttr,
     NameLoc,
     NoneAttr,
     StringAttr,
 )
 
-from ad_dialect.diagnostics import compile_error, file_location
+from ad_dialect.diagnostics import LineTable, compile_error, file_location
 from sil_dialect.types.cursor import STRING, SyntaxFault, unquote
 
 SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
@@ -30,20 +28,13 @@ def is_generated(location: LocationAttr) -> bool:
     return isinstance(location, NameLoc) and location.desc == _GENERATED
 
 
-class Positions:
+class Positions(LineTable):
     """With `prefer_source`, a position in the Swift source replaces the one in the SIL."""
 
     def __init__(self, text: str, filename: str, prefer_source: bool):
-        self._filename = StringAttr(filename)
-        self._starts = [0, *(found.end() for found in re.finditer("\n", text))]
+        super().__init__(text, filename)
         self.prefer_source = prefer_source
         self._sources: dict[tuple[str, ...], FileLineColLoc | None] = {}
-
-    def at(self, offset: int) -> FileLineColLoc:
-        line = bisect_right(self._starts, offset)
-        return FileLineColLoc(
-            self._filename, IntAttr(line), IntAttr(offset - self._starts[line - 1] + 1)
-        )
 
     def source(self, found: re.Match[str] | None) -> FileLineColLoc | None:
         """The location that a match of `SWIFT_POSITION` names, unless the compiler made it up."""
