@@ -4,6 +4,7 @@ The core types over which Swift values are spread. Each is a *leaf*, and has a n
 A struct of a `Double` and an array has the leaves `("f64", "ref")`.
 """
 
+import re
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IndexType, f32, f64, i1, i8, i16, i32, i64
@@ -34,6 +35,27 @@ CORE_TYPES: dict[str, Attribute] = {
     UNCOUNTED: rt.ref,
     TAPE: TapeType(),
 }
+
+_BUILTINS: dict[str, tuple[str, ...]] = {
+    **{f"Int{bits}": (f"i{bits}",) for bits in (1, 8, 16, 32, 64)},
+    **dict.fromkeys(("IntLiteral", "FPIEEE80", "FPIEEE128", "NativeObject"), (REF,)),
+    "Int128": ("i64", "i64"),
+    "Word": ("i64",),
+    "FPIEEE32": ("f32",),
+    "FPIEEE64": ("f64",),
+    "RawPointer": (UNCOUNTED, "i64", "i64"),
+    "SILToken": (),
+}
+_VECTOR = re.compile(r"Vec(?P<count>\d+)x(?P<lane>\w+)")
+
+
+def builtin_leaves(name: str) -> tuple[str, ...] | None:
+    """Those of a type of the module `Builtin`, if it is known."""
+    if name.partition(".")[0] == "Leaves":
+        return tuple(name.split(".")[1:])
+    if vector := _VECTOR.fullmatch(name):
+        return _BUILTINS.get(vector["lane"], ()) * int(vector["count"]) or None
+    return _BUILTINS.get(name)
 
 
 def as_plain_words(leaves: Sequence[str]) -> tuple[str, ...]:

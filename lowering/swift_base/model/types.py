@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from functools import cached_property
@@ -15,7 +14,8 @@ from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.text.namesakes import indistinct
 from sil_dialect.types.functions import FormalFunctionType, FunctionType
 from silad.lowering.abi.shapes import REF, TAG
-from silad.lowering.swift_base.model.leaves import CORE_TYPES, UNCOUNTED, pack
+from silad.lowering.swift_base.model.leaves import CORE_TYPES, UNCOUNTED, builtin_leaves, pack
+from silad.lowering.swift_base.model.marks import unmarked
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.views import family_of
 from silad.lowering.swift_base.source.entities import SILEntities
@@ -55,19 +55,8 @@ Representation = str | tuple[str, ...] | Mapping[str, "Type"]
 REPRESENTATIONS: dict[str, Callable[..., Representation]] = {}
 """For the name of a library type, a function of the table and the generic arguments."""
 
-_BUILTINS: dict[str, tuple[str, ...]] = {
-    **{f"Int{bits}": (f"i{bits}",) for bits in (1, 8, 16, 32, 64)},
-    **dict.fromkeys(("IntLiteral", "FPIEEE80", "FPIEEE128", "NativeObject"), (REF,)),
-    "Int128": ("i64", "i64"),
-    "Word": ("i64",),
-    "FPIEEE32": ("f32",),
-    "FPIEEE64": ("f64",),
-    "RawPointer": (UNCOUNTED, "i64", "i64"),
-    "SILToken": (),
-}
 _OUT_OF_REACH = ("Float80", "Mirror")
 """Library types that need what core IR has not: such a number, or Swift's runtime."""
-_VECTOR = re.compile(r"Vec(?P<count>\d+)x(?P<lane>\w+)")
 _KINDS: dict[type[sil.SwiftType], TypeKind] = {
     sil.TupleType: TypeKind.RECORD,
     sil.PackType: TypeKind.RECORD,
@@ -130,11 +119,7 @@ class Type:
     @cached_property
     def _representation(self) -> Representation | None:
         if isinstance(self.swift, sil.BuiltinType):
-            if self.swift.identifier.partition(".")[0] == "Leaves":
-                return tuple(self.swift.identifier.split(".")[1:])
-            if vector := _VECTOR.fullmatch(self.swift.identifier):
-                return _BUILTINS.get(vector["lane"], ()) * int(vector["count"]) or None
-            return _BUILTINS.get(self.swift.identifier)
+            return builtin_leaves(self.swift.identifier)
         if isinstance(self.swift, sil.IntegerArgument):
             return ()
         if isinstance(self.swift, sil.BoxType):
@@ -335,7 +320,7 @@ class Types:
     def of(self, swift: sil.SwiftType) -> Type:
         found = self._known.get(swift)
         if found is None:
-            plain = _plain(swift if swift.is_concrete else self.source.revealed(swift))
+            plain = unmarked(swift if swift.is_concrete else self.source.revealed(swift))
             plain = self._looked_up(plain)
             found = self._known[swift] = Type(self, swift) if plain is swift else self.of(plain)
         return found
@@ -374,24 +359,3 @@ class Types:
         if not bindings or swift.is_concrete:
             return self.of(swift)
         return self.of(self.context.substitute(swift, {k: v.swift for k, v in bindings.items()}))
-
-
-def _plain(swift: sil.SwiftType) -> sil.SwiftType:
-    """Without the marks that change nothing about a value."""
-    if isinstance(swift, sil.ModifiedType) and not swift.modifier.startswith("@sil_"):
-        if swift.modifier.startswith("@"):
-            return _plain(swift.base)
-        raise Unsupported(f"the type '{swift.spelling}' is not supported")
-    if isinstance(swift, sil.BuiltinType) and swift.identifier == "FixedArray":
-        return sil.NominalType("InlineArray", swift.arguments)
-    if isinstance(swift, sil.MetatypeType):
-        return sil.MetatypeType(_plain(swift.instance), None, swift.existential)
-    # In Swift 6 a key path is an `any KeyPath & Sendable`, which is opened before each use.
-    existential = swift.existential if isinstance(swift, sil.OpenedType) else swift
-    match existential.members if isinstance(existential, sil.ExistentialType) else ():
-        case (sil.NominalType(name, (_, *_)) as path, sil.NominalType("Sendable")) if name.endswith(
-            "KeyPath"
-        ):
-            return path
-        case _:
-            return swift
