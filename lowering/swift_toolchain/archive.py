@@ -17,7 +17,7 @@ from tempfile import gettempdir
 from silad.cache_folder import folder
 from silad.lowering.swift_toolchain import splitting
 from silad.lowering.swift_toolchain.printing import Toolchain, find_toolchain
-from silad.lowering.swift_toolchain.splitting import Part
+from silad.lowering.swift_toolchain.splitting import PartKind
 from silad.lowering.swift_toolchain.stamps import note_request
 
 _MOST_FILES = 4
@@ -33,7 +33,7 @@ class Archive:
         self._path = _path(toolchain)
         self._database = self._open() or self._fill()
 
-    def read(self, kind: Part, name: str) -> list[str]:
+    def read(self, kind: PartKind, name: str) -> list[str]:
         try:
             return self._select(kind, name)
         except (sqlite3.DatabaseError, zlib.error):
@@ -41,7 +41,7 @@ class Archive:
             self._database = self._fill()
             return self._select(kind, name)
 
-    def _select(self, kind: Part, name: str) -> list[str]:
+    def _select(self, kind: PartKind, name: str) -> list[str]:
         query = "SELECT text FROM parts WHERE kind = ? AND name = ? ORDER BY rowid"
         rows = self._database.execute(query, (kind.value, name)).fetchall()
         return [zlib.decompress(text).decode() for (text,) in rows]

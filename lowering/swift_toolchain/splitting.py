@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import StrEnum, auto
 
 
-class Part(StrEnum):
+class PartKind(StrEnum):
     DECLARATION = auto()
     """A type or an extension, by its outermost name."""
     FUNCTION = auto()
@@ -33,21 +33,21 @@ _ADDS_NOTHING = re.compile(r"extension [\w.]+ (?:where .*)?\{\n\}")
 _ALIAS_OF_PARAMETER = re.compile(r"typealias (\w+) = \1")
 
 
-def split(text: str) -> Iterator[tuple[Part, str, str]]:
+def split(text: str) -> Iterator[tuple[PartKind, str, str]]:
     first = _FIRST_DEFINITION.search(text)
     for name, declaration in _declarations(text[: first.start()] if first else text):
-        yield Part.DECLARATION, name, declaration
+        yield PartKind.DECLARATION, name, declaration
     offset = 0
     while opening := _OPENING.search(text, offset):
         offset = text.index("\n}", opening.end()) + 2
         keyword, header = opening.groups()
         whole = _COMMENT.sub("", text[opening.start() : offset]) + "\n"
         if keyword == "sil_witness_table":
-            yield Part.WITNESS_TABLE, _conformance(header), whole
+            yield PartKind.WITNESS_TABLE, _conformance(header), whole
         elif keyword == "sil_vtable":
-            yield Part.VTABLE, header.split()[-1], whole
+            yield PartKind.VTABLE, header.split()[-1], whole
         elif "\nbb0" in whole:
-            yield Part.FUNCTION, header.partition(" : $")[0].rpartition("@")[2], whole
+            yield PartKind.FUNCTION, header.partition(" : $")[0].rpartition("@")[2], whole
 
 
 def _conformance(header: str) -> str:

@@ -47,7 +47,7 @@ def _arrays(template: Any, value: Any, name: str) -> list[Numbers]:
     return [array for _, array in found]
 
 
-class Tangents(NamedTuple):
+class TangentSlots(NamedTuple):
     """A template of tangents, and for each of its slots the position of the array that it is of."""
 
     template: Any
@@ -56,7 +56,7 @@ class Tangents(NamedTuple):
 
 def _tangents(
     shapes: Sequence[Shape], values: Sequence[Any], arrays: Sequence[Slot], varied: Collection[int]
-) -> Tangents:
+) -> TangentSlots:
     positions = {slot: position for position, slot in enumerate(arrays)}
     made: dict[Slot, int] = {}
 
@@ -68,7 +68,7 @@ def _tangents(
         return tangent
 
     template = tuple(templates.tangent_of(*pair, tangent_slot) for pair in zip(shapes, values))
-    return Tangents(template, tuple(made[slot] for slot in templates.slots(template)))
+    return TangentSlots(template, tuple(made[slot] for slot in templates.slots(template)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,7 +112,7 @@ class FlatFunction:
         return self.recipe.target.title
 
 
-class Derivative:
+class FlatDerivative:
     """
     Of a function by some of its input arrays. It takes tangents of the inputs at `inputs` to those
     of the outputs at `outputs`; the others have none.

@@ -23,14 +23,14 @@ from ad_dialect.errors import TrapError
 from silad.driver.recipe import Recipe
 from silad.driver.trees import Numbers, map_tree
 from silad.frameworks import templates
-from silad.frameworks.flat import Derivative, FlatFunction, ordered_arguments
+from silad.frameworks.flat import FlatDerivative, FlatFunction, ordered_arguments
 from silad.frameworks.templates import Slot
 from silad.plans.results import result_shape
 
 CALL = Primitive("silad")
 """
 Its parameters are the `function`; the `batch`, extents that lead those of every operand and result;
-and `linear`, the `Derivative` whose pushforward the function is, if it is one.
+and `linear`, the `FlatDerivative` whose pushforward the function is, if it is one.
 """
 
 CALL.multiple_results = True
@@ -80,12 +80,12 @@ def _jvp(
     *,
     function: FlatFunction,
     batch: Batch,
-    linear: Derivative | None,
+    linear: FlatDerivative | None,
 ) -> tuple[Sequence[Any], Sequence[Any]]:
     values = CALL.bind(*primals, function=function, batch=batch, linear=linear)
     results: list[Any] = [ad.Zero(jax.typeof(value).to_tangent_aval()) for value in values]
     varied = {index for index, tangent in enumerate(tangents) if type(tangent) is not ad.Zero}
-    derivative = Derivative(function, varied)
+    derivative = FlatDerivative(function, varied)
     if not derivative.is_zero:
         operands = (*primals, *(tangents[index] for index in derivative.inputs))
         found = CALL.bind(
@@ -101,7 +101,7 @@ def _transpose(
     *operands: Any,
     function: FlatFunction,
     batch: Batch,
-    linear: Derivative | None,
+    linear: FlatDerivative | None,
 ) -> list[Any]:
     if linear is None:
         raise TypeError(f"{function} is not known to be linear")
@@ -122,7 +122,7 @@ def _batched(
     *,
     function: FlatFunction,
     batch: Batch,
-    linear: Derivative | None,
+    linear: FlatDerivative | None,
 ) -> tuple[Sequence[Any], list[int]]:
     size = next(operand.shape[axis] for operand, axis in zip(operands, axes) if axis is not None)
     leading = [

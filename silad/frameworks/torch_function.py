@@ -12,7 +12,7 @@ import torch
 from silad.driver.recipe import Recipe
 from silad.driver.trees import Numbers
 from silad.frameworks import templates
-from silad.frameworks.flat import Derivative, FlatFunction, ordered_arguments, varied_arguments
+from silad.frameworks.flat import FlatDerivative, FlatFunction, ordered_arguments, varied_arguments
 from silad.frameworks.templates import Slot
 from silad.lowering.abi.shapes import tangent_shape
 from silad.plans.results import result_shape
@@ -92,7 +92,7 @@ class _Call(torch.autograd.Function):
     def backward(ctx: Any, *cotangents: Any) -> tuple[Any, ...]:
         run, tensors = ctx.run, ctx.saved_tensors
         varied = tuple(index for index, needed in enumerate(ctx.needs_input_grad[1:]) if needed)
-        derivative = Derivative(run.function, varied)
+        derivative = FlatDerivative(run.function, varied)
         if derivative.is_zero:
             return (None,) * (1 + len(tensors))
         seeds = [cotangents[index] for index in derivative.outputs]
@@ -111,7 +111,7 @@ class _Call(torch.autograd.Function):
             for index, tangent in enumerate(tangents)
             if tangent is not None and (tangent.is_floating_point() or tangent.is_complex())
         }
-        derivative = Derivative(function, varied)
+        derivative = FlatDerivative(function, varied)
         if derivative.is_zero:
             return (None,) * len(function.outputs)
         seeds = [tangents[index] for index in derivative.inputs]
@@ -136,7 +136,7 @@ class _Call(torch.autograd.Function):
 class _SecondSweep:
     """Stands in for the run of a pullback, where the first sweep has left its tape."""
 
-    derivative: Derivative
+    derivative: FlatDerivative
     second_sweep: Callable[[Any], Any]
 
     def outputs(self, cotangents: Sequence[Numbers]) -> list[Numbers]:

@@ -11,7 +11,7 @@ from silad.lowering.abi import shapes
 from silad.lowering.abi.tangent_forms import Conversions, OwnTangent, OwnTangents
 from silad.lowering.sil_to_core.differentiation.manifolds import constrained_leaves
 from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
-from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, TangentSite
 from silad.lowering.swift_base.building.outlining import CoreFunction, Interface, Parameter
 from silad.lowering.swift_base.building.program import CoreModule
 from silad.lowering.swift_base.emitters.context import Context
@@ -93,8 +93,8 @@ def _conversions(
     program.doubts.of_entry |= map.has_own_numbers
 
     def both_ways(is_reverse: bool) -> Conversions:
-        def site(c: Context, tape: Value) -> Site:
-            return Site(c.b, tape.ssa if tape.atoms else None, is_reverse, is_parameter)
+        def site(c: Context, tape: Value) -> TangentSite:
+            return TangentSite(c.b, tape.ssa if tape.atoms else None, is_reverse, is_parameter)
 
         def add(c: Context, tape: Value, value: Value, tangent: Value) -> object:
             return map.add(site(c, tape), value, tangent)

@@ -21,7 +21,7 @@ from silad.lowering.sil_to_core.differentiation.requests import (
     tangent_arguments,
     with_pullback,
 )
-from silad.lowering.sil_to_core.differentiation.tangents.parts import Site
+from silad.lowering.sil_to_core.differentiation.tangents.parts import TangentSite
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import (
     Argument,
@@ -55,7 +55,7 @@ def value_and_gradient(
             tape=tape,
         )
         value, *adjoints = b.insert(op).results
-        site = Site(b, tape, is_reverse=True, is_start=True, take=True)
+        site = TangentSite(b, tape, is_reverse=True, is_start=True, take=True)
         gradients = read_all(site, varied.inputs, request.inputs, adjoints)
     return Value(result, (value,)), gradients
 
@@ -79,7 +79,7 @@ def push_forward(
         given = (function, *(x.load() if isinstance(x, Place) else x for x in items))
         b.program.reruns.append(Rerun(request.symbol, any(map(_may_be_shared, given))))
     with request.once() as tape:
-        site = Site(b, tape, is_reverse=False)
+        site = TangentSite(b, tape, is_reverse=False)
         op = JVPOp(
             request.symbol,
             request.operands,

@@ -9,7 +9,7 @@ from silad.lowering.sil_to_core.differentiation.configurations import (
     direct_types,
 )
 from silad.lowering.sil_to_core.differentiation.requests import Request, read_all, with_pullback
-from silad.lowering.sil_to_core.differentiation.tangents.parts import Site
+from silad.lowering.sil_to_core.differentiation.tangents.parts import TangentSite
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import invoke
@@ -55,7 +55,7 @@ def transposed(
     An owned differential, as the pullback of a pullback at zero. That zero has the structure of
     `outputs`, which are snapshots. With `must_prove`, the engine refuses what is not linear.
     """
-    site = Site(b, tape := b.value(TapeOp()), is_reverse=True)
+    site = TangentSite(b, tape := b.value(TapeOp()), is_reverse=True)
     zeros = [b.constant(0, type) for type in direct_types(varied.outputs)]
     seeds = _arguments(b, varied.outputs, read_all(site, varied.outputs, outputs, zeros))
     b.insert(FreeTapeOp(tape))

@@ -24,7 +24,7 @@ from silad.lowering.sil_to_core.differentiation.linear_maps import (
 )
 from silad.lowering.sil_to_core.differentiation.requests import add_all, read_all
 from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
-from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site, scope
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, TangentSite, scope
 from silad.lowering.sil_to_core.differentiation.thrown import passed_on, require_unchanged
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Call
@@ -239,7 +239,7 @@ class _Wrappers:
 
     def _linear_map(
         self,
-        site: Site,
+        site: TangentSite,
         linear_map: Value | None,
         inputs: Sequence[Value],
         outputs: Sequence[Value],
@@ -265,7 +265,7 @@ class _Wrappers:
         varied, interface = self.varied, self.core.interface
         b, tape, values = self._open(op, interface.inputs + _direct_leaves(varied.inputs))
         inputs, exits = self._run(b, symbol, values)
-        site, numbers = Site(b, tape, is_reverse=False), list(values)
+        site, numbers = TangentSite(b, tape, is_reverse=False), list(values)
         end = Label(interface.outputs + _direct_leaves(varied.outputs))
         for atoms, differential, outputs in exits:
             direct = self._linear_map(site, differential, inputs, outputs, numbers)
@@ -305,7 +305,7 @@ class _Wrappers:
         atoms = [next(values) if saved else b.zero(x) for x, saved in zip(leaves, is_saved)]
         restored = split(atoms, snapshots)
         inputs, outputs = restored[: len(inputs)], restored[len(inputs) :]
-        site, end = Site(b, tape, is_reverse=True), Label(_direct_leaves(varied.inputs))
+        site, end = TangentSite(b, tape, is_reverse=True), Label(_direct_leaves(varied.inputs))
         has_thrown, seeds = next(values) if interface.error else None, list(values)
         if has_thrown:
             with scope(b) as c, c.when(has_thrown):

@@ -19,7 +19,7 @@ from silad.lowering.sil_to_core.differentiation.configurations import (
     direct_types,
 )
 from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
-from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Site
+from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, TangentSite
 from silad.lowering.sil_to_core.differentiation.tapes import new_owner
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import (
@@ -110,7 +110,7 @@ class Request:
 
 
 def add_all(
-    site: Site,
+    site: TangentSite,
     varied: Sequence[Varied],
     snapshots: Iterable[Value],
     tangents: Iterable[Value],
@@ -120,7 +120,7 @@ def add_all(
 
 
 def read_all(
-    site: Site,
+    site: TangentSite,
     varied: Sequence[Varied],
     snapshots: Iterable[Value],
     direct: Iterable[SSAValue],
@@ -161,7 +161,7 @@ class _Pullback(Callee):
         inputs, outputs = snapshots[: len(varied.inputs)], snapshots[len(varied.inputs) :]
         _, tape, record = map(b.dynamic, state.atoms)
         b.insert(rt.ClearShadowsOp(tape))
-        site = Site(b, tape, is_reverse=True)
+        site = TangentSite(b, tape, is_reverse=True)
         seeds = add_all(site, varied.outputs, outputs, tangent_arguments(call, varied.outputs))
         types = direct_types(varied.inputs)
         op = PullbackOp(self.symbol, record, self.wrt, self.of, types, tape=tape, seeds=seeds)

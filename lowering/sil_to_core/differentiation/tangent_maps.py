@@ -10,13 +10,17 @@ from xdsl.ir import SSAValue
 from ad_dialect.tape import FreeTapeOp, TapeOp
 from silad.lowering.sil_to_core.differentiation.tangents.arithmetic import only_adds, operations
 from silad.lowering.sil_to_core.differentiation.tangents.charts import Chart
-from silad.lowering.sil_to_core.differentiation.tangents.collections import Elements, Entries
+from silad.lowering.sil_to_core.differentiation.tangents.collections import EachElement, EachEntry
 from silad.lowering.sil_to_core.differentiation.tangents.matching import part_of
-from silad.lowering.sil_to_core.differentiation.tangents.objects import Erased, Instance, Storage
+from silad.lowering.sil_to_core.differentiation.tangents.objects import (
+    ClassInstance,
+    Erased,
+    SharedStorage,
+)
 from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
     NoTangent,
-    Site,
+    TangentSite,
     tangent_type,
 )
 from silad.lowering.swift_base.building.builder import ValueBuilder
@@ -58,7 +62,7 @@ class TangentMap:
     @cached_property
     def has_own_form(self) -> bool:
         """Whether Swift's order could give a tangent that can be told from the one read here."""
-        if any(isinstance(part, Entries | Storage) for part in self.parts):
+        if any(isinstance(part, EachEntry | SharedStorage) for part in self.parts):
             return True
         # A `move(by:)` that normalizes may have more coordinates than ways to move.
         square = (chart for chart in self.charts if len(chart.rows) == len(chart.columns))
@@ -78,12 +82,12 @@ class TangentMap:
     def _kept(self, snapshot: Value) -> Kept:
         return snapshot.atoms[len(self.type.leaves) :]
 
-    def add(self, site: Site, snapshot: Value, tangent: Value) -> list[SSAValue]:
+    def add(self, site: TangentSite, snapshot: Value, tangent: Value) -> list[SSAValue]:
         """Adds a borrowed tangent to the shadows, and gives the tangents of the `direct` leaves."""
         numbers = self._whole.add(site, self.value(snapshot), self._kept(snapshot), tangent)
         return [numbers[leaf] for leaf in self.direct]
 
-    def read(self, site: Site, snapshot: Value, direct: Iterator[SSAValue]) -> Value:
+    def read(self, site: TangentSite, snapshot: Value, direct: Iterator[SSAValue]) -> Value:
         """The owned tangent that the shadows make up with the next of the `direct` tangents."""
         numbers = {leaf: next(direct) for leaf in self.direct}
         return self._whole.read_whole(site, self.value(snapshot), self._kept(snapshot), numbers)
@@ -92,9 +96,9 @@ class TangentMap:
     def check_distinct(b: ValueBuilder, values: Sequence[tuple[TangentMap, Value]]) -> None:
         """Traps if the values lead to one instance of a `Differentiable` class twice."""
         parts = [part for map, _ in values for part in map.parts]
-        count = sum(type(part) is Instance for part in parts)
-        if count > 1 or (count and any(isinstance(part, Elements) for part in parts)):
-            site = Site(b, tape := b.value(TapeOp()), is_reverse=False)
+        count = sum(type(part) is ClassInstance for part in parts)
+        if count > 1 or (count and any(isinstance(part, EachElement) for part in parts)):
+            site = TangentSite(b, tape := b.value(TapeOp()), is_reverse=False)
             for map, value in values:
                 map._whole.mark_instances(site, value)
             b.insert(FreeTapeOp(tape))

@@ -6,7 +6,7 @@ from xdsl.ir import SSAValue
 
 from ad_dialect import runtime as rt
 from silad.lowering.sil_to_core.differentiation.configurations import CallConfiguration, Varied
-from silad.lowering.sil_to_core.differentiation.tangents.parts import Site
+from silad.lowering.sil_to_core.differentiation.tangents.parts import TangentSite
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Argument
 from silad.lowering.swift_base.model.values import Value
@@ -30,7 +30,7 @@ def require_unchanged(
 
 
 def passed_on(
-    site: Site,
+    site: TangentSite,
     takes: Sequence[Varied],
     taken: Sequence[Value],
     gives: Sequence[Varied],

@@ -19,7 +19,7 @@ from sil_dialect.text.library_reader import LibraryReader
 from sil_dialect.types.cursor import Cursor
 from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.swift_base.source.library_failures import simplify_failures
-from silad.lowering.swift_toolchain.splitting import Part
+from silad.lowering.swift_toolchain.splitting import PartKind
 
 if TYPE_CHECKING:
     from silad.lowering.swift_toolchain.archive import Archive
@@ -34,20 +34,20 @@ class StartAgain(Exception):
     """What has been lowered so far rests on types that have changed."""
 
 
-class Library:
+class ToolchainLibrary:
     """Each part is read when it is first asked for."""
 
     def __init__(self, archive: Archive, context: TypeContext):
         self._archive = archive
         self._reader = LibraryReader(context)
-        self._entities: dict[tuple[Part, str], list[Operation]] = {}
+        self._entities: dict[tuple[PartKind, str], list[Operation]] = {}
         self.functions: set[FuncOp] = set()
 
     def declarations(self, name: str) -> Sequence[Operation]:
-        texts = _IMPORTED_FROM_C.get(name) or self._archive.read(Part.DECLARATION, name)
+        texts = _IMPORTED_FROM_C.get(name) or self._archive.read(PartKind.DECLARATION, name)
         return [op for text in texts for op in DeclarationParser(Cursor(text)).declaration()]
 
-    def _read(self, kind: Part, name: str, type: type[_EntityT]) -> list[_EntityT]:
+    def _read(self, kind: PartKind, name: str, type: type[_EntityT]) -> list[_EntityT]:
         if (kind, name) not in self._entities:
             texts = self._archive.read(kind, name)
             self._entities[kind, name] = list(map(self._reader.read, texts))
@@ -55,18 +55,18 @@ class Library:
 
     def function(self, symbol: str) -> FuncOp | None:
         """With its body, or None if that is not serialized."""
-        function = next(iter(self._read(Part.FUNCTION, symbol, FuncOp)), None)
+        function = next(iter(self._read(PartKind.FUNCTION, symbol, FuncOp)), None)
         if function is not None and function not in self.functions:
             simplify_failures(function)
             self.functions.add(function)
         return function
 
     def witness_table(self, type: str, protocol: str) -> WitnessTableOp | None:
-        tables = self._read(Part.WITNESS_TABLE, f"{type}: {protocol}", WitnessTableOp)
+        tables = self._read(PartKind.WITNESS_TABLE, f"{type}: {protocol}", WitnessTableOp)
         return next(iter(tables), None)
 
     def vtable(self, class_name: str) -> VTableOp | None:
-        return next(iter(self._read(Part.VTABLE, class_name, VTableOp)), None)
+        return next(iter(self._read(PartKind.VTABLE, class_name, VTableOp)), None)
 
 
 class LibraryAccess:
@@ -80,11 +80,11 @@ class LibraryAccess:
         """The families of views whose fields are the library's, although the model has its own."""
 
     @property
-    def opened(self) -> Library | None:
+    def opened(self) -> ToolchainLibrary | None:
         library = self._context.index.library
-        return library if isinstance(library, Library) else None
+        return library if isinstance(library, ToolchainLibrary) else None
 
-    def require(self) -> Library | None:
+    def require(self) -> ToolchainLibrary | None:
         """None without a toolchain."""
         if self.opened or self.lack:
             return self.opened
@@ -92,7 +92,7 @@ class LibraryAccess:
         from silad.lowering.swift_toolchain.printing import NoToolchain
 
         try:
-            self._context.use_library(Library(open_archive(), self._context))
+            self._context.use_library(ToolchainLibrary(open_archive(), self._context))
         except NoToolchain as error:
             self.lack = str(error)
             return None

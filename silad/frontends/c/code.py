@@ -11,7 +11,7 @@ from silad.frontends.c.types import BOOL, INT, CType, Kind, Structs, pointer_to
 _INTEGER = re.compile(r"U?Int\d*|CChar")
 
 
-class Value(NamedTuple):
+class CValue(NamedTuple):
     text: str
     """An expression without effects, which stays valid as variables change."""
 
@@ -56,10 +56,10 @@ class Code:
         self._names += 1
         return f"_{prefix}{self._names}"
 
-    def let(self, type: CType, text: str) -> Value:
+    def let(self, type: CType, text: str) -> CValue:
         name = self.fresh("t")
         self.add(f"let {name}: {type.swift} = {text}")
-        return Value(name, type)
+        return CValue(name, type)
 
     def zero(self, type: CType) -> str:
         match type.kind:
@@ -75,13 +75,13 @@ class Code:
     def zero_of_field(self, type: CType) -> str:
         if type.kind is Kind.ARRAY:
             return f"({', '.join([self.zero_of_field(type.parts[0])] * type.length)})"
-        return as_imported(Value(f"({self.zero(type)} as {type.swift})", type))
+        return as_imported(CValue(f"({self.zero(type)} as {type.swift})", type))
 
-    def convert(self, value: Value, type: CType) -> Value:
+    def convert(self, value: CValue, type: CType) -> CValue:
         """As C converts between arithmetic types."""
         text, source = value.text, value.type.kind
         if value.type.swift == type.swift:
-            return Value(text, type)
+            return CValue(text, type)
         if type == BOOL:
             return self.let(type, f"{text} != {self.zero(value.type)}")
         if {source, type.kind} == {Kind.POINTER}:
@@ -93,18 +93,18 @@ class Code:
         label = "truncatingIfNeeded: " if {source, type.kind} == {Kind.INTEGER} else ""
         return self.let(type, f"{type.swift}({label}{text})")
 
-    def load(self, location: Location) -> Value:
+    def load(self, location: Location) -> CValue:
         type = location.type
         if location.is_field:
             return self.let(type, reinterpreted(location.text, type.imported, type.swift))
         return self.let(type, location.text)
 
-    def store(self, value: Value, location: Location) -> Value:
+    def store(self, value: CValue, location: Location) -> CValue:
         value = self.convert(value, location.type)
         self.add(f"{location.text} = {as_imported(value) if location.is_field else value.text}")
         return value
 
-    def address(self, location: Location) -> Value:
+    def address(self, location: Location) -> CValue:
         type = pointer_to(location.type)
         if not location.is_in_memory:
             raise Untranslatable("a pointer to this value")
@@ -113,7 +113,7 @@ class Code:
         cast = f"unsafeBitCast($0, to: {type.swift[:-1]}.self)"
         return self.let(type, f"withUnsafeMutablePointer(to: &{location.text}) {{ {cast} }}")
 
-    def moved(self, pointer: Value, count: Value, sign: str = "+") -> Value:
+    def moved(self, pointer: CValue, count: CValue, sign: str = "+") -> CValue:
         target = pointer.type.parts[0]
         if target.kind in (Kind.VOID, Kind.FUNCTION) or target.cells == 0:
             raise Untranslatable("arithmetic on a pointer to what has no fixed size")
@@ -121,7 +121,7 @@ class Code:
         steps = self.let(INT, self.convert(count, INT).text + scale)
         return self.let(pointer.type, f"{pointer.text}! {sign} {steps.text}")
 
-    def pointee(self, pointer: Value) -> Location:
+    def pointee(self, pointer: CValue) -> Location:
         target = pointer.type.parts[0]
         suffix = "" if target.kind is Kind.ARRAY else "!.pointee"
         return Location(target, pointer.text + suffix, is_in_memory=True)
@@ -133,12 +133,12 @@ class Code:
     def members(self, whole: Location) -> list[Location]:
         return [self.member(whole, name) for name in self.structs.fields[whole.type.swift]]
 
-    def element(self, array: Location, index: Value) -> Location:
-        first = Value(self.address(array).text, pointer_to(array.type.parts[0]))
+    def element(self, array: Location, index: CValue) -> Location:
+        first = CValue(self.address(array).text, pointer_to(array.type.parts[0]))
         return self.pointee(self.moved(first, index))
 
 
-def as_imported(value: Value) -> str:
+def as_imported(value: CValue) -> str:
     return reinterpreted(value.text, value.type.swift, value.type.imported)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 
-from silad.frontends.c.code import Code, Location, Value
+from silad.frontends.c.code import Code, CValue, Location
 from silad.frontends.c.syntax_tree import (
     Node,
     Untranslatable,
@@ -13,7 +13,7 @@ from silad.frontends.c.syntax_tree import (
     position_of,
     without_parentheses,
 )
-from silad.frontends.c.types import BOOL, INT, VOID, CType, Kind, Types
+from silad.frontends.c.types import BOOL, INT, VOID, CType, CTypes, Kind
 
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _WRAPPING = ("+", "-", "*", "<<", ">>")
@@ -21,11 +21,11 @@ _CONVERSIONS = (
     "NoOp IntegralCast IntegralToFloating FloatingToIntegral FloatingCast IntegralToBoolean "
     "FloatingToBoolean PointerToBoolean"
 ).split()
-_NOTHING = Value("()", VOID)
+_NOTHING = CValue("()", VOID)
 
 
 class Expressions(ABC):
-    def __init__(self, code: Code, types: Types):
+    def __init__(self, code: Code, types: CTypes):
         self.code = code
         self.types = types
 
@@ -33,11 +33,11 @@ class Expressions(ABC):
     def variable(self, declaration: Node, is_read_only: bool) -> Location: ...
 
     @abstractmethod
-    def constant(self, declaration: Node, type: CType) -> Value:
+    def constant(self, declaration: Node, type: CType) -> CValue:
         """An enumerator, or a pointer to a function."""
 
     @abstractmethod
-    def call(self, node: Node, result: CType) -> Value:
+    def call(self, node: Node, result: CType) -> CValue:
         """`result` may be that to which the `void *` of `malloc` is cast."""
 
     @abstractmethod
@@ -46,7 +46,7 @@ class Expressions(ABC):
     @abstractmethod
     def temporary(self, initializer: Node) -> Location: ...
 
-    def value(self, node: Node) -> Value:
+    def value(self, node: Node) -> CValue:
         node, outer = without_parentheses(node), self.code.position
         self.code.position = position_of(node) or outer
         value = self._value(node, children(node))
@@ -56,15 +56,15 @@ class Expressions(ABC):
     def condition(self, node: Node) -> str:
         return self.code.convert(self.value(node), BOOL).text
 
-    def value_as(self, node: Node, type: CType) -> Value:
+    def value_as(self, node: Node, type: CType) -> CValue:
         return self.code.convert(self.value(node), type)
 
-    def _value(self, node: Node, operands: list[Node]) -> Value:
+    def _value(self, node: Node, operands: list[Node]) -> CValue:
         """The result of a test is a `Bool`, which is converted where it is used as a number."""
         code, type = self.code, self.types.of(node)
         match node["kind"]:
             case "IntegerLiteral" | "CharacterLiteral":
-                bits = Value(
+                bits = CValue(
                     f"({int(node['value']) % 2**64} as UInt)", self.types.parse("unsigned long")
                 )
                 is_small = 0 <= int(node["value"]) < 2**31
@@ -105,18 +105,18 @@ class Expressions(ABC):
             case _:
                 return code.load(self.location(node))
 
-    def _cast(self, kind: str, operand: Node, type: CType) -> Value:
+    def _cast(self, kind: str, operand: Node, type: CType) -> CValue:
         code = self.code
         if kind == "NoOp" and operand.get("castKind") == "ArrayToPointerDecay":
             array = self.location(children(operand)[0], type.parts[0].cell.is_const)
-            return Value(code.address(array).text, type)
+            return CValue(code.address(array).text, type)
         if kind in _CONVERSIONS:
             return self.value_as(operand, type)
         match kind:
             case "LValueToRValue":
                 return code.load(self.location(operand, is_read_only=True))
             case "ArrayToPointerDecay":
-                return Value(code.address(self.location(operand)).text, type)
+                return CValue(code.address(self.location(operand)).text, type)
             case "FunctionToPointerDecay" if operand["kind"] == "DeclRefExpr":
                 return self.constant(operand["referencedDecl"], type)
             case "FunctionToPointerDecay" if operand.get("opcode") == "*":
@@ -139,7 +139,7 @@ class Expressions(ABC):
             case _:
                 raise Untranslatable(f"the conversion {kind}")
 
-    def _unary(self, node: Node, operand: Node, type: CType) -> Value:
+    def _unary(self, node: Node, operand: Node, type: CType) -> CValue:
         code = self.code
         match operator := node["opcode"]:
             case "&" if type.parts[0].kind is Kind.FUNCTION:
@@ -160,7 +160,7 @@ class Expressions(ABC):
             case _:
                 raise Untranslatable(f"the operator {operator}")
 
-    def _binary(self, operator: str, left: Node, right: Node, type: CType) -> Value:
+    def _binary(self, operator: str, left: Node, right: Node, type: CType) -> CValue:
         code = self.code
         if operator == "=":
             return code.store(self.value(right), self.location(left))
@@ -172,7 +172,7 @@ class Expressions(ABC):
             code.add(f"var {result} = {self.condition(left)}")
             with code.block(f"if {'!' * (operator == '||')}{result}"):
                 code.add(f"{result} = {self.condition(right)}")
-            return Value(result, BOOL)
+            return CValue(result, BOOL)
         if operator not in _COMPARISONS:
             return self._arithmetic(operator, self.value(left), self.value(right), type)
         common = self.types.of(left)
@@ -185,7 +185,7 @@ class Expressions(ABC):
         first, second = (self.value_as(side, common).text + unwrap for side in (left, right))
         return code.let(BOOL, f"{first} {operator} {second}")
 
-    def _arithmetic(self, operator: str, left: Value, right: Value, type: CType) -> Value:
+    def _arithmetic(self, operator: str, left: CValue, right: CValue, type: CType) -> CValue:
         code = self.code
         match left.type.kind, right.type.kind:
             case Kind.POINTER, Kind.POINTER:
@@ -200,14 +200,14 @@ class Expressions(ABC):
                 first, second = (code.convert(side, type).text for side in (left, right))
                 return code.let(type, f"{first} {'&' * wraps}{operator} {second}")
 
-    def _choice(self, test: str, if_true: Node, if_false: Node, type: CType) -> Value:
+    def _choice(self, test: str, if_true: Node, if_false: Node, type: CType) -> CValue:
         code, result = self.code, self.code.fresh("t")
         code.add(f"var {result}: {type.swift} = {code.zero(type)}")
         with code.block(f"if {test}"):
             code.add(f"{result} = {self.value_as(if_true, type).text}")
             code.add("} else {")
             code.add(f"{result} = {self.value_as(if_false, type).text}")
-        return Value(result, type)
+        return CValue(result, type)
 
     def location(self, node: Node, is_read_only: bool = False) -> Location:
         node, code = without_parentheses(node), self.code

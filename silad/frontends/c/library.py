@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from silad.frontends.c.code import Value
+from silad.frontends.c.code import CValue
 from silad.frontends.c.expressions import Expressions
 from silad.frontends.c.syntax_tree import Node, Untranslatable, children, without_parentheses
 from silad.frontends.c.types import BOOL, INT, VOID, CType, Kind
@@ -28,7 +28,7 @@ _FAILURES = ("abort", "trap", "unreachable", "__assert_fail", "__assert_rtn")
 
 def call_library(
     c: Expressions, name: str, arguments: Sequence[Node], result: CType
-) -> Value | None:
+) -> CValue | None:
     """`name` is without the prefix of a builtin."""
     code = c.code
     if name in _CONSTANTS:
@@ -37,7 +37,7 @@ def call_library(
         return code.let(BOOL, _TESTS[name].format(*(c.value(each).text for each in arguments)))
     if name in _FAILURES:
         code.add(f'fatalError("{"Assertion failed" if "assert" in name else name}")')
-        return Value("()", VOID)
+        return CValue("()", VOID)
     match name:
         case "isinf_sign":
             x = c.value(arguments[0]).text
@@ -65,14 +65,14 @@ def _cell(pointer: CType) -> CType:
     return pointer.parts[0].cell
 
 
-def _typed(c: Expressions, argument: Node) -> Value:
+def _typed(c: Expressions, argument: Node) -> CValue:
     """A pointer before its conversion to `void *`."""
     while (argument := without_parentheses(argument)).get("castKind") in ("BitCast", "NoOp"):
         argument = children(argument)[0]
     return c.value(argument)
 
 
-def _fill(c: Expressions, name: str, arguments: Sequence[Node]) -> Value:
+def _fill(c: Expressions, name: str, arguments: Sequence[Node]) -> CValue:
     code, target = c.code, _typed(c, arguments[0])
     cell, size = _cell(target.type), c.value_as(arguments[2], INT).text
     stride = code.structs.size(cell)

@@ -10,11 +10,11 @@ from silad.frontends.c.syntax_tree import (
     Untranslatable,
 )
 from silad.frontends.c.translator import Definition, Translator, has_cells
-from silad.frontends.c.types import Structs, Types
+from silad.frontends.c.types import CTypes, Structs
 from silad.lowering.swift_base.model.unsupported import REFUSED
 
 
-class Program:
+class CProgram:
     """`find` gives the definition of a name with external linkage."""
 
     def __init__(self, find: Callable[[str], Definition | None]):
@@ -67,7 +67,7 @@ class Program:
 
     def export_variable(self, definition: Definition) -> str:
         """The name of a global that stands for it, with the type that swiftc imports."""
-        type = Types(definition.unit, self.structs).of(definition.node)
+        type = CTypes(definition.unit, self.structs).of(definition.node)
         if type.cell.is_const:
             name = f"C_{definition.node['name']}"
             lines = Translator(self, definition).constant_for_swift(name)

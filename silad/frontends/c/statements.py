@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 
-from silad.frontends.c.code import Code, Location, Value
+from silad.frontends.c.code import Code, CValue, Location
 from silad.frontends.c.expressions import Expressions
 from silad.frontends.c.syntax_tree import (
     Node,
@@ -13,13 +13,13 @@ from silad.frontends.c.syntax_tree import (
     position_of,
     without_parentheses,
 )
-from silad.frontends.c.types import INT, VOID, CType, Kind, Types
+from silad.frontends.c.types import INT, VOID, CType, CTypes, Kind
 
 _LABELS = ("LabelStmt", "CaseStmt", "DefaultStmt")
 
 
 class Statements(Expressions):
-    def __init__(self, code: Code, types: Types):
+    def __init__(self, code: Code, types: CTypes):
         super().__init__(code, types)
         self.result = VOID
         self._exits: dict[str, str] = {}
@@ -115,7 +115,7 @@ class Statements(Expressions):
             self.code.add(f"var {(start := self.code.fresh('start'))} = 0")
             self._run_sections(_sections(statements), start)
 
-    def _switch(self, chosen: Value, body: Node) -> None:
+    def _switch(self, chosen: CValue, body: Node) -> None:
         code = self.code
         sections = _sections(children(body) if body["kind"] == "CompoundStmt" else [body])
         labels = [(n, label) for n, (found, _) in enumerate(sections) for label in found]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from silad.frontends.c.code import Code, Location, Value, as_imported, reinterpreted
+from silad.frontends.c.code import Code, CValue, Location, as_imported, reinterpreted
 from silad.frontends.c.library import call_library
 from silad.frontends.c.patterns import is_address_of, literal_numbers, named_function, root
 from silad.frontends.c.statements import Statements, holds_array
@@ -20,10 +20,10 @@ from silad.frontends.c.syntax_tree import (
     walk,
     without_parentheses,
 )
-from silad.frontends.c.types import INT, CType, Kind, Types, pointer_to
+from silad.frontends.c.types import INT, CType, CTypes, Kind, pointer_to
 
 if TYPE_CHECKING:
-    from silad.frontends.c.program import Program
+    from silad.frontends.c.program import CProgram
 
 _IMPORTED = re.compile(
     r"U?Int\d*|Double|Float|Bool|Never|Optional|Unsafe(Mutable)?(Raw)?Pointer|OpaquePointer|c"
@@ -39,10 +39,10 @@ class Definition(NamedTuple):
 class Translator(Statements):
     """Locals are all declared at the start, so that a jump may pass their declarations."""
 
-    def __init__(self, program: Program, definition: Definition):
+    def __init__(self, program: CProgram, definition: Definition):
         self._unit, self._node = definition
         position = position_of(self._node)
-        super().__init__(Code(program.structs, position), Types(self._unit, program.structs))
+        super().__init__(Code(program.structs, position), CTypes(self._unit, program.structs))
         self._program = program
         self._head = Code(program.structs, position)
         self._locals: dict[str, Location] = {}
@@ -63,7 +63,7 @@ class Translator(Statements):
         self.code.add(self._program.refusal(reason))
 
     def _signature(self, definition: Definition) -> tuple[list[CType], CType]:
-        types, node = Types(definition.unit, self._program.structs), definition.node
+        types, node = CTypes(definition.unit, self._program.structs), definition.node
         if node.get("variadic"):
             raise Untranslatable(f"a call of the variadic function '{node['name']}'")
         parameters = [types.of(each) for each in children(node) if each["kind"] == "ParmVarDecl"]
@@ -85,7 +85,7 @@ class Translator(Statements):
             return []
         *parameters, body = children(self._node)
         for number, (parameter, type) in enumerate(zip(parameters, types)):
-            self.code.store(Value(f"a{number}", type), self._local(parameter["id"], type))
+            self.code.store(CValue(f"a{number}", type), self._local(parameter["id"], type))
         if any(
             each.get("kind") in ("TypedefDecl", "RecordDecl", "EnumDecl") for each in walk(body)
         ):
@@ -221,7 +221,7 @@ class Translator(Statements):
         found = Definition(self._unit, static) if static else None
         if not (found := found or self._program.resolve(self._unit, declaration["name"])):
             raise Untranslatable(f"the external variable '{declaration['name']}'")
-        type = Types(found.unit, self._program.structs).of(found.node)
+        type = CTypes(found.unit, self._program.structs).of(found.node)
         name = self._program.name_of(found)
         if not has_cells(type):
             return Location(type, name)
@@ -233,7 +233,7 @@ class Translator(Statements):
             first = f"{name}.withUnsafeBufferPointer {{ {start} }}"
         return self.code.pointee(self.code.let(pointer_to(type), first))
 
-    def constant(self, declaration: Node, type: CType) -> Value:
+    def constant(self, declaration: Node, type: CType) -> CValue:
         name = declaration["name"]
         if declaration["kind"] == "EnumConstantDecl":
             return self.code.let(type, str(self._unit.enumerators[name]))
@@ -242,7 +242,7 @@ class Translator(Statements):
         callee = self._program.name_of(found) if found else self._external(name, parameters, result)
         return self.code.let(type, callee)
 
-    def call(self, node: Node, result: CType) -> Value:
+    def call(self, node: Node, result: CType) -> CValue:
         callee, *arguments = children(node)
         named = named_function(callee)
         if named is None:

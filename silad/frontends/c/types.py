@@ -160,7 +160,7 @@ class Structs:
         return lines
 
 
-class Types:
+class CTypes:
     """Reads the types of a unit, which clang gives as C spells them."""
 
     def __init__(self, unit: TranslationUnit, structs: Structs):

@@ -10,10 +10,10 @@ from functools import cached_property
 from pathlib import Path
 
 from ad_dialect.errors import CompileError
-from silad.frontends.c.program import Program
+from silad.frontends.c.program import CProgram
 from silad.frontends.c.syntax_tree import TranslationUnit, Untranslatable, position_of
 from silad.frontends.c.translator import Definition
-from silad.frontends.c.types import Types
+from silad.frontends.c.types import CTypes
 from silad.frontends.packages.description import ModuleDescription
 from silad.frontends.packages.swift_modules import SwiftCompiler
 from silad.frontends.packages.workspace import content_digest
@@ -38,7 +38,7 @@ class CModules:
         self._compiler = compiler
         self._workspace = compiler.workspace
         self._units: dict[str, TranslationUnit] = {}
-        self._program = Program(self._find)
+        self._program = CProgram(self._find)
         self.read: dict[str, str | None] = {}
         """The digests of the package's files that clang was given."""
 
@@ -73,7 +73,7 @@ class CModules:
 
     def _declare_types(self, files: Sequence[str]) -> None:
         for unit in self._interfaces:
-            types = Types(unit, self._program.structs)
+            types = CTypes(unit, self._program.structs)
             for name in unit.tags:
                 word = re.compile(rf"{name}\b(?<!\w{name})")
                 if unit.declares(name, self.read) and any(word.search(f) for f in files):

@@ -7,7 +7,7 @@ import pytest
 
 from silad.lowering.swift_toolchain import stamps
 from silad.lowering.swift_toolchain.archive import Archive
-from silad.lowering.swift_toolchain.splitting import Part
+from silad.lowering.swift_toolchain.splitting import PartKind
 
 TEXT = """\
 sil_stage raw
@@ -57,17 +57,17 @@ def folders(tmp_path, monkeypatch):
 
 
 def has_body(toolchain: StandIn) -> bool:
-    return "unreachable" in Archive(toolchain).read(Part.FUNCTION, "defined")[0]
+    return "unreachable" in Archive(toolchain).read(PartKind.FUNCTION, "defined")[0]
 
 
 def test_parts_are_found_by_name():
     archive = Archive(StandIn())
-    assert archive.read(Part.DECLARATION, "Box") == [
+    assert archive.read(PartKind.DECLARATION, "Box") == [
         "struct Box<Item> {\n@_hasStorage var item: Item { get }\n}\n",
         "extension Box : Equatable where Item : Equatable {\n}\n",
     ]
-    assert archive.read(Part.FUNCTION, "declared") == []
-    assert len(archive.read(Part.WITNESS_TABLE, "Box: Equatable")) == 1
+    assert archive.read(PartKind.FUNCTION, "declared") == []
+    assert len(archive.read(PartKind.WITNESS_TABLE, "Box: Equatable")) == 1
 
 
 @pytest.mark.parametrize("has_cache", [True, False])

@@ -21,7 +21,7 @@ from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
     Numbers,
     Part,
-    Site,
+    TangentSite,
     scope,
     zero_of,
 )
@@ -175,7 +175,7 @@ class Chart(Part):
         has_left = _is_significant([x - y for x, y in zip(moved, stored)], stored)
         c.b.check(~has_left, f"cannot differentiate at a '{self.type}' that a zero tangent moves")
 
-    def _vectors(self, c: Context, site: Site, value: Value, inverse: bool) -> list[Vector]:
+    def _vectors(self, c: Context, site: TangentSite, value: Value, inverse: bool) -> list[Vector]:
         count = len(self.rows)
         if site.is_start and self.is_constrained:
             self._call(c, self._stays, 0, value)
@@ -183,14 +183,16 @@ class Chart(Part):
         numbers = self._call(c, emitter, count * len(self.columns), value)
         return [numbers[start : start + count] for start in range(0, len(numbers), count)]
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         with scope(site.b) as c:
             weights = [_widened(c, tangent.atoms[leaf]) for leaf in self.columns]
             numbers = _combination(self._vectors(c, site, value, site.is_reverse), weights)
             types = self.type.core_types
             return {leaf: _narrowed(c, x, types[leaf]) for leaf, x in zip(self.rows, numbers)}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         with scope(site.b) as c:
             stored = [_widened(c, numbers[leaf]) for leaf in self.rows]
             vectors = self._vectors(c, site, value, not site.is_reverse)

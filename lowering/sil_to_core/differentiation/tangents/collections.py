@@ -15,7 +15,7 @@ from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
     Numbers,
     Part,
-    Site,
+    TangentSite,
     scope,
 )
 from silad.lowering.swift_base.building.builder import ValueBuilder
@@ -36,7 +36,7 @@ def array_part(type: Type, tangent: Type, each: Part) -> Part:
         same_order = [(leaf, position) for position, leaf in enumerate(leaves)]
         if len(leaves) == len(each.tangent.leaves) and pairs == same_order:
             return MirroredArray(type, tangent, each, shapes.Array(shape))
-    return Elements(type, tangent, each)
+    return EachElement(type, tangent, each)
 
 
 class MirroredArray(Part):
@@ -54,16 +54,18 @@ class MirroredArray(Part):
         b.release(value.ssa)
         return Value(self.type, tuple(copy))
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         return add_to_shadows(site.b, site.tape, self._shape, [value.ssa], [tangent.ssa])
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         values = site.b.program.values
         found = values.read_shadows(site.b, site.tape, self._shape, [value.ssa], {}, take=site.take)
         return {0: found[0]}
 
 
-class _Window(NamedTuple):
+class _StoredRange(NamedTuple):
     """The elements of a collection, among those of the array that stores them."""
 
     array: Value
@@ -79,17 +81,17 @@ def _storage(type: Type) -> tuple[Type, int]:
     return field.type, field.start
 
 
-def _window(c: Context, collection: Value) -> _Window:
+def _window(c: Context, collection: Value) -> _StoredRange:
     type, leaf = _storage(collection.type)
     array = Value(type, (collection.atoms[leaf],))
     if collection.type.name == "ArraySlice":
-        return _Window(
+        return _StoredRange(
             array, c(collection["start"]), c(collection["end"]) - collection["start"].ssa
         )
-    return _Window(array, c(c.b.i64(0)), length(c, array))
+    return _StoredRange(array, c(c.b.i64(0)), length(c, array))
 
 
-class Elements(Part):
+class EachElement(Part):
     """One element at a time. An empty tangent is zero."""
 
     def __init__(self, type: Type, tangent: Type, each: Part):
@@ -122,14 +124,14 @@ class Elements(Part):
 
             return b.copy(tabulate(c, self.kept, count, kept)).atoms
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         with scope(site.b) as c:
             array, start, count = _window(c, value)
             for index in c.count(0, count) if self.kept.leaves else ():
                 self._each.mark_instances(site, element(c, array, start + index).load())
 
     def _stored(
-        self, c: Context, window: _Window, shadow: SSAValue, kept: Kept, index: Expr
+        self, c: Context, window: _StoredRange, shadow: SSAValue, kept: Kept, index: Expr
     ) -> tuple[Memory, Value, Kept]:
         """An element's shadow, the element, and what is kept of it."""
         position = window.start + index
@@ -145,7 +147,7 @@ class Elements(Part):
         for index in c.count(0, count):
             yield index, element(c, steps, start + index).load()
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         assert site.tape is not None
         with scope(site.b) as c:
             window = _window(c, value)
@@ -160,7 +162,9 @@ class Elements(Part):
             return steps
         return b.make(self.tangent, steps, 0, b(rt.LengthOp(steps.ssa)))
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         assert site.tape is not None
         with scope(site.b) as c:
             window = _window(c, value)
@@ -174,7 +178,7 @@ class Elements(Part):
             return dict(enumerate(c.b.copy(self._around(c.b, value, steps)).atoms))
 
 
-class Entries(Elements):
+class EachEntry(EachElement):
     """Of a dictionary. A key that the tangent lacks is zero, and one of its own adds nothing."""
 
     def _steps(self, c: Context, value: Value, tangent: Value) -> Iterator[tuple[Expr, Value]]:

@@ -17,19 +17,19 @@ from silad.lowering.sil_to_core.differentiation.tangents.arithmetic import (
     operations,
 )
 from silad.lowering.sil_to_core.differentiation.tangents.charts import Chart
-from silad.lowering.sil_to_core.differentiation.tangents.collections import Entries, array_part
+from silad.lowering.sil_to_core.differentiation.tangents.collections import EachEntry, array_part
 from silad.lowering.sil_to_core.differentiation.tangents.objects import (
+    ClassInstance,
     Erased,
-    Instance,
-    Storage,
+    SharedStorage,
     TwinStorage,
     contents_type,
 )
 from silad.lowering.sil_to_core.differentiation.tangents.parts import NoTangent, Part, tangent_type
 from silad.lowering.sil_to_core.differentiation.tangents.values import (
-    Cases,
     Constant,
-    Fields,
+    EachCase,
+    EachField,
     Number,
     Optional,
     Placed,
@@ -113,7 +113,7 @@ class _Matcher:
     """The innermost type that is being matched with its own `TangentVector`."""
 
     def whole(self, type: Type, tangent: Type) -> Part:
-        return Fields(type, tangent, self._pieces(type, tangent))
+        return EachField(type, tangent, self._pieces(type, tangent))
 
     def _within(self, field: Component, partner: Component) -> list[Placed]:
         return [
@@ -145,7 +145,7 @@ class _Matcher:
             and inner._moves_by_sums()
         ):
             payloads = {case.name: inner._payload(case.type, tangent) for case in type.fields}
-            return [Placed(Cases(type, tangent, payloads))]
+            return [Placed(EachCase(type, tangent, payloads))]
         raise _mismatch(type, tangent)
 
     def _payload(self, type: Type, tangent: Type) -> Part:
@@ -163,7 +163,7 @@ class _Matcher:
             return [Placed(Optional(type, tangent, wrapped))]
         if name == other == "Dictionary" and type.arguments[0] is tangent.arguments[0]:
             each = self.whole(type.arguments[1], tangent.arguments[1])
-            return [Placed(Entries(type, tangent, each))]
+            return [Placed(EachEntry(type, tangent, each))]
         if name == other == "Repeated":
             (value, count), (step, steps) = type.fields, tangent.fields
             return [
@@ -189,12 +189,12 @@ class _Matcher:
     def _instance(self, type: Type, tangent: Type) -> Part:
         pieces = self._properties(type, tangent)
         if tangent.kind is TypeKind.CLASS:
-            fields = Fields(contents_type(type), contents_type(tangent), pieces)
+            fields = EachField(contents_type(type), contents_type(tangent), pieces)
             if len(pieces) < len(tangent.fields):
                 raise _mismatch(type, tangent)
             return TwinStorage(type, tangent, fields)
-        fields = Fields(contents_type(type), tangent, pieces)
-        return Instance(type, fields) if _has_tangent(type) else Storage(type, fields)
+        fields = EachField(contents_type(type), tangent, pieces)
+        return ClassInstance(type, fields) if _has_tangent(type) else SharedStorage(type, fields)
 
     def _properties(self, type: Type, tangent: Type) -> list[Placed]:
         is_like = _library_name(type) == _library_name(tangent) and (

@@ -13,7 +13,7 @@ from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     NoTangent,
     Numbers,
     Part,
-    Site,
+    TangentSite,
     scope,
 )
 from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
@@ -35,7 +35,7 @@ def _contents(b: ValueBuilder, instance: Value) -> Memory:
     return Memory(b, contents_type(instance.type), instance.ssa, 0, field_offsets(instance.type))
 
 
-class Instance(Part):
+class ClassInstance(Part):
     """An instance of a `Differentiable` class. `fields` relates its contents to the tangent."""
 
     def __init__(self, type: Type, fields: Part):
@@ -54,7 +54,7 @@ class Instance(Part):
         contents = b.copy(_contents(b, value).load())
         return [*contents.atoms, *self._fields.keep(b, contents)]
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         """It has one shadow, which cannot hold the derivatives by two references to it."""
         b = site.b
         mark = site.shadow(Memory(b, b.types.raw(TAG), value.ssa))
@@ -63,16 +63,18 @@ class Instance(Part):
         mark.assign(1)
         self._fields.mark_instances(site, _contents(b, value).load())
 
-    def _stored(self, site: Site, value: Value, kept: Kept) -> tuple[Memory, Value, Kept]:
+    def _stored(self, site: TangentSite, value: Value, kept: Kept) -> tuple[Memory, Value, Kept]:
         count = len(self._fields.type.leaves)
         contents = Value(self._fields.type, tuple(kept[:count]))
         return site.shadow(_contents(site.b, value)), contents, kept[count:]
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         self._fields.add_stored(site, *self._stored(site, value, kept), tangent)
         return {}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         found = self._fields.read_stored(site, *self._stored(site, value, kept))
         return dict(enumerate(found.atoms))
 
@@ -83,7 +85,7 @@ def _instance_of(b: ValueBuilder, type: Type, contents: Value) -> Value:
     return instance
 
 
-class Storage(Instance):
+class SharedStorage(ClassInstance):
     """An instance in which a value type keeps its numbers. Copies of the value may share it."""
 
     def unshared(self, b: ValueBuilder, value: Value) -> Value:
@@ -93,21 +95,23 @@ class Storage(Instance):
         b.destroy(value)
         return _instance_of(b, self.type, contents)
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         self._fields.mark_instances(site, _contents(site.b, value).load())
 
 
-class TwinStorage(Storage):
+class TwinStorage(SharedStorage):
     """The tangent keeps its numbers in an instance too."""
 
     def __init__(self, type: Type, tangent: Type, fields: Part):
         super().__init__(type, fields)
         self.tangent = tangent
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         return super().add(site, value, kept, _contents(site.b, tangent).load())
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         contents = self._fields.read_stored(site, *self._stored(site, value, kept))
         return {0: _instance_of(site.b, self.tangent, contents).ssa}
 
@@ -129,16 +133,16 @@ class _ForContents:
                 raise NoTangent(f"cannot differentiate by a type-erased '{contents.type}'")
         except NoTangent as error:
             return c.b.trap(str(error))
-        site = Site(c.b, None, self.is_reverse)
+        site = TangentSite(c.b, None, self.is_reverse)
         return self.action(c, site, part, Memory(c.b, contents.type, whole.ssa, PAYLOAD), *others)
 
 
-def _unshared_box(c: Context, site: Site, part: Part, payload: Memory) -> Value:
+def _unshared_box(c: Context, site: TangentSite, part: Part, payload: Memory) -> Value:
     return c.own(box(c.b, part.unshared(c.b, c.b.copy(payload.load())), c.result))
 
 
 def _add_to_box(
-    c: Context, site: Site, part: Part, payload: Memory, tape: Value, tangent: Value
+    c: Context, site: TangentSite, part: Part, payload: Memory, tape: Value, tangent: Value
 ) -> None:
     b, site = c.b, replace(site, tape=tape.ssa)
     fits = c(b.tag_of(tangent.ssa)).eq(type_tag(b, part.tangent))
@@ -146,7 +150,7 @@ def _add_to_box(
     part.add_stored(site, site.shadow(payload), payload.load(), (), unbox(b, tangent, part.tangent))
 
 
-def _read_box(c: Context, site: Site, part: Part, payload: Memory, tape: Value) -> Value:
+def _read_box(c: Context, site: TangentSite, part: Part, payload: Memory, tape: Value) -> Value:
     site = replace(site, tape=tape.ssa)
     found = part.read_stored(site, site.shadow(payload), payload.load(), ())
     return c.own(box(c.b, found, c.result))
@@ -156,7 +160,7 @@ def _is_not_zero(b: ValueBuilder, box: Value) -> Expr:
     return b(b.tag_of(box.ssa)).ne(type_tag(b, b.types.void))
 
 
-def _check_point(site: Site, box: Value) -> None:
+def _check_point(site: TangentSite, box: Value) -> None:
     if site.is_start:
         message = "cannot differentiate by 'AnyDerivative.zero', which holds no number"
         site.b.check(_is_not_zero(site.b, box), message)
@@ -170,27 +174,34 @@ class Erased(Part):
         self._part_of = part_of
 
     def _open(
-        self, site: Site, action: Callable[..., object], value: Value, *others: Value, result: Type
+        self,
+        site: TangentSite,
+        action: Callable[..., object],
+        value: Value,
+        *others: Value,
+        result: Type,
     ) -> Value:
         emitter = _ForContents(action, self._part_of, site.is_reverse)
         with scope(site.b) as c:
             return site.b.copy(open_existential(c, value, emitter, value, *others, result=result))
 
-    def _tape(self, site: Site) -> Value:
+    def _tape(self, site: TangentSite) -> Value:
         return site.b.make(site.b.types.raw(TAPE), site.tape)
 
     def unshared(self, b: ValueBuilder, value: Value) -> Value:
-        copy = self._open(Site(b, None, False), _unshared_box, value, result=self.type)
+        copy = self._open(TangentSite(b, None, False), _unshared_box, value, result=self.type)
         b.insert(rt.ReleaseOp(value.ssa))
         return copy
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         b = site.b
         with scope(b) as c, c.when(_is_not_zero(b, tangent)):
             _check_point(site, value)
             self._open(site, _add_to_box, value, self._tape(site), tangent, result=b.types.void)
         return {}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         _check_point(site, value)
         return {0: self._open(site, _read_box, value, self._tape(site), result=self.tangent).ssa}

@@ -62,7 +62,7 @@ def zero_of(c: Context, tangent: Type) -> Value:
 
 
 @dataclass(frozen=True)
-class Site:
+class TangentSite:
     """Where tangents cross between Swift and the engine."""
 
     b: ValueBuilder
@@ -120,29 +120,31 @@ class Part(ABC):
         """Owned."""
         return ()
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         """Notes each class instance in its shadow, and traps if one has been noted before."""
         return
 
     @abstractmethod
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         """Adds a borrowed tangent to the shadows, and gives the rest of it."""
 
     @abstractmethod
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         """The owned leaves of the tangent that the shadows and the direct derivatives make up."""
 
-    def read_whole(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Value:
+    def read_whole(self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers) -> Value:
         """For a part that gives all the leaves of its tangent."""
         atoms = self.read(site, value, kept, numbers)
         return Value(self.tangent, tuple(atoms[leaf] for leaf in range(len(atoms))))
 
     def add_stored(
-        self, site: Site, shadow: Memory, value: Value, kept: Kept, tangent: Value
+        self, site: TangentSite, shadow: Memory, value: Value, kept: Kept, tangent: Value
     ) -> None:
         """For a value in an object, whose numbers all have their derivatives in shadows."""
         for leaf, number in self.add(site, value, kept, tangent).items():
             shadow.write(leaf, site.b.value(AddOp(shadow.read(leaf), number)))
 
-    def read_stored(self, site: Site, shadow: Memory, value: Value, kept: Kept) -> Value:
+    def read_stored(self, site: TangentSite, shadow: Memory, value: Value, kept: Kept) -> Value:
         return self.read_whole(site, value, kept, {leaf: shadow.read(leaf) for leaf in self.direct})

@@ -11,7 +11,7 @@ from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
     Numbers,
     Part,
-    Site,
+    TangentSite,
     scope,
     zero_of,
 )
@@ -24,10 +24,12 @@ class Number(Part):
     def pairs(self) -> list[tuple[int, int]]:
         return [(0, 0)]
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         return {0: tangent.ssa}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         return {0: numbers[0]}
 
 
@@ -37,10 +39,12 @@ class Constant(Part):
     def __init__(self, type: Type):
         super().__init__(type, type, varying=())
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         return {}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         return dict(enumerate(site.b.copy(value).atoms))
 
 
@@ -63,13 +67,15 @@ class Placed(NamedTuple):
         pairs = self.part.pairs()
         return pairs and [(self.start + leaf, self.at + other) for leaf, other in pairs]
 
-    def add(self, site: Site, whole: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, whole: Value, kept: Kept, tangent: Value) -> Numbers:
         type = self.part.tangent
         piece = Value(type, tangent.atoms[self.at : self.at + len(type.leaves)])
         numbers = self.part.add(site, self.of(whole), kept, piece)
         return {self.start + leaf: number for leaf, number in numbers.items()}
 
-    def read(self, site: Site, whole: Value, kept: Kept, numbers: Numbers) -> dict[int, Atom]:
+    def read(
+        self, site: TangentSite, whole: Value, kept: Kept, numbers: Numbers
+    ) -> dict[int, Atom]:
         own = {leaf: numbers[self.start + leaf] for leaf in self.part.direct}
         atoms = self.part.read(site, self.of(whole), kept, own)
         return {self.at + leaf: atom for leaf, atom in atoms.items()}
@@ -90,7 +96,7 @@ class _Several(Part):
             start = stop
 
 
-class Fields(_Several):
+class EachField(_Several):
     """Parts side by side. Leaves of the tangent that none of them gives are those of `zero`."""
 
     def pairs(self) -> list[tuple[int, int]] | None:
@@ -107,17 +113,19 @@ class Fields(_Several):
     def keep(self, b: ValueBuilder, value: Value) -> Kept:
         return [atom for piece in self.pieces for atom in piece.part.keep(b, piece.of(value))]
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         for piece in self.pieces:
             piece.part.mark_instances(site, piece.of(value))
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         numbers: dict[int, SSAValue] = {}
         for piece, own in self._with_kept(kept):
             numbers |= piece.add(site, value, own, tangent)
         return numbers
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         b, atoms = site.b, dict[int, Atom]()
         for piece, own in self._with_kept(kept):
             atoms |= piece.read(site, value, own, numbers)
@@ -131,7 +139,7 @@ class Fields(_Several):
         return atoms
 
 
-class Cases(_Several):
+class EachCase(_Several):
     """An enum whose payload has the same tangent in each case, as that of a wrapper may."""
 
     def __init__(self, type: Type, tangent: Type, payloads: Mapping[str, Part]):
@@ -162,11 +170,11 @@ class Cases(_Several):
             kept[index].store(b.make(piece.part.kept, piece.part.keep(b, piece.of(value))))
         return [atom for variable in kept for atom in variable.load().atoms]
 
-    def mark_instances(self, site: Site, value: Value) -> None:
+    def mark_instances(self, site: TangentSite, value: Value) -> None:
         for index in self._each_case(site.b, value):
             self.inner[index].mark_instances(site, self.pieces[index].of(value))
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         b, pieces = site.b, list(self._with_kept(kept))
         numbers = b.variable(self.type)
         for index in self._each_case(b, value):
@@ -175,7 +183,9 @@ class Cases(_Several):
                 numbers.write(leaf, number)
         return {leaf: b.dynamic(numbers.read(leaf)) for leaf in self.direct}
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         result, pieces = site.b.variable(self.tangent), list(self._with_kept(kept))
         for index in self._each_case(site.b, value):
             piece, own = pieces[index]
@@ -184,7 +194,7 @@ class Cases(_Several):
         return dict(enumerate(result.load().atoms))
 
 
-class Optional(Cases):
+class Optional(EachCase):
     """A `nil` tangent is zero, and a tangent for `nil` adds nothing."""
 
     def __init__(self, type: Type, tangent: Type, wrapped: Part):
@@ -195,12 +205,14 @@ class Optional(Cases):
         pairs = self.pieces[0].pairs()
         return pairs and [(0, 0), *pairs]
 
-    def add(self, site: Site, value: Value, kept: Kept, tangent: Value) -> Numbers:
+    def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
         b = site.b
         case = b(tangent.ssa).eq(self.tangent.index("some")).select(value.ssa, tangent.ssa)
         return super().add(site, Value(self.type, (case.value, *value.atoms[1:])), kept, tangent)
 
-    def read(self, site: Site, value: Value, kept: Kept, numbers: Numbers) -> Mapping[int, Atom]:
+    def read(
+        self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
+    ) -> Mapping[int, Atom]:
         b, (wrapped,) = site.b, self.inner
         result = b.variable(self.tangent)
         result.store(b.make(self.tangent, list(super().read(site, value, kept, numbers).values())))
