@@ -18,21 +18,17 @@ from ad_dialect.requests import JVPOp, VJPOp
 from ad_dialect.tangents import StopGradientOp
 from silad.mlir_dialects.stablehlo import elementwise as hlo
 from silad.mlir_dialects.stablehlo.control import WhileOp
-from silad.mlir_dialects.stablehlo.conversions import SelectOp
 from silad.mlir_dialects.stablehlo.movement import BroadcastInDimOp
 from silad.mlir_dialects.stablehlo.types import Kind, kind_of
-from silad.passes.analysis.channels import terminator
 from silad.passes.routines.library import Library, Routine, Site, Values
-from silad.passes.stablehlo.provenance import ops_between, recomputed, source_of
-
-
-def _next_state(loop: WhileOp) -> Values:
-    """Under `vmap`, each value is kept as it was for the examples that have converged."""
-    pairs = zip(loop.body.block.args, terminator(loop.body.block).operands)
-    return [
-        source_of(new, (SelectOp, 1)) or new if source_of(new, (SelectOp, 2)) is old else new
-        for old, new in pairs
-    ]
+from silad.passes.stablehlo.other_solvers import refuse_other_solver
+from silad.passes.stablehlo.provenance import (
+    next_state,
+    ops_between,
+    recomputed,
+    rerouting,
+    source_of,
+)
 
 
 def _scaled(value: SSAValue, update: type[Operation]) -> tuple[SSAValue, SSAValue, SSAValue] | None:
@@ -77,7 +73,7 @@ class _Solver:
 
 
 def _recognize(loop: WhileOp) -> _Solver | None:
-    old, new = loop.body.block.args, _next_state(loop)
+    old, new = loop.body.block.args, next_state(loop)
     fixed = next((k for k, value in enumerate(old) if new[k] is not value), 0)
     count, rest = divmod(len(old) - fixed - 2, 3)
     if rest or count < 1 or not fixed:
@@ -147,7 +143,7 @@ class _Solution(Routine):
         constants, bounds = system[: solver.constants], system[solver.constants :]
         outside = dict(zip([*solver.bounds, *solver.right_side], [*bounds, *b]))
         tolerance, count = recomputed(emit, [loop.inputs[0], loop.inputs[-1]], outside)
-        fixed, _, r, gamma = solver.parts(_next_state(loop))
+        fixed, _, r, gamma = solver.parts(next_state(loop))
         inside = dict(zip([*fixed, *r], [*constants, *b]))
         size, *p = recomputed(emit, [gamma, *solver.preconditioned], inside)
         again = loop.clone()
@@ -202,12 +198,10 @@ def differentiate_solves_implicitly(module: ModuleOp, library: Library) -> None:
     # Inner loops come first, so that the copies of an outer one hold them as rewritten.
     for loop in [op for op in module.walk(region_first=True) if isinstance(op, WhileOp)]:
         if (solver := _recognize(loop)) is None:
+            refuse_other_solver(loop, library)
             continue
         x = solver.parts(loop.results)[1]
-        uses = [list(value.uses) for value in x]
         site = Site(library, Emitter.after(loop))
         system = [*solver.parts(loop.inputs)[0], *solver.bounds]
-        solution = _Solution(solver).at(site, system, solver.right_side, x)
-        for value, its_uses in zip(solution, uses):
-            for use in its_uses:
-                use.operation.operands[use.index] = value
+        with rerouting(x) as solution:
+            solution += _Solution(solver).at(site, system, solver.right_side, x)

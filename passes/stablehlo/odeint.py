@@ -17,12 +17,11 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
 from silad.mlir_dialects.stablehlo import elementwise as hlo
-from silad.mlir_dialects.stablehlo.conversions import ConvertOp
-from silad.mlir_dialects.stablehlo.movement import BroadcastInDimOp, ConcatenateOp
+from silad.mlir_dialects.stablehlo.movement import ConcatenateOp
 from silad.mlir_dialects.stablehlo.types import element, shape
 from silad.passes.routines.library import Library, Site, Values
 from silad.passes.stablehlo.building import Tensor
-from silad.passes.stablehlo.provenance import Step, ops_between, recomputed, source_of
+from silad.passes.stablehlo.provenance import Step, ops_between, plain, recomputed, source_of
 from silad.passes.stablehlo.sensitivities import Integrator, runge_kutta_step
 from silad.passes.stablehlo.slopes import SlopeOf
 
@@ -32,13 +31,6 @@ _NOT_FOUND = (
     "the equation of this odeint cannot be told from its steps, as under a vmap over its times "
     "alone; map with lax.map instead"
 )
-
-
-def _plain(value: SSAValue | None) -> SSAValue | None:
-    """As it was before any broadcasts and conversions."""
-    while value and isinstance(value.owner, BroadcastInDimOp | ConvertOp):
-        value = value.owner.operands[0]
-    return value
 
 
 @dataclass(frozen=True)
@@ -66,20 +58,20 @@ def _problems(function: func.FuncOp) -> Iterator[_Problem]:
     for op in ops:
         if not isinstance(op, hlo.DivideOp) or not (scaled := source_of(op.lhs, (func.CallOp, 0))):
             continue
-        h, scale = _plain(op.rhs), _plain(source_of(scaled, (hlo.DivideOp, 1)))
+        h, scale = plain(op.rhs), plain(source_of(scaled, (hlo.DivideOp, 1)))
 
         def first_on_h(*steps: Step, h: SSAValue | None = h) -> Operation | None:
             return next((x for x in ops if x.results and _leads_to(x.results[0], steps, h)), None)
 
         rate = source_of(scaled, (hlo.DivideOp, 0), (hlo.SubtractOp, 0))
-        relative = _plain(source_of(scale, (hlo.AddOp, 1), (hlo.MultiplyOp, 1)))
-        absolute = _plain(source_of(scale, (hlo.AddOp, 0)))
+        relative = plain(source_of(scale, (hlo.AddOp, 1), (hlo.MultiplyOp, 1)))
+        absolute = plain(source_of(scale, (hlo.AddOp, 0)))
         y, t = first_on_h((hlo.AddOp, 1), (hlo.MultiplyOp, 0)), first_on_h((hlo.AddOp, 1))
         clip = first_on_h((func.CallOp, 0), (hlo.MinimumOp, 0), (hlo.MultiplyOp, 1))
         if not (rate and relative and absolute and isinstance(y, hlo.AddOp)):
             continue
         joins = [x for x in ops if isinstance(x, ConcatenateOp) and len(x.inputs) == 2]
-        joins = [x for x in joins if _plain(x.inputs[0]) is _plain(y.lhs)]
+        joins = [x for x in joins if plain(x.inputs[0]) is plain(y.lhs)]
         # The leaves of the start come first, then the times, and then the parameters.
         used = {y.lhs, *(x for op in ops_between(arguments, [y.lhs]) or () for x in op.operands)}
         others = [argument for argument in arguments if argument not in used]
@@ -89,7 +81,7 @@ def _problems(function: func.FuncOp) -> Iterator[_Problem]:
 
 
 def _leads_to(value: SSAValue, steps: tuple[Step, ...], goal: SSAValue | None) -> bool:
-    return _plain(source_of(value, *steps)) is goal
+    return plain(source_of(value, *steps)) is goal
 
 
 def _is_laid_out_as_expected(problem: _Problem) -> bool:

@@ -95,3 +95,16 @@ def test_a_logarithm_times_zero():
     value, slopes = silad.value_and_grad(exported(total, x, y))(x, y)
     assert_allclose(value, 2 * np.log(12))
     assert_allclose(slopes, [np.log(12), np.log(12), 0])
+
+
+@pytest.mark.parametrize(("solver", "unit"), [("gmres", 1), ("bicgstab", 1), ("cg", 1j)])
+def test_other_solvers_have_a_value_and_no_derivative(solver, unit):
+    def total(k, scale):
+        solve = getattr(jax.scipy.sparse.linalg, solver)
+        return scale * abs(solve(lambda u: k * u, np.ones(2) * unit, tol=1e-12)[0].sum())
+
+    k = np.array([2.0, 4.0])
+    f = exported(total, k, 1.0)
+    assert_allclose(silad.grad(f, 1)(k, 1.0), 0.75)
+    with pytest.raises(silad.NotDifferentiableError, match="before their derivative has converged"):
+        silad.grad(f)(k, 1.0)
