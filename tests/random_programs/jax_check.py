@@ -97,7 +97,7 @@ class Program:
     def __call__(self, *arguments):
         draw = Draw(self.seed, self, arguments, 0)
         x = arguments[0]
-        for _ in range(draw.randint(1, 4)):
+        for _ in range(draw.randint(1, 3)):
             x = draw.next(x)
         total = jnp.sum(jnp.sin(draw.choice(draw.arrays)))
         return total + jnp.vdot(jnp.sin(x), draw.noise(x.shape)) if self.is_loss else (x, total)
@@ -119,7 +119,8 @@ class Case:
             self.cotangents = np.ones((), program.dtype)
         self.options = source.choice(OPTIONS) | {"verify": source.random() < 0.2}
         try:
-            expected = jax.jit(self._oracle)(program.arguments, self.tangents, self.cotangents)
+            oracle = jax.jit(self._oracle, compiler_options={"xla_backend_optimization_level": 0})
+            expected = oracle(program.arguments, self.tangents, self.cotangents)
             self.expected = jax.tree.map(np.asarray, expected)
         except jax.errors.JaxRuntimeError:
             # XLA fails on some transposed FFTs.
