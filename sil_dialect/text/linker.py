@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sil_dialect.text.positions import SWIFT_POSITION
+from sil_dialect.text.rival_derivatives import Registrations
 
 _DEFINITION = re.compile(
     r"^(?P<keyword>sil(?:_\w+)?) (?P<header>[^\n]*)(?:(?<=\{)\n(?P<body>(?:(?!\})[^\n]*\n)*+)\})?",
@@ -50,6 +51,7 @@ def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
     declarations = ["sil_stage raw"]
     homes: dict[str, str] = {}
     kept: dict[str, _Definition] = {}
+    registrations = Registrations()
     for number, (module, file) in enumerate(files):
         text = _COMMENT_LINE.sub("", file).removeprefix("sil_stage raw")
         text = _FORMAL_TYPE.sub(lambda formal: _without_modules(formal[0], homes), text)
@@ -59,7 +61,9 @@ def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
             if name in homes:
                 raise Namesake(name)
             homes[name] = module
-        for definition in _definitions(found, number):
+        definitions = list(_definitions(found, number))
+        registrations.add(module, text, {d.key.removeprefix("sil "): d.text for d in definitions})
+        for definition in definitions:
             earlier = kept.get(definition.key)
             if earlier is None or earlier.completeness < definition.completeness:
                 kept[definition.key] = definition
@@ -67,6 +71,9 @@ def link(files: Iterable[tuple[str, str]], roots: Collection[str] = ()) -> str:
                 kept[definition.key].text = _with_both_derivatives(
                     kept[definition.key].text, earlier.text + definition.text
                 )
+    for symbol, mark in registrations.marks().items():
+        thunk = kept[f"sil {symbol}"]
+        thunk.text = thunk.text.replace(f"] @{symbol} : ", f"] {mark} @{symbol} : ", 1)
     entries = [f"{root}_main" for root in roots if f"sil {root}_main" in kept]
     if len(entries) == 1 and "sil main" not in kept:
         entry = kept[f"sil {entries[0]}"]

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 
 from ad_dialect.requests import OPAQUE
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
+from sil_dialect.text.rival_derivatives import rivalry
 from silad.lowering.sil_to_core.differentiation.nonvarying import call_nonvarying, is_nonvarying
 from silad.lowering.sil_to_core.differentiation.registered import register_derivatives
 from silad.lowering.sil_to_core.walk.external_calls import call_external
@@ -159,7 +160,9 @@ def _define_specialization(
     if "noinline" in function.flags:
         core.op.attributes["no_inline"] = UnitAttr()
     core.define(lambda inner: call_body(inner, function, generics))
-    if symbol in program.source.derivatives:
+    if reason := rivalry(program.source.derivatives.get(symbol, ()), program.source.functions):
+        core.op.attributes[OPAQUE] = StringAttr(reason)
+    elif symbol in program.source.derivatives:
         register_derivatives(core, function, generics, call_body)
     program.lineage = outer
 

@@ -12,6 +12,7 @@ from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import FunctionRefOp, IntegerLiteralOp
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.self_order import misplaces_gradients
+from sil_dialect.text.rival_derivatives import rivalry
 from sil_dialect.types import INT1
 from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Part, other_part
@@ -49,6 +50,9 @@ class _WitnessPattern(TransformPattern):
         original = self.original_of(witness)
         note = f"when differentiating '{readable_name(original.sym_name.data)}'"
         demand = Demand(original.location, note, self.state.unmet[witness].pop(part))
+        if reason := rivalry([witness], self.state.functions):
+            name = readable_name(original.sym_name.data)
+            raise demand.error(original, f"cannot differentiate '{name}': {reason}")
         registered = (self.registered(witness, "jvp"), self.registered(witness, "vjp"))
         self.state.reach(filter(None, registered), demand)
         return demand
