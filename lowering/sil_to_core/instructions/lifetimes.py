@@ -1,9 +1,10 @@
 """Copies, borrows and conversions, most of which emit nothing."""
 
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
 from ad_dialect import runtime as rt
 from sil_dialect.ops import casts, counting, lifetimes, literals, memory, move_only, uniqueness
+from silad.lowering.sil_to_core.instructions.reassignment import end_reassigned_values
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.swift_base.building.bindings import reinterpreted
 from silad.lowering.swift_base.building.places import Place
@@ -35,7 +36,6 @@ def nothing(frame: Frame, op: Operation) -> None:
     move_only.CopyableToMoveonlywrapperOp,
     lifetimes.EndInitLetRefOp,
     lifetimes.MarkDependenceOp,
-    move_only.MarkUnresolvedNonCopyableValueOp,
     lifetimes.MoveValueOp,
     move_only.MoveonlywrapperToCopyableAddrOp,
     move_only.MoveonlywrapperToCopyableBoxOp,
@@ -46,6 +46,14 @@ def nothing(frame: Frame, op: Operation) -> None:
 )
 def same(frame: Frame, op: Operation) -> Meaning:
     return frame.meanings[op.operands[0]]
+
+
+@lowers(move_only.MarkUnresolvedNonCopyableValueOp)
+def mark_noncopyable(frame: Frame, op: Operation) -> Meaning:
+    meaning = same(frame, op)
+    if isinstance(meaning, Place) and isinstance(op.operands[0].owner, Block):
+        end_reassigned_values(frame, op.operands[0], meaning)
+    return meaning
 
 
 @lowers(

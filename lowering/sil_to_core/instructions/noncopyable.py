@@ -49,7 +49,7 @@ def _is_kept(copy: SSAValue) -> bool:
     return False
 
 
-def _holds_deinit(place: Place) -> bool:
+def holds_deinit(place: Place) -> bool:
     if not place.b.program.source.values_with_deinit or isinstance(place, Borrowed):
         return False
     return any(part.has_value_deinit for part in place.type.leaf_types)
@@ -57,7 +57,7 @@ def _holds_deinit(place: Place) -> bool:
 
 def is_move(source: Place, op: memory.LoadOp | memory.Copying) -> bool:
     """For an instruction that says that it copies."""
-    if not _holds_deinit(source):
+    if not holds_deinit(source):
         return False
     if isinstance(op, memory.LoadOp):
         return _is_kept(op.result)
@@ -77,7 +77,7 @@ def _variable(address: SSAValue) -> SSAValue:
 def end_on_other_paths(frame: Frame, move: Operation, address: SSAValue) -> None:
     """Where a path that has consumed a variable joins one that has not, Swift destroys it."""
     place = frame.place(address)
-    if not _holds_deinit(place):
+    if not holds_deinit(place):
         return
     variable = _variable(address)
 

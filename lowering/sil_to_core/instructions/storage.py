@@ -4,6 +4,7 @@ from xdsl.ir import Operation
 
 from sil_dialect.ops import allocations, casts, memory, pointers
 from silad.lowering.sil_to_core.instructions.noncopyable import end_on_other_paths, is_move
+from silad.lowering.sil_to_core.instructions.reassignment import end_reassigned_values
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.sil_to_core.walk.global_guards import guard_global
 from silad.lowering.swift_base.building.bindings import pointer_to
@@ -25,7 +26,9 @@ def alloc_box(frame: Frame, op: allocations.AllocBoxOp) -> Meaning:
     b, box = frame.b, frame.type(op.result.type)
     content = box.arguments[0]
     if is_local_box(op.result):
-        return frame.allocate(content, op.result)
+        variable = frame.allocate(content, op.result)
+        end_reassigned_values(frame, op.result, variable)
+        return variable
     place = Memory(b, content, b.allocate(content.leaves))
     place.forget()
     return Value(box, (place.object,))
