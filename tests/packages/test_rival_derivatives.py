@@ -34,7 +34,7 @@ def derivative(original, wrt, slopes):
 
 
 @pytest.fixture(scope="module")
-def module(write, tmp_path_factory):
+def description(write, tmp_path_factory):
     imports = "import _Differentiation\nimport Base\n"
     left = [("same", "x", "3 * v"), ("overlapping", "x", "3 * v"), ("apart", "x", "3 * v")]
     right = [("same", "x", "5 * v"), ("overlapping", "(x, y)", "(v, v)"), ("apart", "y", "5 * v")]
@@ -47,7 +47,12 @@ def module(write, tmp_path_factory):
     needs = {"Base": [], "Left": ["Base"], "Right": ["Base"], "App": ["Base", "Left", "Right"]}
     modules = [{"name": n, "sources": [f"{n}.swift"], "dependencies": d} for n, d in needs.items()]
     files["all.swiftmodules"] = json.dumps({"modules": modules})
-    return silad.load(write(tmp_path_factory.mktemp("rivals"), files) / "all.swiftmodules")
+    return write(tmp_path_factory.mktemp("rivals"), files) / "all.swiftmodules"
+
+
+@pytest.fixture(scope="module")
+def module(description):
+    return silad.load(description)
 
 
 def naming_both(name, line):
@@ -75,3 +80,10 @@ def test_one_parameter_in_common_is_enough(module):
 @pytest.mark.parametrize(("name", "slope"), [("constant", 6), ("first", 3), ("second", 5)])
 def test_other_derivatives_are_unaffected(module, name, slope):
     assert silad.grad(module[name])(3.0) == slope
+
+
+def test_the_early_order_refuses_too(description):
+    module = silad.load(description, order="early")
+    assert module["outer"](3.0) == 6
+    with pytest.raises(silad.NotDifferentiableError, match=naming_both("same", 3)):
+        module["inner"](3.0)
