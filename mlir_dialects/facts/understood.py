@@ -27,7 +27,7 @@ IN_XDSL = frozenset(
     )
 )
 
-UPSTREAM = IN_XDSL | {"iree_linalg_ext", "ml_program", "tm_tensor"}
+UPSTREAM = IN_XDSL | {"index", "iree_linalg_ext", "ml_program", "tm_tensor"}
 """The dialects whose meaning we vouch for. What another dialect's ops carry is up to its rules."""
 
 IGNORED = "ad.ignored_attributes"

@@ -13,6 +13,12 @@ _FILES = {
         "math": "clampf isfinite isinf isnan isnormal sincos",
     },
     "indices": {"affine": "delinearize_index linearize_index max"},
+    "index_dialect": {
+        "index": """
+            add and bool.constant casts castu ceildivs ceildivu cmp constant divs divu floordivs
+            maxs maxu mins minu mul or rems remu shl shrs shru sizeof sub xor
+        """
+    },
     "forall": {"scf": "forall forall.in_parallel", "tensor": "parallel_insert_slice"},
     "tensors": {"linalg": "softmax", "tensor": "bitcast gather generate rank scatter"},
     "packing": {"linalg": "pack unpack", "tensor": "pack unpack"},

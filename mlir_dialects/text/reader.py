@@ -165,6 +165,11 @@ class _LocatingParser(LocationParser):
             self._consume_token()
             with self.in_angle_brackets():
                 return StringAttr(self.parse_identifier())
+        if self._current_token.text == "#index" and "#index" not in self.attribute_aliases:
+            self._consume_token()
+            with self.in_angle_brackets():
+                self.parse_keyword("cmp_predicate")
+                return StringAttr(self.parse_identifier())
         self._attribute_depth += 1
         attribute = super().parse_optional_attribute()
         self._attribute_depth -= 1

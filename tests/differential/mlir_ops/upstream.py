@@ -20,7 +20,7 @@ _PASSES = """
     convert-math-to-llvm=approximate-log1p=false convert-math-to-libm convert-vector-to-llvm
     convert-scf-to-cf convert-arith-to-llvm arith-expand convert-arith-to-llvm
     convert-complex-to-llvm finalize-memref-to-llvm convert-func-to-llvm convert-cf-to-llvm
-    convert-ub-to-llvm reconcile-unrealized-casts
+    convert-index-to-llvm convert-ub-to-llvm reconcile-unrealized-casts
 """.split()
 
 

@@ -23,7 +23,7 @@ def bits(type):
     return width(Type.parse(type).element)
 
 
-def _defined(name, type):
+def defined(name, type):
     """Where the result is neither poison nor undefined."""
     least = -(1 << bits(type) - 1)
     if name.startswith("sh"):
@@ -34,7 +34,7 @@ def _defined(name, type):
 
 
 _OVERFLOWS = "MLIR 19's expansion overflows near the least integer"
-_DIVISIONS = {
+DIVISIONS = {
     "ceildivsi": Oracle(_OVERFLOWS, lambda a, b: -(-a.astype(object) // b.astype(object))),
     "floordivsi": Oracle(_OVERFLOWS, lambda a, b: a // b),
 }
@@ -48,8 +48,8 @@ def _integer_arithmetic():
             yield Probe(
                 f"{type} {type} -> {type}",
                 f"%r = arith.{name} %a, %b : $a",
-                lanewise(_defined(name, type)),
-                instead=_DIVISIONS.get(name),
+                lanewise(defined(name, type)),
+                instead=DIVISIONS.get(name),
             )
     for name in divisions.split():
         for divisor in (1, 4, -1, -7):
@@ -63,7 +63,7 @@ def _integer_arithmetic():
         for flag, read in (("nsw", signed), ("nuw", unsigned)):
 
             def fits(a, b, name=name, function=function, read=read):
-                if not _defined(name, "i8")(a, b):
+                if not defined(name, "i8")(a, b):
                     return False
                 result = function(read(a, 8), read(b, 8))
                 return read(result, 8) == result

@@ -34,3 +34,14 @@ func.func @product(%x: tensor<64xf64>, %start: f64) -> f64 {
 // CHECK-LABEL: @product
 // CHECK:         linalg.generic {{.*}} ins(%x, %x : tensor<64xf64>, tensor<64xf64>)
 // CHECK-NOT:     vector.
+
+func.func @indices(%i: index) -> i1 {
+  %four = index.constant 4
+  %tiles = index.ceildivs %i, %four
+  %is_few = index.cmp ult(%tiles, %four)
+  return %is_few : i1
+}
+// CHECK-LABEL: @indices
+// CHECK-NEXT:    %four = arith.constant 4 : index
+// CHECK-NEXT:    %tiles = arith.ceildivsi %i, %four : index
+// CHECK-NEXT:    %is_few = arith.cmpi ult, %tiles, %four : index
