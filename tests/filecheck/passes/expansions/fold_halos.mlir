@@ -22,3 +22,15 @@ func.func @no_stencil(%u: memref<6xf64>, %i: index) -> f64 {
 }
 // CHECK-LABEL: @no_stencil
 // CHECK:         memref.load %view[%i]
+
+func.func @branches(%u: memref<6xf64>, %i: index, %x: f64, %again: i1) {
+  %view = memref.subview %u[1] [4] [1] : memref<6xf64> to memref<4xf64, strided<[1], offset: 1>>
+  cf.br ^loop
+^loop:
+  memref.store %x, %view[%i] : memref<4xf64, strided<[1], offset: 1>>
+  cf.cond_br %again, ^loop, ^end
+^end:
+  return
+}
+// CHECK-LABEL: @branches
+// CHECK:         memref.store %x, %u[
