@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Block, Operation, Region
 
+from ad_dialect.runtime import UnreachableOp
+
 
 def successors(block: Block) -> Sequence[Block]:
     return () if block.last_op is None else block.last_op.successors
@@ -121,3 +123,41 @@ class Dominance:
     def dominates(self, a: Block, b: Block) -> bool:
         """Whether every path to `b` passes `a`. A block dominates itself."""
         return 0 <= self._start[b] - self._start[a] < self._size[a]
+
+
+class Branches:
+    """Which blocks a branch decides about. Paths that end in a trap are left out."""
+
+    def __init__(self, region: Region):
+        ends = [block for block in region.blocks if not successors(block)]
+        order = [block for block in ends if not isinstance(block.last_op, UnreachableOp)]
+        self._way_out: dict[Block, Block | None] = dict.fromkeys(order)
+        for block in order:
+            for predecessor in block.predecessors():
+                if predecessor not in self._way_out:
+                    self._way_out[predecessor] = block
+                    order.append(predecessor)
+
+    def decided_by(self, start: Block) -> set[Block]:
+        """The blocks from its successors up to the first that every way out passes."""
+        path = [start]
+        while (block := self._way_out.get(path[-1])) is not None:
+            path.append(block)
+        rank = {block: index for index, block in enumerate(path)}
+        found: set[Block] = set()
+        farthest = 0
+        for index, block in enumerate(path):
+            if index and index == farthest:
+                break
+            found.update([block] if index else [])
+            pending = [block]
+            for source in pending:
+                if not successors(source):
+                    farthest = len(path)
+                for target in successors(source):
+                    if rank.get(target, 0) > index:
+                        farthest = max(farthest, rank[target])
+                    elif target in self._way_out and target not in found:
+                        found.add(target)
+                        pending.append(target)
+        return found

@@ -1,7 +1,6 @@
 """String objects, and output."""
 
 import re
-from collections.abc import Sequence
 
 from xdsl.dialects.builtin import (
     I64,
@@ -23,7 +22,6 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
-    var_operand_def,
 )
 from xdsl.utils.exceptions import VerifyException
 
@@ -97,21 +95,17 @@ class FormatAsOp(IRDLOperation):
 
 @irdl_op_definition
 class ParseOp(IRDLOperation):
-    """
-    The number that a string object spells, as Swift reads it, and whether it spells one. `sources`
-    are numbers that were printed into the string: a derivative by them is refused.
-    """
+    """The number that a string object spells, as Swift reads it, and whether it spells one."""
 
     name = "rt.parse"
     text = operand_def(RefType)
-    sources = var_operand_def(AnyFloat)
     number = result_def(Float32Type | Float64Type)
     is_number = result_def(i1)
     traits = traits_def(Reads(0))
-    assembly_format = "$text (`from` $sources^ `:` type($sources))? attr-dict `->` type($number)"
+    assembly_format = "$text attr-dict `->` type($number)"
 
-    def __init__(self, text: SSAValue, type: AnyFloat, sources: Sequence[SSAValue] = ()):
-        super().__init__(operands=[text, sources], result_types=[type, i1])
+    def __init__(self, text: SSAValue, type: AnyFloat):
+        super().__init__(operands=[text], result_types=[type, i1])
 
 
 @irdl_op_definition

@@ -12,6 +12,9 @@ from silad.passes.analysis.integers import predicate
 COPY_ON_WRITE = "copy_on_write"
 """A unit attribute on `rt.is_unique`: the branch on it yields the object or an equal copy."""
 
+IN_PLACE = "in_place"
+"""A unit attribute on `rt.copy`: another path makes the same result in a new object."""
+
 
 class CopyOnWrite(NamedTuple):
     """An `scf.if` that replaces an array by an equal one, unless it is unique and large enough."""

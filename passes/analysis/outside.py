@@ -19,5 +19,14 @@ def draws(op: Operation, functions: Mapping[str, func.FuncOp]) -> bool:
     return callee is not None and callee.is_declaration and callee.sym_name.data != "clock"
 
 
+def reads_clock(op: Operation, functions: Mapping[str, func.FuncOp]) -> bool:
+    if isinstance(op, rt.SystemOp):
+        return op.service.data is rt.Service.CLOCK
+    if not isinstance(op, func.CallOp) or op.callee.string_value() != "clock":
+        return False
+    return "clock" in functions and functions["clock"].is_declaration
+
+
 def acts_outside(op: Operation, functions: Mapping[str, func.FuncOp]) -> bool:
-    return isinstance(op, rt.PrintOp | rt.SystemOp) or draws(op, functions)
+    is_runtime = isinstance(op, rt.PrintOp | rt.SystemOp)
+    return is_runtime or draws(op, functions) or reads_clock(op, functions)

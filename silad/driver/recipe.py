@@ -90,6 +90,13 @@ class Recipe:
         if (draw := self.compiled.draw) is not None:
             reason = f"{purpose} would run '{self.target.name}' again, and draw anew here"
             raise NotDifferentiableError(f"{draw}: error: {reason}")
+        if not self.compiled.has_effects:
+            return
+        target = Target(self.target.symbol, self.target.name)
+        clock = self.origin.remembered(("clock", target), lambda unit: unit.clock_in_result(target))
+        if clock is not None:
+            reason = f"{purpose} would run '{target.name}' again, and its result uses this clock"
+            raise NotDifferentiableError(f"{clock}: error: {reason}")
 
     @compiled_property
     def call(self) -> calling.Call:

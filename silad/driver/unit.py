@@ -177,6 +177,15 @@ class Unit:
             self._spare_core = {target.symbol: core}
         return core.signature
 
+    def clock_in_result(self, target: Target) -> str | None:
+        """The position of a reading of a clock on which the function's result may depend."""
+        from silad.passes.analysis.timing import deciding_clock
+
+        built = self.build(target, "differentiated", for_python=False)
+        with self.reporting(target):
+            reading = deciding_clock(built.module, ENTRY)
+        return reading and next(iter(positions(reading)), "")
+
     @property
     def backend_options(self) -> Options:
         return Options(fastmath=self.settings.fastmath, check_leaks=self.settings.check_leaks)

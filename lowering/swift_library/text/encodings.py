@@ -121,7 +121,9 @@ def _is_encodable(c: Context, encoding: Value, text: Value) -> bool:
 
 
 def is_encodable(c: Context, encoding: Value, text: Value) -> Expr:
-    return c(out_of_line(c, _is_encodable, encoding, text, result=c.types.bool))
+    """Where the encoding is known to be UTF-8, the answer plainly does not depend on the text."""
+    fits = out_of_line(c, _is_encodable, encoding, text, result=c.types.bool)
+    return c(encoding).eq(UTF8) | c(fits)
 
 
 def _decoded(c: Context, bytes: Value, encoding: Value) -> Value:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import cache
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import f32, f64, i32, i64
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import i32, i64
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
@@ -32,7 +31,6 @@ from silad.lowering.swift_library.text.strings import (
     owned,
     substring,
 )
-from silad.passes.analysis.reachability import breadth_first
 
 _DIRECTIVE = re.compile(r"(%%|%[-+ #0]*\d{0,3}(?:\.\d{0,3})?l{0,2}[diuxXoeEfFgG]|%@)")
 
@@ -128,24 +126,8 @@ def _formatted_by_any(c: Context, format: Value, arguments: Value) -> Value:
     return text.load()
 
 
-def _stored_in(object: SSAValue) -> list[SSAValue]:
-    stores = (use.operation for use in object.uses)
-    return [op.value for op in stores if isinstance(op, rt.StoreOp) and op.object is object]
-
-
-def _made_from(c: Context, text: Value, *numbers: Value) -> Value:
-    """Does nothing, but shows whoever parses the text again which numbers went into it."""
-    return text
-
-
 @function("init(format:_:)", "init(format:arguments:)", on="String")
 def formatted(c: Context, format: Value, arguments: Value) -> Value:
-    stored = breadth_first([arguments.ssa], _stored_in)
-    numbers = [Value(c.types.raw(str(x.type)), (x,)) for x in stored if x.type in (f32, f64)]
-    return c.helper(_made_from, _formatted(c, format, arguments), *numbers, result=format.type)
-
-
-def _formatted(c: Context, format: Value, arguments: Value) -> Value:
     if (text := known_text(format)) is None:
         return out_of_line(c, _formatted_by_any, format, arguments, result=format.type)
     pieces: list[Value | str] = []

@@ -1,8 +1,6 @@
 """Numbers from text."""
 
-from xdsl.dialects import arith, func
-from xdsl.dialects.builtin import AnyFloat
-from xdsl.ir import SSAValue
+from xdsl.dialects import arith
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
@@ -14,7 +12,6 @@ from silad.lowering.swift_library.basics.numbers import INTEGERS, define, float_
 from silad.lowering.swift_library.numeric.integers import resized
 from silad.lowering.swift_library.text.comparison import equal
 from silad.lowering.swift_library.text.strings import STRINGS, as_string, byte, literal, out_of_line
-from silad.passes.analysis.reachability import breadth_first
 
 _LOSSLESS = "LosslessStringConvertible"
 
@@ -23,20 +20,9 @@ def _of_text(c: Context, text: Value) -> bool:
     return text.type.name in STRINGS
 
 
-def _printed_numbers(text: SSAValue) -> list[SSAValue]:
-    """Those from which calls have made the text, as for an interpolation."""
-
-    def parts(value: SSAValue) -> list[SSAValue]:
-        call = value.owner
-        return list(call.operands) if isinstance(call, func.CallOp) and value.type == rt.ref else []
-
-    return [value for value in breadth_first([text], parts) if isinstance(value.type, AnyFloat)]
-
-
 @function("init(_:)", on=("Double", "Float"), when=_of_text, witness=_LOSSLESS)
 def real(c: Context, text: Value) -> Value:
-    sources = _printed_numbers(text.ssa)
-    parsed = c.b.insert(rt.ParseOp(as_string(c, text).ssa, float_type(c.self_type), sources))
+    parsed = c.b.insert(rt.ParseOp(as_string(c, text).ssa, float_type(c.self_type)))
     with c.unless(parsed.is_number):
         c.returns(c.b.case(c.result, "none"))
     return c.b.case(c.result, "some", parsed.number)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import StringAttr, i8, i64
+from xdsl.dialects.builtin import StringAttr, UnitAttr, i8, i64
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
@@ -15,6 +15,7 @@ from silad.lowering.swift_base.model.literals import text_of
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.buffers import length, set_length
+from silad.passes.analysis.copy_on_write import IN_PLACE
 
 TEXTS = ("String", "Character")
 """A character is a string that holds just one."""
@@ -69,9 +70,12 @@ def byte(c: Context, string: Value, index: Number) -> Expr:
     return c(arith.ExtUIOp(c.b.value(rt.LoadOp(string.ssa, c(index).value, i8)), i64))
 
 
-def _copy(c: Context, source: Value, start: Expr, target: Value, at: Expr, count: Expr) -> None:
-    c.b.insert(rt.CopyOp(source.ssa, start.value, target.ssa, at.value, count.value, i8))
+def _copy(
+    c: Context, source: Value, start: Expr, target: Value, at: Expr, count: Expr
+) -> rt.CopyOp:
+    copy = c.b.insert(rt.CopyOp(source.ssa, start.value, target.ssa, at.value, count.value, i8))
     set_length(c, target, at + count)
+    return copy
 
 
 def substring(c: Context, string: Value, start: Expr, count: Expr) -> Value:
@@ -126,7 +130,7 @@ def _appended(c: Context, old: Value, tail: Value) -> Value:
     has_room = used + added <= c(rt.SizeOp(old.ssa))
     is_own = c(rt.IsUniqueOp(old.ssa)) & ~c(rt.SameOp(old.ssa, tail.ssa))
     with c.when(has_room & is_own):
-        _copy(c, tail, zero, old, used, added)
+        _copy(c, tail, zero, old, used, added).attributes[IN_PLACE] = UnitAttr()
         c.returns(old)
     new = owned(c, rt.AllocOp((2 * used + added).value))
     _copy(c, old, zero, new, zero, used)

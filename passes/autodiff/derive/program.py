@@ -16,6 +16,7 @@ from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive.calls import Calls
 from silad.passes.autodiff.derive.normalize import working_copy
 from silad.passes.autodiff.derive.punning import Punning
+from silad.passes.autodiff.derive.round_trips import refuse_round_trips
 from silad.passes.autodiff.derive.scratch_buffers import sink_scratch_buffers
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, Node
@@ -110,6 +111,7 @@ class Derivation:
         if self._punning.rule_out(self.activity):
             self.activity = self._analyse()
         self.facts = self.activity.facts
+        refuse_round_trips(self.activity, symbols, request)
         if configuration.linear:
             require_linear(self.activity, f"'{display_name(self.original)}'")
 

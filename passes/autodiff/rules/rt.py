@@ -35,6 +35,7 @@ attach(
     Flat(None),
     *(rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.SizeOp, rt.KeepOp, rt.HoldOp, rt.CheckOp),
     *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.FormatAsOp, rt.PrintOp, rt.SystemOp),
+    rt.ParseOp,
 )
 attach(OnIntegers(TRIVIAL), rt.CheckedOp)
 
@@ -81,15 +82,6 @@ class Unsupported(OpRule[rt.UnsupportedOp]):
     def linearize(self, op: rt.UnsupportedOp, lin: Linearizer) -> None:
         if any(lin.activity.is_varied(Everything(value)) for value in op.inputs):
             raise not_differentiable(op, f"{op.message.data}, and a derivative passes through it")
-
-
-@op_rule(rt.ParseOp)
-class Parse(OpRule[rt.ParseOp]):
-    def describe(self, op: rt.ParseOp, facts: Facts) -> None:
-        facts.flows_between(op.sources, [op.number])
-
-    def linearize(self, op: rt.ParseOp, lin: Linearizer) -> None:
-        lin.refuse(op, "a number that is printed and parsed again has no derivative")
 
 
 @op_rule(rt.AllocOp)
