@@ -13,10 +13,11 @@ from xdsl.dialects.builtin import (
     StringAttr,
     UnknownLoc,
 )
+from xdsl.ir import Operation
 from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind, StringLiteral
 
-from ad_dialect.diagnostics import LineTable, file_location
+from ad_dialect.diagnostics import LineTable, file_location, positions
 from silad.mlir_dialects.constants.parser import ConstantParser
 
 _ALIAS = re.compile(r"(#[\w$.-]+)\s*=\s*(?=loc\b)")
@@ -84,3 +85,14 @@ class Lines(LineTable):
         if source is None or isinstance(source, UnknownLoc):
             return here
         return FusedLoc(ArrayAttr([here, source]), NoneAttr())
+
+
+def source_of(op: Operation) -> LocationAttr:
+    """Within a function of its library, JAX only names each op. The function has the line."""
+    if isinstance(op.location, NameLoc) and not positions(op.location):
+        outer = op.parent_op()
+        while outer is not None:
+            if positions(outer.location):
+                return outer.location
+            outer = outer.parent_op()
+    return op.location

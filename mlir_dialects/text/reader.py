@@ -45,7 +45,7 @@ from silad.mlir_dialects.syntax.subscripts import SemiAffineParser, SubscriptPar
 from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
-from silad.mlir_dialects.text.locations import Lines, LocationParser
+from silad.mlir_dialects.text.locations import Lines, LocationParser, source_of
 
 T = TypeVar("T")
 
@@ -325,7 +325,7 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         raise compile_error(where, reason.strip() or "malformed operation") from None
     for op, start in parser.starts:
         _drop_numbers_from_names(op)
-        op.location = lines.location(start, op.location)
+        op.location = lines.location(start, source_of(op))
     if isinstance(module.location, UnknownLoc):
         module.location = lines.location(0)
     may_be_version_1 = version_1.may_be_version_1(text)

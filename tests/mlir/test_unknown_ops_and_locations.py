@@ -58,3 +58,13 @@ def test_a_trap_names_the_source_line(location):
 """
     with pytest.raises(silad.TrapError, match=r"^<string>:2:3: .* \(from modèl.py:12:4\)"):
         silad.loads(text, "mlir")["f"]([1.0, 2.0], 2)
+
+
+def test_an_op_that_is_only_named_has_the_line_of_its_function():
+    text = """func.func @f(%x: tensor<2xf64>, %i: index) -> f64 {
+  %y = tensor.extract %x[%i] : tensor<2xf64> loc("gather")
+  return %y : f64
+} loc("jit:"("model.py":5:2))
+"""
+    with pytest.raises(silad.TrapError, match=r"^<string>:2:3: .* \(from model.py:5:2\)"):
+        silad.loads(text, "mlir")["f"]([1.0, 2.0], 2)
