@@ -30,11 +30,18 @@ ANNOTATIONS = ("Sharding", "LayoutConstraint", "annotate_device_placement")
 """The custom calls that give back their operands."""
 
 
-def lapack_calls(*routines: str) -> list[str]:
-    return [f"lapack_{precision}{routine}_ffi" for routine in routines for precision in "sdcz"]
+def lapack_calls(*routines: str, precisions: str = "sdcz") -> list[str]:
+    return [f"lapack_{precision}{routine}_ffi" for routine in routines for precision in precisions]
 
 
-SUPPORTED_CALLS = frozenset((*ANNOTATIONS, *lapack_calls("potrf", "getrf", "trsm")))
+SUPPORTED_CALLS = frozenset(
+    (
+        *ANNOTATIONS,
+        *lapack_calls("potrf", "getrf", "trsm", "gtsv", "geqrf", "gesdd"),
+        *lapack_calls("orgqr", "syevd", precisions="sd"),
+        *lapack_calls("ungqr", "heevd", precisions="cz"),
+    )
+)
 """Known here, so that the reader can name the others in a file that it cannot parse."""
 
 

@@ -24,7 +24,7 @@ def _upper_half(matrix: Matrix) -> Matrix:
     return matrix.where(lambda i, j: i <= j).with_diagonal(lambda x: x.real().scaled(0.5))
 
 
-def _hermitian(matrix: Matrix) -> Matrix:
+def hermitian(matrix: Matrix) -> Matrix:
     """The one that has this upper triangle."""
     half = _upper_half(matrix)
     return half + half.adjoint()
@@ -61,7 +61,7 @@ class UpperCholesky(SmoothRoutine):
 
     def differential(self, site: Site, residuals: Values, tangents: Values) -> SSAValue:
         """`dU = half(U⁻ᴴ dA U⁻¹) U`"""
-        upper, change = Matrix(site.emit, *residuals), _hermitian(Matrix(site.emit, *tangents))
+        upper, change = Matrix(site.emit, *residuals), hermitian(Matrix(site.emit, *tangents))
         once = solve_upper(site, upper, change, adjoint=True)
         twice = solve_upper(site, upper, once.adjoint(), adjoint=True)
         return (_upper_half(twice) @ upper).value
@@ -69,7 +69,7 @@ class UpperCholesky(SmoothRoutine):
     def pullback(self, site: Site, residuals: Values, adjoint: SSAValue) -> Values:
         upper = Matrix(site.emit, *residuals)
         upper_bar = Matrix(site.emit, adjoint).where(lambda i, j: i <= j)
-        once = solve_upper(site, upper, _hermitian(upper_bar @ upper.adjoint()))
+        once = solve_upper(site, upper, hermitian(upper_bar @ upper.adjoint()))
         return [_upper_half(solve_upper(site, upper, once.adjoint())).value]
 
 

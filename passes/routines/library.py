@@ -11,7 +11,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from ad_dialect.emit import Emitter
-from ad_dialect.requests import WitnessOp
+from ad_dialect.requests import VJPOp, WitnessOp
+from ad_dialect.tangents import ZeroOp
 from silad.passes.analysis.symbols import Symbols
 
 Values = Sequence[SSAValue]
@@ -82,6 +83,63 @@ class SmoothRoutine(Routine):
         )
 
 
+class ForwardRoutine(Routine):
+    """Has a differential alone. Its pullback is a request to transpose that."""
+
+    results_with_derivative: ClassVar[Sequence[Sequence[int]]]
+    """A witness is made for each set of results, the smallest first."""
+
+    @abstractmethod
+    def differentials(
+        self, site: Site, arguments: Values, results: Values, tangents: Values, of: Sequence[int]
+    ) -> Values: ...
+
+    def register(self, library: Library, function: func.FuncOp) -> None:
+        for of in self.results_with_derivative:
+            self._register(library, function, of)
+
+    def _register(self, library: Library, function: func.FuncOp, of: Sequence[int]) -> None:
+        inputs, outputs = function.function_type.inputs.data, function.function_type.outputs.data
+        saved, seeds = [*inputs, *outputs], [outputs[index] for index in of]
+        count = len(inputs)
+
+        def differential(site: Site, operands: Values) -> Values:
+            arguments, results = operands[:count], operands[count : len(saved)]
+            return self.differentials(site, arguments, results, operands[len(saved) :], of)
+
+        linear = library.define(function, "differential", [*saved, *inputs], differential)
+
+        def jvp(site: Site, operands: Values) -> Values:
+            results = site.call(self, *operands[:count])
+            call = func.CallOp(linear, [*operands[:count], *results, *operands[count:]], seeds)
+            return *results, *site.emit.insert(call).results
+
+        def forward(site: Site, arguments: Values) -> Values:
+            results = site.call(self, *arguments)
+            return *results, *arguments, *results
+
+        def pullback(site: Site, operands: Values) -> Values:
+            zeros = [site.emit.value(ZeroOp(type)) for type in inputs]
+            request = VJPOp(
+                linear,
+                [*operands[: len(saved)], *zeros],
+                range(len(saved), len(saved) + count),
+                range(len(of)),
+                [*seeds, *inputs],
+                seeds=operands[len(saved) :],
+            )
+            return site.emit.insert(request).results[len(of) :]
+
+        library.witness(
+            function,
+            range(count),
+            of,
+            jvp=library.define(function, "jvp", [*inputs, *inputs], jvp),
+            forward=library.define(function, "forward", inputs, forward),
+            pullback=library.define(function, "pullback", [*saved, *seeds], pullback),
+        )
+
+
 class Site:
     """A place at which to emit ops, and calls of routines."""
 
@@ -129,6 +187,11 @@ class Library:
         witness = WitnessOp(original.sym_name.data, wrt, of, **derivatives)
         witness.location = original.location
         self._module.body.block.add_op(witness)
+
+    def witness_by_right_sides(self, solve: func.FuncOp, vjp: Body) -> None:
+        """With a constant matrix, the pullback of a solve is one more solve."""
+        matrix, sides = solve.function_type.inputs.data
+        self.witness(solve, [1], [0], vjp=self.define(solve, "vjp", [matrix, sides, sides], vjp))
 
     def _add(self, stem: str, entry: Emitter, body: Body) -> func.FuncOp:
         returned = entry.insert(func.ReturnOp(*body(Site(self, entry), entry.block.args)))

@@ -9,7 +9,7 @@ from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.passes.expansions.indexing import allocate, read, shape_of, write
 from silad.passes.routines.cholesky import first_failure
 from silad.passes.routines.library import Site, SmoothRoutine, Values
-from silad.passes.routines.matrices import Entry, Matrix, subtract_row, sweep
+from silad.passes.routines.matrices import Entry, Matrix, subtract_row, swap_rows, sweep
 from silad.passes.routines.triangular import solve_upper
 
 
@@ -25,21 +25,13 @@ def _pivot_row(emit: Emitter, a: SSAValue, k: Expr) -> Expr:
     return emit(emit.loop(k + 1, emit.index(shape_of(a.type)[0]), compare, start).results[0])
 
 
-def _swap_rows(emit: Emitter, a: SSAValue, first: Expr, second: Expr) -> SSAValue:
-    def column(emit: Emitter, j: Expr, a: SSAValue) -> SSAValue:
-        x, y = Entry.at(emit, a, first, j), Entry.at(emit, a, second, j)
-        return y.put(x.put(a, second, j), first, j)
-
-    return sweep(emit, 0, shape_of(a.type)[1], a, column)
-
-
 def _permuted(matrix: Matrix, pivots: SSAValue, *, backwards: bool = False) -> Matrix:
     count = shape_of(pivots.type)[0]
 
     def swap(emit: Emitter, step: Expr, a: SSAValue) -> SSAValue:
         k = (count - 1) - step if backwards else step
         other = emit(emit.index_cast(read(emit, pivots, [k.value]), INDEX)) - 1
-        return _swap_rows(emit, a, k, other)
+        return swap_rows(emit, a, k, other)
 
     return Matrix(matrix.emit, sweep(matrix.emit, 0, count, matrix.value, swap))
 
@@ -74,7 +66,7 @@ class PivotedLU(SmoothRoutine):
             k, (a, pivots, status) = emit(counter), carried
             best = _pivot_row(emit, a, k)
             pivots = write(emit, emit.index_cast(best + 1, i32), pivots, [counter])
-            a = _swap_rows(emit, a, k, best)
+            a = swap_rows(emit, a, k, best)
             pivot = Entry.at(emit, a, k, k)
             is_singular = pivot.size().eq(0)
             # Then the column is zero, and stays so.

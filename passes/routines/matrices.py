@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ad_dialect.emit import Emitter, Expr, Value, ssa
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.stablehlo.types import part_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.expansions.complex_numbers import Complex, from_real, magnitude
 from silad.passes.expansions.generic import fill, generic, pointwise
@@ -75,7 +76,7 @@ class Entry:
         (a, b), (c, d) = self.parts, other.parts
         return self._from_parts(a * c - b * d, a * d + b * c)
 
-    def scaled(self, factor: float) -> Entry:
+    def scaled(self, factor: float | Expr) -> Entry:
         return self._from_parts(*(part * factor for part in self.parts))
 
     def conjugate(self) -> Entry:
@@ -86,6 +87,10 @@ class Entry:
 
     def real(self) -> Entry:
         return self.like(self.parts[0])
+
+    def squared_size(self) -> Expr:
+        first, *others = (part * part for part in self.parts)
+        return sum(others, first)
 
     def size(self) -> Expr:
         """The sum of the magnitudes of the parts, by which LAPACK chooses pivots."""
@@ -161,6 +166,32 @@ class Matrix:
         whole = self.zeros(rows, columns).value
         return Matrix(self.emit, insert_slice(self.emit, corner, whole, window))
 
+    def normalized(self) -> tuple[Matrix, Expr]:
+        """Divided by its largest entry, so that squares stay in range, and that divisor."""
+
+        def body(emit: Emitter, x: Sequence[SSAValue]) -> list[Expr]:
+            return [Entry(emit, x[0]).size().apply(arith.MaximumfOp, x[1])]
+
+        real = part_of(element_of(self.value.type))
+        zero = fill(
+            self.emit, self.emit.constant(0, real), allocate(self.emit, TensorType(real, ()), ())
+        )
+        source = IndexedOperand(self.value, projection(2, (0, 1)))
+        (found,) = generic(self.emit, [source], [IndexedOperand(zero, projection(2, ()))], body)
+        largest = self.emit(read(self.emit, found, ()))
+        divisor = largest.eq(0).select(1, largest)
+        return self.map(lambda i, j, x: x / x.like(divisor)), divisor
+
+    def real_diagonal(self) -> SSAValue:
+        """As a vector."""
+        count = min(self.shape)
+        type = TensorType(part_of(element_of(self.value.type)), [count])
+
+        def step(emit: Emitter, i: Expr, vector: SSAValue) -> SSAValue:
+            return write(emit, Entry.at(emit, self.value, i, i).parts[0].value, vector, [i.value])
+
+        return sweep(self.emit, 0, count, allocate(self.emit, type, ()), step)
+
     def __add__(self, other: Matrix) -> Matrix:
         return self._pointwise([other], lambda i, j, x: x[0] + x[1])
 
@@ -172,15 +203,15 @@ class Matrix:
 
     def __matmul__(self, other: Matrix) -> Matrix:
         def body(emit: Emitter, elements: Sequence[SSAValue]) -> list[SSAValue]:
-            x, y, total = (Entry(emit, element) for element in elements)
-            return [(total + x * y).value]
+            x, y, so_far = (Entry(emit, element) for element in elements)
+            return [(so_far + x * y).value]
 
         factors = [
             IndexedOperand(self.value, projection(3, (0, 1))),
             IndexedOperand(other.value, projection(3, (1, 2))),
         ]
-        total = self.zeros(self.shape[0], other.shape[1]).value
-        product = generic(self.emit, factors, [IndexedOperand(total, projection(3, (0, 2)))], body)
+        zeros = self.zeros(self.shape[0], other.shape[1]).value
+        product = generic(self.emit, factors, [IndexedOperand(zeros, projection(3, (0, 2)))], body)
         return Matrix(self.emit, *product)
 
 
@@ -213,3 +244,20 @@ def divide_row(matrix: SSAValue, row: Expr, divisor: Entry, start: int | Expr) -
         return (Entry.at(emit, matrix, row, j) / divisor).put(matrix, row, j)
 
     return sweep(divisor.emit, start, shape_of(matrix.type)[1], matrix, column)
+
+
+def swap_rows(emit: Emitter, a: SSAValue, first: Expr, second: Expr) -> SSAValue:
+    def column(emit: Emitter, j: Expr, a: SSAValue) -> SSAValue:
+        x, y = Entry.at(emit, a, first, j), Entry.at(emit, a, second, j)
+        return y.put(x.put(a, second, j), first, j)
+
+    return sweep(emit, 0, shape_of(a.type)[1], a, column)
+
+
+def total(
+    start: int | Expr, stop: int, zero: Entry, term: Callable[[Emitter, Expr], Entry]
+) -> Entry:
+    def add(emit: Emitter, i: Expr, so_far: SSAValue) -> SSAValue:
+        return (Entry(emit, so_far) + term(emit, i)).value
+
+    return Entry(zero.emit, sweep(zero.emit, start, stop, zero.value, add))

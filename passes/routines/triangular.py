@@ -59,12 +59,11 @@ class UpperSolve(SmoothRoutine):
     def register(self, library: Library, function: func.FuncOp) -> None:
         super().register(library, function)
 
-        def transpose(site: Site, operands: Values) -> Values:
-            return site.call(UpperSolve(not self.is_adjoint), *operands)
+        def vjp(site: Site, operands: Values) -> Values:
+            upper, _, adjoint = operands
+            return site.call(UpperSolve(not self.is_adjoint), upper, adjoint)
 
-        # With a constant matrix it is linear, and needs no product of matrices.
-        name = library.define(function, "transpose", function.function_type.inputs.data, transpose)
-        library.witness(function, [1], [0], transpose=name)
+        library.witness_by_right_sides(function, vjp)
 
 
 def solve_upper(site: Site, upper: Matrix, right_sides: Matrix, *, adjoint: bool = False) -> Matrix:

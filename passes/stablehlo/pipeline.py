@@ -17,6 +17,7 @@ _FAMILIES = (
     "complex_functions",
     "contractions",
     "control",
+    "decompositions",
     "elementwise",
     "fft",
     "indexing",

@@ -13,17 +13,19 @@ def type_of(array):
     return f"tensor<{''.join(f'{n}x' for n in array.shape)}{ELEMENTS[array.dtype.name]}>"
 
 
-def function(op, arguments, results):
+def function(op, arguments, results, kept=None):
     """`op` has `{}` for its operands."""
     names = [f"%x{index}" for index in range(len(arguments))]
     inputs, outputs = ([*map(type_of, arrays)] for arrays in (arguments, results))
     parameters = ", ".join(f"{name}: {type}" for name, type in zip(names, inputs))
-    returned = ", ".join(f"%y#{index}" for index in range(len(results)))
+    kept = kept or range(len(results))
+    returned = ", ".join(f"%y#{index}" for index in kept)
+    types = ", ".join(outputs[index] for index in kept)
     inputs, outputs = ", ".join(inputs), ", ".join(outputs)
     source = f"""
-    func.func @f({parameters}) -> ({outputs}) {{
+    func.func @f({parameters}) -> ({types}) {{
       %y:{len(results)} = {op.replace("{}", ", ".join(names), 1)} : ({inputs}) -> ({outputs})
-      return {returned} : {outputs}
+      return {returned} : {types}
     }}"""
     return silad.loads(source, "mlir")["f"]
 
@@ -98,3 +100,13 @@ def test_a_row_major_call_of_lapack_is_refused():
     a, op = np.eye(2), lapack("dpotrf", {"uplo": "U"}, [2], [2, 0]).replace("[0, 1]", "[1, 0]")
     with pytest.raises(silad.CompileError, match="3:7: error: .* needs column-major layouts"):
         function(op, [a], [a, np.array(0, np.int32)])(a)
+
+
+def test_tridiagonal_solve_with_a_zero_on_the_diagonal():
+    below, middle, above = np.array([[0.0, 2, 3], [0, 1, 4], [5, 6, 0]])
+    sides = numbers((3, 1), False)
+    matrix = np.diag(below[1:], -1) + np.diag(middle) + np.diag(above[:-1], 1)
+    arguments, status = [below, middle, above, sides], np.array(0, np.int32)
+    op = lapack("dgtsv", {}, [1, 1, 1, 2], [1, 1, 1, 2, 0])
+    f = function(op, arguments, [*arguments, status], kept=[3])
+    np.testing.assert_allclose(f(*arguments), np.linalg.solve(matrix, sides))
