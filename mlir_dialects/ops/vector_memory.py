@@ -1,5 +1,7 @@
 """Ops of `vector` that reach memory lane by lane, or view it in another way."""
 
+from abc import ABC
+
 from xdsl.dialects.builtin import (
     I1,
     IndexType,
@@ -33,19 +35,24 @@ def _verify_access(op: "GatherOp | ScatterOp | ExpandLoadOp | CompressStoreOp") 
     require(lane == element_of(op.base.type), "one type of element")
 
 
-@irdl_op_definition
-class GatherOp(CompositeOp):
-    name = "vector.gather"
+class IndexedAccessOp(CompositeOp, ABC):
+    """Each lane has an index of its own."""
 
     base = operand_def(MemRefType | TensorType)
     offsets = var_operand_def(IndexType)
     indices = operand_def(VectorType[IntegerType | IndexType])
     mask = operand_def(VectorType[I1])
     values = operand_def(VectorType)
-    result = result_def(VectorType)
     alignment = opt_prop_def(IntegerAttr)
 
     irdl_options = (ParsePropInAttrDict(),)
+
+
+@irdl_op_definition
+class GatherOp(IndexedAccessOp):
+    name = "vector.gather"
+
+    result = result_def(VectorType)
 
     assembly_format = """
         $base `[` $offsets `]` `[` $indices `]` `,` $mask `,` $values attr-dict `:` type($base) `,`
@@ -57,18 +64,10 @@ class GatherOp(CompositeOp):
 
 
 @irdl_op_definition
-class ScatterOp(CompositeOp):
+class ScatterOp(IndexedAccessOp):
     name = "vector.scatter"
 
-    base = operand_def(MemRefType | TensorType)
-    offsets = var_operand_def(IndexType)
-    indices = operand_def(VectorType[IntegerType | IndexType])
-    mask = operand_def(VectorType[I1])
-    values = operand_def(VectorType)
     tensors = var_result_def(TensorType)
-    alignment = opt_prop_def(IntegerAttr)
-
-    irdl_options = (ParsePropInAttrDict(),)
 
     assembly_format = """
         $base `[` $offsets `]` `[` $indices `]` `,` $mask `,` $values attr-dict `:` type($base) `,`
