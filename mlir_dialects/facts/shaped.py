@@ -1,6 +1,6 @@
 """Tensor, memref and vector types."""
 
-from xdsl.dialects.builtin import MemRefType, TensorType, VectorType, i1
+from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, VectorType, i1
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
@@ -24,3 +24,8 @@ def with_element(type: Attribute, element: Attribute) -> Attribute:
 
 def mask_type(type: Attribute) -> Attribute:
     return with_element(type, i1)
+
+
+def part_of(element: Attribute) -> Attribute:
+    """The type of the parts of a complex number. Any other type is its own."""
+    return element.element_type if isa(element, ComplexType) else element

@@ -11,18 +11,11 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.hints import isa
 
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo.attributes import DirectionAttr, Ordering, OrderingAttr
 from silad.mlir_dialects.stablehlo.base import Properties, Signature, parse_operands
 from silad.mlir_dialects.stablehlo.elementwise import BinaryOp, ElementwiseOp, UnaryOp
-from silad.mlir_dialects.stablehlo.types import (
-    Kind,
-    element,
-    kind_of,
-    part_of,
-    require,
-    require_type,
-    shape,
-)
+from silad.mlir_dialects.stablehlo.types import Kind, element, kind_of, require, require_type, shape
 
 _ORDERED = {
     Ordering.NOTYPE: Kind.ANY,

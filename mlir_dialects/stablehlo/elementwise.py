@@ -7,17 +7,10 @@ from xdsl.ir import Attribute
 from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, result_def, traits_def
 from xdsl.traits import Pure
 
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo.attributes import ResultAccuracy
 from silad.mlir_dialects.stablehlo.base import UniformOp
-from silad.mlir_dialects.stablehlo.types import (
-    Kind,
-    element,
-    kind_of,
-    part_of,
-    require,
-    require_type,
-    shape,
-)
+from silad.mlir_dialects.stablehlo.types import Kind, element, kind_of, require, require_type, shape
 
 
 class ElementwiseOp(UniformOp):

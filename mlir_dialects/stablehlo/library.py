@@ -29,6 +29,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo.attributes import (
     FftType,
     FftTypeAttr,
@@ -48,15 +49,7 @@ from silad.mlir_dialects.stablehlo.base import (
     parse_operands,
 )
 from silad.mlir_dialects.stablehlo.movement import PureOp
-from silad.mlir_dialects.stablehlo.types import (
-    Kind,
-    element,
-    kind_of,
-    part_of,
-    require,
-    require_type,
-    shape,
-)
+from silad.mlir_dialects.stablehlo.types import Kind, element, kind_of, require, require_type, shape
 
 
 @irdl_op_definition

@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
-from silad.mlir_dialects.facts.shaped import element_of
+from silad.mlir_dialects.facts.shaped import element_of, part_of
 
 Shape = tuple[int, ...]
 
@@ -48,11 +48,6 @@ def kind_of(type: Attribute) -> Kind:
     if isa(element, ComplexType) and isinstance(element.element_type, AnyFloat):
         return Kind.COMPLEX
     return Kind(0)
-
-
-def part_of(element: Attribute) -> Attribute:
-    """The type of the parts of a complex number. Any other type is its own."""
-    return element.element_type if isa(element, ComplexType) else element
 
 
 def bits_of(element: Attribute) -> int:

@@ -12,6 +12,7 @@ from xdsl.irdl import IRDLOperation
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr
+from silad.mlir_dialects.facts.shaped import part_of
 
 
 def create(emit: Emitter, re: SSAValue, im: SSAValue, type: Attribute) -> SSAValue:
@@ -20,7 +21,7 @@ def create(emit: Emitter, re: SSAValue, im: SSAValue, type: Attribute) -> SSAVal
 
 def from_real(emit: Emitter, number: float | Expr, type: Attribute) -> SSAValue:
     """A value of the type, which may be complex or not."""
-    part = type.element_type if isa(type, ComplexType) else type
+    part = part_of(type)
     real = number.value if isinstance(number, Expr) else emit.constant(number, part)
     return real if part is type else create(emit, real, emit.constant(0, part), type)
 

@@ -12,8 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.emit import Emitter, Expr, Value, ssa
 from silad.mlir_dialects.facts.indexing_maps import projection
-from silad.mlir_dialects.facts.shaped import element_of
-from silad.mlir_dialects.stablehlo.types import part_of
+from silad.mlir_dialects.facts.shaped import element_of, part_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.expansions.complex_numbers import Complex, from_real, magnitude
 from silad.passes.expansions.generic import fill, generic, pointwise

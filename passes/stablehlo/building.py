@@ -10,13 +10,14 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import StopGradientOp
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo import elementwise as hlo
 from silad.mlir_dialects.stablehlo.attributes import Direction, DirectionAttr
 from silad.mlir_dialects.stablehlo.control import ReturnOp, WhileOp
 from silad.mlir_dialects.stablehlo.conversions import CompareOp, ConvertOp, SelectOp
 from silad.mlir_dialects.stablehlo.movement import BroadcastInDimOp, ConstantOp
 from silad.mlir_dialects.stablehlo.reductions import ReduceOp
-from silad.mlir_dialects.stablehlo.types import element, part_of, shape
+from silad.mlir_dialects.stablehlo.types import element, shape
 
 
 def integers(numbers: Iterable[int]) -> Attribute:

@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import Emitter
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo.attributes import FftType
 from silad.mlir_dialects.stablehlo.library import FftOp
-from silad.mlir_dialects.stablehlo.types import element, part_of, shape
+from silad.mlir_dialects.stablehlo.types import element, shape
 from silad.passes.expansions.complex_numbers import create
 from silad.passes.routines.fourier import Fourier, backward_transform, with_length
 from silad.passes.routines.library import Site

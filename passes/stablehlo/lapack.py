@@ -9,8 +9,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
+from silad.mlir_dialects.facts.shaped import part_of
 from silad.mlir_dialects.stablehlo.library import CustomCallOp
-from silad.mlir_dialects.stablehlo.types import element, part_of, shape
+from silad.mlir_dialects.stablehlo.types import element, shape
 from silad.passes.expansions.indexing import allocate, shape_of, write
 from silad.passes.expansions.tensor import Window, extract_slice, insert_slice
 from silad.passes.routines.library import Site, Values

@@ -15,7 +15,8 @@ from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
 from ad_dialect.tangents import StopGradientOp
-from silad.mlir_dialects.stablehlo.types import Kind, bits_of, kind_of, part_of
+from silad.mlir_dialects.facts.shaped import part_of
+from silad.mlir_dialects.stablehlo.types import Kind, bits_of, kind_of
 from silad.passes.expansions.casts import cast, resized_integer
 from silad.passes.expansions.complex_numbers import Complex, create
 from silad.passes.stablehlo.arrays import signless
