@@ -43,6 +43,7 @@ func max(_ x: Real, _ y: Real) -> Real { shared(Swift.max(x, y), among: [x, y]) 
 func min(_ x: Real, _ y: Real) -> Real { shared(Swift.min(x, y), among: [x, y]) }
 extension Array where Element == Real {
   func max() -> Real? { self.max(by: <).map { shared($0, among: self) } }
+  func min() -> Real? { self.min(by: <).map { shared($0, among: self) } }
 }
 
 /// Prints the value, the largest magnitude seen, and the gradient, as one line.

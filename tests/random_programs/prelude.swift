@@ -75,3 +75,43 @@ func shift(_ values: inout [Real], by x: Real) {
 func chain(_ x: Real, _ y: Real, _ depth: Int) -> Real {
   depth == 0 ? x : sin(chain(y, x * y, depth - 1)) + x
 }
+
+struct Vector {
+  var values: [Real]
+  static func + (a: Vector, b: Vector) -> Vector {
+    Vector(values: zip(a.values, b.values).map { $0 + $1 })
+  }
+  static func * (s: Real, a: Vector) -> Vector { Vector(values: a.values.map { s * $0 }) }
+}
+
+final class Body {
+  var state: [Real]
+  init(_ state: [Real]) { self.state = state }
+  func advance(by t: Real) { state = state.map { sin($0 + t) } }
+}
+
+func ramp(_ seeds: [Real], _ count: Int) -> [Real] {
+  (0..<count).map { (i: Int) -> Real in sin(seeds[i % seeds.count] + Real(i)) / 2 }
+}
+/// At least one row. The last may be short, or empty.
+func table(_ flat: [Real], width: Int) -> [[Real]] {
+  stride(from: 0, through: flat.count, by: width).map {
+    Array(flat[$0..<Swift.min($0 + width, flat.count)])
+  }
+}
+func dot(_ a: [Real], _ b: [Real]) -> Real { zip(a, b).map(*).reduce(0, +) }
+func distance(_ a: [Real], _ b: [Real]) -> Real {
+  zip(a, b).reduce(0) { (sum: Real, pair: (Real, Real)) -> Real in
+    sum + (pair.0 - pair.1) * (pair.0 - pair.1)
+  }
+}
+func midpoint(from start: Vector, steps: Int, slope: (Vector) -> Vector) -> Vector {
+  var y = start
+  for _ in 0..<steps { y = y + 0.02 * slope(y + 0.01 * slope(y)) }
+  return y
+}
+func fold(_ values: [Real], _ x: Real) -> Real {
+  guard let first = values.first else { return x }
+  let rest = Array(values.dropFirst())
+  return sin(first * fold(rest, x) + fold(rest.map { $0 * x }, first))
+}

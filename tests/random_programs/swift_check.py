@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 import silad
+from tests.random_programs import swift_generator, swift_pipelines
 from tests.random_programs.mlir_check import LARGEST, agree, flat, load
-from tests.random_programs.swift_generator import generate
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "prelude.swift").read_text()
@@ -38,9 +38,12 @@ class Batch:
         self.early = [random.random() > 0.7 for random in randoms]
         self.optimize = [random.random() < 0.8 for random in randoms]
         self.forward = [random.random() < 0.25 for random in randoms]
+        self.pipeline = [
+            random.random() < 0.6 and not early for random, early in zip(randoms, self.early)
+        ]
         self.sources, self.expected, missing = {}, {}, range(len(randoms))
         while missing:
-            drawn = {n: generate(randoms[n], f"f{n}", late=not self.early[n]) for n in missing}
+            drawn = {n: self.draw(randoms[n], n) for n in missing}
             self.sources |= drawn
             self.expected |= run_on_duals(drawn, folder)
             missing = [number for number in missing if self.expected[number][1] > LARGEST]
@@ -50,10 +53,15 @@ class Batch:
         self.sil = subprocess.check_output(command, cwd=folder, text=True)
         self._modules = {}
 
-    def function(self, number, order):
-        key = order, self.optimize[number]
+    def draw(self, random, number):
+        if self.pipeline[number]:
+            return swift_pipelines.generate(random, f"f{number}")
+        return swift_generator.generate(random, f"f{number}", late=not self.early[number])
+
+    def function(self, number, order, optimize):
+        key = order, optimize
         if key not in self._modules:
-            self._modules[key] = load(self.sil, "sil", self.optimize[number], order=order)
+            self._modules[key] = load(self.sil, "sil", optimize, order=order)
         return self._modules[key][f"f{number}"]
 
     def checks(self):
@@ -61,21 +69,26 @@ class Batch:
 
     def check(self, number):
         try:
-            late = self.check_order(number, "late")
+            late = self.check_order(number, "late", self.optimize[number])
+            if self.pipeline[number] and not self.optimize[number]:
+                optimized = self.check_order(number, "late", True)
+                assert optimized[0] == late[0], "optimization changes the value"
+                agree(optimized, late, self.expected[number][1], "optimized against not")
             if self.early[number]:
-                early = self.check_order(number, "early")
+                early = self.check_order(number, "early", self.optimize[number])
                 agree(early, late, self.expected[number][1], "early against late order")
         except Exception as error:
             error.add_note(f"optimized: {self.optimize[number]}\n{self.sources[number]}")
             raise
 
-    def check_order(self, number, order):
+    def check_order(self, number, order, optimize):
+        """Gives the value, then the gradient."""
         value, largest, *gradient = self.expected[number]
-        f = self.function(number, order)
+        f = self.function(number, order, optimize)
         got_value, got = silad.value_and_grad(f, (0, 1, 2))(*ARGUMENTS)
         agree(got_value, value, largest, f"the value, in the {order} order")
         agree(flat(got), gradient, largest, f"the gradient, in the {order} order")
         if self.forward[number]:
             _, tangent = silad.jvp(f, ARGUMENTS, DIRECTION)
             agree(tangent, flat(got) @ flat(DIRECTION), largest, f"<v, Jw>, in the {order} order")
-        return flat(got)
+        return flat((got_value, *got))

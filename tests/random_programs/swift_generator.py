@@ -73,7 +73,6 @@ LATE_CONTROL = [
     " catch let error as TooSmall { <real> = error.value } catch { }",
 ]
 HOLE = re.compile(r"<(new )?(\w+)>")
-SPECIAL = ("e", "c", "k", "block", "loop")
 
 
 @dataclass
@@ -83,16 +82,30 @@ class Generator:
     budget: int
     names: object = field(default_factory=count)
 
+    statements = (STATEMENTS, LATE_STATEMENTS)
+    control = (CONTROL, LATE_CONTROL)
+    special = ("e", "c", "k", "block", "loop")
+
     def template(self, always, late, scope):
         def usable(template):
             holes = (kind for new, kind in HOLE.findall(template) if not new)
-            return all(kind in SPECIAL or kind.isdigit() or scope.get(kind) for kind in holes)
+            return all(kind in self.special or kind.isdigit() or scope.get(kind) for kind in holes)
 
         return self.random.choice(list(filter(usable, always + late * self.late)))
 
     def number(self, scope, size):
         tables = (FORMULAS, LATE_FORMULAS) if size > 0 else (NUMBERS, LATE_NUMBERS)
         return self.fill(self.template(*tables, scope), scope, size - 1)[0]
+
+    def expand(self, kind, scope, inner, size):
+        """`inner` is the scope with what the template has declared so far."""
+        if kind == "e":
+            return self.number(scope, self.random.randint(0, max(size, 0)))
+        if kind == "c":
+            return f"({self.number(scope, 0)} < {self.number(scope, 0)})"
+        if kind == "k":
+            return self.random.choice(["1", "2", *scope.get("int", ())])
+        return self.block(inner, kind == "loop")
 
     def fill(self, template, scope, size):
         """Gives the text, and the scope with what it declares."""
@@ -102,14 +115,8 @@ class Generator:
             new, kind = match.groups()
             if kind.isdigit():
                 return chosen[int(kind) - 1]
-            if kind == "e":
-                return self.number(scope, self.random.randint(0, max(size, 0)))
-            if kind == "c":
-                return f"({self.number(scope, 0)} < {self.number(scope, 0)})"
-            if kind == "k":
-                return self.random.choice(["1", "2", *scope.get("int", ())])
-            if kind in SPECIAL:
-                return self.block(inner, kind == "loop")
+            if kind in self.special:
+                return self.expand(kind, scope, inner, size)
             chosen.append(f"{kind}{next(self.names)}" if new else self.random.choice(scope[kind]))
             inner[kind] = (*inner.get(kind, ()), *chosen[-1:] * bool(new))
             return chosen[-1]
@@ -119,8 +126,8 @@ class Generator:
     def statement(self, scope):
         self.budget -= 1
         if self.budget > 0 and self.random.random() > 0.65:
-            return self.fill(self.template(CONTROL, LATE_CONTROL, scope), scope, 1)[0], scope
-        text, inner = self.fill(self.template(STATEMENTS, LATE_STATEMENTS, scope), scope, 2)
+            return self.fill(self.template(*self.control, scope), scope, 1)[0], scope
+        text, inner = self.fill(self.template(*self.statements, scope), scope, 2)
         target, _, value = text.partition(" = ")
         return (f"{text} * 2" if target == value else text), inner
 
