@@ -77,6 +77,8 @@ class Context:
     """How far the stack's limit may be lowered, once it is known."""
     ARGUMENTS = Word("context.arguments", 240, True)
     """The address of an `argv` that stands in for the process's, or null."""
+    HAS_NEW_THREADS = Word("context.has_new_threads", 248)
+    """Set when a thread starts. The code that it waits in must then outlive the context."""
     FREE_LISTS = 256
     """A list of free blocks for each power of two."""
     JUMP_BUFFER = FREE_LISTS + SIZE_CLASSES * WORD
@@ -92,9 +94,14 @@ class Worker:
     ARGUMENTS = Word("worker.arguments", Context.SIZE + 16, True)
     INDEX = Word("worker.index", Context.SIZE + 24)
     THREAD = Word("worker.thread", Context.SIZE + 32)
-    HAS_THREAD = Word("worker.has_thread", Context.SIZE + 40)
-    IS_DONE = Word("worker.is_done", Context.SIZE + 48)
-    SIZE = Context.SIZE + 56
+    PROCESS = Word("worker.process", Context.SIZE + 40)
+    """The process in which its thread was started, or zero."""
+    DISMISS = Word("worker.dismiss", Context.SIZE + 48, True)
+    """The function that ends its thread, or null."""
+    STATE = Word("worker.state", Context.SIZE + 56)
+    MUTEX = Context.SIZE + 64
+    CONDITION = MUTEX + 64
+    SIZE = CONDITION + 64
 
 
 class Block:

@@ -18,7 +18,7 @@ from silad.lowering.llvm.conversion.views import Descriptor, StaticLayout
 from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import lanes, offsets_of, ptr, scalar_of, size_of
-from silad.lowering.llvm.runtime import objects, pool, traps
+from silad.lowering.llvm.runtime import objects, pool, traps, workers
 
 CoreType = Attribute | StaticLayout
 
@@ -148,7 +148,9 @@ def _result_words(
 
 
 def _end_call(b: LLVMBuilder) -> None:
-    with b.when(b.compare("eq", b.get(b.context, Context.IS_SESSION), 0)):
+    with b.when(is_session := b.compare("ne", b.get(b.context, Context.IS_SESSION), 0)):
+        workers.end_threads(b)
+    with b.when(b.invert(is_session)):
         if b.unit.options.check_leaks:
             objects.close_globals(b)
             is_clean = b.compare(

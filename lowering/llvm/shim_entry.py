@@ -11,7 +11,7 @@ from silad.lowering.abi.storage import DRAIN, FIRST_STEP, RELEASE, SETTLE
 from silad.lowering.llvm.conversion.functions import Functions
 from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import objects, pool, traps
+from silad.lowering.llvm.runtime import objects, pool, traps, workers
 
 
 def _release(b: LLVMBuilder) -> None:
@@ -28,6 +28,7 @@ def _call(functions: Functions, function: func.FuncOp, b: LLVMBuilder) -> None:
     objects.open_globals(b)
     (result,) = functions.call(b, function, [b.load(b.arguments[1], ptr)], function)
     b.store(b.arguments[1], result)
+    workers.end_threads(b)
 
 
 def define_shim_entry(functions: Functions, steps: Sequence[func.FuncOp], symbol: str) -> None:

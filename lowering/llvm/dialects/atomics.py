@@ -1,12 +1,11 @@
 """Updates of a cell that other threads may be updating too."""
 
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import IntegerType, i1
+from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import compile_error
 from silad.lowering.llvm.conversion.walk import Conversion, lowers
-from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import WRAPS
 from silad.lowering.llvm.emit.types import bits, is_integer, lanes, size_of
@@ -60,8 +59,7 @@ def read_modify_write(c: Conversion, op: memref.AtomicRMWOp) -> SSAValue:
     expected = attempt.args[0]
     old = b.reinterpret(expected, type)
     new = b.reinterpret(_updated(b, kind, old, value), cell)
-    outcome = llvm.LLVMStructType.from_type_list([cell, i1])
-    found, succeeded = b.unpack(b.emit(extension.CmpXchgOp, (address, expected, new), outcome))
+    found, succeeded = b.compare_exchange(address, expected, new)
     b.branch(succeeded, done, b.edge(attempt, [found]))
     b.block = done
     return old

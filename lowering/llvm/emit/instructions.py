@@ -367,6 +367,11 @@ class Instructions:
         self.set(record, word, total)
         return total
 
+    def compare_exchange(self, cell: SSAValue, expected: SSAValue, new: SSAValue) -> list[SSAValue]:
+        """Atomic. Gives what the cell held, and whether that was `expected` and is replaced."""
+        outcome = llvm.LLVMStructType.from_type_list([expected.type, i1])
+        return self.unpack(self.emit(extension.CmpXchgOp, (cell, expected, new), outcome))
+
     def clear(self, pointer: SSAValue, size: Int) -> None:
         operands = (pointer, self.zero(i8), self.value(size), self.zero(i1))
         self.intrinsic("memset", operands, None, (ptr, i64))

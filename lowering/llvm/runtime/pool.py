@@ -145,15 +145,22 @@ def _forget(b: LLVMBuilder) -> None:
     b.clear(b.offset(b.context, Context.FREE_LISTS), SIZE_CLASSES * WORD)
 
 
+def end_thread(b: LLVMBuilder, worker: SSAValue) -> None:
+    dismiss = b.get(worker, Worker.DISMISS)
+    with b.when(b.compare("ne", dismiss, 0)):
+        b.call_pointer(dismiss, [worker])
+
+
 @routine(attributes=COLD)
 def drain(b: LLVMBuilder) -> None:
-    """Gives all of a context's memory back to the C library."""
+    """Gives all of a context's memory back to the C library, and ends its threads."""
     with b.chain(b.get(b.context, Context.BLOCKS), Block.NEXT) as block:
         libc.free.run(b, b.get(block, Block.MALLOCED))
     with b.chain(b.get(b.context, Context.TAPES), Tape.NEXT) as tape:
         libc.free.run(b, b.get(tape, Tape.MALLOCED))
         libc.free.run(b, tape)
     with b.chain(b.get(b.context, Context.WORKERS), Worker.NEXT) as worker:
+        end_thread(b, worker)
         b.call(drain.prototype, [worker])
         libc.free.run(b, worker)
     lists = (Context.BLOCKS, Context.TAPES, Context.WORKERS)

@@ -7,31 +7,10 @@ from silad.lowering.abi.records import Context, Status, Worker
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import libc, pool, traps
+from silad.lowering.llvm.runtime import libc, pool, threads, traps
+from silad.lowering.llvm.runtime.threads import State
 
-_YIELDS_BEFORE_SLEEP = 4096
 _SLEEP_MICROSECONDS = 100
-
-_SIGNAL_HOOKS = (
-    Context.ENSURE_GIL,
-    Context.CHECK_SIGNALS,
-    Context.FETCH_ERROR,
-    Context.RELEASE_GIL,
-)
-
-
-@routine(result=ptr)
-def _work(b: LLVMBuilder) -> SSAValue:
-    """What a worker's thread runs."""
-    status = traps.run(b, b.get(b.context, Worker.ENTRY), b.get(b.context, Worker.ARGUMENTS))
-    with b.when(b.compare("eq", status, Status.OK.value)):
-        pool.settle.run(b)
-    b.set(b.context, Worker.IS_DONE, 1)
-    return b.zero(ptr)
-
-
-def _work_here(b: LLVMBuilder, worker: SSAValue) -> None:
-    b.call_pointer(_work.pointer(b), [worker], ptr)
 
 
 @routine(i64, attributes=COLD)
@@ -44,24 +23,24 @@ def _hire(b: LLVMBuilder, count: SSAValue) -> None:
         b.increase(b.context, Context.WORKER_COUNT, 1)
 
 
-def _handle_signals_until_done(b: LLVMBuilder, worker: SSAValue) -> None:
+def _wait_for(b: LLVMBuilder, worker: SSAValue) -> None:
     """Only this thread can handle Ctrl-C, so it must not block while a worker runs."""
-    waits = b.variable(0)
-
-    def keeps_waiting() -> SSAValue:
-        handles_signals = b.compare("ne", b.get(b.context, Context.CHECK_SIGNALS), 0)
-        calm = b.compare("eq", b.get(b.context, Context.INTERRUPT), 0)
-        is_busy = b.compare("eq", b.get(worker, Worker.IS_DONE), 0)
-        return b.both(b.both(handles_signals, calm), is_busy)
-
-    with b.loop(keeps_waiting):
-        waits.set(b.add(waits.get(), 1))
+    yields = b.variable(0)
+    with b.loop(lambda: b.invert(threads.is_in(b, worker, State.IDLE))):
+        yields.set(b.add(yields.get(), 1))
         libc.sched_yield.run(b)
-        with b.when(b.compare("sgt", waits.get(), _YIELDS_BEFORE_SLEEP)):
+        with b.when(b.compare("sgt", yields.get(), threads.YIELDS_BEFORE_SLEEP)):
             libc.usleep.run(b, _SLEEP_MICROSECONDS)
-            traps.run_signal_handlers(b)
+            if b.unit.options.interruptible:
+                _handle_signals(b, worker)
+
+
+def _handle_signals(b: LLVMBuilder, unfinished: SSAValue) -> None:
+    handles_signals = b.compare("ne", b.get(b.context, Context.CHECK_SIGNALS), 0)
+    with b.when(b.both(handles_signals, b.compare("eq", b.get(b.context, Context.INTERRUPT), 0))):
+        traps.run_signal_handlers(b)
     with b.when(b.compare("ne", b.get(b.context, Context.INTERRUPT), 0)):
-        _interrupt_from(b, worker)
+        _interrupt_from(b, unfinished)
 
 
 def _interrupt_from(b: LLVMBuilder, first: SSAValue) -> None:
@@ -69,48 +48,41 @@ def _interrupt_from(b: LLVMBuilder, first: SSAValue) -> None:
         b.set(worker, Context.INTERRUPT, 1)
 
 
-def _start(
+def _post(
     b: LLVMBuilder, first: SSAValue, count: SSAValue, entry: SSAValue, arguments: SSAValue
 ) -> None:
-    """Readies each worker, and tries to give all but the first a thread."""
+    """Gives each worker its job, and wakes the threads of all but the first."""
+    # A fork within a fork finds every core busy.
+    is_outermost = b.compare("eq", b.get(b.context, Context.IS_WORKER), 0)
     cursor = b.variable(first)
     with b.count(0, count) as index:
-        worker, is_first = cursor.get(), b.compare("eq", index, 0)
+        worker = cursor.get()
         cursor.set(b.get(worker, Worker.NEXT))
         b.set(worker, Worker.INDEX, index)
         b.set(worker, Worker.ENTRY, entry)
         b.set(worker, Worker.ARGUMENTS, arguments)
         b.set(worker, Context.GLOBALS, b.get(b.context, Context.GLOBALS))
         b.set(worker, Context.IS_WORKER, 1)
-        for word in (
-            *_SIGNAL_HOOKS,
-            Context.STACK_IS_KNOWN,
-            Context.STACK_LIMIT,
-            Context.STACK_FLOOR,
-        ):
-            b.set(worker, word, b.select(is_first, b.get(b.context, word), 0))
-        b.set(worker, Worker.HAS_THREAD, 0)
-        b.set(worker, Worker.IS_DONE, 0)
-        with b.when(b.invert(is_first)):
-            thread = b.offset(worker, Worker.THREAD.offset)
-            error = libc.pthread_create(b, thread, 0, _work.pointer(b), worker)
-            b.set(worker, Worker.HAS_THREAD, b.select(b.compare("eq", error, 0), 1, 0))
+        threads.change(b, worker, State.IDLE, State.POSTED)
+        with b.when(b.both(is_outermost, b.compare("ne", index, 0))):
+            with b.when(has_thread := threads.has_thread(b, worker)):
+                threads.wake(b, worker)
+            with b.when(b.invert(has_thread)):
+                threads.start.run(b, worker)
 
 
 def _join(b: LLVMBuilder, first: SSAValue, count: SSAValue) -> None:
-    """Waits for each worker, or runs it if it has no thread. Traps as the first that failed."""
+    """Runs each job that no thread has claimed, and waits for the rest. Traps as the first did."""
     failed = b.variable(b.zero(ptr))
     cursor = b.variable(first)
     with b.count(0, count):
         worker = cursor.get()
         cursor.set(b.get(worker, Worker.NEXT))
-        has_thread = b.compare("ne", b.get(worker, Worker.HAS_THREAD), 0)
-        with b.when(has_thread):
-            if b.unit.options.interruptible:
-                _handle_signals_until_done(b, worker)
-            libc.pthread_join.run(b, b.get(worker, Worker.THREAD), 0)
-        with b.when(b.invert(has_thread)):
-            _work_here(b, worker)
+        with b.when(threads.change(b, worker, State.POSTED, State.RUNNING)):
+            for word in threads.OF_THE_THREAD:
+                b.set(worker, word, b.get(b.context, word))
+            threads.work(b, worker)
+        _wait_for(b, worker)
         has_failed = b.compare("ne", b.get(worker, Context.STATUS), Status.OK.value)
         with b.when(b.both(has_failed, b.compare("eq", failed.get(), 0))):
             failed.set(worker)
@@ -126,5 +98,12 @@ def fork(b: LLVMBuilder, count: SSAValue, entry: SSAValue, arguments: SSAValue) 
     with b.when(b.compare("slt", b.get(b.context, Context.WORKER_COUNT), count)):
         _hire.run(b, count)
     first = b.get(b.context, Context.WORKERS)
-    _start(b, first, count, entry, arguments)
+    _post(b, first, count, entry, arguments)
     _join(b, first, count)
+
+
+def end_threads(b: LLVMBuilder) -> None:
+    """A session may wait long for its next call, and there may be thousands of sessions."""
+    if fork.prototype.name in b.unit.functions:
+        with b.chain(b.get(b.context, Context.WORKERS), Worker.NEXT) as worker:
+            pool.end_thread(b, worker)

@@ -106,7 +106,10 @@ class CallContext:
         self._words = (ctypes.c_int64 * (layout.Context.SIZE // WORD))()
         self.pointer = ctypes.byref(self._words)
         self.owner: list[Library | None] = [None]
-        """The last library to allocate here, whose code can give the memory back."""
+        """
+        The last library to allocate here, whose code can give the memory back. Then those in whose
+        code threads may wait.
+        """
         self.free = weakref.finalize(self, _drain, self.pointer, self.owner)
         self.free.atexit = False
         self[layout.Context.ARGUMENTS] = ctypes.addressof(_argv)
@@ -124,6 +127,11 @@ class CallContext:
         for word, name in _SIGNAL_HOOKS.items():
             address = ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value
             self[word] = address if handles_signals and address else 0
+
+    def keep_for_threads(self, library: Library) -> None:
+        if library not in self.owner[1:]:
+            self.owner.append(library)
+        self[layout.Context.HAS_NEW_THREADS] = 0
 
     def fail(self, position: str) -> NoReturn:
         """Raises what ended the call. The context cannot be used again."""
@@ -155,4 +163,9 @@ def _become_main_thread() -> None:
         context.move_to_this_thread()
 
 
-os.register_at_fork(after_in_child=_become_main_thread)
+def _end_threads() -> None:
+    """Python warns of a fork in a process that has threads."""
+    per_thread.idle[:] = [context for context in per_thread.idle if len(context.owner) == 1]
+
+
+os.register_at_fork(before=_end_threads, after_in_child=_become_main_thread)

@@ -192,6 +192,8 @@ def _caller(program: NativeProgram, library: Library, name: str, in_session: boo
             context.owner[0] = library
         if run(context.pointer, body, frame):
             context.fail(entry.position)
+        if allocates and context[layout.Context.HAS_NEW_THREADS]:
+            context.keep_for_threads(library)
         result = decode(unpack(frame, results_start))
         if release is not None and run(context.pointer, release, frame):
             context.fail(entry.position)
