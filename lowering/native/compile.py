@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
+from silad import progress
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.shapes import Signature
 from silad.lowering.llvm.c_entries import define_c_entry
@@ -74,6 +75,7 @@ def _finish(unit: LLVMModule, machine: Machine, form: Form) -> bytes:
 def _lower_for_python(
     module: ModuleOp, entries: Mapping[str, Entry], options: Options
 ) -> LLVMModule:
+    progress.reach(progress.Stage.CONVERT)
     unit = LLVMModule(replace(options, darwin=_IS_DARWIN), imports_runtime=True)
     functions = Functions(module, unit)
     roots = [functions.find(name, None) for name in entries]
@@ -109,7 +111,8 @@ def prepare_program(
         for name, function in unit.functions.items()
         if function.body.first_block is not None and function.linkage.linkage.data == "external"
     )
-    runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
+    with progress.unreported():
+        runtime = _runtime_object(frozenset((*called, *unit.imports)), options.tape_limit)
     code = _prepare(unit, HOST, "obj")
     return lambda: NativeProgram(
         (runtime, code()), dict(entries), tuple(symbols), HOST.full_triple, host_features()
@@ -126,6 +129,7 @@ def show_program(
 def _lower_for_c(
     module: ModuleOp, names: Iterable[str], symbols: Sequence[str], options: Options, on: Machine
 ) -> tuple[Functions, list[func.FuncOp]]:
+    progress.reach(progress.Stage.CONVERT)
     unit = LLVMModule(replace(options, darwin=on.is_darwin, interruptible=False))
     functions = Functions(module, unit, reserved=symbols)
     roots = [functions.find(name, None) for name in names]

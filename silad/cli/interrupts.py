@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from silad import progress
+
 INTERRUPTED = 130
 
 _GRACE_SECONDS = 1.0
@@ -18,6 +20,7 @@ def _exit_after_interrupt(signals: int) -> None:
     while os.read(signals, 1)[0] != signal.SIGINT:
         pass
     time.sleep(_GRACE_SECONDS)
+    progress.clear()
     os._exit(INTERRUPTED)
 
 

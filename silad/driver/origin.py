@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ad_dialect.errors import CompileError
+from silad import progress
 from silad.driver.compiled import Contents
 from silad.driver.forks import delaying_forks
 from silad.frontends.mlir import MLIR
@@ -36,7 +37,7 @@ def _compiling() -> Generator[None]:
     One thread at a time, since bodies are parsed on demand into shared IR. The cycle collector
     waits: it would go over that IR again and again.
     """
-    with delaying_forks(), _LOCK:
+    with _LOCK:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
@@ -102,7 +103,7 @@ class Origin:
             )
 
     def with_unit(self, work: Callable[[Unit], T]) -> T:
-        with _compiling():
+        with delaying_forks(), progress.showing(self.source.name), _compiling():
             if self._unit is None:
                 from silad.driver.unit import Unit
 

@@ -24,6 +24,7 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
 from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
+from silad import progress
 from silad.driver.registry import UNIVERSE
 from silad.lowering.llvm.target.machine import host_features
 from silad.passes.analysis.nesting import nested_ops
@@ -175,6 +176,18 @@ def _verify(module: ModuleOp, after: str, verified: set[Hashable]) -> None:
         raise AssertionError(f"the IR is invalid after {after}: {error}") from error
 
 
+def _progress(stage: str, fraction: float) -> tuple[progress.Stage, float]:
+    match stage:
+        case "simplified":
+            return progress.Stage.SIMPLIFY, fraction
+        case "differentiated":
+            return progress.Stage.DIFFERENTIATE, fraction
+        case "lowered":
+            return progress.Stage.OPTIMIZE, fraction / 2
+        case _:
+            return progress.Stage.OPTIMIZE, (1 + fraction) / 2
+
+
 def run_pipeline(
     context: Context, module: ModuleOp, settings: Settings, *, until: str, may_run_twice: bool
 ) -> str:
@@ -184,7 +197,8 @@ def run_pipeline(
     if settings.verify:
         _verify(module, "building the entry point", verified)
     for stage, scheduled in schedule(settings, may_run_twice).items():
-        for spec, enabled, needed in scheduled:
+        for position, (spec, enabled, needed) in enumerate(scheduled):
+            progress.reach(*_progress(stage, position / len(scheduled)))
             if not enabled or not needed(module):
                 continue
             for each in PassPipeline.parse_spec(UNIVERSE.all_passes, spec).passes:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any, cast
 
 from ad_dialect.errors import ArgnumsError, NotDifferentiableError
+from silad import progress
 from silad.driver import calling
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled
 from silad.driver.forks import compiled_property, delaying_forks
@@ -73,8 +74,9 @@ class Recipe:
     @compiled_property
     def compiled(self) -> Compiled:
         def compile() -> Compiled:
-            finish = self.origin.with_unit(lambda unit: unit.prepare(self.target))
-            return finish()
+            with progress.showing(self.origin.source.name):
+                finish = self.origin.with_unit(lambda unit: unit.prepare(self.target))
+                return finish()
 
         return self.origin.cached(("code", self.target), compile)
 

@@ -13,6 +13,7 @@ from xdsl.utils.exceptions import DiagnosticException
 from ad_dialect.diagnostics import compile_error, positions
 from ad_dialect.errors import SiladError
 from ad_dialect.requests import SPECULATIVE
+from silad import progress
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.driver.context import has_only_built_ins, new_context
 from silad.driver.pipeline import run_pipeline
@@ -142,6 +143,7 @@ class Unit:
             raise compile_error(where, message) from error
 
     def _to_core(self, target: Target) -> Core:
+        progress.reach(progress.Stage.LOWER)
         if core := self._spare_core.pop(target.symbol, None):
             return core
         return self.front_end.to_core(self.context, self.module, target, self.settings)

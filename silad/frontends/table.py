@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from ad_dialect.errors import CompileError
+from silad import progress
 from silad.frontends.front_end import FrontEnd
 from silad.frontends.mlir import MLIR
 from silad.frontends.sources import BuildOptions, PathLike, Source, SourceFile
@@ -68,7 +69,8 @@ def source_of_files(paths: Sequence[PathLike], options: BuildOptions = _PLAIN) -
                 suffixes = _suffixes_that_go_together()
                 raise CompileError(f"{name}: error: only {suffixes} files can be loaded together")
     _check_options(first, names[0], options)
-    return first.source_of_files(names, options)
+    with progress.showing(names[0]):
+        return first.source_of_files(names, options)
 
 
 def _check_options(front_end: FrontEnd, name: str, options: BuildOptions) -> None:
@@ -81,4 +83,6 @@ def _check_options(front_end: FrontEnd, name: str, options: BuildOptions) -> Non
 def source_of_text(text: str, language: str, options: BuildOptions = _PLAIN) -> Source:
     front_end = front_end_named(language)
     _check_options(front_end, "<string>", options)
-    return front_end.source_of_text(SourceFile("<string>", text.removeprefix("\ufeff")), options)
+    file = SourceFile("<string>", text.removeprefix("\ufeff"))
+    with progress.showing(file.name):
+        return front_end.source_of_text(file, options)

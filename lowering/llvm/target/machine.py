@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from typing import Any, Literal
 
 from ad_dialect.errors import CompileError
+from silad import progress
 from silad.lowering.llvm.target.llvmlite import binding
 
 Output = Literal["obj", "asm", "llvm"]
@@ -66,6 +67,7 @@ HOST = Machine(cpu="native")
 
 def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:
     """Optimizes a module, and gives it in the form asked for."""
+    progress.reach(progress.Stage.RUN_LLVM)
     context = binding.create_context()
     with binding.parse_assembly(llvm_ir, context) as module:
         module.verify()
@@ -78,6 +80,7 @@ def generate(llvm_ir: str, target_machine: Any, output: Output) -> bytes:
             # Closing frees nothing: in llvmlite 0.50 an empty `_dispose` hides this one.
             binding.NewPassManager._dispose(passes)
             passes.detach()
+        progress.reach(progress.Stage.GENERATE)
         if output == "obj":
             return target_machine.emit_object(module)
         return (str(module) if output == "llvm" else target_machine.emit_assembly(module)).encode()
