@@ -56,6 +56,11 @@ def _has_loops(module: ModuleOp) -> bool:
     return any(isinstance(op, (scf.ForOp, scf.WhileOp)) for op in nested_ops(module.regions))
 
 
+def _allocates_in_loops(module: ModuleOp) -> bool:
+    allocations = (op for op in nested_ops(module.regions) if op.name == "rt.alloc")
+    return any(isinstance(op.parent_op(), scf.ForOp | scf.WhileOp | scf.IfOp) for op in allocations)
+
+
 def _has_derivatives(module: ModuleOp) -> bool:
     """Requested or registered ones."""
     return any(isinstance(op, ConfiguredOp) for op in nested_ops(module.regions))
@@ -137,6 +142,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
             Passes("ad-lower-extensions", extended, _only_runs_extensions),
             Passes(checks, settings.check_bounds, _has_accesses),
             Passes("ad-simplify", optimize),
+            Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
         ],
         "differentiated": [

@@ -32,6 +32,7 @@ PASSES = {
     "ad-hoist": "silad.passes.simplify.hoist:HoistPass",
     "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
     "ad-unroll": "silad.passes.simplify.unroll:UnrollPass",
+    "ad-localize-arrays": "silad.passes.simplify.localize_arrays:LocalizeArraysPass",
     "ad-view-arrays": "silad.passes.simplify.view_arrays:ViewArraysPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
     "ad-split": "silad.passes.loops.split:SplitPass",
