@@ -13,6 +13,7 @@ from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.layouts import has_distinct_cells
 from silad.passes.analysis.loops import counter, loops_between
 from silad.passes.analysis.polynomial import LONGEST_STRIDE, Polynomial, Polynomials
+from silad.passes.analysis.ranges import Ranges
 from silad.passes.analysis.scopes import is_inside
 
 
@@ -151,6 +152,13 @@ class _AccessPair:
         return None
 
 
+def _stay_in_their_ranges(
+    loop: scf.ForOp, first: CellAccess, second: CellAccess, ranges: Ranges
+) -> bool:
+    pairs = {(first.op, second.op), (second.op, first.op)}
+    return all(ranges.are_apart(*pair, loop, later=True) for pair in pairs)
+
+
 def never_meet(
     loop: scf.ForOp, first: CellAccess, second: CellAccess, polynomials: Polynomials
 ) -> bool:
@@ -173,11 +181,12 @@ def are_independent(
     """
     if not has_distinct_cells(accesses[0].buffer[0]):
         return False
+    ranges = Ranges(polynomials)
     for first, second in combinations_with_replacement(accesses, 2):
         if first.stored is None and second.stored is None:
             continue
         pair = _AccessPair(loop, first, second, polynomials)
-        if pair.never_meet():
+        if pair.never_meet() or _stay_in_their_ranges(loop, first, second, ranges):
             continue
         if distances is None or (distance := pair.distance()) is None:
             return False

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 from xdsl.context import Context
 from xdsl.dialects import arith, cf, func, scf
@@ -34,6 +35,7 @@ from silad.passes.analysis.memory_areas import (
     whole_spaces,
 )
 from silad.passes.analysis.nesting import is_structured_within, nested_ops
+from silad.passes.analysis.ranges import Ranges, cell_of
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import erase, replace
 from silad.passes.simplify.end_points import EndPoints
@@ -59,6 +61,7 @@ class _Hoisting:
     def __init__(self, loop: Operation, program: ModuleSummary, aliases: Aliases):
         self._summaries = program.summaries
         self._aliases = aliases
+        self._ranges = Ranges()
         self._entry = LoopEntry(loop)
         self._ends = EndPoints(self._entry)
         effects = effects_of(loop, program.summaries)
@@ -75,9 +78,26 @@ class _Hoisting:
         for region in loop.regions[1:]:
             self._speculate_in(region.block)
 
-    def _is_overwritten(self, effects: Effects) -> bool:
+    @cached_property
+    def _accesses(self) -> dict[MemoryArea, list[Operation]]:
+        accesses: defaultdict[MemoryArea, list[Operation]] = defaultdict(list)
+        for op in nested_ops(self._entry.loop.regions):
+            if (cell := cell_of(op)) is not None:
+                accesses[cell].append(op)
+        return accesses
+
+    def _may_meet(self, op: Operation, place: MemoryArea, other: MemoryArea) -> bool:
+        """Whether what `op` does at `place` and the loop's accesses to `other` may share a cell."""
+        if not self._aliases.overlap(place, other):
+            return False
+        if place.base is not other.base or not place.indices or not other.indices:
+            return True
+        rivals, loop = self._accesses.get(other), self._entry.loop
+        return not rivals or not all(self._ranges.are_apart(op, rival, loop) for rival in rivals)
+
+    def _is_overwritten(self, effects: Effects, op: Operation) -> bool:
         return any(
-            read.space == COUNT or self._aliases.overlap(read, write)
+            read.space == COUNT or self._may_meet(op, read, write)
             for read in _coarse(effects.reads)
             for write in self._writes
         )
@@ -87,7 +107,7 @@ class _Hoisting:
             return False
         if not all(map(self._entry.is_invariant, op.operands)):
             return False
-        if type(op) is rt.LengthOp and self._is_overwritten(effects_of(op, self._summaries)):
+        if type(op) is rt.LengthOp and self._is_overwritten(effects_of(op, self._summaries), op):
             return False
         self._entry.speculate(op)
         self.changed = True
@@ -113,7 +133,7 @@ class _Hoisting:
         if self._is_reached and self._entry.has_invariant_inputs(op):
             effects = effects_of(op, self._summaries)
             forbidden = WRITES | ALLOCATES | (0 if self._is_quiet else TRAPS)
-            if not effects.flags & forbidden and not self._is_overwritten(effects):
+            if not effects.flags & forbidden and not self._is_overwritten(effects, op):
                 self.changed = True
                 if effects.flags & (TRAPS | UNSAFE) or type(op) in _LOOPS:
                     return self._entry.move_guarded(op)
@@ -193,7 +213,7 @@ class _Hoisting:
             if not all(value is not None and entry.is_invariant(value) for value in address):
                 continue
             rivals = (*touched, *(other for other in accesses if other is not place))
-            if not any(self._aliases.overlap(place, other) for other in rivals):
+            if not any(self._may_meet(op, place, other) for other in rivals for op in ops):
                 changed |= self._use_register(ops, stores[0])
         return changed
 

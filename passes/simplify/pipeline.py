@@ -17,6 +17,7 @@ from silad.passes.simplify.fold import fold
 from silad.passes.simplify.hoist import hoist, hoist_from_tests
 from silad.passes.simplify.hoist_copies import hoist_copies
 from silad.passes.simplify.inline import Inliner, remove_unreachable_functions
+from silad.passes.simplify.join_updates import join_updates
 from silad.passes.simplify.promote_memory import promote_memory
 from silad.passes.simplify.raise_loops import raise_branches
 from silad.passes.simplify.remove_refcounts import remove_refcounts
@@ -58,6 +59,8 @@ def simplify_function(function: func.FuncOp, program: ModuleSummary) -> None:
             break
         fold(function, program)
         _promote(function, program)
+    if join_updates(function):
+        fold(function, program)
     hoist(function, program)
 
 

@@ -30,6 +30,7 @@ PASSES = {
     "ad-promote-memory": "silad.passes.simplify.promote_memory:PromoteMemoryPass",
     "ad-raise-loops": "silad.passes.simplify.raise_loops:RaiseLoopsPass",
     "ad-hoist": "silad.passes.simplify.hoist:HoistPass",
+    "ad-join-updates": "silad.passes.simplify.join_updates:JoinUpdatesPass",
     "ad-remove-refcounts": "silad.passes.simplify.remove_refcounts:RemoveRefcountsPass",
     "ad-unroll": "silad.passes.simplify.unroll:UnrollPass",
     "ad-localize-arrays": "silad.passes.simplify.localize_arrays:LocalizeArraysPass",

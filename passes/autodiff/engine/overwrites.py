@@ -3,14 +3,21 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice
+from math import inf
 
 from xdsl.ir import Operation, Region, SSAValue
 
 from ad_dialect import cfg
+from silad.passes.analysis.memory_areas import LOADS
+from silad.passes.analysis.ranges import Ranges
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, MemoryUse
 
 _ANY_PART = object()
 """The key under which the writes to all parts of some memory are listed together."""
+
+_MOST_STORES = 8
+"""With more, they are not compared one by one with a load."""
 
 
 class Overwrites:
@@ -32,6 +39,8 @@ class Overwrites:
         """For an op in a cycle of blocks, the first position of the cycle."""
         self._parent: dict[Operation, Operation | None] = {}
         self._number(facts.root.region, None)
+        self._in_order = list(self._start)
+        self._ranges = Ranges()
         self._call_positions = sorted(self._start[op] for op in facts.calls if op in self._start)
         self._sites = self._call_sites()
         self._reads: defaultdict[Operation, list[MemoryUse]] = defaultdict(list)
@@ -97,16 +106,17 @@ class Overwrites:
     def _memories(self, reference: SSAValue | Everything) -> Iterator[MemoryClass]:
         return (self._stand_in.get(memory, memory) for memory in self._facts.memories(reference))
 
-    def _is_written(self, access: MemoryUse, start: int, end: int) -> bool:
-        """Whether an op from position `start` up to `end` may write what the access reads."""
+    def _writers(self, access: MemoryUse, start: int, end: float = inf) -> Iterator[int]:
+        """The positions from `start` up to `end` of ops that may write what the access reads."""
         parts = (_ANY_PART,) if access.part is None else (access.part, None)
         for memory in self._memories(access.reference):
             for part in parts:
                 positions = self._writes.get((memory, part), ())
-                index = bisect_left(positions, start)
-                if index < len(positions) and positions[index] < end:
-                    return True
-        return False
+                for index in range(bisect_left(positions, start), bisect_left(positions, end)):
+                    yield positions[index]
+
+    def _is_written(self, access: MemoryUse, start: int, end: int) -> bool:
+        return next(self._writers(access, start, end), None) is not None
 
     def _earliest_after(self, op: Operation, memory: MemoryClass) -> int:
         """The first position that can run after `op` while the same memory is in use."""
@@ -139,9 +149,38 @@ class Overwrites:
             if not self.one_shot and (memory in self._external or not memory.has_companion):
                 return False
             start = self._earliest_after(self._in_root(access)[0], memory)
-            if self._is_written(access, start, len(self._start)):
+            is_written = self._is_written(access, start, len(self._start))
+            if is_written and not self._cell_stays(access, start):
                 return False
         return True
+
+    def _cell_stays(self, access: MemoryUse, start: int) -> bool:
+        """Whether the stores from position `start` on all miss the cell that a load has read."""
+        if access.op not in self._start or type(access.op) not in LOADS:
+            return False
+        positions = list(islice(self._writers(access, start), _MOST_STORES + 1))
+        if len(positions) > _MOST_STORES:
+            return False
+        around = [op for op in self._ancestors(access.op) if self._start[op] >= start]
+        if any(op in self._cycle_start for op in (access.op, *self._ancestors(access.op))):
+            return False
+        loops = [op for op in around if self._facts.rules.of(op).repeats]
+        # Transposition replaces a loop by another.
+        if not all(loop.is_ancestor(access.op) for loop in loops):
+            return False
+        for position in positions:
+            pair = access.op, self._in_order[position]
+            for loop in loops:
+                is_shared = self._start[loop] <= position < self._end[loop]
+                if is_shared and not self._ranges.are_apart(*pair, loop, later=True):
+                    return False
+            if position >= self._start[access.op] and not self._ranges.are_apart(*pair, None):
+                return False
+        return True
+
+    def _ancestors(self, op: Operation) -> Iterator[Operation]:
+        while (parent := self._parent[op]) is not None:
+            yield (op := parent)
 
     def changes_within(self, access: MemoryUse, loop: Operation) -> bool:
         """Whether anything inside `loop` may write what the access reads."""
