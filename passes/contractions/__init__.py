@@ -1,0 +1,1 @@
+"""Products of matrices and convolutions: finding them, and running them in blocks."""

@@ -1,0 +1,113 @@
+"""
+Tables of offsets, by which one routine serves every layout.
+
+The loops over the rows of a product count as one, and so do those over its batch, its columns and
+its terms. For each such group and each operand, a table says how far each point lies from the
+operand's first cell. A cell is then at the sum of three offsets, be it in a matrix or in a window.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import i1
+
+from ad_dialect.emit import INDEX, Expr
+from silad.passes.contractions.arrangement import Number
+from silad.passes.contractions.writer import BufferRoutine, Run, Writer, greatest, least
+
+
+class Group(IntEnum):
+    BATCH = 0
+    ROWS = 1
+    COLUMNS = 2
+    TERMS = 3
+
+
+class Operand(IntEnum):
+    LHS = 0
+    RHS = 1
+    OUT = 2
+
+
+class LoopRecord(NamedTuple):
+    extent: Number
+    share: Number
+    """How many of the iterations each thread takes, or zero if each takes them all."""
+    strides: Sequence[Number]
+    """For each operand."""
+
+
+_STRIDES = 2
+_RECORD = _STRIDES + len(Operand)
+
+
+def describe(groups: Sequence[Sequence[LoopRecord]]) -> list[Number]:
+    """What `Offsets` reads: where each group's records start and the last ends, and the records."""
+    starts = accumulate((_RECORD * len(group) for group in groups), initial=len(groups) + 1)
+    records = (record for group in groups for record in group)
+    return [*starts, *(n for extent, share, strides in records for n in (extent, share, *strides))]
+
+
+@dataclass(frozen=True)
+class Offsets(BufferRoutine):
+    """Allocates the table of a group and an operand, for one thread's share of the loops."""
+
+    name = "ad.offsets"
+
+    def write(self, w: Writer, loops: Run, group: Expr, operand: Expr, thread: Expr) -> list[Run]:
+        end = loops[group + 1]
+        depth = (end - loops[group]) / _RECORD
+
+        def from_inside(level: Expr) -> tuple[Expr, Expr, Expr]:
+            """The first iteration of a loop, their number, and the operand's stride."""
+            record = end - (level + 1) * _RECORD
+            extent, share = loops[record], loops[record + 1]
+            first = thread * share
+            count = share.eq(0).select(extent, least(greatest(extent - first, 0), share))
+            return first, count, loops[record + _STRIDES + operand]
+
+        def measure(level: Expr, so_far: list[Expr]) -> list[Expr]:
+            first, count, stride = from_inside(level)
+            return [so_far[0] * count, so_far[1] + first * stride]
+
+        size, origin = w.fold(0, depth, [w.index(1), w.index(0)], measure)
+        table = w.allocate(INDEX, size)
+
+        def repeat(level: Expr, filled: list[Expr]) -> list[Expr]:
+            _, count, stride = from_inside(level)
+            total = filled[0] * count
+            with w.count(filled[0], total) as point:
+                table[point] = table[point - filled[0]] + stride
+            return [total]
+
+        with w.when(size > 0):
+            table[0] = origin
+            w.fold(0, depth, [w.index(1)], repeat)
+        return [table]
+
+
+@dataclass(frozen=True)
+class AreAdjacent(BufferRoutine):
+    """Whether a table has `count` offsets from `start` on, and each is one more than the last."""
+
+    name = "ad.are_adjacent"
+
+    def write(self, w: Writer, table: Run, start: Expr, count: Expr) -> list[Expr]:
+        stop = start + count
+        fits = stop <= table.size()
+
+        def step(point: Expr, holds: list[Expr]) -> list[Expr]:
+            return [holds[0] & table[point].eq(table[point - 1] + 1)]
+
+        return w.fold(start + 1, fits.select(stop, 0), [fits], step)
+
+
+def adjacent_panels(w: Writer, table: Run, width: int, most: int) -> Run:
+    """For each of at most `most` panels of `width` offsets, whether they are of adjacent cells."""
+    flags = w.scratch(i1, most)
+    with w.count(0, table.size(), width) as start:
+        (flags[start / width],) = w.call(AreAdjacent(), table, start, width)
+    return flags
