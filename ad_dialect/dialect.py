@@ -2,10 +2,10 @@
 
 from xdsl.ir import Dialect
 
-from ad_dialect import functions, lanes, requests, tangents, tape
+from ad_dialect import contractions, functions, lanes, requests, tangents, tape
 
 AD = Dialect(
     "ad",
-    [*functions.OPS, *lanes.OPS, *requests.OPS, *tangents.OPS, *tape.OPS],
+    [*contractions.OPS, *functions.OPS, *lanes.OPS, *requests.OPS, *tangents.OPS, *tape.OPS],
     [*functions.ATTRIBUTES, tape.TapeType],
 )

@@ -49,17 +49,23 @@ class LowerStructuredPass(ModulePass):
     A tensor becomes a contiguous memref. A function never writes such a parameter, and its caller
     owns such a result. A complex number becomes a vector of its two parts. An `f16` or `bf16`
     becomes the `i16` of its bits, and is computed with as an `f32`.
+
+    With `contractions`, a large sum of products becomes an `ad.contract` instead of loops. It keeps
+    its order unless its ops or `fastmath` allow another.
     """
 
     name = "ad-lower-structured"
 
+    contractions: bool = False
+    fastmath: bool = False
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = [f for f in op.ops if isinstance(f, func.FuncOp) and _is_structured(f)]
         if functions:
-            _lower(op, functions)
+            _lower(op, functions, self)
 
 
-def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
+def _lower(module: ModuleOp, functions: list[func.FuncOp], options: LowerStructuredPass) -> None:
     # Programs of scalars and buffers do not pay for importing these dialects.
     from xdsl.dialects import memref
     from xdsl.dialects.linalg.ops import GenericOp
@@ -74,6 +80,7 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
         lower_halves,
         with_wide_sums,
     )
+    from silad.passes.contractions.generics import raise_generics
     from silad.passes.expansions.loops import to_loops
     from silad.passes.expansions.overlapping import order_overlapping_ops
     from silad.passes.expansions.table import expand_all
@@ -87,6 +94,8 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp]) -> None:
             expand_all(function, lambda op: with_wide_sums if isinstance(op, GenericOp) else None)
         if any(isinstance(type, TensorType | UnrankedTensorType) for type in types):
             bufferize(function, constants)
+        if options.contractions:
+            raise_generics(function, options.fastmath)
         expand_all(function, lambda op: to_loops if isinstance(op, GenericOp) else None)
         flatten(function)
         if uses_halves:

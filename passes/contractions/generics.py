@@ -82,6 +82,8 @@ def _walk(emit: Emitter, access: IndexedOperand, loops: Sequence[Loop]) -> Walk:
 def _is_zero_fill(op: Operation, buffer: SSAValue) -> bool:
     if not isinstance(op, linalg.GenericOp) or list(op.outputs) != [buffer]:
         return False
+    if any(isinstance(type, MemRefType) for type in op.inputs.types):
+        return False
     (value,) = terminator(op.body.block).operands
     if isinstance(value, BlockArgument) and value.block is op.body.block:
         value = op.operands[value.index]

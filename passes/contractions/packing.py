@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import DenseArrayBase, VectorType, i64
+from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.emit import Expr
-from silad.mlir_dialects.facts.shaped import element_of, shape_of
+from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.layouts import bytes_of
 from silad.passes.contractions.offsets import AreAdjacent, adjacent_panels
 from silad.passes.contractions.shapes import MOST_PANELS
@@ -21,7 +22,7 @@ _SEGMENT_BYTES = 16
 
 
 def _shuffle(x: Expr, y: Expr, lanes: Sequence[int]) -> Expr:
-    type = VectorType(element_of(x.type), [len(lanes)])
+    type = VectorType(get_element_type_or_self(x.type), [len(lanes)])
     mask = DenseArrayBase.from_list(i64, lanes)
     return x.emit(vector.ShuffleOp(x.value, y.value, mask, result_type=type))
 

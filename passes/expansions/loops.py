@@ -89,7 +89,7 @@ def _loop_order(op: linalg.GenericOp) -> list[int]:
     return [*others, innermost]
 
 
-def _slopes(expr: AffineExpr, loops: int) -> list[int] | None:
+def slopes_of(expr: AffineExpr, loops: int) -> list[int] | None:
     """What each loop's counter is multiplied by, if the index is linear and cannot wrap around."""
     kinds = {part.kind for part in expr.post_order() if isinstance(part, AffineBinaryOpExpr)}
     if not kinds <= {AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul}:
@@ -111,7 +111,7 @@ def _plainly_fits(expr: AffineExpr, size: int, counts: Sequence[SSAValue]) -> bo
         return False
     if isinstance(expr, AffineDimExpr):
         return known[expr.position] == size
-    if (slopes := _slopes(expr, len(counts))) is None:
+    if (slopes := slopes_of(expr, len(counts))) is None:
         return False
     corners = (_corner(slopes, sign, [count - 1 for count in known], 0) for sign in (-1, 1))
     return all(0 <= expr.eval(corner, ()) < size for corner in corners)
@@ -125,7 +125,7 @@ def _check_index(emit: Emitter, index: Expr, size: SSAValue, counts: Sequence[SS
     emit.insert(cf.AssertOp(fits.value, _MISMATCH))
 
 
-def _check_shapes(
+def check_shapes(
     emit: Emitter, operands: Sequence[IndexedOperand], counts: Sequence[SSAValue]
 ) -> None:
     """An index without slopes is left to be checked at each point."""
@@ -136,7 +136,7 @@ def _check_shapes(
             size = extent(emit, array, axis)
             if isinstance(expr, AffineDimExpr):
                 require_equal(emit, size, counts[expr.position], _MISMATCH)
-            elif (slopes := _slopes(expr, len(counts))) is not None:
+            elif (slopes := slopes_of(expr, len(counts))) is not None:
                 lasts = [(emit(count) - 1).value for count in counts]
                 for sign in (-1, 1):
                     corner = _corner(slopes, sign, lasts, emit.index(0))
@@ -146,7 +146,7 @@ def _check_shapes(
 def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> Replacement:
     inputs, outputs = accesses(op)
     counts = trip_counts(emit, [*inputs, *outputs])
-    _check_shapes(emit, [*inputs, *outputs], counts)
+    check_shapes(emit, [*inputs, *outputs], counts)
     is_free = not as_written and _is_order_free(op)
     order = _loop_order(op) if is_free else list(range(len(counts)))
     ranges = up_to(emit, (counts[loop] for loop in order))
@@ -164,7 +164,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
         point = [known.get(loop, ranges[0][0]) for loop in range(len(order))]
         found = apply_map(emit, access.map, point)
         for axis, expr in enumerate(access.map.results):
-            if _slopes(expr, len(point)) is None:
+            if slopes_of(expr, len(point)) is None:
                 _check_index(emit, emit(found[axis]), extent(emit, access.array, axis), ())
         return found
 

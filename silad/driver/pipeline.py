@@ -48,6 +48,10 @@ def _has_copies(module: ModuleOp) -> bool:
     return any(op.name == "memref.copy" for op in nested_ops(module.regions))
 
 
+def _has_contractions(module: ModuleOp) -> bool:
+    return any(op.name == "ad.contract" for op in nested_ops(module.regions))
+
+
 def _has_counted_loops(module: ModuleOp) -> bool:
     return any(isinstance(op, scf.ForOp) for op in nested_ops(module.regions))
 
@@ -129,7 +133,9 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
     optimize, checkpoint = settings.optimize, settings.checkpoint
     speculate = optimize and may_run_twice
     fastmath = f"fastmath={str(bool(settings.fastmath)).lower()}"
-    vectors = f"{fastmath} vector_bits={settings.vector_bits or host_vector_bits()}"
+    vector_bits = f"vector_bits={settings.vector_bits or host_vector_bits()}"
+    vectors = f"{fastmath} {vector_bits}"
+    contractions = f"contractions={str(optimize).lower()} {fastmath}"
     threads = f"threads={settings.threads:d}"
     simplify_between = f"simplify_between={str(optimize).lower()}"
     extended = bool(EXTENSIONS.kinds)
@@ -159,7 +165,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
         "lowered": [
             Passes(f"ad-lower-extensions{{{check_bounds}}}", extended, _has_extensions),
             Passes("ad-order-copies", needed=_has_copies),
-            Passes("ad-lower-structured", needed=_is_structured),
+            Passes(f"ad-lower-structured{{{contractions}}}", needed=_is_structured),
             Passes("ad-simplify{final=true}", optimize),
         ],
         "optimized": [
@@ -169,6 +175,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
                 _has_counted_loops,
             ),
             Passes("ad-outline-loops", needed=_has_loops),
+            Passes(f"ad-block-contractions{{{vector_bits} {threads}}}", needed=_has_contractions),
         ],
     }
 

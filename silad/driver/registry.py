@@ -14,6 +14,7 @@ DIALECTS = {
 }
 
 _STRATEGY = "silad.passes.autodiff.strategy"
+_CONTRACTIONS = "silad.passes.contractions"
 
 PASSES = {
     "differentiation": "silad.passes.differentiation:DifferentiationPass",
@@ -43,6 +44,7 @@ PASSES = {
     "ad-outline-loops": "silad.passes.loops.outline_loops:OutlineLoopsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
     "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
+    "ad-block-contractions": f"{_CONTRACTIONS}.block_contractions:BlockContractionsPass",
     "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",
     "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
     "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
