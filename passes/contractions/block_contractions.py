@@ -23,8 +23,9 @@ from silad.passes.contractions.arrangement import Geometry, Number, guess
 from silad.passes.contractions.blocks import Multiply
 from silad.passes.contractions.offsets import Group, LoopRecord, Operand, describe
 from silad.passes.contractions.shapes import Tile
-from silad.passes.contractions.writer import UNBOUNDED, pieces, run_type
+from silad.passes.contractions.writer import pieces, run_type
 from silad.passes.editing import erase
+from silad.passes.expansions.addresses import cell_range
 from silad.passes.routines.library import Library, Site
 
 _LEAST_WORK_OF_A_THREAD = 1 << 18
@@ -106,12 +107,20 @@ def _stored(emit: Emitter, numbers: Sequence[Number]) -> SSAValue:
     return emit.value(memref.CastOp.get(buffer, run_type(INDEX)))
 
 
-def _first_cell(emit: Emitter, buffer: SSAValue, geometry: Geometry) -> SSAValue:
-    offset = emit.index(geometry.offset) if isinstance(geometry.offset, int) else geometry.offset
+def _all_cells(emit: Emitter, buffer: SSAValue, geometry: Geometry) -> SSAValue:
+    """From the lowest cell of a view to its highest."""
+    numbers = (geometry.offset, *geometry.extents, *geometry.strides)
+    if all(isinstance(number, int) for number in numbers):
+        low, *known = (number for number in numbers if isinstance(number, int))
+        rank = len(geometry.extents)
+        reaches = [(extent - 1) * stride for extent, stride in zip(known[:rank], known[rank:])]
+        start = emit.index(low + sum(min(reach, 0) for reach in reaches))
+        size = emit.index(1 + sum(map(abs, reaches)))
+    else:
+        first, stop = cell_range(emit, buffer)
+        start, size = first.value, (stop - first).value
     type = run_type(element_of(buffer.type))
-    return emit.value(
-        memref.ReinterpretCastOp.from_dynamic(buffer, [offset], [emit.index(UNBOUNDED)], [1], type)
-    )
+    return emit.value(memref.ReinterpretCastOp.from_dynamic(buffer, [start], [size], [1], type))
 
 
 @dataclass(frozen=True)
@@ -143,7 +152,7 @@ class BlockContractionsPass(ModulePass):
         is_divided = _divide(emit, op, groups, tile, self.threads)
         arguments = (
             _stored(emit, describe(groups)),
-            *(_first_cell(emit, *pair) for pair in zip(op.operands, geometries)),
+            *(_all_cells(emit, *pair) for pair in zip(op.operands, geometries)),
             emit.boolean(op.overwrites is not None),
             emit.boolean(_packs_lhs(groups, tile)),
         )

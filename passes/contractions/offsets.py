@@ -3,7 +3,7 @@ Tables of offsets, by which one routine serves every layout.
 
 The loops over the rows of a product count as one, and so do those over its batch, its columns and
 its terms. For each such group and each operand, a table says how far each point lies from the
-operand's first cell. A cell is then at the sum of three offsets, be it in a matrix or in a window.
+operand's lowest cell. A cell is then at the sum of three offsets, be it in a matrix or in a window.
 """
 
 from collections.abc import Sequence
@@ -62,16 +62,17 @@ class Offsets(BufferRoutine):
         depth = (end - loops[group]) / _RECORD
 
         def from_inside(level: Expr) -> tuple[Expr, Expr, Expr]:
-            """The first iteration of a loop, their number, and the operand's stride."""
+            """For a loop: the offset of its first iteration, their number, and its stride."""
             record = end - (level + 1) * _RECORD
             extent, share = loops[record], loops[record + 1]
             first = thread * share
             count = share.eq(0).select(extent, least(greatest(extent - first, 0), share))
-            return first, count, loops[record + _STRIDES + operand]
+            stride = loops[record + _STRIDES + operand]
+            return first * stride - least(stride, 0) * (extent - 1), count, stride
 
         def measure(level: Expr, so_far: list[Expr]) -> list[Expr]:
-            first, count, stride = from_inside(level)
-            return [so_far[0] * count, so_far[1] + first * stride]
+            offset, count, _ = from_inside(level)
+            return [so_far[0] * count, so_far[1] + offset]
 
         size, origin = w.fold(0, depth, [w.index(1), w.index(0)], measure)
         table = w.allocate(INDEX, size)

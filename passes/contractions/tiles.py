@@ -7,6 +7,7 @@ from math import inf
 
 from xdsl.dialects import arith, math, vector
 from xdsl.dialects.utils import FastMathFlag
+from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.contractions import Step
 from ad_dialect.emit import Expr
@@ -22,7 +23,12 @@ _Update = Callable[[Run, Expr, Expr, Callable[[Run, Index], Expr]], None]
 
 
 def _reduced(lanes: Expr, kind: vector.CombiningKindFlag) -> Expr:
-    op = vector.ReductionOp(lanes.value, vector.CombiningKindAttr(kind), fastmath=_ANY_ORDER)
+    # xDSL's constructor gives the result the type of the vector.
+    op = vector.ReductionOp.build(
+        operands=[lanes.value, None],
+        result_types=[get_element_type_or_self(lanes.type)],
+        properties={"kind": vector.CombiningKindAttr(kind), "fastmath": _ANY_ORDER},
+    )
     return lanes.emit(op)
 
 

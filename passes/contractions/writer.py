@@ -13,9 +13,6 @@ from silad.passes.routines.library import Library, Routine, Site, Values
 
 Index = Value | int
 
-UNBOUNDED = 1 << 60
-"""The extent of a run of cells that only says where a buffer starts."""
-
 
 def run_type(element: Attribute) -> MemRefType:
     """Adjacent cells, from anywhere in a buffer."""
@@ -127,7 +124,9 @@ class Run(Expr):
     def size(self) -> Expr:
         return self._w(memref.DimOp(self.value, self._w.index(0)))
 
-    def part(self, start: Index, size: Index = UNBOUNDED) -> "Run":
+    def part(self, start: Index, size: Index | None = None) -> "Run":
+        """Without a size, up to the end."""
+        size = self.size() - start if size is None else size
         offset, count = (self._w.number(index).value for index in (start, size))
         view = memref.SubviewOp.get(self.value, [offset], [count], [1], run_type(self.element))
         return Run(self._w, self._w.value(view))
