@@ -70,7 +70,7 @@ class MultiplyBlock(BufferRoutine):
             # A last tile that is not full repeats its last row.
             rows = [lhs.part(lhs_rows[least(top + i, height - 1)]) for i in range(tile.rows)]
             filled = least(height - top, tile.rows)
-            with w.count(0, breadth, width) as left:
+            with w.count(0, breadth, width, is_brief=False) as left:
                 panel = rhs.part(left * depth)
 
                 def each_cell(update: _Update) -> None:

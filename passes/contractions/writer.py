@@ -4,10 +4,12 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from xdsl.dialects import arith, func, memref, scf, vector
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, VectorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, UnitAttr, VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
+from ad_dialect.contractions import BRIEF
 from ad_dialect.emit import Emitter, Expr, Value, ssa
+from ad_dialect.lanes import TUNED
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.routines.library import Library, Routine, Site, Values
 
@@ -30,6 +32,13 @@ def greatest(x: Expr, y: Index) -> Expr:
 def pieces(count: Expr, size: Index) -> Expr:
     """How many pieces of this size hold `count`."""
     return (count + size - 1) / size
+
+
+def _mark(loop: scf.ForOp, is_brief: bool) -> None:
+    """LLVM would take a second to unroll and vectorize these loops, and gain nothing."""
+    loop.attributes[TUNED] = UnitAttr()
+    if is_brief:
+        loop.attributes[BRIEF] = UnitAttr()
 
 
 class Writer(Emitter):
@@ -62,9 +71,12 @@ class Writer(Emitter):
         self.block = outer
 
     @contextmanager
-    def count(self, start: Index, stop: Index, step: Index = 1) -> Generator[Expr]:
+    def count(
+        self, start: Index, stop: Index, step: Index = 1, is_brief: bool = True
+    ) -> Generator[Expr]:
         first, last, stride = (self.number(bound).value for bound in (start, stop, step))
         loop = self.insert(scf.ForOp(first, last, stride, [], Block(arg_types=[first.type])))
+        _mark(loop, is_brief)
         with self._inside(loop.body.block):
             yield self(loop.body.block.args[0])
 
@@ -84,6 +96,7 @@ class Writer(Emitter):
             return following
 
         loop = self.loop(self.number(start), self.number(stop), body, initial)
+        _mark(loop, is_brief=True)
         return [self(result) for result in loop.results]
 
     def either(
@@ -162,4 +175,4 @@ class BufferRoutine(Routine):
         return [ssa(result) for result in self.write(w, *given) or ()]
 
     def register(self, library: Library, function: func.FuncOp) -> None:
-        """There is no witness to add."""
+        function.attributes["no_inline"] = UnitAttr()

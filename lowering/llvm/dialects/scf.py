@@ -6,6 +6,7 @@ from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from ad_dialect.contractions import BRIEF
 from ad_dialect.emit import constant_value
 from ad_dialect.lanes import TUNED
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
@@ -125,7 +126,9 @@ def _short_span(op: scf.ForOp) -> int | None:
 
 
 def _is_long_loop(op: Operation) -> bool:
-    return isinstance(op, scf.WhileOp) or (isinstance(op, scf.ForOp) and _short_span(op) is None)
+    if isinstance(op, scf.ForOp):
+        return _short_span(op) is None and BRIEF not in op.attributes
+    return isinstance(op, scf.WhileOp)
 
 
 def _unpolled_work(op: Operation) -> int:
@@ -148,7 +151,7 @@ def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
     if not isinstance(step := c.integer(op.step), int) or step <= 0:
         c.require(b.compare("sgt", c[op.step], 0), "the step of a loop must be positive")
 
-    if not b.unit.options.interruptible:
+    if not b.unit.options.interruptible or BRIEF in op.attributes:
         state = _iterate(c, op, stop, state)
     elif _short_span(op) is not None:
         if (work := _unpolled_work(op)) > _SHORT:
