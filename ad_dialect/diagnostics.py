@@ -17,6 +17,7 @@ from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError, NotDifferentiableError
+from ad_dialect.members import alternatives
 
 
 def file_location(file: str, line: int, column: int) -> FileLineColLoc:
@@ -40,6 +41,8 @@ def _positions(location: Attribute) -> Iterator[str]:
     match location:
         case FileLineColLoc():
             yield f"{location.filename.data}:{location.line.data}:{location.column.data}"
+        case FusedLoc() if members := alternatives(location):
+            yield from _positions(members[0])
         case FusedLoc(locations=parts) if isa(parts, ArrayAttr):
             for part in parts:
                 yield from _positions(part)
@@ -58,6 +61,13 @@ def positions(where: Operation | Attribute | None) -> list[str]:
             return found
         where = where.parent_op()
     return [] if where is None else list(dict.fromkeys(_positions(where)))
+
+
+def places(op: Operation) -> Sequence[Attribute]:
+    """Where an op is: one location, or one for each member of a merged function."""
+    while not any(_positions(op.location)) and (parent := op.parent_op()) is not None:
+        op = parent
+    return alternatives(op.location) or (op.location,)
 
 
 def describe(where: Operation | Attribute | None, severity: str, message: str) -> str:

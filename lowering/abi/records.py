@@ -79,7 +79,9 @@ class Context:
     """The address of an `argv` that stands in for the process's, or null."""
     HAS_NEW_THREADS = Word("context.has_new_threads", 248)
     """Set when a thread starts. The code that it waits in must then outlive the context."""
-    FREE_LISTS = 256
+    MEMBER = Word("context.member", 256)
+    """Which of its members the running merged function stands for."""
+    FREE_LISTS = 272
     """A list of free blocks for each power of two."""
     JUMP_BUFFER = FREE_LISTS + SIZE_CLASSES * WORD
     """Where `setjmp` saves its registers."""

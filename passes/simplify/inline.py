@@ -13,6 +13,7 @@ from xdsl.passes import ModulePass
 from ad_dialect import runtime as rt
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.emit import Emitter
+from ad_dialect.members import MERGED, called_members, once_inlined
 from silad.passes.analysis.call_graph import CallGraph, is_private
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import has_branches, nested_ops
@@ -155,6 +156,8 @@ class Inliner:
             return False
         if depth and self._only_call(name) is call:
             return True
+        if MERGED in self._program.functions[name].attributes:
+            return False
         if body.size <= _SMALL_GIVEN_A_LOCAL and _takes_variable(call):
             return True
         return body.size <= (_SMALL_WITH_LOOPS if body.has_loops and not is_repeated else _SMALL)
@@ -179,6 +182,9 @@ def _splice(body: Region, call: Operation) -> None:
     assert block is not None
     assert block.parent is not None
     bind(entry, tuple(call.operands))
+    if members := called_members(call.location):
+        for op in nested_ops([body]):
+            op.location = once_inlined(op.location, members)
     if _is_straight(body):
         end = move_body(entry, Emitter.before(call))
         replace(call, tuple(end.operands))

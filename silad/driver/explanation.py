@@ -158,7 +158,7 @@ def _bytes(type: Attribute) -> int:
 def explain(unit: Unit, target: Target) -> Explanation:
     """`target` is a gradient."""
     explanation, loops = Explanation(), _Loops()
-    for op in unit.build(target, "lowered", for_python=False).module.walk():
+    for op in unit.build_for_reading(target, "lowered").module.walk():
         if isinstance(op, WriteOp):
             type = op.value.type
             explanation.taped.append(Taped(_origin(op), str(type), _bytes(type), loops.around(op)))
@@ -166,7 +166,7 @@ def explain(unit: Unit, target: Target) -> Explanation:
             explanation.taped.append(
                 Taped(_line(op), str(op.resource.type), None, loops.around(op))
             )
-    module = unit.build(target, "simplified").module
+    module = unit.build_for_reading(target, "simplified", for_python=True).module
     with unit.reporting(target):
         _note_activity(_activity(module), explanation)
     return explanation

@@ -5,7 +5,8 @@ Passes share nothing but the IR. One that the IR has no use for is neither run n
 """
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -19,10 +20,11 @@ from xdsl.dialects.builtin import (
     VectorType,
 )
 from xdsl.ir import Attribute
-from xdsl.passes import PassPipeline
+from xdsl.passes import ModulePass, PassPipeline
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError
+from ad_dialect.members import MERGED
 from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
 from silad import progress
 from silad.driver.registry import UNIVERSE
@@ -31,6 +33,10 @@ from silad.passes.analysis.nesting import nested_ops
 from silad.passes.extensions.registry import EXTENSIONS
 from silad.plans.settings import Settings
 
+T = TypeVar("T")
+
+_LARGE = 1200
+"""In ops."""
 _WITH_ACCESSES = frozenset(("affine", "bufferization", "linalg", "memref", "tensor", "vector"))
 _UNSTRUCTURED = frozenset(("ad", "arith", "builtin", "cf", "func", "math", "memref", "rt", "ub"))
 _PLAIN_SCF = frozenset(("scf.condition", "scf.for", "scf.if", "scf.while", "scf.yield"))
@@ -38,6 +44,10 @@ _PLAIN_SCF = frozenset(("scf.condition", "scf.for", "scf.if", "scf.while", "scf.
 
 def _always(module: ModuleOp) -> bool:
     return True
+
+
+def _is_large(module: ModuleOp) -> bool:
+    return len(nested_ops(module.regions)) > _LARGE
 
 
 def _has_accesses(module: ModuleOp) -> bool:
@@ -128,7 +138,9 @@ class Passes(NamedTuple):
     """Asked of the module when their turn comes."""
 
 
-def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]:
+def schedule(
+    settings: Settings, may_run_twice: bool, merge: bool = True
+) -> dict[str, list[Passes]]:
     """For each stage, the passes that lead to it from the stage before."""
     optimize, checkpoint = settings.optimize, settings.checkpoint
     speculate = optimize and may_run_twice
@@ -147,6 +159,7 @@ def schedule(settings: Settings, may_run_twice: bool) -> dict[str, list[Passes]]
             Passes("ad-lower-extensions{keep_rules=true}", extended, _differentiates_extensions),
             Passes("ad-lower-extensions", extended, _only_runs_extensions),
             Passes(checks, settings.check_bounds, _has_accesses),
+            Passes("ad-merge-functions", optimize and merge, _is_large),
             Passes("ad-simplify", optimize),
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
@@ -189,6 +202,29 @@ def _verify(module: ModuleOp, after: str, verified: set[Hashable]) -> None:
         raise AssertionError(f"the IR is invalid after {after}: {error}") from error
 
 
+class _RefusedWhenMerged(Exception):
+    pass
+
+
+def _apply(step: ModulePass, context: Context, module: ModuleOp) -> None:
+    try:
+        step.apply(context, module)
+    except CompileError as error:
+        if any(MERGED in op.attributes for op in module.ops):
+            raise _RefusedWhenMerged from error
+        raise
+
+
+def merging_if_possible(build: Callable[[bool], T]) -> T:
+    """
+    Calls `build` with whether to merge functions. A refusal must name the very function that is at
+    fault, and never be due to a lost constant, so it is left to a second try without merging.
+    """
+    with suppress(_RefusedWhenMerged):
+        return build(True)
+    return build(False)
+
+
 def _progress(stage: str, fraction: float) -> tuple[progress.Stage, float]:
     match stage:
         case "simplified":
@@ -202,20 +238,26 @@ def _progress(stage: str, fraction: float) -> tuple[progress.Stage, float]:
 
 
 def run_pipeline(
-    context: Context, module: ModuleOp, settings: Settings, *, until: str, may_run_twice: bool
+    context: Context,
+    module: ModuleOp,
+    settings: Settings,
+    *,
+    until: str,
+    may_run_twice: bool,
+    merge: bool,
 ) -> str:
     """Takes core IR to the stage `until`. Gives the passes that ran, for `xdsl-opt -p`."""
     applied: list[str] = []
     verified: set[Hashable] = set()
     if settings.verify:
         _verify(module, "building the entry point", verified)
-    for stage, scheduled in schedule(settings, may_run_twice).items():
+    for stage, scheduled in schedule(settings, may_run_twice, merge).items():
         for position, (spec, enabled, needed) in enumerate(scheduled):
             progress.reach(*_progress(stage, position / len(scheduled)))
             if not enabled or not needed(module):
                 continue
             for each in PassPipeline.parse_spec(UNIVERSE.all_passes, spec).passes:
-                each.apply(context, module)
+                _apply(each, context, module)
                 applied.append(str(each))
                 if settings.verify:
                     _verify(module, each.name, verified)

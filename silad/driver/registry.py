@@ -27,6 +27,7 @@ PASSES = {
     "ad-fold-halos": "silad.passes.expansions.halos:FoldHalosPass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",
     "ad-inline": "silad.passes.simplify.inline:InlinePass",
+    "ad-merge-functions": "silad.passes.simplify.merge_functions:MergeFunctionsPass",
     "ad-fold": "silad.passes.simplify.fold:FoldPass",
     "ad-promote-memory": "silad.passes.simplify.promote_memory:PromoteMemoryPass",
     "ad-raise-loops": "silad.passes.simplify.raise_loops:RaiseLoopsPass",

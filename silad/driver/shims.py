@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
+from xdsl.dialects.builtin import ModuleOp
+
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error, not_differentiable
 from sil_dialect.mangling.symbol import try_demangle
@@ -17,7 +19,7 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.typesystem.index import is_standard
-from silad.driver.pipeline import run_pipeline
+from silad.driver.pipeline import merging_if_possible, run_pipeline
 from silad.driver.unit import Unit
 from silad.frontends.swift_entry import in_fitting_order
 from silad.lowering.llvm.target.machine import Machine
@@ -134,8 +136,16 @@ class _Compilation:
         )
         entry = loaded_entry if request.is_loaded else linked_entry
         text = registration(derivative, entry(request.symbol))
-        module = lowered.module
-        run_pipeline(unit.context, module, unit.settings, until="optimized", may_run_twice=False)
+
+        def optimize(merge: bool) -> ModuleOp:
+            module = (lowered if merge else self._lower(positions)).module
+            context, settings = unit.context, unit.settings
+            run_pipeline(
+                context, module, settings, until="optimized", may_run_twice=False, merge=merge
+            )
+            return module
+
+        module = merging_if_possible(optimize)
         code = emit_steps(module, lowered.steps, request.symbol, unit.backend_options, machine)
         modules = frozenset({*self._modules, "_Differentiation"})
         is_public = self._op.linkage.data != "hidden"

@@ -16,7 +16,7 @@ from ad_dialect.requests import SPECULATIVE
 from silad import progress
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.driver.context import has_only_built_ins, new_context
-from silad.driver.pipeline import run_pipeline
+from silad.driver.pipeline import merging_if_possible, run_pipeline
 from silad.entries.core import Core, Wrapper, make_entry
 from silad.frontends.front_end import FrontEnd
 from silad.frontends.sources import Source
@@ -154,18 +154,31 @@ class Unit:
         arrays of a gradient, and to run guarded code after a NaN.
         """
         with self.reporting(target):
-            original = inner = self._to_core(target)
-            cores = [original if target.steps else _called_from_outside(original)]
-            for count, step in enumerate(target.steps, 1):
-                inner = cores[0]
-                cores = _derive(inner, step, for_python and count == len(target.steps))
-            entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
-            for symbol, core in entries.items():
-                make_entry(core, symbol)
-            module, may_run_twice = original.module, for_python and target.may_run_twice
-            pipeline = run_pipeline(
-                self.context, module, self.settings, until=until, may_run_twice=may_run_twice
-            )
+            return merging_if_possible(lambda merge: self._build(target, until, for_python, merge))
+
+    def build_for_reading(self, target: Target, until: str, *, for_python: bool = False) -> Built:
+        """Merges no functions, so that each op stands for one line of the input."""
+        with self.reporting(target):
+            return self._build(target, until, for_python, merge=False)
+
+    def _build(self, target: Target, until: str, for_python: bool, merge: bool) -> Built:
+        original = inner = self._to_core(target)
+        cores = [original if target.steps else _called_from_outside(original)]
+        for count, step in enumerate(target.steps, 1):
+            inner = cores[0]
+            cores = _derive(inner, step, for_python and count == len(target.steps))
+        entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
+        for symbol, core in entries.items():
+            make_entry(core, symbol)
+        module, may_run_twice = original.module, for_python and target.may_run_twice
+        pipeline = run_pipeline(
+            self.context,
+            module,
+            self.settings,
+            until=until,
+            may_run_twice=may_run_twice,
+            merge=merge,
+        )
         speculative = may_run_twice and SPECULATIVE in module.attributes
         return Built(module, entries, original, inner, speculative, pipeline)
 
@@ -183,7 +196,7 @@ class Unit:
         """The position of a reading of a clock on which the function's result may depend."""
         from silad.passes.analysis.timing import deciding_clock
 
-        built = self.build(target, "differentiated", for_python=False)
+        built = self.build_for_reading(target, "differentiated")
         with self.reporting(target):
             reading = deciding_clock(built.module, ENTRY)
         return reading and next(iter(positions(reading)), "")

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from ad_dialect.cfg import blocks_on_cycles
 from ad_dialect.lanes import INLINE
+from ad_dialect.members import MERGED
 from silad.passes.analysis.call_graph import CallGraph
 
 # LLVM's time grows faster than the size of a function, and than the depth to which it inlines.
@@ -52,7 +53,7 @@ class FunctionPlan:
             return (*always, "noinline", "optnone")
         if INLINE in self.function.attributes and not self.is_recursive:
             return ("alwaysinline",)
-        if self.stays_a_call or "no_inline" in self.function.attributes:
+        if self.stays_a_call or self.function.attributes.keys() & {"no_inline", MERGED}:
             return (*always, "noinline")
         return always
 

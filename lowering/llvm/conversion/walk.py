@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.cfg import reverse_post_order
-from ad_dialect.diagnostics import compile_error, describe, positions
+from ad_dialect.diagnostics import compile_error, describe, places, positions
 from ad_dialect.lanes import INLINE
 from silad.lowering.llvm.conversion.core_types import parts_of
 from silad.lowering.llvm.conversion.functions import Functions
@@ -47,8 +47,9 @@ _STACK_ROOM = 16 << 10
 _RELAXED = fastmath("reassoc", "contract", "nsz", "arcp", "afn")
 
 
-def trap_message(op: Operation, text: str) -> str:
-    return describe(op, "error", text) if positions(op) else text
+def trap_message(op: Operation, text: str) -> traps.Message:
+    messages = [describe(at, "error", text) if positions(at) else text for at in places(op)]
+    return messages[0] if len(messages) == 1 else messages
 
 
 class _Values(dict[SSAValue, Lowered]):

@@ -1,20 +1,43 @@
 """Calls, forks and returns."""
 
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+
 from xdsl.dialects import func
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute
 
 from ad_dialect.lanes import ForkOp
-from silad.lowering.abi.records import Worker
+from ad_dialect.members import called_members
+from silad.lowering.abi.records import Context, Worker
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
-from silad.lowering.llvm.emit.builder import Prototype
+from silad.lowering.llvm.emit.builder import LLVMBuilder, Prototype
 from silad.lowering.llvm.emit.types import offsets_of, ptr
-from silad.lowering.llvm.runtime import workers
+from silad.lowering.llvm.runtime import traps, workers
+
+
+@contextmanager
+def _as_member(b: LLVMBuilder, members: Sequence[int]) -> Generator[None]:
+    """Tells a merged callee which of its members it stands for."""
+    if not members:
+        yield
+        return
+    outer = b.get(b.context, Context.MEMBER)
+    if len(members) == 1:
+        b.set(b.context, Context.MEMBER, members[0])
+    else:
+        entry = traps.by_member(b, [member.to_bytes(4, "little") for member in members])
+        b.set(b.context, Context.MEMBER, b.load(entry, i64))
+    yield
+    b.set(b.context, Context.MEMBER, outer)
 
 
 @lowers(func.CallOp)
 def call(c: Conversion, op: func.CallOp) -> list[Lowered]:
     callee = c.functions.find(op.callee.string_value(), op)
-    return c.join(op.result_types, c.functions.call(c.b, callee, c.split(op.arguments), op))
+    with _as_member(c.b, called_members(op.location)):
+        results = c.functions.call(c.b, callee, c.split(op.arguments), op)
+    return c.join(op.result_types, results)
 
 
 def _worker_entry(c: Conversion, op: ForkOp, types: list[Attribute]) -> str:

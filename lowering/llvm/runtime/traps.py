@@ -5,6 +5,8 @@ A trap records its reason and jumps back to `run`, so no call needs a test after
 because the context knows every allocation.
 """
 
+from collections.abc import Sequence
+
 from xdsl.dialects.builtin import i1, i32, i64
 from xdsl.ir import SSAValue
 
@@ -27,6 +29,23 @@ _FUEL = 1 << 18
 _PTHREAD_ATTR_BYTES = 128
 _SMALL_COPY = 4096
 
+Message = str | Sequence[str]
+"""In a merged function, one for each member."""
+
+
+def by_member(b: LLVMBuilder, entries: Sequence[bytes]) -> SSAValue:
+    """The address of the entry for the member that is running, with zeros after it."""
+    width = (max(map(len, entries)) // WORD + 1) * WORD
+    table = b.data(b"".join(entry.ljust(width, b"\0") for entry in entries), WORD)
+    member = b.apply("umin", b.get(b.context, Context.MEMBER), b.constant(len(entries) - 1))
+    return b.offset(table, b.mul(member, width))
+
+
+def _text(b: LLVMBuilder, message: Message) -> SSAValue:
+    if isinstance(message, str):
+        return b.c_string(message)
+    return by_member(b, [text.encode(errors="backslashreplace") for text in message])
+
 
 @routine(i64, ptr, ptr, attributes=(*COLD, "noreturn"))
 def _trap(b: LLVMBuilder, status: SSAValue, message: SSAValue, detail: SSAValue) -> None:
@@ -37,8 +56,8 @@ def _trap(b: LLVMBuilder, status: SSAValue, message: SSAValue, detail: SSAValue)
     b.unreachable()
 
 
-def trap(b: LLVMBuilder, message: str, status: Status = Status.TRAP, detail: Int = 0) -> None:
-    _trap.run(b, status.value, b.c_string(message), detail)
+def trap(b: LLVMBuilder, message: Message, status: Status = Status.TRAP, detail: Int = 0) -> None:
+    _trap.run(b, status.value, _text(b, message), detail)
     b.unreachable()
 
 
@@ -51,7 +70,11 @@ def pass_on(b: LLVMBuilder, worker: SSAValue) -> None:
 
 
 def require(
-    b: LLVMBuilder, condition: SSAValue, message: str, status: Status = Status.TRAP, detail: Int = 0
+    b: LLVMBuilder,
+    condition: SSAValue,
+    message: Message,
+    status: Status = Status.TRAP,
+    detail: Int = 0,
 ) -> None:
     passed, failed = b.new_block(), b.new_block()
     b.branch(condition, passed, failed)
@@ -118,9 +141,9 @@ def _stack_is_low(b: LLVMBuilder, message: SSAValue) -> None:
         _trap.run(b, Status.STACK_OVERFLOW.value, message, 0)
 
 
-def check_stack(b: LLVMBuilder, message: str) -> None:
+def check_stack(b: LLVMBuilder, message: Message) -> None:
     with b.when(b.compare("ult", _stack_pointer(b), b.get(b.context, Context.STACK_LIMIT))):
-        _stack_is_low.run(b, b.c_string(message))
+        _stack_is_low.run(b, _text(b, message))
 
 
 def run_signal_handlers(b: LLVMBuilder) -> None:

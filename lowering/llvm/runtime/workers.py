@@ -62,6 +62,7 @@ def _post(
         b.set(worker, Worker.ENTRY, entry)
         b.set(worker, Worker.ARGUMENTS, arguments)
         b.set(worker, Context.GLOBALS, b.get(b.context, Context.GLOBALS))
+        b.set(worker, Context.MEMBER, b.get(b.context, Context.MEMBER))
         b.set(worker, Context.IS_WORKER, 1)
         threads.change(b, worker, State.IDLE, State.POSTED)
         with b.when(b.both(is_outermost, b.compare("ne", index, 0))):

@@ -10,6 +10,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.emit import Emitter
+from ad_dialect.members import MERGED
 from ad_dialect.requests import DISPLAY_NAME, OPAQUE
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.symbols import Symbols, display_name
@@ -213,5 +214,7 @@ class Derivation:
         published = func.FuncOp(name, type, Region(block), "private")
         published.location = copy.location
         published.attributes[DISPLAY_NAME] = StringAttr(display_name(copy))
+        if MERGED in copy.attributes:
+            published.attributes[MERGED] = copy.attributes[MERGED]
         self.symbols.generated.append(published)
         return published
