@@ -11,6 +11,7 @@ from xdsl.ir import Dialect
 from ad_dialect.references import RefType, ref
 from ad_dialect.runtime.objects import (
     AllocOp,
+    ClearOp,
     CopyOp,
     GlobalOp,
     IsUniqueOp,
@@ -24,7 +25,16 @@ from ad_dialect.runtime.objects import (
     SizeOp,
     StoreOp,
 )
-from ad_dialect.runtime.shadows import ClearShadowsOp, HoldOp, KeepOp, ShadowOp
+from ad_dialect.runtime.shadows import (
+    ClearShadowsOp,
+    DropShadowOp,
+    HoldLivingOp,
+    HoldOp,
+    KeepOp,
+    PinOp,
+    ShadowOp,
+    UnpinOp,
+)
 from ad_dialect.runtime.system import Service, ServiceAttr, SystemOp
 from ad_dialect.runtime.text import FormatAsOp, FormatOp, ParseOp, PrintOp, StringOp
 from ad_dialect.runtime.traps import (
@@ -43,11 +53,14 @@ __all__ = [
     "Checked",
     "CheckedAttr",
     "CheckedOp",
+    "ClearOp",
     "ClearShadowsOp",
     "CopyOp",
+    "DropShadowOp",
     "FormatAsOp",
     "FormatOp",
     "GlobalOp",
+    "HoldLivingOp",
     "HoldOp",
     "IsUniqueOp",
     "KeepOp",
@@ -55,6 +68,7 @@ __all__ = [
     "LoadOp",
     "NullOp",
     "ParseOp",
+    "PinOp",
     "PrintOp",
     "RefType",
     "ReleaseOp",
@@ -67,6 +81,7 @@ __all__ = [
     "StoreOp",
     "StringOp",
     "SystemOp",
+    "UnpinOp",
     "UnreachableOp",
     "UnsupportedOp",
     "ref",
@@ -78,11 +93,14 @@ RT = Dialect(
         AllocOp,
         CheckOp,
         CheckedOp,
+        ClearOp,
         ClearShadowsOp,
         CopyOp,
+        DropShadowOp,
         FormatAsOp,
         FormatOp,
         GlobalOp,
+        HoldLivingOp,
         HoldOp,
         IsUniqueOp,
         KeepOp,
@@ -90,6 +108,7 @@ RT = Dialect(
         LoadOp,
         NullOp,
         ParseOp,
+        PinOp,
         PrintOp,
         ReleaseOp,
         RetainOp,
@@ -100,6 +119,7 @@ RT = Dialect(
         StoreOp,
         StringOp,
         SystemOp,
+        UnpinOp,
         UnreachableOp,
         UnsupportedOp,
     ],

@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import (
     IntegerType,
     StringAttr,
     SymbolRefAttr,
+    UnitAttr,
     i1,
     i64,
 )
@@ -50,15 +51,17 @@ class AllocOp(IRDLOperation):
     A new object with a count of one, a length of zero and `size` uninitialized bytes.
 
     The destructor, a function `(!rt.ref) -> ()`, runs before the object is freed. It releases what
-    the object holds, and does nothing else.
+    the object holds, and does nothing else. `apart` changes no meaning: it gives the payload memory
+    of its own, which an `rt.pin` of the header does not keep.
     """
 
     name = "rt.alloc"
     size = operand_def(i64)
     destructor = opt_prop_def(FlatSymbolRefAttrConstr)
+    apart = opt_prop_def(UnitAttr)
     result = result_def(RefType)
     traits = traits_def(Allocates())
-    assembly_format = "$size (`destructor` $destructor^)? attr-dict"
+    assembly_format = "(`apart` $apart^)? $size (`destructor` $destructor^)? attr-dict"
 
     def __init__(self, size: SSAValue, destructor: str | None = None):
         super().__init__(
@@ -167,6 +170,17 @@ class SetLengthOp(IRDLOperation):
 
     def __init__(self, object: SSAValue, length: SSAValue):
         super().__init__(operands=[object, length])
+
+
+@irdl_op_definition
+class ClearOp(OnObject):
+    """Sets every byte of the payload to zero."""
+
+    name = "rt.clear"
+    traits = traits_def(Writes(0))
+
+    def __init__(self, object: SSAValue):
+        super().__init__(operands=[object])
 
 
 @irdl_op_definition

@@ -9,6 +9,9 @@ WORD = 8
 SIZE_CLASSES = 64
 """The pool has blocks of each power of two."""
 
+PIECE_CLASSES = 36
+"""How many sizes the pieces of a slab come in."""
+
 
 class Status(IntEnum):
     """How a call ended."""
@@ -47,7 +50,7 @@ class Context:
     LAST_POLL = Word("context.last_poll", 56)
     INTERRUPT = Word("context.interrupt", 64)
     LIVE = Word("context.live", 72)
-    """How many blocks and tapes are in use."""
+    """How many blocks, pieces and tapes are in use."""
     RETAINED_BYTES = Word("context.retained_bytes", 80)
     BLOCK_COUNT = Word("context.block_count", 88)
     BLOCKS = Word("context.blocks", 96, True)
@@ -81,9 +84,18 @@ class Context:
     """Set when a thread starts. The code that it waits in must then outlive the context."""
     MEMBER = Word("context.member", 256)
     """Which of its members the running merged function stands for."""
-    FREE_LISTS = 272
+    EPOCH = Word("context.epoch", 264)
+    """How often `rt.hold_living` has run."""
+    SLAB = Word("context.slab", 272, True)
+    """The block from which new pieces are cut."""
+    SLAB_SIZE = Word("context.slab_size", 280)
+    SLAB_USED = Word("context.slab_used", 288)
+    NEWEST_HOLD = Word("context.newest_hold", 296, True)
+    FREE_LISTS = 320
     """A list of free blocks for each power of two."""
-    JUMP_BUFFER = FREE_LISTS + SIZE_CLASSES * WORD
+    FREE_PIECES = FREE_LISTS + SIZE_CLASSES * WORD
+    """A list of free pieces for each of their sizes."""
+    JUMP_BUFFER = FREE_PIECES + PIECE_CLASSES * WORD
     """Where `setjmp` saves its registers."""
     SIZE = JUMP_BUFFER + 768
 
@@ -118,6 +130,13 @@ class Block:
     ALIGNMENT = 64
 
 
+class Piece:
+    """Memory cut from a slab."""
+
+    NEXT_FREE = Word("piece.next_free", 32, True)
+    LARGEST = 64 << 10
+
+
 class Object:
     """What an `!rt.ref` points to."""
 
@@ -126,11 +145,43 @@ class Object:
     LENGTH = Word("object.length", 16)
     PAYLOAD = Word("object.payload", 24, True)
     DESTRUCTOR = Word("object.destructor", 32, True)
+    NEXT_HELD = DESTRUCTOR
+    """Links dead objects, whose destructors have run."""
     SHADOW = Word("object.shadow", 40, True)
-    NEXT_HELD = Word("object.next_held", 48, True)
+    BIRTH = Word("object.birth", 48)
+    """The context's epoch when the object was made."""
+    STATE = Word("object.state", 56)
     SIZE = 64
     IMMORTAL = 1 << 62
     """The count of an object that is never unique and never destroyed."""
+
+
+class State:
+    """The bits of an object's `STATE`."""
+
+    IS_APART = 1
+    """The payload is a piece of its own."""
+    IS_BARE = 2
+    """It was, and has been freed."""
+    LAYOUT = IS_APART | IS_BARE
+    IS_PINNED = 4
+    PINS_CONTENTS = 8
+    AWAITS_UNPIN = 16
+    """The object is dead, and nothing but its pin keeps it."""
+    POSITION_SHIFT = 8
+    """The bits from here up say where the pin is on its tape's `OWNED` tape."""
+
+
+class Hold:
+    """What `rt.hold_living` leaves. The holds of a context are a list, in the order of epochs."""
+
+    TAPE = Word("hold.tape", 0, True)
+    EPOCH = Word("hold.epoch", 8)
+    """Objects of earlier epochs are held."""
+    DEAD = Word("hold.dead", 16, True)
+    OLDER = Word("hold.older", 24, True)
+    NEWER = Word("hold.newer", 32, True)
+    SIZE = 40
 
 
 class Shadow:
@@ -140,6 +191,11 @@ class Shadow:
     ORIGINAL = Word("shadow.original", 72, True)
     SIBLING = Word("shadow.sibling", 80, True)
     """The original's shadow for another tape."""
+    OLDER = Word("shadow.older", 88, True)
+    NEWER = Word("shadow.newer", 96, True)
+    """Its neighbours among the shadows of its tape."""
+    IS_TIED = Word("shadow.is_tied", 104)
+    """Whether it goes when the original's payload does."""
     SIZE = 128
 
 
@@ -157,4 +213,8 @@ class Tape:
     NEXT = Word("tape.next", 48, True)
     NEXT_SPARE = Word("tape.next_spare", 56, True)
     NEXT_HOLDER = Word("tape.next_holder", 64, True)
-    SIZE = 72
+    SHADOWS = Word("tape.shadows", 72, True)
+    """The newest."""
+    OWNS_SHADOWS = Word("tape.owns_shadows", 80)
+    """Whether `OWNED` has the pair that drops them."""
+    SIZE = 88

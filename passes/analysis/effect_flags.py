@@ -52,13 +52,16 @@ _PRESUMING = frozenset[type[Operation]](
 )
 """These are safe to run anywhere only if their operands fit."""
 
+HOLDING = (rt.DropShadowOp, rt.HoldOp, rt.HoldLivingOp, rt.PinOp, rt.UnpinOp)
+"""These only decide how long the memory of dead objects and of their shadows stays."""
+
 _FLAGS: dict[type[Operation], int] = {
     **dict.fromkeys(_DIVISIONS, UNSAFE),
     **dict.fromkeys((cf.BranchOp, cf.ConditionalBranchOp, func.ReturnOp), 0),
     **dict.fromkeys((scf.ForOp, scf.IfOp, scf.IndexSwitchOp), 0),
     **dict.fromkeys((arith.ExtSIOp, memref.DimOp, memref.GetGlobalOp, rt.ShadowOp, rt.SizeOp), 0),
     **dict.fromkeys((cf.AssertOp, rt.CheckOp, rt.CheckedOp, rt.UnreachableOp, scf.WhileOp), TRAPS),
-    **dict.fromkeys((rt.RetainOp, rt.HoldOp, tape.ReserveOp), WRITES),
+    **dict.fromkeys((rt.RetainOp, tape.ReserveOp, *HOLDING), WRITES),
     **dict.fromkeys((rt.KeepOp, tape.OwnOp), WRITES | CAPTURES),
     **dict.fromkeys((rt.ReleaseOp, tape.FreeTapeOp), READS | WRITES | RELEASES),
     rt.LengthOp: READS,

@@ -12,6 +12,7 @@ from ad_dialect.traits import ChangesCount, Frees, Reads, Stores, Writes, operan
 from silad.passes.analysis.copy_on_write import as_copy
 from silad.passes.analysis.effect_flags import (
     CAPTURES,
+    HOLDING,
     OPAQUE,
     READS,
     TRAPS,
@@ -81,7 +82,7 @@ class Effects:
             case rt.CopyOp():
                 self.reads.add(MemoryArea(cells_of(op.element), op.source))
                 self.writes.add(MemoryArea(cells_of(op.element), op.target))
-            case rt.HoldOp() | rt.KeepOp() | tape.OwnOp() | tape.ReserveOp():
+            case _ if isinstance(op, (*HOLDING, rt.KeepOp, tape.OwnOp, tape.ReserveOp)):
                 pass  # This bookkeeping changes nothing that a load can see.
             case _:
                 self._add_declared(op, flags)

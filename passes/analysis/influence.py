@@ -24,13 +24,13 @@ from ad_dialect.tape import TapeType
 from silad.passes.analysis.channels import channels, forwarded, yielded
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.copy_on_write import IN_PLACE
-from silad.passes.analysis.effect_flags import WRITES, class_flags
+from silad.passes.analysis.effect_flags import HOLDING, WRITES, class_flags
 from silad.passes.analysis.reachability import breadth_first
 
 _MOST_CALLS_APART = 5000
 """Further calls of a function share one run, since a tree of calls may grow exponentially."""
 
-_BOOKKEEPING = (rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.HoldOp, rt.KeepOp, rt.PrintOp)
+_BOOKKEEPING = (rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.KeepOp, rt.PrintOp, *HOLDING)
 _STEPS = (arith.CmpfOp, arith.CmpiOp, arith.FPToSIOp, arith.FPToUIOp, StopGradientOp, rt.SizeOp)
 """Their operands decide the result, but no derivative is owed to them."""
 

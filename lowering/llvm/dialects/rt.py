@@ -6,19 +6,20 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.lanes import ElementsOp
-from silad.lowering.abi.records import Object, Status
+from silad.lowering.abi.records import Object, State, Status
 from silad.lowering.llvm.conversion.views import Descriptor, cell_class
 from silad.lowering.llvm.conversion.walk import Conversion, lowers, trap_message
-from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.emit.types import is_integer, ptr, size_of
-from silad.lowering.llvm.runtime import objects, shadows, system, tapes, text, traps
+from silad.lowering.llvm.runtime import holds, objects, shadows, system, tapes, text, traps
 
 _CALLS: dict[type[Operation], Routine] = {
     rt.RetainOp: objects.retain,
     rt.ReleaseOp: objects.release,
-    rt.ShadowOp: shadows.shadow,
-    rt.HoldOp: shadows.hold,
+    rt.DropShadowOp: shadows.drop,
+    rt.HoldOp: holds.hold_all,
+    rt.HoldLivingOp: holds.hold_living,
+    rt.UnpinOp: holds.unpin,
 }
 _SERVICES = {
     rt.Service.CLOCK: system.clock,
@@ -71,8 +72,7 @@ def null(c: Conversion, op: rt.NullOp) -> SSAValue:
     return c.b.zero(ptr)
 
 
-def _new(c: Conversion, size: Int, destructor: SymbolRefAttr | None) -> SSAValue:
-    object = objects.new(c.b, size)
+def _with_destructor(c: Conversion, object: SSAValue, destructor: SymbolRefAttr | None) -> SSAValue:
     if destructor is not None:
         function = c.functions.find(destructor.string_value(), c.op)
         prototype = c.functions.prototype(function, c.op)
@@ -84,13 +84,19 @@ def _new(c: Conversion, size: Int, destructor: SymbolRefAttr | None) -> SSAValue
 
 @lowers(rt.AllocOp)
 def alloc(c: Conversion, op: rt.AllocOp) -> SSAValue:
-    return _new(c, c[op.size], op.destructor)
+    new = objects.new if op.apart is None else objects.new_apart
+    return _with_destructor(c, new(c.b, c[op.size]), op.destructor)
+
+
+@lowers(rt.ClearOp)
+def clear(c: Conversion, op: rt.ClearOp) -> None:
+    objects.clear(c.b, c[op.object])
 
 
 @lowers(rt.GlobalOp)
 def global_object(c: Conversion, op: rt.GlobalOp) -> SSAValue:
     def create() -> SSAValue:
-        object = _new(c, op.size.value.data, op.destructor)
+        object = _with_destructor(c, objects.new(c.b, op.size.value.data), op.destructor)
         c.b.clear(c.b.get(object, Object.PAYLOAD), op.size.value.data)
         return object
 
@@ -205,6 +211,17 @@ def format_as(c: Conversion, op: rt.FormatAsOp) -> SSAValue:
     string = text.format_as(c.b, c.b.get(specifier, Object.PAYLOAD), c[op.value])
     objects.release.run(c.b, specifier)
     return string
+
+
+@lowers(rt.ShadowOp)
+def shadow(c: Conversion, op: rt.ShadowOp) -> SSAValue:
+    return shadows.shadow(c.b, c[op.tape], c[op.object], int(op.tied is not None))
+
+
+@lowers(rt.PinOp)
+def pin(c: Conversion, op: rt.PinOp) -> None:
+    flags = 0 if op.contents is None else State.PINS_CONTENTS
+    holds.pin.run(c.b, c[op.tape], c[op.object], flags)
 
 
 @lowers(rt.KeepOp)

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from xdsl.dialects.builtin import i8, i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import WORD, Context, Object, Shadow, Word
+from silad.lowering.abi.records import WORD, Context, Object, State, Word
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.runtime import pool, remains, slabs, traps
 
 _GLOBAL_SLOT = "context.global"
 
@@ -24,10 +24,12 @@ def initialize(
     b.set(object, Object.PAYLOAD, payload)
     b.set(object, Object.DESTRUCTOR, 0)
     b.set(object, Object.SHADOW, 0)
+    b.set(object, Object.BIRTH, b.get(b.context, Context.EPOCH))
+    b.set(object, Object.STATE, 0)
 
 
 def allocate(b: LLVMBuilder, size: Int, header: int = Object.SIZE) -> SSAValue:
-    object = pool.allocate(b, b.apply("uadd.sat", b.value(size), b.constant(header)))
+    object = slabs.allocate(b, b.apply("uadd.sat", b.value(size), b.constant(header)))
     initialize(b, object, 1, size, 0, b.offset(object, header))
     return object
 
@@ -35,6 +37,26 @@ def allocate(b: LLVMBuilder, size: Int, header: int = Object.SIZE) -> SSAValue:
 @routine(i64, result=ptr)
 def new(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     return allocate(b, size)
+
+
+@routine(i64, result=ptr)
+def new_apart(b: LLVMBuilder, size: SSAValue) -> SSAValue:
+    """An object whose payload can be freed before its header."""
+    with b.when(b.compare("eq", size, 0)):
+        b.ret(new(b, size))
+    payload, object = slabs.allocate(b, size), slabs.allocate(b, Object.SIZE)
+    initialize(b, object, 1, size, 0, payload)
+    b.set(object, Object.STATE, State.IS_APART)
+    return object
+
+
+def clear(b: LLVMBuilder, object: SSAValue) -> None:
+    b.clear(b.get(object, Object.PAYLOAD), b.get(object, Object.PAYLOAD_SIZE))
+
+
+def is_uncounted(b: LLVMBuilder, object: SSAValue) -> SSAValue:
+    """Whether an object is dead, or one from outside that never dies."""
+    return b.compare("ugt", b.get(object, Object.COUNT), Object.IMMORTAL // 2)
 
 
 @routine(ptr, i64, result=ptr, attributes=("noinline",))
@@ -67,13 +89,6 @@ def retain(b: LLVMBuilder, object: SSAValue) -> None:
         b.increase(object, Object.COUNT, 1)
 
 
-@routine(ptr)
-def free(b: LLVMBuilder, object: SSAValue) -> None:
-    with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as shadow:
-        b.set(shadow, Shadow.ORIGINAL, 0)
-    pool.free.run(b, object)
-
-
 @routine(ptr, attributes=("noinline", "disable-tail-calls=true"))
 def _destroy(b: LLVMBuilder, object: SSAValue) -> None:
     # A destructor or a reverse sweep may still count the object, and must not destroy it again.
@@ -82,11 +97,7 @@ def _destroy(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.compare("ne", destructor, 0)):
         traps.check_stack(b, "stack overflow while destroying a chain of objects")
         b.call_pointer(destructor, (b.context, object))
-    with b.when(b.compare("eq", b.get(b.context, Context.HOLDERS), 0)):
-        free.run(b, object)
-        b.ret()
-    b.set(object, Object.NEXT_HELD, b.get(b.context, Context.HELD))
-    b.set(b.context, Context.HELD, object)
+    remains.retire.run(b, object)
 
 
 @routine(ptr, attributes=("alwaysinline",))

@@ -4,7 +4,7 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import i1, i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import SIZE_CLASSES, WORD, Block, Context, Status, Tape, Worker
+from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
@@ -23,7 +23,8 @@ _KEPT_BYTES = 1 << 30
 _RECYCLED_BLOCKS = 1 << 12
 """With more blocks than this, giving them back is better than listing them as free."""
 _ALLOCATING_PARTS = tuple(
-    f"silad.{part}." for part in ("pool", "tapes", "objects", "shadows", "text", "workers")
+    f"silad.{part}."
+    for part in ("pool", "slabs", "tapes", "objects", "holds", "shadows", "text", "workers")
 )
 _FREE_LIST = "context.free_list"
 
@@ -140,9 +141,10 @@ def is_used(unit: LLVMModule) -> bool:
 
 
 def _forget(b: LLVMBuilder) -> None:
-    for word in (Context.LIVE, Context.SPARE_TAPES, Context.HOLDERS, Context.HELD):
+    holds = (Context.HOLDERS, Context.HELD, Context.NEWEST_HOLD)
+    for word in (Context.LIVE, Context.SPARE_TAPES, *holds, Context.SLAB_SIZE, Context.SLAB_USED):
         b.set(b.context, word, 0)
-    b.clear(b.offset(b.context, Context.FREE_LISTS), SIZE_CLASSES * WORD)
+    b.clear(b.offset(b.context, Context.FREE_LISTS), Context.JUMP_BUFFER - Context.FREE_LISTS)
 
 
 def end_thread(b: LLVMBuilder, worker: SSAValue) -> None:
@@ -178,7 +180,7 @@ def _recycle(b: LLVMBuilder) -> None:
     with b.chain(b.get(b.context, Context.BLOCKS), Block.NEXT) as block:
         _push(b, block)
     with b.chain(b.get(b.context, Context.TAPES), Tape.NEXT) as tape:
-        for word in (Tape.LENGTH, Tape.WIDE, Tape.OWNED):
+        for word in (Tape.LENGTH, Tape.WIDE, Tape.OWNED, Tape.SHADOWS, Tape.OWNS_SHADOWS):
             b.set(tape, word, 0)
         b.set(tape, Tape.NEXT_SPARE, b.get(b.context, Context.SPARE_TAPES))
         b.set(b.context, Context.SPARE_TAPES, tape)

@@ -1,0 +1,84 @@
+"""
+The memory of objects: pieces without a header, cut from blocks of the pool.
+
+A piece is a multiple of 64 bytes, and past 512 bytes one of four sizes to each doubling. Whoever
+frees one says how large it was.
+"""
+
+from xdsl.dialects.builtin import i1, i64
+from xdsl.ir import SSAValue
+
+from silad.lowering.abi.records import Block, Context, Piece
+from silad.lowering.llvm.emit.builder import LLVMBuilder
+from silad.lowering.llvm.emit.routine import COLD, routine
+from silad.lowering.llvm.emit.types import ptr
+from silad.lowering.llvm.runtime import pool
+
+_UNIT_BITS = Block.ALIGNMENT.bit_length() - 1
+_STEP_BITS = 2
+"""A doubling has two to the power of this many sizes."""
+_FIRST_SLAB = 4 << 10
+_LARGEST_SLAB = 8 << 20
+_FREE_LIST = "context.free_pieces"
+
+
+def _is_large(b: LLVMBuilder, size: SSAValue) -> SSAValue:
+    """Whether a size gets a block to itself."""
+    return b.compare("ugt", size, Piece.LARGEST)
+
+
+def _size_class(b: LLVMBuilder, size: SSAValue) -> tuple[SSAValue, SSAValue]:
+    """The head of the free list for a size above zero, and the size of the pieces on it."""
+    last = b.sub(size, 1)
+    length = b.sub(64, b.apply("ctlz", b.either(last, 1 << (_UNIT_BITS + _STEP_BITS)), b.zero(i1)))
+    step_bits = b.sub(length, _STEP_BITS + 1)
+    steps = b.shift_right(last, step_bits)
+    index = b.add(steps, b.shift_left(b.sub(step_bits, _UNIT_BITS), _STEP_BITS))
+    head = b.offset(b.offset(b.context, Context.FREE_PIECES), index, ptr)
+    return head, b.shift_left(b.add(steps, 1), step_bits)
+
+
+@routine(i64, attributes=COLD)
+def _new_slab(b: LLVMBuilder, needed: SSAValue) -> None:
+    """Each is twice the last, so that a small call takes little and a large one has huge pages."""
+    doubled = b.apply("umax", b.mul(b.get(b.context, Context.SLAB_SIZE), 2), b.value(_FIRST_SLAB))
+    size = b.apply("umax", b.apply("umin", doubled, b.value(_LARGEST_SLAB)), needed)
+    b.set(b.context, Context.SLAB, pool.allocate(b, size))
+    b.set(b.context, Context.SLAB_SIZE, size)
+    b.set(b.context, Context.SLAB_USED, 0)
+    b.increase(b.context, Context.LIVE, -1)  # Its pieces are counted instead.
+
+
+@routine(i64, result=ptr, attributes=("noinline",))
+def _cut(b: LLVMBuilder, size: SSAValue) -> SSAValue:
+    end = b.add(b.get(b.context, Context.SLAB_USED), size)
+    with b.when(b.compare("ugt", end, b.get(b.context, Context.SLAB_SIZE))):
+        _new_slab.run(b, size)
+    start = b.sub(b.increase(b.context, Context.SLAB_USED, size), size)
+    return b.offset(b.get(b.context, Context.SLAB), start)
+
+
+# Neither this nor `free` may be inlined: LLVM would take a reused piece for a different one.
+@routine(i64, result=ptr, attributes=("noinline", "noalias"))
+def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
+    """The size is not zero."""
+    with b.when(_is_large(b, size)):
+        b.ret(pool.allocate(b, size))
+    b.increase(b.context, Context.LIVE, 1)
+    head, rounded = _size_class(b, size)
+    first = b.load(head, ptr, _FREE_LIST)
+    with b.when(b.compare("eq", first, 0)):
+        b.ret(_cut(b, rounded))
+    b.store(head, b.get(first, Piece.NEXT_FREE), _FREE_LIST)
+    return first
+
+
+@routine(ptr, i64, attributes=("noinline",))
+def free(b: LLVMBuilder, piece: SSAValue, size: SSAValue) -> None:
+    with b.when(_is_large(b, size)):
+        pool.free.run(b, piece)
+        b.ret()
+    head, _ = _size_class(b, size)
+    b.set(piece, Piece.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
+    b.store(head, piece, _FREE_LIST)
+    b.increase(b.context, Context.LIVE, -1)
