@@ -1,0 +1,1 @@
+"""Removing the temporary arrays of Swift's `map`, `zip` and `filter`, before differentiation."""
