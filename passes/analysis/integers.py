@@ -203,6 +203,16 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
     return low, high
 
 
+def extreme_of(kind: type[Operation], value: SSAValue, depth: int = 4) -> list[SSAValue]:
+    """The values of which this is the minimum, or the maximum, as `kind` says. Perhaps itself."""
+    op = value.owner
+    if depth == 0 or type(op) is not kind:
+        return [value]
+    assert isinstance(op, Operation)
+    parts = (part for operand in op.operands for part in extreme_of(kind, operand, depth - 1))
+    return list(dict.fromkeys(parts))
+
+
 def is_lossless_cast(op: Operation) -> bool:
     """Whether an op gives its operand, read as a signed number, in a type at least as wide."""
     if type(op) is not arith.IndexCastOp and type(op) is not arith.ExtSIOp:

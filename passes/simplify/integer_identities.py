@@ -60,6 +60,16 @@ def _trivial_operand(op: Operation, build: FoldEmitter) -> SSAValue | None:
     return None
 
 
+@INTEGER_IDENTITIES.of(arith.MinSIOp, arith.MaxSIOp)
+def _repeated_extreme(op: Operation, build: FoldEmitter) -> SSAValue | None:
+    """`min(a, a)` is `a`, and `min(a, min(a, b))` is `min(a, b)`, as the counts of zips are."""
+    lhs, rhs = op.operands
+    left, right = (set(integers.extreme_of(type(op), value)) for value in (lhs, rhs))
+    if right <= left:
+        return lhs
+    return rhs if left <= right else None
+
+
 @INTEGER_IDENTITIES.of(arith.AddiOp)
 def _merge_offsets(op: arith.AddiOp, build: FoldEmitter) -> SSAValue | None:
     """`(x + a) + b` is `x + (a + b)`, for constants `a` and `b`."""

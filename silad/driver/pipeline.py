@@ -62,6 +62,12 @@ def _has_contractions(module: ModuleOp) -> bool:
     return any(op.name == "ad.contract" for op in nested_ops(module.regions))
 
 
+def _makes_arrays(module: ModuleOp) -> bool:
+    """In a function with loops or copies, which an entry point is not."""
+    kinds = ({op.name for op in nested_ops(function.regions)} for function in module.ops)
+    return any("rt.alloc" in names and names & {"scf.for", "rt.copy"} for names in kinds)
+
+
 def _has_counted_loops(module: ModuleOp) -> bool:
     return any(isinstance(op, scf.ForOp) for op in nested_ops(module.regions))
 
@@ -161,6 +167,7 @@ def schedule(
             Passes(checks, settings.check_bounds, _has_accesses),
             Passes("ad-merge-functions", optimize and merge, _is_large),
             Passes("ad-simplify", optimize),
+            Passes("ad-fuse-arrays", optimize, _makes_arrays),
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
         ],

@@ -37,6 +37,7 @@ PASSES = {
     "ad-unroll": "silad.passes.simplify.unroll:UnrollPass",
     "ad-localize-arrays": "silad.passes.simplify.localize_arrays:LocalizeArraysPass",
     "ad-view-arrays": "silad.passes.simplify.view_arrays:ViewArraysPass",
+    "ad-fuse-arrays": "silad.passes.arrays.fuse_arrays:FuseArraysPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
     "ad-split": "silad.passes.loops.split:SplitPass",
     "ad-jam": "silad.passes.loops.jam:JamPass",
