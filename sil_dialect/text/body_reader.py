@@ -1,11 +1,12 @@
 """Reads the body of a function, inferring the type of every result."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import FileLineColLoc, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
 from xdsl.irdl import IRDLOperation
 from xdsl.rewriter import Rewriter
@@ -40,12 +41,34 @@ _TRAILER = re.compile(
     r"(?:, *scope +\d+)?$"
 )
 _TRAILER_START = re.compile(r", *(?:forwarding:|loc |scope )")
+_QUOTED = re.compile(r'["`].*%')
+"""Such a `%` may be part of a string or a name."""
 _ARGUMENT_FLAG = re.compile(r"@(\w+)")
 
 
 @cache
 def _instructions() -> dict[str, type[IRDLOperation]]:
     return {op.name.split(".")[1]: op for op in SYNTAX if op not in (ArgumentOp, UndefOp)}
+
+
+@cache
+def _openings() -> frozenset[str]:
+    return frozenset(op.name for op in SYNTAX if issubclass(op, Opening))
+
+
+@cache
+def _is_terminator(kind: type[Operation]) -> bool:
+    return kind.has_trait(IsTerminator)
+
+
+class _Form(NamedTuple):
+    """An instruction that has been read, without its values."""
+
+    kind: type[IRDLOperation]
+    operands: Sequence[int]
+    """Positions among the values that its text mentions."""
+    result_types: Sequence[Attribute]
+    properties: Mapping[str, Attribute]
 
 
 @dataclass(eq=False)
@@ -71,6 +94,8 @@ class BodyReader:
         self._types = TypeContext.of(owner)
         self._tokens = Tokens(parser, self._types)
         self._signature = owner.function_type.signature if isinstance(owner, FuncOp) else None
+        self._scope = (parser.lookup, *parser.names.items())
+        """All that decides what the name of a type means."""
         self._source = source
         self._opened: dict[SwiftType, SSAValue] = {}
         self._self: SSAValue | None = None
@@ -102,7 +127,7 @@ class BodyReader:
             if stop == start:
                 cursor.fail(f"unexpected character {cursor.text[start]!a}")
             cursor.end = stop
-            if label := cursor.match(_LABEL):
+            if cursor.text[stop - 1] == ":" and (label := cursor.match(_LABEL)):
                 texts.append(_BlockText(self._label(label), start))
             else:
                 if not texts:
@@ -148,61 +173,91 @@ class BodyReader:
     def _block(self, text: _BlockText) -> Sequence[Block]:
         last = None
         for start, stop in text.lines:
-            if last and last.has_trait(IsTerminator):
+            if last and _is_terminator(type(last)):
                 raise SyntaxFault(start, "expected a block label after a terminator")
             try:
                 last = self._instruction(text.block, start, stop)
             except VerifyException as error:
                 raise SyntaxFault(start, str(error)) from None
-        if isinstance(self._owner, FuncOp) and not (last and last.has_trait(IsTerminator)):
+        if isinstance(self._owner, FuncOp) and not (last and _is_terminator(type(last))):
             offset = text.lines[-1][0] if last else text.start
             raise SyntaxFault(offset, "the block has no terminator")
         return list(last.successors) if last else []
 
     def _instruction(self, block: Block, start: int, stop: int) -> Operation:
-        cursor, tokens = self._cursor, self._tokens
+        cursor = self._cursor
         trailer = _trailer(cursor.text, start, stop)
         cursor.offset, cursor.end = start, trailer.start() if trailer else stop
         source = self._positions.source(trailer)
         if self._positions.prefer_source:
             source = self._source = source or self._source
         names = self._result_names()
+        location = self._positions.locate(start, source)
+        op = self._recall_or_read(trailer["forwarding"] if trailer else None, location)
+        self._place_undefined(block, op)
+        if not op.results and op.get_irdl_definition().results:
+            op.results = SSAValues([OpResult(t, op, i) for i, t in enumerate(self._infer(op))])
+        block.add_op(op)
+        if names is not None and len(names) != len(op.results):
+            mnemonic = op.name.removeprefix("sil.")
+            cursor.fail(f"'{mnemonic}' has {len(op.results)} results, not {len(names)}", start)
+        for name, result in zip(names or (), op.results):
+            self._define(name, result)
+        if op.name in _openings():
+            result = op.results[0]
+            opened = next((t for t in type_of(result).walk() if isinstance(t, OpenedType)), None)
+            if opened:
+                self._opened[opened] = result
+        return op
+
+    def _recall_or_read(self, forwarding: str | None, location: LocationAttr) -> IRDLOperation:
+        """Raw SIL says the same again and again, of other values of the same types."""
+        cursor, tokens = self._cursor, self._tokens
+        text = cursor.text[cursor.offset : cursor.end]
+        mentioned = [tokens.values.get(name) for name in VALUE.findall(text)]
+        if self._opened or None in mentioned or "@dynamic_self" in text or _QUOTED.search(text):
+            return self._read(forwarding, location)
+        values = cast(list[SSAValue], mentioned)
+        key = (self._scope, forwarding, VALUE.sub("%", text), *[value.type for value in values])
+        known: _Form | None = self._types.answers.get(key)
+        if known is not None:
+            return known.kind.create(
+                operands=[values[index] for index in known.operands],
+                result_types=known.result_types,
+                properties=known.properties,
+                location=location,
+            )
+        op = self._read(forwarding, location)
+        # Each operand must be traced to one place in the text.
+        if not op.successors and not tokens.undefined and len(set(values)) == len(values):
+            operands = [values.index(operand) for operand in op.operands]
+            form = _Form(type(op), operands, op.result_types, dict(op.properties))
+            self._types.answers[key] = form
+        return op
+
+    def _read(self, forwarding: str | None, location: LocationAttr) -> IRDLOperation:
+        cursor = self._cursor
         at, mnemonic = cursor.skip(), cursor.name("an instruction")
         if (kind := _instructions().get(mnemonic)) is None:
             cursor.fail(f"unknown instruction '{mnemonic}'", at)
         parts = Parts()
         for element in elements_of(kind):
-            element.read(tokens, parts)
+            element.read(self._tokens, parts)
         cursor.end_line()
-        if trailer and trailer["forwarding"] and issubclass(kind, Instruction):
-            parts.properties["forwarding"] = StringAttr(trailer["forwarding"])
-        if self._opened or cursor.text.find("@dynamic_self", start, stop) >= 0:
+        if forwarding and issubclass(kind, Instruction):
+            parts.properties["forwarding"] = StringAttr(forwarding)
+        if self._opened or cursor.text.find("@dynamic_self", at, cursor.end) >= 0:
             if not issubclass(kind, Opening):
                 parts.operands["type_operands"] = list(dict.fromkeys(self._type_definitions(parts)))
         results = [parts.result] if parts.result else []
-        op = assemble(
-            kind, parts, flat_operands(kind, parts), results, self._positions.locate(start, source)
-        )
-        self._place_undefined(block, op)
-        if not results and kind.get_irdl_definition().results:
-            op.results = SSAValues(OpResult(t, op, i) for i, t in enumerate(self._infer(op)))
-        block.add_op(op)
-        if names is not None and len(names) != len(op.results):
-            cursor.fail(f"'{mnemonic}' has {len(op.results)} results, not {len(names)}", start)
-        for name, result in zip(names or (), op.results):
-            self._define(name, result)
-        if isinstance(op, Opening):
-            opened = next((t for t in type_of(op.result).walk() if isinstance(t, OpenedType)), None)
-            if opened:
-                self._opened[opened] = op.result
-        return op
+        return assemble(kind, parts, flat_operands(kind, parts), results, location)
 
     def _result_names(self) -> Sequence[re.Match[str]] | None:
         cursor = self._cursor
-        if cursor.accept("("):
-            names = cursor.separated(lambda: cursor.require(VALUE, "a value"), ")")
-        elif found := cursor.match(VALUE):
+        if found := cursor.match(VALUE):
             names = (found,)
+        elif cursor.accept("("):
+            names = cursor.separated(lambda: cursor.require(VALUE, "a value"), ")")
         else:
             return None
         cursor.expect("=")
@@ -244,8 +299,6 @@ class BodyReader:
                 return slots[index - 1].value_type
         if isinstance(user, Storing) and index == 0:
             return pointee(user.destination)
-        if isinstance(user, Copying) and index == 0:
-            return type_of(user.destination)
         if isinstance(user, Copying) and index == 0:
             return type_of(user.destination)
         if isinstance(user, CondBrOp) and index == 0:
