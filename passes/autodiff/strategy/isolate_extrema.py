@@ -8,6 +8,7 @@ which needs no tape, and in which tied elements have equal shares.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf, nan
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -18,8 +19,18 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr, constant_value
 from ad_dialect.tangents import AddOp, StopGradientOp
+from silad.passes.analysis.loops import trip_count
+from silad.passes.analysis.polynomial import is_wide
 from silad.passes.analysis.reductions import extremum_step
 from silad.passes.expansions.ties import attains, is_repeatable, with_mean_slope
+
+_BLOCK = 512
+_NEUTRAL: dict[type[Operation], float] = {
+    arith.MaximumfOp: -inf,
+    arith.MinimumfOp: inf,
+    arith.MaxnumfOp: nan,
+    arith.MinnumfOp: nan,
+}
 
 
 def _repeatable_extremum_step(loop: scf.ForOp) -> Operation | None:
@@ -30,6 +41,13 @@ def _repeatable_extremum_step(loop: scf.ForOp) -> Operation | None:
         return None
     others = (op for op in body.ops if op is not step and op is not body.last_op)
     return step if all(map(is_repeatable, others)) else None
+
+
+def _pays_to_locate(loop: scf.ForOp) -> bool:
+    """Most elements lose. Inside a loop, though, bounds that vary would keep that from lanes."""
+    trips = trip_count(loop)
+    is_long = is_wide(loop.step) and (trips is None or trips > _BLOCK)
+    return is_long and not isinstance(loop.parent_op(), scf.ForOp)
 
 
 def _isolate(loop: scf.ForOp, step: Operation) -> None:
@@ -52,12 +70,19 @@ def _isolate(loop: scf.ForOp, step: Operation) -> None:
         candidate = constant(emit, element(emit, place))
         return [emit.value(step.clone({carried: best[0], term: candidate}))]
 
-    def locate(emit: Emitter, place: SSAValue, found: Sequence[SSAValue]) -> list[Expr]:
-        """Widens a range so that it holds this iteration, if its element attains the extremum."""
-        wins = attains(emit(element(emit, place)), emit(best))
-        first = emit(found[0]).apply(arith.MinSIOp, wins.select(place, loop.ub))
-        end = emit(found[1]).apply(arith.MaxSIOp, wins.select(emit(place) + 1, loop.lb))
-        return [first, end]
+    def search_block(emit: Emitter, number: SSAValue, found: Sequence[SSAValue]) -> list[Expr]:
+        """Carries the extremum so far, and a range that holds every element which attains it."""
+        old, first, end = map(emit, found)
+        begin = emit(number) * _BLOCK + loop.lb
+        stop = (emit(loop.ub) - begin).apply(arith.MinSIOp, _BLOCK) + begin
+        nothing = old.like(_NEUTRAL[type(step)])
+        (here,) = emit.loop(begin.value, stop, combine, [nothing.value]).results
+        new = emit(step.clone({carried: old.value, term: here}))
+        return [
+            new,
+            attains(old, new).select(first, begin),
+            attains(emit(here), new).select(stop, end),
+        ]
 
     def sum_of_winners(worth: Callable[[Expr], Expr]) -> Expr:
         def share(emit: Emitter, value: SSAValue) -> Expr:
@@ -69,11 +94,14 @@ def _isolate(loop: scf.ForOp, step: Operation) -> None:
         return emit(emit.loop(first, end, add, [share(emit, start)]).results[0])
 
     emit = Emitter.before(loop)
-    (best,) = emit.loop(loop.lb, loop.ub, combine, [constant(emit, start)]).results
-    first, end = loop.lb, loop.ub
-    if not isinstance(loop.parent_op(), scf.ForOp):
-        # Most elements lose. Inside a loop, though, bounds that vary would keep that from lanes.
-        first, end = emit.loop(loop.lb, loop.ub, locate, [loop.ub, loop.lb]).results
+    best, first, end = constant(emit, start), loop.lb, loop.ub
+    if _pays_to_locate(loop):
+        blocks = (emit(loop.ub).apply(arith.MaxSIOp, loop.lb) - loop.lb + (_BLOCK - 1)) / _BLOCK
+        best, first, end = emit.loop(
+            blocks.like(0), blocks, search_block, [best, first, first]
+        ).results
+    else:
+        (best,) = emit.loop(loop.lb, loop.ub, combine, [best]).results
     total, count = sum_of_winners(lambda x: x), sum_of_winners(lambda x: x.like(1))
     Rewriter.replace_op(loop, [], [with_mean_slope(emit(best), total, count).value])
 

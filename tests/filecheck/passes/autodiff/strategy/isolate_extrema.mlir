@@ -11,14 +11,12 @@ func.func @largest(%x: memref<?xf64>, %n: index, %floor: f64) -> f64 {
   func.return %max : f64
 }
 
-// The maximum itself has no derivative.
-// CHECK:      %[[BEST:.*]] = scf.for
-// CHECK:        ad.stop_gradient %element
-// CHECK-NEXT:   arith.maximumf
-
-// A second loop finds the range in which elements attain it.
-// CHECK:      %[[FIRST:.*]], %[[END:.*]] = scf.for
-// CHECK:        arith.cmpf oeq, %{{.*}}, %[[BEST]]
+// The maximum itself has no derivative. It is found block by block, with the range of blocks in
+// which elements attain it.
+// CHECK:      %[[BEST:.*]], %[[FIRST:.*]], %[[END:.*]] = scf.for
+// CHECK:        scf.for
+// CHECK:          ad.stop_gradient %element
+// CHECK-NEXT:     arith.maximumf
 
 // Those elements are summed and counted.
 // CHECK:      %[[SUM:.*]] = scf.for %{{.*}} = %[[FIRST]] to %[[END]]
