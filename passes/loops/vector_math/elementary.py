@@ -46,15 +46,19 @@ def _power_of_two(biased_exponent: Bits, format: Format) -> Real:
     return (biased_exponent << format.fraction_bits).as_real()
 
 
-def exp(x: Real) -> Real:
+def _exp_factors(x: Real) -> tuple[Real, Real, Real]:
+    """`q` and two factors of `2**k`, which alone overflows or underflows before `exp(x)` does."""
     format = x.format
     # Beyond this the result is zero or infinite.
     limit = format.choose(single=110, double=750)
     exponent, q = _exp_parts(x.at_most(limit).at_least(-limit), 2 * format.bias)
-    # Two factors, because 2**k alone overflows or underflows before the result does.
     half = exponent >> 1
-    first = _power_of_two(half, format)
-    return (q * first + first) * _power_of_two(exponent - half, format)
+    return q, _power_of_two(half, format), _power_of_two(exponent - half, format)
+
+
+def exp(x: Real) -> Real:
+    q, first, second = _exp_factors(x)
+    return (q * first + first) * second
 
 
 def expm1(x: Real) -> Real:
@@ -67,11 +71,11 @@ def expm1(x: Real) -> Real:
 
 
 def tanh(x: Real) -> Real:
-    magnitude = abs(x).at_most(20)
-    exponent, q = _exp_parts(magnitude + magnitude, x.format.bias)
-    scale = _power_of_two(exponent, x.format)
-    grown = q * scale + (scale - 1)
-    return (grown / (grown + 2)).with_sign_of(x)
+    # The slope needs `exp(-2 |x|)` too, so the two share their polynomial.
+    q, first, second = _exp_factors(abs(x) * -2)
+    scale = first * second
+    decayed = q * scale + (scale - 1)
+    return (decayed / (decayed + 2)).with_sign_of(x)
 
 
 def _log_of_normal(x: Real, exponent_bias: Real) -> Real:
