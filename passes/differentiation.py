@@ -8,6 +8,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ad_dialect.batching import ManyCallsOp
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import RequestOp, WitnessOp
@@ -75,6 +76,18 @@ def _resolve(module: ModuleOp, requests: list[RequestOp]) -> None:
         raise combined(errors)
 
 
+def _answer_batches_within(module: ModuleOp, requests: list[RequestOp]) -> None:
+    """A batch has no rule of its own: what is differentiated is the code that answers it."""
+    if not any(isinstance(op, ManyCallsOp) for op in nested_ops(module.regions)):
+        return
+    from silad.passes.batching.pipeline import answer_batches
+
+    graph = CallGraph(module)
+    reached = graph.needed_by(function for op in requests for function in graph.run_by(op))
+    if any(isinstance(op, ManyCallsOp) for node in reached for op in nested_ops(node.regions)):
+        answer_batches(module)
+
+
 def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
     """Resolves the requests, innermost first."""
     if any(isinstance(op, RequestOp | WitnessOp) for op in module.walk()):
@@ -85,6 +98,7 @@ def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
         ready, waiting = _innermost_requests(module)
         if not ready and not waiting:
             return
+        _answer_batches_within(module, ready)
         if not ready or depth == _DEEPEST_NESTING:
             reason = f"derivatives are nested without end, or more than {_DEEPEST_NESTING} deep"
             raise not_differentiable((waiting or ready)[0], reason)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from silad.derivatives import grad, hvp, jvp, value_and_grad, vjp
     from silad.frameworks import to_jax, to_torch
     from silad.function import Function
-    from silad.jacobians import hessian, jacfwd, jacrev
+    from silad.jacobians import hessian, jacfwd, jacrev, vmap
     from silad.module import Module, load, loads
 
 __version__ = VERSION
@@ -55,6 +55,7 @@ __all__ = [
     "to_torch",
     "value_and_grad",
     "vjp",
+    "vmap",
 ]
 
 _HOMES = {
@@ -71,7 +72,7 @@ _HOMES = {
     "silad.derivatives": ("grad", "hvp", "jvp", "value_and_grad", "vjp"),
     "silad.frameworks": ("to_jax", "to_torch"),
     "silad.function": ("Function",),
-    "silad.jacobians": ("hessian", "jacfwd", "jacrev"),
+    "silad.jacobians": ("hessian", "jacfwd", "jacrev", "vmap"),
     "silad.module": ("Module", "load", "loads"),
 }
 

@@ -67,7 +67,6 @@ class Function:
         """For silad's own transformations."""
         if not isinstance(function, Function):
             raise TypeError(
-                f"expected a function of a silad module, or a gradient of one, not {function!r}; "
-                "only jacfwd, jacrev and hessian take a Jacobian"
+                f"expected a function of a silad module, or one derived from it, not {function!r}"
             )
         return function._recipe

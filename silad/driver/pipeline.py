@@ -54,6 +54,10 @@ def _has_accesses(module: ModuleOp) -> bool:
     return any(op.dialect_name() in _WITH_ACCESSES for op in nested_ops(module.regions))
 
 
+def _has_batches(module: ModuleOp) -> bool:
+    return any(op.name in ("ad.batch", "ad.matrix") for op in nested_ops(module.regions))
+
+
 def _has_copies(module: ModuleOp) -> bool:
     return any(op.name == "memref.copy" for op in nested_ops(module.regions))
 
@@ -180,6 +184,8 @@ def schedule(
                 _may_speculate_on_loops,
             ),
             Passes(f"differentiation{{{simplify_between}}}", needed=_has_derivatives),
+            Passes("ad-simplify", optimize, _has_batches),
+            Passes("ad-batch", needed=_has_batches),
             Passes("ad-drop-guards", speculate, _may_speculate),
         ],
         "lowered": [

@@ -10,13 +10,14 @@ from typing import Any, cast
 from ad_dialect.errors import ArgnumsError, NotDifferentiableError
 from silad import progress
 from silad.driver import calling
+from silad.driver.batch_sizes import explaining_sizes
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled
 from silad.driver.forks import compiled_property, delaying_forks
 from silad.driver.names import argument_labels
 from silad.driver.origin import Origin
 from silad.driver.parameters import ParameterNames
 from silad.lowering.abi.shapes import Signature
-from silad.plans.steps import Argnums, Gradient, Step, Sweeps, Target, checked_argnums
+from silad.plans.steps import Argnums, Batch, Gradient, Step, Sweeps, Target, checked_argnums
 
 
 class Recipe:
@@ -80,13 +81,6 @@ class Recipe:
 
         return self.origin.cached(("code", self.target), compile)
 
-    @compiled_property
-    def is_differentiable(self) -> bool:
-        try:
-            return bool(self.compiled)
-        except NotDifferentiableError:
-            return False
-
     def require_repeatable(self, purpose: str) -> None:
         """For whoever runs the function more than once, and needs the same numbers each time."""
         if (draw := self.compiled.draw) is not None:
@@ -109,6 +103,10 @@ class Recipe:
         if compiled.speculative:
             guarded = Recipe(origin, replace(target, guarded=True))
             call = calling.confirmed(call, lambda: guarded.call)
+        if batches := [(i, s) for i, s in enumerate(target.steps) if isinstance(s, Batch)]:
+            position, outermost = batches[-1]
+            batched = Recipe(origin, replace(target, steps=target.steps[: position + 1]))
+            call = explaining_sizes(call, outermost, lambda: batched.signature)
         if compiled.written:
             call = calling.without_overlaps(call, target.name, compiled)
         return call

@@ -23,6 +23,7 @@ PASSES = {
     "ad-prefer-forward-mode": f"{_STRATEGY}.prefer_forward_mode:PreferForwardModePass",
     "ad-isolate-extrema": f"{_STRATEGY}.isolate_extrema:IsolateExtremaPass",
     "ad-drop-guards": f"{_STRATEGY}.drop_guards:DropGuardsPass",
+    "ad-batch": "silad.passes.batching.pipeline:BatchPass",
     "ad-decompose": "silad.passes.expansions.decompose:DecomposePass",
     "ad-fold-halos": "silad.passes.expansions.halos:FoldHalosPass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",

@@ -1,7 +1,7 @@
 """One module that has been read, from which functions are compiled."""
 
 from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from xdsl.context import Context
@@ -11,9 +11,10 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import DiagnosticException
 
 from ad_dialect.diagnostics import compile_error, positions
-from ad_dialect.errors import SiladError
+from ad_dialect.errors import NotDifferentiableError, SiladError
 from ad_dialect.requests import SPECULATIVE
 from silad import progress
+from silad.driver.attempts import attempts, has_choice
 from silad.driver.compiled import ENTRY, PULLBACK_ENTRY, Compiled, Contents
 from silad.driver.context import has_only_built_ins, new_context
 from silad.driver.pipeline import merging_if_possible, run_pipeline
@@ -28,7 +29,17 @@ from silad.passes.analysis.call_graph import CallGraph, symbol_of
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.outside import acts_outside, draws
 from silad.plans.settings import Settings
-from silad.plans.steps import Conversion, Gradient, Pullback, Pushforward, Step, Sweeps, Target
+from silad.plans.steps import (
+    Batch,
+    Conversion,
+    Gradient,
+    Jacobian,
+    Pullback,
+    Pushforward,
+    Step,
+    Sweeps,
+    Target,
+)
 
 
 def print_module(module: Operation, *, exact: bool = False) -> str:
@@ -50,12 +61,12 @@ def _called_from_outside(core: Core) -> Core:
     return replace(wrapper.finish(core.signature.results, results), written=core.written)
 
 
-def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
+def _derive(core: Core, step: Step, later: Sequence[Step], for_python: bool) -> Sequence[Core]:
     from silad.entries import conversion, forward, reverse, sweeps
 
     match step:
         case Gradient():
-            return [reverse.gradient(core, step, into_arguments=for_python)]
+            return [reverse.gradient(core, step, into_arguments=for_python and not later)]
         case Pushforward():
             return [forward.pushforward(core, step)]
         case Pullback():
@@ -64,6 +75,15 @@ def _derive(core: Core, step: Step, for_python: bool) -> Sequence[Core]:
             return sweeps.sweeps(core, step)
         case Conversion():
             return [conversion.conversion(core, step)]
+        case Jacobian():
+            from silad.entries.jacobian import jacobian
+
+            return [jacobian(core, step)]
+        case Batch():
+            from silad.entries.batch import batch
+
+            is_differentiated = not all(isinstance(each, Batch) for each in later)
+            return [batch(core, step, is_differentiated=is_differentiated)]
 
 
 def _effects(module: ModuleOp) -> tuple[bool, str | None]:
@@ -154,7 +174,26 @@ class Unit:
         arrays of a gradient, and to run guarded code after a NaN.
         """
         with self.reporting(target):
-            return merging_if_possible(lambda merge: self._build(target, until, for_python, merge))
+            *others, last = self._attempts(target)
+            for attempt in others:
+                with suppress(NotDifferentiableError):
+                    if until in ("core", "simplified"):
+                        self._build_merged(attempt, "differentiated", for_python)
+                    return self._build_merged(attempt, until, for_python)
+            return self._build_merged(last, until, for_python)
+
+    def _attempts(self, target: Target) -> list[Target]:
+        if not has_choice(target):
+            return [target]
+        core = self._to_core(target)
+        found = attempts(target, core.module)
+        # The width of a sweep is nothing to the front end.
+        if not any(isinstance(step, Jacobian) and step.runs_once for step in found[0].steps):
+            self._spare_core = {target.symbol: core}
+        return found
+
+    def _build_merged(self, target: Target, until: str, for_python: bool) -> Built:
+        return merging_if_possible(lambda merge: self._build(target, until, for_python, merge))
 
     def build_for_reading(self, target: Target, until: str, *, for_python: bool = False) -> Built:
         """Merges no functions, so that each op stands for one line of the input."""
@@ -166,7 +205,7 @@ class Unit:
         cores = [original if target.steps else _called_from_outside(original)]
         for count, step in enumerate(target.steps, 1):
             inner = cores[0]
-            cores = _derive(inner, step, for_python and count == len(target.steps))
+            cores = _derive(inner, step, target.steps[count:], for_python)
         entries = dict[str, Core](zip((ENTRY, PULLBACK_ENTRY), cores))
         for symbol, core in entries.items():
             make_entry(core, symbol)
@@ -184,7 +223,7 @@ class Unit:
 
     def signature(self, target: Target) -> Signature:
         if target.steps:
-            return self.build(target, "core", for_python=False).entries[ENTRY].signature
+            return self.build_for_reading(target, "core").entries[ENTRY].signature
         with self.reporting(target):
             core = self._to_core(target)
         # Whoever asks for a signature is about to compile.

@@ -86,6 +86,13 @@ def first_sweep(emit: Emitter, request: Request, tape: SSAValue, arguments: Leav
     )
 
 
+def clear_shadows(emit: Emitter, tape: SSAValue, state: SavedState) -> None:
+    """Readies a second sweep that may not be the first."""
+    for shadow in (*state.argument_shadows.values(), *state.result_shadows.values()):
+        buffers.clear(emit, shadow)
+    emit.insert(rt.ClearShadowsOp(tape))
+
+
 def second_sweep(
     emit: Emitter,
     request: Request,
@@ -158,8 +165,6 @@ def sweeps(core: Core, step: Sweeps) -> tuple[Core, Core]:
     tape, base = second.parameter(Field("tape", _SAVED), [TapeType(), INDEX])
     cotangent = add_cotangent_parameter(second, request)
     state = state.map(lambda v: emit.value(ReadOp(tape, base, emit.index(cells[v]), v.type)))
-    for shadow in (*state.argument_shadows.values(), *state.result_shadows.values()):
-        buffers.clear(emit, shadow)
-    emit.insert(rt.ClearShadowsOp(tape))
+    clear_shadows(emit, tape, state)
     adjoints = second_sweep(emit, request, tape, state, cotangent, last=False)
     return forward, second.finish([request.gradient_shape], adjoints)

@@ -19,13 +19,18 @@ from silad.lowering.swift_base.source.entities import SILEntities
 from silad.passes.analysis.call_graph import symbol_of
 from silad.passes.sil.definite_init import DefiniteInitPass, resolve_initialization
 from silad.plans.settings import Settings
-from silad.plans.steps import Conversion, Pushforward, Step, Target
+from silad.plans.steps import Conversion, Jacobian, Pushforward, Target
+from silad.plans.steps import Derivative as DerivativeStep
 
 T = TypeVar("T")
 
 
+def _is_forward(step: DerivativeStep) -> bool:
+    return step.forward if isinstance(step, Jacobian) else isinstance(step, Pushforward)
+
+
 def _differentiated_early(
-    module: ModuleOp, symbol: str, steps: Sequence[Step], doubts: Doubts | None = None
+    module: ModuleOp, symbol: str, steps: Sequence[DerivativeStep], doubts: Doubts | None = None
 ) -> AbstractContextManager[None]:
     """
     Meanwhile the function has a witness, whose JVP or VJP the first step will find. With `doubts`,
@@ -37,8 +42,9 @@ def _differentiated_early(
     first = steps[0] if steps else None
     argnums = () if first is None or isinstance(first, Conversion) else first.argnums
     arguments = (argnums,) if isinstance(argnums, int) else argnums
-    is_forward = isinstance(first, Pushforward)
-    parts = PARTS if len(steps) != 1 else ("jvp",) if is_forward else ("vjp",)
+    is_forward = first is not None and _is_forward(first)
+    may_turn = isinstance(first, Jacobian) and first.runs_once
+    parts = PARTS if len(steps) != 1 or may_turn else ("jvp",) if is_forward else ("vjp",)
     if doubts is None:
         return differentiated_entry(module, symbol, arguments, parts)
     only_parts = PARTS if is_forward or doubts.has_differentials else ("vjp",)
@@ -48,8 +54,8 @@ def _differentiated_early(
 def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lowered:
     if target.symbol == "main":
         return lower_main(module, resolve_initialization, doubts)
-    is_forward = any(isinstance(step, Pushforward) for step in target.steps)
-    derivative = Derivative(is_forward, not target.stored_tangents) if target.steps else None
+    is_forward = any(map(_is_forward, target.derivatives))
+    derivative = Derivative(is_forward, not target.stored_tangents) if target.derivatives else None
     return lower_function(
         module, target.symbol, resolve_initialization, doubts=doubts, derivative=derivative
     )
@@ -63,7 +69,7 @@ def _as_swift_does(
         # Swift takes no derivative of a derivative, so the steps are left to the late order.
         steps, is_needed = (), doubts.of_requests or doubts.of_witnesses
     else:
-        steps = target.steps
+        steps = target.derivatives
         is_needed = len(steps) == 1 and (doubts.of_witnesses or doubts.of_entry)
     if is_needed:
         with suppress(CompileError), _differentiated_early(module, target.symbol, steps, doubts):
@@ -80,7 +86,7 @@ def in_fitting_order(
 ) -> T:
     """Runs `lower`, and again if the `doubts` that it fills call for the early order."""
     if settings.order == "early":
-        with _differentiated_early(module, target.symbol, target.steps):
+        with _differentiated_early(module, target.symbol, target.derivatives):
             return lower(None)
     try:
         late = lower(doubts)

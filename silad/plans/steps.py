@@ -76,7 +76,45 @@ class Conversion:
     title: ClassVar = "tangent"
 
 
-Step = Gradient | Pushforward | Pullback | Sweeps | Conversion
+@dataclass(frozen=True)
+class Jacobian:
+    """`arguments -> the derivative of each number of the result by each one of argnums`."""
+
+    argnums: Argnums
+    forward: bool
+
+    width: int = 1
+    """The most directions in one forward sweep of a loop."""
+
+    runs_once: bool = False
+    """Whether to take rows from one run, rather than columns from several."""
+
+    @property
+    def title(self) -> str:
+        return "jacfwd" if self.forward else "jacrev"
+
+
+InAxes = int | tuple[int | None, ...]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The same function of a batch of arguments, which gives a batch of results."""
+
+    in_axes: InAxes
+    title: ClassVar = "vmap"
+
+    def axes(self, count: int, name: str) -> tuple[int | None, ...]:
+        """One for each of `count` parameters."""
+        if isinstance(self.in_axes, int):
+            return (self.in_axes,) * count
+        if len(self.in_axes) != count:
+            raise ArgnumsError(f"in_axes has {len(self.in_axes)} items, but {name} takes {count}")
+        return self.in_axes
+
+
+Derivative = Gradient | Pushforward | Pullback | Sweeps | Conversion | Jacobian
+Step = Derivative | Batch
 
 
 @dataclass(frozen=True)
@@ -97,8 +135,13 @@ class Target:
     """Whether each tangent has the form of its value, whatever type the source gives for it."""
 
     @property
+    def derivatives(self) -> list[Derivative]:
+        return [step for step in self.steps if not isinstance(step, Batch)]
+
+    @property
     def may_run_twice(self) -> bool:
-        return not self.guarded and len(self.steps) == 1 and not isinstance(self.steps[0], Sweeps)
+        steps = self.derivatives
+        return not self.guarded and len(steps) == 1 and not isinstance(steps[0], Sweeps)
 
     @property
     def title(self) -> str:
@@ -120,6 +163,21 @@ def checked_argnums(argnums: Any) -> Argnums:
     if not chosen:
         raise ArgnumsError("argnums names no argument")
     return chosen
+
+
+def checked_axes(in_axes: Any) -> InAxes:
+    def axis(item: Any) -> int | None:
+        if item is not None and (isinstance(item, bool) or not hasattr(item, "__index__")):
+            message = f"in_axes must be an integer, None or a tuple of them, not {in_axes!r}"
+            raise TypeError(message)
+        return None if item is None else as_integer(item)
+
+    is_single = not isinstance(in_axes, tuple | list)
+    axes = tuple(map(axis, [in_axes] if is_single else cast(Any, in_axes)))
+    mapped = [each for each in axes if each is not None]
+    if not mapped:
+        raise ArgnumsError("in_axes maps no argument")
+    return mapped[0] if is_single else axes
 
 
 def as_tuple(argnums: Argnums) -> tuple[int, ...]:

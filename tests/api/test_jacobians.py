@@ -47,7 +47,9 @@ def test_no_numbers(functions):
 def test_misuse_is_named(functions):
     with pytest.raises(silad.NotDifferentiableError, match="it is an integer"):
         silad.hessian(functions["power"], 1)(2.0, 3, 5.0)
-    with pytest.raises(TypeError, match="power takes 3 arguments, not 1"):
+    with pytest.raises(TypeError, match=r"expected 3 arguments \(x, n, y\), got 1"):
         silad.jacfwd(functions["power"])(2.0)
-    with pytest.raises(TypeError, match="only jacfwd, jacrev and hessian take a Jacobian"):
-        silad.grad(silad.jacfwd(functions["power"]))
+
+
+def test_a_jacobian_is_differentiated_further(functions):
+    assert silad.grad(silad.jacfwd(functions["power"]))(2.0, 3, 5.0) == 60

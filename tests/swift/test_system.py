@@ -71,9 +71,14 @@ def test_a_differential_does_not_draw_again(module, capfd):
     assert capfd.readouterr().err == "ran\n"
 
 
+def test_a_hessian_of_several_numbers_comes_from_one_run(module):
+    noisy, plain = silad.hessian(module["noisyPair"])(1.0)
+    assert (2 <= noisy < 4, plain) == (True, 0)
+
+
 def test_what_would_draw_twice_is_refused(module):
     with pytest.raises(silad.NotDifferentiableError, match=r"functions.swift:24:.*draw anew"):
-        silad.hessian(module["noisyPair"])(1.0)
+        silad.Function.recipe_of(module["noisyPair"]).require_repeatable("this derivative")
     with pytest.raises(silad.CompileError, match="drawnOnce"):
         module["withDrawnGlobal"](1.0)
 

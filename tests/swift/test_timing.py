@@ -30,7 +30,7 @@ def module():
 )
 def test_a_result_that_depends_on_a_clock_is_not_computed_again(module, name, line):
     with pytest.raises(silad.NotDifferentiableError, match=rf"timing.swift:{line}:.*this clock"):
-        silad.hessian(module[name])(1.0)
+        silad.Function.recipe_of(module[name]).require_repeatable("this derivative")
 
 
 def test_timing_that_is_only_logged_does_no_harm(module, tmp_path, monkeypatch):
