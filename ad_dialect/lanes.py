@@ -39,6 +39,9 @@ INLINE = "ad.inline"
 TUNED = "ad.tuned"
 """Marks an `scf.for` that code generation neither vectorizes nor unrolls further."""
 
+SHORTCUT = "ad.shortcut"
+"""Marks an `scf.if` whose first side is right whatever the condition: the other only saves work."""
+
 SCALAR_ONLY: Mapping[str, type[Operation]] = {
     op.name: op
     for op in (

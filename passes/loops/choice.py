@@ -9,8 +9,8 @@ from ad_dialect.emit import is_float
 from ad_dialect.lanes import TUNED
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.cost import VectorShape, jam_gain, scalar_cost, split_gain, vector_cost
+from silad.passes.loops.equal_rows import plan_lanes
 from silad.passes.loops.jam import pays_to_jam
-from silad.passes.loops.lanes.plan import LanePlan
 from silad.passes.loops.nests import outermost_loops
 from silad.passes.loops.split import LoopSplit
 
@@ -62,7 +62,7 @@ class LaneChoice:
         costs, polynomials = self._costs, self._polynomials
         if not is_flat and (split := LoopSplit.of(loop, self._fastmath)):
             costs[loop] -= split_gain(loop, polynomials, split.freed)
-        plan = LanePlan.of(loop, polynomials, self._fastmath)
+        plan, _ = plan_lanes(loop, polynomials, self._fastmath)
         if plan is None or (shape := VectorShape.choose(plan, self._vector_bits)) is None:
             return
         if not is_flat and pays_to_jam(plan):

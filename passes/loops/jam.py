@@ -105,7 +105,8 @@ class _JammedRows:
         if self.plan.pattern(access) is CellPattern.SAME:
             terms = [add_all(emit, terms)]
         for row, term in zip(self.rows, terms):
-            add_to_cell(emit, access.buffer, [row.get(i, i) for i in access.indices], term)
+            buffer = tuple(row.get(part, part) for part in access.buffer)
+            add_to_cell(emit, buffer, [row.get(i, i) for i in access.indices], term)
 
     def _inner_loop(self, emit: Emitter, loop: scf.ForOp) -> None:
         block = loop.body.block

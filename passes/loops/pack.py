@@ -9,13 +9,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ad_dialect.emit import INDEX, Emitter, constant_value
+from ad_dialect import runtime as rt
+from ad_dialect.emit import INDEX, Emitter, Expr, constant_value
+from ad_dialect.lanes import SHORTCUT
 from silad.passes.analysis.accesses import CellAccess, load, store
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
@@ -29,6 +31,34 @@ _Visit = Callable[[Emitter, Sequence[SSAValue], Sequence[SSAValue]], None]
 """Is given a cell of the shared buffer, and its place in the private one."""
 
 
+def _loops_around(op: Operation, outer: scf.ForOp) -> list[scf.ForOp]:
+    """Outermost first, up to `outer`. None at all if a true branch lies between the two."""
+    nest: list[scf.ForOp] = []
+    while (parent := op.parent_op()) is not outer:
+        if isinstance(parent, scf.ForOp):
+            nest.insert(0, parent)
+        elif parent is None or SHORTCUT not in parent.attributes:
+            return []
+        op = parent
+    return nest
+
+
+def _at_least(value: SSAValue) -> list[SSAValue]:
+    """Values that are no less than this one, which is often the count of a `zip`."""
+    found = [value]
+    for each in found:
+        if isinstance(each.owner, arith.MinSIOp):
+            found += (operand for operand in each.owner.operands if operand not in found)
+    return found
+
+
+def _is_row_length(plan: LanePlan, access: CellAccess, count: SSAValue) -> bool:
+    """Whether to copy so many cells is to copy a row, and not some multiple of the work."""
+    if access.buffer[0] in plan.varying:
+        return isinstance(count.owner, rt.LengthOp)
+    return plan.stride(access.indices[-1]) == plan.polynomials[count]
+
+
 @dataclass(frozen=True)
 class Pack:
     """An access that can go to a private buffer."""
@@ -36,10 +66,14 @@ class Pack:
     access: CellAccess
     spanning: Sequence[scf.ForOp]
     """The loops that move the access, outermost first: the dimensions of the private buffer."""
+    stops: Sequence[SSAValue]
+    """For each of those, a value that its counter stays below."""
     repeating: Sequence[scf.ForOp]
     """The other loops around it."""
     outermost: Operation
     """Of both kinds. The private buffer lives around it."""
+    is_exact: bool
+    """Whether the nest is known to touch every cell. If not, only those that exist are copied."""
 
     @staticmethod
     def of(plan: LanePlan, access: CellAccess) -> "Pack | None":
@@ -47,47 +81,65 @@ class Pack:
             return None
         if access.buffer in plan.written and access.op not in plan.sums:
             return None
-        nest: list[scf.ForOp] = []
-        parent = access.op.parent_op()
-        while parent is not plan.loop:
-            if not isinstance(parent, scf.ForOp):
-                return None
-            nest.insert(0, parent)
-            parent = parent.parent_op()
-        polynomials = plan.polynomials
+        if not (nest := _loops_around(access.op, plan.loop)):
+            return None
+        polynomials, outermost = plan.polynomials, nest[0]
         symbols = {s for index in access.indices for s in polynomials.values(polynomials[index])}
         spanning = [loop for loop in nest if counter(loop) in symbols]
         repeating = [loop for loop in nest if loop not in spanning]
         if not repeating or any(constant_value(loop.step) != 1 for loop in spanning):
             return None
+
+        def is_known(value: SSAValue) -> bool:
+            parts = polynomials.values(polynomials[value])
+            return not any(is_inside(part, outermost) for part in parts)
+
         needed = [*access.buffer, *(symbols - set(map(counter, nest)))]
-        for loop in nest:
-            needed += polynomials.values(polynomials[loop.lb])
-            needed += polynomials.values(polynomials[loop.ub])
-        if any(is_inside(value, nest[0]) for value in needed):
+        if any(is_inside(value, outermost) for value in needed):
             return None
         # A check in the nest may be what keeps the access within its buffer.
-        if nest[0] in plan.checking:
+        if plan.loop.body.block.find_ancestor_op_in_block(outermost) in plan.checking:
             return None
-        return Pack(access, spanning, repeating, nest[0])
+        stops = [loop.ub for loop in spanning]
+        if len(stops) == 1 and not is_known(stops[0]):
+            limits = filter(is_known, _at_least(stops[0]))
+            stops = [limit for limit in limits if _is_row_length(plan, access, limit)][:1] or stops
+        if not all(map(is_known, [*stops, *(loop.lb for loop in spanning)])):
+            return None
+        is_exact = access.buffer[0] not in plan.varying and all(
+            is_known(loop.lb) and is_known(loop.ub) for loop in nest
+        )
+        if access.on_tape and not is_exact:
+            return None
+        return Pack(access, spanning, stops, repeating, outermost, is_exact)
+
+    def _extents(self, emit: Emitter, plan: LanePlan) -> tuple[list[SSAValue], Expr]:
+        """Those of the private buffer, and whether the access is reached at all."""
+        polynomials = plan.polynomials
+
+        def extent(start: SSAValue, stop: SSAValue) -> SSAValue:
+            return polynomials.emit(emit, polynomials[stop] - polynomials[start])
+
+        extents = [extent(loop.lb, stop) for loop, stop in zip(self.spanning, self.stops)]
+        repeats = [extent(loop.lb, loop.ub) for loop in self.repeating if self.is_exact]
+        # If some loop never runs, the cells need not exist.
+        reached = emit(emit.boolean(True))
+        for size in [*extents, *repeats]:
+            reached &= emit(size) > 0
+        return [reached.select(size, 0).value for size in extents], reached
 
     def apply(self, plan: LanePlan) -> None:
         """Moves a load, or a sum's load and store, to a private buffer."""
         access, polynomials = self.access, plan.polynomials
         emit = Emitter.before(self.outermost)
-
-        def extent(loop: scf.ForOp) -> SSAValue:
-            return polynomials.emit(emit, polynomials[loop.ub] - polynomials[loop.lb])
-
         starts = [polynomials.emit(emit, polynomials[loop.lb]) for loop in self.spanning]
-        extents = [extent(loop) for loop in self.spanning]
-        # If some loop never runs, the cells need not exist.
-        reached = emit(emit.boolean(True))
-        for size in [*extents, *map(extent, self.repeating)]:
-            reached &= emit(size) > 0
-        extents = [reached.select(size, 0).value for size in extents]
+        extents, reached = self._extents(emit, plan)
         shape = [DYNAMIC_INDEX] * len(extents)
         private = emit.value(memref.AllocOp.get(access.element, shape=shape, dynamic_sizes=extents))
+        sizes = [
+            emit.value(memref.DimOp(access.buffer[0], emit.index(axis)))
+            for axis in range(0 if self.is_exact else len(access.indices))
+        ]
 
         def sweep(emit: Emitter, visit: _Visit) -> None:
             for_each_cell(emit, extents, lambda emit, place: visit_place(emit, visit, place))
@@ -101,16 +153,18 @@ class Pack:
                 polynomials.emit(emit, polynomials[index], lambda value: counters.get(value, value))
                 for index in access.indices
             ]
-            if extents:
-                visit(emit, cell, place)
-            else:
-                emit.branch(reached, lambda emit: visit(emit, cell, place))
+            if extents and self.is_exact:
+                return visit(emit, cell, place)
+            exists = emit(reached)
+            for index, size in zip(cell, sizes):
+                exists &= emit(arith.CmpiOp(index, size, "ult"))
+            emit.branch(exists, lambda emit: visit(emit, cell, place))
 
         def fetch(emit: Emitter, cell: Sequence[SSAValue], place: Sequence[SSAValue]) -> None:
             store(emit, (private,), place, load(emit, access.buffer, cell, access.element))
 
         def clear(emit: Emitter, cell: Sequence[SSAValue], place: Sequence[SSAValue]) -> None:
-            store(emit, (private,), place, emit.constant(-0.0, access.element))
+            store(emit, (private,), place, emit.constant(0, access.element))
 
         def flush(emit: Emitter, cell: Sequence[SSAValue], place: Sequence[SSAValue]) -> None:
             add_to_cell(emit, access.buffer, cell, load(emit, (private,), place, access.element))

@@ -13,6 +13,7 @@ from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.blocks import BlockedLoop, renumber
 from silad.passes.loops.choice import LaneChoice
 from silad.passes.loops.cost import VectorShape
+from silad.passes.loops.equal_rows import plan_lanes
 from silad.passes.loops.jam import jam, pays_to_jam
 from silad.passes.loops.lanes.marked_sums import keeping_marks
 from silad.passes.loops.lanes.memory import mark_tuned
@@ -91,23 +92,32 @@ class VectorizePass(ModulePass):
                 pending += inner
             elif may_split and (split := LoopSplit.of(loop, self.fastmath)):
                 self._vectorize_nest(split.rewrite(), may_split=False)
+            elif any(each in choice.shapes or each.results for each in inner):
+                pending += self._jam(loop)
             else:
-                if any(each in choice.shapes or each.results for each in inner):
-                    self._jam(loop)
                 pending += inner
 
     def _plan(self, loop: scf.ForOp) -> LanePlan | None:
         return LanePlan.of(loop, Polynomials(), self.fastmath)
 
-    def _jam(self, loop: scf.ForOp) -> None:
-        plan = self._plan(loop)
-        if plan is not None and pays_to_jam(plan):
-            for shared in outermost_loops(jam(plan)):
-                self._vectorize_nest(shared, may_split=False)
+    def _jam(self, loop: scf.ForOp) -> list[scf.ForOp]:
+        """Gives the inner loops that are still to be vectorized."""
+        plan, rows = plan_lanes(loop, Polynomials(), self.fastmath)
+        if plan is None or not pays_to_jam(plan):
+            return outermost_loops(loop)
+        if rows is not None:
+            plan = self._plan(rows.copy_for_equal_rows())
+        for shared in outermost_loops(jam(plan)) if plan is not None else ():
+            self._vectorize_nest(shared, may_split=False)
+        return outermost_loops(loop)
 
     def _vectorize_loop(self, loop: scf.ForOp, shape: VectorShape) -> None:
         """Each step that changes the loop is followed by a new plan."""
-        plan = self._plan(loop)
+        plan, rows = plan_lanes(loop, Polynomials(), self.fastmath)
+        if rows is not None:
+            ragged, loop = loop, rows.copy_for_equal_rows()
+            self._vectorize_nest(ragged, may_split=False)
+            plan = self._plan(loop)
         if plan is not None and plan.distances:
             loop = _if_rows_are_apart(plan)
         if shape.backwards:

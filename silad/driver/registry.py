@@ -43,6 +43,7 @@ PASSES = {
     "ad-split": "silad.passes.loops.split:SplitPass",
     "ad-jam": "silad.passes.loops.jam:JamPass",
     "ad-pack": "silad.passes.loops.pack:PackPass",
+    "ad-equal-rows": "silad.passes.loops.equal_rows:EqualRowsPass",
     "ad-threads": "silad.passes.loops.threads:ThreadsPass",
     "ad-outline-loops": "silad.passes.loops.outline_loops:OutlineLoopsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",

@@ -123,6 +123,7 @@ def deferred_sums(plan: LanePlan, count: int, masked: bool) -> list[FixedCellSum
             continue
         cell = [polynomials[index] for index in access.indices]
         symbols = [symbol for index in cell for symbol in polynomials.values(index)]
+        symbols += access.buffer
         if any(is_inside(symbol, plan.loop) and symbol is not body.args[0] for symbol in symbols):
             continue
         pattern = plan.pattern(access)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects import arith, memref, scf, vector
 from xdsl.dialects.builtin import MemRefType, UnitAttr, VectorType, i1, i32
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
 from ad_dialect.lanes import TUNED
@@ -75,6 +75,15 @@ class LaneMemory:
         if lane_type(value.type) != access.element:
             return elementwise(emit, arith.TruncIOp, value, element=access.element)
         return value
+
+    def gather(self, emit: Emitter, op: Operation, mask: Mask | None) -> SSAValue:
+        """The numbers that an op reads from the object of each lane."""
+
+        def read(emit: Emitter, lane: SSAValue) -> SSAValue:
+            return self.lanes.redo(emit, op, lane)
+
+        active = None if mask is None else mask.active
+        return self._over_lanes(emit, active, read, op.results[0].type)[0]
 
     def store(self, emit: Emitter, access: CellAccess, mask: Mask | None, value: SSAValue) -> None:
         if (element := self._element(access)) != access.element:
@@ -192,19 +201,36 @@ class LaneMemory:
         act: _Action,
         value: SSAValue | None,
     ) -> _Values:
-        """A loop over the lanes, which code generation unrolls unless it is masked."""
-        buffer, element = self.buffer(access), self._element(access)
+        lanes, element = self.lanes, self._element(access)
 
-        def one(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
-            cell = [self.lanes.lane(emit, index, lane) for index in access.indices]
-            if self.lanes.plan.is_private(access):
+        def one(emit: Emitter, lane: SSAValue) -> SSAValue | None:
+            buffer = tuple(lanes.in_lane(emit, part, lane) for part in access.buffer)
+            cell = [lanes.lane(emit, index, lane) for index in access.indices]
+            if lanes.plan.is_private(access):
                 cell.append(lane)
-            result = act(
+            return act(
                 emit,
                 lambda: load(emit, buffer, cell, element),
                 lambda new: store(emit, buffer, cell, new),
                 None if value is None else extract(emit, value, lane),
             )
+
+        return self._over_lanes(emit, active, one, element if value is None else None)
+
+    def _over_lanes(
+        self,
+        emit: Emitter,
+        active: SSAValue | None,
+        action: Callable[[Emitter, SSAValue], SSAValue | None],
+        element: Attribute | None,
+    ) -> _Values:
+        """
+        A loop over the lanes, which code generation unrolls unless it is masked. If `action` gives
+        an `element` for each, the loop gives their vector.
+        """
+
+        def one(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
+            result = action(emit, lane)
             return [] if result is None else [insert(emit, gathered[0], lane, result)]
 
         def if_active(emit: Emitter, lane: SSAValue, gathered: _Values) -> _Values:
@@ -213,7 +239,7 @@ class LaneMemory:
                 extract(emit, active, lane), lambda e: one(e, lane, gathered), lambda _: gathered
             )
 
-        start = [zeros(emit, element, self.lanes.count)] if value is None else []
+        start = [] if element is None else [zeros(emit, element, self.lanes.count)]
         body = one if active is None else if_active
         loop = emit.loop(emit.index(0), emit.index(self.lanes.count), body, start)
         if active is not None:

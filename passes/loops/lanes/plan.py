@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -23,6 +23,7 @@ from silad.passes.analysis.loops import counter, is_innermost, trip_count
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.reductions import Chain, follow
 from silad.passes.analysis.scopes import is_inside
+from silad.passes.loops.lanes.rows import is_done_lane_by_lane, is_row
 
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
@@ -110,20 +111,35 @@ class LanePlan:
     """The loads and stores of `cell += term` in buffers to which several iterations add."""
     distances: list[Polynomial] = field(default_factory=list[Polynomial])
     """The plan of an innermost loop holds only if each of these is zero or at least its span."""
+    entangled: set[Buffer] = field(default_factory=set[Buffer])
+    """The written buffers that may overlap another, or that the body finds. All hold `sums`."""
     varying: set[SSAValue] = field(default_factory=set[SSAValue])
     """The values that may differ from lane to lane."""
 
     @staticmethod
-    def of(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> LanePlan | None:
-        """None if the iterations cannot run in lanes."""
-        plan = LanePlan.if_independent(loop, polynomials, fastmath)
-        return plan if plan is not None and plan._find_varying() else None
+    def of(
+        loop: scf.ForOp,
+        polynomials: Polynomials,
+        fastmath: bool,
+        uniform: Collection[Operation] = (),
+    ) -> LanePlan | None:
+        """
+        None if the iterations cannot run in lanes. The `uniform` ops are taken to give the same in
+        all of them, so a plan that has any only tells what could be done.
+        """
+        plan = LanePlan._in_any_order(loop, polynomials, fastmath)
+        return plan if plan is not None and plan._find_varying(uniform) else None
 
     @staticmethod
     def if_independent(
         loop: scf.ForOp, polynomials: Polynomials, fastmath: bool
     ) -> LanePlan | None:
         """Without `varying`: the iterations can run in any order, but perhaps not in step."""
+        plan = LanePlan._in_any_order(loop, polynomials, fastmath)
+        return None if plan is None or plan.entangled else plan
+
+    @staticmethod
+    def _in_any_order(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> LanePlan | None:
         step = constant_value(loop.step)
         if not isinstance(step, int) or not 0 < step < _LONGEST_STEP or not is_wide(loop.step):
             return None
@@ -175,6 +191,8 @@ class LanePlan:
 
     def pattern(self, access: CellAccess, direction: int = 1) -> CellPattern:
         """With a `direction` of -1, as it would be if the loop ran backwards."""
+        if access.buffer[0] in self.varying:
+            return CellPattern.SCATTERED
         strides = [self.stride(index) for index in access.indices]
         steps = [None if stride is None else stride.constant for stride in strides]
         if all(step == 0 for step in steps):
@@ -230,11 +248,13 @@ class LanePlan:
             return False
         if any(len(shared[buffer]) > _MOST_ACCESSES for buffer in written):
             return False
-        if any(is_inside(part, self.loop) for buffer in written for part in buffer):
-            return False
-        if INDEPENDENT not in self.loop.attributes and any(
-            not written.isdisjoint(pair) and may_overlap(*pair) for pair in combinations(shared, 2)
-        ):
+        self.entangled = {b for b in written if any(is_inside(part, self.loop) for part in b)}
+        if INDEPENDENT not in self.loop.attributes:
+            for pair in combinations(shared, 2):
+                if not written.isdisjoint(pair) and may_overlap(*pair):
+                    self.entangled.update(pair)
+        together = [access for access in self.accesses.values() if access.buffer in self.entangled]
+        if self._as_sums(together) is None:
             return False
         distances = self.distances if is_innermost(self.loop) else None
         for buffer, group in shared.items():
@@ -250,7 +270,7 @@ class LanePlan:
         """Succeeds if each load is followed by the store of its sum, with no access in between."""
         sums: dict[Operation, Chain] = {}
         for first, second in zip(group[::2], group[1::2]):
-            if first.stored is not None:
+            if first.stored is not None or first.buffer != second.buffer:
                 return None
             chain = follow(first.op.results[0])
             if chain is None or chain.kind != "add" or not chain.may_reorder(self.fastmath):
@@ -265,7 +285,7 @@ class LanePlan:
             sums[first.op] = sums[second.op] = chain
         return sums if len(sums) == len(group) else None
 
-    def _find_varying(self) -> bool:
+    def _find_varying(self, uniform: Collection[Operation]) -> bool:
         pending: list[SSAValue] = list(self.loop.body.block.args)
         for op, access in self.accesses.items():
             if op in self.sums or self.is_private(access):
@@ -274,9 +294,9 @@ class LanePlan:
                 pending += op.results
         while pending:
             value = pending.pop()
-            if value in self.varying:
+            if value in self.varying or value.owner in uniform:
                 continue
-            if not fits_a_lane(value.type):
+            if not fits_a_lane(value.type) and not is_row(value):
                 return False
             self.varying.add(value)
             for use in value.uses:
@@ -289,13 +309,18 @@ class LanePlan:
         """What varies because this operand does, or None if it must not."""
         op, position = use.operation, use.index
         if access := self.accesses.get(op):
-            varies_buffer = op.operands[position] in access.buffer
-            return None if varies_buffer or not fits_a_lane(access.element) else op.results
-        if isinstance(op, scf.IfOp | runtime.CheckOp):
+            return op.results if self._may_vary_in(access, op.operands[position]) else None
+        if isinstance(op, scf.IfOp | runtime.CheckOp) or is_done_lane_by_lane(op, position):
             return op.results
         if isinstance(op, scf.ForOp | scf.YieldOp):
             return self._passed_on(use)
         return op.results if _may_vary(op, position) else None
+
+    def _may_vary_in(self, access: CellAccess, operand: SSAValue) -> bool:
+        if operand in access.buffer and not is_row(operand):
+            return False
+        reads_row = access.stored is None and is_row(access.op.results[0])
+        return fits_a_lane(access.element) or (reads_row and access.buffer not in self.written)
 
     def _passed_on(self, use: Use) -> Iterable[SSAValue] | None:
         """Where a loop or a branch takes an operand. None for a bound, which must not vary."""

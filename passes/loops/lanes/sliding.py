@@ -45,6 +45,7 @@ class SlidingSum:
             *rows, column = cell
             parts = column.linear_in(symbol)
             needed = {value for index in cell for value in polynomials.values(index)}
+            needed.update(access.buffer)
             if (
                 parts is not None
                 and parts[0].constant in (1, -1)

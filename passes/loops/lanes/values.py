@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from xdsl.dialects import arith
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.loops import counter
 from silad.passes.loops.lanes.ops import broadcast, elementwise, extract, sequence
 from silad.passes.loops.lanes.plan import LanePlan
+from silad.passes.loops.lanes.rows import is_row
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,19 @@ class Lanes:
             return extract(emit, self.vectors[index], lane)
         distance = emit(self.plan.polynomials.emit(emit, stride, self.scalar)) * lane
         return (distance + self.first(emit, index)).value
+
+    def in_lane(self, emit: Emitter, value: SSAValue, lane: SSAValue) -> SSAValue:
+        """What a row, or an integer of any type, is in one lane."""
+        if value not in self.plan.varying:
+            return self.scalar(value)
+        if is_row(value):
+            assert isinstance(value.owner, Operation)
+            return self.redo(emit, value.owner, lane)
+        return emit.index_cast(self.lane(emit, value, lane), value.type)
+
+    def redo(self, emit: Emitter, op: Operation, lane: SSAValue) -> SSAValue:
+        """Emits an op for one lane."""
+        return emit.value(op.clone({x: self.in_lane(emit, x, lane) for x in op.operands}))
 
     def vector(self, emit: Emitter, value: SSAValue) -> SSAValue:
         if value in self.vectors:

@@ -16,6 +16,7 @@ from silad.passes.analysis.loops import trip_count
 from silad.passes.loops.lanes.memory import LaneMemory, mark_tuned
 from silad.passes.loops.lanes.ops import broadcast, elementwise, reduce, select, zeros
 from silad.passes.loops.lanes.plan import DIVISIONS, CellPattern
+from silad.passes.loops.lanes.rows import is_done_lane_by_lane, is_row
 from silad.passes.loops.lanes.sliding import SlidingSum
 from silad.passes.loops.lanes.values import Lanes, Mask
 
@@ -44,6 +45,8 @@ class Widener:
 
     def _op(self, emit: Emitter, op: Operation, mask: Mask | None) -> None:
         lanes, plan = self.lanes, self.lanes.plan
+        if any(result in plan.varying and is_row(result) for result in op.results):
+            return  # Each use finds the row of its lane.
         if isinstance(op, scf.ForOp):
             self._loop(emit, op, mask)
         elif isinstance(op, scf.IfOp) and op.cond in plan.varying:
@@ -58,6 +61,8 @@ class Widener:
             self._check(emit, op, mask)
         elif plan.varying.isdisjoint(op.results):
             emit.insert(op.clone(lanes.scalars))
+        elif is_done_lane_by_lane(op):
+            lanes.vectors[op.results[0]] = self.memory.gather(emit, op, mask)
         elif op not in self.withheld and plan.stride(op.results[0]) is None:
             operands = [lanes.vector(emit, operand) for operand in op.operands]
             (result,) = op.results

@@ -1,0 +1,85 @@
+"""Loops over the rows of Swift's nested arrays, against the same loops in Python."""
+
+import shutil
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import silad
+
+pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+
+
+def in_order(terms):
+    total = 0.0
+    for term in terms:
+        total += term
+    return total
+
+
+def dot(a, b):
+    return in_order(x * y for x, y in zip(a, b))
+
+
+def nearest(a, b):
+    def distance(p, q):
+        return in_order((x - y) * (x - y) for x, y in zip(p, q))
+
+    return in_order(min((distance(p, q) for q in b), key=np.real) for p in a)
+
+
+def layer(a, b):
+    hidden = [[max(dot(row, x), 0, key=np.real) for row in b] for x in a]
+    return in_order(dot(h, h) for h in hidden)
+
+
+def indexed(a, b):
+    return in_order(dot(p, q) * dot(p, q) for p in a for q in b)
+
+
+@cache
+def gradient(name):
+    module = silad.load(Path(__file__).with_name("rows.swift"))
+    return silad.value_and_grad(module[name], argnums=(0, 1))
+
+
+def random_rows(random, lengths):
+    return [random.normal(size=length) for length in lengths]
+
+
+LENGTHS = {
+    "equal": ([5] * 37, [5] * 9),
+    "one block": ([11] * 16, [11] * 4),
+    "few": ([3] * 2, [3]),
+    "none": ([], [4] * 5),
+    "empty rows": ([0] * 20, [0] * 5),
+    "triangular": ([6] * 21, [1, 2, 3, 4, 5, 6]),
+    "last is longer": ([4] * 18 + [7], [4] * 6),
+    "ragged": ([5, 9, 6, 5, 8, 7, 5], [2, 5, 0, 4, 3]),
+}
+
+
+@pytest.mark.parametrize("shape", LENGTHS)
+@pytest.mark.parametrize("reference", [nearest, layer, indexed])
+def test_value_and_slope(reference, shape):
+    random = np.random.default_rng(3)
+    arguments = [random_rows(random, lengths) for lengths in LENGTHS[shape]]
+    direction = [random_rows(random, lengths) for lengths in LENGTHS[shape]]
+    value, gradients = gradient(reference.__name__)(*arguments)
+    assert value == reference(*arguments)
+    stepped = [[x + 1e-30j * d for x, d in zip(*pair)] for pair in zip(arguments, direction)]
+    slope = sum(g @ d for pair in zip(gradients, direction) for g, d in zip(*pair))
+    assert slope == pytest.approx(np.imag(reference(*stepped)) * 1e30, rel=1e-10)
+
+
+def test_a_short_row_traps():
+    for a in (np.ones((20, 3)), [np.ones(4)] * 19 + [np.ones(3)]):
+        with pytest.raises(silad.TrapError, match="Index out of range"):
+            gradient("indexed")(a, np.ones((6, 4)))
+
+
+def test_tied_rows_share_the_slope():
+    _, (_, by_b) = gradient("nearest")(np.zeros((20, 2)), [[1.0, 0], [3, 3], [0, -1]])
+    assert np.array_equal(by_b, [[20, 0], [0, 0], [0, -20]])
