@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from ad_dialect import batching, contractions, functions, lanes, requests, tangents, tape
+from ad_dialect import batching, contractions, functions, lanes, requests, segments, tangents, tape
 
 AD = Dialect(
     "ad",
@@ -15,5 +15,5 @@ AD = Dialect(
         *tangents.OPS,
         *tape.OPS,
     ],
-    [*functions.ATTRIBUTES, tape.TapeType],
+    [*functions.ATTRIBUTES, segments.ReadingAttr, tape.TapeType],
 )

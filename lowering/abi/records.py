@@ -50,7 +50,7 @@ class Context:
     LAST_POLL = Word("context.last_poll", 56)
     INTERRUPT = Word("context.interrupt", 64)
     LIVE = Word("context.live", 72)
-    """How many blocks, pieces and tapes are in use."""
+    """The bytes of the blocks and pieces that are in use, and one more for each tape."""
     RETAINED_BYTES = Word("context.retained_bytes", 80)
     BLOCK_COUNT = Word("context.block_count", 88)
     BLOCKS = Word("context.blocks", 96, True)
@@ -72,7 +72,7 @@ class Context:
     ERROR_WORDS = 3
 
     STRAYS = Word("context.strays", 200)
-    """How many of the live blocks were left on purpose for the end of the call."""
+    """How many of the live bytes were left on purpose for the end of the call."""
     WORKERS = Word("context.workers", 208, True)
     WORKER_COUNT = Word("context.worker_count", 216)
     IS_WORKER = Word("context.is_worker", 224)
@@ -85,12 +85,16 @@ class Context:
     MEMBER = Word("context.member", 256)
     """Which of its members the running merged function stands for."""
     EPOCH = Word("context.epoch", 264)
-    """How often `rt.hold_living` has run."""
+    """How often `rt.hold_living` has run, or a segment has started."""
     SLAB = Word("context.slab", 272, True)
     """The block from which new pieces are cut."""
     SLAB_SIZE = Word("context.slab_size", 280)
     SLAB_USED = Word("context.slab_used", 288)
     NEWEST_HOLD = Word("context.newest_hold", 296, True)
+    SEGMENT = Word("context.segment", 304, True)
+    """The innermost one that is running, or null."""
+    ON_NOTED_DEATH = Word("context.on_noted_death", 312, True)
+    """The routine that takes over a dead object that has a note."""
     FREE_LISTS = 320
     """A list of free blocks for each power of two."""
     FREE_PIECES = FREE_LISTS + SIZE_CLASSES * WORD
@@ -147,6 +151,8 @@ class Object:
     DESTRUCTOR = Word("object.destructor", 32, True)
     NEXT_HELD = DESTRUCTOR
     """Links dead objects, whose destructors have run."""
+    NOTE = DESTRUCTOR
+    """While it `IS_NOTED`. The note then has the destructor, in its first word."""
     SHADOW = Word("object.shadow", 40, True)
     BIRTH = Word("object.birth", 48)
     """The context's epoch when the object was made."""
@@ -163,11 +169,17 @@ class State:
     """The payload is a piece of its own."""
     IS_BARE = 2
     """It was, and has been freed."""
-    LAYOUT = IS_APART | IS_BARE
     IS_PINNED = 4
     PINS_CONTENTS = 8
     AWAITS_UNPIN = 16
     """The object is dead, and nothing but its pin keeps it."""
+    IS_NOTED = 32
+    """A segment has made or saved it."""
+    AWAITS_SNAPSHOTS = 64
+    """The object is dead, and snapshots keep it."""
+    IS_ADJOINT = 128
+    """A segment has found it to hold adjoints, or their tangents."""
+    OUTLAST_PIN = IS_APART | IS_BARE | IS_NOTED | AWAITS_SNAPSHOTS | IS_ADJOINT
     POSITION_SHIFT = 8
     """The bits from here up say where the pin is on its tape's `OWNED` tape."""
 
@@ -217,4 +229,8 @@ class Tape:
     """The newest."""
     OWNS_SHADOWS = Word("tape.owns_shadows", 80)
     """Whether `OWNED` has the pair that drops them."""
-    SIZE = 88
+    LEDGER = Word("tape.ledger", 88, True)
+    """Set by `ad.allow_segments`."""
+    IS_IN_SEGMENT = Word("tape.is_in_segment", 96)
+    """In a module that has segments, whether one has made it."""
+    SIZE = 104

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr
 
+from ad_dialect.segments import SEGMENT
 from silad.lowering.llvm.conversion.functions import Functions
-from silad.lowering.llvm.conversion.walk import Conversion, trap_message
+from silad.lowering.llvm.conversion.walk import RULES, Conversion, trap_message
 from silad.lowering.llvm.dialects import register_rules
+from silad.lowering.llvm.dialects.segments import BESIDE_SEGMENTS
 from silad.lowering.llvm.runtime import traps
 
 
@@ -17,7 +19,10 @@ def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exporte
     those that are not private stay visible outside the module.
     """
     register_rules()
-    for function, plan in functions.plan(roots).items():
+    plans = functions.plan(roots)
+    has_segments = any(SEGMENT in symbol.attributes for symbol in functions.symbols.values())
+    rules = RULES | BESIDE_SEGMENTS if has_segments else RULES
+    for function, plan in plans.items():
         if function.is_declaration:
             continue
         is_public = exported and function.sym_visibility != StringAttr("private")
@@ -29,4 +34,5 @@ def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exporte
             if plan.polls:
                 traps.spend(b, plan.unpolled_calls)
             conversion = Conversion(functions, function, b, plan.is_too_large_to_optimize)
+            conversion.rules = rules
             conversion.lower_function(function.body, function.function_type.outputs.data)

@@ -47,11 +47,8 @@ def _math(real: Attribute) -> _Table:
     }
 
 
-_TYPES: _Table = {
-    **_math(f64),
-    **{f"{name}f": types for name, types in _math(f32).items()},
-    **dict.fromkeys(("abs", "putchar"), (i32, i32)),
-    **dict.fromkeys(("labs", "llabs"), (i64, i64)),
+_WITH_EFFECTS: _Table = {
+    "putchar": (i32, i32),
     "rand": (i32,),
     **dict.fromkeys(("random", "lrand48", "mrand48"), (i64,)),
     "drand48": (f64,),
@@ -59,6 +56,17 @@ _TYPES: _Table = {
     **dict.fromkeys(("srand", "srandom"), (None, i32)),
     "srand48": (None, i64),
 }
+_TYPES: _Table = {
+    **_math(f64),
+    **{f"{name}f": types for name, types in _math(f32).items()},
+    "abs": (i32, i32),
+    **dict.fromkeys(("labs", "llabs"), (i64, i64)),
+    **_WITH_EFFECTS,
+}
+
+
+def has_effects(name: str) -> bool:
+    return name in _WITH_EFFECTS
 
 
 def external(name: str, darwin: bool) -> Prototype | None:

@@ -76,6 +76,7 @@ class Conversion:
         self.b = b
         self.op: Operation = source
         """The op being lowered."""
+        self.rules = RULES
         self.values = _Values(self)
         self.blocks: dict[Block, Block] = {}
         self.frame_blocks: list[SSAValue] = []
@@ -158,7 +159,7 @@ class Conversion:
     def lower(self, op: Operation) -> None:
         if type(op) is arith.ConstantOp:
             return
-        if (rule := RULES.get(type(op))) is None:
+        if (rule := self.rules.get(type(op))) is None:
             raise uncompilable_ops(op)
         self.op = op
         if not isinstance(op.location, UnknownLoc):

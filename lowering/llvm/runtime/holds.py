@@ -16,7 +16,7 @@ def _end_pin(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.compare("eq", object, 0)):
         b.ret()
     is_awaited = remains.has_state(b, object, State.AWAITS_UNPIN)
-    b.set(object, Object.STATE, b.both(b.get(object, Object.STATE), State.LAYOUT))
+    b.set(object, Object.STATE, b.both(b.get(object, Object.STATE), State.OUTLAST_PIN))
     with b.when(is_awaited):
         remains.free_unless_pinned.run(b, object)
 

@@ -51,6 +51,7 @@ atoi = _function("atoi", i32, ptr)
 newlocale = _function("newlocale", ptr, i32, ptr, ptr)
 strtod_l = _function("strtod_l", f64, ptr, ptr, ptr)
 strtof_l = _function("strtof_l", f32, ptr, ptr, ptr)
+memcmp = _function("memcmp", i32, ptr, ptr, i64)
 strlen = _function("strlen", i64, ptr)
 strcasecmp = _function("strcasecmp", i32, ptr, ptr)
 

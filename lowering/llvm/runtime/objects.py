@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import i8, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import WORD, Context, Object, State, Word
+from silad.lowering.abi.segment_records import Note
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import routine
@@ -93,7 +94,9 @@ def retain(b: LLVMBuilder, object: SSAValue) -> None:
 def _destroy(b: LLVMBuilder, object: SSAValue) -> None:
     # A destructor or a reverse sweep may still count the object, and must not destroy it again.
     b.set(object, Object.COUNT, Object.IMMORTAL)
-    destructor = b.get(object, Object.DESTRUCTOR)
+    own = b.get(object, Object.DESTRUCTOR)
+    has_no_note = b.invert(remains.has_state(b, object, State.IS_NOTED))
+    destructor = b.unless(has_no_note, own, lambda: b.get(own, Note.DESTRUCTOR))
     with b.when(b.compare("ne", destructor, 0)):
         traps.check_stack(b, "stack overflow while destroying a chain of objects")
         b.call_pointer(destructor, (b.context, object))

@@ -104,8 +104,12 @@ def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     block = b.unless(b.compare("ne", first, 0), first, lambda: _new_block(b, size_class))
     b.store(head, b.get(block, Block.NEXT_FREE), _FREE_LIST)
     b.set(block, Block.NEXT_FREE, block)
-    b.increase(b.context, Context.LIVE, 1)
+    b.increase(b.context, Context.LIVE, b.shift_left(1, size_class))
     return block
+
+
+def size_of(b: LLVMBuilder, block: SSAValue) -> SSAValue:
+    return b.shift_left(1, b.get(block, Block.SIZE_CLASS))
 
 
 def is_in_use(b: LLVMBuilder, block: SSAValue) -> SSAValue:
@@ -118,7 +122,7 @@ def free(b: LLVMBuilder, block: SSAValue) -> None:
     with b.when(b.compare("ne", block, 0)):
         traps.require(b, is_in_use(b, block), "a buffer is deallocated twice")
         _push(b, block)
-        b.increase(b.context, Context.LIVE, -1)
+        b.increase(b.context, Context.LIVE, b.sub(0, size_of(b, block)))
 
 
 @routine(ptr, attributes=("noinline",))
@@ -132,7 +136,7 @@ def free_once(b: LLVMBuilder, block: SSAValue) -> None:
 def discard(b: LLVMBuilder, block: SSAValue) -> None:
     """Leaves a block for the end of the call to free, without that counting as a leak."""
     with b.when(b.compare("ne", block, 0)):
-        b.increase(b.context, Context.STRAYS, 1)
+        b.increase(b.context, Context.STRAYS, size_of(b, block))
 
 
 def is_used(unit: LLVMModule) -> bool:
@@ -141,7 +145,7 @@ def is_used(unit: LLVMModule) -> bool:
 
 
 def _forget(b: LLVMBuilder) -> None:
-    holds = (Context.HOLDERS, Context.HELD, Context.NEWEST_HOLD)
+    holds = (Context.HOLDERS, Context.HELD, Context.NEWEST_HOLD, Context.SEGMENT)
     for word in (Context.LIVE, Context.SPARE_TAPES, *holds, Context.SLAB_SIZE, Context.SLAB_USED):
         b.set(b.context, word, 0)
     b.clear(b.offset(b.context, Context.FREE_LISTS), Context.JUMP_BUFFER - Context.FREE_LISTS)

@@ -13,7 +13,7 @@ def has_state(b: LLVMBuilder, object: SSAValue, flag: int) -> SSAValue:
     return b.compare("ne", b.both(b.get(object, Object.STATE), flag), 0)
 
 
-def _add_state(b: LLVMBuilder, object: SSAValue, flag: int) -> None:
+def add_state(b: LLVMBuilder, object: SSAValue, flag: int) -> None:
     b.set(object, Object.STATE, b.either(b.get(object, Object.STATE), flag))
 
 
@@ -56,7 +56,7 @@ def _free_contents(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(has_state(b, object, State.IS_APART)):
         slabs.free.run(b, b.get(object, Object.PAYLOAD), b.get(object, Object.PAYLOAD_SIZE))
         b.set(object, Object.STATE, b.both(b.get(object, Object.STATE), ~State.IS_APART))
-        _add_state(b, object, State.IS_BARE)
+        add_state(b, object, State.IS_BARE)
 
 
 def _free_whole(b: LLVMBuilder, object: SSAValue) -> None:
@@ -70,7 +70,7 @@ def free_unless_pinned(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.invert(has_state(b, object, State.PINS_CONTENTS))):
         _free_contents.run(b, object)
     with b.when(has_state(b, object, State.IS_PINNED)):
-        _add_state(b, object, State.AWAITS_UNPIN)
+        add_state(b, object, State.AWAITS_UNPIN)
         b.ret()
     with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as shadow:
         b.set(shadow, Shadow.ORIGINAL, 0)
@@ -96,6 +96,9 @@ def leave_with(b: LLVMBuilder, hold: SSAValue, object: SSAValue) -> SSAValue:
 
 @routine(ptr, attributes=("noinline",))
 def retire(b: LLVMBuilder, object: SSAValue) -> None:
+    with b.when(has_state(b, object, State.IS_NOTED)):
+        b.call_pointer(b.get(b.context, Context.ON_NOTED_DEATH), (b.context, object))
+        b.ret()
     with b.when(b.compare("ne", b.get(b.context, Context.HOLDERS), 0)):
         b.set(object, Object.NEXT_HELD, b.get(b.context, Context.HELD))
         b.set(b.context, Context.HELD, object)

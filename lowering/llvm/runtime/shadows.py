@@ -19,10 +19,14 @@ def _drop_all(b: LLVMBuilder, tape: SSAValue) -> None:
     b.set(tape, Tape.OWNS_SHADOWS, 0)
 
 
-def _join_tape(b: LLVMBuilder, tape: SSAValue, shadow: SSAValue) -> None:
+def own_shadows(b: LLVMBuilder, tape: SSAValue) -> None:
     with b.when(b.compare("eq", b.get(tape, Tape.OWNS_SHADOWS), 0)):
         b.set(tape, Tape.OWNS_SHADOWS, 1)
         tapes.own(b, tape, _drop_all, tape)
+
+
+def _join_tape(b: LLVMBuilder, tape: SSAValue, shadow: SSAValue) -> None:
+    own_shadows(b, tape)
     older = b.get(tape, Tape.SHADOWS)
     b.set(shadow, Shadow.TAPE, tape)
     b.set(shadow, Shadow.OLDER, older)
@@ -34,7 +38,7 @@ def _join_tape(b: LLVMBuilder, tape: SSAValue, shadow: SSAValue) -> None:
 
 @routine(ptr, ptr, i64, result=ptr, attributes=("noinline",))
 def _find_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue, is_tied: SSAValue) -> SSAValue:
-    found = _existing_shadow(b, tape, object)
+    found = existing_shadow(b, tape, object)
     with b.when(b.compare("ne", found, 0)):
         b.ret(found)
     size = b.get(object, Object.PAYLOAD_SIZE)
@@ -60,7 +64,7 @@ def shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue, is_tied: SSAValue) 
 
 
 @routine(ptr, ptr, result=ptr)
-def _existing_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
+def existing_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAValue:
     with b.when(b.compare("ne", object, 0)):
         with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as other:
             with b.when(b.compare("eq", b.get(other, Shadow.TAPE), tape)):
@@ -71,7 +75,7 @@ def _existing_shadow(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> SSAVal
 @routine(ptr, ptr, attributes=("noinline",))
 def drop(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> None:
     """Under `rt.hold`, an outer reverse sweep may look the shadow up again."""
-    found = _existing_shadow(b, tape, object)
+    found = existing_shadow(b, tape, object)
     is_free = b.compare("eq", b.get(b.context, Context.HOLDERS), 0)
     with b.when(b.both(is_free, b.compare("ne", found, 0))):
         with b.when(objects.is_uncounted(b, object)):
@@ -82,6 +86,6 @@ def clear_shadows(b: LLVMBuilder, tape: SSAValue, outer: Sequence[SSAValue]) -> 
     """Zeroes each shadow of `tape` or, through the `outer` tapes in turn, the shadow of that."""
     with b.chain(b.get(tape, Tape.SHADOWS), Shadow.OLDER) as object:
         for other in outer:
-            object = _existing_shadow(b, other, object)
+            object = existing_shadow(b, other, object)
         with b.when(b.compare("ne", object, 0)):
             objects.clear(b, object)

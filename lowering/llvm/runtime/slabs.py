@@ -43,10 +43,12 @@ def _new_slab(b: LLVMBuilder, needed: SSAValue) -> None:
     """Each is twice the last, so that a small call takes little and a large one has huge pages."""
     doubled = b.apply("umax", b.mul(b.get(b.context, Context.SLAB_SIZE), 2), b.value(_FIRST_SLAB))
     size = b.apply("umax", b.apply("umin", doubled, b.value(_LARGEST_SLAB)), needed)
-    b.set(b.context, Context.SLAB, pool.allocate(b, size))
+    slab = pool.allocate(b, size)
+    b.set(b.context, Context.SLAB, slab)
     b.set(b.context, Context.SLAB_SIZE, size)
     b.set(b.context, Context.SLAB_USED, 0)
-    b.increase(b.context, Context.LIVE, -1)  # Its pieces are counted instead.
+    # Its pieces are counted instead.
+    b.increase(b.context, Context.LIVE, b.sub(0, pool.size_of(b, slab)))
 
 
 @routine(i64, result=ptr, attributes=("noinline",))
@@ -64,8 +66,8 @@ def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     """The size is not zero."""
     with b.when(_is_large(b, size)):
         b.ret(pool.allocate(b, size))
-    b.increase(b.context, Context.LIVE, 1)
     head, rounded = _size_class(b, size)
+    b.increase(b.context, Context.LIVE, rounded)
     first = b.load(head, ptr, _FREE_LIST)
     with b.when(b.compare("eq", first, 0)):
         b.ret(_cut(b, rounded))
@@ -78,7 +80,7 @@ def free(b: LLVMBuilder, piece: SSAValue, size: SSAValue) -> None:
     with b.when(_is_large(b, size)):
         pool.free.run(b, piece)
         b.ret()
-    head, _ = _size_class(b, size)
+    head, rounded = _size_class(b, size)
     b.set(piece, Piece.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
     b.store(head, piece, _FREE_LIST)
-    b.increase(b.context, Context.LIVE, -1)
+    b.increase(b.context, Context.LIVE, b.sub(0, rounded))
