@@ -49,6 +49,15 @@ def cluster(position):
     return jnp.sum(jnp.triu(sixth * (sixth - 1), 1))
 
 
+def cholesky(a):
+    symmetric = jnp.tril(a) + jnp.tril(a, -1).T + len(a) * jnp.eye(len(a))
+    return 2 * jnp.sum(jnp.log(jnp.diag(jnp.linalg.cholesky(symmetric))))
+
+
+def lu(a):
+    return jnp.linalg.slogdet(a + len(a) * jnp.eye(len(a)))[1]
+
+
 def spectrum(amplitude, frequency, time, sample):
     miss = jnp.sin(jnp.outer(time, 50 * frequency)) @ amplitude - sample
     return jnp.sum(jnp.sqrt(1 + miss**2))

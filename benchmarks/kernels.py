@@ -168,6 +168,46 @@ def cluster(position: Matrix):
     return energy
 
 
+@kernel((128, 128), wrt=(0,))
+def cholesky(a: Matrix):
+    """Log-determinant of a symmetric matrix with a heavy diagonal, factored row by row."""
+    n = a.shape[0]
+    factor = zeros(n, n)
+    total = 0.0
+    for i in range(n):
+        for j in range(i):
+            s = a[i, j]
+            for k in range(j):
+                s -= factor[i, k] * factor[j, k]
+            factor[i, j] = s / factor[j, j]
+        pivot = a[i, i] + float(n)
+        for k in range(i):
+            pivot -= factor[i, k] * factor[i, k]
+        factor[i, i] = sqrt(pivot)
+        total += log(pivot)
+    return total
+
+
+@kernel((128, 128), wrt=(0,))
+def lu(a: Matrix):
+    """Log-determinant of a matrix with a heavy diagonal, by elimination in place."""
+    n = a.shape[0]
+    u = zeros(n, n)
+    for i in range(n):
+        for j in range(n):
+            u[i, j] = a[i, j]
+        u[i, i] += float(n)
+    for k in range(n):
+        for i in range(k + 1, n):
+            u[i, k] /= u[k, k]
+            for j in range(k + 1, n):
+                u[i, j] -= u[i, k] * u[k, j]
+    total = 0.0
+    for i in range(n):
+        total += log(u[i, i])
+    return total
+
+
 @kernel((24,), (24,), (4000,), (4000,), wrt=(0, 1))
 def spectrum(amplitude: Vector, frequency: Vector, time: Vector, sample: Vector):
     """Robust error of a sum of sinusoids."""

@@ -42,7 +42,7 @@ def with_c(kernel: Kernel, arguments: list):
     return lambda: (function(*raw), ())
 
 
-def _jax():
+def configured_jax():
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -51,7 +51,7 @@ def _jax():
 
 
 def with_jax(kernel: Kernel, arguments: list):
-    jax = _jax()
+    jax = configured_jax()
     from benchmarks import arrays
 
     function = getattr(arrays, kernel.loops.__name__)
@@ -95,7 +95,7 @@ def _enzyme_source(kernel: Kernel, arguments: list) -> str:
 
 def with_enzyme(kernel: Kernel, arguments: list):
     """Enzyme's wheel holds Clang, and runs what it compiles as a JAX primitive."""
-    jax = _jax()
+    jax = configured_jax()
     from enzyme_ad.jax import cpp_call
     from llvmlite.binding import get_host_cpu_name
 
