@@ -4,6 +4,7 @@ Rough cycle counts, to choose which loop of a nest gets the lanes.
 Only their ratios matter. They are throughputs of a core with two vector multipliers.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -50,6 +51,8 @@ _OUTER_REGISTERS = 4
 _INNER_REGISTERS = 2
 _BUSY = 5.0
 """A body that costs this much keeps the core busy, and a second register would only spill."""
+_SMALL_BODY = 16
+_LONG = 128
 
 _JAMMED_RECURRENCE_SAVES = 0.7
 _JAMMED_LOOP_SAVES = 0.3
@@ -78,6 +81,8 @@ class VectorShape:
         masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
         if not masked and sum(map(_scalar_op, ops)) >= _BUSY:
             registers = 1
+        if not nested and _is_one_long_chain(plan, ops):
+            registers = _OUTER_REGISTERS
         if (trips := plan.trip_count) is not None:
             if trips < width:
                 return None
@@ -85,6 +90,15 @@ class VectorShape:
                 registers //= 2
         descends = _consecutive_accesses(plan, -1) > _consecutive_accesses(plan, 1)
         return VectorShape(registers * width, registers, masked, descends and not plan.is_ordered)
+
+
+def _is_one_long_chain(plan: LanePlan, ops: Sequence[Operation]) -> bool:
+    """A long loop with one polynomial waits for its latency, and has registers to spare."""
+    if sum(has_inline_form(op, plan.fastmath) for op in ops) != 1 or len(ops) > _SMALL_BODY:
+        return False
+    if (trips := plan.trip_count) is not None:
+        return trips >= _LONG
+    return not isinstance(plan.loop.parent_op(), scf.ForOp)
 
 
 def _idle_lanes(trips: int, lanes: int) -> int:

@@ -192,7 +192,7 @@ def _contended(plan: LanePlan) -> list[list[CellAccess]] | None:
         # In a loop marked independent, two names may stand for one shadow.
         is_alone = not any(may_overlap(buffer, other) for other in plan.written - {buffer})
         if not (is_alone and are_independent(plan.loop, group, plan.polynomials)):
-            if group[0].on_tape or group[0].op not in plan.sums:
+            if group[0].on_tape or any(access.op not in plan.sums for access in group):
                 return None
             contended.append(group)
     return contended

@@ -21,6 +21,7 @@ from silad.passes.analysis.channels import channels
 from silad.passes.analysis.dependence import are_independent
 from silad.passes.analysis.loops import counter, is_innermost, trip_count
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
+from silad.passes.analysis.ranges import Ranges
 from silad.passes.analysis.reductions import Chain, follow
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.loops.lanes.rows import is_done_lane_by_lane, is_row
@@ -262,9 +263,29 @@ class LanePlan:
                 continue
             if (sums := self._as_sums(group)) is not None:
                 self.sums.update(sums)
-            elif not are_independent(self.loop, group, self.polynomials, distances):
+            elif are_independent(self.loop, group, self.polynomials, distances):
+                continue
+            elif (sums := self._sums_beside_rows(group)) is not None:
+                self.sums.update(sums)
+            else:
                 return False
         return True
+
+    def _sums_beside_rows(self, group: Sequence[CellAccess]) -> dict[Operation, Chain] | None:
+        """In the reverse of an elimination, each row adds to the pivot's, in the same buffer."""
+        induction = self.polynomials.symbol(counter(self.loop))
+        rows = [
+            access
+            for access in group
+            if any(induction in self.polynomials[index].symbols for index in access.indices)
+        ]
+        common = [access for access in group if access not in rows]
+        if not rows or not common or (sums := self._as_sums(common)) is None:
+            return None
+        ranges = Ranges(self.polynomials)
+        if not all(ranges.are_apart(a.op, b.op, self.loop) for a in common[::2] for b in rows):
+            return None
+        return sums if are_independent(self.loop, rows, self.polynomials) else None
 
     def _as_sums(self, group: Sequence[CellAccess]) -> dict[Operation, Chain] | None:
         """Succeeds if each load is followed by the store of its sum, with no access in between."""
