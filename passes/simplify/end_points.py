@@ -103,7 +103,7 @@ class EndPoints:
         if name in ("ugt", "uge"):
             name, limit = integers.SWAPPED[name], value
         if name in ("ult", "ule"):
-            return self._entry.is_invariant(limit) and _is_extent(limit)
+            return self._entry.is_invariant(limit) and _is_extent(limit, self._entry.loop)
         return name != "ne"
 
     def copies(self, op: Operation) -> list[Operation]:
@@ -157,5 +157,21 @@ def _widened(emit: Emitter, value: SSAValue) -> SSAValue:
     return emit.index_cast(value, i64)
 
 
-def _is_extent(value: SSAValue) -> bool:
-    return integers.is_scalar_integer(value.type) and integers.bounds(value)[0] >= 0
+def _is_extent(value: SSAValue, loop: Operation) -> bool:
+    """Whether it is known not to be negative, if only because a check before the loop says so."""
+    if not integers.is_scalar_integer(value.type):
+        return False
+    if integers.bounds(value)[0] >= 0:
+        return True
+    tests = (use.operation for use in value.uses if type(use.operation) is arith.CmpiOp)
+    return any(
+        type(use.operation) is rt.CheckOp and use.index == 0 and _comes_before(use.operation, loop)
+        for test in tests
+        if integers.predicate(test) == "sge" and integer(test.operands[1]) == 0
+        for use in test.results[0].uses
+    )
+
+
+def _comes_before(op: Operation, later: Operation) -> bool:
+    around = None if op.parent is None else op.parent.find_ancestor_op_in_block(later)
+    return around is not None and op.is_before_in_block(around)

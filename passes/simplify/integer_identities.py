@@ -70,6 +70,15 @@ def _repeated_extreme(op: Operation, build: FoldEmitter) -> SSAValue | None:
     return rhs if left <= right else None
 
 
+@INTEGER_IDENTITIES.of(arith.MinUIOp)
+def _needless_cap(op: arith.MinUIOp, build: FoldEmitter) -> SSAValue | None:
+    """The count of `0...i` has one, though a loop's counter cannot reach it."""
+    if (cap := integer(op.rhs)) is None:
+        return None
+    least, greatest = integers.bounds(op.lhs)
+    return op.lhs if least >= 0 and greatest <= cap else None
+
+
 @INTEGER_IDENTITIES.of(arith.AddiOp)
 def _merge_offsets(op: arith.AddiOp, build: FoldEmitter) -> SSAValue | None:
     """`(x + a) + b` is `x + (a + b)`, for constants `a` and `b`."""

@@ -168,3 +168,25 @@ func.func @append(%n: i64, %x: f64) -> !rt.ref {
 // CHECK-NEXT:      rt.store %x, %empty[%offset]
 // CHECK-NEXT:    }
 // CHECK-NEXT:    rt.set_length %empty
+
+// An unsigned comparison holds on an interval only if its limit is not negative.
+func.func @checked_limit(%n: i64, %limit: i64, %other: i64) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  %natural = arith.cmpi sge, %limit, %zero : i64
+  rt.check %natural, "negative"
+  scf.for %i = %zero to %n step %one : i64 {
+    %below = arith.cmpi ult, %i, %limit : i64
+    rt.check %below, "first"
+    %under = arith.cmpi ult, %i, %other : i64
+    rt.check %under, "second"
+  }
+  %late = arith.cmpi sge, %other, %zero : i64
+  rt.check %late, "negative"
+  func.return
+}
+// CHECK-LABEL: @checked_limit
+// CHECK:         "first"
+// CHECK:         scf.for
+// CHECK-NOT:       "first"
+// CHECK:           "second"
