@@ -216,5 +216,7 @@ class Derivation:
         published.attributes[DISPLAY_NAME] = StringAttr(display_name(copy))
         if MERGED in copy.attributes:
             published.attributes[MERGED] = copy.attributes[MERGED]
+        if self.facts.has_inner_derivative and "no_inline" in copy.attributes:
+            published.attributes["no_inline"] = UnitAttr()  # As `rt.drop_shadow` asks.
         self.symbols.generated.append(published)
         return published

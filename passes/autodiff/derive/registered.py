@@ -33,6 +33,7 @@ def describe(op: Operation, facts: Facts) -> None:
         facts.writes(Everything(value), "unknown" if value not in buffers else None)
     for value in filter(facts.is_reference, op.results):
         facts.memory(value).travels = True
+        facts.makes(Everything(value))
         facts.writes(Everything(value), "unknown")
 
 
@@ -238,7 +239,9 @@ class RegisteredCalls:
                 operands = [*residuals, *shadows, *seeds]
                 adjoints = site.call(tr.emit, symbol, operands, tangent_types(tr, inputs))
                 # The pullback may look up the shadows of the objects that went in and came out.
-                tr.holds_objects |= rt.ref in (*site.op.operand_types, *site.result_types)
+                for value in (*site.arguments, *site.results):
+                    if value.type == rt.ref:
+                        tr.rereads(Everything(value))
             for value, adjoint in zip(inputs, adjoints):
                 tr.accumulate(value, adjoint)
 

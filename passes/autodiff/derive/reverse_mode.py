@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, SSAValue
 
-from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.tape import TapeOp, TapeType
@@ -18,6 +17,7 @@ from silad.passes.autodiff.derive.forward_mode import (
     return_tangents,
     take_tangents,
 )
+from silad.passes.autodiff.derive.kept_objects import keep_objects
 from silad.passes.autodiff.derive.local_tapes import close_tape
 from silad.passes.autodiff.derive.program import Derivation
 from silad.passes.autodiff.engine.facts import Body
@@ -112,12 +112,6 @@ class _ReverseSweeps:
         residuals.restore(read_record(residuals.emit, own_tape, record, residuals.saved))
         return mirror
 
-    def _tape_at(self, op: Operation, tr: Transposer) -> SSAValue:
-        block = op.parent
-        while block is not None and block not in tr.local_tapes:
-            block = block.parent_block()
-        return tr.lin.tape if block is None else tr.local_tapes[block]
-
     def finish(self) -> None:
         """Keeps alive what the reverse sweep reads, and hands the callees to the module."""
         facts, transposers = self.program.facts, self.transposers
@@ -128,9 +122,8 @@ class _ReverseSweeps:
             if (tr := transposers.get(facts.body_of[access.op])) is None:
                 reason = "the reverse sweep needs memory that this inactive function frees"
                 raise not_differentiable(access.op, reason)
-            facts.rules.of(access.op).outlive(access.op, self._tape_at(access.op, tr))
-        if any(tr.holds_objects for tr in transposers.values()):
-            self.lin.after_tape().insert(rt.HoldOp(self.lin.tape))
+            facts.rules.of(access.op).outlive(access.op, tr.tape_at(access.op))
+        keep_objects(facts, transposers)
         for body, tr in transposers.items():
             tr.finish()
             for block, tape in tr.local_tapes.items():
@@ -174,4 +167,7 @@ def derive_split(program: Derivation) -> tuple[func.FuncOp, func.FuncOp]:
     mirror = reverse.split(root, reverse.outputs, reverse.inputs)
     reverse.finish()
     pullback = program.publish(root, program.symbols.fresh(f"{chosen.function}_pullback"), mirror)
+    if any(tr.drops_shadows for tr in reverse.transposers.values()):
+        # Two runs must not share their look-ups.
+        pullback.attributes["no_inline"] = UnitAttr()
     return program.publish(root, program.symbols.fresh(f"{chosen.function}_forward")), pullback

@@ -98,6 +98,9 @@ class Activity:
             for access in (*facts.written, *facts.freed)
             if any(memory in self._shadowed for memory in facts.memories(access.reference))
         ]
+        # The reverse of an object's allocation ends the life of its shadow.
+        objects = (m for m in facts.all_memories() if m in self._shadowed and not m.has_companion)
+        effects += (op for memory in objects for op in memory.allocations)
         bodies: list[Body] = list({facts.body_of[op]: None for op in effects})
         seen = set(bodies)
         for body in bodies:

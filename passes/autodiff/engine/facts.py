@@ -136,6 +136,10 @@ class Facts:
         self.read: list[MemoryUse] = []
         self.written: list[MemoryUse] = []
         self.freed: list[MemoryUse] = []
+        self.made: list[MemoryUse] = []
+        """Where an op that is no allocation may leave new objects."""
+        self.has_inner_derivative = False
+        """Whether the program itself looks shadows up or pins objects."""
         self.calls: dict[Operation, CallSite] = {}
         self.body_of: dict[Operation, Body] = {}
         self.named: dict[Hashable, SSAValue] = {}
@@ -223,6 +227,10 @@ class Facts:
     def allocates(self, reference: SSAValue) -> None:
         self.memory(reference).allocations.append(self._op)
 
+    def makes(self, reference: SSAValue | Everything) -> None:
+        """The op may leave objects here that were not there before."""
+        self.made.append(MemoryUse(self._op, reference, None))
+
     def frees(self, reference: SSAValue) -> None:
         """The op frees the memory, now or when a scope ends. Its rule has `outlive`."""
         self.freed.append(MemoryUse(self._op, reference, None))
@@ -251,6 +259,8 @@ class Facts:
 
     def assume_the_worst(self, op: Operation) -> None:
         """Every operand may reach every result, and whatever memory the op can write."""
+        for value in filter(self.is_reference, (*op.operands, *op.results)):
+            self.makes(Everything(value))
         if not (op.operands or op.regions):
             return
         inputs, outputs = list[SSAValue](op.operands), list[SSAValue](op.results)

@@ -76,10 +76,10 @@ class OpRule(Generic[OpT]):
             return all(map(tr.overwrites.stays, tr.overwrites.reads_of(op)))
         return op.has_trait(NoMemoryEffect)
 
-    def touches(self, op: OpT, tr: Transposer) -> Sequence[SSAValue]:
-        """The references whose memory must be alive when the op runs again."""
-        accesses = tr.overwrites.reads_of(op)
-        return [a.reference for a in accesses if isinstance(a.reference, SSAValue)]
+    def note_repeated(self, op: OpT, tr: Transposer) -> None:
+        """Tells which memory must still be there when the reverse sweep runs the op again."""
+        for access in tr.overwrites.reads_of(op):
+            tr.rereads(access.reference)
 
     def outlive(self, op: OpT, tape: SSAValue) -> None:
         """For an op that ends the life of memory: makes that last until the tape is freed."""
@@ -130,10 +130,6 @@ class ReferenceRule:
 
     def clear(self, shadow: SSAValue, emit: Emitter) -> None:
         raise not_differentiable(emit.location, f"cannot clear a shadow of {shadow.type}")
-
-    def keep_alive(self, tr: Transposer) -> bool:
-        """Keeps all such memory readable in the reverse sweep. If not, ops are asked `outlive`."""
-        return False
 
 
 TypeRule = ValueRule | ReferenceRule

@@ -12,6 +12,8 @@ from ad_dialect import cfg
 from silad.passes.analysis.memory_areas import LOADS
 from silad.passes.analysis.ranges import Ranges
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, MemoryUse
+from silad.passes.autodiff.engine.fresh_objects import FreshObjects
+from silad.passes.autodiff.engine.repetition import Repetition
 
 _ANY_PART = object()
 """The key under which the writes to all parts of some memory are listed together."""
@@ -33,6 +35,7 @@ class Overwrites:
         """
         self._facts = facts
         self.one_shot = one_shot
+        self.repetition = Repetition(facts)
         self._start: dict[Operation, int] = {}
         self._end: dict[Operation, int] = {}
         self._cycle_start: dict[Operation, int] = {}
@@ -57,8 +60,11 @@ class Overwrites:
         }
         self._writes: defaultdict[tuple[MemoryClass, Hashable], list[int]] = defaultdict(list)
         self._written: defaultdict[Operation, list[MemoryUse]] = defaultdict(list)
+        self._fresh = FreshObjects(facts)
         for access in facts.written:
             self._written[access.op].append(access)
+            if access in self._fresh.fills:
+                continue
             for memory in self._memories(access.reference):
                 for part in (access.part, _ANY_PART):
                     self._writes[memory, part] += (self._start[op] for op in self._in_root(access))
@@ -143,6 +149,8 @@ class Overwrites:
 
     def stays(self, access: MemoryUse) -> bool:
         """Whether what was read is never changed afterwards."""
+        if access in self._fresh.early_reads:
+            return False
         for memory in self._facts.memories(access.reference):
             if memory.dies_unseen:
                 return False
@@ -182,9 +190,13 @@ class Overwrites:
         while (parent := self._parent[op]) is not None:
             yield (op := parent)
 
+    def outermost(self, op: Operation) -> Operation | None:
+        """The op of the root's own block that an op was in at first, if it was in the root."""
+        return [op, *self._ancestors(op)][-1] if op in self._parent else None
+
     def changes_within(self, access: MemoryUse, loop: Operation) -> bool:
         """Whether anything inside `loop` may write what the access reads."""
-        if loop not in self._start:
+        if loop not in self._start or access in self._fresh.early_reads:
             return True
         start, end = self._start[loop], self._end[loop]
         # Only the first and last call of a function are known, so any call may be the writer.

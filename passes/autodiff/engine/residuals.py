@@ -172,8 +172,7 @@ class Residuals:
                 for result, again in zip(op.results, copy.results):
                     self._available.setdefault(result, again)
                 for part in op.walk():
-                    for reference in tr.rules.of(part).touches(part, tr):
-                        tr.rereads(reference)
+                    tr.rules.of(part).note_repeated(part, tr)
                 if (follow := tr.lin.backward_only.get(op)) is not None:
                     follow(self.emit, copy)
         return self._available.get(value, value)

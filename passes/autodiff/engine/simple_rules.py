@@ -253,6 +253,13 @@ class Load(OpRule[OpT]):
     def describe(self, op: OpT, facts: Facts) -> None:
         facts.loads(op.operands[self.reference], op.results[0], self.part(op))
 
+    def can_repeat(self, op: OpT, tr: Transposer) -> bool:
+        if not super().can_repeat(op, tr):
+            return False
+        reference = op.operands[self.reference]
+        is_shadowed = tr.lin.activity.is_shadowed(reference)
+        return tr.overwrites.repetition.pays_to_keep(op, reference, is_shadowed)
+
     def linearize(self, op: OpT, lin: Linearizer) -> None:
         (result,) = op.results
         if lin.is_active(result):

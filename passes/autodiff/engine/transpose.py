@@ -9,12 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.autodiff.engine.facts import MemoryClass
+from silad.passes.autodiff.engine.facts import Everything, MemoryClass
 from silad.passes.autodiff.engine.linearize import Linearizer
 
 
@@ -39,6 +40,15 @@ class Adjoints:
         return self.current.get(value)
 
 
+class Moment(NamedTuple):
+    """Where, at the top of the root function, a reference to objects that are read again arises."""
+
+    memory: MemoryClass
+    place: Operation | Block
+    is_inside: bool
+    """Whether it is defined in a region of that op, rather than by it."""
+
+
 class Transposer:
     """Adjoints are asked for by a primal value, or by its tangent, or by a linear op's result."""
 
@@ -52,7 +62,13 @@ class Transposer:
         """Emits at the end of the mirror that is being filled."""
         self.reread: set[MemoryClass] = set()
         """Memory that the reverse sweep reads, and that must therefore outlive the forward one."""
+        self.moments: list[Moment] = []
+        """Further objects that it reads, which need not be all those of their class."""
+        self.revisited: set[MemoryClass] = set()
+        """Objects of which it needs at least the header: for a length, or to find a shadow."""
         self.holds_objects = False
+        """Whether it may touch any object at all."""
+        self.drops_shadows = False
         self.local_tapes: dict[Block, SSAValue] = {}
         """The tapes of blocks that run both sweeps themselves."""
         self.afterwards: list[Callable[[], None]] = []
@@ -115,11 +131,55 @@ class Transposer:
         self.adjoints, self.emit = outer
         return taken
 
-    def rereads(self, reference: SSAValue) -> None:
+    def insert_before_uses(self, op: Operation) -> bool:
+        """Puts an op into the mirror as late as can be, or drops it if nothing there uses it."""
+        mirror = self.emit.block
+        uses = [use for result in op.results for use in result.uses]
+        users = {mirror.find_ancestor_op_in_block(use.operation) for use in uses} - {None}
+        if not users:
+            op.drop_all_references()
+            return False
+        for user in reversed(mirror.ops):
+            users.discard(user)
+            if not users:
+                Emitter(mirror, user, self.emit.location).insert(op)
+                break
+        return True
+
+    def rereads(self, reference: SSAValue | Everything) -> None:
         """Notes that the reverse sweep touches the memory of a primal reference."""
-        rule = self.rules.reference(reference.type)
-        if rule is not None and not rule.keep_alive(self):
-            self.reread.add(self.lin.activity.facts.memory(reference))
+        facts = self.lin.activity.facts
+        if isinstance(reference, Everything):
+            self.reread.update(facts.memories(reference))
+        elif facts.is_reference(reference):
+            memory = facts.memory(reference)
+            if memory.has_companion or not self._note_source(reference, memory):
+                self.reread.add(memory)
+
+    def _note_source(self, reference: SSAValue, memory: MemoryClass) -> bool:
+        """Of objects that are made often, a reference may name only those of one moment."""
+        root = self.lin.activity.facts.root.region.block
+        if not self.overwrites.repetition.is_made_often(memory) or memory.local_allocation:
+            return False
+        owner = reference.owner
+        if owner is root or (isinstance(owner, Operation) and owner.parent is root):
+            self.moments.append(Moment(memory, owner, is_inside=False))
+            return True
+        inner = owner if isinstance(owner, Operation) else owner.parent_op()
+        if inner is None or (outer := self.overwrites.outermost(inner)) is None:
+            return False
+        self.moments.append(Moment(memory, outer, is_inside=True))
+        return True
+
+    def revisits(self, object: SSAValue) -> None:
+        self.revisited.add(self.lin.activity.facts.memory(object))
+
+    def tape_at(self, op: Operation) -> SSAValue:
+        """The tape that lasts until the reverse sweep has passed an op of the forward one."""
+        block = op.parent
+        while block is not None and block not in self.local_tapes:
+            block = block.parent_block()
+        return self.lin.tape if block is None else self.local_tapes[block]
 
     def finish(self) -> None:
         self.lin.erase_unused()

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Sequence
 
-from xdsl.dialects import func
 from xdsl.dialects.builtin import FixedBitwidthType
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import not_differentiable
@@ -17,7 +16,6 @@ from silad.passes.autodiff.engine.interfaces import (
     LOAD,
     TRIVIAL,
     OpRule,
-    ReferenceRule,
     attach,
     op_rule,
     type_rule,
@@ -26,6 +24,7 @@ from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import Flat, Load, Store
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.arith import OnIntegers
+from silad.passes.autodiff.rules.object_shadows import Allocate, Object
 
 _LENGTH, _SHADOW = "length", "shadow"
 
@@ -34,38 +33,24 @@ attach(Flat(), rt.SameOp)
 attach(
     Flat(None),
     *(rt.RetainOp, rt.ReleaseOp, rt.IsUniqueOp, rt.SizeOp, rt.KeepOp, rt.HoldOp, rt.CheckOp),
-    *(rt.UnreachableOp, rt.StringOp, rt.FormatOp, rt.FormatAsOp, rt.PrintOp, rt.SystemOp),
-    rt.ParseOp,
+    *(rt.UnreachableOp, rt.PrintOp, rt.ParseOp),
 )
 attach(OnIntegers(TRIVIAL), rt.CheckedOp)
+attach(Allocate(), rt.AllocOp)
+type_rule(rt.RefType)(Object)
 
 
-def _is_function_entry(block: Block) -> bool:
-    return block.prev_block is None and isinstance(block.parent_op(), func.FuncOp)
+@op_rule(rt.StringOp, rt.FormatOp, rt.FormatAsOp, rt.SystemOp)
+class Text(OpRule[Operation]):
+    def describe(self, op: Operation, facts: Facts) -> None:
+        for result in filter(facts.is_reference, op.results):
+            facts.makes(result)
 
 
-@type_rule(rt.RefType)
-class Object(ReferenceRule):
-    has_companion = False
-
-    def look_up_shadow(self, reference: SSAValue, lin: Linearizer) -> SSAValue:
-        """Once, where the object is certainly alive; otherwise at each access."""
-        if (known := lin.shadows.get(reference)) is not None:
-            return known
-        owner, lookup = reference.owner, rt.ShadowOp(lin.shadow_tape, reference)
-        if isinstance(owner, rt.AllocOp | rt.GlobalOp):
-            Emitter.after(owner).insert(lookup)
-        elif isinstance(owner, Block) and _is_function_entry(owner):
-            lin.after_tape().insert(lookup)
-        else:
-            return lin.primal.value(lookup)
-        lin.added.append(lookup)
-        lin.shadows[reference] = lookup.result
-        return lookup.result
-
-    def keep_alive(self, tr: Transposer) -> bool:
-        tr.holds_objects = True
-        return True
+@op_rule(rt.DropShadowOp, rt.HoldLivingOp, rt.PinOp, rt.UnpinOp)
+class Keeping(OpRule[Operation]):
+    def describe(self, op: Operation, facts: Facts) -> None:
+        facts.has_inner_derivative = True
 
 
 @op_rule(rt.UnsupportedOp)
@@ -84,12 +69,6 @@ class Unsupported(OpRule[rt.UnsupportedOp]):
             raise not_differentiable(op, f"{op.message.data}, and a derivative passes through it")
 
 
-@op_rule(rt.AllocOp)
-class Allocate(OpRule[rt.AllocOp]):
-    def describe(self, op: rt.AllocOp, facts: Facts) -> None:
-        facts.allocates(op.result)
-
-
 @op_rule(rt.GlobalOp)
 class Global(OpRule[rt.GlobalOp]):
     cost = TRIVIAL
@@ -104,6 +83,16 @@ class Length(OpRule[rt.LengthOp]):
 
     def describe(self, op: rt.LengthOp, facts: Facts) -> None:
         facts.reads(op.object, _LENGTH)
+
+    def can_repeat(self, op: rt.LengthOp, tr: Transposer) -> bool:
+        """A header is dearer than a cell, unless it stays anyway for the sake of a shadow."""
+        memory = tr.lin.activity.facts.memory(op.object)
+        stays = tr.lin.activity.is_shadowed(memory) and memory.travels
+        is_cheap = stays or not tr.overwrites.repetition.is_made_often(memory)
+        return is_cheap and super().can_repeat(op, tr)
+
+    def note_repeated(self, op: rt.LengthOp, tr: Transposer) -> None:
+        tr.revisits(op.object)
 
 
 @op_rule(rt.SetLengthOp)
@@ -186,6 +175,20 @@ def _move_back(emit: Emitter, op: rt.CopyOp, source: SSAValue | None, target: SS
     emit.loop(emit.i64(0), op.count, move)
 
 
+@op_rule(rt.ClearOp)
+class Clear(OpRule[rt.ClearOp]):
+    is_linear = True
+
+    def describe(self, op: rt.ClearOp, facts: Facts) -> None:
+        facts.writes(op.object)
+
+    def linearize(self, op: rt.ClearOp, lin: Linearizer) -> None:
+        lin.copy_of(op, lin.linear, [0])
+
+    def transpose(self, op: rt.ClearOp, tr: Transposer) -> None:
+        tr.emit.insert(op.clone())
+
+
 @op_rule(rt.ShadowOp)
 class Shadow(OpRule[rt.ShadowOp]):
     """To an outer derivative, an inner one's shadow is one more object that hangs on the first."""
@@ -193,14 +196,15 @@ class Shadow(OpRule[rt.ShadowOp]):
     cost = CHEAP
 
     def describe(self, op: rt.ShadowOp, facts: Facts) -> None:
+        facts.has_inner_derivative = True
         facts.holds(op.object, op.result, _SHADOW)
         facts.holds(op.tape, op.result, _SHADOW)
 
     def can_repeat(self, op: rt.ShadowOp, tr: Transposer) -> bool:
         return tr.overwrites.one_shot
 
-    def touches(self, op: rt.ShadowOp, tr: Transposer) -> Sequence[SSAValue]:
-        return (op.object,)
+    def note_repeated(self, op: rt.ShadowOp, tr: Transposer) -> None:
+        tr.holds_objects = True
 
 
 @op_rule(rt.ClearShadowsOp)
@@ -208,6 +212,7 @@ class ClearShadows(OpRule[rt.ClearShadowsOp]):
     is_linear = True
 
     def describe(self, op: rt.ClearShadowsOp, facts: Facts) -> None:
+        facts.has_inner_derivative = True
         facts.writes(Everything(op.tape))
 
     def linearize(self, op: rt.ClearShadowsOp, lin: Linearizer) -> None:
