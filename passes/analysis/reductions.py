@@ -44,6 +44,11 @@ _STEPS = {
 }
 
 
+def step_kind(op: Operation) -> str | None:
+    """How an op would combine a term into a running value, as `vector.reduction` names it."""
+    return _STEPS[op.name].kind if op.name in _STEPS else None
+
+
 @dataclass(frozen=True)
 class Chain:
     """All that happens to a value until `end` is that terms are combined into it."""

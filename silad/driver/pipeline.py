@@ -85,6 +85,15 @@ def _allocates_in_loops(module: ModuleOp) -> bool:
     return any(isinstance(op.parent_op(), scf.ForOp | scf.WhileOp | scf.IfOp) for op in allocations)
 
 
+def _has_tensors(module: ModuleOp) -> bool:
+    results = (result for op in nested_ops(module.regions) for result in op.results)
+    return any(isinstance(result.type, TensorType) for result in results)
+
+
+def _differentiates_tensors(module: ModuleOp) -> bool:
+    return _has_tensors(module) and _has_derivatives(module)
+
+
 def _has_derivatives(module: ModuleOp) -> bool:
     """Requested or registered ones."""
     return any(isinstance(op, ConfiguredOp) for op in nested_ops(module.regions))
@@ -173,6 +182,7 @@ def schedule(
             Passes("ad-simplify", optimize),
             Passes("ad-fuse-arrays", optimize, _makes_arrays),
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
+            Passes("ad-fuse-tensors", optimize, _differentiates_tensors),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
         ],
         "differentiated": [
@@ -190,6 +200,7 @@ def schedule(
         ],
         "lowered": [
             Passes(f"ad-lower-extensions{{{check_bounds}}}", extended, _has_extensions),
+            Passes("ad-inline,ad-fuse-tensors{final=true}", optimize, _has_tensors),
             Passes("ad-order-copies", needed=_has_copies),
             Passes(f"ad-lower-structured{{{contractions}}}", needed=_is_structured),
             Passes("ad-simplify{final=true}", optimize),

@@ -39,6 +39,7 @@ PASSES = {
     "ad-localize-arrays": "silad.passes.simplify.localize_arrays:LocalizeArraysPass",
     "ad-view-arrays": "silad.passes.simplify.view_arrays:ViewArraysPass",
     "ad-fuse-arrays": "silad.passes.arrays.fuse_arrays:FuseArraysPass",
+    "ad-fuse-tensors": "silad.passes.tensors.fuse:FuseTensorsPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
     "ad-split": "silad.passes.loops.split:SplitPass",
     "ad-jam": "silad.passes.loops.jam:JamPass",

@@ -1,0 +1,1 @@
+"""Fusion of the ops on tensors, and of the loops that they become."""

@@ -1,0 +1,363 @@
+"""Reads the ops of a block into a graph of tensors. An op that has no formula is left as it is."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from xdsl.dialects import arith, tensor
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from ad_dialect.emit import Emitter, constant_value
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
+from silad.mlir_dialects.facts.indexing_maps import projection
+from silad.mlir_dialects.facts.shaped import element_of, shape_of
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
+from silad.passes.editing import replace
+from silad.passes.expansions.indexing import as_values, is_tensor
+from silad.passes.tensors.bodies import BodyWriter
+from silad.passes.tensors.formulas import Element, Formula, Running, parts_of
+from silad.passes.tensors.graph import Computed, Graph, Nest
+from silad.passes.tensors.kinds import (
+    is_arithmetic,
+    is_elementary_function,
+    is_only_read,
+    is_pure,
+    sums_products,
+)
+from silad.passes.tensors.operands import Operands
+from silad.passes.tensors.subscripts import (
+    Extent,
+    Index,
+    Subscript,
+    counter_of,
+    loops_of,
+    permutation,
+    renumbering,
+    steps_with_each,
+)
+
+
+class _Space(NamedTuple):
+    """The loops of an op, without those of one iteration."""
+
+    extents: tuple[Extent, ...]
+    point: Index
+    """The counter of each of the op's own loops."""
+    indices: list[Index]
+    """Into each operand."""
+
+    def covers(self, loops: frozenset[int]) -> bool:
+        """Whether some operand has an element for each point of these loops."""
+        return any(loops <= _own_loops(index) for index in self.indices)
+
+
+def _own_loops(index: Index) -> frozenset[int]:
+    return loops_of(tuple(each for each in index if len(each.terms) == 1))
+
+
+def _without_ones(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size != 1]
+
+
+class _Reader:
+    def __init__(self, graph: Graph, final: bool):
+        self.graph, self.formulas, self.final = graph, graph.formulas, final
+        self.operands = Operands(graph)
+
+    def read(self, op: Operation) -> bool:
+        """Whether the graph stands for the op."""
+        self.operands.emit = Emitter.before(op)
+        if isinstance(op, tensor.DimOp | tensor.ExtractOp):
+            return self._number(op)
+        if not op.results or not all(map(is_tensor, op.results)):
+            return False
+        if any(0 in shape_of(value.type) for value in (*op.operands, *op.results)):
+            return False
+        result = op.results[0]
+        if isinstance(op, arith.ConstantOp):
+            return False
+        if self.operands.uniform_element(result) is not None:
+            self.operands.define(result, self.operands.tensor(result))
+            return True
+        match op:
+            case linalg.GenericOp():
+                return self._generic(op)
+            case tensor.ExtractSliceOp():
+                return self._slice(op)
+            case tensor.CollapseShapeOp() | tensor.ExpandShapeOp():
+                return self._reshape(op.operands[0], result)
+            case tensor.FromElementsOp() | tensor.InsertOp():
+                return self._single(op.operands[0], result)
+            case _:
+                return is_arithmetic(op) and self._elementwise(op)
+
+    def _number(self, op: tensor.DimOp | tensor.ExtractOp) -> bool:
+        """Takes an extent or an element from where it is known, so that it needs no tensor."""
+        source, emit = op.operands[0], self.operands.emit
+        known = self.graph.replaced.get(source)
+        if known is None:
+            return False
+        if isinstance(op, tensor.DimOp):
+            axis, extents = constant_value(op.index), self.operands.extents(source)
+            if not isinstance(axis, int) or axis not in range(len(extents)):
+                return False
+            replace(op, as_values(emit, [extents[axis]]))
+            return True
+        if not (isinstance(known, Computed) and known.is_uniform):
+            return False
+        replace(op, BodyWriter(emit).values([known.formula]))
+        return True
+
+    def _define(self, result: SSAValue, shape: Sequence[Extent], formula: Formula) -> bool:
+        element, at = element_of(result.type), self.operands.emit.location
+        self.operands.define(result, self.graph.pointwise(shape, element, formula, at))
+        return True
+
+    def _single(self, number: SSAValue, result: SSAValue) -> bool:
+        is_single = not _without_ones(shape_of(result.type))
+        return is_single and self._define(result, (), self.formulas.outer(number))
+
+    def _reshape(self, source: SSAValue, result: SSAValue) -> bool:
+        old, new = (_without_ones(shape_of(value.type)) for value in (source, result))
+        known = self.operands.tensor(source)
+        if old == new and new.count(DYNAMIC_INDEX) <= 1:
+            self.operands.define(result, known)
+            return True
+        if DYNAMIC_INDEX in old + new or not (isinstance(known, Computed) and known.is_uniform):
+            return False
+        return self._define(result, new, known.formula)
+
+    def _slice(self, op: tensor.ExtractSliceOp) -> bool:
+        whole = shape_of(op.source.type)
+        if len(op.operands) > 1 or DYNAMIC_INDEX in whole or not self._may_look_through(op):
+            return False
+        lists = (
+            each.get_values() for each in (op.static_offsets, op.static_sizes, op.static_strides)
+        )
+        shape: list[int] = []
+        index: list[Subscript] = []
+        for offset, size, stride in zip(*lists):
+            terms = ((len(shape), stride),) if size != 1 and stride else ()
+            index.append(Subscript(offset, terms))
+            shape += _without_ones([size])
+        if not all(each.plainly_fits(size, shape) for each, size in zip(index, whole)):
+            return False
+        kept = tuple(each for each, size in zip(index, whole) if size != 1)
+        return self._define(op.result, shape, self.operands.element(op.source, kept))
+
+    def _may_look_through(self, op: tensor.ExtractSliceOp) -> bool:
+        """To read the whole later would put it on a tape, or hinder an update in place."""
+        source = self.operands.tensor(op.source)
+        if isinstance(source, Computed) and source.is_uniform:
+            return True
+        return self.final and is_only_read(op.source)
+
+    def _elementwise(self, op: Operation) -> bool:
+        if len(op.results) != 1 or not op.operands or not all(map(is_tensor, op.operands)):
+            return False
+        loops = len(shape_of(op.results[0].type))
+        if any(shape_of(type) != shape_of(op.results[0].type) for type in op.operand_types):
+            return False
+        everywhere = projection(loops, range(loops))
+        space = self._space([IndexedOperand(value, everywhere) for value in op.operands])
+        if space is None:
+            return False
+        elements = list(map(self.operands.element, op.operands, space.indices))
+        return self._define(op.results[0], space.extents, self._applied(op, elements, space))
+
+    def _space(self, operands: Sequence[IndexedOperand], first_output: int = -1) -> _Space | None:
+        """None unless the shapes show that each index fits, or a check of two extents can."""
+        shapes = [self.operands.extents(array) for array, _ in operands]
+        counts: dict[int, Extent] = {}
+        compared: list[tuple[Extent, Extent]] = []
+        for (_, map), shape in zip(operands, shapes):
+            for expr, size in zip(map.results, shape):
+                if isinstance(expr, AffineDimExpr):
+                    compared.append((counts.setdefault(expr.position, size), size))
+        loops = operands[0].map.num_dims
+        if len(counts) < loops or any(a != b and int in (type(a), type(b)) for a, b in compared):
+            return None
+        longer = [loop for loop in range(loops) if counts[loop] != 1]
+        point, extents = renumbering(longer, loops), [counts[loop] for loop in longer]
+        indices: list[Index] = []
+        for number, ((_, map), shape) in enumerate(zip(operands, shapes)):
+            index: list[Subscript] = []
+            for expr, size in zip(map.results, shape):
+                if (subscript := Subscript.of(expr, point)) is None:
+                    return None
+                if not isinstance(expr, AffineDimExpr):
+                    # An output's axis that a loop indexes by itself cannot be longer than the loop.
+                    is_bare_output = 0 <= first_output <= number and subscript.loop is not None
+                    if not subscript.plainly_fits(size, extents) or (
+                        is_bare_output and extents[subscript.terms[0][0]] != size
+                    ):
+                        return None
+                if size != 1:
+                    index.append(subscript)
+            indices.append(tuple(index))
+        for a, b in compared:
+            self.operands.require_equal(a, b)
+        return _Space(tuple(self.operands.canonical(size) for size in extents), point, indices)
+
+    def _applied(self, op: Operation, operands: Sequence[Formula], space: _Space) -> Formula:
+        """An elementary function is a tensor of its own, so that it is computed once."""
+        if self.final and isinstance(op, StopGradientOp | WithSlopeOp):
+            return operands[0]
+        element = element_of(op.results[0].type)
+        formula = self.formulas.applied(op, element, operands)
+        loops = formula.loops
+        if (
+            not is_elementary_function(op)
+            or formula.running
+            or not loops
+            or not space.covers(loops)
+        ):
+            return formula
+        order = _memory_order([formula], loops) or sorted(loops)
+        compact = self.formulas.at(formula, renumbering(order, len(space.extents)))
+        shape = [space.extents[loop] for loop in order]
+        table = self.graph.pointwise(shape, element, compact, self.operands.emit.location)
+        return self.formulas.element(table, tuple(map(counter_of, order)))
+
+    def _has_formula(self, op: Operation) -> bool:
+        """For an op in a body."""
+        if isinstance(op, linalg.IndexOp | linalg.YieldOp):
+            return True
+        if isinstance(op, tensor.ExtractOp):
+            return self.final and is_only_read(op.tensor)
+        types = (*op.operand_types, *op.result_types)
+        on_numbers = not any(isinstance(type, ShapedType) for type in types)
+        return on_numbers and len(op.results) == 1 and is_pure(op)
+
+    def _generic(self, op: linalg.GenericOp) -> bool:
+        body, (inputs, outputs) = op.body.block, accesses(op)
+        on_tensors = all(is_tensor(x) or not isinstance(x.type, ShapedType) for x in op.operands)
+        if not on_tensors or not all(map(self._has_formula, body.ops)):
+            return False
+        if (space := self._space([*inputs, *outputs], len(inputs))) is None:
+            return False
+        loops = len(space.extents)
+        is_contraction = sums_products(op) and not space.covers(frozenset(range(loops)))
+        values: dict[SSAValue, Formula] = {}
+        for argument, array, index in zip(body.args, op.operands, space.indices):
+            if not argument.uses:
+                continue
+            output = argument.index - len(inputs)
+            if output >= 0 and permutation(index, loops) is None:
+                values[argument] = self.formulas.running(output)
+            elif is_contraction and index:
+                values[argument] = self._factor(array, argument.index, space)
+            else:
+                values[argument] = self.operands.element(array, index)
+
+        def formula_of(value: SSAValue) -> Formula:
+            return values.get(value) or self.formulas.outer(value)
+
+        for inner in body.ops:
+            if isinstance(inner, linalg.IndexOp):
+                values[inner.result] = self.formulas.position(space.point[inner.dim.value.data])
+            elif inner.results:
+                operands = list(map(formula_of, inner.operands))
+                values[inner.results[0]] = self._applied(inner, operands, space)
+        yielded = list(map(formula_of, terminator(body).operands))
+        self._outputs(
+            op, space, yielded, lambda extents: Nest(extents, op.location, is_contraction)
+        )
+        return True
+
+    def _factor(self, array: SSAValue, number: int, space: _Space) -> Formula:
+        """A factor of a contraction may only cease to vary with a loop of its batch."""
+        source, index = self.operands.tensor(array), space.indices[number]
+        found = self.graph.read(source, index)
+        shared = loops_of(index).intersection(*map(loops_of, space.indices))
+        if isinstance(found, Element) and loops_of(index) - found.loops <= shared:
+            return found
+        return self.formulas.element(source, index)
+
+    def _outputs(
+        self,
+        op: linalg.GenericOp,
+        space: _Space,
+        yielded: Sequence[Formula],
+        new_nest: Callable[[tuple[Extent, ...]], Nest],
+    ) -> None:
+        loops, indices = len(space.extents), space.indices[len(op.inputs) :]
+        used = [number for number, result in enumerate(op.results) if result.uses]
+
+        def output(number: int, nest: Nest, index: Index, formula: Formula) -> Computed:
+            start = self.operands.tensor(op.outputs[number])
+            is_replaced = permutation(index, loops) is not None
+            return Computed(
+                start.shape, start.element, nest, index, formula, None if is_replaced else start
+            )
+
+        if any(yielded[number].running - {number} for number in used):
+            nest = new_nest(space.extents)
+            for number, result in enumerate(op.results):
+                nest.outputs.append(output(number, nest, indices[number], yielded[number]))
+                self.operands.define(result, nest.outputs[-1])
+            self.graph.sequence.append(nest)
+            return
+        for number in used:
+            index, formula = indices[number], yielded[number]
+            if number and formula.running:
+                (formula,) = self.formulas.rewritten([formula], self._as_first_output)
+            order = permutation(index, loops)
+            is_pointwise = order is not None
+            if order is None:
+                order = _reduction_order(formula, index, loops)
+            point, extents = renumbering(order, loops), tuple(space.extents[k] for k in order)
+            formula = self.formulas.at(formula, point)
+            if is_pointwise:
+                self._define(op.results[number], extents, formula)
+            else:
+                moved = tuple(each.at(point) for each in index)
+                reduction = output(number, new_nest(extents), moved, formula)
+                self.operands.define(op.results[number], self.graph.only_output(reduction))
+
+    def _as_first_output(self, leaf: Formula) -> Formula:
+        return self.formulas.running(0) if isinstance(leaf, Running) else leaf
+
+
+def _memory_order(formulas: Sequence[Formula], loops: frozenset[int]) -> list[int] | None:
+    """The loops as they come in the first tensor that has an axis for each."""
+    for part in parts_of(formulas):
+        if isinstance(part, Element) and part.loops == loops:
+            order = [loop for each in part.index for loop, _ in each.terms]
+            if len(order) == len(loops) and steps_with_each(part.index, len(loops)):
+                return order
+    return None
+
+
+def _reduction_order(formula: Formula, index: Index, loops: int) -> list[int]:
+    """That of memory, like the loops of its neighbours, if each element keeps its terms' order."""
+    order = _memory_order([formula], frozenset(range(loops))) or list(range(loops))
+    own = _own_loops(index)
+    revisiting = [loop for loop in order if loop not in own]
+    return order if revisiting == sorted(revisiting) else list(range(loops))
+
+
+def read_block(block: Block, final: bool) -> tuple[Graph, list[Operation]]:
+    """
+    The graph, and the ops that it stands for, which are still in the block. `final` promises that
+    no derivative will be taken of the block.
+    """
+    graph = Graph()
+    reader, read = _Reader(graph, final), list[Operation]()
+    for op in list(block.ops):
+        previous, following, first_new = op.prev_op, op.next_op, len(graph.sequence)
+        is_read = reader.read(op)
+        emitted: list[Operation] = []
+        each = block.first_op if previous is None else previous.next_op
+        while each is not None and each is not op and each is not following:
+            emitted.append(each)
+            each = each.next_op
+        graph.sequence[first_new:first_new] = emitted
+        if not is_read:
+            graph.sequence.append(op)
+        elif op.parent is not None:
+            read.append(op)
+    return graph, read
