@@ -2,7 +2,8 @@
 Tensors as contiguous buffers.
 
 An op that changes or passes on a tensor takes over its buffer if this is the tensor's last use, and
-copies it otherwise. Parameters and constants are only borrowed, so are never written or freed.
+copies it otherwise. Parameters, constants and views are only borrowed, so are never written or
+freed.
 """
 
 from collections.abc import Callable, Sequence, Set
@@ -13,7 +14,6 @@ from xdsl.dialects import arith, cf, func, memref, scf, tensor
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
     MemRefType,
-    StridedLayoutAttr,
     TensorType,
     UnrankedTensorType,
 )
@@ -29,10 +29,11 @@ from ad_dialect.emit import Emitter, Expr
 from silad.lowering.structured.constants import ConstantGlobals
 from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
+from silad.lowering.structured.sharing import RESHAPES, Sharing, is_static, view_type
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.mlir_dialects.facts.refused import uncompilable_ops
 from silad.mlir_dialects.facts.shaped import element_of
-from silad.passes.analysis.linalg_operands import accesses
+from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.expansions.generic import GENERIC_OPS
 from silad.passes.expansions.indexing import (
     allocate,
@@ -46,8 +47,6 @@ from silad.passes.expansions.indexing import (
 )
 from silad.passes.expansions.table import Replacement, replace
 from silad.passes.expansions.tensor import window
-
-_RESHAPES = (tensor.CastOp, tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ReshapeOp)
 
 
 class _Site:
@@ -67,10 +66,11 @@ class _Site:
         return buffer in self.dying and buffer not in self.captured
 
     def fresh(self, model: SSAValue) -> SSAValue:
-        return allocate(self.emit, model.type, extents(self.emit, model))
+        type = MemRefType(element_of(model.type), shape_of(model.type))
+        return allocate(self.emit, type, extents(self.emit, model))
 
-    def copy(self, source: SSAValue, type: Attribute | None = None) -> SSAValue:
-        copy = allocate(self.emit, type or source.type, extents(self.emit, source))
+    def copy(self, source: SSAValue) -> SSAValue:
+        copy = self.fresh(source)
         self.emit.insert(memref.CopyOp(source, copy))
         return copy
 
@@ -114,24 +114,29 @@ def _insert(op: tensor.InsertOp, site: _Site) -> Replacement:
 
 
 def _subview(
-    emit: Emitter, op: tensor.ExtractSliceOp | tensor.InsertSliceOp, whole: SSAValue, part: SSAValue
+    site: _Site, op: tensor.ExtractSliceOp | tensor.InsertSliceOp, whole: SSAValue, part: SSAValue
 ) -> SSAValue:
-    shape = shape_of(part.type)
-    layout = StridedLayoutAttr([None] * len(shape), None)
-    type = MemRefType(element_of(part.type), shape, layout)
+    """It gets its layout later, once that of `whole` is known."""
     offsets, sizes, strides = window(op)
-    # With these as values, no stride of the view's type is static.
-    offsets, strides = as_values(emit, offsets), as_values(emit, strides)
-    return emit.value(memref.SubviewOp.get(whole, offsets, sizes, strides, type))
+    view = memref.SubviewOp.get(whole, as_values(site.emit, offsets), sizes, strides, part.type)
+    site.state.subviews.append(site.emit.insert(view))
+    return view.result
 
 
 def _extract_slice(op: tensor.ExtractSliceOp, site: _Site) -> Replacement:
-    return [site.copy(_subview(site.emit, op, op.source, op.result), op.result.type)]
+    whole = site.state.updated.get(op, op.source)
+    view = _subview(site, op, whole, op.result)
+    return [view if op.result in site.state.borrowed else site.copy(view)]
 
 
 def _insert_slice(op: tensor.InsertSliceOp, site: _Site) -> Replacement:
-    whole = site.copy(op.dest) if op.source is op.dest else site.take(op.dest)
-    site.emit.insert(memref.CopyOp(op.source, _subview(site.emit, op, whole, op.source)))
+    sharing = site.state.sharing
+    if (update := sharing.updates.get(op)) is not None:
+        site.emit = Emitter.before(update.start)
+        site.state.updated[update.start] = site.take(op.dest)
+        return [site.state.updated[update.start]]
+    whole = site.copy(op.dest) if sharing.root(op.source) is op.dest else site.take(op.dest)
+    site.emit.insert(memref.CopyOp(op.source, _subview(site, op, whole, op.source)))
     return [whole]
 
 
@@ -175,25 +180,40 @@ def _reshape(op: Operation, site: _Site) -> Replacement:
     return [emit(memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, result.type))]
 
 
+def _destination(
+    output: IndexedOperand, is_read: bool, inputs: Sequence[IndexedOperand], site: _Site
+) -> SSAValue:
+    array, map = output
+    if array in site.state.windows:
+        return array
+
+    def may_take(buffer: SSAValue) -> bool:
+        """It may be an input too, if each element is read just before it is written."""
+        reads = (read for read in inputs if site.state.sharing.root(read.array) is buffer)
+        return site.can_take(buffer) and all(
+            once_each(map) and read == (buffer, map) for read in reads
+        )
+
+    is_replaced = once_each(map) and not is_read
+    if is_replaced and is_static(array):
+        # An input that dies here is in the cache already.
+        for input, _ in inputs:
+            if input.type == array.type and may_take(input):
+                return site.take(input)
+    if may_take(array):
+        return site.take(array)
+    return site.fresh(array) if is_replaced else site.copy(array)
+
+
 def _generic(op: linalg.GenericOp, site: _Site) -> Replacement:
     if not op.results:
         return None
     inputs, outputs = accesses(op)
-    buffers: list[SSAValue] = []
-    for output, old in zip(outputs, op.body.block.args[len(inputs) :]):
-        array, map = output
-        # It may be an input too, if each element is read just before it is written.
-        in_step = all(once_each(map) and at == map for other, at in inputs if other is array)
-        if in_step and site.can_take(array):
-            buffers.append(site.take(array))
-        elif once_each(map) and not old.uses:
-            buffers.append(site.fresh(array))
-        else:
-            buffers.append(site.copy(array))
+    olds = op.body.block.args[len(inputs) :]
+    buffers = [_destination(each, bool(old.uses), inputs, site) for each, old in zip(outputs, olds)]
     body = Rewriter.move_region_contents_to_new_regions(op.body)
-    site.emit.insert(
-        linalg.GenericOp(op.inputs, buffers, body, op.indexing_maps, list(op.iterator_types))
-    )
+    generic = linalg.GenericOp(op.inputs, buffers, body, op.indexing_maps, list(op.iterator_types))
+    site.state.generics.add(site.emit.insert(generic))
     return buffers
 
 
@@ -219,7 +239,7 @@ _REWRITES: dict[type[Operation], Callable[[Any, _Site], Replacement]] = {
     tensor.InsertOp: _insert,
     tensor.InsertSliceOp: _insert_slice,
     **dict.fromkeys(GENERIC_OPS, _generic),
-    **dict.fromkeys(_RESHAPES, _reshape),
+    **dict.fromkeys(RESHAPES, _reshape),
     **dict.fromkeys((cf.BranchOp, func.ReturnOp, memref.AllocaScopeReturnOp), _pass_on),
     **dict.fromkeys((scf.ConditionOp, scf.ForOp, scf.WhileOp, scf.YieldOp), _pass_on),
     **dict.fromkeys((func.CallOp, memref.AllocaScopeOp), _lend),
@@ -245,10 +265,19 @@ def _regions_that_free_tapes(function: func.FuncOp) -> set[Region]:
 class _Bufferization:
     def __init__(self, function: func.FuncOp, constants: ConstantGlobals):
         self.constants = constants
+        self.generics: set[Operation] = set()
+        self.subviews: list[memref.SubviewOp] = []
         in_order = retype(function, _buffer_type)
         self.tensors = set(in_order)
         self.borrowed = self._find_borrowed(function)
-        self.lifetimes = Lifetimes((v for v in in_order if v not in self.borrowed), self._rewrite)
+        self.sharing = sharing = Sharing(function, self.borrowed)
+        self.windows = {value for update in sharing.updates.values() for value in update.values}
+        """What the ops of updates write to."""
+        self.updated: dict[Operation, SSAValue] = {}
+        """For the first op of an update, the buffer that its last op takes over."""
+        self.borrowed |= self.windows | sharing.roots.keys()
+        owned = (value for value in in_order if value not in self.borrowed)
+        self.lifetimes = Lifetimes(owned, self._rewrite, sharing.roots)
 
     def _find_borrowed(self, function: func.FuncOp) -> set[SSAValue]:
         borrowed: set[SSAValue] = set()
@@ -257,8 +286,7 @@ class _Bufferization:
         freeing = _regions_that_free_tapes(function)
         for op in function.walk():
             is_kept_by_tape = isinstance(op, tape.ReadOp) and op.parent_region() not in freeing
-            reshapes_borrowed = isinstance(op, _RESHAPES) and op.operands[0] in borrowed
-            if isinstance(op, arith.ConstantOp) or is_kept_by_tape or reshapes_borrowed:
+            if isinstance(op, arith.ConstantOp) or is_kept_by_tape:
                 borrowed.update(op.results)
         return borrowed
 
@@ -273,7 +301,8 @@ class _Bufferization:
             replace(op, values)
 
 
-def bufferize(function: func.FuncOp, constants: ConstantGlobals) -> None:
+def bufferize(function: func.FuncOp, constants: ConstantGlobals) -> set[Operation]:
+    """Gives the generics that were on tensors."""
     for value in defined_values(function):
         if isinstance(value.type, UnrankedTensorType):
             owner = value.owner if isinstance(value.owner, Operation) else function
@@ -282,4 +311,8 @@ def bufferize(function: func.FuncOp, constants: ConstantGlobals) -> None:
         if region.first_block is not region.last_block:
             split_edges(region)
             sort_blocks(region)
-    _Bufferization(function, constants).lifetimes.region(function.body, set(), set())
+    state = _Bufferization(function, constants)
+    state.lifetimes.region(function.body, set(), set())
+    for view in reversed(state.subviews):
+        Rewriter.replace_value_with_new_type(view.result, view_type(view))
+    return state.generics

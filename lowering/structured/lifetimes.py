@@ -5,7 +5,7 @@ A tensor that is not borrowed has a buffer to itself, which exactly one op on ev
 takes over or frees. Blocks and ops are visited last to first, so a visitor may replace results.
 """
 
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 
 from xdsl.dialects import cf, memref, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -35,7 +35,11 @@ def split_edges(region: Region) -> None:
 
 
 class Lifetimes:
-    def __init__(self, owned: Iterable[SSAValue], visit: Visitor):
+    def __init__(
+        self, owned: Iterable[SSAValue], visit: Visitor, roots: Mapping[SSAValue, SSAValue]
+    ):
+        """To use a view is to use its entry of `roots`."""
+        self.roots = roots
         self.rank = {value: index for index, value in enumerate(owned)}
         self.visit = visit
 
@@ -43,13 +47,17 @@ class Lifetimes:
         for buffer in sorted(buffers, key=self.rank.__getitem__):
             emit.insert(memref.DeallocOp.get(buffer))
 
+    def _used_by(self, op: Operation) -> list[SSAValue]:
+        buffers = (self.roots.get(value, value) for value in op.operands)
+        return [buffer for buffer in buffers if buffer in self.rank]
+
     def _needed(self, ops: Iterable[Operation]) -> set[SSAValue]:
         """The buffers that these ops use but do not define."""
         used: set[SSAValue] = set()
         defined: set[SSAValue] = set()
         for outer in ops:
             for op in outer.walk():
-                used.update(value for value in op.operands if value in self.rank)
+                used.update(self._used_by(op))
                 defined.update(op.results)
                 defined.update(v for r in op.regions for block in r.blocks for v in block.args)
         return used - defined
@@ -98,6 +106,6 @@ class Lifetimes:
         given: set[SSAValue] = captured - live if isinstance(op, _RUNS_ONE_REGION_ONCE) else set()
         for region in op.regions:
             self.region(region, given, captured - given)
-        used = captured.union(value for value in op.operands if value in self.rank)
+        used = captured.union(self._used_by(op))
         self.visit(op, used - live - given, captured)
         live |= used

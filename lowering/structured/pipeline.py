@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     VectorType,
 )
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, Operation
 from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
@@ -52,11 +52,15 @@ class LowerStructuredPass(ModulePass):
 
     With `contractions`, a large sum of products becomes an `ad.contract` instead of loops. It keeps
     its order unless its ops or `fastmath` allow another.
+
+    With `kernels`, neighbouring ops on tensors that work row by row share their loop over the rows,
+    adjacent axes share a loop, and equal nests of loops become one function.
     """
 
     name = "ad-lower-structured"
 
     contractions: bool = False
+    kernels: bool = False
     fastmath: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
@@ -87,18 +91,28 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp], options: LowerStructu
 
     order_overlapping_ops(module)
     constants = ConstantGlobals(module)
+    from_tensors: set[Operation] = set()
+    with_halves: set[func.FuncOp] = set()
     for function in functions:
         expand_all(function, find_expansion)
         types = {id(type): type for type in _types(function)}.values()
-        if uses_halves := any(map(has_halves, types)):
+        if any(map(has_halves, types)):
+            with_halves.add(function)
             expand_all(function, lambda op: with_wide_sums if isinstance(op, GenericOp) else None)
         if any(isinstance(type, TensorType | UnrankedTensorType) for type in types):
-            bufferize(function, constants)
+            from_tensors |= bufferize(function, constants)
         if options.contractions:
             raise_generics(function, options.fastmath)
+    if options.kernels and from_tensors:
+        from silad.passes.tensors.kernels import emit_kernels
+
+        added = emit_kernels(module, functions, from_tensors)
+        with_halves.update(added if with_halves else ())
+        functions += added
+    for function in functions:
         expand_all(function, lambda op: to_loops if isinstance(op, GenericOp) else None)
         flatten(function)
-        if uses_halves:
+        if function in with_halves:
             lower_halves(function)
     for op in module.ops:
         if isinstance(op, memref.GlobalOp):

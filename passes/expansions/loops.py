@@ -61,7 +61,7 @@ def _is_order_free(op: linalg.GenericOp) -> bool:
     )
 
 
-def _loop_order(op: linalg.GenericOp) -> list[int]:
+def loop_order(op: linalg.GenericOp) -> list[int]:
     """
     The loop that walks memory with the shortest steps goes innermost. Loops that revisit an element
     of an output keep their order, so the result is the same to the last bit.
@@ -148,7 +148,7 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
     counts = trip_counts(emit, [*inputs, *outputs])
     check_shapes(emit, [*inputs, *outputs], counts)
     is_free = not as_written and _is_order_free(op)
-    order = _loop_order(op) if is_free else list(range(len(counts)))
+    order = loop_order(op) if is_free else list(range(len(counts)))
     ranges = up_to(emit, (counts[loop] for loop in order))
     # The innermost loops that no output depends on carry the outputs' elements in registers.
     outer = len(order)

@@ -19,6 +19,7 @@ from silad.passes.tensors.grouping import schedule
 from silad.passes.tensors.inlining import inline_producers
 from silad.passes.tensors.reading import read_block
 from silad.passes.tensors.uses import needed
+from silad.passes.tensors.windows import write_windows_in_place
 from silad.passes.tensors.writing import write_block
 
 
@@ -34,6 +35,8 @@ def _fuse_block(block: Block, final: bool) -> None:
         return
     inline_producers(graph, needed(graph, block), final)
     write_block(graph, block, schedule(needed(graph, block), joins=final))
+    if final:
+        write_windows_in_place(block)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,8 @@ class Nest:
     location: LocationAttr
     is_contraction: bool = False
     """Whether it has to keep the form of a product of matrices or of a convolution."""
+    is_kept: bool = False
+    """Whether its output has to stay a tensor of its own."""
     outputs: list[Computed] = field(default_factory=list[Computed])
 
     def parts(self) -> list[Formula]:
@@ -87,8 +89,9 @@ class Graph:
             self.sequence.append(tensor.nest)
         return self._known[key]
 
-    def read(self, tensor: Tensor, index: Index) -> Formula:
+    def read(self, tensor: Tensor, index: Index, through_slices: bool = False) -> Formula:
         """An element, from where it is found without arithmetic."""
         if isinstance(tensor, Computed) and (tensor.is_view or tensor.is_uniform):
-            return self.formulas.at(tensor.formula, index)
+            if through_slices or not tensor.nest.is_kept:
+                return self.formulas.at(tensor.formula, index)
         return self.formulas.element(tensor, index)

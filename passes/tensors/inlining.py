@@ -75,5 +75,6 @@ def inline_producers(graph: Graph, members: Mapping[Operation | Nest, Uses], fin
             for output, formula in zip(member.outputs, graph.formulas.rewritten(old, substituted)):
                 output.formula = formula
         tensor = member.outputs[0]
-        if tensor.is_pointwise and tensor not in stored and _pays(tensor, reads[tensor], final):
-            inlined[tensor] = tensor.formula
+        if tensor.is_pointwise and not member.is_kept and tensor not in stored:
+            if _pays(tensor, reads[tensor], final):
+                inlined[tensor] = tensor.formula

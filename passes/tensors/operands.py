@@ -122,6 +122,6 @@ class Operands:
             return formulas.outer(value)
         source = self.tensor(value)
         if index or (isinstance(source, Computed) and (source.is_view or source.is_uniform)):
-            return self._graph.read(source, index)
+            return self._graph.read(source, index, through_slices=not index)
         origin = as_values(self.emit, [0] * len(shape_of(value.type)))
         return formulas.outer(read(self.emit, value, origin))

@@ -38,6 +38,7 @@ from silad.passes.tensors.subscripts import (
     renumbering,
     steps_with_each,
 )
+from silad.passes.tensors.windows import before_other_inserts
 
 
 class _Space(NamedTuple):
@@ -97,15 +98,13 @@ class _Reader:
     def _number(self, op: tensor.DimOp | tensor.ExtractOp) -> bool:
         """Takes an extent or an element from where it is known, so that it needs no tensor."""
         source, emit = op.operands[0], self.operands.emit
-        known = self.graph.replaced.get(source)
-        if known is None:
-            return False
         if isinstance(op, tensor.DimOp):
             axis, extents = constant_value(op.index), self.operands.extents(source)
             if not isinstance(axis, int) or axis not in range(len(extents)):
                 return False
             replace(op, as_values(emit, [extents[axis]]))
             return True
+        known = self.graph.replaced.get(source)
         if not (isinstance(known, Computed) and known.is_uniform):
             return False
         replace(op, BodyWriter(emit).values([known.formula]))
@@ -132,8 +131,14 @@ class _Reader:
 
     def _slice(self, op: tensor.ExtractSliceOp) -> bool:
         whole = shape_of(op.source.type)
-        if len(op.operands) > 1 or DYNAMIC_INDEX in whole or not self._may_look_through(op):
+        if len(op.operands) > 1 or DYNAMIC_INDEX in whole:
             return False
+        source = self.operands.tensor(before_other_inserts(op))
+        if not (isinstance(source, Computed) and source.is_uniform):
+            # To read the whole later would hinder an update in place.
+            if not is_only_read(op.source):
+                return False
+            source = self.operands.tensor(op.source)
         lists = (
             each.get_values() for each in (op.static_offsets, op.static_sizes, op.static_strides)
         )
@@ -146,14 +151,14 @@ class _Reader:
         if not all(each.plainly_fits(size, shape) for each, size in zip(index, whole)):
             return False
         kept = tuple(each for each, size in zip(index, whole) if size != 1)
-        return self._define(op.result, shape, self.operands.element(op.source, kept))
-
-    def _may_look_through(self, op: tensor.ExtractSliceOp) -> bool:
-        """To read the whole later would put it on a tape, or hinder an update in place."""
-        source = self.operands.tensor(op.source)
-        if isinstance(source, Computed) and source.is_uniform:
-            return True
-        return self.final and is_only_read(op.source)
+        if not kept:
+            return self._define(op.result, shape, self.operands.element(op.source, kept))
+        self._define(op.result, shape, self.graph.read(source, kept, through_slices=True))
+        made = self.graph.replaced[op.result]
+        if not self.final and isinstance(made, Computed) and made.is_view:
+            # An op that read the whole would put the whole on a tape, and add to all its adjoint.
+            made.nest.is_kept = True
+        return True
 
     def _elementwise(self, op: Operation) -> bool:
         if len(op.results) != 1 or not op.operands or not all(map(is_tensor, op.operands)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, reduce
+from math import prod
 from operator import add
 from typing import NamedTuple
 
@@ -113,3 +114,8 @@ def renumbering(order: Sequence[int], loops: int) -> Index:
     return tuple(
         counter_of(order.index(loop)) if loop in order else Subscript(0) for loop in range(loops)
     )
+
+
+def row_major(index: Index, shape: Sequence[int]) -> Subscript:
+    """The place of the element among all those of an array."""
+    return _combination(0, ((each, prod(shape[axis + 1 :])) for axis, each in enumerate(index)))

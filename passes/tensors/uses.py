@@ -51,7 +51,8 @@ def _uses_of(member: Operation | Nest, graph: Graph, further: Iterable[SSAValue]
             elif isinstance(part, Outer):
                 values.append(part.value)
         uses.wholes += (each.start for each in member.outputs if each.start is not None)
-        values += (extent for extent in member.extents if not isinstance(extent, int))
+        extents = (*member.extents, *(size for each in member.outputs for size in each.shape))
+        values += (extent for extent in extents if not isinstance(extent, int))
     for value in values:
         if value in graph.replaced:
             uses.wholes.append(graph.replaced[value])

@@ -166,7 +166,9 @@ def schedule(
     fastmath = f"fastmath={str(bool(settings.fastmath)).lower()}"
     vector_bits = f"vector_bits={settings.vector_bits or host_vector_bits()}"
     vectors = f"{fastmath} {vector_bits}"
-    contractions = f"contractions={str(optimize).lower()} {fastmath}"
+    contractions = (
+        f"contractions={str(optimize).lower()} kernels={str(optimize).lower()} {fastmath}"
+    )
     threads = f"threads={settings.threads:d}"
     simplify_between = f"simplify_between={str(optimize).lower()}"
     extended = bool(EXTENSIONS.kinds)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import inf, nan
 
 from xdsl.context import Context
-from xdsl.dialects import math, scf
+from xdsl.dialects import math
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
@@ -18,6 +18,8 @@ from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import MAY_SPECULATE, SPECULATIVE
 from ad_dialect.tangents import AddOp, DivideOp, ScaleOp, SlopeKind, SlopeOp
 from silad.passes.analysis.nesting import nested_ops
+
+_LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
 
 
 def _plain_factor(op: SlopeOp) -> Expr:
@@ -57,7 +59,7 @@ class DropGuardsPass(ModulePass):
             return
         ops = nested_ops(op.regions)
         guarded = [each for each in ops if isinstance(each, SlopeOp) and _is_guarded(each)]
-        if not guarded or not any(isinstance(each, scf.ForOp | scf.WhileOp) for each in ops):
+        if not guarded or not any(each.name in _LOOPS for each in ops):
             return
         for addition in ops:
             if isinstance(addition, AddOp):

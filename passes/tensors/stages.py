@@ -1,0 +1,101 @@
+"""A `linalg.generic` on buffers whose loops are known to stay within them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.dialects.linalg import ops as linalg
+from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineDimExpr
+
+from ad_dialect.traits import is_view
+from silad.mlir_dialects.facts.shaped import shape_of
+from silad.passes.analysis.linalg_operands import accesses
+from silad.passes.expansions.generic import bound_sources
+from silad.passes.expansions.loops import loop_order
+from silad.passes.tensors.kinds import is_pure
+from silad.passes.tensors.subscripts import Index, Subscript, renumbering
+
+
+def is_buffer(value: SSAValue) -> bool:
+    return isinstance(value.type, MemRefType)
+
+
+def root_of(buffer: SSAValue) -> SSAValue:
+    """Buffers that were tensors overlap only if they are views of one."""
+    while isinstance(op := buffer.owner, Operation) and is_view(op):
+        buffer = op.operands[0]
+    return buffer
+
+
+class Access(NamedTuple):
+    array: SSAValue
+    """A buffer, or a number."""
+    index: Index
+
+
+@dataclass(eq=False)
+class Stage:
+    """Its loops are numbered in the order in which they run, and none has just one iteration."""
+
+    op: linalg.GenericOp
+    extents: tuple[int, ...]
+    point: Index
+    """The counter of each of the op's own loops."""
+    inputs: dict[SSAValue, Access]
+    """By the argument of the body. Those that it does not use are left out."""
+    outputs: list[Access]
+    gathered: list[SSAValue]
+    """The buffers that the body loads from by itself."""
+
+    @staticmethod
+    def of(op: linalg.GenericOp) -> Stage | None:
+        body = op.body.block
+        loads = [inner for inner in body.ops if isinstance(inner, memref.LoadOp)]
+        own = (linalg.IndexOp, linalg.YieldOp, memref.LoadOp)
+        if not all(isinstance(inner, own) or is_pure(inner) for inner in body.ops):
+            return None
+        inputs, outputs = accesses(op)
+        shapes = [shape_of(array.type) if is_buffer(array) else () for array in op.operands]
+        sources = bound_sources([*inputs, *outputs])
+        if any(DYNAMIC_INDEX in shape or 0 in shape for shape in shapes):
+            return None
+        counts = {loop: shape_of(array.type)[axis] for loop, (array, axis) in sources.items()}
+        order = [loop for loop in loop_order(op) if counts[loop] != 1]
+        point, extents = renumbering(order, len(counts)), tuple(counts[loop] for loop in order)
+        found: list[Access] = []
+        for (array, map), shape in zip((*inputs, *outputs), shapes):
+            index: list[Subscript] = []
+            for expr, size in zip(map.results, shape):
+                subscript = Subscript.of(expr, point)
+                if subscript is None or not subscript.plainly_fits(size, extents):
+                    return None
+                if isinstance(expr, AffineDimExpr) and counts[expr.position] != size:
+                    return None
+                index.append(subscript)
+            found.append(Access(array, tuple(index)))
+        pairs = zip(body.args, found[: len(inputs)])
+        used: dict[SSAValue, Access] = {element: each for element, each in pairs if element.uses}
+        return Stage(op, extents, point, used, found[len(inputs) :], [x.memref for x in loads])
+
+    @property
+    def size(self) -> int:
+        return prod(self.extents)
+
+    @property
+    def accesses(self) -> list[Access]:
+        """To buffers."""
+        return [each for each in (*self.inputs.values(), *self.outputs) if is_buffer(each.array)]
+
+    @property
+    def read(self) -> set[SSAValue]:
+        """The roots of all that it touches."""
+        return set(map(root_of, (*(each.array for each in self.accesses), *self.gathered)))
+
+    @property
+    def written(self) -> set[SSAValue]:
+        return {root_of(each.array) for each in self.outputs}
