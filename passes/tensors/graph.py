@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from silad.passes.tensors.formulas import Element, Formula, Formulas, Tensor, parts_of
+from silad.passes.expansions.indexing import is_tensor
+from silad.passes.tensors.formulas import Element, Formula, Formulas, Outer, Tensor, parts_of
 from silad.passes.tensors.subscripts import Extent, Index, identity
+
+
+def _is_from_tensor(part: Formula) -> bool:
+    return isinstance(part, Element) or (isinstance(part, Outer) and is_tensor(part.value))
 
 
 @dataclass(eq=False)
@@ -38,7 +44,7 @@ class Computed(Tensor):
         """Whether it is one number everywhere, which no tensor is read for."""
         if not self.is_pointwise or self.formula.loops:
             return False
-        return not any(isinstance(part, Element) for part in parts_of([self.formula]))
+        return not any(map(_is_from_tensor, parts_of([self.formula])))
 
     @property
     def is_view(self) -> bool:
@@ -62,11 +68,18 @@ class Nest:
         return parts_of(output.formula for output in self.outputs)
 
 
+def is_uniform(tensor: Tensor | None) -> TypeGuard[Computed]:
+    return isinstance(tensor, Computed) and tensor.is_uniform
+
+
 class Graph:
     def __init__(self) -> None:
         self.formulas = Formulas()
         self.sequence: list[Operation | Nest] = []
-        """In an order in which they can run. An op here is one that is left as it is."""
+        """
+        In an order in which they can run. An op here is one that is left as it is. A uniform
+        tensor has no place, since it is made where it is used.
+        """
         self.replaced: dict[SSAValue, Tensor] = {}
         """The results of the other ops."""
         self._known: dict[Hashable, Computed] = {}
@@ -86,7 +99,8 @@ class Graph:
         if key not in self._known:
             self._known[key] = tensor
             tensor.nest.outputs.append(tensor)
-            self.sequence.append(tensor.nest)
+            if not tensor.is_uniform:
+                self.sequence.append(tensor.nest)
         return self._known[key]
 
     def read(self, tensor: Tensor, index: Index, through_slices: bool = False) -> Formula:

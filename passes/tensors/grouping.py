@@ -7,7 +7,7 @@ A nest looks back over a few steps only, which keeps the time linear.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from xdsl.dialects.builtin import BFloat16Type, Float16Type
@@ -16,7 +16,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.expansions.indexing import is_tensor
 from silad.passes.tensors.formulas import Applied, Element, Formula, Tensor
-from silad.passes.tensors.graph import Computed, Given, Nest
+from silad.passes.tensors.graph import Computed, Given, Nest, is_uniform
 from silad.passes.tensors.kinds import is_pure, only_reads
 from silad.passes.tensors.subscripts import identity
 from silad.passes.tensors.uses import Uses
@@ -46,13 +46,23 @@ def _stands_alone(nest: Nest) -> bool:
     return nest.is_contraction or sums_halves or first.is_view or first.is_uniform
 
 
+def _buffers(tensors: Iterable[Tensor | None]) -> list[Tensor | SSAValue]:
+    """A key for each that is stored. A uniform one is made anew for each use."""
+    stored = (x for x in tensors if x and not is_uniform(x))
+    return [each.value if isinstance(each, Given) else each for each in stored]
+
+
+def _updated_by(nest: Nest) -> list[Tensor | SSAValue]:
+    return _buffers(output.start for output in nest.outputs)
+
+
 def _may_join(nest: Nest, uses: Uses, parts: set[Formula], step: Step) -> bool:
     if not step.nests or step.nests[0].extents != nest.extents or _stands_alone(step.nests[0]):
         return False
     made = {output for other in step.nests for output in other.outputs}
     if not made.isdisjoint(uses.wholes):
         return False
-    if any(output.start in step.tensors for output in nest.outputs):
+    if not set(_buffers(step.tensors)).isdisjoint(_updated_by(nest)):
         return False
     here, is_linked = identity(len(nest.extents)), False
     for element in uses.elements:
@@ -79,7 +89,7 @@ class _Schedule:
 
     def add(self, member: Operation | Nest, uses: Uses) -> None:
         follows = {self._step_of[maker] for maker in uses.makers() if maker in self._step_of}
-        touched = [each.value if isinstance(each, Given) else each for each in uses.tensors]
+        touched = _buffers(uses.tensors)
         touched += filter(is_tensor, uses.values)
         if isinstance(member, Operation):
             may_fail = bool(own_flags(member)) or bool(member.regions)
@@ -87,8 +97,7 @@ class _Schedule:
         else:
             models = (part.model for part in member.parts() if isinstance(part, Applied))
             may_fail = any(own_flags(model) for model in models)
-            starts = (each.start for each in member.outputs if each.start is not None)
-            updated = [each.value if isinstance(each, Given) else each for each in starts]
+            updated = _updated_by(member)
         # What comes after a check may count on it, and an update in place waits for the readers.
         if may_fail and self._last_effect is not None:
             follows.add(self._last_effect)

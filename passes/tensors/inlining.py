@@ -7,9 +7,9 @@ from xdsl.ir import Operation
 
 from silad.passes.analysis.reductions import step_kind
 from silad.passes.tensors.formulas import Applied, Element, Formula, Running, Tensor, parts_of
-from silad.passes.tensors.graph import Computed, Graph, Nest
+from silad.passes.tensors.graph import Computed, Graph, Nest, is_uniform
 from silad.passes.tensors.kinds import is_slow
-from silad.passes.tensors.subscripts import Index, steps_with_each
+from silad.passes.tensors.subscripts import Index, permutation, steps_with_each
 from silad.passes.tensors.uses import Uses
 
 _MOST_STEPS = 64
@@ -50,6 +50,25 @@ def _pays(tensor: Computed, reads: _Reads, final: bool) -> bool:
     return all(_only_adds(nest) for nest, _ in reads)
 
 
+def _absorb_transposition(graph: Graph, view: Computed, source: Tensor) -> None:
+    """Has the loops of a reduction, which nothing else reads, write in the order of the view."""
+    assert isinstance(view.formula, Element)
+    axes = permutation(view.formula.index, len(view.shape))
+    if axes is None or not isinstance(source, Computed) or len(source.nest.outputs) > 1:
+        return
+    start = source.start
+    if not is_uniform(start):
+        return
+    if any(view.shape[loop] != size for loop, size in zip(axes, source.shape)):
+        return
+    nest = view.nest
+    nest.extents, nest.location = source.nest.extents, source.nest.location
+    nest.is_contraction = source.nest.is_contraction
+    view.index = tuple(source.index[axes.index(loop)] for loop in range(len(axes)))
+    view.formula = source.formula
+    view.start = graph.pointwise(view.shape, view.element, start.formula, nest.location)
+
+
 def inline_producers(graph: Graph, members: Mapping[Operation | Nest, Uses], final: bool) -> None:
     reads: defaultdict[Tensor, list[tuple[Nest, Index]]] = defaultdict(list)
     stored: set[Tensor] = set()
@@ -75,6 +94,10 @@ def inline_producers(graph: Graph, members: Mapping[Operation | Nest, Uses], fin
             for output, formula in zip(member.outputs, graph.formulas.rewritten(old, substituted)):
                 output.formula = formula
         tensor = member.outputs[0]
+        if tensor.is_view and tensor in stored and isinstance(tensor.formula, Element):
+            source = tensor.formula.tensor
+            if source not in stored and reads[source] == [(member, tensor.formula.index)]:
+                _absorb_transposition(graph, tensor, source)
         if tensor.is_pointwise and not member.is_kept and tensor not in stored:
             if _pays(tensor, reads[tensor], final):
                 inlined[tensor] = tensor.formula

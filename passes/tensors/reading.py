@@ -19,7 +19,7 @@ from silad.passes.editing import replace
 from silad.passes.expansions.indexing import as_values, is_tensor
 from silad.passes.tensors.bodies import BodyWriter
 from silad.passes.tensors.formulas import Element, Formula, Running, parts_of
-from silad.passes.tensors.graph import Computed, Graph, Nest
+from silad.passes.tensors.graph import Computed, Graph, Nest, is_uniform
 from silad.passes.tensors.kinds import (
     is_arithmetic,
     is_elementary_function,
@@ -105,7 +105,7 @@ class _Reader:
             replace(op, as_values(emit, [extents[axis]]))
             return True
         known = self.graph.replaced.get(source)
-        if not (isinstance(known, Computed) and known.is_uniform):
+        if not is_uniform(known):
             return False
         replace(op, BodyWriter(emit).values([known.formula]))
         return True
@@ -125,7 +125,7 @@ class _Reader:
         if old == new and new.count(DYNAMIC_INDEX) <= 1:
             self.operands.define(result, known)
             return True
-        if DYNAMIC_INDEX in old + new or not (isinstance(known, Computed) and known.is_uniform):
+        if DYNAMIC_INDEX in old + new or not is_uniform(known):
             return False
         return self._define(result, new, known.formula)
 
@@ -134,7 +134,7 @@ class _Reader:
         if len(op.operands) > 1 or DYNAMIC_INDEX in whole:
             return False
         source = self.operands.tensor(before_other_inserts(op))
-        if not (isinstance(source, Computed) and source.is_uniform):
+        if not is_uniform(source):
             # To read the whole later would hinder an update in place.
             if not is_only_read(op.source):
                 return False

@@ -94,7 +94,7 @@ class Kernel:
 class _Scan:
     """
     Goes through a run of ops in which only generics touch memory. The newest stage takes with it
-    the earlier ones that it depends on. Those move down, past others that share no buffer with them.
+    the earlier ones that it depends on. Those move down, past others that they share nothing with.
     """
 
     def __init__(self) -> None:

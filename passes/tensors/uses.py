@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from xdsl.ir import Block, Operation, SSAValue
 
 from silad.passes.analysis.scopes import captured
-from silad.passes.tensors.formulas import Element, Outer, Tensor
-from silad.passes.tensors.graph import Computed, Given, Graph, Nest
+from silad.passes.tensors.formulas import Element, Outer, Tensor, parts_of
+from silad.passes.tensors.graph import Computed, Given, Graph, Nest, is_uniform
 from silad.passes.tensors.kinds import is_pure
 
 
@@ -21,6 +21,20 @@ class Uses:
     @property
     def tensors(self) -> list[Tensor]:
         return [*(element.tensor for element in self.elements), *self.wholes]
+
+    def add(self, value: SSAValue, graph: Graph) -> None:
+        if (tensor := graph.replaced.get(value)) is None:
+            self.values.append(value)
+        else:
+            self.wholes.append(tensor)
+
+    def add_parts_of(self, tensor: Tensor) -> None:
+        """The values that it is made of where it is used."""
+        self.values += (extent for extent in tensor.shape if not isinstance(extent, int))
+        if isinstance(tensor, Given):
+            self.values.append(tensor.value)
+        elif is_uniform(tensor):
+            self.values += (x.value for x in parts_of([tensor.formula]) if isinstance(x, Outer))
 
     def makers(self) -> list[Operation | Block | Nest]:
         nests = [each.nest for each in self.tensors if isinstance(each, Computed)]
@@ -54,14 +68,9 @@ def _uses_of(member: Operation | Nest, graph: Graph, further: Iterable[SSAValue]
         extents = (*member.extents, *(size for each in member.outputs for size in each.shape))
         values += (extent for extent in extents if not isinstance(extent, int))
     for value in values:
-        if value in graph.replaced:
-            uses.wholes.append(graph.replaced[value])
-        else:
-            uses.values.append(value)
+        uses.add(value, graph)
     for tensor in uses.tensors:
-        uses.values += (extent for extent in tensor.shape if not isinstance(extent, int))
-        if isinstance(tensor, Given):
-            uses.values.append(tensor.value)
+        uses.add_parts_of(tensor)
     return uses
 
 

@@ -16,7 +16,7 @@ from silad.passes.expansions.generic import fill, generic_of
 from silad.passes.expansions.tensor import extract_slice
 from silad.passes.tensors.bodies import BodyWriter
 from silad.passes.tensors.formulas import Element, Outer, Running, Tensor, parts_of
-from silad.passes.tensors.graph import Computed, Given, Graph, Nest
+from silad.passes.tensors.graph import Computed, Given, Graph, Nest, is_uniform
 from silad.passes.tensors.grouping import Step
 from silad.passes.tensors.reshaping import with_ones, without_ones
 from silad.passes.tensors.subscripts import Extent, Index, Subscript, counter_of, identity
@@ -46,7 +46,7 @@ class _Writer:
             each
             for step in steps
             for each in step.tensors
-            if isinstance(each, Computed) and self._step_of[each.nest] is not step
+            if isinstance(each, Computed) and self._step_of.get(each.nest) is not step
         }
 
     def _empty(self, element: Attribute, shape: Sequence[Extent]) -> SSAValue:
@@ -55,8 +55,8 @@ class _Writer:
 
     def _value(self, source: Tensor) -> SSAValue:
         """A uniform tensor is filled anew for each use, which can then write to it."""
-        if isinstance(source, Computed) and source.is_uniform:
-            (number,) = BodyWriter(self.emit, self.whole).values([source.formula])
+        if is_uniform(source):
+            (number,) = BodyWriter(self.emit).values([source.formula])
             return fill(self.emit, number, self._empty(source.element, source.shape))
         if source not in self._values:
             assert isinstance(source, Given)
