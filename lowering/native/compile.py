@@ -21,7 +21,7 @@ from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
 from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.entries import define_call, define_release
-from silad.lowering.llvm.export import export
+from silad.lowering.llvm.export.module import export
 from silad.lowering.llvm.runtime import pool, traps
 from silad.lowering.llvm.shim_entry import define_shim_entry
 from silad.lowering.llvm.target.c_library import has_symbol

@@ -70,7 +70,7 @@ PASSES = {
 TARGETS = {
     "sil": "sil_dialect.text.target:SILTarget",
     "sil-symbols": "silad.passes.sil.symbols:SymbolsTarget",
-    "ad-llvm": "silad.lowering.llvm.export:LLVMIRTarget",
+    "ad-llvm": "silad.lowering.llvm.export.module:LLVMIRTarget",
 }
 
 FRONTENDS = {
