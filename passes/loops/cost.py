@@ -79,7 +79,7 @@ class VectorShape:
         nested = any(isinstance(op, scf.ForOp) for op in ops)
         registers = _OUTER_REGISTERS if nested else _INNER_REGISTERS
         masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
-        if not masked and sum(map(_scalar_op, ops)) >= _BUSY:
+        if not masked and sum(_scalar_op(op) for op in ops if op not in plan.accesses) >= _BUSY:
             registers = 1
         if not nested and _is_one_long_chain(plan, ops):
             registers = _OUTER_REGISTERS
