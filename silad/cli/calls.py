@@ -21,6 +21,7 @@ from silad.cli.inputs import (
     split_files,
     varied_parameters,
 )
+from silad.cli.matrices import check_mode, labelled_blocks, matrix_recipe
 from silad.cli.reporting import printable
 from silad.driver.trees import map_tree
 from silad.lowering.native.jit.context import set_command_line
@@ -89,7 +90,24 @@ def run(options: Namespace) -> int:
     return 0
 
 
+def _matrix(options: Namespace, kind: str) -> int:
+    recipe, words = named_function(options)
+    wrt = varied_parameters(recipe, options.wrt)
+    matrix = matrix_recipe(recipe, wrt, kind, options.mode)
+    value = matrix.call(*read_arguments(words))
+    if options.json:
+        print(as_json({"wrt": wrt, kind: value}))
+        return 0
+    for label, block in labelled_blocks(matrix, value):
+        print(f"{printable(label)} = {as_json(block, strict=False)}")
+    return 0
+
+
 def grad(options: Namespace) -> int:
+    kind = "jacobian" if options.jacobian else "hessian" if options.hessian else "grad"
+    check_mode(kind, options.mode)
+    if kind != "grad":
+        return _matrix(options, kind)
     recipe, words = named_function(options)
     wrt = varied_parameters(recipe, options.wrt)
     value, gradient = recipe.derive(Gradient(wrt, with_value=True)).call(*read_arguments(words))
@@ -108,7 +126,8 @@ def check(options: Namespace) -> int:
 
     recipe, words = named_function(options)
     wrt = varied_parameters(recipe, options.wrt)
-    found = list(comparisons(recipe, read_arguments(words), wrt, 1, MODES, Tolerances()))
+    order = 2 if options.hessian else 1
+    found = list(comparisons(recipe, read_arguments(words), wrt, order, MODES, Tolerances()))
     agrees = all(comparison.agrees for comparison in found)
     if options.json:
         print(as_json({"agrees": agrees, "comparisons": [*map(asdict, found)]}))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from silad.cli.inputs import open_catalog, parameter_list, varied_parameters
+from silad.cli.matrices import check_mode, matrix_recipe
 from silad.driver.catalog import Catalog
 from silad.driver.exports import export
 from silad.driver.recipe import Recipe
@@ -19,6 +20,8 @@ from silad.lowering.native.toolchain import choose_machine, link_shared, vector_
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
 from silad.storage.atomic import write_atomically
 
+_KINDS = ("grad", "vjp", "jvp", "jacobian", "hessian", "value")
+
 _FORM_OF_SUFFIX = {
     ".so": "shared",
     ".dylib": "shared",
@@ -29,12 +32,14 @@ _FORM_OF_SUFFIX = {
 }
 
 
-def _target(recipe: Recipe, kind: str, wrt: str | None) -> Target:
+def _target(recipe: Recipe, kind: str, wrt: str | None, mode: str | None) -> Target:
     if kind == "value":
         if wrt is not None:
             raise ValueError("--wrt has no meaning with --value")
         return recipe.target
     argnums = varied_parameters(recipe, wrt)
+    if kind in ("jacobian", "hessian"):
+        return matrix_recipe(recipe, argnums, kind, mode).target
     steps = {
         "grad": Gradient(argnums, with_value=True),
         "vjp": Pullback(argnums),
@@ -53,7 +58,8 @@ def _check_outputs(outputs: Sequence[Path], inputs: Sequence[str]) -> None:
 
 def _what_to_compile(options: Namespace, form: str) -> tuple[str, str]:
     """The kind of derivative, or "value", and the name of the function."""
-    kind = next(k for k in ("grad", "vjp", "jvp", "value") if getattr(options, k) is not None)
+    kind = next(k for k in _KINDS if getattr(options, k) is not None)
+    check_mode(kind, options.mode)
     name: str = getattr(options, kind)
     if form != "swift":
         return kind, name
@@ -116,7 +122,7 @@ def compile_(options: Namespace) -> int:
         files = {output: source.encode(), object_path: code}
     else:
         recipe = catalog.recipe(name)
-        target = _target(recipe, kind, options.wrt)
+        target = _target(recipe, kind, options.wrt, options.mode)
         exported = recipe.origin.with_unit(
             lambda unit: export(unit, target, symbol, machine, _form_of_code(form))
         )

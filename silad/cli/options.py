@@ -41,7 +41,11 @@ _COMMANDS = (
         "print a value and a gradient",
         "FILE NAME ARG...",
         _CALL,
-        ["grad model.swift loss '[0.5, 2]' 0.1", "grad model.mlir loss w.npy 0.1 --wrt w --json"],
+        [
+            "grad model.swift loss '[0.5, 2]' 0.1",
+            "grad model.mlir loss w.npy 0.1 --wrt w --json",
+            "grad model.mlir residuals w.npy --jacobian",
+        ],
     ),
     _Command(
         "check",
@@ -67,6 +71,7 @@ _COMMANDS = (
         _FILES,
         [
             "compile model.mlir --grad loss --wrt 0 -o loss.o",
+            "compile model.mlir --jacobian residuals -o residuals.o",
             "compile model.sil --grad loss --target aarch64 --emit shared -o libloss.so",
             "compile model.swift --grad loss --emit swift -o shim.swift",
         ],
@@ -132,12 +137,30 @@ def _add_plugin_options(parser: ArgumentParser) -> None:
     )
 
 
+def _add_mode(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--mode",
+        choices=("fwd", "rev"),
+        help="of --jacobian (default: fwd if the types show no more inputs than outputs)",
+    )
+
+
+def _add_grad_options(parser: ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("--jacobian", action="store_true", help="print the Jacobian instead")
+    what.add_argument("--hessian", action="store_true", help="print the Hessian instead")
+    _add_mode(parser)
+
+
 def _add_compile_options(parser: ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--grad", metavar="NAME", help="the function's value and gradient")
     what.add_argument("--vjp", metavar="NAME", help="a cotangent times its Jacobian")
     what.add_argument("--jvp", metavar="NAME", help="its value, and its Jacobian times a tangent")
+    what.add_argument("--jacobian", metavar="NAME", help="its whole Jacobian")
+    what.add_argument("--hessian", metavar="NAME", help="all its second derivatives")
     what.add_argument("--value", metavar="NAME", help="the function itself")
+    _add_mode(parser)
     parser.add_argument("--symbol", help="the name in C (default: NAME_grad, NAME_vjp, ...)")
     parser.add_argument("--target", help="x86_64, aarch64 or a triple (default: this machine's)")
     _add_cpu(parser)
@@ -179,6 +202,8 @@ def _parsers() -> tuple[ArgumentParser, dict[str, ArgumentParser]]:
         _add_load_options(parser)
         parsers[command.name] = parser
     parsers["explain"].add_argument("--dot", action="store_true", help="print a Graphviz graph")
+    parsers["check"].add_argument("--hessian", action="store_true", help="second derivatives too")
+    _add_grad_options(parsers["grad"])
     _add_compile_options(parsers["compile"])
     _add_plugin_options(commands.add_parser("plugin", help="what the SwiftPM plugin runs"))
     return top, parsers

@@ -8,7 +8,7 @@ from silad.lowering.abi.shapes import Field, Record
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import CEntry, Form, emit
 from silad.lowering.native.header import CFunction, header
-from silad.plans.steps import Gradient, Pullback, Pushforward, Target, as_tuple
+from silad.plans.steps import Gradient, Jacobian, Pullback, Pushforward, Target, as_tuple
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,8 @@ def _named_results(built: Built, target: Target) -> list[Field]:
     step = target.steps[-1] if target.steps else None
     if isinstance(step, Pushforward):
         return [Field("value", results[0]), Field("d_value", results[1])]
+    if isinstance(step, Jacobian):
+        return [Field("jacobian" if len(target.steps) == 1 else "hessian", results[0])]
     if not isinstance(step, Gradient | Pullback):
         return [Field("result", shape) for shape in results]
     *values, gradient = results
@@ -34,7 +36,7 @@ def _named_results(built: Built, target: Target) -> list[Field]:
 
 
 def export(unit: Unit, target: Target, symbol: str, machine: Machine, form: Form) -> Export:
-    """The step of `target`, if it has one, has a tuple for its `argnums`."""
+    """Each step of `target` has a tuple for its `argnums`."""
     built = unit.build(target, for_python=False)
     entry = built.entries[ENTRY]
     with unit.reporting(target):

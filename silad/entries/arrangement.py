@@ -14,10 +14,12 @@ from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter, Expr
 from silad.entries import numbering
+from silad.entries.request import Request
 from silad.lowering.abi.leaves import Elements, Leaves, leaf_type, retain
 from silad.lowering.abi.shapes import (
     Array,
     Buffer,
+    Field,
     Record,
     Scalar,
     Shape,
@@ -28,6 +30,7 @@ from silad.lowering.abi.shapes import (
 from silad.lowering.abi.tangents import Values
 from silad.passes.batching.stacking import as_size, static
 from silad.passes.expansions.indexing import allocate, extents, loop_nest, up_to, write
+from silad.plans.steps import Jacobian
 
 
 def _block(shape: Shape) -> tuple[Scalar, tuple[int | None, ...]] | None:
@@ -66,7 +69,7 @@ class _Grid(NamedTuple):
         return _Grid(extents(emit, value), block.start)
 
 
-def jacobian_shape(
+def _arranged(
     pending: Sequence[Shape], forward: bool, blocks: Sequence[Shape] = (), is_inside: bool = False
 ) -> Shape:
     """
@@ -84,17 +87,27 @@ def jacobian_shape(
         return shape
     first, *rest = pending
     if _block(first) is not None:
-        return jacobian_shape(rest, forward, [*blocks, first], is_inside)
+        return _arranged(rest, forward, [*blocks, first], is_inside)
     if isinstance(first, Array):
-        return Array(jacobian_shape([first.element, *rest], forward, blocks, True))
+        return Array(_arranged([first.element, *rest], forward, blocks, True))
     if not isinstance(first, Record | Variant):
         return first
     is_inside |= isinstance(first, Variant)
     fields = tuple(
-        replace(field, shape=jacobian_shape([field.shape, *rest], forward, blocks, is_inside))
+        replace(field, shape=_arranged([field.shape, *rest], forward, blocks, is_inside))
         for field in members(first)
     )
     return Variant(first.name, fields) if isinstance(first, Variant) else Record(fields, first.name)
+
+
+def jacobian_shape(request: Request, step: Jacobian) -> Shape:
+    """The items for several arguments carry their names, which C and the command line show."""
+    by = request.gradient_shape
+    if not isinstance(step.argnums, int):
+        fields = request.core.signature.parameters
+        names = (fields[index].name or f"arg{index}" for index in request.chosen)
+        by = Record(tuple(map(Field, names, request.tangent_shapes)))
+    return _arranged([request.result_tangent, by], step.forward)
 
 
 @dataclass(frozen=True)

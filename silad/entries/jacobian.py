@@ -3,8 +3,8 @@
 from ad_dialect.diagnostics import not_differentiable
 from silad.entries.by_value import by_value, is_of_tensors
 from silad.entries.core import Core
-from silad.entries.numbering import number_types
 from silad.entries.request import Request
+from silad.lowering.abi.numbers import number_types
 from silad.plans.steps import Jacobian
 
 _REAL = {"f32", "f64"}

@@ -18,6 +18,7 @@ from silad.entries.request import Request
 from silad.entries.reverse import pullback
 from silad.entries.sweeps import clear_shadows, first_sweep, second_sweep
 from silad.lowering.abi.leaves import Leaves, release, retain
+from silad.lowering.abi.numbers import fixed_count, number_types
 from silad.lowering.abi.shapes import Scalar, Shape
 from silad.lowering.abi.tangent_forms import Crossing, StoredTangent, TangentForm
 from silad.mlir_dialects.facts.shaped import shape_of
@@ -83,9 +84,9 @@ class _Matrix:
     def _rows(self, emit: Emitter, shape: Shape, tangents: Sequence[Leaves]) -> SSAValue:
         """The numbers of the tangents, one after another."""
         length = numbering.count(emit, shape, tangents[0])
-        fixed = numbering.fixed_count(shape)
+        fixed = fixed_count(shape)
         total = (length * len(tangents)).value if fixed is None else fixed * len(tangents)
-        rows = new_tensor(emit, f64 if "f64" in numbering.number_types(shape) else f32, [total])
+        rows = new_tensor(emit, f64 if "f64" in number_types(shape) else f32, [total])
         for index, tangent in enumerate(tangents):
             if index and fixed is None:
                 emit.insert(
@@ -167,7 +168,7 @@ class _Matrix:
             direction, position = (by, of) if forward else (of, by)
             return read(emit, flat, [(emit(direction) * length + position).value])
 
-        shape = jacobian_shape([self.output, self.input], self.step.forward)
+        shape = jacobian_shape(self.request, self.step)
         made = Arrangement(self.request.values, number).make(emit, shape, pieces)
         release(emit, [*output_model, *self.input_model])
         return self.wrapper.finish([shape], made)
@@ -177,7 +178,7 @@ def jacobian_in_loops(core: Core, step: Jacobian) -> Core:
     matrix = _Matrix(core, step)
     if not step.forward:
         return matrix.by_gradient() if isinstance(matrix.output, Scalar) else matrix.by_rows()
-    count = numbering.fixed_count(matrix.input)
+    count = fixed_count(matrix.input)
     sweeps = None if count is None else max(1, ceil(count / step.width))
     if step.runs_once and sweeps != 1:
         return matrix.by_rows()

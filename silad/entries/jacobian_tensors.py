@@ -94,5 +94,4 @@ def jacobian_of_tensors(core: Core, step: Jacobian) -> Core:
         for index in request.of:
             linear = _row_function(request, index)
             blocks += _matrix(emit, linear, arguments, extents[index], transposed=True)
-    shape = jacobian_shape([request.result_tangent, request.gradient_shape], step.forward)
-    return wrapper.finish([shape], blocks)
+    return wrapper.finish([jacobian_shape(request, step)], blocks)

@@ -4,7 +4,7 @@ Emits code that goes through the real numbers of a tangent, each of which has a 
 Every case of a variant has its positions, whether or not the value is in that case.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
 from xdsl.dialects import arith
@@ -14,7 +14,8 @@ from xdsl.ir import Attribute, SSAValue
 from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.entries import buffers
 from silad.lowering.abi.leaves import Elements, Leaves, length_of, release, retain
-from silad.lowering.abi.shapes import Array, Buffer, Scalar, Shape, leaves, parts
+from silad.lowering.abi.numbers import fixed_count, number_parts
+from silad.lowering.abi.shapes import Array, Buffer, Scalar, Shape, leaves
 from silad.lowering.abi.tangents import Values
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.indexing import (
@@ -29,35 +30,6 @@ from silad.passes.expansions.indexing import (
 
 Number = Callable[[Emitter, Expr, Attribute], SSAValue]
 """Gives the number at a position, in a type."""
-
-
-def number_parts(shape: Shape) -> Iterator[tuple[int, Scalar | Buffer | Array]]:
-    """The parts that hold numbers with a position, each with its leaf."""
-    for leaf, part, _ in parts(shape):
-        if isinstance(part, Array) and any(number_parts(part.element)):
-            yield leaf, part
-        elif isinstance(part, Buffer) and part.element.is_float:
-            yield leaf, part
-        elif isinstance(part, Scalar) and part.is_float:
-            yield leaf, part
-
-
-def number_types(shape: Shape) -> set[str]:
-    found: set[str] = set()
-    for _, part in number_parts(shape):
-        found |= {part.type} if isinstance(part, Scalar) else number_types(part.element)
-    return found
-
-
-def fixed_count(shape: Shape) -> int | None:
-    """How many numbers each value of the shape has, if all have the same."""
-    total = 0
-    for _, part in number_parts(shape):
-        sizes = part.extents if isinstance(part, Buffer) else ()
-        if isinstance(part, Array) or None in sizes:
-            return None
-        total += prod(size or 0 for size in sizes)
-    return total
 
 
 def array_length(emit: Emitter, array: SSAValue) -> Expr:
