@@ -1,5 +1,6 @@
 """
-The long run: `python -m tests.random_programs mlir 20000`, `swift 1000` or `jax 1000`.
+The long run: `python -m tests.random_programs mlir 20000`, `swift 1000`, `jax 1000` or
+`jacobians 1000`.
 
 Program `n` comes from seed `n`. On a failure, Hypothesis looks for a smallest failing program.
 """
@@ -41,7 +42,21 @@ def jax_checks(randoms):
     return [jax_check.Case(source).check for source in randoms]
 
 
-CHECKS = {"mlir": mlir_checks, "swift": swift_checks, "jax": jax_checks}
+def jacobian_checks(randoms):
+    import jax
+
+    from tests.random_programs import jacobian_check
+
+    jax.clear_caches()
+    return [jacobian_check.Case(source).check for source in randoms]
+
+
+CHECKS = {
+    "mlir": mlir_checks,
+    "swift": swift_checks,
+    "jax": jax_checks,
+    "jacobians": jacobian_checks,
+}
 
 
 def failure(check):

@@ -30,6 +30,14 @@ def test_derivatives_match_those_of_jax(seed):
     jax_check.Case(random.Random(seed)).check()
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_jacobians_and_batches_match_those_of_jax(seed):
+    pytest.importorskip("jax")
+    from tests.random_programs import jacobian_check
+
+    jacobian_check.Case(random.Random(seed)).check()
+
+
 def test_each_fault_can_still_be_planted():
     missing = [name for name, _, file, text, _ in FAULTS if text not in (ROOT / file).read_text()]
     assert not missing
