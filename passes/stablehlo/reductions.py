@@ -1,11 +1,15 @@
 """`reduce` and `reduce_window`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import Attribute, SSAValue
 
-from ad_dialect.emit import Emitter
+from ad_dialect.emit import Emitter, Expr
+from ad_dialect.tangents import AddOp as AddTangentsOp
+from ad_dialect.tangents import StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.stablehlo.elementwise import AddOp, MaximumOp, MinimumOp, MultiplyOp
 from silad.mlir_dialects.stablehlo.reductions import (
     ReduceOp,
@@ -16,14 +20,16 @@ from silad.mlir_dialects.stablehlo.reductions import (
 from silad.mlir_dialects.stablehlo.types import Kind, Shape, element, kind_of, other_axes, shape
 from silad.mlir_dialects.stablehlo.windows import STILL, WindowAxis
 from silad.passes.expansions.complex_numbers import from_real
-from silad.passes.expansions.ties import shared_by_ties
+from silad.passes.expansions.ties import attains, shared_by_ties
 from silad.passes.stablehlo.arrays import (
     FEW,
+    ZERO,
     Array,
     Index,
     Point,
     every_index,
     listed,
+    mapped,
     reversed_along,
     scalar,
     signless,
@@ -65,12 +71,6 @@ class _Reducer:
         if self.operation is AddOp:
             return [(emit(lhs[0]) + rhs[0]).value]
         return self.walk.apply(self.op.body, emit, [*lhs, *rhs])
-
-    def keep_first(self, emit: Emitter, lhs: Sequence[SSAValue], rhs: Sequence[SSAValue]):
-        """Of the elements that tie in a pooling, JAX gives the first all of the slope."""
-        best, x = emit(lhs[0]), emit(rhs[0])
-        is_better = x > best if self.operation is MaximumOp else x < best
-        return [(is_better | x.ne(x)).select(x, best).value]
 
     def starts(self, sizes: Shape, axes: Sequence[int]) -> list[Output]:
         return [Output(tensor_of(self.walk.emit, scalar(x, sizes)), axes) for x in self.initial]
@@ -149,6 +149,56 @@ def under_window(emit: Emitter, source: Array, filler: SSAValue, window: Sequenc
     return padded(emit, source, filler, *zip(*amounts)) if window else source
 
 
+def _first_extremum(
+    reducer: _Reducer, result: Shape, box: Shape, terms: Callable[[Point, Index], list[SSAValue]]
+) -> Array:
+    """
+    Of the elements that tie in a pooling, JAX gives the first all of the slope. Its place is found
+    first, so that the slope is that of a sum and needs no table of running values.
+    """
+    emit, (initial,), rank = reducer.walk.emit, reducer.initial, len(result)
+    start = scalar(initial, result)
+
+    def reduced(first: Array, step: Callable[[Point, Index, Expr, Expr], Expr]) -> Array:
+        def body(point: Point, index: Index, running: Sequence[SSAValue]) -> Sequence[SSAValue]:
+            so_far, term = point.emit(running[0]), point.emit(terms(point, index)[0])
+            return [step(point, index, so_far, term).value]
+
+        (tensor,) = structured(
+            emit, result + box, [Output(tensor_of(emit, first), range(rank))], body
+        )
+        return stored(emit, tensor, result)
+
+    def each(arrays: Sequence[Array], type: Attribute, formula: Callable[..., Expr]) -> Array:
+        return mapped(arrays, result, type, lambda emit, x: formula(*map(emit, x)).value)
+
+    def place(point: Point, index: Index) -> Expr:
+        offsets = (i * prod(box[axis + 1 :]) for axis, i in enumerate(index[rank:]))
+        return point.emit(point.emit.index_cast(point.position(sum(offsets, ZERO)), counter))
+
+    def better(point: Point, index: Index, so_far: Expr, term: Expr) -> Expr:
+        x = term.apply(StopGradientOp)
+        is_better = x > so_far if reducer.operation is MaximumOp else x < so_far
+        return (is_better | x.ne(x)).select(x, so_far)
+
+    def earlier(point: Point, index: Index, so_far: Expr, term: Expr) -> Expr:
+        wins = attains(term, point.emit(point(best, index[:rank])))
+        return so_far.apply(arith.MinSIOp, wins.select(place(point, index), prod(box)))
+
+    def chosen(point: Point, index: Index, so_far: Expr, term: Expr) -> Expr:
+        is_first = place(point, index).eq(point(first, index[:rank]))
+        return so_far.apply(AddTangentsOp, is_first.select(term, 0))
+
+    counter = i32 if prod(box) < 2**31 else i64
+    before, after = (emit.constant(number, counter) for number in (-1, prod(box)))
+    best = reduced(each([start], start.element, lambda x: x.apply(StopGradientOp)), better)
+    first = reduced(
+        each([start, best], counter, lambda x, y: attains(x, y).select(before, after)), earlier
+    )
+    slope = reduced(each([start, first], start.element, lambda x, k: (k < 0).select(x, 0)), chosen)
+    return each([best, slope], start.element, lambda x, y: x.apply(WithSlopeOp, y))
+
+
 @lowers(ReduceWindowOp)
 def reduce_window(op: ReduceWindowOp, walk: Walk) -> list[Array]:
     window, result, emit = op.window, shape(op.outputs[0]), walk.emit
@@ -156,7 +206,6 @@ def reduce_window(op: ReduceWindowOp, walk: Walk) -> list[Array]:
         return _cumulative(op, walk, axis)
     box = tuple(axis.size for axis in window)
     reducer = _Reducer(op, walk, prod(box))
-    combine = reducer.keep_first if reducer.is_extremum else reducer.combine
     fillers = [walk.scalar(initial) for initial in op.init_values]
     if (operation := only_operation(op.body)) in (AddOp, MultiplyOp):
         # XLA skips the padding, so that an initial value counts once even if it is no identity.
@@ -166,10 +215,16 @@ def reduce_window(op: ReduceWindowOp, walk: Walk) -> list[Array]:
         for input, filler in zip(op.inputs, fillers)
     ]
 
-    def body(point: Point, index: Index, running: Sequence[SSAValue]) -> Sequence[SSAValue]:
+    def terms(point: Point, index: Index) -> list[SSAValue]:
         places = zip(window, index, index[len(window) :])
         cell = tuple(at * axis.stride + offset * axis.dilation for axis, at, offset in places)
-        return combine(point.emit, running, reducer.terms(point, inputs, cell))
+        return reducer.terms(point, inputs, cell)
+
+    if reducer.is_extremum:
+        return reducer.results([_first_extremum(reducer, result, box, terms)])
+
+    def body(point: Point, index: Index, running: Sequence[SSAValue]) -> Sequence[SSAValue]:
+        return reducer.combine(point.emit, running, terms(point, index))
 
     tensors = structured(emit, result + box, reducer.starts(result, range(len(result))), body)
     return reducer.results([stored(emit, tensor, result) for tensor in tensors])

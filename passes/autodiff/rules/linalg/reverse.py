@@ -44,6 +44,10 @@ from silad.passes.expansions.table import inline, replace
 from silad.passes.expansions.tensor import extract_slice, sizes_of
 
 
+def _last_index(emit: Emitter, size: int | SSAValue) -> int | SSAValue:
+    return size - 1 if isinstance(size, int) else (emit(size) - 1).value
+
+
 def _flip(emit: Emitter, access: IndexedOperand, loops: set[int]) -> IndexedOperand:
     """The array with its elements in the opposite order along these loops."""
     array, map = access
@@ -51,8 +55,7 @@ def _flip(emit: Emitter, access: IndexedOperand, loops: set[int]) -> IndexedOper
     if not any(flipped):
         return access
     sizes = sizes_of(emit, array)
-    ends = as_values(emit, sizes)
-    offsets = [(emit(end) - 1).value if flip else 0 for end, flip in zip(ends, flipped)]
+    offsets = [_last_index(emit, size) if flip else 0 for size, flip in zip(sizes, flipped)]
     strides = [-1 if flip else 1 for flip in flipped]
     if is_tensor(array):
         return IndexedOperand(
