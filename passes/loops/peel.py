@@ -24,6 +24,7 @@ from silad.passes.simplify.pipeline import simplify
 
 _MOST_PEELED = 8
 _MOST_OPS = 200
+_LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
 _LARGEST_QUOTIENT = 2
 _HOLD_IF_LESS = ("ne", "slt", "sle")
 _HOLD_IF_GREATER = ("ne", "sgt", "sge")
@@ -153,7 +154,7 @@ def _is_candidate(loop: scf.ForOp) -> bool:
     if constant_value(loop.step) != 1 or constant_value(loop.lb) is None or not is_wide(loop.step):
         return False
     for count, op in enumerate(loop.body.walk()):
-        if count == _MOST_OPS or isinstance(op, scf.ForOp | scf.WhileOp):
+        if count == _MOST_OPS or op.name in _LOOPS:
             return False
     return True
 

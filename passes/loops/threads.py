@@ -18,11 +18,12 @@ from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import INDEX, Emitter
-from ad_dialect.lanes import ForkOp
+from ad_dialect.lanes import TUNED, ForkOp
 from ad_dialect.requests import INDEPENDENT
 from silad.passes.analysis.accesses import CellAccess, load, may_overlap, store
 from silad.passes.analysis.dependence import are_independent
-from silad.passes.analysis.loops import counter
+from silad.passes.analysis.loops import counter, trip_count
+from silad.passes.analysis.nesting import child_ops
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.scopes import captured
 from silad.passes.editing import for_each_cell
@@ -35,6 +36,9 @@ from silad.passes.outline import outline
 _GRAIN = 32
 """Strips are multiples of this many iterations, so that they fill vectors."""
 _STRIPS_PER_THREAD = 8
+_LEAST_WORK = 200_000
+"""Less than this takes no longer than to hand it to another core, with its data."""
+_WORK_OF_A_FUNCTION = 20
 
 
 class _ThreadedLoop:
@@ -111,6 +115,12 @@ class _ThreadedLoop:
         step.results[0].replace_all_uses_with(carried)
         return terms
 
+    def _grain(self) -> int:
+        """A loop that gets no lanes, or has few iterations for each thread, is divided finely."""
+        trips = self.plan.trip_count
+        is_short = trips is not None and trips < self.threads * _GRAIN
+        return 1 if is_short or TUNED in self.loop.attributes else _GRAIN
+
     def divide(self, contended: Sequence[Sequence[CellAccess]]) -> scf.ForOp:
         loop, plan, work = self.loop, self.plan, self.work
         for accesses in contended:
@@ -132,8 +142,9 @@ class _ThreadedLoop:
                 parts = self._keep_terms(position, count)
                 ordered_steps.update(chain.steps)
             self._fold(position, parts, count, start)
-        grains = trips / (self.threads * _STRIPS_PER_THREAD * _GRAIN) + 1
-        size = (grains * (_GRAIN * plan.step)).value
+        grain = self._grain()
+        grains = trips / (self.threads * _STRIPS_PER_THREAD * grain) + 1
+        size = (grains * (grain * plan.step)).value
 
         def strip(
             emit: Emitter, start: SSAValue, carried: Sequence[SSAValue]
@@ -157,6 +168,7 @@ class _ThreadedLoop:
             store(work, (parts,), [self.thread], partial)
         for op in strips.body.ops:
             if isinstance(op, scf.ForOp):
+                op.attributes.update(loop.attributes)
                 op.attributes[INDEPENDENT] = UnitAttr()
         Rewriter.erase_op(loop)
         return self.team
@@ -198,8 +210,23 @@ def _contended(plan: LanePlan) -> list[list[CellAccess]] | None:
     return contended
 
 
+def _work(op: Operation) -> int | None:
+    """Roughly how many simple ops it takes, if that is known."""
+    if op.dialect_name() == "math":
+        return _WORK_OF_A_FUNCTION
+    total = 0 if op.regions or not op.operands else 1
+    for inner in child_ops(op):
+        if (work := _work(inner)) is None:
+            return None
+        total += work
+    trips = trip_count(op) if isinstance(op, scf.ForOp) else 1
+    return None if trips is None else trips * total
+
+
 def _is_heavy(loop: scf.ForOp) -> bool:
-    """A flat loop of plain arithmetic waits for memory, and gains nothing from threads."""
+    """Of unknown length, a flat loop of plain arithmetic is likely to be too short."""
+    if (work := _work(loop)) is not None:
+        return work >= _LEAST_WORK
     return any(isinstance(op, scf.ForOp) or op.dialect_name() == "math" for op in loop.body.walk())
 
 
@@ -207,7 +234,8 @@ def _is_heavy(loop: scf.ForOp) -> bool:
 class ThreadsPass(ModulePass):
     """
     Divides between `threads` threads each outermost loop whose iterations are independent, and
-    which holds an inner loop or a `math` op. The loop becomes an `ad.fork` of a new function.
+    which is long enough. If its length is not known, it has to hold an inner loop or a `math` op.
+    The loop becomes an `ad.fork` of a new function.
     """
 
     name = "ad-threads"
