@@ -106,7 +106,7 @@ def _lower(module: ModuleOp, functions: list[func.FuncOp], options: LowerStructu
     if options.kernels and from_tensors:
         from silad.passes.tensors.kernels import emit_kernels
 
-        added = emit_kernels(module, functions, from_tensors)
+        added = emit_kernels(module, functions, from_tensors, options.fastmath)
         with_halves.update(added if with_halves else ())
         functions += added
     for function in functions:

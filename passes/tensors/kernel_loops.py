@@ -6,18 +6,27 @@ from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType, NoneAttr
+from xdsl.dialects.builtin import MemRefType, NoneAttr, UnitAttr
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, Expr
+from ad_dialect.lanes import TUNED
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.expansions.indexing import read, write
 from silad.passes.tensors.rows import Kernel
-from silad.passes.tensors.stages import Access, Stage, is_buffer
+from silad.passes.tensors.stages import (
+    LONGEST_UNROLLED,
+    MOST_POINTS_UNROLLED,
+    Access,
+    Stage,
+    is_buffer,
+)
 from silad.passes.tensors.subscripts import Index, Subscript, loops_of, row_major
+
+_MOST_OPS_UNROLLED = 120
 
 _Counters = Mapping[int, SSAValue]
 
@@ -58,6 +67,14 @@ def _evaluate(emit: Emitter, subscript: Subscript, counters: _Counters) -> SSAVa
     return reduce(Expr.__add__, terms).value
 
 
+def _is_short(loops: Sequence[_Loop], stage: Stage) -> bool:
+    """Whether to unroll them, so that the loop around them is a flat one and gets the lanes."""
+    points = prod(loop.extent for loop in loops)
+    is_narrow = all(loop.extent <= LONGEST_UNROLLED for loop in loops)
+    steps = points * len(stage.op.body.block.ops)
+    return is_narrow and points <= MOST_POINTS_UNROLLED and steps <= _MOST_OPS_UNROLLED
+
+
 def _is_contiguous(buffer: SSAValue) -> bool:
     return isa(buffer.type, MemRefType) and isinstance(buffer.type.layout, NoneAttr)
 
@@ -65,8 +82,8 @@ def _is_contiguous(buffer: SSAValue) -> bool:
 class KernelLoops:
     """`values` has what stands for those from outside the kernel, where it is another function."""
 
-    def __init__(self, kernel: Kernel, values: dict[SSAValue, SSAValue]):
-        self._kernel, self._values = kernel, values
+    def __init__(self, kernel: Kernel, values: dict[SSAValue, SSAValue], fastmath: bool):
+        self._kernel, self._values, self._fastmath = kernel, values, fastmath
         self._scratch = kernel.scratch
         self._flat: dict[SSAValue, SSAValue] = {}
         """For a buffer, a view with one axis."""
@@ -122,11 +139,14 @@ class KernelLoops:
         counters: _Counters,
     ) -> None:
         if rows:
-            emit.loop(
+            loop = emit.loop(
                 emit.index(0),
                 emit.index(rows[0].extent),
                 lambda emit, i, _: self._rows(emit, rows[1:], inner, {**counters, rows[0].last: i}),
             )
+            if not any(stage.has_ordered_sum(self._fastmath) for stage in self._kernel.stages):
+                # The lanes belong within a row.
+                loop.attributes[TUNED] = UnitAttr()
             return
         for buffer in self._scratch:
             size = prod(shape_of(buffer.type)[self._kernel.depth :])
@@ -172,8 +192,13 @@ class KernelLoops:
                 inside = {**counters, loops[0].last: counter}
                 return self._nest(emit, stage, loops[1:], inside, dict(zip(running, carried)))
 
-            stop, initial = emit.index(loops[0].extent), list(running.values())
-            results = dict(zip(running, emit.loop(emit.index(0), stop, iteration, initial).results))
+            values, trips = list(running.values()), loops[0].extent
+            if counters and _is_short(loops, stage):
+                for trip in range(trips):
+                    values = iteration(emit, emit.index(trip), values)
+            else:
+                values = emit.loop(emit.index(0), emit.index(trips), iteration, values).results
+            results = dict(zip(running, values))
         else:
             given = {olds[number]: value for number, value in running.items()}
             results = dict(enumerate(self._body(emit, stage, counters, given)))

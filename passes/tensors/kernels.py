@@ -1,14 +1,14 @@
 """
 Turns the generics that were on tensors into loops, a kernel at a time.
 
-Equal kernels, such as the layers of a network have, become one function before any of them is
-optimized.
+A kernel of some size is a function, which equal kernels share. So the layers of a network are
+optimized and compiled once.
 """
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence, Set
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
@@ -22,10 +22,10 @@ from silad.passes.tensors.kernel_loops import KernelLoops
 from silad.passes.tensors.rows import Kernel, find_kernels
 from silad.passes.tensors.stages import is_buffer
 
-_LARGEST_INLINE = 16
-"""In points. Loops so short are unrolled, and their buffers become registers."""
-_MOST_INLINE = 8
-"""Kernels in one function. LLVM is faster on many small functions than on a large one."""
+_LARGEST_INLINE = 128
+"""In points. A longer loop gains more from the promise that nothing overlaps than a call costs."""
+_LARGEST_REPEATED = 16
+"""Loops so short are unrolled, and their buffers become registers."""
 
 
 def _constant_of(value: SSAValue) -> Operation | None:
@@ -82,7 +82,7 @@ class _Form:
         self._parts.append(self._numbers[value])
 
 
-def _define(name: str, form: _Form) -> func.FuncOp:
+def _define(name: str, form: _Form, fastmath: bool) -> func.FuncOp:
     """What a kernel writes overlaps nothing else that it is given."""
     promises = ArrayAttr(
         DictionaryAttr({"llvm.noalias": UnitAttr()} if is_buffer(value) else {})
@@ -96,16 +96,9 @@ def _define(name: str, form: _Form) -> func.FuncOp:
     values = dict[SSAValue, SSAValue](zip(form.parameters, function.args))
     for constant in form.constants:
         emit.insert(constant.clone(values))
-    KernelLoops(form.kernel, values).emit(emit)
+    KernelLoops(form.kernel, values, fastmath).emit(emit)
     emit.insert(func.ReturnOp())
     return function
-
-
-def _is_in_loop(op: Operation) -> bool:
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, scf.ForOp | scf.WhileOp):
-        parent = parent.parent_op()
-    return parent is not None
 
 
 def _remove(kernel: Kernel) -> None:
@@ -120,28 +113,24 @@ def _remove(kernel: Kernel) -> None:
 
 
 def emit_kernels(
-    module: ModuleOp, functions: Sequence[func.FuncOp], generics: Set[Operation]
+    module: ModuleOp, functions: Sequence[func.FuncOp], generics: Set[Operation], fastmath: bool
 ) -> list[func.FuncOp]:
     """Gives the functions that it adds. A generic that needs a check at run time is left."""
     alike: defaultdict[Hashable, list[_Form]] = defaultdict(list)
-    in_crowds: set[Kernel] = set()
     for function in functions:
         blocks = dict.fromkeys(op.parent for op in nested_ops(function.regions) if op in generics)
         kernels = [each for block in filter(None, blocks) for each in find_kernels(block, generics)]
-        in_crowds.update(kernels if len(kernels) > _MOST_INLINE else ())
         for form in map(_Form, kernels):
             alike[form.key].append(form)
     symbols, added = Symbols(module), list[func.FuncOp]()
     for forms in alike.values():
-        first = forms[0].kernel
-        is_shared = len(forms) > 1 or (first in in_crowds and not _is_in_loop(first.stages[0].op))
-        callee = None
-        if is_shared and max(stage.size for stage in first.stages) > _LARGEST_INLINE:
-            added.append(callee := _define(symbols.fresh("kernel"), forms[0]))
+        size, callee = max(stage.size for stage in forms[0].kernel.stages), None
+        if size > (_LARGEST_INLINE if len(forms) == 1 else _LARGEST_REPEATED):
+            added.append(callee := _define(symbols.fresh("kernel"), forms[0], fastmath))
         for form in forms:
             emit = Emitter.before(form.kernel.stages[-1].op)
             if callee is None:
-                KernelLoops(form.kernel, {}).emit(emit)
+                KernelLoops(form.kernel, {}, fastmath).emit(emit)
             else:
                 emit.insert(func.CallOp(callee.sym_name.data, form.parameters, ()))
             _remove(form.kernel)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 from typing import NamedTuple
@@ -13,12 +14,17 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
 from ad_dialect.traits import is_view
+from silad.mlir_dialects.facts.indexing_maps import plain_loops
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.linalg_operands import accesses
+from silad.passes.analysis.reductions import follow
 from silad.passes.expansions.generic import bound_sources
 from silad.passes.expansions.loops import loop_order
 from silad.passes.tensors.kinds import is_pure
-from silad.passes.tensors.subscripts import Index, Subscript, renumbering
+from silad.passes.tensors.subscripts import Index, Subscript, loops_of, renumbering
+
+LONGEST_UNROLLED = 3
+MOST_POINTS_UNROLLED = 9
 
 
 def is_buffer(value: SSAValue) -> bool:
@@ -30,6 +36,19 @@ def root_of(buffer: SSAValue) -> SSAValue:
     while isinstance(op := buffer.owner, Operation) and is_view(op):
         buffer = op.operands[0]
     return buffer
+
+
+def _order(op: linalg.GenericOp, counts: Mapping[int, int]) -> list[int]:
+    """The loops of a small window go innermost, if no sum changes its order for that."""
+    _, outputs = accesses(op)
+    order = [loop for loop in loop_order(op) if counts[loop] != 1]
+    revisiting = [loop for loop in order if any(loop not in plain_loops(map) for _, map in outputs)]
+    window: list[int] = []
+    while revisiting and counts[revisiting[-1]] <= LONGEST_UNROLLED:
+        window.insert(0, revisiting.pop())
+    if prod(counts[loop] for loop in window) > MOST_POINTS_UNROLLED:
+        return order
+    return [loop for loop in order if loop not in window] + window
 
 
 class Access(NamedTuple):
@@ -65,7 +84,7 @@ class Stage:
         if any(DYNAMIC_INDEX in shape or 0 in shape for shape in shapes):
             return None
         counts = {loop: shape_of(array.type)[axis] for loop, (array, axis) in sources.items()}
-        order = [loop for loop in loop_order(op) if counts[loop] != 1]
+        order = _order(op, counts)
         point, extents = renumbering(order, len(counts)), tuple(counts[loop] for loop in order)
         found: list[Access] = []
         for (array, map), shape in zip((*inputs, *outputs), shapes):
@@ -85,6 +104,16 @@ class Stage:
     @property
     def size(self) -> int:
         return prod(self.extents)
+
+    def has_ordered_sum(self, fastmath: bool) -> bool:
+        """Whether its innermost loop has to add its terms one after the other."""
+        olds = self.op.body.block.args[len(self.op.inputs) :]
+        for output, old in zip(self.outputs, olds):
+            if len(self.extents) - 1 not in loops_of(output.index) and old.uses:
+                chain = follow(old)
+                if chain is None or not chain.may_reorder(fastmath):
+                    return True
+        return False
 
     @property
     def accesses(self) -> list[Access]:
