@@ -18,6 +18,7 @@ from silad.passes.loops.jam import jam, pays_to_jam
 from silad.passes.loops.lanes.marked_sums import keeping_marks
 from silad.passes.loops.lanes.memory import mark_tuned
 from silad.passes.loops.lanes.plan import LanePlan
+from silad.passes.loops.look_ahead import look_ahead_in
 from silad.passes.loops.nests import outermost_loops
 from silad.passes.loops.pack import pack_scattered
 from silad.passes.loops.split import LoopSplit
@@ -78,6 +79,7 @@ class VectorizePass(ModulePass):
         for nest in outermost_loops(op):
             with keeping_marks(nest):
                 self._vectorize_nest(nest, may_split=True)
+        look_ahead_in(op)
 
     def _vectorize_nest(self, nest: scf.ForOp, may_split: bool) -> None:
         """Vectorizes the chosen loops, and reshapes the loops around them."""

@@ -42,6 +42,7 @@ PASSES = {
     "ad-fuse-tensors": "silad.passes.tensors.fuse:FuseTensorsPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
     "ad-split": "silad.passes.loops.split:SplitPass",
+    "ad-look-ahead": "silad.passes.loops.look_ahead:LookAheadPass",
     "ad-jam": "silad.passes.loops.jam:JamPass",
     "ad-pack": "silad.passes.loops.pack:PackPass",
     "ad-equal-rows": "silad.passes.loops.equal_rows:EqualRowsPass",
