@@ -22,10 +22,11 @@ from silad.lowering.llvm.emit.options import Options
 from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.entries import define_call, define_release
 from silad.lowering.llvm.export.module import export
-from silad.lowering.llvm.runtime import pool, traps
+from silad.lowering.llvm.runtime import loans, pool, traps
 from silad.lowering.llvm.shim_entry import define_shim_entry
 from silad.lowering.llvm.target.c_library import has_symbol
 from silad.lowering.llvm.target.machine import HOST, Machine, Output, generate, host_features
+from silad.lowering.native.jit.loans import lendable_results
 from silad.lowering.native.jit.program import Entry, NativeProgram, call_symbol, release_symbol
 
 Form = Output | Literal["mlir"]
@@ -105,6 +106,8 @@ def prepare_program(
     """
     unit = _lower_for_python(module, entries, options)
     called = [traps.run, pool.drain] if pool.is_used(unit) else [traps.run]
+    if pool.is_used(unit) and any(lendable_results(each.signature) for each in entries.values()):
+        called += (loans.lend, loans.take_back)
     symbols = [routine.prototype.name for routine in called]
     symbols += (
         name

@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections.abc import Callable
 from functools import cache
 
 
@@ -15,6 +16,11 @@ def _math_library() -> ctypes.CDLL:
 
 def load() -> None:
     _math_library()
+
+
+def deallocator() -> Callable[[int], None]:
+    """The `free` that compiled code calls, which a preloaded library may have replaced."""
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(("free", ctypes.CDLL(None)))
 
 
 def has_symbol(name: str) -> bool:

@@ -23,6 +23,7 @@ from silad.lowering.native.jit.arguments import Encoders
 from silad.lowering.native.jit.coercion import PLAIN_NUMBERS, Keep, Mismatch
 from silad.lowering.native.jit.context import DRAIN, RUN, CallContext, Library, per_thread
 from silad.lowering.native.jit.formats import frame_format
+from silad.lowering.native.jit.loans import LEND, Lender, lendable_results
 from silad.lowering.native.jit.results import decoder
 from silad.lowering.native.jit.write_back import LostWrite, Staged, write_back
 
@@ -173,6 +174,8 @@ def _caller(program: NativeProgram, library: Library, name: str, in_session: boo
     run, body = library.function(RUN), library.address(call_symbol(index))
     release = library.address(release_symbol(index)) if frames.returns_memory(signature) else None
     writes, are_plain = bool(entry.by_reference), PLAIN_NUMBERS.issuperset
+    lendable = lendable_results(signature) if LEND in program.symbols else []
+    lender = Lender(library, lendable, results_start // WORD) if lendable else None
 
     def call(*arguments: Any, _session: Session | None = None) -> Any:
         keep: Keep = []
@@ -190,11 +193,14 @@ def _caller(program: NativeProgram, library: Library, name: str, in_session: boo
         context = idle.pop() if idle else CallContext()
         if allocates:
             context.owner[0] = library
+        if lender is not None:
+            lender.take_back(context)
         if run(context.pointer, body, frame):
             context.fail(entry.position)
         if allocates and context[layout.Context.HAS_NEW_THREADS]:
             context.keep_for_threads(library)
-        result = decode(unpack(frame, results_start))
+        words = unpack(frame, results_start)
+        result = decode(words if lender is None else lender.lend(context, frame, words))
         if release is not None and run(context.pointer, release, frame):
             context.fail(entry.position)
         idle.append(context)

@@ -25,6 +25,7 @@ from silad.lowering.abi.shapes import (
 )
 from silad.lowering.native.jit.context import string_at
 from silad.lowering.native.jit.formats import Handle, dtype_of, element_format, is_optional
+from silad.lowering.native.jit.loans import Loan
 
 Decoder = Callable[[tuple[Any, ...]], Any]
 
@@ -123,6 +124,8 @@ def _buffer(shape: Buffer, start: int) -> Decoder:
 
     def decode(words: tuple[Any, ...]) -> NDArray[Any]:
         extents = words[start + 1 : stop]
+        if type(words[start]) is Loan:
+            return np.asarray(words[start]).view(dtype).reshape(extents)
         return _copied(words[start], dtype, math.prod(extents)).reshape(extents)
 
     return decode
