@@ -1,0 +1,159 @@
+"""Gives a derivation in reverse mode the checkpoints that are asked for, or refuses."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, UnitAttr
+from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
+
+from ad_dialect import runtime as rt
+from ad_dialect.diagnostics import combined, not_differentiable
+from ad_dialect.emit import Emitter
+from ad_dialect.requests import CHECKPOINT, DISPLAY_NAME
+from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
+from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.symbols import Symbols, display_name
+from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, Extent
+from silad.passes.autodiff.checkpoints.outlining import outline_loop
+from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
+from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
+from silad.passes.autodiff.engine.activity import Activity
+from silad.passes.autodiff.engine.facts import Body, Facts
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.overwrites import Overwrites
+from silad.passes.autodiff.rules.scf.checkpoints import split_into_pieces
+from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
+
+_SEGMENT_BYTES = 1 << 20
+"""About what a core's own cache holds."""
+
+_TANGLED = "its branches form no loop with one entry, or are nested too deeply"
+
+
+def _function_of(body: Body) -> func.FuncOp:
+    assert isinstance(function := body.region.parent, func.FuncOp)
+    return function
+
+
+def _segment_bytes(facts: Facts) -> int:
+    marks = (op.attributes.get(CHECKPOINT) for op in (_function_of(facts.root), *facts.body_of))
+    return min((m.value.data for m in marks if isa(m, IntegerAttr)), default=_SEGMENT_BYTES)
+
+
+class Checkpoints:
+    """
+    If every loop can be run again as it stands, each is split into pieces, which is plain IR.
+    Otherwise loops and recursive calls become segments. Both change the derivation's functions.
+    """
+
+    def __init__(
+        self,
+        activity: Activity,
+        overwrites: Overwrites,
+        symbols: Symbols,
+        add_function: Callable[[func.FuncOp], None],
+    ):
+        self._facts, self._symbols, self._add_function = activity.facts, symbols, add_function
+        self._bytes = _segment_bytes(self._facts)
+        self._tape = Block(arg_types=[TapeType()]).args[0]
+        """Stands for a function's tape until that has one."""
+        self._refused: list[tuple[Operation, Sequence[Operation], str]] = []
+        """Where, the ops that must tape nothing for that to pass, and the message."""
+        self._lent: dict[Region, list[int]] = {}
+        self.segments: dict[Operation, SegmentCall] = {}
+        self.new_calls: set[Operation] = set()
+        selection = Selection(activity)
+        for first, blocks in selection.cycles.items():
+            ops = [op for block in blocks for op in block.ops]
+            self._refused.append((terminator(first), ops, f"this loop: {_TANGLED}"))
+        lin = Linearizer(activity, self._tape, overwrites)
+        loops = [loop for loop in selection.loops if self._can_have_checkpoints(loop, selection)]
+        pure = [
+            loop
+            for loop in (*selection.sweeps, *loops)
+            if isinstance(loop, scf.ForOp) and LoopBody(loop, lin).can_run_again()
+        ]
+        if selection.calls or not set(loops) <= set(pure):
+            self._make_segments(loops, selection)
+        else:
+            for loop in reversed(pure):
+                split_into_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
+
+    def _can_have_checkpoints(self, loop: Loop, selection: Selection) -> bool:
+        reason = Extent(loop, self._facts).obstacle()
+        # A derivative that one iteration takes is part of that iteration.
+        if reason is not None and not (reason == OF_A_DERIVATIVE and selection.is_nested(loop)):
+            self._refused.append((loop, [loop], f"this loop: {reason}"))
+        return reason is None
+
+    def _make_segments(self, loops: Sequence[Loop], selection: Selection) -> None:
+        facts = self._facts
+        strip = max(1, min(FEW_TRIPS, self._bytes // FEW_TRIPS))
+        strips = [strip if selection.is_light(loop) else 1 for loop in loops]
+        recursive: list[Operation] = []
+        for op in selection.calls:
+            if (reason := Extent(op, facts).obstacle()) is None:
+                recursive.append(op)
+            else:
+                name = display_name(_function_of(facts.calls[op].callee))
+                self._refused.append((op, [op], f"the recursion of '{name}': {reason}"))
+        for loop, strip in zip(reversed(loops), reversed(strips)):
+            self._outline(loop, strip)
+        for op in recursive:
+            before = Emitter.before(op)
+            start = before.value(GaugeOp(Reading.WORK, self._tape))
+            self.segments[op] = SegmentCall(before.value(GaugeOp(Reading.LONG_CALL, self._tape)))
+            Emitter.after(op).insert(GaugeOp(Reading.END_OF_CALL, self._tape, start))
+
+    def _outline(self, loop: Loop, strip: int) -> None:
+        home = _function_of(self._facts.body_of[loop])
+        name = self._symbols.fresh(f"{home.sym_name.data}_loop")
+        outlined = outline_loop(loop, name, self._tape, strip)
+        function = outlined.function
+        function.attributes[DISPLAY_NAME] = StringAttr(display_name(home))
+        self._add_function(function)
+        # To tape a tensor is to copy it.
+        lent = [i for i in outlined.invariants if isinstance(function.args[i].type, TensorType)]
+        self._lent[function.body] = lent
+        self.segments[outlined.segment] = SegmentCall(None, lent)
+        self.new_calls.update((outlined.entry_call, outlined.segment))
+
+    def lent_parameters(self, body: Body) -> Sequence[int]:
+        """Those that a function's pullback is given by its caller, and not by the tape."""
+        return self._lent.get(body.region, ())
+
+    def attach(self, facts: Facts, linearizers: Mapping[Body, Linearizer]) -> None:
+        """For when all functions have been linearized, and have their tapes."""
+        if not self.segments:
+            return
+        counts = False
+        for body in facts.bodies.values():
+            for op in nested_ops([body.region]):
+                if isinstance(op, GaugeOp) and op.tape is self._tape and body in linearizers:
+                    op.operands[0] = linearizers[body].shadow_tape
+                counts |= isinstance(op, rt.KeepOp | FreeTapeOp)
+        for op in self.segments:
+            _function_of(facts.calls[op].callee).attributes[SEGMENT] = UnitAttr()
+        root = linearizers[facts.root]
+        root.after_tape().insert(AllowSegmentsOp(root.shadow_tape, self._bytes, counts))
+
+    def refuse_what_is_taped(self) -> None:
+        """For when the derivative is complete. What tapes nothing needs no checkpoint."""
+        errors = [
+            not_differentiable(where, f"cannot checkpoint {message}")
+            for where, ops, message in self._refused
+            if any(_tapes(op) for op in ops if op.parent is not None)
+        ]
+        if errors:
+            raise combined(errors)
+
+
+def _tapes(outer: Operation) -> bool:
+    """Whether an op adds to a tape that it does not make itself."""
+    ops = [outer, *nested_ops(outer.regions)]
+    own: set[SSAValue] = {op.result for op in ops if isinstance(op, TapeOp)}
+    users = (op for op in ops if not isinstance(op, ReadOp | ReserveOp | rt.ShadowOp))
+    return any(isinstance(v.type, TapeType) and v not in own for op in users for v in op.operands)
