@@ -12,6 +12,7 @@ AD = Dialect(
         *functions.OPS,
         *lanes.OPS,
         *requests.OPS,
+        *segments.OPS,
         *tangents.OPS,
         *tape.OPS,
     ],

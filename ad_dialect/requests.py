@@ -49,7 +49,11 @@ DISPLAY_NAME = "ad.display_name"
 """A string attribute on a function: what diagnostics call it."""
 
 CHECKPOINT = "ad.checkpoint"
-"""A unit attribute on an `scf.for` that the reverse sweep should run again in pieces."""
+"""
+On a loop, or on a function whose derivative is asked for: in reverse mode, the loops and recursions
+that run under it keep checkpoints in place of their tape. A unit attribute, or the bytes of tape
+between two checkpoints.
+"""
 
 INDEPENDENT = "ad.independent"
 """A unit attribute on an `scf.for` whose iterations share only sums, so may run in any order."""

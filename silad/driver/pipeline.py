@@ -173,6 +173,8 @@ def schedule(
     simplify_between = f"simplify_between={str(optimize).lower()}"
     extended = bool(EXTENSIONS.kinds)
     check_bounds = f"check_bounds={str(bool(settings.check_bounds)).lower()}"
+    size = settings.segment_bytes
+    segments = "" if size is None else f"{{segment_bytes={size}}}"
     checks = "ad-zero-buffers,ad-check-lifetimes,ad-check-bounds"
     return {
         "core": [],
@@ -189,7 +191,7 @@ def schedule(
         ],
         "differentiated": [
             Passes("ad-allow-speculation", speculate, _has_derivatives),
-            Passes("ad-mark-checkpoints", checkpoint, _has_derivatives),
+            Passes(f"ad-mark-checkpoints{segments}", checkpoint, _has_derivatives),
             Passes(
                 f"ad-prefer-forward-mode{{{vectors}}}",
                 speculate and not checkpoint,

@@ -1,7 +1,7 @@
 """Lowers a SIL function, and all that it reaches, to core IR."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TypeVar
 
@@ -10,6 +10,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ad_dialect.errors import CompileError
+from sil_dialect.ops.symbols import FuncOp
 from silad.entries.core import Core
 from silad.lowering.sil_to_core.differentiation.boundary import Derivative
 from silad.lowering.sil_to_core.entry import Lowered, lower_function, lower_main
@@ -31,7 +32,7 @@ def _is_forward(step: DerivativeStep) -> bool:
 
 def _differentiated_early(
     module: ModuleOp, symbol: str, steps: Sequence[DerivativeStep], doubts: Doubts | None = None
-) -> AbstractContextManager[None]:
+) -> AbstractContextManager[Sequence[FuncOp]]:
     """
     Meanwhile the function has a witness, whose JVP or VJP the first step will find. With `doubts`,
     it goes only as far as the late order needs help.
@@ -61,8 +62,25 @@ def _lower(module: ModuleOp, target: Target, doubts: Doubts | None = None) -> Lo
     )
 
 
+def _refuse_checkpoints(
+    settings: Settings,
+    steps: Sequence[DerivativeStep],
+    reversed_early: Sequence[FuncOp],
+    reason: str,
+) -> None:
+    is_forward = len(steps) > 1 and all(map(_is_forward, steps))
+    if settings.checkpoint and not is_forward:
+        from silad.passes.sil.differentiation.checkpoints import refuse_checkpoints
+
+        refuse_checkpoints(reversed_early, reason)
+
+
 def _as_swift_does(
-    module: ModuleOp, target: Target, doubts: Doubts, lower: Callable[[Doubts | None], T]
+    module: ModuleOp,
+    target: Target,
+    settings: Settings,
+    doubts: Doubts,
+    lower: Callable[[Doubts | None], T],
 ) -> T | None:
     """In the early order, as far as the late one is in doubt, unless the early one refuses."""
     if doubts.has_requests:
@@ -71,10 +89,16 @@ def _as_swift_does(
     else:
         steps = target.derivatives
         is_needed = len(steps) == 1 and (doubts.of_witnesses or doubts.of_entry)
-    if is_needed:
-        with suppress(CompileError), _differentiated_early(module, target.symbol, steps, doubts):
-            return lower(None)
-    return None
+    if not is_needed:
+        return None
+    try:
+        with _differentiated_early(module, target.symbol, steps, doubts) as reversed_early:
+            lowered = lower(None)
+    except CompileError:
+        return None
+    reason = "only the early order differentiates it as Swift does, and that order tapes every step"
+    _refuse_checkpoints(settings, steps, reversed_early, reason)
+    return lowered
 
 
 def in_fitting_order(
@@ -86,15 +110,17 @@ def in_fitting_order(
 ) -> T:
     """Runs `lower`, and again if the `doubts` that it fills call for the early order."""
     if settings.order == "early":
-        with _differentiated_early(module, target.symbol, target.derivatives):
+        with _differentiated_early(module, target.symbol, target.derivatives) as reversed_early:
+            reason = "the early order tapes every step; use the late order"
+            _refuse_checkpoints(settings, target.derivatives, reversed_early, reason)
             return lower(None)
     try:
         late = lower(doubts)
     except CompileError:
-        if (lowered := _as_swift_does(module, target, doubts, lower)) is None:
+        if (lowered := _as_swift_does(module, target, settings, doubts, lower)) is None:
             raise
         return lowered
-    return _as_swift_does(module, target, doubts, lower) or late
+    return _as_swift_does(module, target, settings, doubts, lower) or late
 
 
 def swift_entry(module: ModuleOp, target: Target, settings: Settings) -> Core:

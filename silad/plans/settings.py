@@ -27,6 +27,9 @@ class Settings:
     vector_bits: int | None = None
     """`None` for this machine's."""
 
+    segment_bytes: int | None = None
+    """The least tape between two checkpoints. `None` suits a core's cache."""
+
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
             raise ValueError(f"order must be 'late' or 'early', not {self.order!r}")
@@ -34,9 +37,11 @@ class Settings:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {self.threads}")
 
     def with_environment(self) -> "Settings":
+        segment_bytes = os.environ.get("SILAD_SEGMENT_BYTES", "")
         return replace(
             self,
             optimize=not _is_set("SILAD_NO_OPTIMIZE"),
             verify=_is_set("SILAD_VERIFY"),
             check_leaks=_is_set("SILAD_CHECK_LEAKS"),
+            segment_bytes=int(segment_bytes) if segment_bytes else None,
         )

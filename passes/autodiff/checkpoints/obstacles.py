@@ -46,7 +46,9 @@ class Extent:
         variables = (each.results[0] for each in self.ops if _is_global(each))
         given = self._memories([*op.operands, *captured(op), *variables])
         border = given | self._memories(op.results)
-        beyond = {m for memory in border for held in memory.holds.values() for m in held.reachable()}
+        beyond = {
+            m for memory in border for held in memory.holds.values() for m in held.reachable()
+        }
         values = [value for each in self.ops for value in (*each.operands, *each.results)]
         tapes = self._memories(value for value in values if isinstance(value.type, TapeType))
         if not tapes.isdisjoint(border | beyond):

@@ -5,7 +5,8 @@ Its record, where the tape of the call is dropped, is that of the call's argumen
 position `p` is passed on as `-1 - p`, so a call that is no segment tapes nothing more.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -36,7 +37,7 @@ class _Buffer:
     """The index of an argument, or a global."""
 
     may_be_gone: bool
-    """If so, the second run works on a copy. Otherwise it is put back, and all its views with it."""
+    """If so, the second run works on a copy. Otherwise it is put back, which serves its views."""
 
     def among(self, emit: Emitter, arguments: Sequence[SSAValue]) -> SSAValue:
         source = self.source
@@ -124,7 +125,9 @@ class SegmentCall:
         (cell,) = before.branch(self._condition, open_, lambda emit: [emit.index(_NOT_OPENED)])
         return after.branch(self._condition, close, lambda _: [record])[0]
 
-    def _run_again(self, emit: Emitter, call: CallSite, tape: SSAValue, cell: SSAValue) -> SSAValue:
+    def _second_run(
+        self, emit: Emitter, call: CallSite, tape: SSAValue, cell: SSAValue
+    ) -> SSAValue:
         op = call.op
         assert isinstance(op, func.CallOp)
         read = [
@@ -149,10 +152,9 @@ class SegmentCall:
         emit.insert(segments.SeedSegmentOp(tape, cell))
         return again.results[-1]
 
-    def pull_back(
-        self, call: CallSite, position: SSAValue, tr: Transposer, pull: Callable[[SSAValue], None]
-    ) -> None:
-        """`pull` emits the call of the pullback, for a record."""
+    @contextmanager
+    def run_again(self, call: CallSite, position: SSAValue, tr: Transposer) -> Generator[SSAValue]:
+        """Goes around the call of the pullback, and gives the record for that."""
         emit, tape = tr.emit, tr.lin.shadow_tape
         gone = {buffer.source for buffer in self._buffers if buffer.may_be_gone}
         for index, argument in enumerate(call.arguments):
@@ -160,11 +162,11 @@ class SegmentCall:
                 tr.rereads(argument)
         is_dropped = emit(position) < 0
 
-        def run_again(emit: Emitter) -> list[SSAValue]:
-            return [self._run_again(emit, call, tape, (~emit(position)).value)]
+        def reopen(emit: Emitter) -> list[SSAValue]:
+            return [self._second_run(emit, call, tape, (~emit(position)).value)]
 
         def leave(emit: Emitter) -> None:
             emit.insert(segments.LeaveSegmentOp(tape, (~emit(position)).value))
 
-        pull(emit.branch(is_dropped, run_again, lambda _: [position])[0])
+        yield emit.branch(is_dropped, reopen, lambda _: [position])[0]
         emit.branch(is_dropped, leave)

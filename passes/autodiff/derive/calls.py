@@ -1,15 +1,19 @@
 """Calls: to the derivative of the callee's body, to a registered derivative, or to neither."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.diagnostics import with_notes
+from ad_dialect.diagnostics import not_differentiable, with_notes
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.errors import NotDifferentiableError
 from ad_dialect.requests import OFF_MANIFOLD, ON_MANIFOLD, OPAQUE, WitnessOp
+from ad_dialect.segments import SEGMENT
 from silad.passes.analysis.channels import append_operands, append_results
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive import registered
@@ -19,6 +23,9 @@ from silad.passes.autodiff.engine.interfaces import OpRule
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.transpose import Transposer
 from silad.passes.autodiff.rules.scf.structured import tangent_types, travels_beside
+
+if TYPE_CHECKING:
+    from silad.passes.autodiff.checkpoints.plan import Checkpoints
 
 _LONGEST_CHAIN = 20
 """Of callers, in the notes under an error."""
@@ -60,6 +67,21 @@ class Calls(OpRule[func.CallOp]):
         """The callees to derive, with the names of their derivative and their pullback."""
         self.needed: list[Body] = []
         self.passes_tape = True
+        self.checkpoints: Checkpoints | None = None
+
+    def add_function(self, function: func.FuncOp) -> None:
+        """One that exists only as a working copy."""
+        self._symbols.functions[function.sym_name.data] = function
+        self._copies[function.sym_name.data] = function
+
+    def calls_to_derive(self, facts: Facts) -> list[Operation]:
+        """Those that must be derived even if they are not active."""
+        if self.checkpoints is not None:
+            return [*self.checkpoints.segments, *self.checkpoints.new_calls]
+        if self._suffix != "jvp":
+            return []
+        # Both runs of a segment must be of the same code, and the second gives nothing.
+        return [op for op in facts.calls if SEGMENT in self._callees[op].attributes]
 
     def describe(self, op: func.CallOp, facts: Facts) -> None:
         name = op.callee.string_value()
@@ -113,6 +135,11 @@ class Calls(OpRule[func.CallOp]):
         callee = self._callees[op]
         if (witness := self._witnesses.get(op)) is not None:
             self._registered.linearize(op, callee, witness, lin)
+        elif lin.reverse and SEGMENT in callee.attributes:
+            reason = (
+                "cannot checkpoint this: its derivative is differentiated again in reverse mode"
+            )
+            raise not_differentiable(op, reason)
         elif (call := lin.activity.facts.calls.get(op)) is not None:
             self._call_derivative(op, call, lin)
         elif op in self._witnesses:
@@ -141,14 +168,28 @@ class Calls(OpRule[func.CallOp]):
         if lin.reverse:
             (record,) = append_results(op, [INDEX])
             inputs = [a for a, p in pairs if lin.activity.has_tangent(p)]
-            lin.in_reverse(lambda tr: self._call_pullback(call, record, inputs, tr))
+            segment = self.checkpoints and self.checkpoints.segments.get(op)
+            if segment is None:
+                return lin.in_reverse(lambda tr: self._call_pullback(call, record, inputs, tr))
+            position = segment.surround(call, record, lin)
+
+            def pull_back(tr: Transposer) -> None:
+                with segment.run_again(call, position, tr) as latest_record:
+                    self._call_pullback(call, latest_record, inputs, tr)
+
+            lin.in_reverse(pull_back)
+
+    def lent_parameters(self, body: Body) -> Sequence[int]:
+        """Those that a pullback takes after its seeds, rather than from the tape."""
+        return () if self.checkpoints is None else self.checkpoints.lent_parameters(body)
 
     def _call_pullback(
         self, call: CallSite, record: SSAValue, inputs: Sequence[SSAValue], tr: Transposer
     ) -> None:
         active = active_results(call.callee, tr.lin.activity)
         seeds = [tr.take_or_zero(call.op.results[index]) for index in active]
-        operands = [tr.lin.shadow_tape, record, *seeds]
+        lent = (call.arguments[index] for index in self.lent_parameters(call.callee))
+        operands = [tr.lin.shadow_tape, record, *seeds, *lent]
         pullback = func.CallOp(self.names[call.callee][1], operands, tangent_types(tr, inputs))
         for value, adjoint in zip(inputs, tr.emit.insert(pullback).results):
             tr.accumulate(value, adjoint)

@@ -1,43 +1,69 @@
 """The `ad-mark-checkpoints` pass."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr, i64
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ad_dialect.requests import CHECKPOINT, RequestOp
+from ad_dialect.cfg import blocks_on_cycles
+from ad_dialect.requests import CHECKPOINT, ConfiguredOp, JVPOp, WitnessOp
 from silad.passes.analysis.call_graph import CallGraph
-from silad.passes.analysis.nesting import child_ops, nested_ops
-from silad.passes.analysis.reachability import reachable
+from silad.passes.analysis.nesting import nested_ops
+from silad.passes.simplify.raise_loops import raise_branches
+
+
+def _asks_for_reverse_mode(op: Operation) -> bool:
+    if isinstance(op, WitnessOp):
+        return not op.derivatives
+    return isinstance(op, ConfiguredOp) and not isinstance(op, JVPOp)
+
+
+def _repeated_ops(graph: CallGraph, roots: list[func.FuncOp]) -> set[Operation]:
+    """Those that run inside a loop or a recursion of what the roots reach."""
+    reached = [node for node in graph.needed_by(roots) if isinstance(node, func.FuncOp)]
+    loops = (op for op in _ops_of(reached) if isinstance(op, scf.ForOp | scf.WhileOp))
+    repeated = {op for loop in loops for op in nested_ops(loop.regions)}
+    called = [function for op in repeated for function in graph.run_by(op)]
+    return repeated.union(_ops_of(graph.needed_by([*called, *graph.bottom_up(roots).cycle_heads])))
+
+
+def _ops_of(nodes: list[func.FuncOp] | list[Operation]) -> Iterator[Operation]:
+    return (op for node in nodes for op in nested_ops(node.regions))
 
 
 @dataclass(frozen=True)
 class MarkCheckpointsPass(ModulePass):
     """
-    Puts `ad.checkpoint` on the outermost `scf.for` loops of each function whose derivative is
-    asked for, and of the functions that it calls outside those loops.
+    Puts `ad.checkpoint` on each function whose derivative in reverse mode is asked for, and makes
+    `scf` loops of the cycles that it reaches. A derivative that is taken inside a loop of such a
+    function is left to the checkpoints of that loop.
     """
 
     name = "ad-mark-checkpoints"
 
+    segment_bytes: int | None = None
+    """How much a segment tapes at the least."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        functions = CallGraph(op).functions
-
-        def named(name: str) -> list[Operation]:
-            return [functions[name]] if name in functions else []
-
-        def run_outside_loops(outer: Operation) -> list[Operation]:
-            if isinstance(outer, scf.ForOp):
-                return []
-            if isinstance(outer, func.CallOp):
-                return named(outer.callee.string_value())
-            return child_ops(outer)
-
-        requests = [each for each in nested_ops(op.regions) if isinstance(each, RequestOp)]
-        roots = [function for request in requests for function in named(request.function_name)]
-        for reached in reachable(roots, run_outside_loops):
-            if isinstance(reached, scf.ForOp):
-                reached.attributes[CHECKPOINT] = UnitAttr()
+        graph = CallGraph(op)
+        functions = {
+            each: graph.functions[each.function_name]
+            for each in nested_ops(op.regions)
+            if isinstance(each, ConfiguredOp)
+            and _asks_for_reverse_mode(each)
+            and each.function_name in graph.functions
+        }
+        roots = list(functions.values())
+        for node in graph.needed_by(roots):
+            if isinstance(node, func.FuncOp) and blocks_on_cycles(node.body):
+                raise_branches(node)
+        repeated = _repeated_ops(CallGraph(op), roots)
+        size = self.segment_bytes
+        for request, function in functions.items():
+            if request not in repeated:
+                mark = UnitAttr() if size is None else IntegerAttr(size, i64)
+                function.attributes[CHECKPOINT] = mark

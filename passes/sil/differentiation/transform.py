@@ -103,13 +103,14 @@ def differentiated_entry(
     arguments: Sequence[int] | None,
     parts: Sequence[Part] = PARTS,
     only_parts: Sequence[Part] | None = None,
-) -> Generator[None]:
+) -> Generator[Sequence[FuncOp]]:
     """
     Within the context, all that one function reaches is differentiated. Unless `arguments` is
     empty, the function has a witness for them. They count the parameters that are not metatypes;
     None is all that have a tangent.
 
     `only_parts` leaves all else to the late order: other parts, and derivatives of other functions.
+    Gives the functions whose bodies have been differentiated in reverse mode.
     """
     state, root = TransformState(module), Demand(module.location, "")
     function, state.only_parts, witness = state.functions[symbol], only_parts, None
@@ -124,7 +125,8 @@ def differentiated_entry(
             if generated.original.string_value() not in state.registered:
                 state.mark(generated, FOR_BUNDLES)
     try:
-        yield
+        names = {made.original.string_value() for made, part in state.generated if part == "vjp"}
+        yield [state.functions[name] for name in sorted(names - state.registered)]
     finally:
         state.roll_back()
 

@@ -1,5 +1,5 @@
 """Derivatives of derivative code, which derivatives of higher order need."""
 
-from silad.passes.autodiff.rules.ad import tangents, tape
+from silad.passes.autodiff.rules.ad import segments, tangents, tape
 
-__all__ = ["tangents", "tape"]
+__all__ = ["segments", "tangents", "tape"]

@@ -7,20 +7,22 @@ from xdsl.dialects.builtin import UnitAttr, f64, i64
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import INDEX, Emitter
+from ad_dialect.requests import CHECKPOINT
 from silad.passes.analysis.loops import emit_trip_count
+from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
+from silad.passes.editing import replace
 
 PIECES = "ad.pieces"
-"""Marks the outer loop, from the expansion until it is linearized."""
+"""Marks the outer loop, from the split until it is linearized."""
 
 
-def split_into_pieces(op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue]:
+def _pieces(op: scf.ForOp, emit: Emitter, count: SSAValue) -> Sequence[SSAValue]:
     """Pieces of √n iterations make the outer tape and the inner one equally small."""
     type = op.lb.type
-    count = emit.index_cast(emit_trip_count(emit, op), i64)
     root = emit(arith.SIToFPOp(count, f64)).apply(math.SqrtOp)
     length = (emit(arith.FPToSIOp(root.value, i64)) + 1).value
     if type != i64:
-        convert = arith.IndexCastOp if type == INDEX else arith.TruncIOp
+        convert = arith.IndexCastOp if type == INDEX else arith.ExtSIOp
         length = emit.value(convert.create(operands=[length], result_types=[type]))
     stride = emit(length) * op.step
 
@@ -32,3 +34,19 @@ def split_into_pieces(op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue]:
     pieces = emit.loop(op.lb, op.ub, piece, op.iter_args, stride)
     pieces.attributes[PIECES] = UnitAttr()
     return pieces.results
+
+
+def split_into_pieces(op: scf.ForOp, few: int) -> None:
+    """If `few` is not zero, the loop stays whole when it has no more trips than that."""
+    emit = Emitter.before(op)
+    op.attributes.pop(CHECKPOINT, None)
+    widen_counter(op, emit)  # The stride of the pieces might not fit a narrow one.
+    count = emit.index_cast(emit_trip_count(emit, op), i64)
+    if not few:
+        return replace(op, _pieces(op, emit, count))
+    results = emit.branch(
+        emit(count) <= few,
+        lambda emit: emit.insert(op.clone()).results,
+        lambda emit: _pieces(op, emit, count),
+    )
+    replace(op, results)

@@ -16,7 +16,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, constant_value
-from ad_dialect.requests import CHECKPOINT, INDEPENDENT
+from ad_dialect.requests import INDEPENDENT
 from ad_dialect.tape import TapeOp
 from silad.passes.analysis.channels import (
     append_arguments,
@@ -31,11 +31,11 @@ from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.residuals import Residuals, redo_backward_only
 from silad.passes.autodiff.engine.simple_rules import Store
 from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
-from silad.passes.autodiff.rules.scf.checkpoints import PIECES, split_into_pieces
+from silad.passes.autodiff.rules.scf.checkpoints import PIECES
 from silad.passes.autodiff.rules.scf.fusion import fuse
 from silad.passes.autodiff.rules.scf.iteration_cells import save_each_iteration
 from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
-from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
+from silad.passes.autodiff.rules.scf.narrow_counters import may_overflow_count, widen_counter
 from silad.passes.autodiff.rules.scf.structured import Structured, captured_tangents, tangent_types
 
 
@@ -55,8 +55,9 @@ class _Rerun:
 @op_rule(scf.ForOp)
 class For(Structured[scf.ForOp]):
     def expand(self, op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue] | None:
-        widen_counter(op, emit)
-        return split_into_pieces(op, emit) if CHECKPOINT in op.attributes else None
+        if may_overflow_count(op):
+            widen_counter(op, emit)
+        return None
 
     def linearize(self, op: scf.ForOp, lin: Linearizer) -> None:
         has_checkpoints = op.attributes.pop(PIECES, None) is not None

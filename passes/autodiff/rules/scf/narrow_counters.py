@@ -5,16 +5,18 @@ from xdsl.dialects.builtin import IntegerType, i64
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter, constant_value
-from ad_dialect.requests import CHECKPOINT
 from silad.passes.analysis.loops import controls
 
 
+def may_overflow_count(op: scf.ForOp) -> bool:
+    """From a start that is not negative, the number of trips fits the counter."""
+    start = constant_value(op.lb)
+    return start is None or start < 0
+
+
 def widen_counter(op: scf.ForOp, emit: Emitter) -> None:
-    type, start = op.lb.type, constant_value(op.lb)
+    type = op.lb.type
     if not isa(type, IntegerType) or type.bitwidth >= 64:
-        return
-    # From a start that is not negative, the count fits. The stride of checkpoints may not.
-    if start is not None and start >= 0 and CHECKPOINT not in op.attributes:
         return
     op.operands = [*(emit.value(arith.ExtSIOp(v, i64)) for v in controls(op)), *op.iter_args]
     body = op.body.block
