@@ -118,21 +118,16 @@ class AllowSegmentsOp(IRDLOperation):
         )
 
 
-class OnSegment(IRDLOperation):
-    """A segment is known by a cell that is reserved for it on its tape."""
-
-    tape = operand_def(TapeType)
-    cell = operand_def(IndexType)
-
-
 @irdl_op_definition
-class OpenSegmentOp(OnSegment):
+class OpenSegmentOp(IRDLOperation):
     """
-    Comes before the call, which takes these objects. `since` is the `size` before its other
-    arguments were taped.
+    Comes before the call, which takes these objects. The segment is known by a cell that is
+    reserved for it. `since` is the `size` before the call's other arguments were taped.
     """
 
     name = "ad.open_segment"
+    tape = operand_def(TapeType)
+    cell = operand_def(IndexType)
     since = operand_def(IndexType)
     objects = var_operand_def(RefType)
     assembly_format = "$tape `[` $cell `]` `since` $since (`objects` $objects^)? attr-dict"
@@ -144,10 +139,12 @@ class OpenSegmentOp(OnSegment):
 
 
 @irdl_op_definition
-class CloseSegmentOp(OnSegment):
+class CloseSegmentOp(IRDLOperation):
     """Comes after the call. May drop all that was taped since the opening, and tells if it has."""
 
     name = "ad.close_segment"
+    tape = operand_def(TapeType)
+    cell = operand_def(IndexType)
     is_dropped = result_def(i1)
     assembly_format = "$tape `[` $cell `]` attr-dict"
 
@@ -155,7 +152,9 @@ class CloseSegmentOp(OnSegment):
         super().__init__(operands=[tape, cell], result_types=[i1])
 
 
-class _OnDroppedSegment(OnSegment):
+class _OnDroppedSegment(IRDLOperation):
+    tape = operand_def(TapeType)
+    cell = operand_def(IndexType)
     assembly_format = "$tape `[` $cell `]` attr-dict"
 
     def __init__(self, tape: SSAValue, cell: SSAValue):
