@@ -11,7 +11,8 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.emit import Emitter
 from ad_dialect.members import MERGED
-from ad_dialect.requests import DISPLAY_NAME, OPAQUE
+from ad_dialect.requests import CHECKPOINT, DISPLAY_NAME, OPAQUE
+from ad_dialect.segments import SEGMENT
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive.calls import Calls
@@ -24,6 +25,7 @@ from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryCl
 from silad.passes.autodiff.engine.interfaces import Rules
 from silad.passes.autodiff.engine.linearity import require_linear
 from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.overwrites import Overwrites
 from silad.passes.autodiff.rules.buffers import clear_buffer, with_gaps
 from silad.passes.autodiff.rules.memref import GetGlobal
 from silad.passes.autodiff.strategy.isolate_extrema import isolate_extrema
@@ -144,7 +146,26 @@ class Derivation:
             for value in (*varied, *(returned[index] for index in chosen.of))
             if self.rules.has_companion(value.type)
         ]
-        return Activity(facts, [*map(Everything, varied), *visible], [*outputs, *visible])
+        inputs = [*map(Everything, varied), *visible]
+        return Activity(facts, inputs, [*outputs, *visible], self.calls.calls_to_derive(facts))
+
+    def overwrites(self, one_shot: bool) -> Overwrites:
+        buffers = [p for p in self.parameters if self.rules.has_companion(p.type)]
+        overlapping = () if self.configuration.distinct else buffers
+        return Overwrites(self.facts, one_shot=one_shot, overlapping=overlapping)
+
+    def place_checkpoints(self, one_shot: bool) -> None:
+        """If any are asked for, this changes the working copies, and so all facts."""
+        if not any(CHECKPOINT in op.attributes for op in (self.root, *self.facts.body_of)):
+            return
+        from silad.passes.autodiff.checkpoints.plan import Checkpoints
+
+        self.calls.checkpoints = Checkpoints(
+            self.activity, self.overwrites(one_shot), self.symbols, self.calls.add_function
+        )
+        self.activity = self._analyse()
+        self.facts = self.activity.facts
+        self.__dict__.pop("_changed", None)
 
     def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
         """Objects from outside may be, or lead to, one another. Chosen ones are unshared."""
@@ -207,9 +228,10 @@ class Derivation:
     def publish(self, body: Body, name: str, block: Block | None = None) -> func.FuncOp:
         """Queues a function for the module, made of this block or of the finished body."""
         copy = body.region.parent
+        assert isinstance(copy, func.FuncOp)
+        is_segment = block is None and SEGMENT in copy.attributes
         if block is None:
             block = body.region.detach_block(0)
-        assert isinstance(copy, func.FuncOp)
         type = block.arg_types, terminator(block).operand_types
         published = func.FuncOp(name, type, Region(block), "private")
         published.location = copy.location
@@ -218,5 +240,7 @@ class Derivation:
             published.attributes[MERGED] = copy.attributes[MERGED]
         if self.facts.has_inner_derivative and "no_inline" in copy.attributes:
             published.attributes["no_inline"] = UnitAttr()  # As `rt.drop_shadow` asks.
+        if is_segment:
+            published.attributes.update({SEGMENT: UnitAttr(), "no_inline": UnitAttr()})
         self.symbols.generated.append(published)
         return published

@@ -22,7 +22,6 @@ from silad.passes.autodiff.derive.local_tapes import close_tape
 from silad.passes.autodiff.derive.program import Derivation
 from silad.passes.autodiff.engine.facts import Body
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.engine.overwrites import Overwrites
 from silad.passes.autodiff.engine.residuals import Residuals, redo_backward_only
 from silad.passes.autodiff.engine.transpose import Adjoints, Transposer
 from silad.passes.autodiff.rules.scf.records import read_record, write_record
@@ -35,12 +34,11 @@ class _ReverseSweeps:
     def __init__(self, program: Derivation, *, one_shot: bool, takes_tape: bool):
         """`one_shot`: the reverse sweep runs once, in the same call as the forward one."""
         self.program = program
+        program.place_checkpoints(one_shot)
         self.root, chosen, rules = program.facts.root, program.configuration, program.rules
         self.block = block = self.root.region.block
         buffers = [p for p in program.parameters if rules.has_companion(p.type)]
-        overwrites = Overwrites(
-            program.facts, one_shot=one_shot, overlapping=() if chosen.distinct else buffers
-        )
+        overwrites = program.overwrites(one_shot)
         self.start = Emitter(block, block.first_op, program.root.location)
         self.lin = lin = Linearizer(program.activity, TapeOp().result, overwrites)
         inputs = [program.parameters[index] for index in chosen.wrt]
@@ -64,6 +62,8 @@ class _ReverseSweeps:
             linearize_callee(program, body, linearizers[body][0])
         program.raise_errors(linearizers)
         self.transposers = {body: Transposer(lin) for body, (lin,) in linearizers.items()}
+        if (checkpoints := program.calls.checkpoints) is not None:
+            checkpoints.attach(program.facts, {body: lin for body, (lin,) in linearizers.items()})
         self.pullbacks = {
             body: self.split(
                 body,
@@ -107,7 +107,10 @@ class _ReverseSweeps:
         own_tape, record, *seeds = mirror.args
         adjoints = self.transpose(body, mirror, seeds, outputs, inputs)
         Emitter(mirror, None, end.location).insert(func.ReturnOp(*adjoints))
-        residuals = Residuals(tr, mirror, lambda v: defining_block(v) is block, {tape: own_tape})
+        lent = [body.parameters[index] for index in self.program.calls.lent_parameters(body)]
+        given = dict(zip(lent, append_arguments(mirror, [value.type for value in lent])))
+        given[tape] = own_tape
+        residuals = Residuals(tr, mirror, lambda v: defining_block(v) is block, given)
         append_operands(end, [write_record(Emitter.before(end), tape, residuals.saved)])
         residuals.restore(read_record(residuals.emit, own_tape, record, residuals.saved))
         return mirror
@@ -124,6 +127,8 @@ class _ReverseSweeps:
                 raise not_differentiable(access.op, reason)
             facts.rules.of(access.op).outlive(access.op, tr.tape_at(access.op))
         keep_objects(facts, transposers)
+        if (checkpoints := self.program.calls.checkpoints) is not None:
+            checkpoints.refuse_what_is_taped()
         for body, tr in transposers.items():
             tr.finish()
             for block, tape in tr.local_tapes.items():

@@ -38,7 +38,14 @@ def _closure(start: Iterable[Hashable], edges: _Edges) -> set[Hashable]:
 
 
 class Activity:
-    def __init__(self, facts: Facts, inputs: Iterable[Node], outputs: Iterable[Node]):
+    def __init__(
+        self,
+        facts: Facts,
+        inputs: Iterable[Node],
+        outputs: Iterable[Node],
+        essential: Iterable[Operation] = (),
+    ):
+        """The `essential` ops count as active, whatever flows through them."""
         self.facts = facts
         self.rules = facts.rules
         forward: defaultdict[Hashable, list[_Edge]] = defaultdict(list)
@@ -54,7 +61,7 @@ class Activity:
         self._useful = _closure((k for node in outputs for k in self._keys(node)), backward)
         self._active = self._varied & self._useful
         self._shadowed = self._find_shadowed()
-        self._ops = self._find_active_ops()
+        self._ops = self._find_active_ops(essential)
 
     def _keys(self, node: Node, numbers: bool = True) -> Sequence[Hashable]:
         """Memory is two nodes: its differentiable numbers, and its other bits."""
@@ -90,7 +97,7 @@ class Activity:
                     containers[held.find()].append((memory, None))
         return _closure((m for m in memories if (m, True) in self._active), containers)
 
-    def _find_active_ops(self) -> set[Operation]:
+    def _find_active_ops(self, essential: Iterable[Operation]) -> set[Operation]:
         """Those that change shadowed memory or give a derivative, and what calls or holds them."""
         facts = self.facts
         effects = [
@@ -101,6 +108,7 @@ class Activity:
         # The reverse of an object's allocation ends the life of its shadow.
         objects = (m for m in facts.all_memories() if m in self._shadowed and not m.has_companion)
         effects += (op for memory in objects for op in memory.allocations)
+        effects += essential
         bodies: list[Body] = list({facts.body_of[op]: None for op in effects})
         seen = set(bodies)
         for body in bodies:
