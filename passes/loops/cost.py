@@ -50,7 +50,7 @@ _OUTER_REGISTERS = 4
 """Each scalar that an inner loop loads then feeds four multiplications, on four separate chains."""
 _INNER_REGISTERS = 2
 _BUSY = 5.0
-"""A body that costs this much keeps the core busy, and a second register would only spill."""
+"""With this much arithmetic, and one for each running sum, a second register would only spill."""
 _SMALL_BODY = 16
 _LONG = 128
 
@@ -79,7 +79,8 @@ class VectorShape:
         nested = any(isinstance(op, scf.ForOp) for op in ops)
         registers = _OUTER_REGISTERS if nested else _INNER_REGISTERS
         masked = nested or any(has_inline_form(op, plan.fastmath) for op in ops)
-        if not masked and sum(_scalar_op(op) for op in ops if op not in plan.accesses) >= _BUSY:
+        arithmetic = sum(_scalar_op(op) for op in ops if op not in plan.accesses)
+        if not masked and arithmetic + len(plan.reductions) >= _BUSY:
             registers = 1
         if not nested and _is_one_long_chain(plan, ops):
             registers = _OUTER_REGISTERS
