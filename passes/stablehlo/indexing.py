@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import INDEX, Emitter, Expr
-from silad.mlir_dialects.stablehlo.elementwise import MaximumOp, MinimumOp
+from silad.mlir_dialects.stablehlo.elementwise import AddOp, MaximumOp, MinimumOp
 from silad.mlir_dialects.stablehlo.indexing import GatherOp, ScatterOp
 from silad.mlir_dialects.stablehlo.reductions import SelectAndScatterOp, only_operation
 from silad.mlir_dialects.stablehlo.types import Kind, element, kind_of, shape
@@ -114,13 +114,20 @@ def _scattered(
     addresses: _Addresses,
     targets: Sequence[Array],
     updates: Sequence[Array],
-    combine: _Combiner,
+    combine: _Combiner | None,
 ) -> list[Array]:
-    """As in XLA, the updates are made in order, and a slice that does not fit is dropped whole."""
+    """
+    As in XLA, the updates are made in order, and a slice that does not fit is dropped whole.
+    Without `combine`, real numbers are added.
+    """
 
     def body(point: Point, index: Index, tensors: Sequence[SSAValue]) -> Sequence[SSAValue]:
         emit, cell, fits = point.emit, addresses.cell(point, index), addresses.fits(point, index)
         old = [read(emit, tensor, cell) for tensor in tensors]
+        if combine is None:
+            # The old element goes on whatever happens, so the pullback leaves its adjoint alone.
+            total = emit(old[0]) + fits.select(point(updates[0], index), -0.0)
+            return [write(emit, total.value, tensors[0], cell)]
         new = combine(emit, old, [point(update, index) for update in updates], cell)
         return [write(emit, fits.select(x, y).value, t, cell) for x, y, t in zip(new, old, tensors)]
 
@@ -171,10 +178,13 @@ def scatter(op: ScatterOp, walk: Walk) -> list[Array]:
     if not updates[0].size:
         return targets
     addresses = _Addresses(op, op.scatter_indices, op.updates[0], walk)
+    is_real = kind_of(op.outputs[0].type) == Kind.FLOAT
+    if only_operation(body) is AddOp and is_real:
+        return _scattered(walk.emit, addresses, targets, updates, None)
     results = _scattered(
         walk.emit, addresses, targets, updates, lambda e, x, y, _: walk.apply(body, e, [*x, *y])
     )
-    if only_operation(body) in (MaximumOp, MinimumOp) and kind_of(op.outputs[0].type) == Kind.FLOAT:
+    if only_operation(body) in (MaximumOp, MinimumOp) and is_real:
         return [_shared_by_ties(walk.emit, addresses, targets[0], updates[0], results[0])]
     return results
 

@@ -15,7 +15,8 @@ class BodyWriter:
 
     def __init__(self, emit: Emitter, outer: Callable[[SSAValue], SSAValue] = lambda value: value):
         self._emit, self._outer = emit, outer
-        self._counters: dict[int, SSAValue] = {}
+        self.counters: dict[int, SSAValue] = {}
+        """Of the loops. Any other is a `linalg.index`."""
         self.known: dict[Formula, SSAValue] = {}
 
     def values(self, formulas: Sequence[Formula]) -> list[SSAValue]:
@@ -32,7 +33,7 @@ class BodyWriter:
         if isinstance(formula, Outer):
             return self._outer(formula.value)
         if isinstance(formula, Position):
-            return self._position(formula.subscript)
+            return self.position(formula.subscript)
         assert isinstance(formula, Applied)
         model = formula.model
         op = model.create(
@@ -44,15 +45,15 @@ class BodyWriter:
         op.location = model.location
         return self._emit.value(op)
 
-    def _position(self, subscript: Subscript) -> SSAValue:
+    def position(self, subscript: Subscript) -> SSAValue:
         emit = self._emit
         total = (
             emit(emit.index(subscript.offset)) if subscript.offset or not subscript.terms else None
         )
         for loop, slope in subscript.terms:
-            if loop not in self._counters:
-                self._counters[loop] = emit.value(linalg.IndexOp(loop))
-            term = emit(self._counters[loop])
+            if loop not in self.counters:
+                self.counters[loop] = emit.value(linalg.IndexOp(loop))
+            term = emit(self.counters[loop])
             if slope != 1:
                 term *= slope
             total = term if total is None else total + term

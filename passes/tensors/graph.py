@@ -33,6 +33,12 @@ class Computed(Tensor):
     formula: Formula
     start: Tensor | None = None
     """What it holds before the loops, unless they visit every element exactly once."""
+    cell: tuple[Formula, ...] = ()
+    """In place of the index, for a scatter."""
+
+    @property
+    def formulas(self) -> tuple[Formula, ...]:
+        return self.formula, *self.cell
 
     @property
     def is_pointwise(self) -> bool:
@@ -65,7 +71,7 @@ class Nest:
     outputs: list[Computed] = field(default_factory=list[Computed])
 
     def parts(self) -> list[Formula]:
-        return parts_of(output.formula for output in self.outputs)
+        return parts_of(formula for output in self.outputs for formula in output.formulas)
 
 
 def is_uniform(tensor: Tensor | None) -> TypeGuard[Computed]:
@@ -95,7 +101,7 @@ class Graph:
 
     def only_output(self, tensor: Computed) -> Computed:
         """Adds a tensor with its nest, unless there is an equal one."""
-        key = tensor.nest.extents, tensor.index, tensor.formula, tensor.start
+        key = tensor.nest.extents, tensor.index, tensor.formulas, tensor.start
         if key not in self._known:
             self._known[key] = tensor
             tensor.nest.outputs.append(tensor)

@@ -75,7 +75,13 @@ def _stands_alone(step: Step) -> bool:
     first = step.nests[0].outputs[0]
     # A sum of halves is widened later, and a view may need no loop.
     sums_halves = first.start is not None and isinstance(first.element, Float16Type | BFloat16Type)
-    return first.nest.is_contraction or sums_halves or first.is_view or first.is_uniform
+    return (
+        first.nest.is_contraction
+        or sums_halves
+        or bool(first.cell)
+        or first.is_view
+        or first.is_uniform
+    )
 
 
 def _may_join(earlier: Step, later: Step) -> bool:

@@ -54,7 +54,12 @@ def _absorb_transposition(graph: Graph, view: Computed, source: Tensor) -> None:
     """Has the loops of a reduction, which nothing else reads, write in the order of the view."""
     assert isinstance(view.formula, Element)
     axes = permutation(view.formula.index, len(view.shape))
-    if axes is None or not isinstance(source, Computed) or len(source.nest.outputs) > 1:
+    if (
+        axes is None
+        or not isinstance(source, Computed)
+        or source.cell
+        or len(source.nest.outputs) > 1
+    ):
         return
     start = source.start
     if not is_uniform(start):
@@ -90,9 +95,9 @@ def inline_producers(graph: Graph, members: Mapping[Operation | Nest, Uses], fin
         if not isinstance(member, Nest):
             continue
         if any(element.tensor in inlined for element in uses.elements):
-            old = [output.formula for output in member.outputs]
-            for output, formula in zip(member.outputs, graph.formulas.rewritten(old, substituted)):
-                output.formula = formula
+            for output in member.outputs:
+                output.formula, *cell = graph.formulas.rewritten(output.formulas, substituted)
+                output.cell = tuple(cell)
         tensor = member.outputs[0]
         if tensor.is_view and tensor in stored and isinstance(tensor.formula, Element):
             source = tensor.formula.tensor

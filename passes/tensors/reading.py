@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import arith, tensor
+from xdsl.dialects import arith, scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, SSAValue
@@ -28,6 +28,7 @@ from silad.passes.tensors.kinds import (
     sums_products,
 )
 from silad.passes.tensors.operands import Operands
+from silad.passes.tensors.raising import raise_loop
 from silad.passes.tensors.subscripts import (
     Extent,
     Index,
@@ -78,6 +79,8 @@ class _Reader:
         if any(0 in shape_of(value.type) for value in (*op.operands, *op.results)):
             return False
         result = op.results[0]
+        if isinstance(op, scf.ForOp):
+            return self.final and raise_loop(self.graph, self.operands, op)
         if isinstance(op, arith.ConstantOp):
             return False
         if self.operands.uniform_element(result) is not None:

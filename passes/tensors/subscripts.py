@@ -39,9 +39,9 @@ class Subscript(NamedTuple):
         if lhs is None or rhs is None:
             return None
         if expr.kind is AffineBinaryOpKind.Add:
-            return _combination(0, [(lhs, 1), (rhs, 1)])
+            return combination(0, [(lhs, 1), (rhs, 1)])
         if expr.kind is AffineBinaryOpKind.Mul and not rhs.terms:
-            return _combination(0, [(lhs, rhs.offset)])
+            return combination(0, [(lhs, rhs.offset)])
         return None
 
     @property
@@ -55,7 +55,7 @@ class Subscript(NamedTuple):
         """With each counter replaced by its entry of `point`."""
         if (loop := self.loop) is not None:
             return point[loop]
-        return _combination(self.offset, [(point[loop], slope) for loop, slope in self.terms])
+        return combination(self.offset, [(point[loop], slope) for loop, slope in self.terms])
 
     def plainly_fits(self, size: Extent, extents: Sequence[Extent]) -> bool:
         """Whether constants alone show that it stays within an axis of this size."""
@@ -75,7 +75,8 @@ class Subscript(NamedTuple):
 Index = tuple[Subscript, ...]
 
 
-def _combination(offset: int, parts: Iterable[tuple[Subscript, int]]) -> Subscript:
+def combination(offset: int, parts: Iterable[tuple[Subscript, int]]) -> Subscript:
+    """The offset plus each part times its factor."""
     slopes = Counter[int]()
     for part, factor in parts:
         offset += part.offset * factor
@@ -118,4 +119,4 @@ def renumbering(order: Sequence[int], loops: int) -> Index:
 
 def row_major(index: Index, shape: Sequence[int]) -> Subscript:
     """The place of the element among all those of an array."""
-    return _combination(0, ((each, prod(shape[axis + 1 :])) for axis, each in enumerate(index)))
+    return combination(0, ((each, prod(shape[axis + 1 :])) for axis, each in enumerate(index)))

@@ -1,6 +1,6 @@
 """Writes a graph back into its block, with a `linalg.generic` for each group of nests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, i8
@@ -13,9 +13,10 @@ from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.expansions.generic import fill, generic_of
+from silad.passes.expansions.indexing import as_values, loop_nest, read, up_to, write
 from silad.passes.expansions.tensor import extract_slice
 from silad.passes.tensors.bodies import BodyWriter
-from silad.passes.tensors.formulas import Element, Outer, Running, Tensor, parts_of
+from silad.passes.tensors.formulas import Element, Formula, Outer, Running, Tensor, parts_of
 from silad.passes.tensors.graph import Computed, Given, Graph, Nest, is_uniform
 from silad.passes.tensors.grouping import Step
 from silad.passes.tensors.reshaping import with_ones, without_ones
@@ -129,8 +130,11 @@ class _Writer:
             if order == list(range(loops)) and all(map(_is_window, view.index)):
                 self._values[made[0]], _ = self._sliced(view, first.extents)
                 return
-        parts = parts_of(output.formula for output in made)
+        parts = parts_of(formula for output in made for formula in output.formulas)
         outer = {part.value: self.whole(part.value) for part in parts if isinstance(part, Outer)}
+        if made[0].cell:
+            self._scatter(made[0], parts, outer)
+            return
         elements = [part for part in parts if isinstance(part, Element) and part.tensor not in made]
         inputs = [self._input(element, first) for element in elements]
         stored = [each for each in made if not each.is_pointwise or each in self._shared]
@@ -163,6 +167,23 @@ class _Writer:
             for operands in (inputs, outputs)
         )
         self._values.update(zip(stored, generic_of(self.emit, ins, outs, block)))
+
+    def _scatter(
+        self, output: Computed, parts: Sequence[Formula], outer: Mapping[SSAValue, SSAValue]
+    ) -> None:
+        sources = {part: self._value(part.tensor) for part in parts if isinstance(part, Element)}
+
+        def update(emit: Emitter, counters: Sequence[SSAValue], carried: Sequence[SSAValue]):
+            body = BodyWriter(emit, outer.__getitem__)
+            body.counters.update(enumerate(counters))
+            for element, source in sources.items():
+                body.known[element] = read(emit, source, list(map(body.position, element.index)))
+            cell = body.values(output.cell)
+            body.known[self._graph.formulas.running(0)] = read(emit, carried[0], cell)
+            return [write(emit, body.values([output.formula])[0], carried[0], cell)]
+
+        ranges = up_to(self.emit, as_values(self.emit, output.nest.extents))
+        (self._values[output],) = loop_nest(self.emit, ranges, update, [self._destination(output)])
 
     def _destination(self, output: Computed) -> SSAValue:
         if output.start is None:
