@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.effect_flags import class_flags
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.facts import Facts
@@ -34,7 +35,8 @@ attach(Flat(cost=None), linalg.IndexOp, linalg.YieldOp)
 def _needs_loops(op: linalg.GenericOp) -> bool:
     """Whether the body branches, calls or indexes an array, or the outputs have no usable order."""
     for inner in op.body.block.ops:
-        is_pure = isinstance(inner, linalg.IndexOp | linalg.YieldOp) or is_side_effect_free(inner)
+        is_own = isinstance(inner, linalg.IndexOp | linalg.YieldOp)
+        is_pure = is_own or not class_flags(type(inner)) or is_side_effect_free(inner)
         if inner.regions or not is_pure or any(map(is_array, (*inner.operands, *inner.results))):
             return True
     return any(
