@@ -1,18 +1,24 @@
 """Tensor, memref and vector types."""
 
+from typing import cast
+
 from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, VectorType, i1
 from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
+# These are asked of most values, and `isa` is many times slower than `isinstance`.
+_ARRAYS: tuple[type, ...] = (TensorType, MemRefType)
+_SHAPED: tuple[type, ...] = (*_ARRAYS, VectorType)
+
 
 def element_of(type: Attribute) -> Attribute:
     """The element type of a tensor or memref. Any other type is its own."""
-    return type.get_element_type() if isa(type, TensorType | MemRefType) else type
+    return cast(TensorType, type).element_type if isinstance(type, _ARRAYS) else type
 
 
 def shape_of(type: Attribute) -> tuple[int, ...]:
     """The extents of a tensor, memref or vector. A scalar has none."""
-    return type.get_shape() if isa(type, TensorType | MemRefType | VectorType) else ()
+    return cast(TensorType, type).get_shape() if isinstance(type, _SHAPED) else ()
 
 
 def with_element(type: Attribute, element: Attribute) -> Attribute:

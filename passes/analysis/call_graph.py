@@ -17,7 +17,7 @@ from ad_dialect.requests import WitnessOp
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.reachability import DepthFirstSearch, breadth_first, reachable
 
-_WITHOUT_SYMBOLS = ("arith.", "cf.", "math.", "scf.")
+_WITHOUT_SYMBOLS = ("arith.", "cf.", "linalg.", "math.", "scf.", "tensor.", "vector.")
 """Most ops are of these dialects, whose properties need not be searched."""
 
 

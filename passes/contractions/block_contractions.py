@@ -19,13 +19,14 @@ from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ForkOp
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.contractions.arrangement import Geometry, Number, guess
+from silad.passes.contractions.arrangement import Geometry, Number, guess, total
 from silad.passes.contractions.blocks import Multiply
 from silad.passes.contractions.offsets import Group, LoopRecord, Operand, describe
 from silad.passes.contractions.shapes import Tile
 from silad.passes.contractions.writer import pieces, run_type
 from silad.passes.editing import erase
 from silad.passes.expansions.addresses import cell_range
+from silad.passes.expansions.indexing import as_values
 from silad.passes.routines.library import Library, Site
 
 _LEAST_WORK_OF_A_THREAD = 1 << 18
@@ -109,12 +110,13 @@ def _stored(emit: Emitter, numbers: Sequence[Number]) -> SSAValue:
 
 def _all_cells(emit: Emitter, buffer: SSAValue, geometry: Geometry) -> SSAValue:
     """From the lowest cell of a view to its highest."""
-    numbers = (geometry.offset, *geometry.extents, *geometry.strides)
-    if all(isinstance(number, int) for number in numbers):
-        low, *known = (number for number in numbers if isinstance(number, int))
+    numbers = (*geometry.extents, *geometry.strides)
+    known = [number for number in numbers if isinstance(number, int)]
+    if len(known) == len(numbers):
         rank = len(geometry.extents)
         reaches = [(extent - 1) * stride for extent, stride in zip(known[:rank], known[rank:])]
-        start = emit.index(low + sum(min(reach, 0) for reach in reaches))
+        low = total(emit, [geometry.offset, sum(min(reach, 0) for reach in reaches)])
+        (start,) = as_values(emit, [low])
         size = emit.index(1 + sum(map(abs, reaches)))
     else:
         first, stop = cell_range(emit, buffer)

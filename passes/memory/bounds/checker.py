@@ -103,7 +103,18 @@ class Checker:
             self.check(size.eq(claimed), WRONG_SHAPE)
 
 
+def _plainly_fits(op: "Window", whole: SSAValue) -> bool:
+    """Whether constants alone show it. A number that is not known is far below zero here."""
+    lists = (each.get_values() for each in (op.static_offsets, op.static_sizes, op.static_strides))
+    return all(
+        min(offset, size - 1, step) >= 0 and offset + (size - 1) * step < extent
+        for offset, size, step, extent in zip(*lists, shape_of(whole.type))
+    )
+
+
 def check_window(op: "Window", whole: SSAValue) -> None:
+    if _plainly_fits(op, whole):
+        return
     checker = Checker(op, whole)
     offsets = checker.listed(op.static_offsets, op.offsets)
     sizes = checker.listed(op.static_sizes, op.sizes)
