@@ -27,6 +27,9 @@ from xdsl.irdl import (
 from xdsl.traits import Commutative, Pure
 from xdsl.utils.exceptions import VerifyException
 
+AT_POLE = "ad.at_pole"
+"""Marks a plain `ad.scale` that stands for one of a singular kind, in a speculative module."""
+
 
 @irdl_op_definition
 class ZeroOp(IRDLOperation):

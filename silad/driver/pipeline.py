@@ -94,6 +94,11 @@ def _differentiates_tensors(module: ModuleOp) -> bool:
     return _has_tensors(module) and _has_derivatives(module)
 
 
+def _chooses_adjoints_in_loops(module: ModuleOp) -> bool:
+    names = {op.name for op in nested_ops(module.regions)}
+    return {"ad.scale", "scf.for"} <= names and not names.isdisjoint(("arith.select", "scf.if"))
+
+
 def _has_derivatives(module: ModuleOp) -> bool:
     """Requested or registered ones."""
     return any(isinstance(op, ConfiguredOp) for op in nested_ops(module.regions))
@@ -210,6 +215,7 @@ def schedule(
             Passes("ad-simplify{final=true}", optimize),
         ],
         "optimized": [
+            Passes("ad-skip-zeros", optimize, _chooses_adjoints_in_loops),
             Passes(
                 f"ad-vectorize{{{vectors} {threads}}},ad-inline-math{{{fastmath}}}",
                 optimize,

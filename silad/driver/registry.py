@@ -24,6 +24,7 @@ PASSES = {
     "ad-isolate-extrema": f"{_STRATEGY}.isolate_extrema:IsolateExtremaPass",
     "ad-drop-guards": f"{_STRATEGY}.drop_guards:DropGuardsPass",
     "ad-batch": "silad.passes.batching.pipeline:BatchPass",
+    "ad-skip-zeros": f"{_STRATEGY}.skip_zeros:SkipZerosPass",
     "ad-decompose": "silad.passes.expansions.decompose:DecomposePass",
     "ad-fold-halos": "silad.passes.expansions.halos:FoldHalosPass",
     "ad-simplify": "silad.passes.simplify.pipeline:SimplifyPass",

@@ -16,7 +16,7 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import MAY_SPECULATE, SPECULATIVE
-from ad_dialect.tangents import AddOp, DivideOp, ScaleOp, SlopeKind, SlopeOp
+from ad_dialect.tangents import AT_POLE, AddOp, DivideOp, ScaleOp, SlopeKind, SlopeOp
 from silad.passes.analysis.nesting import nested_ops
 
 _LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
@@ -41,6 +41,8 @@ def _make_plain(op: SlopeOp) -> None:
     product = ScaleOp.product(op.tangent, _plain_factor(op).value)
     product.in_order = op.in_order if isinstance(op, ScaleOp) else UnitAttr()
     product.location = op.location
+    if (kind := op.get_kind()) is not None and kind.is_singular:
+        product.attributes[AT_POLE] = UnitAttr()
     Rewriter.replace_op(op, product)
 
 

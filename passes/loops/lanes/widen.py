@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import is_speculatable
 
 from ad_dialect.emit import Emitter
+from ad_dialect.lanes import SHORTCUT
 from ad_dialect.runtime import CheckOp
 from silad.passes.analysis.accesses import ALLOCATIONS, CellAccess
 from silad.passes.analysis.channels import yielded
@@ -49,7 +50,7 @@ class Widener:
             return  # Each use finds the row of its lane.
         if isinstance(op, scf.ForOp):
             self._loop(emit, op, mask)
-        elif isinstance(op, scf.IfOp) and op.cond in plan.varying:
+        elif isinstance(op, scf.IfOp) and op.cond in plan.varying and SHORTCUT not in op.attributes:
             self._both_branches(emit, op, mask)
         elif isinstance(op, scf.IfOp):
             self._one_branch(emit, op, mask)
@@ -160,8 +161,13 @@ class Widener:
         return loop.results[:count]
 
     def _one_branch(self, emit: Emitter, op: scf.IfOp, mask: Mask | None) -> None:
+        condition = self.lanes.scalar(op.cond)
+        if op.cond in self.lanes.plan.varying:
+            # All lanes take a shortcut, or none does.
+            wanted = self.memory.masked(emit, mask, self.lanes.vector(emit, op.cond))
+            condition = reduce(emit, "or", wanted)
         results = emit.branch(
-            self.lanes.scalar(op.cond),
+            condition,
             lambda emit: self._results(emit, op, op.true_region, mask),
             lambda emit: self._results(emit, op, op.false_region, mask),
         )

@@ -1,0 +1,201 @@
+"""
+The `ad-skip-zeros` pass.
+
+All but one of the candidates for a minimum have a zero adjoint, and so has what a mask or a hinge
+cuts off. The loops that would spread such a zero go under a test for it, together with all that is
+computed only for them.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, UnitAttr
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from ad_dialect.emit import Emitter, Expr
+from ad_dialect.lanes import SHORTCUT
+from ad_dialect.tangents import SlopeOp
+from silad.passes.analysis.effect_flags import OPAQUE, RELEASES
+from silad.passes.analysis.effects import Effects, effects_of
+from silad.passes.analysis.loops import is_innermost, trip_count
+from silad.passes.analysis.memory_areas import MemoryArea, is_pointer
+from silad.passes.analysis.nesting import has_branches, nested_ops
+from silad.passes.analysis.scopes import captured, defining_block
+from silad.passes.analysis.summaries import ModuleSummary
+from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
+from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints
+
+_SHORTEST_LOOP = 8
+"""To skip fewer iterations than this saves less than a mispredicted branch costs."""
+
+_MOST_TRIES = 6
+"""Each looks at a whole block, and the pass should stay linear."""
+
+
+def _inputs(op: Operation) -> list[SSAValue]:
+    return [*op.operands, *captured(op)] if op.regions else list(op.operands)
+
+
+def _is_long(op: Operation) -> bool:
+    if isinstance(op, scf.ForOp):
+        trips = trip_count(op)
+        return trips is None or trips >= _SHORTEST_LOOP or not is_innermost(op)
+    return isinstance(op, func.CallOp) or any(map(_is_long, nested_ops(op.regions)))
+
+
+def _unscaled(adjoint: SSAValue) -> SSAValue:
+    """The earliest adjoint in the block that this one is a multiple of."""
+    op = adjoint.owner
+    while isinstance(op, Operation) and passes_zero_on(op):
+        if defining_block(op.operands[0]) is not op.parent:
+            break
+        adjoint = op.operands[0]
+        op = adjoint.owner
+    return adjoint
+
+
+def _is_nonzero(adjoint: Expr) -> Expr:
+    """By its bits: -0 stands for a zero that was computed, which must go on to meet any pole."""
+    assert isinstance(adjoint.type, AnyFloat)
+    return adjoint.emit(arith.BitcastOp(adjoint.value, IntegerType(adjoint.type.bitwidth))).ne(0)
+
+
+class _Skipper:
+    def __init__(self, program: ModuleSummary):
+        self._program = program
+        self._aliases = program.aliases()
+        self._calls: dict[tuple[str, frozenset[int]], Idleness | None] = {}
+
+    def _callee(self, name: str, zeros: frozenset[int]) -> Idleness | None:
+        if (name, zeros) not in self._calls:
+            self._calls[name, zeros] = None  # For a recursive call.
+            function = self._program.functions.get(name)
+            if function and not function.is_declaration and not has_branches(function.body):
+                block = function.body.block
+                arguments = [block.args[index] for index in zeros]
+                self._calls[name, zeros] = Idleness(block, arguments, self._callee)
+        return self._calls[name, zeros]
+
+    def run(self, function: func.FuncOp) -> None:
+        ops = nested_ops(function.regions)
+        if not any(isinstance(op, SlopeOp | func.CallOp) for op in ops):
+            return
+        sparse = SparseAdjoints(ops, self._aliases)
+        spreaders: dict[Block, dict[tuple[SSAValue, ...], Operation]] = {}
+        for op in ops:
+            if (block := op.parent) is None or not _is_long(op):
+                continue
+            inputs = (x for x in _inputs(op) if x in sparse and isinstance(x.type, AnyFloat))
+            adjoints = tuple(dict.fromkeys(map(_unscaled, inputs)))
+            if any(defining_block(adjoint) is block for adjoint in adjoints):
+                spreaders.setdefault(block, {}).setdefault(adjoints, op)
+        for block, found in spreaders.items():
+            for adjoints, op in list(found.items())[:_MOST_TRIES]:
+                if op.parent is block:
+                    self._skip(op, block, adjoints)
+
+    def _skip(self, spreader: Operation, block: Block, adjoints: Sequence[SSAValue]) -> None:
+        """Guards as much as it can, from the ops that `spreader` needs to those that it feeds."""
+        idleness, ops = Idleness(block, adjoints, self._callee), list(block.ops)
+        places = range(ops.index(spreader), len(ops))
+        ends = [k for k in places if ops[k] not in idleness.busy and _is_long(ops[k])]
+        for end in reversed(ends[:_MOST_TRIES]):
+            skipped = self._skippable(ops[: end + 1], ops[end + 1 :], adjoints, idleness)
+            if spreader in skipped and ops[end] in skipped:
+                return _guard(skipped, adjoints, idleness)
+
+    def _meet(self, first: Iterable[MemoryArea], second: set[MemoryArea]) -> bool:
+        return any(self._aliases.overlap(a, b) for a in first for b in second)
+
+    def _may_pass(self, op: Operation, later: Effects) -> bool:
+        """Whether an op may run after others that have these effects."""
+        if later.flags & (RELEASES | OPAQUE) and any(map(is_pointer, _inputs(op))):
+            return False
+        own = effects_of(op, self._program.summaries)
+        if self._meet(own.reads | own.writes, later.writes):
+            return False
+        return not self._meet(own.writes, later.reads)
+
+    def _skippable(
+        self,
+        ops: Sequence[Operation],
+        rest: Sequence[Operation],
+        adjoints: Sequence[SSAValue],
+        idleness: Idleness,
+    ) -> list[Operation]:
+        """Those of `ops` that nothing needs if the adjoints are zero, and that can come last."""
+
+        def frees_private(op: Operation) -> bool:
+            return isinstance(op, memref.DeallocOp) and op.memref in idleness.private
+
+        used_later = {x for op in rest if not frees_private(op) for x in _inputs(op)}
+        needed = {*adjoints, *(x for x in used_later if idleness.value(x) is x)}
+        staying, skipped = Effects(), list[Operation]()
+        for op in reversed(ops):
+            if frees_private(op):
+                continue
+            is_needed = not needed.isdisjoint((*op.results, *idleness.fills[op]))
+            if is_needed or op in idleness.busy or not self._may_pass(op, staying):
+                needed.update(_inputs(op))
+                for part in op.walk():
+                    staying.add(part, self._program.summaries)
+            else:
+                skipped.append(op)
+                needed.update(filter(None, map(idleness.value, used_later & set(op.results))))
+        return skipped[::-1]
+
+
+def _guard(skipped: Sequence[Operation], adjoints: Sequence[SSAValue], idleness: Idleness) -> None:
+    """Moves the ops into a conditional in the place of the last one."""
+    emit, inside = Emitter.after(skipped[-1]), set(skipped)
+    earlier = list(emit.block.ops)[: emit.block.get_operation_index(skipped[-1])]
+    frees = [op for op in emit.block.ops if isinstance(op, memref.DeallocOp)]
+    own = [op for op in frees if op.memref.owner in inside]
+    inside.update(own)
+    postponed = [
+        op for op in frees if op not in inside and op.memref in idleness.private and op in earlier
+    ]
+    uses = {
+        result: later
+        for op in skipped
+        for result in op.results
+        if (
+            later := [
+                use
+                for use in result.uses
+                if emit.block.find_ancestor_op_in_block(use.operation) not in inside
+            ]
+        )
+    }
+    condition = _is_nonzero(emit(adjoints[0]))
+    for adjoint in adjoints[1:]:
+        condition |= _is_nonzero(emit(adjoint))
+    guard = emit.insert(scf.IfOp(condition.value, [x.type for x in uses], [Block()], [Block()]))
+    guard.attributes[SHORTCUT] = UnitAttr()
+    run, skip = (emit.at_end(region.block) for region in guard.regions)
+    for op in (*skipped, *own):
+        run.insert(emit.block.detach_op(op))
+    run.insert(scf.YieldOp(*uses))
+    skip.insert(scf.YieldOp(*(idleness.value(x) or skip.constant(0, x.type) for x in uses)))
+    for later, result in zip(uses.values(), guard.results):
+        for use in later:
+            use.operation.operands[use.index] = result
+    for op in postponed:
+        emit.block.insert_op_after(emit.block.detach_op(op), guard)
+
+
+@dataclass(frozen=True)
+class SkipZerosPass(ModulePass):
+    """
+    Puts the loops and calls of a reverse sweep that only spread an adjoint under a test for zero,
+    if that adjoint comes from a choice: a minimum, a mask, a branch. A zero may have a slope of its
+    own, so `differentiation` must not follow.
+    """
+
+    name = "ad-skip-zeros"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ModuleSummary(op).for_each(lambda function, program: _Skipper(program).run(function))

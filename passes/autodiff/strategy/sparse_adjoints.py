@@ -1,0 +1,116 @@
+"""Guesses which adjoints are often zero. A wrong guess costs time, and changes no result."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from math import copysign
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect import runtime as rt
+from ad_dialect.emit import constant_value, is_float
+from ad_dialect.tangents import AddOp, SlopeOp, ZeroOp
+from silad.passes.analysis.aliasing import Aliases
+from silad.passes.analysis.channels import channels
+from silad.passes.analysis.loops import counter
+from silad.passes.analysis.polynomial import Polynomials
+
+_Node = Hashable
+"""A number, or the memory that one allocation or one shadow has."""
+
+
+def is_zero(value: SSAValue) -> bool:
+    """Whether this is the constant +0."""
+    number = constant_value(value)
+    is_plus_zero = isinstance(number, float) and number == 0 and copysign(1, number) > 0
+    return is_plus_zero or isinstance(value.owner, ZeroOp)
+
+
+class SparseAdjoints:
+    """
+    An adjoint is sparse if all that reaches it has passed a choice between it and zero, or was
+    added to a cell that a search picked. So this finds the others, the dense ones.
+    """
+
+    def __init__(self, ops: Sequence[Operation], aliases: Aliases):
+        self._aliases = aliases
+        self._polynomials = Polynomials()
+        self._followers: defaultdict[_Node, list[_Node]] = defaultdict(list)
+        self._understood: set[_Node] = set()
+        self._choices: list[_Node] = []
+        for op in ops:
+            self._link(op)
+        unknown = [node for node in self._followers if node not in self._understood]
+        self._sparse = self._reached_from(self._choices) - self._reached_from(unknown)
+
+    def __contains__(self, value: SSAValue) -> bool:
+        return value in self._sparse
+
+    def _reached_from(self, nodes: Iterable[_Node]) -> set[_Node]:
+        reached = set(nodes)
+        pending = list(reached)
+        while pending:
+            new = set(self._followers.get(pending.pop(), ())) - reached
+            reached |= new
+            pending += new
+        return reached
+
+    def _flow(self, sources: Iterable[_Node], target: _Node) -> None:
+        self._understood.add(target)
+        for source in sources:
+            if not (isinstance(source, SSAValue) and is_zero(source)):
+                self._followers[source].append(target)
+
+    def _choice(self, target: _Node) -> None:
+        self._understood.add(target)
+        self._choices.append(target)
+
+    def _one_of(self, values: Sequence[SSAValue], target: SSAValue) -> None:
+        if any(map(is_zero, values)):
+            self._choice(target)
+        else:
+            self._flow(values, target)
+
+    def _memories(self, pointer: SSAValue) -> list[_Node]:
+        memories: list[_Node] = []
+        for origin in self._aliases.origins(pointer) or [pointer]:
+            if isinstance(shadow := origin.owner, rt.ShadowOp):
+                objects = self._aliases.origins(shadow.object) or [shadow.object]
+                memories += (("shadow", each) for each in objects)
+            else:
+                memories.append(("own", origin))
+        return memories
+
+    def _is_picked(self, store: Operation) -> bool:
+        """Whether the cell is one that does not move with any loop."""
+        polynomials = self._polynomials
+        parts = {part for x in store.operands[2:] for part in polynomials.values(polynomials[x])}
+        loop = store.parent_op()
+        while loop is not None:
+            if isinstance(loop, scf.ForOp) and counter(loop) in parts:
+                return False
+            loop = loop.parent_op()
+        return bool(parts)
+
+    def _link(self, op: Operation) -> None:
+        if isinstance(op, memref.StoreOp | rt.StoreOp):
+            is_picked = isinstance(op.value.owner, AddOp) and self._is_picked(op)
+            for memory in self._memories(op.operands[1]) if is_float(op.value.type) else ():
+                if is_picked:
+                    self._choice(memory)
+                else:
+                    self._flow([op.value], memory)
+        elif not any(map(is_float, op.result_types)):
+            return
+        elif isinstance(op, memref.LoadOp | rt.LoadOp):
+            self._flow(self._memories(op.operands[0]), op.results[0])
+        elif isinstance(op, arith.SelectOp):
+            self._one_of(op.operands[1:], op.result)
+        elif isinstance(op, AddOp | arith.NegfOp):
+            self._flow(op.operands, op.results[0])
+        elif isinstance(op, SlopeOp):
+            self._flow([op.tangent], op.result)
+        for channel in channels(op):
+            for inputs, outputs in channel.columns():
+                for output in outputs:
+                    (self._one_of if isinstance(op, scf.IfOp) else self._flow)(inputs, output)
