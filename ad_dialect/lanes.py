@@ -171,7 +171,7 @@ class ForkOp(IRDLOperation):
 class ElementsOp(IRDLOperation):
     """
     The payload of an object as a buffer; that of null is empty. Within one loop nest, buffers with
-    different `group` numbers do not overlap.
+    different `group` numbers do not overlap, unless both are only read.
     """
 
     name = "ad.elements"

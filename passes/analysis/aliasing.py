@@ -188,6 +188,25 @@ class Aliases:
 
     # Whether other code can reach an allocation
 
+    def has_no_other_name(self, pointer: SSAValue, until: Operation) -> bool:
+        """Whether this is an allocation that is only looked at from there to the end of `until`."""
+        owner = pointer.owner
+        if not isinstance(owner, Operation) or not allocates(owner) or owner.parent is None:
+            return False
+        block, passed = owner.parent, set[Operation]()
+        op = block.find_ancestor_op_in_block(until)
+        while op is not owner:
+            if op is None or len(passed) > _MOST_STEPS:
+                return False
+            passed.add(op)
+            op = op.prev_op
+        return all(
+            does_only(use.operation, use.index, Reads, Writes, Inspects, ChangesCount)
+            or type(use.operation) is rt.PinOp
+            for use in pointer.uses
+            if block.find_ancestor_op_in_block(use.operation) in passed
+        )
+
     def _is_private(self, pointer: SSAValue) -> bool:
         origins = self.origins(pointer)
         if origins is None:

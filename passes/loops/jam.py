@@ -5,8 +5,9 @@ In a matrix-vector product, several rows then share each load of the vector and 
 chains of additions. In its reverse, they share each update of the vector's adjoint.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -14,7 +15,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from ad_dialect.emit import Emitter
+from ad_dialect.emit import Emitter, Expr
+from ad_dialect.lanes import SHORTCUT
 from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
@@ -26,11 +28,17 @@ _ROWS = 4
 _MOST_OPS = 60
 
 
+def _around(op: Operation) -> Operation | None:
+    """The op that holds this one, not counting a shortcut."""
+    parent = op.parent_op()
+    return _around(parent) if parent is not None and SHORTCUT in parent.attributes else parent
+
+
 def pays_to_jam(plan: LanePlan) -> bool:
     """Whether the loop is small, and holds innermost loops in which rows have a cell in common."""
     ops = list(plan.loop.body.walk())
     nested = [op for op in ops if isinstance(op, scf.ForOp)]
-    if len(ops) > _MOST_OPS or any(inner.parent_op() is not plan.loop for inner in nested):
+    if len(ops) > _MOST_OPS or any(_around(inner) is not plan.loop for inner in nested):
         return False
     if plan.private or (plan.trip_count is not None and 0 < plan.trip_count < _ROWS):
         return False
@@ -83,6 +91,8 @@ class _JammedRows:
         for op in list(block.ops)[:-1]:
             if isinstance(op, scf.ForOp):
                 self._inner_loop(emit, op)
+            elif isinstance(op, scf.IfOp) and SHORTCUT in op.attributes:
+                self._shortcut(emit, op)
             elif op in plan.sums:
                 self._sum(emit, op)
             elif op in self.in_order:
@@ -107,6 +117,19 @@ class _JammedRows:
         for row, term in zip(self.rows, terms):
             buffer = tuple(row.get(part, part) for part in access.buffer)
             add_to_cell(emit, buffer, [row.get(i, i) for i in access.indices], term)
+
+    def _shortcut(self, emit: Emitter, op: scf.IfOp) -> None:
+        """All rows take it, or none does."""
+
+        def side(block: Block) -> Callable[[Emitter], list[SSAValue]]:
+            def run(emit: Emitter) -> list[SSAValue]:
+                self.block(emit, block)
+                return self._copies(yielded(block), op.results)
+
+            return run
+
+        wanted = reduce(Expr.__or__, map(emit, self._copies([op.cond], [op.cond])))
+        self._bind(op.results, emit.branch(wanted, *(side(each.block) for each in op.regions)))
 
     def _inner_loop(self, emit: Emitter, loop: scf.ForOp) -> None:
         block = loop.body.block

@@ -18,10 +18,20 @@ from silad.passes.editing import replace
 
 _MOST_TRIPS = 4
 _MOST_OPS = 200
+_MOST_OPS_WITH_ARRAYS = 500
+
+
+def _hands_on_new_array(loop: scf.ForOp) -> bool:
+    """As a loop over a network's layers does. Unrolled, each such array is a plain temporary."""
+    body = loop.body.block
+    owners = (value.owner for value in terminator(body).operands)
+    return any(type(owner) is rt.AllocOp and owner.parent is body for owner in owners)
 
 
 def _is_worthwhile(loop: scf.ForOp, trips: int) -> bool:
     ops = nested_ops(loop.regions)
+    if not loop.attributes and _hands_on_new_array(loop):
+        return trips * len(ops) <= _MOST_OPS_WITH_ARRAYS
     if loop.attributes or trips * len(ops) > _MOST_OPS:
         return False
     kinds = set[type[Operation]](map(type, ops))
@@ -61,7 +71,8 @@ def unroll_short_loops(root: Operation) -> bool:
 class UnrollPass(ModulePass):
     """
     Unrolls small innermost loops of two to four iterations that access objects. Their offsets then
-    fold to constants, so that `ad-promote-memory` can keep short arrays in registers.
+    fold to constants, so that `ad-promote-memory` can keep short arrays in registers. Also
+    unrolls such a short loop if each iteration makes an array for the next.
     """
 
     name = "ad-unroll"

@@ -1,6 +1,7 @@
 """The `ad-view-arrays` pass."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
@@ -22,14 +23,16 @@ _MOST_OBJECTS = 32
 """In one nest: they are compared in pairs."""
 
 
-def _groups(objects: list[SSAValue], aliases: Aliases) -> dict[SSAValue, int]:
-    """Numbers that differ only for objects that are never the same."""
+def _groups(
+    nest: Operation, objects: list[SSAValue], written: set[SSAValue], aliases: Aliases
+) -> dict[SSAValue, int]:
+    """Numbers that differ only for objects that are never the same, or are both only read."""
     group = {object: index for index, object in enumerate(objects)}
-    for index, first in enumerate(objects):
-        for second in objects[:index]:
-            old, new = group[first], group[second]
-            if old != new and aliases.may_be_same(first, second):
-                group = {object: new if n == old else n for object, n in group.items()}
+    named = [object for object in objects if not aliases.has_no_other_name(object, nest)]
+    for pair in combinations(named, 2):
+        new, old = (group[object] for object in pair)
+        if old != new and not written.isdisjoint(pair) and aliases.may_be_same(*pair):
+            group = {object: new if n == old else n for object, n in group.items()}
     return group
 
 
@@ -42,7 +45,8 @@ def _rewrite(nest: Operation, aliases: Aliases) -> bool:
         return False
     if not all(cell.is_aligned for cell in cells.values()):
         return False
-    group, inside = _groups(objects, aliases), {op.parent for op in ops}
+    written = {cell.object for op, cell in cells.items() if not op.results}
+    group, inside = _groups(nest, objects, written, aliases), {op.parent for op in ops}
     views: dict[tuple[SSAValue, Attribute], SSAValue] = {}
     for op, cell in cells.items():
         object, _, type_ = cell
@@ -59,12 +63,21 @@ def _rewrite(nest: Operation, aliases: Aliases) -> bool:
     return True
 
 
+def _only_holds_nests(loop: scf.ForOp) -> bool:
+    """
+    Whether it makes or frees objects around its inner loops. It then gets no lanes, and more is
+    known of the objects of each inner loop than of them all.
+    """
+    kinds = set(map(type, nested_ops(loop.regions)))
+    return scf.ForOp in kinds and not kinds.isdisjoint((rt.AllocOp, rt.ReleaseOp, rt.UnpinOp))
+
+
 def _view_arrays_of(function: func.FuncOp, aliases: Aliases) -> bool:
     changed = False
     pending: list[Operation] = [function]
     while pending:
         op = pending.pop()
-        if type(op) is scf.ForOp:
+        if type(op) is scf.ForOp and not _only_holds_nests(op):
             changed |= _rewrite(op, aliases)
         else:
             pending += (inner for inner in child_ops(op) if inner.regions)
