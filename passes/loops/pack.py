@@ -52,6 +52,28 @@ def _at_least(value: SSAValue) -> list[SSAValue]:
     return found
 
 
+def _likely_width(plan: LanePlan, access: CellAccess, loop: scf.ForOp) -> list[SSAValue]:
+    """`x[i * width + k]` for each index `k` of another array is likely to stay below `width`."""
+    stride = plan.stride(access.indices[-1])
+    if stride is None or loop.ub in plan.varying or not isinstance(loop.ub.owner, rt.LengthOp):
+        return []
+    return [width for width in plan.polynomials.values(stride) if width.type == loop.ub.type]
+
+
+def _only_if_within(loop: scf.ForOp, stop: SSAValue) -> None:
+    """Leaves the loop the runs that end by `stop`. A copy of it has the others."""
+    emit, longer = Emitter.after(loop), loop.clone()
+    uses = [list(result.uses) for result in loop.results]
+    results = emit.branch(
+        emit(loop.ub) <= stop,
+        lambda inner: inner.insert(emit.block.detach_op(loop)).results,
+        lambda inner: inner.insert(longer).results,
+    )
+    for result, its_uses in zip(results, uses):
+        for use in its_uses:
+            use.operation.operands[use.index] = result
+
+
 def _is_row_length(plan: LanePlan, access: CellAccess, count: SSAValue) -> bool:
     """Whether to copy so many cells is to copy a row, and not some multiple of the work."""
     if access.buffer[0] in plan.varying:
@@ -67,7 +89,7 @@ class Pack:
     spanning: Sequence[scf.ForOp]
     """The loops that move the access, outermost first: the dimensions of the private buffer."""
     stops: Sequence[SSAValue]
-    """For each of those, a value that its counter stays below."""
+    """For each of those, a value that its counter stays below, or is likely to."""
     repeating: Sequence[scf.ForOp]
     """The other loops around it."""
     outermost: Operation
@@ -102,8 +124,9 @@ class Pack:
             return None
         stops = [loop.ub for loop in spanning]
         if len(stops) == 1 and not is_known(stops[0]):
-            limits = filter(is_known, _at_least(stops[0]))
-            stops = [limit for limit in limits if _is_row_length(plan, access, limit)][:1] or stops
+            limits = [*_at_least(stops[0]), *_likely_width(plan, access, spanning[0])]
+            fitting = (x for x in limits if is_known(x) and _is_row_length(plan, access, x))
+            stops = [next(fitting, stops[0])]
         if not all(map(is_known, [*stops, *(loop.lb for loop in spanning)])):
             return None
         is_exact = access.buffer[0] not in plan.varying and all(
@@ -132,6 +155,9 @@ class Pack:
         """Moves a load, or a sum's load and store, to a private buffer."""
         access, polynomials = self.access, plan.polynomials
         emit = Emitter.before(self.outermost)
+        for loop, stop in zip(self.spanning, self.stops):
+            if stop not in _at_least(loop.ub):
+                _only_if_within(loop, stop)
         starts = [polynomials.emit(emit, polynomials[loop.lb]) for loop in self.spanning]
         extents, reached = self._extents(emit, plan)
         shape = [DYNAMIC_INDEX] * len(extents)

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
 from ad_dialect.cfg import blocks_on_cycles
-from ad_dialect.emit import Emitter
+from ad_dialect.emit import Emitter, is_float
 from ad_dialect.members import MERGED, called_members, once_inlined
 from silad.passes.analysis.call_graph import CallGraph, is_private
 from silad.passes.analysis.channels import terminator
@@ -160,7 +160,10 @@ class Inliner:
             return False
         if body.size <= _SMALL_GIVEN_A_LOCAL and _takes_variable(call):
             return True
-        return body.size <= (_SMALL_WITH_LOOPS if body.has_loops and not is_repeated else _SMALL)
+        # Inlined, a nest that gives one number can run once, together with its reverse.
+        is_total = body.depth > 1 and [is_float(type) for type in call.result_types] == [True]
+        gains_little = body.has_loops and not is_repeated and not is_total
+        return body.size <= (_SMALL_WITH_LOOPS if gains_little else _SMALL)
 
 
 def _takes_variable(call: Operation) -> bool:

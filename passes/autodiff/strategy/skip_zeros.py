@@ -15,6 +15,7 @@ from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import SHORTCUT
 from ad_dialect.tangents import SlopeOp
@@ -26,10 +27,13 @@ from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.analysis.scopes import captured, defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
-from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints
+from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, is_zero
 
 _SHORTEST_LOOP = 8
 """To skip fewer iterations than this saves less than a mispredicted branch costs."""
+
+_LONG_SEARCH = 64
+_FEWEST_STEPS = 4
 
 _MOST_TRIES = 6
 """Each looks at a whole block, and the pass should stay linear."""
@@ -44,6 +48,25 @@ def _is_long(op: Operation) -> bool:
         trips = trip_count(op)
         return trips is None or trips >= _SHORTEST_LOOP or not is_innermost(op)
     return isinstance(op, func.CallOp) or any(map(_is_long, nested_ops(op.regions)))
+
+
+def _is_search(loop: Operation | None) -> bool:
+    """
+    Whether this is the reverse of a long search, whose winner takes the adjoint that it carries. So
+    few iterations have any that it pays to skip even a few stores.
+    """
+    if not isinstance(loop, scf.ForOp) or (trip_count(loop) or _LONG_SEARCH) < _LONG_SEARCH:
+        return False
+    users = (use.operation for carried in loop.body.block.args[1:] for use in carried.uses)
+    return any(isinstance(user, arith.SelectOp) and is_zero(user.lhs) for user in users)
+
+
+def _work_in(block: Block) -> list[Operation]:
+    """The ops that are worth a test."""
+    if work := [op for op in block.ops if _is_long(op)]:
+        return work
+    steps = [op for op in block.ops if isinstance(op, SlopeOp | memref.StoreOp | rt.StoreOp)]
+    return steps if len(steps) >= _FEWEST_STEPS and _is_search(block.parent_op()) else []
 
 
 def _unscaled(adjoint: SSAValue) -> SSAValue:
@@ -84,25 +107,24 @@ class _Skipper:
         if not any(isinstance(op, SlopeOp | func.CallOp) for op in ops):
             return
         sparse = SparseAdjoints(ops, self._aliases)
-        spreaders: dict[Block, dict[tuple[SSAValue, ...], Operation]] = {}
-        for op in ops:
-            if (block := op.parent) is None or not _is_long(op):
-                continue
-            inputs = (x for x in _inputs(op) if x in sparse and isinstance(x.type, AnyFloat))
-            adjoints = tuple(dict.fromkeys(map(_unscaled, inputs)))
-            if any(defining_block(adjoint) is block for adjoint in adjoints):
-                spreaders.setdefault(block, {}).setdefault(adjoints, op)
-        for block, found in spreaders.items():
-            for adjoints, op in list(found.items())[:_MOST_TRIES]:
+        homes = (defining_block(x) for op in ops for x in op.results if x in sparse)
+        for block in filter(None, dict.fromkeys(homes)):
+            spreaders: dict[tuple[SSAValue, ...], Operation] = {}
+            for op in _work_in(block):
+                inputs = (x for x in _inputs(op) if x in sparse and isinstance(x.type, AnyFloat))
+                adjoints = tuple(dict.fromkeys(map(_unscaled, inputs)))
+                if any(defining_block(adjoint) is block for adjoint in adjoints):
+                    spreaders.setdefault(adjoints, op)
+            for adjoints, op in list(spreaders.items())[:_MOST_TRIES]:
                 if op.parent is block:
                     self._skip(op, block, adjoints)
 
     def _skip(self, spreader: Operation, block: Block, adjoints: Sequence[SSAValue]) -> None:
         """Guards as much as it can, from the ops that `spreader` needs to those that it feeds."""
         idleness, ops = Idleness(block, adjoints, self._callee), list(block.ops)
-        places = range(ops.index(spreader), len(ops))
-        ends = [k for k in places if ops[k] not in idleness.busy and _is_long(ops[k])]
-        for end in reversed(ends[:_MOST_TRIES]):
+        idle = set(_work_in(block)) - idleness.busy
+        ends = [k for k in range(ops.index(spreader), len(ops)) if ops[k] in idle]
+        for end in dict.fromkeys([*reversed(ends[-_MOST_TRIES:]), *ends[:1]]):
             skipped = self._skippable(ops[: end + 1], ops[end + 1 :], adjoints, idleness)
             if spreader in skipped and ops[end] in skipped:
                 return _guard(skipped, adjoints, idleness)
