@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.contractions import ContractOp, Step
-from ad_dialect.emit import Emitter, constant_value
+from ad_dialect.emit import Emitter, Expr, Value, constant_value
 from silad.mlir_dialects.facts.shaped import element_of
 
 Number = int | SSAValue
@@ -55,6 +55,10 @@ def total(emit: Emitter, terms: Iterable[Number]) -> Number:
         return constant
     variable = reduce(lambda x, y: x + y, values)
     return (variable + constant if constant else variable).value
+
+
+def all_of(emit: Emitter, tests: Iterable[Value]) -> Expr:
+    return reduce(Expr.__and__, tests, emit(emit.boolean(True)))
 
 
 def has_strides(buffer: SSAValue) -> bool:

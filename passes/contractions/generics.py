@@ -1,16 +1,13 @@
 """Finds the sums of products among the `linalg.generic` ops on buffers."""
 
 from collections.abc import Sequence
-from functools import reduce
-from math import copysign
 
-from xdsl.dialects import arith, func, memref
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ad_dialect.emit import Emitter, constant_value
-from ad_dialect.tangents import ZeroOp
+from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.channels import terminator
@@ -23,13 +20,14 @@ from silad.passes.contractions.arrangement import (
     Number,
     Sides,
     Walk,
+    all_of,
     contract,
     has_strides,
     known,
     product,
     total,
 )
-from silad.passes.contractions.steps import Product, added_products
+from silad.passes.contractions.steps import Product, added_products, is_positive_zero
 from silad.passes.editing import erase
 from silad.passes.expansions.generic import bound_sources, trip_counts
 from silad.passes.expansions.indexing import shape_of
@@ -87,10 +85,9 @@ def _is_zero_fill(op: Operation, buffer: SSAValue) -> bool:
     (value,) = terminator(op.body.block).operands
     if isinstance(value, BlockArgument) and value.block is op.body.block:
         value = op.operands[value.index]
-    number = 0 if isinstance(value.owner, ZeroOp) else constant_value(value)
     is_plain = all(inner is op.body.block.last_op or not own_flags(inner) for inner in op.body.ops)
     is_whole = once_each(op.indexing_maps.data[-1].data)
-    return number == 0 and copysign(1, number) > 0 and is_whole and is_plain
+    return is_positive_zero(value) and is_whole and is_plain
 
 
 def _zero_fill(op: linalg.GenericOp, aliases: Aliases) -> Operation | None:
@@ -164,7 +161,7 @@ def _raise(op: linalg.GenericOp, fastmath: bool, aliases: Aliases) -> None:
 
     tests = [test for loops in nests for test in Sides.of(loops).tests_of_size(emit)]
     if tests:
-        emit.branch(reduce(lambda x, y: emit.value(arith.AndIOp(x, y)), tests), blocked, as_it_is)
+        emit.branch(all_of(emit, tests), blocked, as_it_is)
     else:
         blocked(emit)
     for each in replaced:

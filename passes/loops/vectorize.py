@@ -25,6 +25,11 @@ from silad.passes.loops.split import LoopSplit
 from silad.passes.simplify.view_arrays import view_arrays
 
 
+def _is_deep(nest: scf.ForOp) -> bool:
+    """Whether it has the three loops of a product."""
+    return any(map(outermost_loops, outermost_loops(nest)))
+
+
 def _turn_round(loop: scf.ForOp) -> None:
     """Runs the iterations of `loop` from the last to the first."""
     reach = Emitter.before(loop)(loop.ub) - loop.lb - 1
@@ -60,8 +65,9 @@ class VectorizePass(ModulePass):
     dot products inside it into independent chains, else the innermost. Floating-point sums keep
     their order unless they are `ad.add`, have the `reassoc` flag, or `fastmath` is set.
 
-    It runs `ad-view-arrays` first, and `ad-threads` if `threads` is above one. Where the cost model
-    says so, it does to a loop what `ad-split`, `ad-jam` and `ad-pack` do.
+    It runs `ad-view-arrays` first, then `ad-raise-contractions` if `contractions` is set, and
+    `ad-threads` if `threads` is above one. Where the cost model says so, it does to a loop what
+    `ad-split`, `ad-jam` and `ad-pack` do.
     """
 
     name = "ad-vectorize"
@@ -69,9 +75,14 @@ class VectorizePass(ModulePass):
     fastmath: bool = False
     vector_bits: int = 256
     threads: int = 1
+    contractions: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         view_arrays(op)
+        if self.contractions and any(map(_is_deep, outermost_loops(op))):
+            from silad.passes.contractions.nests import raise_nests
+
+            raise_nests(op, self.fastmath)
         if self.threads > 1:
             from silad.passes.loops.threads import ThreadsPass
 

@@ -217,7 +217,8 @@ def schedule(
         "optimized": [
             Passes("ad-skip-zeros", optimize, _chooses_adjoints_in_loops),
             Passes(
-                f"ad-vectorize{{{vectors} {threads}}},ad-inline-math{{{fastmath}}}",
+                f"ad-vectorize{{{vectors} {threads} contractions=true}},"
+                f"ad-inline-math{{{fastmath}}}",
                 optimize,
                 _has_counted_loops,
             ),

@@ -51,6 +51,7 @@ PASSES = {
     "ad-outline-loops": "silad.passes.loops.outline_loops:OutlineLoopsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",
     "ad-inline-math": "silad.passes.loops.inline_math:InlineMathPass",
+    "ad-raise-contractions": f"{_CONTRACTIONS}.nests:RaiseContractionsPass",
     "ad-block-contractions": f"{_CONTRACTIONS}.block_contractions:BlockContractionsPass",
     "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",
     "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
