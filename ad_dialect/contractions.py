@@ -1,7 +1,7 @@
 """Sums of products over buffers: products of matrices, in any layout, and convolutions."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -122,8 +122,8 @@ class ContractOp(IRDLOperation):
         return () if self.overlapping is None else self.overlapping.get_values()
 
     @property
-    def types(self) -> tuple[_Buffer, _Buffer, _Buffer]:
-        return self.lhs.type, self.rhs.type, self.out.type
+    def types(self) -> Sequence[_Buffer]:
+        return cast(Sequence[_Buffer], self.operand_types)
 
     def groups(self) -> tuple[list[Axes], list[Axes], list[Axes], list[Axes]]:
         """The loops over the batch, the rows, the columns and the terms."""

@@ -12,6 +12,7 @@ from silad.lowering.llvm.conversion.functions import Functions
 from silad.lowering.llvm.definitions import define_functions
 from silad.lowering.llvm.emit.builder import LLVMModule
 from silad.lowering.llvm.emit.options import Options
+from silad.passes.contractions import block_any_left
 from silad.passes.expansions.overlapping import order_overlapping_copies
 
 
@@ -33,6 +34,7 @@ class LowerToLLVMPass(ModulePass):
             # Witnesses of the `ad` dialect have done their job by now.
             if not isinstance(child, func.FuncOp | memref.GlobalOp) and child.name != "ad.witness":
                 raise compile_error(child, f"cannot compile '{child.name}' outside a function")
+        block_any_left(ctx, op)
         order_overlapping_copies(op)
         unit = LLVMModule(Options(fastmath=self.fastmath))
         roots = [child for child in op.ops if isinstance(child, func.FuncOp)]

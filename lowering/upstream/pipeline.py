@@ -16,6 +16,7 @@ from silad.lowering.structured.retype import retype
 from silad.lowering.upstream.storage import Storage
 from silad.lowering.upstream.tapes import storage_type, tape_expansions
 from silad.lowering.upstream.unused_tapes import remove_unused_tapes
+from silad.passes.contractions import block_any_left
 from silad.passes.expansions.table import Expansion, Replacement, expand_all
 from silad.passes.expansions.tangents import TANGENTS
 from silad.passes.expansions.vector import lane, tabulate
@@ -49,6 +50,7 @@ class LowerToUpstreamPass(ModulePass):
     name = "ad-lower-to-upstream"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        block_any_left(ctx, op)
         remove_unused_tapes(op)
         for function in op.ops:
             if isinstance(function, func.FuncOp):

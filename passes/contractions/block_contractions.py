@@ -148,7 +148,7 @@ class BlockContractionsPass(ModulePass):
 
     def _call(self, op: ContractOp, site: Site) -> None:
         emit = site.emit
-        tile = Tile.fitting(op.out.type.element_type, self.vector_bits, self.registers)
+        tile = Tile.fitting(element_of(op.out.type), self.vector_bits, self.registers)
         geometries = [Geometry.of(emit, buffer) for buffer in op.operands]
         groups = [[_record(geometries, axes) for axes in group] for group in op.groups()]
         is_divided = _divide(emit, op, groups, tile, self.threads)

@@ -250,7 +250,7 @@ class LoopSums:
             return True
         rivals = self.nest.rivals(found.store.memref)
         ops = [rival.op for rival in rivals]
-        first, last = ops.index(found.start.owner), ops.index(found.store)
+        first, last = (i for i, op in enumerate(ops) if op in (found.start.owner, found.store))
         allowed = {ops[first], ops[last]}
         if not found.is_ordered:
             for pair in (*pairwise(ops[:first]), *pairwise(ops[last + 1 :])):
