@@ -13,6 +13,7 @@ SECTIONS = {
     "programs": ("compare_programs", "swiftc"),
     "plugin": ("compare_plugin", "swift"),
     "models": ("compare_models", "jax"),
+    "products": ("products", "numpy"),
     "features": ("features", "numpy"),
 }
 
