@@ -26,6 +26,7 @@ from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.reachability import reachable
 
 _ROOTS = (math.SqrtOp, math.RsqrtOp)
+_SLOW = (*_ROOTS, arith.DivfOp)
 _FEWEST_WAITING = 12
 """Fewer ops than this leave room in the queue."""
 
@@ -65,7 +66,7 @@ def _slow_ops(loop: scf.ForOp) -> list[Operation]:
         return []
     early = _could_run_early(loop)
     waiting = set(reachable((root for root in roots if root in early), _users))
-    slow = [op for op in ops if op in early & waiting and isinstance(op, (*_ROOTS, arith.DivfOp))]
+    slow = [op for op in ops if op in early and op in waiting and type(op) in _SLOW]
     return slow if len(waiting) - len(slow) >= _FEWEST_WAITING else []
 
 
@@ -87,7 +88,7 @@ def look_ahead(loop: scf.ForOp) -> None:
         # The last iteration has no successor, and looks at itself.
         following = emit(place) + loop.step
         ahead = first_stage(emit, (following < loop.ub).select(following, place).value)
-        values = dict(zip((*block.args, *passed), (place, *carried)))
+        values = dict[SSAValue, SSAValue](zip((*block.args, *passed), (place, *carried)))
         for op in block.ops:
             if op not in slow and op is not block.last_op:
                 emit.insert(op.clone(values))
