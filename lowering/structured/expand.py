@@ -1,13 +1,21 @@
 """Which ops are restated before tensors get their buffers, and how."""
 
-from xdsl.dialects import arith, tensor, ub, vector
-from xdsl.dialects.builtin import ComplexType, DenseIntOrFPElementsAttr, TensorType, VectorType
-from xdsl.ir import Operation
+from xdsl.dialects import arith, math, tensor, ub, vector
+from xdsl.dialects.builtin import (
+    ComplexType,
+    DenseIntOrFPElementsAttr,
+    TensorType,
+    VectorType,
+    f32,
+    f64,
+)
+from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect import tangents
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.shaped import element_of
+from silad.passes.analysis.constants import integer
 from silad.passes.expansions.affine import AFFINE
 from silad.passes.expansions.bufferization import BUFFERIZATION
 from silad.passes.expansions.complex import COMPLEX
@@ -21,6 +29,7 @@ from silad.passes.expansions.vector import VECTOR
 
 _ALL = Expansions(AFFINE | PARALLEL | GENERALIZE | TENSOR | VECTOR | COMPLEX | BUFFERIZATION)
 _FILLED_FROM = 256
+_LONGEST_PRODUCT = 4
 
 
 @_ALL.of(vector.LoadOp, vector.StoreOp, vector.ShuffleOp, vector.ReductionOp)
@@ -60,6 +69,26 @@ def select(op: arith.SelectOp, emit: Emitter) -> Replacement:
     if is_tensor(op.cond) or not is_tensor(op.result):
         return elementwise(op, emit)
     return emit.branch(op.cond, lambda _: [op.lhs], lambda _: [op.rhs])
+
+
+@_ALL.of(math.FPowIOp)
+def small_power(op: math.FPowIOp, emit: Emitter) -> Replacement:
+    """The product that the backend would make of it, which a loop can compute in lanes."""
+    count = _constant_exponent(op.rhs)
+    if count is None or not 0 < count <= _LONGEST_PRODUCT or op.result.type not in (f32, f64):
+        return elementwise(op, emit)
+    power = op.lhs
+    for _ in range(count - 1):
+        power = emit.value(arith.MulfOp(power, op.lhs, op.fastmath))
+    return [power]
+
+
+def _constant_exponent(value: SSAValue) -> int | None:
+    """A derivative has lowered it by one."""
+    if not isinstance(op := value.owner, arith.SubiOp):
+        return integer(value)
+    whole, part = _constant_exponent(op.lhs), integer(op.rhs)
+    return None if whole is None or part != 1 else whole - 1
 
 
 @_ALL.of(ub.PoisonOp)

@@ -1,5 +1,6 @@
 """Errors of the inline elementary functions, in units in the last place."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -66,3 +67,16 @@ def test_error(module, name, real):
     np.testing.assert_array_equal(np.signbit(got[exact == 0]), np.signbit(exact[exact == 0]))
     errors = abs(got[~special] - exact[~special]) / unit[~special]
     assert errors.max() <= BOUNDS[name], x[~special][errors.argmax()]
+
+
+@pytest.mark.parametrize("real", TYPES)
+def test_error_of_erf(real):
+    """NumPy lacks it. The C library's is within an ulp of a double."""
+    f = silad.loads(MAP.format(name="erf", real=real), "mlir", fastmath=True)[f"erf_{real}"]
+    x = arguments(TYPES[real])
+    got, exact = f(x), np.array([math.erf(each) for each in x.tolist()])
+    assert "math.erf" not in f.ir("optimized").replace("ad.math.erf", "")
+    np.testing.assert_array_equal(np.isnan(got), np.isnan(x))
+    known = ~np.isnan(x)
+    np.testing.assert_array_equal(np.signbit(got[known]), np.signbit(x[known]))
+    assert np.nanmax(abs(got - exact) / np.spacing(abs(exact).astype(x.dtype))) <= 2.5

@@ -6,14 +6,15 @@ low bits of the sum. This replaces conversions, which AVX2 lacks for 64-bit lane
 """
 
 from collections.abc import Callable
-from math import factorial, inf, nan, sqrt
+from math import erfc, factorial, inf, nan, sqrt
+from math import exp as real_exp
 
 from xdsl.dialects import math
 from xdsl.ir import Operation
 
 from silad.passes.loops.lanes.ops import lane_count, reduce
 from silad.passes.loops.vector_math.reals import Bits, Format, Real
-from silad.passes.loops.vector_math.series import LN2, PI, fit, split
+from silad.passes.loops.vector_math.series import LN2, PI, fit, interpolate, split
 
 # The ranges on which the polynomials are fitted, rounded up.
 _HALF_LN2 = 0.3466
@@ -76,6 +77,33 @@ def tanh(x: Real) -> Real:
     scale = first * second
     decayed = q * scale + (scale - 1)
     return (decayed / (decayed + 2)).with_sign_of(x)
+
+
+def erf(x: Real) -> Real:
+    """From one on, it is `1 - exp(-x²) r(x)`, where `r` is smooth in `1 / (x + 2)`."""
+    format, root_pi = x.format, sqrt(PI)
+    # Beyond this the result rounds to one.
+    limit = format.choose(single=4, double=6)
+    size = abs(x).at_most(limit)
+    z = size * size
+    series = fit(
+        lambda n: 2 / root_pi * (-1) ** n / (factorial(n) * (2 * n + 1)) - (n == 0),
+        0,
+        1,
+        format.choose(single=7, double=13),
+    )
+    small = size * z.polynomial(series) + size
+    middle, radius = (1 / 3 + 1 / (limit + 2)) / 2, (1 / 3 - 1 / (limit + 2)) / 2
+
+    def scaled_tail(place: float) -> float:
+        y = 1 / (middle + radius * place) - 2
+        return erfc(y) * real_exp(y * y)
+
+    place = x.like(1 / radius) / (size + 2) - middle / radius
+    tail = place.polynomial(interpolate(scaled_tail, format.choose(single=7, double=16)))
+    exponent, q = _exp_parts(z * -1, format.bias)
+    large = x.like(1) - (q * tail + tail) * _power_of_two(exponent, format)
+    return small.unless(size.test("oge", 1), large).with_sign_of(x)
 
 
 def _log_of_normal(x: Real, exponent_bias: Real) -> Real:
@@ -164,6 +192,7 @@ ELEMENTARY: dict[type[Operation], Callable[[Real], Real]] = {
     math.ExpOp: exp,
     math.ExpM1Op: expm1,
     math.TanhOp: tanh,
+    math.ErfOp: erf,
     math.LogOp: log,
     math.Log1pOp: log1p,
     math.SinOp: sin,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from decimal import Context, Decimal
 from fractions import Fraction
-from math import frexp
+from math import cos, frexp, pi
 
 PI = Fraction("3.14159265358979323846264338327950288419716939937510582097494459")
 LN2 = Fraction(Decimal(2).ln(Context(prec=60)))
@@ -30,6 +30,19 @@ def fit(taylor: Callable[[int], float], low: float, high: float, terms: int) -> 
         factor = series.pop() / leading
         series = [coefficient - factor * part for coefficient, part in zip(series, lower)]
     return series
+
+
+def interpolate(function: Callable[[float], float], terms: int) -> list[float]:
+    """The polynomial that meets a function at the Chebyshev points of `[-1, 1]`."""
+    nodes = [Fraction(cos(pi * (k + 0.5) / terms)) for k in range(terms)]
+    differences = [Fraction(function(float(node))) for node in nodes]
+    for order in range(1, terms):
+        for k in reversed(range(order, terms)):
+            differences[k] = (differences[k] - differences[k - 1]) / (nodes[k] - nodes[k - order])
+    series: list[Fraction] = []
+    for node, difference in zip(reversed(nodes), reversed(differences)):
+        series = [up - node * same for up, same in zip([difference, *series], [*series, 0])]
+    return [float(coefficient) for coefficient in series]
 
 
 def split(constant: Fraction, bits: int, parts: int) -> list[float]:
