@@ -11,6 +11,7 @@ from ad_dialect import runtime as rt
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays.copies import copies_as_loops
+from silad.passes.arrays.lengths import settle_lengths
 from silad.passes.arrays.recomputing import fuse_into_reads
 from silad.passes.arrays.rows import dissolve_rows
 from silad.passes.arrays.temporaries import as_temporary
@@ -46,7 +47,9 @@ def _sweep(function: func.FuncOp, program: ModuleSummary, may_repeat: bool) -> b
 
 def fuse_arrays(function: func.FuncOp, program: ModuleSummary) -> bool:
     """Tells whether anything changed."""
-    changed = False
+    changed = settle_lengths(nested_ops(function.regions), program)
+    if changed:
+        fold(function, program)
     for may_repeat in (False, True):
         for _ in range(_MOST_ROUNDS):
             if not _sweep(function, program, may_repeat):

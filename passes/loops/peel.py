@@ -5,25 +5,32 @@ Stencils wrap with `(i + 1) % n`, clamp with `max(i - 1, 0)` or test `i > 0`. Be
 of these is an affine index or a constant, and the loop's accesses become consecutive.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
-from ad_dialect.emit import Emitter, constant_value
+from ad_dialect.emit import Emitter, Expr, constant_value
+from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.integers import extreme_of
 from silad.passes.analysis.loops import counter
+from silad.passes.analysis.memory_areas import is_pointer
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.scopes import is_inside
+from silad.passes.editing import bind, move_body, replace
 from silad.passes.simplify.pipeline import simplify
 
 _MOST_PEELED = 8
-_MOST_OPS = 200
+_MOST_STRAIGHT = 4
+"""So many iterations at the ends become straight code, which needs no tape of its own."""
+_MOST_OPS = 300
 _LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
 _LARGEST_QUOTIENT = 2
 _HOLD_IF_LESS = ("ne", "slt", "sle")
@@ -51,11 +58,12 @@ class _Line(NamedTuple):
 class _Ends:
     """Finds the ops that behave differently near the ends of a loop."""
 
-    def __init__(self, loop: scf.ForOp):
+    def __init__(self, loop: scf.ForOp, limit: SSAValue):
+        """`limit` is no less than where the loop stops."""
         self.loop = loop
         self.polynomials = Polynomials()
         self.start = self.polynomials[loop.lb]
-        self.end = self.polynomials[loop.ub] - 1
+        self.end = self.polynomials[limit] - 1
 
     def _is_invariant(self, polynomial: Polynomial) -> bool:
         return not any(is_inside(value, self.loop) for value in self.polynomials.values(polynomial))
@@ -114,13 +122,40 @@ class _Ends:
         return _Interior(predicate in holding, less.first, less.last)
 
 
+def _run_singly(loop: scf.ForOp, places: Sequence[tuple[Expr, Expr]]) -> None:
+    """Replaces a loop by the iterations that it may have, each with the condition that it does."""
+    emit, body, carried = Emitter.before(loop), loop.body.block, loop.iter_args
+    for place, runs in places:
+        copy = loop.body.clone().block
+        bind(copy, [place.value, *carried])
+        skipped = emit.at_end(Block())
+        skipped.insert(scf.YieldOp(*carried))
+        ran = emit.at_end(Block())
+        ran.insert(scf.YieldOp(*move_body(copy, ran).operands))
+        terminator(copy).drop_all_references()
+        types = [argument.type for argument in body.args[1:]]
+        carried = emit.insert(scf.IfOp(runs.value, types, [ran.block], [skipped.block])).results
+    replace(loop, carried)
+
+
+def _is_in_stepper(loop: scf.ForOp) -> bool:
+    """Whether it is in a loop that replaces arrays, whose iterations nothing runs side by side."""
+    outer = loop.parent_op()
+    return isinstance(outer, scf.ForOp) and any(map(is_pointer, outer.results))
+
+
 def _peel(loop: scf.ForOp) -> bool:
-    ends = _Ends(loop)
-    found = {op: interior for op in loop.body.walk() if (interior := ends.interior(op))}
+    found: dict[Operation, tuple[_Interior, _Ends]] = {}
+    for limit in dict.fromkeys([loop.ub, *extreme_of(arith.MinSIOp, loop.ub)]):
+        ends = _Ends(loop, limit)
+        for op in nested_ops(loop.regions):
+            if op not in found and (interior := ends.interior(op)):
+                found[op] = interior, ends
     if not found:
         return False
-    first = max(interior.first for interior in found.values())
-    last = max(interior.last for interior in found.values())
+    first = max(interior.first for interior, _ in found.values())
+    last = max(interior.last for interior, _ in found.values())
+    is_straight = _is_in_stepper(loop) and first + last <= _MOST_STRAIGHT
     before, after = Emitter.before(loop), Emitter.after(loop)
     start, stop = loop.lb, loop.ub
     if first:
@@ -131,7 +166,10 @@ def _peel(loop: scf.ForOp) -> bool:
         for old, new in zip(loop.results, tail.results):
             old.replace_all_uses_with(new)
         tail.operands = [stop, loop.ub, loop.step, *loop.results]
-    initial = loop.iter_args
+        if is_straight:
+            places = [before(loop.ub) - (last - k) for k in range(last)]
+            _run_singly(tail, [(at, (at >= stop) & (at < loop.ub)) for at in places])
+    initial, head = loop.iter_args, None
     if first:
         head = before.insert(loop.clone())
         head.operands[1] = start
@@ -139,7 +177,13 @@ def _peel(loop: scf.ForOp) -> bool:
     # The unclamped bounds, which are simpler, give the same range or both an empty one.
     bounds = [(before(loop.lb) + first).value, (before(loop.ub) - last).value]
     loop.operands = [*bounds, loop.step, *initial]
-    for op, interior in reversed(found.items()):
+    if head is not None and is_straight:
+        places = [Emitter.before(head)(head.lb) + k for k in range(first)]
+        _run_singly(head, [(at, at < head.ub) for at in places])
+    for op in reversed(nested_ops(loop.regions)):
+        if op not in found:
+            continue
+        interior, ends = found[op]
         emit, value = Emitter.before(op), interior.value
         if isinstance(value, Polynomial):
             value = emit.index_cast(ends.polynomials.emit(emit, value), op.results[0].type)

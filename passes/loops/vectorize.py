@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
+from ad_dialect.runtime import SameOp
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.loops.blocks import BlockedLoop, renumber
 from silad.passes.loops.choice import LaneChoice
@@ -47,6 +48,8 @@ def _if_rows_are_apart(plan: LanePlan) -> scf.ForOp:
     for polynomial in plan.distances:
         distance = emit(plan.polynomials.emit(emit, polynomial))
         holds &= distance.eq(0) | (distance >= span) | (-distance >= span)
+    for first, second in plan.apart:
+        holds &= ~emit(SameOp(first, second))
     copy, scalar = loop.clone(), loop.clone()
     mark_tuned(scalar)
     results = emit.branch(
@@ -131,11 +134,11 @@ class VectorizePass(ModulePass):
             ragged, loop = loop, rows.copy_for_equal_rows()
             self._vectorize_nest(ragged, may_split=False)
             plan = self._plan(loop)
-        if plan is not None and plan.distances:
+        if plan is not None and (plan.distances or plan.apart):
             loop = _if_rows_are_apart(plan)
         if shape.backwards:
             _turn_round(loop)
-        if plan is not None and (plan.distances or shape.backwards):
+        if plan is not None and (plan.distances or plan.apart or shape.backwards):
             plan = self._plan(loop)
         if plan is not None and pack_scattered(plan):
             plan = self._plan(loop)

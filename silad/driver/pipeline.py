@@ -72,6 +72,12 @@ def _makes_arrays(module: ModuleOp) -> bool:
     return any("rt.alloc" in names and names & {"scf.for", "rt.copy"} for names in kinds)
 
 
+def _may_search_arrays(module: ModuleOp) -> bool:
+    loops = (op for op in nested_ops(module.regions) if isinstance(op, scf.ForOp) and op.results)
+    wanted = {"rt.load", "arith.cmpf", "arith.select"}
+    return any(wanted <= {op.name for op in loop.body.ops} for loop in loops)
+
+
 def _has_counted_loops(module: ModuleOp) -> bool:
     return any(isinstance(op, scf.ForOp) for op in nested_ops(module.regions))
 
@@ -190,6 +196,7 @@ def schedule(
             Passes("ad-merge-functions", optimize and merge, _is_large),
             Passes("ad-simplify", optimize),
             Passes("ad-fuse-arrays", optimize, _makes_arrays),
+            Passes("ad-skim-searches", optimize, _may_search_arrays),
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-fuse-tensors", optimize, _differentiates_tensors),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),

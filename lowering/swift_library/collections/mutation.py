@@ -2,6 +2,7 @@
 
 from xdsl.dialects import arith
 
+from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Lend
@@ -212,8 +213,15 @@ def concatenate(c: Context, first: Value, second: Value) -> Value:
 
 @function("reserveCapacity(_:)", on=ARRAYS)
 def reserve(c: Context, capacity: Value, place: Place) -> None:
-    with c.when(c(capacity) > count(c, place.load())):
-        buffers.reserve(c, place, buffers.checked_capacity(c, place.type, capacity))
+    """An empty array is made anew, so that a loop which fills it is seen to start from nothing."""
+    wanted = buffers.checked_capacity(c, place.type, c(capacity).apply(arith.MaxSIOp, 0))
+    held = count(c, place.load())
+    with c.when(held.eq(0)):
+        room = c(rt.SizeOp(place.load().ssa)) / max(1, place.type.arguments[0].stride)
+        place.assign(buffers.new_array(c, place.type, wanted.apply(arith.MaxSIOp, room)))
+        c.returns()
+    with c.when(wanted > held):
+        buffers.reserve(c, place, wanted)
 
 
 def _insert(c: Context, items: Indexed, index: Value, place: Place) -> None:

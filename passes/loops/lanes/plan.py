@@ -15,6 +15,7 @@ from xdsl.traits import is_side_effect_free
 
 from ad_dialect import runtime, tangents
 from ad_dialect.emit import constant_value
+from ad_dialect.lanes import ElementsOp
 from ad_dialect.requests import INDEPENDENT
 from silad.passes.analysis.accesses import ALLOCATIONS, Buffer, CellAccess, may_overlap
 from silad.passes.analysis.channels import channels
@@ -28,6 +29,8 @@ from silad.passes.loops.lanes.rows import is_done_lane_by_lane, is_row
 
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
+
+_MOST_TESTS = 32
 
 _LONGEST_STEP = 2**32
 """So that the step of a whole block of iterations cannot overflow."""
@@ -112,6 +115,8 @@ class LanePlan:
     """The loads and stores of `cell += term` in buffers to which several iterations add."""
     distances: list[Polynomial] = field(default_factory=list[Polynomial])
     """The plan of an innermost loop holds only if each of these is zero or at least its span."""
+    apart: list[tuple[SSAValue, SSAValue]] = field(default_factory=list[tuple[SSAValue, SSAValue]])
+    """It holds only if the two objects of each pair differ, as a stepper's old and new state do."""
     entangled: set[Buffer] = field(default_factory=set[Buffer])
     """The written buffers that may overlap another, or that the body finds. All hold `sums`."""
     varying: set[SSAValue] = field(default_factory=set[SSAValue])
@@ -137,7 +142,7 @@ class LanePlan:
     ) -> LanePlan | None:
         """Without `varying`: the iterations can run in any order, but perhaps not in step."""
         plan = LanePlan._in_any_order(loop, polynomials, fastmath)
-        return None if plan is None or plan.entangled else plan
+        return None if plan is None or plan.entangled or plan.apart else plan
 
     @staticmethod
     def _in_any_order(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> LanePlan | None:
@@ -250,12 +255,11 @@ class LanePlan:
         if any(len(shared[buffer]) > _MOST_ACCESSES for buffer in written):
             return False
         self.entangled = {b for b in written if any(is_inside(part, self.loop) for part in b)}
-        if INDEPENDENT not in self.loop.attributes:
-            for pair in combinations(shared, 2):
-                if not written.isdisjoint(pair) and may_overlap(*pair):
-                    self.entangled.update(pair)
+        pairs = () if INDEPENDENT in self.loop.attributes else combinations(shared, 2)
+        rivals = [pair for pair in pairs if not written.isdisjoint(pair) and may_overlap(*pair)]
+        self.entangled.update(*rivals)
         together = [access for access in self.accesses.values() if access.buffer in self.entangled]
-        if self._as_sums(together) is None:
+        if self._as_sums(together) is None and not self._can_tell_apart(rivals):
             return False
         distances = self.distances if is_innermost(self.loop) else None
         for buffer, group in shared.items():
@@ -269,6 +273,21 @@ class LanePlan:
                 self.sums.update(sums)
             else:
                 return False
+        return True
+
+    def _can_tell_apart(self, rivals: Sequence[tuple[Buffer, Buffer]]) -> bool:
+        """Whether a test before the loop can show that the entangled buffers are not."""
+        if len(rivals) > _MOST_TESTS or not is_innermost(self.loop):
+            return False
+        objects: dict[Buffer, SSAValue] = {}
+        for buffer in self.entangled:
+            if not isinstance(view := buffer[0].owner, ElementsOp) or is_inside(
+                buffer[0], self.loop
+            ):
+                return False
+            objects[buffer] = view.object
+        self.apart = [(objects[first], objects[second]) for first, second in rivals]
+        self.entangled.clear()
         return True
 
     def _sums_beside_rows(self, group: Sequence[CellAccess]) -> dict[Operation, Chain] | None:
