@@ -8,13 +8,13 @@ import numpy as np
 
 import silad
 from tests.random_programs.jax_steps import STEPS, WITH_BODIES
-from tests.random_programs.mlir_check import load
+from tests.random_programs.mlir_check import CHECKPOINTS, load
 
 MOST_ELEMENTS = 96
 LARGEST = 1000
 """Past this, a value or slope is drawn again: rounding could hide a fault."""
 
-OPTIONS = [{}] * 7 + [{"fastmath": True}, {"checkpoint": True}, {"threads": 2}]
+OPTIONS = [{}] * 7 + [{"fastmath": True}, *CHECKPOINTS[:2], {"threads": 2}]
 
 TOLERANCES = {"float32": 2e-3, "float64": 1e-9}
 

@@ -17,7 +17,10 @@ LARGEST = 1e3
 
 TOLERANCE = 1e-11
 
-OPTIONS = [{}] * 8 + [{"checkpoint": True}, {"threads": 2}]
+CHECKPOINTS = [{"checkpoint": True, "segment_bytes": size} for size in (0, 8, 64)]
+"""With segments so small that a loop of a few steps has several levels."""
+
+OPTIONS = [{}] * 8 + [*CHECKPOINTS, {"threads": 2}]
 
 # Asks within the module for the derivative of a call that passes one buffer twice.
 SHARING = """
@@ -42,10 +45,11 @@ def agree(got, want, largest, what):
     np.testing.assert_allclose(got, want, rtol=0, atol=bound, err_msg=what, equal_nan=False)
 
 
-def load(text, language, optimize, verify=True, **options):
+def load(text, language, optimize, verify=True, segment_bytes="", **options):
     """The module verifies after every pass, and counts allocations."""
     switches = {"SILAD_VERIFY": str(int(verify)), "SILAD_CHECK_LEAKS": "1", "SILAD_CACHE": "off"}
     switches["SILAD_NO_OPTIMIZE"] = "0" if optimize else "1"
+    switches["SILAD_SEGMENT_BYTES"] = str(segment_bytes)
     with ENVIRONMENT, mock.patch.dict(os.environ, switches):
         return silad.loads(text, language, **options)
 
@@ -151,7 +155,12 @@ class Case:
         if self.arguments[0] > 0:
             _, got = silad.jvp(derivative, self.arguments, self.tangents())
         else:
-            _, pullback = silad.vjp(derivative, *self.arguments)
+            try:
+                _, pullback = silad.vjp(derivative, *self.arguments)
+            except silad.NotDifferentiableError as error:
+                if "take the outer derivative in forward mode" not in str(error):
+                    raise
+                return
             adjoints = pullback(tuple(direction[()] for direction in self.direction))
             got = [adjoints[index] for index in self.wrt]
         self.agree(flat(got), self.gradient, "the Hessian times a vector")

@@ -158,7 +158,7 @@ class Writer:
                 carried = f" iter_args({carried}){arrow}" if changed else ""
                 loop = f"scf.for {inner[counter]} = {start} to {stop} step {step}"
                 region(f"{head}{loop}{carried} {{", body, inner)
-                self.lines.append("} {ad.checkpoint}" if checkpoint else "}")
+                self.lines.append("} {ad.checkpoint = 8}" if checkpoint else "}")
                 return names.update(zip(changed, results))
             case ("while", *parts):
                 self.repeat(*parts, names, changed, results)

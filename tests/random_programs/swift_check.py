@@ -9,7 +9,7 @@ import numpy as np
 
 import silad
 from tests.random_programs import swift_generator, swift_pipelines
-from tests.random_programs.mlir_check import LARGEST, agree, flat, load
+from tests.random_programs.mlir_check import CHECKPOINTS, LARGEST, agree, flat, load
 
 HERE = Path(__file__).parent
 PRELUDE = (HERE / "prelude.swift").read_text()
@@ -41,6 +41,7 @@ class Batch:
         self.pipeline = [
             random.random() < 0.6 and not early for random, early in zip(randoms, self.early)
         ]
+        self.options = [random.choice([{}] * 6 + CHECKPOINTS) for random in randoms]
         self.sources, self.expected, missing = {}, {}, range(len(randoms))
         while missing:
             drawn = {n: self.draw(randoms[n], n) for n in missing}
@@ -59,9 +60,10 @@ class Batch:
         return swift_generator.generate(random, f"f{number}", late=not self.early[number])
 
     def function(self, number, order, optimize):
-        key = order, optimize
+        options = self.options[number] if order == "late" else {}
+        key = order, optimize, *options.values()
         if key not in self._modules:
-            self._modules[key] = load(self.sil, "sil", optimize, order=order)
+            self._modules[key] = load(self.sil, "sil", optimize, order=order, **options)
         return self._modules[key][f"f{number}"]
 
     def checks(self):
@@ -78,7 +80,8 @@ class Batch:
                 early = self.check_order(number, "early", self.optimize[number])
                 agree(early, late, self.expected[number][1], "early against late order")
         except Exception as error:
-            error.add_note(f"optimized: {self.optimize[number]}\n{self.sources[number]}")
+            error.add_note(f"optimized: {self.optimize[number]}, {self.options[number]}")
+            error.add_note(self.sources[number])
             raise
 
     def check_order(self, number, order, optimize):

@@ -39,7 +39,7 @@ class Outlined:
     """The parameters that every level passes on as they are."""
 
 
-def _repeat(
+def repeat(
     emit: Emitter, state: _Values, step: Callable[[Emitter, _Values], tuple[_Values, Expr]]
 ) -> _Values:
     """`step` gives the results, which start with the next state, and whether to go on."""
@@ -137,7 +137,7 @@ def _first_level(emit: Emitter, state: _Values, step: _Step, tape: SSAValue) -> 
         results = step(emit, state)
         return results, ~emit(GaugeOp(Reading.ENOUGH_STEPS, tape, start)) & results[-1]
 
-    return _repeat(emit, state, iterate)
+    return repeat(emit, state, iterate)
 
 
 def _higher_level(emit: Emitter, state: _Values, lower: _Step, tape: SSAValue) -> _Values:
@@ -149,7 +149,7 @@ def _higher_level(emit: Emitter, state: _Values, lower: _Step, tape: SSAValue) -
         is_full = emit(GaugeOp(Reading.ENOUGH_SEGMENTS, tape, start)) & has_begun
         return [emit.boolean(True), *results], ~is_full & results[-1]
 
-    return _repeat(emit, [emit.boolean(False), *state], iterate)[1:]
+    return repeat(emit, [emit.boolean(False), *state], iterate)[1:]
 
 
 def _by_levels(
@@ -180,7 +180,7 @@ def _by_levels(
     entry.insert(func.ReturnOp(*entry.insert(choice).results))
     function = func.FuncOp(name, (entry.block.arg_types, types), Region(entry.block), "private")
     function.location = site.location
-    results = _repeat(site, [site.index(0), *initial], next_level)[1:]
+    results = repeat(site, [site.index(0), *initial], next_level)[1:]
     segment, entry_call = calls
     return Outlined(function, entry_call, segment, invariants), results
 

@@ -13,13 +13,13 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import CHECKPOINT, DISPLAY_NAME
 from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
-from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, Extent
 from silad.passes.autodiff.checkpoints.outlining import outline_loop
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
 from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
+from silad.passes.autodiff.checkpoints.untangling import untangle
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer
@@ -30,8 +30,6 @@ from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
 _SEGMENT_BYTES = 1 << 20
 """About what a core's own cache holds."""
 
-_TANGLED = "its branches form no loop with one entry, or are nested too deeply"
-
 
 def _function_of(body: Body) -> func.FuncOp:
     assert isinstance(function := body.region.parent, func.FuncOp)
@@ -41,6 +39,14 @@ def _function_of(body: Body) -> func.FuncOp:
 def _segment_bytes(facts: Facts) -> int:
     marks = (op.attributes.get(CHECKPOINT) for op in (_function_of(facts.root), *facts.body_of))
     return min((m.value.data for m in marks if isa(m, IntegerAttr)), default=_SEGMENT_BYTES)
+
+
+def untangle_cycles(activity: Activity) -> bool:
+    """Makes loops of the cycles of blocks that are to have checkpoints. Tells if there were any."""
+    cycles = Selection(activity).cycles
+    for blocks in cycles.values():
+        untangle(blocks)
+    return bool(cycles)
 
 
 class Checkpoints:
@@ -60,15 +66,12 @@ class Checkpoints:
         self._bytes = _segment_bytes(self._facts)
         self._tape = Block(arg_types=[TapeType()]).args[0]
         """Stands for a function's tape until that has one."""
-        self._refused: list[tuple[Operation, Sequence[Operation], str]] = []
-        """Where, the ops that must tape nothing for that to pass, and the message."""
+        self._refused: dict[Operation, str] = {}
+        """The loops and calls that cannot have checkpoints, each with what to say if it tapes."""
         self._lent: dict[Region, list[int]] = {}
         self.segments: dict[Operation, SegmentCall] = {}
         self.new_calls: set[Operation] = set()
         selection = Selection(activity)
-        for first, blocks in selection.cycles.items():
-            ops = [op for block in blocks for op in block.ops]
-            self._refused.append((terminator(first), ops, f"this loop: {_TANGLED}"))
         lin = Linearizer(activity, self._tape, overwrites)
         loops = [loop for loop in selection.loops if self._can_have_checkpoints(loop, selection)]
         pure = [
@@ -86,7 +89,7 @@ class Checkpoints:
         reason = Extent(loop, self._facts).obstacle()
         # A derivative that one iteration takes is part of that iteration.
         if reason is not None and not (reason == OF_A_DERIVATIVE and selection.is_nested(loop)):
-            self._refused.append((loop, [loop], f"this loop: {reason}"))
+            self._refused[loop] = f"this loop: {reason}"
         return reason is None
 
     def _make_segments(self, loops: Sequence[Loop], selection: Selection) -> None:
@@ -99,7 +102,7 @@ class Checkpoints:
                 recursive.append(op)
             else:
                 name = display_name(_function_of(facts.calls[op].callee))
-                self._refused.append((op, [op], f"the recursion of '{name}': {reason}"))
+                self._refused[op] = f"the recursion of '{name}': {reason}"
         for loop, strip in zip(reversed(loops), reversed(strips)):
             self._outline(loop, strip)
         for op in recursive:
@@ -143,9 +146,9 @@ class Checkpoints:
     def refuse_what_is_taped(self) -> None:
         """For when the derivative is complete. What tapes nothing needs no checkpoint."""
         errors = [
-            not_differentiable(where, f"cannot checkpoint {message}")
-            for where, ops, message in self._refused
-            if any(_tapes(op) for op in ops if op.parent is not None)
+            not_differentiable(op, f"cannot checkpoint {message}")
+            for op, message in self._refused.items()
+            if op.parent is not None and _tapes(op)
         ]
         if errors:
             raise combined(errors)

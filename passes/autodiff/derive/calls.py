@@ -30,6 +30,11 @@ if TYPE_CHECKING:
 _LONGEST_CHAIN = 20
 """Of callers, in the notes under an error."""
 
+_REVERSE_OVER_SEGMENTS = (
+    "cannot checkpoint this: its derivative is differentiated again in reverse mode;"
+    " take the outer derivative in forward mode"
+)
+
 
 def active_results(body: Body, activity: Activity) -> list[int]:
     """The results that have a tangent."""
@@ -136,10 +141,7 @@ class Calls(OpRule[func.CallOp]):
         if (witness := self._witnesses.get(op)) is not None:
             self._registered.linearize(op, callee, witness, lin)
         elif lin.reverse and SEGMENT in callee.attributes:
-            reason = (
-                "cannot checkpoint this: its derivative is differentiated again in reverse mode"
-            )
-            raise not_differentiable(op, reason)
+            raise not_differentiable(op, _REVERSE_OVER_SEGMENTS)
         elif (call := lin.activity.facts.calls.get(op)) is not None:
             self._call_derivative(op, call, lin)
         elif op in self._witnesses:

@@ -158,11 +158,16 @@ class Derivation:
         """If any are asked for, this changes the working copies, and so all facts."""
         if not any(CHECKPOINT in op.attributes for op in (self.root, *self.facts.body_of)):
             return
-        from silad.passes.autodiff.checkpoints.plan import Checkpoints
+        from silad.passes.autodiff.checkpoints.plan import Checkpoints, untangle_cycles
 
+        if untangle_cycles(self.activity):
+            self._analyse_again()
         self.calls.checkpoints = Checkpoints(
             self.activity, self.overwrites(one_shot), self.symbols, self.calls.add_function
         )
+        self._analyse_again()
+
+    def _analyse_again(self) -> None:
         self.activity = self._analyse()
         self.facts = self.activity.facts
         self.__dict__.pop("_changed", None)
