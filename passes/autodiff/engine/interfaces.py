@@ -37,6 +37,9 @@ class OpRule(Generic[OpT]):
     cost: int | None = None
     """The cost of running the op again, or `None` if that would not give the same results."""
 
+    comes_with_primal = False
+    """Whether, as a partial, it costs nothing beside the op that it is the partial of."""
+
     repeats = True
     """Whether a region of the op can run more than once."""
 

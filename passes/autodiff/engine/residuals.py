@@ -89,7 +89,8 @@ class Residuals:
         if rule.cost is None or op.regions or not rule.can_repeat(op, tr):
             return None
         # A partial is computed once, whichever sweep does it.
-        return rule.cost if op in tr.lin.activity.facts.body_of else min(rule.cost, 1)
+        is_repeated = op in tr.lin.activity.facts.body_of or rule.comes_with_primal
+        return rule.cost if is_repeated else min(rule.cost, 1)
 
     def _candidates(
         self, needed: Iterable[SSAValue], home: Block | None

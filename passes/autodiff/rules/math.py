@@ -1,16 +1,25 @@
 """Derivatives of the `math` dialect."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import inf, log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.emit import Expr, constant_value
+from ad_dialect.emit import Emitter, Expr, constant_value
 from ad_dialect.tangents import SlopeKind, StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.ops.primitives import ErfcOp
-from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach
-from silad.passes.autodiff.engine.simple_rules import Flat, Partials, Slope, partials
+from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach, op_rule
+from silad.passes.autodiff.engine.linearize import Linearizer
+from silad.passes.autodiff.engine.simple_rules import (
+    Arithmetic,
+    Flat,
+    Partials,
+    Slope,
+    apply_slope,
+    on_elements,
+    partials,
+)
 from silad.passes.autodiff.rules.quotients import gain, may_vanish, over, ratio, unless_infinite
 
 _LARGE = 1e9
@@ -180,14 +189,32 @@ def integer_power(x: Expr, n: Expr, result: Expr) -> Partials:
     return Slope(count * power, divisor=divides.select(x, 1)), None
 
 
-@partials(math.SinOp, cost=VERY_SLOW)
-def sin(x: Expr, result: Expr) -> Partials:
-    return (x.apply(math.CosOp),)
+def _beside(op: Operation, kind: type[math.SinOp | math.CosOp], lin: Linearizer) -> SSAValue:
+    """The other function of the same angle. A mirror can have the program's own, from anywhere."""
+    (angle,) = op.operands
+    if lin.reverse:
+        for other in (use.operation for use in angle.uses):
+            is_original = other in lin.activity.facts.body_of
+            if is_original and type(other) is kind and other.parent is op.parent:
+                return other.results[0]
+    return lin.primal.value(kind(angle))
 
 
-@partials(math.CosOp, cost=VERY_SLOW)
-def cos(x: Expr, result: Expr) -> Partials:
-    return (-x.apply(math.SinOp),)
+@op_rule(math.SinOp, math.CosOp)
+class Circular(Arithmetic[math.SinOp | math.CosOp]):
+    """One call gives both a sine and its cosine, so the forward sweep should make both."""
+
+    cost = VERY_SLOW
+    comes_with_primal = True
+
+    def expand(self, op: math.SinOp | math.CosOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        return on_elements(op, emit)
+
+    def linearize(self, op: math.SinOp | math.CosOp, lin: Linearizer) -> None:
+        is_sine = isinstance(op, math.SinOp)
+        other = _beside(op, math.CosOp if is_sine else math.SinOp, lin)
+        tangent = apply_slope(lin, lin.tangent(op.operand), Slope(lin.primal(other)))
+        lin.set_tangent(op.result, tangent if is_sine else apply_slope(lin, tangent, Slope(-1)))
 
 
 @partials(math.TanOp, cost=VERY_SLOW)

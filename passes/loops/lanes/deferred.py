@@ -6,6 +6,8 @@ A cell to which all iterations add gets a vector of partial sums, added up after
 The reverse of a stencil adds to `d[i - 1]`, `d[i]` and `d[i + 1]`. As three overlapping vector
 updates, each load would wait for the store before it to reach the cache. So the terms are shifted
 into line and added in one update, and what is shifted out goes to the next block.
+
+Where each iteration adds to the fields of some struct, its terms become one update of that struct.
 """
 
 from collections.abc import Sequence
@@ -13,7 +15,7 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.emit import Emitter
+from ad_dialect.emit import Emitter, is_float
 from silad.passes.analysis.accesses import Buffer, CellAccess
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.scopes import is_inside
@@ -95,6 +97,52 @@ class StencilSum:
         add_to_cell(emit, access.buffer, _cell(emit, memory, access), rest)
 
 
+@dataclass(frozen=True)
+class FieldSum:
+    """Additions to consecutive cells, which lie anywhere in each iteration."""
+
+    stores: Sequence[CellAccess]
+    registers = 0
+
+    def step(
+        self, emit: Emitter, memory: LaneMemory, terms: _Terms, held: Sequence[SSAValue]
+    ) -> list[SSAValue]:
+        lanes, first = memory.lanes, self.stores[0]
+        fields = [terms[store.op] for store in self.stores]
+        while len(fields) > 1:
+            both = range(2 * lanes.count * len(self.stores) // len(fields))
+            fields = [
+                lane_ops.shuffle(emit, *pair, both) for pair in zip(fields[::2], fields[1::2])
+            ]
+        for lane in range(lanes.count):
+            own = range(lane, lanes.count * len(self.stores), lanes.count)
+            cell = [lanes.lane(emit, index, emit.index(lane)) for index in first.indices]
+            struct = lane_ops.shuffle(emit, fields[0], fields[0], own)
+            add_to_cell(emit, memory.buffer(first), cell, struct)
+        return []
+
+    def finish(self, emit: Emitter, memory: LaneMemory, held: Sequence[SSAValue]) -> None:
+        pass
+
+
+def _is_in_shared_row(plan: LanePlan, access: CellAccess) -> bool:
+    is_shared = plan.varying.isdisjoint(access.buffer) and not plan.is_private(access)
+    return is_shared and access.has_dense_rows and not access.on_tape and is_float(access.element)
+
+
+def _fields(plan: LanePlan, stores: Sequence[CellAccess], count: int) -> list[FieldSum]:
+    """Runs of neighbouring cells. The length of each is a power of two, up to `count`."""
+    cells = {plan.polynomials[store.indices[-1]].offset: store for store in stores}
+    groups: list[FieldSum] = []
+    for start in sorted(cells):
+        length = 1
+        while 2 * length <= count and all(start + i in cells for i in range(2 * length)):
+            length *= 2
+        if length > 1:
+            groups.append(FieldSum([cells.pop(start + i) for i in range(length)]))
+    return groups
+
+
 def _stencils(plan: LanePlan, stores: Sequence[CellAccess], count: int) -> list[StencilSum]:
     """Divides the stores to one row into groups that span fewer than `count` cells."""
 
@@ -113,26 +161,35 @@ def _stencils(plan: LanePlan, stores: Sequence[CellAccess], count: int) -> list[
     ]
 
 
-def deferred_sums(plan: LanePlan, count: int, masked: bool) -> list[FixedCellSum | StencilSum]:
+DeferredSum = FixedCellSum | StencilSum | FieldSum
+
+
+def deferred_sums(plan: LanePlan, count: int, masked: bool) -> list[DeferredSum]:
     """Groups the accumulations that every iteration makes, by the cells that they reach."""
     body, polynomials = plan.loop.body.block, plan.polynomials
     fixed: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
     rows: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
+    structs: dict[tuple[Buffer | Polynomial, ...], list[CellAccess]] = {}
     for op in body.ops:
         if op not in plan.sums or (access := plan.accesses[op]).stored is None:
             continue
         cell = [polynomials[index] for index in access.indices]
+        pattern = plan.pattern(access)
+        if pattern is CellPattern.SCATTERED and not masked and _is_in_shared_row(plan, access):
+            struct = (access.buffer, *cell[:-1], cell[-1] - cell[-1].offset)
+            structs.setdefault(struct, []).append(access)
         symbols = [symbol for index in cell for symbol in polynomials.values(index)]
         symbols += access.buffer
         if any(is_inside(symbol, plan.loop) and symbol is not body.args[0] for symbol in symbols):
             continue
-        pattern = plan.pattern(access)
         if pattern is CellPattern.SAME:
             fixed.setdefault((access.buffer, *cell), []).append(access)
         elif pattern is CellPattern.CONSECUTIVE and not masked:
             row = (access.buffer, *cell[:-1], cell[-1] - cell[-1].offset)
             rows.setdefault(row, []).append(access)
-    groups: list[FixedCellSum | StencilSum] = [FixedCellSum(stores) for stores in fixed.values()]
+    groups: list[DeferredSum] = [FixedCellSum(stores) for stores in fixed.values()]
     for stores in rows.values():
         groups += _stencils(plan, stores, count)
+    for stores in structs.values():
+        groups += _fields(plan, stores, count)
     return groups

@@ -50,9 +50,18 @@ class Lanes:
         if index not in self.plan.varying:
             return self.scalar(index)
         if (stride := self.plan.stride(index)) is None:
-            return extract(emit, self.vectors[index], lane)
+            return self._scattered(emit, index, lane)
         distance = emit(self.plan.polynomials.emit(emit, stride, self.scalar)) * lane
         return (distance + self.first(emit, index)).value
+
+    def _scattered(self, emit: Emitter, index: SSAValue, lane: SSAValue) -> SSAValue:
+        """The fields of a struct share one extraction, and add their offsets to that."""
+        op = index.owner
+        if type(op) is arith.IndexCastOp and op.input in self.vectors:
+            return emit.index_cast(self._scattered(emit, op.input, lane), index.type)
+        if type(op) is arith.AddiOp and op.lhs in self.vectors and op.rhs not in self.plan.varying:
+            return (emit(self._scattered(emit, op.lhs, lane)) + self.scalar(op.rhs)).value
+        return extract(emit, self.vectors[index], lane)
 
     def in_lane(self, emit: Emitter, value: SSAValue, lane: SSAValue) -> SSAValue:
         """What a row, or an integer of any type, is in one lane."""
