@@ -22,10 +22,12 @@ from silad.passes.autodiff.derive.round_trips import refuse_round_trips
 from silad.passes.autodiff.derive.scratch_buffers import sink_scratch_buffers
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, Node
+from silad.passes.autodiff.engine.fresh_objects import find_fresh_objects
 from silad.passes.autodiff.engine.interfaces import Rules
 from silad.passes.autodiff.engine.linearity import require_linear
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.overwrites import Overwrites
+from silad.passes.autodiff.engine.repetition import find_repetition
 from silad.passes.autodiff.rules.buffers import clear_buffer, with_gaps
 from silad.passes.autodiff.rules.memref import GetGlobal
 from silad.passes.autodiff.strategy.isolate_extrema import isolate_extrema
@@ -152,7 +154,13 @@ class Derivation:
     def overwrites(self, one_shot: bool) -> Overwrites:
         buffers = [p for p in self.parameters if self.rules.has_companion(p.type)]
         overlapping = () if self.configuration.distinct else buffers
-        return Overwrites(self.facts, one_shot=one_shot, overlapping=overlapping)
+        return Overwrites(
+            self.facts,
+            one_shot=one_shot,
+            overlapping=overlapping,
+            fresh=find_fresh_objects(self.facts),
+            repetition=find_repetition(self.activity),
+        )
 
     def place_checkpoints(self, one_shot: bool) -> None:
         """If any are asked for, this changes the working copies, and so all facts."""

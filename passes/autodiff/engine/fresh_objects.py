@@ -1,53 +1,54 @@
-"""The writes that fill a new object. It has no other name yet, so they overwrite nothing older."""
+"""Finds the writes that fill a new object."""
 
 from collections import defaultdict
 from functools import cache
+from math import inf
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.traits import ChangesCount, Inspects, Reads, Writes, does_only
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.facts import Everything, Facts, MemoryUse
-
-
-class FreshObjects:
-    def __init__(self, facts: Facts):
-        self.fills: set[MemoryUse] = set()
-        self.early_reads: set[MemoryUse] = set()
-        """Those of an object that may not be filled yet."""
-        self._positions = cache(_positions)
-        shared = (m for m in facts.all_memories() if m.travels and not m.has_companion)
-        fresh = {op.results[0] for memory in shared for op in memory.allocations}
-        writes: defaultdict[SSAValue | Everything, list[MemoryUse]] = defaultdict(list)
-        for access in facts.written:
-            writes[access.reference].append(access)
-        filled_at: dict[SSAValue, float] = {}
-        for object in fresh:
-            named_at = self._first_other_name(object)
-            for access in writes[object]:
-                if (position := self._position(access.op, object)) < named_at:
-                    self.fills.add(access)
-                    filled_at[object] = max(position, filled_at.get(object, 0))
-        for access in facts.read:
-            if isinstance(object := access.reference, SSAValue) and object in filled_at:
-                if self._position(access.op, object) <= filled_at[object]:
-                    self.early_reads.add(access)
-
-    def _position(self, op: Operation, object: SSAValue) -> float:
-        """In the block that allocates the object. Other blocks come after it."""
-        block = defining_block(object)
-        assert block is not None
-        outer = block.find_ancestor_op_in_block(op)
-        return float("inf") if outer is None else self._positions(block)[outer]
-
-    def _first_other_name(self, object: SSAValue) -> float:
-        naming = (
-            use.operation
-            for use in object.uses
-            if not does_only(use.operation, use.index, Reads, Writes, Inspects, ChangesCount)
-        )
-        return min((self._position(op, object) for op in naming), default=float("inf"))
+from silad.passes.autodiff.engine.overwrites import FreshObjects
 
 
 def _positions(block: Block) -> dict[Operation, int]:
     return {op: position for position, op in enumerate(block.ops)}
+
+
+def _naming_users(object: SSAValue) -> list[Operation]:
+    """The ops that may give the object another name."""
+    harmless = (Reads, Writes, Inspects, ChangesCount)
+    return [u.operation for u in object.uses if not does_only(u.operation, u.index, *harmless)]
+
+
+def find_fresh_objects(facts: Facts) -> FreshObjects:
+    positions = cache(_positions)
+
+    def position(op: Operation, object: SSAValue) -> float:
+        """In the block that allocates the object. Other blocks come after it."""
+        block = defining_block(object)
+        assert block is not None
+        outer = block.find_ancestor_op_in_block(op)
+        return inf if outer is None else positions(block)[outer]
+
+    writes: defaultdict[SSAValue | Everything, list[MemoryUse]] = defaultdict(list)
+    for access in facts.written:
+        writes[access.reference].append(access)
+    shared = (m for m in facts.all_memories() if m.travels and not m.has_companion)
+    fills: set[MemoryUse] = set()
+    filled_at: dict[SSAValue, float] = {}
+    for new in (op.results[0] for memory in shared for op in memory.allocations):
+        named_at = min((position(op, new) for op in _naming_users(new)), default=inf)
+        for access in writes[new]:
+            if (written_at := position(access.op, new)) < named_at:
+                fills.add(access)
+                filled_at[new] = max(written_at, filled_at.get(new, 0))
+    early_reads = {
+        access
+        for access in facts.read
+        if isinstance(new := access.reference, SSAValue)
+        and new in filled_at
+        and position(access.op, new) <= filled_at[new]
+    }
+    return FreshObjects(fills, early_reads)

@@ -150,6 +150,10 @@ class Linearizer:
         owner = self.shadow_tape.owner
         return Emitter.after(owner) if isinstance(owner, Operation) else self.primal.at_start(owner)
 
+    def at_end(self, block: Block) -> Emitter:
+        """Emits partials that only the block's mirror uses, and that need its later values."""
+        return _Noting(Emitter(block, block.last_op, self.primal.location), self.added)
+
     def frees_shadow(self, reference: SSAValue) -> bool:
         """Whether a shadow dies with its memory. If not, the tape must own it."""
         return not self.reverse and not self.activity.facts.memory(reference).dies_unseen

@@ -2,9 +2,10 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 from itertools import islice
 from math import inf
+from typing import NamedTuple
 
 from xdsl.ir import Operation, Region, SSAValue
 
@@ -12,8 +13,6 @@ from ad_dialect import cfg
 from silad.passes.analysis.memory_areas import LOADS
 from silad.passes.analysis.ranges import Ranges
 from silad.passes.autodiff.engine.facts import Body, Everything, Facts, MemoryClass, MemoryUse
-from silad.passes.autodiff.engine.fresh_objects import FreshObjects
-from silad.passes.autodiff.engine.repetition import Repetition
 
 _ANY_PART = object()
 """The key under which the writes to all parts of some memory are listed together."""
@@ -22,20 +21,46 @@ _MOST_STORES = 8
 """With more, they are not compared one by one with a load."""
 
 
+class FreshObjects(NamedTuple):
+    fills: Set[MemoryUse]
+    """The writes to a new object that has no other name yet. They overwrite nothing older."""
+    early_reads: Set[MemoryUse]
+    """The reads of such an object that more of those may follow."""
+
+
+class Repetition(NamedTuple):
+    made_often: Set[MemoryClass]
+    """What a loop or a recursion allocates."""
+    dear_reads: Set[Operation]
+    """The reads whose results are cheaper to tape than their memory is to keep."""
+
+
+_NOTHING_FRESH = FreshObjects(frozenset(), frozenset())
+_NO_REPETITION = Repetition(frozenset(), frozenset())
+
+
 class Overwrites:
     """
     Numbers the root function's ops in execution order, and compares reads with writes. What a
     callee does counts as happening at its call.
     """
 
-    def __init__(self, facts: Facts, *, one_shot: bool, overlapping: Sequence[SSAValue] = ()):
+    def __init__(
+        self,
+        facts: Facts,
+        *,
+        one_shot: bool,
+        overlapping: Sequence[SSAValue] = (),
+        fresh: FreshObjects = _NOTHING_FRESH,
+        repetition: Repetition = _NO_REPETITION,
+    ):
         """
         Unless the reverse sweep follows at once, outside code may write in between. The
         `overlapping` references may be one another.
         """
         self._facts = facts
         self.one_shot = one_shot
-        self.repetition = Repetition(facts)
+        self.repetition = repetition
         self._start: dict[Operation, int] = {}
         self._end: dict[Operation, int] = {}
         self._cycle_start: dict[Operation, int] = {}
@@ -60,7 +85,7 @@ class Overwrites:
         }
         self._writes: defaultdict[tuple[MemoryClass, Hashable], list[int]] = defaultdict(list)
         self._written: defaultdict[Operation, list[MemoryUse]] = defaultdict(list)
-        self._fresh = FreshObjects(facts)
+        self._fresh = fresh
         for access in facts.written:
             self._written[access.op].append(access)
             if access in self._fresh.fills:

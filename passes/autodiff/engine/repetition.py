@@ -11,15 +11,17 @@ from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 
 from ad_dialect import cfg
 from ad_dialect.emit import constant_value
+from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Facts, MemoryClass
+from silad.passes.autodiff.engine.overwrites import Repetition
 
 
-class Repetition:
+class _Repetition:
     def __init__(self, facts: Facts):
         self._facts = facts
         self._depths: dict[Block | None, int] = defaultdict(int)
         """How many loops of its function are around a block."""
-        self._repeated: Counter[MemoryClass] = Counter()
+        self.repeated: Counter[MemoryClass] = Counter()
         """How many of the allocations of some memory can run more than once."""
         allocations = [(m, op) for m in facts.all_memories() for op in m.allocations]
         if not allocations:
@@ -27,7 +29,7 @@ class Repetition:
         for region in facts.bodies:
             self._measure(region, 0)
         once = self._bodies_outside_loops()
-        self._repeated.update(
+        self.repeated.update(
             memory
             for memory, op in allocations
             if self._depths[op.parent] or facts.body_of[op] not in once
@@ -58,9 +60,6 @@ class Repetition:
                     found.append(callee)
         return set(found)
 
-    def is_made_often(self, memory: MemoryClass) -> bool:
-        return memory in self._repeated
-
     def _loops_between(self, value: SSAValue, op: Operation) -> int:
         owner = value.owner
         home = owner if isinstance(owner, Block) else owner.parent
@@ -74,13 +73,13 @@ class Repetition:
             passes += self._loops_between(reference, load)
             passes -= any(constant_value(index) is None for index in indices)
             owner = reference.owner
-            if not isinstance(owner, Operation) or owner.regions or not self._is_load(owner):
+            if not isinstance(owner, Operation) or not self._is_load(owner):
                 return passes + self._is_passed_again(reference)
             load = owner
 
     def _is_load(self, op: Operation) -> bool:
         is_on_memory = bool(op.operands) and self._facts.is_reference(op.operands[0])
-        return is_on_memory and op not in self._facts.calls
+        return is_on_memory and not op.regions and op not in self._facts.calls
 
     def _is_passed_again(self, reference: SSAValue) -> bool:
         """Whether this is a parameter for which a loop passes the same argument each time."""
@@ -95,7 +94,7 @@ class Repetition:
     def pays_to_keep(self, load: Operation, reference: SSAValue, is_shadowed: bool) -> bool:
         """Whether to keep the memory that a load reads is no dearer than to tape its result."""
         memory = self._facts.memory(reference)
-        if not self.is_made_often(memory) or self._is_passed_in(reference):
+        if memory not in self.repeated or self._is_passed_in(reference):
             return True
         if (allocation := memory.local_allocation) is not None:
             return self._loops_between(allocation.results[0], load) > 0
@@ -103,9 +102,20 @@ class Repetition:
             return True
         # With one maker, little is kept but what such loads read. A small object is dear to keep,
         # unless its shadow needs its header anyway.
-        if is_shadowed and self._repeated[memory] == 1 and self._loops_between(reference, load):
+        if is_shadowed and self.repeated[memory] == 1 and self._loops_between(reference, load):
             return True
         return self._passes(load) > 0
 
     def _is_passed_in(self, reference: SSAValue) -> bool:
         return reference.owner is self._facts.root.region.blocks[0]
+
+
+def find_repetition(activity: Activity) -> Repetition:
+    repetition = _Repetition(activity.facts)
+    dear = {
+        op
+        for op, reference, _ in activity.facts.read
+        if isinstance(reference, SSAValue)
+        and not repetition.pays_to_keep(op, reference, activity.is_shadowed(reference))
+    }
+    return Repetition(repetition.repeated.keys(), dear)

@@ -254,11 +254,7 @@ class Load(OpRule[OpT]):
         facts.loads(op.operands[self.reference], op.results[0], self.part(op))
 
     def can_repeat(self, op: OpT, tr: Transposer) -> bool:
-        if not super().can_repeat(op, tr):
-            return False
-        reference = op.operands[self.reference]
-        is_shadowed = tr.lin.activity.is_shadowed(reference)
-        return tr.overwrites.repetition.pays_to_keep(op, reference, is_shadowed)
+        return op not in tr.overwrites.repetition.dear_reads and super().can_repeat(op, tr)
 
     def linearize(self, op: OpT, lin: Linearizer) -> None:
         (result,) = op.results

@@ -159,7 +159,7 @@ class Transposer:
     def _note_source(self, reference: SSAValue, memory: MemoryClass) -> bool:
         """Of objects that are made often, a reference may name only those of one moment."""
         root = self.lin.activity.facts.root.region.block
-        if not self.overwrites.repetition.is_made_often(memory) or memory.local_allocation:
+        if memory not in self.overwrites.repetition.made_often or memory.local_allocation:
             return False
         owner = reference.owner
         if owner is root or (isinstance(owner, Operation) and owner.parent is root):

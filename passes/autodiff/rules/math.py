@@ -1,23 +1,21 @@
 """Derivatives of the `math` dialect."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from math import inf, log, nan, pi, sqrt
 
 from xdsl.dialects import arith, math
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
-from ad_dialect.emit import Emitter, Expr, constant_value
+from ad_dialect.emit import Expr, constant_value
 from ad_dialect.tangents import SlopeKind, StopGradientOp, WithSlopeOp
 from silad.mlir_dialects.ops.primitives import ErfcOp
-from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach, op_rule
+from silad.passes.autodiff.engine.interfaces import CHEAP, SLOW, VERY_SLOW, attach
 from silad.passes.autodiff.engine.linearize import Linearizer
 from silad.passes.autodiff.engine.simple_rules import (
-    Arithmetic,
+    Elementwise,
     Flat,
     Partials,
     Slope,
-    apply_slope,
-    on_elements,
     partials,
 )
 from silad.passes.autodiff.rules.quotients import gain, may_vanish, over, ratio, unless_infinite
@@ -189,32 +187,33 @@ def integer_power(x: Expr, n: Expr, result: Expr) -> Partials:
     return Slope(count * power, divisor=divides.select(x, 1)), None
 
 
-def _beside(op: Operation, kind: type[math.SinOp | math.CosOp], lin: Linearizer) -> SSAValue:
-    """The other function of the same angle. A mirror can have the program's own, from anywhere."""
-    (angle,) = op.operands
-    if lin.reverse:
+def _beside(op: Operation, kind: type[math.SinOp | math.CosOp], lin: Linearizer) -> Expr:
+    """The other function of the same angle: in reverse mode the program's own, if it has one."""
+    (angle,), block = op.operands, op.parent
+    if lin.reverse and block is not None:
         for other in (use.operation for use in angle.uses):
             is_original = other in lin.activity.facts.body_of
-            if is_original and type(other) is kind and other.parent is op.parent:
-                return other.results[0]
-    return lin.primal.value(kind(angle))
+            if is_original and type(other) is kind and other.parent is block:
+                return lin.at_end(block)(other.results[0])
+    return lin.primal(angle).apply(kind)
 
 
-@op_rule(math.SinOp, math.CosOp)
-class Circular(Arithmetic[math.SinOp | math.CosOp]):
+class Circular(Elementwise):
     """One call gives both a sine and its cosine, so the forward sweep should make both."""
 
     cost = VERY_SLOW
     comes_with_primal = True
 
-    def expand(self, op: math.SinOp | math.CosOp, emit: Emitter) -> Sequence[SSAValue] | None:
-        return on_elements(op, emit)
+    def __init__(self, other: type[math.SinOp | math.CosOp], formula: Callable[[Expr], Partials]):
+        super().__init__(formula)
+        self._other = other
 
-    def linearize(self, op: math.SinOp | math.CosOp, lin: Linearizer) -> None:
-        is_sine = isinstance(op, math.SinOp)
-        other = _beside(op, math.CosOp if is_sine else math.SinOp, lin)
-        tangent = apply_slope(lin, lin.tangent(op.operand), Slope(lin.primal(other)))
-        lin.set_tangent(op.result, tangent if is_sine else apply_slope(lin, tangent, Slope(-1)))
+    def evaluate(self, op: Operation, lin: Linearizer) -> Partials:
+        return self._formula(_beside(op, self._other, lin))
+
+
+attach(Circular(math.CosOp, lambda cosine: (cosine,)), math.SinOp)
+attach(Circular(math.SinOp, lambda sine: (-sine,)), math.CosOp)
 
 
 @partials(math.TanOp, cost=VERY_SLOW)

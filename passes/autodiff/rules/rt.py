@@ -88,7 +88,7 @@ class Length(OpRule[rt.LengthOp]):
         """A header is dearer than a cell, unless it stays anyway for the sake of a shadow."""
         memory = tr.lin.activity.facts.memory(op.object)
         stays = tr.lin.activity.is_shadowed(memory) and memory.travels
-        is_cheap = stays or not tr.overwrites.repetition.is_made_often(memory)
+        is_cheap = stays or memory not in tr.overwrites.repetition.made_often
         return is_cheap and super().can_repeat(op, tr)
 
     def note_repeated(self, op: rt.LengthOp, tr: Transposer) -> None:
