@@ -150,10 +150,11 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
     is_free = not as_written and _is_order_free(op)
     order = loop_order(op) if is_free else list(range(len(counts)))
     ranges = up_to(emit, (counts[loop] for loop in order))
-    # The innermost loops that no output depends on carry the outputs' elements in registers.
-    outer = len(order)
-    while is_free and outer and all(order[outer - 1] in map.unused_dims() for _, map in outputs):
-        outer -= 1
+    # The innermost loops that an output does not depend on carry its element in a register.
+    depths = [len(order)] * len(outputs)
+    for number, (_, map) in enumerate(outputs if is_free else ()):
+        while depths[number] and order[depths[number] - 1] in map.unused_dims():
+            depths[number] -= 1
     arguments = op.body.block.args
 
     def indices(
@@ -179,16 +180,32 @@ def to_loops(op: linalg.GenericOp, emit: Emitter, as_written: bool = False) -> R
         point = [counters[order.index(loop)] for loop in range(len(order))]
         return body_at(emit, op, [*elements, *running], point)
 
-    def update(emit: Emitter, counters: Sequence[SSAValue], tensors: Sequence[SSAValue]):
-        """Reads an element of each output, runs the inner loops on them, and writes them back."""
-        arrays = tensors or op.outputs
-        places = [indices(emit, output, counters) for output in outputs]
-        initial = [
-            read(emit, array, place) if argument.uses or outer < len(order) else argument
-            for array, place, argument in zip(arrays, places, arguments[len(inputs) :])
-        ]
-        final = loop_nest(emit, ranges[outer:], step, initial, counters)
-        written = [write(emit, *arguments) for arguments in zip(final, arrays, places)]
-        return list(filter(is_tensor, written))
+    def nest(emit: Emitter, counters: Sequence[SSAValue], given: Sequence[SSAValue]):
+        """For each output, `given` has its element if an outer loop has read it, or else itself."""
+        depth, state = len(counters), list(given)
+        here = [number for number, at in enumerate(depths) if at == depth]
+        places = {number: indices(emit, outputs[number], counters) for number in here}
+        for number, place in places.items():
+            old = arguments[len(inputs) + number]
+            state[number] = (
+                read(emit, given[number], place) if old.uses or depth < len(order) else old
+            )
+        if depth == len(order):
+            state = step(emit, counters, state)
+        else:
+            carried = [n for n, at in enumerate(depths) if at <= depth or is_tensor(state[n])]
 
-    return loop_nest(emit, ranges[:outer], update, list(filter(is_tensor, op.outputs)))
+            def iteration(emit: Emitter, inner: Sequence[SSAValue], values: Sequence[SSAValue]):
+                new = dict(zip(carried, values))
+                after = nest(emit, inner, [new.get(n, old) for n, old in enumerate(state)])
+                return [after[number] for number in carried]
+
+            initial = [state[number] for number in carried]
+            final = loop_nest(emit, ranges[depth : depth + 1], iteration, initial, counters)
+            for number, value in zip(carried, final):
+                state[number] = value
+        for number, place in places.items():
+            state[number] = write(emit, state[number], given[number], place)
+        return state
+
+    return list(filter(is_tensor, nest(emit, (), op.outputs)))

@@ -15,6 +15,7 @@ from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import TUNED
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.views import is_buffer
 from silad.passes.expansions.indexing import read, write
 from silad.passes.tensors.rows import Kernel
 from silad.passes.tensors.stages import (
@@ -22,7 +23,6 @@ from silad.passes.tensors.stages import (
     MOST_POINTS_UNROLLED,
     Access,
     Stage,
-    is_buffer,
 )
 from silad.passes.tensors.subscripts import Index, Subscript, loops_of, row_major
 

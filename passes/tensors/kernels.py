@@ -15,12 +15,13 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import Emitter
 from ad_dialect.tangents import ZeroOp
 from silad.passes.analysis.constants import CONSTANTS
+from silad.passes.analysis.effect_flags import UNSAFE, own_flags
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols
+from silad.passes.analysis.views import is_buffer
 from silad.passes.editing import erase, move_before
 from silad.passes.tensors.kernel_loops import KernelLoops
 from silad.passes.tensors.rows import Kernel, find_kernels
-from silad.passes.tensors.stages import is_buffer
 
 _LARGEST_INLINE = 128
 """In points. A longer loop gains more from the promise that nothing overlaps than a call costs."""
@@ -59,6 +60,9 @@ class _Form:
                 self._define(element)
             for op in body.ops:
                 self._parts.append(_kind(op))
+                if own_flags(op) == UNSAFE:
+                    # A division by zero names its line.
+                    self._parts.append(op.location)
                 for value in op.operands:
                     self._use(value)
                 for result in op.results:

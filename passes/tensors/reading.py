@@ -1,13 +1,12 @@
 """Reads the ops of a block into a graph of tensors. An op that has no formula is left as it is."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import cache
 
 from xdsl.dialects import arith, scf, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ShapedType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr
 
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import StopGradientOp, WithSlopeOp
@@ -18,7 +17,7 @@ from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.editing import replace
 from silad.passes.expansions.indexing import as_values, is_tensor
 from silad.passes.tensors.bodies import BodyWriter
-from silad.passes.tensors.formulas import Element, Formula, Running, parts_of
+from silad.passes.tensors.formulas import Element, Formula, Running
 from silad.passes.tensors.graph import Computed, Graph, Nest, is_uniform
 from silad.passes.tensors.kinds import (
     is_arithmetic,
@@ -29,6 +28,7 @@ from silad.passes.tensors.kinds import (
 )
 from silad.passes.tensors.operands import Operands
 from silad.passes.tensors.raising import raise_loop
+from silad.passes.tensors.spaces import Space, memory_order, reduction_order, space_of
 from silad.passes.tensors.subscripts import (
     Extent,
     Index,
@@ -37,27 +37,8 @@ from silad.passes.tensors.subscripts import (
     loops_of,
     permutation,
     renumbering,
-    steps_with_each,
 )
 from silad.passes.tensors.windows import before_other_inserts
-
-
-class _Space(NamedTuple):
-    """The loops of an op, without those of one iteration."""
-
-    extents: tuple[Extent, ...]
-    point: Index
-    """The counter of each of the op's own loops."""
-    indices: list[Index]
-    """Into each operand."""
-
-    def covers(self, loops: frozenset[int]) -> bool:
-        """Whether some operand has an element for each point of these loops."""
-        return any(loops <= _own_loops(index) for index in self.indices)
-
-
-def _own_loops(index: Index) -> frozenset[int]:
-    return loops_of(tuple(each for each in index if len(each.terms) == 1))
 
 
 def _without_ones(shape: Sequence[int]) -> list[int]:
@@ -68,6 +49,7 @@ class _Reader:
     def __init__(self, graph: Graph, final: bool):
         self.graph, self.formulas, self.final = graph, graph.formulas, final
         self.operands = Operands(graph)
+        self._is_only_read = cache(is_only_read)
 
     def read(self, op: Operation) -> bool:
         """Whether the graph stands for the op."""
@@ -139,7 +121,7 @@ class _Reader:
         source = self.operands.tensor(before_other_inserts(op))
         if not is_uniform(source):
             # To read the whole later would hinder an update in place.
-            if not is_only_read(op.source):
+            if not self._is_only_read(op.source):
                 return False
             source = self.operands.tensor(op.source)
         lists = (
@@ -170,61 +152,26 @@ class _Reader:
         if any(shape_of(type) != shape_of(op.results[0].type) for type in op.operand_types):
             return False
         everywhere = projection(loops, range(loops))
-        space = self._space([IndexedOperand(value, everywhere) for value in op.operands])
+        space = space_of(
+            self.operands, [IndexedOperand(value, everywhere) for value in op.operands]
+        )
         if space is None:
             return False
         elements = list(map(self.operands.element, op.operands, space.indices))
         return self._define(op.results[0], space.extents, self._applied(op, elements, space))
 
-    def _space(self, operands: Sequence[IndexedOperand], first_output: int = -1) -> _Space | None:
-        """None unless the shapes show that each index fits, or a check of two extents can."""
-        shapes = [self.operands.extents(array) for array, _ in operands]
-        counts: dict[int, Extent] = {}
-        compared: list[tuple[Extent, Extent]] = []
-        for (_, map), shape in zip(operands, shapes):
-            for expr, size in zip(map.results, shape):
-                if isinstance(expr, AffineDimExpr):
-                    compared.append((counts.setdefault(expr.position, size), size))
-        loops = operands[0].map.num_dims
-        if len(counts) < loops or any(a != b and int in (type(a), type(b)) for a, b in compared):
-            return None
-        longer = [loop for loop in range(loops) if counts[loop] != 1]
-        point, extents = renumbering(longer, loops), [counts[loop] for loop in longer]
-        indices: list[Index] = []
-        for number, ((_, map), shape) in enumerate(zip(operands, shapes)):
-            index: list[Subscript] = []
-            for expr, size in zip(map.results, shape):
-                if (subscript := Subscript.of(expr, point)) is None:
-                    return None
-                if not isinstance(expr, AffineDimExpr):
-                    # An output's axis that a loop indexes by itself cannot be longer than the loop.
-                    is_bare_output = 0 <= first_output <= number and subscript.loop is not None
-                    if not subscript.plainly_fits(size, extents) or (
-                        is_bare_output and extents[subscript.terms[0][0]] != size
-                    ):
-                        return None
-                if size != 1:
-                    index.append(subscript)
-            indices.append(tuple(index))
-        for a, b in compared:
-            self.operands.require_equal(a, b)
-        return _Space(tuple(self.operands.canonical(size) for size in extents), point, indices)
-
-    def _applied(self, op: Operation, operands: Sequence[Formula], space: _Space) -> Formula:
+    def _applied(self, op: Operation, operands: Sequence[Formula], space: Space) -> Formula:
         """An elementary function is a tensor of its own, so that it is computed once."""
         if self.final and isinstance(op, StopGradientOp | WithSlopeOp):
             return operands[0]
         element = element_of(op.results[0].type)
         formula = self.formulas.applied(op, element, operands)
         loops = formula.loops
-        if (
-            not is_elementary_function(op)
-            or formula.running
-            or not loops
-            or not space.covers(loops)
-        ):
+        if not is_elementary_function(op) or formula.running:
             return formula
-        order = _memory_order([formula], loops) or sorted(loops)
+        if not loops or not space.covers(loops):
+            return formula
+        order = memory_order(formula, loops) or sorted(loops)
         compact = self.formulas.at(formula, renumbering(order, len(space.extents)))
         shape = [space.extents[loop] for loop in order]
         table = self.graph.pointwise(shape, element, compact, self.operands.emit.location)
@@ -235,7 +182,7 @@ class _Reader:
         if isinstance(op, linalg.IndexOp | linalg.YieldOp):
             return True
         if isinstance(op, tensor.ExtractOp):
-            return self.final and is_only_read(op.tensor)
+            return self.final and self._is_only_read(op.tensor)
         types = (*op.operand_types, *op.result_types)
         on_numbers = not any(isinstance(type, ShapedType) for type in types)
         return on_numbers and len(op.results) == 1 and is_pure(op)
@@ -245,7 +192,7 @@ class _Reader:
         on_tensors = all(is_tensor(x) or not isinstance(x.type, ShapedType) for x in op.operands)
         if not on_tensors or not all(map(self._has_formula, body.ops)):
             return False
-        if (space := self._space([*inputs, *outputs], len(inputs))) is None:
+        if (space := space_of(self.operands, inputs, outputs)) is None:
             return False
         loops = len(space.extents)
         is_contraction = sums_products(op) and not space.covers(frozenset(range(loops)))
@@ -271,12 +218,10 @@ class _Reader:
                 operands = list(map(formula_of, inner.operands))
                 values[inner.results[0]] = self._applied(inner, operands, space)
         yielded = list(map(formula_of, terminator(body).operands))
-        self._outputs(
-            op, space, yielded, lambda extents: Nest(extents, op.location, is_contraction)
-        )
+        self._outputs(op, space, yielded, is_contraction)
         return True
 
-    def _factor(self, array: SSAValue, number: int, space: _Space) -> Formula:
+    def _factor(self, array: SSAValue, number: int, space: Space) -> Formula:
         """A factor of a contraction may only cease to vary with a loop of its batch."""
         source, index = self.operands.tensor(array), space.indices[number]
         found = self.graph.read(source, index)
@@ -286,11 +231,7 @@ class _Reader:
         return self.formulas.element(source, index)
 
     def _outputs(
-        self,
-        op: linalg.GenericOp,
-        space: _Space,
-        yielded: Sequence[Formula],
-        new_nest: Callable[[tuple[Extent, ...]], Nest],
+        self, op: linalg.GenericOp, space: Space, yielded: Sequence[Formula], is_contraction: bool
     ) -> None:
         loops, indices = len(space.extents), space.indices[len(op.inputs) :]
         used = [number for number, result in enumerate(op.results) if result.uses]
@@ -303,7 +244,7 @@ class _Reader:
             )
 
         if any(yielded[number].running - {number} for number in used):
-            nest = new_nest(space.extents)
+            nest = Nest(space.extents, op.location)
             for number, result in enumerate(op.results):
                 nest.outputs.append(output(number, nest, indices[number], yielded[number]))
                 self.operands.define(result, nest.outputs[-1])
@@ -316,36 +257,20 @@ class _Reader:
             order = permutation(index, loops)
             is_pointwise = order is not None
             if order is None:
-                order = _reduction_order(formula, index, loops)
+                order = reduction_order(formula, index, loops)
             point, extents = renumbering(order, loops), tuple(space.extents[k] for k in order)
             formula = self.formulas.at(formula, point)
             if is_pointwise:
                 self._define(op.results[number], extents, formula)
             else:
                 moved = tuple(each.at(point) for each in index)
-                reduction = output(number, new_nest(extents), moved, formula)
+                reduction = output(
+                    number, Nest(extents, op.location, is_contraction), moved, formula
+                )
                 self.operands.define(op.results[number], self.graph.only_output(reduction))
 
     def _as_first_output(self, leaf: Formula) -> Formula:
         return self.formulas.running(0) if isinstance(leaf, Running) else leaf
-
-
-def _memory_order(formulas: Sequence[Formula], loops: frozenset[int]) -> list[int] | None:
-    """The loops as they come in the first tensor that has an axis for each."""
-    for part in parts_of(formulas):
-        if isinstance(part, Element) and part.loops == loops:
-            order = [loop for each in part.index for loop, _ in each.terms]
-            if len(order) == len(loops) and steps_with_each(part.index, len(loops)):
-                return order
-    return None
-
-
-def _reduction_order(formula: Formula, index: Index, loops: int) -> list[int]:
-    """That of memory, like the loops of its neighbours, if each element keeps its terms' order."""
-    order = _memory_order([formula], frozenset(range(loops))) or list(range(loops))
-    own = _own_loops(index)
-    revisiting = [loop for loop in order if loop not in own]
-    return order if revisiting == sorted(revisiting) else list(range(loops))
 
 
 def read_block(block: Block, final: bool) -> tuple[Graph, list[Operation]]:

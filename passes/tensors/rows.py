@@ -17,8 +17,9 @@ from xdsl.dialects import memref
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, SSAValue
 
+from silad.passes.analysis.views import underlying
 from silad.passes.tensors.kinds import is_pure
-from silad.passes.tensors.stages import Access, Stage, root_of
+from silad.passes.tensors.stages import Access, Stage
 from silad.passes.tensors.subscripts import identity, loops_of
 
 _SHORTEST_ROW = 32
@@ -41,7 +42,7 @@ def _can_share(stages: Sequence[Stage], depth: int) -> bool:
     touching: defaultdict[SSAValue, list[tuple[Stage, Access]]] = defaultdict(list)
     for stage in stages:
         for access in (*stage.accesses, *(Access(buffer, ()) for buffer in stage.gathered)):
-            touching[root_of(access.array)].append((stage, access))
+            touching[underlying(access.array)].append((stage, access))
     for root in set[SSAValue]().union(*(stage.written for stage in stages)):
         (first, (buffer, _)), *others = touching[root]
         if any(stage is not first for stage, _ in others):
@@ -106,7 +107,7 @@ class _Scan:
         self._open.clear()
 
     def free(self, op: memref.DeallocOp) -> None:
-        root = root_of(op.memref)
+        root = underlying(op.memref)
         users = [k for k in self._open if any(root in stage.read for stage in k.stages)]
         # Of several, one could move past the other and past this op.
         if len(users) == 1:

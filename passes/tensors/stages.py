@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.ir.affine import AffineDimExpr
 
-from ad_dialect.traits import is_view
 from silad.mlir_dialects.facts.indexing_maps import plain_loops
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.linalg_operands import accesses
 from silad.passes.analysis.reductions import follow
+from silad.passes.analysis.views import is_buffer, underlying
 from silad.passes.expansions.generic import bound_sources
 from silad.passes.expansions.loops import loop_order
 from silad.passes.tensors.kinds import is_pure
@@ -25,17 +26,6 @@ from silad.passes.tensors.subscripts import Index, Subscript, loops_of, renumber
 
 LONGEST_UNROLLED = 3
 MOST_POINTS_UNROLLED = 9
-
-
-def is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, MemRefType)
-
-
-def root_of(buffer: SSAValue) -> SSAValue:
-    """Buffers that were tensors overlap only if they are views of one."""
-    while isinstance(op := buffer.owner, Operation) and is_view(op):
-        buffer = op.operands[0]
-    return buffer
 
 
 def _order(op: linalg.GenericOp, counts: Mapping[int, int]) -> list[int]:
@@ -115,16 +105,16 @@ class Stage:
                     return True
         return False
 
-    @property
+    @cached_property
     def accesses(self) -> list[Access]:
         """To buffers."""
         return [each for each in (*self.inputs.values(), *self.outputs) if is_buffer(each.array)]
 
-    @property
+    @cached_property
     def read(self) -> set[SSAValue]:
-        """The roots of all that it touches."""
-        return set(map(root_of, (*(each.array for each in self.accesses), *self.gathered)))
+        """All that it touches. Buffers that were tensors overlap only as views of one."""
+        return set(map(underlying, (*(each.array for each in self.accesses), *self.gathered)))
 
-    @property
+    @cached_property
     def written(self) -> set[SSAValue]:
-        return {root_of(each.array) for each in self.outputs}
+        return {underlying(each.array) for each in self.outputs}

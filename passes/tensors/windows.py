@@ -15,7 +15,7 @@ from silad.passes.analysis.linalg_operands import accesses
 from silad.passes.editing import erase, move_before
 from silad.passes.expansions.tensor import extract_slice, window
 
-_MOST_INSERTS = 256
+_MOST_INSERTS = 64
 """Windows are compared in pairs."""
 
 _Slice = tensor.ExtractSliceOp | tensor.InsertSliceOp
@@ -38,7 +38,7 @@ def _are_apart(a: _Box, b: _Box) -> bool:
 def before_other_inserts(op: tensor.ExtractSliceOp) -> SSAValue:
     """The tensor that has the same elements in the op's window, before any inserts beside it."""
     source, box = op.source, _box(op)
-    for _ in range(0 if box is None else _MOST_INSERTS):
+    for _ in range(_MOST_INSERTS):
         insert = source.owner
         if not isinstance(insert, tensor.InsertSliceOp):
             break
