@@ -164,13 +164,11 @@ def _first_extremum(
             so_far, term = point.emit(running[0]), point.emit(terms(point, index)[0])
             return [step(point, index, so_far, term).value]
 
-        (tensor,) = structured(
-            emit, result + box, [Output(tensor_of(emit, first), range(rank))], body
-        )
-        return stored(emit, tensor, result)
+        output = Output(tensor_of(emit, first), range(rank))
+        return stored(emit, structured(emit, result + box, [output], body)[0], result)
 
-    def each(arrays: Sequence[Array], type: Attribute, formula: Callable[..., Expr]) -> Array:
-        return mapped(arrays, result, type, lambda emit, x: formula(*map(emit, x)).value)
+    def each(arrays: Sequence[Array], type: Attribute, formula: Callable[[list[Expr]], Expr]):
+        return mapped(arrays, result, type, lambda emit, x: formula(list(map(emit, x))).value)
 
     def place(point: Point, index: Index) -> Expr:
         offsets = (i * prod(box[axis + 1 :]) for axis, i in enumerate(index[rank:]))
@@ -191,12 +189,14 @@ def _first_extremum(
 
     counter = i32 if prod(box) < 2**31 else i64
     before, after = (emit.constant(number, counter) for number in (-1, prod(box)))
-    best = reduced(each([start], start.element, lambda x: x.apply(StopGradientOp)), better)
+    # The initial value comes before the window.
+    real = start.element
+    best = reduced(each([start], real, lambda x: x[0].apply(StopGradientOp)), better)
     first = reduced(
-        each([start, best], counter, lambda x, y: attains(x, y).select(before, after)), earlier
+        each([start, best], counter, lambda x: attains(*x).select(before, after)), earlier
     )
-    slope = reduced(each([start, first], start.element, lambda x, k: (k < 0).select(x, 0)), chosen)
-    return each([best, slope], start.element, lambda x, y: x.apply(WithSlopeOp, y))
+    slope = reduced(each([start, first], real, lambda x: (x[1] < 0).select(x[0], 0)), chosen)
+    return each([best, slope], real, lambda x: x[0].apply(WithSlopeOp, x[1]))
 
 
 @lowers(ReduceWindowOp)

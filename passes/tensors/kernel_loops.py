@@ -90,7 +90,7 @@ class KernelLoops:
         self._is_flat = False
 
     def _index(self, access: Access) -> Index:
-        shape, index = shape_of(access.array.type), access.index
+        shape, index = shape_of(access.array.type), access.at
         if access.array in self._scratch:
             shape, index = shape[self._kernel.depth :], index[self._kernel.depth :]
         elif not (self._is_flat and _is_contiguous(access.array) and shape):
@@ -200,7 +200,7 @@ class KernelLoops:
                 values = emit.loop(emit.index(0), emit.index(trips), iteration, values).results
             results = dict(zip(running, values))
         else:
-            given = {olds[number]: value for number, value in running.items()}
+            given: dict[SSAValue, SSAValue] = {olds[n]: value for n, value in running.items()}
             results = dict(enumerate(self._body(emit, stage, counters, given)))
         for number, (buffer, indices) in cells.items():
             write(emit, results[number], buffer, indices)

@@ -46,4 +46,5 @@ def with_ones(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:
         return _only_element(emit, source, type)
     shape = shape_of(type)
     unknown = emit.tensor_extents(source)
-    return emit.value(tensor.ExpandShapeOp(source, unknown, _groups(shape), shape, type))
+    result = TensorType(element_of(type), shape)
+    return emit.value(tensor.ExpandShapeOp(source, unknown, _groups(shape), shape, result))

@@ -30,8 +30,8 @@ _MOST_STAGES = 16
 
 def _is_by_rows(access: Access, depth: int) -> bool:
     """Whether its first axes are the loops over the rows, and the others are within a row."""
-    inner = loops_of(access.index[depth:])
-    return access.index[:depth] == identity(depth) and inner.isdisjoint(range(depth))
+    inner = loops_of(access.at[depth:])
+    return access.at[:depth] == identity(depth) and inner.isdisjoint(range(depth))
 
 
 def _can_share(stages: Sequence[Stage], depth: int) -> bool:

@@ -44,7 +44,7 @@ def _order(op: linalg.GenericOp, counts: Mapping[int, int]) -> list[int]:
 class Access(NamedTuple):
     array: SSAValue
     """A buffer, or a number."""
-    index: Index
+    at: Index
 
 
 @dataclass(eq=False)
@@ -99,7 +99,7 @@ class Stage:
         """Whether its innermost loop has to add its terms one after the other."""
         olds = self.op.body.block.args[len(self.op.inputs) :]
         for output, old in zip(self.outputs, olds):
-            if len(self.extents) - 1 not in loops_of(output.index) and old.uses:
+            if len(self.extents) - 1 not in loops_of(output.at) and old.uses:
                 chain = follow(old)
                 if chain is None or not chain.may_reorder(fastmath):
                     return True
