@@ -123,7 +123,11 @@ def emit_kernels(
     alike: defaultdict[Hashable, list[_Form]] = defaultdict(list)
     for function in functions:
         blocks = dict.fromkeys(op.parent for op in nested_ops(function.regions) if op in generics)
-        kernels = [each for block in filter(None, blocks) for each in find_kernels(block, generics)]
+        kernels = [
+            each
+            for block in filter(None, blocks)
+            for each in find_kernels(block, generics, fastmath)
+        ]
         for form in map(_Form, kernels):
             alike[form.key].append(form)
     symbols, added = Symbols(module), list[func.FuncOp]()

@@ -15,6 +15,7 @@ from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.nesting import nested_ops
+from silad.passes.editing import drop_arguments, drop_results
 from silad.passes.expansions.indexing import is_tensor
 from silad.passes.tensors.formulas import Formula, Outer, Position, Running, parts_of
 from silad.passes.tensors.graph import Computed, Graph, Nest
@@ -87,7 +88,7 @@ class _Body:
         if ops and isinstance(inner := ops[-1], scf.ForOp):
             is_perfect = [*inner.iter_args, *inner.results] == [*body.args[1:], *end.operands]
             is_perfect &= all(carried.has_one_use() for carried in body.args[1:])
-            if is_perfect and all(self._on_numbers(op) for op in ops[:-1]):
+            if is_perfect and all(self._access(op) or self._on_numbers(op) for op in ops[:-1]):
                 return self.run(inner, held)
             return None
         if not all(self._access(op) or self._on_numbers(op) for op in ops):
@@ -163,8 +164,25 @@ def _visiting_point(
     return tuple(point[loop] for loop in range(len(extents))) if is_whole else None
 
 
+def _stop_carrying_invariants(loop: scf.ForOp) -> None:
+    """A pullback carries the adjoints that it only reads."""
+    body, end = loop.body.block, terminator(loop.body.block)
+    same = {k for k, value in enumerate(end.operands) if value is body.args[k + 1]}
+    if not same or len(same) == len(loop.results):
+        return
+    for position in same:
+        for value in (body.args[position + 1], loop.results[position]):
+            value.replace_all_uses_with(loop.iter_args[position])
+    kept = [value for k, value in enumerate(loop.iter_args) if k not in same]
+    loop.operands = [loop.lb, loop.ub, loop.step, *kept]
+    end.operands = [value for k, value in enumerate(end.operands) if k not in same]
+    drop_arguments(body, [position + 1 for position in same])
+    drop_results(loop, same)
+
+
 def raise_loop(graph: Graph, operands: Operands, loop: scf.ForOp) -> bool:
     """Whether the graph stands for the loop."""
+    _stop_carrying_invariants(loop)
     formulas, initial = graph.formulas, list(loop.iter_args)
     if loop.attributes or not initial or not all(map(_has_plain_shape, initial)):
         return False

@@ -21,6 +21,7 @@ from silad.passes.analysis.views import underlying
 from silad.passes.tensors.kinds import is_pure
 from silad.passes.tensors.stages import Access, Stage
 from silad.passes.tensors.subscripts import identity, loops_of
+from silad.passes.tensors.tiling import tiled
 
 _SHORTEST_ROW = 32
 """With shorter rows, the lanes of vectors are better given to the loop over the rows."""
@@ -134,13 +135,13 @@ class _Scan:
         self._open.append(kernel)
 
 
-def find_kernels(block: Block, generics: Set[Operation]) -> list[Kernel]:
+def find_kernels(block: Block, generics: Set[Operation], fastmath: bool) -> list[Kernel]:
     """`generics` are those whose buffers were tensors."""
     scan = _Scan()
     for op in block.ops:
         stage = Stage.of(op) if op in generics and isinstance(op, linalg.GenericOp) else None
         if stage is not None:
-            scan.add(stage)
+            scan.add(tiled(stage, fastmath))
         elif isinstance(op, memref.DeallocOp):
             scan.free(op)
         elif not (is_pure(op) or isinstance(op, memref.AllocOp)):

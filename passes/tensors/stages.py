@@ -49,7 +49,7 @@ class Access(NamedTuple):
 
 @dataclass(eq=False)
 class Stage:
-    """Its loops are numbered in the order in which they run, and none has just one iteration."""
+    """Its loops are numbered in the order in which they run."""
 
     op: linalg.GenericOp
     extents: tuple[int, ...]
