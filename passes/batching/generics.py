@@ -6,6 +6,7 @@ from xdsl.dialects import tensor
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
 from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
+from xdsl.traits import is_side_effect_free
 
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
@@ -74,11 +75,28 @@ def batch_generic(op: linalg.GenericOp, emit: Emitter, lanes: Lanes) -> Sequence
     )
 
 
-def batch_arithmetic(op: Operation, emit: Emitter, lanes: Lanes) -> Sequence[SSAValue]:
-    """For an op from numbers to numbers that does nothing else."""
+def is_arithmetic(op: Operation) -> bool:
+    """Whether it takes numbers to numbers, and does nothing else."""
+    on_numbers = all(is_number(value.type) for value in (*op.operands, *op.results))
+    return on_numbers and bool(op.results) and not op.regions and is_side_effect_free(op)
+
+
+def batch_arithmetic(ops: Sequence[Operation], emit: Emitter, lanes: Lanes) -> None:
+    """One generic for all of them, which gives the results that other ops use."""
+    members = set(ops)
+    inputs = list(dict.fromkeys(v for op in ops for v in op.operands if v.owner not in members))
+    results = (result for op in ops for result in op.results)
+    wanted = [v for v in results if any(use.operation not in members for use in v.uses)]
+    if not wanted:
+        return
 
     def body(emit: Emitter, elements: Sequence[SSAValue]) -> Sequence[SSAValue]:
-        return emit.insert(op.clone(dict(zip(op.operands, elements)))).results
+        copies: dict[SSAValue, SSAValue] = dict(zip(varying, elements))
+        copies.update((value, lanes[value]) for value in inputs if not lanes.varies(value))
+        for op in ops:
+            emit.insert(op.clone(copies))
+        return [copies[value] for value in wanted]
 
-    outputs = [new_tensor(emit, type, [lanes.count]) for type in op.result_types]
-    return pointwise(emit, [lanes[operand] for operand in op.operands], outputs, body)
+    varying = list(filter(lanes.varies, inputs))
+    outputs = [new_tensor(emit, value.type, [lanes.count]) for value in wanted]
+    lanes.values.update(zip(wanted, pointwise(emit, [lanes[v] for v in varying], outputs, body)))

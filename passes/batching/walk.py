@@ -6,7 +6,6 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, Region, SSAValue
-from xdsl.traits import is_side_effect_free
 
 from ad_dialect import tape
 from ad_dialect.emit import Emitter
@@ -14,8 +13,8 @@ from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import STRUCTURED, nested_ops
 from silad.passes.analysis.scopes import captured
-from silad.passes.batching.bodies import NotBatchable, is_number, is_plain
-from silad.passes.batching.generics import batch_arithmetic, batch_generic
+from silad.passes.batching.bodies import NotBatchable, is_plain
+from silad.passes.batching.generics import batch_arithmetic, batch_generic, is_arithmetic
 from silad.passes.batching.lanes import Lanes
 from silad.passes.batching.stacking import Loop, item
 from silad.passes.batching.tensors import TENSOR_RULES
@@ -73,13 +72,15 @@ class Batcher:
         lanes = self._lanes
         early: set[SSAValue] = {value for value in block.args if not lanes.varies(value)}
         *ops, end = block.ops
+        later: list[Operation] = []
         for op in ops:
             is_free = all(is_plain(type) for type in op.result_types)
             if is_free and early.issuperset(_used(op)):
                 once.insert(op.clone(lanes.values))
                 early.update(op.results)
             else:
-                self._op(op, emit)
+                later.append(op)
+        self._ops(later, emit)
         return [lanes.in_each(emit, value) for value in end.operands]
 
     def _is_affected(self, op: Operation) -> bool:
@@ -90,6 +91,20 @@ class Batcher:
             if isinstance(each, tape.WriteOp) and (each.tape, each.value.type) in variation.cells:
                 return True
         return False
+
+    def _ops(self, ops: Sequence[Operation], emit: Emitter) -> None:
+        """Arithmetic waits until another op needs it, so that much of it shares one loop."""
+        lanes = self._lanes
+        waiting: dict[Operation, None] = {}
+        for op in ops:
+            if lanes.variation.any_of(op.results) and is_arithmetic(op):
+                waiting[op] = None
+                continue
+            if waiting and any(value.owner in waiting for value in _used(op)):
+                batch_arithmetic(list(waiting), emit, lanes)
+                waiting.clear()
+            self._op(op, emit)
+        batch_arithmetic(list(waiting), emit, lanes)
 
     def _op(self, op: Operation, emit: Emitter) -> None:
         lanes = self._lanes
@@ -111,9 +126,6 @@ class Batcher:
             return None if lanes.variation.any_of(deciders(op)) else self._control(op, emit)
         if isinstance(op, tape.ReadOp | tape.WriteOp):
             return self._cell(op, emit)
-        on_numbers = all(is_number(value.type) for value in (*op.operands, *op.results))
-        if on_numbers and op.results and not op.regions and is_side_effect_free(op):
-            return batch_arithmetic(op, emit, lanes)
         return None
 
     def _generic(self, op: linalg.GenericOp, emit: Emitter) -> Sequence[SSAValue] | None:
@@ -145,8 +157,7 @@ class Batcher:
         inner = emit.at_end(Block(arg_types=map(lanes.type_of, block.args)))
         lanes.values.update(zip(block.args, inner.block.args))
         *ops, end = block.ops
-        for op in ops:
-            self._op(op, inner)
+        self._ops(ops, inner)
         inner.insert(type(end).create(operands=lanes.as_for(inner, end.operands, targets)))
         return Region(inner.block)
 

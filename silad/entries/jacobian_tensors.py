@@ -12,6 +12,7 @@ from ad_dialect.requests import JVPOp, VJPOp
 from silad.entries.arrangement import jacobian_shape
 from silad.entries.core import Core, Wrapper
 from silad.entries.request import Request
+from silad.lowering.abi.frame import atoms
 from silad.lowering.abi.leaves import Leaves
 from silad.lowering.abi.shapes import Field
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
@@ -35,7 +36,7 @@ def _row_function(request: Request, result: int) -> Core:
     """`(arguments, a cotangent of one result) -> the gradient`"""
     core, wrapper = request.core, Wrapper(request.core, "row")
     arguments = wrapper.inner_parameters()
-    field = Field("cotangent", core.signature.results[result])
+    field = Field("cotangent", list(atoms(core.signature.results))[result])
     seeds = wrapper.parameter(field, [core.result_types[result]])
     types = [*core.result_types, *request.parameter_types(request.wrt)]
     vjp = VJPOp(core.symbol, arguments, request.wrt, [result], types, seeds=seeds)
@@ -73,7 +74,7 @@ def _result_extents(emit: Emitter, core: Core, arguments: Leaves) -> Sequence[Le
 
 
 def jacobian_of_tensors(core: Core, step: Jacobian) -> Core:
-    """Each parameter and result is one number or tensor, so its position is that of its leaf."""
+    """Each parameter is one number or tensor, so its position is that of its leaf."""
     request, wrapper = Request(core, step.argnums), Wrapper(core, "jacobian")
     emit, arguments = wrapper.emit, wrapper.inner_parameters()
     blocks: list[SSAValue] = []
