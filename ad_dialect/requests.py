@@ -67,6 +67,9 @@ ON_MANIFOLD = "ad.on_manifold"
 OFF_MANIFOLD = "ad.off_manifold"
 """A unit attribute on a witness. A derivative that passes through it uses none `ON_MANIFOLD`."""
 
+UNINSPECTED = "ad.uninspected"
+"""A unit attribute on a request whose derivative is only returned, or differentiated again."""
+
 MAY_SPECULATE = "ad.may_speculate"
 """A unit attribute on a module whose derivative may be made cheaper at the risk of a NaN."""
 

@@ -11,12 +11,12 @@ from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.ir.affine import AffineDimExpr, AffineMap
+from xdsl.ir.affine import AffineDimExpr, AffineExpr, AffineMap
 
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, SlopeOp, ZeroOp
 from silad.mlir_dialects.facts.indexing_maps import once_each
-from silad.mlir_dialects.facts.shaped import shape_of
+from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.reductions import is_running_sum
@@ -25,9 +25,9 @@ from silad.passes.batching.bands import Tie
 from silad.passes.batching.directions import Directions
 from silad.passes.batching.generics import renumbered
 from silad.passes.batching.lanes import Lanes
-from silad.passes.batching.stacking import Size, part, static
-from silad.passes.expansions.generic import generic
-from silad.passes.expansions.indexing import as_values, extent, require_equal
+from silad.passes.batching.stacking import Size, new_tensor, part, sizes_if_any, static
+from silad.passes.expansions.generic import generic, pointwise
+from silad.passes.expansions.indexing import as_values, read, require_equal
 from silad.passes.expansions.table import inline
 
 _MOVEMENTS = (tensor.CastOp, tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ExtractSliceOp)
@@ -84,75 +84,104 @@ class Diagonals:
     """A shortcut for the lanes that are the directions from `first` on."""
 
     def __init__(self, block: Block, directions: Directions, first: Size):
-        self._seed, self._first = block.args[-1], first
+        self._seed, self._directions, self._first = block.args[-1], directions, first
         self._zeros = _Zeros(block, self._seed)
-        self._sizes = directions.sizes
-        long = [axis for axis, period in enumerate(directions.periods) if period != 1]
-        self._axis = long[0] if len(long) == 1 and long[0] not in directions.shared else None
-        """That of the argument whose index is the number of the direction, if one is."""
 
-    def _summed_loop(self, access: IndexedOperand, lanes: Lanes) -> int | None:
-        """The loop whose counter must be the lane's number for an operand not to be zero."""
-        assert self._axis is not None
-        tie = lanes.variation.ties[access.array].get(self._axis)
+    def _loop_along(self, axis: int, access: IndexedOperand, lanes: Lanes) -> int | None:
+        """The loop whose counter must be a direction's index, for an operand not to be zero."""
+        tie = lanes.variation.ties[access.array].get(axis)
         if tie is None or tie != Tie(tie.axis) or access.array not in self._zeros.known:
             return None
         size = shape_of(access.array.type)[tie.axis]
-        is_as_long = size == static(self._sizes[self._axis]) != DYNAMIC_INDEX
+        is_as_long = size == static(self._directions.sizes[axis]) != DYNAMIC_INDEX
         index = access.map.results[tie.axis]
         if isinstance(index, AffineDimExpr) and (is_as_long or access.array is self._seed):
             return index.position
         return None
 
-    def _loop_to_drop(self, op: linalg.GenericOp, lanes: Lanes) -> int | None:
-        inputs, outputs = accesses(op)
+    def _loop_to_drop(self, op: linalg.GenericOp, axis: int, lanes: Lanes) -> int | None:
+        inputs, (output,) = accesses(op)
+        loops = {self._loop_along(axis, x, lanes) for x in inputs if lanes.varies(x.array)}
+        if len(loops) != 1 or (loop := loops.pop()) is None or loop in output.map.used_dims():
+            return None
+        for _, map in inputs:
+            indices = [index for index in map.results if loop in index.used_dims()]
+            if indices not in ([], [AffineDimExpr(loop)]):
+                return None
+        return loop
+
+    def _is_sum(self, op: linalg.GenericOp, lanes: Lanes) -> bool:
         body = op.body.block
-        if self._axis is None or len(op.results) != 1 or lanes.variation.any_of(captured(op)):
-            return None
-        loops = {self._summed_loop(x, lanes) for x in inputs if lanes.varies(x.array)}
-        if len(loops) != 1 or (loop := loops.pop()) is None or loop in outputs[0].map.used_dims():
-            return None
-        indices = (index for access in inputs for index in access.map.results)
-        if any(loop in i.used_dims() and not isinstance(i, AffineDimExpr) for i in indices):
-            return None
+        if len(op.results) != 1 or lanes.variation.any_of(captured(op)):
+            return False
         if any(inner.regions or isinstance(inner, linalg.IndexOp) for inner in body.ops):
-            return None
-        is_sum = is_running_sum(body, body.args[-1], 0) and self._zeros.adds_only_zeros(op)
-        return loop if is_sum else None
+            return False
+        return is_running_sum(body, body.args[-1], 0) and self._zeros.adds_only_zeros(op)
 
     def __call__(
         self, op: linalg.GenericOp, emit: Emitter, lanes: Lanes
     ) -> Sequence[SSAValue] | None:
-        if (summed := self._loop_to_drop(op, lanes)) is None:
+        if not self._is_sum(op, lanes):
             return None
-        assert self._axis is not None
-        loops, total = op.get_num_loops(), self._sizes[self._axis]
+        for axis in range(len(self._directions.sizes)):
+            is_free = axis not in self._directions.shared
+            if is_free and (summed := self._loop_to_drop(op, axis, lanes)) is not None:
+                return self._without_loop(op, summed, axis, emit, lanes)
+        return None
+
+    def _without_loop(
+        self, op: linalg.GenericOp, summed: int, axis: int, emit: Emitter, lanes: Lanes
+    ) -> Sequence[SSAValue]:
+        """The loop over the lanes takes the place of the `summed` one."""
+        loops = op.get_num_loops()
         order = lanes.beside([loop for loop in range(loops) if loop != summed], summed)
         dims = [AffineDimExpr(order.index(loop)) for loop in range(loops)]
+        lane = dims[summed]
 
-        def indexed(array: SSAValue, map: AffineMap, varies: bool) -> IndexedOperand:
-            own = renumbered(map, dims)
-            for axis, index in enumerate(own, int(varies and not lanes.stack.is_last)):
-                if index == dims[summed] and lanes.count != total:
-                    message = "the shapes of the operands do not agree"
-                    require_equal(
-                        emit, extent(emit, array, axis), *as_values(emit, [total]), message
-                    )
-                    array = part(emit, array, axis, self._first, lanes.count)
-            indices = lanes.beside(own, dims[summed]) if varies else own
+        def indexed(array: SSAValue, indices: Sequence[AffineExpr]) -> IndexedOperand:
             return IndexedOperand(array, AffineMap(loops, 0, tuple(indices)))
 
-        def input(access: IndexedOperand) -> IndexedOperand:
-            if access.array is self._seed and len(self._sizes) == 1:
-                one = emit.constant(1, op.body.block.args[op.operands.index(self._seed)].type)
-                return IndexedOperand(one, AffineMap(loops, 0, ()))
-            return indexed(lanes[access.array], access.map, lanes.varies(access.array))
+        def input(array: SSAValue, map: AffineMap) -> IndexedOperand:
+            own = renumbered(map, dims)
+            if array is self._seed and len(own) == 1:
+                return indexed(emit.constant(1, element_of(array.type)), ())
+            if lane not in own:
+                return indexed(lanes[array], own)
+            return indexed(self._at_directions(array, own.index(lane), axis, emit, lanes), own)
 
         inputs, ((start, map),) = accesses(op)
         copies = {value: lanes[value] for value in captured(op)}
         return generic(
             emit,
-            [input(access) for access in inputs],
-            [indexed(lanes.in_each(emit, start), map, True)],
+            [input(*access) for access in inputs],
+            [indexed(lanes.in_each(emit, start), lanes.beside(renumbered(map, dims), lane))],
             lambda emit, elements: inline(emit, op.body.block, elements, copies),
         )
+
+    def _at_directions(
+        self, array: SSAValue, along: int, axis: int, emit: Emitter, lanes: Lanes
+    ) -> SSAValue:
+        """The lanes replace one axis of an operand: each has the item at its index on `axis`."""
+        source, directions = lanes[array], self._directions
+        sizes = sizes_if_any(emit, source)
+        if lanes.varies(array):
+            del sizes[lanes.axis(array)]
+        have, want = as_values(emit, [sizes[along], directions.sizes[axis]])
+        require_equal(emit, have, want, "the shapes of the operands do not agree")
+        is_only = all(period == 1 for i, period in enumerate(directions.periods) if i != axis)
+        if is_only and not lanes.varies(array):
+            is_whole = lanes.count == sizes[along]
+            return source if is_whole else part(emit, source, along, self._first, lanes.count)
+        (first,) = as_values(emit, [self._first])
+
+        def gather(emit: Emitter, _: Sequence[SSAValue]) -> Sequence[SSAValue]:
+            indices = [emit.value(linalg.IndexOp(each)) for each in range(len(sizes))]
+            lane = indices[along]
+            index = emit(lane) + first
+            indices[along] = (index if is_only else directions.index_along(emit, axis, index)).value
+            return [
+                read(emit, source, lanes.beside(indices, lane) if lanes.varies(array) else indices)
+            ]
+
+        sizes[along] = lanes.count
+        return pointwise(emit, [], [new_tensor(emit, element_of(source.type), sizes)], gather)[0]

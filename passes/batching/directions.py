@@ -32,6 +32,8 @@ T = TypeVar("T")
 _FEWEST_TO_SHARE = 24
 """Fewer directions than this cost less than it does to sort out shared ones."""
 
+_SPARSE = 32
+
 
 def _at_least_one(emit: Emitter, size: Size) -> Expr:
     if isinstance(size, int):
@@ -68,8 +70,20 @@ class Directions:
     def periods(self) -> list[Size]:
         return [self.shared.get(axis, size) for axis, size in enumerate(self.sizes)]
 
+    @property
+    def are_few(self) -> bool:
+        """Whether the matrix is almost all zeros."""
+        shape, periods = [*map(static, self.sizes)], [*map(static, self.periods)]
+        return DYNAMIC_INDEX not in shape and prod(periods) * _SPARSE <= prod(shape)
+
     def count(self, emit: Emitter) -> Size:
         return size_product(emit, self.periods)
+
+    def index_along(self, emit: Emitter, axis: int, direction: Expr) -> Expr:
+        """Where a direction has its ones, along an axis that is not shared."""
+        stride = _at_least_one(emit, size_product(emit, self.periods[axis + 1 :]))
+        quotient = direction.apply(arith.DivUIOp, stride)
+        return _remainder(quotient, _at_least_one(emit, self.sizes[axis]))
 
     def seeds(self, emit: Emitter, first: Size, stack: Stack) -> SSAValue:
         """The arguments for some directions, from the `first` on."""

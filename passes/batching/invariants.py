@@ -15,6 +15,7 @@ from ad_dialect.tangents import DivideOp
 from silad.mlir_dialects.facts.indexing_maps import plain_loops, projection
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.scopes import defining_block
 from silad.passes.batching.bands import static_trip_counts
 from silad.passes.batching.bodies import is_number
 from silad.passes.batching.generics import renumbered
@@ -43,11 +44,15 @@ class _Invariants:
             if array not in variation
         }
         """Those on which each depends."""
+        self._operand_loops = {
+            frozenset(plain_loops(map)) for _, map in (*self.inputs, *self.outputs)
+        }
+        self._trips = static_trip_counts(op)
         self.costly: set[SSAValue] = set()
         for inner in body.ops:
             if inner.regions or isinstance(inner, linalg.IndexOp) or not is_side_effect_free(inner):
                 continue
-            own = [value for value in inner.operands if value.owner in (body, *body.ops)]
+            own = [value for value in inner.operands if defining_block(value) is body]
             is_known = all(value in self.loops for value in own)
             if is_known and all(is_number(v.type) and v not in variation for v in inner.operands):
                 loops = frozenset[int]().union(*(self.loops[value] for value in own))
@@ -70,9 +75,9 @@ class _Invariants:
         return bool(results) and results[0] in self.loops and self._fits(self.loops[results[0]])
 
     def _fits(self, loops: frozenset[int]) -> bool:
-        if any(loops <= plain_loops(access.map) for access in (*self.inputs, *self.outputs)):
+        if any(loops <= each for each in self._operand_loops):
             return True
-        counts = [static_trip_counts(self.op)[loop] for loop in loops]
+        counts = [self._trips[loop] for loop in loops]
         return DYNAMIC_INDEX not in counts and prod(counts) <= _LARGEST_TABLE
 
     def tabulate(self, values: Sequence[SSAValue], counts: Sequence[SSAValue]) -> list[SSAValue]:

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from ad_dialect.batching import BatchOp, ManyCallsOp, MatrixOp
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
-from ad_dialect.requests import RequestOp
+from ad_dialect.requests import MAY_SPECULATE, RequestOp
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.channels import terminator
@@ -85,13 +85,18 @@ def _sizes(op: MatrixOp, type: Attribute) -> list[Size]:
     return [next(unknown) if size == DYNAMIC_INDEX else size for size in shape_of(type)]
 
 
-def _matrix_at_once(op: MatrixOp, emit: Emitter, block: Block) -> Sequence[SSAValue]:
+def _matrix_at_once(
+    op: MatrixOp, emit: Emitter, block: Block, module: ModuleOp
+) -> Sequence[SSAValue]:
     seed, transposed = block.args[-1], op.transposed is not None
     own = {axis: Tie(axis) for axis in range(rank_of(seed))}
     variation = _variation(block, {seed: own})
     ties = [variation.ties.get(result) for result in terminator(block).operands]
     varying = [each for each in ties if each is not None]
     directions = Directions.serving(element_of(seed.type), _sizes(op, seed.type), varying)
+    if directions.are_few and not any(each.name.startswith("scf.") for each in block.ops):
+        # To search all those zeros for a NaN would take longer than the guards do.
+        module.attributes.pop(MAY_SPECULATE, None)
     # A result that does not vary is zero, and has no band.
     bands = [each or {} for each in ties]
     total, most = directions.count(emit), most_lanes(block, variation)
@@ -153,7 +158,7 @@ def _as_results(op: ManyCallsOp, emit: Emitter, values: Sequence[SSAValue]) -> l
     return [with_type(emit, value, own.type) for value, own in zip(values, op.outputs)]
 
 
-def _at_once(op: ManyCallsOp, block: Block) -> Block:
+def _at_once(op: ManyCallsOp, block: Block, module: ModuleOp) -> Block:
     """Takes the operands of `op` as its arguments, so that a failure leaves no trace."""
     draft = Emitter(Block(arg_types=op.operand_types), None, op.location)
     copy = op.clone(dict(zip(op.operands, draft.block.args)))
@@ -161,7 +166,7 @@ def _at_once(op: ManyCallsOp, block: Block) -> Block:
         results = _batch_at_once(copy, draft, block)
     else:
         assert isinstance(copy, MatrixOp)
-        results = _matrix_at_once(copy, draft, block)
+        results = _matrix_at_once(copy, draft, block, module)
     copy.erase()
     draft.insert(func.ReturnOp(*_as_results(op, draft, results)))
     return draft.block
@@ -177,7 +182,7 @@ def _in_a_loop(op: ManyCallsOp, function: func.FuncOp) -> Sequence[SSAValue]:
 def _answer(op: ManyCallsOp, graph: CallGraph, keeps_derivatives: bool) -> None:
     function = _check(op, graph.functions.get(op.callee.string_value()))
     try:
-        batched = _at_once(op, flat_copy(function, graph, keeps_derivatives))
+        batched = _at_once(op, flat_copy(function, graph, keeps_derivatives), graph.module)
     except NotBatchable:
         replace(op, _as_results(op, Emitter.before(op), _in_a_loop(op, function)))
     else:

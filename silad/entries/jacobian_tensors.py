@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.batching import MatrixOp
 from ad_dialect.emit import Emitter
-from ad_dialect.requests import JVPOp, VJPOp
+from ad_dialect.requests import UNINSPECTED, JVPOp, VJPOp
 from silad.entries.arrangement import jacobian_shape
 from silad.entries.core import Core, Wrapper
 from silad.entries.request import Request
@@ -28,6 +28,7 @@ def _column_function(request: Request, parameter: int) -> Core:
     tangents = wrapper.parameter(Field("tangent", field.shape), [arguments[parameter].type])
     types = [*core.result_types, *request.result_types(request.of)]
     jvp = JVPOp(core.symbol, arguments, [parameter], request.of, types, tangents=tangents)
+    jvp.attributes[UNINSPECTED] = UnitAttr()
     results = wrapper.emit.insert(jvp).results[len(core.result_types) :]
     return wrapper.finish([request.result_tangent], results)
 
@@ -40,6 +41,7 @@ def _row_function(request: Request, result: int) -> Core:
     seeds = wrapper.parameter(field, [core.result_types[result]])
     types = [*core.result_types, *request.parameter_types(request.wrt)]
     vjp = VJPOp(core.symbol, arguments, request.wrt, [result], types, seeds=seeds)
+    vjp.attributes[UNINSPECTED] = UnitAttr()
     adjoints = dict(zip(request.wrt, wrapper.emit.insert(vjp).results[len(core.result_types) :]))
     return wrapper.finish([request.gradient_shape], [adjoints[i] for i in request.chosen])
 

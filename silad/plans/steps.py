@@ -141,7 +141,9 @@ class Target:
     @property
     def may_run_twice(self) -> bool:
         steps = self.derivatives
-        return not self.guarded and len(steps) == 1 and not isinstance(steps[0], Sweeps)
+        if self.guarded or not steps or isinstance(steps[-1], Sweeps):
+            return False
+        return len(steps) == 1 or all(isinstance(step, Jacobian) for step in steps)
 
     @property
     def title(self) -> str:

@@ -14,7 +14,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
-from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp, RequestOp
+from ad_dialect.requests import MAY_SPECULATE, UNINSPECTED, ConfiguredOp, RequestOp
 from ad_dialect.tangents import SlopeOp
 from silad.passes.analysis.nesting import nested_ops
 
@@ -31,7 +31,11 @@ def _may_speculate(module: ModuleOp) -> bool:
     ops = nested_ops(module.regions)
     # With a nested or registered derivative, the user's code could compare a NaN away.
     about_derivatives = [op for op in ops if isinstance(op, ConfiguredOp | SlopeOp)]
-    if len(about_derivatives) != 1 or not isinstance(about_derivatives[0], RequestOp):
+    if not about_derivatives or not all(isinstance(op, RequestOp) for op in about_derivatives):
+        return False
+    if len(about_derivatives) > 1 and any(
+        UNINSPECTED not in op.attributes for op in about_derivatives
+    ):
         return False
     return not any(map(_would_show_a_second_run, ops))
 
@@ -39,10 +43,10 @@ def _may_speculate(module: ModuleOp) -> bool:
 @dataclass(frozen=True)
 class AllowSpeculationPass(ModulePass):
     """
-    Marks the module `ad.may_speculate` if it asks for one derivative, registers none, and can run
-    twice without harm. `ad-prefer-forward-mode` and `ad-drop-guards` act only on such a module. If
-    they change it they mark it `ad.speculative`, and whoever then gets a NaN from it must run a
-    version compiled without them.
+    Marks the module `ad.may_speculate` if it asks for one derivative or only for those marked
+    `ad.uninspected`, registers none, and can run twice without harm. `ad-prefer-forward-mode` and
+    `ad-drop-guards` act only on such a module. If they change it they mark it `ad.speculative`, and
+    whoever then gets a NaN from it must run a version compiled without them.
     """
 
     name = "ad-allow-speculation"
