@@ -6,20 +6,30 @@ derivative. So a derivative without a NaN is the one that the guarded products g
 """
 
 from dataclasses import dataclass
-from math import inf, nan
+from math import inf, nan, prod
 
 from xdsl.context import Context
-from xdsl.dialects import math
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects import math, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp, UnitAttr
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.requests import MAY_SPECULATE, SPECULATIVE
 from ad_dialect.tangents import AT_POLE, AddOp, DivideOp, ScaleOp, SlopeKind, SlopeOp
+from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.nesting import nested_ops
 
-_LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
+_FEWEST_ELEMENTS = 4096
+"""In a smaller array, the guards cost less than the caller's search for a NaN."""
+
+
+def _is_loop(op: Operation) -> bool:
+    if op.name == "linalg.generic":
+        shapes = map(shape_of, op.operand_types)
+        return any(DYNAMIC_INDEX in shape or prod(shape) >= _FEWEST_ELEMENTS for shape in shapes)
+    return isinstance(op, scf.ForOp | scf.WhileOp)
 
 
 def _plain_factor(op: SlopeOp) -> Expr:
@@ -49,9 +59,9 @@ def _make_plain(op: SlopeOp) -> None:
 @dataclass(frozen=True)
 class DropGuardsPass(ModulePass):
     """
-    In a module with loops that is marked `ad.may_speculate`, turns `ad.scale` and `ad.divide` into
-    plain products, which do not test for a zero tangent. Removes that mark, and leaves
-    `ad.speculative` if there were any.
+    In a module with loops or large arrays that is marked `ad.may_speculate`, turns `ad.scale` and
+    `ad.divide` into plain products, which do not test for a zero tangent. Removes that mark, and
+    leaves `ad.speculative` if there were any.
     """
 
     name = "ad-drop-guards"
@@ -61,7 +71,7 @@ class DropGuardsPass(ModulePass):
             return
         ops = nested_ops(op.regions)
         guarded = [each for each in ops if isinstance(each, SlopeOp) and _is_guarded(each)]
-        if not guarded or not any(each.name in _LOOPS for each in ops):
+        if not guarded or not any(map(_is_loop, ops)):
             return
         for addition in ops:
             if isinstance(addition, AddOp):
