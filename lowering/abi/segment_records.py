@@ -61,7 +61,7 @@ class Snapshot:
     NEXT = Word("snapshot.next", 0, True)
     OBJECT = Word("snapshot.object", 8, True)
     COPY = Word("snapshot.copy", 16, True)
-    """Null for a survivor, of which only the identity matters."""
+    """Null if the payload stays as it is, and for a survivor, which is never put back."""
     COUNT = Word("snapshot.count", 24)
     LENGTH = Word("snapshot.length", 32)
     SAVED_BEFORE = Word("snapshot.saved_before", 40)

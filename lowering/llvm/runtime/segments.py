@@ -125,6 +125,7 @@ def _drop(b: LLVMBuilder, tape: SSAValue, segment: SSAValue) -> None:
     before = gauges.size(b, tape)
     rewinding.rewind_tapes.run(b, segment)
     rewinding.free_remains.run(b, segment)
+    snapshots.release_needless_copies(b, b.get(segment, Segment.FOUND))
     b.increase(b.get(tape, Tape.LEDGER), Ledger.DROPPED, b.sub(before, gauges.size(b, tape)))
     b.set(segment, Segment.COUNTS, _sum_of_counts(b, segment))
     with _births(b, segment) as note:
@@ -220,6 +221,7 @@ def seed(b: LLVMBuilder, tape: SSAValue, cell: SSAValue) -> SSAValue:
         adjoints = shadows.existing_shadow(b, tape, first)
         with b.when(b.compare("ne", adjoints, 0)):
             _copy_adjoints.run(b, adjoints, second)
+            shadows.drop.run(b, tape, first)
     return b.constant(1, i1)
 
 

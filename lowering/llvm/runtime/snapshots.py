@@ -98,6 +98,11 @@ def keep(b: LLVMBuilder, object: SSAValue, following: SSAValue) -> SSAValue:
     return snapshot
 
 
+def _is_unchanged(b: LLVMBuilder, object: SSAValue, copy: SSAValue) -> SSAValue:
+    payload, size = b.get(object, Object.PAYLOAD), b.get(object, Object.PAYLOAD_SIZE)
+    return b.compare("eq", libc.memcmp(b, b.offset(copy, Copy.SIZE), payload, size), 0)
+
+
 @routine(ptr, ptr, result=ptr, attributes=("noinline",))
 def take(b: LLVMBuilder, object: SSAValue, following: SSAValue) -> SSAValue:
     """A snapshot at the head of a list. Those of an unchanged payload share one copy."""
@@ -105,7 +110,7 @@ def take(b: LLVMBuilder, object: SSAValue, following: SSAValue) -> SSAValue:
     note, size = note_of(b, object), b.get(object, Object.PAYLOAD_SIZE)
     payload, last = b.get(object, Object.PAYLOAD), b.get(note, Note.COPY)
     with b.when(b.compare("ne", last, 0)):
-        with b.when(b.compare("eq", libc.memcmp(b, b.offset(last, Copy.SIZE), payload, size), 0)):
+        with b.when(_is_unchanged(b, object, last)):
             b.increase(last, Copy.USERS, 1)
             b.set(snapshot, Snapshot.COPY, last)
             b.ret(snapshot)
@@ -123,24 +128,42 @@ def put_back(b: LLVMBuilder, first: SSAValue) -> None:
         object, copy = b.get(snapshot, Snapshot.OBJECT), b.get(snapshot, Snapshot.COPY)
         b.set(object, Object.COUNT, b.get(snapshot, Snapshot.COUNT))
         b.set(object, Object.LENGTH, b.get(snapshot, Snapshot.LENGTH))
-        size = b.get(object, Object.PAYLOAD_SIZE)
-        b.move(b.get(object, Object.PAYLOAD), b.offset(copy, Copy.SIZE), size)
-        b.set(note_of(b, object), Note.COPY, copy)
+        with b.when(b.compare("ne", copy, 0)):
+            size = b.get(object, Object.PAYLOAD_SIZE)
+            b.move(b.get(object, Object.PAYLOAD), b.offset(copy, Copy.SIZE), size)
+            b.set(note_of(b, object), Note.COPY, copy)
         _remove_state(b, object, State.AWAITS_SNAPSHOTS)
         with b.when(objects.is_uncounted(b, object)):
             remains.add_state(b, object, State.AWAITS_SNAPSHOTS)
 
 
+@routine(ptr)
+def _release_copy(b: LLVMBuilder, snapshot: SSAValue) -> None:
+    object, copy = b.get(snapshot, Snapshot.OBJECT), b.get(snapshot, Snapshot.COPY)
+    b.set(snapshot, Snapshot.COPY, 0)
+    with b.when(b.compare("ne", copy, 0)):
+        with b.when(b.compare("eq", b.increase(copy, Copy.USERS, -1), 0)):
+            note = note_of(b, object)
+            last = b.get(note, Note.COPY)
+            b.set(note, Note.COPY, b.select(b.compare("eq", last, copy), 0, last))
+            slabs.free.run(b, copy, b.add(b.get(object, Object.PAYLOAD_SIZE), Copy.SIZE))
+
+
+def release_needless_copies(b: LLVMBuilder, first: SSAValue) -> None:
+    """An object that has died unchanged is its own copy."""
+    with b.chain(first, Snapshot.NEXT) as snapshot:
+        object, copy = b.get(snapshot, Snapshot.OBJECT), b.get(snapshot, Snapshot.COPY)
+        is_dead = remains.has_state(b, object, State.AWAITS_SNAPSHOTS)
+        with b.when(b.both(is_dead, b.compare("ne", copy, 0))):
+            with b.when(_is_unchanged(b, object, copy)):
+                _release_copy.run(b, snapshot)
+
+
 @routine(ptr, attributes=("noinline",))
 def discard(b: LLVMBuilder, first: SSAValue) -> None:
     with b.chain(first, Snapshot.NEXT) as snapshot:
-        object, copy = b.get(snapshot, Snapshot.OBJECT), b.get(snapshot, Snapshot.COPY)
-        note = note_of(b, object)
-        with b.when(b.compare("ne", copy, 0)):
-            with b.when(b.compare("eq", b.increase(copy, Copy.USERS, -1), 0)):
-                last = b.get(note, Note.COPY)
-                b.set(note, Note.COPY, b.select(b.compare("eq", last, copy), 0, last))
-                slabs.free.run(b, copy, b.add(b.get(object, Object.PAYLOAD_SIZE), Copy.SIZE))
+        note = note_of(b, b.get(snapshot, Snapshot.OBJECT))
+        _release_copy.run(b, snapshot)
         slabs.free.run(b, snapshot, Snapshot.SIZE)
         b.increase(note, Note.USERS, -1)
         _drop_unused.run(b, note)
@@ -210,7 +233,8 @@ def hand_on(b: LLVMBuilder, segment: SSAValue, parent: SSAValue) -> None:
             shared = keep(b, object, b.get(parent, Segment.FOUND))
             for word in (Snapshot.COPY, Snapshot.COUNT, Snapshot.LENGTH, Snapshot.SAVED_BEFORE):
                 b.set(shared, word, b.get(snapshot, word))
-            b.increase(b.get(shared, Snapshot.COPY), Copy.USERS, 1)
+            with b.when(b.compare("ne", copy := b.get(shared, Snapshot.COPY), 0)):
+                b.increase(copy, Copy.USERS, 1)
             _add_found(b, parent, shared)
 
 
