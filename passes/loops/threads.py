@@ -17,10 +17,13 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 from xdsl.utils.hints import isa
 
+from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import TUNED, ForkOp
 from ad_dialect.requests import INDEPENDENT
+from ad_dialect.segments import SEGMENT
 from silad.passes.analysis.accesses import CellAccess, load, may_overlap, store
+from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.dependence import are_independent
 from silad.passes.analysis.loops import counter, trip_count
 from silad.passes.analysis.nesting import child_ops
@@ -230,6 +233,17 @@ def _is_heavy(loop: scf.ForOp) -> bool:
     return any(isinstance(op, scf.ForOp) or op.dialect_name() == "math" for op in loop.body.walk())
 
 
+def _loops_that_segments_watch(module: ModuleOp) -> set[Operation]:
+    """A segment saves an object when it loads the reference, which it would not see a worker do."""
+    segments = [op for op in module.ops if SEGMENT in op.attributes]
+    return {
+        loop
+        for function in CallGraph(module).needed_by(segments)
+        for loop in function.walk()
+        if isinstance(loop, scf.ForOp) and any(rt.ref in op.result_types for op in loop.body.walk())
+    }
+
+
 @dataclass(frozen=True)
 class ThreadsPass(ModulePass):
     """
@@ -249,7 +263,10 @@ class ThreadsPass(ModulePass):
         taken = {each.sym_name.data for each in op.ops if isinstance(each, func.FuncOp)}
         numbered = (f"ad.thread.{number}" for number in itertools.count())
         names = (name for name in numbered if name not in taken)
+        in_segments = _loops_that_segments_watch(op)
         for loop in filter(_is_heavy, outermost_loops(op)):
+            if loop in in_segments:
+                continue
             plan = LanePlan.if_independent(loop, Polynomials(), self.fastmath)
             if plan is None or (contended := _contended(plan)) is None:
                 continue

@@ -1,0 +1,75 @@
+"""Checkpoints of loops and recursions whose state is in memrefs, tensors and numbers."""
+
+import numpy as np
+import pytest
+
+import silad
+from tests.checkpoints.oracle import (
+    DIRECTION,
+    POINT,
+    assert_close,
+    cases,
+    check_gradient,
+    check_hessian_product,
+    check_pullback,
+    differences,
+    load,
+    long,
+    megabytes,
+)
+
+SOURCE = "buffers.mlir"
+NAMES = "in_place swapped tangled recursive tensors"
+
+
+@pytest.mark.parametrize("name", cases(NAMES, usual="tangled tensors"))
+def test_gradient(name):
+    check_gradient(load(SOURCE)[name])
+
+
+@pytest.mark.parametrize("name", cases(f"returned {NAMES}", usual="returned"))
+def test_a_later_pullback(name):
+    check_pullback(load(SOURCE)[name])
+
+
+@pytest.mark.parametrize("name", cases(NAMES, usual="swapped"))
+def test_forward_over_reverse(name):
+    check_hessian_product(load(SOURCE)[name])
+
+
+@long
+def test_a_second_derivative_by_a_number():
+    slope = silad.grad(load(SOURCE)["from_number"])
+    assert_close(silad.grad(slope)(0.4, 20), differences(slope, 20, point=0.4, direction=1))
+
+
+@pytest.mark.parametrize("name", cases("in_place swapped recursive nested", usual="recursive"))
+def test_memory_stays_bounded(name):
+    """Taped whole, each would take more than 40 MB."""
+    size, steps = (2, 5_000_000) if name == "nested" else (500, 5000)
+    f = load(SOURCE, segment_bytes=1 << 16)[name]
+    assert megabytes(silad.grad(f), np.linspace(0.1, 0.2, size), steps) < 10
+
+
+def test_a_long_inner_loop():
+    f = load(SOURCE)["nested"]
+    assert_close(silad.grad(f)(POINT, 3000) @ DIRECTION, differences(f, 3000))
+
+
+def test_reverse_over_reverse_is_refused_at_the_loop():
+    message = r"buffers.mlir:48:\d+: error: cannot checkpoint this: .* in forward mode"
+    with pytest.raises(silad.NotDifferentiableError, match=message):
+        silad.vjp(silad.grad(load(SOURCE)["in_place"]), POINT, 3)
+
+
+def test_a_buffer_that_outlives_its_step_is_refused_at_the_loop():
+    message = r"buffers.mlir:181:\d+: error: cannot checkpoint this loop: a buffer that it alloc"
+    with pytest.raises(silad.NotDifferentiableError, match=message):
+        silad.grad(load(SOURCE)["reallocated"])(POINT, 3)
+
+
+def test_what_has_no_tape_is_not_refused():
+    module = load(SOURCE)
+    f = module["reallocated"]
+    assert silad.grad(module["constant_loop"])(2.0, POINT, 3) == f(POINT, 3)
+    assert_close(silad.jvp(f, (POINT, 3), (DIRECTION, None))[1], differences(f, 3))
