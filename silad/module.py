@@ -85,7 +85,7 @@ def load(
     - `fastmath` lets the function's own arithmetic be reassociated.
     - `order="early"` differentiates raw SIL as the Swift compiler does, instead of the whole
       specialized program.
-    - `checkpoint` runs outermost loops again in pieces, so that their tapes are short.
+    - `checkpoint` runs loops and recursions again in parts, so that their tapes are short.
     - `threads` share the iterations of loops that are independent.
     - Without `check_bounds`, an index into a memref is trusted.
     """

@@ -101,7 +101,7 @@ def _add_load_options(parser: ArgumentParser) -> None:
 
 def _add_settings(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--checkpoint", action="store_true", help="run loops again, to shorten tapes"
+        "--checkpoint", action="store_true", help="run loops and recursions again, to shorten tapes"
     )
     parser.add_argument(
         "--threads", type=int, default=1, metavar="N", help="for independent iterations"

@@ -13,6 +13,13 @@ def _is_set(variable: str) -> bool:
     return os.environ.get(variable, "") not in ("", "0")
 
 
+def _count(variable: str) -> int | None:
+    text = os.environ.get(variable, "")
+    if text and not text.isdecimal():
+        raise ValueError(f"{variable} must be a whole number, not {text!r}")
+    return int(text) if text else None
+
+
 @dataclass(frozen=True)
 class Settings:
     fastmath: bool = False
@@ -37,11 +44,10 @@ class Settings:
             raise ValueError(f"threads must be from 1 to {MAX_THREADS}, not {self.threads}")
 
     def with_environment(self) -> "Settings":
-        segment_bytes = os.environ.get("SILAD_SEGMENT_BYTES", "")
         return replace(
             self,
             optimize=not _is_set("SILAD_NO_OPTIMIZE"),
             verify=_is_set("SILAD_VERIFY"),
             check_leaks=_is_set("SILAD_CHECK_LEAKS"),
-            segment_bytes=int(segment_bytes) if segment_bytes else None,
+            segment_bytes=_count("SILAD_SEGMENT_BYTES"),
         )

@@ -29,6 +29,7 @@ from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
 
 _SEGMENT_BYTES = 1 << 20
 """About what a core's own cache holds."""
+_MOST_SEGMENT_BYTES = 1 << 40
 
 
 def _function_of(body: Body) -> func.FuncOp:
@@ -38,7 +39,8 @@ def _function_of(body: Body) -> func.FuncOp:
 
 def _segment_bytes(facts: Facts) -> int:
     marks = (op.attributes.get(CHECKPOINT) for op in (_function_of(facts.root), *facts.body_of))
-    return min((m.value.data for m in marks if isa(m, IntegerAttr)), default=_SEGMENT_BYTES)
+    least = min((m.value.data for m in marks if isa(m, IntegerAttr)), default=_SEGMENT_BYTES)
+    return min(max(least, 0), _MOST_SEGMENT_BYTES)
 
 
 def untangle_cycles(activity: Activity) -> bool:
