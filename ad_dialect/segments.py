@@ -49,7 +49,10 @@ class Reading(StrEnum):
     ENOUGH_SEGMENTS = auto()
     """Whether the checkpoints since an earlier `SIZE` fill a segment of the next level."""
     LONG_CALL = auto()
-    """Whether the next recursive call is likely to fill a segment."""
+    """
+    Whether the next recursive call is likely to fill a segment, to judge by the last one and by
+    all since an earlier `WORK`.
+    """
     END_OF_CALL = auto()
     """Gives nothing. Notes how much a recursive call has done since an earlier `WORK`."""
 
@@ -59,7 +62,7 @@ _SIGNATURES: dict[Reading, tuple[bool, Attribute | None]] = {
     Reading.WORK: (False, _INDEX),
     Reading.ENOUGH_STEPS: (True, i1),
     Reading.ENOUGH_SEGMENTS: (True, i1),
-    Reading.LONG_CALL: (False, i1),
+    Reading.LONG_CALL: (True, i1),
     Reading.END_OF_CALL: (True, None),
 }
 """Whether each takes an earlier reading, and what it gives."""

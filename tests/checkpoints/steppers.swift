@@ -156,3 +156,17 @@ public func mutual(_ x: [Double], _ steps: Int) -> Double {
     var u = x
     return total(mix(&u, 0..<steps + 1)) + total(u)
 }
+
+// A short call comes before each long one.
+func towers(_ u: inout [Double], _ count: Int) {
+    guard count > 1 else { return u[1] = sin(u[0] * u[1] + u[2]) }
+    towers(&u, 1)
+    towers(&u, count / 2)
+    for part in stride(from: 1, through: count / 2, by: max(1, count / 2 - 1)) { towers(&u, part) }
+}
+
+public func uneven(_ x: [Double], _ steps: Int) -> Double {
+    var u = x
+    towers(&u, steps)
+    return total(u)
+}

@@ -80,23 +80,20 @@ def enough_segments(b: LLVMBuilder, tape: SSAValue, since: SSAValue) -> SSAValue
     return journal.decision(b, lambda: b.compare("sge", b.sub(size(b, tape), since), limit))
 
 
-@routine(ptr, result=i1, attributes=("noinline",))
-def _is_long(b: LLVMBuilder, ledger: SSAValue) -> SSAValue:
+@routine(ptr, i64, result=i1, attributes=("noinline",))
+def _is_long(b: LLVMBuilder, ledger: SSAValue, expected: SSAValue) -> SSAValue:
     """The first call inside a long one is expected to be nearly as long."""
-    expected = b.get(ledger, Ledger.EXPECTED_WORK)
     b.set(ledger, Ledger.EXPECTED_WORK, b.sub(expected, b.shift_right(expected, 2)))
     return b.compare("sge", expected, _limit(b, ledger, _LONG_CALL, _expected_cost(b, ledger)))
 
 
-@routine(ptr, result=i1)
-def long_call(b: LLVMBuilder, tape: SSAValue) -> SSAValue:
-    """A call is expected to be as long as the one that has ended last."""
-
+@routine(ptr, i64, result=i1)
+def long_call(b: LLVMBuilder, tape: SSAValue, since: SSAValue) -> SSAValue:
     def decide() -> SSAValue:
         ledger = b.get(tape, Tape.LEDGER)
-        least = _limit(b, ledger, _LONG_CALL, b.zero(i64))
-        is_short = b.compare("slt", b.get(ledger, Ledger.EXPECTED_WORK), least)
-        return b.unless(is_short, b.zero(i1), lambda: _is_long(b, ledger))
+        expected = b.apply("smax", b.get(ledger, Ledger.EXPECTED_WORK), b.sub(work(b, tape), since))
+        is_short = b.compare("slt", expected, _limit(b, ledger, _LONG_CALL, b.zero(i64)))
+        return b.unless(is_short, b.zero(i1), lambda: _is_long(b, ledger, expected))
 
     return journal.decision(b, decide)
 

@@ -1,5 +1,6 @@
 """Gives a derivation in reverse mode the checkpoints that are asked for, or refuses."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.dialects import func, scf
@@ -16,7 +17,7 @@ from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, Extent
-from silad.passes.autodiff.checkpoints.outlining import outline_loop
+from silad.passes.autodiff.checkpoints.outlining import Outlined, outline_loop
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
 from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
 from silad.passes.autodiff.checkpoints.untangling import untangle
@@ -35,6 +36,13 @@ _MOST_SEGMENT_BYTES = 1 << 40
 def _function_of(body: Body) -> func.FuncOp:
     assert isinstance(function := body.region.parent, func.FuncOp)
     return function
+
+
+def _outermost_loop(op: Operation) -> Operation | None:
+    found = None
+    while (parent := op.parent_op()) is not None:
+        op, found = parent, parent if isinstance(parent, Loop) else found
+    return found
 
 
 def _segment_bytes(facts: Facts) -> int:
@@ -105,15 +113,29 @@ class Checkpoints:
             else:
                 name = display_name(_function_of(facts.calls[op].callee))
                 self._refused[op] = f"the recursion of '{name}': {reason}"
+        # The ways by which a function recurs: its calls outside loops, and its outermost loops.
+        ways = {_outermost_loop(op) or op: facts.body_of[op] for op in recursive}
+        counts = Counter(ways.values())
+        forks = {op: body for op, body in ways.items() if counts[body] > 1}
         for loop, strip in zip(reversed(loops), reversed(strips)):
-            self._outline(loop, strip)
+            outlined = self._outline(loop, strip)
+            if loop in forks:
+                forks[outlined.entry_call] = forks[loop]
+                recursive.append(outlined.entry_call)
         for op in recursive:
-            before = Emitter.before(op)
-            start = before.value(GaugeOp(Reading.WORK, self._tape))
-            self.segments[op] = SegmentCall(before.value(GaugeOp(Reading.LONG_CALL, self._tape)))
-            Emitter.after(op).insert(GaugeOp(Reading.END_OF_CALL, self._tape, start))
+            self._make_segment_if_long(op, forks.get(op))
 
-    def _outline(self, loop: Loop, strip: int) -> None:
+    def _make_segment_if_long(self, call: Operation, caller: Body | None) -> None:
+        """Given a `caller`, all that it has done counts, since a short call may come between."""
+        before = Emitter.before(call)
+        since = start = before.value(GaugeOp(Reading.WORK, self._tape))
+        if caller is not None:
+            since = before.at_start(caller.region.block).value(GaugeOp(Reading.WORK, self._tape))
+        is_long = before.value(GaugeOp(Reading.LONG_CALL, self._tape, since))
+        Emitter.after(call).insert(GaugeOp(Reading.END_OF_CALL, self._tape, start))
+        self.segments[call] = SegmentCall(is_long)
+
+    def _outline(self, loop: Loop, strip: int) -> Outlined:
         home = _function_of(self._facts.body_of[loop])
         name = self._symbols.fresh(f"{home.sym_name.data}_loop")
         outlined = outline_loop(loop, name, self._tape, strip)
@@ -125,6 +147,7 @@ class Checkpoints:
         self._lent[function.body] = lent
         self.segments[outlined.segment] = SegmentCall(None, lent)
         self.new_calls.update((outlined.entry_call, outlined.segment))
+        return outlined
 
     def lent_parameters(self, body: Body) -> Sequence[int]:
         """Those that a function's pullback is given by its caller, and not by the tape."""
