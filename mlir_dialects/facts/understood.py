@@ -18,6 +18,7 @@ from xdsl.irdl import IRDLOperation
 from xdsl.utils.hints import isa
 
 from ad_dialect.diagnostics import compile_error
+from ad_dialect.requests import CHECKPOINT
 from silad.mlir_dialects.facts.shaped import element_of
 
 IN_XDSL = frozenset(
@@ -55,6 +56,8 @@ _EXPORTERS = ("iree.", "jax.", "mhlo.", "onnx.", "sdy.", "tf.", "tf_saved_model.
 
 _CONVENTIONS = ("llvm.signext", "llvm.zeroext")
 """They matter only in a call of code that is compiled elsewhere."""
+
+_WITH_CHECKPOINTS = ("affine.for", "func.func", "scf.for", "scf.while")
 
 _FOR_EACH_VALUE = ("arg_attrs", "res_attrs")
 
@@ -122,6 +125,8 @@ def _objection(op: IRDLOperation, ignored: Collection[str]) -> str | None:
     for name in unknown_attributes(op):
         if name not in ignored:
             return not_understood(name, op.name)
+    if CHECKPOINT in op.attributes and op.name not in _WITH_CHECKPOINTS:
+        return f"{op.name} cannot have checkpoints; put {CHECKPOINT} on a `for` or `while` loop"
     for type in _types(op):
         if isa(type, TensorType) and not isinstance(type.encoding, NoneAttr):
             return f"the encoding of {type} is not understood"

@@ -7,6 +7,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, BlockArgument, Region, SSAValue
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
+from ad_dialect.requests import CHECKPOINT
 from silad.mlir_dialects.stablehlo import control as hlo
 from silad.mlir_dialects.stablehlo.attributes import Direction, integers
 from silad.mlir_dialects.stablehlo.conversions import CompareOp
@@ -56,6 +57,11 @@ class _Loop:
         by_position = dict(zip(self.carried, changed))
         return [by_position.get(position, array) for position, array in enumerate(self.initial)]
 
+    def _final_state(self, loop: scf.ForOp | scf.WhileOp) -> list[Array]:
+        if CHECKPOINT in self.op.attributes:
+            loop.attributes[CHECKPOINT] = self.op.attributes[CHECKPOINT]
+        return self.state(loop.results)
+
     def passed(self, emit: Emitter, state: Sequence[Array]) -> list[SSAValue]:
         return _flattened(emit, (state[position] for position in self.carried))
 
@@ -103,7 +109,7 @@ class _Loop:
             return self.step(emit, state)
 
         start, stop = emit.index_cast(first, INDEX), emit.index_cast(last, INDEX)
-        state = self.state(emit.loop(start, stop, body, self.passed(emit, self.initial)).results)
+        state = self._final_state(emit.loop(start, stop, body, self.passed(emit, self.initial)))
         state[position] = scalar(first.apply(arith.MaxSIOp, last).value)
         return state
 
@@ -116,7 +122,7 @@ class _Loop:
         before.insert(scf.ConditionOp(*scalars_of(before, proceeds), *before.block.args))
         after.insert(scf.YieldOp(*self.step(after, self.state(after.block.args))))
         loop = scf.WhileOp(initial, types, Region(before.block), Region(after.block))
-        return self.state(emit.insert(loop).results)
+        return self._final_state(emit.insert(loop))
 
 
 @lowers(hlo.WhileOp)

@@ -73,3 +73,33 @@ def test_what_has_no_tape_is_not_refused():
     f = module["reallocated"]
     assert silad.grad(module["constant_loop"])(2.0, POINT, 3) == f(POINT, 3)
     assert_close(silad.jvp(f, (POINT, 3), (DIRECTION, None))[1], differences(f, 3))
+
+
+def test_a_mark_on_another_op_is_refused():
+    text = (
+        "func.func @f(%x: f64) -> f64 {\n%y = math.sin %x {ad.checkpoint} : f64\nreturn %y : f64\n}"
+    )
+    with pytest.raises(
+        silad.CompileError, match=r":2:\d+: error: math.sin cannot have checkpoints"
+    ):
+        silad.loads(text, "mlir")["f"](1.0)
+
+
+def test_a_mark_on_a_loop_of_stablehlo():
+    text = """
+    !t = tensor<4xf64>
+    !i = tensor<i64>
+    func.func @f(%x: !t, %steps: !i) -> !t {
+      %zero = stablehlo.constant dense<0> : !i
+      %count, %u = stablehlo.while(%i = %zero, %a = %x) : !i, !t attributes {ad.checkpoint} cond {
+        %more = stablehlo.compare LT, %i, %steps : (!i, !i) -> tensor<i1>
+        stablehlo.return %more : tensor<i1>
+      } do {
+        %one = stablehlo.constant dense<1> : !i
+        %j = stablehlo.add %i, %one : !i
+        %b = stablehlo.sine %a : !t
+        stablehlo.return %j, %b : !i, !t
+      }
+      return %u : !t
+    }"""
+    assert "ad.checkpoint" in silad.loads(text, "mlir")["f"].ir("core")
