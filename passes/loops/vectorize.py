@@ -123,7 +123,14 @@ class VectorizePass(ModulePass):
             return outermost_loops(loop)
         if rows is not None:
             plan = self._plan(rows.copy_for_equal_rows())
-        for shared in outermost_loops(jam(plan)) if plan is not None else ():
+        if plan is None:
+            return outermost_loops(loop)
+        jammed, rest = jam(plan), plan.loop
+        if rest is not loop:
+            # The loop for ragged rows takes those that are left over as well.
+            loop.operands = [rest.lb, loop.ub, loop.step, *rest.iter_args]
+            Rewriter.erase_op(rest)
+        for shared in outermost_loops(jammed):
             self._vectorize_nest(shared, may_split=False)
         return outermost_loops(loop)
 

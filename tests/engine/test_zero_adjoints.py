@@ -70,3 +70,39 @@ def test_a_pullback_runs_twice(least_row):
     _, pullback = silad.vjp(least_row("arith.mulf %v, %v"), np.array([[3.0, 1], [1, 2]]))
     for seed in (1.0, 0.0, -2.0):
         assert np.array_equal(pullback(seed)[0], [[0, 0], [20 * seed, 40 * seed]])
+
+
+GREATEST_PRODUCT = """
+func.func @f(%x: memref<?x?xf64>) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %zero = arith.constant 0.0 : f64
+  %one = arith.constant 1.0 : f64
+  %rows = memref.dim %x, %c0 : memref<?x?xf64>
+  %columns = memref.dim %x, %c1 : memref<?x?xf64>
+  %found:2 = scf.for %i = %c0 to %rows step %c1
+      iter_args(%best = %zero, %total = %zero) -> (f64, f64) {
+    %inner:2 = scf.for %k = %c0 to %columns step %c1
+        iter_args(%product = %one, %sum = %total) -> (f64, f64) {
+      %v = memref.load %x[%i, %k] : memref<?x?xf64>
+      %times = arith.mulf %product, %v : f64
+      %plus = arith.addf %sum, %v : f64
+      scf.yield %times, %plus : f64, f64
+    }
+    %kept = arith.maximumf %best, %inner#0 : f64
+    scf.yield %kept, %inner#1 : f64, f64
+  }
+  %result = arith.addf %found#0, %found#1 : f64
+  func.return %result : f64
+}
+"""
+
+
+def test_a_search_runs_its_candidates_again(tmp_path):
+    """So it tapes a cell for each row, and none for each element."""
+    (path := tmp_path / "product.mlir").write_text(GREATEST_PRODUCT)
+    function = silad.value_and_grad(silad.load(path)["f"])
+    value, gradient = function([[1.0, 2, 3], [2, 3, 4], [-1, 5, 9], [4, 6, 1]])
+    assert value == 24 + 39
+    assert np.array_equal(gradient - 1, [[0, 0, 0], [6, 4, 3], [0, 0, 0], [3, 2, 12]])
+    assert "mului_extended" not in function.ir("differentiated")

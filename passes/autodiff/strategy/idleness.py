@@ -16,7 +16,7 @@ from silad.passes.autodiff.strategy.sparse_adjoints import is_zero
 _ON_TANGENTS = (AddOp, SlopeOp)
 _PLAIN_USES = (memref.LoadOp, memref.StoreOp, memref.DeallocOp, memref.DimOp)
 
-Callees = Callable[[str, frozenset[int]], "Idleness | None"]
+Callees = Callable[[str, frozenset[int], bool], "Idleness | None"]
 """What a function does if its arguments at some positions are zero."""
 
 
@@ -47,8 +47,12 @@ class Idleness:
     private buffer to hold zeros, and goes round again without those that turn out not to.
     """
 
-    def __init__(self, block: Block, zeros: Collection[SSAValue], callees: Callees):
+    def __init__(
+        self, block: Block, zeros: Collection[SSAValue], callees: Callees, discarded: bool
+    ):
+        """`discarded`: the zeros are known not to be computed ones, so poles change nothing."""
         self._callees = callees
+        self._discarded = discarded
         ops = [*block.ops, *nested_ops(region for op in block.ops for region in op.regions)]
         self.private = {op.results[0] for op in ops if _is_private(op)}
         self._changing: set[SSAValue] = set()
@@ -102,7 +106,7 @@ class Idleness:
             terms = [term for term in map(self.value, op.operands) if term is not None]
             if len(terms) < 2:
                 self._same[op.result] = terms[0] if terms else None
-        elif passes_zero_on(op):
+        elif passes_zero_on(op) or (self._discarded and isinstance(op, SlopeOp)):
             if self.value(op.operands[0]) is None:
                 self._same[op.results[0]] = None
         elif isinstance(op, arith.SelectOp) and self.value(op.lhs) is self.value(op.rhs):
@@ -143,7 +147,7 @@ class Idleness:
 
     def _call(self, op: func.CallOp) -> None:
         zeros = frozenset(i for i, x in enumerate(op.operands) if self.value(x) is None)
-        callee = self._callees(op.callee.string_value(), zeros) if zeros else None
+        callee = self._callees(op.callee.string_value(), zeros, self._discarded) if zeros else None
         if callee is None or callee.busy:
             return self._has_effect(op)
         if callee.gives_zeros:

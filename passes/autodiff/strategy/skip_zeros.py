@@ -8,11 +8,13 @@ computed only for them.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import takewhile
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import AnyFloat, IntegerType, ModuleOp, UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue, Use
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
@@ -27,7 +29,7 @@ from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.analysis.scopes import captured, defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
-from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, is_zero
+from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, is_zero, only_source
 
 _SHORTEST_LOOP = 8
 """To skip fewer iterations than this saves less than a mispredicted branch costs."""
@@ -86,21 +88,25 @@ def _is_nonzero(adjoint: Expr) -> Expr:
     return adjoint.emit(arith.BitcastOp(adjoint.value, IntegerType(adjoint.type.bitwidth))).ne(0)
 
 
+def _frees_private(op: Operation, idleness: Idleness) -> bool:
+    return isinstance(op, memref.DeallocOp) and op.memref in idleness.private
+
+
 class _Skipper:
     def __init__(self, program: ModuleSummary):
         self._program = program
         self._aliases = program.aliases()
-        self._calls: dict[tuple[str, frozenset[int]], Idleness | None] = {}
+        self._calls: dict[tuple[str, frozenset[int], bool], Idleness | None] = {}
 
-    def _callee(self, name: str, zeros: frozenset[int]) -> Idleness | None:
-        if (name, zeros) not in self._calls:
-            self._calls[name, zeros] = None  # For a recursive call.
+    def _callee(self, name: str, zeros: frozenset[int], discarded: bool) -> Idleness | None:
+        if (key := (name, zeros, discarded)) not in self._calls:
+            self._calls[key] = None  # For a recursive call.
             function = self._program.functions.get(name)
             if function and not function.is_declaration and not has_branches(function.body):
                 block = function.body.block
                 arguments = [block.args[index] for index in zeros]
-                self._calls[name, zeros] = Idleness(block, arguments, self._callee)
-        return self._calls[name, zeros]
+                self._calls[key] = Idleness(block, arguments, self._callee, discarded)
+        return self._calls[key]
 
     def run(self, function: func.FuncOp) -> None:
         ops = nested_ops(function.regions)
@@ -117,17 +123,32 @@ class _Skipper:
                     spreaders.setdefault(adjoints, op)
             for adjoints, op in list(spreaders.items())[:_MOST_TRIES]:
                 if op.parent is block:
-                    self._skip(op, block, adjoints)
+                    self._skip(op, block, adjoints, None)
+                if op.parent is block and (source := only_source(adjoints)):
+                    self._skip(op, block, adjoints, source)
 
-    def _skip(self, spreader: Operation, block: Block, adjoints: Sequence[SSAValue]) -> None:
-        """Guards as much as it can, from the ops that `spreader` needs to those that it feeds."""
-        idleness, ops = Idleness(block, adjoints, self._callee), list(block.ops)
+    def _skip(
+        self,
+        spreader: Operation,
+        block: Block,
+        adjoints: Sequence[SSAValue],
+        source: SSAValue | None,
+    ) -> None:
+        """
+        Guards as much as it can, from the ops that `spreader` needs to those that it feeds. Given
+        the `source` of the adjoints, it skips poles too, unless that is zero.
+        """
+        idleness, ops = Idleness(block, adjoints, self._callee, source is not None), list(block.ops)
         idle = set(_work_in(block)) - idleness.busy
         ends = [k for k in range(ops.index(spreader), len(ops)) if ops[k] in idle]
         for end in dict.fromkeys([*reversed(ends[-_MOST_TRIES:]), *ends[:1]]):
             skipped = self._skippable(ops[: end + 1], ops[end + 1 :], adjoints, idleness)
             if spreader in skipped and ops[end] in skipped:
-                return _guard(skipped, adjoints, idleness)
+                emit = Emitter.after(ops[end])
+                wanted = reduce(Expr.__or__, (_is_nonzero(emit(each)) for each in adjoints))
+                if source is not None:
+                    wanted |= emit(source).eq(0)
+                return _guard(skipped, wanted, idleness)
 
     def _meet(self, first: Iterable[MemoryArea], second: set[MemoryArea]) -> bool:
         return any(self._aliases.overlap(a, b) for a in first for b in second)
@@ -149,15 +170,11 @@ class _Skipper:
         idleness: Idleness,
     ) -> list[Operation]:
         """Those of `ops` that nothing needs if the adjoints are zero, and that can come last."""
-
-        def frees_private(op: Operation) -> bool:
-            return isinstance(op, memref.DeallocOp) and op.memref in idleness.private
-
-        used_later = {x for op in rest if not frees_private(op) for x in _inputs(op)}
+        used_later = {x for op in rest if not _frees_private(op, idleness) for x in _inputs(op)}
         needed = {*adjoints, *(x for x in used_later if idleness.value(x) is x)}
         staying, skipped = Effects(), list[Operation]()
         for op in reversed(ops):
-            if frees_private(op):
+            if _frees_private(op, idleness):
                 continue
             is_needed = not needed.isdisjoint((*op.results, *idleness.fills[op]))
             if is_needed or op in idleness.busy or not self._may_pass(op, staying):
@@ -170,43 +187,31 @@ class _Skipper:
         return skipped[::-1]
 
 
-def _guard(skipped: Sequence[Operation], adjoints: Sequence[SSAValue], idleness: Idleness) -> None:
-    """Moves the ops into a conditional in the place of the last one."""
-    emit, inside = Emitter.after(skipped[-1]), set(skipped)
-    earlier = list(emit.block.ops)[: emit.block.get_operation_index(skipped[-1])]
-    frees = [op for op in emit.block.ops if isinstance(op, memref.DeallocOp)]
-    own = [op for op in frees if op.memref.owner in inside]
-    inside.update(own)
-    postponed = [
-        op for op in frees if op not in inside and op.memref in idleness.private and op in earlier
-    ]
-    uses = {
-        result: later
-        for op in skipped
-        for result in op.results
-        if (
-            later := [
-                use
-                for use in result.uses
-                if emit.block.find_ancestor_op_in_block(use.operation) not in inside
-            ]
-        )
-    }
-    condition = _is_nonzero(emit(adjoints[0]))
-    for adjoint in adjoints[1:]:
-        condition |= _is_nonzero(emit(adjoint))
-    guard = emit.insert(scf.IfOp(condition.value, [x.type for x in uses], [Block()], [Block()]))
+def _guard(skipped: Sequence[Operation], wanted: Expr, idleness: Idleness) -> None:
+    """Moves the ops into a conditional that follows its condition."""
+    emit, block = wanted.emit, wanted.emit.block
+    frees = [op for op in block.ops if _frees_private(op, idleness)]
+    moved = [*skipped, *(op for op in frees if op.operands[0].owner in skipped)]
+    inside = set(moved)
+
+    def outer_uses(value: SSAValue) -> list[Use]:
+        return [u for u in value.uses if block.find_ancestor_op_in_block(u.operation) not in inside]
+
+    uses = {x: found for op in skipped for x in op.results if (found := outer_uses(x))}
+    guard = emit.insert(scf.IfOp(wanted.value, [x.type for x in uses], [Block()], [Block()]))
     guard.attributes[SHORTCUT] = UnitAttr()
     run, skip = (emit.at_end(region.block) for region in guard.regions)
-    for op in (*skipped, *own):
-        run.insert(emit.block.detach_op(op))
+    for op in moved:
+        run.insert(block.detach_op(op))
     run.insert(scf.YieldOp(*uses))
     skip.insert(scf.YieldOp(*(idleness.value(x) or skip.constant(0, x.type) for x in uses)))
-    for later, result in zip(uses.values(), guard.results):
-        for use in later:
+    for found, result in zip(uses.values(), guard.results):
+        for use in found:
             use.operation.operands[use.index] = result
-    for op in postponed:
-        emit.block.insert_op_after(emit.block.detach_op(op), guard)
+    # The ops that have moved may use a buffer that was freed after them.
+    for op in takewhile(lambda op: op is not guard, list(block.ops)):
+        if op in frees:
+            block.insert_op_after(block.detach_op(op), guard)
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable, Sequence
 from math import copysign
 
 from xdsl.dialects import arith, memref, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import constant_value, is_float
-from ad_dialect.tangents import AddOp, SlopeOp, ZeroOp
+from ad_dialect.tangents import AddOp, ScaleOp, SlopeOp, ZeroOp
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.channels import channels
 from silad.passes.analysis.loops import counter
@@ -24,6 +24,33 @@ def is_zero(value: SSAValue) -> bool:
     number = constant_value(value)
     is_plus_zero = isinstance(number, float) and number == 0 and copysign(1, number) > 0
     return is_plus_zero or isinstance(value.owner, ZeroOp)
+
+
+def only_source(adjoints: Sequence[SSAValue]) -> SSAValue | None:
+    """
+    The one value of which these adjoints are chosen shares, if there is one. Unless that is zero,
+    a share that is zero has been discarded rather than computed.
+    """
+    seen, pending, sources = set(adjoints), list(adjoints), list[SSAValue]()
+    while pending:
+        value = pending.pop()
+        op, parts = value.owner, list[SSAValue]()
+        if isinstance(op, arith.SelectOp):
+            parts += op.operands[1:]
+        elif isinstance(op, AddOp):
+            parts += op.operands
+        elif isinstance(op, ScaleOp) and constant_value(op.partial) == 0.5:
+            parts.append(op.tangent)
+        elif isinstance(value, BlockArgument) and isinstance(loop := op.parent_op(), scf.ForOp):
+            (channel,) = channels(loop)
+            start, following = channel.column(value.index - 1).inputs
+            sources.append(start)
+            parts.append(following)
+        elif not is_zero(value):
+            sources.append(value)
+        pending += set(parts) - seen
+        seen.update(parts)
+    return sources[0] if len(sources) == 1 and sources[0] not in adjoints else None
 
 
 class SparseAdjoints:

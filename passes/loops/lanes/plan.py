@@ -30,7 +30,7 @@ from silad.passes.loops.lanes.rows import is_done_lane_by_lane, is_row
 _MOST_ACCESSES = 64
 """To one written buffer: they are compared in pairs."""
 
-_MOST_TESTS = 32
+_MOST_TESTS = 64
 
 _LONGEST_STEP = 2**32
 """So that the step of a whole block of iterations cannot overflow."""
@@ -277,6 +277,10 @@ class LanePlan:
 
     def _can_tell_apart(self, rivals: Sequence[tuple[Buffer, Buffer]]) -> bool:
         """Whether a test before the loop can show that the entangled buffers are not."""
+        groups = {b: [a for a in self.accesses.values() if a.buffer == b] for b in self.entangled}
+        added_to = {buffer for buffer, group in groups.items() if self._as_sums(group)}
+        if self._as_sums([a for a in self.accesses.values() if a.buffer in added_to]):
+            rivals = [pair for pair in rivals if not added_to.issuperset(pair)]
         if len(rivals) > _MOST_TESTS or not is_innermost(self.loop):
             return False
         objects: dict[Buffer, SSAValue] = {}

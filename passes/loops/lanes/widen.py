@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import i1
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import is_speculatable
@@ -24,6 +24,15 @@ from silad.passes.loops.lanes.values import Lanes, Mask
 _MOST_OPS_COPIED = 40
 _UNROLLED_TRIPS = 8
 """Code generation is free to unroll inner loops that are known to be this short."""
+
+
+def _is_bounds_test(op: scf.IfOp) -> bool:
+    """All lanes nearly always pass such a test, so what it guards gets a copy without a mask."""
+    tests = [op.cond.owner]
+    if isinstance(tests[0], arith.AndIOp):
+        tests = [operand.owner for operand in tests[0].operands]
+    limits = (test.rhs.owner for test in tests if isinstance(test, arith.CmpiOp))
+    return any(isinstance(limit, memref.DimOp) for limit in limits)
 
 
 @dataclass
@@ -184,7 +193,8 @@ class Widener:
         for taken, region in ((condition, op.true_region), (opposite, op.false_region)):
             if mask is not None:
                 taken = select(emit, mask.active, taken, zeros(emit, i1, count))
-            sides.append(self._side(emit, op, region, Mask(taken, is_branch=True)))
+            full = reduce(emit, "and", taken) if _is_bounds_test(op) else None
+            sides.append(self._side(emit, op, region, Mask(taken, full, is_branch=True)))
         self._bind(op.results, [select(emit, condition, *pair) for pair in zip(*sides)])
 
     def _side(self, emit: Emitter, op: scf.IfOp, region: Region, mask: Mask) -> Sequence[SSAValue]:

@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import AnyFloat, UnitAttr
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
+from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.tape import TapeOp
@@ -50,6 +51,17 @@ class _Rerun:
     """Holds the residuals of one iteration."""
     fuses: bool
     """Whether the second run may replace the first."""
+    remembered: dict[SSAValue, SSAValue]
+    """
+    Values of the body that the reverse sweep takes from the first run, with their twins in `plain`.
+    A search then knows its winners without running the losers again.
+    """
+
+
+def _inner_results(body: Block, plain: Block) -> dict[SSAValue, SSAValue]:
+    loops = (pair for pair in zip(body.ops, plain.ops) if isinstance(pair[0], scf.ForOp))
+    pairs = (pair for op, twin in loops for pair in zip(op.results, twin.results))
+    return {old: new for old, new in pairs if isinstance(old.type, AnyFloat)}
 
 
 @op_rule(scf.ForOp)
@@ -66,12 +78,15 @@ class For(Structured[scf.ForOp]):
         body = LoopBody(op, lin)
         any_order = body.reverses_in_any_order()
         fuses = op.parent in lin.joined_blocks and body.reverse_can_compute_sums()
-        is_worth_rerun = has_checkpoints or fuses or body.tapes_much_per_iteration()
+        searches = body.searches_among_much()
+        is_worth_rerun = has_checkpoints or fuses or searches or body.tapes_much_per_iteration()
         if not (is_worth_rerun and body.can_run_again()):
             self.widen(op, lin)
             return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
-        block = op.body.block
-        rerun = _Rerun(body, op.body.clone().detach_block(0), TapeOp(), fuses)
+        block, plain = op.body.block, op.body.clone().detach_block(0)
+        rerun = _Rerun(
+            body, plain, TapeOp(), fuses, _inner_results(block, plain) if searches else {}
+        )
         outer_tape, lin.tape = lin.tape, lin.primal.at_start(block).value(rerun.tape)
         if fuses:
             lin.joined_blocks.add(block)
@@ -172,6 +187,8 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
         tr.rereads(access.reference)
 
     _erase_shared_stores(body, rerun, tr)
+    if not rerun.fuses:
+        _erase_checks(body)
     *ops, end = body.ops
     emit = _after_counter(mirror, counter)
     for nested in ops:
@@ -185,6 +202,8 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
     for old, new in zip(body.args, rerun.plain.args):
         if old not in sums:
             old.replace_all_uses_with(new)
+    for old, new in rerun.remembered.items():
+        old.replace_uses_with_if(new, lambda use: use.operation is not end)
     _restore_from_tape(op, tr, mirror, counter)
     loop = mirrored.finish()
     if any_order and not rerun.body.writes:
@@ -193,6 +212,14 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
     body.drop_all_references()
     if rerun.fuses and any_order:
         tr.afterwards.append(lambda: fuse(op, loop))
+
+
+def _erase_checks(body: Block) -> None:
+    """The first run has passed them."""
+    for nested in reversed(list(body.walk())):
+        is_unused = isinstance(nested, rt.CheckedOp) and not nested.result.uses
+        if is_unused or isinstance(nested, rt.CheckOp):
+            Rewriter.erase_op(nested)
 
 
 def _erase_shared_stores(body: Block, rerun: _Rerun, tr: Transposer) -> None:

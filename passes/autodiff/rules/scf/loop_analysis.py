@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 from xdsl.dialects import arith, cf, func, memref, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.dependence import never_meet
+from silad.passes.analysis.loops import loops_between
 from silad.passes.analysis.polynomial import Polynomials
 from silad.passes.analysis.reductions import carries_sum
 from silad.passes.analysis.scopes import is_inside
@@ -18,6 +19,9 @@ from silad.passes.autodiff.engine.simple_rules import Store
 _STRUCTURE = (scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)
 _ADDITIVE = (arith.AddfOp, arith.SubfOp, arith.NegfOp, func.ReturnOp, scf.YieldOp)
+_EXTREMA = (arith.MaximumfOp, arith.MaxnumfOp, arith.MinimumfOp, arith.MinnumfOp)
+_CHOOSING = (*_EXTREMA, arith.CmpfOp, arith.SelectOp, arith.AddfOp)
+"""What a search does with its best so far. Ties are added up, to share the slope."""
 _LIFETIME = (memref.AllocOp, memref.AllocaOp, memref.DeallocOp)
 _MOST_WRITES = 8
 """Each write is compared with every access, and the time should stay linear."""
@@ -92,6 +96,23 @@ class LoopBody:
     def tapes_much_per_iteration(self) -> bool:
         """Whether the iterations carry only sums, and each has a buffer or a recurrence to tape."""
         if not self._carries_only_sums():
+            return False
+        return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
+
+    def searches_among_much(self) -> bool:
+        """
+        Whether the loop only chooses among candidates, each of which has a buffer or a recurrence
+        to tape, and the choice follows from the results of inner loops.
+        """
+        carried = [v for v in self._carried_other_than_sums() if isinstance(v, BlockArgument)]
+        users = [use.operation for v in filter(self._lin.is_active, carried) for use in v.uses]
+        if self.writes or not users or not all(isinstance(op, _CHOOSING) for op in users):
+            return False
+        if all(isinstance(op, arith.AddfOp) for op in users):
+            return False  # Nothing is chosen.
+        reads = (op for op in self.ops if isinstance(op, memref.LoadOp))
+        own = (op for op in reads if self._is_private(self._facts.memory(op.memref)))
+        if not all(loops_between(op, self.loop) for op in own):
             return False
         return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
 
