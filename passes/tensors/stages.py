@@ -96,14 +96,12 @@ class Stage:
         return prod(self.extents)
 
     def has_ordered_sum(self, fastmath: bool) -> bool:
-        """Whether its innermost loop has to add its terms one after the other."""
-        olds = self.op.body.block.args[len(self.op.inputs) :]
-        for output, old in zip(self.outputs, olds):
-            if len(self.extents) - 1 not in loops_of(output.at) and old.uses:
-                chain = follow(old)
-                if chain is None or not chain.may_reorder(fastmath):
-                    return True
-        return False
+        """Whether its innermost loop is long, and has to add its terms one after the other."""
+        if not self.extents or self.extents[-1] <= LONGEST_UNROLLED:
+            return False
+        olds, last = self.op.body.block.args[len(self.op.inputs) :], len(self.extents) - 1
+        held = (old for output, old in zip(self.outputs, olds) if last not in loops_of(output.at))
+        return any(chain and not chain.may_reorder(fastmath) for chain in map(follow, held))
 
     @cached_property
     def accesses(self) -> list[Access]:
