@@ -14,6 +14,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ad_dialect import runtime as rt
+from ad_dialect.emit import is_float
 from ad_dialect.requests import MAY_SPECULATE, UNINSPECTED, ConfiguredOp, RequestOp
 from ad_dialect.tangents import SlopeOp
 from silad.passes.analysis.nesting import nested_ops
@@ -21,7 +22,8 @@ from silad.passes.analysis.nesting import nested_ops
 
 def _would_show_a_second_run(op: Operation) -> bool:
     if isinstance(op, func.FuncOp):
-        return op.is_declaration
+        # Of the C library's functions, those that take a float only compute.
+        return op.is_declaration and not any(map(is_float, op.function_type.inputs))
     if isinstance(op, memref.GlobalOp):
         return op.constant is None
     return isinstance(op, rt.PrintOp | rt.SystemOp)
