@@ -19,8 +19,9 @@ Number = int | SSAValue
 
 _TYPICAL_EXTENT = 256
 
-_LEAST_SIDE = 4
-"""Of rows, of columns and of terms. With fewer, a number is packed for too few products."""
+_LEAST_SIDE = 2
+"""Of rows and of columns. A matrix times a vector is best read where it lies."""
+_LEAST_TERMS = 4
 _LEAST_RESULT = 128
 _LEAST_MATRIX_WORK = 1 << 12
 _LEAST_WORK = 1 << 15
@@ -133,7 +134,9 @@ class Sides(NamedTuple):
         """Loops, and the least number of points that they must have."""
         batch, rows, columns, terms = self
         return [
-            *((side, _LEAST_SIDE) for side in (rows, columns, terms)),
+            (rows, _LEAST_SIDE),
+            (columns, _LEAST_SIDE),
+            (terms, _LEAST_TERMS),
             (rows + columns, _LEAST_RESULT),
             (rows + columns + terms, _LEAST_MATRIX_WORK),
             (batch + rows + columns + terms, _LEAST_WORK),

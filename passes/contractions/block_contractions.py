@@ -89,11 +89,19 @@ def _divide(emit: Emitter, op: ContractOp, groups: _Groups, tile: Tile, threads:
     return True
 
 
+def _run(group: Sequence[LoopRecord], operand: Operand) -> int:
+    """Along how many adjacent cells the innermost loop runs."""
+    return guess(group[-1].extent) if group and group[-1].strides[operand] == 1 else 1
+
+
 def _packs_lhs(groups: _Groups, tile: Tile) -> bool:
     """Rows are read where they lie if their terms are adjacent, or if few tiles read them."""
-    terms = groups[Group.TERMS]
-    are_adjacent = bool(terms) and terms[-1].strides[Operand.LHS] == 1
-    return not are_adjacent and _size(groups[Group.COLUMNS]) > 2 * tile.columns
+    is_scattered = _run(groups[Group.TERMS], Operand.LHS) == 1
+    return is_scattered and _size(groups[Group.COLUMNS]) > 2 * tile.columns
+
+
+def _turns_rhs(groups: _Groups) -> bool:
+    return _run(groups[Group.TERMS], Operand.RHS) > _run(groups[Group.COLUMNS], Operand.RHS)
 
 
 def _stored(emit: Emitter, numbers: Sequence[Number]) -> SSAValue:
@@ -157,6 +165,7 @@ class BlockContractionsPass(ModulePass):
             *(_all_cells(emit, *pair) for pair in zip(op.operands, geometries)),
             emit.boolean(op.overwrites is not None),
             emit.boolean(_packs_lhs(groups, tile)),
+            emit.boolean(_turns_rhs(groups)),
         )
         routine = Multiply(tile, op.step)
         if is_divided:

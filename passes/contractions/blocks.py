@@ -38,7 +38,7 @@ def _block(table: Run, start: Expr, size: Expr) -> Run:
 class Multiply(BufferRoutine):
     """
     One thread's share of a product. The right factor is always packed. The left one is read where
-    it lies, unless `packs_lhs`.
+    it lies, unless `packs_lhs`. `turns_rhs` is for `Pack`.
     """
 
     name = "ad.multiply"
@@ -56,6 +56,7 @@ class Multiply(BufferRoutine):
         out: Run,
         overwrites: Expr,
         packs_lhs: Expr,
+        turns_rhs: Expr,
     ) -> None:
         tile, owned = self.tile, list[Run]()
 
@@ -94,7 +95,7 @@ class Multiply(BufferRoutine):
             rows, terms = _block(lhs_rows, top, height), _block(lhs_terms, first, depth)
             in_place = lhs.part(lhs_batch[item]), rows, terms
             with w.when(packs_lhs):
-                w.call(Pack(tile.rows), *in_place, packed_lhs, depth)
+                w.call(Pack(tile.rows), *in_place, packed_lhs, depth, w.boolean(False))
             packed = packed_lhs, packed_rows, packed_terms.part(0, terms.size())
             left_factor = [
                 w(arith.SelectOp(packs_lhs.value, x.value, y.value))
@@ -108,6 +109,7 @@ class Multiply(BufferRoutine):
                     _block(rhs_terms, first, depth),
                     packed_rhs,
                     depth,
+                    turns_rhs,
                 )
                 w.call(
                     MultiplyBlock(tile, self.step),

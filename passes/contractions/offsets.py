@@ -6,17 +6,18 @@ its terms. For each such group and each operand, a table says how far each point
 operand's lowest cell. A cell is then at the sum of three offsets, be it in a matrix or in a window.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
 from typing import NamedTuple
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 
 from ad_dialect.emit import INDEX, Expr
 from silad.passes.contractions.arrangement import Number
-from silad.passes.contractions.writer import BufferRoutine, Run, Writer, greatest, least
+from silad.passes.contractions.writer import BufferRoutine, Run, Writer, greatest, least, pieces
 
 
 class Group(IntEnum):
@@ -91,24 +92,28 @@ class Offsets(BufferRoutine):
 
 
 @dataclass(frozen=True)
-class AreAdjacent(BufferRoutine):
-    """Whether a table has `count` offsets from `start` on, and each is one more than the last."""
+class FindAdjacent(BufferRoutine):
+    """Flags each piece of `width` offsets that is whole, and in which each is the last plus one."""
 
-    name = "ad.are_adjacent"
+    name = "ad.find_adjacent"
 
-    def write(self, w: Writer, table: Run, start: Expr, count: Expr) -> list[Expr]:
-        stop = start + count
-        fits = stop <= table.size()
+    def write(self, w: Writer, table: Run, width: Expr, flags: Run) -> None:
+        with w.count(0, pieces(table.size(), width)) as piece:
+            start = piece * width
+            is_whole = start + width <= table.size()
 
-        def step(point: Expr, holds: list[Expr]) -> list[Expr]:
-            return [holds[0] & table[point].eq(table[point - 1] + 1)]
+            def step(point: Expr, holds: list[Expr]) -> list[Expr]:
+                return [holds[0] & table[point].eq(table[point - 1] + 1)]
 
-        return w.fold(start + 1, fits.select(stop, 0), [fits], step)
+            stop = is_whole.select(start + width, 0)
+            (flags[piece],) = w.fold(start + 1, stop, [is_whole], step)
 
 
-def adjacent_panels(w: Writer, table: Run, width: int, most: int) -> Run:
-    """For each of at most `most` panels of `width` offsets, whether they are of adjacent cells."""
-    flags = w.scratch(i1, most)
-    with w.count(0, table.size(), width) as start:
-        (flags[start / width],) = w.call(AreAdjacent(), table, start, width)
-    return flags
+def find_adjacent(w: Writer, table: Run, width: int, longest: int) -> Callable[[Expr], Expr]:
+    """
+    For a table of at most `longest` offsets. Gives the test of whether those from a multiple of
+    `width` up to the next are of adjacent cells.
+    """
+    flags = w.scratch(i1, longest // width)
+    w.call(FindAdjacent(), table, width, flags)
+    return lambda start: flags[start.apply(arith.DivUIOp, width)]

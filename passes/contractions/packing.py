@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import gcd
 
 from xdsl.dialects import vector
 from xdsl.dialects.builtin import DenseArrayBase, VectorType, i64
@@ -9,16 +10,12 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.emit import Expr
 from silad.mlir_dialects.facts.shaped import shape_of
-from silad.passes.analysis.layouts import bytes_of
-from silad.passes.contractions.offsets import AreAdjacent, adjacent_panels
-from silad.passes.contractions.shapes import MOST_PANELS
-from silad.passes.contractions.writer import BufferRoutine, Run, Writer, least
+from silad.passes.contractions.offsets import find_adjacent
+from silad.passes.contractions.shapes import DEEPEST_BLOCK, MOST_PANELS, segment_lanes
+from silad.passes.contractions.writer import BufferRoutine, Index, Run, Writer, least
 
 _STREAMS = 8
 """So many terms are copied side by side, across all panels, so that memory is read in order."""
-
-_SEGMENT_BYTES = 16
-"""Shuffles are cheap within such parts of a register."""
 
 
 def _shuffle(x: Expr, y: Expr, lanes: Sequence[int]) -> Expr:
@@ -55,7 +52,8 @@ def _transposed(rows: Sequence[Expr]) -> list[Expr]:
 class Pack(BufferRoutine):
     """
     Fills panels of `depth` terms by `width` lanes. The tables `across` and `terms` give the offsets
-    in the source. A last panel that is not full repeats its last lane.
+    in the source. A last panel that is not full repeats some of its lanes. `turns` says that it is
+    the terms that are adjacent in the source.
     """
 
     name = "ad.pack"
@@ -65,36 +63,57 @@ class Pack(BufferRoutine):
     """Those of a register, if a source with adjacent terms is worth code of its own."""
 
     def write(
-        self, w: Writer, source: Run, across: Run, terms: Run, target: Run, depth: Expr
+        self, w: Writer, source: Run, across: Run, terms: Run, target: Run, depth: Expr, turns: Expr
     ) -> None:
-        width, count = self.width, across.size()
-        is_adjacent = adjacent_panels(w, across, width, MOST_PANELS)
-        with w.count(0, terms.size(), _STREAMS) as first, w.count(0, count, width) as start:
-            with w.when(is_adjacent[start / width]):
+        width, count, length = self.width, across.size(), terms.size()
+        is_adjacent = find_adjacent(w, across, width, MOST_PANELS * width)
+        with w.count(0, length, _STREAMS) as first, w.count(0, count, width) as start:
+            with w.when(is_adjacent(start)):
                 cells, panel = source.part(across[start]), target.part(start * depth)
-                with w.count(first, least(first + _STREAMS, terms.size())) as term:
+                with w.count(first, least(first + _STREAMS, length)) as term:
                     panel[term * width] = cells.lanes(terms[term], width)
 
-        side = _SEGMENT_BYTES // bytes_of(source.element)
-        turned = w.number(0)
-        if self.lanes:
-            (are_adjacent,) = w.call(AreAdjacent(), terms, 0, terms.size())
-            turned = are_adjacent.select(terms.size() / side * side, 0)
-        with w.count(0, count, width) as start, w.when(~is_adjacent[start / width]):
-            panel = target.part(start * depth)
-            if self.lanes:
-                with w.count(0, width, self.lanes) as lane:
-                    offsets = (
-                        across[least(start + lane + i, count - 1)] for i in range(self.lanes)
-                    )
-                    rows = [source.part(offset + terms[0]) for offset in offsets]
-                    with w.count(0, turned, side) as term:
-                        cells = panel.part(term * width + lane)
-                        for i, column in enumerate(
-                            _transposed([r.lanes(term, side) for r in rows])
-                        ):
-                            cells[i * width] = column
-            with w.count(0, width) as lane:
-                cells = source.part(across[least(start + lane, count - 1)])
-                with w.count(turned, terms.size()) as term:
-                    panel[term * width + lane] = cells[terms[term]]
+        def line(lane: Expr) -> Run:
+            return source.part(across[least(lane, count - 1)])
+
+        def gather(start: Expr, lane: Expr, lanes: int, first: Index, stop: Index) -> None:
+            with w.count(lane, lane + lanes) as each:
+                cells, panel = line(start + each), target.part(start * depth + each)
+                with w.count(first, stop) as term:
+                    panel[term * width] = cells[terms[term]]
+
+        def copy_segments() -> None:
+            """For panels that cross the end of an image's row, or of the matrix."""
+            side = gcd(width, segment_lanes(source.element))
+            is_segment = find_adjacent(w, across, side, MOST_PANELS * width)
+            with w.count(0, count, width) as start, w.when(~is_adjacent(start)):
+                with w.count(0, width, side) as lane:
+                    whole, broken = w.either(is_segment(least(start + lane, count - 1)))
+                    with whole:
+                        first = least(start + lane, count - side)
+                        cells, panel = line(first), target.part(start * depth + lane)
+                        with w.count(0, length) as term:
+                            panel[term * width] = cells.lanes(terms[term], side)
+                    with broken:
+                        gather(start, lane, side, 0, length)
+
+        if self.lanes is None:
+            copy_segments()
+            return
+        side = segment_lanes(source.element)
+        are_terms_adjacent = find_adjacent(w, terms, side, DEEPEST_BLOCK)
+        turned, copied = w.either(turns)
+        with turned, w.count(0, count, width) as start, w.when(~is_adjacent(start)):
+            with w.count(0, width, self.lanes) as lane:
+                lines = [line(start + lane + i) for i in range(self.lanes)]
+                with w.count(0, length, side) as term:
+                    whole, broken = w.either(are_terms_adjacent(term))
+                    with whole:
+                        offset, panel = terms[term], target.part(start * depth + lane)
+                        columns = _transposed([each.lanes(offset, side) for each in lines])
+                        for i, column in enumerate(columns):
+                            panel[(term + i) * width] = column
+                    with broken:
+                        gather(start, lane, self.lanes, term, least(term + side, length))
+        with copied:
+            copy_segments()

@@ -16,6 +16,13 @@ RHS_BYTES = 256 << 10
 MOST_PANELS = 256
 """In a block of either factor, where a panel is as wide as a tile."""
 
+_SEGMENT_BYTES = 16
+
+
+def segment_lanes(element: Attribute) -> int:
+    """Those of the narrowest vector, within which shuffles are cheap too."""
+    return _SEGMENT_BYTES // bytes_of(element)
+
 
 @dataclass(frozen=True)
 class Tile:

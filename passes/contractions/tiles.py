@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from math import inf
+from typing import NamedTuple
 
 from xdsl.dialects import arith, math, vector
 from xdsl.dialects.utils import FastMathFlag
@@ -11,15 +12,12 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.contractions import Step
 from ad_dialect.emit import Expr
-from silad.passes.contractions.offsets import adjacent_panels
-from silad.passes.contractions.shapes import MOST_PANELS, Tile
+from silad.passes.contractions.offsets import find_adjacent
+from silad.passes.contractions.shapes import MOST_PANELS, Tile, segment_lanes
 from silad.passes.contractions.steps import add_plain_product, add_product, add_sums
-from silad.passes.contractions.writer import BufferRoutine, Index, Run, Writer, least
+from silad.passes.contractions.writer import BufferRoutine, Run, Writer, least
 
 _ANY_ORDER = arith.FastMathFlagsAttr([FastMathFlag.REASSOC])
-
-_Update = Callable[[Run, Expr, Expr, Callable[[Run, Index], Expr]], None]
-"""Gets a row of the result, an offset in it, the place in the tile, and how to load from either."""
 
 
 def _reduced(lanes: Expr, kind: vector.CombiningKindFlag) -> Expr:
@@ -32,11 +30,60 @@ def _reduced(lanes: Expr, kind: vector.CombiningKindFlag) -> Expr:
     return lanes.emit(op)
 
 
+class _Cells(NamedTuple):
+    """Adjacent cells, which are read and written at once."""
+
+    run: Run
+    start: Expr
+    lanes: int
+
+    def load(self) -> Expr:
+        return self.run[self.start] if self.lanes == 1 else self.run.lanes(self.start, self.lanes)
+
+    def store(self, value: Expr) -> None:
+        self.run[self.start] = value
+
+
+class _Result:
+    """A block of the result, and the sums of one of its tiles."""
+
+    def __init__(self, w: Writer, tile: Tile, out: Run, rows: Run, columns: Run):
+        self._w, self._tile, self._out, self._rows, self._columns = w, tile, out, rows, columns
+        self.sums = w.scratch(tile.element, tile.rows * tile.columns)
+        longest = MOST_PANELS * tile.columns
+        self._is_adjacent = find_adjacent(w, columns, tile.columns, longest)
+        self._is_segment = find_adjacent(w, columns, segment_lanes(tile.element), longest)
+
+    def pair_up(self, top: Expr, left: Expr, visit: Callable[[_Cells, _Cells], None]) -> None:
+        """Gives `visit` the cells of a tile beside their sums, as many at once as are adjacent."""
+        w, width, side = self._w, self._tile.columns, segment_lanes(self._tile.element)
+        height, breadth = least(self._rows.size() - top, self._tile.rows), self._columns.size()
+
+        def each_row(column: Expr, lanes: int) -> None:
+            offset = self._columns[column]
+            with w.count(0, height) as i:
+                cells = _Cells(self._out.part(self._rows[top + i]), offset, lanes)
+                visit(cells, _Cells(self.sums, i * width + (column - left), lanes))
+
+        adjacent, scattered = w.either(self._is_adjacent(left))
+        with adjacent:
+            each_row(left, width)
+        with scattered, w.count(left, least(left + width, breadth), side) as first:
+            whole, broken = w.either(self._is_segment(first))
+            with whole:
+                each_row(first, side)
+            with broken, w.count(first, least(first + side, breadth)) as column:
+                each_row(column, 1)
+
+
 @dataclass(frozen=True)
 class MultiplyBlock(BufferRoutine):
     """
     Multiplies some rows of the left factor by a packed block of the right one. The rows stay in the
     first cache while the panels of that block go by.
+
+    A tile is first computed with plain products. If a zero tangent may have met a number that is
+    not finite, it is computed again, a row at a time, with the products that test for that.
     """
 
     name = "ad.multiply_block"
@@ -58,77 +105,54 @@ class MultiplyBlock(BufferRoutine):
         overwrites: Expr,
     ) -> None:
         tile, step, width = self.tile, self.step, self.tile.columns
-        height, breadth = out_rows.size(), columns.size()
-        sums = w.scratch(tile.element, tile.rows * width)
-        is_adjacent = adjacent_panels(w, columns, width, MOST_PANELS)
-        zero = w(w.constant(0, tile.row_type))
+        height, result = out_rows.size(), _Result(w, tile, out, out_rows, columns)
+        sums, zero = result.sums, w(w.constant(0, tile.row_type))
 
-        def spread(row: Run, offset: Expr) -> Expr:
-            return w(vector.BroadcastOp(row[offset].value, tile.row_type))
+        def summed(
+            rows: list[Run], panel: Run, starts: list[Expr], add: Callable[..., Expr]
+        ) -> list[Expr]:
+            def add_term(term: Expr, totals: list[Expr]) -> list[Expr]:
+                offset, factors = terms[term], panel.lanes(term * width, width)
+                spread = (w(vector.BroadcastOp(row[offset].value, tile.row_type)) for row in rows)
+                return [add(step, total, x, factors) for total, x in zip(totals, spread)]
+
+            return w.fold(0, terms.size(), starts, add_term)
+
+        def put(cells: _Cells, new: _Cells) -> None:
+            cells.store(new.load())
+
+        def add(cells: _Cells, new: _Cells) -> None:
+            cells.store(add_sums(step, cells.load(), new.load()))
 
         with w.count(0, height, tile.rows) as top:
             # A last tile that is not full repeats its last row.
             rows = [lhs.part(lhs_rows[least(top + i, height - 1)]) for i in range(tile.rows)]
-            filled = least(height - top, tile.rows)
-            with w.count(0, breadth, width, is_brief=False) as left:
-                panel = rhs.part(left * depth)
-
-                def each_cell(update: _Update) -> None:
-                    """Takes a row at a time if its cells are adjacent."""
-                    adjacent, scattered = w.either(is_adjacent[left / width])
-                    with adjacent, w.count(0, filled) as i:
-                        row = out.part(out_rows[top + i])
-                        update(row, columns[left], i * width, lambda run, at: run.lanes(at, width))
-                    with scattered, w.count(0, filled) as i:
-                        row = out.part(out_rows[top + i])
-                        with w.count(0, least(breadth - left, width)) as j:
-                            update(row, columns[left + j], i * width + j, Run.__getitem__)
-
-                def fetch(row: Run, at: Expr, place: Expr, load: Callable[[Run, Index], Expr]):
-                    sums[place] = load(row, at)
-
-                def put(row: Run, at: Expr, place: Expr, load: Callable[[Run, Index], Expr]):
-                    row[at] = load(sums, place)
-
-                def add(row: Run, at: Expr, place: Expr, load: Callable[[Run, Index], Expr]):
-                    row[at] = add_sums(step, load(row, at), load(sums, place))
-
-                def add_term(term: Expr, totals: list[Expr]) -> list[Expr]:
-                    offset, factors = terms[term], panel.lanes(term * width, width)
-                    return [
-                        add_plain_product(step, total, spread(row, offset), factors)
-                        for total, row in zip(totals, rows)
-                    ]
-
-                totals = [zero] * tile.rows
+            with w.count(0, columns.size(), width, is_brief=False) as left:
+                panel, starts = rhs.part(left * depth), [zero] * tile.rows
                 if step.ordered:
                     for i in range(tile.rows):
                         sums[i * width] = zero
                     with w.when(~overwrites):
-                        each_cell(fetch)
-                    totals = [sums.lanes(i * width, width) for i in range(tile.rows)]
-                totals = w.fold(0, terms.size(), totals, add_term)
+                        result.pair_up(top, left, lambda cells, old: put(old, cells))
+                    starts = [sums.lanes(i * width, width) for i in range(tile.rows)]
+                totals = summed(rows, panel, starts, add_plain_product)
                 for i, total in enumerate(totals):
                     sums[i * width] = total
 
                 if step.tangent is not None or step.add is not None:
-                    with w.when(self._is_in_doubt(totals)), w.count(0, filled) as i:
-                        row = lhs.part(lhs_rows[top + i])
-
-                        def add_exact_term(term: Expr, total: list[Expr]) -> list[Expr]:
-                            factors = panel.lanes(term * width, width)
-                            return [add_product(step, total[0], spread(row, terms[term]), factors)]
-
-                        (sums[i * width],) = w.fold(0, terms.size(), [zero], add_exact_term)
+                    with w.when(self._is_in_doubt(totals)):
+                        with w.count(0, least(height - top, tile.rows)) as i:
+                            row = lhs.part(lhs_rows[top + i])
+                            (sums[i * width],) = summed([row], panel, [zero], add_product)
 
                 if step.ordered:
-                    each_cell(put)
+                    result.pair_up(top, left, put)
                 else:
                     replaced, added = w.either(overwrites)
                     with replaced:
-                        each_cell(put)
+                        result.pair_up(top, left, put)
                     with added:
-                        each_cell(add)
+                        result.pair_up(top, left, add)
 
     def _is_in_doubt(self, totals: list[Expr]) -> Expr:
         """Whether a sum met a number that is not finite, or is a zero whose sign is a mark."""
