@@ -167,7 +167,9 @@ def close(b: LLVMBuilder, tape: SSAValue, cell: SSAValue) -> SSAValue:
 
 @routine(ptr, i64, attributes=("noinline",))
 def reopen(b: LLVMBuilder, tape: SSAValue, cell: SSAValue) -> None:
-    segment, ledger = _segment_at(b, tape, cell), b.get(tape, Tape.LEDGER)
+    segment = _segment_at(b, tape, cell)
+    # Another forward sweep may have used the tape since.
+    b.set(tape, Tape.LEDGER, ledger := b.get(segment, Segment.LEDGER))
     with b.chain(b.get(b.context, Context.HOLDERS), Tape.NEXT_HOLDER) as holder:
         with b.when(b.compare("eq", holder, tape)):
             tapes.start_holding(b, tape)  # Tapes that are freed go to the latest holder.

@@ -69,5 +69,10 @@ class Extent:
         return None
 
 
+def has_buffers_or_tapes(facts: Facts) -> bool:
+    """Without them there is no obstacle, and no need to look for one."""
+    return any(memory.has_companion for memory in facts.all_memories())
+
+
 def _is_global(op: Operation) -> bool:
     return op.name in ("memref.get_global", "rt.global")

@@ -16,7 +16,11 @@ from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
-from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, Extent
+from silad.passes.autodiff.checkpoints.obstacles import (
+    OF_A_DERIVATIVE,
+    Extent,
+    has_buffers_or_tapes,
+)
 from silad.passes.autodiff.checkpoints.outlining import Outlined, outline_loop
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
 from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
@@ -74,6 +78,7 @@ class Checkpoints:
     ):
         self._facts, self._symbols, self._add_function = activity.facts, symbols, add_function
         self._bytes = _segment_bytes(self._facts)
+        self._has_buffers = has_buffers_or_tapes(self._facts)
         self._tape = Block(arg_types=[TapeType()]).args[0]
         """Stands for a function's tape until that has one."""
         self._refused: dict[Operation, str] = {}
@@ -95,8 +100,11 @@ class Checkpoints:
             for loop in reversed(pure):
                 split_into_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
 
+    def _obstacle(self, op: Operation) -> str | None:
+        return Extent(op, self._facts).obstacle() if self._has_buffers else None
+
     def _can_have_checkpoints(self, loop: Loop, selection: Selection) -> bool:
-        reason = Extent(loop, self._facts).obstacle()
+        reason = self._obstacle(loop)
         # A derivative that one iteration takes is part of that iteration.
         if reason is not None and not (reason == OF_A_DERIVATIVE and selection.is_nested(loop)):
             self._refused[loop] = f"this loop: {reason}"
@@ -108,7 +116,7 @@ class Checkpoints:
         strips = [strip if selection.is_light(loop) else 1 for loop in loops]
         recursive: list[Operation] = []
         for op in selection.calls:
-            if (reason := Extent(op, facts).obstacle()) is None:
+            if (reason := self._obstacle(op)) is None:
                 recursive.append(op)
             else:
                 name = display_name(_function_of(facts.calls[op].callee))

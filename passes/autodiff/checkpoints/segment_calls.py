@@ -61,6 +61,9 @@ class SegmentCall:
     def _find_buffers(self, call: CallSite, lin: Linearizer) -> None:
         facts, overwrites = lin.activity.facts, lin.overwrites
         assert overwrites is not None
+        names_buffers = any(map(is_buffer, facts.named.values()))
+        if not (names_buffers or any(map(is_buffer, call.arguments))):
+            return
         extent = Extent(call.op, facts)
         self._has_gaps = any(type(op) is memref.ReinterpretCastOp for op in extent.ops)
         variables = set(map(facts.memory, facts.named.values()))
