@@ -69,9 +69,10 @@ class Extent:
         return None
 
 
-def has_buffers_or_tapes(facts: Facts) -> bool:
-    """Without them there is no obstacle, and no need to look for one."""
-    return any(memory.has_companion for memory in facts.all_memories())
+def obstacles(ops: Iterable[Operation], facts: Facts) -> dict[Operation, str]:
+    if not any(memory.has_companion for memory in facts.all_memories()):
+        return {}
+    return {op: reason for op in ops if (reason := Extent(op, facts).obstacle())}
 
 
 def _is_global(op: Operation) -> bool:

@@ -16,20 +16,14 @@ from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
-from silad.passes.autodiff.checkpoints.obstacles import (
-    OF_A_DERIVATIVE,
-    Extent,
-    has_buffers_or_tapes,
-)
-from silad.passes.autodiff.checkpoints.outlining import Outlined, outline_loop
+from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, obstacles
+from silad.passes.autodiff.checkpoints.outlining import outline_loop
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
 from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
 from silad.passes.autodiff.checkpoints.untangling import untangle
-from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.engine.overwrites import Overwrites
-from silad.passes.autodiff.rules.scf.checkpoints import split_into_pieces
+from silad.passes.autodiff.rules.scf.checkpoints import run_in_pieces
 from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
 
 _SEGMENT_BYTES = 1 << 20
@@ -55,97 +49,83 @@ def _segment_bytes(facts: Facts) -> int:
     return min(max(least, 0), _MOST_SEGMENT_BYTES)
 
 
-def untangle_cycles(activity: Activity) -> bool:
-    """Makes loops of the cycles of blocks that are to have checkpoints. Tells if there were any."""
-    cycles = Selection(activity).cycles
-    for blocks in cycles.values():
-        untangle(blocks)
-    return bool(cycles)
+def _can_run_again(loop: Loop, lin: Linearizer) -> bool:
+    return isinstance(loop, scf.ForOp) and LoopBody(loop, lin).can_run_again()
 
 
 class Checkpoints:
     """
-    If every loop can be run again as it stands, each is split into pieces, which is plain IR.
-    Otherwise loops and recursive calls become segments. Both change the derivation's functions.
+    A loop that can be run again as it stands is split into pieces, which is plain IR. Other loops,
+    and recursive calls, become segments.
     """
 
-    def __init__(
-        self,
-        activity: Activity,
-        overwrites: Overwrites,
-        symbols: Symbols,
-        add_function: Callable[[func.FuncOp], None],
-    ):
-        self._facts, self._symbols, self._add_function = activity.facts, symbols, add_function
-        self._bytes = _segment_bytes(self._facts)
-        self._has_buffers = has_buffers_or_tapes(self._facts)
+    def __init__(self, symbols: Symbols, add_function: Callable[[func.FuncOp], None]):
+        self._symbols, self._add_function = symbols, add_function
+        self._bytes = _SEGMENT_BYTES
         self._tape = Block(arg_types=[TapeType()]).args[0]
         """Stands for a function's tape until that has one."""
         self._refused: dict[Operation, str] = {}
         """The loops and calls that cannot have checkpoints, each with what to say if it tapes."""
         self._lent: dict[Region, list[int]] = {}
+        self._forks: dict[Operation, Region] = {}
+        """The calls and loops by which a function recurs, if it has several, with its body."""
         self.segments: dict[Operation, SegmentCall] = {}
         self.new_calls: set[Operation] = set()
-        selection = Selection(activity)
-        lin = Linearizer(activity, self._tape, overwrites)
-        loops = [loop for loop in selection.loops if self._can_have_checkpoints(loop, selection)]
-        pure = [
-            loop
-            for loop in (*selection.sweeps, *loops)
-            if isinstance(loop, scf.ForOp) and LoopBody(loop, lin).can_run_again()
-        ]
-        if selection.calls or not set(loops) <= set(pure):
-            self._make_segments(loops, selection)
-        else:
-            for loop in reversed(pure):
-                split_into_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
 
-    def _obstacle(self, op: Operation) -> str | None:
-        return Extent(op, self._facts).obstacle() if self._has_buffers else None
+    def place(self, lin: Linearizer, analyse: Callable[[], Linearizer]) -> None:
+        """`lin` knows the functions as they are, and `analyse` must follow each change."""
+        self._bytes, selection = _segment_bytes(lin.activity.facts), Selection(lin.activity)
+        if selection.cycles:
+            for blocks in selection.cycles.values():
+                untangle(blocks)
+            lin = analyse()
+            selection = Selection(lin.activity)
+        loops, calls = self._without_obstacles(selection, lin.activity.facts)
+        light = set(filter(selection.is_light, loops))
+        # Less is known of the memory of a new function, so more loops may have to follow.
+        while (leaving := [loop for loop in loops if not _can_run_again(loop, lin)]) or calls:
+            for loop in reversed(leaving):
+                self._outline(loop, loop in light, lin.activity.facts)
+            for call in calls:
+                self._make_segment_if_long(call, self._forks.get(call))
+            loops, calls, lin = [loop for loop in loops if loop not in leaving], [], analyse()
+        for loop in reversed(loops):
+            assert isinstance(loop, scf.ForOp)
+            run_in_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
+        if loops:
+            analyse()
 
-    def _can_have_checkpoints(self, loop: Loop, selection: Selection) -> bool:
-        reason = self._obstacle(loop)
-        # A derivative that one iteration takes is part of that iteration.
-        if reason is not None and not (reason == OF_A_DERIVATIVE and selection.is_nested(loop)):
-            self._refused[loop] = f"this loop: {reason}"
-        return reason is None
-
-    def _make_segments(self, loops: Sequence[Loop], selection: Selection) -> None:
-        facts = self._facts
-        strip = max(1, min(FEW_TRIPS, self._bytes // FEW_TRIPS))
-        strips = [strip if selection.is_light(loop) else 1 for loop in loops]
-        recursive: list[Operation] = []
-        for op in selection.calls:
-            if (reason := self._obstacle(op)) is None:
-                recursive.append(op)
-            else:
+    def _without_obstacles(
+        self, selection: Selection, facts: Facts
+    ) -> tuple[list[Loop], list[Operation]]:
+        reasons = obstacles([*selection.loops, *selection.calls], facts)
+        for op, reason in reasons.items():
+            if not isinstance(op, Loop):
                 name = display_name(_function_of(facts.calls[op].callee))
                 self._refused[op] = f"the recursion of '{name}': {reason}"
-        # The ways by which a function recurs: its calls outside loops, and its outermost loops.
-        ways = {_outermost_loop(op) or op: facts.body_of[op] for op in recursive}
+            # A derivative that one iteration takes is part of that iteration.
+            elif not (reason == OF_A_DERIVATIVE and selection.is_nested(op)):
+                self._refused[op] = f"this loop: {reason}"
+        calls = [op for op in selection.calls if op not in reasons]
+        ways = {_outermost_loop(op) or op: facts.body_of[op].region for op in calls}
         counts = Counter(ways.values())
-        forks = {op: body for op, body in ways.items() if counts[body] > 1}
-        for loop, strip in zip(reversed(loops), reversed(strips)):
-            outlined = self._outline(loop, strip)
-            if loop in forks:
-                forks[outlined.entry_call] = forks[loop]
-                recursive.append(outlined.entry_call)
-        for op in recursive:
-            self._make_segment_if_long(op, forks.get(op))
+        self._forks = {op: body for op, body in ways.items() if counts[body] > 1}
+        return [loop for loop in selection.loops if loop not in reasons], calls
 
-    def _make_segment_if_long(self, call: Operation, caller: Body | None) -> None:
+    def _make_segment_if_long(self, call: Operation, caller: Region | None) -> None:
         """Given a `caller`, all that it has done counts, since a short call may come between."""
         before = Emitter.before(call)
         since = start = before.value(GaugeOp(Reading.WORK, self._tape))
         if caller is not None:
-            since = before.at_start(caller.region.block).value(GaugeOp(Reading.WORK, self._tape))
+            since = before.at_start(caller.block).value(GaugeOp(Reading.WORK, self._tape))
         is_long = before.value(GaugeOp(Reading.LONG_CALL, self._tape, since))
         Emitter.after(call).insert(GaugeOp(Reading.END_OF_CALL, self._tape, start))
         self.segments[call] = SegmentCall(is_long)
 
-    def _outline(self, loop: Loop, strip: int) -> Outlined:
-        home = _function_of(self._facts.body_of[loop])
+    def _outline(self, loop: Loop, is_light: bool, facts: Facts) -> None:
+        home = _function_of(facts.body_of[loop])
         name = self._symbols.fresh(f"{home.sym_name.data}_loop")
+        strip = max(1, min(FEW_TRIPS, self._bytes // FEW_TRIPS)) if is_light else 1
         outlined = outline_loop(loop, name, self._tape, strip)
         function = outlined.function
         function.attributes[DISPLAY_NAME] = StringAttr(display_name(home))
@@ -155,7 +135,8 @@ class Checkpoints:
         self._lent[function.body] = lent
         self.segments[outlined.segment] = SegmentCall(None, lent)
         self.new_calls.update((outlined.entry_call, outlined.segment))
-        return outlined
+        if loop in self._forks:
+            self._make_segment_if_long(outlined.entry_call, self._forks[loop])
 
     def lent_parameters(self, body: Body) -> Sequence[int]:
         """Those that a function's pullback is given by its caller, and not by the tape."""

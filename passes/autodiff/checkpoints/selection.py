@@ -1,7 +1,7 @@
 """The loops and recursive calls of a derivation that are to have checkpoints."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import TensorType
@@ -10,11 +10,10 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from ad_dialect import cfg
 from ad_dialect import runtime as rt
 from ad_dialect.requests import CHECKPOINT
-from ad_dialect.traits import allocates
+from ad_dialect.traits import allocates, is_view
 from silad.passes.analysis.loops import counter, trip_count
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.reachability import DepthFirstSearch, reachable
-from silad.passes.analysis.reductions import carries_sum
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, CallSite
 
@@ -24,21 +23,44 @@ FEW_TRIPS = 1024
 """So many light iterations tape too little to matter."""
 
 _FEW_RESIDUALS = 8
+_COLLECTING = (
+    *(arith.AddfOp, arith.SubfOp, arith.SelectOp),
+    *(arith.MaximumfOp, arith.MaxnumfOp, arith.MinimumfOp, arith.MinnumfOp),
+)
 _AFFINE = (
     *(arith.AddiOp, arith.SubiOp, arith.MuliOp, rt.CheckedOp),
     *(arith.ExtSIOp, arith.ExtUIOp, arith.IndexCastOp),
 )
 
 
-def _affine_in(value: SSAValue) -> Iterator[SSAValue]:
-    users = (use.operation for use in value.uses)
-    return (user.results[0] for user in users if isinstance(user, _AFFINE))
+def _moving_with(value: SSAValue) -> Iterator[SSAValue]:
+    """The indices that are made from one, and the rows that it picks."""
+    for user in (use.operation for use in value.uses):
+        picks_row = isinstance(user, rt.LoadOp) and user.result.type == rt.ref
+        if picks_row or isinstance(user, _AFFINE) or is_view(user):
+            yield user.results[0]
 
 
-def _indices(op: Operation) -> Iterable[SSAValue]:
+def _address(op: Operation) -> Iterable[SSAValue]:
     if isinstance(op, rt.LoadOp | rt.StoreOp):
-        return (op.offset,)
-    return op.indices if isinstance(op, memref.LoadOp | memref.StoreOp) else ()
+        return op.object, op.offset
+    return (op.memref, *op.indices) if isinstance(op, memref.LoadOp | memref.StoreOp) else ()
+
+
+def _only_collects(running: SSAValue) -> bool:
+    """Whether a carried number is a sum or an extremum, which nothing is computed from."""
+
+    def results(value: SSAValue) -> list[SSAValue]:
+        users = (use.operation for use in value.uses if isinstance(use.operation, _COLLECTING))
+        return [result for user in users for result in user.results]
+
+    users = (use.operation for value in reachable([running], results) for use in value.uses)
+    return all(isinstance(user, (*_COLLECTING, arith.CmpfOp, scf.YieldOp)) for user in users)
+
+
+def _loop_around(op: Operation) -> Operation | None:
+    parent = op.parent_op()
+    return parent if parent is None or isinstance(parent, Loop) else _loop_around(parent)
 
 
 def _has_tensors(op: Operation) -> bool:
@@ -71,12 +93,6 @@ class Selection:
                     self._pending.append(state)
         self.loops = [loop for loop in self._is_nested if self._may_tape_much(loop)]
         """Each comes before those inside it."""
-        self.sweeps = [
-            loop
-            for loop, is_nested in self._is_nested.items()
-            if not (is_nested or self._is_short(loop) or self._may_tape_much(loop))
-        ]
-        """The outermost loops whose tape is about as large as an array that they go over."""
 
     def _callees(self, body: Body) -> list[Body]:
         return [call.callee for call in self._calls[body]]
@@ -123,14 +139,11 @@ class Selection:
                     seen.add(call.callee)
                     regions.append(call.callee.region)
 
-    def _is_innermost(self, loop: Loop) -> bool:
-        def repeats(op: Operation) -> bool:
-            if isinstance(op, scf.ExecuteRegionOp):
-                return bool(cfg.blocks_on_cycles(op.region))
-            has_loops = bool(op.regions) and self._activity.rules.of(op).repeats
-            return has_loops or _has_tensors(op) or op in self._recursive
-
-        return not any(map(repeats, self._active_ops(loop)))
+    def _repeats(self, op: Operation) -> bool:
+        if isinstance(op, scf.ExecuteRegionOp):
+            return bool(cfg.blocks_on_cycles(op.region))
+        has_loops = bool(op.regions) and self._activity.rules.of(op).repeats
+        return has_loops or _has_tensors(op) or op in self._recursive
 
     def is_light(self, loop: Loop) -> bool:
         """Whether an iteration keeps a few numbers at most."""
@@ -138,22 +151,39 @@ class Selection:
         if any(rt.ref in op.result_types for op in calls):
             return False
         makers = (*nested_ops(loop.regions), *self._active_ops(loop))
-        return self._is_innermost(loop) and not any(map(allocates, makers))
+        return not any(map(self._repeats, self._active_ops(loop))) and not any(
+            map(allocates, makers)
+        )
 
     def _is_short(self, loop: Loop) -> bool:
         trips = trip_count(loop) if isinstance(loop, scf.ForOp) else None
         return trips is not None and trips <= FEW_TRIPS and self.is_light(loop)
 
-    def _sweeps_an_array(self, loop: scf.ForOp) -> bool:
-        """Whether each iteration has a cell of its own, and is no step of a recurrence on data."""
-        indices = reachable([counter(loop)], _affine_in)
-        accesses = [op for op in loop.body.ops if not indices.isdisjoint(_indices(op))]
-        if not accesses or not self._is_innermost(loop):
+    def _has_own_cells(self, loop: Operation, outer: Sequence[set[SSAValue]] = ()) -> bool:
+        """
+        Whether each iteration of the innermost loops of a nest has a cell of its own. `outer` has
+        what moves with the counter of each loop around this one.
+        """
+        if not isinstance(loop, scf.ForOp):
             return False
-        if any(isinstance(op, rt.StoreOp | memref.StoreOp) for op in accesses):
+        moving = [*outer, reachable([counter(loop)], _moving_with)]
+        repeating = filter(self._repeats, self._active_ops(loop))
+        if inner := [op for op in repeating if not (isinstance(op, Loop) and self._is_short(op))]:
+            nearest = (op for op in inner if _loop_around(op) is loop or not loop.is_ancestor(op))
+            return all(self._has_own_cells(op, moving) for op in nearest)
+        addresses = map(_address, loop.body.ops)
+        return any(all(not each.isdisjoint(address) for each in moving) for address in addresses)
+
+    def _sweeps_an_array(self, loop: scf.ForOp) -> bool:
+        """A recurrence that only reads its data is no sweep: its state may be small."""
+        if not self._has_own_cells(loop):
+            return False
+        moving = reachable([counter(loop)], _moving_with)
+        stores = (op for op in loop.body.ops if isinstance(op, rt.StoreOp | memref.StoreOp))
+        if any(not moving.isdisjoint(_address(op)) for op in stores):
             return True
-        carried = filter(self._activity.has_tangent, loop.results)
-        return all(carries_sum(loop, result.index) for result in carried)
+        carried = filter(self._activity.has_tangent, loop.body.block.args[1:])
+        return all(map(_only_collects, carried))
 
     def _may_tape_much(self, loop: Loop) -> bool:
         """A sweep tapes in proportion to an array, which a checkpoint would have to copy."""

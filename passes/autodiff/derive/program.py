@@ -13,6 +13,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.members import MERGED
 from ad_dialect.requests import CHECKPOINT, DISPLAY_NAME, OPAQUE
 from ad_dialect.segments import SEGMENT
+from ad_dialect.tape import TapeOp
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.derive.calls import Calls
@@ -166,19 +167,19 @@ class Derivation:
         """If any are asked for, this changes the working copies, and so all facts."""
         if not any(CHECKPOINT in op.attributes for op in (self.root, *self.facts.body_of)):
             return
-        from silad.passes.autodiff.checkpoints.plan import Checkpoints, untangle_cycles
+        from silad.passes.autodiff.checkpoints.plan import Checkpoints
 
-        if untangle_cycles(self.activity):
-            self._analyse_again()
-        self.calls.checkpoints = Checkpoints(
-            self.activity, self.overwrites(one_shot), self.symbols, self.calls.add_function
-        )
-        self._analyse_again()
+        def known() -> Linearizer:
+            return Linearizer(self.activity, TapeOp().result, self.overwrites(one_shot))
 
-    def _analyse_again(self) -> None:
-        self.activity = self._analyse()
-        self.facts = self.activity.facts
-        self.__dict__.pop("_changed", None)
+        def analyse() -> Linearizer:
+            self.activity = self._analyse()
+            self.facts = self.activity.facts
+            self.__dict__.pop("_changed", None)
+            return known()
+
+        self.calls.checkpoints = Checkpoints(self.symbols, self.calls.add_function)
+        self.calls.checkpoints.place(known(), analyse)
 
     def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
         """Objects from outside may be, or lead to, one another. Chosen ones are unshared."""

@@ -9,11 +9,12 @@ from xdsl.ir import SSAValue
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.requests import CHECKPOINT
 from silad.passes.analysis.loops import emit_trip_count
+from silad.passes.analysis.reductions import carries_sum
 from silad.passes.autodiff.rules.scf.narrow_counters import widen_counter
 from silad.passes.editing import replace
 
 PIECES = "ad.pieces"
-"""Marks the outer loop, from the split until it is linearized."""
+"""Marks a loop whose iterations are pieces, until it is linearized."""
 
 
 def _pieces(op: scf.ForOp, emit: Emitter, count: SSAValue) -> Sequence[SSAValue]:
@@ -36,14 +37,19 @@ def _pieces(op: scf.ForOp, emit: Emitter, count: SSAValue) -> Sequence[SSAValue]
     return pieces.results
 
 
-def split_into_pieces(op: scf.ForOp, few: int) -> None:
-    """If `few` is not zero, the loop stays whole when it has no more trips than that."""
+def run_in_pieces(op: scf.ForOp, few: int) -> None:
+    """If `few` is not zero, a recurrence stays whole when it has no more trips than that."""
     emit = Emitter.before(op)
     op.attributes.pop(CHECKPOINT, None)
+    if all(carries_sum(op, result.index) for result in op.results):
+        # It has no state to tape, so each iteration is a piece.
+        op.attributes[PIECES] = UnitAttr()
+        return
     widen_counter(op, emit)  # The stride of the pieces might not fit a narrow one.
     count = emit.index_cast(emit_trip_count(emit, op), i64)
     if not few:
-        return replace(op, _pieces(op, emit, count))
+        replace(op, _pieces(op, emit, count))
+        return
     results = emit.branch(
         emit(count) <= few,
         lambda emit: emit.insert(op.clone()).results,
