@@ -19,7 +19,10 @@ from silad.passes.analysis.scopes import captured
 from silad.passes.analysis.views import is_buffer, underlying
 from silad.passes.autodiff.engine.facts import Body, Facts, MemoryClass
 
-OF_A_DERIVATIVE = "it is part of a derivative in reverse mode, which is differentiated in that mode"
+OF_A_DERIVATIVE = (
+    "its derivative is differentiated again in reverse mode;"
+    " take the outer derivative in forward mode"
+)
 
 
 class Extent:

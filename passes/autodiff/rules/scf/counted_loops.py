@@ -81,6 +81,7 @@ class For(Structured[scf.ForOp]):
         searches = body.searches_among_much()
         is_worth_rerun = has_checkpoints or fuses or searches or body.tapes_much_per_iteration()
         if not (is_worth_rerun and body.can_run_again()):
+            assert not has_checkpoints, "only a loop that can run again is split into pieces"
             self.widen(op, lin)
             return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
         block, plain = op.body.block, op.body.clone().detach_block(0)
