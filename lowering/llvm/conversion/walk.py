@@ -74,6 +74,7 @@ class Conversion:
     ):
         self.functions = functions
         self.b = b
+        b.is_compact = functions.is_large and INLINE not in source.attributes
         self.op: Operation = source
         """The op being lowered."""
         self.rules = RULES

@@ -2,21 +2,27 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import func, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.contractions import BRIEF
-from ad_dialect.emit import constant_value
 from ad_dialect.lanes import TUNED
+from silad.lowering.llvm.conversion.function_plans import has_known_length
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
+from silad.lowering.llvm.dialects.polling import (
+    SHORT,
+    is_innermost,
+    is_long_loop,
+    short_span,
+    unpolled_work,
+    walks_an_array,
+)
 from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
 from silad.lowering.llvm.emit.types import bits
 from silad.lowering.llvm.runtime import traps
 
-_SHORT = 256
-"""A loop of so few iterations is not worth a poll."""
 _STRIP = 1 << 16
 """The most iterations that an innermost loop runs between two chances to poll."""
 
@@ -55,6 +61,20 @@ def index_switch(c: Conversion, op: scf.IndexSwitchOp) -> list[Lowered]:
     return _merge(c, op, list(zip(blocks, op.regions)))
 
 
+def _lower_iteration(
+    c: Conversion, loop: Operation, body: Region, arguments: Sequence[SSAValue], exit: Block
+) -> None:
+    is_compact = c.b.is_compact
+    c.b.is_compact = is_compact and not is_innermost(loop)
+    c.lower_region(body, arguments, exit)
+    c.b.is_compact = is_compact
+
+
+def _is_final(c: Conversion, op: scf.ForOp) -> bool:
+    """Whether LLVM is to neither vectorize nor unroll the loop."""
+    return TUNED in op.attributes or (c.functions.has_many_loops and not has_known_length(op))
+
+
 @lowers(scf.WhileOp)
 def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
     b = c.b
@@ -67,7 +87,7 @@ def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
     b.branch(c[condition], body, after)
     b.block = body
     traps.spend(b, 1)
-    c.lower_region(op.after_region, parts, header)
+    _lower_iteration(c, op, op.after_region, parts, header)
     b.block = after
     return c.join(op.result_types, parts)
 
@@ -82,7 +102,7 @@ def _iterate(
     b.block = header
     if polls:
         traps.spend(b, 1)
-    c.lower_region(op.body, header.args, latch)
+    _lower_iteration(c, op, op.body, header.args, latch)
     b.block = latch
     counter, step = header.args[0], c[op.step]
     following = b.add(counter, step, NO_SIGNED_WRAP)
@@ -93,7 +113,7 @@ def _iterate(
         goes_on = b.compare("slt", counter, b.apply("ssub.sat", stop, step))
         last = b.apply("sadd.sat", counter, step)
     again = b.edge(header, [following, *latch.args])
-    if TUNED in op.attributes and again.last_op is not None:
+    if _is_final(c, op) and again.last_op is not None:
         again.last_op.attributes[extension.TUNED] = UnitAttr()
     b.branch(goes_on, again, after)
     b.block = after
@@ -117,30 +137,6 @@ def _iterate_in_strips(
     return state
 
 
-def _short_span(op: scf.ForOp) -> int | None:
-    """The distance between the bounds, if they are constants and it is short."""
-    start, stop = constant_value(op.lb), constant_value(op.ub)
-    if start is None or stop is None or stop - start > _SHORT:
-        return None
-    return max(0, int(stop - start))
-
-
-def _is_long_loop(op: Operation) -> bool:
-    if isinstance(op, scf.ForOp):
-        return _short_span(op) is None and BRIEF not in op.attributes
-    return isinstance(op, scf.WhileOp)
-
-
-def _unpolled_work(op: Operation) -> int:
-    """The iterations of the short loops in an op. Other loops account for themselves."""
-    if isinstance(op, func.CallOp):
-        return _SHORT
-    inner = sum(_unpolled_work(x) for r in op.regions for block in r.blocks for x in block.ops)
-    if not isinstance(op, scf.ForOp):
-        return inner
-    return (_short_span(op) or 0) * max(1, inner)
-
-
 @lowers(scf.ForOp)
 def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
     b, start, stop = c.b, c[op.lb], c[op.ub]
@@ -153,14 +149,14 @@ def for_(c: Conversion, op: scf.ForOp) -> list[Lowered]:
 
     if not b.unit.options.interruptible or BRIEF in op.attributes:
         state = _iterate(c, op, stop, state)
-    elif _short_span(op) is not None:
-        if (work := _unpolled_work(op)) > _SHORT:
+    elif short_span(op) is not None:
+        if (work := unpolled_work(op)) > SHORT:
             traps.spend(b, min(work, _STRIP))
         state = _iterate(c, op, stop, state)
-    elif bits(start.type) < 32:
+    elif bits(start.type) < 32 or (c.functions.is_large and walks_an_array(op)):
         traps.spend(b, b.resize(b.sub(stop, start), i64, signed=False))
         state = _iterate(c, op, stop, state)
-    elif any(map(_is_long_loop, op.body.ops)):
+    elif any(map(is_long_loop, op.body.ops)):
         state = _iterate(c, op, stop, state, polls=True)
     else:
         state = _iterate_in_strips(c, op, state)

@@ -9,8 +9,10 @@ from ad_dialect import tape
 from ad_dialect.lanes import ReadCellsOp, WriteCellsOp
 from silad.lowering.abi.records import WORD, Tape
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
+from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
-from silad.lowering.llvm.emit.types import bits, shaped_like, size_of
+from silad.lowering.llvm.emit.routine import routine
+from silad.lowering.llvm.emit.types import bits, ptr, shaped_like, size_of
 from silad.lowering.llvm.runtime import pool, tapes
 
 
@@ -32,10 +34,15 @@ def own(c: Conversion, op: tape.OwnOp) -> None:
         tapes.adopt.run(c.b, c[op.tape], c[op.resource])
 
 
+@routine(ptr, i64, result=i64)
+def _reserve(b: LLVMBuilder, owner: SSAValue, count: SSAValue) -> SSAValue:
+    return tapes.reserve(b, owner, count)
+
+
 @lowers(tape.ReserveOp)
 def reserve(c: Conversion, op: tape.ReserveOp) -> SSAValue:
     b, count = c.b, c[op.count]
-    position = tapes.reserve(b, c[op.tape], count)
+    position = (_reserve if b.is_compact else tapes.reserve)(b, c[op.tape], count)
     if op.zeroed is not None:
         b.clear(tapes.cell(b, c[op.tape], position), b.mul(count, WORD))
     return position

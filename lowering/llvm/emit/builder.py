@@ -155,6 +155,8 @@ class LLVMBuilder(Instructions):
         self.unit = unit
         self.arguments = prologue.args
         self.context: SSAValue = prologue.args[0] if prologue.args else self.zero(ptr)
+        self.is_compact = False
+        """Whether less code matters more here than the cost of a call."""
         self._blocks: list[Block] = []
         self._remembered: dict[Hashable, SSAValue] = {}
         self.block = self._start = self.new_block()

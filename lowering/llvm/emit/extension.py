@@ -28,6 +28,9 @@ ALIAS_CLASS = "adllvm.tbaa"
 NO_BUILTIN = "adllvm.nobuiltin"
 """On a call of an intrinsic: LLVM must neither evaluate it nor replace it by a formula."""
 
+NO_INLINE = "adllvm.noinline"
+"""On a call: LLVM must not inline it."""
+
 TUNED = "adllvm.tuned"
 """On the branch back to a loop's header: LLVM must neither vectorize nor unroll the loop."""
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.llvm import LinkageAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule, Prototype
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.types import ptr
@@ -44,7 +46,10 @@ class Routine:
     def run(self, b: LLVMBuilder, *arguments: Int) -> Operation:
         self._require(b.unit)
         context = () if self.body is None else (b.context,)
-        return b.call(self.prototype, (*context, *arguments), self.alias)
+        call = b.call(self.prototype, (*context, *arguments), self.alias)
+        if b.is_compact and self.body is not None:
+            call.attributes[extension.NO_INLINE] = UnitAttr()
+        return call
 
     def __call__(self, b: LLVMBuilder, *arguments: Int) -> SSAValue:
         return self.run(b, *arguments).results[0]

@@ -197,7 +197,8 @@ class FunctionText:
         name, type = op.callee.string_value(), self._result_type(op)
         if (signature := self._module.functions[name].function_type).is_variadic:
             type += f" ({', '.join([*map(self._type, signature.inputs), '...'])})"
-        return f"call {type} @{quoted(name)}({self._typed(op.operands)})"
+        hint = " noinline" if extension.NO_INLINE in op.attributes else ""
+        return f"call {type} @{quoted(name)}({self._typed(op.operands)}){hint}"
 
     def call_indirect(self, op: extension.CallIndirectOp) -> str:
         return f"call {self._result_type(op)} {self._names[op.callee]}({self._typed(op.args)})"

@@ -186,11 +186,18 @@ def require_no_interrupt(b: LLVMBuilder) -> None:
 
 def spend(b: LLVMBuilder, iterations: Int) -> None:
     """Accounts for work, and polls for an interrupt once enough has been done."""
-    if b.unit.options.interruptible:
+    if b.unit.options.interruptible and b.is_compact:
+        _spend.run(b, iterations)
+    elif b.unit.options.interruptible:
         fuel = b.sub(b.get(b.context, Context.FUEL), iterations)
         b.set(b.context, Context.FUEL, fuel)
         with b.when(b.compare("slt", fuel, 0)):
             _poll.run(b)
+
+
+@routine(i64, alias=Context.FUEL.name)
+def _spend(b: LLVMBuilder, iterations: SSAValue) -> None:
+    spend(b, iterations)
 
 
 def spend_on_copy(b: LLVMBuilder, size: Int) -> None:
