@@ -6,8 +6,8 @@ from typing import NamedTuple
 WORD = 8
 """The bytes of a word of a record or frame, and of a cell of a tape."""
 
-SIZE_CLASSES = 64
-"""The pool has blocks of each power of two."""
+SIZE_CLASSES = 69
+"""How many sizes the blocks of the pool come in."""
 
 PIECE_CLASSES = 36
 """How many sizes the pieces of a slab come in."""
@@ -96,7 +96,7 @@ class Context:
     ON_NOTED_DEATH = Word("context.on_noted_death", 312, True)
     """The routine that takes over a dead object that has a note."""
     FREE_LISTS = 320
-    """A list of free blocks for each power of two."""
+    """A list of free blocks for each of their sizes."""
     FREE_PIECES = FREE_LISTS + SIZE_CLASSES * WORD
     """A list of free pieces for each of their sizes."""
     JUMP_BUFFER = FREE_PIECES + PIECE_CLASSES * WORD
@@ -125,12 +125,14 @@ class Worker:
 class Block:
     """The words before each allocation of the pool."""
 
+    ROOM = Word("block.room", -40)
+    """Its bytes."""
     MALLOCED = Word("block.malloced", -32, True)
     NEXT = Word("block.next", -24, True)
     SIZE_CLASS = Word("block.size_class", -16)
     NEXT_FREE = Word("block.next_free", -8, True)
     """Points to the block itself while it is in use."""
-    SIZE = 32
+    SIZE = 40
     ALIGNMENT = 64
 
 

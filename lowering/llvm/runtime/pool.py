@@ -1,7 +1,7 @@
-"""Memory in blocks of a power of two, which a context keeps from one call to the next."""
+"""Memory in blocks of a few sizes, which a context keeps from one call to the next."""
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import i1, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Block, Context, Status, Tape, Worker
@@ -9,13 +9,16 @@ from silad.lowering.llvm.emit.builder import LLVMBuilder, LLVMModule
 from silad.lowering.llvm.emit.instructions import Int
 from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import libc, traps
+from silad.lowering.llvm.runtime import libc, size_classes, traps
 
 _LARGEST_BLOCK = 1 << 46
-_PAGE_CLASS = 12
-_WITHIN_PAGE = (1 << _PAGE_CLASS) - 1
+_WITHIN_PAGE = (1 << 12) - 1
 """The bits of an address that are its place in a page."""
 _STAGGER_STEP = 9 * Block.ALIGNMENT
+_MALLOC_HEADER = 16
+_HEADER = Block.SIZE + Block.ALIGNMENT
+"""With the room to align what follows it."""
+_GAP = _STAGGER_STEP - _HEADER - _MALLOC_HEADER
 _HUGE = 8 << 20
 _MADV_HUGEPAGE = 14
 _KEPT_BYTES = 1 << 30
@@ -66,25 +69,38 @@ def _free_list(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
     return b.offset(b.offset(b.context, Context.FREE_LISTS), size_class, ptr)
 
 
+def footprint(size: int) -> int:
+    """About the bytes that an allocation of this many takes."""
+    room = size_classes.rounded(size)
+    return room + _HEADER + (0 if room & _WITHIN_PAGE else _GAP)
+
+
 def _push(b: LLVMBuilder, block: SSAValue) -> None:
     head = _free_list(b, b.get(block, Block.SIZE_CLASS))
     b.set(block, Block.NEXT_FREE, b.load(head, ptr, _FREE_LIST))
     b.store(head, block, _FREE_LIST)
 
 
-@routine(i64, result=ptr, attributes=COLD)
-def _new_block(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
-    # Large blocks start at different places in a page, or they would share the same cache sets.
+def _stagger(b: LLVMBuilder, room: SSAValue) -> SSAValue:
+    """Blocks of whole pages start at different places in one, or they would share cache sets."""
     number = b.increase(b.context, Context.BLOCK_COUNT, 1)
-    stagger = b.both(b.mul(number, _STAGGER_STEP), _WITHIN_PAGE)
-    header = b.add(b.select(b.compare("ult", size_class, _PAGE_CLASS), 0, stagger), Block.SIZE)
-    size = b.add(b.add(b.shift_left(1, size_class), header), Block.ALIGNMENT)
+    own_place = b.both(b.mul(number, _STAGGER_STEP), _WITHIN_PAGE)
+    # Smaller ones follow each other on the heap, so their gaps add up.
+    gap = b.select(b.compare("eq", b.both(room, _WITHIN_PAGE), 0), _GAP, 0)
+    return b.select(b.compare("ult", room, size_classes.LARGEST_FINE), gap, own_place)
+
+
+@routine(i64, i64, result=ptr, attributes=COLD)
+def _new_block(b: LLVMBuilder, size_class: SSAValue, room: SSAValue) -> SSAValue:
+    header = b.add(_stagger(b, room), Block.SIZE)
+    size = b.add(b.add(room, header), Block.ALIGNMENT)
     memory = libc.malloc(b, size)
     require_memory(b, b.compare("ne", memory, 0))
     prefer_huge_pages(b, memory, size)
     block = aligned(b, b.offset(memory, header))
     b.set(block, Block.MALLOCED, memory)
     b.set(block, Block.SIZE_CLASS, size_class)
+    b.set(block, Block.ROOM, room)
     b.set(block, Block.NEXT_FREE, 0)
     b.set(block, Block.NEXT, b.get(b.context, Context.BLOCKS))
     b.set(b.context, Context.BLOCKS, block)
@@ -96,20 +112,18 @@ def _new_block(b: LLVMBuilder, size_class: SSAValue) -> SSAValue:
 @routine(i64, result=ptr, attributes=("noinline", "noalias"))
 def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     require_memory(b, b.compare("ule", size, _LARGEST_BLOCK))
-    last = b.sub(b.apply("umax", size, b.constant(Block.ALIGNMENT)), 1)
-    # The least power of two that holds the size.
-    size_class = b.sub(64, b.apply("ctlz", last, b.zero(i1)))
+    size_class, room = size_classes.any_class(b, b.apply("umax", size, b.constant(1)))
     head = _free_list(b, size_class)
     first = b.load(head, ptr, _FREE_LIST)
-    block = b.unless(b.compare("ne", first, 0), first, lambda: _new_block(b, size_class))
+    block = b.unless(b.compare("ne", first, 0), first, lambda: _new_block(b, size_class, room))
     b.store(head, b.get(block, Block.NEXT_FREE), _FREE_LIST)
     b.set(block, Block.NEXT_FREE, block)
-    b.increase(b.context, Context.LIVE, b.shift_left(1, size_class))
+    b.increase(b.context, Context.LIVE, room)
     return block
 
 
 def size_of(b: LLVMBuilder, block: SSAValue) -> SSAValue:
-    return b.shift_left(1, b.get(block, Block.SIZE_CLASS))
+    return b.get(block, Block.ROOM)
 
 
 def is_in_use(b: LLVMBuilder, block: SSAValue) -> SSAValue:

@@ -1,25 +1,25 @@
 """
-The memory of objects: pieces without a header, cut from blocks of the pool.
-
-A piece is a multiple of 64 bytes, and past 512 bytes one of four sizes to each doubling. Whoever
-frees one says how large it was.
+The memory of objects: pieces without a header, cut from blocks of the pool. Whoever frees one says
+how large it was.
 """
 
-from xdsl.dialects.builtin import i1, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import SSAValue
 
-from silad.lowering.abi.records import Block, Context, Piece
+from silad.lowering.abi.records import Context, Piece
 from silad.lowering.llvm.emit.builder import LLVMBuilder
 from silad.lowering.llvm.emit.routine import COLD, routine
 from silad.lowering.llvm.emit.types import ptr
-from silad.lowering.llvm.runtime import pool
+from silad.lowering.llvm.runtime import pool, size_classes
 
-_UNIT_BITS = Block.ALIGNMENT.bit_length() - 1
-_STEP_BITS = 2
-"""A doubling has two to the power of this many sizes."""
 _FIRST_SLAB = 4 << 10
 _LARGEST_SLAB = 8 << 20
 _FREE_LIST = "context.free_pieces"
+
+
+def footprint(size: int) -> int:
+    """The bytes that an allocation of this many takes."""
+    return pool.footprint(size) if size > Piece.LARGEST else size_classes.rounded(size)
 
 
 def _is_large(b: LLVMBuilder, size: SSAValue) -> SSAValue:
@@ -29,13 +29,8 @@ def _is_large(b: LLVMBuilder, size: SSAValue) -> SSAValue:
 
 def _size_class(b: LLVMBuilder, size: SSAValue) -> tuple[SSAValue, SSAValue]:
     """The head of the free list for a size above zero, and the size of the pieces on it."""
-    last = b.sub(size, 1)
-    length = b.sub(64, b.apply("ctlz", b.either(last, 1 << (_UNIT_BITS + _STEP_BITS)), b.zero(i1)))
-    step_bits = b.sub(length, _STEP_BITS + 1)
-    steps = b.shift_right(last, step_bits)
-    index = b.add(steps, b.shift_left(b.sub(step_bits, _UNIT_BITS), _STEP_BITS))
-    head = b.offset(b.offset(b.context, Context.FREE_PIECES), index, ptr)
-    return head, b.shift_left(b.add(steps, 1), step_bits)
+    number, rounded = size_classes.fine_class(b, size)
+    return b.offset(b.offset(b.context, Context.FREE_PIECES), number, ptr), rounded
 
 
 @routine(i64, attributes=COLD)
