@@ -13,6 +13,13 @@ from silad.passes.analysis.channels import terminator
 _POSITION_IN_WRITE, _POSITION_IN_READ = 2, 1
 """Which operand of the op is the position on the tape."""
 
+_NAME = "taped"
+
+
+def is_tape_buffer(buffer: SSAValue) -> bool:
+    """Only for reports: a name is no more than a hint."""
+    return buffer.name_hint == _NAME and isinstance(buffer.owner, memref.AllocOp)
+
 
 def _cell_type(reserve: ReserveOp) -> Attribute | None:
     """The one type of number that the cells hold, if their position goes nowhere else."""
@@ -32,6 +39,7 @@ def _cell_type(reserve: ReserveOp) -> Attribute | None:
 def _to_buffer(reserve: ReserveOp, element: Attribute, end: Emitter) -> None:
     type = MemRefType(element, [DYNAMIC_INDEX])
     buffer = Emitter.before(reserve).value(memref.AllocOp([reserve.count], [], type))
+    buffer.name_hint = _NAME
     for user in [use.operation for use in reserve.position.uses]:
         emit = Emitter.before(user)
         if isinstance(user, WriteOp):

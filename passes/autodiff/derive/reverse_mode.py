@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, UnitAttr
-from xdsl.ir import Block, SSAValue
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, MemRefType, TensorType, UnitAttr
+from xdsl.ir import Block, OpResult, SSAValue
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import INDEX, Emitter
@@ -162,6 +162,26 @@ def derive_vjp(program: Derivation, takes_tape: bool) -> func.FuncOp:
             for type in function.function_type.inputs
         )
     return function
+
+
+def waiting_buffers(program: Derivation) -> list[OpResult]:
+    """The buffers and tensors that the root makes outside loops, and its reverse sweep reads."""
+    reverse = _ReverseSweeps(program, one_shot=True, takes_tape=True)
+    mirror = Block()
+    reverse.transpose(reverse.root, mirror, reverse.seeds, reverse.outputs, reverse.inputs)
+    used = {value for op in mirror.walk() for value in op.operands}
+    reread = (m for tr in reverse.transposers.values() for m in tr.reread if m.has_companion)
+    allocations = {op for memory in reread for op in memory.allocations}
+    return [
+        result
+        for op in reverse.block.ops
+        for result in op.results
+        if op in allocations or (result in used and _is_computed_tensor(result))
+    ]
+
+
+def _is_computed_tensor(result: OpResult) -> bool:
+    return isinstance(result.type, TensorType) and bool(result.op.operands)
 
 
 def derive_split(program: Derivation) -> tuple[func.FuncOp, func.FuncOp]:
