@@ -194,3 +194,27 @@ func.func @constant_loop(%y: f64, %x: !b, %steps: index) -> f64 {
   %r = arith.mulf %y, %factor : f64
   func.return %r : f64
 }
+
+memref.global "private" constant @weights : memref<4xf64> = dense<[0.1, 0.2, 0.3, 0.4]>
+
+// One function is given the state, the argument and a constant, of which two cannot be written.
+func.func @read_only(%x: !b, %steps: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %u = func.call @copy(%x) : (!b) -> !b
+  %v = func.call @copy(%x) : (!b) -> !b
+  %constant = memref.get_global @weights : memref<4xf64>
+  %weights = memref.cast %constant : memref<4xf64> to !b
+  %is_short = arith.cmpi ult, %steps, %c1 : index
+  %either = arith.select %is_short, %v, %weights : !b
+  scf.for %t = %c0 to %steps step %c1 {
+    func.call @step(%weights, %v) : (!b, !b) -> ()
+    func.call @step(%either, %v) : (!b, !b) -> ()
+    func.call @step(%x, %v) : (!b, !b) -> ()
+    func.call @step(%u, %u) : (!b, !b) -> ()
+  }
+  %a = func.call @finish(%u) : (!b) -> f64
+  %b = func.call @finish(%v) : (!b) -> f64
+  %r = arith.mulf %a, %b : f64
+  func.return %r : f64
+}

@@ -103,3 +103,10 @@ def test_a_mark_on_a_loop_of_stablehlo():
       return %u : !t
     }"""
     assert "ad.checkpoint" in silad.loads(text, "mlir")["f"].ir("core")
+
+
+@long
+def test_read_only_memory_is_not_put_back(tmp_path):
+    np.save(path := tmp_path / "point.npy", POINT)
+    f = load(SOURCE, check_bounds=False)["read_only"]
+    assert_close(silad.grad(f)(np.load(path, mmap_mode="r"), 9) @ DIRECTION, differences(f, 9))

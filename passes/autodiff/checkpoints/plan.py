@@ -1,7 +1,7 @@
 """Gives a derivation in reverse mode the checkpoints that are asked for, or refuses."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import IntegerAttr, StringAttr, TensorType, UnitAttr
@@ -18,6 +18,7 @@ from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, obstacles
 from silad.passes.autodiff.checkpoints.outlining import outline_loop
+from silad.passes.autodiff.checkpoints.saved_buffers import BufferWrites
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
 from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
 from silad.passes.autodiff.checkpoints.untangling import untangle
@@ -59,8 +60,17 @@ class Checkpoints:
     and recursive calls, become segments.
     """
 
-    def __init__(self, symbols: Symbols, add_function: Callable[[func.FuncOp], None]):
-        self._symbols, self._add_function = symbols, add_function
+    writes: BufferWrites
+    """Known once they are placed."""
+
+    def __init__(
+        self,
+        symbols: Symbols,
+        add_function: Callable[[func.FuncOp], None],
+        overlapping: Collection[SSAValue],
+    ):
+        """The `overlapping` parameters of the root may be one another."""
+        self._symbols, self._add_function, self._overlapping = symbols, add_function, overlapping
         self._bytes = _SEGMENT_BYTES
         self._tape = Block(arg_types=[TapeType()]).args[0]
         """Stands for a function's tape until that has one."""
@@ -80,37 +90,36 @@ class Checkpoints:
                 untangle(blocks)
             lin = analyse()
             selection = Selection(lin.activity)
-        loops, calls = self._without_obstacles(selection, lin.activity.facts)
-        light = set(filter(selection.is_light, loops))
+        loops, light = selection.loops, set(filter(selection.is_light, selection.loops))
+        reasons = obstacles([*loops, *selection.calls], lin.activity.facts)
+        calls = self._recursive_calls(selection, reasons, lin.activity.facts)
         # Less is known of the memory of a new function, so more loops may have to follow.
         while (leaving := [loop for loop in loops if not _can_run_again(loop, lin)]) or calls:
             for loop in reversed(leaving):
-                self._outline(loop, loop in light, lin.activity.facts)
+                if loop not in reasons:
+                    self._outline(loop, loop in light, lin.activity.facts)
+                # A derivative that one iteration takes is part of that iteration.
+                elif not (reasons[loop] == OF_A_DERIVATIVE and selection.is_nested(loop)):
+                    self._refused[loop] = f"this loop: {reasons[loop]}"
             for call in calls:
                 self._make_segment_if_long(call, self._forks.get(call))
             loops, calls, lin = [loop for loop in loops if loop not in leaving], [], analyse()
         for loop in reversed(loops):
             assert isinstance(loop, scf.ForOp)
             run_in_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
-        if loops:
-            analyse()
+        self.writes = BufferWrites((analyse() if loops else lin).activity.facts, self._overlapping)
 
-    def _without_obstacles(
-        self, selection: Selection, facts: Facts
-    ) -> tuple[list[Loop], list[Operation]]:
-        reasons = obstacles([*selection.loops, *selection.calls], facts)
-        for op, reason in reasons.items():
-            if not isinstance(op, Loop):
-                name = display_name(_function_of(facts.calls[op].callee))
-                self._refused[op] = f"the recursion of '{name}': {reason}"
-            # A derivative that one iteration takes is part of that iteration.
-            elif not (reason == OF_A_DERIVATIVE and selection.is_nested(op)):
-                self._refused[op] = f"this loop: {reason}"
+    def _recursive_calls(
+        self, selection: Selection, reasons: Mapping[Operation, str], facts: Facts
+    ) -> list[Operation]:
+        for op in filter(reasons.__contains__, selection.calls):
+            name = display_name(_function_of(facts.calls[op].callee))
+            self._refused[op] = f"the recursion of '{name}': {reasons[op]}"
         calls = [op for op in selection.calls if op not in reasons]
         ways = {_outermost_loop(op) or op: facts.body_of[op].region for op in calls}
         counts = Counter(ways.values())
         self._forks = {op: body for op, body in ways.items() if counts[body] > 1}
-        return [loop for loop in selection.loops if loop not in reasons], calls
+        return calls
 
     def _make_segment_if_long(self, call: Operation, caller: Region | None) -> None:
         """Given a `caller`, all that it has done counts, since a short call may come between."""

@@ -82,15 +82,15 @@ class Selection:
         """The recursive ones."""
         self.cycles: dict[Block, list[Block]] = {}
         """Of blocks, by their first."""
-        self._pending = [(self._facts.root, False, False)]
-        seen = set(self._pending)
-        for body, is_marked, is_nested in self._pending:
+        pending = [(self._facts.root, False, False)]
+        seen = set(pending)
+        for body, is_marked, is_nested in pending:
             function = body.region.parent
             is_marked |= function is not None and CHECKPOINT in function.attributes
             for state in self._visit(body.region, is_marked, is_nested):
                 if state not in seen:
                     seen.add(state)
-                    self._pending.append(state)
+                    pending.append(state)
         self.loops = [loop for loop in self._is_nested if self._may_tape_much(loop)]
         """Each comes before those inside it."""
 
@@ -130,7 +130,7 @@ class Selection:
         return self._is_nested[loop]
 
     def _active_ops(self, loop: Loop) -> Iterator[Operation]:
-        """Those inside a loop and in the functions that it calls, until the caller has enough."""
+        """Those inside a loop, and in the functions that it calls."""
         regions, seen = list(loop.regions), set[Body]()
         for region in regions:
             for op in filter(self._activity.needs_linearizing, nested_ops([region])):
@@ -150,10 +150,9 @@ class Selection:
         calls = (op for op in nested_ops(loop.regions) if op in self._facts.calls)
         if any(rt.ref in op.result_types for op in calls):
             return False
-        makers = (*nested_ops(loop.regions), *self._active_ops(loop))
-        return not any(map(self._repeats, self._active_ops(loop))) and not any(
-            map(allocates, makers)
-        )
+        if any(map(self._repeats, self._active_ops(loop))):
+            return False
+        return not any(map(allocates, (*nested_ops(loop.regions), *self._active_ops(loop))))
 
     def _is_short(self, loop: Loop) -> bool:
         trips = trip_count(loop) if isinstance(loop, scf.ForOp) else None
@@ -167,8 +166,7 @@ class Selection:
         if not isinstance(loop, scf.ForOp):
             return False
         moving = [*outer, reachable([counter(loop)], _moving_with)]
-        repeating = filter(self._repeats, self._active_ops(loop))
-        if inner := [op for op in repeating if not (isinstance(op, Loop) and self._is_short(op))]:
+        if inner := list(filter(self._repeats, self._active_ops(loop))):
             nearest = (op for op in inner if _loop_around(op) is loop or not loop.is_ancestor(op))
             return all(self._has_own_cells(op, moving) for op in nearest)
         addresses = map(_address, loop.body.ops)

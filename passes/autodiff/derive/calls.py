@@ -170,10 +170,10 @@ class Calls(OpRule[func.CallOp]):
         if lin.reverse:
             (record,) = append_results(op, [INDEX])
             inputs = [a for a, p in pairs if lin.activity.has_tangent(p)]
-            segment = self.checkpoints and self.checkpoints.segments.get(op)
-            if segment is None:
+            checkpoints = self.checkpoints
+            if checkpoints is None or (segment := checkpoints.segments.get(op)) is None:
                 return lin.in_reverse(lambda tr: self._call_pullback(call, record, inputs, tr))
-            position = segment.surround(call, record, lin)
+            position = segment.surround(call, record, lin, checkpoints.writes)
 
             def pull_back(tr: Transposer) -> None:
                 with segment.run_again(call, position, tr) as latest_record:

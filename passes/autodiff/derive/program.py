@@ -178,7 +178,10 @@ class Derivation:
             self.__dict__.pop("_changed", None)
             return known()
 
-        self.calls.checkpoints = Checkpoints(self.symbols, self.calls.add_function)
+        # Others must be apart from whatever is written.
+        chosen = self.configuration
+        overlapping = [] if chosen.distinct else [self.parameters[index] for index in chosen.wrt]
+        self.calls.checkpoints = Checkpoints(self.symbols, self.calls.add_function, overlapping)
         self.calls.checkpoints.place(known(), analyse)
 
     def _merge_outside_objects(self, facts: Facts, varied: Sequence[SSAValue]) -> None:
