@@ -11,6 +11,7 @@ from silad.lowering.llvm.conversion.walk import RULES, Conversion, trap_message
 from silad.lowering.llvm.dialects import register_rules
 from silad.lowering.llvm.dialects.segments import BESIDE_SEGMENTS
 from silad.lowering.llvm.runtime import traps
+from silad.passes.analysis.nesting import nested_ops
 
 
 def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exported: bool) -> None:
@@ -18,8 +19,9 @@ def define_functions(functions: Functions, roots: Sequence[func.FuncOp], exporte
     Lowers the functions that `roots` reach, and leaves the core module as it is. If `exported`,
     those that are not private stay visible outside the module.
     """
-    register_rules()
     plans = functions.plan(roots)
+    ops = nested_ops(function.body for function in plans)
+    register_rules(vectors=any(op.name.startswith("vector.") for op in ops))
     has_segments = any(SEGMENT in symbol.attributes for symbol in functions.symbols.values())
     rules = RULES | BESIDE_SEGMENTS if has_segments else RULES
     for function, plan in plans.items():

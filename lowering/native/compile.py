@@ -14,7 +14,6 @@ from ad_dialect.diagnostics import compile_error
 from silad import progress
 from silad.lowering.abi import frame as frames
 from silad.lowering.abi.shapes import Signature
-from silad.lowering.llvm.c_entries import define_c_entry
 from silad.lowering.llvm.conversion.functions import Functions
 from silad.lowering.llvm.definitions import define_functions
 from silad.lowering.llvm.emit.builder import LLVMModule
@@ -23,7 +22,6 @@ from silad.lowering.llvm.emit.routine import Routine
 from silad.lowering.llvm.entries import define_call, define_release
 from silad.lowering.llvm.export.module import export
 from silad.lowering.llvm.runtime import loans, pool, traps
-from silad.lowering.llvm.shim_entry import define_shim_entry
 from silad.lowering.llvm.target.c_library import has_symbol
 from silad.lowering.llvm.target.machine import HOST, Machine, Output, generate, host_features
 from silad.lowering.native.jit.loans import lendable_results
@@ -147,6 +145,8 @@ def emit(
     module: ModuleOp, entries: Mapping[str, CEntry], options: Options, machine: Machine, form: Form
 ) -> bytes:
     """Compiles what `entries` reach, for calls from C. The module is only read."""
+    from silad.lowering.llvm.c_entries import define_c_entry
+
     symbols = [entry.symbol for entry in entries.values()]
     functions, roots = _lower_for_c(module, entries, symbols, options, machine)
     for root, entry in zip(roots, entries.values()):
@@ -158,6 +158,8 @@ def emit_steps(
     module: ModuleOp, steps: Sequence[str], symbol: str, options: Options, machine: Machine
 ) -> bytes:
     """An object for a Swift shim, in which one C function runs each of these."""
+    from silad.lowering.llvm.shim_entry import define_shim_entry
+
     functions, roots = _lower_for_c(module, steps, [symbol], options, machine)
     define_shim_entry(functions, roots, symbol)
     return _finish(functions.unit, machine, "obj")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects import memref, vector
+from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType, NoneAttr, StridedLayoutAttr, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -63,6 +63,8 @@ def load(emit: Emitter, buffer: Buffer, indices: Sequence[SSAValue], type: Attri
         read = ReadCellsOp if isa(type, VectorType) else tape.ReadOp
         return emit.value(read(buffer[0], buffer[1], indices[0], type))
     if isa(type, VectorType):
+        from xdsl.dialects import vector
+
         return emit.value(vector.LoadOp(buffer[0], indices, type))
     return emit.value(memref.LoadOp.get(buffer[0], indices))
 
@@ -72,6 +74,8 @@ def store(emit: Emitter, buffer: Buffer, indices: Sequence[SSAValue], value: SSA
         write = WriteCellsOp if isa(value.type, VectorType) else tape.WriteOp
         emit.insert(write(value, buffer[0], buffer[1], indices[0]))
     elif isa(value.type, VectorType):
+        from xdsl.dialects import vector
+
         emit.insert(vector.StoreOp(value, buffer[0], indices))
     else:
         emit.insert(memref.StoreOp.get(value, buffer[0], indices))

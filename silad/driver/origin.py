@@ -41,7 +41,10 @@ def _compiling() -> Generator[None]:
         was_collecting = gc.isenabled()
         gc.disable()
         try:
-            yield
+            from silad.driver.lazy_formats import lazy_formats
+
+            with lazy_formats():
+                yield
         finally:
             if was_collecting:
                 gc.enable()

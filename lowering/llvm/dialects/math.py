@@ -1,6 +1,6 @@
 """Elementary functions: LLVM's intrinsics where it has them, and libm otherwise."""
 
-from xdsl.dialects import arith, llvm, math, vector
+from xdsl.dialects import arith, llvm, math
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, UnitAttr, f32, f64, i1, i64
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
@@ -63,8 +63,8 @@ def transcendental(c: Conversion, op: Operation) -> SSAValue:
 def _uniform_constant(value: SSAValue) -> object:
     """The number that is in every lane, if that is known."""
     op = value.owner
-    if isinstance(op, vector.BroadcastOp):
-        return _uniform_constant(op.source)
+    if isinstance(op, Operation) and op.name == "vector.broadcast":
+        return _uniform_constant(op.operands[0])
     if isinstance(op, arith.ConstantOp) and isa(op.value, DenseIntOrFPElementsAttr):
         return op.value.get_values()[0] if op.value.is_splat() else None
     return constant_value(value)

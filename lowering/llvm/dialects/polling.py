@@ -1,7 +1,7 @@
 """How long a loop may run, which decides where it polls for an interrupt."""
 
-from xdsl.dialects import arith, func, memref, scf, vector
-from xdsl.dialects.builtin import MemRefType, NoneAttr
+from xdsl.dialects import arith, func, scf
+from xdsl.dialects.builtin import IndexType, MemRefType, NoneAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
@@ -12,6 +12,8 @@ from silad.passes.analysis.nesting import nested_ops
 
 SHORT = 256
 """A loop of so few iterations is not worth a poll."""
+
+_ACCESSES = ("memref.load", "memref.store", "vector.load", "vector.store")
 
 
 def short_span(op: scf.ForOp) -> int | None:
@@ -55,13 +57,13 @@ def _moves_on(op: Operation, moving: set[SSAValue], loop: scf.ForOp) -> bool:
 
 
 def _indices(op: Operation) -> list[SSAValue]:
-    """Those of an access, if other indices are other cells."""
+    """The last of an access, if another index is another cell."""
     if type(op) is rt.LoadOp or type(op) is rt.StoreOp:
         return [op.offset]
-    if isinstance(op, memref.LoadOp | memref.StoreOp | vector.LoadOp | vector.StoreOp):
+    if op.name in _ACCESSES:
         types = (operand.type for operand in op.operands)
         if any(isa(type, MemRefType) and isinstance(type.layout, NoneAttr) for type in types):
-            return list(op.indices)
+            return [operand for operand in op.operands[-1:] if isinstance(operand.type, IndexType)]
     return []
 
 
