@@ -170,3 +170,31 @@ public func uneven(_ x: [Double], _ steps: Int) -> Double {
     towers(&u, steps)
     return total(u)
 }
+
+func relax(_ u: inout [Double], _ left: Int) {
+    guard left > 0 else { return }
+    for i in 1..<u.count { u[i] += 0.05 * sin(u[i - 1] * u[i]) }
+    relax(&u, left - 1)
+}
+
+public func tail(_ x: [Double], _ steps: Int) -> Double {
+    var u = x
+    relax(&u, steps)
+    return total(u)
+}
+
+// It works before and after its call, and has two ways not to make it.
+func sweep(_ u: inout [Double], rates: [Double], _ left: Int, _ gain: Double) -> Double {
+    if left == 0 { return gain * u[0] }
+    for i in u.indices { u[i] += 0.05 * cos(gain * u[i] * rates[i]) }
+    let (kept, pair) = (u[1], [u[0], gain])
+    var sum = kept
+    if kept < 1e6 { sum = sin(sweep(&u, rates: rates, left - 1, cos(gain + kept)) + pair[left % 2]) }
+    for i in u.indices { u[i] -= 0.01 * sin(u[i] * kept + sum) }
+    return sum
+}
+
+public func downAndUp(_ x: [Double], _ steps: Int) -> Double {
+    var u = x
+    return sweep(&u, rates: x, steps, x[2]) + total(u)
+}

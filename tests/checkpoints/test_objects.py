@@ -25,6 +25,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 STEPPERS, EFFECTS = "steppers.swift", "effects.swift"
 NAMES = """
     inPlace replaced untilSettled grid objects capturedAndGlobal shortThenLong tree mutual uneven
+    tail downAndUp
 """
 
 
@@ -47,9 +48,13 @@ def test_forward_over_reverse(name):
 def test_segments_of_a_real_size_bound_the_memory(name):
     f = load(STEPPERS, segment_bytes=1 << 14)[name]
     point = np.resize(POINT, 50)
-    steps = {"replaced": 10_000, "shortThenLong": 10**6, "uneven": 10**6, "mutual": 10**5}.get(
-        name, 20_000
-    )
+    steps = {
+        "replaced": 10_000,
+        "shortThenLong": 10**6,
+        "uneven": 10**6,
+        "mutual": 10**5,
+        "downAndUp": 3000,
+    }.get(name, 20_000)
     assert megabytes(silad.grad(f), point, steps) < 12
 
 

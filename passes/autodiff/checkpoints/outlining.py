@@ -89,8 +89,8 @@ class _WhileStep:
     def __init__(self, loop: scf.WhileOp):
         self._before, self._after = loop.before_region.block, loop.after_region.block
         assert (end := self._before.last_op) is not None
-        self._columns = {value: index for index, value in enumerate(self._before.args)}
-        self.positions = [self._columns.setdefault(v, len(self._columns)) for v in end.operands[1:]]
+        columns: dict[SSAValue, int] = {value: value.index for value in self._before.args}
+        self.positions = [columns.setdefault(value, len(columns)) for value in end.operands[1:]]
         """Of the loop's results."""
 
     def __call__(self, emit: Emitter, state: _Values) -> _Values:

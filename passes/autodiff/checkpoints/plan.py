@@ -16,6 +16,7 @@ from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
+from silad.passes.autodiff.checkpoints.linear_recursion import make_loops_of
 from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, obstacles
 from silad.passes.autodiff.checkpoints.outlining import outline_loop
 from silad.passes.autodiff.checkpoints.saved_buffers import BufferWrites
@@ -85,9 +86,11 @@ class Checkpoints:
     def place(self, lin: Linearizer, analyse: Callable[[], Linearizer]) -> None:
         """`lin` knows the functions as they are, and `analyse` must follow each change."""
         self._bytes, selection = _segment_bytes(lin.activity.facts), Selection(lin.activity)
-        if selection.cycles:
-            for blocks in selection.cycles.values():
-                untangle(blocks)
+        recursions = list(selection.linear_recursions())
+        for blocks in selection.cycles.values():
+            untangle(blocks)
+        changed = [make_loops_of(call.op, call.caller.region.block) for call in recursions]
+        if selection.cycles or any(changed):
             lin = analyse()
             selection = Selection(lin.activity)
         loops, light = selection.loops, set(filter(selection.is_light, selection.loops))

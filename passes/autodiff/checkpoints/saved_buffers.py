@@ -51,9 +51,9 @@ class BufferWrites:
         facts = self._facts
         if isinstance(value, OpResult) and value.op in facts.calls:
             return [returned[value.index] for returned in facts.calls[value.op].callee.returns]
-        if isinstance(value, BlockArgument) and value.block.parent in facts.bodies:
-            callers = facts.bodies[value.block.parent].callers
-            return [call.arguments[value.index] for call in callers] or None
+        if isinstance(value, BlockArgument) and (region := value.block.parent) is not None:
+            if (body := facts.bodies.get(region)) is not None:
+                return [call.arguments[value.index] for call in body.callers] or None
         return sources(value)
 
     def _origins(self, *buffers: SSAValue) -> set[_Origin]:

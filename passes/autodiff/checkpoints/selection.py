@@ -129,9 +129,18 @@ class Selection:
         """Whether it only ever runs inside another that has checkpoints."""
         return self._is_nested[loop]
 
-    def _active_ops(self, loop: Loop) -> Iterator[Operation]:
-        """Those inside a loop, and in the functions that it calls."""
-        regions, seen = list(loop.regions), set[Body]()
+    def linear_recursions(self) -> Iterator[CallSite]:
+        """For each function with loops that calls itself in one place, that call."""
+        for call in map(self._facts.calls.__getitem__, self.calls):
+            own = [each for each in self._calls[call.caller] if each.op in self._recursive]
+            function = call.caller.region.parent
+            if own == [call] and call.callee is call.caller and function is not None:
+                if any(self._repeats(op) for op in self._active_ops(function) if op is not call.op):
+                    yield call
+
+    def _active_ops(self, outer: Operation) -> Iterator[Operation]:
+        """Those inside an op, and in the functions that it calls."""
+        regions, seen = list(outer.regions), set[Body]()
         for region in regions:
             for op in filter(self._activity.needs_linearizing, nested_ops([region])):
                 yield op
