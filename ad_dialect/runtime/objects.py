@@ -148,7 +148,7 @@ class SizeOp(OnObject):
 
 @irdl_op_definition
 class LengthOp(OnObject):
-    """The header's spare word: the number of elements of an array. Zero for null."""
+    """The header's spare word: the number of elements of an array, at most 2^52. Zero for null."""
 
     name = "rt.length"
     result = result_def(i64)

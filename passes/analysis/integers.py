@@ -26,6 +26,9 @@ _RELATIONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys(("sge", "uge"), operator.ge),
 }
 
+_LONGEST_ARRAY = 2**52
+"""No memory holds more elements."""
+
 _Binary = Callable[[int, int], int | None]
 
 
@@ -170,7 +173,9 @@ def bounds(value: SSAValue, depth: int = 3) -> tuple[int, int]:
         return number, number
     high = (1 << (width(value.type) - 1)) - 1
     low, op = -high - 1, value.owner
-    if type(op) in (rt.LengthOp, rt.SizeOp, memref.DimOp):
+    if type(op) is rt.LengthOp:
+        return 0, _LONGEST_ARRAY
+    if type(op) in (rt.SizeOp, memref.DimOp):
         return 0, high
     if depth == 0:
         return low, high

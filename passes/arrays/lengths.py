@@ -4,6 +4,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.channels import channels
 from silad.passes.analysis.effects import effects_of
@@ -74,10 +75,10 @@ def _settle(loop: scf.ForOp, program: ModuleSummary) -> bool:
     following: dict[SSAValue, SSAValue] = {}
     for (initial, handed_on), (argument, _) in channels(loop)[0].columns():
         if type(handed_on.owner) is rt.AllocOp or handed_on in body.args:
-            start = _length_before(loop, initial, program)
-            end = _length_before(body.last_op, handed_on, program)
-            if start is not None and end is not None:
-                first[argument], following[argument] = start, end
+            if (end := _length_before(body.last_op, handed_on, program)) is not None:
+                start = _length_before(loop, initial, program)
+                first[argument] = start or Emitter.before(loop).value(rt.LengthOp(initial))
+                following[argument] = end
     if not first:
         return False
     ops = set(nested_ops(loop.regions))

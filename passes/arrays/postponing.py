@@ -63,7 +63,7 @@ class Postponement:
         self,
         loop: Operation,
         dropped: Collection[Operation],
-        array: SSAValue,
+        array: SSAValue | None,
         readers: Sequence[Operation],
         program: ModuleSummary,
     ):

@@ -5,7 +5,8 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.effect_flags import TRAPS, own_flags
+from silad.passes.analysis.channels import yielded
+from silad.passes.analysis.effect_flags import TRAPS, UNSAFE, own_flags
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
@@ -48,6 +49,27 @@ def _copied_row(outer: Fill) -> tuple[Fill, rt.SetLengthOp, list[Operation]] | N
     return inner, lengths[0], [row.owner, loop, *lengths]
 
 
+def _guards(load: rt.LoadOp) -> list[scf.IfOp]:
+    """The branches, from the innermost, that `ad-hoist` put around a load, with null otherwise."""
+    found: list[scf.IfOp] = []
+    op: Operation = load
+    while type(branch := op.parent_op()) is scf.IfOp and len(branch.results) == 1:
+        taken, other = branch.true_region.block, branch.false_region.block
+        if taken.first_op is not op or op.next_op is not taken.last_op:
+            break
+        if yielded(taken)[0] is not op.results[0] or other.first_op is not other.last_op:
+            break
+        if type(yielded(other)[0].owner) is not rt.NullOp:
+            break
+        found.append(op := branch)
+    return found
+
+
+def _row_of(load: rt.LoadOp) -> Operation:
+    """The op whose result is used as the row."""
+    return [load, *_guards(load)][-1]
+
+
 def _is_only_read(row: SSAValue, inner: Fill) -> bool:
     users = _users(row)
     looks = all(type(user) in (rt.LoadOp, rt.LengthOp, *COUNTING) for user in users)
@@ -61,7 +83,8 @@ def dissolve_rows(temporary: Temporary, program: ModuleSummary) -> bool:
         return False
     inner, length, making = found
     loads = temporary.loads
-    if not all(_is_only_read(load.result, inner) for load in loads):
+    rows = [_row_of(load).results[0] for load in loads]
+    if not all(_is_only_read(row, inner) for row in rows):
         return False
     writers = recomputing.writers(temporary)
     skipped = {*with_contents(making), *writers}
@@ -71,21 +94,26 @@ def dissolve_rows(temporary: Temporary, program: ModuleSummary) -> bool:
         return False
     if any(type(op) in COUNTING for op in rest):
         return False
-    looks = [user for load in loads for user in _users(load.result) if type(user) not in COUNTING]
+    if any(map(_guards, loads)) and any(own_flags(op) & UNSAFE for op in rest):
+        return False
+    looks = [user for row in rows for user in _users(row) if type(user) not in COUNTING]
     array = temporary.allocation.result
     later = Postponement(outer.loop, writers, array, [*loads, *looks], program)
     if not later.is_possible:
         return False
     later.keep_sources_alive()
     for read in temporary.reads:
-        emit = Emitter.before(read.loads[0])
-        values = {counter(outer.loop): read.element.emit(emit)}
-        recomputing.run_iteration(outer.loop, skipped, values, emit)
         for load in read.loads:
-            for element in reads_among(_users(load.result), inner) or ():
+            emit = Emitter.before(row := _row_of(load))
+            values = {counter(outer.loop): read.element.emit(emit)}
+            recomputing.run_iteration(outer.loop, skipped, values, emit)
+            count = values.get(length.length, length.length)
+            for guard in _guards(load):
+                count = emit(guard.cond).select(count, 0).value
+            for element in reads_among(_users(row.results[0]), inner) or ():
                 recomputing.recompute(element, inner, inner.stores.values(), values)
-            recomputing.discard(load.result, values.get(length.length, length.length))
-            erase(load)
+            recomputing.discard(row.results[0], count)
+            erase(row)
     for op in making:
         erase(op)
     recomputing.finish(temporary, keeps_checks=any(own_flags(op) & TRAPS for op in rest))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects import scf
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -87,11 +87,15 @@ def as_fill(loop: Operation, stores: Sequence[rt.StoreOp]) -> Fill | None:
     return Fill(loop, stride, fields)
 
 
+def _range_of(loop: scf.ForOp) -> list[SSAValue | int]:
+    start, stop, step = controls(loop)
+    if type(op := stop.owner) is arith.MaxSIOp and integer(op.rhs) == integer(start) == 0:
+        stop = op.lhs
+    return [value if (n := integer(value)) is None else n for value in (start, stop, step)]
+
+
 def have_same_range(first: scf.ForOp, second: scf.ForOp) -> bool:
-    return all(
-        a is b or (integer(a) is not None and integer(a) == integer(b))
-        for a, b in zip(controls(first), controls(second))
-    )
+    return first.lb.type == second.lb.type and _range_of(first) == _range_of(second)
 
 
 def ops_until(start: Operation, users: Iterable[Operation]) -> list[Operation] | None:
@@ -184,8 +188,13 @@ def as_temporary(allocation: rt.AllocOp) -> Temporary | None:
     nothing wrote has no meaning.
     """
     array = allocation.result
-    holders = iter(users_by_holder(array, allocation))
-    loop, users = next(holders, (allocation, list[Operation]()))
+    holders = users_by_holder(array, allocation)
+    length = None
+    if holders and type(first := holders[0][0]) is rt.SetLengthOp:
+        length, holders = first.length, holders[1:]
+    if not holders:
+        return None
+    (loop, users), *holders = holders
     stores = stores_to(array, users)
     fill = as_fill(loop, stores)
     if fill is None or fill.loop.results or fill.loop.attributes:
@@ -198,7 +207,7 @@ def as_temporary(allocation: rt.AllocOp) -> Temporary | None:
         return None
     if any(user.parent is not fill.loop.body.block for user in users):
         return None
-    temporary = Temporary(allocation, fill)
+    temporary = Temporary(allocation, fill, length=length)
     for holder, users in holders:
         if type(holder) is rt.SetLengthOp and temporary.length is None:
             temporary.length = holder.length

@@ -26,7 +26,7 @@ from silad.passes.simplify.promote_memory import promote_memory
 _LOOKING = frozenset[type[Operation]]({rt.CopyOp, rt.SizeOp, rt.ShadowOp, *LOADS})
 
 
-class _Versions:
+class Versions:
     """The values that stand for one array that a loop carries."""
 
     def __init__(self, loop: Operation, argument: SSAValue):
@@ -173,7 +173,7 @@ def _is_unused_allocation(array: SSAValue, loop: Operation) -> bool:
     return type(owner) is rt.AllocOp and owner.parent is loop.parent and array.has_one_use()
 
 
-def _keep_length_in_variable(versions: _Versions, array: SSAValue) -> None:
+def _keep_length_in_variable(versions: Versions, array: SSAValue) -> None:
     """Nothing else can see a unique array, so its length need only be set after the loop."""
     before, after = Emitter.before(versions.loop), Emitter.after(versions.loop)
     zero = before.i64(0)
@@ -197,7 +197,7 @@ def _hoist_copies(loop: Operation, program: ModuleSummary) -> bool:
     for index, argument in enumerate(body.args[first_argument:]):
         if not isinstance(argument.type, rt.RefType):
             continue
-        versions = _Versions(loop, argument)
+        versions = Versions(loop, argument)
         is_carried_once = sum(value.owner is body for value in versions.values) == 1
         comes_round = entering.sources[1][0].operands[index] in versions.values
         if not (versions.is_private and is_carried_once and comes_round):

@@ -70,6 +70,17 @@ def _repeated_extreme(op: Operation, build: FoldEmitter) -> SSAValue | None:
     return rhs if left <= right else None
 
 
+@INTEGER_IDENTITIES.of(arith.MinSIOp, arith.MaxSIOp)
+def _known_extreme(op: Operation, build: FoldEmitter) -> SSAValue | None:
+    lhs, rhs = op.operands
+    if not is_scalar_integer(lhs.type):
+        return None
+    for lesser, greater in ((lhs, rhs), (rhs, lhs)):
+        if integers.bounds(lesser)[1] <= integers.bounds(greater)[0]:
+            return lesser if type(op) is arith.MinSIOp else greater
+    return None
+
+
 @INTEGER_IDENTITIES.of(arith.MinUIOp)
 def _needless_cap(op: arith.MinUIOp, build: FoldEmitter) -> SSAValue | None:
     """The count of `0...i` has one, though a loop's counter cannot reach it."""

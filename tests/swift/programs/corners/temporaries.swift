@@ -135,3 +135,71 @@ public func appended(_ x: Double, _ y: Double) -> Double {
     for item in b where item < 0.1 { c.append(item * c.last!) }
     return weigh(b) + weigh(c)
 }
+
+public func filledInPieces(_ x: Double, _ y: Double) -> Double {
+    var u = ramp(x, y, 3), total = 0.0
+    for step in 0..<5 + Int(y) {
+        let n = u.count
+        var next = [Double](repeating: y, count: n)
+        for i in 1..<n - 1 { next[i] = (u[i - 1] + u[i + 1] * u[i]) / 4 }
+        next[0] = next[1] * x
+        next[n - 1] = u[0]
+        total += weigh(next)
+        u = step == 2 ? Array(next.prefix(2)) : step == 3 ? ramp(y, x, 9) : next
+    }
+    return total
+}
+
+public func copiesOfCopies(_ x: Double, _ y: Double) -> Double {
+    func scaled(_ a: [Double], _ s: Double) -> [Double] {
+        var out = a
+        for i in 0..<out.count { out[i] *= s }
+        return out
+    }
+    var u = ramp(x, y), maybe: [Double]? = x > 1 ? nil : u
+    for _ in 0..<5 + Int(x) {
+        let old = u
+        u = zip(scaled(scaled(u, x), 0.5), scaled(old, y / 4)).map(+)
+        var other = maybe
+        for i in 0..<(other?.count ?? 0) { other![i] += u[i] }
+        maybe = other
+    }
+    return weigh(u) + (maybe.map(weigh) ?? -1)
+}
+
+public func streamsOfSeveralKinds(_ x: Double, _ y: Double) -> Double {
+    let source = ramp(x, y, 11)
+    var twice: [(Int, Double)] = []
+    for (i, item) in source.enumerated() {
+        if i % 3 != 0 { twice.append((i, item)) }
+        if i % 2 == 0 { twice.append((-i, item * x)); twice.append((1, y)) }
+    }
+    let folded = twice.reduce(y) { $0 * 0.5 + Double($1.0) * $1.1 }
+    let none = source.filter { $0 < 0 }.max() ?? x
+    let again = source.filter { $0 > 1 }.filter { $0 < 3 }.enumerated().filter { $0.offset != 1 }
+    return folded + none + again.reduce(0) { $0 + Double($1.offset) * $1.element }
+}
+
+public func sumsSideBySide(_ x: Double, _ y: Double) -> Double {
+    var source = ramp(x, y)
+    let weights = source.map { exp(-$0) }
+    let mean = zip(weights, source).map(*).reduce(0, +) / weights.reduce(0, +)
+    let before = source.reduce(0, +), spread = source.reduce(0) { $0 + ($1 - before) * $1 }
+    let early = source.reduce(0) { $0 + $1 * $1 }
+    source[2] = mean
+    return mean + spread + early * source.reduce(0, +)
+}
+
+public func rowsInIndexedLoops(_ x: Double, _ y: Double) -> Double {
+    let flat = ramp(x, y, 16)
+    var total = 0.0
+    for width in 0..<4 + Int(x) {
+        let rows = (0..<3).map { r in (0..<width).map { flat[r * width + $0] } }
+        for i in 0..<rows.count {
+            for j in 0..<i {
+                for k in 0..<width { total += rows[i][k] * rows[j][width - 1 - k] }
+            }
+        }
+    }
+    return total
+}
