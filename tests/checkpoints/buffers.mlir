@@ -173,15 +173,14 @@ func.func @nested(%x: !b, %steps: index) -> f64 {
   func.return %r : f64
 }
 
-// Each step makes the next buffer, and frees the last.
-func.func @reallocated(%x: !b, %steps: index) -> f64 {
+// Each step makes the next buffer, and leaves the last.
+func.func @leaking(%x: !b, %steps: index) -> f64 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %first = func.call @copy(%x) : (!b) -> !b
   %u = scf.for %t = %c0 to %steps step %c1 iter_args(%old = %first) -> !b {
     %new = func.call @copy(%old) : (!b) -> !b
     func.call @step(%old, %new) : (!b, !b) -> ()
-    memref.dealloc %old : !b
     scf.yield %new : !b
   }
   %r = func.call @finish(%u) : (!b) -> f64
@@ -190,7 +189,7 @@ func.func @reallocated(%x: !b, %steps: index) -> f64 {
 
 // The same, but no derivative passes through the loop.
 func.func @constant_loop(%y: f64, %x: !b, %steps: index) -> f64 {
-  %factor = func.call @reallocated(%x, %steps) : (!b, index) -> f64
+  %factor = func.call @leaking(%x, %steps) : (!b, index) -> f64
   %r = arith.mulf %y, %factor : f64
   func.return %r : f64
 }
@@ -218,3 +217,19 @@ func.func @read_only(%x: !b, %steps: index) -> f64 {
   %r = arith.mulf %a, %b : f64
   func.return %r : f64
 }
+
+// Each step makes the next buffer, and frees the last.
+func.func @reallocated(%x: !b, %steps: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %first = func.call @copy(%x) : (!b) -> !b
+  %u = scf.for %t = %c0 to %steps step %c1 iter_args(%old = %first) -> !b {
+    %new = func.call @copy(%old) : (!b) -> !b
+    func.call @step(%old, %new) : (!b, !b) -> ()
+    memref.dealloc %old : !b
+    scf.yield %new : !b
+  }
+  %r = func.call @finish(%u) : (!b) -> f64
+  func.return %r : f64
+}
+

@@ -1,5 +1,7 @@
 """Checkpoints of loops and recursions whose state is in memrefs, tensors and numbers."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -19,7 +21,7 @@ from tests.checkpoints.oracle import (
 )
 
 SOURCE = "buffers.mlir"
-NAMES = "in_place swapped tangled recursive tensors"
+NAMES = "in_place swapped tangled recursive tensors reallocated"
 
 
 @pytest.mark.parametrize("name", cases(NAMES, usual="tangled tensors"))
@@ -65,12 +67,12 @@ def test_reverse_over_reverse_is_refused_at_the_loop():
 def test_a_buffer_that_outlives_its_step_is_refused_at_the_loop():
     message = r"buffers.mlir:181:\d+: error: cannot checkpoint this loop: a buffer that it alloc"
     with pytest.raises(silad.NotDifferentiableError, match=message):
-        silad.grad(load(SOURCE)["reallocated"])(POINT, 3)
+        silad.grad(load(SOURCE)["leaking"])(POINT, 3)
 
 
 def test_what_has_no_tape_is_not_refused():
-    module = load(SOURCE)
-    f = module["reallocated"]
+    module = silad.load(Path(__file__).with_name(SOURCE), checkpoint=True)
+    f = module["leaking"]
     assert silad.grad(module["constant_loop"])(2.0, POINT, 3) == f(POINT, 3)
     assert_close(silad.jvp(f, (POINT, 3), (DIRECTION, None))[1], differences(f, 3))
 

@@ -16,6 +16,7 @@ from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
+from silad.passes.autodiff.checkpoints.carried_buffers import keep_first_buffers
 from silad.passes.autodiff.checkpoints.linear_recursion import make_loops_of
 from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, obstacles
 from silad.passes.autodiff.checkpoints.outlining import outline_loop
@@ -55,6 +56,16 @@ def _can_run_again(loop: Loop, lin: Linearizer) -> bool:
     return isinstance(loop, scf.ForOp) and LoopBody(loop, lin).can_run_again()
 
 
+def _restate(selection: Selection) -> bool:
+    """Turns what else repeats into loops that can be segments. Tells whether there was any."""
+    recursions = list(selection.linear_recursions())
+    changed = [keep_first_buffers(loop) for loop in selection.loops]
+    for blocks in selection.cycles.values():
+        untangle(blocks)
+    changed += (make_loops_of(call.op, call.caller.region.block) for call in recursions)
+    return any(changed) or bool(selection.cycles)
+
+
 class Checkpoints:
     """
     A loop that can be run again as it stands is split into pieces, which is plain IR. Other loops,
@@ -86,11 +97,7 @@ class Checkpoints:
     def place(self, lin: Linearizer, analyse: Callable[[], Linearizer]) -> None:
         """`lin` knows the functions as they are, and `analyse` must follow each change."""
         self._bytes, selection = _segment_bytes(lin.activity.facts), Selection(lin.activity)
-        recursions = list(selection.linear_recursions())
-        for blocks in selection.cycles.values():
-            untangle(blocks)
-        changed = [make_loops_of(call.op, call.caller.region.block) for call in recursions]
-        if selection.cycles or any(changed):
+        if _restate(selection):
             lin = analyse()
             selection = Selection(lin.activity)
         loops, light = selection.loops, set(filter(selection.is_light, selection.loops))
@@ -99,11 +106,10 @@ class Checkpoints:
         # Less is known of the memory of a new function, so more loops may have to follow.
         while (leaving := [loop for loop in loops if not _can_run_again(loop, lin)]) or calls:
             for loop in reversed(leaving):
-                if loop not in reasons:
+                if loop in reasons:
+                    self._refuse(loop, "this loop", reasons[loop], selection)
+                else:
                     self._outline(loop, loop in light, lin.activity.facts)
-                # A derivative that one iteration takes is part of that iteration.
-                elif not (reasons[loop] == OF_A_DERIVATIVE and selection.is_nested(loop)):
-                    self._refused[loop] = f"this loop: {reasons[loop]}"
             for call in calls:
                 self._make_segment_if_long(call, self._forks.get(call))
             loops, calls, lin = [loop for loop in loops if loop not in leaving], [], analyse()
@@ -112,12 +118,17 @@ class Checkpoints:
             run_in_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
         self.writes = BufferWrites((analyse() if loops else lin).activity.facts, self._overlapping)
 
+    def _refuse(self, op: Operation, what: str, reason: str, selection: Selection) -> None:
+        # A derivative that one iteration takes is part of that iteration.
+        if not (reason == OF_A_DERIVATIVE and selection.is_nested(op)):
+            self._refused[op] = f"{what}: {reason}"
+
     def _recursive_calls(
         self, selection: Selection, reasons: Mapping[Operation, str], facts: Facts
     ) -> list[Operation]:
         for op in filter(reasons.__contains__, selection.calls):
             name = display_name(_function_of(facts.calls[op].callee))
-            self._refused[op] = f"the recursion of '{name}': {reasons[op]}"
+            self._refuse(op, f"the recursion of '{name}'", reasons[op], selection)
         calls = [op for op in selection.calls if op not in reasons]
         ways = {_outermost_loop(op) or op: facts.body_of[op].region for op in calls}
         counts = Counter(ways.values())

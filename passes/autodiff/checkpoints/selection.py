@@ -77,9 +77,7 @@ class Selection:
             if activity.needs_linearizing(call.op):
                 self._calls[call.caller].append(call)
         self._recursive = self._find_recursive_calls()
-        self._is_nested: dict[Loop, bool] = {}
-        self.calls: dict[Operation, None] = {}
-        """The recursive ones."""
+        self._is_nested: dict[Operation, bool] = {}
         self.cycles: dict[Block, list[Block]] = {}
         """Of blocks, by their first."""
         pending = [(self._facts.root, False, False)]
@@ -91,7 +89,10 @@ class Selection:
                 if state not in seen:
                     seen.add(state)
                     pending.append(state)
-        self.loops = [loop for loop in self._is_nested if self._may_tape_much(loop)]
+        self.calls = [op for op in self._is_nested if op in self._recursive]
+        """The recursive ones."""
+        loops = (op for op in self._is_nested if isinstance(op, Loop))
+        self.loops = list(filter(self._may_tape_much, loops))
         """Each comes before those inside it."""
 
     def _callees(self, body: Body) -> list[Body]:
@@ -115,19 +116,17 @@ class Selection:
             if is_marked and ops and cfg.is_cycle(blocks):
                 self.cycles[blocks[0]] = blocks
             for op in ops:
-                is_chosen = isinstance(op, Loop) and (is_marked or CHECKPOINT in op.attributes)
-                if isinstance(op, Loop) and is_chosen:
+                repeats = isinstance(op, Loop) or op in self._recursive
+                if is_chosen := repeats and (is_marked or CHECKPOINT in op.attributes):
                     self._is_nested[op] = self._is_nested.get(op, True) and is_nested
                 if (call := self._facts.calls.get(op)) is not None:
-                    if recurs := is_marked and op in self._recursive:
-                        self.calls[op] = None
-                    yield call.callee, is_marked, is_nested or recurs
+                    yield call.callee, is_marked, is_nested or is_chosen
                 for inner in op.regions:
                     yield from self._visit(inner, is_marked or is_chosen, is_nested or is_chosen)
 
-    def is_nested(self, loop: Loop) -> bool:
-        """Whether it only ever runs inside another that has checkpoints."""
-        return self._is_nested[loop]
+    def is_nested(self, op: Operation) -> bool:
+        """Whether a loop or call only ever runs inside another that has checkpoints."""
+        return self._is_nested[op]
 
     def linear_recursions(self) -> Iterator[CallSite]:
         """For each function with loops that calls itself in one place, that call."""
