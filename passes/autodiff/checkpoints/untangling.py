@@ -14,6 +14,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.passes.analysis.channels import forwarded, terminator
 from silad.passes.autodiff.checkpoints.outlining import repeat
+from silad.passes.autodiff.rules.scf.graphs import split_edges_with_tensors
 from silad.passes.editing import erase, filler, move_body, redirect
 
 
@@ -142,3 +143,4 @@ def untangle(blocks: Sequence[Block]) -> None:
     """`blocks` are a strongly connected component, which the entry of its region is not in."""
     assert (region := blocks[0].parent) is not None
     _Cycle(blocks, region).run()
+    split_edges_with_tensors(region)

@@ -7,8 +7,9 @@ graph with its edges turned round, and follows that list to retrace the path.
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects import cf, scf
-from xdsl.dialects.builtin import DenseIntElementsAttr, VectorType, i32
+from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntElementsAttr, TensorType, VectorType, i32
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect import cfg
 from ad_dialect.emit import INDEX, Emitter
@@ -48,6 +49,24 @@ def _yields(region: Region) -> list[Operation]:
     return [end for block in region.blocks if isinstance(end := terminator(block), scf.YieldOp)]
 
 
+def _has_unknown_shape(value: SSAValue) -> bool:
+    return isa(value.type, TensorType) and DYNAMIC_INDEX in value.type.get_shape()
+
+
+def split_edges_with_tensors(region: Region) -> None:
+    """
+    The mirror of a join adds up adjoints for all its edges before it picks one. A tensor may have
+    another shape on each, so its edge gets a block, whose mirror runs only if it was taken.
+    """
+    for join in [block for block in region.blocks if any(map(_has_unknown_shape, block.args))]:
+        if len(edges := list(cfg.edges_into(join))) > 1:
+            for branch, index in edges:
+                edge = Block(arg_types=join.arg_types)
+                Emitter(edge, None, branch.location).insert(cf.BranchOp(join, *edge.args))
+                region.insert_block_before(edge, join)
+                branch.successors[index] = edge
+
+
 @op_rule(scf.ExecuteRegionOp)
 class Graph(Structured[scf.ExecuteRegionOp]):
     repeats = False
@@ -68,6 +87,7 @@ class Graph(Structured[scf.ExecuteRegionOp]):
                 at = Emitter.before(end)
                 at.insert(cf.BranchOp(join, *end.operands))
                 at.block.erase_op(end)
+        split_edges_with_tensors(op.region)
         return None
 
     def linearize_regions(self, op: scf.ExecuteRegionOp, lin: Linearizer) -> None:
