@@ -14,14 +14,13 @@ from silad.passes.analysis.effect_flags import TRAPS, own_flags
 from silad.passes.analysis.nesting import child_ops, nested_ops
 from silad.passes.analysis.scopes import captured
 from silad.passes.analysis.symbols import Symbols
-from silad.passes.editing import replace
 from silad.passes.outline import outline
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 
 
 def _count_loops(regions: tuple[Region, ...]) -> int:
-    return sum(isinstance(op, _LOOPS) for op in nested_ops(regions))
+    return sum(type(op) in _LOOPS for op in nested_ops(regions))
 
 
 def _nests(op: Operation, most_loops: int) -> Iterator[Operation]:
@@ -65,13 +64,17 @@ def _outline(
 ) -> None:
     """Calls a function in `known`, to which it adds one if none is like the loop."""
     inputs = (*loop.operands, *captured(loop))
+    emit, uses = Emitter.after(loop), [list(result.uses) for result in loop.results]
     callee, passed = outline(
-        name, loop, [loop], inputs, loop.results, lambda value: _promises(value, caller)
+        name, loop, [loop], inputs, loop.results, lambda value: _promises(value, caller), moves=True
     )
     callee.attributes["no_inline"] = UnitAttr()
     symbol = known.setdefault(_form(callee), callee).sym_name.data
-    call = Emitter.before(loop).insert(func.CallOp(symbol, passed, loop.result_types))
-    replace(loop, call.results)
+    call = emit.insert(func.CallOp(symbol, passed, loop.result_types))
+    for old, new, its_uses in zip(loop.results, call.results, uses):
+        new.name_hint = old.name_hint
+        for use in its_uses:
+            use.operation.operands[use.index] = new
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """The `ad-vectorize` pass."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
@@ -25,10 +27,26 @@ from silad.passes.loops.pack import pack_scattered
 from silad.passes.loops.split import LoopSplit
 from silad.passes.simplify.view_arrays import view_arrays
 
+_LONGEST_SERIES = 16
+
 
 def _is_deep(nest: scf.ForOp) -> bool:
     """Whether it has the three loops of a product."""
     return any(map(outermost_loops, outermost_loops(nest)))
+
+
+def _small_nests(op: Operation) -> Iterator[scf.ForOp]:
+    """The outermost loops, but for those that only repeat a long series of others."""
+    for loop in outermost_loops(op):
+        if len(outermost_loops(loop)) > _LONGEST_SERIES:
+            yield from _small_nests(loop)
+        else:
+            yield loop
+
+
+def _is_plain(nest: scf.ForOp) -> bool:
+    """Whether it is a single loop, of a length that only a run can tell."""
+    return not outermost_loops(nest) and None in map(constant_value, (nest.lb, nest.ub))
 
 
 def _turn_round(loop: scf.ForOp) -> None:
@@ -80,6 +98,9 @@ class VectorizePass(ModulePass):
     threads: int = 1
     contractions: bool = False
 
+    most_plain_loops: int = 100
+    """Beyond this, LLVM gets the strict loops that stand alone: as fast, and compiled sooner."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         view_arrays(op)
         if self.contractions and any(map(_is_deep, outermost_loops(op))):
@@ -90,7 +111,10 @@ class VectorizePass(ModulePass):
             from silad.passes.loops.threads import ThreadsPass
 
             ThreadsPass(self.threads, self.fastmath).apply(ctx, op)
-        for nest in outermost_loops(op):
+        nests = outermost_loops(op)
+        if not self.fastmath and sum(map(_is_plain, _small_nests(op))) > self.most_plain_loops:
+            nests = [nest for nest in _small_nests(op) if not _is_plain(nest)]
+        for nest in nests:
             with keeping_marks(nest):
                 self._vectorize_nest(nest, may_split=True)
         look_ahead_in(op)

@@ -7,7 +7,6 @@ from xdsl.dialects import func, scf
 from xdsl.ir import Operation
 
 from ad_dialect.cfg import blocks_on_cycles
-from ad_dialect.emit import constant_value
 from ad_dialect.lanes import INLINE
 from ad_dialect.members import MERGED
 from silad.passes.analysis.call_graph import CallGraph
@@ -29,8 +28,6 @@ class FunctionPlan:
     function: func.FuncOp
     size: int = 0
     size_in_loops: int = 0
-    loops: int = 0
-    """Those whose length only a run can tell."""
     inlined_size: int = 0
     inlined_depth: int = 0
     is_recursive: bool = False
@@ -70,10 +67,6 @@ class FunctionPlan:
             self.inlined_depth = max(self.inlined_depth, callee.inlined_depth + 1)
 
 
-def has_known_length(loop: scf.ForOp) -> bool:
-    return constant_value(loop.lb) is not None and constant_value(loop.ub) is not None
-
-
 def _measure(function: func.FuncOp) -> FunctionPlan:
     plan = FunctionPlan(function)
     pending: list[tuple[Operation, bool]] = [(function, False)]
@@ -81,7 +74,6 @@ def _measure(function: func.FuncOp) -> FunctionPlan:
         op, is_in_loop = pending.pop()
         plan.size += _SIZE_OF_A_CALL if _is_call(op) and not is_in_loop else 1
         plan.size_in_loops += is_in_loop
-        plan.loops += type(op) is scf.ForOp and not has_known_length(op)
         for region in op.regions:
             repeats = is_in_loop or type(op) in (scf.ForOp, scf.WhileOp)
             cyclic = blocks_on_cycles(region)

@@ -19,7 +19,6 @@ from silad.passes.analysis.call_graph import CallGraph
 
 _LARGE = 3_000
 """In ops. Beyond this, each part of a program has little of its run, and LLVM takes seconds."""
-_MANY_LOOPS = 80
 
 _HARMLESS = " !#$&'()*+,/:;<=>?[]^`{|}"
 """In a quoted symbol. Assemblers differ on what a backslash, a quote or an `@` means there."""
@@ -38,8 +37,6 @@ class Functions:
         self._plans: dict[func.FuncOp, FunctionPlan] = {}
         self.is_large = False
         """Whether the runtime is called rather than inlined, outside the innermost loops."""
-        self.has_many_loops = False
-        """Whether LLVM leaves loops of unknown length as our own vectorizer has made them."""
 
     def find(self, name: str, where: Operation | None) -> func.FuncOp:
         if not isinstance(function := self.symbols.get(name), func.FuncOp):
@@ -49,9 +46,7 @@ class Functions:
     def plan(self, roots: Sequence[func.FuncOp]) -> Mapping[func.FuncOp, FunctionPlan]:
         """The functions that `roots` reach. Only those have a prototype."""
         self._plans = plan_functions(roots, self._graph)
-        plans = self._plans.values()
-        self.is_large = sum(plan.size for plan in plans) > _LARGE
-        self.has_many_loops = self.is_large and sum(plan.loops for plan in plans) > _MANY_LOOPS
+        self.is_large = sum(plan.size for plan in self._plans.values()) > _LARGE
         return self._plans
 
     def prototype(self, function: func.FuncOp, where: Operation) -> Prototype:

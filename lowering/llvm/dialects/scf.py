@@ -8,7 +8,6 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.contractions import BRIEF
 from ad_dialect.lanes import TUNED
-from silad.lowering.llvm.conversion.function_plans import has_known_length
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.dialects.polling import (
     SHORT,
@@ -70,11 +69,6 @@ def _lower_iteration(
     c.b.is_compact = is_compact
 
 
-def _is_final(c: Conversion, op: scf.ForOp) -> bool:
-    """Whether LLVM is to neither vectorize nor unroll the loop."""
-    return TUNED in op.attributes or (c.functions.has_many_loops and not has_known_length(op))
-
-
 @lowers(scf.WhileOp)
 def while_(c: Conversion, op: scf.WhileOp) -> list[Lowered]:
     b = c.b
@@ -113,7 +107,7 @@ def _iterate(
         goes_on = b.compare("slt", counter, b.apply("ssub.sat", stop, step))
         last = b.apply("sadd.sat", counter, step)
     again = b.edge(header, [following, *latch.args])
-    if _is_final(c, op) and again.last_op is not None:
+    if TUNED in op.attributes and again.last_op is not None:
         again.last_op.attributes[extension.TUNED] = UnitAttr()
     b.branch(goes_on, again, after)
     b.block = after
