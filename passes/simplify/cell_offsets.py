@@ -1,15 +1,16 @@
 """From the offset of a number in an object, in bytes, to its index in a buffer of such numbers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import arith, memref
-from xdsl.dialects.builtin import f32, f64, i32, i64
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import FixedBitwidthType, f32, f64, i32, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.constants import integer
-from silad.passes.editing import replace
+from silad.passes.editing import erase, replace
 
 SIZES: dict[Attribute, int] = {f32: 4, f64: 8, i32: 4, i64: 8}
 _DEEPEST_SUM = 4
@@ -63,3 +64,20 @@ def access_buffer_instead(op: Operation, access: NumberAccess, buffer: SSAValue)
         replace(op, emit.insert(memref.LoadOp.get(buffer, [index])).results)
     else:
         replace(op, emit.insert(memref.StoreOp.get(op.operands[0], buffer, [index])).results)
+
+
+def copy_in_a_loop(copy: rt.CopyOp) -> scf.ForOp:
+    """Replaces a copy by a load and a store of each number."""
+    element = copy.element
+    assert isinstance(element, FixedBitwidthType)
+
+    def move(emit: Emitter, counter: SSAValue, _: Sequence[SSAValue]) -> None:
+        distance = emit(counter) * element.size
+        read, written = distance + copy.source_offset, distance + copy.target_offset
+        value = emit.value(rt.LoadOp(copy.source, read.value, element))
+        emit.insert(rt.StoreOp(value, copy.target, written.value))
+
+    emit = Emitter.before(copy)
+    loop = emit.loop(emit.i64(0), copy.count, move)
+    erase(copy)
+    return loop

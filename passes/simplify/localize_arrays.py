@@ -6,7 +6,6 @@ As a `memref` it is known to be private: the reverse sweep can run the iteration
 code can give the array a dimension of lanes.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -20,11 +19,12 @@ from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
-from silad.passes.editing import erase, replace
+from silad.passes.editing import replace
 from silad.passes.simplify.cell_offsets import (
     SIZES,
     NumberAccess,
     access_buffer_instead,
+    copy_in_a_loop,
     is_multiple,
     quotient,
 )
@@ -44,17 +44,6 @@ def _element_of(user: Operation) -> Attribute | None:
         return user.element if is_aligned else None
     access = NumberAccess.of(user)
     return access.type if access is not None and access.is_aligned else None
-
-
-def _copy_in_a_loop(op: rt.CopyOp) -> None:
-    def move(emit: Emitter, index: SSAValue, _: Sequence[SSAValue]) -> None:
-        distance = emit(index) * SIZES[op.element]
-        number = emit.value(rt.LoadOp(op.source, (distance + op.source_offset).value, op.element))
-        emit.insert(rt.StoreOp(number, op.target, (distance + op.target_offset).value))
-
-    emit = Emitter.before(op)
-    emit.loop(emit.i64(0), op.count, move)
-    erase(op)
 
 
 def _users(allocation: rt.AllocOp) -> list[Operation]:
@@ -84,7 +73,7 @@ def _localize(allocation: rt.AllocOp) -> bool:
         return False
     for user in accesses:
         if type(user) is rt.CopyOp:
-            _copy_in_a_loop(user)
+            copy_in_a_loop(user)
     buffer = _allocate_buffer(allocation, element)
     for user in _users(allocation):
         if access := NumberAccess.of(user):

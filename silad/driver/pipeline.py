@@ -195,7 +195,7 @@ def schedule(
             Passes(checks, settings.check_bounds, _has_accesses),
             Passes("ad-merge-functions", optimize and merge, _is_large),
             Passes("ad-simplify", optimize),
-            Passes("ad-fuse-arrays", optimize, _makes_arrays),
+            Passes("ad-fuse-arrays,ad-split-fields", optimize, _makes_arrays),
             Passes("ad-skim-searches", optimize, _may_search_arrays),
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-fuse-tensors", optimize, _differentiates_tensors),

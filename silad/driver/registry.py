@@ -41,6 +41,7 @@ PASSES = {
     "ad-view-arrays": "silad.passes.simplify.view_arrays:ViewArraysPass",
     "ad-fuse-arrays": "silad.passes.arrays.fuse_arrays:FuseArraysPass",
     "ad-fuse-tensors": "silad.passes.tensors.fuse:FuseTensorsPass",
+    "ad-split-fields": "silad.passes.arrays.split_fields:SplitFieldsPass",
     "ad-skim-searches": "silad.passes.arrays.skim_searches:SkimSearchesPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
     "ad-split": "silad.passes.loops.split:SplitPass",

@@ -42,4 +42,6 @@ func.func @may_be_one(%a: !rt.ref, %b: !rt.ref, %n: i64) {
 // CHECK:         ad.elements %a group 0
 // CHECK-NEXT:    ad.elements %b group 0
 // LANES-LABEL: @may_be_one
-// LANES-NOT:     vector.
+// LANES:         rt.same
+// LANES:         scf.if
+// LANES:         vector.load

@@ -203,3 +203,19 @@ public func rowsInIndexedLoops(_ x: Double, _ y: Double) -> Double {
     }
     return total
 }
+
+public func structsFromStepToStep(_ x: Double, _ y: Double) -> Double {
+    struct Bead { var at: Double; var free: Bool; var hits: Int32; var speed: Double }
+    var beads = ramp(x, y, 19).enumerated().map { Bead(at: $1, free: $0 % 4 != 0, hits: 0, speed: y) }
+    var earlier = beads
+    for step in 0..<5 + Int(x) {
+        let next = zip(beads, earlier.reversed()).map { (a: Bead, b: Bead) in
+            Bead(at: a.at + 0.1 * a.speed, free: b.free, hits: a.hits + 1, speed: a.free ? sin(b.at) : x)
+        }
+        if step % 2 == 0 { earlier = beads }
+        beads = next
+    }
+    var weights = ramp(y, x, 20).map { (low: $0, high: $0 * y) }
+    for i in 1..<weights.count { weights[i].low += 0.1 * weights[i - 1].high * weights[i - 1].low }
+    return weigh(beads.map { $0.at * Double($0.hits) }) + log(weigh(weights.map(\.low)))
+}
