@@ -41,12 +41,14 @@ from silad.passes.editing import erase, replace
 from silad.passes.simplify.end_points import EndPoints
 from silad.passes.simplify.fold import fold
 from silad.passes.simplify.hoist_copies import hoist_copies
+from silad.passes.simplify.hoist_row_copies import hoist_row_copy
 from silad.passes.simplify.loop_entry import LoopEntry
 from silad.passes.simplify.promote_memory import promote_memory
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _CHECKS = (rt.CheckOp, cf.AssertOp)
 _MOST_ROUNDS = 2
+_MOST_ROWS = 8
 _MOST_PLACES = 128
 """A loop that touches more is judged by spaces alone, so that the time stays linear."""
 
@@ -71,7 +73,7 @@ class _Hoisting:
         self._is_reached = True
         """Whether no check that stays in the loop may be protecting the op at hand."""
         self.reached: list[Operation] = []
-        """Accesses that could be made before the loop, were their addresses known there."""
+        """Accesses and branches that could run before the loop, were their inputs known there."""
         self.changed = False
         for op in self._entry.body.ops:
             self._visit(op)
@@ -128,7 +130,7 @@ class _Hoisting:
             return self._ends.note(op)
         if type(op) is scf.IfOp:
             self._visit_sides(op)
-        if self._is_reached and (type(op) in LOADS or type(op) in STORES):
+        if self._is_reached and (type(op) in LOADS or type(op) in STORES or type(op) is scf.IfOp):
             self.reached.append(op)
         if self._is_reached and self._entry.has_invariant_inputs(op):
             effects = effects_of(op, self._summaries)
@@ -262,6 +264,10 @@ def hoist(function: func.FuncOp, program: ModuleSummary) -> None:
         changed = uses_registers = False
         for loop in loops:
             hoisting = _Hoisting(loop, program, aliases)
+            for _ in range(_MOST_ROWS):
+                if not hoist_row_copy(loop, hoisting.reached, program.summaries):
+                    break
+                hoisting, changed = _Hoisting(loop, program, aliases), True
             uses_registers |= hoisting.use_registers()
             changed |= hoisting.changed
         if (uses_registers and promote_memory(function, program)) or changed:

@@ -32,3 +32,12 @@ public func indexed(_ a: [[Double]], _ b: [[Double]]) -> Double {
     }
     return total
 }
+
+/// Every row of `m` starts as one array, which `a` holds too.
+public func updated(_ a: [[Double]], _ b: [[Double]]) -> Double {
+    var m = [[Double]](repeating: a.first ?? [], count: b.count)
+    for i in m.indices {
+        for j in 0..<min(m[i].count, b[i].count) { m[i][j] += m[0][j] * b[i][j] + a[0][j] }
+    }
+    return m.reduce(0) { $0 + dot($1, $1) }
+}

@@ -39,6 +39,14 @@ def indexed(a, b):
     return in_order(dot(p, q) * dot(p, q) for p in a for q in b)
 
 
+def updated(a, b):
+    m = [list(a[0] if a else []) for _ in b]
+    for row, factors in zip(m, b):
+        for j in range(min(len(row), len(factors))):
+            row[j] += m[0][j] * factors[j] + a[0][j]
+    return in_order(dot(row, row) for row in m)
+
+
 @cache
 def gradient(name):
     module = silad.load(Path(__file__).with_name("rows.swift"))
@@ -62,7 +70,7 @@ LENGTHS = {
 
 
 @pytest.mark.parametrize("shape", LENGTHS)
-@pytest.mark.parametrize("reference", [nearest, layer, indexed])
+@pytest.mark.parametrize("reference", [nearest, layer, indexed, updated])
 def test_value_and_slope(reference, shape):
     random = np.random.default_rng(3)
     arguments = [random_rows(random, lengths) for lengths in LENGTHS[shape]]
