@@ -24,7 +24,7 @@ SOURCE = "buffers.mlir"
 NAMES = "in_place swapped tangled recursive tensors reallocated"
 
 
-@pytest.mark.parametrize("name", cases(NAMES, usual="tangled tensors"))
+@pytest.mark.parametrize("name", cases(NAMES, usual="tangled"))
 def test_gradient(name):
     check_gradient(load(SOURCE)[name])
 
@@ -34,7 +34,7 @@ def test_a_later_pullback(name):
     check_pullback(load(SOURCE)[name])
 
 
-@pytest.mark.parametrize("name", cases(NAMES, usual="swapped"))
+@pytest.mark.parametrize("name", cases(NAMES, usual="tensors"))
 def test_forward_over_reverse(name):
     check_hessian_product(load(SOURCE)[name])
 

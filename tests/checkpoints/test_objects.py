@@ -29,12 +29,12 @@ NAMES = """
 """
 
 
-@pytest.mark.parametrize("name", cases(NAMES, usual="untilSettled mutual"))
+@pytest.mark.parametrize("name", cases(NAMES, usual="mutual"))
 def test_gradient(name):
     check_gradient(load(STEPPERS)[name])
 
 
-@pytest.mark.parametrize("name", cases(NAMES, usual="objects"))
+@pytest.mark.parametrize("name", cases(NAMES, usual="inPlace"))
 def test_a_later_pullback(name):
     check_pullback(load(STEPPERS)[name])
 
