@@ -18,7 +18,8 @@ from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr, constant_value
 from silad.passes.analysis.channels import terminator
-from silad.passes.analysis.integers import extreme_of
+from silad.passes.analysis.inequalities import implies
+from silad.passes.analysis.integers import bounds, extreme_of
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.memory_areas import is_pointer
 from silad.passes.analysis.nesting import nested_ops
@@ -33,6 +34,8 @@ _MOST_STRAIGHT = 4
 _MOST_OPS = 300
 _LOOPS = frozenset(("linalg.generic", "scf.for", "scf.while"))
 _LARGEST_QUOTIENT = 2
+_LARGEST_COUNT = 2**56
+_DEEPEST_MINIMUM = 3
 _HOLD_IF_LESS = ("ne", "slt", "sle")
 _HOLD_IF_GREATER = ("ne", "sgt", "sge")
 _SIGNED_PREDICATES = ("eq", *_HOLD_IF_LESS, *_HOLD_IF_GREATER)
@@ -55,6 +58,11 @@ class _Line(NamedTuple):
     at_last: Polynomial
 
 
+def _is_count(value: SSAValue) -> bool:
+    """Whether it is too small for sums of such values to wrap around."""
+    return max(map(abs, bounds(value))) <= _LARGEST_COUNT
+
+
 class _Ends:
     """Finds the ops that behave differently near the ends of a loop."""
 
@@ -63,7 +71,26 @@ class _Ends:
         self.loop = loop
         self.polynomials = Polynomials()
         self.start = self.polynomials[loop.lb]
-        self.end = self.polynomials[limit] - 1
+        self._facts: list[Polynomial] = []
+        """What is zero or more if the loop runs."""
+        for stop in filter(_is_count, extreme_of(arith.MinSIOp, loop.ub)):
+            room = self.polynomials[stop] - self.start - 1
+            parts = (part for part in self.polynomials.values(room) if bounds(part)[0] >= 0)
+            self._facts += (room, *(self.polynomials[part] for part in parts))
+        self.end = self._settled(self.polynomials[limit]) - 1
+
+    def _settled(self, polynomial: Polynomial, depth: int = _DEEPEST_MINIMUM) -> Polynomial:
+        """Without the minima that the loop's running decides, as it does `min(1, n)`."""
+        for value in self.polynomials.values(polynomial) if depth and self._facts else ():
+            op = value.owner
+            if not isinstance(op, arith.MinSIOp) or not all(map(_is_count, op.operands)):
+                continue
+            parts = polynomial.linear_in(self.polynomials.symbol(value))
+            a, b = (self._settled(self.polynomials[side], depth - 1) for side in op.operands)
+            least = next((x for x, y in ((a, b), (b, a)) if implies(self._facts, y - x)), None)
+            if parts is not None and least is not None:
+                polynomial = parts[0] * least + parts[1]
+        return polynomial
 
     def _is_invariant(self, polynomial: Polynomial) -> bool:
         return not any(is_inside(value, self.loop) for value in self.polynomials.values(polynomial))
@@ -79,7 +106,8 @@ class _Ends:
 
     def _order(self, left: SSAValue, right: SSAValue) -> _Interior | None:
         """Whether `left < right` in the interior, where the two are never equal."""
-        if (line := self._line(self.polynomials[left] - self.polynomials[right])) is None:
+        difference = self._settled(self.polynomials[left] - self.polynomials[right])
+        if (line := self._line(difference)) is None:
             return None
         slope, first, last = line.slope, line.at_first.constant, line.at_last.constant
         if first is not None and 0 < 1 - slope * first <= _MOST_PEELED:
@@ -175,8 +203,8 @@ def _peel(loop: scf.ForOp) -> bool:
         head.operands[1] = start
         initial = head.results
     # The unclamped bounds, which are simpler, give the same range or both an empty one.
-    bounds = [(before(loop.lb) + first).value, (before(loop.ub) - last).value]
-    loop.operands = [*bounds, loop.step, *initial]
+    between = [(before(loop.lb) + first).value, (before(loop.ub) - last).value]
+    loop.operands = [*between, loop.step, *initial]
     if head is not None and is_straight:
         places = [Emitter.before(head)(head.lb) + k for k in range(first)]
         _run_singly(head, [(at, at < head.ub) for at in places])

@@ -135,3 +135,101 @@ func.func @rows(%flat: !rt.ref, %n: i64, %width: i64, %r: i64, %c: i64) -> (f64,
 }
 
 func.func private @destroy(!rt.ref)
+
+// What is appended goes straight into the sum, which the first loop then carries.
+// CHECK-LABEL: @filter_reduce
+// CHECK-NOT:   rt.alloc
+// CHECK:       scf.for {{.*}} -> (f64)
+// CHECK:       scf.if
+// CHECK-NEXT:  arith.addf
+// CHECK-NOT:   scf.for
+// CHECK:       func.return
+func.func @filter_reduce(%x: !rt.ref, %n: i64, %least: f64) -> f64 {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c8 = arith.constant 8 : i64
+  %room = arith.muli %n, %c8 : i64
+  %empty = rt.alloc %room
+  %kept = scf.for %i = %c0 to %n step %c1 iter_args(%t = %empty) -> (!rt.ref) : i64 {
+    %at = arith.muli %i, %c8 : i64
+    %v = rt.load %x[%at] : f64
+    %keeps = arith.cmpf ogt, %v, %least : f64
+    %next = scf.if %keeps -> (!rt.ref) {
+      %length = rt.length %t
+      %longer = arith.addi %length, %c1 : i64
+      %is_unique = rt.is_unique %t {copy_on_write}
+      %own = scf.if %is_unique -> (!rt.ref) {
+        scf.yield %t : !rt.ref
+      } else {
+        %copy = func.call @copy(%t, %longer) : (!rt.ref, i64) -> !rt.ref
+        rt.release %t
+        scf.yield %copy : !rt.ref
+      }
+      %end = arith.muli %length, %c8 : i64
+      rt.store %v, %own[%end] : f64
+      rt.set_length %own, %longer
+      scf.yield %own : !rt.ref
+    } else {
+      scf.yield %t : !rt.ref
+    }
+    scf.yield %next : !rt.ref
+  }
+  %count = rt.length %kept
+  %sum = scf.for %i = %c0 to %count step %c1 iter_args(%s = %least) -> (f64) : i64 {
+    %at = arith.muli %i, %c8 : i64
+    %v = rt.load %kept[%at] : f64
+    %next = arith.addf %s, %v : f64
+    scf.yield %next : f64
+  }
+  rt.release %kept
+  func.return %sum : f64
+}
+
+func.func private @copy(!rt.ref, i64) -> !rt.ref
+
+// CHECK-LABEL: @two_sums
+// CHECK:       scf.for {{.*}} -> (f64, f64)
+// CHECK-NEXT:  arith.muli
+// CHECK-NEXT:  rt.load
+// CHECK-NOT:   rt.load
+// CHECK:       func.return
+func.func @two_sums(%x: !rt.ref, %n: i64, %start: f64) -> (f64, f64) {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c8 = arith.constant 8 : i64
+  %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %start) -> (f64) : i64 {
+    %at = arith.muli %i, %c8 : i64
+    %v = rt.load %x[%at] : f64
+    %next = arith.addf %s, %v : f64
+    scf.yield %next : f64
+  }
+  %squares = scf.for %i = %c0 to %n step %c1 iter_args(%s = %start) -> (f64) : i64 {
+    %at = arith.muli %i, %c8 : i64
+    %v = rt.load %x[%at] : f64
+    %square = arith.mulf %v, %v : f64
+    %next = arith.addf %s, %square : f64
+    scf.yield %next : f64
+  }
+  func.return %sum, %squares : f64, f64
+}
+
+// A constant, and then another in the first element: the array that is returned is written once.
+// CHECK-LABEL: @border
+// CHECK:       scf.for
+// CHECK:       rt.store
+// CHECK-NOT:   rt.store
+// CHECK:       func.return
+func.func @border(%n: i64, %inner: f64, %edge: f64) -> !rt.ref {
+  %c0 = arith.constant 0 : i64
+  %c1 = arith.constant 1 : i64
+  %c8 = arith.constant 8 : i64
+  %size = arith.muli %n, %c8 : i64
+  %t = rt.alloc %size
+  scf.for %i = %c0 to %n step %c1 : i64 {
+    %at = arith.muli %i, %c8 : i64
+    rt.store %inner, %t[%at] : f64
+  }
+  rt.set_length %t, %n
+  rt.store %edge, %t[%c0] : f64
+  func.return %t : !rt.ref
+}
