@@ -57,6 +57,7 @@ PASSES = {
     "ad-block-contractions": f"{_CONTRACTIONS}.block_contractions:BlockContractionsPass",
     "ad-check-bounds": "silad.passes.memory.check_bounds:CheckBoundsPass",
     "ad-check-lifetimes": "silad.passes.memory.lifetimes:CheckLifetimesPass",
+    "ad-free-forgotten": "silad.passes.memory.forgotten:FreeForgottenPass",
     "ad-zero-buffers": "silad.passes.memory.zeroing:ZeroBuffersPass",
     "ad-order-copies": "silad.passes.memory.copies:OrderCopiesPass",
     "ad-lower-extensions": "silad.passes.extensions.lower:LowerExtensionsPass",

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 
-from xdsl.dialects import func, memref, vector
+from xdsl.dialects import func, vector
 from xdsl.dialects.builtin import MemRefType, TensorType, VectorType
 from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Emitter
-from silad.entries import buffers
 from silad.entries.core import Core, Wrapper
 from silad.lowering.abi.leaves import Leaves
 from silad.lowering.abi.shapes import Buffer, Scalar, Shape
@@ -23,6 +22,7 @@ from silad.passes.expansions.indexing import (
     up_to,
     write,
 )
+from silad.passes.memory.forgotten import free_forgotten
 
 
 def _tensor_type(type: Attribute) -> Attribute:
@@ -55,16 +55,6 @@ def _to_tensor(emit: Emitter, value: SSAValue) -> SSAValue:
     return loop_nest(emit, up_to(emit, sizes), move, [allocate(emit, type, sizes)])[0]
 
 
-def _is_new(function: func.FuncOp, result: int) -> bool:
-    """Whether a result is always a buffer that the function allocates, and returns once."""
-    return all(
-        isinstance(op.operands[result].owner, memref.AllocOp)
-        and list(op.operands).count(op.operands[result]) == 1
-        for op in nested_ops(function.regions)
-        if isinstance(op, func.ReturnOp)
-    )
-
-
 def is_of_tensors(core: Core) -> bool:
     """Whether it takes and gives only tensors and numbers, with no objects or effects between."""
     types = [*core.parameter_types, *core.result_types]
@@ -75,8 +65,7 @@ def is_of_tensors(core: Core) -> bool:
     return not any(map(shares_state, nested_ops(core.module.regions)))
 
 
-def by_value(core: Core) -> Core:
-    """So that a loop around it need not ask who frees a result."""
+def _on_tensors(core: Core) -> Core:
     takes_vectors = any(isinstance(type, VectorType) for type in core.parameter_types)
     if not takes_vectors and all(_tensor_type(type) == type for type in core.result_types):
         return core
@@ -92,6 +81,12 @@ def by_value(core: Core) -> Core:
             arguments += wrapper.parameter(field, [type])
     results = emit.insert(func.CallOp(core.symbol, arguments, core.result_types)).results
     tensors = [_to_tensor(emit, result) for result in results]
-    buffers.free(emit, [result for result in results if _is_new(core.function, result.index)])
     shapes = [*map(_tensor_shape, core.signature.results)]
     return replace(wrapper.finish(shapes, tensors), written=core.written)
+
+
+def by_value(core: Core) -> Core:
+    """Readies a function for a loop around it, which then has no buffer to free."""
+    core = _on_tensors(core)
+    free_forgotten(core.module)
+    return core

@@ -90,3 +90,13 @@ func.func @turned(%z: complex<f64>) -> complex<f64> {
   %y = complex.mul %z, %z : complex<f64>
   return %y : complex<f64>
 }
+
+// x^2, by way of a buffer that it never frees.
+func.func @forgetful(%x: f64, %n: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %scratch = memref.alloc(%n) : memref<?xf64>
+  linalg.fill ins(%x : f64) outs(%scratch : memref<?xf64>)
+  %e = memref.load %scratch[%c0] : memref<?xf64>
+  %y = arith.mulf %e, %x : f64
+  return %y : f64
+}

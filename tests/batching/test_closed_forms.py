@@ -89,3 +89,9 @@ def test_complex_numbers_are_batched_but_have_no_jacobian(programs):
     assert_equal(silad.vmap(programs["turned"])([1j, 1 + 1j]), [-1, 2j])
     with pytest.raises(silad.NotDifferentiableError, match="programs.mlir.*use jvp or vjp"):
         silad.jacfwd(programs["turned"])(1j)
+
+
+def test_what_an_item_forgets_to_free_does_not_pile_up(monkeypatch):
+    monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
+    forgetful = silad.load(Path(__file__).with_name("programs.mlir"))["forgetful"]
+    assert_equal(silad.vmap(silad.jacfwd(forgetful), (0, None))([1, 2, 3], 100), [2, 4, 6])

@@ -36,8 +36,8 @@ class Case:
             options = {"xla_backend_optimization_level": 0}
             oracle = jax.jit(self._derived(jax, program), compiler_options=options)
             self.expected = jax.tree.map(np.asarray, oracle(*self.arguments))
-        except (jax.errors.JaxRuntimeError, NotImplementedError, ValueError):
-            # JAX has no reverse mode through a `while_loop`, and XLA fails on some FFTs.
+        except (jax.errors.JaxRuntimeError, NotImplementedError, TypeError, ValueError):
+            # JAX has no reverse mode through a `while_loop`, and fails on some FFTs and reductions.
             return False
         return all(np.all(np.abs(x) < LARGEST) for x in jax.tree.leaves(self.expected))
 
