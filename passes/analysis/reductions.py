@@ -57,6 +57,8 @@ class Chain:
     """As `vector.reduction` names it."""
     steps: Sequence[Operation]
     end: Use
+    members: frozenset[SSAValue]
+    """The running value at each point."""
     is_straight: bool
     """Whether the value passes through no `select`, conditional or inner loop."""
 
@@ -65,12 +67,22 @@ class Chain:
         return all(allows(step, FastMathFlag.REASSOC, fastmath) for step in rounding)
 
     @property
+    def is_sequence(self) -> bool:
+        """Whether each step takes the result of the one before, and the last's arrives at `end`."""
+        users = [*self.steps[1:], self.end.operation]
+        in_turn = all(step.results[0] in user.operands for step, user in zip(self.steps, users))
+        arriving = self.end.operation.operands[self.end.index]
+        return self.is_straight and in_turn and arriving.owner is self.steps[-1]
+
+    @property
     def only_step(self) -> Operation | None:
         """The step, if there is just one and its result is what arrives at `end`."""
-        if len(self.steps) != 1 or not self.is_straight:
-            return None
-        arriving = self.end.operation.operands[self.end.index]
-        return self.steps[0] if arriving.owner is self.steps[0] else None
+        return self.steps[0] if len(self.steps) == 1 and self.is_sequence else None
+
+    def term(self, step: Operation) -> SSAValue:
+        """What a step with two operands combines into the running value."""
+        (term,) = (operand for operand in step.operands if operand not in self.members)
+        return term
 
 
 def _junction(use: Use) -> Column | None:
@@ -120,7 +132,8 @@ def follow(start: SSAValue, *, through_fma: bool = False) -> Chain | None:
         return None
     if not all(_takes_a_term(use, members) for use in steps):
         return None
-    return Chain(kinds.pop(), [use.operation for use in steps], ends[0], is_straight=not joined)
+    operations = [use.operation for use in steps]
+    return Chain(kinds.pop(), operations, ends[0], frozenset(members), is_straight=not joined)
 
 
 def _takes_a_term(use: Use, members: set[SSAValue]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr
@@ -19,6 +19,7 @@ from silad.passes.loops.lanes.ops import (
     broadcast,
     compare,
     elementwise,
+    extract,
     reduce,
     select,
     sequence,
@@ -197,13 +198,22 @@ class BlockedLoop:
     def _add_in_order(
         self, emit: Emitter, position: int, total: SSAValue, mask: Mask | None
     ) -> SSAValue:
-        (step,) = self.plan.reductions[position].steps
-        term = self.plan.ordered_term(position)
+        chain = self.plan.reductions[position]
+        columns = [self._terms(emit, step, chain.term(step), mask) for step in chain.steps]
+        if len(columns) == 1:
+            return reduce(emit, "add", columns[0], total, ordered=True)
+
+        def add_lane(emit: Emitter, lane: SSAValue, so_far: Sequence[SSAValue]) -> list[Expr]:
+            return [sum((extract(emit, terms, lane) for terms in columns), emit(so_far[0]))]
+
+        return emit.loop(emit.index(0), emit.index(self.count), add_lane, [total]).results[0]
+
+    def _terms(self, emit: Emitter, step: Operation, term: SSAValue, mask: Mask | None) -> SSAValue:
         terms = self.lanes.vector(emit, term)
         if isinstance(step, arith.SubfOp):
             terms = elementwise(emit, arith.NegfOp, terms)
-        if mask is not None:
-            # The negative zero is the one that changes no sum.
-            idle = broadcast(emit, emit.constant(-0.0, term.type), self.count)
-            terms = select(emit, mask.active, terms, idle)
-        return reduce(emit, "add", terms, total, ordered=True)
+        if mask is None:
+            return terms
+        # The negative zero is the one that changes no sum.
+        idle = broadcast(emit, emit.constant(-0.0, term.type), self.count)
+        return select(emit, mask.active, terms, idle)

@@ -216,8 +216,7 @@ class _VectorCost:
 
 def vector_cost(plan: LanePlan, shape: VectorShape) -> float:
     body = _VectorCost(plan, shape).block(plan.loop.body.block)
-    if plan.is_ordered:
-        body = max(body, _LATENCY * shape.lanes)
+    body = max(body, _LATENCY * shape.lanes * plan.ordered_steps)
     trips = _trips(plan.loop, plan.polynomials)
     if plan.trip_count is None:
         # An unknown count leaves half a block over, on average.

@@ -60,11 +60,12 @@ class _JammedRows:
         self.rows: list[dict[SSAValue, SSAValue]] = [{} for _ in range(_ROWS)]
         """For each row, what stands for the values of the original loop."""
         self.in_order = {
-            chain.steps[0]: carried
+            step: (chain, carried)
             for chain, carried in zip(plan.reductions, plan.loop.body.block.args[1:])
             if not chain.may_reorder(plan.fastmath)
+            for step in chain.steps
         }
-        """The step of each sum that must go from row to row, and its carried value."""
+        """The steps of each sum that must go from row to row, with it and its carried value."""
 
     def _copies(self, values: Sequence[SSAValue], like: Sequence[SSAValue]) -> list[SSAValue]:
         """Each value for every row if its counterpart in `like` varies, and otherwise once."""
@@ -96,15 +97,21 @@ class _JammedRows:
             elif op in plan.sums:
                 self._sum(emit, op)
             elif op in self.in_order:
-                total = self.rows[0][self.in_order[op]]
-                for row in self.rows:
-                    row[self.in_order[op]] = total
-                    total = emit.value(op.clone(row))
+                chain, carried = self.in_order[op]
+                if op is chain.steps[-1]:
+                    self._add_in_order(emit, chain.steps, carried)
             elif all(plan.varying.isdisjoint(inner.operands) for inner in op.walk()):
                 self._bind(op.results, emit.insert(op.clone(self.rows[0])).results)
             else:
                 for row in self.rows:
                     emit.insert(op.clone(row))
+
+    def _add_in_order(self, emit: Emitter, steps: Sequence[Operation], carried: SSAValue) -> None:
+        total = self.rows[0][carried]
+        for row in self.rows:
+            row[carried] = total
+            for step in steps:
+                total = emit.value(step.clone(row))
 
     def _sum(self, emit: Emitter, op: Operation) -> None:
         access = self.plan.accesses[op]

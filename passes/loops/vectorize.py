@@ -25,6 +25,7 @@ from silad.passes.loops.look_ahead import look_ahead_in
 from silad.passes.loops.nests import outermost_loops
 from silad.passes.loops.pack import pack_scattered
 from silad.passes.loops.split import LoopSplit
+from silad.passes.loops.unbranch_sums import unbranch_sums
 from silad.passes.simplify.view_arrays import view_arrays
 
 _LONGEST_SERIES = 16
@@ -88,7 +89,7 @@ class VectorizePass(ModulePass):
 
     It runs `ad-view-arrays` first, then `ad-raise-contractions` if `contractions` is set, and
     `ad-threads` if `threads` is above one. Where the cost model says so, it does to a loop what
-    `ad-split`, `ad-jam` and `ad-pack` do.
+    `ad-equal-rows`, `ad-split`, `ad-jam` and `ad-pack` do.
     """
 
     name = "ad-vectorize"
@@ -111,6 +112,7 @@ class VectorizePass(ModulePass):
             from silad.passes.loops.threads import ThreadsPass
 
             ThreadsPass(self.threads, self.fastmath).apply(ctx, op)
+        unbranch_sums(op, self.fastmath)
         nests = outermost_loops(op)
         if not self.fastmath and sum(map(_is_plain, _small_nests(op))) > self.most_plain_loops:
             nests = [nest for nest in _small_nests(op) if not _is_plain(nest)]

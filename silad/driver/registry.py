@@ -49,6 +49,7 @@ PASSES = {
     "ad-jam": "silad.passes.loops.jam:JamPass",
     "ad-pack": "silad.passes.loops.pack:PackPass",
     "ad-equal-rows": "silad.passes.loops.equal_rows:EqualRowsPass",
+    "ad-unbranch-sums": "silad.passes.loops.unbranch_sums:UnbranchSumsPass",
     "ad-threads": "silad.passes.loops.threads:ThreadsPass",
     "ad-outline-loops": "silad.passes.loops.outline_loops:OutlineLoopsPass",
     "ad-vectorize": "silad.passes.loops.vectorize:VectorizePass",

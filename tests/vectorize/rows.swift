@@ -41,3 +41,14 @@ public func updated(_ a: [[Double]], _ b: [[Double]]) -> Double {
     }
     return m.reduce(0) { $0 + dot($1, $1) }
 }
+
+/// Three terms for each row, in order, one of them under a condition.
+public func penalized(_ a: [[Double]], _ b: [[Double]]) -> Double {
+    var loss = 0.0
+    for x in a {
+        let fit = b.reduce(0) { $0 + dot($1, x) - squaredDistance($1, x) }
+        loss = loss + fit - dot(x, x)
+        if fit < -20 { loss += fit * fit }
+    }
+    return loss
+}

@@ -23,10 +23,11 @@ def dot(a, b):
     return in_order(x * y for x, y in zip(a, b))
 
 
-def nearest(a, b):
-    def distance(p, q):
-        return in_order((x - y) * (x - y) for x, y in zip(p, q))
+def distance(a, b):
+    return in_order((x - y) * (x - y) for x, y in zip(a, b))
 
+
+def nearest(a, b):
     return in_order(min((distance(p, q) for q in b), key=np.real) for p in a)
 
 
@@ -45,6 +46,16 @@ def updated(a, b):
         for j in range(min(len(row), len(factors))):
             row[j] += m[0][j] * factors[j] + a[0][j]
     return in_order(dot(row, row) for row in m)
+
+
+def penalized(a, b):
+    loss = 0.0
+    for x in a:
+        fit = in_order(term for row in b for term in (dot(row, x), -distance(row, x)))
+        loss = loss + fit - dot(x, x)
+        if np.real(fit) < -20:
+            loss += fit * fit
+    return loss
 
 
 @cache
@@ -70,7 +81,7 @@ LENGTHS = {
 
 
 @pytest.mark.parametrize("shape", LENGTHS)
-@pytest.mark.parametrize("reference", [nearest, layer, indexed, updated])
+@pytest.mark.parametrize("reference", [nearest, layer, indexed, updated, penalized])
 def test_value_and_slope(reference, shape):
     random = np.random.default_rng(3)
     arguments = [random_rows(random, lengths) for lengths in LENGTHS[shape]]

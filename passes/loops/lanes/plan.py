@@ -142,7 +142,9 @@ class LanePlan:
     ) -> LanePlan | None:
         """Without `varying`: the iterations can run in any order, but perhaps not in step."""
         plan = LanePlan._in_any_order(loop, polynomials, fastmath)
-        return None if plan is None or plan.entangled or plan.apart else plan
+        if plan is None or plan.entangled or plan.apart or plan.ordered_steps > 1:
+            return None
+        return plan
 
     @staticmethod
     def _in_any_order(loop: scf.ForOp, polynomials: Polynomials, fastmath: bool) -> LanePlan | None:
@@ -166,7 +168,13 @@ class LanePlan:
     @property
     def is_ordered(self) -> bool:
         """Whether some sum has to take its terms in the order of the iterations."""
-        return not all(chain.may_reorder(self.fastmath) for chain in self.reductions)
+        return self.ordered_steps > 0
+
+    @property
+    def ordered_steps(self) -> int:
+        """The most terms that an iteration adds to such a sum."""
+        ordered = (chain for chain in self.reductions if not chain.may_reorder(self.fastmath))
+        return max((len(chain.steps) for chain in ordered), default=0)
 
     @property
     def trip_count(self) -> int | None:
@@ -176,11 +184,9 @@ class LanePlan:
         return access.buffer[0] in self.private
 
     def ordered_term(self, position: int) -> SSAValue:
-        """What each iteration adds to a carried sum that must keep its order."""
+        """What each iteration adds to a carried sum that must keep its order, and has one step."""
         (step,) = self.reductions[position].steps
-        carried = self.loop.body.block.args[position + 1]
-        (term,) = (operand for operand in step.operands if operand is not carried)
-        return term
+        return self.reductions[position].term(step)
 
     def stride(self, value: SSAValue) -> Polynomial | None:
         """The change in an integer from one iteration to the next, if it is the same for all."""
@@ -220,7 +226,7 @@ class LanePlan:
                 return False
             if chain.end.index != position or not fits_a_lane(carried.type):
                 return False
-            if not chain.may_reorder(self.fastmath) and chain.only_step is None:
+            if not chain.may_reorder(self.fastmath) and not chain.is_sequence:
                 return False
             self.reductions.append(chain)
         return True

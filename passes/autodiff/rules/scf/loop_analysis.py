@@ -95,14 +95,12 @@ class LoopBody:
 
     def tapes_much_per_iteration(self) -> bool:
         """Whether the iterations carry only sums, and each has a buffer or a recurrence to tape."""
-        if not self._carries_only_sums():
-            return False
-        return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
+        return self._carries_only_sums() and self._has_much_to_tape()
 
     def searches_among_much(self) -> bool:
         """
-        Whether the loop only chooses among candidates, each of which has a buffer or a recurrence
-        to tape, and the choice follows from the results of inner loops.
+        Whether the loop only chooses among candidates, each of which has a buffer, a recurrence or
+        a loop of functions to tape, and the choice follows from the results of inner loops.
         """
         carried = [v for v in self._carried_other_than_sums() if isinstance(v, BlockArgument)]
         users = [use.operation for v in filter(self._lin.is_active, carried) for use in v.uses]
@@ -114,6 +112,12 @@ class LoopBody:
         own = (op for op in reads if self._is_private(self._facts.memory(op.memref)))
         if not all(loops_between(op, self.loop) for op in own):
             return False
+        functions = (
+            op for op in self.ops if op.dialect_name() == "math" or op.name == "arith.divf"
+        )
+        return self._has_much_to_tape() or any(loops_between(op, self.loop) for op in functions)
+
+    def _has_much_to_tape(self) -> bool:
         return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
 
     def _is_recurrence(self, op: Operation) -> bool:
