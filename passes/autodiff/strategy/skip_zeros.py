@@ -82,6 +82,12 @@ def _unscaled(adjoint: SSAValue) -> SSAValue:
     return adjoint
 
 
+def _is_in_scope(adjoint: SSAValue, block: Block) -> bool:
+    """It is not, once an earlier test has taken in the op that computes it."""
+    home = defining_block(adjoint)
+    return home is not None and home.is_ancestor(block)
+
+
 def _is_nonzero(adjoint: Expr) -> Expr:
     """By its bits: -0 stands for a zero that was computed, which must go on to meet any pole."""
     assert isinstance(adjoint.type, AnyFloat)
@@ -122,6 +128,8 @@ class _Skipper:
                 if any(defining_block(adjoint) is block for adjoint in adjoints):
                     spreaders.setdefault(adjoints, op)
             for adjoints, op in list(spreaders.items())[:_MOST_TRIES]:
+                if not all(_is_in_scope(adjoint, block) for adjoint in adjoints):
+                    continue
                 if op.parent is block:
                     self._skip(op, block, adjoints, None)
                 if op.parent is block and (source := only_source(adjoints)):
