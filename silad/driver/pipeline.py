@@ -78,6 +78,12 @@ def _may_search_arrays(module: ModuleOp) -> bool:
     return any(wanted <= {op.name for op in loop.body.ops} for loop in loops)
 
 
+def _loads_rows_in_branches(module: ModuleOp) -> bool:
+    loads = (op for op in nested_ops(module.regions) if op.name == "rt.load")
+    rows = (op for op in loads if op.results[0].type.name == "rt.ref")
+    return any(isinstance(op.parent_op(), scf.IfOp) for op in rows)
+
+
 def _has_counted_loops(module: ModuleOp) -> bool:
     return any(isinstance(op, scf.ForOp) for op in nested_ops(module.regions))
 
@@ -200,6 +206,7 @@ def schedule(
             Passes("ad-localize-arrays", optimize, _allocates_in_loops),
             Passes("ad-fuse-tensors", optimize, _differentiates_tensors),
             Passes("ad-peel{simplify=true}", optimize, _has_counted_loops),
+            Passes("ad-unswitch", optimize, _loads_rows_in_branches),
         ],
         "differentiated": [
             Passes("ad-allow-speculation", speculate, _has_derivatives),

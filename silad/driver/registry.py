@@ -44,6 +44,7 @@ PASSES = {
     "ad-split-fields": "silad.passes.arrays.split_fields:SplitFieldsPass",
     "ad-skim-searches": "silad.passes.arrays.skim_searches:SkimSearchesPass",
     "ad-peel": "silad.passes.loops.peel:PeelPass",
+    "ad-unswitch": "silad.passes.loops.unswitch:UnswitchPass",
     "ad-split": "silad.passes.loops.split:SplitPass",
     "ad-look-ahead": "silad.passes.loops.look_ahead:LookAheadPass",
     "ad-jam": "silad.passes.loops.jam:JamPass",
