@@ -1,5 +1,6 @@
 """Prints the top level of a module as SIL text."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from functools import singledispatchmethod
 
@@ -7,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
+from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
 from sil_dialect.declarations import ops as declarations
 from sil_dialect.ops import symbols
 from sil_dialect.syntax.directives import spell_indices
@@ -18,9 +20,25 @@ from sil_dialect.types.spelling import Speller
 
 
 def print_sil(module: ModuleOp) -> str:
-    """Text that `read_sil` turns into the same module."""
+    """Text that swiftc reads, and that `read_sil` turns into a module with the same ops."""
     printer = _ModulePrinter(module)
-    return "\n\n".join("\n".join(printer.lines(op, Speller())) for op in module.ops) + "\n"
+    ops = _witnesses_before_uses(module)
+    return "\n\n".join("\n".join(printer.lines(op, Speller())) for op in ops) + "\n"
+
+
+def _witnesses_before_uses(module: ModuleOp) -> Iterable[Operation]:
+    """swiftc lets a function be used before it is declared, but not a witness."""
+    witnesses = defaultdict[str, list[Operation]](list)
+    for op in module.ops:
+        if isinstance(op, symbols.DifferentiabilityWitnessOp):
+            witnesses[op.original.string_value()].append(op)
+    ordered: dict[Operation, None] = {}
+    for op in module.ops:
+        for inner in op.body.walk() if isinstance(op, symbols.FuncOp) else ():
+            if isinstance(inner, DifferentiabilityWitnessFunctionOp):
+                ordered |= dict.fromkeys(witnesses.pop(inner.original.string_value(), ()))
+        ordered[op] = None
+    return ordered
 
 
 def _joined(*words: str) -> str:
@@ -177,7 +195,8 @@ class _ModulePrinter:
     @lines.register
     def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:
         name = spell_name(op.identifier.data)
-        return [_joined("@_hasStorage", *op.flags, op.kind.data, f"{name}: {spell(op.type)}")]
+        flags = dict.fromkeys(("@_hasStorage", *op.flags))
+        return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}")]
 
     @lines.register
     def _(self, op: declarations.CaseDeclOp, spell: Speller) -> list[str]:

@@ -23,9 +23,10 @@ def linear_map_function_type(
 
 
 def same_conventions(types: TypeContext, first: FunctionType, second: FunctionType) -> bool:
-    def outline(type: FunctionType) -> list[tuple[bool, bool]]:
-        slots = (*type.parameters, *type.results)
-        return [(s.is_indirect, s.is_consumed and not types.is_trivial(s.type)) for s in slots]
+    """Swift's verifier tells conventions apart even where the type is trivial."""
+
+    def outline(type: FunctionType) -> list[str]:
+        return [slot.convention for slot in (*type.parameters, *type.results)]
 
     first, second = types.body_type(first), types.body_type(second)
     return len(first.results) == len(second.results) and outline(first) == outline(second)

@@ -24,18 +24,17 @@ from sil_dialect.types import (
     NATIVE_OBJECT,
     RAW_POINTER,
     AddressType,
-    GenericParameter,
     MetatypeType,
     NominalType,
     SwiftType,
     TupleType,
 )
 from sil_dialect.types.attributes import Member, TypeList, Words
-from sil_dialect.types.values import type_of
 from silad.passes.sil.differentiation.context.config import LINEAR_MAP, Part
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
-from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.differentiation.linear.stored_maps import StoredMaps
+from silad.passes.sil.editing.builder import SILBuilder, function_type
 from silad.passes.sil.editing.cursor import start_of
 from silad.passes.sil.editing.lifetimes import FrameSlots
 
@@ -108,7 +107,7 @@ class Trace:
         self, kind: str, suffix: str, members: Sequence[Operation], arguments: tuple[SwiftType, ...]
     ) -> NominalType:
         name = self.state.unique_type_name(f"{self._prefix}_{suffix}")
-        names = tuple(f"T{index}" for index in range(len(arguments)))
+        names = tuple(f"τ_0_{index}" for index in range(len(arguments)))
         declaration = TypeDeclOp(
             kind=kind,
             identifier=name,
@@ -122,23 +121,13 @@ class Trace:
 
     def _declare_struct(self, block: Block) -> NominalType:
         fields: dict[str, SwiftType] = {} if self.is_straight else {"link": self._link}
-        fields |= {self._field(i): type_of(m) for i, m in enumerate(self.maps.get(block, ()))}
-        # A declaration's parameters have one depth, where the function's may have several.
-        used = {
-            p for type in fields.values() for p in type.walk() if isinstance(p, GenericParameter)
-        }
-        arguments = tuple(sorted(used, key=lambda parameter: (parameter.depth, parameter.index)))
-        own: dict[SwiftType, SwiftType] = {
-            p: GenericParameter(0, i) for i, p in enumerate(arguments)
-        }
-        substitute = self.state.types.substitute
+        stored = StoredMaps(self.state.types)
+        for index, linear_map in enumerate(self.maps.get(block, ())):
+            fields[self._field(index)] = stored.declared_type(function_type(linear_map))
         members = [
-            FieldDeclOp(
-                kind="var", identifier=name, type=substitute(type, own), flags=["@_hasStorage"]
-            )
-            for name, type in fields.items()
+            FieldDeclOp(kind="var", identifier=name, type=type) for name, type in fields.items()
         ]
-        return self._declare("struct", f"bb{self._numbers[block]}", members, arguments)
+        return self._declare("struct", f"bb{self._numbers[block]}", members, stored.arguments)
 
     def _field(self, index: int) -> str:
         return f"{LINEAR_MAP[self.part]}_{index}"

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 
 from xdsl.ir import SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
+from xdsl.rewriter import InsertPoint
 
 from sil_dialect.ops.calls import ApplyOp, CallInstruction, TryApplyOp
+from sil_dialect.ops.casts import ConvertFunctionOp
 from sil_dialect.ops.lifetimes import ArgumentOp, add_argument
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.types import OpenedType
@@ -13,9 +15,12 @@ from sil_dialect.types.functions import FunctionType
 from silad.passes.sil.differentiation.context.conventions import same_conventions
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
 from silad.passes.sil.differentiation.linear.recording import Recording
+from silad.passes.sil.differentiation.linear.stored_maps import StoredMaps
 from silad.passes.sil.differentiation.patterns.requests import (
     ConversionRequest,
     Found,
+    Goal,
+    LinearMapRequest,
     TransformPattern,
 )
 from silad.passes.sil.editing.builder import SILBuilder, function_type, generic_properties
@@ -65,7 +70,22 @@ class CallDerivativeOfCallee(TransformPattern):
         """Splits it off what the derivative returns. The rest replaces the original's result."""
         *results, linear_map = b.unpack(returned, len(type.direct_results))
         original_result.replace_all_uses_with(b.pack(results))
-        return b.convert(linear_map, b.types.instantiate(function_type(linear_map)))
+        return linear_map
+
+    def _as_stored(
+        self, b: SILBuilder, linear_map: Found, goal: Goal, rewriter: PatternRewriter
+    ) -> SSAValue:
+        """The linear map under the convention of the property that is to hold it."""
+        source = function_type(linear_map.value)
+        stored = StoredMaps(b.types).lowered_type(source)
+        if same_conventions(b.types, source, stored):
+            return b.convert(linear_map.value, stored)
+        whole = goal._replace(config=linear_map.config)
+        request = LinearMapRequest(linear_map, whole, b.types.instantiate(stored))
+        request.location = b.anchor.location
+        rewriter.insert(request, InsertPoint.before(b.anchor))
+        # The record needs a value that outlives the request.
+        return b.value(ConvertFunctionOp(request.result, type=stored))
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ConversionRequest, rewriter: PatternRewriter) -> None:
@@ -91,7 +111,8 @@ class CallDerivativeOfCallee(TransformPattern):
                 call, "the tangent of an opened existential cannot be recorded"
             )
         layout = derivative.config.layout(derivative.original, op.goal.part)
-        self.recording.add(call, linear_map, layout)
+        stored = self._as_stored(b, derivative._replace(value=linear_map), op.goal, rewriter)
+        self.recording.add(call, stored, layout)
         if isinstance(call, TryApplyOp):
             rewriter.erase_block_argument(call.normal.args[0])
         rewriter.erase(call)
