@@ -124,6 +124,9 @@ class DifferentiationPass(ModulePass):
     fold_extracts: bool = True
     """Whether an extract of a known SIL `differentiable_function` becomes that operand."""
 
+    exported_only: bool = True
+    """Whether SIL is to link with `_Differentiation`. If not, `sil-to-core` derives the library."""
+
     simplify_between: bool = False
     """Whether a derivative goes through `ad-simplify` before it is differentiated again."""
 
@@ -134,5 +137,5 @@ class DifferentiationPass(ModulePass):
         if any(nested.name.startswith("sil.") for nested in op.ops):
             from silad.passes.sil.differentiation.transform import differentiate_sil
 
-            differentiate_sil(op, fold_extracts=self.fold_extracts)
+            differentiate_sil(op, self.fold_extracts, self.exported_only)
         differentiate(op, simplify_between=self.simplify_between)

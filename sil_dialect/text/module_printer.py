@@ -16,14 +16,14 @@ from sil_dialect.text.body_printer import BodyPrinter
 from sil_dialect.types import SELF, GenericSignature, TupleType
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import spell_name, spell_symbol
-from sil_dialect.types.spelling import Speller
+from sil_dialect.types.spelling import SILSpeller, Speller
 
 
 def print_sil(module: ModuleOp) -> str:
     """Text that swiftc reads, and that `read_sil` turns into a module with the same ops."""
     printer = _ModulePrinter(module)
     ops = _witnesses_before_uses(module)
-    return "\n\n".join("\n".join(printer.lines(op, Speller())) for op in ops) + "\n"
+    return "\n\n".join("\n".join(printer.lines(op, SILSpeller())) for op in ops) + "\n"
 
 
 def _witnesses_before_uses(module: ModuleOp) -> Iterable[Operation]:
@@ -66,7 +66,7 @@ def _named(name: str, parameters: Words | None, inherits: TypeList | None = None
 
 
 def _where(constraints: GenericSignature | None) -> str:
-    return Speller().where_clause(constraints.requirements if constraints else ())
+    return SILSpeller().where_clause(constraints.requirements if constraints else ())
 
 
 class _ModulePrinter:
@@ -87,11 +87,12 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: symbols.FuncOp, spell: Speller) -> list[str]:
-        spell = Speller.of(op.function_type.signature, op.generic_names)
+        spell = SILSpeller.of(op.function_type.signature, op.generic_names)
         implied = "public_external" if op.is_declaration else "public"
         header = _joined(
             "sil",
-            _linkage(op.linkage, implied),
+            # A declaration with effects in braces counts as public, for which swiftc wants a body.
+            "" if op.linkage.data == "public" else _linkage(op.linkage, implied),
             _bracketed(op.flags),
             spell_symbol(op.sym_name.data),
             f": ${spell.function(op.function_type, spell)}",
@@ -137,7 +138,7 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: symbols.WitnessTableOp, spell: Speller) -> list[str]:
-        spell = Speller.of(op.signature, op.generic_names)
+        spell = SILSpeller.of(op.signature, op.generic_names)
         header = _joined(
             "sil_witness_table",
             _linkage(op.linkage, "public"),
@@ -155,7 +156,7 @@ class _ModulePrinter:
         header = _joined(
             "sil_default_witness_table", op.linkage.data, _named(op.protocol.data, None)
         )
-        return self._braced(header, op.entries.ops, Speller({SELF: "Self"}))
+        return self._braced(header, op.entries.ops, SILSpeller({SELF: "Self"}))
 
     @lines.register
     def _(self, op: symbols.MethodEntryOp, spell: Speller) -> list[str]:
@@ -196,7 +197,9 @@ class _ModulePrinter:
     def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:
         name = spell_name(op.identifier.data)
         flags = dict.fromkeys(("@_hasStorage", *op.flags))
-        return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}")]
+        # Without accessors, swiftc crashes on the property's `sil_property`.
+        accessors = "{ get }" if op.kind.data == "let" else "{ get set }"
+        return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}", accessors)]
 
     @lines.register
     def _(self, op: declarations.CaseDeclOp, spell: Speller) -> list[str]:

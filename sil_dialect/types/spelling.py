@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import singledispatchmethod
 from itertools import groupby, takewhile
+from typing import Self
 
 from sil_dialect.types import (
     ANY_ERROR,
@@ -26,6 +27,7 @@ from sil_dialect.types import (
     Spelled,
     SwiftType,
     TupleType,
+    optional_payload,
 )
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, quote, spell_name
@@ -50,14 +52,22 @@ class Speller:
         self._names = names
         self._known: dict[Spelled, str] = {}
 
-    @staticmethod
-    def of(signature: GenericSignature | None, names: Words | None) -> "Speller":
-        return Speller(dict(zip(signature.parameters, names.words)) if signature and names else {})
+    @classmethod
+    def of(cls, signature: GenericSignature | None, names: Words | None) -> Self:
+        return cls(dict(zip(signature.parameters, names.words)) if signature and names else {})
 
     def __call__(self, thing: Spelled) -> str:
         if (text := self._known.get(thing)) is None:
             text = self._known[thing] = self._spell(thing)
         return text
+
+    @property
+    def canonical(self) -> "Speller":
+        """For the inside of a type that has generic parameters of its own."""
+        return _CANONICAL
+
+    def box(self, type: BoxType) -> str:
+        return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
 
     def joined(self, things: Iterable[Spelled]) -> str:
         return ", ".join(map(self, things))
@@ -102,7 +112,7 @@ class Speller:
 
     @_spell.register
     def _(self, type: BoxType) -> str:
-        return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
+        return self.box(type)
 
     @_spell.register
     def _(self, type: MetatypeType) -> str:
@@ -180,11 +190,11 @@ class Speller:
 
     @_spell.register
     def _(self, type: FunctionType) -> str:
-        return self.function(type, _CANONICAL if type.signature else self)
+        return self.function(type, self.canonical if type.signature else self)
 
     def function(self, type: FunctionType, generic: "Speller") -> str:
         """`generic` spells what is in the scope of the function's own signature."""
-        inner = _CANONICAL if type.pattern else generic
+        inner = self.canonical if type.pattern else generic
         words = _function_attributes(type)
         if type.signature:
             words.append(generic(type.signature))
@@ -205,7 +215,7 @@ class Speller:
 
     @_spell.register
     def _(self, type: FormalFunctionType) -> str:
-        inner = _CANONICAL if type.signature else self
+        inner = self.canonical if type.signature else self
         words = [f"@differentiable({type.differentiability})"] if type.differentiability else []
         words += type.attributes
         if type.signature:
@@ -228,7 +238,7 @@ class Speller:
         )
         path = ".".join(name if re.fullmatch(IDENTIFIER, name) else quote(name) for name in names)
         path += f"({member.labels})" if member.labels else ""
-        signature = _CANONICAL(member.signature) if member.signature else ""
+        signature = self.canonical(member.signature) if member.signature else ""
         suffix = ".".join(
             filter(None, (member.accessor, member.derivative, member.parameters, signature))
         )
@@ -245,6 +255,32 @@ class Speller:
     @_spell.register
     def _(self, pattern: KeyPathPattern) -> str:
         return pattern.text
+
+
+class SILSpeller(Speller):
+    """As swiftc reads types: a box sees no generic parameters but its own."""
+
+    @property
+    def canonical(self) -> Speller:
+        return _CANONICAL_SIL
+
+    def box(self, type: BoxType) -> str:
+        if type.is_concrete:
+            return super().box(type)
+        arguments: list[SwiftType] = []
+
+        def abstracted(part: SwiftType) -> SwiftType:
+            if part.is_concrete:
+                return part
+            # A nominal type may have requirements, which the box would have to repeat.
+            if not isinstance(part, Archetype | NominalType) or optional_payload(part):
+                return part.map(abstracted)
+            arguments.append(part)
+            return GenericParameter(0, len(arguments) - 1)
+
+        layout = _CANONICAL.box(BoxType(abstracted(type.content), type.mutable))
+        parameters = tuple(GenericParameter(0, index) for index in range(len(arguments)))
+        return f"{_CANONICAL.arguments(parameters)} {layout} {self.arguments(tuple(arguments))}"
 
 
 def _function_attributes(type: FunctionType) -> list[str]:
@@ -268,6 +304,7 @@ def _mentions(requirement: Requirement, parameters: set[GenericParameter]) -> bo
 
 
 _CANONICAL = Speller()
+_CANONICAL_SIL = SILSpeller()
 
 
 def spell(thing: Spelled) -> str:

@@ -12,11 +12,13 @@ from xdsl.utils.exceptions import VerifyException
 from ad_dialect.functions import Derivative
 from sil_dialect.types import (
     Archetype,
+    DependentMember,
     GenericParameter,
     GenericSignature,
     NominalType,
     Requirement,
     SwiftType,
+    TupleType,
 )
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.typesystem.context import TypeContext
@@ -31,14 +33,38 @@ def differentiable_signature(
     if (signature := original.signature) is None:
         return None
     body = types.body_type(original)
-    for slot in [body.parameters[i] for i in parameters] + [
-        body.semantic_results[i] for i in results
-    ]:
-        type = types.reduce(slot.type, signature)
-        if isinstance(type, Archetype) and not types.conforms(type, "Differentiable", signature):
-            added = Requirement(type, ":", NominalType("Differentiable"))
+    slots = [body.parameters[i] for i in parameters] + [body.semantic_results[i] for i in results]
+    pending = [slot.type for slot in slots]
+    for part in pending:
+        part = types.reduce(part, signature)
+        if types.conforms(part, "Differentiable", signature):
+            continue
+        if isinstance(part, Archetype):
+            added = Requirement(part, ":", NominalType("Differentiable"))
             signature = replace(signature, requirements=(*signature.requirements, added))
+        elif isinstance(part, NominalType | TupleType):
+            pending += part.children
     return signature
+
+
+def _unreduced_tangent(types: TypeContext, type: SwiftType) -> SwiftType | None:
+    """As Swift's ABI spells it: `T.TangentVector`, even where that is known to be `T`."""
+    if isinstance(type, Archetype):
+        return DependentMember(type, "TangentVector")
+    if not isinstance(type, NominalType) or not (declared := types.declaration(type)):
+        return None
+    bound = type.substitutions
+
+    def applied(part: SwiftType) -> SwiftType:
+        if isinstance(part, DependentMember) and not (base := applied(part.base)).is_concrete:
+            if part.member == "TangentVector":
+                return _unreduced_tangent(types, base) or types.member_type(base, part.member)
+        if isinstance(part, Archetype):
+            return types.substitute(part, bound, lowered=False)
+        return part.map(applied)
+
+    tangent = types.member_type(declared.type, "TangentVector")
+    return applied(tangent) if isinstance(tangent, NominalType | Archetype) else None
 
 
 class _Tangents:
@@ -73,24 +99,28 @@ class _Tangents:
             return self.types.member_type(slot.type, "TangentVector")
         if tangent is None:
             raise VerifyException(f"${slot.type.spelling} does not conform to Differentiable")
+        if self.own_signature and not slot.type.is_concrete:
+            return _unreduced_tangent(self.types, slot.type) or tangent
         return tangent
 
+    def _reduced(self, type: SwiftType) -> SwiftType:
+        return self.types.reduce(type, self.signature)
+
     def as_parameter(self, slot: Slot, type: SwiftType) -> Slot:
-        return (
-            Slot(type, "in_guaranteed")
-            if slot.is_indirect
-            else self.types.parameter_slot(type, self.signature)
-        )
+        if slot.is_indirect:
+            return Slot(type, "in_guaranteed")
+        return replace(self.types.parameter_slot(self._reduced(type), self.signature), type=type)
 
     def as_result(self, slot: Slot, type: SwiftType) -> Slot:
-        return (
-            Slot(type, "out") if slot.is_indirect else self.types.result_slot(type, self.signature)
-        )
+        if slot.is_indirect:
+            return Slot(type, "out")
+        return replace(self.types.result_slot(self._reduced(type), self.signature), type=type)
 
     def differential(self) -> FunctionType:
         def kept(slot: Slot, indirect: str | None = None) -> Slot:
             tangent = self.tangent(slot)
-            if slot.is_indirect or not self.types.is_address_only(tangent, self.signature):
+            is_loadable = not self.types.is_address_only(self._reduced(tangent), self.signature)
+            if slot.is_indirect or is_loadable:
                 return Slot(tangent, slot.convention)
             return Slot(tangent, indirect or _INDIRECT.get(slot.convention, "in"))
 
@@ -150,6 +180,20 @@ def linear_map_type(
     return tangents.differential() if kind == "jvp" else tangents.pullback()
 
 
+def _over_pattern(
+    types: TypeContext, type: FunctionType, parameters: Sequence[int], results: Sequence[int]
+) -> FunctionType | None:
+    """A `@substituted` type as one that is generic in its pattern, if it has derivatives so."""
+    if type.pattern is None or type.signature:
+        return None
+    if any(isinstance(argument, TupleType) for argument in type.pattern_arguments):
+        return None
+    generic = replace(type, signature=type.pattern, pattern=None, pattern_arguments=())
+    signature = differentiable_signature(types, generic, parameters, results)
+    slots = [type.parameters[i] for i in parameters] + [type.semantic_results[i] for i in results]
+    return generic if all(types.tangent_type(slot.type, signature) for slot in slots) else None
+
+
 def derivative_type(
     types: TypeContext,
     original: FunctionType,
@@ -159,6 +203,14 @@ def derivative_type(
     environment: GenericSignature | None = None,
 ) -> FunctionType:
     """The JVP, VJP or transpose. Raises `VerifyException` if a chosen type has no tangent."""
+    if kind != "transpose" and (generic := _over_pattern(types, original, parameters, results)):
+        derivative = derivative_type(types, generic, kind, parameters, results)
+        return replace(
+            derivative,
+            signature=None,
+            pattern=derivative.signature,
+            pattern_arguments=original.pattern_arguments,
+        )
     tangents = _Tangents(types, original.unbundled(), parameters, results, environment)
     signature = tangents.own_signature
     if signature and all(types.reduce(p, signature).is_concrete for p in signature.parameters):

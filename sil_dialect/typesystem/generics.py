@@ -137,9 +137,13 @@ class Generics(Memoizing, ABC):
         plain = replace(type, pattern=None, pattern_arguments=())
         return plain.map(lambda child: self.substitute(child, bound))
 
+    @memoized
     def body_type(self, type: FunctionType) -> FunctionType:
         """A function's type as its own body sees it."""
-        return self.instantiate(type, type.signature.parameters if type.signature else ())
+        if (signature := type.signature) is None:
+            return self.instantiate(type)
+        plain = self.instantiate(type, signature.parameters)
+        return plain.map(lambda part: self.reduce(part, signature))
 
 
 def substitutions_of(type: SwiftType) -> Substitution:

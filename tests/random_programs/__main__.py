@@ -1,6 +1,6 @@
 """
-The long run: `python -m tests.random_programs mlir 20000`, `swift 1000`, `jax 1000` or
-`jacobians 1000`.
+The long run: `python -m tests.random_programs mlir 20000`, `swift 1000`, `swiftc 200`, `jax 1000`
+or `jacobians 1000`.
 
 Program `n` comes from seed `n`. On a failure, Hypothesis looks for a smallest failing program.
 """
@@ -16,6 +16,7 @@ from contextlib import closing
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.random_programs import swiftc_check
 from tests.random_programs.mlir_check import Case
 from tests.random_programs.swift_check import Batch
 
@@ -31,6 +32,11 @@ def mlir_checks(randoms):
 def swift_checks(randoms):
     with tempfile.TemporaryDirectory() as folder:
         return Batch(randoms, folder).checks()
+
+
+def swiftc_checks(randoms):
+    with tempfile.TemporaryDirectory() as folder:
+        return swiftc_check.Batch(randoms, folder).checks()
 
 
 def jax_checks(randoms):
@@ -54,6 +60,7 @@ def jacobian_checks(randoms):
 CHECKS = {
     "mlir": mlir_checks,
     "swift": swift_checks,
+    "swiftc": swiftc_checks,
     "jax": jax_checks,
     "jacobians": jacobian_checks,
 }

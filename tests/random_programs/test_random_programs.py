@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.random_programs import swiftc_check
 from tests.random_programs.mlir_check import Case
 from tests.random_programs.planted_faults import FAULTS, ROOT
 from tests.random_programs.swift_check import Batch
@@ -19,6 +20,12 @@ def test_mlir_derivatives_match_dual_numbers(source):
 @pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
 def test_swift_derivatives_match_dual_numbers(tmp_path):
     for check in Batch([random.Random(seed) for seed in range(10)], tmp_path).checks():
+        check()
+
+
+@pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+def test_derivatives_that_swiftc_compiles_match_dual_numbers(tmp_path):
+    for check in swiftc_check.Batch([random.Random(seed) for seed in range(3)], tmp_path).checks():
         check()
 
 

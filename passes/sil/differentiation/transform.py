@@ -86,9 +86,12 @@ def _demand_what_is_named(state: TransformState, op: Operation, demand: Demand) 
             state.need(witness, (part,), demand)
 
 
-def differentiate_sil(module: ModuleOp, fold_extracts: bool = True) -> None:
+def differentiate_sil(
+    module: ModuleOp, fold_extracts: bool = True, exported_only: bool = True
+) -> None:
     """All errors are raised as one, and then the module is as it was."""
     state, root = TransformState(module), Demand(module.location, "")
+    state.exported_only = exported_only
     for witnesses in state.witnesses.values():
         for witness in witnesses:
             state.need(witness, PARTS, root)

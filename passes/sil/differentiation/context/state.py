@@ -75,6 +75,8 @@ class TransformState:
         self.effects = HiddenEffects(self.types, self.functions, self.methods)
         self.only_parts: Sequence[Part] | None = None
         """If given, no other derivative is made, and a JVP that cannot be made is no trap."""
+        self.exported_only = False
+        """Whether a library function's derivative must be one that the linker will find."""
         self.errors: list[NotDifferentiableError] = []
         self.demands: dict[FuncOp, Demand] = {}
         """Why each function that may hold requests is wanted."""
@@ -161,7 +163,7 @@ class TransformState:
 
     def library_function(self, name: str, type: FunctionType) -> FuncOp:
         return self.functions.get(name) or self.create(
-            name, type, "public", (), self.module.location
+            name, type, "public_external", (), self.module.location
         )
 
     def set_property(self, op: Operation, name: str, value: Attribute) -> None:

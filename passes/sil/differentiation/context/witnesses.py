@@ -1,7 +1,5 @@
 """Finds the differentiability witness that serves a request, or makes a new one."""
 
-from dataclasses import replace
-
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
@@ -11,16 +9,14 @@ from sil_dialect.mangling.symbol import readable_name, try_demangle
 from sil_dialect.ops.autodiff import derivative_type_at
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import (
-    Archetype,
     GenericSignature,
-    NominalType,
     Requirement,
     SwiftType,
     TupleType,
 )
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.typesystem.derivatives import derivative_type
+from sil_dialect.typesystem.derivatives import derivative_type, differentiable_signature
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 
@@ -57,30 +53,9 @@ def derivative_type_in(
         raise demand.error(where, str(error)) from None
 
 
-def _is_of_library(function: FuncOp) -> bool:
+def is_of_library(function: FuncOp) -> bool:
     symbol = try_demangle(function.sym_name.data)
     return symbol.module in _LIBRARY if symbol else function.function_type.representation == "c"
-
-
-def witness_signature(
-    types: TypeContext, type: FunctionType, config: Config
-) -> GenericSignature | None:
-    """The function's own, and `Differentiable` for what it takes to make the chosen types so."""
-    if (signature := type.signature) is None:
-        return None
-    body = types.body_type(type)
-    slots = [body.parameters[i] for i in config.parameters]
-    pending = [slot.type for slot in (*slots, *(body.semantic_results[i] for i in config.results))]
-    for part in pending:
-        part = types.reduce(part, signature)
-        if types.conforms(part, "Differentiable", signature):
-            continue
-        if isinstance(part, Archetype):
-            added = Requirement(part, ":", NominalType("Differentiable"))
-            signature = replace(signature, requirements=(*signature.requirements, added))
-        elif isinstance(part, NominalType | TupleType):
-            pending += part.children
-    return signature
 
 
 def _check_types(
@@ -102,17 +77,26 @@ def _create(
     state: TransformState, function: FuncOp, config: Config, where: Operation, demand: Demand
 ) -> DifferentiabilityWitnessOp:
     name, type = function.sym_name.data, function.function_type
-    signature = witness_signature(state.types, type, config)
+    signature = differentiable_signature(state.types, type, *config)
     problem = _check_types(state.types, function, config, signature)
     if "autodiff.opaque" in function.semantics:
         problem = "it is marked as opaque to differentiation"
-    elif function.is_declaration and not _is_of_library(function):
+    elif function.is_declaration and not is_of_library(function):
         problem = "it is defined elsewhere, and no derivative is registered for it"
     elif type.coroutine or type.is_async:
         problem = f"it is {'async' if type.is_async else 'a coroutine'}"
     if problem:
         raise demand.error(where, f"cannot differentiate '{readable_name(name)}': {problem}")
-    # The lowering derives those of the library, as a linker would find them in it.
+    witness = add_witness(state, function, config, signature)
+    state.created.add(witness)
+    return witness
+
+
+def add_witness(
+    state: TransformState, function: FuncOp, config: Config, signature: GenericSignature | None
+) -> DifferentiabilityWitnessOp:
+    """That of a function without a body is a declaration."""
+    name = function.sym_name.data
     witness = DifferentiabilityWitnessOp(
         original=SymbolRefAttr(name),
         linkage="public_external" if function.is_declaration else "private",
@@ -125,13 +109,12 @@ def _create(
     )
     state.add(witness)
     state.witnesses[name].append(witness)
-    state.created.add(witness)
     return witness
 
 
-def witness_for(
-    state: TransformState, function: FuncOp, config: Config, where: Operation, demand: Demand
-) -> DifferentiabilityWitnessOp:
+def known_witness(
+    state: TransformState, function: FuncOp, config: Config
+) -> DifferentiabilityWitnessOp | None:
     """The one with these very indices, else the smallest declared one that covers them."""
     covering = [
         witness
@@ -139,21 +122,26 @@ def witness_for(
         if config_of(witness) == config
         or (config_of(witness).covers(config) and witness not in state.created)
     ]
-    witness = min(covering, key=lambda w: sum(map(len, config_of(w))), default=None)
-    return witness or _create(state, function, config, where, demand)
+    return min(covering, key=lambda w: sum(map(len, config_of(w))), default=None)
+
+
+def witness_for(
+    state: TransformState, function: FuncOp, config: Config, where: Operation, demand: Demand
+) -> DifferentiabilityWitnessOp:
+    return known_witness(state, function, config) or _create(state, function, config, where, demand)
 
 
 def unmet_requirements(
     types: TypeContext,
-    witness: DifferentiabilityWitnessOp,
+    signature: GenericSignature | None,
     own: GenericSignature | None,
     arguments: tuple[SwiftType, ...],
     scope: GenericSignature | None,
 ) -> list[Requirement]:
     """Those that the derivative adds to the original's `own`, which the call has met already."""
-    if witness.signature is None or not arguments:
+    if signature is None or not arguments:
         return []
-    bound = witness.signature.bind(arguments)
-    added = [r for r in witness.signature.requirements if not own or r not in own.requirements]
+    bound = signature.bind(arguments)
+    added = [r for r in signature.requirements if not own or r not in own.requirements]
     unmet = [requirement for requirement in added if not types.satisfies(requirement, bound, scope)]
     return [r.map(lambda type: types.substitute(type, bound, False)) for r in unmet]

@@ -11,11 +11,11 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.derivatives import differentiable_signature
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
-from silad.passes.sil.differentiation.context.witnesses import witness_signature
 from silad.passes.sil.differentiation.linear.linearization import ActiveCall, Linearization
 from silad.passes.sil.differentiation.linear.linearized_copy import linearized_copy
 from silad.passes.sil.editing.cursor import erase
@@ -85,7 +85,7 @@ class Linearity:
     def _check(self, function: FuncOp, config: Config) -> None:
         state = self.state
         type = function.function_type.constrained(
-            witness_signature(state.types, function.function_type, config)
+            differentiable_signature(state.types, function.function_type, *config)
         )
         copy = FuncOp(sym_name="", function_type=type, linkage="private", flags=["ossa"])
         state.module.body.block.add_op(copy)

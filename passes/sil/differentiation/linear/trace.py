@@ -12,14 +12,18 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ad_dialect.cfg import successors
 from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.ops import aggregates, casts
+from sil_dialect.ops.allocations import DeallocStackOp
 from sil_dialect.ops.calls import BuiltinOp
 from sil_dialect.ops.control import BrOp, SwitchEnumOp, ThrowAddrOp, ThrowOp
+from sil_dialect.ops.lifetimes import add_argument
 from sil_dialect.ops.literals import MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.types import (
     NATIVE_OBJECT,
     RAW_POINTER,
@@ -57,6 +61,14 @@ def _top_level(b: SILBuilder, context: SSAValue) -> SSAValue:
 
 def _address(b: SILBuilder, pointer: SSAValue, type: SwiftType) -> SSAValue:
     return b.value(casts.PointerToAddressOp(pointer, type=AddressType(type), flags=["strict"]))
+
+
+def _release_last(slot: SSAValue) -> None:
+    """Keeps a slot of the frame until after what has been added before the exits."""
+    for op in [use.operation for use in slot.uses]:
+        if isinstance(op, DeallocStackOp) and op.parent and (exit := op.parent.last_op):
+            op.detach()
+            Rewriter.insert_op(op, InsertPoint.before(exit))
 
 
 class Trace:
@@ -188,6 +200,8 @@ class Trace:
         for block in self.function.body.blocks:
             if isinstance(block.last_op, ThrowOp | ThrowAddrOp):
                 self._at_end(block).destroy(context)
+        if tail:
+            _release_last(tail)
         return context
 
     # In the linear map
@@ -227,6 +241,7 @@ class Trace:
         edges = [b.new_block() for _ in following]
         for edge, target in zip(edges, following):
             edge.terminate(BrOp((), successors=[self._targets[target]]))
+        add_argument(edges[-1].block, self._enum, OwnershipKind.NONE)
         cases = ArrayAttr(map(self._case, following[:-1]))
         which = b.load(b.project(self._cursor, 0))
         b.terminate(SwitchEnumOp(which, cases=cases, successors=[edge.block for edge in edges]))

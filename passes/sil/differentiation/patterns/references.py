@@ -21,6 +21,11 @@ from silad.passes.sil.differentiation.context.witnesses import (
     unmet_requirements,
     witness_for,
 )
+from silad.passes.sil.differentiation.library.linking import (
+    declare_exported_witness,
+    needs_linking,
+    supply_derivative,
+)
 from silad.passes.sil.differentiation.patterns.conversions import carry
 from silad.passes.sil.differentiation.patterns.requests import (
     ConversionRequest,
@@ -42,6 +47,11 @@ def reference_witness(
     if function is None:
         raise demand.error(b.anchor, f"'{readable_name(name)}' is not declared")
     type, scope = function.function_type, function_around(b.anchor)
+    environment = scope.function_type.signature
+    if needs_linking(state, function, goal.config):
+        if supplied := supply_derivative(state, function, goal.part, generics, environment):
+            return Found(b.reference(supplied.function), supplied.config, type, name)
+        declare_exported_witness(state, function, goal.config, b.anchor, demand)
     witness = witness_for(state, function, goal.config, b.anchor, demand)
     state.need(witness, (goal.part,), demand)
 
@@ -51,8 +61,9 @@ def reference_witness(
         raise demand.error(
             b.anchor, f"{what} is not public, so an inlinable function cannot use it"
         )
-    environment = scope.function_type.signature
-    if unmet := unmet_requirements(state.types, witness, type.signature, generics, environment):
+    if unmet := unmet_requirements(
+        state.types, witness.signature, type.signature, generics, environment
+    ):
         listed = ", ".join(
             f"{r.subject.spelling} {r.relation} {r.constraint.spelling}" for r in unmet
         )

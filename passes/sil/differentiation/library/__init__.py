@@ -1,0 +1,1 @@
+"""The derivatives of library functions that a program can be linked with."""

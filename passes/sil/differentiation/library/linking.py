@@ -1,0 +1,61 @@
+"""Gives a library function a derivative that the linker will find."""
+
+from typing import NamedTuple
+
+from xdsl.ir import Operation
+
+from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.types import GenericSignature, SwiftType
+from silad.passes.sil.differentiation.context.config import Config, Part
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.context.witnesses import (
+    add_witness,
+    is_of_library,
+    known_witness,
+    unmet_requirements,
+)
+from silad.passes.sil.differentiation.library.exported import exported_witness, widest_config
+from silad.passes.sil.differentiation.library.supplied import (
+    copy_into_module,
+    supplied_derivatives,
+)
+
+
+class Supplied(NamedTuple):
+    function: FuncOp
+    config: Config
+
+
+def needs_linking(state: TransformState, function: FuncOp, config: Config) -> bool:
+    """A witness that the module has already comes first."""
+    is_external = function.is_declaration and is_of_library(function)
+    return state.exported_only and is_external and not known_witness(state, function, config)
+
+
+def supply_derivative(
+    state: TransformState,
+    original: FuncOp,
+    part: Part,
+    generics: tuple[SwiftType, ...],
+    environment: GenericSignature | None,
+) -> Supplied | None:
+    """One of ours whose requirements the generic arguments meet, copied into the module."""
+    type = original.function_type
+    for derivative in supplied_derivatives(original.sym_name.data, part):
+        signature = derivative.function_type.signature
+        if not unmet_requirements(state.types, signature, type.signature, generics, environment):
+            config = widest_config(state.types, type.constrained(signature))
+            return Supplied(copy_into_module(state, derivative), config)
+    return None
+
+
+def declare_exported_witness(
+    state: TransformState, original: FuncOp, config: Config, where: Operation, demand: Demand
+) -> None:
+    name = original.sym_name.data
+    exported = exported_witness(state.types, name, original.function_type)
+    if exported is None or not exported[0].covers(config):
+        problem = "the library exports no derivative of it, and none is registered"
+        raise demand.error(where, f"cannot differentiate '{readable_name(name)}': {problem}")
+    add_witness(state, original, *exported)

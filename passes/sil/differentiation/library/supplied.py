@@ -1,0 +1,73 @@
+"""
+Derivatives of library functions that `_Differentiation` does not export, or whose exported ones
+fail on a zero tangent. A module gets its own copy of those that it uses.
+
+They are written in `derivatives.swift`. `python -m tests.swiftc.supplied` makes `derivatives.sil`.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import FuncOp, functions_of
+from sil_dialect.text.reader import read_sil
+from silad.passes.sil.differentiation.context.config import Part
+from silad.passes.sil.differentiation.context.state import TransformState
+
+SIL_FILE = Path(__file__).with_name("derivatives.sil")
+
+_GLIBC = r"\$s(?:5Glibc|6Darwin)"
+
+_NAMES = {
+    "array_set": r"\$sSayxSicis",
+    "array_append": r"\$sSa6appendyyxnF",
+    "array_concatenate": r"\$sSa1poiySayxGAB_ABtFZ",
+    "array_extend": r"\$sSa2peoiyySayxGz_ABtFZ",
+    "swap": r"\$ss4swapyyxz_xzt(?:Ri_z)?lF",
+    "abs": rf"\$ss3absyxxSLRzs13SignedNumericRzlF|{_GLIBC}4fabsyxxSFRzlF",
+    "max": r"\$ss3maxyxx_xtSLRzlF",
+    "min": r"\$ss3minyxx_xtSLRzlF",
+    "max_comparable": r"\$ss3maxyxx_xtSLRzlF",
+    "min_comparable": r"\$ss3minyxx_xtSLRzlF",
+    "rounded": r"\$sSFsE7roundedxyF",
+    "rounded_by_rule": r"\$sSFsE7roundedyxs25FloatingPointRoundingRuleOF",
+    "simd_sum": r"\$ss4SIMDPsSF6ScalarRpzrlE3sumADyF",
+    "magnitude_double": r"\$sSd9magnitudeSdvg|\$sSo4fabsyS2dFTo|fabs",
+    "magnitude_float": r"\$sSf9magnitudeSfvg",
+    "negate_double": r"\$sSd6negateyyF",
+    "negate_float": r"\$sSf6negateyyF",
+    "atan2_double": r"\$sSo5atan2yS2d_SdtFTo|atan2",
+    "atan2_float": rf"{_GLIBC}5atan2yS2f_SftF",
+    "hypot_double": r"\$sSo5hypotyS2d_SdtFTo|hypot",
+    "hypot_float": rf"{_GLIBC}5hypotyS2f_SftF",
+    "cbrt_double": r"\$sSo4cbrtyS2dFTo|cbrt",
+    "cbrt_float": rf"{_GLIBC}4cbrtyS2fF",
+}
+"""Each pair of derivatives, and a pattern of the symbols whose derivatives they are."""
+
+
+@cache
+def _functions() -> dict[str, FuncOp]:
+    return dict(functions_of(read_sil(SIL_FILE.read_text("utf-8"), SIL_FILE.name)))
+
+
+def supplied_derivatives(symbol: str, part: Part) -> Iterator[FuncOp]:
+    """The one with the most requirements comes first."""
+    for name, pattern in _NAMES.items():
+        if re.fullmatch(pattern, symbol):
+            yield _functions()[f"silad_{part}_{name}"]
+
+
+def copy_into_module(state: TransformState, function: FuncOp) -> FuncOp:
+    """With all that it refers to, unless the module has a function of that name."""
+    name = function.sym_name.data
+    if name not in state.functions:
+        function.load()
+        state.functions[name] = copy = function.clone()
+        state.add(copy)
+        for op in copy.body.walk():
+            if isinstance(op, FunctionRefOp):
+                copy_into_module(state, _functions()[op.callee.string_value()])
+    return state.functions[name]

@@ -1,0 +1,1 @@
+"""What the early order prints, compiled and run by swiftc."""
