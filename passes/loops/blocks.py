@@ -204,7 +204,10 @@ class BlockedLoop:
             return reduce(emit, "add", columns[0], total, ordered=True)
 
         def add_lane(emit: Emitter, lane: SSAValue, so_far: Sequence[SSAValue]) -> list[Expr]:
-            return [sum((extract(emit, terms, lane) for terms in columns), emit(so_far[0]))]
+            total = emit(so_far[0])
+            for terms in columns:
+                total += extract(emit, terms, lane)
+            return [total]
 
         return emit.loop(emit.index(0), emit.index(self.count), add_lane, [total]).results[0]
 

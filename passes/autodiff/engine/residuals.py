@@ -62,7 +62,7 @@ class Residuals:
     def _cost(self, value: SSAValue) -> int | None:
         """What it costs to compute a value again from its inputs, or `None` if that cannot be."""
         tr, op = self._tr, value.owner
-        if not isinstance(op, Operation):
+        if not isinstance(op, Operation) or value in tr.must_tape:
             return None
         if op in tr.lin.backward_only:
             return FREE

@@ -71,6 +71,8 @@ class Transposer:
         self.drops_shadows = False
         self.local_tapes: dict[Block, SSAValue] = {}
         """The tapes of blocks that run both sweeps themselves."""
+        self.must_tape: set[SSAValue] = set()
+        """Primal values that are not to be computed again, however cheap that is."""
         self.afterwards: list[Callable[[], None]] = []
         """What rules want done when the whole function has been transposed."""
 

@@ -63,7 +63,7 @@ def _is_search(loop: Operation | None) -> bool:
     return any(isinstance(user, arith.SelectOp) and is_zero(user.lhs) for user in users)
 
 
-def _work_in(block: Block) -> list[Operation]:
+def _work_in(block: Block) -> Sequence[Operation]:
     """The ops that are worth a test."""
     if work := [op for op in block.ops if _is_long(op)]:
         return work

@@ -22,7 +22,7 @@ _Node = Hashable
 def is_zero(value: SSAValue) -> bool:
     """Whether this is the constant +0."""
     number = constant_value(value)
-    is_plus_zero = isinstance(number, float) and number == 0 and copysign(1, number) > 0
+    is_plus_zero = is_float(value.type) and number == 0 and copysign(1, number) > 0
     return is_plus_zero or isinstance(value.owner, ZeroOp)
 
 
@@ -82,11 +82,13 @@ class SparseAdjoints:
             pending += new
         return reached
 
-    def _flow(self, sources: Iterable[_Node], target: _Node) -> None:
+    def _connect(self, sources: Iterable[_Node], target: _Node) -> None:
         self._understood.add(target)
         for source in sources:
-            if not (isinstance(source, SSAValue) and is_zero(source)):
-                self._followers[source].append(target)
+            self._followers[source].append(target)
+
+    def _flow(self, values: Iterable[SSAValue], target: _Node) -> None:
+        self._connect((value for value in values if not is_zero(value)), target)
 
     def _choice(self, target: _Node) -> None:
         self._understood.add(target)
@@ -130,7 +132,7 @@ class SparseAdjoints:
         elif not any(map(is_float, op.result_types)):
             return
         elif isinstance(op, memref.LoadOp | rt.LoadOp):
-            self._flow(self._memories(op.operands[0]), op.results[0])
+            self._connect(self._memories(op.operands[0]), op.results[0])
         elif isinstance(op, arith.SelectOp):
             self._one_of(op.operands[1:], op.result)
         elif isinstance(op, AddOp | arith.NegfOp):

@@ -7,11 +7,11 @@ tape that stays in the cache. If the adjoint of a sum does not depend on the sum
 computes the sum as well and the first is dropped.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import AnyFloat, UnitAttr
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
@@ -54,14 +54,16 @@ class _Rerun:
     remembered: dict[SSAValue, SSAValue]
     """
     Values of the body that the reverse sweep takes from the first run, with their twins in `plain`.
-    A search then knows its winners without running the losers again.
+    A search then knows its winners without running the losers again, and finds the same ties even
+    if fast math rounds the second run differently.
     """
 
 
-def _inner_results(body: Block, plain: Block) -> dict[SSAValue, SSAValue]:
-    loops = (pair for pair in zip(body.ops, plain.ops) if isinstance(pair[0], scf.ForOp))
-    pairs = (pair for op, twin in loops for pair in zip(op.results, twin.results))
-    return {old: new for old, new in pairs if isinstance(old.type, AnyFloat)}
+def _twins(values: Collection[SSAValue], body: Block, plain: Block) -> dict[SSAValue, SSAValue]:
+    pairs = (
+        pair for op, twin in zip(body.ops, plain.ops) for pair in zip(op.results, twin.results)
+    )
+    return {value: twin for value, twin in pairs if value in values}
 
 
 @op_rule(scf.ForOp)
@@ -85,9 +87,8 @@ class For(Structured[scf.ForOp]):
             self.widen(op, lin)
             return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
         block, plain = op.body.block, op.body.clone().detach_block(0)
-        rerun = _Rerun(
-            body, plain, TapeOp(), fuses, _inner_results(block, plain) if searches else {}
-        )
+        remembered = _twins(body.compared() if searches else (), block, plain)
+        rerun = _Rerun(body, plain, TapeOp(), fuses, remembered)
         outer_tape, lin.tape = lin.tape, lin.primal.at_start(block).value(rerun.tape)
         if fuses:
             lin.joined_blocks.add(block)
@@ -203,6 +204,7 @@ def _reverse_by_rerun(op: scf.ForOp, tr: Transposer, rerun: _Rerun, any_order: b
     for old, new in zip(body.args, rerun.plain.args):
         if old not in sums:
             old.replace_all_uses_with(new)
+    tr.must_tape.update(rerun.remembered.values())
     for old, new in rerun.remembered.items():
         old.replace_uses_with_if(new, lambda use: use.operation is not end)
     _restore_from_tape(op, tr, mirror, counter)

@@ -6,6 +6,7 @@ from xdsl.dialects import arith, cf, func, memref, scf
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
+from ad_dialect.emit import constant_value
 from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.dependence import never_meet
 from silad.passes.analysis.loops import loops_between
@@ -100,7 +101,7 @@ class LoopBody:
     def searches_among_much(self) -> bool:
         """
         Whether the loop only chooses among candidates, each of which has a buffer, a recurrence or
-        a loop of functions to tape, and the choice follows from the results of inner loops.
+        a loop of functions to tape.
         """
         carried = [v for v in self._carried_other_than_sums() if isinstance(v, BlockArgument)]
         users = [use.operation for v in filter(self._lin.is_active, carried) for use in v.uses]
@@ -108,14 +109,16 @@ class LoopBody:
             return False
         if all(isinstance(op, arith.AddfOp) for op in users):
             return False  # Nothing is chosen.
-        reads = (op for op in self.ops if isinstance(op, memref.LoadOp))
-        own = (op for op in reads if self._is_private(self._facts.memory(op.memref)))
-        if not all(loops_between(op, self.loop) for op in own):
-            return False
         functions = (
             op for op in self.ops if op.dialect_name() == "math" or op.name == "arith.divf"
         )
         return self._has_much_to_tape() or any(loops_between(op, self.loop) for op in functions)
+
+    def compared(self) -> set[SSAValue]:
+        """The numbers on which the choices of an iteration depend."""
+        choices = (op for op in self.ops if isinstance(op, (arith.CmpfOp, *_EXTREMA)))
+        own = (op for op in choices if not loops_between(op, self.loop))
+        return {value for op in own for value in op.operands if constant_value(value) is None}
 
     def _has_much_to_tape(self) -> bool:
         return any(isinstance(op, _LIFETIME) or self._is_recurrence(op) for op in self.ops)
