@@ -65,15 +65,16 @@ def _unbranch(choice: SSAValue) -> None:
 
 
 def unbranch_sums(root: Operation, fastmath: bool) -> None:
+    sums: set[SSAValue] = set()
     for loop in nested_ops(root.regions):
         for carried in loop.body.block.args[1:] if isinstance(loop, scf.ForOp) else ():
             chain = follow(carried) if isinstance(carried.type, AnyFloat) else None
-            if chain is None or chain.is_straight or chain.may_reorder(fastmath):
-                continue
-            # Inner choices come first, since each leaves one step for the choice around it.
-            for op in list(loop.walk(region_first=True)):
-                for choice in chain.members.intersection(op.results):
-                    _unbranch(choice)
+            if chain is not None and not chain.is_straight and not chain.may_reorder(fastmath):
+                sums |= chain.members
+    # Inner choices come first, since each leaves one step for the choice around it.
+    for op in list(root.walk(region_first=True)) if sums else ():
+        for choice in filter(sums.__contains__, op.results):
+            _unbranch(choice)
 
 
 @dataclass(frozen=True)

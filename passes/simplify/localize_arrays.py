@@ -82,7 +82,10 @@ def _localize(allocation: rt.AllocOp) -> bool:
             replace(user, [allocation.size])
     allocation.operands = [Emitter.before(allocation).i64(0)]
     holders = {block.find_ancestor_op_in_block(use.operation) for use in buffer.uses}
-    last = next(op for op in reversed(block.ops) if op in holders)
+    last: Operation = allocation
+    while holders and last.next_op is not None:
+        last = last.next_op
+        holders.discard(last)
     Emitter.after(last).insert(memref.DeallocOp.get(buffer))
     return True
 

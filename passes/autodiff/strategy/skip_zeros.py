@@ -25,7 +25,7 @@ from silad.passes.analysis.effect_flags import OPAQUE, RELEASES
 from silad.passes.analysis.effects import Effects, effects_of
 from silad.passes.analysis.loops import is_innermost, trip_count
 from silad.passes.analysis.memory_areas import MemoryArea, is_pointer
-from silad.passes.analysis.nesting import has_branches, nested_ops
+from silad.passes.analysis.nesting import child_ops, has_branches, nested_ops
 from silad.passes.analysis.scopes import captured, defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
@@ -35,10 +35,14 @@ _SHORTEST_LOOP = 8
 """To skip fewer iterations than this saves less than a mispredicted branch costs."""
 
 _LONG_SEARCH = 64
-_FEWEST_STEPS = 4
+"""Iterations. In a shorter one, some lane has a winner in most of them."""
 
+_FEWEST_STEPS = 4
+"""Products and stores. Fewer cost no more than the test."""
+
+# These keep the pass linear: a try looks at a whole block, and places are compared in pairs.
 _MOST_TRIES = 6
-"""Each looks at a whole block, and the pass should stay linear."""
+_MOST_PLACES = 64
 
 
 def _inputs(op: Operation) -> list[SSAValue]:
@@ -49,7 +53,7 @@ def _is_long(op: Operation) -> bool:
     if isinstance(op, scf.ForOp):
         trips = trip_count(op)
         return trips is None or trips >= _SHORTEST_LOOP or not is_innermost(op)
-    return isinstance(op, func.CallOp) or any(map(_is_long, nested_ops(op.regions)))
+    return isinstance(op, func.CallOp) or any(map(_is_long, child_ops(op)))
 
 
 def _is_search(loop: Operation | None) -> bool:
@@ -159,7 +163,8 @@ class _Skipper:
                 return _guard(skipped, wanted, idleness)
 
     def _meet(self, first: Iterable[MemoryArea], second: set[MemoryArea]) -> bool:
-        return any(self._aliases.overlap(a, b) for a in first for b in second)
+        is_crowded = len(second) > _MOST_PLACES
+        return any(is_crowded or self._aliases.overlap(a, b) for a in first for b in second)
 
     def _may_pass(self, op: Operation, later: Effects) -> bool:
         """Whether an op may run after others that have these effects."""
