@@ -4,37 +4,25 @@ import numpy as np
 import pytest
 
 import silad
-from tests.contractions.sums import DTYPES, Sum, count_contractions, function_of, whole_numbers
-
-MATRICES = [
-    Sum("i,k | k,j | i,j", i=37, j=53, k=29),
-    Sum("k,i | k,j | i,j", i=13, j=141, k=19),
-    Sum("i,k | j,k | j,i", i=35, j=7, k=263),
-    Sum("i,b,k | j,b,k | b,i,j", b=3, i=17, j=33, k=22),
-    Sum("l,i,k,m | j,k,n,l | m,j,i,n", i=3, j=5, k=7, l=6, m=4, n=17),
-    Sum("i,k,b | k,j,b | i,j,b", i=18, j=19, b=5, k=21),
-]
-CONVOLUTIONS = [
-    Sum("n,h+p,w+q,c | p,q,c,f | n,h,w,f", n=2, h=5, w=7, f=18, p=3, q=2, c=17),
-    Sum("n,c,h*2+p*3,w+q | f,c,p,q | n,f,h,w", n=2, f=9, h=3, w=21, c=5, p=2, q=3),
-    Sum("n,w+p,g*9+c | p,c,g,f | n,w,g,f", n=2, w=23, g=3, f=11, p=3, c=9),
-    Sum("d+o,h+2-p,w+q,c | o,p,q,c,f | d,h,w,f", d=3, h=4, w=9, f=10, o=2, p=3, q=2, c=3),
-]
-SEVERAL_BLOCKS = [
-    Sum("k,i | k,j | i,j", i=1550, j=70, k=5),
-    Sum("i,k | j,k | i,j", i=5, j=270, k=515),
-]
+from tests.contractions.sums import (
+    CONVOLUTIONS,
+    DTYPES,
+    LONG,
+    MATRICES,
+    SEVERAL_BLOCKS,
+    Sum,
+    count_contractions,
+    function_of,
+    in_threes,
+    shapes_of,
+    whole_numbers,
+)
 
 
-def shapes_of(sums):
-    return [shape for each in sums for shape in each.shapes]
-
-
-def in_threes(arrays):
-    return zip(arrays[::3], arrays[1::3], arrays[2::3])
-
-
-@pytest.mark.parametrize(("element", "from_zero", "threads"), [("f32", True, 1), ("f64", False, 3)])
+@pytest.mark.parametrize(
+    ("element", "from_zero", "threads"),
+    [("f32", True, 1), pytest.param("f64", False, 3, marks=LONG)],
+)
 def test_strict_sums_are_the_same_to_the_last_bit(element, from_zero, threads):
     sums = [*MATRICES, *CONVOLUTIONS, *SEVERAL_BLOCKS]
     function = silad.loads(function_of(sums, element, from_zero), "mlir", threads=threads)["f"]
@@ -45,7 +33,9 @@ def test_strict_sums_are_the_same_to_the_last_bit(element, from_zero, threads):
     assert count_contractions(function) == len(sums)
 
 
-@pytest.mark.parametrize(("element", "sums"), [("f64", MATRICES), ("f32", CONVOLUTIONS)])
+@pytest.mark.parametrize(
+    ("element", "sums"), [pytest.param("f64", MATRICES, marks=LONG), ("f32", CONVOLUTIONS)]
+)
 def test_both_adjoints(element, sums):
     function = silad.loads(function_of(sums, element), "mlir", fastmath=True)["f"]
     arrays = whole_numbers(shapes_of(sums), element)
@@ -83,8 +73,70 @@ def test_a_discarded_row_adds_nothing_even_if_it_is_not_finite():
     np.testing.assert_array_equal(adjoints[1], expected[1])
 
 
+@LONG
 def test_the_two_products_of_a_tangent():
     function = silad.loads(function_of(MATRICES[:1], "f32"), "mlir")["f"]
     x, y, start, dx, dy, dstart = whole_numbers(2 * MATRICES[0].shapes, "f32")
     _, tangent = silad.jvp(function, (x, y, start), (dx, dy, dstart))
     np.testing.assert_array_equal(tangent, dstart + dx @ y + x @ dy)
+
+
+ROOTS = """
+func.func @f(%x: tensor<40x30xf64>, %y: tensor<30x40xf64>, %start: tensor<40x40xf64>)
+    -> tensor<40x40xf64> {
+  %roots = math.sqrt %x : tensor<40x30xf64>
+  %sums = linalg.matmul ins(%roots, %y : tensor<40x30xf64>, tensor<30x40xf64>)
+    outs(%start : tensor<40x40xf64>) -> tensor<40x40xf64>
+  return %sums : tensor<40x40xf64>
+}
+"""
+
+
+def test_at_a_pole_a_computed_zero_is_nan_and_a_discarded_one_is_zero():
+    x, y, seed = np.ones((40, 30)), np.ones((30, 40)), np.ones((40, 40))
+    x[7], x[20] = 0, 0
+    seed[7], seed[20, ::2] = 0, -1
+    expected = np.full(x.shape, 20.0)
+    expected[7], expected[20] = 0, np.nan
+    _, pullback = silad.vjp(silad.loads(ROOTS, "mlir")["f"], x, y, seed)
+    np.testing.assert_array_equal(pullback(seed)[0], expected)
+
+
+VIEWS = """
+!turned = memref<33x40xf64, strided<[-2, 90], offset: 155>>
+!inner = memref<33x33xf64, strided<[50, 1], offset: 102>>
+func.func @f(%a: memref<90x90xf64>, %b: memref<40x33xf64>) -> (memref<50x50xf64>, f64) {
+  %c3 = arith.constant 3 : index
+  %zero = arith.constant 0.0 : f64
+  %one = arith.constant 1.0 : f64
+  %c = memref.alloc() : memref<50x50xf64>
+  linalg.fill ins(%one : f64) outs(%c : memref<50x50xf64>)
+  %turned = memref.reinterpret_cast %a to offset: [155], sizes: [33, 40], strides: [-2, 90]
+    : memref<90x90xf64> to !turned
+  %inner = memref.subview %c[2, 2] [33, 33] [1, 1] : memref<50x50xf64> to !inner
+  linalg.fill ins(%zero : f64) outs(%inner : !inner)
+  %seen = memref.load %c[%c3, %c3] : memref<50x50xf64>
+  linalg.matmul ins(%turned, %b : !turned, memref<40x33xf64>) outs(%inner : !inner)
+  return %c, %seen : memref<50x50xf64>, f64
+}
+"""
+
+
+def test_views_of_buffers_and_zeros_that_are_seen():
+    function = silad.loads(VIEWS, "mlir")["f"]
+    a, b = whole_numbers([(90, 90), (40, 33)], "f64")
+    expected = np.ones((50, 50))
+    expected[2:35, 2:35] = a[1:41, 65:0:-2].T @ b
+    c, seen = function(a, b)
+    np.testing.assert_array_equal(c, expected)
+    assert seen == 0
+    assert count_contractions(function) == 1
+
+
+@LONG
+def test_the_blocked_code_can_be_loaded_again():
+    each = Sum("i,30-k | j,k | i,j", i=37, j=53, k=31)
+    optimized = silad.loads(function_of([each], "f32"), "mlir")["f"].ir("optimized")
+    x, y, start = whole_numbers(each.shapes, "f32")
+    result = silad.loads(optimized, "mlir")["silad.entry"](x, y, start)
+    np.testing.assert_array_equal(result, each.added(start, x, y))

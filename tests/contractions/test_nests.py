@@ -1,16 +1,12 @@
 """Sums of products in plain loops, against the same loops run by Python."""
 
-import os
-
 import numpy as np
 import pytest
 
 import silad
 from benchmarks.loops import Matrix, Vector, tanh, zeros
 from benchmarks.to_mlir import to_mlir
-from tests.contractions.sums import count_contractions
-
-LONG = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="needs SILAD_LONG_TESTS")
+from tests.contractions.sums import LONG, count_contractions
 
 
 def layer(a: Vector, b: Vector, m: int, n: int, k: int):
@@ -141,8 +137,7 @@ def loaded(loops, **options):
     ("loops", "products"),
     [
         (layer, 3),
-        (by_rows, 3),
-        *(pytest.param(loops, 3, marks=LONG) for loops in (convolution, gram, batched)),
+        *(pytest.param(loops, 3, marks=LONG) for loops in (by_rows, convolution, gram, batched)),
     ],
 )
 def test_value_and_gradient(loops, products):
