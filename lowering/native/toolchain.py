@@ -34,11 +34,13 @@ def choose_machine(target: str | None, cpu: str | None) -> Machine:
     return machine
 
 
-def vector_bits(machine: Machine) -> int | None:
-    """Only a chosen x86-64 CPU can have registers wider than 128 bits."""
+def vector_unit(machine: Machine) -> tuple[int, int] | None:
+    """The bits of a register, and their number. Only a chosen x86-64 CPU has over 128 bits."""
     if machine.cpu == "native":
         return None
-    return 256 if machine.cpu and machine.architecture == "x86_64" else 128
+    if machine.architecture == "aarch64":
+        return 128, 32
+    return 256 if machine.cpu else 128, 16
 
 
 def _llvm_complains(machine: Machine) -> bool:

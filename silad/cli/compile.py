@@ -16,7 +16,7 @@ from silad.frontends.table import front_end_for
 from silad.lowering.llvm.target.machine import Machine
 from silad.lowering.native.compile import Form
 from silad.lowering.native.header import identifier, is_symbol, shim_header
-from silad.lowering.native.toolchain import choose_machine, link_shared, vector_bits
+from silad.lowering.native.toolchain import choose_machine, link_shared, vector_unit
 from silad.plans.steps import Gradient, Pullback, Pushforward, Target
 from silad.storage.atomic import write_atomically
 
@@ -110,7 +110,7 @@ def compile_(options: Namespace) -> int:
     for path in options.words:
         if front_end := front_end_for(path):
             front_end.check_portability(path, machine)
-    catalog = open_catalog(options.words, options, vector_bits=vector_bits(machine))
+    catalog = open_catalog(options.words, options, vector_unit=vector_unit(machine))
 
     header_path, object_path = output.with_suffix(".h"), output.with_suffix(".o")
     _check_outputs(

@@ -30,14 +30,16 @@ def split_files(words: Sequence[str]) -> tuple[list[str], list[str]]:
     return files, list(words[len(files) :])
 
 
-def settings_of(options: Namespace, vector_bits: int | None) -> Settings:
+def settings_of(options: Namespace, vector_unit: tuple[int, int] | None) -> Settings:
+    bits, registers = vector_unit or (None, None)
     return Settings(
         options.fastmath,
         options.order,
         options.checkpoint,
         options.threads,
         options.check_bounds,
-        vector_bits=vector_bits,
+        vector_bits=bits,
+        vector_registers=registers,
     ).with_environment()
 
 
@@ -46,9 +48,9 @@ def open_catalog(
     options: Namespace,
     *,
     prefer_script: bool = False,
-    vector_bits: int | None = None,
+    vector_unit: tuple[int, int] | None = None,
 ) -> Catalog:
-    settings = settings_of(options, vector_bits)
+    settings = settings_of(options, vector_unit)
     build = BuildOptions(options.module, tuple(options.swiftc_args), prefer_script)
     return Catalog(Origin(source_of_files(files, build), settings))
 

@@ -23,7 +23,7 @@ from silad.frontends.packages.loading import load_description
 from silad.frontends.packages.running_build import conditions, describe_build, target_triple
 from silad.frontends.sources import read_file
 from silad.lowering.llvm.target.machine import Machine
-from silad.lowering.native.toolchain import choose_machine, link_shared, vector_bits
+from silad.lowering.native.toolchain import choose_machine, link_shared, vector_unit
 from silad.storage.atomic import write_atomically
 
 
@@ -44,7 +44,7 @@ def plugin(options: Namespace) -> int:
         return 0
     chosen = _chosen_options([mark for mark in marks if isinstance(mark, Options)])
     machine = choose_machine(target_triple(module), chosen.cpu)
-    origin = Origin(load_description(description), settings_of(chosen, vector_bits(machine)))
+    origin = Origin(load_description(description), settings_of(chosen, vector_unit(machine)))
     compiled = origin.cached(("plugin", asked, machine), lambda: _compile(origin, asked, machine))
     parts = list(_registered(compiled, is_whole=Path(options.plan).stem == "release"))
     source = shim_source(parts, library.name, conditions(module, description.modules))

@@ -28,7 +28,7 @@ from ad_dialect.members import MERGED
 from ad_dialect.requests import MAY_SPECULATE, ConfiguredOp
 from silad import progress
 from silad.driver.registry import UNIVERSE
-from silad.lowering.llvm.target.machine import host_features
+from silad.lowering.llvm.target.machine import HOST, host_features
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.extensions.registry import EXTENSIONS
 from silad.plans.settings import Settings
@@ -163,6 +163,10 @@ def host_vector_bits() -> int:
     return 256 if "+avx" in features else 128
 
 
+def host_vector_registers() -> int:
+    return 32 if HOST.architecture == "aarch64" or host_vector_bits() == 512 else 16
+
+
 class Passes(NamedTuple):
     spec: str
     """One pass or several, as `xdsl-opt -p` takes them."""
@@ -183,6 +187,7 @@ def schedule(
     fastmath = f"fastmath={str(bool(settings.fastmath)).lower()}"
     vector_bits = f"vector_bits={settings.vector_bits or host_vector_bits()}"
     vectors = f"{fastmath} {vector_bits}"
+    registers = f"{vector_bits} registers={settings.vector_registers or host_vector_registers()}"
     contractions = (
         f"contractions={str(optimize).lower()} kernels={str(optimize).lower()} {fastmath}"
     )
@@ -237,7 +242,7 @@ def schedule(
                 _has_counted_loops,
             ),
             Passes("ad-outline-loops", needed=_has_loops),
-            Passes(f"ad-block-contractions{{{vector_bits} {threads}}}", needed=_has_contractions),
+            Passes(f"ad-block-contractions{{{registers} {threads}}}", needed=_has_contractions),
         ],
     }
 

@@ -32,7 +32,8 @@ class Settings:
     check_leaks: bool = False
 
     vector_bits: int | None = None
-    """`None` for this machine's."""
+    vector_registers: int | None = None
+    """Their width and their number. `None` for this machine's."""
 
     segment_bytes: int | None = None
     """The least tape between two checkpoints. `None` suits a core's cache."""

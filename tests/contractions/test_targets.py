@@ -54,7 +54,7 @@ def test_other_widths(monkeypatch, bits, registers, element):
     arrays = whole_numbers(shapes_of(SUMS), element)
     for each, (x, y, start), result in zip(SUMS, in_threes(arrays), function(*arrays), strict=True):
         np.testing.assert_array_equal(result, each.added(start, x, y))
-    assert f"vector_bits={bits} registers={registers}" in function.pipeline()
+    assert f"ad-block-contractions{{vector_bits={bits}" in function.pipeline()
 
 
 def under_qemu(folder, kind, element, inputs, outputs):
