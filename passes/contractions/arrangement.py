@@ -20,8 +20,7 @@ Number = int | SSAValue
 _TYPICAL_EXTENT = 256
 
 _LEAST_SIDE = 2
-"""Of rows and of columns. A matrix times a vector is best read where it lies."""
-_LEAST_TERMS = 4
+"""Of rows, of columns and of terms. A matrix times a vector is best read where it lies."""
 _LEAST_RESULT = 128
 _LEAST_MATRIX_WORK = 1 << 12
 _LEAST_WORK = 1 << 15
@@ -130,28 +129,26 @@ class Sides(NamedTuple):
                 sides.rows.append(loop)
         return sides
 
-    def _least_sizes(self) -> list[tuple[list[Loop], int]]:
+    def _least_sizes(self, least_side: int) -> list[tuple[list[Loop], int]]:
         """Loops, and the least number of points that they must have."""
         batch, rows, columns, terms = self
         return [
-            (rows, _LEAST_SIDE),
-            (columns, _LEAST_SIDE),
-            (terms, _LEAST_TERMS),
+            *((side, least_side) for side in (rows, columns, terms)),
             (rows + columns, _LEAST_RESULT),
             (rows + columns + terms, _LEAST_MATRIX_WORK),
             (batch + rows + columns + terms, _LEAST_WORK),
         ]
 
-    def may_be_large(self) -> bool:
+    def may_be_large(self, least_side: int = _LEAST_SIDE) -> bool:
         return all(loop.extent != 0 for side in self for loop in side) and all(
             prod(n if isinstance(n := loop.extent, int) else inf for loop in loops) >= least
-            for loops, least in self._least_sizes()
+            for loops, least in self._least_sizes(least_side)
         )
 
-    def tests_of_size(self, emit: Emitter) -> list[SSAValue]:
+    def tests_of_size(self, emit: Emitter, least_side: int = _LEAST_SIDE) -> list[SSAValue]:
         """What is left for a run to tell, if they may be large. No extent is negative."""
         tests: list[SSAValue] = []
-        for loops, least in self._least_sizes():
+        for loops, least in self._least_sizes(least_side):
             size = product(emit, (loop.extent for loop in loops))
             if not isinstance(size, int):
                 tests.append((emit(size) >= least).value)

@@ -156,9 +156,10 @@ class BlockContractionsPass(ModulePass):
 
     def _call(self, op: ContractOp, site: Site) -> None:
         emit = site.emit
-        tile = Tile.fitting(element_of(op.out.type), self.vector_bits, self.registers)
         geometries = [Geometry.of(emit, buffer) for buffer in op.operands]
         groups = [[_record(geometries, axes) for axes in group] for group in op.groups()]
+        element, columns = element_of(op.out.type), _size(groups[Group.COLUMNS])
+        tile = Tile.fitting(element, self.vector_bits, self.registers, columns)
         is_divided = _divide(emit, op, groups, tile, self.threads)
         arguments = (
             _stored(emit, describe(groups)),

@@ -27,6 +27,9 @@ from silad.passes.contractions.arrangement import Loop, Number, Sides
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
 from silad.passes.contractions.steps import Product, added_products
 
+LEAST_SIDE = 8
+"""A shorter side does not repay a trip through a table."""
+
 _LEAST_DEPTH = 3
 _MOST_PAIRS = 8
 """Of buffers that only a run can tell apart."""
@@ -155,7 +158,8 @@ class LoopSums:
     def _may_be_large(self, found: LoopSum) -> bool:
         sizes = ((self.nest.extent(loop).constant, loop.ub) for loop in found.loops)
         extents = [unknown if size is None else max(size, 0) for size, unknown in sizes]
-        return all(Sides.of(found.arranged(x, extents)).may_be_large() for x in found.products)
+        nests = (found.arranged(each, extents) for each in found.products)
+        return all(Sides.of(loops).may_be_large(LEAST_SIDE) for loops in nests)
 
     def _factor(self, value: SSAValue, loops: Sequence[scf.ForOp], later: bool) -> Operand | None:
         """`later` says that the product comes after the nest, which may then note a factor."""

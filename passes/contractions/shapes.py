@@ -16,6 +16,9 @@ RHS_BYTES = 256 << 10
 MOST_PANELS = 256
 """In a block of either factor, where a panel is as wide as a tile."""
 
+_ROWS = 6
+"""Of a tile. Each needs a pointer, and x86-64 has no registers for more."""
+
 _SEGMENT_BYTES = 16
 
 
@@ -35,13 +38,16 @@ class Tile:
     """In one register."""
 
     @staticmethod
-    def fitting(element: Attribute, vector_bits: int, registers: int) -> "Tile":
-        """Leaves registers for a row of the right factor, and for a number of the left."""
+    def fitting(element: Attribute, vector_bits: int, registers: int, columns: int) -> "Tile":
+        """
+        Leaves registers for a row of the right factor, and for a number of the left. It is narrower
+        than it could be if the `columns` of the result would leave many of its lanes idle.
+        """
         lanes = vector_bits // (8 * bytes_of(element))
-        if vector_bits == 512:
-            # More vectors in a row would waste lanes on the narrow matrices of attention.
-            return Tile(element, 8, 2 * lanes, lanes)
-        return Tile(element, 6, (4 if registers >= 32 else 2) * lanes, lanes)
+        narrow, wide = 2 * lanes, 4 * lanes
+        idle = -columns % wide - -columns % narrow
+        is_wide = registers >= 32 and 8 * idle <= columns
+        return Tile(element, _ROWS, wide if is_wide else narrow, lanes)
 
     @property
     def row_type(self) -> VectorType:

@@ -12,7 +12,9 @@
 // CHECK:       func.func private @ad.multiply(
 // CHECK-NOT:   func.func
 
-// WIDE-COUNT-8: arith.mulf {{.*}} : vector<32xf32>
+// With twice the registers, a tile is four vectors wide if the result has the columns for it.
+// WIDE-COUNT-6: arith.mulf {{.*}} : vector<32xf32>
+// WIDE-COUNT-6: arith.mulf {{.*}} : vector<64xf32>
 
 // LOWERED-NOT: ad.contract
 // LOWERED:     @products
