@@ -19,12 +19,29 @@ Number = int | SSAValue
 
 _TYPICAL_EXTENT = 256
 
-_LEAST_SIDE = 2
-"""Of rows, of columns and of terms. A matrix times a vector is best read where it lies."""
-_LEAST_RESULT = 128
-_LEAST_MATRIX_WORK = 1 << 12
-_LEAST_WORK = 1 << 15
-"""In products of two numbers: for each item of the batch, and in all."""
+_LEAST_RESULT = 96
+"""The cells of a tile."""
+
+
+class LeastSizes(NamedTuple):
+    """From which sizes on blocks beat loops. Work is counted in products of two numbers."""
+
+    side: int
+    """Of rows and of columns."""
+    terms: int
+    matrix_work: int
+    """For each item of the batch."""
+    work: int = 1 << 15
+
+
+BROAD = LeastSizes(side=10, terms=8, matrix_work=1 << 13)
+"""Each number that is packed serves many products."""
+
+BEYOND_THE_CACHES = LeastSizes(side=3, terms=3, matrix_work=1 << 22)
+"""Loops would fetch a large operand from memory several times."""
+
+WITH_SHORT_LOOPS = LeastSizes(side=2, terms=2, matrix_work=1 << 12)
+"""For loops whose innermost one is too short for vectors."""
 
 
 def guess(extent: Number) -> int:
@@ -129,26 +146,28 @@ class Sides(NamedTuple):
                 sides.rows.append(loop)
         return sides
 
-    def _least_sizes(self, least_side: int) -> list[tuple[list[Loop], int]]:
+    def _demands(self, sizes: LeastSizes) -> list[tuple[list[Loop], int]]:
         """Loops, and the least number of points that they must have."""
         batch, rows, columns, terms = self
         return [
-            *((side, least_side) for side in (rows, columns, terms)),
+            (rows, sizes.side),
+            (columns, sizes.side),
+            (terms, sizes.terms),
             (rows + columns, _LEAST_RESULT),
-            (rows + columns + terms, _LEAST_MATRIX_WORK),
-            (batch + rows + columns + terms, _LEAST_WORK),
+            (rows + columns + terms, sizes.matrix_work),
+            (batch + rows + columns + terms, sizes.work),
         ]
 
-    def may_be_large(self, least_side: int = _LEAST_SIDE) -> bool:
+    def may_reach(self, sizes: LeastSizes) -> bool:
         return all(loop.extent != 0 for side in self for loop in side) and all(
             prod(n if isinstance(n := loop.extent, int) else inf for loop in loops) >= least
-            for loops, least in self._least_sizes(least_side)
+            for loops, least in self._demands(sizes)
         )
 
-    def tests_of_size(self, emit: Emitter, least_side: int = _LEAST_SIDE) -> list[SSAValue]:
-        """What is left for a run to tell, if they may be large. No extent is negative."""
+    def tests(self, emit: Emitter, sizes: LeastSizes) -> list[SSAValue]:
+        """What is left for a run to tell, if they may reach the sizes. No extent is negative."""
         tests: list[SSAValue] = []
-        for loops, least in self._least_sizes(least_side):
+        for loops, least in self._demands(sizes):
             size = product(emit, (loop.extent for loop in loops))
             if not isinstance(size, int):
                 tests.append((emit(size) >= least).value)

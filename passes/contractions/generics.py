@@ -1,13 +1,16 @@
 """Finds the sums of products among the `linalg.generic` ops on buffers."""
 
 from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple
 
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from ad_dialect.emit import Emitter
+from ad_dialect.contractions import Step
+from ad_dialect.emit import Emitter, Expr
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.channels import terminator
@@ -15,7 +18,11 @@ from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.contractions.arrangement import (
+    BEYOND_THE_CACHES,
+    BROAD,
+    WITH_SHORT_LOOPS,
     Geometry,
+    LeastSizes,
     Loop,
     Number,
     Sides,
@@ -27,11 +34,11 @@ from silad.passes.contractions.arrangement import (
     product,
     total,
 )
-from silad.passes.contractions.steps import Product, added_products, is_positive_zero
+from silad.passes.contractions.steps import added_products, is_positive_zero
 from silad.passes.editing import erase
 from silad.passes.expansions.generic import bound_sources, trip_counts
 from silad.passes.expansions.indexing import shape_of
-from silad.passes.expansions.loops import check_shapes, slopes_of
+from silad.passes.expansions.loops import check_shapes, loop_order, slopes_of
 
 _FARTHEST_FILL = 64
 """In ops before the product."""
@@ -111,57 +118,76 @@ def _static_extents(operands: Sequence[IndexedOperand], unknown: SSAValue) -> li
     return [unknown if size == DYNAMIC_INDEX else size for size in sizes]
 
 
-def _factors(op: linalg.GenericOp, found: Product) -> list[IndexedOperand] | None:
-    inputs, _ = accesses(op)
-    arguments = dict[SSAValue, IndexedOperand](zip(op.body.block.args, inputs))
-    factors = [arguments[factor] for factor in found.factors if factor in arguments]
-    return factors if len(factors) == 2 else None
+class _Term(NamedTuple):
+    """One of the products that an op adds up."""
+
+    operands: Sequence[IndexedOperand]
+    """The factors and the output."""
+    slopes: Sequence[list[list[int]]]
+    step: Step
+
+    def sides(self, extents: Sequence[Number]) -> Sides:
+        return Sides.of(_loops(self.slopes, extents))
 
 
-def _raise(op: linalg.GenericOp, fastmath: bool, aliases: Aliases) -> None:
+def _terms(op: linalg.GenericOp, fastmath: bool) -> list[_Term]:
+    """There are none unless the op does nothing but add products of its inputs to its output."""
     body = op.body.block
     if len(op.outputs) != 1 or op.results or op.get_num_loops() < 3:
-        return
+        return []
     products = added_products(terminator(body).operands[0], body.args[-1], fastmath)
     # A product and a sum for each, and the terminator: any other op might have an effect.
     if not products or len(body.ops) != 2 * len(products) + 1:
-        return
+        return []
     inputs, (output,) = accesses(op)
-    extents = _static_extents([*inputs, output], output.array)
-    plans: list[tuple[Product, list[IndexedOperand], list[list[list[int]]]]] = []
-    for found in products:
-        operands = [*(_factors(op, found) or ()), output]
+    arguments = dict[SSAValue, IndexedOperand](zip(body.args, inputs))
+    terms: list[_Term] = []
+    for factors, step in products:
+        operands = [*(arguments[factor] for factor in factors if factor in arguments), output]
         slopes = [each for each in map(_slopes, operands) if each is not None]
         if len(slopes) != 3:
-            return
-        loops = _loops(slopes, extents)
-        is_unordered = found.step.ordered and any(loop.overlaps for loop in loops)
-        if is_unordered or not Sides.of(loops).may_be_large():
-            return
-        plans.append((found, operands, slopes))
+            return []
+        terms.append(_Term(operands, slopes, step))
+    return terms
 
-    emit = Emitter.before(op)
+
+def _sizes_within_reach(op: linalg.GenericOp, terms: Sequence[_Term]) -> list[LeastSizes]:
+    """The op is worth blocking if it reaches any of these."""
+    inputs, (output,) = accesses(op)
+    extents = _static_extents([*inputs, output], output.array)
+    for term in terms:
+        if term.step.ordered and any(loop.overlaps for loop in _loops(term.slopes, extents)):
+            return []
+    innermost = extents[loop_order(op)[-1]]
+    is_short = isinstance(innermost, int) and innermost < BROAD.side
+    choices = [WITH_SHORT_LOOPS] if is_short else [BROAD, BEYOND_THE_CACHES]
+    return [x for x in choices if all(term.sides(extents).may_reach(x) for term in terms)]
+
+
+def _raise(op: linalg.GenericOp, fastmath: bool, aliases: Aliases) -> None:
+    terms = _terms(op, fastmath)
+    if not terms or not (choices := _sizes_within_reach(op, terms)):
+        return
+    emit, (inputs, (output,)) = Emitter.before(op), accesses(op)
     counts = trip_counts(emit, [*inputs, output])
     extents = [known(count) for count in counts]
-    nests = [_loops(slopes, extents) for _, _, slopes in plans]
     fill = _zero_fill(op, aliases) if output.map.is_projected_permutation() else None
+    replaced = [op] if fill is None else [fill, op]
 
     def blocked(emit: Emitter) -> None:
         check_shapes(emit, [*inputs, output], counts)
-        for (found, operands, _), loops in zip(plans, nests):
-            walks = [_walk(emit, operand, loops) for operand in operands]
-            overwrites = fill is not None and loops is nests[0]
-            contract(emit, Sides.of(loops), walks, found.step, overwrites)
-
-    replaced = [op] if fill is None else [fill, op]
+        for position, term in enumerate(terms):
+            loops = _loops(term.slopes, extents)
+            walks = [_walk(emit, operand, loops) for operand in term.operands]
+            contract(emit, Sides.of(loops), walks, term.step, fill is not None and position == 0)
 
     def as_it_is(emit: Emitter) -> None:
         for each in replaced:
             emit.insert(each.clone())
 
-    tests = [test for loops in nests for test in Sides.of(loops).tests_of_size(emit)]
-    if tests:
-        emit.branch(all_of(emit, tests), blocked, as_it_is)
+    tests = [[t for term in terms for t in term.sides(extents).tests(emit, x)] for x in choices]
+    if all(tests):
+        emit.branch(reduce(Expr.__or__, (all_of(emit, x) for x in tests)), blocked, as_it_is)
     else:
         blocked(emit)
     for each in replaced:

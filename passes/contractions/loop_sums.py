@@ -23,12 +23,9 @@ from silad.passes.analysis.loops import is_innermost, loops_between
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.reductions import follow
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.contractions.arrangement import Loop, Number, Sides
+from silad.passes.contractions.arrangement import BROAD, Loop, Number, Sides
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
 from silad.passes.contractions.steps import Product, added_products
-
-LEAST_SIDE = 8
-"""A shorter side does not repay a trip through a table."""
 
 _LEAST_DEPTH = 3
 _MOST_PAIRS = 8
@@ -159,7 +156,7 @@ class LoopSums:
         sizes = ((self.nest.extent(loop).constant, loop.ub) for loop in found.loops)
         extents = [unknown if size is None else max(size, 0) for size, unknown in sizes]
         nests = (found.arranged(each, extents) for each in found.products)
-        return all(Sides.of(loops).may_be_large(LEAST_SIDE) for loops in nests)
+        return all(Sides.of(loops).may_reach(BROAD) for loops in nests)
 
     def _factor(self, value: SSAValue, loops: Sequence[scf.ForOp], later: bool) -> Operand | None:
         """`later` says that the product comes after the nest, which may then note a factor."""

@@ -6,7 +6,7 @@ its terms. For each such group and each operand, a table says how far each point
 operand's lowest cell. A cell is then at the sum of three offsets, be it in a matrix or in a window.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
@@ -93,27 +93,38 @@ class Offsets(BufferRoutine):
 
 @dataclass(frozen=True)
 class FindAdjacent(BufferRoutine):
-    """Flags each piece of `width` offsets that is whole, and in which each is the last plus one."""
+    """
+    Flags each piece of `width` offsets that is whole, and in which each is the last plus one. Gives
+    whether all are.
+    """
 
     name = "ad.find_adjacent"
 
-    def write(self, w: Writer, table: Run, width: Expr, flags: Run) -> None:
-        with w.count(0, pieces(table.size(), width)) as piece:
+    def write(self, w: Writer, table: Run, width: Expr, flags: Run) -> list[Expr]:
+        def follows(point: Expr, holds: list[Expr]) -> list[Expr]:
+            return [holds[0] & table[point].eq(table[point - 1] + 1)]
+
+        def flag(piece: Expr, all_are: list[Expr]) -> list[Expr]:
             start = piece * width
             is_whole = start + width <= table.size()
+            (holds,) = w.fold(start + 1, is_whole.select(start + width, 0), [is_whole], follows)
+            flags[piece] = holds
+            return [all_are[0] & holds]
 
-            def step(point: Expr, holds: list[Expr]) -> list[Expr]:
-                return [holds[0] & table[point].eq(table[point - 1] + 1)]
-
-            stop = is_whole.select(start + width, 0)
-            (flags[piece],) = w.fold(start + 1, stop, [is_whole], step)
+        return w.fold(0, pieces(table.size(), width), [w.boolean(True)], flag)
 
 
-def find_adjacent(w: Writer, table: Run, width: int, longest: int) -> Callable[[Expr], Expr]:
-    """
-    For a table of at most `longest` offsets. Gives the test of whether those from a multiple of
-    `width` up to the next are of adjacent cells.
-    """
-    flags = w.scratch(i1, longest // width)
-    w.call(FindAdjacent(), table, width, flags)
-    return lambda start: flags[start.apply(arith.DivUIOp, width)]
+class Adjacency:
+    """Which pieces of `width` offsets are of adjacent cells, in a table of at most `longest`."""
+
+    def __init__(self, w: Writer, width: int, longest: int):
+        self._w, self._width = w, width
+        self._flags = w.scratch(i1, longest // width)
+
+    def find(self, table: Run) -> Expr:
+        """Gives whether all are."""
+        return self._w.call(FindAdjacent(), table, self._width, self._flags)[0]
+
+    def __getitem__(self, point: Expr) -> Expr:
+        """For the piece that holds this point."""
+        return self._flags[point.apply(arith.DivUIOp, self._width)]

@@ -1,6 +1,7 @@
 """Copies a block of a factor into the order in which tiles read it."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import gcd
 
@@ -10,7 +11,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.emit import Expr
 from silad.mlir_dialects.facts.shaped import shape_of
-from silad.passes.contractions.offsets import find_adjacent
+from silad.passes.contractions.offsets import Adjacency
 from silad.passes.contractions.shapes import DEEPEST_BLOCK, MOST_PANELS, segment_lanes
 from silad.passes.contractions.writer import BufferRoutine, Index, Run, Writer, least
 
@@ -48,6 +49,80 @@ def _transposed(rows: Sequence[Expr]) -> list[Expr]:
     return vectors
 
 
+class _Panels:
+    """The ways to fill panels: those whose lanes are adjacent in the source, and the others."""
+
+    def __init__(
+        self, w: Writer, width: int, source: Run, across: Run, terms: Run, target: Run, depth: Expr
+    ):
+        self._w, self._width, self._depth = w, width, depth
+        self._source, self._across, self._terms, self._target = source, across, terms, target
+        self._count, self._length = across.size(), terms.size()
+        self._is_adjacent = Adjacency(w, width, MOST_PANELS * width)
+        self.are_all_adjacent = self._is_adjacent.find(across)
+
+    def _line(self, lane: Expr) -> Run:
+        """The source, as the offsets of the terms take it."""
+        return self._source.part(self._across[least(lane, self._count - 1)])
+
+    def _panel(self, start: Expr, lane: Index) -> Run:
+        return self._target.part(start * self._depth + lane)
+
+    def _copy(self, line: Run, panel: Run, lanes: int, first: Index, stop: Index) -> None:
+        with self._w.count(first, stop) as term:
+            offset = self._terms[term]
+            panel[term * self._width] = line[offset] if lanes == 1 else line.lanes(offset, lanes)
+
+    def _gather(self, start: Expr, lane: Expr, lanes: int, first: Index, stop: Index) -> None:
+        with self._w.count(lane, lane + lanes) as each:
+            self._copy(self._line(start + each), self._panel(start, each), 1, first, stop)
+
+    @contextmanager
+    def _others(self) -> Generator[Expr]:
+        """Gives the start of each panel whose lanes are not adjacent."""
+        with self._w.count(0, self._count, self._width) as start:
+            with self._w.when(~self._is_adjacent[start]):
+                yield start
+
+    def copy_adjacent(self) -> None:
+        w, width = self._w, self._width
+        with w.count(0, self._length, _STREAMS) as first, w.count(0, self._count, width) as start:
+            with w.when(self._is_adjacent[start]):
+                stop = least(first + _STREAMS, self._length)
+                self._copy(self._line(start), self._panel(start, 0), width, first, stop)
+
+    def copy_others(self) -> None:
+        """By short vectors, since most cross the end of an image's row or of the matrix."""
+        w, width, count = self._w, self._width, self._count
+        side = gcd(width, segment_lanes(self._source.element))
+        is_segment = Adjacency(w, side, MOST_PANELS * width)
+        is_segment.find(self._across)
+        with self._others() as start, w.count(0, width, side) as lane:
+            whole, broken = w.either(is_segment[least(start + lane, count - 1)])
+            with whole:
+                line = self._line(least(start + lane, count - side))
+                self._copy(line, self._panel(start, lane), side, 0, self._length)
+            with broken:
+                self._gather(start, lane, side, 0, self._length)
+
+    def turn_others(self, lanes: int) -> None:
+        """Loads adjacent terms from the lines of a register's lanes, and transposes them."""
+        w, side = self._w, segment_lanes(self._source.element)
+        is_segment = Adjacency(w, side, DEEPEST_BLOCK)
+        is_segment.find(self._terms)
+        with self._others() as start, w.count(0, self._width, lanes) as lane:
+            lines = [self._line(start + lane + i) for i in range(lanes)]
+            with w.count(0, self._length, side) as term:
+                whole, broken = w.either(is_segment[term])
+                with whole:
+                    offset, panel = self._terms[term], self._panel(start, lane)
+                    rows = [line.lanes(offset, side) for line in lines]
+                    for i, column in enumerate(_transposed(rows)):
+                        panel[(term + i) * self._width] = column
+                with broken:
+                    self._gather(start, lane, lanes, term, least(term + side, self._length))
+
+
 @dataclass(frozen=True)
 class Pack(BufferRoutine):
     """
@@ -65,55 +140,14 @@ class Pack(BufferRoutine):
     def write(
         self, w: Writer, source: Run, across: Run, terms: Run, target: Run, depth: Expr, turns: Expr
     ) -> None:
-        width, count, length = self.width, across.size(), terms.size()
-        is_adjacent = find_adjacent(w, across, width, MOST_PANELS * width)
-        with w.count(0, length, _STREAMS) as first, w.count(0, count, width) as start:
-            with w.when(is_adjacent(start)):
-                cells, panel = source.part(across[start]), target.part(start * depth)
-                with w.count(first, least(first + _STREAMS, length)) as term:
-                    panel[term * width] = cells.lanes(terms[term], width)
-
-        def line(lane: Expr) -> Run:
-            return source.part(across[least(lane, count - 1)])
-
-        def gather(start: Expr, lane: Expr, lanes: int, first: Index, stop: Index) -> None:
-            with w.count(lane, lane + lanes) as each:
-                cells, panel = line(start + each), target.part(start * depth + each)
-                with w.count(first, stop) as term:
-                    panel[term * width] = cells[terms[term]]
-
-        def copy_segments() -> None:
-            """For panels that cross the end of an image's row, or of the matrix."""
-            side = gcd(width, segment_lanes(source.element))
-            is_segment = find_adjacent(w, across, side, MOST_PANELS * width)
-            with w.count(0, count, width) as start, w.when(~is_adjacent(start)):
-                with w.count(0, width, side) as lane:
-                    whole, broken = w.either(is_segment(least(start + lane, count - 1)))
-                    with whole:
-                        first = least(start + lane, count - side)
-                        cells, panel = line(first), target.part(start * depth + lane)
-                        with w.count(0, length) as term:
-                            panel[term * width] = cells.lanes(terms[term], side)
-                    with broken:
-                        gather(start, lane, side, 0, length)
-
-        if self.lanes is None:
-            copy_segments()
-            return
-        side = segment_lanes(source.element)
-        are_terms_adjacent = find_adjacent(w, terms, side, DEEPEST_BLOCK)
-        turned, copied = w.either(turns)
-        with turned, w.count(0, count, width) as start, w.when(~is_adjacent(start)):
-            with w.count(0, width, self.lanes) as lane:
-                lines = [line(start + lane + i) for i in range(self.lanes)]
-                with w.count(0, length, side) as term:
-                    whole, broken = w.either(are_terms_adjacent(term))
-                    with whole:
-                        offset, panel = terms[term], target.part(start * depth + lane)
-                        columns = _transposed([each.lanes(offset, side) for each in lines])
-                        for i, column in enumerate(columns):
-                            panel[(term + i) * width] = column
-                    with broken:
-                        gather(start, lane, self.lanes, term, least(term + side, length))
-        with copied:
-            copy_segments()
+        panels = _Panels(w, self.width, source, across, terms, target, depth)
+        panels.copy_adjacent()
+        with w.when(~panels.are_all_adjacent):
+            if self.lanes is None:
+                panels.copy_others()
+            else:
+                turned, copied = w.either(turns)
+                with turned:
+                    panels.turn_others(self.lanes)
+                with copied:
+                    panels.copy_others()

@@ -7,8 +7,16 @@ from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter, Expr, Value
 from silad.passes.analysis.polynomial import Polynomial
-from silad.passes.contractions.arrangement import Geometry, Number, Sides, all_of, product, total
-from silad.passes.contractions.loop_sums import LEAST_SIDE, LoopSums, Table
+from silad.passes.contractions.arrangement import (
+    BROAD,
+    Geometry,
+    Number,
+    Sides,
+    all_of,
+    product,
+    total,
+)
+from silad.passes.contractions.loop_sums import LoopSums, Table
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
 from silad.passes.contractions.writer import greatest, least
 from silad.passes.expansions.addresses import are_apart
@@ -80,7 +88,7 @@ def _tests_of_size(emit: Emitter, found: LoopSums) -> Iterator[Value]:
     for each in found.sums:
         extents = [numbers.extent(loop) for loop in each.loops]
         for term in each.products:
-            yield from Sides.of(each.arranged(term, extents)).tests_of_size(emit, LEAST_SIDE)
+            yield from Sides.of(each.arranged(term, extents)).tests(emit, BROAD)
 
 
 def _tests_of_memory(emit: Emitter, found: LoopSums) -> Iterator[Value]:

@@ -12,7 +12,7 @@ from xdsl.utils.type import get_element_type_or_self
 
 from ad_dialect.contractions import Step
 from ad_dialect.emit import Expr
-from silad.passes.contractions.offsets import find_adjacent
+from silad.passes.contractions.offsets import Adjacency
 from silad.passes.contractions.shapes import MOST_PANELS, Tile, segment_lanes
 from silad.passes.contractions.steps import add_plain_product, add_product, add_sums
 from silad.passes.contractions.writer import BufferRoutine, Run, Writer, least
@@ -51,8 +51,10 @@ class _Result:
         self._w, self._tile, self._out, self._rows, self._columns = w, tile, out, rows, columns
         self.sums = w.scratch(tile.element, tile.rows * tile.columns)
         longest = MOST_PANELS * tile.columns
-        self._is_adjacent = find_adjacent(w, columns, tile.columns, longest)
-        self._is_segment = find_adjacent(w, columns, segment_lanes(tile.element), longest)
+        self._is_adjacent = Adjacency(w, tile.columns, longest)
+        self._is_segment = Adjacency(w, segment_lanes(tile.element), longest)
+        with w.when(~self._is_adjacent.find(columns)):
+            self._is_segment.find(columns)
 
     def pair_up(self, top: Expr, left: Expr, visit: Callable[[_Cells, _Cells], None]) -> None:
         """Gives `visit` the cells of a tile beside their sums, as many at once as are adjacent."""
@@ -65,11 +67,11 @@ class _Result:
                 cells = _Cells(self._out.part(self._rows[top + i]), offset, lanes)
                 visit(cells, _Cells(self.sums, i * width + (column - left), lanes))
 
-        adjacent, scattered = w.either(self._is_adjacent(left))
+        adjacent, scattered = w.either(self._is_adjacent[left])
         with adjacent:
             each_row(left, width)
         with scattered, w.count(left, least(left + width, breadth), side) as first:
-            whole, broken = w.either(self._is_segment(first))
+            whole, broken = w.either(self._is_segment[first])
             with whole:
                 each_row(first, side)
             with broken, w.count(first, least(first + side, breadth)) as column:

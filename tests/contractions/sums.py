@@ -62,20 +62,21 @@ class Sum:
 MATRICES = [
     Sum("i,k | k,j | i,j", i=37, j=53, k=29),
     Sum("k,i | k,j | i,j", i=13, j=141, k=19),
-    Sum("i,k | j,k | j,i", i=35, j=7, k=263),
+    Sum("i,k | j,k | j,i", i=35, j=11, k=263),
     Sum("i,b,k | j,b,k | b,i,j", b=3, i=17, j=33, k=22),
     Sum("l,i,k,m | j,k,n,l | m,j,i,n", i=3, j=5, k=7, l=6, m=4, n=17),
     Sum("i,k,b | k,j,b | i,j,b", i=18, j=19, b=5, k=21),
+    Sum("i,k | k,j | i,j", i=131, j=3, k=90),
 ]
 CONVOLUTIONS = [
     Sum("n,h+p,w+q,c | p,q,c,f | n,h,w,f", n=2, h=5, w=7, f=18, p=3, q=2, c=17),
-    Sum("n,c,h*2+p*3,w+q | f,c,p,q | n,f,h,w", n=2, f=9, h=3, w=21, c=5, p=2, q=3),
+    Sum("n,c,h*2+p*3,w+q | f,c,p,q | n,f,h,w", n=2, f=11, h=3, w=21, c=5, p=2, q=3),
     Sum("n,w+p,g*9+c | p,c,g,f | n,w,g,f", n=2, w=23, g=3, f=11, p=3, c=9),
     Sum("d+o,h+2-p,w+q,c | o,p,q,c,f | d,h,w,f", d=3, h=4, w=9, f=10, o=2, p=3, q=2, c=3),
 ]
 SEVERAL_BLOCKS = [
-    Sum("k,i | k,j | i,j", i=1550, j=70, k=5),
-    Sum("i,k | j,k | i,j", i=5, j=270, k=515),
+    Sum("k,i | k,j | i,j", i=1550, j=70, k=9),
+    Sum("i,k | j,k | i,j", i=11, j=270, k=515),
 ]
 
 

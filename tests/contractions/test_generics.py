@@ -53,7 +53,7 @@ def test_both_adjoints(element, sums):
 def test_sizes_that_only_a_run_tells():
     source = function_of(MATRICES[:1], "f64", from_zero=True, is_static=False)
     function = silad.loads(source, "mlir", threads=2)["f"]
-    for i, j, k in [(0, 9, 9), (64, 64, 0), (1, 90, 70), (3, 2, 5), (33, 31, 40), (5, 7000, 9)]:
+    for i, j, k in [(0, 9, 9), (64, 64, 0), (1, 90, 70), (3, 2, 5), (33, 31, 40), (11, 7000, 9)]:
         x, y, start = whole_numbers([(i, k), (k, j), (i, j)], "f64")
         np.testing.assert_array_equal(function(x, y, start), x @ y)
     with pytest.raises(silad.TrapError, match="do not agree"):
