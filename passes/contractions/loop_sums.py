@@ -15,17 +15,19 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.contractions import Step
+from ad_dialect.emit import is_float
 from silad.passes.analysis.accesses import CellAccess
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.dependence import never_meet
 from silad.passes.analysis.effect_flags import READS, UNSAFE, own_flags
 from silad.passes.analysis.loops import is_innermost, loops_between
+from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.reductions import follow
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.contractions.arrangement import BROAD, Loop, Number, Sides
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
-from silad.passes.contractions.steps import Product, added_products
+from silad.passes.contractions.steps import PRODUCTS, SUMS, Product, added_products
 
 _LEAST_DEPTH = 3
 _MOST_PAIRS = 8
@@ -78,6 +80,20 @@ class LoopSum:
         ]
 
 
+def _deep_loops(root: scf.ForOp) -> list[scf.ForOp]:
+    loops = (op for op in nested_ops(root.regions) if isinstance(op, scf.ForOp))
+    return [x for x in loops if is_innermost(x) and len(loops_between(x, root)) + 2 >= _LEAST_DEPTH]
+
+
+def may_have_sums(root: scf.ForOp) -> bool:
+    """A quick look at the arithmetic of the deep loops, which rules out most nests."""
+    ops = (op for loop in _deep_loops(root) for op in loop.body.ops)
+    kinds = {type(op) for op in ops if op.results and is_float(op.results[0].type)}
+    kinds -= {memref.LoadOp}
+    has_sum, has_product = not kinds.isdisjoint(SUMS), not kinds.isdisjoint(PRODUCTS)
+    return has_sum and has_product and kinds <= {*SUMS, *PRODUCTS}
+
+
 def _only_user(value: SSAValue) -> Operation | None:
     return next(iter(value.uses)).operation if value.has_one_use() else None
 
@@ -101,7 +117,6 @@ class LoopSums:
     nest: Nest
     fastmath: bool
     sums: list[LoopSum] = field(default_factory=list[LoopSum])
-    conditions: list[tuple[SSAValue, bool]] = field(default_factory=list[tuple[SSAValue, bool]])
     checks: dict[Operation, tuple[Affine, Polynomial]] = field(
         default_factory=dict[Operation, tuple[Affine, Polynomial]]
     )
@@ -114,11 +129,8 @@ class LoopSums:
     def of(nest: Nest, fastmath: bool) -> "LoopSums | None":
         """None if a deep loop would remain, since that is best vectorized with its neighbours."""
         found = LoopSums(nest, fastmath)
-        for op in nest.ops:
-            if isinstance(op, scf.ForOp) and is_innermost(op):
-                is_deep = len(loops_between(op, nest.root)) + 2 >= _LEAST_DEPTH
-                if is_deep and not found._take(op):
-                    return None
+        if not all(map(found._take, _deep_loops(nest.root))):
+            return None
         if found._has_root_as_batch() or not nest.has_plain_accesses_alone():
             return None
         may_move = all(map(found._may_move, found.sums))
@@ -134,10 +146,8 @@ class LoopSums:
         return all(x.moves(self.nest.root) for each in self.sums for x in each.operands)
 
     def _take(self, loop: scf.ForOp) -> bool:
-        if (rectangle := self.nest.rectangle(loop)) is None:
+        if (loops := self.nest.rectangle(loop)) is None:
             return False
-        loops = rectangle.loops
-        self.conditions += rectangle.conditions
         sums = [self._carried(loops, position) for position in range(len(loop.results))]
         for op in loop.body.ops:
             if isinstance(op, memref.StoreOp):

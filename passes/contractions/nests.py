@@ -14,10 +14,11 @@ from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from ad_dialect.contractions import ContractOp
 from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import child_ops
-from silad.passes.analysis.polynomial import Polynomial, Polynomials
+from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.contractions.arrangement import (
     Geometry,
@@ -29,12 +30,12 @@ from silad.passes.contractions.arrangement import (
     product,
     total,
 )
-from silad.passes.contractions.loop_sums import LoopSum, LoopSums, Operand, Table
+from silad.passes.contractions.loop_sums import LoopSum, LoopSums, Operand, Table, may_have_sums
 from silad.passes.contractions.premises import Numbers, emit_premises
 from silad.passes.contractions.rectangles import Nest
 from silad.passes.contractions.steps import add_sums, is_positive_zero
 from silad.passes.contractions.writer import greatest, least
-from silad.passes.editing import erase, for_each_cell
+from silad.passes.editing import erase, for_each_cell, replace
 from silad.passes.expansions.indexing import as_values
 from silad.passes.simplify.dead_code import remove_dead_code
 
@@ -125,7 +126,6 @@ class _Raising:
     def _take_out(self, found: LoopSum) -> None:
         """Leaves the products in the nest dead."""
         for table in {x: None for p in found.products for x in p.factors if isinstance(x, Table)}:
-            # Before the next loop inwards, every branch around the value has been entered.
             emit = Emitter.before(found.loops[len(table.loops)])
             emit.insert(
                 memref.StoreOp.get(table.value, self._buffers[table], self._cell(emit, table))
@@ -181,18 +181,28 @@ class _Raising:
         return strips.results
 
 
-def _raise(found: LoopSums) -> None:
-    root = found.nest.root
-    holds = emit_premises(Emitter.before(root), found)
-    uses = [list(result.uses) for result in root.results]
-    plain, emit = root.clone(), Emitter.after(root)
+def _raise(plain: scf.ForOp, fastmath: bool) -> bool:
+    if not may_have_sums(plain):
+        return False
+    emit = Emitter.before(plain)
+    root = emit.insert(plain.clone())
+    if (found := LoopSums.of(Nest(root), fastmath)) is None:
+        erase(root)
+        return False
     root.detach()
     results = emit.branch(
-        holds, lambda emit: _Raising(found, emit).run(), lambda emit: emit.insert(plain).results
+        emit_premises(emit, found),
+        lambda emit: _Raising(found, emit).run(),
+        lambda emit: emit.insert(plain.clone()).results,
     )
-    for result, old_uses in zip(results, uses):
-        for use in old_uses:
-            use.operation.operands[use.index] = result
+    replace(plain, results)
+    return True
+
+
+def _is_for_small_sizes(op: Operation) -> bool:
+    """Whether this is the choice between a contraction and its loops."""
+    ops = op.true_region.block.ops if isinstance(op, scf.IfOp) else ()
+    return any(isinstance(inner, ContractOp) for inner in ops)
 
 
 def _raise_within(function: func.FuncOp, fastmath: bool) -> bool:
@@ -200,10 +210,9 @@ def _raise_within(function: func.FuncOp, fastmath: bool) -> bool:
     pending: list[Operation] = [function]
     while pending:
         op = pending.pop()
-        if isinstance(op, scf.ForOp) and (found := LoopSums.of(Nest(op, Polynomials()), fastmath)):
-            _raise(found)
+        if isinstance(op, scf.ForOp) and _raise(op, fastmath):
             changed = True
-        else:
+        elif not _is_for_small_sizes(op):
             pending += (inner for inner in child_ops(op) if inner.regions)
     return changed
 

@@ -109,8 +109,7 @@ def _tests_of_memory(emit: Emitter, found: LoopSums) -> Iterator[Value]:
     yield numbers.cells_per_iteration(found.tables) <= _MOST_CELLS
     for pair in found.apart:
         yield are_apart(emit, *pair)
-    for condition, truth in dict.fromkeys(found.conditions):
-        yield condition if truth else ~emit(condition)
+    yield from found.nest.assumed
 
 
 def emit_premises(emit: Emitter, found: LoopSums) -> SSAValue:

@@ -1,7 +1,6 @@
 """The rectangular parts of a nest of `scf.for`, and the indices that are affine over them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
+from ad_dialect.lanes import SHORTCUT
 from silad.passes.analysis.accesses import CellAccess, may_overlap
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effect_flags import ALLOCATES, READS, TRAPS, UNSAFE, own_flags
@@ -17,6 +17,7 @@ from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.scopes import is_inside
 from silad.passes.contractions.arrangement import has_strides
+from silad.passes.editing import inline_block
 
 _HARMLESS = ALLOCATES | READS | TRAPS | UNSAFE
 
@@ -37,17 +38,35 @@ class Cells(NamedTuple):
         return any(loop in index.slopes for index in self.indices)
 
 
-class Rectangle(NamedTuple):
-    """An op runs at every point of these loops, outermost first, if the conditions are as given."""
+def _tests_for_iterations(condition: SSAValue) -> bool:
+    """Whether it is of the kind that guards what was moved out of a loop, and so likely to hold."""
+    op = condition.owner
+    if isinstance(op, arith.AndIOp):
+        return all(map(_tests_for_iterations, op.operands))
+    return _predicate(op) in ("slt", "sgt")
 
-    loops: list[scf.ForOp]
-    conditions: list[tuple[SSAValue, bool]]
+
+def _predicate(op: object) -> str | None:
+    is_test = isinstance(op, arith.CmpiOp)
+    return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] if is_test else None
 
 
-@dataclass(eq=False)
 class Nest:
-    root: scf.ForOp
-    polynomials: Polynomials
+    """
+    A loop and all that it holds. It is changed on the way in: each shortcut is left out, and each
+    guard is taken to hold. So it means what it did only if the `assumed` values are true.
+    """
+
+    def __init__(self, root: scf.ForOp):
+        self.root, self.polynomials = root, Polynomials()
+        self.assumed: dict[SSAValue, None] = {}
+        for op in nested_ops(root.regions):
+            if isinstance(op, scf.IfOp) and root.is_ancestor(op):
+                if self.is_fixed(op.cond) and _tests_for_iterations(op.cond):
+                    self.assumed[op.cond] = None
+                elif SHORTCUT not in op.attributes:
+                    continue
+                inline_block(op.true_region.block, op)
 
     @cached_property
     def ops(self) -> list[Operation]:
@@ -87,22 +106,16 @@ class Nest:
         are_fixed = all(self._is_fixed(self.polynomials[bound]) for bound in (loop.lb, loop.ub))
         return are_fixed and integer(loop.step) == 1 and is_wide(loop.step)
 
-    def rectangle(self, innermost: scf.ForOp) -> Rectangle | None:
-        """That of the body of a loop."""
-        found = Rectangle([], [])
-        op: Operation = innermost
-        region = innermost.body
-        while True:
-            if isinstance(op, scf.ForOp) and self._is_rectangular(op):
-                found.loops.insert(0, op)
-            elif isinstance(op, scf.IfOp) and self.is_fixed(op.cond):
-                found.conditions.append((op.cond, region is op.true_region))
-            else:
-                return None
-            region, parent = op.parent_region(), op.parent_op()
-            if op is self.root or parent is None:
-                return found
-            op = parent
+    def rectangle(self, innermost: scf.ForOp) -> list[scf.ForOp] | None:
+        """The loops from the root to this one, if its body runs at every point of them."""
+        loops: list[scf.ForOp] = []
+        op: Operation | None = innermost
+        while isinstance(op, scf.ForOp) and self._is_rectangular(op):
+            loops.insert(0, op)
+            if op is self.root:
+                return loops
+            op = op.parent_op()
+        return None
 
     def affine(self, value: SSAValue, loops: Sequence[scf.ForOp]) -> Affine | None:
         if not is_wide(value):
@@ -132,8 +145,7 @@ class Nest:
     ) -> tuple[Affine, Polynomial] | None:
         """The two sides of a test that an index is in range."""
         test = holds.owner
-        is_below = arith.CMPI_COMPARISON_OPERATIONS.index("ult")
-        if not isinstance(test, arith.CmpiOp) or test.predicate.value.data != is_below:
+        if not isinstance(test, arith.CmpiOp) or _predicate(test) != "ult":
             return None
         index, limit = self.affine(test.lhs, loops), self.polynomials[test.rhs]
         return None if index is None or not self._is_fixed(limit) else (index, limit)

@@ -13,6 +13,9 @@ from ad_dialect.emit import Expr, constant_value
 from ad_dialect.tangents import AddOp, ScaleOp, ZeroOp
 from silad.passes.analysis.fastmath import allows
 
+SUMS = (arith.AddfOp, AddOp)
+PRODUCTS = (arith.MulfOp, ScaleOp)
+
 _FUSED = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 
 
@@ -45,7 +48,7 @@ def _step(add: Operation, product: Operation, fastmath: bool) -> Step | None:
 def added_products(total: SSAValue, running: SSAValue, fastmath: bool) -> list[Product] | None:
     """The products that make `total` out of `running`, if nothing else does."""
     add = total.owner
-    if not isinstance(add, arith.AddfOp | AddOp) or total.type not in (f32, f64):
+    if not isinstance(add, SUMS) or total.type not in (f32, f64):
         return None
     products: list[Product] = []
     starts, pending = 0, list(add.operands)
@@ -59,7 +62,7 @@ def added_products(total: SSAValue, running: SSAValue, fastmath: bool) -> list[P
             if op.properties != add.properties:
                 return None
             pending += op.operands
-        elif isinstance(op, arith.MulfOp | ScaleOp) and (step := _step(add, op, fastmath)):
+        elif isinstance(op, PRODUCTS) and (step := _step(add, op, fastmath)):
             products.append(Product((op.operands[0], op.operands[1]), step))
         else:
             return None

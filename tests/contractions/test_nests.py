@@ -49,6 +49,21 @@ def convolution(a: Vector, b: Vector, m: int, n: int, k: int):
     return total
 
 
+def rectified(a: Vector, b: Vector, m: int, n: int, k: int):
+    """The sums are kept in their cells, and many of their adjoints are zero."""
+    c = zeros(m, n)
+    for i in range(m):
+        for j in range(n):
+            for p in range(k):
+                c[i, j] += a[i * k + p] * b[p * n + j]
+    total = 0.0
+    for i in range(m):
+        for j in range(n):
+            if c[i, j] > 0.0:
+                total += c[i, j] * c[i, j]
+    return total
+
+
 def gram(a: Vector, b: Vector, m: int, n: int, k: int):
     """Both adjoints go to one buffer, beside that of a term outside the sum."""
     total = 0.0
@@ -137,7 +152,10 @@ def loaded(loops, **options):
     ("loops", "products"),
     [
         (layer, 3),
-        *(pytest.param(loops, 3, marks=LONG) for loops in (by_rows, convolution, gram, batched)),
+        *(
+            pytest.param(loops, 3, marks=LONG)
+            for loops in (by_rows, rectified, convolution, gram, batched)
+        ),
     ],
 )
 def test_value_and_gradient(loops, products):
