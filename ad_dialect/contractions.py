@@ -30,9 +30,6 @@ from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.traits import Reads, Writes
 
-BRIEF = "ad.brief"
-"""Marks an `scf.for` that ends too soon to need a poll for interrupts."""
-
 _Buffer = MemRefType[Float32Type | Float64Type]
 _FACTORS = ("lhs", "rhs")
 

@@ -39,6 +39,9 @@ INLINE = "ad.inline"
 TUNED = "ad.tuned"
 """Marks an `scf.for` that code generation neither vectorizes nor unrolls further."""
 
+BRIEF = "ad.brief"
+"""Marks an `scf.for` that ends too soon to need a poll for interrupts."""
+
 SHORTCUT = "ad.shortcut"
 """Marks an `scf.if` whose first side is right whatever the condition: the other only saves work."""
 

@@ -7,9 +7,8 @@ from xdsl.dialects import arith, func, memref, scf, vector
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, StridedLayoutAttr, UnitAttr, VectorType
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
-from ad_dialect.contractions import BRIEF
 from ad_dialect.emit import Emitter, Expr, Value, ssa
-from ad_dialect.lanes import TUNED
+from ad_dialect.lanes import BRIEF, TUNED
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.routines.library import Library, Routine, Site, Values
 

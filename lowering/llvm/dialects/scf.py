@@ -6,8 +6,7 @@ from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ad_dialect.contractions import BRIEF
-from ad_dialect.lanes import TUNED
+from ad_dialect.lanes import BRIEF, TUNED
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.dialects.polling import (
     SHORT,
