@@ -6,8 +6,8 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
-from ad_dialect.contractions import BRIEF
 from ad_dialect.emit import constant_value
+from ad_dialect.lanes import BRIEF
 from silad.passes.analysis.nesting import nested_ops
 
 SHORT = 256
