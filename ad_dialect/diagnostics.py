@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -19,9 +20,12 @@ from xdsl.utils.hints import isa
 from ad_dialect.errors import CompileError, NotDifferentiableError
 from ad_dialect.members import alternatives
 
+_text_attribute = lru_cache(maxsize=256)(StringAttr)
+_number: Callable[[int], IntAttr] = lru_cache(maxsize=4096)(IntAttr)
+
 
 def file_location(file: str, line: int, column: int) -> FileLineColLoc:
-    return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+    return FileLineColLoc(_text_attribute(file), _number(line), _number(column))
 
 
 class LineTable:
@@ -34,7 +38,7 @@ class LineTable:
     def at(self, offset: int) -> FileLineColLoc:
         line = bisect_right(self._starts, offset)
         column = offset - self._starts[line - 1] + 1
-        return FileLineColLoc(self._filename, IntAttr(line), IntAttr(column))
+        return FileLineColLoc(self._filename, _number(line), _number(column))
 
 
 def _positions(location: Attribute) -> Iterator[str]:

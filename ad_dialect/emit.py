@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
@@ -35,9 +37,20 @@ _NOWHERE = UnknownLoc()
 
 def is_float(type: Attribute) -> bool:
     """Whether this is a floating-point number, or a vector or tensor of them."""
-    if isa(type, VectorType | TensorType):
-        type = type.element_type
+    if type.name in (VectorType.name, TensorType.name):
+        type = get_element_type_or_self(type)
     return isinstance(type, AnyFloat)
+
+
+@lru_cache(maxsize=4096)
+def _integer(number: int, type: IntegerType | IndexType) -> Attribute:
+    return IntegerAttr(number, type, truncate_bits=True)
+
+
+@lru_cache(maxsize=4096)
+def _float(bits: bytes, type: AnyFloat) -> Attribute:
+    """By its bits, in which -0.0 differs from 0.0."""
+    return FloatAttr(struct.unpack("d", bits)[0], type)
 
 
 def constant_value(value: SSAValue) -> int | float | None:
@@ -101,9 +114,9 @@ class Emitter:
         """A number, or a vector or tensor of a known shape filled with it."""
         attribute: Attribute
         if isinstance(type, AnyFloat):
-            attribute = FloatAttr(float(number), type)
-        elif isa(type, IntegerType | IndexType):
-            attribute = IntegerAttr(int(number), type, truncate_bits=True)
+            attribute = _float(struct.pack("d", float(number)), type)
+        elif isa(type, IntegerType) or isinstance(type, IndexType):
+            attribute = _integer(int(number), type)
         elif isa(type, VectorType[AnyFloat] | TensorType[AnyFloat]):
             attribute = DenseIntOrFPElementsAttr.from_list(type, [float(number)])
         else:
@@ -194,7 +207,7 @@ class Emitter:
 _LONGEST_PRODUCT = 8
 """Past this many factors, a product has gathered more rounding than `pow` does."""
 
-_Binary = Callable[[SSAValue, SSAValue], Operation]
+_Binary = type[Operation]
 
 
 class Expr:
@@ -240,7 +253,12 @@ class Expr:
     def _either(self, other: Operand, on_floats: _Binary, on_integers: _Binary) -> Expr:
         floats = isinstance(get_element_type_or_self(self.type), AnyFloat)
         kind = on_floats if floats else on_integers
-        return self.emit(kind(*self._beside(other)))
+        return self._create(kind, other)
+
+    def _create(self, kind: _Binary, other: Operand) -> Expr:
+        """Without the op's own constructor, which takes twice as long."""
+        operands = self._beside(other)
+        return self.emit(kind.create(operands=operands, result_types=[operands[0].type]))
 
     def _compare(self, other: Operand, on_floats: str, on_integers: str) -> Expr:
         lhs, rhs = self._beside(other)
@@ -282,7 +300,8 @@ class Expr:
         from xdsl.dialects import math
 
         if isinstance(exponent, int | float) or is_float(exponent.type) == is_float(self.type):
-            return self._either(exponent, math.PowFOp, math.IPowIOp)
+            kind = math.PowFOp if is_float(self.type) else math.IPowIOp
+            return self.emit(kind(*self._beside(exponent)))
         if not is_float(self.type):
             raise TypeError("cannot raise an integer to a power that is a float")
         count = ssa(exponent)

@@ -82,7 +82,7 @@ class _Display(threading.Thread):
             monitor_interval = 0
 
         # tqdm's own lock is one of `multiprocessing`, and the user's bars share it.
-        Bar.set_lock(threading.RLock())
+        Bar.set_lock(threading.RLock())  # pyright: ignore[reportUnknownMemberType]
         with Bar(
             total=len(_STAGES), file=self._terminal, leave=False, bar_format="{desc}", nrows=24
         ) as bar:

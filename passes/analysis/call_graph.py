@@ -9,7 +9,16 @@ from functools import cached_property
 from typing import NamedTuple, TypeGuard
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+)
 from xdsl.ir import Attribute, Operation, ParametrizedAttribute
 from xdsl.utils.hints import isa
 
@@ -20,6 +29,8 @@ from silad.passes.analysis.reachability import DepthFirstSearch, breadth_first, 
 _WITHOUT_SYMBOLS = ("arith.", "cf.", "linalg.", "math.", "scf.", "tensor.", "vector.")
 """Most ops are of these dialects, whose properties need not be searched."""
 
+_PLAIN_DATA = frozenset[type[Attribute]]({DenseArrayBase, IntegerAttr, StringAttr, UnitAttr})
+
 
 def symbols_in(op: Operation) -> Iterator[str]:
     """The symbols that an op's own attributes and properties name."""
@@ -27,6 +38,8 @@ def symbols_in(op: Operation) -> Iterator[str]:
     if not op.name.startswith(_WITHOUT_SYMBOLS):
         pending += op.properties.values()
     for attribute in pending:
+        if type(attribute) in _PLAIN_DATA:
+            continue
         if isinstance(attribute, SymbolRefAttr):
             yield attribute.root_reference.data
         elif isinstance(attribute, ParametrizedAttribute):

@@ -37,7 +37,7 @@ def unmarked(value: SSAValue) -> SSAValue:
 
 def called_symbol(op: object) -> str | None:
     """The function that a direct call names."""
-    reference = op.callee.owner if isinstance(op, calls.CallInstruction) else None
+    reference = op.operands[0].owner if isinstance(op, calls.CallInstruction) else None
     if isinstance(reference, literals.FunctionRefOp):
         return reference.callee.string_value()
     return None

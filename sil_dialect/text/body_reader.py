@@ -36,11 +36,13 @@ from sil_dialect.types.values import pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
 
 _LABEL = re.compile(rf"({IDENTIFIER}) *(?=:\s*$|\(.*\) *:\s*$)")
+_THEN = r"(?:, *(?=[ls])|$)"
 _TRAILER = re.compile(
-    rf"(?:, *forwarding: *@(?P<forwarding>none|unowned|owned|guaranteed))?(?:, *{SWIFT_POSITION})?"
-    r"(?:, *scope +\d+)?$"
+    r", *(?=[fls])"
+    rf"(?:forwarding: *@(?P<forwarding>none|unowned|owned|guaranteed){_THEN})?"
+    rf"(?:{SWIFT_POSITION}{_THEN})?"
+    r"(?:scope +\d+)?$"
 )
-_TRAILER_START = re.compile(r", *(?:forwarding:|loc |scope )")
 _QUOTED = re.compile(r'["`].*%')
 """Such a `%` may be part of a string or a name."""
 _ARGUMENT_FLAG = re.compile(r"@(\w+)")
@@ -314,7 +316,4 @@ def _code(text: str, start: int, end: int) -> str:
 
 def _trailer(text: str, start: int, stop: int) -> re.Match[str] | None:
     """The ownership, source position and scope that may end an instruction."""
-    for candidate in _TRAILER_START.finditer(text, start, stop):
-        if found := _TRAILER.match(text, candidate.start(), stop):
-            return found
-    return None
+    return _TRAILER.search(text, start, stop)

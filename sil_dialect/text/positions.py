@@ -3,6 +3,7 @@
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
+from functools import lru_cache
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -28,6 +29,14 @@ def is_generated(location: LocationAttr) -> bool:
     return isinstance(location, NameLoc) and location.desc == _GENERATED
 
 
+@lru_cache(maxsize=256)
+def _file_name(literal: str) -> str:
+    try:
+        return unquote(literal)
+    except ValueError:
+        return literal[1:-1]
+
+
 class Positions(LineTable):
     """With `prefer_source`, a position in the Swift source replaces the one in the SIL."""
 
@@ -42,11 +51,8 @@ class Positions(LineTable):
             return None
         key = file, line, column = found["file"], found["line"], found["column"]
         if key not in self._sources:
-            try:
-                name = unquote(file)
-            except ValueError:
-                name = file[1:-1]
-            real = int(line) > 0 and not re.fullmatch("<.*>", name)
+            name = _file_name(file)
+            real = int(line) > 0 and not (name.startswith("<") and name.endswith(">"))
             self._sources[key] = file_location(name, int(line), int(column)) if real else None
         return self._sources[key]
 

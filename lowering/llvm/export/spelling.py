@@ -1,8 +1,9 @@
 """How LLVM's text spells types, constants and names."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
+from typing import cast
 
 from xdsl.dialects import llvm
 from xdsl.dialects.builtin import (
@@ -53,7 +54,8 @@ def spell_constant(value: Attribute) -> str:
         return _number(value.value.data)
     if isa(value, DenseIntOrFPElementsAttr):
         element = spell_type(value.get_element_type())
-        return "<" + ", ".join(f"{element} {_number(x)}" for x in value.get_values()) + ">"
+        lanes = cast(Sequence[int | float], value.get_values())
+        return "<" + ", ".join(f"{element} {_number(lane)}" for lane in lanes) + ">"
     raise NotImplementedError(f"LLVM has no constant like '{value}'")
 
 

@@ -100,7 +100,7 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
 
 def addressed_constant(frame: Frame, op: calls.ApplyOp) -> Place | None:
     """For a call that gives a pointer to a constant, which is then only read: the constant."""
-    callee, b = op.callee.owner, frame.b
+    callee, b = op.operands[0].owner, frame.b
     if op.arguments or not isinstance(callee, literals.FunctionRefOp):
         return None
     function = b.program.source.functions.get(callee.callee.string_value())
