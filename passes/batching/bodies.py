@@ -3,11 +3,11 @@
 from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import AnyFloat, ComplexType, IndexType, IntegerType, TensorType
 from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
-from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.nesting import has_branches, nested_ops
 from silad.passes.expansions.generic import GENERALIZE, elementwise
@@ -30,7 +30,7 @@ def is_number(type: Attribute) -> bool:
 
 def is_plain(type: Attribute) -> bool:
     """Whether it is a number or a tensor of them, which has no identity and can be stacked."""
-    return is_number(element_of(type) if isinstance(type, TensorType) else type)
+    return is_number(type) or (isa(type, TensorType) and is_number(type.element_type))
 
 
 def shares_state(op: Operation) -> bool:

@@ -177,11 +177,14 @@ class Diagonals:
         def gather(emit: Emitter, _: Sequence[SSAValue]) -> Sequence[SSAValue]:
             indices = [emit.value(linalg.IndexOp(each)) for each in range(len(sizes))]
             lane = indices[along]
-            index = emit(lane) + first
-            indices[along] = (index if is_only else directions.index_along(emit, axis, index)).value
-            return [
-                read(emit, source, lanes.beside(indices, lane) if lanes.varies(array) else indices)
-            ]
+            direction = emit(lane) + first
+            index = direction if is_only else directions.index_along(emit, axis, direction)
+            indices[along] = index.value
+            if array is self._seed:
+                return [directions.element_at(emit, indices, direction)]
+            if lanes.varies(array):
+                indices = lanes.beside(indices, lane)
+            return [read(emit, source, indices)]
 
         sizes[along] = lanes.count
         return pointwise(emit, [], [new_tensor(emit, element_of(source.type), sizes)], gather)[0]

@@ -85,24 +85,27 @@ class Directions:
         quotient = direction.apply(arith.DivUIOp, stride)
         return _remainder(quotient, _at_least_one(emit, self.sizes[axis]))
 
+    def element_at(self, emit: Emitter, indices: Sequence[SSAValue], direction: Expr) -> SSAValue:
+        """One or zero."""
+        number = emit(emit.index(0))
+        for axis, (index, period) in enumerate(zip(indices, self.periods)):
+            place = (
+                _remainder(emit(index), self.shared[axis]) if axis in self.shared else emit(index)
+            )
+            number = number * as_values(emit, [period])[0] + place if axis else place
+        return number.eq(direction).select(emit.constant(1, self.element), 0).value
+
     def seeds(self, emit: Emitter, first: Size, stack: Stack) -> SSAValue:
         """The arguments for some directions, from the `first` on."""
-        rank = len(self.sizes)
-        lane = stack.axis(rank + 1)
-        periods = [_at_least_one(emit, period).value for period in self.periods]
+        sizes = list(self.sizes)
+        sizes.insert(lane := stack.axis(len(sizes) + 1), stack.total)
         (start,) = as_values(emit, [first])
 
-        def body(emit: Emitter, _: Sequence[SSAValue]) -> Sequence[Expr]:
-            direction = emit(emit.index(0))
-            for axis, period in enumerate(periods):
-                index = emit(linalg.IndexOp(axis + (lane == 0)))
-                place = _remainder(index, emit(period)) if axis in self.shared else index
-                direction = direction * period + place if axis else place
-            is_hit = direction.eq(emit(linalg.IndexOp(lane)) + start)
-            return [is_hit.select(emit.constant(1, self.element), 0)]
+        def body(emit: Emitter, _: Sequence[SSAValue]) -> Sequence[SSAValue]:
+            indices = [emit.value(linalg.IndexOp(axis)) for axis in range(len(sizes))]
+            direction = emit(indices.pop(lane)) + start
+            return [self.element_at(emit, indices, direction)]
 
-        sizes = list(self.sizes)
-        sizes.insert(lane, stack.total)
         return pointwise(emit, [], [new_tensor(emit, self.element, sizes)], body)[0]
 
     def matrix(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect.emit import INDEX, Emitter, constant_value
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
@@ -58,7 +59,7 @@ def part(emit: Emitter, whole: SSAValue, axis: int, start: Size, count: Size) ->
 
 def item(emit: Emitter, whole: SSAValue, axis: int, index: SSAValue, type: Attribute) -> SSAValue:
     """One item along an axis: a tensor without that axis, or a number."""
-    if not isinstance(type, TensorType):
+    if not isa(type, TensorType):
         return read(emit, whole, [index])
     sizes = sizes_if_any(emit, whole)
     sizes[axis] = 1

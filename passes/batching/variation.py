@@ -100,7 +100,9 @@ class Variation:
         varied = [access for access in read if access.array in self]
         gathered: list[Ties] = [{}] if self.any_of(captured(op)) else []
         for result, output in zip(op.results, outputs):
-            found = [through_generic(op, self.ties[each.array], each, output) for each in varied]
+            found: list[Ties] = [
+                through_generic(op, self.ties[each.array], each, output) for each in varied
+            ]
             if len(outputs) > 1 and not all(once_each(each.map) for each in outputs):
                 # One running value may feed another, far from where its terms were read.
                 found = [{} for _ in found]

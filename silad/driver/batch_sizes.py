@@ -7,6 +7,7 @@ import numpy as np
 
 from ad_dialect.errors import TrapError
 from silad.driver.calling import Call
+from silad.lowering.abi.frame import words
 from silad.lowering.abi.shapes import Array, Buffer, Record, Shape, Signature
 from silad.plans.describing import describe_parameter
 from silad.plans.steps import Batch
@@ -20,7 +21,7 @@ def _sizes(shape: Shape, value: Any, axis: int, path: str) -> Iterator[tuple[str
     elif isinstance(shape, Record):
         for index, field in enumerate(shape.fields):
             key = index if shape.name is None else field.name
-            if field.shape != Record((), getattr(field.shape, "name", None)):
+            if words([field.shape]):
                 yield from _sizes(field.shape, value[key], axis, f"{path}[{key!r}]")
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from xdsl.dialects import func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, TensorType, i64
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect.batching import BatchOp
@@ -62,7 +63,7 @@ class _Mapped(NamedTuple):
     parameter: int
     value: SSAValue
 
-    def count(self, emit: Emitter) -> SSAValue:
+    def batch_size(self, emit: Emitter) -> SSAValue:
         if self.value.type == rt.ref:
             return numbering.array_length(emit, self.value).value
         return extent(emit, self.value, self.axis)
@@ -79,7 +80,7 @@ class _Mapped(NamedTuple):
         if isinstance(self.shape, Array):
             return [self._array(emit, values, self.shape, index, ())]
         (type,) = self.types
-        if not isinstance(type, MemRefType):
+        if not isa(type, MemRefType):
             return [item(emit, self.value, self.axis, index, type)]
         copy = allocate(emit, type, self._sizes(emit))
 
@@ -179,13 +180,13 @@ class _Parameters:
     def count(self, emit: Emitter) -> SSAValue:
         """The size of the batch, on which all mapped parts must agree."""
         first, *others = self.mapped
-        count, fields = first.count(emit), self._core.signature.parameters
+        count, fields = first.batch_size(emit), self._core.signature.parameters
         for other in others:
             names = {
                 describe_parameter(p.parameter, fields[p.parameter]): 0 for p in (first, other)
             }
             message = f"the mapped axes of {' and '.join(names)} differ in size"
-            emit.insert(rt.CheckOp(emit(other.count(emit)).eq(count).value, message))
+            emit.insert(rt.CheckOp(emit(other.batch_size(emit)).eq(count).value, message))
         return count
 
 

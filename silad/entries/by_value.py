@@ -73,7 +73,7 @@ def _on_tensors(core: Core) -> Core:
     emit = wrapper.emit
     arguments: list[SSAValue] = []
     for field, type in zip(core.signature.parameters, core.parameter_types, strict=True):
-        if isinstance(type, VectorType):
+        if isa(type, VectorType):
             outer = replace(field, shape=_tensor_shape(field.shape))
             (tensor,) = wrapper.parameter(outer, [_tensor_type(type)])
             arguments.append(_to_vector(emit, tensor, type))

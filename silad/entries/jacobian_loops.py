@@ -6,6 +6,7 @@ from math import ceil
 from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import TensorType, f32, f64
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr
@@ -38,7 +39,7 @@ def _call(emit: Emitter, core: Core, arguments: Leaves) -> Leaves:
 
 
 def _placeholder(emit: Emitter, type: Attribute) -> SSAValue:
-    if isinstance(type, TensorType):
+    if isa(type, TensorType):
         return allocate(emit, type, [emit.index(0)] * len(shape_of(type)))
     return emit.value(rt.NullOp()) if type == rt.ref else emit.constant(0, type)
 
