@@ -53,6 +53,7 @@ CASES = {
     "ad-check-bounds": lambda: kernel("wave"),
     "simplify_between=true": lambda: silad.grad(silad.grad(kernel("oscillator"))),
     "ad-lower-structured": lambda: silad.grad(silad.loads(TENSORS, "mlir")["f"]),
+    "ad-batch": lambda: silad.vmap(silad.hessian(silad.loads(TENSORS, "mlir")["f"])),
     "ad-peel": lambda: silad.grad(silad.load(Path(__file__).with_name("shapes.sil"))["output"], 1),
     "differentiation": lambda: silad.grad(silad.loads(NAMES, "mlir")["f"]),
 }
