@@ -233,3 +233,27 @@ func.func @reallocated(%x: !b, %steps: index) -> f64 {
   func.return %r : f64
 }
 
+
+// It reads the first half of a buffer and writes the second, which its pieces do not show.
+func.func @halves_apart(%x: !b, %steps: index) -> f64 {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c100 = arith.constant 100 : index
+  %cells = memref.alloc() : memref<200xf64>
+  %rate = memref.load %x[%c2] : !b
+  linalg.fill ins(%rate : f64) outs(%cells : memref<200xf64>)
+  %start = memref.load %x[%c0] : !b
+  %r = scf.for %i = %c0 to %c100 step %c1 iter_args(%y = %start) -> f64 {
+    %cell = memref.load %cells[%i] : memref<200xf64>
+    %sum = arith.addf %y, %cell : f64
+    %sine = math.sin %sum : f64
+    %j = arith.addi %i, %c100 : index
+    memref.store %sine, %cells[%j] : memref<200xf64>
+    scf.yield %sine : f64
+  } {ad.checkpoint}
+  %early = memref.load %cells[%c100] : memref<200xf64>
+  memref.dealloc %cells : memref<200xf64>
+  %product = arith.mulf %r, %early : f64
+  func.return %product : f64
+}

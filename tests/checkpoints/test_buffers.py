@@ -21,7 +21,7 @@ from tests.checkpoints.oracle import (
 )
 
 SOURCE = "buffers.mlir"
-NAMES = "in_place swapped tangled recursive tensors reallocated"
+NAMES = "in_place swapped tangled recursive tensors reallocated halves_apart"
 
 
 @pytest.mark.parametrize("name", cases(NAMES, usual="tangled"))
@@ -112,3 +112,12 @@ def test_read_only_memory_is_not_put_back(tmp_path):
     np.save(path := tmp_path / "point.npy", POINT)
     f = load(SOURCE, check_bounds=False)["read_only"]
     assert_close(silad.grad(f)(np.load(path, mmap_mode="r"), 9) @ DIRECTION, differences(f, 9))
+
+
+@long
+def test_reverse_over_the_pieces_of_a_marked_loop():
+    text = Path(__file__).with_name(SOURCE).read_text()
+    marked = text.replace("scf.yield %end : f64\n  }", "scf.yield %end : f64\n  } {ad.checkpoint}")
+    gradient = silad.grad(silad.loads(marked, "mlir")["nested"])
+    _, pullback = silad.vjp(gradient, POINT, 2000)
+    assert_close(pullback(DIRECTION)[0], differences(gradient, 2000))

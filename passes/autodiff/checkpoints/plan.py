@@ -26,7 +26,7 @@ from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selecti
 from silad.passes.autodiff.checkpoints.untangling import untangle
 from silad.passes.autodiff.engine.facts import Body, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer
-from silad.passes.autodiff.rules.scf.checkpoints import run_in_pieces
+from silad.passes.autodiff.rules.scf.checkpoints import PIECES, run_in_pieces
 from silad.passes.autodiff.rules.scf.loop_analysis import LoopBody
 
 _SEGMENT_BYTES = 1 << 20
@@ -100,35 +100,46 @@ class Checkpoints:
         if _restate(selection):
             lin = analyse()
             selection = Selection(lin.activity)
-        loops, light = selection.loops, set(filter(selection.is_light, selection.loops))
-        reasons = obstacles([*loops, *selection.calls], lin.activity.facts)
-        calls = self._recursive_calls(selection, reasons, lin.activity.facts)
-        # Less is known of the memory of a new function, so more loops may have to follow.
-        while (leaving := [loop for loop in loops if not _can_run_again(loop, lin)]) or calls:
-            for loop in reversed(leaving):
-                if loop in reasons:
-                    self._refuse(loop, "this loop", reasons[loop], selection)
-                else:
-                    self._outline(loop, loop in light, lin.activity.facts)
-            for call in calls:
-                self._make_segment_if_long(call, self._forks.get(call))
-            loops, calls, lin = [loop for loop in loops if loop not in leaving], [], analyse()
-        for loop in reversed(loops):
-            assert isinstance(loop, scf.ForOp)
-            run_in_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
-        self.writes = BufferWrites((analyse() if loops else lin).activity.facts, self._overlapping)
+        light = set(filter(selection.is_light, selection.loops))
+
+        def make_segments(loops: Sequence[Loop], calls: Sequence[Operation]) -> Sequence[Loop]:
+            """Gives the loops that can be run again instead."""
+            nonlocal lin
+            reasons = obstacles(loops, lin.activity.facts)
+            # Less is known of the memory of a new function, so more loops may have to follow.
+            while (leaving := [loop for loop in loops if not _can_run_again(loop, lin)]) or calls:
+                for loop in reversed(leaving):
+                    loop.attributes.pop(PIECES, None)
+                    if loop in reasons:
+                        self._refuse(loop, "this loop", reasons[loop], selection)
+                    else:
+                        self._outline(loop, loop in light, lin.activity.facts)
+                for call in calls:
+                    self._make_segment_if_long(call, self._forks.get(call))
+                loops, calls, lin = [loop for loop in loops if loop not in leaving], [], analyse()
+            return loops
+
+        calls = self._recursive_calls(selection, lin.activity.facts)
+        if staying := make_segments(selection.loops, calls):
+            for loop in reversed(staying):
+                assert isinstance(loop, scf.ForOp)
+                run_in_pieces(loop, FEW_TRIPS if selection.is_nested(loop) else 0)
+            lin = analyse()
+            # Less is known of the cells that a piece touches, too.
+            counted = (op for op in lin.activity.facts.body_of if isinstance(op, scf.ForOp))
+            make_segments([loop for loop in counted if PIECES in loop.attributes], [])
+        self.writes = BufferWrites(lin.activity.facts, self._overlapping)
 
     def _refuse(self, op: Operation, what: str, reason: str, selection: Selection) -> None:
         # A derivative that one iteration takes is part of that iteration.
         if not (reason == OF_A_DERIVATIVE and selection.is_nested(op)):
             self._refused[op] = f"{what}: {reason}"
 
-    def _recursive_calls(
-        self, selection: Selection, reasons: Mapping[Operation, str], facts: Facts
-    ) -> list[Operation]:
-        for op in filter(reasons.__contains__, selection.calls):
+    def _recursive_calls(self, selection: Selection, facts: Facts) -> list[Operation]:
+        reasons = obstacles(selection.calls, facts)
+        for op, reason in reasons.items():
             name = display_name(_function_of(facts.calls[op].callee))
-            self._refuse(op, f"the recursion of '{name}'", reasons[op], selection)
+            self._refuse(op, f"the recursion of '{name}'", reason, selection)
         calls = [op for op in selection.calls if op not in reasons]
         ways = {_outermost_loop(op) or op: facts.body_of[op].region for op in calls}
         counts = Counter(ways.values())

@@ -126,7 +126,7 @@ class Selection:
 
     def is_nested(self, op: Operation) -> bool:
         """Whether a loop or call only ever runs inside another that has checkpoints."""
-        return self._is_nested[op]
+        return self._is_nested.get(op, False)
 
     def linear_recursions(self) -> Iterator[CallSite]:
         """For each function with loops that calls itself in one place, that call."""

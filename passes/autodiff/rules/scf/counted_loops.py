@@ -16,6 +16,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect import runtime as rt
+from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.requests import INDEPENDENT
 from ad_dialect.tape import TapeOp
@@ -69,6 +70,8 @@ def _twins(values: Collection[SSAValue], body: Block, plain: Block) -> dict[SSAV
 @op_rule(scf.ForOp)
 class For(Structured[scf.ForOp]):
     def expand(self, op: scf.ForOp, emit: Emitter) -> Sequence[SSAValue] | None:
+        # The first run of an inner derivative is a copy of its pieces, marks and all.
+        op.attributes.pop(PIECES, None)
         if may_overflow_count(op):
             widen_counter(op, emit)
         return None
@@ -83,7 +86,8 @@ class For(Structured[scf.ForOp]):
         searches = body.searches_among_much()
         is_worth_rerun = has_checkpoints or fuses or searches or body.tapes_much_per_iteration()
         if not (is_worth_rerun and body.can_run_again()):
-            assert not has_checkpoints, "only a loop that can run again is split into pieces"
+            if has_checkpoints:
+                raise not_differentiable(op, "cannot checkpoint this loop: it cannot be run again")
             self.widen(op, lin)
             return lin.in_reverse(lambda tr: _reverse_from_tape(op, tr, any_order))
         block, plain = op.body.block, op.body.clone().detach_block(0)
