@@ -148,7 +148,10 @@ class SizeOp(OnObject):
 
 @irdl_op_definition
 class LengthOp(OnObject):
-    """The header's spare word: the number of elements of an array, at most 2^52. Zero for null."""
+    """
+    The header's spare word: the number of elements of an array. Zero for null. It is at most 2^57,
+    unless it is only read through masks.
+    """
 
     name = "rt.length"
     result = result_def(i64)

@@ -26,8 +26,8 @@ _RELATIONS: dict[str, Callable[[int, int], bool]] = {
     **dict.fromkeys(("sge", "uge"), operator.ge),
 }
 
-_LONGEST_ARRAY = 2**52
-"""No memory holds more elements."""
+_LONGEST_ARRAY = 2**57
+"""No memory holds more elements, and the types to which raw memory is bound have lower numbers."""
 
 _Binary = Callable[[int, int], int | None]
 

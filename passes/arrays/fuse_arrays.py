@@ -35,12 +35,14 @@ def _fuse(allocation: rt.AllocOp, program: ModuleSummary, may_repeat: bool) -> b
     if allocation.parent is None:
         return False
     changed = widen_pieces(allocation)
-    while allocation.parent is not None and (temporary := as_temporary(allocation)) is not None:
+    while (temporary := as_temporary(allocation)) is not None:
         if not (
             dissolve_rows(temporary, program) or fuse_into_reads(temporary, program, may_repeat)
         ):
             break
         changed = True
+        if not temporary.is_refilled:
+            break
     return changed
 
 

@@ -20,7 +20,7 @@ from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays.temporaries import ops_until
 from silad.passes.editing import move_before
 
-_MOST_OPS_CROSSED = 2000
+_MOST_OPS_CROSSED = 1200
 
 
 def with_contents(ops: Sequence[Operation]) -> list[Operation]:

@@ -24,6 +24,8 @@ from silad.passes.editing import bind, erase, move_body, replace
 _COST_OF_KEEPING = 8
 """An element is stored, loaded and cleared, and so is its adjoint."""
 _MOST_COPIED_OPS = 200
+_LARGEST_PRODUCER = 300
+"""Beside so much work an array costs little, and a long chain must not take quadratic time."""
 
 Values = dict[SSAValue, SSAValue]
 
@@ -162,6 +164,8 @@ def _is_worth_recomputing(temporary: Temporary, may_repeat: bool) -> bool:
 def fuse_into_reads(temporary: Temporary, program: ModuleSummary, may_repeat: bool) -> bool:
     """With `may_repeat`, a cheap element is computed once for each of several readers."""
     fill, array = temporary.fill, temporary.allocation.result
+    if len(nested_ops(fill.loop.regions)) > _LARGEST_PRODUCER:
+        return False
     can_move = _reads_each_element_once(temporary) and _can_hand_over(temporary, program)
     if not can_move and (fill.references or not _is_worth_recomputing(temporary, may_repeat)):
         return False

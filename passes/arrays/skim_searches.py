@@ -56,8 +56,13 @@ def _is_search(loop: scf.ForOp) -> bool:
         return False
     carried = (value for value in loop.body.block.args if isinstance(value.type, AnyFloat))
     compares = any(type(use.operation) is arith.CmpfOp for value in carried for use in value.uses)
-    loads = any(type(op) is rt.LoadOp for op in ops)
-    return compares and loads and total_cost(ops) <= _DEAREST_ITERATION
+    stateful = set[SSAValue](loop.body.block.args[1:])
+    for op in ops:
+        if not stateful.isdisjoint(op.operands):
+            stateful.update(op.results)
+    # With a state that is out of date, an address might be one that the search never reads.
+    loads = [op.result not in stateful for op in ops if type(op) is rt.LoadOp]
+    return compares and any(loads) and all(loads) and total_cost(ops) <= _DEAREST_ITERATION
 
 
 def _skim(loop: scf.ForOp, conditions: Sequence[SSAValue]) -> None:

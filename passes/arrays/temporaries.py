@@ -14,7 +14,7 @@ from silad.passes.analysis.memory_areas import is_pointer
 from silad.passes.arrays.cells import Index, as_sum, cell_at
 
 COUNTING = (rt.RetainOp, rt.ReleaseOp)
-_MOST_OPS_PASSED = 1000
+_MOST_OPS_PASSED = 500
 """From an allocation to its last use, in its own block. This keeps the time linear."""
 
 
