@@ -13,6 +13,7 @@ from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.tokens import Sink
 from sil_dialect.types import Spelled
+from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import quote, spell_symbol
 from sil_dialect.types.spelling import Speller
 from sil_dialect.types.values import type_of
@@ -27,6 +28,7 @@ class BodyPrinter(Sink):
         self._region = region
         self._spell = speller
         self._line: list[str] = []
+        self._parameters: dict[str, str] = {}
         self._blocks = {block: f"bb{index}" for index, block in enumerate(region.blocks)}
         self._values: dict[SSAValue, str] = {}
         for block in region.blocks:
@@ -66,10 +68,20 @@ class BodyPrinter(Sink):
         for element in elements_of(type(op)):
             element.write(self, op)
         line = "".join(self._line).rstrip()
+        if isinstance(variable := op.properties.get("variable"), Words):
+            line = self._without_taken_position(line, variable)
         if isinstance(op, Instruction) and op.forwarding:
             line += f", forwarding: @{op.forwarding.data}"
         if definitions := getattr(op, "type_operands", ()):
             line += " // type-defs: " + ", ".join(self._values[value] for value in definitions)
+        return line
+
+    def _without_taken_position(self, line: str, variable: Words) -> str:
+        """Without debug scopes, an inlined parameter would claim the place of another."""
+        name = next((word for word in variable.words if word.startswith("name ")), "")
+        position = next((word for word in variable.words if word.startswith("argno ")), None)
+        if position and self._parameters.setdefault(position, name) != name:
+            return line.replace(f", {position}", "")
         return line
 
     def text(self, text: str) -> None:
