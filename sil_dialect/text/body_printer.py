@@ -8,10 +8,12 @@ from xdsl.irdl import IRDLOperation
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
+from sil_dialect.ops.allocations import AllocBoxOp
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.tokens import Sink
+from sil_dialect.text.for_swiftc import spell_payload_box
 from sil_dialect.types import Spelled
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import quote, spell_symbol
@@ -52,10 +54,15 @@ class BodyPrinter(Sink):
             markers = (use.operation for use in value.uses)
             flags = next((op.flags for op in markers if isinstance(op, ArgumentOp)), ())
             ordered = "".join(f"@{flag} " for flag in sorted(flags, key=lambda f: f in _KINDS))
-            return f"{self._values[value]} : {ordered}${self._spell(type_of(value))}"
+            return f"{self._values[value]} : {ordered}${self._type(value)}"
 
         arguments = f"({', '.join(map(argument, block.args))})" if block.args else ""
         return f"{self._blocks[block]}{arguments}:"
+
+    def _type(self, value: SSAValue) -> str:
+        scope = self._region.parent
+        layout = scope and spell_payload_box(value, scope, self._spell)
+        return layout or self._spell(type_of(value))
 
     def _instruction(self, op: Operation) -> str:
         if not isinstance(op, IRDLOperation) or type(op) not in SYNTAX:
@@ -68,6 +75,8 @@ class BodyPrinter(Sink):
         for element in elements_of(type(op)):
             element.write(self, op)
         line = "".join(self._line).rstrip()
+        if isinstance(op, AllocBoxOp):
+            line = line.replace(self._spell(type_of(op.result)), self._type(op.result), 1)
         if isinstance(variable := op.properties.get("variable"), Words):
             line = self._without_taken_position(line, variable)
         if isinstance(op, Instruction) and op.forwarding:

@@ -12,6 +12,7 @@ from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
 from sil_dialect.declarations import ops as declarations
 from sil_dialect.ops import symbols
 from sil_dialect.syntax.directives import spell_indices
+from sil_dialect.text import for_swiftc
 from sil_dialect.text.body_printer import BodyPrinter
 from sil_dialect.types import SELF, GenericSignature, TupleType
 from sil_dialect.types.attributes import TypeList, Words
@@ -20,9 +21,10 @@ from sil_dialect.types.spelling import SILSpeller, Speller
 
 
 def print_sil(module: ModuleOp) -> str:
-    """Text that swiftc reads, and that `read_sil` turns into a module with the same ops."""
+    """Text that swiftc reads, and that `read_sil` turns into a module with the same meaning."""
     printer = _ModulePrinter(module)
-    ops = _witnesses_before_uses(module)
+    left_out = set(for_swiftc.unreadable_variables(module))
+    ops = (op for op in _witnesses_before_uses(module) if op not in left_out)
     return "\n\n".join("\n".join(printer.lines(op, SILSpeller())) for op in ops) + "\n"
 
 
@@ -231,4 +233,5 @@ class _ModulePrinter:
         # `init` and `subscript` have no name, and their parameters follow at once.
         is_named = op.identifier != op.kind
         space = " " if is_named or op.text.data[:1].isalpha() else ""
-        return [_joined(*op.flags, op.kind.data + space + op.text.data).rstrip()]
+        text = op.kind.data + space + for_swiftc.with_plain_accessors(op.text.data)
+        return [_joined(*for_swiftc.flags_without_wrappers(op), text).rstrip()]

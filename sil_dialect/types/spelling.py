@@ -38,6 +38,12 @@ _KEYWORDS = frozenset(
     "any some repeat each sending inout __owned __shared borrowing consuming isolated _const "
     "let where".split()
 )
+_WITH_OWN_ITERATOR = frozenset(
+    "Dictionary Dictionary.Keys Dictionary.Values Set String String.UnicodeScalarView "
+    "String.UTF16View CollectionOfOne EmptyCollection UnsafeBufferPointer "
+    "UnsafeMutableBufferPointer UnsafeRawBufferPointer UnsafeMutableRawBufferPointer".split()
+)
+"""Our outline of the library gives these an `IndexingIterator`."""
 
 
 def _type_name(name: str) -> str:
@@ -66,6 +72,11 @@ class Speller:
         """For the inside of a type that has generic parameters of its own."""
         return _CANONICAL
 
+    def nominal(self, type: NominalType) -> str:
+        parent = f"{self(type.parent)}." if type.parent else ""
+        name = type.identifier if type.identifier.startswith("~") else _type_name(type.identifier)
+        return parent + name + self.arguments(type.arguments)
+
     def box(self, type: BoxType) -> str:
         return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
 
@@ -92,9 +103,7 @@ class Speller:
 
     @_spell.register
     def _(self, type: NominalType) -> str:
-        parent = f"{self(type.parent)}." if type.parent else ""
-        name = type.identifier if type.identifier.startswith("~") else _type_name(type.identifier)
-        return parent + name + self.arguments(type.arguments)
+        return self.nominal(type)
 
     @_spell.register
     def _(self, type: BuiltinType) -> str:
@@ -258,13 +267,21 @@ class Speller:
 
 
 class SILSpeller(Speller):
-    """As swiftc reads types: a box sees no generic parameters but its own."""
+    """Spells types so that they mean the same to swiftc."""
 
     @property
     def canonical(self) -> Speller:
         return _CANONICAL_SIL
 
+    def nominal(self, type: NominalType) -> str:
+        if type.path == "IndexingIterator" and type.arguments:
+            collection = type.arguments[0]
+            if isinstance(collection, NominalType) and collection.path in _WITH_OWN_ITERATOR:
+                return f"{self(collection)}.Iterator"
+        return super().nominal(type)
+
     def box(self, type: BoxType) -> str:
+        """A box sees no generic parameters but its own."""
         if type.is_concrete:
             return super().box(type)
         arguments: list[SwiftType] = []

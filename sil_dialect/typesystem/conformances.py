@@ -118,6 +118,22 @@ class Conformances(Generics):
         written = body.constraints.requirements
         return [requirement.map(lambda type: self.resolve(type, scope)) for requirement in written]
 
+    def requirements(self, declared: Declaration) -> tuple[Requirement, ...]:
+        """Those on the generic parameters of a type, and of the types around it."""
+        return tuple(r for scope in declared.scopes() for r in self._constraints(scope.op, scope))
+
+    def _is_own_member(
+        self, first: SwiftType, second: SwiftType, signature: GenericSignature | None
+    ) -> bool:
+        """Whether a protocol makes the two equal, as by `Self == Self.TangentVector`."""
+        for base, member in ((first, second), (second, first)):
+            if isinstance(member, DependentMember) and member.base is base:
+                sides = {SELF, DependentMember(SELF, member.member)}
+                protocols = filter(None, map(self.index.find, self.protocols(base, signature)))
+                found = (r for protocol in protocols for r in self.requirements(protocol))
+                return any(r.relation == "==" and {*r.children} == sides for r in found)
+        return False
+
     def _applies(
         self,
         body: Operation | None,
@@ -141,7 +157,7 @@ class Conformances(Generics):
             for side in (requirement.subject, requirement.constraint)
         )
         if requirement.relation == "==":
-            return subject is constraint
+            return subject is constraint or self._is_own_member(subject, constraint, signature)
         if constraint in self.ancestors(subject):
             return True
         paths = [p.path for p in protocols_of(constraint) if isinstance(p, NominalType)]

@@ -90,3 +90,15 @@ check("boxes") { x, y in x * y * Double(length(.item("a", .item("b", .end)))) }
 private struct Hidden: Differentiable { var level: Double }
 private func level(_ h: Hidden) -> Double { h.level * h.level }
 check("private types") { x, y in level(Hidden(level: x * y)) }
+
+check("iterators") { x, y in
+  var count = 0
+  for (key, value) in ["a": 1, "bc": 2] {
+    for _ in key { count += value }
+  }
+  for member in Set([1, 2]) { count += member }
+  return x * y * Double(count)
+}
+
+let (value, back) = valueWithPullback(at: 3.0) { $0 * $0 }
+if back(1) + back(2) != 2 * value { print("a pullback in a global") }

@@ -47,7 +47,7 @@ check("higher order") { x, y in
 check("vectors") { x, y in
   var v = SIMD4<Double>(repeating: x)
   v[1] = y
-  let w = -(v * v + v) / (v * v + 2) - 3 * v
+  let w = -(v * v + y) / (v * v + 2) * (3 * v)
   return w.sum() + w[1] * (v - y)[0]
 }
 

@@ -370,3 +370,183 @@ func vjpCbrtFloat(_ x: Float) -> (Float, (Float) -> Float) {
   let root = cbrt(x)
   return (root, { v in v / (3 * root * root) })
 }
+
+// The library exports only the VJPs of the next five.
+
+@_silgen_name("silad_jvp_square_root")
+func jvpSquareRoot<T: FloatingPoint & Differentiable>(_ x: T) -> (T, (T) -> T)
+where T == T.TangentVector {
+  let root = x.squareRoot()
+  return (root, { dx in dx / (2 * root) })
+}
+
+@_silgen_name("silad_jvp_adding_product")
+func jvpAddingProduct<T: FloatingPoint & Differentiable>(_ a: T, _ b: T, _ x: T) -> (T, (T, T, T) -> T)
+where T == T.TangentVector {
+  (x.addingProduct(a, b), { da, db, dx in dx + da * b + a * db })
+}
+
+@_silgen_name("silad_jvp_maximum")
+func jvpMaximum<T: FloatingPoint & Differentiable>(_ x: T, _ y: T, _: T.Type) -> (T, (T, T) -> T)
+where T == T.TangentVector {
+  let takesX = x > y || y.isNaN
+  return (T.maximum(x, y), { dx, dy in takesX ? dx : dy })
+}
+
+@_silgen_name("silad_jvp_minimum")
+func jvpMinimum<T: FloatingPoint & Differentiable>(_ x: T, _ y: T, _: T.Type) -> (T, (T, T) -> T)
+where T == T.TangentVector {
+  let takesX = x <= y || y.isNaN
+  return (T.minimum(x, y), { dx, dy in takesX ? dx : dy })
+}
+
+typealias Lane = BinaryFloatingPoint & SIMDScalar & Differentiable
+
+@_silgen_name("silad_jvp_simd_set_2")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD2<T>) -> (T, inout SIMD2<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_3")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD3<T>) -> (T, inout SIMD3<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_4")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD4<T>) -> (T, inout SIMD4<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_8")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD8<T>) -> (T, inout SIMD8<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_16")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD16<T>) -> (T, inout SIMD16<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_32")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD32<T>) -> (T, inout SIMD32<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+@_silgen_name("silad_jvp_simd_set_64")
+func jvpSet<T: Lane>(_ x: __owned T, _ i: Int, _ v: inout SIMD64<T>) -> (T, inout SIMD64<T>) -> Void
+where T == T.TangentVector {
+  v[i] = x
+  return { dx, dv in dv[i] = dx }
+}
+
+// These initializers are emitted into each client, and so have no exported witness.
+
+@_silgen_name("silad_jvp_simd_repeating_2_Sd")
+func jvpRepeating(_ x: Double, _: SIMD2<Double>.Type) -> (SIMD2<Double>, (Double) -> SIMD2<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_2_Sd")
+func vjpRepeating(_ x: Double, _: SIMD2<Double>.Type) -> (SIMD2<Double>, (SIMD2<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_2_Sf")
+func jvpRepeating(_ x: Float, _: SIMD2<Float>.Type) -> (SIMD2<Float>, (Float) -> SIMD2<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_2_Sf")
+func vjpRepeating(_ x: Float, _: SIMD2<Float>.Type) -> (SIMD2<Float>, (SIMD2<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_3_Sd")
+func jvpRepeating(_ x: Double, _: SIMD3<Double>.Type) -> (SIMD3<Double>, (Double) -> SIMD3<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_3_Sd")
+func vjpRepeating(_ x: Double, _: SIMD3<Double>.Type) -> (SIMD3<Double>, (SIMD3<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_3_Sf")
+func jvpRepeating(_ x: Float, _: SIMD3<Float>.Type) -> (SIMD3<Float>, (Float) -> SIMD3<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_3_Sf")
+func vjpRepeating(_ x: Float, _: SIMD3<Float>.Type) -> (SIMD3<Float>, (SIMD3<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_4_Sd")
+func jvpRepeating(_ x: Double, _: SIMD4<Double>.Type) -> (SIMD4<Double>, (Double) -> SIMD4<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_4_Sd")
+func vjpRepeating(_ x: Double, _: SIMD4<Double>.Type) -> (SIMD4<Double>, (SIMD4<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_4_Sf")
+func jvpRepeating(_ x: Float, _: SIMD4<Float>.Type) -> (SIMD4<Float>, (Float) -> SIMD4<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_4_Sf")
+func vjpRepeating(_ x: Float, _: SIMD4<Float>.Type) -> (SIMD4<Float>, (SIMD4<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_8_Sd")
+func jvpRepeating(_ x: Double, _: SIMD8<Double>.Type) -> (SIMD8<Double>, (Double) -> SIMD8<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_8_Sd")
+func vjpRepeating(_ x: Double, _: SIMD8<Double>.Type) -> (SIMD8<Double>, (SIMD8<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_8_Sf")
+func jvpRepeating(_ x: Float, _: SIMD8<Float>.Type) -> (SIMD8<Float>, (Float) -> SIMD8<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_8_Sf")
+func vjpRepeating(_ x: Float, _: SIMD8<Float>.Type) -> (SIMD8<Float>, (SIMD8<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_16_Sd")
+func jvpRepeating(_ x: Double, _: SIMD16<Double>.Type) -> (SIMD16<Double>, (Double) -> SIMD16<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_16_Sd")
+func vjpRepeating(_ x: Double, _: SIMD16<Double>.Type) -> (SIMD16<Double>, (SIMD16<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_16_Sf")
+func jvpRepeating(_ x: Float, _: SIMD16<Float>.Type) -> (SIMD16<Float>, (Float) -> SIMD16<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_16_Sf")
+func vjpRepeating(_ x: Float, _: SIMD16<Float>.Type) -> (SIMD16<Float>, (SIMD16<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_32_Sd")
+func jvpRepeating(_ x: Double, _: SIMD32<Double>.Type) -> (SIMD32<Double>, (Double) -> SIMD32<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_32_Sd")
+func vjpRepeating(_ x: Double, _: SIMD32<Double>.Type) -> (SIMD32<Double>, (SIMD32<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_32_Sf")
+func jvpRepeating(_ x: Float, _: SIMD32<Float>.Type) -> (SIMD32<Float>, (Float) -> SIMD32<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_32_Sf")
+func vjpRepeating(_ x: Float, _: SIMD32<Float>.Type) -> (SIMD32<Float>, (SIMD32<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_64_Sd")
+func jvpRepeating(_ x: Double, _: SIMD64<Double>.Type) -> (SIMD64<Double>, (Double) -> SIMD64<Double>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_64_Sd")
+func vjpRepeating(_ x: Double, _: SIMD64<Double>.Type) -> (SIMD64<Double>, (SIMD64<Double>) -> Double)
+{ (.init(repeating: x), { $0.sum() }) }
+
+@_silgen_name("silad_jvp_simd_repeating_64_Sf")
+func jvpRepeating(_ x: Float, _: SIMD64<Float>.Type) -> (SIMD64<Float>, (Float) -> SIMD64<Float>)
+{ (.init(repeating: x), { .init(repeating: $0) }) }
+@_silgen_name("silad_vjp_simd_repeating_64_Sf")
+func vjpRepeating(_ x: Float, _: SIMD64<Float>.Type) -> (SIMD64<Float>, (SIMD64<Float>) -> Float)
+{ (.init(repeating: x), { $0.sum() }) }

@@ -28,9 +28,11 @@ class Supplied(NamedTuple):
 
 
 def needs_linking(state: TransformState, function: FuncOp, config: Config) -> bool:
-    """A witness that the module has already comes first."""
-    is_external = function.is_declaration and is_of_library(function)
-    return state.exported_only and is_external and not known_witness(state, function, config)
+    """A derivative that the module registers comes first."""
+    if not (state.exported_only and function.is_declaration and is_of_library(function)):
+        return False
+    witness = known_witness(state, function, config)
+    return witness is None or witness.is_declaration
 
 
 def supply_derivative(
@@ -53,6 +55,8 @@ def supply_derivative(
 def declare_exported_witness(
     state: TransformState, original: FuncOp, config: Config, where: Operation, demand: Demand
 ) -> None:
+    if known_witness(state, original, config):
+        return
     name = original.sym_name.data
     exported = exported_witness(state.types, name, original.function_type)
     if exported is None or not exported[0].covers(config):

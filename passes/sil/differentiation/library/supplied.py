@@ -34,6 +34,12 @@ _NAMES = {
     "rounded": r"\$sSFsE7roundedxyF",
     "rounded_by_rule": r"\$sSFsE7roundedyxs25FloatingPointRoundingRuleOF",
     "simd_sum": r"\$ss4SIMDPsSF6ScalarRpzrlE3sumADyF",
+    r"simd_set_\1": r"\$ss\dSIMD(\d+)VyxSicis",
+    r"simd_repeating_\1_\2": r"\$ss\dSIMD(\d+)Vs(S[df])RszrlE9repeating\w+cfC",
+    "square_root": r"\$sSFsE10squareRootxyF",
+    "adding_product": r"\$sSFsE13addingProductyxx_xtF",
+    "maximum": r"\$sSFsE7maximumyxx_xtFZ",
+    "minimum": r"\$sSFsE7minimumyxx_xtFZ",
     "magnitude_double": r"\$sSd9magnitudeSdvg|\$sSo4fabsyS2dFTo|fabs",
     "magnitude_float": r"\$sSf9magnitudeSfvg",
     "negate_double": r"\$sSd6negateyyF",
@@ -45,7 +51,7 @@ _NAMES = {
     "cbrt_double": r"\$sSo4cbrtyS2dFTo|cbrt",
     "cbrt_float": rf"{_GLIBC}4cbrtyS2fF",
 }
-"""Each pair of derivatives, and a pattern of the symbols whose derivatives they are."""
+"""The name of each JVP and VJP, and a pattern of the symbols whose derivatives they are."""
 
 
 @cache
@@ -56,8 +62,9 @@ def _functions() -> dict[str, FuncOp]:
 def supplied_derivatives(symbol: str, part: Part) -> Iterator[FuncOp]:
     """The one with the most requirements comes first."""
     for name, pattern in _NAMES.items():
-        if re.fullmatch(pattern, symbol):
-            yield _functions()[f"silad_{part}_{name}"]
+        if found := re.fullmatch(pattern, symbol):
+            if function := _functions().get(f"silad_{part}_{found.expand(name)}"):
+                yield function
 
 
 def copy_into_module(state: TransformState, function: FuncOp) -> FuncOp:

@@ -1,0 +1,95 @@
+"""Where swiftc cannot read SIL as it prints it, or needs more than our types keep."""
+
+import re
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp
+from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.ops.aggregates import EnumOp, UncheckedEnumDataOp
+from sil_dialect.ops.control import SwitchEnumOp
+from sil_dialect.ops.symbols import GlobalOp
+from sil_dialect.types import BoxType, GenericSignature, MetatypeType, NominalType, SwiftType
+from sil_dialect.types.attributes import Member
+from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.spelling import Speller
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext
+
+_ACCESSORS = re.compile(r"\{ ([\w ]+) \}$")
+_ACCESSOR = re.compile(r"((?:(?:non)?mutating |__consuming )?)(\w+)((?: async| throws)*)")
+_PLAIN_ACCESSOR = {
+    **dict.fromkeys(("_read", "read", "unsafeAddress"), "get"),
+    **dict.fromkeys(("_modify", "modify", "unsafeMutableAddress", "willSet", "didSet"), "set"),
+}
+
+
+def with_plain_accessors(declaration: str) -> str:
+    """swiftc reads only `get` and `set` without a body."""
+    if not (listed := _ACCESSORS.search(declaration)):
+        return declaration
+    accessors: dict[str, str] = {}
+    for modifier, name, effects in _ACCESSOR.findall(listed[1]):
+        plain = _PLAIN_ACCESSOR.get(name, name)
+        if plain == name or plain not in accessors:
+            accessors[plain] = modifier + plain + effects
+    return f"{declaration[: listed.start()]}{{ {' '.join(accessors.values())} }}"
+
+
+def flags_without_wrappers(op: OtherDeclOp) -> tuple[str, ...]:
+    """The wrapper's storage is declared already, and swiftc would declare it again."""
+    if op.kind.data != "var" or op.parent is None:
+        return op.flags
+    variables = (other for other in op.parent.ops if isinstance(other, FieldDeclOp | OtherDeclOp))
+    if not any(other.identifier.data == f"_{op.identifier.data}" for other in variables):
+        return op.flags
+    return tuple(flag for flag in op.flags if not re.match(r"@[A-Z]|@_projectedValue", flag))
+
+
+def unreadable_variables(module: ModuleOp) -> Iterator[Operation]:
+    """swiftc refuses a global whose declaration has another type, as when that is not lowered."""
+    symbols = (
+        try_demangle(op.sym_name.data)
+        for op in module.ops
+        if isinstance(op, GlobalOp)
+        and any(isinstance(part, FunctionType | MetatypeType) for part in op.type.walk())
+    )
+    names = {symbol.base_name for symbol in symbols if symbol}
+    for op in module.ops:
+        if isinstance(op, OtherDeclOp) and op.kind.data in ("var", "let"):
+            if op.identifier.data in names:
+                yield op
+
+
+def _cases_holding(box: SSAValue) -> Iterator[tuple[SwiftType, Member]]:
+    """The enums, with their cases, that a box is taken from or put into."""
+    if isinstance(box.owner, Block):
+        for use in box.owner.uses:
+            if isinstance(switch := use.operation, SwitchEnumOp) and use.index < len(switch.cases):
+                yield type_of(switch.operand), switch.cases.data[use.index]
+    elif isinstance(box.owner, UncheckedEnumDataOp):
+        yield type_of(box.owner.operand), box.owner.case
+    for use in box.uses:
+        if isinstance(use.operation, EnumOp):
+            yield type_of(use.operation.result), use.operation.case
+
+
+def spell_payload_box(value: SSAValue, user: Operation, spell: Speller) -> str | None:
+    """The box of an indirect case has the layout that its enum declares, whatever it holds."""
+    if not isinstance(value.type, BoxType):
+        return None
+    types = TypeContext.of(user)
+    for enum, case in _cases_holding(value):
+        declared = types.declaration(enum)
+        if isinstance(enum, NominalType) and declared and (bound := enum.substitutions):
+            if not (found := types.case(declared.type, case.identifier)).indirect:
+                continue
+            assert found.payload is not None
+            signature = GenericSignature(
+                tuple(declared.type.substitutions), types.requirements(declared)
+            )
+            arguments = tuple(bound[parameter] for parameter in signature.parameters)
+            return f"{signature.spelling} {found.payload.spelling} {spell.arguments(arguments)}"
+    return None
