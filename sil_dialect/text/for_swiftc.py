@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 
-from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp
+from sil_dialect.declarations.entity import Entity
+from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.aggregates import EnumOp, UncheckedEnumDataOp
 from sil_dialect.ops.control import SwitchEnumOp
@@ -18,6 +19,7 @@ from sil_dialect.types.spelling import Speller
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
+_ACCESS = frozenset({"open", "public", "package", "internal", "fileprivate", "private"})
 _ACCESSORS = re.compile(r"\{ ([\w ]+) \}$")
 _ACCESSOR = re.compile(r"((?:(?:non)?mutating |__consuming )?)(\w+)((?: async| throws)*)")
 _PLAIN_ACCESSOR = {
@@ -46,6 +48,22 @@ def flags_without_wrappers(op: OtherDeclOp) -> tuple[str, ...]:
     if not any(other.identifier.data == f"_{op.identifier.data}" for other in variables):
         return op.flags
     return tuple(flag for flag in op.flags if not re.match(r"@[A-Z]|@_projectedValue", flag))
+
+
+def flags_with_access(op: TypeDeclOp | FieldDeclOp) -> tuple[str, ...]:
+    """swiftc prints no access level in a synthesized `TangentVector`, which would hide it."""
+    tangent = op if isinstance(op, TypeDeclOp) else op.parent_op()
+    if not isinstance(tangent, TypeDeclOp) or tangent.identifier.data != "TangentVector":
+        return op.flags
+    owner = tangent.parent_op()
+    if not isinstance(owner, TypeDeclOp) or _ACCESS.intersection(tangent.flags):
+        return op.flags
+    model: Entity | None = owner
+    if isinstance(op, FieldDeclOp):
+        properties = (m for m in owner.members.ops if isinstance(m, FieldDeclOp | OtherDeclOp))
+        model = next((m for m in properties if m.identifier == op.identifier), None)
+    is_public = all(entity and {"public", "open"} & {*entity.flags} for entity in (owner, model))
+    return (*op.flags, "public") if is_public else op.flags
 
 
 def unreadable_variables(module: ModuleOp) -> Iterator[Operation]:

@@ -193,12 +193,13 @@ class _ModulePrinter:
     @lines.register
     def _(self, op: declarations.TypeDeclOp, spell: Speller) -> list[str]:
         name = _named(op.identifier.data, op.generic_names, op.inherits) + _where(op.constraints)
-        return self._braced(_joined(*op.flags, op.kind.data, name), op.members.ops, spell)
+        flags = for_swiftc.flags_with_access(op)
+        return self._braced(_joined(*flags, op.kind.data, name), op.members.ops, spell)
 
     @lines.register
     def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:
         name = spell_name(op.identifier.data)
-        flags = dict.fromkeys(("@_hasStorage", *op.flags))
+        flags = dict.fromkeys(("@_hasStorage", *for_swiftc.flags_with_access(op)))
         # Without accessors, swiftc crashes on the property's `sil_property`.
         accessors = "{ get }" if op.kind.data == "let" else "{ get set }"
         return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}", accessors)]
