@@ -62,3 +62,6 @@ check("any comparable") { x, y in
 // A tie shares the slope.
 if gradient(at: 1.0, 1.0, of: { max($0, $1) }) != (0.5, 0.5) { print("tie") }
 if gradient(at: 0.0, of: { abs($0) }) != 0 { print("kink") }
+
+func positive(_ x: Double) -> Double? { x > 0 ? x : nil }
+check("defaults") { x, y in (positive(x * y) ?? 2) * x }

@@ -550,3 +550,21 @@ func jvpRepeating(_ x: Float, _: SIMD64<Float>.Type) -> (SIMD64<Float>, (Float) 
 @_silgen_name("silad_vjp_simd_repeating_64_Sf")
 func vjpRepeating(_ x: Float, _: SIMD64<Float>.Type) -> (SIMD64<Float>, (SIMD64<Float>) -> Float)
 { (.init(repeating: x), { $0.sum() }) }
+
+// So is `??`.
+
+@_silgen_name("silad_jvp_coalesce")
+func jvpCoalesce<T: Differentiable>(_ x: __owned T?, _ other: () throws -> T) throws
+  -> (T, (T?.TangentVector) -> T.TangentVector)
+{
+  guard let x else { return (try other(), { _ in .zero }) }
+  return (x, { dx in dx.value ?? .zero })
+}
+
+@_silgen_name("silad_vjp_coalesce")
+func vjpCoalesce<T: Differentiable>(_ x: __owned T?, _ other: () throws -> T) throws
+  -> (T, (T.TangentVector) -> T?.TangentVector)
+{
+  guard let x else { return (try other(), { _ in .zero }) }
+  return (x, { v in T?.TangentVector(v) })
+}

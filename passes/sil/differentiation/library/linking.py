@@ -39,6 +39,7 @@ def supply_derivative(
     state: TransformState,
     original: FuncOp,
     part: Part,
+    wanted: Config,
     generics: tuple[SwiftType, ...],
     environment: GenericSignature | None,
 ) -> Supplied | None:
@@ -46,8 +47,9 @@ def supply_derivative(
     type = original.function_type
     for derivative in supplied_derivatives(original.sym_name.data, part):
         signature = derivative.function_type.signature
-        if not unmet_requirements(state.types, signature, type.signature, generics, environment):
-            config = widest_config(state.types, type.constrained(signature))
+        config = widest_config(state.types, type.constrained(signature))
+        unmet = unmet_requirements(state.types, signature, type.signature, generics, environment)
+        if config.covers(wanted) and not unmet:
             return Supplied(copy_into_module(state, derivative), config)
     return None
 

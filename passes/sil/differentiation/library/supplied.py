@@ -31,6 +31,7 @@ _NAMES = {
     "min": r"\$ss3minyxx_xtSLRzlF",
     "max_comparable": r"\$ss3maxyxx_xtSLRzlF",
     "min_comparable": r"\$ss3minyxx_xtSLRzlF",
+    "coalesce": r"\$ss2qqoiyxxSgn?_xyKXKtK(?:Ri_z)?lF",
     "rounded": r"\$sSFsE7roundedxyF",
     "rounded_by_rule": r"\$sSFsE7roundedyxs25FloatingPointRoundingRuleOF",
     "simd_sum": r"\$ss4SIMDPsSF6ScalarRpzrlE3sumADyF",

@@ -50,6 +50,9 @@ class Recording:
         type = linear_map_function_type(types, closure_type, captured, function)
         if "serialized" in function.flags:
             linkage, flags = "shared", ["serialized", "ossa"]
+            if lin.state.exported_only and (self._maps or not trace.is_straight):
+                # A client that inlines swiftc's own derivative must not link its record to this.
+                flags.insert(1, f'asmname "{name}.silad"')
         else:
             linkage, flags = "private", ["ossa"]
         map_function = lin.state.create(name, type, linkage, flags, function.location)

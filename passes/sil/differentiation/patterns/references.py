@@ -49,7 +49,8 @@ def reference_witness(
     type, scope = function.function_type, function_around(b.anchor)
     environment = scope.function_type.signature
     if needs_linking(state, function, goal.config):
-        if supplied := supply_derivative(state, function, goal.part, generics, environment):
+        supplied = supply_derivative(state, function, goal.part, goal.config, generics, environment)
+        if supplied:
             return Found(b.reference(supplied.function), supplied.config, type, name)
         declare_exported_witness(state, function, goal.config, b.anchor, demand)
     witness = witness_for(state, function, goal.config, b.anchor, demand)
