@@ -28,8 +28,7 @@ def pin(b: LLVMBuilder, tape: SSAValue, object: SSAValue, flags: SSAValue) -> No
     is_pinned = remains.has_state(b, object, State.IS_PINNED)
     with b.when(b.either(is_pinned, objects.is_uncounted(b, object))):
         b.ret()
-    tapes.own(b, tape, _end_pin, object)
-    position = b.sub(b.get(b.get(tape, Tape.OWNED), Tape.LENGTH), 2)
+    position = tapes.add_owned(b, tape, _end_pin.pointer(b), object)
     state = b.either(b.either(b.get(object, Object.STATE), flags), State.IS_PINNED)
     b.set(object, Object.STATE, b.either(state, b.shift_left(position, State.POSITION_SHIFT)))
 

@@ -47,7 +47,6 @@ def drop_shadow(b: LLVMBuilder, shadow: SSAValue) -> None:
         retire.run(b, shadow)
 
 
-@routine(ptr, attributes=("noinline",))
 def _free_contents(b: LLVMBuilder, object: SSAValue) -> None:
     """Frees all that can go while the header stays."""
     with b.chain(b.get(object, Object.SHADOW), Shadow.SIBLING) as shadow:
@@ -68,7 +67,7 @@ def _free_whole(b: LLVMBuilder, object: SSAValue) -> None:
 @routine(ptr, attributes=("noinline",))
 def free_unless_pinned(b: LLVMBuilder, object: SSAValue) -> None:
     with b.when(b.invert(has_state(b, object, State.PINS_CONTENTS))):
-        _free_contents.run(b, object)
+        _free_contents(b, object)
     with b.when(has_state(b, object, State.IS_PINNED)):
         add_state(b, object, State.AWAITS_UNPIN)
         b.ret()

@@ -3,7 +3,7 @@ The memory of objects: pieces without a header, cut from blocks of the pool. Who
 how large it was.
 """
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import i32, i64
 from xdsl.ir import SSAValue
 
 from silad.lowering.abi.records import Context, Piece
@@ -14,6 +14,8 @@ from silad.lowering.llvm.runtime import pool, size_classes
 
 _FIRST_SLAB = 4 << 10
 _LARGEST_SLAB = 8 << 20
+_WRITE_TO_DATA_CACHE = (1, 3, 1)
+"""The operands of `llvm.prefetch`."""
 _FREE_LIST = "context.free_pieces"
 
 
@@ -66,7 +68,11 @@ def allocate(b: LLVMBuilder, size: SSAValue) -> SSAValue:
     first = b.load(head, ptr, _FREE_LIST)
     with b.when(b.compare("eq", first, 0)):
         b.ret(_cut(b, rounded))
-    b.store(head, b.get(first, Piece.NEXT_FREE), _FREE_LIST)
+    second = b.get(first, Piece.NEXT_FREE)
+    b.store(head, second, _FREE_LIST)
+    # What a forward sweep pins does not come back, so it goes through a long list of cold pieces.
+    hints = (b.constant(hint, i32) for hint in _WRITE_TO_DATA_CACHE)
+    b.intrinsic("prefetch", (second, *hints), None, (ptr,))
     return first
 
 

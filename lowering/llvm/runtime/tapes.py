@@ -86,12 +86,19 @@ def side_tape(b: LLVMBuilder, tape: SSAValue, word: Word) -> SSAValue:
     return b.unless(b.compare("ne", side, 0), side, attach)
 
 
-@routine(ptr, ptr, ptr, attributes=("noinline",))
-def _defer(b: LLVMBuilder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> None:
+def add_owned(b: LLVMBuilder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> SSAValue:
+    """What `own` does, inline. Gives the position of the pair."""
     owned = side_tape(b, tape, Tape.OWNED)
-    pair = cell(b, owned, reserve(b, owned, 2))
+    position = reserve(b, owned, 2)
+    pair = cell(b, owned, position)
     b.store(pair, function, CELL)
     b.store(b.offset(pair, WORD), argument, CELL)
+    return position
+
+
+@routine(ptr, ptr, ptr, attributes=("noinline",))
+def _defer(b: LLVMBuilder, tape: SSAValue, function: SSAValue, argument: SSAValue) -> None:
+    add_owned(b, tape, function, argument)
 
 
 def own(b: LLVMBuilder, tape: SSAValue, dispose: Routine, resource: Int) -> None:

@@ -170,12 +170,12 @@ def array_of(c: Context, element: Type, *parts: Indexed) -> Value:
     return array
 
 
-def growing(c: Context, element: Type) -> Place:
-    """An empty array in a variable."""
+def growing(c: Context, element: Type, room: int = 0) -> Place:
+    """An empty array in a variable, with that many bytes for its first elements."""
     type = c.types.named("Array", element)
     variable = c.variable(type)
     with c.scope():
-        variable.assign(buffers.new_array(c, type, 0))
+        variable.assign(buffers.new_array(c, type, room // max(1, element.stride)))
     return variable
 
 

@@ -31,6 +31,9 @@ from silad.lowering.swift_library.collections.iterators import start
 from silad.lowering.swift_library.collections.sorting import Order, sorted_view
 from silad.lowering.swift_library.collections.walks import is_walkable, same_index, walk
 
+_FIRST_ROOM = 128
+"""The bytes that a selection starts with. Many are short, and then never have to grow."""
+
 
 def gives_array(c: Context, *items: object) -> bool:
     return c.result.name in ARRAYS
@@ -106,7 +109,7 @@ def map_(c: Context, transform: Value, sequence: Value) -> Value:
 
 @function("filter(_:)", on="Sequence", when=gives_array)
 def filter_(c: Context, keeps: Value, sequence: Value) -> Value:
-    kept = growing(c, c.result.arguments[0])
+    kept = growing(c, c.result.arguments[0], _FIRST_ROOM)
     for item in each(c, sequence):
         with c.when(c.apply(keeps, item)):
             buffers.append(c, kept, item)
@@ -115,7 +118,7 @@ def filter_(c: Context, keeps: Value, sequence: Value) -> Value:
 
 @function("compactMap(_:)", on="Sequence", when=gives_array)
 def compact_map(c: Context, transform: Value, sequence: Value) -> Value:
-    kept = growing(c, c.result.arguments[0])
+    kept = growing(c, c.result.arguments[0], _FIRST_ROOM)
     for item in each(c, sequence):
         optional = c.apply(transform, item)
         with c.when(c.is_case(optional, "some")):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, func, scf
 from xdsl.ir import Operation, SSAValue
 
+from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr, constant_value
-from ad_dialect.tape import ReadOp, ReserveOp, WriteOp
+from ad_dialect.tape import ReadOp, ReserveOp, TapeOp, WriteOp
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.loops import controls, counter, emit_iteration_number, emit_trip_count
 from silad.passes.analysis.scopes import is_inside
@@ -39,9 +40,13 @@ def _product_or_too_many(count: Expr, other: Expr) -> Expr:
     return product.apply(arith.MinUIOp, _TOO_MANY_CELLS)
 
 
-def _reserve(tape: SSAValue, loops: Sequence[scf.ForOp], before: Operation) -> SSAValue:
+def _reserve(
+    tape: SSAValue, loops: Sequence[scf.ForOp], before: Operation, width: int = 1
+) -> SSAValue:
     emit = Emitter.before(before)
     count, *others = (emit_trip_count(emit, loop) for loop in loops)
+    if width > 1:
+        others.append(emit(emit.index(width)))
     for other in others:
         count = _product_or_too_many(count, other)
     return emit.value(ReserveOp(tape, count.value))
@@ -125,9 +130,34 @@ def _write_once(
     return base, dimensions
 
 
+def _is_better_in_records(loop: scf.ForOp, tape: SSAValue) -> bool:
+    """
+    Records need one position where arrays need one each. But vectors want arrays, and so do the
+    buffers that replace the tape of an iteration.
+    """
+    if isinstance(tape.owner, TapeOp) and not isinstance(tape.owner.parent_op(), func.FuncOp):
+        return False
+    return any(isinstance(op, func.CallOp | rt.AllocOp) for op in loop.body.walk())
+
+
+def _save_in_records(tape: SSAValue, loop: scf.ForOp, residuals: Residuals) -> None:
+    emit, nest = Emitter.before(terminator(loop.body.block)), _rectangular_nest([loop], tape)
+    width = len(residuals.saved)
+    base, record = _reserve(tape, nest, nest[-1], width), emit(_offset(emit, nest)) * width
+    loaded: list[SSAValue] = []
+    for field, value in enumerate(residuals.saved):
+        cell = (record + field).value
+        emit.insert(WriteOp(value, tape, base, cell))
+        loaded.append(residuals.emit.value(ReadOp(tape, base, residuals.redo(cell), value.type)))
+    residuals.restore(loaded)
+
+
 def save_each_iteration(tr: Transposer, loop: scf.ForOp, residuals: Residuals) -> None:
     """Writes each residual to its cell in the loop, and reads it back in the loop's mirror."""
     tape, emit = tr.lin.tape, Emitter.before(terminator(loop.body.block))
+    if len(residuals.saved) > 1 and _is_better_in_records(loop, tape):
+        if not any(_repeated_slice(tr, value, loop) for value in residuals.saved):
+            return _save_in_records(tape, loop, residuals)
     nest = _rectangular_nest([loop], tape)
     offset = _offset(emit, nest) if residuals.saved else None
     loaded: list[SSAValue] = []
