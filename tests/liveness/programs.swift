@@ -118,3 +118,49 @@ public func registered(_ x: [Double], _ steps: Int) -> Double {
     }
     return state[0] * state[1] + state[2]
 }
+
+@differentiable(reverse)
+func smoothed(_ x: [Double]) -> Double {
+    var state = x
+    for _ in 0..<3 { state = state.differentiableMap { sin($0) + 0.5 } }
+    return state[0] * state[1]
+}
+
+// Each pullback is made before the last is dropped, and runs twice.
+public func overlappingPullbacks(_ x: [Double], _ steps: Int) -> Double {
+    var pullback = valueWithPullback(at: x, of: smoothed).pullback
+    var total = 0.0
+    for step in 0..<steps {
+        let next = valueWithPullback(at: (0..<300).map { x[($0 + step) % 3] }, of: smoothed).pullback
+        total += pullback(1)[0] + pullback(2)[1]
+        pullback = next
+    }
+    return total
+}
+
+@inline(never) func table(_ rows: Int) -> [[Double]] {
+    rows == 0 ? [] : table(rows - 1) + [(0..<5).map { Double($0 + rows) / 7 }]
+}
+
+// The reverse sweep reads rows that a function without a derivative has made.
+public func constantRows(_ x: [Double], _ steps: Int) -> Double {
+    var value = x[0]
+    for step in 0..<steps {
+        let rows = table(4 + step % 2)
+        for _ in 0..<2 {
+            for row in rows { for j in row.indices { value = sin(value * row[j] + x[j % 3]) } }
+        }
+    }
+    return value
+}
+
+// The rows of the copy before a write must not change with those after it.
+public func rowsInPlace(_ x: [Double], _ steps: Int) -> Double {
+    var m = (0..<3).map { i in x.map { $0 + Double(i) / 4 } }
+    for step in 0..<steps {
+        let old = m, i = step % 3
+        m[i] = (0..<3).map { j in sin((0..<3).reduce(0) { $0 + old[i][$1] * old[$1][j] }) }
+        m[(i + 1) % 3][1] *= old[0][0]
+    }
+    return m.joined().reduce(0) { $0 + $1 * $1 }
+}

@@ -1,5 +1,10 @@
-"""Derivatives of Swift that makes and drops memory in each step, and what they keep."""
+"""
+Derivatives of Swift that makes and drops memory in each step, and what they keep.
 
+Most run only if `SILAD_LONG_TESTS` is set.
+"""
+
+import os
 import re
 import shutil
 import subprocess
@@ -43,20 +48,21 @@ def slopes() -> dict[str, np.ndarray]:
 
 
 load = cache(silad.load)
+long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="a long test")
 
 
 @pytest.mark.parametrize(
     ("name", "most"),
     [
         ("deadIndices", 32),
-        ("deadTextAndDictionaries", 64),
-        ("linearState", 400),
-        ("oneOfMany", 64),
-        ("tree", ARRAY / 2),
-        ("classesWithDeinit", ARRAY / 2),
+        pytest.param("deadTextAndDictionaries", 64, marks=long),
+        pytest.param("linearState", 400, marks=long),
+        pytest.param("oneOfMany", 64, marks=long),
+        pytest.param("tree", ARRAY / 2, marks=long),
+        pytest.param("classesWithDeinit", ARRAY / 2, marks=long),
         # A product of 16 by 16 matrices reads each number 32 times, and keeps it once.
         ("matrices", 4 * 16 * 16 * 8),
-        ("registered", ARRAY),
+        pytest.param("registered", ARRAY, marks=long),
     ],
 )
 def test_a_gradient_keeps_only_what_it_reads(name, most, bytes_per_step):
@@ -65,6 +71,18 @@ def test_a_gradient_keeps_only_what_it_reads(name, most, bytes_per_step):
     assert bytes_per_step(lambda steps: gradient(POINT, steps), 2000) < most
 
 
+@long
+@pytest.mark.parametrize("name", ["constantRows", "rowsInPlace", "overlappingPullbacks"])
+def test_what_is_read_again_is_still_there(name):
+    assert silad.grad(load(SOURCE)[name])(POINT, STEPS) == pytest.approx(slopes()[name], rel=1e-5)
+
+
+@long
+def test_a_living_pullback_keeps_nothing_of_earlier_ones(bytes_per_step):
+    assert bytes_per_step(lambda steps: load(SOURCE)["overlappingPullbacks"](POINT, steps)) < 32
+
+
+@long
 @pytest.mark.parametrize("name", ["rowsOfATable", "particles"])
 def test_a_pullback_runs_again(name):
     _, pullback = silad.vjp(load(SOURCE)[name], POINT, STEPS)
