@@ -13,12 +13,13 @@ from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Operation, SSAValue
-from xdsl.ir.affine import AffineBinaryOpExpr, AffineBinaryOpKind, AffineExpr
+from xdsl.ir.affine import AffineExpr
 
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.batching.stacking import as_size
 from silad.passes.expansions.generic import bound_sources
+from silad.passes.expansions.loops import slopes_of
 from silad.passes.expansions.tensor import window
 
 _WIDEST = 32
@@ -51,16 +52,6 @@ def joined(first: Ties, second: Ties) -> Ties:
     return {key: tie for key, tie in hulls.items() if tie.width <= _WIDEST}
 
 
-def _linear_form(expr: AffineExpr, loops: int) -> tuple[int, list[int]] | None:
-    """The constant term, and the factor of each loop."""
-    kinds = {part.kind for part in expr.post_order() if isinstance(part, AffineBinaryOpExpr)}
-    if not kinds <= {AffineBinaryOpKind.Add, AffineBinaryOpKind.Mul}:
-        return None
-    constant = expr.eval([0] * loops, ())
-    units = ([int(loop == other) for other in range(loops)] for loop in range(loops))
-    return constant, [expr.eval(unit, ()) - constant for unit in units]
-
-
 def static_trip_counts(op: linalg.GenericOp) -> list[int]:
     inputs, outputs = accesses(op)
     sources = bound_sources([*inputs, *outputs])
@@ -70,11 +61,12 @@ def static_trip_counts(op: linalg.GenericOp) -> list[int]:
 
 def _difference(first: AffineExpr, second: AffineExpr, trips: Sequence[int]) -> range | None:
     """The values that one index less the other takes, if the two move together."""
-    forms = _linear_form(first, len(trips)), _linear_form(second, len(trips))
-    if forms[0] is None or forms[1] is None or not first.used_dims() & second.used_dims():
+    ones, others = slopes_of(first, len(trips)), slopes_of(second, len(trips))
+    if ones is None or others is None or not first.used_dims() & second.used_dims():
         return None
-    low = high = forms[0][0] - forms[1][0]
-    for one, other, count in zip(forms[0][1], forms[1][1], trips):
+    origin = [0] * len(trips)
+    low = high = first.eval(origin, ()) - second.eval(origin, ())
+    for one, other, count in zip(ones, others, trips):
         if one != other:
             if count == DYNAMIC_INDEX:
                 return None

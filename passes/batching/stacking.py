@@ -36,6 +36,10 @@ def static(size: Size) -> int:
     return size if isinstance(size, int) else DYNAMIC_INDEX
 
 
+def rank_of(value: SSAValue) -> int:
+    return len(shape_of(value.type))
+
+
 def new_tensor(emit: Emitter, element: Attribute, sizes: Sequence[Size]) -> SSAValue:
     return allocate(emit, TensorType(element, [*map(static, sizes)]), as_values(emit, sizes))
 
@@ -135,7 +139,3 @@ class Loop:
         start, stop, step = as_values(self._outer, [0, self._trips, 1])
         loop = scf.ForOp(start, stop, step, self._initial, self.emit.block)
         return self._outer.insert(loop).results
-
-
-def rank_of(value: SSAValue) -> int:
-    return len(shape_of(value.type))

@@ -16,6 +16,7 @@ from ad_dialect.emit import Emitter, Expr
 from silad.entries import numbering
 from silad.entries.request import Request
 from silad.lowering.abi.leaves import Elements, Leaves, leaf_type, retain
+from silad.lowering.abi.numbers import as_block
 from silad.lowering.abi.shapes import (
     Array,
     Buffer,
@@ -35,12 +36,8 @@ from silad.plans.steps import Jacobian
 
 def _block(shape: Shape) -> tuple[Scalar, tuple[int | None, ...]] | None:
     """The type of its numbers, and its extents."""
-    if isinstance(shape, Array):
-        inner = _block(shape.element)
-        return inner and (inner[0], (None, *inner[1]))
-    if isinstance(shape, Buffer):
-        return (shape.element, shape.extents) if shape.element.is_float else None
-    return (shape, ()) if isinstance(shape, Scalar) and shape.is_float else None
+    block = as_block(shape)
+    return block if block and block[0].is_float else None
 
 
 def _may_be_ragged(shape: Shape) -> bool:
