@@ -9,11 +9,12 @@ from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
 from sil_dialect.ops.allocations import AllocBoxOp
+from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.tokens import Sink
-from sil_dialect.text.for_swiftc import spell_payload_box
+from sil_dialect.text.for_swiftc import spell_payload_box, with_variadic_literal
 from sil_dialect.types import Spelled
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import quote, spell_symbol
@@ -75,6 +76,8 @@ class BodyPrinter(Sink):
         for element in elements_of(type(op)):
             element.write(self, op)
         line = "".join(self._line).rstrip()
+        if isinstance(op, WitnessMethodOp):
+            line = with_variadic_literal(line)
         if isinstance(op, AllocBoxOp):
             line = line.replace(self._spell(type_of(op.result)), self._type(op.result), 1)
         if isinstance(variable := op.properties.get("variable"), Words):

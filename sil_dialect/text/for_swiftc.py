@@ -22,6 +22,10 @@ from sil_dialect.typesystem.context import TypeContext
 _ACCESS = frozenset({"open", "public", "package", "internal", "fileprivate", "private"})
 _ACCESSORS = re.compile(r"\{ ([\w ]+) \}$")
 _ACCESSOR = re.compile(r"((?:(?:non)?mutating |__consuming )?)(\w+)((?: async| throws)*)")
+_LITERAL_DECLARATION = re.compile(r"^(init\((?:array|dictionary)Literal[^:]*: )\[(.*)\](?=\))")
+_LITERAL_REQUIREMENT = re.compile(
+    r"(#ExpressibleBy(?:Array|Dictionary)Literal\.init!allocator ?:[^$@]*? -> \()Array<(.*?)>"
+)
 _PLAIN_ACCESSOR = {
     **dict.fromkeys(("_read", "read", "unsafeAddress"), "get"),
     **dict.fromkeys(("_modify", "modify", "unsafeMutableAddress", "willSet", "didSet"), "set"),
@@ -40,14 +44,29 @@ def with_plain_accessors(declaration: str) -> str:
     return f"{declaration[: listed.start()]}{{ {' '.join(accessors.values())} }}"
 
 
-def flags_without_wrappers(op: OtherDeclOp) -> tuple[str, ...]:
-    """The wrapper's storage is declared already, and swiftc would declare it again."""
-    if op.kind.data != "var" or op.parent is None:
+def with_variadic_literal(text: str) -> str:
+    """
+    In a declaration and in our types, a variadic parameter is an array. That of a literal's
+    initializer would then not match the library's requirement.
+    """
+    return _LITERAL_REQUIREMENT.sub(r"\1\2...", _LITERAL_DECLARATION.sub(r"\1\2...", text))
+
+
+def flags_without_storage(op: OtherDeclOp) -> tuple[str, ...]:
+    """
+    The storage of a lazy, wrapped or static property is declared on its own. swiftc would declare
+    it again, or in an enum refuse it.
+    """
+    if op.kind.data not in ("var", "let") or op.parent is None:
         return op.flags
+    left_out = ["lazy$"]
+    owner = op.parent_op()
+    if isinstance(owner, TypeDeclOp) and owner.kind.data in ("enum", "extension"):
+        left_out.append("@_has(?:Storage|InitialValue)$")
     variables = (other for other in op.parent.ops if isinstance(other, FieldDeclOp | OtherDeclOp))
-    if not any(other.identifier.data == f"_{op.identifier.data}" for other in variables):
-        return op.flags
-    return tuple(flag for flag in op.flags if not re.match(r"@[A-Z]|@_projectedValue", flag))
+    if any(other.identifier.data == f"_{op.identifier.data}" for other in variables):
+        left_out += ["@[A-Z]", "@_projectedValue"]
+    return tuple(flag for flag in op.flags if not re.match("|".join(left_out), flag))
 
 
 def flags_with_access(op: TypeDeclOp | FieldDeclOp) -> tuple[str, ...]:

@@ -165,7 +165,8 @@ class _ModulePrinter:
         keyword = "" if isinstance(op.parent_op(), symbols.VTableOp) else "method"
         formal = f"{spell(op.formal_type)} :" if op.formal_type else ""
         target = spell_symbol(op.function.root_reference.data) if op.function else "nil"
-        return [_joined(keyword, f"{spell(op.member)}:", formal, target, _bracketed(op.flags))]
+        line = _joined(keyword, f"{spell(op.member)}:", formal, target, _bracketed(op.flags))
+        return [for_swiftc.with_variadic_literal(line)]
 
     @lines.register
     def _(self, op: symbols.AssociatedTypeEntryOp, spell: Speller) -> list[str]:
@@ -234,5 +235,8 @@ class _ModulePrinter:
         # `init` and `subscript` have no name, and their parameters follow at once.
         is_named = op.identifier != op.kind
         space = " " if is_named or op.text.data[:1].isalpha() else ""
-        text = op.kind.data + space + for_swiftc.with_plain_accessors(op.text.data)
-        return [_joined(*for_swiftc.flags_without_wrappers(op), text).rstrip()]
+        flags = for_swiftc.flags_without_storage(op)
+        became_computed = "@_hasStorage" in op.flags and "@_hasStorage" not in flags
+        keyword = "var" if became_computed else op.kind.data
+        text = keyword + space + for_swiftc.with_plain_accessors(op.text.data)
+        return [_joined(*flags, for_swiftc.with_variadic_literal(text)).rstrip()]

@@ -102,3 +102,28 @@ check("iterators") { x, y in
 
 let (value, back) = valueWithPullback(at: 3.0) { $0 * $0 }
 if back(1) + back(2) != 2 * value { print("a pullback in a global") }
+
+enum Constants {
+  static let scale = 2.0
+  static var offset = 1.0
+}
+extension Double { static let third = 1.0 / 3 }
+struct Cache {
+  lazy var level = Constants.scale * Constants.offset
+  var seen = 0 { didSet { Constants.offset = 1 } }
+}
+struct Sizes: ExpressibleByArrayLiteral {
+  let count: Int
+  init(arrayLiteral items: Int...) { count = items.count }
+}
+func two<T: ExpressibleByArrayLiteral>() -> T where T.ArrayLiteralElement == Int { [1, 2] }
+class Scheduler {
+  func run(_ work: @escaping () -> Int, _ other: @autoclosure () throws -> Int, _ more: Int...) rethrows -> Int {
+    try work() + other() + more.count
+  }
+}
+check("declarations") { x, y in
+  var cache = Cache()
+  cache.seen = Scheduler().run({ 1 }, 2, 3, 4) + (two() as Sizes).count
+  return x * y * cache.level * Double(cache.seen) * .third
+}
