@@ -59,6 +59,7 @@ _REPRESENTATIONS = ("@callee_", "@convention")
 # The attributes that become fields of a function type, or say nothing. Others are kept as spelled.
 _LOWERED_ATTRIBUTES = (*_REPRESENTATIONS, "@yield_", "@noescape", "@substituted", "@escaping")
 _FORMAL_ATTRIBUTES = ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick")
+_PARAMETER_ATTRIBUTES = ("@autoclosure", "@escaping")
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _SPECIFIER = re.compile(
@@ -279,8 +280,11 @@ class TypeParser:
         while found := cursor.match(_SPECIFIER):
             convention = found[1] if convention != "inout" else convention
         no_derivative |= cursor.accept("@noDerivative")
+        attributes = tuple(word for word in _PARAMETER_ATTRIBUTES if cursor.accept(word))
         type = self.type()
-        return label, Slot(array(type) if cursor.accept("...") else type, convention, no_derivative)
+        if cursor.accept("..."):
+            type = array(type)
+        return label, Slot(type, convention, no_derivative, attributes)
 
     def _formal(self, attributes: list[str], signature: GenericSignature | None) -> SwiftType:
         cursor = self.cursor

@@ -77,6 +77,9 @@ class Speller:
         name = type.identifier if type.identifier.startswith("~") else _type_name(type.identifier)
         return parent + name + self.arguments(type.arguments)
 
+    def member_name(self, name: str) -> str:
+        return name if re.fullmatch(IDENTIFIER, name) else quote(name)
+
     def box(self, type: BoxType) -> str:
         return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
 
@@ -237,7 +240,7 @@ class Speller:
         return " ".join([*words, "->", inner(type.result)])
 
     def _formal_parameter(self, slot: Slot) -> str:
-        text = f"{slot.convention} {self(slot.type)}".lstrip()
+        text = " ".join((slot.convention, *slot.attributes, self(slot.type))).lstrip()
         return f"@noDerivative {text}" if slot.no_derivative else text
 
     @_spell.register
@@ -245,7 +248,7 @@ class Speller:
         names = (
             [*member.owner.split("."), member.identifier] if member.owner else [member.identifier]
         )
-        path = ".".join(name if re.fullmatch(IDENTIFIER, name) else quote(name) for name in names)
+        path = ".".join(map(self.member_name, names))
         path += f"({member.labels})" if member.labels else ""
         signature = self.canonical(member.signature) if member.signature else ""
         suffix = ".".join(
@@ -279,6 +282,9 @@ class SILSpeller(Speller):
             if isinstance(collection, NominalType) and collection.path in _WITH_OWN_ITERATOR:
                 return f"{self(collection)}.Iterator"
         return super().nominal(type)
+
+    def member_name(self, name: str) -> str:
+        return quote(name) if name.startswith("$") else super().member_name(name)
 
     def box(self, type: BoxType) -> str:
         """A box sees no generic parameters but its own."""

@@ -118,8 +118,10 @@ struct Sizes: ExpressibleByArrayLiteral {
 }
 func two<T: ExpressibleByArrayLiteral>() -> T where T.ArrayLiteralElement == Int { [1, 2] }
 class Scheduler {
-  func run(_ work: @escaping () -> Int, _ other: @autoclosure () throws -> Int, _ more: Int...) rethrows -> Int {
-    try work() + other() + more.count
+  func run(_ work: @escaping () -> Int, _ other: @autoclosure @escaping () -> Int, _ more: Int...)
+    -> Int
+  {
+    work() + other() + more.count
   }
 }
 check("declarations") { x, y in
