@@ -65,3 +65,17 @@ if gradient(at: 0.0, of: { abs($0) }) != 0 { print("kink") }
 
 func positive(_ x: Double) -> Double? { x > 0 ? x : nil }
 check("defaults") { x, y in (positive(x * y) ?? 2) * x }
+
+struct Tagged: Differentiable {
+  var tag: AnyDifferentiable
+  var size: Double
+}
+check("an erased value that is not used") { x, y in Tagged(tag: .init(x), size: x * y).size }
+if pullback(at: 2.0, of: { AnyDerivative($0) + AnyDerivative($0) })(AnyDerivative(1.0)) != 2 {
+  print("erased")
+}
+check("a reduction of constants") { x, y in
+  var a = [1.5, 2.0]
+  if x > 5 { a[0] = x }
+  return a.differentiableMap { $0 * $0 }.differentiableReduce(y) { $0 * $1 } * x
+}

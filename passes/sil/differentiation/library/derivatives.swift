@@ -568,3 +568,44 @@ func vjpCoalesce<T: Differentiable>(_ x: __owned T?, _ other: () throws -> T) th
   guard let x else { return (try other(), { _ in .zero }) }
   return (x, { v in T?.TangentVector(v) })
 }
+
+// The library's pullbacks of these two cannot cast a zero.
+
+@_silgen_name("silad_vjp_erase_derivative")
+func vjpErase<T: Differentiable>(_ x: __owned T, _: AnyDerivative.Type)
+  -> (AnyDerivative, (AnyDerivative) -> T) where T == T.TangentVector
+{
+  (AnyDerivative(x), { v in v == .zero ? .zero : v.base as! T })
+}
+
+@_silgen_name("silad_vjp_erase_differentiable")
+func vjpErase<T: Differentiable>(_ x: __owned T, _: AnyDifferentiable.Type)
+  -> (AnyDifferentiable, (AnyDerivative) -> T.TangentVector)
+{
+  (AnyDifferentiable(x), { v in v == .zero ? .zero : v.base as! T.TangentVector })
+}
+
+extension Array where Element: Differentiable {
+  /// The library's differential skips every step if the array's tangent is zero.
+  @_silgen_name("silad_jvp_reduce")
+  func jvpReduce<R: Differentiable>(_ first: R, _ step: @differentiable(reverse) (R, Element) -> R)
+    -> (R, (R.TangentVector, TangentVector) -> R.TangentVector)
+  {
+    var result = first
+    var steps = [(R.TangentVector, Element.TangentVector) -> R.TangentVector]()
+    while steps.count < count {
+      let (next, differential) = valueWithDifferential(at: result, self[steps.count], of: step)
+      result = next
+      steps.append(differential)
+    }
+    return (result, { [steps] start, elements in
+      var tangent = start, index = 0
+      let elements = filled(elements.base, steps.count)
+      while index < steps.count {
+        tangent = steps[index](tangent, elements[index])
+        index += 1
+      }
+      return tangent
+    })
+  }
+}
