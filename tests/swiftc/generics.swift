@@ -79,3 +79,20 @@ func scalar<L: Layer>(_ layer: L, _ x: Double) -> Double where L.Input == Double
   layer(x) * x
 }
 check("associated types") { x, y in scalar(Chain(a: Scale(factor: x), b: Scale(factor: y)), y) }
+
+@inlinable @differentiable(reverse)
+public func second<T: Differentiable>(_ values: [T]) -> T { values[1] }
+@inlinable @differentiable(reverse)
+public func product(_ x: Double, _ y: Double) -> Double { x * y }
+@inlinable public func byFirst(_ x: Double) -> Double {
+  let f: @differentiable(reverse) (Double, @noDerivative Double) -> Double = product
+  return f(x, 2)
+}
+check("thunks in inlinable code") { x, y in second([x, x * y]) * byFirst(y) }
+
+@inlinable public func cube(_ x: Double) -> Double { x * x * x }
+@inlinable @derivative(of: cube)
+public func cubeVJP(_ x: Double) -> (value: Double, pullback: (Double) -> Double) {
+  (cube(x), { 3 * x * x * $0 })
+}
+check("an inlinable registered derivative") { x, y in cube(x * y) }

@@ -15,6 +15,7 @@ from sil_dialect.types.functions import Slot
 from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.config import PARTS, Config, Part
+from silad.passes.sil.differentiation.context.serialization import expose_helpers
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import config_of, witness_for
 from silad.passes.sil.differentiation.patterns.answering import answering_patterns
@@ -97,6 +98,7 @@ def differentiate_sil(
             state.need(witness, PARTS, root)
     state.reach(state.functions.values(), root)
     _run(state, fold_extracts)
+    expose_helpers(state)
 
 
 @contextmanager

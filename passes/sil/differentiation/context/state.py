@@ -70,6 +70,8 @@ class TransformState:
         """The witnesses that this run added."""
         self.generated: set[tuple[DifferentiabilityWitnessOp, Part]] = set()
         """The derivatives that this run entered in witnesses."""
+        self.made: set[FuncOp] = set()
+        """The functions that this run created."""
         self.derivative_types: dict[tuple[DifferentiabilityWitnessOp, Part], FunctionType] = {}
         self.thunks: dict[Hashable, FuncOp] = {}
         self.effects = HiddenEffects(self.types, self.functions, self.methods)
@@ -158,6 +160,7 @@ class TransformState:
             sym_name=unique, function_type=type, linkage=linkage, flags=flags, location=location
         )
         self.functions[unique] = function
+        self.made.add(function)
         self.add(function)
         return function
 
