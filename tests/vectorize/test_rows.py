@@ -102,3 +102,25 @@ def test_a_short_row_traps():
 def test_tied_rows_share_the_slope():
     _, (_, by_b) = gradient("nearest")(np.zeros((20, 2)), [[1.0, 0], [3, 3], [0, -1]])
     assert np.array_equal(by_b, [[20, 0], [0, 0], [0, -20]])
+
+
+SEARCH = """
+import Foundation
+func dot(_ a: [Double], _ b: [Double]) -> Double { zip(a, b).reduce(0) { $0 + $1.0 * $1.1 } }
+func score(_ p: [Double], _ q: [Double]) -> Double {
+  let z = zip(p, q).map { exp($0 * $1) }
+  return 0.3 * dot(z, z) / 1.7 - 0.7 * dot(q, q)
+}
+public func strongest(_ a: [[Double]], _ b: [[Double]]) -> Double {
+  a.reduce(0) { total, p in total + b.map { score(p, $0) }.max()! }
+}
+"""
+
+
+def test_fast_math_finds_the_same_ties_when_a_search_runs_again():
+    search = silad.loads(SEARCH, "swift", fastmath=True)["strongest"]
+    random = np.random.default_rng(0)
+    a, q = random.normal(size=(40, 7)), random.normal(size=7)
+    by_b = silad.grad(search, argnums=1)(a, np.tile(q, (2, 1)))
+    whole = (0.6 / 1.7 * a * np.exp(2 * a * q) - 1.4 * q).sum(0)
+    np.testing.assert_allclose(by_b, [whole / 2] * 2, rtol=1e-10)
