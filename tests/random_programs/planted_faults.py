@@ -35,7 +35,7 @@ FAULTS = [
         "overwritten memory is read again",
         "mlir",
         "passes/autodiff/engine/overwrites.py",
-        "if self._is_written(access, start, len(self._start)):",
+        "if is_written and not self._cell_stays(access, start):",
         "if False:",
     ),
     (

@@ -97,6 +97,14 @@ class StencilSum:
         add_to_cell(emit, access.buffer, _cell(emit, memory, access), rest)
 
 
+def _joined(emit: Emitter, vectors: Sequence[SSAValue], count: int) -> SSAValue:
+    """One after another. There are a power of two of them, each of `count` lanes."""
+    if (half := len(vectors) // 2) == 0:
+        return vectors[0]
+    low, high = _joined(emit, vectors[:half], count), _joined(emit, vectors[half:], count)
+    return lane_ops.shuffle(emit, low, high, range(count * len(vectors)))
+
+
 @dataclass(frozen=True)
 class FieldSum:
     """Additions to consecutive cells, which lie anywhere in each iteration."""
@@ -108,16 +116,11 @@ class FieldSum:
         self, emit: Emitter, memory: LaneMemory, terms: _Terms, held: Sequence[SSAValue]
     ) -> list[SSAValue]:
         lanes, first = memory.lanes, self.stores[0]
-        fields = [terms[store.op] for store in self.stores]
-        while len(fields) > 1:
-            both = range(2 * lanes.count * len(self.stores) // len(fields))
-            fields = [
-                lane_ops.shuffle(emit, *pair, both) for pair in zip(fields[::2], fields[1::2])
-            ]
+        fields = _joined(emit, [terms[store.op] for store in self.stores], lanes.count)
         for lane in range(lanes.count):
             own = range(lane, lanes.count * len(self.stores), lanes.count)
             cell = [lanes.lane(emit, index, emit.index(lane)) for index in first.indices]
-            struct = lane_ops.shuffle(emit, fields[0], fields[0], own)
+            struct = lane_ops.shuffle(emit, fields, fields, own)
             add_to_cell(emit, memory.buffer(first), cell, struct)
         return []
 
