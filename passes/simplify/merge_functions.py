@@ -25,8 +25,8 @@ from silad.passes.simplify.inline import remove_unreachable_functions
 
 # Savings are in ops, as a share of the least that is worth having.
 _SHARE_WITH_LOOPS = 0.1
-_SMALLEST_WITHOUT_LOOPS = 24
-"""Less than this costs less to copy than to call."""
+_SMALLEST_WITHOUT_LOOPS = 150
+"""Less straight code runs several times faster inlined, where it also shrinks soon."""
 
 Column = tuple[Attribute, ...]
 """The constant that each member has in one place."""
