@@ -22,11 +22,17 @@ from silad.passes.sil.differentiation.context.state import TransformState
 def _observer_changes_self(state: TransformState, setter: FuncOp) -> bool:
     """Then the setter means more than to replace the property."""
     # The symbols of `willSet` and `didSet` are the setter's, with another last letter.
-    observers = (state.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
+    found = (state.functions.get(setter.sym_name.data[:-1] + letter) for letter in "wW")
+    observers = [observer for observer in found if observer and not observer.is_declaration]
+    for observer in observers:
+        if state.effects.objects.is_object(observer.body.blocks[0].args[-1]):
+            traced = state.effects.objects.parameter(observer, -1)
+            if traced is None or traced.writes:
+                return True
     return any(
         root_of(address) is observer.body.blocks[0].args[-1]
         and state.effects.carries(type_of(address))
-        for observer in filter(None, observers)
+        for observer in observers
         for op in observer.body.walk()
         for address in written_by(op)
     )
@@ -60,7 +66,10 @@ def computing_step(state: TransformState, accessor: FuncOp) -> Operation | None:
             if callee is None or callee.is_declaration:
                 if any(effects.carries(type_of(value)) for value in outputs):
                     return op
-        elif isinstance(op, CondBrOp | RefElementAddrOp | GlobalAddrOp):
+        elif isinstance(op, RefElementAddrOp):
+            if op.parent_op() is not accessor:
+                return op
+        elif isinstance(op, CondBrOp | GlobalAddrOp):
             return op
     return None
 
@@ -77,7 +86,7 @@ def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
         return None
     types, type = state.types, state.types.body_type(function.function_type)
     owner = type.parameters[-1].type if type.parameters else None
-    if owner is None or types.kind(owner) != "struct" or not types.has_layout(owner):
+    if owner is None or types.kind(owner) not in ("struct", "class") or not types.has_layout(owner):
         return None
     tangent = types.tangent_type(owner, function.function_type.signature)
     if tangent is None or types.kind(tangent) != "struct" or not types.has_layout(tangent):
@@ -85,3 +94,16 @@ def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
     is_wrapped = any(field.name == f"_{symbol.base_name}" for field in types.fields(owner))
     has_tangent = any(field.name == symbol.base_name for field in types.fields(tangent))
     return symbol if is_wrapped and has_tangent else None
+
+
+def is_plain_class_setter(state: TransformState, function: FuncOp) -> bool:
+    """Whether it only replaces the value of a wrapped property."""
+    symbol = wrapped_accessor(state, function)
+    return bool(symbol and symbol.kind is SymbolKind.SETTER) and not computing_step(state, function)
+
+
+def plain_class_setter(state: TransformState, call: CallInstruction) -> str | None:
+    """The name of the wrapped property, if the call is of such a setter."""
+    callee = state.functions.get(name := called_symbol(call) or "")
+    symbol = try_demangle(name)
+    return symbol.base_name if symbol and callee and is_plain_class_setter(state, callee) else None

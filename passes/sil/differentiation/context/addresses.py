@@ -39,6 +39,35 @@ def written_at_once_by(op: Operation) -> list[SSAValue]:
     return [] if isinstance(op, calls.PartialApplyOp) else written_by(op)
 
 
+def writers_of(address: SSAValue) -> list[Operation]:
+    """The ops that may write at an address, or to a part of what is there."""
+    addresses, writers = [address], list[Operation]()
+    for part in addresses:
+        for user in (use.operation for use in part.uses):
+            if part in written_by(user) or isinstance(user, casts.AddressToPointerOp):
+                writers.append(user)
+            addresses += [result for result in user.results if isinstance(result.type, AddressType)]
+    return writers
+
+
+def is_only_stored_to(op: aggregates.RefElementAddrOp) -> bool:
+    """Whether the property is replaced as a whole, and not read."""
+    addresses: list[SSAValue] = [op.result]
+    for address in addresses:
+        for user in (use.operation for use in address.uses):
+            if isinstance(user, memory.BeginAccessOp):
+                addresses.append(user.results[0])
+            elif isinstance(user, memory.Storing | memory.Copying):
+                if user.source is address:
+                    return False
+            elif isinstance(user, calls.ApplyOp):
+                if address not in user.arguments[: len(user.callee_type.indirect_results)]:
+                    return False
+            elif not isinstance(user, memory.EndAccessOp | memory.DestroyAddrOp):
+                return False
+    return True
+
+
 def root_of(address: SSAValue) -> SSAValue:
     """Where an address comes from: a slot, an argument, an object, a pointer..."""
     while isinstance(op := address.owner, Operation) and op.operands:

@@ -4,17 +4,19 @@ parameters and results, so a varied value must not get into a global, an object 
 read as bits.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-from xdsl.ir import BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from ad_dialect.functions import DifferentiableFunctionOp
+from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
+from sil_dialect.mangling.labels import labels_of
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from sil_dialect.ops import calls, casts, lifetimes
-from sil_dialect.ops.literals import FunctionReference, KeypathOp
+from sil_dialect.ops import aggregates, calls, casts, lifetimes
+from sil_dialect.ops.literals import FunctionReference, FunctionRefOp, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
@@ -36,6 +38,8 @@ from silad.passes.sil.differentiation.context.addresses import (
     root_of,
     written_at_once_by,
 )
+from silad.passes.sil.differentiation.context.objects import Objects
+from silad.passes.sil.editing.builder import function_type
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -55,9 +59,15 @@ def _leads_into_object(path: KeypathOp) -> bool:
     return isinstance(type, NominalType) and type.path == "ReferenceWritableKeyPath"
 
 
+class _Visit(NamedTuple):
+    function: FuncOp
+    private: frozenset[int] = frozenset()
+    """The arguments that are objects to which only the caller refers."""
+
+
 class _Summary(NamedTuple):
     problem: tuple[Operation, str] | None
-    callees: list[FuncOp]
+    callees: list[_Visit]
 
 
 class HiddenEffects:
@@ -66,10 +76,15 @@ class HiddenEffects:
         types: TypeContext,
         functions: Mapping[str, FuncOp],
         methods: Mapping[str, Sequence[MethodEntryOp]],
+        suppliers: Container[FuncOp] | None = None,
     ):
+        """Unknown closures and key paths are those of the `suppliers`, or of any function."""
+        self._suppliers = suppliers
         self._types, self._functions, self._methods = types, functions, methods
         self._carries: dict[SwiftType, bool] = {}
-        self._harmless: set[FuncOp] = set()
+        self._harmless: set[_Visit] = set()
+        self._opaque: dict[FunctionType, list[FuncOp]] = {}
+        self.objects = Objects(types, self.carries, self.implementations)
 
     def carries(self, type: SwiftType) -> bool:
         """Whether a value of the type can depend on a real number smoothly. An integer cannot."""
@@ -110,9 +125,36 @@ class HiddenEffects:
             yield self._functions[op.callee.string_value()]
         yield from self._table_entries(op)
 
+    def function_in(self, entry: MethodEntryOp) -> FuncOp | None:
+        return self._functions.get(entry.function.string_value()) if entry.function else None
+
+    def entries_for(self, op: calls.ClassMethodOp | calls.WitnessMethodOp) -> list[MethodEntryOp]:
+        """Those of this very member, without its overloads."""
+        labels = op.member.labels
+        return [
+            entry
+            for entry in self._methods.get(op.member.identifier, ())
+            if replace(entry.member, labels=labels) is op.member
+            and entry.formal_type in (None, op.formal_type)
+            and entry.function
+            and labels in ("", labels_of(entry.function.string_value()))
+        ]
+
+    def implementations(self, callee: SSAValue) -> list[FuncOp]:
+        """All that a function or a class's method may be. Nothing, if that is not known."""
+        op = callee.owner
+        if not isinstance(op, calls.ClassMethodOp):
+            return list(self.referenced_by(op)) if isinstance(op, FunctionRefOp) else []
+        declared = self._types.index.find(op.member.owner)
+        if declared and declared.op and "open" in declared.op.flags:
+            return []
+        found = dict.fromkeys(map(self.function_in, self.entries_for(op)))
+        return [] if None in found else [function for function in found if function]
+
     def _all(self, kind: type[_Op]) -> Iterator[_Op]:
         for function in list(self._functions.values()):
-            yield from (op for op in function.body.walk() if isinstance(op, kind))
+            if self._suppliers is None or function in self._suppliers:
+                yield from (op for op in function.body.walk() if isinstance(op, kind))
 
     @cached_property
     def _key_paths(self) -> list[KeypathOp]:
@@ -135,13 +177,15 @@ class HiddenEffects:
         return found
 
     @cached_property
-    def _closures(self) -> list[FuncOp]:
-        """All that an unknown function value may be."""
-        made = (*self._all(calls.PartialApplyOp), *self._all(casts.ThinToThickFunctionOp))
-        owners = (op.operands[0].owner for op in made)
-        found = [f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)]
+    def _closures(self) -> set[FuncOp]:
+        owners = (op.operands[0].owner for op in self._closure_makers)
+        return {f for op in owners if isinstance(op, Operation) for f in self.referenced_by(op)}
+
+    @cached_property
+    def _thin(self) -> list[FuncOp]:
+        """All that an unknown function without a context may be."""
         pointers = (f for f in self._functions.values() if f.function_type.representation == "c")
-        return found + [f for f in pointers if not f.is_declaration]
+        return [f for f in pointers if not f.is_declaration]
 
     def reabstracts(self, op: calls.PartialApplyOp) -> bool:
         """Whether it only wraps its one argument in a thunk with other conventions."""
@@ -150,23 +194,86 @@ class HiddenEffects:
             return False
         return "reabstraction_thunk" in callee.flags and len(op.arguments) == 1
 
-    def _candidates(self, value: SSAValue) -> list[FuncOp]:
-        found: list[FuncOp] = []
-        while isinstance(value.owner, _SAME_FUNCTION):
-            if isinstance(value.owner, calls.PartialApplyOp) and self.reabstracts(value.owner):
-                value = value.owner.arguments[0]
-                continue
-            for captured in value.owner.operands[1:]:
-                if isinstance(captured.type, FunctionType):
-                    found += self._closures
-            value = value.owner.operands[0]
-        # The derivative of a bundle's function was made, or refused, with the bundle. That tells
-        # nothing of what it does with a `@noDerivative` parameter.
-        if isinstance(value.type, FunctionType) and value.type.differentiability:
-            return self._bundled_with_constants if self._takes_constant(value.type) else []
-        if isinstance(value.owner, FunctionReference | calls.MethodLookup | calls.WitnessMethodOp):
-            return [*found, *self.referenced_by(value.owner)]
-        return self._closures
+    @cached_property
+    def _closure_makers(self) -> list[Operation]:
+        return [*self._all(calls.PartialApplyOp), *self._all(casts.ThinToThickFunctionOp)]
+
+    def _may_be_converted(self, source: SwiftType, target: SwiftType) -> bool:
+        """Whether a closure of one type can get the other without a thunk."""
+        if not (isinstance(source, FunctionType) and isinstance(target, FunctionType)):
+            return True
+        first, second = self._types.instantiate(source), self._types.instantiate(target)
+        if (len(first.parameters), len(first.results)) != (
+            len(second.parameters),
+            len(second.results),
+        ):
+            return False
+        slots = zip((*first.parameters, *first.results), (*second.parameters, *second.results))
+        return not any(
+            self._types.kind(a.type) == self._types.kind(b.type) == "struct"
+            and self._types.declaration(a.type) is not self._types.declaration(b.type)
+            for a, b in slots
+        )
+
+    def _opaque_candidates(self, type: FunctionType) -> list[FuncOp]:
+        """All that an unknown function value may be, or may call through its captures."""
+        if type not in self._opaque:
+            found, wanted = dict[FuncOp, None](), [type]
+            for each in wanted:
+                for value in (op.results[0] for op in self._closure_makers):
+                    if self._may_be_converted(type_of(value), each):
+                        known, unknown = self._sources(value)
+                        found.update(dict.fromkeys(known))
+                        types = dict.fromkeys(map(function_type, unknown))
+                        wanted += [other for other in types if other not in wanted]
+                if not each.is_thick:
+                    thin = (f for f in self._thin if self._may_be_converted(f.function_type, each))
+                    found.update(dict.fromkeys(thin))
+            self._opaque[type] = list(found)
+        return self._opaque[type]
+
+    def _candidates(self, value: SSAValue, is_callee: bool) -> list[FuncOp]:
+        """In a callee, the closures among the arguments are the caller's to answer for."""
+        found, unknown = self._sources(value)
+        for source in unknown:
+            is_argument = isinstance(source, BlockArgument) and source.block.prev_block is None
+            if not (is_callee and is_argument):
+                found += self._opaque_candidates(function_type(source))
+        return found
+
+    def _may_capture_numbers(self, op: Operation | Block) -> bool:
+        """Whether it bundles a closure, whose derivative is not taken by the captures."""
+        if not isinstance(op, DifferentiableFunctionOp):
+            return False
+        maker = op.original.owner
+        while isinstance(maker, casts.FunctionConversion | lifetimes.Identity):
+            maker = maker.operands[0].owner
+        return isinstance(maker, calls.PartialApplyOp)
+
+    def _sources(self, value: SSAValue) -> tuple[list[FuncOp], list[SSAValue]]:
+        """The functions that a function value is or captures, and the unknown values among them."""
+        found, unknown, pending = list[FuncOp](), list[SSAValue](), [value]
+        seen = {value}
+        while pending:
+            value = pending.pop()
+            op, type = value.owner, function_type(value)
+            if isinstance(op, _SAME_FUNCTION) or self._may_capture_numbers(op):
+                assert isinstance(op, Operation)
+                operands = op.operands if isinstance(op, calls.PartialApplyOp) else op.operands[:1]
+                parts = [v for v in operands if isinstance(v.type, FunctionType)]
+                pending += [part for part in parts if part not in seen]
+                seen.update(parts)
+            elif isinstance(op, DifferentiableFunctionExtractOp) and op.part.data == "original":
+                pending.append(op.operand)
+            elif type.differentiability:
+                # The derivative of a bundle's function was made, or refused, with the bundle. That
+                # tells nothing of what it does with a `@noDerivative` parameter.
+                found += self._bundled_with_constants if self._takes_constant(type) else []
+            elif isinstance(op, FunctionReference | calls.MethodLookup | calls.WitnessMethodOp):
+                found += self.implementations(value) or self.referenced_by(op)
+            else:
+                unknown.append(value)
+        return found, unknown
 
     @cached_property
     def _standard_witnesses(self) -> dict[str, list[str]]:
@@ -191,15 +298,18 @@ class HiddenEffects:
             names += (name for part in components for name in part.functions.values())
         return [self._functions[name] for name in names if name in self._functions]
 
-    def _callees(self, call: calls.CallInstruction) -> list[FuncOp]:
-        functions, found = [call.callee], list[FuncOp]()
+    def _callees(
+        self, call: calls.CallInstruction, private: Container[SSAValue], is_callee: bool
+    ) -> list[_Visit]:
+        # A function is taken to call what it is passed.
+        functions = [call.callee, *(v for v in call.arguments if isinstance(v.type, FunctionType))]
+        found = [f for value in functions for f in self._candidates(value, is_callee)]
         name = called_symbol(call)
         if name and name in self._functions and self._functions[name].is_declaration:
-            # A function of the library calls what it is passed.
-            passed = (value for value in call.arguments if isinstance(value.type, FunctionType))
-            functions += passed
-            found = self._called_back(call)
-        return found + [callee for value in functions for callee in self._candidates(value)]
+            found += self._called_back(call)
+        direct = self.implementations(call.callee)
+        passed = frozenset(i for i, value in enumerate(call.arguments) if value in private)
+        return [_Visit(f, passed) if f in direct else _Visit(f) for f in found]
 
     def _own_problem(self, op: Operation) -> str | None:
         if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
@@ -220,11 +330,22 @@ class HiddenEffects:
                 return "it is written through a pointer here"
         return None
 
-    def _stores_outside(self, op: Operation, function: FuncOp) -> bool:
+    def _owner_of(self, root: SSAValue) -> SSAValue | None:
+        """The object with a property here. An accessor that yields other memory is found out."""
+        op = root.owner
+        if isinstance(op, calls.BeginApplyOp) and self.implementations(op.callee):
+            return op.arguments[-1] if op.arguments else None
+        return op.operand if isinstance(op, aggregates.RefElementAddrOp) else None
+
+    def _stores_outside(
+        self, op: Operation, function: FuncOp, private: Container[SSAValue]
+    ) -> bool:
         symbol = try_demangle(function.sym_name.data)
         for address in written_at_once_by(op):
             root = root_of(address)
             if not self.carries(type_of(address)):
+                continue
+            if self._owner_of(root) in private:
                 continue
             if isinstance(root, BlockArgument) and root.block is function.body.first_block:
                 slot = function.function_type.argument_slots[root.index]
@@ -249,29 +370,41 @@ class HiddenEffects:
             if entry.function and (name := entry.function.string_value()) in self._functions
         ]
 
-    def _summarize(self, function: FuncOp) -> _Summary:
-        callees = self._deinitializers(function)
+    def _summarize(self, visit: _Visit) -> _Summary:
+        function = visit.function
+        self.objects.settle(function)
+        changed = self.objects.changed_in(function, function.sym_name.data)
+        passed = (self.objects.parameter(function, index) for index in visit.private)
+        changed += [traced for traced in passed if traced and not traced.escapes]
+        private = {reference for traced in changed for reference in traced.references}
+        makers = {traced.maker for traced in changed}
+        callees = list(map(_Visit, self._deinitializers(function)))
         for op in function.body.walk():
             if problem := self._own_problem(op):
                 return _Summary((op, problem), [])
-            if self._stores_outside(op, function):
+            if self._stores_outside(op, function, private):
                 return _Summary((op, "it may be kept in a global, an object or a capture here"), [])
             if isinstance(op, calls.CallInstruction) and not isinstance(op, calls.PartialApplyOp):
-                if any(self.carries(type_of(value)) for value in op.operands):
-                    callees += self._callees(op)
+                if op in makers or any(self.carries(type_of(value)) for value in op.operands):
+                    callees += self._callees(op, private, is_callee=True)
         return _Summary(None, callees)
 
-    def problem_with(self, op: Operation) -> tuple[Operation, str] | None:
-        """Where and how a varied operand of this op could go where no derivative follows."""
+    def problem_with(
+        self, op: Operation, private: Container[SSAValue] = ()
+    ) -> tuple[Operation, str] | None:
+        """
+        Where and how a varied operand of this op could go where no derivative follows. The op may
+        change the `private` objects.
+        """
         if problem := self._own_problem(op):
             return op, problem
         if not isinstance(op, calls.CallInstruction) or isinstance(op, calls.PartialApplyOp):
             return None
-        pending = list(dict.fromkeys(self._callees(op)))
+        pending = list(dict.fromkeys(self._callees(op, private, is_callee=False)))
         seen = set(pending)
-        for function in pending:
-            if function not in self._harmless:
-                summary = self._summarize(function)
+        for visit in pending:
+            if visit not in self._harmless:
+                summary = self._summarize(visit)
                 if summary.problem:
                     return summary.problem
                 fresh = [f for f in dict.fromkeys(summary.callees) if f not in seen]

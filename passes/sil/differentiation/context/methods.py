@@ -53,12 +53,16 @@ def derivative_members(state: TransformState, op: Method, part: Part) -> list[Me
     return [member for member in members if len(member.parameters) == count]
 
 
-def sole_getter(state: TransformState, op: ClassMethodOp) -> str | None:
-    """A vtable has no derivative of a stored property's getter, but may have just one getter."""
-    getters = set(state.effects.referenced_by(op))
-    if op.member.accessor != "getter" or len(getters) != 1:
+def sole_implementation(state: TransformState, op: ClassMethodOp) -> str | None:
+    """
+    A vtable has no derivative of a stored property's getter, nor of the initializer to which a
+    convenience initializer delegates, but may have just one such function.
+    """
+    if op.member.accessor == "getter":
+        found = state.effects.implementations(op.result) or [*set(state.effects.referenced_by(op))]
+    elif op.member.accessor == "allocator" and not derivative_members(state, op, "vjp"):
+        found = state.effects.implementations(op.result)
+    else:
         return None
-    getter = getters.pop()
-    name = getter.sym_name.data
-    is_plain = getter.function_type is op.result.type
-    return name if is_plain else None
+    is_plain = len(found) == 1 and found[0].function_type is op.result.type
+    return found[0].sym_name.data if is_plain else None

@@ -58,6 +58,15 @@ def is_of_library(function: FuncOp) -> bool:
     return symbol.module in _LIBRARY if symbol else function.function_type.representation == "c"
 
 
+def is_inlinable_closure(function: FuncOp) -> bool:
+    """As in a default argument. Each client copies it, and so its derivatives too."""
+    return (
+        function.linkage.data == "shared"
+        and "serialized" in function.flags
+        and not ({"thunk", "reabstraction_thunk"} & {*function.flags})
+    )
+
+
 def _check_types(
     types: TypeContext, function: FuncOp, config: Config, signature: GenericSignature | None
 ) -> str | None:
@@ -97,14 +106,19 @@ def add_witness(
 ) -> DifferentiabilityWitnessOp:
     """That of a function without a body is a declaration."""
     name = function.sym_name.data
+    linkage, flags = "private", []
+    if function.is_declaration:
+        linkage, flags = "public_external", ["declaration"]
+    elif is_inlinable_closure(function):
+        linkage, flags = "shared", ["serialized"]
     witness = DifferentiabilityWitnessOp(
         original=SymbolRefAttr(name),
-        linkage="public_external" if function.is_declaration else "private",
+        linkage=linkage,
         kind="reverse",
         parameter_indices=IndexSubset.of(config.parameters),
         result_indices=IndexSubset.of(config.results),
         signature=signature,
-        flags=["declaration"] if function.is_declaration else [],
+        flags=flags,
         location=function.location,
     )
     state.add(witness)

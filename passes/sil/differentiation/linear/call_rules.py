@@ -3,12 +3,13 @@
 from xdsl.ir import Block, SSAValue
 
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
-from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, PartialApplyOp, TryApplyOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, CallInstruction, PartialApplyOp, TryApplyOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.context.addresses import written_by
 from silad.passes.sil.differentiation.context.config import Config, Port
+from silad.passes.sil.differentiation.context.objects import is_initializer
 from silad.passes.sil.differentiation.linear.linearization import (
     ActiveCall,
     Linearization,
@@ -82,6 +83,9 @@ class _Apply(SILRule[_Call]):
             lin.refuse(
                 "the closure that is called here has captured a value that is differentiated"
             )
+        initializes = is_initializer(called_symbol(op))
+        if initializes and self._leaves_tangent_alone(op, lin):
+            return
         results = self._results(op, lin)
         # As in Swift, a call that changes something active is differentiated after all.
         is_stopped = self._stops_derivatives(op) and not any(map(lin.is_active, _updated(op)))
@@ -90,6 +94,9 @@ class _Apply(SILRule[_Call]):
             for index, value in enumerate(_parameters(op))
             if lin.is_active(value) and not is_stopped
         }
+        if initializes:
+            # An object has no tangent before it is initialized.
+            parameters.pop(Port(False, len(op.callee_type.parameters) - 1), None)
         slots = op.callee_type.parameters
         inouts = [Port(False, index) for index, slot in enumerate(slots) if slot.is_inout]
         indices = [port.position for port in results]
@@ -102,6 +109,15 @@ class _Apply(SILRule[_Call]):
         config = Config(tuple(port.position for port in parameters), tuple(indices))
         lin.add(step := Apply(parameters | results), block)
         lin.calls.append(ActiveCall(op, config, step, block))
+
+    def _leaves_tangent_alone(self, op: _Call, lin: Linearization) -> bool:
+        """The initializer of a superclass that is not Differentiable, if it runs no override."""
+        if _returned(op) not in lin.objects.origins or lin.tangent_type(type_of(_returned(op))):
+            return False
+        traced = self.state.effects.objects.parameter(
+            self.state.functions[called_symbol(op) or ""], -1
+        )
+        return traced is not None and not any(isinstance(w, CallInstruction) for w in traced.writes)
 
     def _check_error_path(self, op: TryApplyOp, lin: Linearization) -> None:
         """A callee that throws gives no linear map."""

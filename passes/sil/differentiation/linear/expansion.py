@@ -1,6 +1,7 @@
 """
 Restates, in the copy of a function that becomes its derivative, what has no linear steps of its
-own: coroutines, local functions, array literals and arguments of `cond_br`.
+own: coroutines, local functions, methods that change an object, witnesses of known types, array
+literals and arguments of `cond_br`.
 """
 
 from xdsl.ir import Block, Operation, SSAValue
@@ -15,7 +16,7 @@ from xdsl.pattern_rewriter import (
 from ad_dialect.cfg import sort_blocks
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, casts, lifetimes, pointers
-from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, EndApplyOp, TryApplyOp
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, ClassMethodOp, EndApplyOp, TryApplyOp
 from sil_dialect.ops.control import BrOp, CondBrOp
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
@@ -27,7 +28,11 @@ from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.differentiation.linear.devirtualization import (
+    changing_callee,
+    concrete_witness,
+)
+from silad.passes.sil.editing.builder import SILBuilder, generic_properties
 from silad.passes.sil.editing.inliner import SILInliner, can_inline
 from silad.passes.sil.editing.lifetimes import FrameSlots
 
@@ -65,12 +70,40 @@ class _Expansion(RewritePattern):
     def has_tangent(self, type: SwiftType) -> bool:
         return self.types.conforms(type, "Differentiable", self.function.function_type.signature)
 
+    def may_see(self, callee: FuncOp) -> bool:
+        """The body of a function that is not inlinable may name what an inlinable one must not."""
+        is_inlinable = "serialized" in self.function.flags and self.state.exported_only
+        return not is_inlinable or "serialized" in callee.flags
+
     def callee(self, b: SILBuilder, method: tuple[str, FunctionType]) -> SSAValue:
         return b.reference(self.state.library_function(*method))
 
 
+class _Devirtualize(_Expansion):
+    """Calls directly a method that is to be inlined."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
+    ) -> None:
+        method, callee, generics = op.callee.owner, None, op.generic_arguments
+        if isinstance(method, ClassMethodOp):
+            callee = changing_callee(self.state, op, self.function)
+        elif found := concrete_witness(self.state, op, self.function):
+            callee, generics = found
+        if callee is None or callee.is_declaration or not self.may_see(callee):
+            return
+        op.operands[0] = SILBuilder(op, self.types).reference(callee)
+        op.properties.pop("substitutions", None)
+        op.properties.update(generic_properties(generics))
+        rewriter.notify_op_modified(op)
+
+
 class _InlineIntoCaller(_Expansion):
-    """Coroutines, and local functions such as `defer`, work on their caller's memory."""
+    """
+    Coroutines, local functions such as `defer`, and methods that change an object work on their
+    caller's memory. The thunk of a witness only leads to a function that has a derivative.
+    """
 
     count = 0
 
@@ -79,8 +112,12 @@ class _InlineIntoCaller(_Expansion):
         self, op: ApplyOp | TryApplyOp | BeginApplyOp, rewriter: PatternRewriter
     ) -> None:
         callee = self.state.functions.get(name := called_symbol(op) or "")
-        if not _shares_memory(op) or callee is None or callee.is_declaration:
+        if callee is None or callee.is_declaration:
             return
+        is_witness = callee.function_type.representation.startswith("witness_method")
+        if not (_shares_memory(op) or is_witness):
+            if not changing_callee(self.state, op, self.function) or not self.may_see(callee):
+                return
         is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
         if is_recursive or not callee.has_ownership or name in self.state.registered:
             return
@@ -203,14 +240,17 @@ class _PassArgumentsByBranch(RewritePattern):
             )
 
 
-def _is_expanded(op: Operation) -> bool:
+def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool:
+    if isinstance(op, ApplyOp | TryApplyOp):
+        if changing_callee(state, op, function) or concrete_witness(state, op, function):
+            return True
     has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
     return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
 
 
 def expand(state: TransformState, function: FuncOp) -> None:
-    if any(map(_is_expanded, function.body.walk())):
-        kinds = (_GetAndSet, _InlineIntoCaller, _AppendElements)
+    if any(_is_expanded(state, op, function) for op in function.body.walk()):
+        kinds = (_Devirtualize, _GetAndSet, _InlineIntoCaller, _AppendElements)
         patterns: list[RewritePattern] = [
             *(kind(state, function) for kind in kinds),
             _PassArgumentsByBranch(),

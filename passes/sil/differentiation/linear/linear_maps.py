@@ -8,6 +8,7 @@ from xdsl.ir import SSAValue
 
 from sil_dialect.ops import aggregates
 from sil_dialect.ops.calls import WitnessMethodOp
+from sil_dialect.ops.casts import UnconditionalCheckedCastAddrOp
 from sil_dialect.ops.control import BrOp, SwitchEnumAddrOp
 from sil_dialect.ops.literals import MetatypeOp
 from sil_dialect.ops.memory import CopyAddrOp
@@ -29,6 +30,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.context.config import MapSignature, Part, Port
 from silad.passes.sil.differentiation.linear.steps import (
     Apply,
+    Cast,
     Move,
     TangentPlace,
     TangentSlot,
@@ -174,7 +176,7 @@ class LinearMap:
 
     # Steps
 
-    def run(self, step: Move | Wrap | Unwrap) -> None:
+    def run(self, step: Move | Wrap | Unwrap | Cast) -> None:
         if step.source is None:
             self._clear(step.target)
             return
@@ -189,7 +191,9 @@ class LinearMap:
             result = self.b.allocate(target.type)
             # Wrapping and unwrapping are each other's transposes.
             wraps = isinstance(step, Unwrap) if self.transposed else isinstance(step, Wrap)
-            if wraps:
+            if isinstance(step, Cast):
+                self._cast(self._address(source), result)
+            elif wraps:
                 self._wrap(self._address(source), result)
             else:
                 self._unwrap(self._address(source), result)
@@ -198,6 +202,14 @@ class LinearMap:
             self.b.deallocate([result])
         if self.transposed:
             self._clear(source)
+
+    def _cast(self, tangent: SSAValue, result: SSAValue) -> None:
+        b, source, target = self.b, pointee(tangent), pointee(result)
+        b.copy_into(tangent, copy := b.allocate(source))
+        b.add(
+            UnconditionalCheckedCastAddrOp(copy, result, (), source_type=source, target_type=target)
+        )
+        b.deallocate([copy])
 
     def _wrap(self, payload: SSAValue, result: SSAValue) -> None:
         b = self.b

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -12,6 +13,7 @@ from ad_dialect.cfg import reverse_post_order
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.mangling.symbol import Symbol, SymbolKind
+from sil_dialect.ops.aggregates import RefElementAddrOp
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.symbols import FuncOp
@@ -30,7 +32,10 @@ from silad.passes.sil.differentiation.context.addresses import (
     written_by,
 )
 from silad.passes.sil.differentiation.context.config import Config, Port
+from silad.passes.sil.differentiation.context.effects import HiddenEffects
+from silad.passes.sil.differentiation.context.reach import Reach
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
 
 
@@ -112,21 +117,23 @@ class Linearization:
         self,
         state: TransformState,
         rules: RulesByOp,
+        original: FuncOp,
         function: FuncOp,
         type: FunctionType,
         config: Config,
         demand: Demand,
     ):
-        """`type` is what the body of `function` has so far: that of the original."""
+        """`type` is what the body of `function` has so far: that of `original`."""
         self.state, self.types, self.demand = state, state.types, demand
         self.function, self.config = function, config
-        self.type = type
+        self._original, self.type = original, type
         self.steps = defaultdict[Block, list[Located]](list)
         self.calls: list[ActiveCall] = []
         self.ports: dict[Port, TangentPlace] = {}
         self.errors: list[NotDifferentiableError] = []
         self._refused: set[Operation | Block] = set()
         self._places: dict[SSAValue, TangentPlace] = {}
+        self._following = defaultdict[Operation, list[Step]](list)
         self.op: Operation = function
         """What is being linearized."""
         order = reverse_post_order(function.body)
@@ -141,6 +148,8 @@ class Linearization:
         self.on_path = set(self.blocks)
         self._rules = _SILRules(state, rules)
         self.facts = Facts(self._rules, function.body)
+        self.objects = ChangedObjects(state, function, original)
+        self.objects.describe(self.facts)
         inputs = [self._primal(Port(False, index)) for index in config.parameters]
         outputs = self.outputs = [self._primal(port) for port in config.result_ports(self.type)]
         self.activity = Activity(self.facts, inputs, outputs)
@@ -197,22 +206,27 @@ class Linearization:
         """Where the tangent of a value, or of the content of an address, is. None is zero."""
         if not self.is_active(value):
             return None
-        return self._places.get(value) or self.new_place(value)
+        return self.new_place(value)
 
     def new_place(self, value: SSAValue) -> TangentPlace:
+        value = self.objects.origins.get(value, value)
         if value not in self._places:
             self._places[value] = TangentPlace.new(self.require_tangent(type_of(value)))
         return self._places[value]
 
     def alias(self, value: SSAValue, place: TangentPlace | None) -> None:
         """Values do not change, so a copy or a part can share the place of its source."""
-        if place and self.is_active(value):
+        if place and self.is_active(value) and value not in self.objects.origins:
             self._places[value] = place
 
     def add(self, step: Step, block: Block | None = None) -> None:
         block = block or self.op.parent
         assert block is not None
         self.steps[block].append(Located(step, self.op.location))
+
+    def add_after(self, op: Operation, step: Step) -> None:
+        """A step to follow those of a later op. The one that is added last comes first."""
+        self._following[op].insert(0, step)
 
     def result_place(self, returned: SSAValue, slots: int, index: int) -> TangentPlace | None:
         """Of one of several direct results."""
@@ -231,8 +245,12 @@ class Linearization:
         for block in self.blocks:
             for op in block.ops:
                 self._attempt(op, self._check_containment)
-                if self.activity.needs_linearizing(op):
+                if op in self.objects.assignments:
+                    self._attempt(op, self._assign_wrapped)
+                elif self.activity.needs_linearizing(op):
                     self._attempt(op, lambda: self._rules.of(self.op).derive(self.op, self))
+                for step in self._following.get(op, ()):
+                    self.add(step, op.successors[0] if op.successors else block)
         if not self.errors:
             self._attempt(self.exit, self._return)
 
@@ -251,6 +269,12 @@ class Linearization:
                 self.add(Move(member, value))
             elif value:
                 self.add(Move(value, member))
+
+    def _assign_wrapped(self) -> None:
+        owner, name, value = self.objects.assignments[self.op]
+        if whole := self.place(owner):
+            member = whole.part(name, self.types.field(whole.type, name).type)
+            self.add(Move(member, self.place(value) if value else None))
 
     def _attempt(self, op: Operation, action: Callable[[], None]) -> None:
         """Runs a step for an op, and notes its refusal so that the walk can go on."""
@@ -292,18 +316,36 @@ class Linearization:
         """Refuses an op by which a varied value gets to where no derivative follows it."""
         op, is_varied = self.op, self.activity.is_varied
         for address in written_at_once_by(op):
-            if not is_varied(address):
-                continue
             root = root_of(address)
+            if not is_varied(address) and not self._is_in_varied_object(root):
+                continue
+            if self.objects.has_field_at(root):
+                continue
             if is_shared(root) or root in self._captured:
                 self.refuse(
                     "a derivative cannot follow a value into a global, an object or a capture"
                 )
         if any(map(is_varied, op.operands)) and not self._has_registered_derivative(op):
-            if problem := self.state.effects.problem_with(op):
+            private = self.objects.origins if op in self.objects.assignments else ()
+            # The whole module is known already, and mostly harmless. If not, look closer.
+            problem = self.state.effects.problem_with(op, private)
+            if problem and (problem := self._reached_effects.problem_with(op, private)):
                 where, reason = problem
                 inner = Demand(op.location, "" if where is op else "it is passed here", self.demand)
                 raise inner.error(where, f"a derivative cannot follow a value: {reason}")
+
+    @cached_property
+    def _reached_effects(self) -> HiddenEffects:
+        state = self.state
+        suppliers = Reach(state).suppliers(self._original)
+        return HiddenEffects(state.types, state.functions, state.methods, suppliers)
+
+    def _is_in_varied_object(self, address: SSAValue) -> bool:
+        op = address.owner
+        if not isinstance(op, RefElementAddrOp) or not self.activity.is_varied(op.operand):
+            return False
+        field = self.types.field(type_of(op.operand), op.field.identifier)
+        return not field.no_derivative and self.state.effects.carries(field.type)
 
     def _has_registered_derivative(self, op: Operation) -> bool:
         """Its author answers for what such a function does."""

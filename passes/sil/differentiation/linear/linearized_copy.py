@@ -3,7 +3,6 @@
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types.functions import FunctionType
-from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import computing_step, wrapped_accessor
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
@@ -11,10 +10,11 @@ from silad.passes.sil.differentiation.linear.call_rules import CALL_RULES
 from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
+from silad.passes.sil.differentiation.linear.object_rules import OBJECT_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
 from silad.passes.sil.editing.cloner import Cloner
 
-_RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES
+_RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES | OBJECT_RULES
 
 
 def linearized_copy(
@@ -31,7 +31,7 @@ def linearized_copy(
         raise demand.error(
             original, "only a function with ownership ([ossa]) can be differentiated"
         )
-    resolve_initialization(original)
+    state.effects.objects.settle(original)
     # The copy would hide an overlap, since its accessors become getters and setters.
     verify_exclusivity(original, state.functions)
     equated = [r for r in signature.requirements if r.relation == "=="] if signature else []
@@ -42,7 +42,7 @@ def linearized_copy(
     copy.region.add_block(Cloner(types, substitution).blocks(original.body))
     expand(state, copy)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
-    lin = Linearization(state, _RULES, copy, plain, config, demand)
+    lin = Linearization(state, _RULES, original, copy, plain, config, demand)
     if accessor := wrapped_accessor(state, original):
         if step := computing_step(state, original):
             raise demand.error(

@@ -3,9 +3,9 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import aggregates, allocations, casts, existentials, lifetimes, memory, packs
-from sil_dialect.types.values import pointee, type_of
+from sil_dialect.types.values import pointee
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.context.addresses import array_literal_of, root_of, written_by
+from silad.passes.sil.differentiation.context.addresses import array_literal_of, root_of, writers_of
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
 from silad.passes.sil.differentiation.linear.steps import Move, Unwrap, Wrap
 from silad.passes.sil.differentiation.linear.value_rules import (
@@ -124,26 +124,20 @@ class _Inject(SILRule[aggregates.InjectEnumAddrOp]):
 
 @MEMORY_RULES.register(aggregates.UncheckedTakeEnumDataAddrOp)
 class _PayloadInMemory(SILRule[aggregates.UncheckedTakeEnumDataAddrOp]):
-    def _is_changed(self, op: aggregates.UncheckedTakeEnumDataAddrOp) -> bool:
-        addresses = [op.results[0]]
-        for address in addresses:
-            for user in (use.operation for use in address.uses):
-                if address in written_by(user):
-                    return True
-                addresses += [r for r in user.results if type_of(r).object_type is not r.type]
-        return False
+    """The payload's tangent is a copy, which goes back into the Optional's after each change."""
 
     def describe(self, op: aggregates.UncheckedTakeEnumDataAddrOp, facts: Facts) -> None:
-        if self._is_changed(op):
+        if writers_of(op.result):
             facts.view(op.operand, op.result)
         else:
             self.connect(facts, op.operand, op.result)
 
     def derive(self, op: aggregates.UncheckedTakeEnumDataAddrOp, lin: Linearization) -> None:
-        if self._is_changed(op):
-            lin.refuse("changing the payload of an enum in place has no derivative")
         if whole := optional_place(lin, op.operand):
-            lin.add(Unwrap(lin.new_place(op.result), whole))
+            payload = lin.new_place(op.result)
+            lin.add(Unwrap(payload, whole))
+            for writer in writers_of(op.result):
+                lin.add_after(writer, Wrap(whole, payload))
 
 
 @MEMORY_RULES.register(existentials.ProjectExistentialBoxOp)

@@ -57,6 +57,14 @@ class Unwrap:
     source: TangentPlace
 
 
+@dataclass(frozen=True)
+class Cast:
+    """Between tangent types that are the same at run time, or else a trap."""
+
+    target: TangentPlace
+    source: TangentPlace
+
+
 @dataclass(frozen=True, eq=False)
 class Apply:
     """Applies a callee's linear map. A port that has no place is zero, or is not wanted."""
@@ -64,7 +72,7 @@ class Apply:
     places: Mapping[Port, TangentPlace]
 
 
-Step = Move | Wrap | Unwrap | Apply
+Step = Move | Wrap | Unwrap | Cast | Apply
 
 
 class Located(NamedTuple):

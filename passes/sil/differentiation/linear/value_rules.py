@@ -110,15 +110,11 @@ class _Struct(SILRule[aggregates.StructOp]):
                 lin.add(Move(field_place(lin, whole, type_of(op.result), name), place))
 
 
-_Parts = aggregates.StructExtractOp | aggregates.DestructureStructOp | aggregates.RefElementAddrOp
+_Parts = aggregates.StructExtractOp | aggregates.DestructureStructOp
 
 
-@VALUE_RULES.register(
-    aggregates.StructExtractOp, aggregates.DestructureStructOp, aggregates.RefElementAddrOp
-)
+@VALUE_RULES.register(aggregates.StructExtractOp, aggregates.DestructureStructOp)
 class _Properties(SILRule[_Parts]):
-    """An object counts as a value, since writing to an active one is refused."""
-
     def _fields(self, op: _Parts) -> list[tuple[str, SSAValue]]:
         type = type_of(op.operand)
         if isinstance(op, aggregates.DestructureStructOp):

@@ -11,7 +11,11 @@ from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FunctionType
 from silad.passes.sil.differentiation.context.config import Config
-from silad.passes.sil.differentiation.context.methods import Method, derivative_members, sole_getter
+from silad.passes.sil.differentiation.context.methods import (
+    Method,
+    derivative_members,
+    sole_implementation,
+)
 from silad.passes.sil.differentiation.context.origins import Origin, is_bundle, origin_of
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import (
@@ -135,7 +139,7 @@ class ReferenceWitness(_Lookup):
         if isinstance(value.owner, FunctionRefOp):
             return value.owner.callee.string_value()
         if isinstance(value.owner, ClassMethodOp):
-            return sole_getter(self.state, value.owner)
+            return sole_implementation(self.state, value.owner)
         return None
 
     @op_type_rewrite_pattern

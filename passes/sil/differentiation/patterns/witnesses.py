@@ -66,7 +66,8 @@ class _WitnessPattern(TransformPattern):
         indices = original.function_type, config.parameters, config.results, witness.signature
         name = state.mangler.derivative(part, original.sym_name.data, *indices)
         flags = ["ossa"]
-        if "serialized" in original.flags and witness not in state.created:
+        is_private = witness in state.created and "serialized" not in witness.flags
+        if "serialized" in original.flags and not is_private:
             flags = ["serialized", "ossa"]
         type = derivative_function_type(state, witness, part, demand)
         function = state.create(name, type, witness.linkage.data, flags, original.location)

@@ -1,0 +1,89 @@
+"""Which functions can have made the closures and key paths that one function meets."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from sil_dialect.ops.literals import GlobalAddrOp, KeypathOp
+from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
+from sil_dialect.types import (
+    AddressType,
+    BoxType,
+    BuiltinType,
+    MetatypeType,
+    NominalType,
+    SwiftType,
+)
+from sil_dialect.types.functions import FormalFunctionType, FunctionType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.index import is_standard
+from silad.passes.analysis.reachability import reachable
+from silad.passes.sil.differentiation.context.state import TransformState
+
+
+def _is_called_by_library(entry: MethodEntryOp) -> bool:
+    table = entry.parent_op()
+    is_witness = isinstance(table, WitnessTableOp) and is_standard(table.protocol.data)
+    return is_witness or entry.member.identifier == "deinit"
+
+
+class Reach:
+    def __init__(self, state: TransformState):
+        self._state, self._types = state, state.types
+
+    def _named_by(self, function: FuncOp) -> Iterator[FuncOp]:
+        functions = self._state.functions
+        for op in function.body.walk():
+            yield from self._state.effects.referenced_by(op)
+            if isinstance(op, KeypathOp):
+                names = (name for part in op.pattern.components for name in part.functions.values())
+                yield from (functions[name] for name in names if name in functions)
+
+    @cached_property
+    def _users(self) -> Mapping[FuncOp, list[FuncOp]]:
+        users = defaultdict[FuncOp, list[FuncOp]](list)
+        for function in self._state.functions.values():
+            for named in self._named_by(function):
+                users[named].append(function)
+        return users
+
+    def _parts(self, type: SwiftType) -> list[SwiftType] | None:
+        """None for a type that is, or may hide, a closure or a key path."""
+        if isinstance(type, AddressType | BoxType):
+            return [type.children[0]]
+        if isinstance(type, MetatypeType | BuiltinType):
+            return []
+        if isinstance(type, FunctionType | FormalFunctionType):
+            return None
+        if isinstance(type, NominalType) and type.path.endswith("KeyPath"):
+            return None
+        if isinstance(type, NominalType) and type.substitutions and is_standard(type.path):
+            return list(type.substitutions.values())
+        declared = self._types.declaration(type)
+        if declared and declared.kind == "class" and declared.op and "final" in declared.op.flags:
+            if not self._types.superclass(type):
+                return [field.type for field in self._types.fields(type)]
+        parts = self._types.parts(type)
+        return None if parts is None else list(parts)
+
+    def _may_hold_code(self, type: SwiftType) -> bool:
+        inside = reachable([type], lambda part: self._parts(part) or ())
+        return any(self._parts(part) is None for part in inside)
+
+    def _is_given_code(self, function: FuncOp) -> bool:
+        slots = self._types.body_type(function.function_type).parameters
+        return any(self._may_hold_code(slot.type) for slot in slots)
+
+    def suppliers(self, function: FuncOp) -> set[FuncOp] | None:
+        """What it runs, and what may pass it something. None if that can be any function."""
+        roots = reachable([function], lambda f: self._users[f] if self._is_given_code(f) else ())
+        for root in filter(self._is_given_code, roots):
+            if root.linkage.data.startswith(("public", "package")) or not self._users[root]:
+                return None
+        entries = (entry for listed in self._state.methods.values() for entry in listed)
+        implicit = map(self._state.effects.function_in, filter(_is_called_by_library, entries))
+        found = reachable([*roots, *filter(None, implicit)], self._named_by)
+        for op in (op for each in found for op in each.body.walk()):
+            if isinstance(op, GlobalAddrOp) and self._may_hold_code(type_of(op.results[0])):
+                return None
+        return found

@@ -1,0 +1,66 @@
+"""Objects, casts and other Swift that swiftc differentiates. The oracle is finite differences."""
+
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import silad
+
+pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+
+X, Y, STEP = 1.3, 0.7, 1e-6
+RIGHT = {
+    "objects": "designated convenient failable throwing inherited onPlain holders overwritten "
+    "eachRound viaHelper wrapped upcast downcast tested",
+    "values": "sums nestedSums genericSums tangentSums chained deeplyChained predicate "
+    "storedPredicate bundles keyPath defaultClosure converted",
+}
+REFUSED = {
+    "objects": "stored clearedParameter clearedElement either returned listed dying",
+    "values": "leaking leakingByRelay",
+}
+
+
+def cases(table: dict[str, str]) -> list[tuple[str, str]]:
+    return [(file, name) for file, names in table.items() for name in names.split()]
+
+
+@cache
+def load(file: str):
+    return silad.load(Path(__file__).with_name(f"{file}.swift"), order="early")
+
+
+@pytest.fixture(autouse=True)
+def check_leaks(monkeypatch: pytest.MonkeyPatch):
+    monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
+
+
+def slopes(f) -> tuple[float, float]:
+    return (
+        (f(X + STEP, Y) - f(X - STEP, Y)) / (2 * STEP),
+        (f(X, Y + STEP) - f(X, Y - STEP)) / (2 * STEP),
+    )
+
+
+@pytest.mark.parametrize(("file", "name"), cases(RIGHT))
+def test_gradient(file: str, name: str):
+    f = load(file)[name]
+    assert silad.grad(f, argnums=(0, 1))(X, Y) == pytest.approx(slopes(f), rel=1e-6)
+
+
+@pytest.mark.parametrize(("file", "name"), [("objects", "methods"), ("values", "chained")])
+def test_differential(file: str, name: str):
+    dx, dy = slopes(f := load(file)[name])
+    assert silad.jvp(f, (X, Y), (1.0, 2.0))[1] == pytest.approx(dx + 2 * dy, rel=1e-6)
+
+
+def test_a_nonvarying_function_gives_a_constant():
+    assert silad.grad(load("values")["frozen"], argnums=(0, 1))(X, Y) == pytest.approx((0, X * X))
+
+
+@pytest.mark.parametrize(("file", "name"), cases(REFUSED))
+def test_a_change_that_is_seen_elsewhere_is_refused(file: str, name: str):
+    with pytest.raises(silad.NotDifferentiableError, match=rf"{file}\.swift:\d+.*cannot follow"):
+        silad.grad(load(file)[name], argnums=(0, 1))(X, Y)
