@@ -55,6 +55,9 @@ that run under it keep checkpoints in place of their tape. A unit attribute, or 
 between two checkpoints.
 """
 
+IN_DIFFERENTIAL = "ad.in_differential"
+"""A unit attribute on an `ad.jvp` that is the body of a differential, and so may never run."""
+
 INDEPENDENT = "ad.independent"
 """A unit attribute on an `scf.for` whose iterations share only sums, so may run in any order."""
 

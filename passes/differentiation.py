@@ -18,6 +18,7 @@ from silad.passes.analysis.module_aliasing import ModuleAliases
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.derivatives import Derivatives
+from silad.passes.autodiff.derive.false_circles import cut_false_circle
 from silad.passes.autodiff.derive.requests import CallDerivative, CallGradient, check_request
 from silad.passes.autodiff.derive.shared_arguments import (
     Pair,
@@ -98,6 +99,8 @@ def differentiate(module: ModuleOp, *, simplify_between: bool = False) -> None:
         ready, waiting = _innermost_requests(module)
         if not ready and not waiting:
             return
+        if not ready and depth < _DEEPEST_NESTING and cut_false_circle(module, waiting):
+            continue
         _answer_batches_within(module, ready)
         if not ready or depth == _DEEPEST_NESTING:
             reason = f"derivatives are nested without end, or more than {_DEEPEST_NESTING} deep"

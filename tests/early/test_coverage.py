@@ -15,7 +15,7 @@ RIGHT = {
     "objects": "designated convenient failable throwing inherited onPlain holders overwritten "
     "eachRound viaHelper wrapped upcast downcast tested",
     "values": "sums nestedSums genericSums tangentSums chained deeplyChained predicate "
-    "storedPredicate bundles keyPath defaultClosure converted",
+    "storedPredicate bundles keyPath defaultClosure converted twoGradients",
 }
 REFUSED = {
     "objects": "stored clearedParameter clearedElement either returned listed dying",
@@ -50,7 +50,7 @@ def test_gradient(file: str, name: str):
     assert silad.grad(f, argnums=(0, 1))(X, Y) == pytest.approx(slopes(f), rel=1e-6)
 
 
-@pytest.mark.parametrize(("file", "name"), [("objects", "methods"), ("values", "chained")])
+@pytest.mark.parametrize(("file", "name"), [("objects", "methods"), ("values", "innerGradient")])
 def test_differential(file: str, name: str):
     dx, dy = slopes(f := load(file)[name])
     assert silad.jvp(f, (X, Y), (1.0, 2.0))[1] == pytest.approx(dx + 2 * dy, rel=1e-6)

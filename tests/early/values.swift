@@ -97,4 +97,12 @@ func converted(_ x: Double, _ y: Double) -> Double {
   let plain: @differentiable(reverse) (Double) -> Double = { $0 * $0 }
   return attempt(x, cube) * attempt(-y, cube) * attempt(y, plain)
 }
-func innerGradient(_ x: Double, _ y: Double) -> Double { y * (try! gradient(at: x, of: cube)) }
+func innerGradient(_ x: Double, _ y: Double) -> Double {
+  y * (try! gradient(at: x) { (v: Double) throws -> Double in try cube(v) })
+}
+func descent(_ x: Double, _ y: Double) -> Double {
+  var at = x
+  for _ in 0..<2 { at -= y * gradient(at: at) { $0 > 0 ? bent($0) : $0 } }
+  return at
+}
+func twoGradients(_ x: Double, _ y: Double) -> Double { innerGradient(x, y) * descent(y, x) }

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from ad_dialect.requests import JVPOp, VJPOp
+from xdsl.dialects.builtin import UnitAttr
+
+from ad_dialect.requests import IN_DIFFERENTIAL, JVPOp, VJPOp
 from sil_dialect.types import BoxType
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation.configurations import (
@@ -89,6 +91,8 @@ def push_forward(
             tangents=add_all(replace(site, is_start=True), varied.inputs, request.inputs, tangents),
             tapes=[tape] if tape else [],
         )
+        if is_rerun:
+            op.attributes[IN_DIFFERENTIAL] = UnitAttr()
         outputs = b.insert(op).results
         snapshots = request.snapshots(outputs)
         found = read_all(site, varied.outputs, snapshots, outputs[len(request.types) :])
