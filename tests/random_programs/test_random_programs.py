@@ -37,7 +37,7 @@ def test_derivatives_match_those_of_jax(seed):
     jax_check.Case(random.Random(seed)).check()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, 4, 5, 13])
 def test_jacobians_and_batches_match_those_of_jax(seed):
     pytest.importorskip("jax")
     from tests.random_programs import jacobian_check
