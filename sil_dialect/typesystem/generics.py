@@ -101,6 +101,14 @@ class Generics(Memoizing, ABC):
             for r in signature.requirements
             if r.relation == "=="
         ]
+        # A subclass has the tangent of its superclass.
+        for requirement in signature.requirements:
+            if requirement.relation == ":" and self.kind(requirement.constraint) == "class":
+                tangent = self.member_type(requirement.constraint, "TangentVector")
+                if not isinstance(tangent, DependentMember):
+                    equations.append(
+                        [DependentMember(requirement.subject, "TangentVector"), tangent]
+                    )
         rules = {sides[0]: sides[1] for sides in equations}
         for _ in equations:
             type = self._rewrite(type, rules)

@@ -77,7 +77,7 @@ def _complete_bundles(state: TransformState, function: FuncOp, fold_extracts: bo
 
 
 def _demand_what_is_named(state: TransformState, op: Operation, demand: Demand) -> None:
-    state.reach(state.effects.referenced_by(op), demand)
+    state.reach(state.callees.referenced_by(op), demand)
     if not isinstance(op, DifferentiabilityWitnessFunctionOp):
         return
     config = Config(op.parameter_indices.data, op.result_indices.data)

@@ -49,7 +49,7 @@ def computing_step(state: TransformState, accessor: FuncOp) -> Operation | None:
         return function.sym_name.data[:-1] == accessor.sym_name.data[:-1]
 
     def callees(function: FuncOp) -> list[FuncOp]:
-        found = (f for op in function.body.walk() for f in effects.referenced_by(op))
+        found = (f for op in function.body.walk() for f in state.callees.referenced_by(op))
         return [callee for callee in found if not is_observer(callee)]
 
     functions = sorted(reachable([accessor], callees), key=lambda f: f.sym_name.data)

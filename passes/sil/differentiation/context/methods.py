@@ -59,9 +59,9 @@ def sole_implementation(state: TransformState, op: ClassMethodOp) -> str | None:
     convenience initializer delegates, but may have just one such function.
     """
     if op.member.accessor == "getter":
-        found = state.effects.implementations(op.result) or [*set(state.effects.referenced_by(op))]
+        found = state.callees.implementations(op.result) or [*set(state.callees.referenced_by(op))]
     elif op.member.accessor == "allocator" and not derivative_members(state, op, "vjp"):
-        found = state.effects.implementations(op.result)
+        found = state.callees.implementations(op.result)
     else:
         return None
     is_plain = len(found) == 1 and found[0].function_type is op.result.type

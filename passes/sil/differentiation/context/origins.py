@@ -30,7 +30,7 @@ def origin_of(state: TransformState, value: SSAValue) -> Origin:
     applications: list[PartialApplyOp] = []
     while not is_bundle(value):
         op = value.owner
-        if isinstance(op, PartialApplyOp) and state.effects.reabstracts(op):
+        if isinstance(op, PartialApplyOp) and state.callees.reabstracts(op):
             value = op.arguments[0]
         elif isinstance(op, PartialApplyOp):
             applications.insert(0, op)

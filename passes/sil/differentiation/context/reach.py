@@ -34,7 +34,7 @@ class Reach:
     def _named_by(self, function: FuncOp) -> Iterator[FuncOp]:
         functions = self._state.functions
         for op in function.body.walk():
-            yield from self._state.effects.referenced_by(op)
+            yield from self._state.callees.referenced_by(op)
             if isinstance(op, KeypathOp):
                 names = (name for part in op.pattern.components for name in part.functions.values())
                 yield from (functions[name] for name in names if name in functions)
@@ -81,7 +81,7 @@ class Reach:
             if root.linkage.data.startswith(("public", "package")) or not self._users[root]:
                 return None
         entries = (entry for listed in self._state.methods.values() for entry in listed)
-        implicit = map(self._state.effects.function_in, filter(_is_called_by_library, entries))
+        implicit = map(self._state.callees.function_in, filter(_is_called_by_library, entries))
         found = reachable([*roots, *filter(None, implicit)], self._named_by)
         for op in (op for each in found for op in each.body.walk()):
             if isinstance(op, GlobalAddrOp) and self._may_hold_code(type_of(op.results[0])):

@@ -23,6 +23,7 @@ from sil_dialect.ops.symbols import (
 )
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.sil.differentiation.context.callees import Callees
 from silad.passes.sil.differentiation.context.config import Part
 from silad.passes.sil.differentiation.context.effects import HiddenEffects
 from silad.passes.sil.editing.cursor import erase
@@ -74,7 +75,8 @@ class TransformState:
         """The functions that this run created."""
         self.derivative_types: dict[tuple[DifferentiabilityWitnessOp, Part], FunctionType] = {}
         self.thunks: dict[Hashable, FuncOp] = {}
-        self.effects = HiddenEffects(self.types, self.functions, self.methods)
+        self.callees = Callees(self.types, self.functions, self.methods)
+        self.effects = HiddenEffects(self.types, self.callees)
         self.only_parts: Sequence[Part] | None = None
         """If given, no other derivative is made, and a JVP that cannot be made is no trap."""
         self.exported_only = False

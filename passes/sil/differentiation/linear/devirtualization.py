@@ -27,8 +27,8 @@ def concrete_witness(
         return None
     generics = (*method.lookup_type.substitutions.values(), *call.generic_arguments[1:])
     found: list[FuncOp] = []
-    for entry in state.effects.entries_for(method):
-        table, thunk = entry.parent_op(), state.effects.function_in(entry)
+    for entry in state.callees.entries_for(method):
+        table, thunk = entry.parent_op(), state.callees.function_in(entry)
         if not (isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType)):
             continue
         if thunk is None or table.type.path != method.lookup_type.path:
@@ -51,7 +51,7 @@ def changing_callee(state: TransformState, call: Operation, scope: FuncOp) -> Fu
         for index, value in enumerate(call.arguments)
         if objects.is_object(value) and state.types.tangent_type(type_of(value), signature)
     ]
-    callees = state.effects.implementations(call.callee) if passed else []
+    callees = state.callees.implementations(call.callee) if passed else []
     if len(callees) != 1 or callees[0].function_type is not call.callee_type:
         return None
     callee = callees[0]

@@ -31,6 +31,7 @@ from silad.passes.sil.differentiation.context.addresses import (
     written_at_once_by,
     written_by,
 )
+from silad.passes.sil.differentiation.context.callees import Callees
 from silad.passes.sil.differentiation.context.config import Config, Port
 from silad.passes.sil.differentiation.context.effects import HiddenEffects
 from silad.passes.sil.differentiation.context.reach import Reach
@@ -338,7 +339,9 @@ class Linearization:
     def _reached_effects(self) -> HiddenEffects:
         state = self.state
         suppliers = Reach(state).suppliers(self._original)
-        return HiddenEffects(state.types, state.functions, state.methods, suppliers)
+        return HiddenEffects(
+            state.types, Callees(state.types, state.functions, state.methods, suppliers)
+        )
 
     def _is_in_varied_object(self, address: SSAValue) -> bool:
         op = address.owner

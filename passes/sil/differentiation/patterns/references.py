@@ -200,7 +200,7 @@ class LookUpMethodDerivative(_Lookup):
             result_types=[derivative_type_in(b.anchor, original, goal.part, config, demand)],
             properties={**method.properties, "member": member},
         )
-        self.state.reach(self.state.effects.referenced_by(lookup), demand)
+        self.state.reach(self.state.callees.referenced_by(lookup), demand)
         self.request_conversion(op, origin, Found(b.value(lookup), config, type), b, rewriter)
 
 
