@@ -12,7 +12,14 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.aggregates import EnumOp, UncheckedEnumDataOp
 from sil_dialect.ops.control import SwitchEnumOp
 from sil_dialect.ops.symbols import GlobalOp
-from sil_dialect.types import BoxType, GenericSignature, MetatypeType, NominalType, SwiftType
+from sil_dialect.types import (
+    BoxType,
+    GenericParameter,
+    GenericSignature,
+    MetatypeType,
+    NominalType,
+    SwiftType,
+)
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.spelling import Speller
@@ -37,7 +44,8 @@ def with_plain_accessors(declaration: str) -> str:
     if not (listed := _ACCESSORS.search(declaration)):
         return declaration
     accessors: dict[str, str] = {}
-    for modifier, name, effects in _ACCESSOR.findall(listed[1]):
+    for found in _ACCESSOR.finditer(listed[1]):
+        modifier, name, effects = found[1], found[2], found[3]
         plain = _PLAIN_ACCESSOR.get(name, name)
         if plain == name or plain not in accessors:
             accessors[plain] = modifier + plain + effects
@@ -124,9 +132,8 @@ def spell_payload_box(value: SSAValue, user: Operation, spell: Speller) -> str |
             if not (found := types.case(declared.type, case.identifier)).indirect:
                 continue
             assert found.payload is not None
-            signature = GenericSignature(
-                tuple(declared.type.substitutions), types.requirements(declared)
-            )
+            parameters = (p for p in declared.type.substitutions if isinstance(p, GenericParameter))
+            signature = GenericSignature(tuple(parameters), types.requirements(declared))
             arguments = tuple(bound[parameter] for parameter in signature.parameters)
             return f"{signature.spelling} {found.payload.spelling} {spell.arguments(arguments)}"
     return None
