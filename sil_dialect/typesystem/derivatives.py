@@ -54,6 +54,8 @@ def _unreduced_tangent(types: TypeContext, type: SwiftType) -> SwiftType | None:
     if not isinstance(type, NominalType) or not (declared := types.declaration(type)):
         return None
     bound = type.substitutions
+    if bound and declared.type.is_concrete:
+        return None  # The recovered declaration of a local type has no generic parameters.
 
     def applied(part: SwiftType) -> SwiftType:
         if isinstance(part, DependentMember) and not (base := applied(part.base)).is_concrete:

@@ -21,8 +21,8 @@ struct Failure: Error {}
 
 func designated(_ x: Double, _ y: Double) -> Double { Pair(x, y).product() + Pair(y, x).first }
 func convenient(_ x: Double, _ y: Double) -> Double { Pair(both: x * y).product() }
-func failable(_ x: Double, _ y: Double) -> Double { Pair(positive: x * y)!.product() }
-func throwing(_ x: Double, _ y: Double) -> Double { try! Pair(checked: x * y).product() }
+func failable(_ x: Double, _ y: Double) -> Double { Pair(positive: x * y * y)!.product() }
+func throwing(_ x: Double, _ y: Double) -> Double { try! Pair(checked: x * y * y).product() }
 
 class Base: Differentiable {
   var level: Double
@@ -103,6 +103,23 @@ func wrapped(_ x: Double, _ y: Double) -> Double {
   tank.depth = tank.volume * x
   tank.volume *= y
   return tank.volume * tank.depth + tank.width
+}
+
+struct Crate<T> { @Counted @Counted var content: T }
+extension Crate: Differentiable where T: Differentiable {}
+func refilled<T: Differentiable>(_ crate: Crate<T>, _ value: T) -> T {
+  var crate = crate
+  crate.content = value
+  return crate.content
+}
+func conditional(_ x: Double, _ y: Double) -> Double { refilled(Crate(content: 1), x * y) }
+
+func local(_ x: Double, _ y: Double) -> Double {
+  final class Box<T: Differentiable>: Differentiable {
+    @differentiable(reverse) var content: T
+    @differentiable(reverse) init(_ content: T) { self.content = content }
+  }
+  return Box(x).content * y
 }
 
 // Casts

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
     "objects": "designated convenient failable throwing inherited onPlain holders overwritten "
-    "eachRound viaHelper wrapped upcast downcast tested",
+    "eachRound viaHelper wrapped upcast downcast tested conditional local",
     "values": "sums nestedSums genericSums tangentSums chained deeplyChained predicate "
     "storedPredicate bundles keyPath defaultClosure converted twoGradients",
 }
@@ -50,7 +50,10 @@ def test_gradient(file: str, name: str):
     assert silad.grad(f, argnums=(0, 1))(X, Y) == pytest.approx(slopes(f), rel=1e-6)
 
 
-@pytest.mark.parametrize(("file", "name"), [("objects", "methods"), ("values", "innerGradient")])
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [("objects", "methods"), ("values", "innerGradient"), ("values", "registered")],
+)
 def test_differential(file: str, name: str):
     dx, dy = slopes(f := load(file)[name])
     assert silad.jvp(f, (X, Y), (1.0, 2.0))[1] == pytest.approx(dx + 2 * dy, rel=1e-6)

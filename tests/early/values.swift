@@ -97,6 +97,13 @@ func converted(_ x: Double, _ y: Double) -> Double {
   let plain: @differentiable(reverse) (Double) -> Double = { $0 * $0 }
   return attempt(x, cube) * attempt(-y, cube) * attempt(y, plain)
 }
+func root(_ x: Double) throws -> Double { if x < 0 { throw Failure() }; return x.squareRoot() }
+@derivative(of: root)
+func rootVJP(_ x: Double) throws -> (value: Double, pullback: (Double) -> Double) {
+  let value = try root(x)
+  return (value, { $0 / (2 * value) })
+}
+func registered(_ x: Double, _ y: Double) -> Double { attempt(x * y, root) * attempt(-x, root) }
 func innerGradient(_ x: Double, _ y: Double) -> Double {
   y * (try! gradient(at: x) { (v: Double) throws -> Double in try cube(v) })
 }

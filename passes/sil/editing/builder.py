@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from sil_dialect.ops import aggregates, allocations, casts, lifetimes, memory
 from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, slot_kind
-from sil_dialect.ops.control import ReturnOp, UnreachableOp
+from sil_dialect.ops.control import ReturnOp, ThrowAddrOp, ThrowOp, UnreachableOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind
@@ -201,11 +201,28 @@ class FunctionFrame:
             for slot in self.type.results
         ]
 
-    def finish(self, b: SILBuilder) -> None:
-        direct = [out for out, slot in zip(self.outputs, self.type.results) if not slot.is_indirect]
-        results = [b.load(output, "take") for output in direct]
-        b.deallocate(direct)
+    @property
+    def _direct(self) -> list[SSAValue]:
+        return [out for out, slot in zip(self.outputs, self.type.results) if not slot.is_indirect]
+
+    def _release(self, b: SILBuilder) -> None:
+        b.deallocate(self._direct)
         for value, slot in zip(self.inputs, self.type.parameters):
             if slot.is_consumed:
                 b.destroy(value)
+
+    def finish(self, b: SILBuilder) -> None:
+        results = [b.load(output, "take") for output in self._direct]
+        self._release(b)
         b.terminate(ReturnOp(b.pack(results)))
+
+    def throw(self, b: SILBuilder) -> None:
+        """Passes on the error with which a call has come to this block."""
+        error = self.type.error
+        assert error is not None
+        self._release(b)
+        if error.is_indirect:
+            b.terminate(ThrowAddrOp())
+        else:
+            kind = OwnershipKind.NONE if b.types.is_trivial(error.type) else OwnershipKind.OWNED
+            b.terminate(ThrowOp(lifetimes.add_argument(b.block, error.type, kind)))

@@ -14,6 +14,7 @@ from sil_dialect.ops.literals import GlobalAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.derivatives import differentiable_signature
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.state import TransformState
@@ -88,7 +89,9 @@ def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
     owner = type.parameters[-1].type if type.parameters else None
     if owner is None or types.kind(owner) not in ("struct", "class") or not types.has_layout(owner):
         return None
-    tangent = types.tangent_type(owner, function.function_type.signature)
+    # The conformance may be conditional.
+    signature = differentiable_signature(types, function.function_type, [-1], [])
+    tangent = types.tangent_type(owner, signature)
     if tangent is None or types.kind(tangent) != "struct" or not types.has_layout(tangent):
         return None
     is_wrapped = any(field.name == f"_{symbol.base_name}" for field in types.fields(owner))

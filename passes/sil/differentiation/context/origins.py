@@ -2,11 +2,12 @@
 
 from typing import NamedTuple
 
-from xdsl.ir import OpResult, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp
 from sil_dialect.ops.aggregates import DestructureTupleOp
-from sil_dialect.ops.calls import ApplyOp, PartialApplyOp
+from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, TryApplyOp
+from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
@@ -44,16 +45,25 @@ def origin_of(state: TransformState, value: SSAValue) -> Origin:
     return Origin(value, applications)
 
 
-def producing_call(state: TransformState, closure: SSAValue) -> tuple[ApplyOp, FuncOp] | None:
+def _call_that_gives(value: SSAValue) -> ApplyOp | TryApplyOp | None:
+    if isinstance(owner := value.owner, Operation):
+        return owner if isinstance(owner, ApplyOp) else None
+    edge = owner.get_unique_use()
+    call = edge.operation if edge else None
+    return call if isinstance(call, TryApplyOp) and call.normal is owner else None
+
+
+def producing_call(
+    state: TransformState, closure: SSAValue
+) -> tuple[ApplyOp | TryApplyOp, FuncOp] | None:
     """The call of a known function whose last direct result the closure is, and that function."""
-    op = closure.owner
-    if isinstance(op, DestructureTupleOp) and closure is op.results[-1]:
-        op = op.operand.owner
-        if not isinstance(op, ApplyOp) or len(op.callee_type.direct_results) < 2:
+    returned = closure
+    if isinstance(parts := closure.owner, DestructureTupleOp) and closure is parts.results[-1]:
+        returned = parts.operand
+        if sum(not isinstance(use.operation, ArgumentOp) for use in returned.uses) != 1:
             return None
-        if not op.result.has_one_use():
-            return None
-    if not isinstance(op, ApplyOp) or not isinstance(closure, OpResult):
+    op = _call_that_gives(returned)
+    if op is None or (returned is not closure and len(op.callee_type.direct_results) < 2):
         return None
     callee = state.functions.get(called_symbol(op) or "")
     if callee is None or callee.is_declaration or not callee.has_ownership:

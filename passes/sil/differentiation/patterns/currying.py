@@ -10,18 +10,20 @@ from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
 from sil_dialect.ops.aggregates import DestructureTupleOp, TupleOp
+from sil_dialect.ops.calls import ApplyOp, TryApplyOp
 from sil_dialect.ops.control import ReturnOp
-from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
+from sil_dialect.ops.lifetimes import ArgumentOp, BeginBorrowOp, EndBorrowOp, add_argument
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.types.functions import FunctionType
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.origins import origin_of, producing_call
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.patterns.requests import DerivativeRequest, TransformPattern
-from silad.passes.sil.editing.builder import SILBuilder, function_type
+from silad.passes.sil.editing.builder import SILBuilder, function_type, generic_properties
 from silad.passes.sil.editing.cloner import Cloner
-from silad.passes.sil.editing.cursor import erase
+from silad.passes.sil.editing.cursor import erase, start_of
 
 
 def _returned_values(b: SILBuilder, exit: ReturnOp, count: int) -> list[SSAValue]:
@@ -63,6 +65,25 @@ def _bundling_copy(state: TransformState, callee: FuncOp, config: Config, demand
 class ThunkCurriedFunction(TransformPattern):
     """A closure that a call returns becomes the original of a bundle that a new thunk returns."""
 
+    def _call_instead(
+        self, call: ApplyOp | TryApplyOp, thunk: FuncOp
+    ) -> tuple[SILBuilder, list[SSAValue]]:
+        """Where the thunk has returned, and its results."""
+        b, generics = self.builder(call), call.generic_arguments
+        callee = b.reference(thunk)
+        if isinstance(call, ApplyOp):
+            return b, b.call(callee, call.arguments, generics)
+        targets, type = list(call.successors), b.types.instantiate(thunk.function_type, generics)
+        b.add(
+            TryApplyOp(callee, call.arguments, successors=targets, **generic_properties(generics))
+        )
+        for user in [use.operation for use in call.normal.args[0].uses]:
+            if isinstance(user, ArgumentOp):
+                erase(user)
+        returned = add_argument(call.normal, type.return_type, OwnershipKind.OWNED)
+        b = self.builder(start_of(call.normal).anchor)
+        return b, b.unpack(returned, len(type.direct_results))
+
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DerivativeRequest, rewriter: PatternRewriter) -> None:
         closure = origin_of(self.state, op.original).value
@@ -72,9 +93,8 @@ class ThunkCurriedFunction(TransformPattern):
         if found is None:
             return
         call, callee = found
-        b = self.builder(call)
         thunk = _bundling_copy(self.state, callee, op.goal.config, self.demand(op))
-        *values, bundle = b.call(b.reference(thunk), call.arguments, call.generic_arguments)
+        b, (*values, bundle) = self._call_instead(call, thunk)
         borrowed = b.value(BeginBorrowOp(bundle))
         original = DifferentiableFunctionExtractOp(borrowed, "original", function_type(closure))
         values.append(b.copy(b.value(original)))
@@ -82,7 +102,9 @@ class ThunkCurriedFunction(TransformPattern):
         b.destroy(bundle)
         if isinstance(closure.owner, DestructureTupleOp):
             rewriter.replace(closure.owner, [], values)
-            rewriter.erase(call)
         else:
-            rewriter.replace(call, [], values[-1:])
+            closure.replace_all_uses_with(values[-1])
+        if isinstance(call, TryApplyOp):
+            rewriter.erase_block_argument(call.normal.args[0])
+        rewriter.erase(call)
         rewriter.notify_op_modified(op)

@@ -7,10 +7,14 @@ from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
+from sil_dialect.ops.calls import TryApplyOp
+from sil_dialect.ops.lifetimes import add_argument
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.values import pointee
 from silad.passes.sil.differentiation.context.config import (
     Config,
     MapSignature,
@@ -32,7 +36,13 @@ from silad.passes.sil.differentiation.patterns.requests import (
     Goal,
     function_around,
 )
-from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder, function_type
+from silad.passes.sil.editing.builder import (
+    FunctionFrame,
+    Generics,
+    SILBuilder,
+    function_type,
+    generic_properties,
+)
 
 
 def _all_of(type: FunctionType) -> Config:
@@ -108,6 +118,25 @@ def _with_self_first(layout: MapSignature, method: FunctionType, part: Part) -> 
     return MapSignature(layout.inputs, moved)
 
 
+def _try_call(
+    frame: FunctionFrame,
+    callee: SSAValue,
+    arguments: list[SSAValue],
+    generics: Generics,
+    slots: list[SSAValue],
+) -> tuple[SILBuilder, list[SSAValue]]:
+    """Where it has returned, and its results. An error goes on, and then the `slots` are freed."""
+    b = frame.entry
+    type = b.types.instantiate(function_type(callee), generics)
+    returned, thrown = b.new_block(), b.new_block()
+    value = add_argument(returned.block, type.return_type, OwnershipKind.OWNED)
+    targets = [returned.block, thrown.block]
+    b.terminate(TryApplyOp(callee, arguments, successors=targets, **generic_properties(generics)))
+    thrown.deallocate(slots)
+    frame.throw(thrown)
+    return returned, returned.unpack(value, len(type.direct_results))
+
+
 def derive_from_other(
     state: TransformState,
     function: FuncOp,
@@ -122,25 +151,27 @@ def derive_from_other(
     request that this leaves in it.
     """
     types = state.types
-    if function.function_type.error:
-        raise demand.error(
-            function, "the linear map of a function that throws cannot be transposed"
-        )
     frame = FunctionFrame(function, types)
     theirs, own = config.layout(original, other_part(part)), config.layout(original, part)
     if written := _as_written(state, other):
         other, theirs = written, _with_self_first(theirs, original, other_part(part))
     b, signature = frame.entry, other.function_type.signature
     arguments = [out for out, slot in zip(frame.outputs, frame.type.results) if slot.is_indirect]
+    arguments += b.block.args[len(arguments) : len(b.block.args) - len(frame.inputs)]
+    copies: list[SSAValue] = []
     for value, slot in zip(frame.inputs, other.function_type.parameters):
         if slot.is_consumed and slot.is_indirect:
-            raise demand.error(
-                function, "the linear map of a function that consumes memory cannot be transposed"
-            )
-        arguments.append(b.copy(value) if slot.is_consumed else value)
-    *results, linear_map = b.call(
-        b.reference(other), arguments, signature.parameters if signature else ()
-    )
+            copies.append(b.allocate(pointee(value)))
+            b.copy_into(value, copies[-1])
+            arguments.append(copies[-1])
+        else:
+            arguments.append(b.copy(value) if slot.is_consumed else value)
+    callee, generics = b.reference(other), signature.parameters if signature else ()
+    if frame.type.error:
+        b, (*results, linear_map) = _try_call(frame, callee, arguments, generics, copies)
+    else:
+        *results, linear_map = b.call(callee, arguments, generics)
+    b.deallocate(copies)
     direct = [out for out, slot in zip(frame.outputs, frame.type.results) if not slot.is_indirect]
     for value, output in zip(results, direct):
         b.store(value, output)
