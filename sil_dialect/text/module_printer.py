@@ -174,7 +174,8 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: symbols.ConformanceEntryOp, spell: Speller) -> list[str]:
-        return [op.text.data]
+        # Swift 6.0 has another keyword.
+        return [op.text.data.replace("associated_type_protocol ", "associated_conformance ", 1)]
 
     @lines.register
     def _(self, op: symbols.DeinitOp, spell: Speller) -> list[str]:
