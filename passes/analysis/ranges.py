@@ -29,12 +29,14 @@ def cell_of(op: Operation) -> MemoryArea | None:
     return None if describe is None else describe(op)
 
 
-def _are_comparable(first: MemoryArea, second: MemoryArea) -> bool:
+def _are_comparable(first: MemoryArea, second: MemoryArea, scope: Operation | None) -> bool:
     """Whether different indices name different cells. Two objects are one, or share no cell."""
     if first.space != second.space or first.base is None or not first.indices:
         return False
     if first.space == BUFFER:
-        return first.base is second.base and has_distinct_cells(first.base)
+        # A view that `scope` defines may start somewhere else in each iteration.
+        is_fixed = scope is None or not is_inside(first.base, scope)
+        return first.base is second.base and is_fixed and has_distinct_cells(first.base)
     return isinstance(first.space, type)
 
 
@@ -131,7 +133,7 @@ class Ranges:
         later iteration than `first`.
         """
         cell, other = cell_of(first), cell_of(second)
-        if cell is None or other is None or not _are_comparable(cell, other):
+        if cell is None or other is None or not _are_comparable(cell, other, scope):
             return False
         polynomials, facts = self._polynomials, self._facts_at(first)
         other_facts = [self._in_another_run(fact, scope) for fact in self._facts_at(second)]
