@@ -1,5 +1,7 @@
 """Where values are defined, and what a region takes from around it."""
 
+from collections.abc import Sequence
+
 from xdsl.ir import Block, Operation, SSAValue
 
 
@@ -18,3 +20,8 @@ def captured(op: Operation) -> list[SSAValue]:
     ops = [nested for region in op.regions for nested in region.walk()]
     blocks = {nested.parent for nested in ops}
     return [v for nested in ops for v in nested.operands if defining_block(v) not in blocks]
+
+
+def used_by(op: Operation) -> Sequence[SSAValue]:
+    """The operands of an op and what it captures, once for each use."""
+    return (*op.operands, *captured(op)) if op.regions else op.operands

@@ -11,7 +11,7 @@ from ad_dialect import tape
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.linalg_operands import accesses
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import captured, used_by
 from silad.passes.batching.bands import Ties, joined, through_generic, through_movement
 
 
@@ -81,7 +81,7 @@ class Variation:
             case scf.ForOp() | scf.WhileOp() | scf.IfOp() | scf.IndexSwitchOp():
                 self._control(op)
             case _:
-                used = [*op.operands, *(captured(op) if op.regions else ())]
+                used = used_by(op)
                 found = [through_movement(op, self.ties[v], v) for v in used if v in self]
                 for result in op.results:
                     self._add(result, found)

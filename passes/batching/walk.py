@@ -12,7 +12,7 @@ from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import STRUCTURED, nested_ops
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import used_by
 from silad.passes.batching.bodies import NotBatchable, is_plain
 from silad.passes.batching.generics import batch_arithmetic, batch_generic, is_arithmetic
 from silad.passes.batching.lanes import Lanes
@@ -22,10 +22,6 @@ from silad.passes.batching.variation import deciders
 
 Shortcut = Callable[[linalg.GenericOp, Emitter, Lanes], Sequence[SSAValue] | None]
 """A cheaper way to batch some generics."""
-
-
-def _used(op: Operation) -> list[SSAValue]:
-    return list(dict.fromkeys([*op.operands, *(captured(op) if op.regions else ())]))
 
 
 def _is_private(value: SSAValue) -> bool:
@@ -41,7 +37,7 @@ def _is_private(value: SSAValue) -> bool:
 
 def _lane_by_lane(op: Operation, emit: Emitter, lanes: Lanes) -> Sequence[SSAValue]:
     """For an op without a rule. It must share no memory, and its results must stack."""
-    used = _used(op)
+    used = list(dict.fromkeys(used_by(op)))
     if not all(is_plain(value.type) for value in (*used, *op.results)):
         raise NotBatchable
     if any(DYNAMIC_INDEX in shape_of(type) for type in op.result_types):
@@ -75,7 +71,7 @@ class Batcher:
         later: list[Operation] = []
         for op in ops:
             is_free = all(is_plain(type) for type in op.result_types)
-            if is_free and early.issuperset(_used(op)):
+            if is_free and early.issuperset(used_by(op)):
                 once.insert(op.clone(lanes.values))
                 early.update(op.results)
             else:
@@ -100,7 +96,7 @@ class Batcher:
             if lanes.variation.any_of(op.results) and is_arithmetic(op):
                 waiting[op] = None
                 continue
-            if waiting and any(value.owner in waiting for value in _used(op)):
+            if waiting and any(value.owner in waiting for value in used_by(op)):
                 batch_arithmetic(list(waiting), emit, lanes)
                 waiting.clear()
             self._op(op, emit)
@@ -132,7 +128,7 @@ class Batcher:
         lanes = self._lanes
         if op.results and not lanes.varies(op.results[0]):
             # All that varies is an output of which only the extents count.
-            copies = {value: lanes[value] for value in _used(op)}
+            copies = {value: lanes[value] for value in dict.fromkeys(used_by(op))}
             for output in filter(lanes.varies, op.outputs):
                 copies[output] = lanes.like_one_lane(emit, output)
             return emit.insert(op.clone(copies)).results

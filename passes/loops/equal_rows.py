@@ -6,7 +6,7 @@ one length. They nearly always do, so a test before the loop chooses between a c
 relies on that and one that does not.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -24,7 +24,7 @@ from silad.passes.analysis.effect_flags import TRAPS, class_flags
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomials
-from silad.passes.analysis.scopes import captured, defining_block
+from silad.passes.analysis.scopes import defining_block, used_by
 from silad.passes.loops.lanes.memory import mark_tuned
 from silad.passes.loops.lanes.plan import LanePlan
 from silad.passes.loops.nests import rewrite_outside_in
@@ -33,10 +33,6 @@ _FEWEST_ROWS = 4
 """With fewer, most lanes would be idle."""
 
 _REPEATABLE = (rt.LoadOp, rt.LengthOp, rt.CheckOp, rt.CheckedOp, ElementsOp, scf.IfOp, scf.YieldOp)
-
-
-def _inputs(op: Operation) -> Iterable[SSAValue]:
-    return (*op.operands, *captured(op)) if op.regions else op.operands
 
 
 def _may_trap(op: Operation) -> bool:
@@ -57,7 +53,7 @@ def _opening(loop: scf.ForOp, ops: Sequence[Operation]) -> list[Operation]:
     stored = {access.element for access in accesses if access.stored is not None}
     known, found = {counter(loop)}, list[Operation]()
     for op in list(body.ops)[:-1]:
-        is_ready = all(value in known or defining_block(value) is not body for value in _inputs(op))
+        is_ready = all(value in known or defining_block(value) is not body for value in used_by(op))
         if is_ready and all(_can_run_ahead(part, stored) for part in op.walk()):
             known.update(op.results)
             found.append(op)
@@ -85,13 +81,13 @@ class EqualRows:
         opening = _opening(loop, ops)
         varying = {counter(loop)}
         for op in opening:
-            if not varying.isdisjoint(_inputs(op)):
+            if not varying.isdisjoint(used_by(op)):
                 varying.update(op.results)
         lengths = [op for op in lengths if op.object in varying]
         needed, lookups = {op.object for op in lengths}, list[Operation]()
         for op in reversed(opening):
             if not needed.isdisjoint(op.results) or (lookups and _may_trap(op)):
-                needed.update(_inputs(op))
+                needed.update(used_by(op))
                 lookups.insert(0, op)
         return EqualRows(loop, lengths, lookups) if lengths else None
 

@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.effect_flags import TRAPS, own_flags
 from silad.passes.analysis.nesting import child_ops, nested_ops
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import used_by
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.outline import outline
 
@@ -63,7 +63,7 @@ def _outline(
     loop: Operation, caller: func.FuncOp, name: str, known: dict[Hashable, func.FuncOp]
 ) -> None:
     """Calls a function in `known`, to which it adds one if none is like the loop."""
-    inputs = (*loop.operands, *captured(loop))
+    inputs = used_by(loop)
     emit, uses = Emitter.after(loop), [list(result.uses) for result in loop.results]
     callee, passed = outline(
         name, loop, [loop], inputs, loop.results, lambda value: _promises(value, caller), moves=True

@@ -10,7 +10,7 @@ from silad.mlir_dialects.stablehlo.control import WhileOp
 from silad.mlir_dialects.stablehlo.conversions import ConvertOp, SelectOp
 from silad.mlir_dialects.stablehlo.movement import BroadcastInDimOp
 from silad.passes.analysis.channels import terminator
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import used_by
 
 Step = tuple[type[Operation], int]
 """An op, and which of its operands to follow."""
@@ -51,7 +51,7 @@ def ops_between(inputs: Sequence[SSAValue], outputs: Sequence[SSAValue]) -> list
         op = waiting[-1].owner
         if not isinstance(op, Operation):
             return None
-        missing = [value for value in (*op.operands, *captured(op)) if value not in known]
+        missing = [value for value in used_by(op) if value not in known]
         waiting += missing
         if not missing:
             ordered.append(op)

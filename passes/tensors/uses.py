@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import used_by
 from silad.passes.tensors.formulas import Element, Outer, Tensor, parts_of
 from silad.passes.tensors.graph import Computed, Given, Graph, Nest, is_uniform
 from silad.passes.tensors.kinds import is_pure
@@ -57,7 +57,7 @@ def leaving(graph: Graph, block: Block) -> list[SSAValue]:
 def _uses_of(member: Operation | Nest, graph: Graph, further: Iterable[SSAValue]) -> Uses:
     uses, values = Uses(), list(further)
     if isinstance(member, Operation):
-        values += (*member.operands, *(captured(member) if member.regions else ()))
+        values += used_by(member)
     else:
         for part in member.parts():
             if isinstance(part, Element):

@@ -15,7 +15,7 @@ from ad_dialect.segments import AllowSegmentsOp
 from ad_dialect.tape import TapeType
 from ad_dialect.traits import allocates
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.analysis.scopes import captured
+from silad.passes.analysis.scopes import used_by
 from silad.passes.analysis.views import is_buffer, underlying
 from silad.passes.autodiff.engine.facts import Body, Facts, MemoryClass
 
@@ -47,7 +47,7 @@ class Extent:
     def obstacle(self) -> str | None:
         op, facts, inside = self._op, self._facts, set(self.ops)
         variables = (each.results[0] for each in self.ops if _is_global(each))
-        given = self._memories([*op.operands, *captured(op), *variables])
+        given = self._memories([*used_by(op), *variables])
         border = given | self._memories(op.results)
         beyond = {
             m for memory in border for held in memory.holds.values() for m in held.reachable()

@@ -6,7 +6,7 @@ from itertools import islice
 from xdsl.ir import Block, Operation, SSAValue
 
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.scopes import captured, defining_block
+from silad.passes.analysis.scopes import defining_block, used_by
 from silad.passes.autodiff.engine.interfaces import CHEAP, FREE, TAPED
 from silad.passes.autodiff.engine.min_cut import SINK, SOURCE, UNCUTTABLE, Network
 from silad.passes.autodiff.engine.transpose import Transposer
@@ -19,10 +19,6 @@ _MOST_BORROWED = 16
 
 _LONGEST_REDO = 12
 """A conditional of fewer ops than this, such as a guarded load, may be run again."""
-
-
-def _used_by(op: Operation) -> Iterable[SSAValue]:
-    return (*op.operands, *captured(op)) if op.regions else op.operands
 
 
 class Residuals:
@@ -57,7 +53,7 @@ class Residuals:
 
     def _inputs(self, value: SSAValue) -> list[SSAValue]:
         assert isinstance(value.owner, Operation)
-        return list(filter(self._is_missing, _used_by(value.owner)))
+        return list(filter(self._is_missing, used_by(value.owner)))
 
     def _cost(self, value: SSAValue) -> int | None:
         """What it costs to compute a value again from its inputs, or `None` if that cannot be."""
@@ -167,7 +163,7 @@ class Residuals:
             else:
                 op = pending.pop().owner
                 assert isinstance(op, Operation)
-                known = {v: self._available[v] for v in _used_by(op) if v in self._available}
+                known = {v: self._available[v] for v in used_by(op) if v in self._available}
                 self.emit.location = op.location
                 copy = self.emit.insert(op.clone(known))
                 for result, again in zip(op.results, copy.results):

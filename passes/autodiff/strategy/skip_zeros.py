@@ -26,7 +26,7 @@ from silad.passes.analysis.effects import Effects, effects_of
 from silad.passes.analysis.loops import is_innermost, trip_count
 from silad.passes.analysis.memory_areas import MemoryArea, is_pointer
 from silad.passes.analysis.nesting import child_ops, has_branches, nested_ops
-from silad.passes.analysis.scopes import captured, defining_block
+from silad.passes.analysis.scopes import defining_block, used_by
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
 from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, is_zero, only_source
@@ -43,10 +43,6 @@ _FEWEST_STEPS = 4
 # These keep the pass linear: a try looks at a whole block, and places are compared in pairs.
 _MOST_TRIES = 6
 _MOST_PLACES = 64
-
-
-def _inputs(op: Operation) -> list[SSAValue]:
-    return [*op.operands, *captured(op)] if op.regions else list(op.operands)
 
 
 def _is_long(op: Operation) -> bool:
@@ -127,7 +123,7 @@ class _Skipper:
         for block in filter(None, dict.fromkeys(homes)):
             spreaders: dict[tuple[SSAValue, ...], Operation] = {}
             for op in _work_in(block):
-                inputs = (x for x in _inputs(op) if x in sparse and isinstance(x.type, AnyFloat))
+                inputs = (x for x in used_by(op) if x in sparse and isinstance(x.type, AnyFloat))
                 adjoints = tuple(dict.fromkeys(map(_unscaled, inputs)))
                 if any(defining_block(adjoint) is block for adjoint in adjoints):
                     spreaders.setdefault(adjoints, op)
@@ -168,7 +164,7 @@ class _Skipper:
 
     def _may_pass(self, op: Operation, later: Effects) -> bool:
         """Whether an op may run after others that have these effects."""
-        if later.flags & (RELEASES | OPAQUE) and any(map(is_pointer, _inputs(op))):
+        if later.flags & (RELEASES | OPAQUE) and any(map(is_pointer, used_by(op))):
             return False
         own = effects_of(op, self._program.summaries)
         if self._meet(own.reads | own.writes, later.writes):
@@ -183,7 +179,7 @@ class _Skipper:
         idleness: Idleness,
     ) -> list[Operation]:
         """Those of `ops` that nothing needs if the adjoints are zero, and that can come last."""
-        used_later = {x for op in rest if not _frees_private(op, idleness) for x in _inputs(op)}
+        used_later = {x for op in rest if not _frees_private(op, idleness) for x in used_by(op)}
         needed = {*adjoints, *(x for x in used_later if idleness.value(x) is x)}
         staying, skipped = Effects(), list[Operation]()
         for op in reversed(ops):
@@ -191,7 +187,7 @@ class _Skipper:
                 continue
             is_needed = not needed.isdisjoint((*op.results, *idleness.fills[op]))
             if is_needed or op in idleness.busy or not self._may_pass(op, staying):
-                needed.update(_inputs(op))
+                needed.update(used_by(op))
                 for part in op.walk():
                     staying.add(part, self._program.summaries)
             else:
