@@ -78,3 +78,21 @@ def ops_from(first: Operation | None, stops: Callable[[Operation], bool]) -> Ite
             seen.update(entered)
             pending += entered
             op = op.next_op
+
+
+def comes_before(first: Operation, second: Operation) -> bool:
+    """Whether `second` is, or is inside, a later op of the block of `first`."""
+    holder = None if first.parent is None else first.parent.find_ancestor_op_in_block(second)
+    return holder is not None and first.is_before_in_block(holder)
+
+
+def ops_before(op: Operation) -> Iterator[Operation]:
+    """Those of its block, the nearest first."""
+    while op.prev_op is not None:
+        yield (op := op.prev_op)
+
+
+def ops_after(op: Operation) -> Iterator[Operation]:
+    """Those of its block, the nearest first."""
+    while op.next_op is not None:
+        yield (op := op.next_op)

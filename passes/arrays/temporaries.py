@@ -11,6 +11,7 @@ from ad_dialect import runtime as rt
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.loops import controls, counter
 from silad.passes.analysis.memory_areas import is_pointer
+from silad.passes.analysis.order import comes_before
 from silad.passes.arrays.cells import Index, as_sum, cell_at
 
 COUNTING = (rt.RetainOp, rt.ReleaseOp)
@@ -132,13 +133,6 @@ def stores_to(array: SSAValue, users: Iterable[Operation]) -> list[rt.StoreOp]:
     return [op for op in users if type(op) is rt.StoreOp and op.value is not array]
 
 
-def _runs_before(first: Operation, second: Operation) -> bool:
-    """Whether `second` is only reached through `first`."""
-    assert first.parent is not None
-    holder = first.parent.find_ancestor_op_in_block(second)
-    return holder is not None and first.is_before_in_block(holder)
-
-
 def reads_among(users: Iterable[Operation], fill: Fill) -> list[Read] | None:
     """Unless a load is of something else than a field of the fill."""
     alike: dict[Index, list[rt.LoadOp]] = {}
@@ -151,10 +145,10 @@ def reads_among(users: Iterable[Operation], fill: Fill) -> list[Read] | None:
     for element, loads in alike.items():
         groups: list[list[rt.LoadOp]] = []
         for load in loads:
-            if earlier := [group for group in groups if _runs_before(group[0], load)]:
+            if earlier := [group for group in groups if comes_before(group[0], load)]:
                 earlier[0].append(load)
                 continue
-            later = [group for group in groups if _runs_before(load, group[0])]
+            later = [group for group in groups if comes_before(load, group[0])]
             groups = [group for group in groups if group not in later]
             groups.append([load, *(other for group in later for other in group)])
         reads += (Read(element, group) for group in groups)
@@ -175,7 +169,7 @@ def _fills_again(loop: Operation, users: list[Operation], temporary: Temporary) 
         if type(user) is rt.LoadOp:
             if first.element_of(user) != Index.of(counter(second.loop)):
                 return False
-            if _runs_before(second.store_for(user), user):
+            if comes_before(second.store_for(user), user):
                 return False
         elif type(user) is not rt.LengthOp and user not in stores:
             return False

@@ -15,6 +15,7 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.loops import emit_last_counter
+from silad.passes.analysis.order import comes_before
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.simplify.loop_entry import LoopEntry
 
@@ -165,13 +166,8 @@ def _is_extent(value: SSAValue, loop: Operation) -> bool:
         return True
     tests = (use.operation for use in value.uses if type(use.operation) is arith.CmpiOp)
     return any(
-        type(use.operation) is rt.CheckOp and use.index == 0 and _comes_before(use.operation, loop)
+        type(use.operation) is rt.CheckOp and use.index == 0 and comes_before(use.operation, loop)
         for test in tests
         if integers.predicate(test) == "sge" and integer(test.operands[1]) == 0
         for use in test.results[0].uses
     )
-
-
-def _comes_before(op: Operation, later: Operation) -> bool:
-    around = None if op.parent is None else op.parent.find_ancestor_op_in_block(later)
-    return around is not None and op.is_before_in_block(around)

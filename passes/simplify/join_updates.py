@@ -1,6 +1,5 @@
 """The `ad-join-updates` pass."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -14,6 +13,7 @@ from ad_dialect.tangents import AddOp
 from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.analysis.memory_areas import LOADS, STORES, TAPE, MemoryArea, stored_value
 from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.order import ops_before
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import move_before
 
@@ -36,7 +36,7 @@ def _update(store: Operation) -> tuple[Operation, Operation, Operation] | None:
 def _updates_since_store(load: Operation, cell: MemoryArea) -> list[Operation]:
     """If nothing else touches memory between a plain store to `cell` and `load`: the last first."""
     between: list[Operation] = []
-    for op in islice(_before(load), _MOST_OPS_BETWEEN):
+    for op in islice(ops_before(load), _MOST_OPS_BETWEEN):
         if op in between or not (op.regions or own_flags(op)):
             continue
         if (update := _update(op)) is not None:
@@ -46,11 +46,6 @@ def _updates_since_store(load: Operation, cell: MemoryArea) -> list[Operation]:
         elif type(op) not in LOADS or LOADS[type(op)](op).space != TAPE:
             break
     return []
-
-
-def _before(op: Operation) -> Iterator[Operation]:
-    while op.prev_op is not None:
-        yield (op := op.prev_op)
 
 
 def join_updates(function: func.FuncOp) -> bool:

@@ -5,7 +5,7 @@ No such call returns before the deepest, so none could drop its tape in time. Wh
 call needs waits in a list of objects, in place of the stack.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import IntegerType, f32, f64
@@ -16,6 +16,7 @@ from xdsl.utils.hints import isa
 from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter, Expr
 from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.order import ops_after
 from silad.passes.autodiff.checkpoints.outlining import repeat
 from silad.passes.editing import filler
 
@@ -29,12 +30,6 @@ _Copies = dict[SSAValue, SSAValue]
 
 def _fits_a_cell(type: Attribute) -> bool:
     return type in (f32, f64, INDEX, rt.ref) or (isa(type, IntegerType) and type.bitwidth <= 64)
-
-
-def _following(op: Operation) -> Iterator[Operation]:
-    later = op
-    while (later := later.next_op) is not None:
-        yield later
 
 
 def _copy(emit: Emitter, ops: Sequence[Operation], copies: _Copies) -> _Values:
@@ -52,7 +47,7 @@ class _Recursion:
         while self._path[-1].parent is not body and (parent := self._path[-1].parent_op()):
             self._path.append(parent)
         self._changing = [p for p, argument in zip(body.args, call.operands) if p is not argument]
-        rest = [inner for op in self._path for inner in _following(op)]
+        rest = [inner for op in self._path for inner in ops_after(op)]
         rest += [inner for op in rest for inner in nested_ops(op.regions)]
         blocks = [block for op in rest for region in op.regions for block in region.blocks]
         made_later = {*rest, *self._path, *blocks}
@@ -73,7 +68,7 @@ class _Recursion:
         """From the results of an op on the path to those of the function."""
         for op in self._path[level:]:
             copies.update(zip(op.results, results))
-            results = _copy(emit, list(_following(op)), copies)
+            results = _copy(emit, list(ops_after(op)), copies)
         return results
 
     def _push(self, emit: Emitter, top: SSAValue, copies: _Copies) -> SSAValue:
