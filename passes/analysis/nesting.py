@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from xdsl.dialects import cf, scf
 from xdsl.ir import Operation, Region
 
+Loop = scf.ForOp | scf.WhileOp
+
 STRUCTURED = frozenset[type[Operation]]({scf.ForOp, scf.IfOp, scf.IndexSwitchOp, scf.WhileOp})
 BRANCHES = frozenset[type[Operation]]({cf.BranchOp, cf.ConditionalBranchOp, cf.SwitchOp})
 
@@ -29,6 +31,11 @@ def nested_ops(regions: Iterable[Region]) -> list[Operation]:
     return found
 
 
+def with_contents(ops: Iterable[Operation]) -> list[Operation]:
+    """Each op, followed by all that it holds."""
+    return [inner for op in ops for inner in (op, *nested_ops(op.regions))]
+
+
 def child_ops(op: Operation) -> list[Operation]:
     """Those directly in the regions of an op."""
     return [child for region in op.regions for block in region.blocks for child in block.ops]
@@ -45,3 +52,15 @@ def is_structured_within(op: Operation, region: Region | None) -> bool:
             return False
         op = parent
     return True
+
+
+def loop_around(op: Operation) -> Loop | None:
+    """The innermost."""
+    parent = op.parent_op()
+    while parent is not None and not isinstance(parent, Loop):
+        parent = parent.parent_op()
+    return parent
+
+
+def holds_loops(op: Operation) -> bool:
+    return any(isinstance(inner, Loop) for inner in nested_ops(op.regions))

@@ -13,7 +13,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import holds_loops, nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials
 from silad.passes.arrays.cells import cell_at
 from silad.passes.arrays.temporaries import Fill, as_fill, stores_to, users_by_holder
@@ -24,9 +24,8 @@ _MOST_OPS = 100
 
 
 def _is_small(loop: scf.ForOp) -> bool:
-    ops = nested_ops(loop.regions)
-    has_loops = any(type(op) in (scf.ForOp, scf.WhileOp) for op in ops)
-    return len(ops) <= _MOST_OPS and not has_loops and not loop.results and not loop.attributes
+    is_short = len(nested_ops(loop.regions)) <= _MOST_OPS
+    return is_short and not holds_loops(loop) and not loop.results and not loop.attributes
 
 
 class _Pieces:

@@ -14,17 +14,13 @@ from silad.passes.analysis.effect_flags import OPAQUE, RELEASES, TRAPS, class_fl
 from silad.passes.analysis.effects import Effects, effects_of
 from silad.passes.analysis.forwarding import sources
 from silad.passes.analysis.memory_areas import COUNT, MemoryArea, is_pointer
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import nested_ops, with_contents
 from silad.passes.analysis.scopes import captured, defining_block
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays.temporaries import ops_until
 from silad.passes.editing import move_before
 
 _MOST_OPS_CROSSED = 1200
-
-
-def with_contents(ops: Sequence[Operation]) -> list[Operation]:
-    return [inner for op in ops for inner in (op, *nested_ops(op.regions))]
 
 
 def is_made_by(

@@ -12,12 +12,12 @@ from silad.passes.analysis import integers
 from silad.passes.analysis.channels import terminator, yielded
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.memory_areas import is_pointer
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import nested_ops, with_contents
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays import costs
 from silad.passes.arrays.cells import Index
 from silad.passes.arrays.costs import Frequency
-from silad.passes.arrays.postponing import Postponement, is_made_by, with_contents
+from silad.passes.arrays.postponing import Postponement, is_made_by
 from silad.passes.arrays.temporaries import COUNTING, Fill, Read, Temporary, have_same_range
 from silad.passes.editing import bind, erase, move_body, replace
 

@@ -8,10 +8,10 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.effect_flags import TRAPS, UNSAFE, own_flags
 from silad.passes.analysis.loops import counter
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import nested_ops, with_contents
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays import costs, recomputing
-from silad.passes.arrays.postponing import Postponement, with_contents
+from silad.passes.arrays.postponing import Postponement
 from silad.passes.arrays.temporaries import COUNTING, Fill, Temporary, as_fill, reads_among
 from silad.passes.editing import erase
 

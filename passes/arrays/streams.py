@@ -13,10 +13,10 @@ from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.loops import counter
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import nested_ops, with_contents
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.arrays.cells import Index, as_sum, cell_at
-from silad.passes.arrays.postponing import Postponement, with_contents
+from silad.passes.arrays.postponing import Postponement
 from silad.passes.arrays.temporaries import ops_until
 from silad.passes.editing import erase, move_before, replace
 from silad.passes.simplify.hoist_copies import Versions

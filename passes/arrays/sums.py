@@ -13,9 +13,9 @@ from silad.passes.analysis.channels import (
 )
 from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.analysis.loops import counter
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import nested_ops, with_contents
 from silad.passes.analysis.summaries import ModuleSummary
-from silad.passes.arrays.postponing import Postponement, with_contents
+from silad.passes.arrays.postponing import Postponement
 from silad.passes.arrays.temporaries import have_same_range
 from silad.passes.editing import bind, move_body, replace
 

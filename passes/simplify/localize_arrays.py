@@ -9,7 +9,7 @@ code can give the array a dimension of lanes.
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, func, memref, scf
+from xdsl.dialects import arith, func, memref
 from xdsl.dialects.builtin import DYNAMIC_INDEX, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -17,7 +17,7 @@ from xdsl.passes import ModulePass
 from ad_dialect import runtime as rt
 from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import loop_around, nested_ops
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import replace
 from silad.passes.simplify.cell_offsets import (
@@ -90,17 +90,10 @@ def _localize(allocation: rt.AllocOp) -> bool:
     return True
 
 
-def _is_in_a_loop(op: Operation) -> bool:
-    parent = op.parent_op()
-    while parent is not None and not isinstance(parent, scf.ForOp | scf.WhileOp):
-        parent = parent.parent_op()
-    return parent is not None
-
-
 def localize_arrays(function: func.FuncOp, program: ModuleSummary) -> None:
     changed = False
     for op in nested_ops(function.regions):
-        if type(op) is rt.AllocOp and op.destructor is None and _is_in_a_loop(op):
+        if type(op) is rt.AllocOp and op.destructor is None and loop_around(op) is not None:
             changed |= _localize(op)
     if changed:
         promote_memory(function, program)

@@ -20,9 +20,8 @@ from ad_dialect.segments import GaugeOp, Reading
 from ad_dialect.traits import is_view
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.loops import emit_trip_count
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import Loop, nested_ops
 from silad.passes.analysis.scopes import defining_block
-from silad.passes.autodiff.checkpoints.selection import Loop
 from silad.passes.editing import bind, move_body, replace
 
 _Values = Sequence[SSAValue]

@@ -14,7 +14,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import CHECKPOINT, DISPLAY_NAME
 from ad_dialect.segments import SEGMENT, AllowSegmentsOp, GaugeOp, Reading
 from ad_dialect.tape import FreeTapeOp, ReadOp, ReserveOp, TapeOp, TapeType
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import Loop, nested_ops
 from silad.passes.analysis.symbols import Symbols, display_name
 from silad.passes.autodiff.checkpoints.carried_buffers import keep_first_buffers
 from silad.passes.autodiff.checkpoints.linear_recursion import make_loops_of
@@ -22,7 +22,7 @@ from silad.passes.autodiff.checkpoints.obstacles import OF_A_DERIVATIVE, obstacl
 from silad.passes.autodiff.checkpoints.outlining import outline_loop
 from silad.passes.autodiff.checkpoints.saved_buffers import BufferWrites
 from silad.passes.autodiff.checkpoints.segment_calls import SegmentCall
-from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Loop, Selection
+from silad.passes.autodiff.checkpoints.selection import FEW_TRIPS, Selection
 from silad.passes.autodiff.checkpoints.untangling import untangle
 from silad.passes.autodiff.engine.facts import Body, Facts
 from silad.passes.autodiff.engine.linearize import Linearizer

@@ -12,12 +12,10 @@ from ad_dialect import runtime as rt
 from ad_dialect.requests import CHECKPOINT
 from ad_dialect.traits import allocates, is_view
 from silad.passes.analysis.loops import counter, trip_count
-from silad.passes.analysis.nesting import nested_ops
+from silad.passes.analysis.nesting import Loop, loop_around, nested_ops
 from silad.passes.analysis.reachability import DepthFirstSearch, reachable
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Body, CallSite
-
-Loop = scf.ForOp | scf.WhileOp
 
 FEW_TRIPS = 1024
 """So many light iterations tape too little to matter."""
@@ -56,11 +54,6 @@ def _only_collects(running: SSAValue) -> bool:
 
     users = (use.operation for value in reachable([running], results) for use in value.uses)
     return all(isinstance(user, (*_COLLECTING, arith.CmpfOp, scf.YieldOp)) for user in users)
-
-
-def _loop_around(op: Operation) -> Operation | None:
-    parent = op.parent_op()
-    return parent if parent is None or isinstance(parent, Loop) else _loop_around(parent)
 
 
 def _has_tensors(op: Operation) -> bool:
@@ -175,7 +168,7 @@ class Selection:
             return False
         moving = [*outer, reachable([counter(loop)], _moving_with)]
         if inner := list(filter(self._repeats, self._active_ops(loop))):
-            nearest = (op for op in inner if _loop_around(op) is loop or not loop.is_ancestor(op))
+            nearest = (op for op in inner if loop_around(op) is loop or not loop.is_ancestor(op))
             return all(self._has_own_cells(op, moving) for op in nearest)
         addresses = map(_address, loop.body.ops)
         return any(all(not each.isdisjoint(address) for each in moving) for address in addresses)
