@@ -107,6 +107,8 @@ class Postponement:
         if not effects.flags & RELEASES:
             return True
         kept = self._plan_lifetimes()
+        if any(source.type != rt.ref for source in self._retained):
+            return False  # A tape has no count that could keep it.
         # A count that stays higher could turn a write in place into a copy.
         tests = [p for p in self._outer(effects.reads, self._crossed) if p.space in (COUNT, None)]
         return not any(self._may_keep(source, test.base) for source in kept for test in tests)

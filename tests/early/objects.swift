@@ -126,6 +126,7 @@ func local(_ x: Double, _ y: Double) -> Double {
 
 func level<B: Base>(_ base: B) -> Double { base.level }
 func upcast(_ x: Double, _ y: Double) -> Double { level(Derived(x, y)) * (Derived(y, x) as Base).level }
+func inArray(_ x: Double, _ y: Double) -> Double { [Base(x), Derived(x, y)][1].level }
 func downcast(_ x: Double, _ y: Double) -> Double {
   let base: Base = Derived(x, y)
   if let derived = base as? Derived { return derived.level * (base as! Derived).level }

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
     "objects": "designated convenient failable throwing inherited onPlain holders overwritten "
-    "eachRound viaHelper wrapped upcast downcast tested conditional local",
+    "inArray eachRound viaHelper wrapped upcast downcast tested conditional local",
     "values": "sums nestedSums genericSums tangentSums chained deeplyChained predicate "
     "storedPredicate bundles keyPath defaultClosure converted twoGradients",
 }
