@@ -7,7 +7,6 @@ freed.
 """
 
 from collections.abc import Callable, Sequence, Set
-from functools import reduce
 from typing import Any
 
 from xdsl.dialects import arith, cf, func, memref, scf, tensor
@@ -25,7 +24,7 @@ from xdsl.utils.hints import isa
 from ad_dialect import tape
 from ad_dialect.cfg import sort_blocks
 from ad_dialect.diagnostics import compile_error
-from ad_dialect.emit import Emitter, Expr
+from ad_dialect.emit import Emitter
 from silad.lowering.structured.constants import ConstantGlobals
 from silad.lowering.structured.lifetimes import Lifetimes, split_edges
 from silad.lowering.structured.retype import defined_values, retype
@@ -45,6 +44,7 @@ from silad.passes.expansions.indexing import (
     shape_of,
     write,
 )
+from silad.passes.expansions.sizes import index_product
 from silad.passes.expansions.table import Replacement, replace
 from silad.passes.expansions.tensor import window
 
@@ -140,15 +140,11 @@ def _insert_slice(op: tensor.InsertSliceOp, site: _Site) -> Replacement:
     return [whole]
 
 
-def _product(emit: Emitter, factors: Sequence[SSAValue]) -> SSAValue:
-    return reduce(Expr.__mul__, factors, emit(emit.index(1))).value
-
-
 def _new_extents(emit: Emitter, op: Operation, old: Sequence[SSAValue]) -> Sequence[SSAValue]:
     match op:
         case tensor.CollapseShapeOp():
             groups = ([old[axis.value.data] for axis in group] for group in op.reassociation)
-            return [_product(emit, group) for group in groups]
+            return [index_product(emit, group).value for group in groups]
         case tensor.ExpandShapeOp():
             return as_values(emit, mixed(op.static_output_shape, op.dynamic_output_shape))
         case tensor.ReshapeOp():
@@ -164,7 +160,7 @@ def _reshape(op: Operation, site: _Site) -> Replacement:
     new = _new_extents(emit, op, old)
     shape = shape_of(result.type)
     message = "the tensor does not have the new shape's size"
-    require_equal(emit, _product(emit, old), _product(emit, new), message)
+    require_equal(emit, index_product(emit, old).value, index_product(emit, new).value, message)
     sizes = [size if known == DYNAMIC_INDEX else known for known, size in zip(shape, new)]
     strides: list[int | SSAValue] = []
     stride: int | SSAValue = 1
@@ -175,7 +171,7 @@ def _reshape(op: Operation, site: _Site) -> Replacement:
         if isinstance(size, int) and isinstance(stride, int):
             stride *= size
         else:
-            stride = _product(emit, as_values(emit, [stride, size]))
+            stride = index_product(emit, as_values(emit, [stride, size])).value
     buffer = source if result in site.state.borrowed else site.take(source)
     return [emit(memref.ReinterpretCastOp.from_dynamic(buffer, [0], sizes, strides, result.type))]
 

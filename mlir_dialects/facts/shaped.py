@@ -3,7 +3,7 @@
 from typing import cast
 
 from xdsl.dialects.builtin import ComplexType, MemRefType, TensorType, VectorType, i1
-from xdsl.ir import Attribute
+from xdsl.ir import Attribute, SSAValue
 from xdsl.utils.hints import isa
 
 # These are asked of most values, and `isa` is many times slower than `isinstance`.
@@ -19,6 +19,10 @@ def element_of(type: Attribute) -> Attribute:
 def shape_of(type: Attribute) -> tuple[int, ...]:
     """The extents of a tensor, memref or vector. A scalar has none."""
     return cast(TensorType, type).get_shape() if isinstance(type, _SHAPED) else ()
+
+
+def rank_of(value: SSAValue) -> int:
+    return len(shape_of(value.type))
 
 
 def with_element(type: Attribute, element: Attribute) -> Attribute:

@@ -4,22 +4,19 @@ from collections.abc import Iterable, Sequence
 from math import prod
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.analysis.linalg_operands import IndexedOperand
-from silad.passes.batching.stacking import Size, new_tensor, sizes_if_any, static
+from silad.passes.batching.stacking import new_tensor, sizes_if_any
 from silad.passes.expansions.generic import generic
-from silad.passes.expansions.indexing import as_values
+from silad.passes.expansions.sizes import Size, static
+from silad.passes.expansions.tensor import reassociation
 
 Groups = Sequence[Iterable[int]]
-
-
-def _reassociation(groups: Groups):
-    return ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
 
 
 def collapse(
@@ -36,7 +33,7 @@ def collapse(
         tensor.CollapseShapeOp.build(
             operands=[value],
             result_types=[TensorType(element_of(value.type), shape)],
-            properties={"reassociation": _reassociation(groups)},
+            properties={"reassociation": reassociation(groups)},
         )
     )
 
@@ -48,7 +45,7 @@ def expand(emit: Emitter, value: SSAValue, groups: Groups, sizes: Sequence[Size]
     if len(groups) == len(sizes):
         return with_type(emit, value, type)
     unknown = [size for size in sizes if not isinstance(size, int)]
-    return emit.value(tensor.ExpandShapeOp(value, unknown, _reassociation(groups), shape, type))
+    return emit.value(tensor.ExpandShapeOp(value, unknown, reassociation(groups), shape, type))
 
 
 def with_type(emit: Emitter, value: SSAValue, type: TensorType) -> SSAValue:
@@ -76,16 +73,3 @@ def move_axis(emit: Emitter, value: SSAValue, source: int, target: int) -> SSAVa
     order.insert(target, source)
     places = [order.index(axis) for axis in range(len(sizes))]
     return spread(emit, value, places, [sizes[axis] for axis in order])
-
-
-def size_product(emit: Emitter, sizes: Iterable[Size]) -> Size:
-    total: Size = 1
-    for size in sizes:
-        if isinstance(total, int) and isinstance(size, int):
-            total *= size
-        elif total == 1:
-            total = size
-        else:
-            first, second = as_values(emit, [total, size])
-            total = (emit(first) * second).value
-    return total

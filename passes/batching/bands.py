@@ -17,9 +17,9 @@ from xdsl.ir.affine import AffineExpr
 
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
-from silad.passes.batching.stacking import as_size
 from silad.passes.expansions.generic import bound_sources
 from silad.passes.expansions.loops import slopes_of
+from silad.passes.expansions.sizes import as_size
 from silad.passes.expansions.tensor import window
 
 _WIDEST = 32

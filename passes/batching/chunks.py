@@ -11,8 +11,9 @@ from ad_dialect import tape
 from ad_dialect.emit import Emitter, constant_value
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.batching.stacking import Loop, Size, Stack
+from silad.passes.batching.stacking import Loop, Stack
 from silad.passes.batching.variation import Variation
+from silad.passes.expansions.sizes import Size
 
 # Sizes are in elements, of the largest tensor with all its lanes.
 _CACHED = 1 << 18

@@ -25,9 +25,10 @@ from silad.passes.batching.bands import Tie
 from silad.passes.batching.directions import Directions
 from silad.passes.batching.generics import renumbered
 from silad.passes.batching.lanes import Lanes
-from silad.passes.batching.stacking import Size, new_tensor, part, sizes_if_any, static
+from silad.passes.batching.stacking import new_tensor, part, sizes_if_any
 from silad.passes.expansions.generic import generic, pointwise
 from silad.passes.expansions.indexing import as_values, read, require_equal
+from silad.passes.expansions.sizes import Size, static
 from silad.passes.expansions.table import inline
 
 _MOVEMENTS = (tensor.CastOp, tensor.CollapseShapeOp, tensor.ExpandShapeOp, tensor.ExtractSliceOp)

@@ -20,12 +20,13 @@ from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.tangents import ZeroOp
-from silad.mlir_dialects.facts.shaped import element_of
-from silad.passes.batching.axes import expand, move_axis, size_product
+from silad.mlir_dialects.facts.shaped import element_of, rank_of
+from silad.passes.batching.axes import expand, move_axis
 from silad.passes.batching.bands import Ties
-from silad.passes.batching.stacking import Size, Stack, new_tensor, rank_of, sizes_if_any, static
+from silad.passes.batching.stacking import Stack, new_tensor, sizes_if_any
 from silad.passes.expansions.generic import pointwise
 from silad.passes.expansions.indexing import as_values, loop_nest, read, up_to, write
+from silad.passes.expansions.sizes import Size, size_product, static
 
 T = TypeVar("T")
 

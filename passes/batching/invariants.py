@@ -19,9 +19,10 @@ from silad.passes.analysis.scopes import defining_block
 from silad.passes.batching.bands import static_trip_counts
 from silad.passes.batching.bodies import is_number
 from silad.passes.batching.generics import renumbered
-from silad.passes.batching.stacking import as_size, new_tensor
+from silad.passes.batching.stacking import new_tensor
 from silad.passes.batching.variation import Variation
 from silad.passes.expansions.generic import generic, generic_of, trip_counts
+from silad.passes.expansions.sizes import as_size
 from silad.passes.expansions.table import replace
 
 _LARGEST_TABLE = 1 << 20

@@ -13,8 +13,9 @@ from ad_dialect.tangents import ZeroOp
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.batching.axes import spread
 from silad.passes.batching.bodies import NotBatchable, is_plain
-from silad.passes.batching.stacking import Size, Stack, new_tensor, sizes_if_any, static
+from silad.passes.batching.stacking import Stack, new_tensor, sizes_if_any
 from silad.passes.batching.variation import Variation
+from silad.passes.expansions.sizes import Size, static
 
 T = TypeVar("T")
 

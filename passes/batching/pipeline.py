@@ -13,7 +13,7 @@ from ad_dialect.batching import BatchOp, ManyCallsOp, MatrixOp
 from ad_dialect.diagnostics import compile_error
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import MAY_SPECULATE, RequestOp
-from silad.mlir_dialects.facts.shaped import element_of, shape_of
+from silad.mlir_dialects.facts.shaped import element_of, rank_of, shape_of
 from silad.passes.analysis.call_graph import CallGraph
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import nested_ops
@@ -25,10 +25,11 @@ from silad.passes.batching.diagonals import Diagonals
 from silad.passes.batching.directions import Directions
 from silad.passes.batching.invariants import tabulate_invariants
 from silad.passes.batching.lanes import Lanes
-from silad.passes.batching.stacking import Loop, Size, Stack, item, part, rank_of, sizes_if_any
+from silad.passes.batching.stacking import Loop, Stack, item, part, sizes_if_any
 from silad.passes.batching.variation import Variation
 from silad.passes.batching.walk import Batcher
 from silad.passes.editing import inline_block
+from silad.passes.expansions.sizes import Size
 from silad.passes.expansions.table import replace
 
 _REQUESTS = ManyCallsOp | RequestOp

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import Attribute, Block, SSAValue
 from xdsl.utils.hints import isa
 
-from ad_dialect.emit import INDEX, Emitter, constant_value
-from silad.mlir_dialects.facts.shaped import element_of, shape_of
+from ad_dialect.emit import INDEX, Emitter
+from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.expansions.indexing import (
     allocate,
     as_values,
@@ -19,25 +19,10 @@ from silad.passes.expansions.indexing import (
     require_equal,
     write,
 )
+from silad.passes.expansions.sizes import Size, static
 from silad.passes.expansions.tensor import Window, extract_slice, insert_slice, sizes_of
 
-Size = int | SSAValue
-
 _UNEVEN = "the results for two items of a batch differ in shape"
-
-
-def as_size(value: SSAValue) -> Size:
-    known = constant_value(value)
-    return value if known is None else int(known)
-
-
-def static(size: Size) -> int:
-    """As a type spells it."""
-    return size if isinstance(size, int) else DYNAMIC_INDEX
-
-
-def rank_of(value: SSAValue) -> int:
-    return len(shape_of(value.type))
 
 
 def new_tensor(emit: Emitter, element: Attribute, sizes: Sequence[Size]) -> SSAValue:

@@ -13,9 +13,10 @@ from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.batching.axes import collapse, expand, with_type
 from silad.passes.batching.bands import groups_of
 from silad.passes.batching.lanes import Lanes
-from silad.passes.batching.stacking import Size, new_tensor
+from silad.passes.batching.stacking import new_tensor
 from silad.passes.expansions.generic import pointwise
 from silad.passes.expansions.indexing import as_values, mixed, read
+from silad.passes.expansions.sizes import Size
 from silad.passes.expansions.tensor import Window, extract_slice, insert_slice, window
 
 Rule = Callable[[Any, Emitter, Lanes], Sequence[SSAValue] | None]

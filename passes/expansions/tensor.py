@@ -1,10 +1,17 @@
 """The `tensor` ops that are made of fills, inserts and slices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from xdsl.dialects import cf, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, TensorType, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DenseArrayBase,
+    IntegerAttr,
+    TensorType,
+    i64,
+)
 from xdsl.dialects.linalg import ops as linalg
 from xdsl.ir import Attribute, SSAValue
 
@@ -34,6 +41,11 @@ _NEGATIVE = "the padding is negative"
 Numbers = Sequence[int | SSAValue]
 Window = tuple[Numbers, Numbers, Numbers]
 """The offsets, sizes and strides of a slice."""
+
+
+def reassociation(groups: Iterable[Iterable[int]]) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
+    """The groups of axes that a reshape joins or splits, as its op keeps them."""
+    return ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
 
 
 def window(op: tensor.ExtractSliceOp | tensor.InsertSliceOp) -> Window:

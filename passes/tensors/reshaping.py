@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.expansions.indexing import as_values, read
+from silad.passes.expansions.tensor import reassociation
 
 
 def _groups(shape: Sequence[int]) -> ArrayAttr[ArrayAttr[IntegerAttr]]:
     """Each axis of extent one goes with the next longer one, or else with the last."""
     ends = [axis + 1 for axis, size in enumerate(shape) if size != 1]
     ends[-1] = len(shape)
-    groups = (range(start, end) for start, end in zip([0, *ends], ends))
-    return ArrayAttr(ArrayAttr(IntegerAttr(axis, i64) for axis in group) for group in groups)
+    return reassociation(range(start, end) for start, end in zip([0, *ends], ends))
 
 
 def _only_element(emit: Emitter, source: SSAValue, type: Attribute) -> SSAValue:

@@ -29,8 +29,8 @@ from silad.lowering.abi.shapes import (
     members,
 )
 from silad.lowering.abi.tangents import Values
-from silad.passes.batching.stacking import as_size, static
 from silad.passes.expansions.indexing import allocate, extents, loop_nest, up_to, write
+from silad.passes.expansions.sizes import as_size, index_product, static
 from silad.plans.steps import Jacobian
 
 
@@ -197,7 +197,7 @@ class Arrangement:
         if not sizes:
             return self._arrays(emit, shape, rest, [*found, start])
         assert isinstance(shape, Array)
-        length, stride = emit.index_cast(sizes[0], i64), numbering.product(emit, sizes[1:])
+        length, stride = emit.index_cast(sizes[0], i64), index_product(emit, sizes[1:])
         array = Elements(shape.element, self.values.new_array(emit, shape.element, length))
 
         def fill(emit: Emitter, i: SSAValue, _: Leaves) -> None:

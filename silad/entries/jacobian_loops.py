@@ -24,8 +24,9 @@ from silad.lowering.abi.shapes import Scalar, Shape
 from silad.lowering.abi.tangent_forms import Crossing, StoredTangent, TangentForm
 from silad.mlir_dialects.facts.shaped import shape_of
 from silad.passes.batching.axes import collapse
-from silad.passes.batching.stacking import Loop, Size, Stack, as_size, new_tensor
+from silad.passes.batching.stacking import Loop, Stack, new_tensor
 from silad.passes.expansions.indexing import allocate, read
+from silad.passes.expansions.sizes import Size, as_size
 from silad.plans.steps import Jacobian, Pullback, Pushforward
 
 _WIDTH_FOR_ANY_COUNT = 4

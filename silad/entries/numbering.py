@@ -5,7 +5,6 @@ Every case of a variant has its positions, whether or not the value is in that c
 """
 
 from collections.abc import Callable, Sequence
-from math import prod
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import AnyFloat, MemRefType, i64
@@ -27,6 +26,7 @@ from silad.passes.expansions.indexing import (
     up_to,
     write,
 )
+from silad.passes.expansions.sizes import index_product
 
 Number = Callable[[Emitter, Expr, Attribute], SSAValue]
 """Gives the number at a position, in a type."""
@@ -36,17 +36,13 @@ def array_length(emit: Emitter, array: SSAValue) -> Expr:
     return emit(emit.index_cast(length_of(emit, array), INDEX))
 
 
-def product(emit: Emitter, factors: Sequence[SSAValue]) -> Expr:
-    return prod(map(emit, factors), start=emit(emit.index(1)))
-
-
 def count(emit: Emitter, shape: Shape, value: Leaves) -> Expr:
     if (fixed := fixed_count(shape)) is not None:
         return emit(emit.index(fixed))
     total = emit(emit.index(0))
     for leaf, part in number_parts(shape):
         if not isinstance(part, Array):
-            total += product(emit, extents(emit, value[leaf]))
+            total += index_product(emit, extents(emit, value[leaf]))
         elif (each := fixed_count(part.element)) is not None:
             total += array_length(emit, value[leaf]) * each
         else:

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import bufferization, tensor
-from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, UnitAttr
+from xdsl.dialects.builtin import TensorType, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ad_dialect.emit import Emitter
 from silad.mlir_dialects.facts.shaped import element_of, shape_of
 from silad.passes.expansions.generic import fill
 from silad.passes.expansions.indexing import allocate, as_values, is_tensor
+from silad.passes.expansions.sizes import static
 from silad.passes.expansions.tensor import Numbers
 
 
 def static_shape(sizes: Numbers) -> list[int]:
-    return [size if isinstance(size, int) else DYNAMIC_INDEX for size in sizes]
+    return [static(size) for size in sizes]
 
 
 def empty(emit: Emitter, element: Attribute, sizes: Numbers) -> SSAValue:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, TensorType, i64
+from xdsl.dialects.builtin import TensorType
 from xdsl.ir import SSAValue
 
 from ad_dialect.emit import Emitter
@@ -23,7 +23,13 @@ from silad.passes.expansions.composite.table import COMPOSITE
 from silad.passes.expansions.generic import generic
 from silad.passes.expansions.indexing import as_values, mixed, require_equal
 from silad.passes.expansions.table import Replacement
-from silad.passes.expansions.tensor import Numbers, extract_slice, insert_slice, sizes_of
+from silad.passes.expansions.tensor import (
+    Numbers,
+    extract_slice,
+    insert_slice,
+    reassociation,
+    sizes_of,
+)
 
 
 class _Layout:
@@ -48,10 +54,7 @@ class _Layout:
 
         self.split_sizes = [sizes[axis] for axis in self.order]
         self.padded_sizes = [self._product([sizes[axis] for axis in group]) for group in groups]
-        self.reassociation = ArrayAttr(
-            ArrayAttr(IntegerAttr(self.order.index(axis), i64) for axis in group)
-            for group in groups
-        )
+        self.reassociation = reassociation(map(self.order.index, group) for group in groups)
 
     def _product(self, sizes: Numbers) -> int | SSAValue:
         if len(sizes) == 1:
