@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from xdsl.dialects import cf, scf, ub
+from xdsl.dialects import cf, func, scf, ub
 from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues
 
@@ -18,6 +18,13 @@ def filler(emit: Emitter, type: Attribute) -> SSAValue:
     if isinstance(type, (AnyFloat, IntegerType, IndexType)):
         return emit.constant(0, type)
     return emit.value(ub.PoisonOp(type))
+
+
+def emit_call(
+    emit: Emitter, function: func.FuncOp, arguments: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    types = function.function_type.outputs.data
+    return emit.insert(func.CallOp(function.sym_name.data, arguments, types)).results
 
 
 def erase(op: Operation) -> None:

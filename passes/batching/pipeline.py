@@ -28,7 +28,7 @@ from silad.passes.batching.lanes import Lanes
 from silad.passes.batching.stacking import Loop, Stack, item, part, sizes_if_any
 from silad.passes.batching.variation import Variation
 from silad.passes.batching.walk import Batcher
-from silad.passes.editing import inline_block
+from silad.passes.editing import emit_call, inline_block
 from silad.passes.expansions.sizes import Size
 from silad.passes.expansions.table import replace
 
@@ -38,13 +38,6 @@ _REQUESTS = ManyCallsOp | RequestOp
 def _variation(block: Block, arguments: Mapping[SSAValue, Ties]) -> Variation:
     variation = Variation(block, arguments)
     return Variation(block, arguments) if tabulate_invariants(block, variation) else variation
-
-
-def _call(
-    emit: Emitter, function: func.FuncOp, arguments: Sequence[SSAValue]
-) -> Sequence[SSAValue]:
-    types = function.function_type.outputs.data
-    return emit.insert(func.CallOp(function.sym_name.data, arguments, types)).results
 
 
 def _batch_size(emit: Emitter, op: BatchOp) -> Size:
@@ -76,7 +69,7 @@ def _batch_in_a_loop(op: BatchOp, emit: Emitter, function: func.FuncOp) -> Seque
     for position, axis in op.mapped.items():
         type = function.function_type.inputs.data[position]
         arguments[position] = item(loop.emit, arguments[position], axis, loop.counter, type)
-    for result in _call(loop.emit, function, arguments):
+    for result in emit_call(loop.emit, function, arguments):
         loop.stack_item(result, Stack(total))
     return loop.finish()
 
@@ -124,7 +117,7 @@ def _matrix_in_a_loop(op: MatrixOp, emit: Emitter, function: func.FuncOp) -> Seq
     loop = Loop(emit, trips)
     seeds = directions.seeds(loop.emit, loop.counter, Stack(1))
     seed = item(loop.emit, seeds, 0, loop.emit.index(0), type)
-    for result in _call(loop.emit, function, [*op.arguments, seed]):
+    for result in emit_call(loop.emit, function, [*op.arguments, seed]):
         loop.stack_item(result, Stack(trips))
     found = [each if trips == count else part(emit, each, 0, 0, count) for each in loop.finish()]
     return [directions.matrix(emit, each, 0, {}, op.transposed is not None) for each in found]

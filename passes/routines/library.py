@@ -14,6 +14,7 @@ from ad_dialect.emit import Emitter
 from ad_dialect.requests import VJPOp, WitnessOp
 from ad_dialect.tangents import ZeroOp
 from silad.passes.analysis.symbols import Symbols
+from silad.passes.editing import emit_call
 
 Values = Sequence[SSAValue]
 
@@ -152,8 +153,7 @@ class Site:
 
     def call(self, routine: Routine, *arguments: SSAValue) -> Values:
         function = self.library.function(routine, [a.type for a in arguments], self.emit)
-        types = function.function_type.outputs.data
-        return self.emit.insert(func.CallOp(function.sym_name.data, arguments, types)).results
+        return emit_call(self.emit, function, arguments)
 
 
 Body = Callable[[Site, Values], Values]

@@ -19,7 +19,7 @@ from silad.passes.analysis.effect_flags import UNSAFE, own_flags
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.analysis.views import is_buffer
-from silad.passes.editing import erase, move_before
+from silad.passes.editing import emit_call, erase, move_before
 from silad.passes.tensors.kernel_loops import KernelLoops
 from silad.passes.tensors.rows import Kernel, find_kernels
 
@@ -140,7 +140,7 @@ def emit_kernels(
             if callee is None:
                 KernelLoops(form.kernel, {}, fastmath).emit(emit)
             else:
-                emit.insert(func.CallOp(callee.sym_name.data, form.parameters, ()))
+                emit_call(emit, callee, form.parameters)
             _remove(form.kernel)
     module.body.block.add_ops(added)
     return added

@@ -32,6 +32,7 @@ from silad.passes.autodiff.engine.repetition import find_repetition
 from silad.passes.autodiff.rules.buffers import clear_buffer, with_gaps
 from silad.passes.autodiff.rules.memref import GetGlobal
 from silad.passes.autodiff.strategy.isolate_extrema import isolate_extrema
+from silad.passes.editing import emit_call
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,7 @@ def _forwarder(function: func.FuncOp) -> func.FuncOp:
     """A function that only calls this one, so that the rule for calls decides about it."""
     type = function.function_type
     emit = Emitter(Block(arg_types=type.inputs.data), None, function.location)
-    call = emit.insert(func.CallOp(function.sym_name.data, emit.block.args, type.outputs.data))
-    emit.insert(func.ReturnOp(*call.results))
+    emit.insert(func.ReturnOp(*emit_call(emit, function, emit.block.args)))
     forwarder = func.FuncOp(function.sym_name.data, type, Region(emit.block))
     forwarder.location = function.location
     return forwarder
