@@ -94,10 +94,6 @@ def may_have_sums(root: scf.ForOp) -> bool:
     return has_sum and has_product and kinds <= {*SUMS, *PRODUCTS}
 
 
-def _only_user(value: SSAValue) -> Operation | None:
-    return next(iter(value.uses)).operation if value.has_one_use() else None
-
-
 def _outermost_carrier(loop: scf.ForOp, position: int, root: scf.ForOp) -> tuple[scf.ForOp, int]:
     """Follows a carried value outwards, through the loops that only hand it on."""
     start, result, outer = loop.iter_args[position], loop.results[position], loop.parent_op()
@@ -220,7 +216,7 @@ class LoopSums:
             return None
         carrier, position = _outermost_carrier(loops[-1], position, self.nest.root)
         start, result = carrier.iter_args[position], carrier.results[position]
-        store = _only_user(result)
+        store = result.get_user_of_unique_use()
         if isinstance(store, memref.StoreOp) and self.nest.are_one_cell(start.owner, store):
             if start.has_one_use() and start.owner.parent is store.parent is carrier.parent:
                 return self._in_cells(loops, products, start, store)

@@ -40,10 +40,6 @@ def unpolled_work(op: Operation) -> int:
     return (short_span(op) or 0) * max(1, inner)
 
 
-def is_innermost(loop: Operation) -> bool:
-    return not any(type(op) in (scf.ForOp, scf.WhileOp) for op in nested_ops(loop.regions))
-
-
 def _moves_on(op: Operation, moving: set[SSAValue], loop: scf.ForOp) -> bool:
     """Whether the result differs in each iteration, as the values in `moving` do."""
     if type(op) not in (arith.IndexCastOp, arith.AddiOp, arith.SubiOp, arith.MuliOp):

@@ -10,7 +10,6 @@ from ad_dialect.lanes import BRIEF, TUNED
 from silad.lowering.llvm.conversion.walk import Conversion, Lowered, lowers
 from silad.lowering.llvm.dialects.polling import (
     SHORT,
-    is_innermost,
     is_long_loop,
     short_span,
     unpolled_work,
@@ -20,6 +19,7 @@ from silad.lowering.llvm.emit import extension
 from silad.lowering.llvm.emit.instructions import NO_SIGNED_WRAP
 from silad.lowering.llvm.emit.types import bits
 from silad.lowering.llvm.runtime import traps
+from silad.passes.analysis.nesting import holds_loops
 
 _STRIP = 1 << 16
 """The most iterations that an innermost loop runs between two chances to poll."""
@@ -63,7 +63,7 @@ def _lower_iteration(
     c: Conversion, loop: Operation, body: Region, arguments: Sequence[SSAValue], exit: Block
 ) -> None:
     is_compact = c.b.is_compact
-    c.b.is_compact = is_compact and not is_innermost(loop)
+    c.b.is_compact = is_compact and holds_loops(loop)
     c.lower_region(body, arguments, exit)
     c.b.is_compact = is_compact
 

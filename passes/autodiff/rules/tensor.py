@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TypeVar
 
-from xdsl.dialects import scf, tensor
+from xdsl.dialects import tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, TensorType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.utils.hints import isa
@@ -17,6 +17,7 @@ from ad_dialect.emit import Emitter, constant_value
 from ad_dialect.tangents import AddOp, ZeroOp
 from silad.mlir_dialects.facts.indexing_maps import projection
 from silad.passes.analysis.linalg_operands import IndexedOperand
+from silad.passes.analysis.nesting import Loop, loop_around
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.autodiff.engine.interfaces import FREE, LOAD, TRIVIAL, OpRule, attach, op_rule
 from silad.passes.autodiff.engine.simple_rules import Flat, Linear
@@ -102,9 +103,7 @@ _LARGEST_RETAPED = 16
 def _is_made_in_a_loop(value: SSAValue) -> bool:
     block = defining_block(value)
     op = block and block.parent_op()
-    while op is not None and not isinstance(op, scf.ForOp | scf.WhileOp):
-        op = op.parent_op()
-    return op is not None
+    return op is not None and (isinstance(op, Loop) or loop_around(op) is not None)
 
 
 @op_rule(tensor.ExtractOp)
