@@ -258,6 +258,15 @@ class LLVMBuilder(Instructions):
         self.jump(header, [following])
         self.block = after
 
+    def unlink(self, node: SSAValue, back: Word, on: Word) -> tuple[SSAValue, SSAValue]:
+        """Joins the two neighbours of a node in a list, and gives them. Either may be null."""
+        before, after = self.get(node, back), self.get(node, on)
+        with self.when(self.compare("ne", before, 0)):
+            self.set(before, on, after)
+        with self.when(self.compare("ne", after, 0)):
+            self.set(after, back, before)
+        return before, after
+
     def once(self, key: Hashable, compute: Callable[[], SSAValue]) -> SSAValue:
         """Reuses a value within a block until the next call. LLVM would too, but at more cost."""
         if (found := self._remembered.get((self.block, key))) is None:

@@ -55,11 +55,7 @@ def unpin(b: LLVMBuilder, tape: SSAValue, object: SSAValue) -> None:
 @routine(ptr, attributes=("noinline",))
 def _end_hold(b: LLVMBuilder, hold: SSAValue) -> None:
     """A dead object is with the newest hold that it was alive for, and goes on to older ones."""
-    older, newer = b.get(hold, Hold.OLDER), b.get(hold, Hold.NEWER)
-    with b.when(b.compare("ne", older, 0)):
-        b.set(older, Hold.NEWER, newer)
-    with b.when(b.compare("ne", newer, 0)):
-        b.set(newer, Hold.OLDER, older)
+    older, newer = b.unlink(hold, Hold.OLDER, Hold.NEWER)
     with b.when(b.compare("eq", newer, 0)):
         b.set(b.context, Context.NEWEST_HOLD, older)
     with b.chain(b.get(hold, Hold.DEAD), Object.NEXT_HELD) as dead:

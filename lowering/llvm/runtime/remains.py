@@ -28,11 +28,7 @@ def _leave_original(b: LLVMBuilder, shadow: SSAValue) -> None:
 
 
 def _leave_tape(b: LLVMBuilder, shadow: SSAValue) -> None:
-    older, newer = b.get(shadow, Shadow.OLDER), b.get(shadow, Shadow.NEWER)
-    with b.when(b.compare("ne", older, 0)):
-        b.set(older, Shadow.NEWER, newer)
-    with b.when(b.compare("ne", newer, 0)):
-        b.set(newer, Shadow.OLDER, older)
+    older, newer = b.unlink(shadow, Shadow.OLDER, Shadow.NEWER)
     with b.when(b.compare("eq", newer, 0)):
         b.set(b.get(shadow, Shadow.TAPE), Tape.SHADOWS, older)
 
