@@ -1,5 +1,7 @@
 """Which tensor of the graph stands for a value, and what its extents are."""
 
+from collections.abc import Sequence
+
 from xdsl.dialects import arith, tensor
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseIntOrFPElementsAttr
 from xdsl.dialects.linalg import ops as linalg
@@ -54,6 +56,10 @@ class Operands:
         self._tensors: dict[SSAValue, Tensor] = {}
         self._equal: dict[Extent, Extent] = {}
         """For an extent, one that a check has shown to be the same."""
+
+    def define_pointwise(self, result: SSAValue, shape: Sequence[Extent], formula: Formula) -> None:
+        element, at = element_of(result.type), self.emit.location
+        self.define(result, self._graph.pointwise(shape, element, formula, at))
 
     def define(self, value: SSAValue, tensor: Tensor) -> None:
         self._tensors[value] = self._graph.replaced[value] = tensor
