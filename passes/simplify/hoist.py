@@ -199,8 +199,8 @@ class _Hoisting:
         accesses: defaultdict[MemoryArea, list[Operation]] = defaultdict(list)
         others = Effects()
         for op in nested_ops(loop.regions):
-            if (describe := LOADS.get(type(op)) or STORES.get(type(op))) is not None:
-                accesses[describe(op)].append(op)
+            if (cell := cell_of(op)) is not None:
+                accesses[cell].append(op)
             else:
                 others.add(op, self._summaries)
         touched = others.reads | others.writes

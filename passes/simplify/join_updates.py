@@ -14,6 +14,7 @@ from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.analysis.memory_areas import LOADS, STORES, TAPE, MemoryArea, stored_value
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.order import ops_before
+from silad.passes.analysis.ranges import cell_of
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import move_before
 
@@ -29,7 +30,7 @@ def _update(store: Operation) -> tuple[Operation, Operation, Operation] | None:
         return None
     is_whole = load.next_op is total and total.next_op is store
     is_alone = load.results[0].has_one_use() and total.results[0].has_one_use()
-    is_one_cell = LOADS[type(load)](load) == STORES[type(store)](store)
+    is_one_cell = cell_of(load) == cell_of(store)
     return (load, total, store) if is_whole and is_alone and is_one_cell else None
 
 

@@ -23,8 +23,9 @@ from silad.passes.analysis.channels import (
     terminator,
 )
 from silad.passes.analysis.constants import integer
-from silad.passes.analysis.memory_areas import COUNT, LOADS, STORES, stored_value
+from silad.passes.analysis.memory_areas import COUNT, stored_value
 from silad.passes.analysis.nesting import BRANCHES, has_branches, is_structured_within, nested_ops
+from silad.passes.analysis.ranges import cell_of
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.editing import else_block, erase, filler, replace
 
@@ -57,9 +58,8 @@ def _split(allocation: Operation) -> tuple[list[_Cell], list[Operation]] | None:
         if kind in _BOOKKEEPING:
             others.append(user)
             continue
-        if (describe := LOADS.get(kind) or STORES.get(kind)) is None:
+        if (place := cell_of(user)) is None:
             return None
-        place = describe(user)
         value = user.results[0] if user.results else stored_value(user)
         key = tuple(map(integer, place.indices or ()))
         if value is pointer or place.space == COUNT or None in key:
