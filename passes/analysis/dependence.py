@@ -14,7 +14,6 @@ from silad.passes.analysis.layouts import has_distinct_cells
 from silad.passes.analysis.loops import counter, loops_between
 from silad.passes.analysis.polynomial import LONGEST_STRIDE, Polynomial, Polynomials
 from silad.passes.analysis.ranges import Ranges
-from silad.passes.analysis.scopes import is_inside
 
 
 class _AccessPair:
@@ -60,8 +59,7 @@ class _AccessPair:
         return all(integers.bounds(value)[0] >= 0 for value in values)
 
     def _is_invariant(self, polynomial: Polynomial) -> bool:
-        values = self._polynomials.values(polynomial)
-        return not any(is_inside(value, self._loop) for value in values)
+        return self._polynomials.is_invariant(polynomial, self._loop)
 
     def _maximum(self, polynomial: Polynomial, nest: Sequence[scf.ForOp]) -> Polynomial | None:
         """Over all the iterations of a nest of inner loops."""

@@ -19,6 +19,7 @@ from xdsl.ir import Operation, SSAValue
 from ad_dialect.emit import INDEX, Emitter
 from silad.passes.analysis import integers
 from silad.passes.analysis.constants import integer
+from silad.passes.analysis.scopes import is_inside
 
 Monomial = tuple[int, ...]
 """The numbers of the symbols that are multiplied, in ascending order."""
@@ -169,6 +170,10 @@ class Polynomials:
 
     def values(self, polynomial: Polynomial) -> list[SSAValue]:
         return [self.symbols[symbol] for symbol in polynomial.symbols]
+
+    def is_invariant(self, polynomial: Polynomial, loop: Operation) -> bool:
+        """Whether all its values are defined outside the loop."""
+        return not any(is_inside(value, loop) for value in self.values(polynomial))
 
     def emit(
         self,

@@ -97,7 +97,7 @@ class Nest:
         return not is_inside(value, self.root)
 
     def _is_fixed(self, polynomial: Polynomial) -> bool:
-        return all(map(self.is_fixed, self.polynomials.values(polynomial)))
+        return self.polynomials.is_invariant(polynomial, self.root)
 
     def extent(self, loop: scf.ForOp) -> Polynomial:
         return self.polynomials[loop.ub] - self.polynomials[loop.lb]

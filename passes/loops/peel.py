@@ -24,7 +24,6 @@ from silad.passes.analysis.loops import counter
 from silad.passes.analysis.memory_areas import is_pointer
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
-from silad.passes.analysis.scopes import is_inside
 from silad.passes.editing import bind, move_body, replace
 from silad.passes.simplify.pipeline import simplify
 
@@ -92,15 +91,12 @@ class _Ends:
                 polynomial = parts[0] * least + parts[1]
         return polynomial
 
-    def _is_invariant(self, polynomial: Polynomial) -> bool:
-        return not any(is_inside(value, self.loop) for value in self.polynomials.values(polynomial))
-
     def _line(self, polynomial: Polynomial) -> _Line | None:
         parts = polynomial.linear_in(self.polynomials.symbol(counter(self.loop)))
         if parts is None:
             return None
         slope, intercept = parts[0].constant, parts[1]
-        if slope not in (1, -1) or not self._is_invariant(intercept):
+        if slope not in (1, -1) or not self.polynomials.is_invariant(intercept, self.loop):
             return None
         return _Line(slope, self.start * slope + intercept, self.end * slope + intercept)
 
@@ -118,7 +114,7 @@ class _Ends:
 
     def _remainder(self, dividend: Polynomial, divisor: Polynomial) -> _Interior | None:
         """The remainder without a division, where the quotient is the same small number."""
-        if not self._is_invariant(divisor):
+        if not self.polynomials.is_invariant(divisor, self.loop):
             return None
         for quotient in range(_LARGEST_QUOTIENT + 1):
             remainder = dividend - divisor * quotient
