@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, SSAValue, Use
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import constant_value
@@ -19,6 +19,11 @@ def is_plain_access(user: Operation, index: int) -> bool:
     if isinstance(user, memref.StoreOp):
         return does(user, index, Writes)
     return isinstance(user, memref.LoadOp | memref.DeallocOp)
+
+
+def keeps_private(use: Use) -> bool:
+    """Whether a use of a buffer gives it no other name."""
+    return isinstance(use.operation, memref.DimOp) or is_plain_access(use.operation, use.index)
 
 
 def _is_extent(value: SSAValue, source: Allocation | memref.ViewOp, axis: int) -> bool:

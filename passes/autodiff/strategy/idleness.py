@@ -10,11 +10,11 @@ from ad_dialect import runtime as rt
 from ad_dialect.tangents import AT_POLE, AddOp, SlopeOp
 from silad.passes.analysis.channels import yielded
 from silad.passes.analysis.effect_flags import TRAPS, WRITES, class_flags
+from silad.passes.analysis.fills import keeps_private
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.autodiff.strategy.sparse_adjoints import is_zero
 
 _ON_TANGENTS = (AddOp, SlopeOp)
-_PLAIN_USES = (memref.LoadOp, memref.StoreOp, memref.DeallocOp, memref.DimOp)
 
 Callees = Callable[[str, frozenset[int], bool], "Idleness | None"]
 """What a function does if its arguments at some positions are zero."""
@@ -22,11 +22,7 @@ Callees = Callable[[str, frozenset[int], bool], "Idleness | None"]
 
 def _is_private(op: Operation) -> bool:
     """Whether this allocates a buffer that has no other name."""
-    if not isinstance(op, memref.AllocOp):
-        return False
-    users = [use.operation for use in op.memref.uses]
-    is_stored = any(isinstance(user, memref.StoreOp) and user.value is op.memref for user in users)
-    return not is_stored and all(isinstance(user, _PLAIN_USES) for user in users)
+    return isinstance(op, memref.AllocOp) and all(map(keeps_private, op.memref.uses))
 
 
 def passes_zero_on(op: Operation) -> bool:

@@ -16,6 +16,7 @@ from ad_dialect import runtime, tangents
 from ad_dialect.emit import constant_value
 from silad.passes.analysis.accesses import ALLOCATIONS, CellAccess
 from silad.passes.analysis.channels import channels
+from silad.passes.analysis.fills import keeps_private
 from silad.passes.analysis.loops import counter, trip_count
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
 from silad.passes.analysis.reductions import Chain, follow
@@ -76,14 +77,6 @@ def _may_vary(op: Operation, position: int) -> bool:
         # Idle lanes hold arbitrary numbers, and must not trap.
         return position == 0
     return is_arithmetic(op) and len(op.results) == 1 and not op.name.endswith("powi")
-
-
-def _keeps_private(use: Use) -> bool:
-    """Whether a use of a buffer gives it no other name."""
-    user = use.operation
-    if isinstance(user, memref.StoreOp):
-        return user.value is not user.operands[use.index]
-    return isinstance(user, memref.LoadOp | memref.DeallocOp | memref.DimOp)
 
 
 @dataclass(eq=False)
@@ -216,7 +209,7 @@ class LanePlan(SharedMemory):
                     return False
             elif not runs_in_step(op):
                 return False
-        return all(_keeps_private(use) for buffer in self.private for use in buffer.uses)
+        return all(keeps_private(use) for buffer in self.private for use in buffer.uses)
 
     def _find_varying(self, uniform: Collection[Operation]) -> bool:
         pending: list[SSAValue] = list(self.loop.body.block.args)
