@@ -9,7 +9,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter
 from ad_dialect.requests import OPAQUE
 from silad.passes.analysis.call_graph import CallGraph
-from silad.passes.analysis.nesting import has_branches, nested_ops
+from silad.passes.analysis.nesting import has_branches, nested_ops, with_contents
 from silad.passes.expansions.generic import GENERALIZE, elementwise
 from silad.passes.expansions.table import Expansion, Replacement, expand_all, inline
 from silad.passes.expansions.tensor import TENSOR
@@ -53,7 +53,7 @@ def flat_copy(function: func.FuncOp, graph: CallGraph, keeps_derivatives: bool) 
     """With `keeps_derivatives`, a function whose body does not define its own is still called."""
     reached = graph.bottom_up([function])
     nodes = [*reached.post_order, *(t for f in reached.post_order for _, t in graph.references(f))]
-    if any(shares_state(op) for node in nodes for op in (node, *nested_ops(node.regions))):
+    if any(map(shares_state, with_contents(nodes))):
         raise NotBatchable
     budget = _LARGEST
 

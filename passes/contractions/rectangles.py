@@ -12,6 +12,7 @@ from ad_dialect.lanes import SHORTCUT
 from silad.passes.analysis.accesses import CellAccess, may_overlap
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effect_flags import ALLOCATES, READS, TRAPS, UNSAFE, own_flags
+from silad.passes.analysis.integers import predicate
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial, Polynomials, is_wide
@@ -43,12 +44,7 @@ def _tests_for_iterations(condition: SSAValue) -> bool:
     op = condition.owner
     if isinstance(op, arith.AndIOp):
         return all(map(_tests_for_iterations, op.operands))
-    return _predicate(op) in ("slt", "sgt")
-
-
-def _predicate(op: object) -> str | None:
-    is_test = isinstance(op, arith.CmpiOp)
-    return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] if is_test else None
+    return isinstance(op, arith.CmpiOp) and predicate(op) in ("slt", "sgt")
 
 
 class Nest:
@@ -145,7 +141,7 @@ class Nest:
     ) -> tuple[Affine, Polynomial] | None:
         """The two sides of a test that an index is in range."""
         test = holds.owner
-        if not isinstance(test, arith.CmpiOp) or _predicate(test) != "ult":
+        if not isinstance(test, arith.CmpiOp) or predicate(test) != "ult":
             return None
         index, limit = self.affine(test.lhs, loops), self.polynomials[test.rhs]
         return None if index is None or not self._is_fixed(limit) else (index, limit)

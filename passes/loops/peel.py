@@ -17,6 +17,7 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.emit import Emitter, Expr, constant_value
+from silad.passes.analysis import integers
 from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.inequalities import implies
 from silad.passes.analysis.integers import bounds, extreme_of
@@ -139,7 +140,7 @@ class _Ends:
             lesser, greater = (left, right) if less.value else (right, left)
             chosen = lesser if isinstance(op, arith.MinSIOp) else greater
             return _Interior(chosen, less.first, less.last)
-        predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+        predicate = integers.predicate(op)
         if predicate not in _SIGNED_PREDICATES:
             return None
         holding = _HOLD_IF_LESS if less.value else _HOLD_IF_GREATER

@@ -20,7 +20,7 @@ from ad_dialect.segments import GaugeOp, Reading
 from ad_dialect.traits import is_view
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.loops import emit_trip_count
-from silad.passes.analysis.nesting import Loop, nested_ops
+from silad.passes.analysis.nesting import Loop, with_contents
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import bind, move_body, replace
 
@@ -109,7 +109,7 @@ def _is_made_anew(op: Operation | Block) -> bool:
 
 def _close_over(block: Block, entry: Emitter, tape: SSAValue) -> list[SSAValue]:
     """Makes parameters of the outside values that a block uses, and gives those values."""
-    ops = [op for outer in block.ops for op in (outer, *nested_ops(outer.regions))]
+    ops = with_contents(block.ops)
     inside = {entry.block, *(op.parent for op in ops)}
     local: dict[SSAValue, SSAValue] = {tape: tape}
     passed: list[SSAValue] = []
