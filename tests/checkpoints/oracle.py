@@ -11,13 +11,12 @@ import pytest
 import silad
 from silad.lowering.abi.records import Context
 from silad.lowering.native.jit.context import per_thread
+from tests.long_runs import long
 
 POINT = np.array([0.6, -0.4, 0.3, 0.9])
 DIRECTION = np.array([0.3, -0.7, 0.5, 0.2])
 STEPS = (0, 1, 2, 7, 40)
 """With segments of eight bytes, the last has several levels of them."""
-
-long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="set SILAD_LONG_TESTS")
 
 
 def cases(names, usual):

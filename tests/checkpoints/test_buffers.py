@@ -16,9 +16,9 @@ from tests.checkpoints.oracle import (
     check_pullback,
     differences,
     load,
-    long,
     megabytes,
 )
+from tests.long_runs import long
 
 SOURCE = "buffers.mlir"
 NAMES = "in_place swapped tangled recursive tensors reallocated halves_apart"

@@ -16,9 +16,9 @@ from tests.checkpoints.oracle import (
     check_pullback,
     differences,
     load,
-    long,
     megabytes,
 )
+from tests.long_runs import long
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 

@@ -1,12 +1,9 @@
 """Sums of products written with indices, as `linalg.generic` and as NumPy."""
 
-import os
 import re
 
 import numpy as np
-import pytest
 
-LONG = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="needs SILAD_LONG_TESTS")
 DTYPES = {"f32": np.float32, "f64": np.float64}
 
 

@@ -7,7 +7,6 @@ import silad
 from tests.contractions.sums import (
     CONVOLUTIONS,
     DTYPES,
-    LONG,
     MATRICES,
     SEVERAL_BLOCKS,
     Sum,
@@ -17,11 +16,12 @@ from tests.contractions.sums import (
     shapes_of,
     whole_numbers,
 )
+from tests.long_runs import long
 
 
 @pytest.mark.parametrize(
     ("element", "from_zero", "threads"),
-    [("f32", True, 1), pytest.param("f64", False, 3, marks=LONG)],
+    [("f32", True, 1), pytest.param("f64", False, 3, marks=long)],
 )
 def test_strict_sums_are_the_same_to_the_last_bit(element, from_zero, threads):
     sums = [*MATRICES, *CONVOLUTIONS, *SEVERAL_BLOCKS]
@@ -34,7 +34,7 @@ def test_strict_sums_are_the_same_to_the_last_bit(element, from_zero, threads):
 
 
 @pytest.mark.parametrize(
-    ("element", "sums"), [pytest.param("f64", MATRICES, marks=LONG), ("f32", CONVOLUTIONS)]
+    ("element", "sums"), [pytest.param("f64", MATRICES, marks=long), ("f32", CONVOLUTIONS)]
 )
 def test_both_adjoints(element, sums):
     function = silad.loads(function_of(sums, element), "mlir", fastmath=True)["f"]
@@ -73,7 +73,7 @@ def test_a_discarded_row_adds_nothing_even_if_it_is_not_finite():
     np.testing.assert_array_equal(adjoints[1], expected[1])
 
 
-@LONG
+@long
 def test_the_two_products_of_a_tangent():
     function = silad.loads(function_of(MATRICES[:1], "f32"), "mlir")["f"]
     x, y, start, dx, dy, dstart = whole_numbers(2 * MATRICES[0].shapes, "f32")
@@ -133,7 +133,7 @@ def test_views_of_buffers_and_zeros_that_are_seen():
     assert count_contractions(function) == 1
 
 
-@LONG
+@long
 def test_the_blocked_code_can_be_loaded_again():
     each = Sum("i,30-k | j,k | i,j", i=37, j=53, k=31)
     optimized = silad.loads(function_of([each], "f32"), "mlir")["f"].ir("optimized")

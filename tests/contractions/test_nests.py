@@ -6,7 +6,8 @@ import pytest
 import silad
 from benchmarks.loops import Matrix, Vector, tanh, zeros
 from benchmarks.to_mlir import to_mlir
-from tests.contractions.sums import LONG, count_contractions
+from tests.contractions.sums import count_contractions
+from tests.long_runs import long
 
 
 def layer(a: Vector, b: Vector, m: int, n: int, k: int):
@@ -153,7 +154,7 @@ def loaded(loops, **options):
     [
         (layer, 3),
         *(
-            pytest.param(loops, 3, marks=LONG)
+            pytest.param(loops, 3, marks=long)
             for loops in (by_rows, rectified, convolution, gram, batched)
         ),
     ],

@@ -13,13 +13,13 @@ from silad.plans.settings import Settings
 from tests.contractions.sums import (
     CONVOLUTIONS,
     DTYPES,
-    LONG,
     MATRICES,
     function_of,
     in_threes,
     shapes_of,
     whole_numbers,
 )
+from tests.long_runs import long
 
 SUMS = [*MATRICES[:3], CONVOLUTIONS[1]]
 
@@ -40,9 +40,9 @@ int main(void) {{
     ("bits", "registers", "element"),
     [
         (512, 32, "f32"),
-        pytest.param(512, 32, "f64", marks=LONG),
-        pytest.param(128, 16, "f32", marks=LONG),
-        pytest.param(128, 16, "f64", marks=LONG),
+        pytest.param(512, 32, "f64", marks=long),
+        pytest.param(128, 16, "f32", marks=long),
+        pytest.param(128, 16, "f64", marks=long),
     ],
 )
 def test_other_widths(monkeypatch, bits, registers, element):
@@ -90,9 +90,9 @@ def under_qemu(folder, kind, element, inputs, outputs):
     ("kind", "element"),
     [
         ("value", "f64"),
-        pytest.param("value", "f32", marks=LONG),
-        pytest.param("vjp", "f32", marks=LONG),
-        pytest.param("vjp", "f64", marks=LONG),
+        pytest.param("value", "f32", marks=long),
+        pytest.param("vjp", "f32", marks=long),
+        pytest.param("vjp", "f64", marks=long),
     ],
 )
 def test_aarch64(tmp_path, kind, element):

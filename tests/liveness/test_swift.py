@@ -4,7 +4,6 @@ Derivatives of Swift that makes and drops memory in each step, and what they kee
 Most run only if `SILAD_LONG_TESTS` is set.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -16,6 +15,7 @@ import numpy as np
 import pytest
 
 import silad
+from tests.long_runs import long
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
@@ -48,7 +48,6 @@ def slopes() -> dict[str, np.ndarray]:
 
 
 load = cache(silad.load)
-long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="a long test")
 
 
 @pytest.mark.parametrize(

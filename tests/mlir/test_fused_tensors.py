@@ -4,7 +4,6 @@ fused, each computed in NumPy as it is written. They look for an op that is move
 depends on, and for a view that is written or outlives its buffer.
 """
 
-import os
 from itertools import count, permutations
 from random import Random
 
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 
 import silad
+from tests.long_runs import IS_LONG
 
 SHAPES = [(32, 32), (8, 32), (2, 8, 32)]
 UNARY = {"math.tanh": np.tanh, "math.sin": np.sin, "arith.negf": np.negative}
@@ -201,7 +201,7 @@ class Program:
             self.generic(name, [(x, [0, 2]), (y, [1, 2])], [0, 1], body, "arith.addf")
 
 
-@pytest.mark.parametrize("seed", range(80 if os.environ.get("SILAD_LONG_TESTS") else 4))
+@pytest.mark.parametrize("seed", range(80 if IS_LONG else 4))
 def test_random_program(seed, monkeypatch):
     monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
     program = Program(seed)

@@ -1,6 +1,5 @@
 """Stencils of each rank, with fields that start anywhere, in each form of loop."""
 
-import os
 from itertools import product
 
 import numpy as np
@@ -16,6 +15,7 @@ import silad
 from silad.driver.context import new_context
 from silad.mlir_dialects.text.printer import print_mlir
 from silad.mlir_dialects.text.reader import parse_mlir
+from tests.long_runs import IS_LONG
 
 SIZE = 7
 LOWER = "convert-stencil-to-ll-mlir"
@@ -30,7 +30,7 @@ PIPELINES = {
 # The last gives the temporary an offset of zero, though it does not start at zero.
 STARTS = [(-3,), (0,), (4,), (-2, 3), (0, 0), (-1, 0, 2), (-2, 4)]
 SAMPLE = [((4,), "cf"), ((-2, 4), "for"), ((0,), "tiled"), ((-1, 0, 2), "bufferized cf")]
-CASES = list(product(STARTS, PIPELINES)) if os.environ.get("SILAD_LONG_TESTS") else SAMPLE
+CASES = list(product(STARTS, PIPELINES)) if IS_LONG else SAMPLE
 
 
 def source(starts):

@@ -1,6 +1,5 @@
 """Each function in programs/ beside the same function in NumPy, and its finite differences."""
 
-import os
 import re
 from copy import deepcopy
 from functools import cache
@@ -12,9 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import silad
 from silad.plans.steps import Pullback, Pushforward
+from tests.long_runs import IS_LONG
 
 PROGRAMS = Path(__file__).parent / "programs"
-IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 CASES = {}
 
 

@@ -3,7 +3,6 @@ Random programs in which tensors are shared, updated and passed around, each wri
 NumPy at once. They look for a buffer that is reused too early, freed twice or never freed.
 """
 
-import os
 from itertools import count
 from random import Random
 
@@ -11,6 +10,7 @@ import numpy as np
 import pytest
 
 import silad
+from tests.long_runs import IS_LONG
 
 SIZE = 4
 EACH = "affine_map<(i) -> (i)>"
@@ -146,7 +146,7 @@ class Program:
         return 2
 
 
-@pytest.mark.parametrize("seed", range(60 if os.environ.get("SILAD_LONG_TESTS") else 2))
+@pytest.mark.parametrize("seed", range(60 if IS_LONG else 2))
 def test_random_program(seed, monkeypatch):
     monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
     monkeypatch.setenv("SILAD_NO_OPTIMIZE", "1" * (seed % 2))

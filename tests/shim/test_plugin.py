@@ -9,8 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from tests.long_runs import long
+
 pytestmark = pytest.mark.skipif(not shutil.which("swift"), reason="needs swift")
-is_long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="takes a minute")
 
 ROOT = Path(__file__).resolve().parent.parent.parent
 RUNS_SILAD = "Compiling the derivatives of App with silad"
@@ -98,7 +99,7 @@ def test_it_runs_again_when_a_source_changes_and_not_otherwise(package):
     assert swift(package, "run").stdout.endswith("200.0 TangentVector(lengths: [80.0, 160.0])\n")
 
 
-@is_long
+@long
 def test_a_release_build_has_its_own_conditions(package):
     printed = swift(package, "run", "-c", "release").stdout
     assert printed.endswith("250.0 TangentVector(lengths: [100.0, 200.0])\n")
@@ -120,7 +121,7 @@ def test_all_errors_are_shown_at_their_lines(package):
     )
 
 
-@is_long
+@long
 def test_the_example_learns_and_passes_its_test(tmp_path):
     example, scratch = ROOT / "examples" / "training", ("--scratch-path", tmp_path)
     losses = re.findall(r"step \d+: loss (\S+)", swift(example, "run", *scratch).stdout)

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import os
 
 import mpmath as mp
 import numpy as np
@@ -14,6 +13,7 @@ import silad
 from silad.passes.autodiff.engine.interfaces import Rules
 from silad.passes.autodiff.engine.simple_rules import Arithmetic
 from silad.passes.autodiff.rules.arith import OnIntegers
+from tests.long_runs import long
 
 MOST_ULPS = 6
 FORMATS = {"f32": np.float32, "f64": np.float64}
@@ -190,7 +190,7 @@ def test_real_slopes_are_within_a_few_ulps(type):
     assert not wrong, "\n".join(map(str, wrong))
 
 
-@pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="set SILAD_LONG_TESTS")
+@long
 def test_complex_slopes_are_within_a_few_ulps():
     def case(op):
         if op.split()[0] in ("abs", "angle"):

@@ -1,11 +1,10 @@
 """`qr`, `eigh`, `svd` and tridiagonal solves, against JAX, in forms that no sign can change."""
 
-import os
-
 import numpy as np
 import pytest
 
 import silad
+from tests.long_runs import IS_LONG
 
 jax = pytest.importorskip("jax")
 jnp = jax.numpy
@@ -44,7 +43,7 @@ CASES = {
     "qr of a triangle": (through_qr, np.triu(numbers(4, 3))),
     "tridiagonal": (tridiagonal, numbers(6, 3)),
 }
-if os.environ.get("SILAD_LONG_TESTS"):
+if IS_LONG:
     CASES |= {
         "a stack of eigenvalues": (jnp.linalg.eigvalsh, numbers(2, 3, 3)),
         "equal eigenvalues": (jnp.linalg.eigvalsh, np.eye(3)),

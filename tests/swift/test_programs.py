@@ -4,7 +4,6 @@ Each public function in `programs/` against swiftc's binary and its finite diffe
 Of each file in `programs/corners/`, only the first runs unless `SILAD_LONG_TESTS` is set.
 """
 
-import os
 import re
 import shutil
 import subprocess
@@ -15,10 +14,10 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import silad
+from tests.long_runs import IS_LONG
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
-IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 POINTS = [(1.3, 0.7), (0.6, 1.4)]
 FUNCTIONS = {
     path: re.findall(r"^public func (\w+)", path.read_text(), re.MULTILINE)

@@ -1,6 +1,5 @@
 """A derivative is not lost in text, and text that only stands beside it does no harm."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import silad
+from tests.long_runs import IS_LONG
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
@@ -17,7 +17,7 @@ SAMPLE = {"lostInArray", "lostInFile", "keptBesideStreams", "keptBeforeLog"}
 
 def named(prefix):
     names = re.findall(rf"func ({prefix}\w+)", SOURCE.read_text())
-    return [name for name in names if name in SAMPLE or os.environ.get("SILAD_LONG_TESTS")]
+    return [name for name in names if name in SAMPLE or IS_LONG]
 
 
 @pytest.fixture(scope="module")

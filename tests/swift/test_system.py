@@ -11,10 +11,10 @@ import pytest
 
 import silad
 from silad.cli import main
+from tests.long_runs import long
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
-long = pytest.mark.skipif(not os.environ.get("SILAD_LONG_TESTS"), reason="set SILAD_LONG_TESTS")
 
 FUNCTIONS = Path(__file__).with_name("system") / "functions.swift"
 SCRIPT = FUNCTIONS.with_name("script.swift")

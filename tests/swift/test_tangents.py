@@ -1,6 +1,5 @@
 """Types whose `TangentVector` does not mirror their storage, against swiftc and closed forms."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -13,6 +12,7 @@ import pytest
 
 import silad
 from silad.driver.trees import flatten, map_tree
+from tests.long_runs import IS_LONG, long
 
 pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
 
@@ -34,7 +34,6 @@ for f in [%s] {
 
 SAMPLE_VALUES = "bySlice byWrapped byInstances byOwnSum byToken erasedPullbacks"
 SAMPLE_SLOPES = "chain offTheSphere caught caughtInPlace fromNumber"
-IS_LONG = bool(os.environ.get("SILAD_LONG_TESTS"))
 VALUES = list(FUNCTIONS) if IS_LONG else SAMPLE_VALUES.split()
 SLOPES = list(FUNCTIONS) if IS_LONG else SAMPLE_SLOPES.split()
 
@@ -135,7 +134,7 @@ def test_stored_numbers_follow_move():
     assert silad.jacfwd(real_part)(q) == pytest.approx(slopes, rel=1e-11)
 
 
-@pytest.mark.skipif(not IS_LONG, reason="set SILAD_LONG_TESTS=1")
+@long
 def test_results_have_their_own_tangents():
     tilted, q = load("manifolds")["tilted"], rotation(0.5, 0.5, -0.5, 0.5)
     _, (spin, count) = silad.jvp(tilted, (q, 0.3), (None, 1.0))

@@ -1,7 +1,6 @@
 """Random nests that update a matrix in place, with triangular bounds, against the complex step."""
 
 import linecache
-import os
 import random
 
 import numpy as np
@@ -10,9 +9,10 @@ import pytest
 import silad
 from benchmarks import loops
 from benchmarks.to_mlir import to_mlir
+from tests.long_runs import IS_LONG
 
 SIZE = 11
-SEEDS = 300 if os.environ.get("SILAD_LONG_TESTS") else 8
+SEEDS = 300 if IS_LONG else 8
 
 
 def nest(source, counters, cell):
