@@ -1,5 +1,6 @@
 """Objects, casts and other Swift that swiftc differentiates. The oracle is finite differences."""
 
+import os
 import shutil
 from functools import cache
 from pathlib import Path
@@ -12,11 +13,18 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
-    "objects": "designated convenient failable throwing inherited onPlain holders overwritten "
-    "inArray eachRound viaHelper wrapped upcast downcast tested conditional local",
-    "values": "sums nestedSums genericSums tangentSums chained deeplyChained predicate "
-    "storedPredicate bundles keyPath defaultClosure converted twoGradients",
+    "objects": "convenient inherited methods wrapped downcast tested",
+    "values": "nestedSums chained storedPredicate defaultClosure",
 }
+if os.environ.get("SILAD_LONG_TESTS"):
+    RIGHT["objects"] += (
+        " designated failable throwing onPlain holders overwritten eachRound viaHelper conditional"
+        " local upcast inArray"
+    )
+    RIGHT["values"] += (
+        " sums genericSums tangentSums deeplyChained predicate bundles keyPath converted"
+        " twoGradients"
+    )
 REFUSED = {
     "objects": "stored clearedParameter clearedElement either returned listed dying",
     "values": "leaking leakingByRelay",
@@ -52,7 +60,7 @@ def test_gradient(file: str, name: str):
 
 @pytest.mark.parametrize(
     ("file", "name"),
-    [("objects", "methods"), ("values", "innerGradient"), ("values", "registered")],
+    [("values", "innerGradient"), ("values", "registered")],
 )
 def test_differential(file: str, name: str):
     dx, dy = slopes(f := load(file)[name])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
@@ -13,11 +12,9 @@ from ad_dialect.cfg import reverse_post_order
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import OtherDeclOp
 from sil_dialect.mangling.symbol import Symbol, SymbolKind
-from sil_dialect.ops.aggregates import RefElementAddrOp
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import VOID, AddressType, BoxType, SwiftType, TupleType
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
@@ -26,17 +23,12 @@ from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, OpT, ReferenceRule, Rules, ValueRule
 from silad.passes.sil.differentiation.context.addresses import (
-    is_shared,
-    root_of,
-    written_at_once_by,
     written_by,
 )
-from silad.passes.sil.differentiation.context.callees import Callees
 from silad.passes.sil.differentiation.context.config import Config, Port
-from silad.passes.sil.differentiation.context.effects import HiddenEffects
-from silad.passes.sil.differentiation.context.reach import Reach
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
+from silad.passes.sil.differentiation.linear.containment import Containment
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
 
 
@@ -127,7 +119,7 @@ class Linearization:
         """`type` is what the body of `function` has so far: that of `original`."""
         self.state, self.types, self.demand = state, state.types, demand
         self.function, self.config = function, config
-        self._original, self.type = original, type
+        self.type = type
         self.steps = defaultdict[Block, list[Located]](list)
         self.calls: list[ActiveCall] = []
         self.ports: dict[Port, TangentPlace] = {}
@@ -156,7 +148,9 @@ class Linearization:
         self.activity = Activity(self.facts, inputs, outputs)
         slots = zip(order[0].args, self.type.argument_slots)
         captures = {value for value, slot in slots if slot.convention == "inout_aliasable"}
-        self._captured = captures.difference(outputs)
+        self._containment = Containment(
+            state, demand, original, self.activity, self.objects, captures.difference(outputs)
+        )
 
     def _leading_to_exit(self, order: list[Block]) -> list[Block]:
         last = self.exit.parent
@@ -245,7 +239,7 @@ class Linearization:
             return
         for block in self.blocks:
             for op in block.ops:
-                self._attempt(op, self._check_containment)
+                self._attempt(op, lambda: self._containment.check(self.op))
                 if op in self.objects.assignments:
                     self._attempt(op, self._assign_wrapped)
                 elif self.activity.needs_linearizing(op):
@@ -312,44 +306,3 @@ class Linearization:
                 count = len(self.type.direct_results)
                 if source := self.result_place(self.exit.operand, count, index):
                     self.add(Move(place, source))
-
-    def _check_containment(self) -> None:
-        """Refuses an op by which a varied value gets to where no derivative follows it."""
-        op, is_varied = self.op, self.activity.is_varied
-        for address in written_at_once_by(op):
-            root = root_of(address)
-            if not is_varied(address) and not self._is_in_varied_object(root):
-                continue
-            if self.objects.has_field_at(root):
-                continue
-            if is_shared(root) or root in self._captured:
-                self.refuse(
-                    "a derivative cannot follow a value into a global, an object or a capture"
-                )
-        if any(map(is_varied, op.operands)) and not self._has_registered_derivative(op):
-            private = self.objects.origins if op in self.objects.assignments else ()
-            # The whole module is known already, and mostly harmless. If not, look closer.
-            problem = self.state.effects.problem_with(op, private)
-            if problem and (problem := self._reached_effects.problem_with(op, private)):
-                where, reason = problem
-                inner = Demand(op.location, "" if where is op else "it is passed here", self.demand)
-                raise inner.error(where, f"a derivative cannot follow a value: {reason}")
-
-    @cached_property
-    def _reached_effects(self) -> HiddenEffects:
-        state = self.state
-        suppliers = Reach(state).suppliers(self._original)
-        return HiddenEffects(
-            state.types, Callees(state.types, state.functions, state.methods, suppliers)
-        )
-
-    def _is_in_varied_object(self, address: SSAValue) -> bool:
-        op = address.owner
-        if not isinstance(op, RefElementAddrOp) or not self.activity.is_varied(op.operand):
-            return False
-        field = self.types.field(type_of(op.operand), op.field.identifier)
-        return not field.no_derivative and self.state.effects.carries(field.type)
-
-    def _has_registered_derivative(self, op: Operation) -> bool:
-        """Its author answers for what such a function does."""
-        return (called_symbol(op) or "") in self.state.registered
