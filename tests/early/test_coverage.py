@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
     "objects": "convenient inherited methods wrapped downcast tested",
-    "values": "nestedSums chained storedPredicate defaultClosure",
+    "values": "nestedSums nestedTuples chained storedPredicate defaultClosure",
 }
 if os.environ.get("SILAD_LONG_TESTS"):
     RIGHT["objects"] += (
@@ -23,7 +23,7 @@ if os.environ.get("SILAD_LONG_TESTS"):
     )
     RIGHT["values"] += (
         " sums genericSums tangentSums deeplyChained predicate bundles keyPath converted"
-        " twoGradients"
+        " twoGradients vectorSums"
     )
 REFUSED = {
     "objects": "stored clearedParameter clearedElement either returned listed dying",

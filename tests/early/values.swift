@@ -30,6 +30,21 @@ func tangentSums(_ x: Double, _ y: Double) -> Double {
   return total.weight * total.point.x
 }
 
+func vectorSums(_ x: Double, _ y: Double) -> Double {
+  let a = SIMD2<Double>(1, 2) * x, b = SIMD2<Double>(3, 5) * y
+  return ((a + b) * (a - b)).sum()
+}
+
+// Tuples in memory
+
+func nestedTuples(_ x: Double, _ y: Double) -> Double {
+  var all = ((x, y), 1, (y, (x, 2.0)))
+  let pair = (x * y, y * y)
+  all = (pair, 2, (all.2.0 * x, (all.0.0, all.2.1.1)))
+  all.0.1 *= x
+  return all.0.0 * all.0.1 + all.2.0 * all.2.1.0
+}
+
 // Optionals that change in place
 
 func chained(_ x: Double, _ y: Double) -> Double {

@@ -1,16 +1,45 @@
 """Finds what a method call in a derivative runs, where the method has no derivative of its own."""
 
+from dataclasses import replace
+
 from xdsl.ir import Operation
 
 from sil_dialect.ops.calls import CallInstruction, ClassMethodOp, PartialApplyOp, WitnessMethodOp
 from sil_dialect.ops.symbols import FuncOp, WitnessTableOp
-from sil_dialect.types import NominalType
+from sil_dialect.types import SELF, DependentMember, GenericSignature, NominalType, Requirement
 from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.index import is_standard
 from silad.passes.sil.differentiation.context.accessors import is_plain_class_setter
 from silad.passes.sil.differentiation.context.methods import derivative_members
 from silad.passes.sil.differentiation.context.objects import is_initializer
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.editing.builder import Generics
+
+_SIMD_SUMS = {
+    "+": "$ss4SIMDPsSF6ScalarRpzrlE1poiyxx_xtFZ",
+    "-": "$ss4SIMDPsSF6ScalarRpzrlE1soiyxx_xtFZ",
+}
+_FLOATING_SIMD = GenericSignature(
+    (SELF,),
+    (
+        Requirement(SELF, ":", NominalType("SIMD")),
+        Requirement(DependentMember(SELF, "Scalar"), ":", NominalType("FloatingPoint")),
+    ),
+)
+
+
+def simd_witness(state: TransformState, call: CallInstruction) -> FuncOp | None:
+    """The operator by which a SIMD vector is `AdditiveArithmetic`, whose table is the library's."""
+    method = call.callee.owner
+    if not isinstance(method, WitnessMethodOp) or method.member.owner != "AdditiveArithmetic":
+        return None
+    name, vector = _SIMD_SUMS.get(method.member.identifier), method.lookup_type
+    if not (name and isinstance(vector, NominalType) and is_standard(vector.path)):
+        return None
+    if not state.types.conforms(vector, "SIMD") or len(call.callee_type.parameters) != 3:
+        return None
+    type = replace(call.callee_type, representation="method", signature=_FLOATING_SIMD)
+    return state.library_function(name, type)
 
 
 def concrete_witness(

@@ -31,6 +31,7 @@ from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.linear.devirtualization import (
     changing_callee,
     concrete_witness,
+    simd_witness,
 )
 from silad.passes.sil.editing.builder import SILBuilder, generic_properties
 from silad.passes.sil.editing.inliner import SILInliner, can_inline
@@ -80,7 +81,7 @@ class _Expansion(RewritePattern):
 
 
 class _Devirtualize(_Expansion):
-    """Calls directly a method that is to be inlined."""
+    """Calls directly a method that is to be inlined, or that has a derivative in the library."""
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
@@ -92,6 +93,8 @@ class _Devirtualize(_Expansion):
         elif found := concrete_witness(self.state, op, self.function):
             callee, generics = found
         if callee is None or callee.is_declaration or not self.may_see(callee):
+            callee = simd_witness(self.state, op)
+        if callee is None:
             return
         op.operands[0] = SILBuilder(op, self.types).reference(callee)
         op.properties.pop("substitutions", None)
@@ -242,6 +245,8 @@ class _PassArgumentsByBranch(RewritePattern):
 
 def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool:
     if isinstance(op, ApplyOp | TryApplyOp):
+        if simd_witness(state, op):
+            return True
         if changing_callee(state, op, function) or concrete_witness(state, op, function):
             return True
     has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1

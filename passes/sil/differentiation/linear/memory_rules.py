@@ -3,7 +3,8 @@
 from xdsl.ir import Operation
 
 from sil_dialect.ops import aggregates, allocations, casts, existentials, lifetimes, memory, packs
-from sil_dialect.types.values import pointee
+from sil_dialect.types import SwiftType, TupleType
+from sil_dialect.types.values import pointee, type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.context.addresses import array_literal_of, root_of, writers_of
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
@@ -58,14 +59,25 @@ class _Store(SILRule[_Write]):
 
 @MEMORY_RULES.register(memory.TupleAddrConstructorOp)
 class _TupleInMemory(SILRule[memory.TupleAddrConstructorOp]):
+    """Its operands are the elements of nested tuples too, in order."""
+
+    def _leaves(self, type: SwiftType) -> list[tuple[int, ...]]:
+        if not isinstance(type, TupleType):
+            return [()]
+        return [(i, *path) for i, part in enumerate(type.elements) for path in self._leaves(part)]
+
     def derive(self, op: memory.TupleAddrConstructorOp, lin: Linearization) -> None:
-        whole, type = lin.new_place(op.destination), pointee(op.destination)
-        if len(type.children) != len(op.elements):
-            lin.refuse("a nested tuple that is built in memory has no derivative")
+        whole, paths = lin.new_place(op.destination), self._leaves(pointee(op.destination))
         lin.add(Move(whole, None))
-        for index, element in enumerate(op.elements):
-            if place := lin.place(element):
-                lin.add(Move(element_place(lin, whole, type, index), place))
+        for element in op.elements:
+            # An operand that is itself a tuple stands for all its leaves.
+            inner = self._leaves(type_of(element).object_type)
+            own, paths = paths[: len(inner)], paths[len(inner) :]
+            if source := lin.place(element):
+                target, type = whole, pointee(op.destination)
+                for index in own[0][: len(own[0]) - len(inner[0])]:
+                    target, type = element_place(lin, target, type, index), type.children[index]
+                lin.add(Move(target, source))
 
 
 _Projection = aggregates.StructElementAddrOp | aggregates.TupleElementAddrOp
