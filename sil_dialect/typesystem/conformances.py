@@ -122,6 +122,18 @@ class Conformances(Generics):
         """Those on the generic parameters of a type, and of the types around it."""
         return tuple(r for scope in declared.scopes() for r in self._constraints(scope.op, scope))
 
+    def conditions(self, type: SwiftType, protocol: str) -> list[Requirement]:
+        """What the extension that makes a generic type conform requires of its arguments."""
+        if (declared := self.declaration(type)) is None:
+            return []
+        bound = substitutions_of(type)
+        for body in declared.bodies:
+            inherited = body.inherits.types if body.inherits else ()
+            if NominalType(protocol) in (self.resolve(each, declared) for each in inherited):
+                found = self._constraints(body, declared)
+                return [r.map(lambda part: self.substitute(part, bound, False)) for r in found]
+        return []
+
     def _is_own_member(
         self, first: SwiftType, second: SwiftType, signature: GenericSignature | None
     ) -> bool:

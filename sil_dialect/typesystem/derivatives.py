@@ -44,6 +44,12 @@ def differentiable_signature(
             signature = replace(signature, requirements=(*signature.requirements, added))
         elif isinstance(part, NominalType | TupleType):
             pending += part.children
+    for part in pending:
+        if types.conforms(part, "Differentiable", signature):
+            continue
+        for condition in types.conditions(part, "Differentiable"):
+            if isinstance(condition.subject, Archetype) and condition not in signature.requirements:
+                signature = replace(signature, requirements=(*signature.requirements, condition))
     return signature
 
 

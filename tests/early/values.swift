@@ -35,6 +35,13 @@ func vectorSums(_ x: Double, _ y: Double) -> Double {
   return ((a + b) * (a - b)).sum()
 }
 
+// A conformance whose conditions the function does not state
+
+struct Own<T> { var value: T }
+extension Own: Differentiable where T: Differentiable, T == T.TangentVector {}
+func second<T>(_ a: Own<T>, _ b: Own<T>) -> Own<T> { b }
+func implied(_ x: Double, _ y: Double) -> Double { second(Own(value: x), Own(value: x * y)).value }
+
 // Tuples in memory
 
 func nestedTuples(_ x: Double, _ y: Double) -> Double {
