@@ -34,6 +34,7 @@ from silad.passes.contractions.arrangement import (
     product,
     total,
 )
+from silad.passes.contractions.factors import with_stored_factors
 from silad.passes.contractions.steps import added_products, is_positive_zero
 from silad.passes.editing import erase
 from silad.passes.expansions.generic import bound_sources, trip_counts
@@ -199,4 +200,4 @@ def raise_generics(function: func.FuncOp, fastmath: bool) -> None:
     aliases = Aliases()
     for op in nested_ops(function.regions):
         if isinstance(op, linalg.GenericOp):
-            _raise(op, fastmath, aliases)
+            _raise(with_stored_factors(op, fastmath), fastmath, aliases)
