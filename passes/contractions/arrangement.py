@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.contractions import ContractOp, Step
-from ad_dialect.emit import Emitter, Expr, Value, constant_value
+from ad_dialect.emit import Emitter, Expr, Value
 from silad.mlir_dialects.facts.shaped import element_of
 
 Number = int | SSAValue
@@ -46,12 +46,6 @@ WITH_SHORT_LOOPS = LeastSizes(side=2, terms=2, matrix_work=1 << 12)
 
 def guess(extent: Number) -> int:
     return extent if isinstance(extent, int) else _TYPICAL_EXTENT
-
-
-def known(value: SSAValue) -> Number:
-    """The value as a Python number, if it is a constant."""
-    number = constant_value(value)
-    return value if number is None else int(number)
 
 
 def product(emit: Emitter, factors: Iterable[Number]) -> Number:

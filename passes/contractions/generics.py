@@ -30,7 +30,6 @@ from silad.passes.contractions.arrangement import (
     all_of,
     contract,
     has_strides,
-    known,
     product,
     total,
 )
@@ -40,6 +39,7 @@ from silad.passes.editing import erase
 from silad.passes.expansions.generic import bound_sources, trip_counts
 from silad.passes.expansions.indexing import shape_of
 from silad.passes.expansions.loops import check_shapes, loop_order, slopes_of
+from silad.passes.expansions.sizes import as_size
 
 _FARTHEST_FILL = 64
 """In ops before the product."""
@@ -171,7 +171,7 @@ def _raise(op: linalg.GenericOp, fastmath: bool, aliases: Aliases) -> None:
         return
     emit, (inputs, (output,)) = Emitter.before(op), accesses(op)
     counts = trip_counts(emit, [*inputs, output])
-    extents = [known(count) for count in counts]
+    extents = [as_size(count) for count in counts]
     fill = _zero_fill(op, aliases) if output.map.is_projected_permutation() else None
     replaced = [op] if fill is None else [fill, op]
 
