@@ -27,7 +27,13 @@ _BUILTINS = {
 _METATYPES = {None: "m", "thin": "XMt", "thick": "XMT"}
 _EXISTENTIAL_METATYPES = {None: "Xp", "thin": "Xmt", "thick": "XmT"}
 _DIFFERENTIABILITY = {None: "", "reverse": "r", "_forward": "f", "_linear": "l"}
-_CALLEES = {"callee_guaranteed": "g", "callee_owned": "x", "method": "tM", "c": "tC"}
+_CALLEES = {
+    "callee_guaranteed": "g",
+    "callee_unowned": "y",
+    "callee_owned": "x",
+    "method": "tM",
+    "c": "tC",
+}
 _COROUTINES = {None: "", "yield_once": "A", "yield_once_2": "I", "yield_many": "G"}
 _PARAMETERS = {
     "in": "i",

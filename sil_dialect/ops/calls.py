@@ -283,7 +283,7 @@ class WitnessMethodOp(Instruction):
     """Overloaded requirements have one `member`, and differ in `formal_type`."""
 
     name = "sil.witness_method"
-    SYNTAX: ClassVar = "$lookup_type, #member : ~formal_type{opened} : $result"
+    SYNTAX: ClassVar = "$~lookup_type, #member : ~formal_type{opened} : $result"
     lookup_type = prop_def(SwiftType)
     member = prop_def(Member)
     formal_type = prop_def(SwiftType)

@@ -24,7 +24,7 @@ from sil_dialect.typesystem.context import TypeContext
 @irdl_op_definition
 class InitExistentialAddrOp(Instruction):
     name = "sil.init_existential_addr"
-    SYNTAX: ClassVar = "%operand, $concrete_type"
+    SYNTAX: ClassVar = "%operand, $~concrete_type"
     operand = operand_def()
     concrete_type = prop_def(SwiftType)
     type_operands = var_operand_def()
@@ -46,7 +46,7 @@ class DeinitExistentialAddrOp(Instruction):
 @irdl_op_definition
 class InitExistentialRefOp(Instruction):
     name = "sil.init_existential_ref"
-    SYNTAX: ClassVar = "%operand! : $concrete_type, $result"
+    SYNTAX: ClassVar = "%operand! : $~concrete_type, $result"
     operand = operand_def()
     concrete_type = prop_def(SwiftType)
     type_operands = var_operand_def()
@@ -67,7 +67,7 @@ class InitExistentialMetatypeOp(Instruction):
 @irdl_op_definition
 class AllocExistentialBoxOp(Instruction):
     name = "sil.alloc_existential_box"
-    SYNTAX: ClassVar = "$result, $concrete_type"
+    SYNTAX: ClassVar = "$result, $~concrete_type"
     concrete_type = prop_def(SwiftType)
     type_operands = var_operand_def()
     result = result_def()
@@ -91,7 +91,7 @@ class ProjectExistentialBoxOp(Instruction):
 @irdl_op_definition
 class DeallocExistentialBoxOp(Instruction):
     name = "sil.dealloc_existential_box"
-    SYNTAX: ClassVar = "%operand, $concrete_type"
+    SYNTAX: ClassVar = "%operand, $~concrete_type"
     operand = operand_def()
     concrete_type = prop_def(SwiftType)
     traits = traits_def(CONSUMES)

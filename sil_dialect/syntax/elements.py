@@ -99,14 +99,16 @@ class Property(Element):
         elif self.sigil == "#":
             parts.properties[self.name] = source.member()
         else:
-            parts.properties[self.name] = source.type(formal=self.sigil == "~")
+            if self.sigil == "$~" and source.is_sil:
+                source.expect("$")
+            parts.properties[self.name] = source.type(formal="~" in self.sigil)
 
     def write(self, sink: Sink, op: Operation) -> None:
         value = op.properties[self.name]
         if isinstance(value, SymbolRefAttr):
             sink.symbol(value.root_reference.data)
         else:
-            sink.attribute(cast(Spelled, value), "$" if self.sigil == "$" else "")
+            sink.attribute(cast(Spelled, value), "$" if "$" in self.sigil else "")
 
 
 def flags_of(op: Operation) -> tuple[str, ...]:

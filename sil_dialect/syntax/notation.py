@@ -4,7 +4,7 @@ The notation in which an instruction states its syntax, once for SIL text and fo
     %name      an operand, or several between commas; `%name!` is always written with its type
     ^name      a successor
     $name      a property, or the result's type, after a `$`
-    ~name      a formal type
+    ~name      a formal type; `$~name` if SIL puts a `$` before it all the same
     #name      a member
     @name      a symbol
     [a|b|c=]   any of these flags, of which `c=` takes a value; with `!`, exactly one
@@ -33,7 +33,7 @@ from sil_dialect.syntax.elements import (
 
 _TOKEN = re.compile(
     r"\(\?(?P<optional>.*?)\?\)|\[(?P<flags>[^\]]*)\]!?|\{(?P<directive>\w+)(?::(?P<of>\w+))?\}"
-    r"|(?P<sigil>[%^$~#@])(?P<name>\w+)!?|\w+|."
+    r"|(?P<sigil>\$~|[%^$~#@])(?P<name>\w+)!?|\w+|."
 )
 
 

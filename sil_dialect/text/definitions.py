@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Block, Region
@@ -88,6 +89,9 @@ class DefinitionReader:
         start, type = cursor.skip(), parser.sil_type()
         if not isinstance(type, FunctionType):
             cursor.fail("expected a SIL function type, such as $@convention(thin) () -> ()", start)
+        if type.is_thick:
+            # A function needs no context, so its convention may be left out.
+            type = replace(type, representation="thin")
         parameters = type.signature.parameters if type.signature else ()
         names = dict(zip(parser.outermost_names, parameters))
         op = FuncOp(

@@ -25,6 +25,8 @@ INDIRECT_CONVENTIONS = frozenset(
 DIRECT_CONVENTIONS = frozenset(
     "owned guaranteed unowned_inner_pointer autoreleased error error_unowned".split()
 )
+UNOWNED_CALLEE = "callee_unowned"
+"""The representation of a closure for which SIL states no convention: `$(Int) -> Int`."""
 
 
 @interned
@@ -86,7 +88,7 @@ class FunctionType(SwiftType, DifferentiableType):
     parameters: tuple[Slot, ...] = ()
     results: tuple[Slot, ...] = ()
     representation: str = "thin"
-    """What `@convention(...)` says, or for a closure "callee_guaranteed" or "callee_owned"."""
+    """What `@convention(...)` says, or for a closure "callee_guaranteed", "callee_owned"..."""
     yields: tuple[Slot, ...] = ()
     error: Slot | None = None
     coroutine: str | None = None

@@ -34,6 +34,7 @@ from sil_dialect.types.cursor import IDENTIFIER, Cursor
 from sil_dialect.types.functions import (
     DIRECT_CONVENTIONS,
     INDIRECT_CONVENTIONS,
+    UNOWNED_CALLEE,
     FormalFunctionType,
     FunctionType,
     Slot,
@@ -69,6 +70,10 @@ _PREFIX = re.compile(r"(any|some|repeat|each|sending|nonisolated\(nonsending\)) 
 _LABEL = re.compile(rf"(?:{_NAME} +)?({_NAME}) *:")
 _CANONICAL = re.compile(r"τ_([0-9]{1,4})_([0-9]{1,4})")
 _LIFETIME = re.compile(r"@_?lifetime\([^()\n]*\)")
+_UNUSED_LABEL = re.compile(rf"_(?: +{_NAME})? *:")
+_ARROW = re.compile("->")
+_METATYPE = re.compile(r"[?!]*\.(?:Type|Protocol)\b")
+_MORE_OF_TYPE = re.compile(rf"->|(?<=\))[?!]|{_METATYPE.pattern}")
 _NUMBER = re.compile(r"-?[0-9]")
 _SHORTHANDS = {"Any": ANY, "Void": VOID, "AnyObject": ExistentialType((NominalType("AnyObject"),))}
 
@@ -98,12 +103,14 @@ class TypeParser:
 
     def sil_type(self) -> SwiftType:
         self.cursor.expect("$")
-        return self.value_type()
+        return self.value_type(lowered=True)
 
-    def value_type(self) -> SwiftType:
-        return AddressType(self.type()) if self.cursor.accept("*") else self.type()
+    def value_type(self, lowered: bool = False) -> SwiftType:
+        is_address = self.cursor.accept("*")
+        return AddressType(self.type(lowered)) if is_address else self.type(lowered)
 
-    def type(self) -> SwiftType:
+    def type(self, lowered: bool = False) -> SwiftType:
+        """Where a type is `lowered`, a function type is one of SIL even without a convention."""
         cursor, outer = self.cursor, self.names
         with cursor.nested():
             attributes = self._attributes()
@@ -112,19 +119,19 @@ class TypeParser:
             enclosing = self.names
             pattern = self.signature(first=False) if "@substituted" in attributes else None
             if cursor.at("{"):
-                type = self._box(signature, outer)
-            elif any(a.startswith(_REPRESENTATIONS) for a in attributes):
-                type = self._function(attributes, signature, pattern, enclosing)
+                type = self._box(signature, outer, lowered)
+            elif _has_representation(attributes) or (lowered and self._at_function()):
+                type = self._function(attributes, signature, pattern, enclosing, lowered)
             else:
-                type = self._formal(attributes, signature)
+                type = self._formal(attributes, signature, lowered)
         self.names = outer
         for attribute in reversed(attributes):
             type = self._attributed(attribute, type)
         return type
 
-    def arguments(self) -> tuple[SwiftType, ...]:
+    def arguments(self, lowered: bool = False) -> tuple[SwiftType, ...]:
         """Generic arguments, after the `<`."""
-        return self.cursor.separated(self.type, ">")
+        return self.cursor.separated(lambda: self.type(lowered), ">")
 
     def signature(self, first: bool = True) -> GenericSignature | None:
         """
@@ -201,12 +208,14 @@ class TypeParser:
             return ModifiedType(attribute, type)
         return ModifiedType(attribute, type) if _MODIFIERS.fullmatch(attribute) else type
 
-    def _box(self, layout: GenericSignature | None, outer: Mapping[str, SwiftType]) -> SwiftType:
+    def _box(
+        self, layout: GenericSignature | None, outer: Mapping[str, SwiftType], lowered: bool
+    ) -> SwiftType:
         cursor = self.cursor
         cursor.expect("{")
         if not (mutable := cursor.accept("var")):
             cursor.expect("let")
-        content = self.type()
+        content = self.type(lowered)
         cursor.expect("}")
         if layout:
             self.names = outer
@@ -219,10 +228,35 @@ class TypeParser:
             return self.lookup(self._applied(type.base, bound), type.member, ())
         return bound.get(type) or type.map(lambda child: self._applied(child, bound))
 
-    def _slot(self) -> Slot:
+    def _after_group(self, pattern: re.Pattern[str]) -> bool:
+        """Whether parentheses are next, and then this."""
+        cursor = self.cursor
+        start = cursor.skip()
+        if not cursor.at("("):
+            return False
+        cursor.balanced(one_group=True)
+        found = cursor.peek(pattern)
+        cursor.offset = start
+        return found is not None
+
+    def _at_function(self) -> bool:
+        return self._after_group(_ARROW)
+
+    def _slots(self, lowered: bool) -> tuple[Slot, ...]:
+        self.cursor.expect("(")
+        return self.cursor.separated(lambda: self._slot(lowered), ")")
+
+    def _outputs(self, lowered: bool) -> tuple[Slot, ...]:
+        """Parentheses hold the list of them, unless they only start the type of a single one."""
+        if self.cursor.at("(") and not self._after_group(_MORE_OF_TYPE):
+            return self._slots(lowered)
+        return (self._slot(lowered),)
+
+    def _slot(self, lowered: bool) -> Slot:
         cursor = self.cursor
         convention, no_derivative = "", False
         attributes: list[str] = []
+        cursor.match(_UNUSED_LABEL)
         cursor.match(_LIFETIME)
         while found := cursor.peek(_ATTRIBUTE):
             if found[1] in _CONVENTIONS:
@@ -234,7 +268,7 @@ class TypeParser:
             else:
                 break
             cursor.offset = found.end()
-        return Slot(self.type(), convention, no_derivative, tuple(attributes))
+        return Slot(self.type(lowered), convention, no_derivative, tuple(attributes))
 
     def _function(
         self,
@@ -242,13 +276,13 @@ class TypeParser:
         signature: GenericSignature | None,
         pattern: GenericSignature | None,
         enclosing: Mapping[str, SwiftType],
+        lowered: bool,
     ) -> FunctionType:
         cursor = self.cursor
-        cursor.expect("(")
-        parameters = cursor.separated(self._slot, ")")
+        parameters = self._slots(lowered)
         cursor.expect("->")
         cursor.match(_LIFETIME)
-        outputs = cursor.separated(self._slot, ")") if cursor.accept("(") else (self._slot(),)
+        outputs = self._outputs(lowered)
         arguments: tuple[SwiftType, ...] = ()
         if pattern:
             self.names = enclosing
@@ -273,7 +307,7 @@ class TypeParser:
             pattern_arguments=arguments,
         )
 
-    def _element(self) -> tuple[str, Slot]:
+    def _element(self, lowered: bool) -> tuple[str, Slot]:
         cursor = self.cursor
         label = found[1].strip("`") if (found := cursor.match(_LABEL)) else ""
         no_derivative, convention = cursor.accept("@noDerivative"), ""
@@ -281,18 +315,22 @@ class TypeParser:
             convention = found[1] if convention != "inout" else convention
         no_derivative |= cursor.accept("@noDerivative")
         attributes = tuple(word for word in _PARAMETER_ATTRIBUTES if cursor.accept(word))
-        type = self.type()
+        type = self.type(lowered)
         if cursor.accept("..."):
             type = array(type)
         return label, Slot(type, convention, no_derivative, attributes)
 
-    def _formal(self, attributes: list[str], signature: GenericSignature | None) -> SwiftType:
+    def _formal(
+        self, attributes: list[str], signature: GenericSignature | None, lowered: bool
+    ) -> SwiftType:
         cursor = self.cursor
         if found := cursor.match(_PREFIX):
             return self._prefixed(found[1])
-        if not cursor.accept("("):
-            return self._composition(self._suffixes(self._primary()))
-        elements = cursor.separated(self._element, ")")
+        if not cursor.at("("):
+            return self._composition(self._suffixes(self._primary(lowered)))
+        lowered = lowered and not self._after_group(_METATYPE)
+        cursor.expect("(")
+        elements = cursor.separated(lambda: self._element(lowered), ")")
         slots = tuple(slot for _, slot in elements)
         is_async = cursor.accept("async")
         error = self._thrown()
@@ -328,7 +366,7 @@ class TypeParser:
             members += protocols_of(self._suffixes(self._primary()))
         return ExistentialType(tuple(members))
 
-    def _primary(self) -> SwiftType:
+    def _primary(self, lowered: bool = False) -> SwiftType:
         cursor = self.cursor
         if cursor.accept("["):
             first = self.type()
@@ -353,6 +391,13 @@ class TypeParser:
             return BuiltinType(cursor.name(), self._optional_arguments())
         if name == "Pack" and cursor.accept_adjacent("{"):
             return PackType(cursor.separated(self.type, "}"))
+        if name == "Optional" and lowered and cursor.accept_adjacent("<"):
+            start = cursor.offset
+            arguments = self.arguments(lowered=True)
+            if not cursor.peek(_METATYPE):
+                return self.lookup(None, name, arguments)
+            cursor.offset = start
+            return self.lookup(None, name, self.arguments())
         return self.lookup(None, name, self._optional_arguments())
 
     def _optional_arguments(self) -> tuple[SwiftType, ...]:
@@ -408,12 +453,18 @@ def _existential(type: SwiftType) -> SwiftType:
 
 def _argument_of(attribute: str) -> str:
     """`c` for `@convention(c)`."""
-    return attribute.partition("(")[2].removesuffix(")")
+    return attribute.partition("(")[2].removesuffix(")").strip()
+
+
+def _has_representation(attributes: list[str]) -> bool:
+    return any(attribute.startswith(_REPRESENTATIONS) for attribute in attributes)
 
 
 def _representation(attributes: list[str]) -> str:
-    attribute = next(a for a in attributes if a.startswith(_REPRESENTATIONS))
-    return _argument_of(attribute) if attribute.startswith("@convention") else attribute[1:]
+    convention = next((_argument_of(a) for a in attributes if a.startswith("@convention")), "thick")
+    if convention != "thick":
+        return convention
+    return next((a[1:] for a in attributes if a.startswith("@callee_")), UNOWNED_CALLEE)
 
 
 def _differentiability(attributes: list[str]) -> str | None:

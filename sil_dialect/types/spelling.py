@@ -31,7 +31,7 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, quote, spell_name
-from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
+from sil_dialect.types.functions import UNOWNED_CALLEE, FormalFunctionType, FunctionType, Slot
 
 _ANY_OBJECT = (NominalType("AnyObject"),)
 _KEYWORDS = frozenset(
@@ -79,6 +79,9 @@ class Speller:
 
     def member_name(self, name: str) -> str:
         return name if re.fullmatch(IDENTIFIER, name) else quote(name)
+
+    def function_attributes(self, type: FunctionType) -> list[str]:
+        return _function_attributes(type)
 
     def box(self, type: BoxType) -> str:
         return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
@@ -207,7 +210,7 @@ class Speller:
     def function(self, type: FunctionType, generic: "Speller") -> str:
         """`generic` spells what is in the scope of the function's own signature."""
         inner = self.canonical if type.pattern else generic
-        words = _function_attributes(type)
+        words = self.function_attributes(type)
         if type.signature:
             words.append(generic(type.signature))
         if type.pattern:
@@ -286,6 +289,9 @@ class SILSpeller(Speller):
     def member_name(self, name: str) -> str:
         return quote(name) if name.startswith("$") else super().member_name(name)
 
+    def function_attributes(self, type: FunctionType) -> list[str]:
+        return [word for word in _function_attributes(type) if word != f"@{UNOWNED_CALLEE}"]
+
     def box(self, type: BoxType) -> str:
         """A box sees no generic parameters but its own."""
         if type.is_concrete:
@@ -301,7 +307,7 @@ class SILSpeller(Speller):
             arguments.append(part)
             return GenericParameter(0, len(arguments) - 1)
 
-        layout = _CANONICAL.box(BoxType(abstracted(type.content), type.mutable))
+        layout = Speller.box(_CANONICAL_SIL, BoxType(abstracted(type.content), type.mutable))
         parameters = tuple(GenericParameter(0, index) for index in range(len(arguments)))
         return f"{_CANONICAL.arguments(parameters)} {layout} {self.arguments(tuple(arguments))}"
 
