@@ -11,6 +11,7 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     opt_operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
     traits_def,
@@ -22,10 +23,18 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.traits import FORWARDS, POINTS_INSIDE, PROJECTS, READS
-from sil_dialect.types import AddressType, BuiltinType, IntegerArgument, SwiftType, TupleType
+from sil_dialect.types import (
+    AddressType,
+    BuiltinType,
+    IntegerArgument,
+    NominalType,
+    SwiftType,
+    TupleType,
+)
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import expect, object_type, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext, require_type
+from sil_dialect.typesystem.unstated import is_unstated, unstated
 
 
 def _elements(type: SwiftType) -> tuple[SwiftType, ...]:
@@ -33,6 +42,8 @@ def _elements(type: SwiftType) -> tuple[SwiftType, ...]:
 
 
 def _element(type: SwiftType, index: IntAttr) -> SwiftType:
+    if isinstance(type, NominalType) and is_unstated(type):
+        return unstated(type, f"_{index.data}")
     if not 0 <= index.data < len(_elements(type)):
         raise VerifyException(f"${type.spelling} has no element {index.data}")
     return _elements(type)[index.data]
@@ -110,7 +121,8 @@ class StructOp(Instruction):
     traits = traits_def(FORWARDS)
 
     def check(self, types: TypeContext) -> None:
-        if types.has_layout(type := type_of(self.result)):
+        type = type_of(self.result)
+        if types.has_layout(type) and not types.has_unstated_parts(type):
             _check_parts(types, self.elements, [field.type for field in types.fields(type)])
 
 
@@ -154,11 +166,12 @@ class DestructureStructOp(Instruction):
 
 @irdl_op_definition
 class ObjectOp(Instruction):
-    """A class instance in the static initializer of a global."""
+    """A class instance in the static initializer of a global, and the elements that follow it."""
 
     name = "sil.object"
-    SYNTAX: ClassVar = "$result (%elements)"
+    SYNTAX: ClassVar = "$result ({object})"
     elements = var_operand_def()
+    tail_start = opt_prop_def(IntAttr)
     result = result_def()
     traits = traits_def(READS)
 

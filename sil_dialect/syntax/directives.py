@@ -286,6 +286,26 @@ class Tail(Element):
                 sink.text("]")
 
 
+class ObjectElements(Element):
+    """`%0, [tail_elems] %1, %2`. MLIR leaves out the brackets."""
+
+    def read(self, source: TokenSource, parts: Parts) -> None:
+        elements = parts.operands.setdefault("elements", [])
+        while not elements or source.accept(","):
+            if source.accept("[tail_elems]" if source.is_sil else "tail_elems"):
+                parts.properties.setdefault("tail_start", IntAttr(len(elements)))
+            if (element := source.operand()) is None:
+                return
+            elements.append(element)
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        for index, element in enumerate(op.operands):
+            sink.text(", " if index else "")
+            if op.properties.get("tail_start") == IntAttr(index):
+                sink.text("[tail_elems] " if sink.is_sil else "tail_elems ")
+            sink.operand(element)
+
+
 DIRECTIVES: dict[str, type[Element]] = {
     "int": Integer,
     "hex": Hexadecimal,
@@ -304,4 +324,5 @@ DIRECTIVES: dict[str, type[Element]] = {
     "cases": Cases,
     "value_cases": ValueCases,
     "tail": Tail,
+    "object": ObjectElements,
 }

@@ -14,6 +14,7 @@ from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.diagnostics import compile_error
+from ad_dialect.functions import DifferentiableFunctionOp
 from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
 from sil_dialect.ops.calls import CallInstruction
@@ -28,6 +29,7 @@ from sil_dialect.syntax.assembly import assemble, flat_operands
 from sil_dialect.syntax.tokens import Parts
 from sil_dialect.text.items import CODE
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
+from sil_dialect.text.prespecialized import restore_generic_original
 from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
 from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
@@ -197,6 +199,8 @@ class BodyReader:
         location = self._positions.locate(start, source)
         op = self._recall_or_read(trailer["forwarding"] if trailer else None, location)
         self._place_undefined(block, op)
+        if isinstance(op, DifferentiableFunctionOp):
+            restore_generic_original(op, self._types, self._tokens.values)
         if not op.results and op.get_irdl_definition().results:
             op.results = SSAValues([OpResult(t, op, i) for i, t in enumerate(self._infer(op))])
         block.add_op(op)

@@ -19,6 +19,7 @@ from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.typesystem.index import LibraryDeclarations
 from sil_dialect.typesystem.layout import TypeLayout
 from sil_dialect.typesystem.memo import memoized
+from sil_dialect.typesystem.unstated import is_unstated
 
 _KEY = "_sil_types"
 
@@ -129,7 +130,7 @@ class TypeContext(TypeLayout):
 def _is_undetermined(type: SwiftType) -> bool:
     if isinstance(type, ModifiedType):
         return type.modifier.startswith(("repeat", "@pack_element", "some"))
-    return isinstance(type, DependentMember | OpaqueType | PackType)
+    return isinstance(type, DependentMember | OpaqueType | PackType) or is_unstated(type)
 
 
 def _shell(type: SwiftType) -> SwiftType:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import starmap
 from pathlib import Path
 from typing import Protocol
 
@@ -22,10 +23,22 @@ from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.types import SELF, GenericParameter, ModifiedType, NominalType, PackType, SwiftType
 from sil_dialect.types.cursor import Cursor
 
+_SIMD_SCALAR = re.compile(r"struct (\w+) : .*SIMDScalar \{\n  var _value: Builtin\.(\w+)")
+
+
+def _simd_storage(scalar: str, builtin: str) -> str:
+    """The vectors that each `SIMDScalar` declares."""
+    vectors = (
+        f"struct SIMD{lanes}Storage {{ var _value: Builtin.Vec{lanes}x{builtin} }}"
+        for lanes in (2, 4, 8, 16, 32, 64)
+    )
+    return f"extension {scalar} {{ {'; '.join(vectors)} }}\n"
+
 
 @cache
 def _standard_sources(outline: str) -> tuple[str, dict[str, list[int]]]:
     text = Path(__file__).with_name(f"{outline}.swiftinterface").read_text("utf-8")
+    text += "".join(starmap(_simd_storage, _SIMD_SCALAR.findall(text)))
     offsets = defaultdict[str, list[int]](list)
     for found in re.finditer(r"^(?:indirect |final )?[a-z]+ (\w+)", text, re.MULTILINE):
         offsets[found[1]].append(found.start())
@@ -145,7 +158,7 @@ class Declaration:
 SHADOWING = "main"
 """The parent given to a module's own type when the standard library has one of that name."""
 
-_ITERATED_BY_INDEX = (
+ITERATED_BY_INDEX = (
     "Dictionary",
     "Dictionary.Keys",
     "Dictionary.Values",
@@ -216,10 +229,11 @@ class Index:
     def load(self, name: str) -> None:
         """Brings in what the libraries declare under a top-level name."""
         self._load_standard(name)
-        declarations = standard_declarations(name, "foundation")
-        if declarations and not self._is_declared(name):
-            for op in declarations:
-                self.root.add(op)
+        for outline in ("foundation", "library_storage"):
+            declarations = standard_declarations(name, outline)
+            if declarations and not self._is_declared(name):
+                for op in declarations:
+                    self.root.add(op)
 
     def _is_declared(self, name: str) -> bool:
         return name in self.root.aliases or self.root.nested.get(name, self.root).op is not None
@@ -240,7 +254,7 @@ class Index:
 
     def _adopt(self, declared: Declaration) -> None:
         declared.is_toolchains = True
-        if declared.type.path in _ITERATED_BY_INDEX:
+        if declared.type.path in ITERATED_BY_INDEX:
             declared.nested.pop("Iterator", None)
             declared.aliases.pop("Iterator", None)
         for inner in declared.nested.values():

@@ -28,9 +28,10 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.typesystem.generics import substitutions_of
-from sil_dialect.typesystem.index import Declaration
+from sil_dialect.typesystem.index import ITERATED_BY_INDEX, Declaration
 from sil_dialect.typesystem.memo import memoized
 from sil_dialect.typesystem.names import Names
+from sil_dialect.typesystem.unstated import unstated
 
 _COUNTED_BUILTINS = ("NativeObject", "BridgeObject", "UnknownObject", "ImplicitActor")
 _STORAGE = {"weak": "@sil_weak", "unowned": "@sil_unowned", "unowned(unsafe)": "@sil_unmanaged"}
@@ -55,12 +56,21 @@ class TypeLayout(Names):
     def has_layout(self, type: SwiftType) -> bool:
         """Whether it is a nominal type whose fields or cases are known."""
         declared = self.declaration(type)
-        return bool(
-            declared
-            and declared.op
-            and "@_opaqueLayout" not in declared.op.flags
-            and declared.kind != "protocol"
-        )
+        return bool(declared and declared.op and declared.kind != "protocol")
+
+    @memoized
+    def has_unstated_parts(self, type: SwiftType) -> bool:
+        """Whether it is another module's, and may have fields or cases that we do not know of."""
+        if not isinstance(type, NominalType) or type.path != type.source_path:
+            return False
+        if type.path == "IndexingIterator":
+            return any(getattr(x, "path", "") in ITERATED_BY_INDEX for x in type.arguments)
+        declared = self.declaration(type)
+        if not declared or not declared.kind:
+            return True
+        if declared.is_own or declared.is_toolchains or declared.kind != "struct":
+            return False
+        return not declared.fields
 
     def _declared(self, type: SwiftType, *kinds: str) -> Declaration:
         declared = self.declaration(type)
@@ -102,10 +112,9 @@ class TypeLayout(Names):
 
     @memoized
     def field(self, type: SwiftType, name: str) -> StoredField:
-        if isinstance(type, NominalType) and not self.kind(type) and type.path == type.source_path:
+        if isinstance(type, NominalType) and self.has_unstated_parts(type):
             self.index.want_library()
-            # SIL does not say what a field of another module's type is, so it gets a name only.
-            unknown = NominalType(name, parent=type)
+            unknown = unstated(type, name)
             return StoredField(name, unknown, unknown, no_derivative=False, is_let=False)
         for owner in self.ancestors(type):
             for field in self.fields(owner):
@@ -130,6 +139,9 @@ class TypeLayout(Names):
 
     @memoized
     def case(self, type: SwiftType, name: str) -> Case:
+        if isinstance(type, NominalType) and self.has_unstated_parts(type):
+            self.index.want_library()
+            return Case(name, unstated(type, name), indirect=False)
         for case in self.cases(type):
             if case.name == name:
                 return case
