@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Block, Region
@@ -17,7 +16,16 @@ from sil_dialect.declarations.ops import (
     OtherDeclOp,
     TypeDeclOp,
 )
-from sil_dialect.types import GenericSignature, NominalType, Requirement, SwiftType, TupleType
+from sil_dialect.types import (
+    BOOL,
+    DOUBLE,
+    INT,
+    GenericSignature,
+    NominalType,
+    Requirement,
+    SwiftType,
+    TupleType,
+)
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
 from sil_dialect.types.parser import TypeParser, protocols_of
@@ -35,9 +43,20 @@ _KEYWORD = re.compile(
     r"|func|init|deinit|subscript|import|operator|precedencegroup|macro)\b"
 )
 _DECLARED_NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`|[^\s(<]+")
-_STORED = re.compile(rf"(?:{IDENTIFIER}|`[^`\n]+`) *:")
+_OBSERVER = re.compile(r"\{\s*(?:willSet|didSet)\b")
+_LITERALS = (
+    (re.compile(r"-?[0-9][0-9_]*(?:\.[0-9_]+|(?=e))(?:e[-+]?[0-9]+)?"), DOUBLE),
+    (re.compile(r"-?(?:0x[0-9a-fA-F_]+|[0-9][0-9_]*)"), INT),
+    (re.compile(r"(?:true|false)\b"), BOOL),
+    (re.compile(STRING), NominalType("String")),
+)
+_TYPE_NAME = re.compile(r"[A-Z\[]")
+_AFTER_VALUE = re.compile(r"[ \t\r]*(?:[\n,;{}]|//|$)")
+_CONTINUATION = re.compile(r"[{(<:=]|->|(?:where|throws|rethrows|async)\b")
+_UNFINISHED = (",", ":", "->", " =", " where")
 _LABEL = re.compile(rf"(?:{IDENTIFIER} +)?({IDENTIFIER}|`[^`\n]+`) *:")
-_DEFAULT_PART = re.compile(r"[^,()\[\]{}\"\n]+")
+_DEFAULT_PART = re.compile(r"(?:(?!//)[^,;()\[\]{}\"\n])+")
+_SAME_LINE = re.compile(r"[ \t]*[^\s/]")
 _CASE = re.compile(r"case\b")
 _WHOLE = re.compile(r"( *)(?:.*\{\n(?:(?:\1 .*)?\n)*+\1\}|.*)")
 """A line, and the block that it opens, as swiftc indents them."""
@@ -93,8 +112,10 @@ class DeclarationParser:
             found = [self._alias(flags)]
         elif keyword == "associatedtype":
             found = [self._associated_type(flags)]
+        elif self._at_variable(keyword, flags, container):
+            found = self._fields(keyword, flags) or [self._other(keyword, flags)]
         else:
-            found = [self._field(keyword, flags, container) or self._other(keyword, flags)]
+            found = [self._other(keyword, flags)]
         if self._locate:
             for op in found:
                 op.location = self._locate(start)
@@ -105,7 +126,7 @@ class DeclarationParser:
         flags: list[str] = []
         while found := cursor.match(_ATTRIBUTE) or cursor.match(_MODIFIER):
             applied = cursor.text.startswith("(", cursor.offset)
-            flags.append(found[0] + (self._one_line(one_group=True) if applied else ""))
+            flags.append(found[0] + (cursor.on_one_line(one_group=True) if applied else ""))
             cursor.next_line()
         return flags
 
@@ -191,7 +212,8 @@ class DeclarationParser:
         cursor = self._cursor
         if not cursor.accept("="):
             return
-        while True:
+        cursor.skip()
+        while _SAME_LINE.match(cursor.text, cursor.offset) and not cursor.peek(_OBSERVER):
             if cursor.at('"'):
                 cursor.string()
             elif any(map(cursor.at, "([{")):
@@ -217,37 +239,58 @@ class DeclarationParser:
             flags=flags,
         )
 
-    def _field(self, kind: str, flags: list[str], container: str | None) -> FieldDeclOp | None:
-        """A property is stored if it says so, or has no accessors."""
-        cursor, start = self._cursor, self._cursor.offset
+    def _at_variable(self, kind: str, flags: list[str], container: str | None) -> bool:
+        """Whether an instance property is next, which may be stored."""
         if kind not in ("var", "let") or container not in ("struct", "class", "actor"):
-            return None
-        if "static" in flags or "class" in flags or not cursor.peek(_STORED):
-            return None
-        identifier = cursor.name()
-        cursor.expect(":")
-        type = self._types.type()
-        if cursor.at("{") and "@_hasStorage" not in flags:
-            cursor.offset = start
-            return None
-        self._skip_default()
+            return False
+        return not {"static", "class"}.intersection(flags)
+
+    def _fields(self, kind: str, flags: list[str]) -> list[Entity]:
+        """A property is stored if it says so, or has no accessors but observers."""
+        cursor, start = self._cursor, self._cursor.offset
+        fields = self._bindings(kind, flags)
+        while cursor.accept(","):
+            fields += self._bindings(kind, flags)
         if cursor.at("{"):
+            if "@_hasStorage" not in flags and not cursor.peek(_OBSERVER):
+                cursor.offset = start
+                return []
             cursor.balanced(one_group=True)
-        others = [flag for flag in flags if flag != "@_hasStorage"]
-        return FieldDeclOp(kind=kind, identifier=identifier, type=type, flags=others)
+        return fields
+
+    def _bindings(self, kind: str, flags: list[str]) -> list[Entity]:
+        """`x: T`, `x = value`, or `x, y: T`."""
+        cursor = self._cursor
+        names = [cursor.name("the name of a property")]
+        while cursor.accept(","):
+            names.append(cursor.name("the name of a property"))
+        type = self._types.type() if cursor.accept(":") else self._type_of_initial_value()
+        flags = [flag for flag in flags if flag != "@_hasStorage"]
+        if cursor.at("=") and "@_hasInitialValue" not in flags:
+            flags.append("@_hasInitialValue")
+        self._skip_default()
+        return [FieldDeclOp(kind=kind, identifier=name, type=type, flags=flags) for name in names]
+
+    def _type_of_initial_value(self) -> SwiftType:
+        """That of a literal, or of a call of an initializer."""
+        cursor, start = self._cursor, self._cursor.skip()
+        cursor.expect("=")
+        type = next((type for literal, type in _LITERALS if cursor.match(literal)), None)
+        if type is None and cursor.peek(_TYPE_NAME):
+            named = self._types.type()
+            type = named if cursor.at("(") and cursor.balanced(one_group=True) else None
+        if type is None or not _AFTER_VALUE.match(cursor.text, cursor.offset):
+            cursor.fail("write out the type of this property", start)
+        cursor.offset = start
+        return type
 
     def _other(self, kind: str, flags: list[str]) -> OtherDeclOp:
-        named = kind not in ("init", "deinit", "subscript") and self._cursor.peek(_DECLARED_NAME)
+        cursor = self._cursor
+        named = kind not in ("init", "deinit", "subscript") and cursor.peek(_DECLARED_NAME)
         identifier = named[0].strip("`") if named else kind
-        text = self._one_line()
+        text = "" if kind == "deinit" else cursor.on_one_line()
+        while cursor.peek(_CONTINUATION) or (kind != "operator" and text.endswith(_UNFINISHED)):
+            if not (more := cursor.on_one_line()):
+                break
+            text = f"{text} {more}".lstrip()
         return OtherDeclOp(kind=kind, identifier=identifier, text=text, flags=flags)
-
-    def _one_line(self, one_group: bool = False) -> str:
-        """Text that is kept as written, without its comments and line ends."""
-        start, text = self._cursor.skip(), self._cursor.balanced(one_group)
-        uncommented = re.sub(rf"({STRING})|//[^\n]*", lambda found: found[1] or "", text)
-        line = " ".join(part.strip() for part in uncommented.split("\n")).strip()
-        with suppress(SyntaxFault):
-            if Cursor(line).balanced(one_group) == line:
-                return line
-        self._cursor.fail("a string in this declaration is never closed", start)

@@ -27,9 +27,9 @@ from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.syntax.assembly import assemble, flat_operands
 from sil_dialect.syntax.tokens import Parts
-from sil_dialect.text.items import CODE
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.prespecialized import restore_generic_original
+from sil_dialect.text.statements import instruction_end
 from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
 from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
@@ -37,13 +37,13 @@ from sil_dialect.types.parser import TypeParser
 from sil_dialect.types.values import pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
 
-_LABEL = re.compile(rf"({IDENTIFIER}) *(?=:\s*$|\(.*\) *:\s*$)")
-_THEN = r"(?:, *(?=[ls])|$)"
+_LABEL = re.compile(rf"({IDENTIFIER})\s*(?=[:(])")
+_THEN = r"(?:,\s*(?=[ls])|$)"
 _TRAILER = re.compile(
-    r", *(?=[fls])"
-    rf"(?:forwarding: *@(?P<forwarding>none|unowned|owned|guaranteed){_THEN})?"
+    r",\s*(?=[fls])"
+    rf"(?:forwarding\s*:\s*@(?P<forwarding>none|unowned|owned|guaranteed){_THEN})?"
     rf"(?:{SWIFT_POSITION}{_THEN})?"
-    r"(?:scope +\d+)?$"
+    r"(?:scope\s+\d+)?$"
 )
 _QUOTED = re.compile(r'["`].*%')
 """Such a `%` may be part of a string or a name."""
@@ -79,7 +79,7 @@ class _Form(NamedTuple):
 class _BlockText:
     block: Block
     start: int
-    lines: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
+    instructions: list[tuple[int, int]] = field(default_factory=list[tuple[int, int]])
 
 
 class BodyReader:
@@ -123,22 +123,31 @@ class BodyReader:
         return Region([text.block for text in texts])
 
     def _split(self) -> list[_BlockText]:
-        cursor, end = self._cursor, self._cursor.end
+        cursor = self._cursor
         texts: list[_BlockText] = []
         while cursor.next_line():
             start = cursor.offset
-            stop = start + len(_code(cursor.text, start, end).rstrip())
-            if stop == start:
+            if cursor.text[start].isspace():
                 cursor.fail(f"unexpected character {cursor.text[start]!a}")
-            cursor.end = stop
-            if cursor.text[stop - 1] == ":" and (label := cursor.match(_LABEL)):
+            if label := self._match_label():
                 texts.append(_BlockText(self._label(label), start))
-            else:
-                if not texts:
-                    texts.append(_BlockText(Block(), start))
-                texts[-1].lines.append((start, stop))
-            cursor.offset, cursor.end = stop, end
+                continue
+            if not texts:
+                texts.append(_BlockText(Block(), start))
+            cursor.offset = instruction_end(cursor.text, start, cursor.end)
+            texts[-1].instructions.append((start, cursor.offset))
         return texts or cursor.fail("expected an instruction")
+
+    def _match_label(self) -> re.Match[str] | None:
+        """Only the colon tells a label from an instruction such as `yield (%0, %1)`."""
+        cursor = self._cursor
+        if (label := cursor.match(_LABEL)) is None:
+            return None
+        if cursor.at("("):
+            cursor.balanced(one_group=True)
+        is_label = cursor.at(":") or label[1] not in _instructions()
+        cursor.offset = label.end() if is_label else label.start()
+        return label if is_label else None
 
     def _label(self, label: re.Match[str]) -> Block:
         cursor, block = self._cursor, Block()
@@ -150,7 +159,6 @@ class BodyReader:
             except VerifyException as error:
                 raise SyntaxFault(label.start(), str(error)) from None
         cursor.expect(":")
-        cursor.end_line()
         return block
 
     def _argument(self, block: Block) -> None:
@@ -176,7 +184,7 @@ class BodyReader:
 
     def _block(self, text: _BlockText) -> Sequence[Block]:
         last = None
-        for start, stop in text.lines:
+        for start, stop in text.instructions:
             if last and _is_terminator(type(last)):
                 raise SyntaxFault(start, "expected a block label after a terminator")
             try:
@@ -184,7 +192,7 @@ class BodyReader:
             except VerifyException as error:
                 raise SyntaxFault(start, str(error)) from None
         if isinstance(self._owner, FuncOp) and not (last and _is_terminator(type(last))):
-            offset = text.lines[-1][0] if last else text.start
+            offset = text.instructions[-1][0] if last else text.start
             raise SyntaxFault(offset, "the block has no terminator")
         return list(last.successors) if last else []
 
@@ -310,12 +318,6 @@ class BodyReader:
         if isinstance(user, CondBrOp) and index == 0:
             return INT1
         raise VerifyException("'undef' needs a type here")
-
-
-def _code(text: str, start: int, end: int) -> str:
-    """The rest of the line, without its comment."""
-    found = CODE.match(text, start, end)
-    return found[0] if found else ""
 
 
 def _trailer(text: str, start: int, stop: int) -> re.Match[str] | None:

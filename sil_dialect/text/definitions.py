@@ -40,9 +40,9 @@ from sil_dialect.typesystem.index import SHADOWING
 
 _LINKAGE = re.compile(rf"(?:{'|'.join(sorted(LINKAGES))})\b(?![.<:])")
 _EFFECT = re.compile(r"\[(?:%\d+|global) *:[^\n]*")
-_FLAG = re.compile(r"\[ *(\w+) *\](?! *:)")
+_FLAG = re.compile(r"\[\s*(\w+)\s*\](?! *:)")
 _CONFORMANCE = re.compile(r"(?:base_protocol|associated_\w+|\w*conformance|no_default)\b")
-_TARGET = re.compile(r"nil\b|@\S+[ \t\r]*(?:\[|//|\n|$)")
+_TARGET = re.compile(r"nil\b|@\S+[ \t\r]*(?:[\[#\n]|//|method\b|$)")
 _WITNESS_KINDS = ("reverse", "forward", "linear", "normal")
 
 ReadBody = Callable[[FuncOp, Item, tuple[int, int], Mapping[str, SwiftType]], Region]
@@ -67,17 +67,16 @@ class DefinitionReader:
             "sil_default_witness_table": self._default_witness_table,
             "sil_moveonlydeinit": self._deinit,
             "sil_stage": lambda parser, _: StageOp(stage=parser.cursor.name("a stage")),
-            "sil_property": lambda parser, _: PropertyOp(text=parser.cursor.balanced()),
+            "sil_property": lambda parser, _: PropertyOp(text=parser.cursor.on_one_line()),
         }
-        cursor = Cursor(self._text, item.start + len(item.keyword), item.header_end)
+        start = item.start + len(item.keyword)
+        cursor = Cursor(self._text, start, item.header_end, spans_lines=True)
         if item.keyword not in readers:
             cursor.fail(f"unknown keyword '{item.keyword}'", item.start)
         try:
             op = readers[item.keyword](TypeParser(cursor, lookup), item)
         except VerifyException as error:
             raise SyntaxFault(item.start, str(error)) from None
-        if item.body is None and cursor.accept("{"):
-            cursor.expect("}")
         cursor.end_line()
         return op
 
@@ -118,7 +117,7 @@ class DefinitionReader:
         type, initializer = parser.sil_type(), None
         if item.body:
             cursor.expect("=")
-            inner = TypeParser(Cursor(self._text, *item.body), parser.lookup)
+            inner = TypeParser(Cursor(self._text, *item.body, spans_lines=True), parser.lookup)
             initializer = BodyReader(inner, self._positions, self._module, None).read()
         return GlobalOp(
             sym_name=symbol, linkage=linkage, type=type, flags=flags, region=initializer
@@ -127,21 +126,20 @@ class DefinitionReader:
     def _lines(
         self, parser: TypeParser, item: Item, read: Callable[[TypeParser], Entity | None]
     ) -> Region:
-        """What `read` makes of each line between the braces."""
+        """What `read` makes of each entry between the braces."""
         block = Block()
-        cursor = Cursor(self._text, *(item.body or (0, 0)))
+        cursor = Cursor(self._text, *(item.body or (0, 0)), spans_lines=True)
         inner = TypeParser(cursor, parser.lookup, parser.names)
         while cursor.next_line():
             start = cursor.offset
             if entry := read(inner):
                 entry.location = self._positions.locate(start)
                 block.add_op(entry)
-            cursor.end_line()
         return Region(block)
 
     def _differentiability_witness(self, parser: TypeParser, item: Item) -> Entity:
         cursor = parser.cursor
-        defined = item.body is not None or self._text.endswith("}", 0, item.header_end)
+        defined = item.body is not None
         linkage = read_linkage(cursor, "public" if defined else "public_external")
         flags = _simple_flags(cursor)
         kind = next((flag for flag in flags if flag in _WITNESS_KINDS), "reverse")
@@ -236,7 +234,7 @@ class DefinitionReader:
         if not (cursor.accept("method") or cursor.at("#")):
             if not cursor.peek(_CONFORMANCE):
                 cursor.fail("expected an entry of a table")
-            return ConformanceEntryOp(text=cursor.balanced())
+            return ConformanceEntryOp(text=cursor.on_one_line())
         member, formal_type = parse_member(parser), None
         cursor.expect(":")
         if not cursor.peek(_TARGET):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from sil_dialect.text.statements import closing_brace, header_end
 from sil_dialect.types.cursor import STRING, Cursor
 
 CODE = re.compile(rf'(?:[^"/\n]+|{STRING}|/(?!/)|"[^\n]*)*+')
@@ -15,7 +16,7 @@ class Item(NamedTuple):
     keyword: str
     start: int
     header_end: int
-    """Where the first line ends, or the brace that ends it."""
+    """Where what stands before the braces ends."""
     body: tuple[int, int] | None
 
     @property
@@ -24,6 +25,18 @@ class Item(NamedTuple):
 
 
 def skim(cursor: Cursor, keyword: str) -> Item:
+    start = cursor.offset
+    end = cursor.offset = header_end(cursor.text, start, cursor.end)
+    if not cursor.at("{"):
+        return Item(keyword, start, end, None)
+    opening = cursor.offset
+    closing = closing_brace(cursor.text, opening) or cursor.fail("this '{' is never closed")
+    cursor.offset = closing + 1
+    return Item(keyword, start, end, (opening + 1, closing))
+
+
+def skim_printed(cursor: Cursor, keyword: str) -> Item:
+    """Faster, for text that is laid out as swiftc prints it."""
     start = cursor.offset
     header = cursor.require(CODE, "a definition")[0].rstrip()
     end = start + len(header)

@@ -10,7 +10,7 @@ from sil_dialect.declarations.entity import Entity
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.body_reader import BodyReader
 from sil_dialect.text.definitions import DefinitionReader
-from sil_dialect.text.items import Item, skim
+from sil_dialect.text.items import Item, skim_printed
 from sil_dialect.text.positions import Positions
 from sil_dialect.types import NominalType, SwiftType
 from sil_dialect.types.cursor import Cursor
@@ -34,11 +34,11 @@ class LibraryReader:
         def body(
             owner: FuncOp, item: Item, span: tuple[int, int], names: Mapping[str, SwiftType]
         ) -> Region:
-            parser = TypeParser(Cursor(text, *span), self._lookup, names)
+            parser = TypeParser(Cursor(text, *span, spans_lines=True), self._lookup, names)
             return BodyReader(parser, positions, owner, None).read()
 
         with positions.reporting():
-            item = skim(Cursor(text), text.partition(" ")[0])
+            item = skim_printed(Cursor(text), text.partition(" ")[0])
             op = DefinitionReader(text, positions, self._module, body).read(item, self._lookup)
         op.location = positions.locate(0)
         self._module.body.block.add_op(op)

@@ -1,4 +1,4 @@
-"""Reads the text that `swiftc -emit-silgen` prints."""
+"""Reads a SIL file, as swiftc prints it or as people write it."""
 
 import re
 from collections.abc import Generator, Mapping
@@ -18,11 +18,12 @@ from sil_dialect.ops.literals import IntegerLiteralOp
 from sil_dialect.ops.symbols import FuncOp, GlobalOp
 from sil_dialect.text.body_reader import BodyReader
 from sil_dialect.text.definitions import DefinitionReader, type_names
-from sil_dialect.text.items import Item, skim
+from sil_dialect.text.items import Item, skim, skim_printed
 from sil_dialect.text.lazy_definitions import LazyDefinitionReader
 from sil_dialect.text.local_types import recover_declarations, settle_payloads
 from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
+from sil_dialect.text.statements import without_block_comments
 from sil_dialect.types import INT1, NominalType, SwiftType
 from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.parser import Lookup, TypeParser
@@ -43,6 +44,7 @@ def read_sil(
     """
     positions = Positions(text, filename, source_positions)
     with positions.reporting():
+        text = text if source_positions else without_block_comments(text)
         reader = _ModuleReader(text, positions, is_lenient=lazy and source_positions)
         module = reader.read()
     if not lazy:
@@ -114,12 +116,14 @@ class _ModuleReader:
             raise
 
     def _scan(self) -> list[Item | Entity]:
-        cursor = Cursor(self._text)
+        cursor = Cursor(self._text, spans_lines=not self._is_lenient)
+        skim_item = skim_printed if self._is_lenient else skim
         declarations = DeclarationParser(cursor, self._positions.locate, self._is_lenient)
         found: list[Item | Entity] = []
         while cursor.next_line():
             if keyword := cursor.peek(_KEYWORD):
-                found.append(skim(cursor, keyword[0]))
+                found.append(skim_item(cursor, keyword[0]))
+                cursor.accept(";")
                 continue
             start = cursor.offset
             for op in declarations.declaration():
@@ -158,7 +162,7 @@ class _ModuleReader:
 
     def _entity(self, item: Item) -> Entity | None:
         if item.keyword == "sil_scope":
-            if scope := _SCOPE.match(self._text, item.start, item.header_end):
+            if scope := _SCOPE.match(self._text, item.start, item.end):
                 self._sources.setdefault(scope["symbol"], self._positions.source(scope))
             return None
         if item.keyword in ("sil_default_override_table", "sil_coverage_map"):
@@ -193,5 +197,5 @@ class _ModuleReader:
                 raise compile_error(owner, indistinct(unclear))
             self._unclear[owner] = indistinct(unclear)
         source = self._sources.get(owner.sym_name.data)
-        parser = TypeParser(Cursor(self._text, *span), self._lookup(item), names)
+        parser = TypeParser(Cursor(self._text, *span, spans_lines=True), self._lookup(item), names)
         return BodyReader(parser, self._positions, owner, source).read()

@@ -22,9 +22,9 @@ UNTYPED = NominalType("")
 """The type of an `undef` until its user tells."""
 
 _LONGEST_REMEMBERED = 4096
-_FLAG = re.compile(r"\[ *(\w+(?:=\w+)?) *\]")
-_PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|[^,"\n\[\]])+')
-_COLON_TYPE = re.compile(r": *(?=\$)")
+_FLAG = re.compile(r"\[\s*(\w+)(?:\s*(=)\s*(\w+))?\s*\]")
+_PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|(?!//)[^,"\n\[\]])+')
+_COLON_TYPE = re.compile(r":(?:\s|//[^\n]*)*+(?=\$)")
 
 
 class Tokens(TokenSource):
@@ -119,15 +119,15 @@ class Tokens(TokenSource):
         self.signature()
         if not self.cursor.at("("):
             self.fail("expected '('")
-        self.cursor.balanced(one_group=True)
-        return self.cursor.text[start : self.cursor.offset]
+        signature = self.cursor.text[start : self.cursor.offset]
+        return re.sub(r"\s+", " ", signature) + self.cursor.on_one_line(one_group=True)
 
     def flag(self, choices: Sequence[str]) -> str | None:
         found = self.cursor.peek(_FLAG)
-        if not found or not is_among(found[1], choices):
+        if not found or not is_among(flag := "".join(found.groups("")), choices):
             return None
         self.cursor.offset = found.end()
-        return found[1]
+        return flag
 
     def required_operand(self, typed: bool = True) -> Any:
         if found := self.cursor.peek(_FLAG):

@@ -11,7 +11,7 @@ from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.parser import TypeParser
 
 _LOCAL_CONTEXT = re.compile(r"(?:[^\s<>,:]*<[a-z][a-z -]*>)+")
-_OPERATOR = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:, ]|$)")
+_OPERATOR = re.compile(r"[/=\-+!*%<>&|^~?]+(?=[!:,\s]|$)")
 _LABELS = re.compile(r"\(((?:[^\s():]+:)+)\)")
 _ACCESSOR = re.compile(r"\.?([a-zA-Z_][a-zA-Z_0-9]*|[0-9]+)")
 
@@ -28,8 +28,9 @@ def parse_member(types: TypeParser) -> Member:
     words: list[str] = []
     signature = None
     if cursor.accept_adjacent("!"):
-        while not cursor.text.startswith(" ", cursor.offset) and (word := cursor.match(_ACCESSOR)):
+        while word := _ACCESSOR.match(cursor.text, cursor.offset, cursor.end):
             words.append(word[1])
+            cursor.offset = word.end()
         if cursor.accept_adjacent("."):
             outer = types.names
             signature = types.signature(first=False)
@@ -53,7 +54,7 @@ def bracketed_words(cursor: Cursor) -> list[str]:
     """Any number of `[...]`."""
     words: list[str] = []
     while cursor.at("["):
-        words.append(cursor.balanced(one_group=True)[1:-1].strip())
+        words.append(cursor.on_one_line(one_group=True)[1:-1].strip())
     return words
 
 

@@ -1,8 +1,8 @@
-"""A position in SIL text, and the tokens found there. Line ends are never skipped silently."""
+"""A position in SIL text, and the tokens found there."""
 
 import re
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from string import ascii_letters, digits
 from typing import NoReturn, TypeVar
 
@@ -23,6 +23,7 @@ IDENTIFIER = _character(_LETTERS + "$") + _character(_LETTERS + digits + "$") + 
 STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 _SPACE = re.compile(r"(?:[ \t\r]+|//[^\n]*|/\*[\s\S]*?\*/)*")
+_SPACE_AND_LINES = re.compile(r"(?:[ \t\r\n]+|//[^\n]*)*")
 _NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`")
 _NAME_PART = re.compile(_character(_LETTERS + digits))
 _STRING = re.compile(STRING)
@@ -31,7 +32,7 @@ _SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
 _SYMBOL = re.compile(rf"@({_SYMBOL_CHARACTER}+|{STRING})")
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
-_BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n]")
+_BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n;]")
 
 
 class SyntaxFault(Exception):
@@ -43,7 +44,12 @@ class SyntaxFault(Exception):
 
 
 class Cursor:
-    def __init__(self, text: str, offset: int = 0, end: int | None = None):
+    """Unless it `spans_lines`, a line end is a token that only `next_line` moves over."""
+
+    def __init__(
+        self, text: str, offset: int = 0, end: int | None = None, spans_lines: bool = False
+    ):
+        self._space = _SPACE_AND_LINES if spans_lines else _SPACE
         self.text = text
         self.offset = offset
         self.end = len(text) if end is None else end
@@ -54,8 +60,8 @@ class Cursor:
 
     def skip(self) -> int:
         """Moves over spaces and comments, to the offset of the next token."""
-        if self.offset < self.end and self.text[self.offset] in " \t\r/":
-            if found := _SPACE.match(self.text, self.offset, self.end):
+        if self.offset < self.end and self.text[self.offset] in " \t\r\n/":
+            if found := self._space.match(self.text, self.offset, self.end):
                 self.offset = found.end()
         return self.offset
 
@@ -72,7 +78,7 @@ class Cursor:
 
     def accept_adjacent(self, token: str) -> bool:
         """Accepts a token only if no space precedes it."""
-        if self.text[self.offset - 1] in " \t" or not self.text.startswith(
+        if self.text[self.offset - 1] in " \t\n" or not self.text.startswith(
             token, self.offset, self.end
         ):
             return False
@@ -126,11 +132,11 @@ class Cursor:
         return tuple(items)
 
     def balanced(self, one_group: bool = False) -> str:
-        """The text to the end of the line, or of one group. Brackets span lines."""
+        """The text up to the end of the line or a `;`, or one group. Brackets span lines."""
         start, depth = self.skip(), 0
         for found in _BRACKETS.finditer(self.text, start, self.end):
             token = found[0]
-            if depth == 0 and (token in "\n)]}" or token.startswith("//")):
+            if depth == 0 and (token in "\n;)]}" or token.startswith("//")):
                 self.offset = found.start()
                 break
             if token in "([{":
@@ -145,6 +151,18 @@ class Cursor:
                 self.fail("a bracket is never closed", start)
             self.offset = self.end
         return self.text[start : self.offset].rstrip()
+
+    def on_one_line(self, one_group: bool = False) -> str:
+        """The `balanced` text without its comments and line ends, to be kept as it is."""
+        start, text = self.skip(), self.balanced(one_group)
+        if "\n" not in text:
+            return text
+        uncommented = re.sub(rf"({STRING})|//[^\n]*", lambda found: found[1] or "", text)
+        line = " ".join(part.strip() for part in uncommented.split("\n")).strip()
+        with suppress(SyntaxFault):
+            if Cursor(line).balanced(one_group) == line:
+                return line
+        self.fail("a string in this declaration is never closed", start)
 
     def at_line_end(self) -> bool:
         return self.skip() >= self.end or self.text[self.offset] == "\n"

@@ -64,13 +64,13 @@ _PARAMETER_ATTRIBUTES = ("@autoclosure", "@escaping")
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _SPECIFIER = re.compile(
-    r"(inout|__owned|__shared|borrowing|consuming|isolated|sending|_const) +(?=[^\s:,)])"
+    r"(inout|__owned|__shared|borrowing|consuming|isolated|sending|_const)\s+(?=[^\s:,)])"
 )
-_PREFIX = re.compile(r"(any|some|repeat|each|sending|nonisolated\(nonsending\)) +(?=[^\s:,)=>])")
-_LABEL = re.compile(rf"(?:{_NAME} +)?({_NAME}) *:")
+_PREFIX = re.compile(r"(any|some|repeat|each|sending|nonisolated\(nonsending\))\s+(?=[^\s:,)=>])")
+_LABEL = re.compile(rf"(?:{_NAME}\s+)?({_NAME})\s*:")
 _CANONICAL = re.compile(r"τ_([0-9]{1,4})_([0-9]{1,4})")
 _LIFETIME = re.compile(r"@_?lifetime\([^()\n]*\)")
-_UNUSED_LABEL = re.compile(rf"_(?: +{_NAME})? *:")
+_UNUSED_LABEL = re.compile(rf"_(?:\s+{_NAME})?\s*:")
 _ARROW = re.compile("->")
 _METATYPE = re.compile(r"[?!]*\.(?:Type|Protocol)\b")
 _MORE_OF_TYPE = re.compile(rf"->|(?<=\))[?!]|{_METATYPE.pattern}")
@@ -194,7 +194,7 @@ class TypeParser:
                 cursor.fail(f"{found[0]} belongs before a parameter or result", found.start())
             cursor.deepen()
             applied = found[1] in _WITH_ARGUMENTS and cursor.text.startswith("(", cursor.offset)
-            attributes.append(found[0] + (cursor.balanced(one_group=True) if applied else ""))
+            attributes.append(found[0] + (cursor.on_one_line(one_group=True) if applied else ""))
         return attributes
 
     def _attributed(self, attribute: str, type: SwiftType) -> SwiftType:
