@@ -32,14 +32,30 @@ def parse_member(types: TypeParser) -> Member:
             words.append(word[1])
             cursor.offset = word.end()
         if cursor.accept_adjacent("."):
-            outer = types.names
-            signature = types.signature(first=False)
-            types.names = outer
+            signature = _derivative_signature(types)
     derivative = parameters = ""
     if len(words) >= 2 and words[-2] in ("jvp", "vjp"):
         *words, derivative, parameters = words
     owner, accessor = ".".join(path[:-1]), ".".join(words)
     return Member(owner, path[-1], accessor, derivative, parameters, signature, labels)
+
+
+def _derivative_signature(types: TypeParser) -> GenericSignature | None:
+    """swiftc prints its parameters in one list. The type that follows has their depths."""
+    cursor, outer = types.cursor, types.names
+    signature = types.signature(first=False)
+    end = cursor.offset
+    own = types.signature(first=False) if cursor.accept(":") else None
+    cursor.offset, types.names = end, outer
+    if signature is None or own is None or len(own.parameters) != len(signature.parameters):
+        return signature
+    renamed = signature.bind(own.parameters)
+
+    def rename(type: SwiftType) -> SwiftType:
+        return renamed.get(type) or type.map(rename)
+
+    requirements = tuple(requirement.map(rename) for requirement in signature.requirements)
+    return GenericSignature(own.parameters, requirements, own.packs)
 
 
 def _member_name(cursor: Cursor) -> str:

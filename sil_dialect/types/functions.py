@@ -11,6 +11,7 @@ from ad_dialect.functions import DifferentiableType
 from sil_dialect.types import (
     AddressType,
     GenericSignature,
+    NominalType,
     SwiftType,
     Transform,
     TupleType,
@@ -25,6 +26,7 @@ INDIRECT_CONVENTIONS = frozenset(
 DIRECT_CONVENTIONS = frozenset(
     "owned guaranteed unowned_inner_pointer autoreleased error error_unowned".split()
 )
+IMPLIED_PROTOCOLS = (NominalType("Copyable"), NominalType("Escapable"))
 UNOWNED_CALLEE = "callee_unowned"
 """The representation of a closure for which SIL states no convention: `$(Int) -> Int`."""
 

@@ -33,6 +33,7 @@ from sil_dialect.types import (
 from sil_dialect.types.cursor import IDENTIFIER, Cursor
 from sil_dialect.types.functions import (
     DIRECT_CONVENTIONS,
+    IMPLIED_PROTOCOLS,
     INDIRECT_CONVENTIONS,
     UNOWNED_CALLEE,
     FormalFunctionType,
@@ -117,7 +118,7 @@ class TypeParser:
             signature = None if "@substituted" in attributes else self.signature()
             attributes += self._attributes()
             enclosing = self.names
-            pattern = self.signature(first=False) if "@substituted" in attributes else None
+            pattern = self._pattern() if "@substituted" in attributes else None
             if cursor.at("{"):
                 type = self._box(signature, outer, lowered)
             elif _has_representation(attributes) or (lowered and self._at_function()):
@@ -171,6 +172,13 @@ class TypeParser:
         if first and not self.outermost_names:
             self.outermost_names = tuple(names)
         return GenericSignature(tuple(parameters), tuple(requirements), tuple(packs))
+
+    def _pattern(self) -> GenericSignature | None:
+        """That its parameters are `Copyable` and `Escapable` is said only for swiftc's parser."""
+        if (pattern := self.signature(first=False)) is None:
+            return None
+        kept = tuple(r for r in pattern.requirements if r.constraint not in IMPLIED_PROTOCOLS)
+        return GenericSignature(pattern.parameters, kept, pattern.packs)
 
     def where_clause(self) -> list[Requirement]:
         cursor = self.cursor

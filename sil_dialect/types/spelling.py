@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import singledispatchmethod
 from itertools import groupby, takewhile
 from typing import Self
@@ -31,7 +32,13 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, quote, spell_name
-from sil_dialect.types.functions import UNOWNED_CALLEE, FormalFunctionType, FunctionType, Slot
+from sil_dialect.types.functions import (
+    IMPLIED_PROTOCOLS,
+    UNOWNED_CALLEE,
+    FormalFunctionType,
+    FunctionType,
+    Slot,
+)
 
 _ANY_OBJECT = (NominalType("AnyObject"),)
 _KEYWORDS = frozenset(
@@ -85,6 +92,9 @@ class Speller:
 
     def box(self, type: BoxType) -> str:
         return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
+
+    def pattern(self, type: FunctionType, pattern: GenericSignature) -> GenericSignature:
+        return pattern
 
     def joined(self, things: Iterable[Spelled]) -> str:
         return ", ".join(map(self, things))
@@ -214,7 +224,7 @@ class Speller:
         if type.signature:
             words.append(generic(type.signature))
         if type.pattern:
-            words += ["@substituted", inner(type.pattern)]
+            words += ["@substituted", inner(self.pattern(type, type.pattern))]
         outputs = [f"@yields {inner(slot)}" for slot in type.yields]
         outputs += map(inner, type.results)
         if type.error:
@@ -291,6 +301,21 @@ class SILSpeller(Speller):
 
     def function_attributes(self, type: FunctionType) -> list[str]:
         return [word for word in _function_attributes(type) if word != f"@{UNOWNED_CALLEE}"]
+
+    def pattern(self, type: FunctionType, pattern: GenericSignature) -> GenericSignature:
+        """swiftc takes these parameters to be noncopyable, and so refuses `Array<τ_0_0>`."""
+        slots = (*type.parameters, *type.results, *type.yields)
+        parts = (part for slot in slots for part in slot.type.walk())
+        nominals = (p for p in parts if isinstance(p, NominalType) and not optional_payload(p))
+        arguments = {part for nominal in nominals for part in nominal.walk()}
+        constrained = {r.subject for r in pattern.requirements}
+        implied = [
+            Requirement(parameter, ":", protocol)
+            for parameter in pattern.parameters
+            if parameter in arguments and parameter not in constrained
+            for protocol in IMPLIED_PROTOCOLS
+        ]
+        return replace(pattern, requirements=(*pattern.requirements, *implied))
 
     def box(self, type: BoxType) -> str:
         """A box sees no generic parameters but its own."""
