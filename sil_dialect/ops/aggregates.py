@@ -32,9 +32,9 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.types.attributes import Member
+from sil_dialect.types.unstated import Unstated
 from sil_dialect.types.values import expect, object_type, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext, require_type
-from sil_dialect.typesystem.unstated import is_unstated, unstated
 
 
 def _elements(type: SwiftType) -> tuple[SwiftType, ...]:
@@ -42,8 +42,6 @@ def _elements(type: SwiftType) -> tuple[SwiftType, ...]:
 
 
 def _element(type: SwiftType, index: IntAttr) -> SwiftType:
-    if isinstance(type, NominalType) and is_unstated(type):
-        return unstated(type, f"_{index.data}")
     if not 0 <= index.data < len(_elements(type)):
         raise VerifyException(f"${type.spelling} has no element {index.data}")
     return _elements(type)[index.data]
@@ -161,7 +159,11 @@ class DestructureStructOp(Instruction):
     traits = traits_def(FORWARDS)
 
     def infer(self, types: TypeContext) -> Types:
-        return [field.type for field in types.fields(object_type(self.operand))]
+        type = object_type(self.operand)
+        if isinstance(type, NominalType) and types.has_unstated_parts(type):
+            types.index.want_library()
+            raise Unstated(type)
+        return [field.type for field in types.fields(type)]
 
 
 @irdl_op_definition

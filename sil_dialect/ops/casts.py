@@ -19,7 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.traits import ALIASES, FORWARDS, PRODUCES, READS, Ownership, OwnershipKind, Use
-from sil_dialect.types import AddressType, BuiltinType, SwiftType
+from sil_dialect.types import INT1, AddressType, BuiltinType, SwiftType, TupleType
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import expect, object_type, pointee, type_of
 
@@ -76,6 +76,13 @@ class ThinToThickFunctionOp(FunctionConversion):
 class UpcastOp(CastInstruction):
     name = "sil.upcast"
     traits = traits_def(FORWARDS)
+
+    def check(self, types: TypeContext) -> None:
+        source, target = type_of(self.operand), type_of(self.result)
+        if types.kind(source) != "class" or types.kind(target) != "class":
+            return
+        if types.declaration(target) not in map(types.declaration, types.ancestors(source)):
+            raise VerifyException(f"${target.spelling} is no superclass of ${source.spelling}")
 
 
 @irdl_op_definition
@@ -208,6 +215,20 @@ class ValueToBridgeObjectOp(Instruction):
 
 
 @irdl_op_definition
+class ClassifyBridgeObjectOp(Instruction):
+    """Whether it is an Objective-C object, and whether a tagged pointer."""
+
+    name = "sil.classify_bridge_object"
+    SYNTAX: ClassVar = "%operand"
+    operand = operand_def()
+    result = result_def()
+    traits = traits_def(READS, Pure())
+
+    def infer(self, types: TypeContext) -> Types:
+        return [TupleType((INT1, INT1))]
+
+
+@irdl_op_definition
 class VectorBaseAddrOp(Instruction):
     name = "sil.vector_base_addr"
     SYNTAX: ClassVar = "%operand"
@@ -217,7 +238,7 @@ class VectorBaseAddrOp(Instruction):
 
     def infer(self, types: TypeContext) -> Types:
         return [
-            AddressType(element)
+            AddressType(types.lower(element, opaque=True))
             for element in expect(pointee(self.operand), BuiltinType, "a fixed array").arguments[1:]
         ]
 
@@ -315,6 +336,7 @@ OPS = [
     BridgeObjectToWordOp,
     RefToBridgeObjectOp,
     ValueToBridgeObjectOp,
+    ClassifyBridgeObjectOp,
     VectorBaseAddrOp,
     UnconditionalCheckedCastOp,
     UnconditionalCheckedCastAddrOp,

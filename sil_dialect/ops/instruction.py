@@ -1,6 +1,7 @@
 """What all SIL instructions share: construction, flags, syntax and inference of result types."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any, ClassVar, Self, cast
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
@@ -18,6 +19,7 @@ from sil_dialect.syntax.mlir import parse_instruction, print_instruction, with_t
 from sil_dialect.syntax.notation import compile_syntax
 from sil_dialect.types import SwiftType
 from sil_dialect.types.attributes import Words
+from sil_dialect.types.unstated import Unstated
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext, require_type
 
@@ -101,6 +103,10 @@ class Instruction(IRDLOperation):
         for value in (*self.operands, *self.results):
             type_of(value)
         self._verify_ownership_mode()
+        with suppress(Unstated):
+            self._verify_types(types)
+
+    def _verify_types(self, types: TypeContext) -> None:
         self.check(types)
         if (inferred := self.infer(types)) is None:
             return

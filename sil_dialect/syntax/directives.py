@@ -118,7 +118,7 @@ class TypeOf(Element):
 
     def read(self, source: TokenSource, parts: Parts) -> None:
         if source.is_sil and source.accept(":"):
-            source.check_type(parts.operands[self.name][0])
+            parts.operands[self.name] = [source.check_type(parts.operands[self.name][0])]
 
     def write(self, sink: Sink, op: Operation) -> None:
         if sink.is_sil:

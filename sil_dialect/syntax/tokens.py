@@ -65,9 +65,10 @@ class TokenSource(ABC):
     def flag(self, choices: Sequence[str]) -> str | None:
         return None
 
-    def check_type(self, operand: Any) -> None:
-        """Reads a type that the operand must have."""
+    def check_type(self, operand: Any) -> Any:
+        """Reads a type that the operand must have. Returns the operand, which may be retyped."""
         self.type()
+        return operand
 
     def expect(self, token: str) -> None:
         if not self.accept(token):

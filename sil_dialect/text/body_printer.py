@@ -5,6 +5,7 @@ from typing import ClassVar
 from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 
+from ad_dialect.cfg import reverse_post_order
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
@@ -24,6 +25,18 @@ from sil_dialect.types.values import type_of
 _KINDS = ("owned", "guaranteed", "unowned")
 
 
+def _definitions_first(region: Region) -> list[Block]:
+    """swiftc would need the type of a value that is used above its definition."""
+    defined: set[SSAValue] = set()
+    for block in region.blocks:
+        defined.update(block.args)
+        for op in block.ops:
+            if not defined.issuperset(op.operands):
+                return list(dict.fromkeys((*reverse_post_order(region), *region.blocks)))
+            defined.update(op.results)
+    return list(region.blocks)
+
+
 class BodyPrinter(Sink):
     is_sil: ClassVar[bool] = True
 
@@ -32,16 +45,16 @@ class BodyPrinter(Sink):
         self._spell = speller
         self._line: list[str] = []
         self._parameters: dict[str, str] = {}
-        self._blocks = {block: f"bb{index}" for index, block in enumerate(region.blocks)}
+        self._blocks = {block: f"bb{i}" for i, block in enumerate(_definitions_first(region))}
         self._values: dict[SSAValue, str] = {}
-        for block in region.blocks:
+        for block in self._blocks:
             results = (r for op in block.ops if not isinstance(op, UndefOp) for r in op.results)
             for value in (*block.args, *results):
                 self._values[value] = f"%{len(self._values)}"
 
     def lines(self, labels: bool = True) -> list[str]:
         lines: list[str] = []
-        for block in self._region.blocks:
+        for block in self._blocks:
             if labels and lines:
                 lines.append("")
             if labels:

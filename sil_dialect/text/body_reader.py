@@ -34,6 +34,7 @@ from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
 from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
 from sil_dialect.types.parser import TypeParser
+from sil_dialect.types.unstated import Unstated, unstated
 from sil_dialect.types.values import pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
 
@@ -169,7 +170,7 @@ class BodyReader:
         while found := cursor.match(_ARGUMENT_FLAG):
             flags.append(found[1])
         argument = block.insert_arg(self._tokens.type(), len(block.args))
-        self._define(name, argument)
+        self._tokens.define(name, argument)
         if flags:
             source = self._source if self._positions.prefer_source else None
             marker = ArgumentOp(
@@ -177,10 +178,6 @@ class BodyReader:
             )
             marker.verify_flags()
             block.add_op(marker)
-
-    def _define(self, name: re.Match[str], value: SSAValue) -> None:
-        if self._tokens.values.setdefault(name[0], value) is not value:
-            self._cursor.fail(f"{name[0]} is defined twice", name.start())
 
     def _block(self, text: _BlockText) -> Sequence[Block]:
         last = None
@@ -208,15 +205,16 @@ class BodyReader:
         op = self._recall_or_read(trailer["forwarding"] if trailer else None, location)
         self._place_undefined(block, op)
         if isinstance(op, DifferentiableFunctionOp):
-            restore_generic_original(op, self._types, self._tokens.values)
+            restore_generic_original(op, self._tokens)
         if not op.results and op.get_irdl_definition().results:
-            op.results = SSAValues([OpResult(t, op, i) for i, t in enumerate(self._infer(op))])
+            inferred = self._infer(op, len(names) if names else 1)
+            op.results = SSAValues([OpResult(t, op, i) for i, t in enumerate(inferred)])
         block.add_op(op)
         if names is not None and len(names) != len(op.results):
             mnemonic = op.name.removeprefix("sil.")
             cursor.fail(f"'{mnemonic}' has {len(op.results)} results, not {len(names)}", start)
         for name, result in zip(names or (), op.results):
-            self._define(name, result)
+            self._tokens.define(name, result)
         if op.name in _openings():
             result = op.results[0]
             opened = next((t for t in type_of(result).walk() if isinstance(t, OpenedType)), None)
@@ -243,7 +241,9 @@ class BodyReader:
             )
         op = self._read(forwarding, location)
         # Each operand must be traced to one place in the text.
-        if not op.successors and not tokens.undefined and len(set(values)) == len(values):
+        distinct = set(values)
+        is_traced = len(distinct) == len(values) and distinct.issuperset(op.operands)
+        if is_traced and not op.successors and not tokens.undefined:
             operands = [values.index(operand) for operand in op.operands]
             form = _Form(type(op), operands, op.result_types, dict(op.properties))
             self._types.answers[key] = form
@@ -290,10 +290,13 @@ class BodyReader:
                 ):
                     yield self._self
 
-    def _infer(self, op: Operation) -> Sequence[Attribute]:
+    def _infer(self, op: Operation, named_results: int) -> Sequence[Attribute]:
         if not isinstance(op, Instruction):
             return [autodiff.infer(op, self._owner)]
-        inferred = op.infer(self._types) or ()
+        try:
+            inferred = op.infer(self._types) or ()
+        except Unstated as whole:
+            return [unstated(whole.type, str(index)) for index in range(named_results)]
         return [self._types.reduce(type, self._signature) for type in inferred]
 
     def _place_undefined(self, block: Block, user: Operation) -> None:

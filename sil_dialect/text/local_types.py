@@ -20,13 +20,13 @@ from sil_dialect.declarations.ops import AliasDeclOp, CaseDeclOp, FieldDeclOp, T
 from sil_dialect.mangling.local_names import name_of
 from sil_dialect.mangling.tree import Node, Tag
 from sil_dialect.ops.aggregates import EnumOp
-from sil_dialect.ops.symbols import AssociatedTypeEntryOp, FuncOp, WitnessTableOp
+from sil_dialect.ops.symbols import AssociatedTypeEntryOp, FuncOp, VTableOp, WitnessTableOp
 from sil_dialect.text.items import Item
 from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes
 from sil_dialect.text.positions import SWIFT_POSITION
 from sil_dialect.types import BoxType, NominalType, SwiftType, optional
 from sil_dialect.types.attributes import TypeList
-from sil_dialect.types.cursor import IDENTIFIER
+from sil_dialect.types.cursor import IDENTIFIER, MAX_NESTING
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
@@ -39,9 +39,17 @@ _CASE = re.compile(
     rf"(?:(?P<local>{LOCAL_MEMBER})|#)(?P<root>{IDENTIFIER})(?P<nested>(?:\.{IDENTIFIER})*)"
     rf"\.(?P<case>{IDENTIFIER})!enumelt(?:: (?P<block>\w+)|(?P<payload>, (?:%|undef)))?"
 )
+_FIELD = re.compile(
+    rf"= (?:struct_extract|struct_element_addr|ref_element_addr) [^#\n]*"
+    rf"(?:{LOCAL_MEMBER}|#)(?P<type>{IDENTIFIER}(?:\.{IDENTIFIER})*)\.(?P<field>{IDENTIFIER})"
+)
+_STRUCT = re.compile(r"= struct \$(?P<type>[^%\n]*?) \((?P<operands>(?:%|undef)[^/\n]*)")
+_OPERAND = re.compile(r"%|\bundef\b")
 _BEFORE_TYPE = re.compile(r"@(\$s[\w$]+) *:")
 _UPCAST = re.compile(r"= upcast %0\b[^\n]*? to (?=\$)")
 _BASE_PROTOCOL = re.compile(rf"base_protocol ({IDENTIFIER}):")
+_EFFECTS = re.compile(r"\n\[global: ")
+_INHERITS = re.compile(r" \[(?:inherited|override)\]")
 _LAZY_STORAGE = "$__lazy_storage_$_"
 _GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
 
@@ -62,6 +70,7 @@ class _Record:
     makers: dict[str, str] = field(default_factory=dict[str, str])
     """For a case, a function that makes it from a payload."""
     superclass: SwiftType | None = None
+    knows_superclass: bool = False
     protocols: dict[str, None] = field(default_factory=dict[str, None])
     associated_types: dict[str, SwiftType] = field(default_factory=dict[str, SwiftType])
     nested: dict[str, "_Record"] = field(default_factory=dict[str, "_Record"])
@@ -72,7 +81,8 @@ class _Record:
         has_payloads = all(
             len(seen) == 1 if seen else name in self.makers for name, seen in self.payloads.items()
         )
-        return self.is_whole and has_order and has_payloads
+        has_superclass = self.knows_superclass or self.kind != "class"
+        return self.is_whole and has_order and has_payloads and has_superclass
 
     def walk(self) -> Iterator["_Record"]:
         yield self
@@ -174,9 +184,16 @@ class _Recovery:
             self._named.update(_GETTER.findall(self._text, item.header_end, item.end))
         for item in functions:
             self._learn_cases(item)
+            self._check_fields(item)
         unattributed = Counter[tuple[str, str]]()
         for item in items:
-            if item.keyword == "sil_witness_table":
+            if item.keyword == "sil_vtable" and _INHERITS.search(self._text, item.start, item.end):
+                table = read_table(item)
+                if isinstance(table, VTableOp) and (
+                    record := self._by_path.get(table.class_name.data)
+                ):
+                    record.is_whole &= record.superclass is not None
+            elif item.keyword == "sil_witness_table":
                 table = read_table(item)
                 if isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType):
                     self._learn_protocol(item, table)
@@ -190,6 +207,16 @@ class _Recovery:
             for record in records:
                 record.protocols[protocol] = None
                 record.is_whole &= count == len(records) and "." not in path
+        for record in self._by_path.values():
+            record.is_whole &= all(base.can_be_declared for base in self._superclasses(record))
+
+    def _superclasses(self, record: _Record) -> Iterator[_Record]:
+        """Those that are recovered too."""
+        for _ in range(MAX_NESTING):
+            base = record.superclass
+            if not isinstance(base, NominalType) or base.path not in self._by_path:
+                return
+            yield (record := self._by_path[base.path])
 
     def _record(self, type: Node) -> _Record | None:
         """That of a type in `roots`, or of one that is nested in such a type."""
@@ -217,7 +244,8 @@ class _Recovery:
             self._learn_field(item, record, name_of(owner))
 
     def _learn_superclass(self, item: Item, record: _Record) -> None:
-        """A deinitializer ends by calling that of the superclass."""
+        """A deinitializer ends by calling that of the superclass, unless it is optimized."""
+        record.knows_superclass = not _EFFECTS.search(self._text, item.header_end, item.end)
         if casts := list(_UPCAST.finditer(self._text, item.header_end, item.end)):
             record.superclass = self._read_type(item, casts[-1].end())
 
@@ -271,6 +299,22 @@ class _Recovery:
                 if header := _BEFORE_TYPE.search(self._text, item.start, item.header_end):
                     record.makers.setdefault(found["case"], header[1])
 
+    def _check_fields(self, item: Item) -> None:
+        """In canonical SIL, a getter that nothing calls is gone."""
+        for found in _FIELD.finditer(self._text, item.header_end, item.end):
+            if record := self._record_at(item, found["type"]):
+                record.is_whole &= found["field"] in record.fields
+        for found in _STRUCT.finditer(self._text, item.header_end, item.end):
+            if record := self._record_at(item, _without_arguments(found["type"])):
+                record.is_whole &= len(_OPERAND.findall(found["operands"])) == len(record.fields)
+
+    def _record_at(self, item: Item, path: str) -> _Record | None:
+        """That of a type as a function spells it."""
+        root, dot, nested = path.partition(".")
+        if root not in self._by_name:
+            return None
+        return self._by_path.get(self._namesakes.renaming(item).get(root, root) + dot + nested)
+
     def _learn_protocol(self, item: Item, table: WitnessTableOp) -> None:
         """What a local protocol refines, and whether its existential is a bare reference."""
         if (record := self._by_path.get(table.protocol.data)) is None:
@@ -281,6 +325,13 @@ class _Recovery:
         name = re.escape(record.path.partition("$")[0])
         if re.search(rf"_existential_ref [^\n]*any {name}\b(?! &)", self._text):
             record.protocols["AnyObject"] = None
+
+
+def _without_arguments(spelling: str) -> str:
+    """`Box.TangentVector` for `Box<Array<T>>.TangentVector`."""
+    while (shorter := re.sub(r"<(?:->|[^<>])*>", "", spelling)) != spelling:
+        spelling = shorter
+    return spelling
 
 
 def _learn_conformance(record: _Record, table: WitnessTableOp) -> None:

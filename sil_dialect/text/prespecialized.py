@@ -6,20 +6,16 @@ in registers. Where that function is the original of a `differentiable_function`
 and the users of the bundle keep the types of the generic one. So that one is put back.
 """
 
-from xdsl.ir import SSAValue
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.functions import DifferentiabilityWitnessFunctionOp, DifferentiableFunctionOp
 from sil_dialect.ops.calls import PartialApplyOp
 from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.text.tokens import Tokens
 from sil_dialect.types import SwiftType
-from sil_dialect.typesystem.context import TypeContext
 
 
-def restore_generic_original(
-    bundle: DifferentiableFunctionOp, types: TypeContext, values: dict[str, SSAValue]
-) -> None:
-    """`values` are those that have been read, by name."""
+def restore_generic_original(bundle: DifferentiableFunctionOp, tokens: Tokens) -> None:
     if not bundle.derivatives:
         return
     closure, derivative = bundle.original.owner, bundle.derivatives[0].owner
@@ -42,8 +38,8 @@ def restore_generic_original(
         generic.result,
         flags=closure.flags,
         substitutions=derivative.substitutions,
-        types=types,
+        types=tokens.types,
         location=closure.location,
     )
-    values.update({name: restored.result for name in values if values[name] is closure.result})
+    tokens.pass_name(closure.result, restored.result)
     Rewriter.replace_op(closure, (generic, restored))

@@ -4,16 +4,18 @@ import re
 from collections.abc import Sequence
 from typing import Any, ClassVar, NoReturn
 
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import Rewriter
 
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.elements import is_among
 from sil_dialect.syntax.tokens import TokenSource
-from sil_dialect.types import GenericSignature, NominalType, SwiftType
+from sil_dialect.types import AddressType, GenericSignature, NominalType, SwiftType
 from sil_dialect.types.attribute_parser import parse_member
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.cursor import STRING
 from sil_dialect.types.parser import TypeParser
+from sil_dialect.types.unstated import is_unstated
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
@@ -35,6 +37,7 @@ class Tokens(TokenSource):
         self.types = types
         self.parser = parser
         self.values: dict[str, SSAValue] = {}
+        self._names: dict[SSAValue, str] = {}
         self.blocks: dict[str, Block] = {}
         self.undefined: list[UndefOp] = []
         """The `undef`s that were read, which have yet to be put before their user."""
@@ -53,7 +56,7 @@ class Tokens(TokenSource):
             if value is None:
                 cursor.fail(f"{found[0]} is not defined before this use", found.start())
             if typed and cursor.match(_COLON_TYPE):
-                self.check_type(value)
+                return self.check_type(value)
             return value
         if not cursor.accept("undef"):
             return None
@@ -62,12 +65,38 @@ class Tokens(TokenSource):
         )
         return self.undefined[-1].result
 
-    def check_type(self, operand: Any) -> None:
+    def check_type(self, operand: Any) -> SSAValue:
         start, stated, actual = self.cursor.skip(), self.type(), type_of(operand)
-        if stated is not actual and not self.types.agree(stated, actual):
+        if stated is actual:
+            return operand
+        if not self.types.agree(stated, actual):
             self.cursor.fail(
                 f"the value has type ${actual.spelling}, not ${stated.spelling}", start
             )
+        return self._retyped(operand, stated) if any(map(is_unstated, actual.walk())) else operand
+
+    def _retyped(self, value: SSAValue, stated: SwiftType) -> SSAValue:
+        """What it is copied or loaded from has that type too."""
+        chain, unknown = [value], type_of(value).object_type
+        while isinstance(op := chain[-1].owner, Operation) and len(op.operands) == 1:
+            if type_of(op.operands[0]).object_type is not unknown:
+                break
+            chain.append(op.operands[0])
+        for link in reversed(chain):
+            is_address = isinstance(link.type, AddressType)
+            type = AddressType(stated.object_type) if is_address else stated.object_type
+            value = Rewriter.replace_value_with_new_type(link, stated if link is chain[0] else type)
+            self.pass_name(link, value)
+        return value
+
+    def define(self, name: re.Match[str], value: SSAValue) -> None:
+        if self.values.setdefault(name[0], value) is not value:
+            self.cursor.fail(f"{name[0]} is defined twice", name.start())
+        self._names[value] = name[0]
+
+    def pass_name(self, replaced: SSAValue, value: SSAValue) -> None:
+        name = self._names[value] = self._names.pop(replaced)
+        self.values[name] = value
 
     def successor(self) -> Block:
         start, label = self.cursor.skip(), self.cursor.name("a block")

@@ -6,6 +6,7 @@ from xdsl.ir import SSAValue
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.types import AddressType, SwiftType
+from sil_dialect.types.unstated import Unstated, is_unstated
 
 _T = TypeVar("_T", bound=SwiftType)
 
@@ -18,6 +19,8 @@ def type_of(value: SSAValue) -> SwiftType:
 
 def expect(type: SwiftType, kind: type[_T], description: str) -> _T:
     if not isinstance(type, kind):
+        if is_unstated(type):
+            raise Unstated(type)
         raise VerifyException(f"expected {description}, not ${type.spelling}")
     return type
 

@@ -16,10 +16,10 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
+from sil_dialect.types.unstated import is_unstated
 from sil_dialect.typesystem.index import LibraryDeclarations
 from sil_dialect.typesystem.layout import TypeLayout
 from sil_dialect.typesystem.memo import memoized
-from sil_dialect.typesystem.unstated import is_unstated
 
 _KEY = "_sil_types"
 
@@ -120,7 +120,9 @@ class TypeContext(TypeLayout):
     def _slots_agree(self, first: Slot, second: Slot) -> bool:
         if first.no_derivative != second.no_derivative or not self.agree(first.type, second.type):
             return False
-        if first.convention == second.convention or not self.is_known(first.type):
+        if first.convention == second.convention:
+            return True
+        if not (self.is_known(first.type) and self.is_known(second.type)):
             return True
         if first.is_indirect or second.is_indirect:
             return not (first.type.is_concrete and second.type.is_concrete)

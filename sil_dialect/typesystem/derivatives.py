@@ -21,6 +21,7 @@ from sil_dialect.types import (
     TupleType,
 )
 from sil_dialect.types.functions import FunctionType, Slot
+from sil_dialect.types.unstated import unstated
 from sil_dialect.typesystem.context import TypeContext
 
 _INDIRECT = {"guaranteed": "in_guaranteed", "owned": "in", "": "in"}
@@ -75,6 +76,14 @@ def _unreduced_tangent(types: TypeContext, type: SwiftType) -> SwiftType | None:
     return applied(tangent) if isinstance(tangent, NominalType | Archetype) else None
 
 
+def _undeclared_in(types: TypeContext, type: SwiftType) -> NominalType | None:
+    """A type of another module, for want of whose declaration no conformance is known."""
+    if isinstance(type, NominalType) and types.kind(type) is None:
+        return type
+    parts = type.substitutions.values() if isinstance(type, NominalType) else type.children
+    return next(filter(None, (_undeclared_in(types, part) for part in parts)), None)
+
+
 class _Tangents:
     """The slots of a function's linear maps."""
 
@@ -105,6 +114,8 @@ class _Tangents:
         tangent = self.types.tangent_type(slot.type, self.signature)
         if tangent is None and isinstance(slot.type, Archetype):
             return self.types.member_type(slot.type, "TangentVector")
+        if tangent is None and (foreign := _undeclared_in(self.types, slot.type)):
+            return unstated(foreign, "TangentVector")
         if tangent is None:
             raise VerifyException(f"${slot.type.spelling} does not conform to Differentiable")
         if self.own_signature and not slot.type.is_concrete:

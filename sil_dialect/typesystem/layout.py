@@ -27,11 +27,11 @@ from sil_dialect.types import (
     optional_payload,
 )
 from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
+from sil_dialect.types.unstated import unknown_declaration, unstated
 from sil_dialect.typesystem.generics import substitutions_of
 from sil_dialect.typesystem.index import ITERATED_BY_INDEX, Declaration
 from sil_dialect.typesystem.memo import memoized
 from sil_dialect.typesystem.names import Names
-from sil_dialect.typesystem.unstated import unstated
 
 _COUNTED_BUILTINS = ("NativeObject", "BridgeObject", "UnknownObject", "ImplicitActor")
 _STORAGE = {"weak": "@sil_weak", "unowned": "@sil_unowned", "unowned(unsafe)": "@sil_unmanaged"}
@@ -61,7 +61,7 @@ class TypeLayout(Names):
     @memoized
     def has_unstated_parts(self, type: SwiftType) -> bool:
         """Whether it is another module's, and may have fields or cases that we do not know of."""
-        if not isinstance(type, NominalType) or type.path != type.source_path:
+        if not isinstance(type, NominalType):
             return False
         if type.path == "IndexingIterator":
             return any(getattr(x, "path", "") in ITERATED_BY_INDEX for x in type.arguments)
@@ -76,9 +76,7 @@ class TypeLayout(Names):
         declared = self.declaration(type)
         if isinstance(type, NominalType) and not (declared and declared.kind):
             self.index.want_library()
-            has_namesakes = type.path != type.source_path
-            advice = "; rename it, as others have its name" if has_namesakes else ""
-            raise VerifyException(f"the declaration of ${type.spelling} is not known{advice}")
+            raise VerifyException(unknown_declaration(type))
         if not declared or declared.kind not in kinds:
             raise VerifyException(f"${type.spelling} is no {' or '.join(kinds)}")
         return declared

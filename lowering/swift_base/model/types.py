@@ -13,6 +13,7 @@ from sil_dialect import types as sil
 from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.text.namesakes import indistinct
 from sil_dialect.types.functions import FormalFunctionType, FunctionType
+from sil_dialect.types.unstated import unknown_declaration
 from silad.lowering.abi.shapes import REF, TAG
 from silad.lowering.swift_base.model.leaves import CORE_TYPES, UNCOUNTED, builtin_leaves, pack
 from silad.lowering.swift_base.model.marks import unmarked
@@ -158,6 +159,9 @@ class Type:
     def require_known(self) -> None:
         if self.kind is TypeKind.UNKNOWN:
             message = f"the type '{self}' is not supported"
+            if self.path and self.table.source.library.opened:
+                if self.table.context.kind(self.swift) is None:
+                    message += f": {unknown_declaration(self.swift)}"
             raise Unsupported(self.table.source.library.explain(message))
 
     @property
