@@ -38,6 +38,8 @@ class FuncOp(Entity):
     linkage = prop_def(StringAttr)
     function_type = prop_def(FunctionType)
     generic_names = opt_prop_def(Words)
+    effects = opt_prop_def(Words)
+    """What the optimizer lists before the first block, such as `global: read`."""
     region = region_def()
     traits = traits_def(IsolatedFromAbove(), SymbolOpInterface())
 

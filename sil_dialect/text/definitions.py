@@ -102,11 +102,13 @@ class DefinitionReader:
         )
         if item.body:
             body = Cursor(self._text, *item.body)
-            while body.next_line() and body.match(_EFFECT):
-                pass
+            effects: list[str] = []
+            while body.next_line() and (effect := body.match(_EFFECT)):
+                effects.append(effect[0].rpartition("]")[0].removeprefix("["))
             # A declaration may list its effects in braces.
             has_only_effects = body.offset >= body.end and body.text.find("[", *item.body) >= 0
             if not has_only_effects:
+                op.effects = Words(tuple(effects)) if effects else None
                 op.defer_body(lambda: self._read_body(op, item, (body.offset, body.end), names))
         return op
 

@@ -101,7 +101,8 @@ class _ModulePrinter:
         )
         if op.is_declaration:
             return [header]
-        return [header + " {", *BodyPrinter(op.body, spell).lines(), "}"]
+        effects = [f"[{effect}]" for effect in (op.effects.words if op.effects else ())]
+        return [header + " {", *effects, *BodyPrinter(op.body, spell).lines(), "}"]
 
     @lines.register
     def _(self, op: symbols.GlobalOp, spell: Speller) -> list[str]:

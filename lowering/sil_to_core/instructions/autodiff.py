@@ -65,7 +65,7 @@ def extract(frame: Frame, op: functions.Extraction) -> Value:
 def witness_function(frame: Frame, op: functions.DifferentiabilityWitnessFunctionOp) -> Value:
     symbol, kind = op.original.string_value(), op.part.data
     indices = op.parameter_indices, op.result_indices
-    for witness in frame.b.program.source.derivatives.get(symbol, ()):
+    for witness in frame.b.program.source.witnesses.get(symbol, ()):
         derivative = {"jvp": witness.jvp, "vjp": witness.vjp}.get(kind)
         if derivative and (witness.parameter_indices, witness.result_indices) == indices:
             return static_result(frame, op, NamedFunction(derivative.string_value()))

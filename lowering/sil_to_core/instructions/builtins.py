@@ -8,10 +8,11 @@ from xdsl.dialects.builtin import i1
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr, constant_value
-from sil_dialect.ops.aggregates import TupleExtractOp
+from sil_dialect.ops.aggregates import StructOp, TupleExtractOp
 from sil_dialect.ops.calls import BuiltinOp
 from sil_dialect.ops.control import CondFailOp
 from sil_dialect.types import RAW_POINTER
+from sil_dialect.types.values import type_of
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
@@ -121,12 +122,11 @@ _BUILTINS: dict[str, Callable[..., object]] = {
 
 
 def _of_literal(b: ValueBuilder, operation: str, literal: Value, type: Type) -> object:
-    number = number_of(literal)
     match operation:
         case "itofp_with_overflow" | "fptrunc":
-            return rounded(number, type.leaves[0])
+            return rounded(number_of(literal), type.leaves[0])
         case "s_to_s_checked_trunc" | "s_to_u_checked_trunc":
-            integer = type.arguments[0]
+            number, integer = number_of(literal), type.arguments[0]
             count = 1 << sum(int(leaf[1:]) for leaf in integer.leaves)
             least = -count // 2 if operation.startswith("s_to_s") else 0
             wrapped = halves(b, int(number)) if is_wide(integer) else number
@@ -199,6 +199,15 @@ def _compare_pointers(b: ValueBuilder, operation: str, first: Value, second: Val
     )
 
 
+def _only_makes_static_strings(op: BuiltinOp) -> bool:
+    """Those are made from their text, and not from its address."""
+    users = (use.operation for use in op.result.uses)
+    return all(
+        isinstance(user, StructOp) and type_of(user.result).spelling == "StaticString"
+        for user in users
+    )
+
+
 @lowers(BuiltinOp)
 def builtin(frame: Frame, op: BuiltinOp) -> Value:
     b, name, type = frame.b, op.builtin.data, frame.type(op.result.type)
@@ -212,6 +221,8 @@ def builtin(frame: Frame, op: BuiltinOp) -> Value:
     values = [frame.value(operand) for operand in op.arguments]
     if operation in _BUILTINS:
         return b.make(type, _BUILTINS[operation](b, *values))
+    if operation == "ptrtoint" and _only_makes_static_strings(op):
+        return b.zeros(type)
     if not values or (result := _on_numbers(b, op, operation, values, type)) is None:
         raise Unsupported(f"the builtin '{name}' is not supported")
     return b.make(type, result)

@@ -9,6 +9,7 @@ from sil_dialect.ops import calls, casts, literals
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.global_guards import global_place, guard_global
+from silad.lowering.sil_to_core.walk.library_frame import frame_for
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.outlining import call_outlined
@@ -35,7 +36,7 @@ def _run(b: ValueBuilder, steps: Sequence[Operation], symbol: str, place: Place)
     """Emits the initializer of a global, out of its place."""
     function, location = steps[0].parent_op(), b.location
     assert isinstance(function, FuncOp)
-    frame = Frame(Call(b, (), b.types.void), function, ())
+    frame = frame_for(Call(b, (), b.types.void), function, ())
     frame.is_excerpt = True
     for step in steps:
         if isinstance(step, literals.GlobalAddrOp) and step.symbol.string_value() == symbol:

@@ -16,9 +16,9 @@ from sil_dialect.mangling.labels import spell_labels
 from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.symbols import FuncOp
-from silad.lowering.sil_to_core.instructions.calls import static_result
+from silad.lowering.sil_to_core.instructions import calls as plain
 from silad.lowering.sil_to_core.walk.frame import Frame
-from silad.lowering.sil_to_core.walk.library_frame import lowers_in_library
+from silad.lowering.sil_to_core.walk.library_frame import LibraryFrame, lowers_in_library
 from silad.lowering.sil_to_core.walk.methods import ProtocolRequirement
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
@@ -124,8 +124,10 @@ def conversion_labels(function: FuncOp, op: WitnessMethodOp) -> str:
 @lowers_in_library(WitnessMethodOp)
 def witness_method(frame: Frame, op: WitnessMethodOp) -> Value:
     member = op.member
+    if not isinstance(frame, LibraryFrame):
+        return plain.witness_method(frame, op)
     if _sets_byte_order(op):
         raise Unsupported("SIL does not say which byte order it reads an integer in")
     if _is_conversion(op):
         member = replace(member, labels=conversion_labels(frame.function, op))
-    return static_result(frame, op, ProtocolRequirement(member, op.formal_type))
+    return plain.static_result(frame, op, ProtocolRequirement(member, op.formal_type))

@@ -14,6 +14,8 @@ from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom, Value
 from silad.lowering.swift_base.model.views import family_of
+from silad.lowering.swift_base.source.library_failures import literal_text
+from silad.lowering.swift_library.text.comparison import literal_hash
 
 
 class _Lanes(Place):
@@ -87,6 +89,8 @@ def construct(frame: Frame, op: aggregates.StructOp) -> Value:
     type = frame.type(op.result.type)
     if type.is_users:
         return plain.aggregate(frame, op)
+    if type.name == "StaticString" and (text := literal_text(op.result)) is not None:
+        return frame.b.make(type, literal_hash(text))
     if type.name in POINTERS:
         return bound_to(frame.b, frame.value(op.operands[0]), type.arguments[0]).as_type(type)
     whole = frame.b.variable(type)

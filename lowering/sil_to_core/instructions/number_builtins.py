@@ -15,6 +15,9 @@ from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Expr, constant_value
 from silad.lowering.swift_base.building.builder import ValueBuilder
+from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.emitters.context import Context
+from silad.lowering.swift_library.numeric.rounding import remainder
 
 _OPERATIONS: dict[str, Callable[..., Operation]] = {
     "add": arith.AddiOp,
@@ -53,6 +56,7 @@ _OPERATIONS: dict[str, Callable[..., Operation]] = {
     "int_rint": math.RoundEvenOp,
     "int_round": math.RoundOp,
     "int_sin": math.SinOp,
+    "int_sqrt": math.SqrtOp,
     "int_trunc": math.TruncOp,
 }
 _CONVERSIONS: dict[str, type[Operation]] = {
@@ -120,6 +124,10 @@ def on_scalars(
             return b.value(arith.CmpiOp(operands[0], operands[1], predicate))
         case ["fcmp", predicate]:
             return b.value(arith.CmpfOp(operands[0], operands[1], predicate))
+        case ["frem"]:
+            return remainder("fmod", Context(Call(b, (), b.types.void)), *map(b, operands)).value
+        case ["select"]:
+            return b.value(arith.SelectOp(*operands))
         case ["int", "bswap"]:
             return _bytes_swapped(b(operands[0])).value
         case _:

@@ -20,6 +20,8 @@ from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.bytes import cells_at, indices_for_moving, move_bytes
 
+_RESULTS_OF_CALLS = (ApplyOp, aggregates.DestructureTupleOp, aggregates.TupleExtractOp)
+
 
 def _checked(place: Place, address: SSAValue) -> Place:
     """An address that is only computed with may lie just past the end."""
@@ -35,7 +37,7 @@ def _checked(place: Place, address: SSAValue) -> Place:
 @lowers_in_library(casts.PointerToAddressOp)
 def dereference(frame: Frame, op: casts.PointerToAddressOp) -> Place:
     # What a call gives is a global or a new array, rather than a pointer of the program's.
-    is_from_call = isinstance(op.operand.owner, ApplyOp | aggregates.DestructureTupleOp)
+    is_from_call = isinstance(op.operand.owner, _RESULTS_OF_CALLS)
     if is_from_call or isinstance(frame.meanings[op.operand], Place):
         return storage.pointer_to_address(frame, op)
     bound_to(frame.b, frame.value(op.operand), frame.pointee(op.result))

@@ -46,7 +46,13 @@ def deallocate(frame: Frame, op: Operation) -> None:
     if isinstance(local := frame.meanings[op.operands[0]], Place):
         frame.deallocate(local)
     elif isinstance(op, allocations.DeallocBoxOp):
-        frame.b.destroy(frame.value(op.operand))
+        box = frame.value(op.operand)
+        # Without ownership, a load that takes the contents looks like any other.
+        Memory(frame.b, box.type.arguments[0], box.ssa).forget()
+        frame.b.destroy(box)
+    elif not frame.function.has_ownership:
+        # A closure on the stack, which nothing has released.
+        frame.b.destroy(frame.value(op.operands[0]))
 
 
 @lowers(memory.LoadOp, memory.LoadBorrowOp)

@@ -218,12 +218,15 @@ class Frame:
             self.lower(op)
             op = op.next_op
 
+    def handler(self, op: Operation) -> Callable[[Frame, Any], Meaning | None]:
+        return handler_of(op)
+
     def lower(self, op: Operation) -> None:
         location = self._site if self._is_imported or is_generated(op.location) else op.location
         self.b.location = location
         attempt = Attempt(self.b)
         try:
-            handler = handler_of(op)
+            handler = self.handler(op)
             for prelude in self.preludes.get(op, {}).values():
                 prelude()
             if (meaning := handler(self, op)) is not None:

@@ -15,10 +15,14 @@ from sil_dialect.text.rival_derivatives import rivalry
 from silad.lowering.sil_to_core.differentiation.nonvarying import call_nonvarying, is_nonvarying
 from silad.lowering.sil_to_core.differentiation.registered import register_derivatives
 from silad.lowering.sil_to_core.walk.external_calls import call_external
-from silad.lowering.sil_to_core.walk.frame import Frame
-from silad.lowering.sil_to_core.walk.inlining import is_opaque, must_stay_a_call, should_inline
+from silad.lowering.sil_to_core.walk.inlining import (
+    is_erased_entry,
+    is_opaque,
+    must_stay_a_call,
+    should_inline,
+)
 from silad.lowering.sil_to_core.walk.library_calls import passes_over_model, toolchain_function
-from silad.lowering.sil_to_core.walk.library_frame import LibraryFrame
+from silad.lowering.sil_to_core.walk.library_frame import frame_for
 from silad.lowering.swift_base.building.calls import Argument, Call, Callee, values_as_arguments
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.outlining import (
@@ -87,7 +91,7 @@ def _call(call: Call, symbol: str, function: FuncOp | None, generics: tuple[Type
     if function is None or function.is_declaration:
         call_external(call, symbol, function)
     elif should_inline(call, function):
-        _walk(call, function, generics)
+        frame_for(call, function, generics).run()
     else:
         _call_specialization(call, function, generics)
 
@@ -103,18 +107,13 @@ def call_body(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
     if function.is_declaration:
         call_external(call, symbol, function)
     else:
-        _walk(call, function, generics)
+        frame_for(call, function, generics).run()
 
 
 def _call_model(call: Call, symbol: str, generics: tuple[Type, ...]) -> bool:
     if passes_over_model(call, symbol) and toolchain_function(call, symbol):
         return False
     return call_library(call, symbol, generics)
-
-
-def _walk(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
-    is_librarys = call.b.program.source.library.owns(function)
-    (LibraryFrame if is_librarys else Frame)(call, function, generics).run()
 
 
 def _call_specialization(call: Call, function: FuncOp, generics: tuple[Type, ...]) -> None:
@@ -157,6 +156,8 @@ def _define_specialization(
         core.op.location = function.location
     if is_opaque(function):
         core.op.attributes[OPAQUE] = UnitAttr()
+    elif is_erased_entry(program, function):
+        core.op.attributes[OPAQUE] = StringAttr(program.source.erasure)
     if "noinline" in function.flags:
         core.op.attributes["no_inline"] = UnitAttr()
     core.define(lambda inner: call_body(inner, function, generics))

@@ -6,6 +6,7 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types.functions import FunctionType
 from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.building.program import CoreModule
 from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 
@@ -24,9 +25,16 @@ def is_opaque(function: FuncOp) -> bool:
     return "autodiff.opaque" in function.semantics
 
 
+def is_erased_entry(program: CoreModule, function: FuncOp) -> bool:
+    """Whether a derivative may be asked of it from outside, and its body cannot give that."""
+    return bool(program.source.erasure) and function.sym_name.data in program.exported
+
+
 def must_stay_a_call(call: Call, function: FuncOp) -> bool:
     """A registered derivative, or the lack of any, is attached to a core function."""
-    return function.sym_name.data in call.b.program.source.derivatives or is_opaque(function)
+    program = call.b.program
+    is_registered = function.sym_name.data in program.source.derivatives
+    return is_registered or is_opaque(function) or is_erased_entry(program, function)
 
 
 def should_inline(call: Call, function: FuncOp) -> bool:

@@ -1,15 +1,17 @@
-"""The walk over a body that comes from the toolchain's library."""
+"""The walk over the library's code: a body of its own, or one in which it has been inlined."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import readable_name
+from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.walk.frame import Frame, Handler, Meaning, handler_of
 from silad.lowering.swift_base.building.calls import Call
+from silad.lowering.swift_base.emitters.registry import is_library_symbol
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
 
@@ -43,7 +45,14 @@ class MissingFunction(Unsupported):
         super().__init__(f"{message}: {self.cause}" if self.cause else message)
 
 
-class LibraryFrame(Frame):
+class CanonicalFrame(Frame):
+    """For the program's functions, once swiftc has inlined the library's transparent ones."""
+
+    def handler(self, op: Operation) -> Callable[[Frame, Any], Meaning | None]:
+        return _HANDLERS.get(type(op)) or handler_of(op)
+
+
+class LibraryFrame(CanonicalFrame):
     """All stands at the line of the call. If one instruction is refused, so is the call."""
 
     def run(self) -> None:
@@ -56,6 +65,15 @@ class LibraryFrame(Frame):
 
     def lower(self, op: Operation) -> None:
         self.b.location = self._site
-        handler = _HANDLERS.get(type(op)) or handler_of(op)
-        if (meaning := handler(self, op)) is not None:
+        if (meaning := self.handler(op)(self, op)) is not None:
             self.meanings[op.results[0]] = meaning
+
+
+def frame_for(call: Call, function: FuncOp, generics: Sequence[Type]) -> Frame:
+    source = call.b.program.source
+    if source.library.owns(function):
+        return LibraryFrame(call, function, generics)
+    if not source.is_canonical:
+        return Frame(call, function, generics)
+    is_copy = is_library_symbol(function.sym_name.data) and not source.is_optimized
+    return (LibraryFrame if is_copy else CanonicalFrame)(call, function, generics)

@@ -38,6 +38,8 @@ LIBRARY_MODULES = frozenset(
     """.split()
 )
 _NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
+_SAME_ARGUMENTS = re.compile(r"T[gG]q?[0-9]$")
+"""Ends the symbol of a generic specialization that has dropped none of its original's arguments."""
 _ACCESSORS = {
     SymbolKind.SETTER: "setter",
     SymbolKind.MODIFY: "modify",
@@ -195,6 +197,8 @@ def call_library(call: Call, name: str, generics: Sequence[Type]) -> bool:
         )
     elif symbol.module not in LIBRARY_MODULES:
         return False
+    elif symbol.parent and _SAME_ARGUMENTS.search(name):
+        symbol = symbol.parent
     accessor, labels = _accessor(symbol), symbol.labels or ()
     if accessor is None:
         return False

@@ -9,6 +9,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
+from sil_dialect.erasure import erasure, is_canonical, is_optimized
 from sil_dialect.ops import symbols
 from sil_dialect.ops.allocations import AllocStackOp
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
@@ -22,6 +23,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.swift_base.source.bodies import BodyAnalysis
 from silad.lowering.swift_base.source.imports import imported_symbol
 from silad.lowering.swift_base.source.library import LibraryAccess
+from silad.lowering.swift_base.source.witnesses import as_registered
 
 Prepare = Callable[[symbols.FuncOp], object]
 """Runs definite initialization on one function."""
@@ -41,8 +43,12 @@ class SILEntities:
         self.globals: dict[str, symbols.GlobalOp] = {}
         self.vtables: dict[str, symbols.VTableOp] = {}
         self.conformances = defaultdict[str, list[symbols.WitnessTableOp]](list)
-        self.derivatives = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
-        """The witnesses of a function that name a JVP or a VJP."""
+        self.witnesses = defaultdict[str, list[symbols.DifferentiabilityWitnessOp]](list)
+        """Those of a function that name a JVP or a VJP."""
+        self.is_canonical = is_canonical(module)
+        self.is_optimized = is_optimized(module)
+        self.erasure = erasure(module)
+        """Why the bodies cannot be differentiated as they stand."""
         self.values_with_deinit: dict[str, str] = {}
         """The deinitializer of each noncopyable type that has one."""
         self._prepare = prepare
@@ -60,11 +66,22 @@ class SILEntities:
                 case symbols.WitnessTableOp():
                     self.conformances[op.protocol.data].append(op)
                 case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
-                    self.derivatives[op.original.string_value()].append(op)
+                    self.witnesses[op.original.string_value()].append(op)
                 case symbols.DeinitOp():
                     self._add_deinit(op)
                 case _:
                     pass
+
+    @cached_property
+    def derivatives(self) -> dict[str, list[symbols.DifferentiabilityWitnessOp]]:
+        """The witnesses by which a function is differentiated, rather than by its body."""
+        trusts_bodies = not (self.is_optimized or self.erasure)
+        found: dict[str, list[symbols.DifferentiabilityWitnessOp]] = {}
+        for original, witnesses in self.witnesses.items():
+            for witness in witnesses:
+                if registered := as_registered(witness, self.functions, trusts_bodies):
+                    found.setdefault(original, []).append(registered)
+        return found
 
     @cached_property
     def mains(self) -> list[symbols.FuncOp]:
@@ -153,7 +170,8 @@ class SILEntities:
             if not self.library.owns(function):
                 if self._prepare:
                     self._prepare(function)
-                verify_exclusivity(function, self.functions)
+                if not self.is_canonical:
+                    verify_exclusivity(function, self.functions)
             self._bodies[function] = BodyAnalysis(function)
         return self._bodies[function]
 

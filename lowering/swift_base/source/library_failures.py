@@ -7,8 +7,9 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.aggregates import StructOp
 from sil_dialect.ops.calls import ApplyOp, BuiltinOp
 from sil_dialect.ops.control import CondFailOp, UnreachableOp
-from sil_dialect.ops.literals import FunctionRefOp, IntegerLiteralOp, StringLiteralOp
+from sil_dialect.ops.literals import IntegerLiteralOp, StringLiteralOp
 from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT1
 
 _FAILURES = {
@@ -34,21 +35,26 @@ def simplify_failures(function: FuncOp) -> None:
             op.erase()
 
 
+def message_position(call: ApplyOp) -> int | None:
+    """Which argument is the message, if the callee reports a failure."""
+    symbol = try_demangle(called_symbol(call) or "")
+    return _FAILURES.get(symbol.base_name) if symbol and symbol.module == "Swift" else None
+
+
 def _message(block: Block) -> str | None:
     for op in block.ops:
-        if isinstance(op, ApplyOp) and isinstance(callee := op.callee.owner, FunctionRefOp):
-            symbol = try_demangle(callee.callee.string_value())
-            if symbol and symbol.base_name in _FAILURES:
-                return _text(op.arguments[_FAILURES[symbol.base_name]]) or "Fatal error"
+        if isinstance(op, ApplyOp) and (position := message_position(op)) is not None:
+            return literal_text(op.arguments[position]) or "Fatal error"
     return None
 
 
-def _text(value: SSAValue) -> str | None:
+def literal_text(value: SSAValue) -> str | None:
+    """That from which a `String` or a `StaticString` is made."""
     op = value.owner
     if isinstance(op, ApplyOp) and op.arguments:
-        return _text(op.arguments[0])
+        return literal_text(op.arguments[0])
     if isinstance(op, _MAKERS_OF_TEXT) and op.operands:
-        return _text(op.operands[0])
+        return literal_text(op.operands[0])
     return op.value.data if isinstance(op, StringLiteralOp) else None
 
 

@@ -73,7 +73,7 @@ class References:
     def _originals(self) -> defaultdict[str, list[str]]:
         """For a derivative, the functions that it is registered for."""
         found = defaultdict[str, list[str]](list)
-        for original, witnesses in self._source.derivatives.items():
+        for original, witnesses in self._source.witnesses.items():
             for derivative in (r for w in witnesses for r in (w.jvp, w.vjp) if r):
                 found[derivative.string_value()].append(original)
         return found
@@ -106,7 +106,7 @@ class References:
 
     def callees_of(self, function: FuncOp) -> set[FuncOp]:
         if function not in self._callees:
-            witnesses = self._source.derivatives.get(function.sym_name.data, ())
+            witnesses = self._source.witnesses.get(function.sym_name.data, ())
             names = (r.string_value() for w in witnesses for r in (w.jvp, w.vjp) if r)
             found = {f for op in self.ops_of(function) for f in self.referenced_by(op)}
             self._callees[function] = found | set(self._named(names))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Call, Callee
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import function
@@ -21,11 +22,14 @@ def _no_message(c: Context) -> Static:
     return Static(_NoMessage(), c.result)
 
 
-def _fail(c: Context, heading: str, message: Value) -> None:
-    text = c.apply(message)
+def trap_with_text(b: ValueBuilder, heading: str, text: Value) -> None:
     if (known := known_text(text)) is None:
-        return c.b.trap(heading, text.ssa)
-    c.b.trap(f"{heading}: {known}" if known else heading)
+        return b.trap(heading, text.ssa)
+    b.trap(f"{heading}: {known}" if known else heading)
+
+
+def _fail(c: Context, heading: str, message: Value) -> None:
+    trap_with_text(c.b, heading, c.apply(message))
 
 
 def _failure(name: str, heading: str) -> None:

@@ -62,6 +62,7 @@ for _name, _op in _UNARY.items():
 for _name, _op in _BINARY.items():
     _register(_name, 2, _op)
 _register("fma", 3, math.FmaOp)
+_register("_stdlib_squareRoot", 1, math.SqrtOp)
 
 
 @function("pow(_:_:)", "powf(_:_:)", when=takes_floats)

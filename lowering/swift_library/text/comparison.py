@@ -179,8 +179,12 @@ def fingerprint(types: Types) -> str:
 
 @function("init(_builtinStringLiteral:utf8CodeUnitCount:isASCII:)", on="StaticString")
 def static_literal(c: Context, pointer: Value, count: Value, is_ascii: Value) -> int:
+    return literal_hash(text_of(pointer))
+
+
+def literal_hash(text: str) -> int:
     state = _FNV_BASIS
-    for unit in unicodedata.normalize("NFC", text_of(pointer)).encode():
+    for unit in unicodedata.normalize("NFC", text).encode():
         state = (state ^ unit) * _FNV_PRIME % 2**64
     return state
 

@@ -35,6 +35,11 @@ _UNREACHABLE = {
     "valueWithDerivative(of:)",
     "valueWithGradient(of:)",
     "withoutDerivative(at:in:)",
+    # Only the library calls these, which canonical SIL has inlined.
+    "_stdlib_remainder(_:_:)",
+    "_stdlib_remainderf(_:_:)",
+    "_stdlib_squareRoot(_:)",
+    "_stdlib_squareRootf(_:)",
     # Only a library that has changed since the program was compiled leads to these.
     "_diagnoseUnexpectedEnumCase(type:)",
     "_diagnoseUnexpectedEnumCaseValue(type:rawValue:)",
