@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -15,10 +16,17 @@ from xdsl.dialects.builtin import (
     StringAttr,
 )
 from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import VerifyException
 from xdsl.utils.hints import isa
 
 from ad_dialect.errors import CompileError, NotDifferentiableError
 from ad_dialect.members import alternatives
+
+OpT = TypeVar("OpT", bound=Operation)
+
+MOST_ERRORS = 20
+
+_BEFORE_ERROR = re.compile(r"\n(?=.*?:\d+:\d+: error: )")
 
 _text_attribute = lru_cache(maxsize=256)(StringAttr)
 _number: Callable[[int], IntAttr] = lru_cache(maxsize=4096)(IntAttr)
@@ -102,9 +110,35 @@ def not_differentiable(
     return NotDifferentiableError(_text(where, message, notes))
 
 
+def _each_once(found: Iterable[CompileError]) -> str:
+    """A fault that is met in several ways keeps the notes of the first."""
+    by_error: dict[str, str] = {}
+    for error in found:
+        for diagnostic in _BEFORE_ERROR.split(str(error)):
+            by_error.setdefault(diagnostic.partition("\n")[0], diagnostic)
+    return "\n".join(by_error.values())
+
+
 def combined(found: Sequence[NotDifferentiableError]) -> NotDifferentiableError:
     """Several refusals as one, each said once."""
-    return NotDifferentiableError("\n".join(dict.fromkeys(map(str, found))))
+    return NotDifferentiableError(_each_once(found))
+
+
+def check_each(ops: Iterable[OpT], check: Callable[[OpT], object]) -> None:
+    """Goes on to the next op after an error, and then raises them all as one."""
+    found: list[CompileError] = []
+    for op in ops:
+        try:
+            check(op)
+        except CompileError as error:
+            found.append(error)
+        except VerifyException as error:
+            found.append(compile_error(op, str(error)))
+        if len(found) == MOST_ERRORS:
+            note = f"note: nothing is checked after {MOST_ERRORS} errors"
+            raise CompileError(f"{_each_once(found)}\n{note}")
+    if found:
+        raise found[0] if len(found) == 1 else CompileError(_each_once(found))
 
 
 def with_notes(error: NotDifferentiableError, notes: Notes) -> NotDifferentiableError:

@@ -11,12 +11,12 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
 )
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
 
 from ad_dialect.cfg import Dominance
-from ad_dialect.diagnostics import compile_error
+from ad_dialect.diagnostics import check_each, compile_error
 from ad_dialect.errors import CompileError
 from ad_dialect.traits import is_view
 from silad.mlir_dialects.syntax.valid_forms import is_valid_although_xdsl_objects
@@ -36,15 +36,20 @@ def verify_input(module: ModuleOp, verified: set[Hashable] | None = None) -> Non
         name = op.get_attr_or_prop("sym_name")
         if isinstance(name, StringAttr) and (first := symbols.setdefault(name.data, op)) is not op:
             raise compile_error(op, f"'{name.data}' is defined twice", [(first, "first here")])
-    verified = set() if verified is None else verified
-    for top in module.ops:
-        for op in top.walk(region_first=True):
-            if (form := _self_contained_form(op)) is None or form not in verified:
-                _verify_op(op, symbols)
-                verified.add(form)
-        if top.name.endswith(".func"):
-            for region in top.regions:
-                _verify_uses(region, set())
+    forms: set[Hashable] = set() if verified is None else verified
+    check_each(module.ops, lambda top: _verify_nested(top, symbols, forms))
+
+
+def _verify_nested(
+    top: Operation, symbols: Mapping[str, Operation], verified: set[Hashable]
+) -> None:
+    for op in top.walk(region_first=True):
+        if (form := _self_contained_form(op)) is None or form not in verified:
+            _verify_op(op, symbols)
+            verified.add(form)
+    if top.name.endswith(".func"):
+        for region in top.regions:
+            _verify_uses(region, set())
 
 
 def _self_contained_form(op: Operation) -> Hashable:
@@ -67,7 +72,7 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     if is_valid_although_xdsl_objects(op):
         return
     try:
-        if _is_sound_terminator(op):
+        if _is_soundly_placed(op):
             op.verify_()
         else:
             op.verify(verify_nested_ops=False)
@@ -76,7 +81,13 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     except Exception as error:
         # Verifiers raise whatever they like on operations that are malformed enough.
         reason = " ".join(str(error).split()) or "it is malformed"
-        raise compile_error(op, f"invalid {op.name}: {reason}") from None
+        raise compile_error(op, _invalid(op, reason)) from None
+
+
+def _invalid(op: Operation, reason: str) -> str:
+    """SIL's text has other names than its ops, and its verifiers say enough."""
+    is_sil = any(each and each.dialect_name() == "sil" for each in (op, op.parent_op()))
+    return reason if is_sil else f"invalid {op.name}: {reason}"
 
 
 def _unchecked_by_xdsl(op: Operation) -> str | None:
@@ -99,11 +110,19 @@ def _unchecked_by_xdsl(op: Operation) -> str | None:
     return None
 
 
-def _is_sound_terminator(op: Operation) -> bool:
-    """All that `Operation.verify` adds to `verify_`, for which it counts the region's blocks."""
+def _is_soundly_placed(op: Operation) -> bool:
+    """
+    All that `Operation.verify` adds to `verify_`. That method counts the region's blocks, and
+    prints the whole module for each fault.
+    """
+    if type(op).verify is not Operation.verify:
+        return False
+    if any(isinstance(operand, ErasedSSAValue) for operand in op.operands):
+        return False
+    if op.next_op is not None or isinstance(op.parent_op(), ModuleOp):
+        return not op.successors
     region = op.parent_region()
-    is_last = op.next_op is None and op.has_trait(IsTerminator)
-    return is_last and all(block.parent is region for block in op.successors)
+    return op.has_trait(IsTerminator) and all(block.parent is region for block in op.successors)
 
 
 def _agrees(call: func.CallOp, symbols: Mapping[str, Operation]) -> bool:

@@ -7,6 +7,7 @@ constant was misread. Only the given tool is changed, and none of xDSL's classes
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import IO
 
 from xdsl.context import Context
@@ -17,7 +18,6 @@ from xdsl.targets.mlir import MLIRTarget
 from xdsl.xdsl_opt_main import xDSLOptMain
 
 from ad_dialect.diagnostics import decoded
-from ad_dialect.errors import CompileError
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import LocatedMLIRFrontend, parse_mlir
@@ -45,23 +45,20 @@ class _FaithfulTarget(MLIRTarget):
         output.write("\n\n")
 
 
-def _correct_reading(tool: xDSLOptMain) -> None:
+def _correct_reading(tool: xDSLOptMain, frontend: str) -> None:
     stock, options = tool.parse_chunk, tool.args
 
     def parse_chunk(
         chunk: IO[bytes], file_extension: str, start_offset: int = 0
     ) -> ModuleOp | None:
-        if (options.frontend or file_extension) not in ("mlir", LocatedMLIRFrontend.name):
+        if frontend not in ("sil", "mlir", LocatedMLIRFrontend.name):
             return stock(chunk, file_extension, start_offset)
-        name = tool.get_input_name()
-        try:
-            text = "\n" * start_offset + decoded(chunk.read(), name)
-            return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
-        except CompileError as error:
-            if not options.parsing_diagnostics:
-                raise
-            print(error)
-            return None
+        # Empty lines stand for the chunks before this one, so that positions are those of the file.
+        data, name = b"\n" * start_offset + chunk.read(), tool.get_input_name()
+        if frontend == "sil":
+            return stock(BytesIO(data), file_extension)
+        text = decoded(data, name)
+        return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
 
     tool.parse_chunk = parse_chunk
 
@@ -83,7 +80,9 @@ def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str], prepar
     tool.pipeline = replace(tool.pipeline, callback=between)
 
 
-def correct(tool: xDSLOptMain, own_passes: Collection[str], prepare: Prepare) -> None:
-    _correct_reading(tool)
+def correct(
+    tool: xDSLOptMain, frontend: str, own_passes: Collection[str], prepare: Prepare
+) -> None:
+    _correct_reading(tool, frontend)
     _correct_verification(tool, own_passes, prepare)
-    tool.available_targets["mlir"] = lambda: _FaithfulTarget
+    tool.available_targets = tool.available_targets | {"mlir": lambda: _FaithfulTarget}

@@ -46,6 +46,7 @@ from silad.mlir_dialects.syntax.table import reader_of, restatement_of
 from silad.mlir_dialects.syntax.unsigned_loops import UNSIGNED, make_signed
 from silad.mlir_dialects.text import version_1
 from silad.mlir_dialects.text.locations import Lines, LocationParser, source_of
+from silad.mlir_dialects.text.parse_errors import problems_of
 
 T = TypeVar("T")
 
@@ -310,8 +311,8 @@ def parse_mlir(ctx: Context, text: str, name: str, *, implicit_module: bool = Tr
         parser = _LocatingParser(ctx, text, name)
         module = parser.parse_module(implicit_module)
     except ParseError as error:
-        start = error.span.start
-        problems: _Problems = {start: (lines.location(start), error.msg.strip())}
+        found = problems_of(error, parser, dict(parser.starts if parser else ()))
+        problems: _Problems = {start: (lines.location(start), why) for start, why in found.items()}
         if parser:
             problems |= _unknown_ops(parser, lines)
         errors = (describe(where, "error", why) for _, (where, why) in sorted(problems.items()))

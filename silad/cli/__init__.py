@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pkgutil import resolve_name
 
-from ad_dialect.errors import SiladError
 from silad.cli.interrupts import INTERRUPTED, run_interruptibly
 
 
@@ -20,26 +19,12 @@ def _flush() -> None:
         raise
 
 
-def _explain(error: Exception) -> str:
-    match error:
-        case OSError(filename=str(name)):
-            return f"{name}: error: {error.strerror}"
-        case SiladError() | OSError() | TypeError() | ValueError() | OverflowError():
-            return str(error)
-        case RecursionError():
-            return "the input nests too deeply"
-        case MemoryError():
-            return str(error) or "out of memory"
-        case _:
-            return f"internal error: {type(error).__name__}: {error}"
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     """Without `arguments`, the command is the whole process."""
     if arguments is None:
         return run_interruptibly(lambda: main(sys.argv[1:]))
     from silad.cli.options import parse_options
-    from silad.cli.reporting import with_source_lines
+    from silad.driver.reporting import explain_error, with_source_lines
 
     try:
         try:
@@ -54,5 +39,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if sys.stderr:
             with suppress(OSError):
-                print(with_source_lines(_explain(error)), file=sys.stderr)
+                print(with_source_lines(explain_error(error)), file=sys.stderr)
         return 1

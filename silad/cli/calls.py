@@ -22,7 +22,7 @@ from silad.cli.inputs import (
     varied_parameters,
 )
 from silad.cli.matrices import check_mode, labelled_blocks, matrix_recipe
-from silad.cli.reporting import printable
+from silad.driver.reporting import printable
 from silad.driver.trees import map_tree
 from silad.lowering.native.jit.context import set_command_line
 from silad.plans.steps import Gradient

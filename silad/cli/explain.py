@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from silad.cli.inputs import named_function, varied_parameters
-from silad.cli.reporting import printable, source_line
 from silad.driver.explanation import Explanation
 from silad.driver.explanation import explain as explain_target
 from silad.driver.kept_memory import Kept
 from silad.driver.memory_scopes import Scope
+from silad.driver.reporting import SourceLines, printable
 from silad.driver.source_lines import Line
 from silad.plans.steps import Gradient
 
@@ -104,12 +104,12 @@ def _accounts(explanation: Explanation) -> Iterator[str]:
         yield f"The reverse sweep has a shadow of each of these while it needs one: {places}."
 
 
-def _text_of(line: Line) -> str:
-    return (source_line(*line) or "").strip()[:_LONGEST_LINE]
+def _text_of(line: Line, sources: SourceLines) -> str:
+    return printable((sources.line(*line) or "").strip()[:_LONGEST_LINE])
 
 
 def _report(explanation: Explanation) -> Iterator[str]:
-    lines = _by_line(explanation)
+    lines, sources = _by_line(explanation), SourceLines()
     width = max([len("taped"), *(len(_brief(taped)) for taped in lines.values())])
     file = None
     for line, taped in lines.items():
@@ -117,7 +117,8 @@ def _report(explanation: Explanation) -> Iterator[str]:
             file = line.file
             yield f"{printable(file)}\n line  active  {'taped':{width}}  source"
         active = "yes" if line in explanation.active else ""
-        yield f"{line.number:5}  {active:6}  {_brief(taped):{width}}  {_text_of(line)}".rstrip()
+        text = _text_of(line, sources)
+        yield f"{line.number:5}  {active:6}  {_brief(taped):{width}}  {text}".rstrip()
     yield from _accounts(explanation)
 
 
@@ -129,13 +130,14 @@ def _quoted(*lines: str) -> str:
 
 
 def _graph(explanation: Explanation) -> Iterator[str]:
-    lines = _by_line(explanation)
+    lines, sources = _by_line(explanation), SourceLines()
     nodes = set(lines) | {line for flow in explanation.flows for line in flow}
     numbers = {line: number for number, line in enumerate(sorted(nodes))}
     yield 'digraph silad {\n  node [shape=box, fontname="monospace"];'
     for line, number in numbers.items():
         taped = _summary(lines.get(line, ()))
-        label = _quoted(f"{line.file}:{line.number}", _text_of(line), taped and f"tapes {taped}")
+        text = _text_of(line, sources)
+        label = _quoted(f"{line.file}:{line.number}", text, taped and f"tapes {taped}")
         style = ", style=filled, fillcolor=gold" if taped else ""
         yield f"  n{number} [label={label}{style}];"
     for source, user in sorted(explanation.flows):

@@ -18,9 +18,9 @@ func.func @bits(%x: f64) -> f64 {
 }
 ad.witness @bits wrt [0] of [0]
 // CHECK:      diagnostics.mlir:6:3: error: 'mystery' has no body and no registered derivative
-// CHECK-NEXT: diagnostics.mlir:10:3: note: in 'inner', called here
-// CHECK-NEXT: diagnostics.mlir:13:1: note: the derivative was asked for here
-// CHECK-NEXT: diagnostics.mlir:15:3: error: a differentiated value is reinterpreted as bits
+// CHECK:      diagnostics.mlir:10:3: note: in 'inner', called here
+// CHECK:      diagnostics.mlir:13:1: note: the derivative was asked for here
+// CHECK:      diagnostics.mlir:15:3: error: a differentiated value is reinterpreted as bits
 
 // -----
 
