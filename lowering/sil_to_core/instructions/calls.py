@@ -107,7 +107,7 @@ def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
     # Only an object has a count, which tells whether a copy has outlived the variables it borrows.
     if must_not_escape(op) and UNCOUNTED in Template.of(closure, []).leaves:
         return b.stored(closure)
-    return closure
+    return frame.with_one_count(closure, op.result)
 
 
 def _adds_tangents(frame: Frame, op: calls.CallInstruction) -> bool:
@@ -213,10 +213,10 @@ def apply(frame: Frame, op: calls.ApplyOp) -> Value | Place | None:
     for _ in site.call.each_throw():
         frame.b.trap(UNCAUGHT_ERROR)
     if len(site.call.outcome.returned) < 2 or not decides_soon(op):
-        return site.deliver(site.call.merged(), type)
+        return frame.with_one_count(site.deliver(site.call.merged(), type), op.result)
     # The rest of the block is emitted at each exit, where its branch may be decided already.
     for result in site.call.each_return():
-        frame.meanings[op.result] = site.deliver(result, type)
+        frame.meanings[op.result] = frame.with_one_count(site.deliver(result, type), op.result)
         frame.lower_from(op.next_op)
     return None
 

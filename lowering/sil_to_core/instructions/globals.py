@@ -5,21 +5,28 @@ from collections.abc import Callable, Sequence
 from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import readable_name
-from sil_dialect.ops import calls, casts, literals
-from sil_dialect.ops.symbols import FuncOp
+from sil_dialect.ops import aggregates, calls, casts, literals
+from sil_dialect.ops.symbols import FuncOp, GlobalOp
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.global_guards import global_place, guard_global
 from silad.lowering.sil_to_core.walk.library_frame import frame_for
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
+from silad.lowering.swift_base.building.instances import instance_field, new_instance
 from silad.lowering.swift_base.building.outlining import call_outlined
 from silad.lowering.swift_base.building.places import Borrowed, Place
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.emitters.registry import call_library
+from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_base.source.bodies import needs_address
-from silad.lowering.swift_base.source.constants import addressed_global, initializer
+from silad.lowering.swift_base.source.constants import addressed_global, initializer, is_token
+
+_UNSEEN_CHANGES = (
+    "optimized code does not show whether an earlier call has changed what this global refers to; "
+    "use SIL from without -O"
+)
 
 
 def once(b: ValueBuilder, flag: Place, key: object, body: Callable[[Call], None]) -> None:
@@ -61,6 +68,53 @@ def constant(b: ValueBuilder, symbol: str) -> Value | None:
     return variable.load()
 
 
+def _static_value(frame: Frame, declaration: GlobalOp) -> Value:
+    """Emits a static initializer, at the line of the instruction that needs it."""
+    *_, last = steps = list(declaration.initializer.ops)
+    for step in steps:
+        if (meaning := frame.handler(step)(frame, step)) is not None:
+            frame.meanings[step.results[0]] = meaning
+    return frame.value(last.results[0])
+
+
+def _static_place(frame: Frame, declaration: GlobalOp) -> Place:
+    b, symbol = frame.b, declaration.sym_name.data
+    c, flag = Context(Call(b, (), b.types.void)), global_place(b, f"{symbol}.once", b.types.int)
+    place = global_place(b, symbol, b.types.of(declaration.type))
+    with c.when(c(flag.load()).eq(0)):
+        flag.assign(1)
+        place.store(_static_value(frame, declaration))
+    return place
+
+
+def _guarded(frame: Frame, op: literals.GlobalAddrOp, place: Place) -> Place:
+    symbol = op.symbol.string_value()
+    if not (frame.b.program.changes.initializes(frame.function, symbol) or is_token(op.result)):
+        guard_global(frame, op.result, symbol, place)
+    return place
+
+
+@lowers(aggregates.ObjectOp)
+def static_instance(frame: Frame, op: aggregates.ObjectOp) -> Value:
+    if op.tail_start is not None:
+        raise Unsupported("an instance with elements after its properties is not supported")
+    instance = new_instance(frame.b, frame.type(op.result.type))
+    for index, element in enumerate(op.elements):
+        instance_field(frame.b, instance, index).store(frame.value(element))
+    return instance
+
+
+@lowers(literals.GlobalValueOp)
+def global_value(frame: Frame, op: literals.GlobalValueOp) -> Value:
+    program, symbol = frame.b.program, op.symbol.string_value()
+    declaration = program.source.globals.get(symbol)
+    if declaration is None or declaration.initializer.first_block is None:
+        raise Unsupported(f"the global '{readable_name(symbol)}' has no static initializer")
+    if not program.runs_main:
+        raise Unsupported(_UNSEEN_CHANGES)
+    return _static_place(frame, declaration).load()
+
+
 @lowers(literals.GlobalAddrOp)
 def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
     b, symbol, type = frame.b, op.symbol.string_value(), frame.pointee(op.result)
@@ -71,13 +125,14 @@ def global_addr(frame: Frame, op: literals.GlobalAddrOp) -> Place:
         if call_library(call := Call(b, (), type), symbol, ()):
             return Borrowed(b, call.merged())
         raise Unsupported(f"the global '{readable_name(symbol)}' is defined in another module")
+    if source.is_optimized and not b.program.runs_main and may_share_state(type):
+        raise Unsupported(_UNSEEN_CHANGES)
     if declaration.initializer.first_block is not None:
-        raise Unsupported(f"the static initializer of '{readable_name(symbol)}' is not supported")
+        if "let" in declaration.flags and not (type.counted or needs_address(op.result)):
+            return Borrowed(b, _static_value(frame, declaration))
+        return _guarded(frame, op, _static_place(frame, declaration))
     if (allocation := source.script_globals.get(symbol)) is None:
-        place = global_place(b, symbol, type)
-        if not b.program.changes.initializes(frame.function, symbol):
-            guard_global(frame, op.result, symbol, place)
-        return place
+        return _guarded(frame, op, global_place(b, symbol, type))
     is_top_level = frame.function in source.mains and not frame.is_excerpt
     if not is_top_level and not needs_address(op.result) and (value := constant(b, symbol)):
         return Borrowed(b, value)

@@ -1,18 +1,29 @@
 """Copies, borrows and conversions, most of which emit nothing."""
 
+from xdsl.dialects import arith
 from xdsl.ir import Block, Operation
 
 from ad_dialect import runtime as rt
-from sil_dialect.ops import casts, counting, lifetimes, literals, memory, move_only, uniqueness
+from sil_dialect.ops import (
+    allocations,
+    casts,
+    counting,
+    lifetimes,
+    literals,
+    memory,
+    move_only,
+    uniqueness,
+)
 from silad.lowering.sil_to_core.instructions.reassignment import end_reassigned_values
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.swift_base.building.bindings import reinterpreted
 from silad.lowering.swift_base.building.places import Place
-from silad.lowering.swift_base.model.types import TypeKind
+from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.values import Value
 
 
 @lowers(
+    allocations.DeallocStackRefOp,
     lifetimes.ArgumentOp,
     lifetimes.EndBorrowOp,
     lifetimes.EndLifetimeOp,
@@ -81,12 +92,33 @@ def copy(frame: Frame, op: Operation) -> Value:
     return frame.b.copy(frame.value(op.operands[0]))
 
 
-@lowers(counting.StrongRetainOp, counting.RetainValueOp)
+@lowers(
+    counting.StrongRetainOp,
+    counting.RetainValueOp,
+    counting.UnownedRetainOp,
+    counting.UnmanagedRetainValueOp,
+)
 def retain(frame: Frame, op: Operation) -> None:
     frame.b.copy(frame.value(op.operands[0]))
 
 
-@lowers(lifetimes.DestroyValueOp, counting.StrongReleaseOp, counting.ReleaseValueOp)
+@lowers(counting.RetainValueAddrOp)
+def retain_contents(frame: Frame, op: Operation) -> None:
+    frame.b.copy(frame.place(op.operands[0]).load())
+
+
+@lowers(counting.ReleaseValueAddrOp)
+def release_contents(frame: Frame, op: Operation) -> None:
+    frame.b.destroy(frame.place(op.operands[0]).load())
+
+
+@lowers(
+    lifetimes.DestroyValueOp,
+    counting.StrongReleaseOp,
+    counting.ReleaseValueOp,
+    counting.UnownedReleaseOp,
+    counting.UnmanagedReleaseValueOp,
+)
 def destroy(frame: Frame, op: Operation) -> None:
     meaning = frame.meanings[op.operands[0]]
     if isinstance(meaning, Place):
@@ -128,4 +160,16 @@ def reinterpret(frame: Frame, op: Operation) -> Value:
     value, type = frame.value(op.operands[0]), frame.type(op.results[0].type)
     if value.type.kind is TypeKind.METATYPE and not type.leaves:
         return Value(type, ())
+    if _are_numbers_of_one_width(value.type, type):
+        return frame.b.make(type, frame.b(arith.BitcastOp(value.ssa, type.core_types[0])))
     return reinterpreted(frame.b, value, type)
+
+
+def _are_numbers_of_one_width(first: Type, second: Type) -> bool:
+    return {first.leaves, second.leaves} in ({("f32",), ("i32",)}, {("f64",), ("i64",)})
+
+
+@lowers(casts.RefToRawPointerOp)
+def identity_of_instance(frame: Frame, op: casts.RefToRawPointerOp) -> Value:
+    """It can be compared. No type has this binding, so nothing can be read through it."""
+    return frame.b.make(frame.type(op.result.type), frame.value(op.operand).ssa, 0, -1)

@@ -2,7 +2,15 @@
 
 from xdsl.ir import Operation
 
-from sil_dialect.ops import aggregates, allocations, casts, existentials, literals, memory
+from sil_dialect.ops import (
+    aggregates,
+    allocations,
+    casts,
+    existentials,
+    lifetimes,
+    literals,
+    memory,
+)
 from silad.lowering.sil_to_core.differentiation.stopping import property_place
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
@@ -10,6 +18,7 @@ from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import Body, dispatch
 from silad.lowering.swift_base.building.existentials import metatype_value, new_box, type_tag
 from silad.lowering.swift_base.building.instances import (
+    forget_fields,
     instance_field,
     new_instance,
     target_of,
@@ -18,12 +27,15 @@ from silad.lowering.swift_base.building.instances import (
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.language.casts import cast
 
 
 @lowers(allocations.AllocRefOp)
 def alloc_ref(frame: Frame, op: allocations.AllocRefOp) -> Value:
+    if op.tail_counts:
+        raise Unsupported("an instance with elements after its properties is not supported")
     return new_instance(frame.b, frame.type(op.result.type))
 
 
@@ -41,7 +53,22 @@ def alloc_ref_dynamic(frame: Frame, op: allocations.AllocRefDynamicOp) -> Value:
     return call.merged()
 
 
-@lowers(allocations.DeallocRefOp, existentials.DeallocExistentialBoxOp)
+@lowers(lifetimes.BeginDeallocRefOp)
+def begin_deallocation(frame: Frame, op: lifetimes.BeginDeallocRefOp) -> Value:
+    b, instance = frame.b, frame.value(op.operand)
+    if b.types.finalizes:
+        target_of(b, weak_cell_of(b, instance.ssa)).write(0, b.null)
+    return instance
+
+
+@lowers(allocations.DeallocRefOp)
+def deallocate_instance(frame: Frame, op: allocations.DeallocRefOp) -> None:
+    """Without ownership, a field that has been loaded and released still holds its reference."""
+    forget_fields(frame.b, instance := frame.value(op.operand))
+    frame.b.release(instance.ssa)
+
+
+@lowers(existentials.DeallocExistentialBoxOp)
 def deallocate(frame: Frame, op: Operation) -> None:
     """The destructor finds null wherever nothing is left to release."""
     frame.b.release(frame.value(op.operands[0]).ssa)

@@ -70,6 +70,10 @@ def _contents(type: Type) -> Body:
             # It takes its argument, destroys the fields and gives up no count.
             call = Call(b, [Argument(instance, owned=True)], b.types.void)
             call_member(call, source.values_with_deinit[type.name], type, ())
+        elif source.is_canonical and type.is_own:
+            # The optimizer may keep only the one that also frees, which gives up a count.
+            call = Call(b, [Argument(b.copy(instance), owned=True)], b.types.void)
+            call_member(call, source.deallocator_symbol(type.name), type, ())
         else:
             # The deinitializer returns its argument, with no count of its own.
             call = Call(b, [Argument(instance)], object.type)

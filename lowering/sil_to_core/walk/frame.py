@@ -13,7 +13,7 @@ from sil_dialect.ops.control import YieldOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
 from sil_dialect.types import SwiftType
-from sil_dialect.types.functions import Slot
+from sil_dialect.types.functions import FunctionType, Slot
 from silad.lowering.sil_to_core.walk.coroutines import joined
 from silad.lowering.sil_to_core.walk.refused import stand_in
 from silad.lowering.swift_base.building.calls import Argument, Call, Suspension
@@ -24,8 +24,8 @@ from silad.lowering.swift_base.building.stand_ins import Attempt
 from silad.lowering.swift_base.checks.exclusivity import TrackedAccess
 from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Invalid, Unsupported
-from silad.lowering.swift_base.model.values import Atom, Value, split
-from silad.lowering.swift_base.source.bodies import needs_address
+from silad.lowering.swift_base.model.values import Atom, Static, Value, split
+from silad.lowering.swift_base.source.bodies import is_shared_with_storage, needs_address
 
 Meaning = Value | Place | Suspension
 """What a SIL value stands for. That of an address, or of a box that stays local, is a place."""
@@ -53,6 +53,10 @@ def handler_of(op: Operation) -> Callable[[Frame, Any], Meaning | None]:
 
 def _is_in_memory(address: SSAValue, type: Type) -> bool:
     return needs_address(address) or has_long_inline_array(type)
+
+
+def _is_lent(closure: Type) -> bool:
+    return isinstance(closure.swift, FunctionType) and closure.swift.noescape
 
 
 class Frame:
@@ -121,6 +125,20 @@ class Frame:
         if isinstance(place, Memory):
             self.b.release(place.object)
 
+    def with_one_count(self, owned: Value, name: SSAValue) -> Value:
+        """
+        Without ownership, a closure that has been stored may still be released under its old name.
+        So one with captures gets its object before that, and not at the store.
+        """
+        return self.b.stored(owned) if self._needs_one_count(owned, name) else owned
+
+    def _needs_one_count(self, value: Value, name: SSAValue) -> bool:
+        if self.function.has_ownership:
+            return False
+        closures = (atom for atom in value.atoms if isinstance(atom, Static))
+        has_captures = any(x.parts and not _is_lent(x.type) for x in closures)
+        return has_captures and is_shared_with_storage(name)
+
     def run(self) -> None:
         b, type, entry = self.b, self.function.function_type, self.body.order[0]
         location = b.location
@@ -163,8 +181,7 @@ class Frame:
             base, offset = map(b.dynamic, item.atoms)
             self.meanings[parameter] = Memory(b, type, base, offset)
         elif not slot.is_indirect:
-            value = argument.take(b) if slot.is_consumed else item
-            self.meanings[parameter] = value.as_type(type)
+            self.meanings[parameter] = self._direct(parameter, slot, argument).as_type(type)
         elif slot.is_consumed or _is_in_memory(parameter, type):
             local = self._bind_local(parameter)
             local.store(argument.take(b))
@@ -172,6 +189,16 @@ class Frame:
                 self._epilogue.append(local.destroy)
         else:
             self.meanings[parameter] = Borrowed(b, item.as_type(type))
+
+    def _direct(self, parameter: SSAValue, slot: Slot, argument: Argument) -> Value:
+        b = self.b
+        if slot.is_consumed:
+            return self.with_one_count(argument.take(b), parameter)
+        if not self._needs_one_count(argument.value, parameter):
+            return argument.value
+        copy = b.stored(b.copy(argument.value))
+        self._epilogue.append(lambda: b.destroy(copy))
+        return copy
 
     def _walk(self, start: Block) -> None:
         """Lowers the blocks that can be reached from `start`, which is entered now."""

@@ -23,7 +23,7 @@ from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.places import Memory, Place, counted_offsets
 from silad.lowering.swift_base.checks.global_changes import Change
 from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.source.global_uses import GlobalEffect, GlobalUse, uses_of_global
 
@@ -36,6 +36,9 @@ def global_place(b: ValueBuilder, key: str, type: Type) -> Memory:
 def _leaves(type: Type, path: Path) -> range:
     start = 0
     for step in path:
+        if type.kind is TypeKind.PRIMITIVE or type.name.startswith("SIMD"):
+            # Canonical SIL names the one stored property of a number or a vector.
+            break
         field = type.field(step)
         type, start = field.type, start + field.start
     return range(start, start + len(type.leaves))

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import FuncOp
 from silad.lowering.sil_to_core.walk.frame import Frame, Handler, Meaning, handler_of
+from silad.lowering.sil_to_core.walk.raw_storage import refuse_raw_storage
 from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.emitters.registry import is_library_symbol
 from silad.lowering.swift_base.model.types import Type, TypeKind
@@ -52,6 +53,14 @@ class CanonicalFrame(Frame):
         return _HANDLERS.get(type(op)) or handler_of(op)
 
 
+class OptimizedFrame(CanonicalFrame):
+    """For all functions of a module into which swiftc has inlined whatever it could."""
+
+    def handler(self, op: Operation) -> Callable[[Frame, Any], Meaning | None]:
+        refuse_raw_storage(op, self.b.types.context)
+        return super().handler(op)
+
+
 class LibraryFrame(CanonicalFrame):
     """All stands at the line of the call. If one instruction is refused, so is the call."""
 
@@ -75,5 +84,7 @@ def frame_for(call: Call, function: FuncOp, generics: Sequence[Type]) -> Frame:
         return LibraryFrame(call, function, generics)
     if not source.is_canonical:
         return Frame(call, function, generics)
-    is_copy = is_library_symbol(function.sym_name.data) and not source.is_optimized
+    if source.is_optimized:
+        return OptimizedFrame(call, function, generics)
+    is_copy = is_library_symbol(function.sym_name.data)
     return (LibraryFrame if is_copy else CanonicalFrame)(call, function, generics)

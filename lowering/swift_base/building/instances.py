@@ -51,9 +51,13 @@ def new_instance(b: ValueBuilder, type: Type) -> Value:
     if b.types.finalizes:
         target_of(b, cell := b.allocate([UNCOUNTED])).write(0, object)
         Memory(b, b.types.raw(REF), object, PAYLOAD).write(0, cell)
-    for index in range(len(type.fields)):
-        instance_field(b, instance, index).forget()
+    forget_fields(b, instance)
     return instance
+
+
+def forget_fields(b: ValueBuilder, instance: Value) -> None:
+    for index in range(len(instance.type.fields)):
+        instance_field(b, instance, index).forget()
 
 
 def _has_deinit(b: ValueBuilder, type: Type) -> bool:

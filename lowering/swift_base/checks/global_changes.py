@@ -115,6 +115,10 @@ class Changes:
         first = list(allocation and initializer(allocation) or ())
         if addressor := self._addressors.get(symbol):
             first += self._references.ops_of(addressor)
+        elif self._source.is_optimized:
+            # The addressor has been inlined, and only the function that it ran once is left.
+            once = (f for f in self._users(symbol) if "global_init_once_fn" in f.flags)
+            first += self._references.ops_from(f for f in once if self.initializes(f, symbol))
         return first + self._references.ops_from(
             f for op in first for f in self._references.referenced_by(op)
         )

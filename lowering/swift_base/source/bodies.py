@@ -2,6 +2,7 @@
 
 from xdsl.ir import Block, Operation, SSAValue, Use
 
+from ad_dialect import functions
 from ad_dialect.cfg import reverse_post_order, successors
 from sil_dialect.ops import (
     aggregates,
@@ -49,6 +50,14 @@ _PROJECTIONS = (
     memory.BeginAccessOp,
     memory.StoreBorrowOp,
     allocations.ProjectBoxOp,
+)
+_HOLDERS = (
+    aggregates.EnumOp,
+    aggregates.StructOp,
+    aggregates.TupleOp,
+    casts.ConvertFunctionOp,
+    lifetimes.MarkDependenceOp,
+    functions.DifferentiableFunctionOp,
 )
 _POINTING = ("$ss24withUnsafeMutablePointer", "$ss17withUnsafePointer")
 _ARRAYS = ("Array", "ContiguousArray", "ArraySlice")
@@ -148,6 +157,18 @@ def must_not_escape(closure: calls.PartialApplyOp) -> bool:
                 return True
             if isinstance(user, lifetimes.MarkDependenceOp | lifetimes.BeginBorrowOp):
                 aliases += user.results
+    return False
+
+
+def is_shared_with_storage(value: SSAValue) -> bool:
+    """Whether it, or something that holds it, is stored or passed to a block."""
+    holders = [value]
+    for holder in holders:
+        for user in (use.operation for use in holder.uses):
+            if isinstance(user, memory.StoreOp | control.BrOp | control.CondBrOp):
+                return True
+            if isinstance(user, _HOLDERS):
+                holders += user.results
     return False
 
 

@@ -100,11 +100,20 @@ def addressed_global(function: FuncOp) -> str | None:
     return addresses[-1].symbol.string_value() if addresses else None
 
 
+def is_token(address: SSAValue) -> bool:
+    """Whether it only records that another global has been initialized."""
+    pointers = [use.operation for use in address.uses]
+    if not all(isinstance(op, casts.AddressToPointerOp) for op in pointers):
+        return False
+    users = (use.operation for op in pointers for use in op.results[0].uses)
+    return all(isinstance(op, calls.BuiltinOp) and op.builtin.data == "once" for op in users)
+
+
 def global_at(address: SSAValue, source: SILEntities) -> str | None:
     """The global that this is the address of, directly or from its addressor."""
     op = address.owner
     if isinstance(op, literals.GlobalAddrOp):
-        return op.symbol.string_value()
+        return None if is_token(address) else op.symbol.string_value()
     if not isinstance(op, casts.PointerToAddressOp):
         return None
     addressor = source.functions.get(called_symbol(op.operand.owner) or "")

@@ -119,20 +119,26 @@ class SILEntities:
         names += filter(None, map(imported_symbol, self.core_functions.values()))
         return [n for n in names if n in self.functions and not self.functions[n].is_declaration]
 
-    def deinit_symbol(self, class_name: str) -> str:
-        """The deinitializer that destroys an instance's fields, and does not free it."""
+    def deallocator_symbol(self, class_name: str) -> str:
         entries = self.vtables[class_name].methods
         deallocator = next(e.function for e in entries if e.member.identifier == "deinit")
         assert deallocator is not None
+        return deallocator.string_value()
+
+    def deinit_symbol(self, class_name: str) -> str:
+        """The deinitializer that destroys an instance's fields, and does not free it."""
         # The two symbols differ in their last letter, which is `D` for the one that frees.
-        return deallocator.string_value()[:-1] + "d"
+        return self.deallocator_symbol(class_name)[:-1] + "d"
 
     def has_deinit_body(self, class_name: str) -> bool:
         """Whether the deinitializer does more than destroy fields and call that of a superclass."""
         if class_name not in self.vtables:
             return False
-        function = self.functions.get(self.deinit_symbol(class_name))
-        return function is not None and any(map(_has_effect, function.body.walk()))
+        names = [self.deinit_symbol(class_name)]
+        if self.is_optimized:
+            names.append(self.deallocator_symbol(class_name))
+        functions = (self.functions[name] for name in names if name in self.functions)
+        return any(_has_effect(op) for function in functions for op in function.body.walk())
 
     def revealed(self, type: SwiftType) -> SwiftType:
         """With each `some P` replaced by the type that its function returns."""
