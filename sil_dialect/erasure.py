@@ -8,17 +8,24 @@ that has a registered derivative, or that stops one, may leave no trace in the c
 from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.mangling.symbol import SymbolKind, readable_name, try_demangle
-from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.aggregates import StructElementAddrOp, StructOp, TupleElementAddrOp, TupleOp
+from sil_dialect.ops.literals import FloatLiteralOp, FunctionRefOp, IntegerLiteralOp
+from sil_dialect.ops.memory import BeginAccessOp, Copying, EndAccessOp, Storing
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, StageOp, functions_of
-from sil_dialect.types import NominalType
+from sil_dialect.types import NominalType, SwiftType
+from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext
 
 MISSING_JVP = "_fatalErrorForwardModeDifferentiationDisabled"
 """What the JVPs that swiftc makes call, unless it is asked for forward mode."""
 
+_ALWAYS_INLINED = frozenset(("transparent", "always_inline", "@_transparent", "@inline(always)"))
+"""The flags of functions, and of their declarations, that are inlined even without -O."""
+_REMEDY = "mark the function @differentiable, or use raw SIL"
 _WITHOUT_FLOATS = frozenset(
     "Bool Character Int Int8 Int16 Int32 Int64 String UInt UInt8 UInt16 UInt32 UInt64 "
     "Array ClosedRange Dictionary Optional Range Set".split()
@@ -61,12 +68,12 @@ def _declarations(container: Operation) -> Iterator[FieldDeclOp | OtherDeclOp | 
             yield from _declarations(op)
 
 
-def _may_hold_floats(field: FieldDeclOp) -> bool:
-    names = (type.path if isinstance(type, NominalType) else "" for type in field.type.walk())
+def _may_hold_floats(type: SwiftType) -> bool:
+    names = (part.path if isinstance(part, NominalType) else "" for part in type.walk())
     return not _WITHOUT_FLOATS.issuperset(names)
 
 
-def _inlined_transparent(module: ModuleOp) -> str | None:
+def _inlined_by_force(module: ModuleOp) -> str | None:
     functions = functions_of(module)
 
     def is_own_registration(reference: SymbolRefAttr | None) -> bool:
@@ -76,17 +83,17 @@ def _inlined_transparent(module: ModuleOp) -> str | None:
     for op in module.ops:
         if isinstance(op, DifferentiabilityWitnessOp):
             original = functions.get(symbol := op.original.string_value())
-            is_inlined = original is not None and "transparent" in original.flags
+            is_inlined = original is not None and not _ALWAYS_INLINED.isdisjoint(original.flags)
             if is_inlined and any(map(is_own_registration, (op.jvp, op.vjp))):
-                return f"the transparent '{readable_name(symbol)}', whose derivative is registered"
+                return f"'{readable_name(symbol)}', whose derivative is registered"
     for op in _declarations(module):
-        if "@_transparent" in op.flags and _stops(op):
-            return f"the transparent '{op.identifier.data}', which stops derivatives"
+        if not _ALWAYS_INLINED.isdisjoint(op.flags) and _stops(op):
+            return f"'{op.identifier.data}', which stops derivatives"
     return None
 
 
 def _stops(op: FieldDeclOp | OtherDeclOp | TypeDeclOp) -> bool:
-    if isinstance(op, FieldDeclOp) and not _may_hold_floats(op):
+    if isinstance(op, FieldDeclOp) and not _may_hold_floats(op.type):
         return False
     return any(flag == "@noDerivative" or '"autodiff.' in flag for flag in op.flags)
 
@@ -119,10 +126,51 @@ def erasure(module: ModuleOp) -> str | None:
     """Why no body in the module can be differentiated as it stands, if the file shows a reason."""
     if not is_canonical(module):
         return None
-    if is_optimized(module):
-        erased, remedy = _optimized_away(module), "SIL from without -O"
-    else:
-        erased, remedy = _inlined_transparent(module), "SIL from -emit-silgen"
-    return erased and (
-        f"swiftc may have inlined {erased}; mark the function @differentiable, or use {remedy}"
+    erased = _optimized_away(module) if is_optimized(module) else _inlined_by_force(module)
+    return erased and f"swiftc may have inlined {erased}; {_REMEDY}"
+
+
+def _is_constant(value: SSAValue) -> bool:
+    op = value.owner
+    if isinstance(op, StructOp | TupleOp):
+        return all(map(_is_constant, op.operands))
+    return isinstance(op, FloatLiteralOp | IntegerLiteralOp)
+
+
+def _stopping_property(address: SSAValue, types: TypeContext) -> tuple[str | None, SSAValue]:
+    """The `@noDerivative` property that the address lies in, if any, and the whole variable."""
+    found = None
+    while isinstance(op := address.owner, StructElementAddrOp | TupleElementAddrOp | BeginAccessOp):
+        address = op.operand
+        if isinstance(op, StructElementAddrOp):
+            field = types.field(type_of(address).children[0], op.field.identifier)
+            if field.no_derivative and _may_hold_floats(field.type):
+                found = field.name
+    return found, address
+
+
+def _has_lost_a_load(variable: SSAValue) -> bool:
+    accesses = (use.operation for use in variable.uses)
+    return any(
+        all(isinstance(use.operation, EndAccessOp) for use in access.result.uses)
+        for access in accesses
+        if isinstance(access, BeginAccessOp)
     )
+
+
+def forwarded_stop(function: FuncOp) -> str | None:
+    """
+    Why a body of canonical SIL cannot be differentiated as it stands. Even without -O, a read of a
+    variable gives way to the value that was written, which has not passed through the property.
+    """
+    types = TypeContext.of(function)
+    for op in function.body.walk():
+        if isinstance(op, Storing | Copying) and not _is_constant(op.source):
+            name, variable = _stopping_property(op.destination, types)
+            if name and _has_lost_a_load(variable):
+                return f"swiftc may have bypassed the @noDerivative property '{name}'; {_REMEDY}"
+    return None
+
+
+def has_stopping_properties(module: ModuleOp) -> bool:
+    return any(isinstance(op, FieldDeclOp) and _stops(op) for op in _declarations(module))

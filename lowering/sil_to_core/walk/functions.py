@@ -16,7 +16,7 @@ from silad.lowering.sil_to_core.differentiation.nonvarying import call_nonvaryin
 from silad.lowering.sil_to_core.differentiation.registered import register_derivatives
 from silad.lowering.sil_to_core.walk.external_calls import call_external
 from silad.lowering.sil_to_core.walk.inlining import (
-    is_erased_entry,
+    erasure_in,
     is_opaque,
     must_stay_a_call,
     should_inline,
@@ -156,8 +156,8 @@ def _define_specialization(
         core.op.location = function.location
     if is_opaque(function):
         core.op.attributes[OPAQUE] = UnitAttr()
-    elif is_erased_entry(program, function):
-        core.op.attributes[OPAQUE] = StringAttr(program.source.erasure)
+    elif erasure := erasure_in(program, function):
+        core.op.attributes[OPAQUE] = StringAttr(erasure)
     if "noinline" in function.flags:
         core.op.attributes["no_inline"] = UnitAttr()
     core.define(lambda inner: call_body(inner, function, generics))

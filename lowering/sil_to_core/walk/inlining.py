@@ -25,16 +25,17 @@ def is_opaque(function: FuncOp) -> bool:
     return "autodiff.opaque" in function.semantics
 
 
-def is_erased_entry(program: CoreModule, function: FuncOp) -> bool:
-    """Whether a derivative may be asked of it from outside, and its body cannot give that."""
-    return bool(program.source.erasure) and function.sym_name.data in program.exported
+def erasure_in(program: CoreModule, function: FuncOp) -> str | None:
+    """Why the body cannot be differentiated. What holds for all bodies is said of the entry."""
+    is_entry = function.sym_name.data in program.exported
+    return (program.source.erasure if is_entry else None) or program.source.bypass_in(function)
 
 
 def must_stay_a_call(call: Call, function: FuncOp) -> bool:
     """A registered derivative, or the lack of any, is attached to a core function."""
     program = call.b.program
     is_registered = function.sym_name.data in program.source.derivatives
-    return is_registered or is_opaque(function) or is_erased_entry(program, function)
+    return is_registered or is_opaque(function) or bool(erasure_in(program, function))
 
 
 def should_inline(call: Call, function: FuncOp) -> bool:

@@ -9,7 +9,13 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
-from sil_dialect.erasure import erasure, is_canonical, is_optimized
+from sil_dialect.erasure import (
+    erasure,
+    forwarded_stop,
+    has_stopping_properties,
+    is_canonical,
+    is_optimized,
+)
 from sil_dialect.ops import symbols
 from sil_dialect.ops.allocations import AllocStackOp
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
@@ -49,6 +55,10 @@ class SILEntities:
         self.is_optimized = is_optimized(module)
         self.erasure = erasure(module)
         """Why the bodies cannot be differentiated as they stand."""
+        self._may_bypass = (
+            self.is_canonical and not self.erasure and has_stopping_properties(module)
+        )
+        self._bypasses: dict[symbols.FuncOp, str | None] = {}
         self.values_with_deinit: dict[str, str] = {}
         """The deinitializer of each noncopyable type that has one."""
         self._prepare = prepare
@@ -75,13 +85,22 @@ class SILEntities:
     @cached_property
     def derivatives(self) -> dict[str, list[symbols.DifferentiabilityWitnessOp]]:
         """The witnesses by which a function is differentiated, rather than by its body."""
-        trusts_bodies = not (self.is_optimized or self.erasure)
         found: dict[str, list[symbols.DifferentiabilityWitnessOp]] = {}
         for original, witnesses in self.witnesses.items():
+            function = self.functions.get(original)
+            is_altered = (
+                self.is_optimized or self.erasure or (function and self.bypass_in(function))
+            )
             for witness in witnesses:
-                if registered := as_registered(witness, self.functions, trusts_bodies):
+                if registered := as_registered(witness, self.functions, not is_altered):
                     found.setdefault(original, []).append(registered)
         return found
+
+    def bypass_in(self, function: symbols.FuncOp) -> str | None:
+        """Why this body cannot be differentiated as it stands, although others can."""
+        if self._may_bypass and function not in self._bypasses:
+            self._bypasses[function] = forwarded_stop(function)
+        return self._bypasses.get(function)
 
     @cached_property
     def mains(self) -> list[symbols.FuncOp]:
