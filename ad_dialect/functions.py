@@ -21,8 +21,10 @@ from xdsl.irdl import (
 )
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
-from xdsl.traits import Pure
+from xdsl.traits import OpTrait, Pure
 from xdsl.utils.exceptions import VerifyException
+
+from ad_dialect.diagnostics import compile_error
 
 Derivative = Literal["jvp", "vjp", "transpose"]
 
@@ -129,6 +131,10 @@ def _require(what: str, value: SSAValue, expected: Attribute, scope: Operation) 
         raise VerifyException(f"{what} has type {value.type}, expected {expected}")
 
 
+class Undefined(OpTrait):
+    """The result of the op stands for no value at all."""
+
+
 @irdl_op_definition
 class DifferentiableFunctionOp(IRDLOperation):
     """Bundles a function with its JVP and VJP. `differentiation` supplies them if left out."""
@@ -166,6 +172,26 @@ class DifferentiableFunctionOp(IRDLOperation):
         _require("the result", self.result, original.bundled(False, *indices), self)
         if len(self.derivatives) not in (0, 2):
             raise VerifyException("expected both a JVP and a VJP, or neither")
+        if not self.is_placeholder:
+            self._verify_derivatives()
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether a derivative is undefined. Swift's tests give those of such a bundle any type."""
+        owners = (value.owner for value in self.derivatives)
+        return any(isinstance(op, Operation) and op.has_trait(Undefined) for op in owners)
+
+    def verify_placeholder(self) -> None:
+        """What `verify` leaves out, which must hold before a derivative is used."""
+        try:
+            if self.is_placeholder:
+                self._verify_derivatives()
+        except VerifyException as error:
+            raise compile_error(self, str(error)) from None
+
+    def _verify_derivatives(self) -> None:
+        original = _function_type(self.original.type, None)
+        indices = self.parameter_indices.data, self.result_indices.data
         kinds: tuple[Derivative, ...] = ("jvp", "vjp")
         for kind, value in zip(kinds, self.derivatives):
             _require(

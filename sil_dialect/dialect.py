@@ -23,6 +23,7 @@ from sil_dialect.ops import (
     packs,
     pointers,
     symbols,
+    tooling,
     uniqueness,
     weak,
 )
@@ -47,6 +48,7 @@ _FAMILIES = (
     move_only,
     packs,
     pointers,
+    tooling,
     uniqueness,
     weak,
 )

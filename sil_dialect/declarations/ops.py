@@ -38,6 +38,8 @@ class FieldDeclOp(Entity):
     kind = prop_def(StringAttr)
     identifier = prop_def(StringAttr)
     type = prop_def(SwiftType)
+    initial_value = opt_prop_def(StringAttr)
+    """As written. Which initializers the type gets depends on it."""
 
 
 @irdl_op_definition

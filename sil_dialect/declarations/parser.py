@@ -25,6 +25,7 @@ from sil_dialect.types import (
     Requirement,
     SwiftType,
     TupleType,
+    optional_payload,
 )
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
@@ -50,6 +51,7 @@ _LITERALS = (
     (re.compile(r"(?:true|false)\b"), BOOL),
     (re.compile(STRING), NominalType("String")),
 )
+_STATEMENTS = re.compile(r"\{[\w\s]*+[^}]")
 _TYPE_NAME = re.compile(r"[A-Z\[]")
 _AFTER_VALUE = re.compile(r"[ \t\r]*(?:[\n,;{}]|//|$)")
 _CONTINUATION = re.compile(r"[{(<:=]|->|(?:where|throws|rethrows|async)\b")
@@ -108,7 +110,7 @@ class DeclarationParser:
             found = [self._case(flags)]
             while cursor.accept(","):
                 found.append(self._case(flags))
-        elif keyword == "typealias":
+        elif keyword == "typealias" and not cursor.at("AnyObject"):
             found = [self._alias(flags)]
         elif keyword == "associatedtype":
             found = [self._associated_type(flags)]
@@ -150,7 +152,10 @@ class DeclarationParser:
         inherited: list[SwiftType] = []
         while self._cursor.accept("," if inherited else ":"):
             self._cursor.accept("nonisolated")
-            inherited += protocols_of(self._types.type()) or (NominalType("Copyable"),)
+            if self._cursor.accept("class"):
+                inherited.append(NominalType("AnyObject"))
+            else:
+                inherited += protocols_of(self._types.type()) or (NominalType("Copyable"),)
         return TypeList(tuple(inherited)) if inherited else None
 
     def _constraints(self, requirements: list[Requirement]) -> GenericSignature | None:
@@ -199,27 +204,29 @@ class DeclarationParser:
             )
             if len(elements) == 1 and not payload.labels:
                 payload = payload.elements[0]
-        self._skip_default()
+        self._default()
         return CaseDeclOp(identifier=identifier, payload=payload, flags=flags)
 
     def _payload_element(self) -> tuple[str, SwiftType]:
         label = found[1].strip("`") if (found := self._cursor.match(_LABEL)) else ""
         type = self._types.type()
-        self._skip_default()
+        self._default()
         return "" if label == "_" else label, type
 
-    def _skip_default(self) -> None:
+    def _default(self) -> str | None:
+        """The text of the value after a `=`, if that is next."""
         cursor = self._cursor
         if not cursor.accept("="):
-            return
-        cursor.skip()
+            return None
+        start = cursor.skip()
         while _SAME_LINE.match(cursor.text, cursor.offset) and not cursor.peek(_OBSERVER):
             if cursor.at('"'):
                 cursor.string()
             elif any(map(cursor.at, "([{")):
                 cursor.balanced(one_group=True)
             elif not cursor.match(_DEFAULT_PART):
-                return
+                break
+        return cursor.text[start : cursor.offset].rstrip()
 
     def _alias(self, flags: list[str]) -> AliasDeclOp:
         identifier, names = self._cursor.name(), self._generic_names([])
@@ -265,11 +272,14 @@ class DeclarationParser:
         while cursor.accept(","):
             names.append(cursor.name("the name of a property"))
         type = self._types.type() if cursor.accept(":") else self._type_of_initial_value()
-        flags = [flag for flag in flags if flag != "@_hasStorage"]
-        if cursor.at("=") and "@_hasInitialValue" not in flags:
-            flags.append("@_hasInitialValue")
-        self._skip_default()
-        return [FieldDeclOp(kind=kind, identifier=name, type=type, flags=flags) for name in names]
+        starts_as_nil = kind == "var" and optional_payload(type)
+        value = self._default() or ("nil" if starts_as_nil else None)
+        if "@_hasStorage" in flags:
+            flags, value = [flag for flag in flags if flag != "@_hasStorage"], None
+        return [
+            FieldDeclOp(kind=kind, identifier=name, type=type, initial_value=value, flags=flags)
+            for name in names
+        ]
 
     def _type_of_initial_value(self) -> SwiftType:
         """That of a literal, or of a call of an initializer."""
@@ -288,9 +298,17 @@ class DeclarationParser:
         cursor = self._cursor
         named = kind not in ("init", "deinit", "subscript") and cursor.peek(_DECLARED_NAME)
         identifier = named[0].strip("`") if named else kind
-        text = "" if kind == "deinit" else cursor.on_one_line()
+        text = "" if kind == "deinit" else self._as_written()
         while cursor.peek(_CONTINUATION) or (kind != "operator" and text.endswith(_UNFINISHED)):
-            if not (more := cursor.on_one_line()):
+            if not (more := self._as_written()):
                 break
             text = f"{text} {more}".lstrip()
         return OtherDeclOp(kind=kind, identifier=identifier, text=text, flags=flags)
+
+    def _as_written(self) -> str:
+        """The rest of the line, on one line unless it has statements, which line ends separate."""
+        cursor, start = self._cursor, self._cursor.skip()
+        if _STATEMENTS.search(text := cursor.balanced()):
+            return text
+        cursor.offset = start
+        return cursor.on_one_line()

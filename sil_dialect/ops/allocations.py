@@ -37,7 +37,7 @@ class AllocStackOp(Instruction):
     traits = traits_def(READS)
 
     def infer(self, types: TypeContext) -> Types:
-        return [AddressType(self.allocated)]
+        return [AddressType(self.allocated.object_type)]
 
 
 @irdl_op_definition

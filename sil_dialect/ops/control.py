@@ -80,7 +80,7 @@ class BrOp(Instruction):
 class CondBrOp(Instruction):
     name = "sil.cond_br"
     SYNTAX: ClassVar = (
-        "%condition, ^true_target(?(%true_arguments)?), ^false_target(?(%false_arguments)?)"
+        "%%condition, ^true_target(?(%true_arguments)?), ^false_target(?(%false_arguments)?)"
     )
     condition = operand_def()
     true_arguments = var_operand_def()

@@ -83,15 +83,15 @@ class StrongRetainUnownedOp(Counting):
 
 
 @irdl_op_definition
-class UnmanagedRetainValueOp(Counting):
+class UnmanagedRetainValueOp(Effect):
     name = "sil.unmanaged_retain_value"
-    traits = traits_def(READS)
+    SYNTAX: ClassVar = Counting.SYNTAX
 
 
 @irdl_op_definition
-class UnmanagedReleaseValueOp(Counting):
+class UnmanagedReleaseValueOp(Effect):
     name = "sil.unmanaged_release_value"
-    traits = traits_def(READS)
+    SYNTAX: ClassVar = Counting.SYNTAX
 
 
 OPS = [

@@ -18,6 +18,7 @@ from xdsl.irdl import (
 from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import (
     CONSUMES,
     FORWARDS,
@@ -45,6 +46,12 @@ class ArgumentOp(Instruction):
     )
     operand = operand_def()
     traits = traits_def(Ownership(uses=(Use.NONE,)))
+
+    def check(self, types: TypeContext) -> None:
+        function = self.parent_op()
+        kinds = [flag for flag in self.flags if flag in ("owned", "guaranteed", "unowned")]
+        if kinds and isinstance(function, FuncOp) and not function.has_ownership:
+            raise VerifyException(f"@{kinds[0]} is not allowed outside an [ossa] function")
 
 
 def argument_kind(argument: BlockArgument) -> OwnershipKind:

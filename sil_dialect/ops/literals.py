@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from fractions import Fraction
 from typing import ClassVar
 
@@ -20,6 +21,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ad_dialect.functions import Undefined
 from sil_dialect.ops.instruction import Instruction, Types, segments
 from sil_dialect.ops.traits import READS, TRANSFERS
 from sil_dialect.types import RAW_POINTER, BuiltinType, GenericSignature, MetatypeType, SwiftType
@@ -27,6 +29,8 @@ from sil_dialect.types.attributes import KeyPathPattern, TypeList, Words
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import expect, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext
+
+_INTEGER_TYPE = re.compile(r"Int([0-9]+)|IntLiteral|Word")
 
 
 @irdl_op_definition
@@ -38,7 +42,11 @@ class IntegerLiteralOp(Instruction):
     traits = traits_def(READS, Pure())
 
     def check(self, types: TypeContext) -> None:
-        expect(type_of(self.result), BuiltinType, "a builtin integer type")
+        type = expect(type_of(self.result), BuiltinType, "a builtin integer type")
+        if (found := _INTEGER_TYPE.fullmatch(type.identifier)) is None:
+            raise VerifyException(f"expected a builtin integer type, not ${type.spelling}")
+        if found[1] and max(self.value.data, ~self.value.data).bit_length() > int(found[1]):
+            raise VerifyException("the literal has more bits than its type")
 
 
 @irdl_op_definition
@@ -105,7 +113,7 @@ class UndefOp(Instruction):
     name = "sil.undef"
     SYNTAX: ClassVar = "$result"
     result = result_def()
-    traits = traits_def(READS, Pure())
+    traits = traits_def(READS, Pure(), Undefined())
 
 
 @irdl_op_definition
@@ -175,7 +183,7 @@ class AllocGlobalOp(Instruction):
 @irdl_op_definition
 class GlobalAddrOp(Instruction):
     name = "sil.global_addr"
-    SYNTAX: ClassVar = "@symbol : $result(? depends_on %token?)"
+    SYNTAX: ClassVar = "@symbol : $result(? depends_on %%token?)"
     symbol = prop_def(SymbolRefAttr)
     token = opt_operand_def()
     result = result_def()
@@ -208,7 +216,7 @@ class BaseAddrForOffsetOp(Instruction):
 @irdl_op_definition
 class KeypathOp(Instruction):
     name = "sil.keypath"
-    SYNTAX: ClassVar = "$result, {pattern} {substitutions}(? (%arguments)?)"
+    SYNTAX: ClassVar = "$result, {pattern} {substitutions}(? (%%arguments)?)"
     signature = opt_prop_def(GenericSignature)
     pattern = prop_def(KeyPathPattern)
     substitutions = opt_prop_def(TypeList)

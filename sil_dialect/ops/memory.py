@@ -13,8 +13,10 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
+from xdsl.utils.exceptions import VerifyException
 
 from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import (
     CONSUMES,
     FORWARDS,
@@ -31,6 +33,16 @@ from sil_dialect.types.values import object_type, pointee, type_of
 from sil_dialect.typesystem.context import TypeContext, require_type
 
 
+def _check_qualifier(op: Instruction, choices: str) -> None:
+    """A load or store says what it does to ownership exactly if its function is `[ossa]`."""
+    if not isinstance(function := op.parent_op(), FuncOp):
+        return
+    if function.has_ownership and len(op.flags) != 1:
+        raise VerifyException(f"{op.name} needs an ownership qualifier: {choices}")
+    if not function.has_ownership and op.flags:
+        raise VerifyException(f"[{op.flags[0]}] is not allowed outside an [ossa] function")
+
+
 @irdl_op_definition
 class LoadOp(Instruction):
     name = "sil.load"
@@ -41,6 +53,9 @@ class LoadOp(Instruction):
 
     def infer(self, types: TypeContext) -> Types:
         return [pointee(self.operand)]
+
+    def check(self, types: TypeContext) -> None:
+        _check_qualifier(self, "[take], [copy] or [trivial]")
 
 
 @irdl_op_definition
@@ -67,7 +82,11 @@ class Storing(Instruction):
 @irdl_op_definition
 class StoreOp(Storing):
     name = "sil.store"
-    SYNTAX: ClassVar = "%source to [init|assign|trivial] %destination"
+    SYNTAX: ClassVar = "%%source to [init|assign|trivial] %destination"
+
+    def check(self, types: TypeContext) -> None:
+        _check_qualifier(self, "[init], [assign] or [trivial]")
+        super().check(types)
 
 
 @irdl_op_definition
@@ -75,13 +94,13 @@ class AssignOp(Storing):
     """A store that definite initialization has yet to classify."""
 
     name = "sil.assign"
-    SYNTAX: ClassVar = "%source to [init|reassign|reinit] %destination"
+    SYNTAX: ClassVar = "%%source to [init|reassign|reinit] %destination"
 
 
 @irdl_op_definition
 class StoreBorrowOp(Instruction):
     name = "sil.store_borrow"
-    SYNTAX: ClassVar = "%source to %destination"
+    SYNTAX: ClassVar = "%%source to %destination"
     source = operand_def()
     destination = operand_def()
     result = result_def()
@@ -123,7 +142,7 @@ class AssignOrInitOp(Instruction):
 
 
 class Copying(Instruction):
-    SYNTAX: ClassVar = "[take] %source to [init] %destination"
+    SYNTAX: ClassVar = "[take] %%source to [init] %destination"
     source = operand_def()
     destination = operand_def()
     traits = traits_def(READS)
@@ -145,7 +164,7 @@ class ExplicitCopyAddrOp(Copying):
 @irdl_op_definition
 class MarkUnresolvedMoveAddrOp(Copying):
     name = "sil.mark_unresolved_move_addr"
-    SYNTAX: ClassVar = "%source to %destination"
+    SYNTAX: ClassVar = "%%source to %destination"
 
 
 @irdl_op_definition

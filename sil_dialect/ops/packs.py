@@ -47,7 +47,7 @@ class DeallocPackOp(Instruction):
 @irdl_op_definition
 class PackLengthOp(Instruction):
     name = "sil.pack_length"
-    SYNTAX: ClassVar = "$pack"
+    SYNTAX: ClassVar = "$~pack"
     pack = prop_def(SwiftType)
     result = result_def()
     traits = traits_def(READS, Pure())
@@ -59,7 +59,7 @@ class PackLengthOp(Instruction):
 @irdl_op_definition
 class ScalarPackIndexOp(Instruction):
     name = "sil.scalar_pack_index"
-    SYNTAX: ClassVar = "{int:index} of $pack"
+    SYNTAX: ClassVar = "{int:index} of $~pack"
     index = prop_def(IntAttr)
     pack = prop_def(SwiftType)
     result = result_def()
@@ -72,7 +72,7 @@ class ScalarPackIndexOp(Instruction):
 @irdl_op_definition
 class DynamicPackIndexOp(Instruction):
     name = "sil.dynamic_pack_index"
-    SYNTAX: ClassVar = "%operand of $pack"
+    SYNTAX: ClassVar = "%%operand of $~pack"
     operand = operand_def()
     pack = prop_def(SwiftType)
     result = result_def()
@@ -85,7 +85,7 @@ class DynamicPackIndexOp(Instruction):
 @irdl_op_definition
 class PackPackIndexOp(Instruction):
     name = "sil.pack_pack_index"
-    SYNTAX: ClassVar = "{int:index}, %operand of $pack"
+    SYNTAX: ClassVar = "{int:index}, %%operand of $~pack"
     index = prop_def(IntAttr)
     operand = operand_def()
     pack = prop_def(SwiftType)
@@ -100,7 +100,7 @@ class PackPackIndexOp(Instruction):
 class OpenPackElementOp(Instruction):
     name = "sil.open_pack_element"
     SYNTAX: ClassVar = (
-        "%operand of {signature} at {substitutions}, shape $shape, uuid {string:identity}"
+        "%%operand of {signature} at {substitutions}, shape $shape, uuid {string:identity}"
     )
     operand = operand_def()
     signature = prop_def(GenericSignature)
@@ -117,7 +117,7 @@ class OpenPackElementOp(Instruction):
 @irdl_op_definition
 class PackElementGetOp(Instruction):
     name = "sil.pack_element_get"
-    SYNTAX: ClassVar = "%index of %pack as $result"
+    SYNTAX: ClassVar = "%%index of %pack as $result"
     index = operand_def()
     pack = operand_def()
     result = result_def()
@@ -127,7 +127,7 @@ class PackElementGetOp(Instruction):
 @irdl_op_definition
 class PackElementSetOp(Instruction):
     name = "sil.pack_element_set"
-    SYNTAX: ClassVar = "%source into %index of %pack"
+    SYNTAX: ClassVar = "%source into %%index of %pack"
     source = operand_def()
     index = operand_def()
     pack = operand_def()
@@ -137,7 +137,7 @@ class PackElementSetOp(Instruction):
 @irdl_op_definition
 class TuplePackElementAddrOp(Instruction):
     name = "sil.tuple_pack_element_addr"
-    SYNTAX: ClassVar = "%index of %operand as $result"
+    SYNTAX: ClassVar = "%%index of %operand as $result"
     index = operand_def()
     operand = operand_def()
     result = result_def()

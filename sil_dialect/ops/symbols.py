@@ -12,6 +12,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import Derivative, IndexSubset, check_indices
 from sil_dialect.declarations.entity import Entity
+from sil_dialect.ops.dominance import verify_dominance
 from sil_dialect.types import GenericSignature, SwiftType
 from sil_dialect.types.attributes import Member, Words
 from sil_dialect.types.functions import FunctionType
@@ -97,6 +98,7 @@ class FuncOp(Entity):
             )
         for argument, type in zip(entry.args, expected):
             require_type(types, f"entry argument {argument.index}", type_of(argument), type)
+        verify_dominance(self.region)
 
 
 @irdl_op_definition

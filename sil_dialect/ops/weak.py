@@ -56,7 +56,7 @@ class LoadWeakOp(Instruction):
 @irdl_op_definition
 class StoreWeakOp(Instruction):
     name = "sil.store_weak"
-    SYNTAX: ClassVar = "%source to [init] %destination"
+    SYNTAX: ClassVar = "%%source to [init] %destination"
     source = operand_def()
     destination = operand_def()
     traits = traits_def(READS)
@@ -77,7 +77,7 @@ class LoadUnownedOp(Instruction):
 @irdl_op_definition
 class StoreUnownedOp(Instruction):
     name = "sil.store_unowned"
-    SYNTAX: ClassVar = "%source to [init] %destination"
+    SYNTAX: ClassVar = "%%source to [init] %destination"
     source = operand_def()
     destination = operand_def()
     traits = traits_def(READS)

@@ -16,7 +16,7 @@ from sil_dialect.ops.calls import BeginApplyOp, CallInstruction, TryApplyOp, slo
 from sil_dialect.ops.control import BrOp, UnreachableOp
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp, BorrowedOp
-from sil_dialect.ops.memory import LoadBorrowOp, LoadOp, StoreBorrowOp, StoreOp
+from sil_dialect.ops.memory import LoadBorrowOp, StoreBorrowOp, StoreOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind, Use, operand_use, result_kind
 from sil_dialect.ownership.kinds import Kinds
@@ -174,8 +174,6 @@ class _Verifier:
         return needs
 
     def _check_qualifier(self, op: Operation) -> None:
-        if isinstance(op, LoadOp | StoreOp) and not op.flags:
-            raise compile_error(op, f"{op.name} needs an ownership qualifier")
         if isinstance(op, StoreOp) and "trivial" in op.flags:
             if self.kinds[op.source] is not OwnershipKind.NONE:
                 self._wrong_kind(op, 0, "trivial")

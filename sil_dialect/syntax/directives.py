@@ -1,5 +1,6 @@
 """The parts of instruction syntax that are written `{directive}` or `{directive:name}`."""
 
+import re
 from typing import cast
 
 from xdsl.dialects.builtin import ArrayAttr, IntAttr, StringAttr
@@ -7,7 +8,7 @@ from xdsl.ir import Operation
 
 from ad_dialect.functions import IndexSubset
 from sil_dialect.syntax.elements import Element, group_of
-from sil_dialect.syntax.tokens import Parts, Sink, TokenSource
+from sil_dialect.syntax.tokens import VALUE, Parts, Sink, TokenSource
 from sil_dialect.types import GenericSignature, OpenedType, SwiftType, TupleType
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.values import type_of
@@ -139,6 +140,42 @@ class Opened(Element):
             sink.operand(op.operands[0], typed=True)
 
 
+class FormalType(Element):
+    """`: (C) -> () -> ()` after a method, which SIL may leave out. MLIR then says `none`."""
+
+    def read(self, source: TokenSource, parts: Parts) -> None:
+        if source.accept_before_formal_type():
+            parts.properties[self.name] = source.type(formal=True)
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        if isinstance(type := op.properties.get(self.name), SwiftType):
+            sink.text(" : ")
+            sink.attribute(type)
+        elif not sink.is_sil:
+            sink.text(" : none")
+
+
+class Specification(Element):
+    """A string that mentions values, each of which is kept as a `%` and an operand."""
+
+    def read(self, source: TokenSource, parts: Parts) -> None:
+        text = source.string()
+        parts.properties[self.name] = StringAttr(VALUE.sub("%", text))
+        named = [source.named(name) for name in VALUE.findall(text)]
+        if not source.is_sil and source.accept("("):
+            named = source.operands()
+            source.expect(")")
+        parts.operands["values"] = named
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        names = map(sink.name_of, op.operands)
+        sink.string(re.sub("%", lambda _: next(names, "%"), _text(op, self.name)))
+        if op.operands and not sink.is_sil:
+            sink.text(" (")
+            sink.operands(op.operands)
+            sink.text(")")
+
+
 class DebugVariable(Element):
     """`, let, name "x", argno 1`"""
 
@@ -174,10 +211,10 @@ class Tuple(Element):
         source.expect(")")
 
     def write(self, sink: Sink, op: Operation) -> None:
-        if op.results[0].type is not TupleType(tuple(map(type_of, op.operands))):
+        if is_typed := op.results[0].type is not TupleType(tuple(map(type_of, op.operands))):
             sink.result(op)
         sink.text(" (")
-        sink.operands(op.operands)
+        sink.operands(op.operands, implied=is_typed)
         sink.text(")")
 
 
@@ -240,7 +277,7 @@ class Cases(Element):
             else:
                 sink.text(", default ")
             if self.name == "choices":
-                sink.operand(item)
+                sink.implied_operand(item)
             else:
                 sink.successor(item)
 
@@ -258,7 +295,7 @@ class ValueCases(Cases):
         return len(op.operands) - 1
 
     def write_key(self, sink: Sink, op: Operation, index: int) -> None:
-        sink.operand(op.operands[index + 1])
+        sink.implied_operand(op.operands[index + 1])
 
 
 class Tail(Element):
@@ -317,6 +354,8 @@ DIRECTIVES: dict[str, type[Element]] = {
     "signature": SignatureDirective,
     "type_of": TypeOf,
     "opened": Opened,
+    "formal_type": FormalType,
+    "specification": Specification,
     "variable": DebugVariable,
     "pattern": PatternDirective,
     "tuple": Tuple,

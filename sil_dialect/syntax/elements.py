@@ -49,6 +49,7 @@ def group_of(op: Operation, name: str) -> Sequence[Any]:
 class Operand(Element):
     variadic: bool = False
     typed: bool = False
+    implied: bool = False
 
     def read(self, source: TokenSource, parts: Parts) -> None:
         parts.operands[self.name] = (
@@ -59,7 +60,7 @@ class Operand(Element):
         if self.typed:
             sink.operand(getattr(op, self.name), typed=True)
         else:
-            sink.operands(group_of(op, self.name))
+            sink.operands(group_of(op, self.name), self.implied)
 
     def is_present(self, sink: Sink, op: Operation) -> bool:
         return bool(group_of(op, self.name))

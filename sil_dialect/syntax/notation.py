@@ -2,6 +2,7 @@
 The notation in which an instruction states its syntax, once for SIL text and for MLIR.
 
     %name      an operand, or several between commas; `%name!` is always written with its type
+    %%name     the same, where SIL allows no type since the rest of the instruction implies it
     ^name      a successor
     $name      a property, or the result's type, after a `$`
     ~name      a formal type; `$~name` if SIL puts a `$` before it all the same
@@ -33,7 +34,7 @@ from sil_dialect.syntax.elements import (
 
 _TOKEN = re.compile(
     r"\(\?(?P<optional>.*?)\?\)|\[(?P<flags>[^\]]*)\]!?|\{(?P<directive>\w+)(?::(?P<of>\w+))?\}"
-    r"|(?P<sigil>\$~|[%^$~#@])(?P<name>\w+)!?|\w+|."
+    r"|(?P<sigil>\$~|%%|[%^$~#@])(?P<name>\w+)!?|\w+|."
 )
 
 
@@ -52,10 +53,10 @@ def compile_syntax(syntax: str, op: type[IRDLOperation]) -> tuple[Element, ...]:
         match token["sigil"]:
             case None:
                 return Literal(token[0])
-            case "%":
+            case "%" | "%%" as sigil:
                 is_optional = isinstance(operands[name], OptionalDef)
                 is_variadic = isinstance(operands[name], VariadicDef) and not is_optional
-                return Operand(name, is_variadic, marked)
+                return Operand(name, is_variadic, marked, sigil == "%%")
             case "^":
                 return Successor(name)
             case sigil:

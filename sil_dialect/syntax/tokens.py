@@ -1,5 +1,6 @@
 """What an element of syntax reads from and writes to. SIL text and MLIR each implement it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from sil_dialect.types import GenericSignature, Spelled, SwiftType
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import type_of
+
+VALUE = re.compile(r"%[\w$]+")
 
 
 @dataclass
@@ -62,6 +65,14 @@ class TokenSource(ABC):
     @abstractmethod
     def pattern(self) -> str: ...
 
+    def accept_before_formal_type(self) -> bool:
+        """Moves over the colon after a method, if its formal type follows."""
+        return self.accept(":") and not self.accept("none")
+
+    def named(self, name: str) -> Any:
+        """The value that a string mentions. Only SIL's strings mention any."""
+        self.fail(f"{name} is not defined")
+
     def flag(self, choices: Sequence[str]) -> str | None:
         return None
 
@@ -106,6 +117,10 @@ class Sink(ABC):
     @abstractmethod
     def phrase(self, text: str) -> None: ...
 
+    def name_of(self, value: SSAValue) -> str:
+        """What a string calls the value. MLIR lists the values after the string."""
+        return "%"
+
     def result(self, op: Operation) -> None:
         self.attribute(type_of(op.results[0]), "$")
 
@@ -113,8 +128,13 @@ class Sink(ABC):
         """Whether to write a result type that the syntax makes optional."""
         return True
 
-    def operands(self, values: Sequence[SSAValue]) -> None:
+    def implied_operand(self, value: SSAValue) -> None:
+        """Where SIL allows no type, not even that of an `undef`."""
+        self.operand(value)
+
+    def operands(self, values: Sequence[SSAValue], implied: bool = False) -> None:
+        write = self.implied_operand if implied else self.operand
         for index, value in enumerate(values):
             if index:
                 self.text(", ")
-            self.operand(value)
+            write(value)

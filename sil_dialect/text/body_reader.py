@@ -17,25 +17,23 @@ from ad_dialect.diagnostics import compile_error
 from ad_dialect.functions import DifferentiableFunctionOp
 from sil_dialect.dialect import SYNTAX, elements_of
 from sil_dialect.ops import autodiff
-from sil_dialect.ops.calls import CallInstruction
-from sil_dialect.ops.control import CondBrOp
 from sil_dialect.ops.existentials import Opening
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.syntax.assembly import assemble, flat_operands
-from sil_dialect.syntax.tokens import Parts
+from sil_dialect.syntax.tokens import VALUE, Parts
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.prespecialized import restore_generic_original
 from sil_dialect.text.statements import instruction_end
-from sil_dialect.text.tokens import UNTYPED, VALUE, Tokens
-from sil_dialect.types import INT1, ModifiedType, OpenedType, SwiftType, types_in
+from sil_dialect.text.tokens import Tokens
+from sil_dialect.text.undefined import UNTYPED, implied_type
+from sil_dialect.types import ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
 from sil_dialect.types.parser import TypeParser
 from sil_dialect.types.unstated import Unstated, unstated
-from sil_dialect.types.values import pointee, type_of
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 _LABEL = re.compile(rf"({IDENTIFIER})\s*(?=[:(])")
@@ -48,6 +46,7 @@ _TRAILER = re.compile(
 )
 _QUOTED = re.compile(r'["`].*%')
 """Such a `%` may be part of a string or a name."""
+_OBJECTIVE_C = re.compile("objc_|autorelease|_block_|dynamic_method_br")
 _ARGUMENT_FLAG = re.compile(r"@(\w+)")
 
 
@@ -253,6 +252,8 @@ class BodyReader:
         cursor = self._cursor
         at, mnemonic = cursor.skip(), cursor.name("an instruction")
         if (kind := _instructions().get(mnemonic)) is None:
+            if _OBJECTIVE_C.search(mnemonic):
+                cursor.fail(f"'{mnemonic}' is for Objective-C, which is not supported", at)
             cursor.fail(f"unknown instruction '{mnemonic}'", at)
         parts = Parts()
         for element in elements_of(kind):
@@ -305,22 +306,9 @@ class BodyReader:
             block.add_op(undefined)
             if undefined.result.type is UNTYPED and (use := undefined.result.first_use):
                 Rewriter.replace_value_with_new_type(
-                    undefined.result, self._operand_type(user, use.index)
+                    undefined.result, implied_type(user, use.index, self._types)
                 )
         self._tokens.undefined.clear()
-
-    def _operand_type(self, user: Operation, index: int) -> SwiftType:
-        if isinstance(user, CallInstruction) and index:
-            slots = user.passed_slots(user.instantiated_type(self._types))
-            if index <= len(slots):
-                return slots[index - 1].value_type
-        if isinstance(user, Storing) and index == 0:
-            return pointee(user.destination)
-        if isinstance(user, Copying) and index == 0:
-            return type_of(user.destination)
-        if isinstance(user, CondBrOp) and index == 0:
-            return INT1
-        raise VerifyException("'undef' needs a type here")
 
 
 def _trailer(text: str, start: int, stop: int) -> re.Match[str] | None:

@@ -34,7 +34,7 @@ from sil_dialect.types.attribute_parser import bracketed_words, parse_member
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.functions import FunctionType
-from sil_dialect.types.parser import Lookup, TypeParser
+from sil_dialect.types.parser import Lookup, TypeParser, protocols_of
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import SHADOWING
 
@@ -105,9 +105,8 @@ class DefinitionReader:
             effects: list[str] = []
             while body.next_line() and (effect := body.match(_EFFECT)):
                 effects.append(effect[0].rpartition("]")[0].removeprefix("["))
-            # A declaration may list its effects in braces.
-            has_only_effects = body.offset >= body.end and body.text.find("[", *item.body) >= 0
-            if not has_only_effects:
+            # A declaration may have braces too, for its effects.
+            if body.offset < body.end:
                 op.effects = Words(tuple(effects)) if effects else None
                 op.defer_body(lambda: self._read_body(op, item, (body.offset, body.end), names))
         return op
@@ -273,6 +272,7 @@ def _sugar(names: Mapping[str, SwiftType]) -> Words | None:
 
 def _path(parser: TypeParser) -> str:
     start, type = parser.cursor.skip(), parser.type()
+    type = next(iter(protocols_of(type)), type)
     if not isinstance(type, NominalType):
         parser.cursor.fail("expected a name", start)
     return type.path

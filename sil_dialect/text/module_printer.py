@@ -204,13 +204,16 @@ class _ModulePrinter:
         name = spell_name(op.identifier.data)
         flags = dict.fromkeys(("@_hasStorage", *for_swiftc.flags_with_access(op)))
         # Without accessors, swiftc crashes on the property's `sil_property`.
-        accessors = "{ get }" if op.kind.data == "let" else "{ get set }"
-        return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}", accessors)]
+        rest = "{ get }" if op.kind.data == "let" else "{ get set }"
+        if op.initial_value:
+            flags.pop("@_hasStorage")
+            rest = f"= {op.initial_value.data}"
+        return [_joined(*flags, op.kind.data, f"{name}: {spell(op.type)}", rest)]
 
     @lines.register
     def _(self, op: declarations.CaseDeclOp, spell: Speller) -> list[str]:
         payload = spell(op.payload) if op.payload else ""
-        if op.payload and not isinstance(op.payload, TupleType):
+        if op.payload and not (isinstance(op.payload, TupleType) and op.payload.elements):
             payload = f"({payload})"
         return [_joined(*op.flags, "case", spell_name(op.identifier.data) + payload)]
 

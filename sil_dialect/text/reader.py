@@ -23,6 +23,7 @@ from sil_dialect.text.lazy_definitions import LazyDefinitionReader
 from sil_dialect.text.local_types import recover_declarations, settle_payloads
 from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
+from sil_dialect.text.references import check_references
 from sil_dialect.text.statements import without_block_comments
 from sil_dialect.types import INT1, NominalType, SwiftType
 from sil_dialect.types.cursor import Cursor, SyntaxFault
@@ -49,6 +50,7 @@ def read_sil(
         module = reader.read()
     if not lazy:
         reader.read_bodies()
+        check_references(module)
     return module
 
 
@@ -134,7 +136,7 @@ class _ModuleReader:
         return found
 
     def _lookup(self, item: Item) -> Lookup:
-        renaming, lookup = self._namesakes.renaming(item), self._types.lookup
+        renaming, lookup = self._namesakes.renaming(item), self._types.lookup_type
         if not renaming:
             return lookup
 

@@ -9,8 +9,9 @@ from xdsl.rewriter import Rewriter
 
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.elements import is_among
-from sil_dialect.syntax.tokens import TokenSource
-from sil_dialect.types import AddressType, GenericSignature, NominalType, SwiftType
+from sil_dialect.syntax.tokens import VALUE, TokenSource
+from sil_dialect.text.undefined import UNTYPED
+from sil_dialect.types import AddressType, GenericSignature, SwiftType
 from sil_dialect.types.attribute_parser import parse_member
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.cursor import STRING
@@ -19,13 +20,10 @@ from sil_dialect.types.unstated import is_unstated
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
-VALUE = re.compile(r"%[\w$]+")
-UNTYPED = NominalType("")
-"""The type of an `undef` until its user tells."""
-
 _LONGEST_REMEMBERED = 4096
 _FLAG = re.compile(r"\[\s*(\w+)(?:\s*(=)\s*(\w+))?\s*\]")
 _PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|(?!//)[^,"\n\[\]])+')
+_SCOPE = re.compile(r",\s*scope\s+\d+\s*\)$")
 _COLON_TYPE = re.compile(r":(?:\s|//[^\n]*)*+(?=\$)")
 
 
@@ -69,6 +67,8 @@ class Tokens(TokenSource):
         start, stated, actual = self.cursor.skip(), self.type(), type_of(operand)
         if stated is actual:
             return operand
+        if actual is UNTYPED:
+            return Rewriter.replace_value_with_new_type(operand, stated)
         if not self.types.agree(stated, actual):
             self.cursor.fail(
                 f"the value has type ${actual.spelling}, not ${stated.spelling}", start
@@ -101,6 +101,12 @@ class Tokens(TokenSource):
     def successor(self) -> Block:
         start, label = self.cursor.skip(), self.cursor.name("a block")
         return self.blocks.get(label) or self.cursor.fail(f"there is no block '{label}'", start)
+
+    def accept_before_formal_type(self) -> bool:
+        return not self.cursor.peek(_COLON_TYPE) and self.accept(":")
+
+    def named(self, name: str) -> SSAValue:
+        return self.values.get(name) or self.fail(f"{name} is not defined before this use")
 
     def at_type(self) -> bool:
         return self.cursor.at("$")
@@ -141,7 +147,8 @@ class Tokens(TokenSource):
         return self.cursor.name()
 
     def phrase(self) -> str:
-        return self.cursor.require(_PHRASE, "a description of the variable")[0].strip()
+        phrase = self.cursor.require(_PHRASE, "a description of the variable")[0].strip()
+        return _SCOPE.sub(")", phrase)
 
     def pattern(self) -> str:
         start = self.cursor.skip()

@@ -29,7 +29,7 @@ _NAME_PART = re.compile(_character(_LETTERS + digits))
 _STRING = re.compile(STRING)
 _INTEGER = re.compile(r"-?(?:0x[0-9A-Fa-f]{1,1000}|[0-9]{1,1000})(?![0-9A-Za-z])")
 _SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
-_SYMBOL = re.compile(rf"@({_SYMBOL_CHARACTER}+|{STRING})")
+_SYMBOL = re.compile(rf"@ *({_SYMBOL_CHARACTER}+|{STRING})")
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n;]")
@@ -220,5 +220,5 @@ def spell_name(name: str) -> str:
 
 
 def spell_symbol(symbol: str) -> str:
-    plain = _SYMBOL.fullmatch("@" + symbol) and '"' not in symbol
+    plain = re.fullmatch(f"{_SYMBOL_CHARACTER}+", symbol)
     return "@" + (symbol if plain else quote(symbol))

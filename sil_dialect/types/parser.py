@@ -61,6 +61,9 @@ _REPRESENTATIONS = ("@callee_", "@convention")
 # The attributes that become fields of a function type, or say nothing. Others are kept as spelled.
 _LOWERED_ATTRIBUTES = (*_REPRESENTATIONS, "@yield_", "@noescape", "@substituted", "@escaping")
 _FORMAL_ATTRIBUTES = ("@escaping", "@noescape", "@autoclosure", "@thin", "@thick")
+_VALUE_ATTRIBUTES = tuple(
+    "@thin @thick @objc_metatype @dynamic_self @direct @indirect @lifetime @_lifetime".split()
+)
 _PARAMETER_ATTRIBUTES = ("@autoclosure", "@escaping")
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
@@ -75,6 +78,7 @@ _UNUSED_LABEL = re.compile(rf"_(?:\s+{_NAME})?\s*:")
 _ARROW = re.compile("->")
 _METATYPE = re.compile(r"[?!]*\.(?:Type|Protocol)\b")
 _MORE_OF_TYPE = re.compile(rf"->|(?<=\))[?!]|{_METATYPE.pattern}")
+_QUALIFIED_SHORTHAND = re.compile(r"\.(Void|AnyObject)\b")
 _NUMBER = re.compile(r"-?[0-9]")
 _SHORTHANDS = {"Any": ANY, "Void": VOID, "AnyObject": ExistentialType((NominalType("AnyObject"),))}
 
@@ -114,7 +118,7 @@ class TypeParser:
         """Where a type is `lowered`, a function type is one of SIL even without a convention."""
         cursor, outer = self.cursor, self.names
         with cursor.nested():
-            attributes = self._attributes()
+            start, attributes = cursor.skip(), self._attributes()
             signature = None if "@substituted" in attributes else self.signature()
             attributes += self._attributes()
             enclosing = self.names
@@ -125,6 +129,8 @@ class TypeParser:
                 type = self._function(attributes, signature, pattern, enclosing, lowered)
             else:
                 type = self._formal(attributes, signature, lowered)
+                if lowered and (unknown := _remaining(attributes, _VALUE_ATTRIBUTES)):
+                    cursor.fail(f"{unknown[0]} does not apply to ${type.spelling}", start)
         self.names = outer
         for attribute in reversed(attributes):
             type = self._attributed(attribute, type)
@@ -201,7 +207,10 @@ class TypeParser:
             if found[1] in _CONVENTIONS:
                 cursor.fail(f"{found[0]} belongs before a parameter or result", found.start())
             cursor.deepen()
-            applied = found[1] in _WITH_ARGUMENTS and cursor.text.startswith("(", cursor.offset)
+            # Any other attribute may stand right before the parameters of a function.
+            applied = found[1] in _WITH_ARGUMENTS and (
+                cursor.text.startswith("(", cursor.offset) or found[1] == "convention"
+            )
             attributes.append(found[0] + (cursor.on_one_line(one_group=True) if applied else ""))
         return attributes
 
@@ -221,9 +230,13 @@ class TypeParser:
     ) -> SwiftType:
         cursor = self.cursor
         cursor.expect("{")
+        if cursor.at("}"):
+            cursor.fail("a box without a field is not supported")
         if not (mutable := cursor.accept("var")):
             cursor.expect("let")
         content = self.type(lowered)
+        if cursor.at(","):
+            cursor.fail("a box with several fields is not supported")
         cursor.expect("}")
         if layout:
             self.names = outer
@@ -338,6 +351,7 @@ class TypeParser:
             return self._composition(self._suffixes(self._primary(lowered)))
         lowered = lowered and not self._after_group(_METATYPE)
         cursor.expect("(")
+        says_any = cursor.at("any")
         elements = cursor.separated(lambda: self._element(lowered), ")")
         slots = tuple(slot for _, slot in elements)
         is_async = cursor.accept("async")
@@ -347,7 +361,9 @@ class TypeParser:
             kind = _differentiability(attributes)
             return FormalFunctionType(slots, self.type(), error, is_async, kind, others, signature)
         if len(slots) == 1 and not elements[0][0] and not is_expansion(slots[0].type):
-            return self._composition(self._suffixes(slots[0].type, parenthesized=True))
+            inner = slots[0].type
+            is_bare = not says_any and _is_of_protocols(inner) and inner not in _SHORTHANDS.values()
+            return self._composition(self._suffixes(inner, parenthesized=not is_bare))
         labels = tuple(label for label, _ in elements)
         return self._suffixes(TupleType(tuple(slot.type for slot in slots), labels))
 
@@ -396,7 +412,11 @@ class TypeParser:
         if found := self.names.get(name) or _canonical(name) or _SHORTHANDS.get(name):
             return found
         if name == "Builtin" and cursor.accept_adjacent("."):
+            if cursor.accept("AnyObject"):
+                return _SHORTHANDS["AnyObject"]
             return BuiltinType(cursor.name(), self._optional_arguments())
+        if name == "Swift" and (qualified := cursor.match(_QUALIFIED_SHORTHAND)):
+            return _SHORTHANDS[qualified[1]]
         if name == "Pack" and cursor.accept_adjacent("{"):
             return PackType(cursor.separated(self.type, "}"))
         if name == "Optional" and lowered and cursor.accept_adjacent("<"):
@@ -436,8 +456,7 @@ class TypeParser:
             elif cursor.text.startswith("..", cursor.offset) or not cursor.accept_adjacent("."):
                 return type
             elif (name := cursor.name()) == "Type":
-                bare = type in (ANY, _SHORTHANDS["AnyObject"]) and not parenthesized
-                type = MetatypeType(type, None, bare)
+                type = MetatypeType(type, None, _is_of_protocols(type) and not parenthesized)
             elif name == "Protocol":
                 type = MetatypeType(_existential(type))
             elif parenthesized:
@@ -451,6 +470,11 @@ class TypeParser:
 def _canonical(name: str) -> GenericParameter | None:
     found = _CANONICAL.fullmatch(name)
     return found and GenericParameter(int(found[1]), int(found[2]))
+
+
+def _is_of_protocols(type: SwiftType) -> bool:
+    """Then, unless in parentheses, its `.Type` is the type of any type that conforms."""
+    return type.existential if isinstance(type, MetatypeType) else isinstance(type, ExistentialType)
 
 
 def _existential(type: SwiftType) -> SwiftType:

@@ -82,7 +82,7 @@ class TypeLayout(Names):
         return declared
 
     def _stored(self, op: FieldDeclOp, scope: Declaration) -> SwiftType:
-        formal = self.resolve(op.type, scope)
+        formal = self.with_existentials(self.resolve(op.type, scope))
         storage = next((_STORAGE[flag] for flag in op.flags if flag in _STORAGE), None)
         if storage and not isinstance(formal, ModifiedType):
             return ModifiedType(storage, formal)
@@ -126,7 +126,7 @@ class TypeLayout(Names):
         found: list[Case] = []
         for op in declared.cases:
             payload = op.payload and self.substitute(
-                self.lower(self.resolve(op.payload, declared)), bound
+                self.lower(self.with_existentials(self.resolve(op.payload, declared))), bound
             )
             if op.payload and (wrapped := optional_payload(type)):
                 payload = self.lower(wrapped)

@@ -9,6 +9,7 @@ from sil_dialect.types import (
     DependentMember,
     ExistentialType,
     GenericParameter,
+    MetatypeType,
     ModifiedType,
     NominalType,
     Requirement,
@@ -51,6 +52,26 @@ class Names(Conformances):
         if name in scope.nested:
             arguments = scope.nested[name].grouped(arguments)
         return NominalType(name, arguments, scope.type if scope.identifier else None)
+
+    @memoized
+    def lookup_type(
+        self, parent: SwiftType | None, name: str, arguments: tuple[SwiftType, ...]
+    ) -> SwiftType:
+        """`lookup`, for where the name of a protocol means `any` of it."""
+        if isinstance(parent, ExistentialType) and len(parent.members) == 1:
+            parent = parent.members[0]
+        return self.with_existentials(self.lookup(parent, name, arguments))
+
+    @memoized
+    def with_existentials(self, type: SwiftType) -> SwiftType:
+        """With `any` wherever it is left out, as in `[P]` and `P.Type`."""
+        if isinstance(type, ExistentialType | Archetype):
+            return type
+        if self.kind(type) == "protocol":
+            return ExistentialType((type,))
+        if isinstance(type, MetatypeType) and self.kind(type.instance) == "protocol":
+            return MetatypeType(ExistentialType((type.instance,)), type.representation, True)
+        return type.map(self.with_existentials)
 
     def _fits(self, scope: Declaration, name: str, arguments: tuple[SwiftType, ...]) -> bool:
         return name in scope.aliases or len(scope.nested[name].type.arguments) == len(arguments)

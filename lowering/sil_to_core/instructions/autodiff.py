@@ -33,6 +33,7 @@ def _is_converted_derivative(function: Value) -> bool:
 
 @lowers(functions.DifferentiableFunctionOp)
 def differentiable_function(frame: Frame, op: functions.DifferentiableFunctionOp) -> Value:
+    op.verify_placeholder()
     derivatives = [frame.value(derivative) for derivative in op.derivatives]
     if all(map(_is_converted_derivative, derivatives)):
         # Deriving the converted original comes to the same, without the thunks.
