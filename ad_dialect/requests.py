@@ -64,6 +64,9 @@ INDEPENDENT = "ad.independent"
 LINEAR = "ad.linear"
 """A unit attribute on a request that must be refused unless the function is linear."""
 
+NO_JVP = "ad.no_jvp"
+"""On a witness whose pullback could not be transposed: the error for a call in forward mode."""
+
 ON_MANIFOLD = "ad.on_manifold"
 """A unit attribute on a witness that knows only the directions in which an argument may move."""
 

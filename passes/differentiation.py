@@ -1,17 +1,19 @@
 """The `differentiation` pass."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import func
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
+from xdsl.traits import SymbolTable
 
 from ad_dialect.batching import ManyCallsOp
 from ad_dialect.diagnostics import combined, not_differentiable
 from ad_dialect.errors import NotDifferentiableError
-from ad_dialect.requests import RequestOp, WitnessOp
+from ad_dialect.requests import LINEAR, NO_JVP, RequestOp, WitnessOp
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.passes.analysis.call_graph import CallGraph, symbol_of
 from silad.passes.analysis.module_aliasing import ModuleAliases
@@ -50,11 +52,24 @@ def _innermost_requests(module: ModuleOp) -> tuple[list[RequestOp], list[Request
     return ready, [op for op in requests if op.function_name in unfinished]
 
 
+def _withdraw_transposed_jvps(module: ModuleOp, refusals: Mapping[RequestOp, Exception]) -> None:
+    """A JVP that transposes a pullback is made before any call needs it, so its error must wait."""
+    for witness in [op for op in module.ops if isinstance(op, WitnessOp) and op.pullback]:
+        name = witness.jvp.string_value() if witness.jvp else ""
+        if (jvp := SymbolTable.lookup_symbol(module, name)) is None:
+            continue
+        refused = (op for op in refusals if LINEAR in op.attributes and jvp.is_ancestor(op))
+        if request := next(refused, None):
+            witness.jvp = None
+            witness.attributes[NO_JVP] = StringAttr(str(refusals[request]))
+            jvp.detach()
+
+
 def _resolve(module: ModuleOp, requests: list[RequestOp]) -> None:
     """Derives everything before it changes anything, so that a failure leaves nothing behind."""
     symbols = Symbols(module)
     derivatives = Derivatives(symbols)
-    errors: list[NotDifferentiableError] = []
+    refusals: dict[RequestOp, NotDifferentiableError] = {}
     sites: list[tuple[RequestOp, Pair]] = []
     for op in requests:
         try:
@@ -62,9 +77,12 @@ def _resolve(module: ModuleOp, requests: list[RequestOp]) -> None:
             sites += ((op, pair) for pair in derivative.apart(op))
             check_request(op, derivative)
         except NotDifferentiableError as error:
-            errors.append(error)
-    if errors:
-        raise combined(errors)
+            refusals[op] = error
+    if refusals:
+        _withdraw_transposed_jvps(module, refusals)
+        if errors := [error for op, error in refusals.items() if module.is_ancestor(op)]:
+            raise combined(errors)
+        return _resolve(module, list(filter(module.is_ancestor, requests)))
     overlaps = cache(lambda: ModuleAliases(module, from_outside=True))
     for op, pair in sites:
         trap_on_overlap(op, pair, overlaps())

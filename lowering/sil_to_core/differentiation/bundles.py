@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from silad.lowering.sil_to_core.differentiation.derived import call_derivative
+from silad.lowering.sil_to_core.differentiation.linear_maps import call_transpose
 from silad.lowering.swift_base.building.calls import Call, Callee
 from silad.lowering.swift_base.building.dispatch import erased_signature, invoke, with_static
 from silad.lowering.swift_base.model.values import Static, Value
@@ -38,6 +39,8 @@ def call_part(call: Call, bundle: Value, kind: str) -> None:
         assert isinstance(head, Bundle)
         if kind in head.given:
             invoke(inner, static.parts[1 + head.given.index(kind)])
+        elif kind == "transpose":
+            call_transpose(inner, static.parts[0], head.wrt)
         else:
             call_derivative(inner, static.parts[0], kind, head.wrt, head.of)
 

@@ -36,7 +36,6 @@ from silad.lowering.swift_base.checks.reruns import Rerun
 from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.leaves import UNCOUNTED
 from silad.lowering.swift_base.model.types import Type
-from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Static, Value
 
 
@@ -151,8 +150,6 @@ def call_derivative(
     if kind == "vjp":
         result, pullback = with_pullback(Request(b, function, items, results, wrt, of), map_type)
         return call.finish([*result.atoms, pullback])
-    if kind != "jvp":
-        raise Unsupported(f"the {kind} of this function is not known")
     b.program.doubts.has_differentials = True
     parts = (function, *(argument.value for argument in call.arguments))
     parameters = [(item.type, isinstance(item, Place)) for item in items]

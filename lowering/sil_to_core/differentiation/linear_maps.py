@@ -1,19 +1,23 @@
-"""Calls of a differential or pullback that is a Swift closure, and of its transpose."""
+"""Calls of a linear map that is a Swift closure, and of its transpose."""
 
 from collections.abc import Sequence
 
 from ad_dialect.tape import FreeTapeOp, TapeOp
+from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation.configurations import (
     CallConfiguration,
     Varied,
     direct_types,
 )
 from silad.lowering.sil_to_core.differentiation.requests import Request, read_all, with_pullback
+from silad.lowering.sil_to_core.differentiation.tangent_maps import TangentMap
 from silad.lowering.sil_to_core.differentiation.tangents.parts import TangentSite
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Place
+from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value, split
 
 
@@ -74,3 +78,43 @@ def apply_transposed(
     pairs = sorted(zip(varied.inputs, tangents), key=lambda pair: pair[0].is_inout)
     takes, given = [entry for entry, _ in pairs], [tangent for _, tangent in pairs]
     return apply_map(b, differential, takes, varied.outputs, given)
+
+
+def _require_own_tangent(type: Type) -> None:
+    if type.table.context.tangent_type(type.swift) is not type.swift:
+        raise Unsupported(f"cannot transpose this function: '{type}' is not its own TangentVector")
+
+
+def _origin(b: ValueBuilder, type: Type) -> Value:
+    """The zero of a linear parameter, which must tell all about the others but their numbers."""
+    if len(TangentMap(type).direct) != len(type.leaves):
+        reason = f"a '{type}' has sizes, cases or properties that its zero need not share"
+        raise Unsupported(f"cannot transpose this function: {reason}")
+    return b.zeros(type)
+
+
+def call_transpose(call: Call, function: Value, wrt: Sequence[int]) -> None:
+    """The arguments are those of `function` that are not in `wrt`, then one for each result."""
+    b, type = call.b, function.type.function
+    if type.error or type.coroutine or type.is_async:
+        raise Unsupported("a function that can throw, yield or suspend has no transpose")
+    if any(slot.is_inout for slot in type.parameters):
+        raise Unsupported("a function with an 'inout' parameter has no transpose")
+    count = len(type.parameters) - len(wrt)
+    others, seeds = iter(call.arguments[:count]), call.arguments[count:]
+    linear = dict(zip(wrt, call.result.arguments if len(wrt) > 1 else [call.result]))
+    results = [seed.type for seed in seeds]
+    for part in (*linear.values(), *results):
+        _require_own_tangent(part)
+    items = [
+        _origin(b, linear[index]) if index in linear else next(others).item
+        for index in range(len(type.parameters))
+    ]
+    request = Request(b, function, items, results, wrt, None, is_programs=False)
+    result, pullback = with_pullback(request, b.types.raw(REF), is_linear=True)
+    closure = Value(pullback.type, (pullback,))
+    varied = request.varied
+    given = [b.copy(seed.value) for seed in seeds]
+    adjoints = apply_map(b, closure, varied.outputs, varied.inputs, given)
+    b.destroy(result, closure)
+    call.finish([atom for adjoint in adjoints for atom in adjoint.atoms])

@@ -72,6 +72,8 @@ class Calls(OpRule[func.CallOp]):
         """The callees to derive, with the names of their derivative and their pullback."""
         self.needed: list[Body] = []
         self.passes_tape = True
+        self.is_transposing = False
+        """Then only a registered transpose stands in for a body: no pullback need agree with it."""
         self.checkpoints: Checkpoints | None = None
 
     def add_function(self, function: func.FuncOp) -> None:
@@ -88,11 +90,14 @@ class Calls(OpRule[func.CallOp]):
         # Both runs of a segment must be of the same code, and the second gives nothing.
         return [op for op in facts.calls if SEGMENT in self._callees[op].attributes]
 
+    def _usable_witnesses(self, name: str) -> list[WitnessOp]:
+        return [w for w in self._symbols.witnesses[name] if w.transpose or not self.is_transposing]
+
     def describe(self, op: func.CallOp, facts: Facts) -> None:
         name = op.callee.string_value()
         callee = self._callees[op] = self._symbols.function(name, op)
         if name in self._symbols.witnesses and op not in self._witnesses:
-            self._witnesses[op] = self._symbols.witnesses[name][0]
+            self._witnesses[op] = next(iter(self._usable_witnesses(name)), None)
         if self._witnesses.get(op) is not None:
             registered.describe(op, facts)
         elif callee.is_declaration or OPAQUE in callee.attributes:
@@ -122,7 +127,7 @@ class Calls(OpRule[func.CallOp]):
             }
             covering = [
                 witness
-                for witness in self._symbols.witnesses[self._callees[op].sym_name.data]
+                for witness in self._usable_witnesses(self._callees[op].sym_name.data)
                 if varied <= set(witness.parameter_indices)
                 and useful <= set(witness.result_indices)
                 and not (leaves_manifold and ON_MANIFOLD in witness.attributes)
@@ -144,6 +149,8 @@ class Calls(OpRule[func.CallOp]):
             raise not_differentiable(op, _REVERSE_OVER_SEGMENTS)
         elif (call := lin.activity.facts.calls.get(op)) is not None:
             self._call_derivative(op, call, lin)
+        elif op in self._witnesses and self.is_transposing:
+            lin.refuse(op, f"'{display_name(callee)}' is not known to be linear")
         elif op in self._witnesses:
             lin.refuse(op, f"no registered derivative of '{display_name(callee)}' covers this call")
         elif callee.is_declaration:

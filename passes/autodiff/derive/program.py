@@ -101,6 +101,7 @@ class Derivation:
         self._reverse = reverse
         self.original = symbols.function(configuration.function, request)
         self.calls = Calls(symbols, self._copy, "forward" if reverse else "jvp")
+        self.calls.is_transposing = configuration.linear
         self.globals = _ShadowGlobals(symbols)
         self.rules = Rules({func.CallOp: self.calls, memref.GetGlobalOp: self.globals})
         check_indices(self.original, configuration.wrt, configuration.of, self.rules, request)
@@ -119,7 +120,8 @@ class Derivation:
         self.facts = self.activity.facts
         refuse_round_trips(self.activity, symbols, request)
         if configuration.linear:
-            require_linear(self.activity, f"'{display_name(self.original)}'")
+            name = f"'{display_name(self.original)}'"
+            require_linear(self.activity, configuration.wrt, configuration.of, name)
 
     def _copy(self, function: func.FuncOp) -> func.FuncOp:
         copy = working_copy(function, self.rules)

@@ -6,13 +6,14 @@ one, by a request that is refused unless that one is linear.
 from collections.abc import Sequence
 
 from xdsl.dialects import func
-from xdsl.dialects.builtin import MemRefType, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import MemRefType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import compile_error, not_differentiable
 from ad_dialect.emit import Emitter
-from ad_dialect.requests import LINEAR, VJPOp, WitnessOp
+from ad_dialect.errors import NotDifferentiableError
+from ad_dialect.requests import LINEAR, NO_JVP, VJPOp, WitnessOp
 from ad_dialect.tape import TapeType
 from silad.passes.analysis.channels import append_results
 from silad.passes.analysis.symbols import Symbols, display_name
@@ -197,6 +198,8 @@ class RegisteredCalls:
 
     def _forward(self, site: _RegisteredCall, first_direction: bool) -> Sequence[SSAValue]:
         witness, lin = site.witness, site.lin
+        if isinstance(error := witness.attributes.get(NO_JVP), StringAttr):
+            raise NotDifferentiableError(error.data)
         tangents, types = [site.tangent(v) for v in site.inputs], tangent_types(lin, site.outputs)
         if witness.jvp is not None and first_direction:
             return site.redirect(witness.jvp, tangents, types)

@@ -1,23 +1,80 @@
 """A proof that a function is linear in its varied inputs, so that its derivative is itself."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
 
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.emit import constant_value
 from ad_dialect.tangents import ZeroOp
 from silad.passes.autodiff.engine.activity import Activity
-from silad.passes.autodiff.engine.facts import Junction
+from silad.passes.autodiff.engine.facts import Everything, Flow, Junction, MemoryClass, Node
 
 
-def _is_zero(value: SSAValue) -> bool:
+def _is_literal_zero(value: SSAValue) -> bool:
     return isinstance(value.owner, ZeroOp) or constant_value(value) == 0
 
 
-def require_linear(activity: Activity, what: str) -> None:
+class _Constants:
+    """Tells which of the numbers that do not vary are zero."""
+
+    def __init__(self, activity: Activity, wrt: Sequence[int]):
+        self.facts = facts = activity.facts
+        self._inflows = defaultdict[Hashable, list[Flow]](list)
+        for flow in facts.flows:
+            for key in self._keys(flow.target):
+                self._inflows[key].append(flow)
+        parameters = facts.root.parameters
+        given = self._memories([*parameters, *facts.named.values()])
+        self.filled = given - self._memories(parameters[index] for index in wrt)
+        """The memory that holds constants from the start."""
+        self._zeros: set[Hashable] = set()
+
+    def _memories(self, values: Iterable[SSAValue]) -> set[MemoryClass]:
+        references = filter(self.facts.is_reference, values)
+        return {memory for value in references for memory in self.facts.memories(Everything(value))}
+
+    def _keys(self, node: Node) -> Sequence[Hashable]:
+        """The value or junction if it can be a number, or the memory that it stands for."""
+        if isinstance(node, Junction):
+            return [node]
+        value = node.value if isinstance(node, Everything) else node
+        if self.facts.is_reference(value):
+            return self.facts.memories(node)
+        return [value] if self.facts.rules.value(value.type) else []
+
+    def are_filled(self, node: Node) -> bool:
+        return not self.filled.isdisjoint(self._keys(node))
+
+    def are_zero(self, node: Node) -> bool:
+        """Whether nothing but zeros leads to the numbers of a node."""
+        pending = list(self._keys(node))
+        seen = set(pending)
+        for key in pending:
+            if key in self._zeros or (isinstance(key, SSAValue) and _is_literal_zero(key)):
+                continue
+            if key in self.filled or (isinstance(key, SSAValue) and not self._inflows[key]):
+                return False
+            for flow in self._inflows[key]:
+                rule = self.facts.rules.of(flow.op)
+                if any(_is_literal_zero(flow.op.operands[index]) for index in rule.factors):
+                    continue
+                if not rule.is_linear:
+                    return False
+                pending += [source for source in self._keys(flow.source) if source not in seen]
+                seen.update(self._keys(flow.source))
+        self._zeros |= seen
+        return True
+
+
+def require_linear(activity: Activity, wrt: Sequence[int], of: Sequence[int], what: str) -> None:
     """Refuses a product of varied values, a constant term, and any other use of a varied value."""
-    facts, rules = activity.facts, activity.rules
+    facts, rules, constants = activity.facts, activity.rules, _Constants(activity, wrt)
+
+    def refusal(op: Operation) -> Exception:
+        return not_differentiable(op, f"{what} is not linear, because of '{op.name}'")
+
     factors = Counter[object]()
     for flow in facts.flows:
         rule, source, target = rules.of(flow.op), flow.source, flow.target
@@ -28,16 +85,22 @@ def require_linear(activity: Activity, what: str) -> None:
             allowed = [flow.op.operands[index] for index in rule.factors]
             may_vary = source in allowed or not activity.is_varied(source)
             linear = may_vary and factors[flow.op] <= 1
-        elif isinstance(source, SSAValue) and not activity.is_varied(source):
-            # A constant term must be zero, unless it is an index or a condition.
-            linear = _is_zero(source) or rules.value(source.type) is None
+        elif not activity.is_varied(source):
+            linear = constants.are_zero(source)
         else:
             linear = rule.is_linear or isinstance(source, Junction)
-        if not linear:
-            raise not_differentiable(flow.op, f"{what} is not linear, because of '{flow.op.name}'")
+        if not linear or constants.are_filled(target):
+            raise refusal(flow.op)
     # An op that passes no derivative on, such as a comparison, must not look at a varied number.
     flowing = {flow.op for flow in facts.flows}
     for op in facts.body_of:
         numbers = [value for value in op.operands if rules.value(value.type) is not None]
         if op.results and op not in flowing and any(map(activity.is_varied, numbers)):
-            raise not_differentiable(op, f"{what} is not linear, because of '{op.name}'")
+            raise refusal(op)
+    (returned,) = facts.root.returns
+    for result in (Everything(returned[index]) for index in of):
+        if not activity.is_varied(result) and not constants.are_zero(result):
+            maker = result.value.owner
+            where = maker if isinstance(maker, Operation) else maker.parent_op()
+            assert where is not None
+            raise not_differentiable(where, f"{what} is not linear, because it gives a constant")

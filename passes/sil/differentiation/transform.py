@@ -22,7 +22,8 @@ from silad.passes.sil.differentiation.patterns.answering import answering_patter
 from silad.passes.sil.differentiation.patterns.bundles import (
     CompleteDifferentiableFunction,
     CompleteLinearFunction,
-    is_incomplete_bundle,
+    ReferenceTranspose,
+    is_incomplete,
 )
 from silad.passes.sil.differentiation.patterns.folding import fold_extracts_in
 from silad.passes.sil.differentiation.patterns.requests import Request
@@ -61,12 +62,13 @@ def _fill_witness(state: TransformState, witness: DifferentiabilityWitnessOp) ->
 def _complete_bundles(state: TransformState, function: FuncOp, fold_extracts: bool) -> None:
     ops = list(function.body.walk())
     # A curry thunk may be the copy of a function whose requests were still open.
-    if open_ops := [op for op in ops if is_incomplete_bundle(op) or isinstance(op, Request)]:
+    if open_ops := [op for op in ops if is_incomplete(op) or isinstance(op, Request)]:
         resolve_initialization(function)
         state.will_change(function)
         patterns = [
             CompleteDifferentiableFunction(state, function),
             CompleteLinearFunction(state, function),
+            ReferenceTranspose(state, function),
             *answering_patterns(state),
         ]
         state.errors += rewrite_ops(open_ops, patterns)
@@ -78,7 +80,7 @@ def _complete_bundles(state: TransformState, function: FuncOp, fold_extracts: bo
 
 def _demand_what_is_named(state: TransformState, op: Operation, demand: Demand) -> None:
     state.reach(state.callees.referenced_by(op), demand)
-    if not isinstance(op, DifferentiabilityWitnessFunctionOp):
+    if not isinstance(op, DifferentiabilityWitnessFunctionOp) or op.part.data == "transpose":
         return
     config = Config(op.parameter_indices.data, op.result_indices.data)
     part = "jvp" if op.part.data == "jvp" else "vjp"

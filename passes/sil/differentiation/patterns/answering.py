@@ -3,7 +3,13 @@
 from xdsl.pattern_rewriter import RewritePattern
 
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.differentiation.patterns import conversions, currying, references, thunks
+from silad.passes.sil.differentiation.patterns import (
+    conversions,
+    currying,
+    linear_bundles,
+    references,
+    thunks,
+)
 
 
 def answering_patterns(state: TransformState) -> list[RewritePattern]:
@@ -12,6 +18,7 @@ def answering_patterns(state: TransformState) -> list[RewritePattern]:
         # For a `DerivativeRequest`:
         currying.ThunkCurriedFunction(state),
         references.ExtractFromBundle(state),
+        linear_bundles.DeriveFromLinearBundle(state),
         references.ReferenceWitness(state),
         references.LookUpMethodDerivative(state),
         references.RefuseOpaqueFunction(state),

@@ -1,4 +1,4 @@
-"""Patterns that complete `differentiable_function` and `linear_function`."""
+"""Patterns that complete `differentiable_function` and `linear_function`, and find transposes."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,8 +7,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 from xdsl.rewriter import InsertPoint
 
-from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionOp
+from ad_dialect.functions import (
+    DifferentiabilityWitnessFunctionOp,
+    DifferentiableFunctionOp,
+    LinearFunctionOp,
+)
 from sil_dialect.ops.lifetimes import BeginBorrowOp, DestroyValueOp, EndBorrowOp
+from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.kinds import Kinds
@@ -16,19 +21,26 @@ from sil_dialect.types.values import type_of
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
+from silad.passes.sil.differentiation.patterns.conversions import as_noescape
 from silad.passes.sil.differentiation.patterns.requests import (
     DerivativeRequest,
     Goal,
     TransformPattern,
 )
-from silad.passes.sil.differentiation.patterns.transposes import transposing_closure
+from silad.passes.sil.differentiation.patterns.transposes import (
+    derived_transpose,
+    require_transposable,
+    transpose_function,
+)
 from silad.passes.sil.editing.builder import function_type
 from silad.passes.sil.editing.lifetimes import after_last_uses
 
 Bundle = DifferentiableFunctionOp | LinearFunctionOp
 
 
-def is_incomplete_bundle(op: Operation) -> bool:
+def is_incomplete(op: Operation) -> bool:
+    if isinstance(op, DifferentiabilityWitnessFunctionOp):
+        return op.part.data == "transpose"
     return isinstance(op, Bundle) and len(op.operands) == 1
 
 
@@ -99,13 +111,44 @@ class CompleteLinearFunction(_Completion):
         if op.transpose is not None:
             return
         demand = self.demand_for(op, "when making this function linear")
-        original, config = function_type(op.original), Config(op.parameter_indices.data, (0,))
-        target = derivative_type_in(op, original, "transpose", config, demand)
-        if not target.is_thick or target.noescape:
-            raise demand.error(op, "only the transpose of an escaping closure can be derived")
-        layout = config.layout(original, "vjp")
-        transpose, request = transposing_closure(
-            self.state, self.builder(op), op.original, config, target, layout, demand
-        )
-        rewriter.notify_op_modified(request)
+        state, b = self.state, self.builder(op)
+        original, parameters = function_type(op.original), op.parameter_indices.data
+        require_transposable(state, original, parameters, op, demand)
+        target = derivative_type_in(op, original, "transpose", Config(parameters, (0,)), demand)
+        if not target.is_thick:
+            function = self._referenced(op, demand)
+            transpose = b.reference(transpose_function(state, function, parameters, target, demand))
+        else:
+            transpose, request = derived_transpose(state, op, target, demand)
+            rewriter.notify_op_modified(request)
+            transpose = as_noescape(b, transpose, target) if target.noescape else transpose
         self.complete(op, [transpose], rewriter)
+
+    def _referenced(self, op: LinearFunctionOp, demand: Demand) -> FuncOp:
+        reference = op.original.owner
+        if not isinstance(reference, FunctionRefOp):
+            raise demand.error(op, "a thin function has a transpose only as a 'function_ref'")
+        return self.state.functions[reference.callee.string_value()]
+
+
+class ReferenceTranspose(_Completion):
+    """A witness holds no transpose, so a lookup of one becomes a reference to a new function."""
+
+    @op_type_rewrite_pattern
+    def match_and_rewrite(
+        self, op: DifferentiabilityWitnessFunctionOp, rewriter: PatternRewriter
+    ) -> None:
+        if op.part.data != "transpose":
+            return
+        state = self.state
+        demand = Demand(op.location, "when transposing this function", state.demands[self.function])
+        original, parameters = (
+            state.functions[op.original.string_value()],
+            op.parameter_indices.data,
+        )
+        type = original.function_type.constrained(op.signature)
+        require_transposable(state, type, parameters, op, demand)
+        transpose = transpose_function(
+            state, original, parameters, function_type(op.result), demand
+        )
+        rewriter.replace(op, [], [self.builder(op).reference(transpose)])

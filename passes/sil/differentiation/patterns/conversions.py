@@ -8,6 +8,7 @@ from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 from sil_dialect.ops.calls import PartialApplyOp
 from sil_dialect.ops.casts import ConvertEscapeToNoescapeOp
 from sil_dialect.ops.lifetimes import CopyValueOp, DestroyValueOp
+from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import pointee
 from silad.passes.sil.differentiation.context.origins import origin_of
 from silad.passes.sil.differentiation.patterns.requests import ConversionRequest, TransformPattern
@@ -24,6 +25,13 @@ def carry(function: SSAValue, b: SILBuilder) -> SSAValue:
     for place in after_last_uses(function.owner, [copy]):
         place.add(DestroyValueOp(function))
     return copy.result
+
+
+def as_noescape(b: SILBuilder, closure: SSAValue, type: FunctionType) -> SSAValue:
+    """Consumes the closure, which swiftc keeps alive for as long as the result is used."""
+    converted = b.value(ConvertEscapeToNoescapeOp(closure, type=type, flags=["not_guaranteed"]))
+    b.destroy(closure)
+    return converted
 
 
 class ReapplyPartialApply(TransformPattern):
@@ -93,13 +101,8 @@ class ReapplyEscapeToNoescape(TransformPattern):
     def match_and_rewrite(self, op: ConversionRequest, rewriter: PatternRewriter) -> None:
         if op.target is None or op.target.noescape == op.source.noescape:
             return
-        b = self.builder(op)
-        conversion = ConvertEscapeToNoescapeOp(
-            op.function, type=op.target, flags=["not_guaranteed"]
-        )
-        b.add(conversion)
-        b.destroy(op.function)
-        rewriter.replace(op, op.continued_with(conversion.result))
+        converted = as_noescape(self.builder(op), op.function, op.target)
+        rewriter.replace(op, op.continued_with(converted))
 
 
 class UseConvertedDerivative(TransformPattern):

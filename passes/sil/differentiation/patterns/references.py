@@ -82,7 +82,7 @@ def reference_witness(
     return Found(b.value(reference), config, type, name)
 
 
-class _Lookup(TransformPattern):
+class Lookup(TransformPattern):
     """Finds the derivative of the origin, and leaves a request to convert it."""
 
     def builder_for(self, op: DerivativeRequest, origin: Origin) -> SILBuilder:
@@ -111,7 +111,7 @@ class _Lookup(TransformPattern):
         rewriter.replace(op, conversion)
 
 
-class ExtractFromBundle(_Lookup):
+class ExtractFromBundle(Lookup):
     """A `@differentiable` function value carries its derivatives."""
 
     @op_type_rewrite_pattern
@@ -132,7 +132,7 @@ class ExtractFromBundle(_Lookup):
         self.request_conversion(op, origin, Found(derivative, config, type), b, rewriter)
 
 
-class ReferenceWitness(_Lookup):
+class ReferenceWitness(Lookup):
     """The derivative of a known function is a `differentiability_witness_function`."""
 
     def _known_function(self, value: SSAValue) -> str | None:
@@ -145,7 +145,7 @@ class ReferenceWitness(_Lookup):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DerivativeRequest, rewriter: PatternRewriter) -> None:
         origin = origin_of(self.state, op.original)
-        name = self._known_function(origin.value)
+        name = op.goal.stand_in or self._known_function(origin.value)
         if name is None:
             return
         b, goal = self.builder_for(op, origin), op.goal
@@ -156,7 +156,7 @@ class ReferenceWitness(_Lookup):
         self.request_conversion(op, origin, found, b, rewriter)
 
 
-class LookUpMethodDerivative(_Lookup):
+class LookUpMethodDerivative(Lookup):
     """The derivative of a `class_method` or `witness_method` is its `!jvp` or `!vjp` member."""
 
     def _choose_member(
@@ -204,7 +204,7 @@ class LookUpMethodDerivative(_Lookup):
         self.request_conversion(op, origin, Found(b.value(lookup), config, type), b, rewriter)
 
 
-class RefuseOpaqueFunction(_Lookup):
+class RefuseOpaqueFunction(Lookup):
     """Comes after the other lookups: a function value that none of them knows has no derivative."""
 
     @op_type_rewrite_pattern

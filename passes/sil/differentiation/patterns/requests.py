@@ -44,6 +44,8 @@ class Goal(NamedTuple):
     """Why, in the words of the note under an error."""
     generics: Generics = ()
     """The generic arguments of the call that is to use the derivative."""
+    stand_in: str = ""
+    """A copy of the function that the value is made from, to be differentiated in its place."""
 
     def as_properties(self) -> dict[str, Attribute]:
         return {
@@ -51,6 +53,7 @@ class Goal(NamedTuple):
             "wanted_indices": _indices(self.config),
             "note": StringAttr(self.note),
             "substitutions": TypeList(self.generics),
+            "stand_in": StringAttr(self.stand_in),
         }
 
 
@@ -88,12 +91,14 @@ class Request(IRDLOperation):
     wanted_indices = prop_def(ArrayAttr[IndexSubset])
     note = prop_def(StringAttr)
     substitutions = prop_def(TypeList)
+    stand_in = prop_def(StringAttr)
     traits = traits_def(PRODUCES)
 
     @property
     def goal(self) -> Goal:
         part = cast(Part, self.part.data)
-        return Goal(part, _config(self.wanted_indices), self.note.data, self.substitutions.types)
+        config, generics = _config(self.wanted_indices), self.substitutions.types
+        return Goal(part, config, self.note.data, generics, self.stand_in.data)
 
     @property
     def target(self) -> FunctionType | None:

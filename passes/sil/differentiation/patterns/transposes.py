@@ -3,18 +3,23 @@ The transpose of a linear function is its pullback, taken anywhere: here at zero
 `linear_function`, and gives a JVP to a function with only a registered VJP, or the reverse.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation, SSAValue
 
+from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionExtractOp, LinearFunctionOp
 from sil_dialect.ops.calls import TryApplyOp
-from sil_dialect.ops.lifetimes import add_argument
+from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp, add_argument
+from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import pointee
+from sil_dialect.typesystem.derivatives import differentiable_signature
 from silad.passes.sil.differentiation.context.config import (
     Config,
     MapSignature,
@@ -26,8 +31,10 @@ from silad.passes.sil.differentiation.context.conventions import (
     linear_map_function_type,
     linear_map_of,
 )
+from silad.passes.sil.differentiation.context.origins import origin_of
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
+from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
 from silad.passes.sil.differentiation.linear.linearity import Linearity
 from silad.passes.sil.differentiation.linear.steps import Apply, TangentPlace
@@ -43,33 +50,136 @@ from silad.passes.sil.editing.builder import (
     function_type,
     generic_properties,
 )
+from silad.passes.sil.editing.cloner import Cloner
 
 
 def _all_of(type: FunctionType) -> Config:
     return Config(tuple(range(len(type.parameters))), tuple(range(len(type.semantic_results))))
 
 
-def transposing_closure(
+def require_transposable(
+    state: TransformState,
+    function: FunctionType,
+    parameters: Sequence[int],
+    where: Operation,
+    demand: Demand,
+) -> None:
+    """Refuses a type whose transpose, in Swift's convention, cannot be the true one."""
+    types, type = state.types, state.types.body_type(function)
+    signature = differentiable_signature(types, function, parameters, range(len(type.results)))
+    signature = signature or function_around(where).function_type.signature
+    if type.error or type.coroutine or type.is_async:
+        raise demand.error(where, "a function that can throw, yield or suspend has no transpose")
+    if any(slot.is_inout for slot in type.parameters):
+        raise demand.error(where, "a function with an 'inout' parameter has no transpose")
+    for slot in (*(type.parameters[index] for index in parameters), *type.results):
+        if types.tangent_type(slot.type, signature) is not types.reduce(slot.type, signature):
+            reason = f"'{slot.type.spelling}' is not its own TangentVector"
+            raise demand.error(where, f"cannot transpose this function: {reason}")
+
+
+def _unregistered_copies(
+    state: TransformState, functions: Mapping[str, FuncOp], demand: Demand
+) -> dict[str, str]:
+    """The names of copies that call each other, and have no registered derivatives."""
+    copies = {
+        name: state.create(f"AD__{name}__body", f.function_type, "private", ["ossa"], f.location)
+        for name, f in functions.items()
+    }
+    names = {name: copy.sym_name.data for name, copy in copies.items()}
+    for name, copy in copies.items():
+        copy.region.add_block(Cloner(state.types, {}).blocks(functions[name].body))
+        expand(state, copy)
+        ops = list(copy.body.walk())
+        bundles = (op for op in ops if isinstance(op, DifferentiableFunctionOp))
+        differentiated = {origin_of(state, op.original).value for op in bundles}
+        for op in ops:
+            if isinstance(op, FunctionRefOp) and op.result not in differentiated:
+                callee = op.callee.string_value()
+                op.callee = SymbolRefAttr(names.get(callee, callee))
+    state.reach(copies.values(), demand)
+    return names
+
+
+def _prove_linear(
+    state: TransformState, function: SSAValue, config: Config, where: Operation, demand: Demand
+) -> dict[str, str]:
+    """
+    A registered pullback need not be the transpose of its function's body. If the proof has met
+    one, this gives the functions to differentiate instead.
+    """
+    proof = Linearity(state, demand)
+    proof.require(function, config, where)
+    if state.registered.isdisjoint(proof.relied_on):
+        return {}
+    return _unregistered_copies(state, proof.relied_on, demand)
+
+
+def derived_transpose(
+    state: TransformState, op: LinearFunctionOp, target: FunctionType, demand: Demand
+) -> tuple[SSAValue, DerivativeRequest]:
+    """For a bundle of a closure: an escaping closure, and the request that it leaves."""
+    original = function_type(op.original)
+    config = Config(op.parameter_indices.data, tuple(range(len(original.results))))
+    stand_in = ""
+    if copies := _prove_linear(state, op.original, config, op, demand):
+        reference = origin_of(state, op.original).value.owner
+        if not isinstance(reference, FunctionRefOp):
+            reason = "a call returns it, and it uses a function with a registered derivative"
+            raise demand.error(op, f"cannot transpose this function: {reason}")
+        stand_in = copies[reference.callee.string_value()]
+    goal, b = Goal("vjp", config, demand.note, stand_in=stand_in), SILBuilder(op, state.types)
+    layout = config.layout(original, "vjp")
+    return _transposing_closure(state, b, op.original, goal, target, layout, demand)
+
+
+def transpose_function(
+    state: TransformState,
+    original: FuncOp,
+    parameters: Sequence[int],
+    type: FunctionType,
+    demand: Demand,
+) -> FuncOp:
+    """A transpose without a context. It makes a bundle, which is completed in its turn."""
+    if known := state.thunks.get((original, parameters, type)):
+        return known
+    name = f"AD__{original.sym_name.data}__transpose_wrt_{'_'.join(map(str, parameters))}"
+    function = state.create(name, type, "private", ["ossa"], demand.location)
+    state.thunks[original, parameters, type] = function
+    frame = FunctionFrame(function, state.types)
+    b = frame.entry
+    closure = b.thicken(b.reference(original), type.signature.parameters if type.signature else ())
+    bundle = b.value(LinearFunctionOp(closure, parameters))
+    borrowed = b.value(BeginBorrowOp(bundle))
+    part_type = LinearFunctionExtractOp.part_type(bundle.type, "transpose", function)
+    transpose = b.value(LinearFunctionExtractOp(borrowed, "transpose", part_type))
+    b.invoke(transpose, frame.inputs, frame.outputs)
+    b.add(EndBorrowOp(borrowed))
+    b.destroy(bundle)
+    frame.finish(b)
+    state.reach([function], demand.parent or demand)
+    return function
+
+
+def _transposing_closure(
     state: TransformState,
     b: SILBuilder,
     function: SSAValue,
-    config: Config,
+    goal: Goal,
     target: FunctionType,
     layout: MapSignature,
     demand: Demand,
 ) -> tuple[SSAValue, DerivativeRequest]:
     """
     An owned closure of the type `target`. It takes the parameters of `function` that are not in
-    `config`, then the ports of `layout`, which are those of `function`. It captures a VJP, whose
+    the goal, then the ports of `layout`, which are those of `function`. It captures a VJP, whose
     request is the second result.
     """
-    types, scope = state.types, function_around(b.anchor)
-    Linearity(state, demand).require(function, config, b.anchor)
+    types, scope, config = state.types, function_around(b.anchor), goal.config
     original = types.instantiate(function_type(function))
-    vjp_type = derivative_type_in(b.anchor, function_type(function), "vjp", config, demand)
-    # A note that the function's own demand has is not said again.
-    note = "" if demand is state.demands[scope] else demand.note
-    request = b.add(DerivativeRequest(function, Goal("vjp", config, note), vjp_type))
+    escaping = replace(function_type(function), noescape=False)
+    vjp_type = derivative_type_in(b.anchor, escaping, "vjp", config, demand)
+    request = b.add(DerivativeRequest(function, goal, vjp_type))
     captured = Slot(vjp_type, "guaranteed" if vjp_type.is_thick else "")
     type = linear_map_function_type(types, target, captured, scope)
     name = f"AD__{scope.sym_name.data}__transpose"
@@ -184,7 +294,11 @@ def derive_from_other(
     kept = b.copy(linear_map)
     b.destroy(linear_map)
     target = linear_map_of(types, frame.type)
-    transpose, request = transposing_closure(state, b, kept, _all_of(type), target, layout, demand)
+    goal = Goal("vjp", _all_of(type))
+    if copies := _prove_linear(state, kept, goal.config, b.anchor, demand):
+        assert isinstance(callee.owner, FunctionRefOp)
+        callee.owner.callee = SymbolRefAttr(copies[other.sym_name.data])
+    transpose, request = _transposing_closure(state, b, kept, goal, target, layout, demand)
     b.store(transpose, direct[-1])
     b.destroy(kept)
     frame.finish(b)

@@ -1,0 +1,53 @@
+"""Transposes that SIL can ask for and Swift cannot."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import silad
+from tests.swiftc.pipeline import FRONTEND, output_of
+from tests.transposes.running import printed
+
+SOURCE = Path(__file__).with_name("by_hand.sil")
+C, U, V = 5.0, 1.0, 10.0
+SHEARED, TRANSPOSED = (C * U - V, C * V), (C * U, C * V - U)
+EXPECTED = {
+    "thin": TRANSPOSED,
+    "witness": TRANSPOSED,
+    "nonescaping": TRANSPOSED,
+    "twice": SHEARED,
+    "given": SHEARED,
+    "generic": (V, U),
+}
+
+
+@pytest.fixture(scope="module")
+def transformed(tmp_path_factory):
+    return printed(SOURCE, tmp_path_factory.mktemp("by_hand"))
+
+
+@pytest.mark.parametrize("route", ["late", "early", "printed"])
+def test_in_silad(route, transformed):
+    order = "early" if route == "early" else "late"
+    module = silad.load(transformed if route == "printed" else SOURCE, order=order)
+    assert {name: module[name](C, U, V) for name in EXPECTED} == EXPECTED
+
+
+@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+def test_in_swiftc(transformed, tmp_path):
+    driver, object, binary = (tmp_path / name for name in ("main.swift", "hand.o", "main"))
+    type = "(_: Double, _: Double, _: Double) -> (Double, Double)"
+    lines = (f'@_silgen_name("{f}") func {f}{type}\nprint({f}({C}, {U}, {V}))\n' for f in EXPECTED)
+    driver.write_text("".join(lines))
+    flags = ["-c", "-sil-verify-all", "-parse-as-library", "-module-name", "Hand"]
+    output_of(*FRONTEND, *flags, transformed, "-o", object)
+    output_of("swiftc", driver, object, "-o", binary)
+    assert output_of(binary).splitlines() == list(map(str, EXPECTED.values()))
+
+
+@pytest.mark.parametrize("order", ["late", "early"])
+def test_a_witness_that_is_not_linear_is_refused(order, tmp_path):
+    (path := tmp_path / "square.sil").write_text(SOURCE.read_text().replace("(%y, %c,", "(%y, %x,"))
+    with pytest.raises(silad.NotDifferentiableError, match=r"square\.sil:20:.*linear"):
+        silad.load(path, order=order)["witness"](C, U, V)
