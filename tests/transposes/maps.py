@@ -76,6 +76,7 @@ NOT_LINEAR = {
     "branch": ("V(x: x > 0 ? x : y, y: y)", VARIES),
     "branchOnInout": ("var t = x; return isPositive(&t) ? V(x: x, y: y) : V(x: y, y: x)", VARIES),
     "stopped": ("V(x: withoutDerivative(at: x) * y, y: y)", VARIES),
+    "signBit": ("V(x: x.bitPattern >> 63 == 0 ? x : -x, y: y)", "read as bits"),
     "truncated": ("V(x: Double(Int(x)) * y, y: y)", VARIES),
 }
 """Each with what the early order says about it."""

@@ -97,6 +97,9 @@ def require_linear(activity: Activity, wrt: Sequence[int], of: Sequence[int], wh
         numbers = [value for value in op.operands if rules.value(value.type) is not None]
         if op.results and op not in flowing and any(map(activity.is_varied, numbers)):
             raise refusal(op)
+        bits = (value for value in op.results if not rules.is_differentiable(value.type))
+        if any(map(activity.is_varied, numbers)) and any(map(activity.is_varied, bits)):
+            raise refusal(op)
     (returned,) = facts.root.returns
     for result in (Everything(returned[index]) for index in of):
         if not activity.is_varied(result) and not constants.are_zero(result):
