@@ -1,7 +1,7 @@
 """A proof that a function is linear in its varied inputs, so that its derivative is itself."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from xdsl.ir import Operation, SSAValue
 
@@ -10,6 +10,8 @@ from ad_dialect.emit import constant_value
 from ad_dialect.tangents import ZeroOp
 from silad.passes.autodiff.engine.activity import Activity
 from silad.passes.autodiff.engine.facts import Everything, Flow, Junction, MemoryClass, Node
+
+_Key = SSAValue | Junction | MemoryClass
 
 
 def _is_literal_zero(value: SSAValue) -> bool:
@@ -21,7 +23,7 @@ class _Constants:
 
     def __init__(self, activity: Activity, wrt: Sequence[int]):
         self.facts = facts = activity.facts
-        self._inflows = defaultdict[Hashable, list[Flow]](list)
+        self._inflows = defaultdict[_Key, list[Flow]](list)
         for flow in facts.flows:
             for key in self._keys(flow.target):
                 self._inflows[key].append(flow)
@@ -29,13 +31,13 @@ class _Constants:
         given = self._memories([*parameters, *facts.named.values()])
         self.filled = given - self._memories(parameters[index] for index in wrt)
         """The memory that holds constants from the start."""
-        self._zeros: set[Hashable] = set()
+        self._zeros: set[_Key] = set()
 
     def _memories(self, values: Iterable[SSAValue]) -> set[MemoryClass]:
         references = filter(self.facts.is_reference, values)
         return {memory for value in references for memory in self.facts.memories(Everything(value))}
 
-    def _keys(self, node: Node) -> Sequence[Hashable]:
+    def _keys(self, node: Node) -> Sequence[_Key]:
         """The value or junction if it can be a number, or the memory that it stands for."""
         if isinstance(node, Junction):
             return [node]

@@ -3,13 +3,13 @@ The transpose of a linear function is its pullback, taken anywhere: here at zero
 `linear_function`, and gives a JVP to a function with only a registered VJP, or the reverse.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
-from ad_dialect.functions import DifferentiableFunctionOp, LinearFunctionExtractOp, LinearFunctionOp
+from ad_dialect.functions import LinearFunctionExtractOp, LinearFunctionOp
 from sil_dialect.ops.calls import TryApplyOp
 from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp, add_argument
 from sil_dialect.ops.literals import FunctionRefOp
@@ -34,9 +34,8 @@ from silad.passes.sil.differentiation.context.conventions import (
 from silad.passes.sil.differentiation.context.origins import origin_of
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
-from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
-from silad.passes.sil.differentiation.linear.linearity import Linearity
+from silad.passes.sil.differentiation.linear.stand_ins import prove_linear
 from silad.passes.sil.differentiation.linear.steps import Apply, TangentPlace
 from silad.passes.sil.differentiation.patterns.requests import (
     DerivativeRequest,
@@ -50,7 +49,6 @@ from silad.passes.sil.editing.builder import (
     function_type,
     generic_properties,
 )
-from silad.passes.sil.editing.cloner import Cloner
 
 
 def _all_of(type: FunctionType) -> Config:
@@ -78,43 +76,6 @@ def require_transposable(
             raise demand.error(where, f"cannot transpose this function: {reason}")
 
 
-def _unregistered_copies(
-    state: TransformState, functions: Mapping[str, FuncOp], demand: Demand
-) -> dict[str, str]:
-    """The names of copies that call each other, and have no registered derivatives."""
-    copies = {
-        name: state.create(f"AD__{name}__body", f.function_type, "private", ["ossa"], f.location)
-        for name, f in functions.items()
-    }
-    names = {name: copy.sym_name.data for name, copy in copies.items()}
-    for name, copy in copies.items():
-        copy.region.add_block(Cloner(state.types, {}).blocks(functions[name].body))
-        expand(state, copy)
-        ops = list(copy.body.walk())
-        bundles = (op for op in ops if isinstance(op, DifferentiableFunctionOp))
-        differentiated = {origin_of(state, op.original).value for op in bundles}
-        for op in ops:
-            if isinstance(op, FunctionRefOp) and op.result not in differentiated:
-                callee = op.callee.string_value()
-                op.callee = SymbolRefAttr(names.get(callee, callee))
-    state.reach(copies.values(), demand)
-    return names
-
-
-def _prove_linear(
-    state: TransformState, function: SSAValue, config: Config, where: Operation, demand: Demand
-) -> dict[str, str]:
-    """
-    A registered pullback need not be the transpose of its function's body. If the proof has met
-    one, this gives the functions to differentiate instead.
-    """
-    proof = Linearity(state, demand)
-    proof.require(function, config, where)
-    if state.registered.isdisjoint(proof.relied_on):
-        return {}
-    return _unregistered_copies(state, proof.relied_on, demand)
-
-
 def derived_transpose(
     state: TransformState, op: LinearFunctionOp, target: FunctionType, demand: Demand
 ) -> tuple[SSAValue, DerivativeRequest]:
@@ -122,12 +83,12 @@ def derived_transpose(
     original = function_type(op.original)
     config = Config(op.parameter_indices.data, tuple(range(len(original.results))))
     stand_in = ""
-    if copies := _prove_linear(state, op.original, config, op, demand):
+    if stand_ins := prove_linear(state, op.original, config, op, demand):
         reference = origin_of(state, op.original).value.owner
         if not isinstance(reference, FunctionRefOp):
             reason = "a call returns it, and it uses a function with a registered derivative"
             raise demand.error(op, f"cannot transpose this function: {reason}")
-        stand_in = copies[reference.callee.string_value()]
+        stand_in = stand_ins[reference.callee.string_value()]
     goal, b = Goal("vjp", config, demand.note, stand_in=stand_in), SILBuilder(op, state.types)
     layout = config.layout(original, "vjp")
     return _transposing_closure(state, b, op.original, goal, target, layout, demand)
@@ -295,9 +256,9 @@ def derive_from_other(
     b.destroy(linear_map)
     target = linear_map_of(types, frame.type)
     goal = Goal("vjp", _all_of(type))
-    if copies := _prove_linear(state, kept, goal.config, b.anchor, demand):
+    if stand_ins := prove_linear(state, kept, goal.config, b.anchor, demand):
         assert isinstance(callee.owner, FunctionRefOp)
-        callee.owner.callee = SymbolRefAttr(copies[other.sym_name.data])
+        callee.owner.callee = SymbolRefAttr(stand_ins[other.sym_name.data])
     transpose, request = _transposing_closure(state, b, kept, goal, target, layout, demand)
     b.store(transpose, direct[-1])
     b.destroy(kept)

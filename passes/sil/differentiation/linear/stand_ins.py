@@ -1,0 +1,55 @@
+"""Copies of linear functions, whose pullbacks come from their bodies whatever is registered."""
+
+from collections.abc import Mapping
+
+from xdsl.dialects.builtin import SymbolRefAttr
+from xdsl.ir import Operation, SSAValue
+
+from ad_dialect.functions import DifferentiableFunctionOp
+from sil_dialect.ops.literals import FunctionRefOp
+from sil_dialect.ops.symbols import FuncOp
+from silad.passes.sil.differentiation.context.config import (
+    Config,
+)
+from silad.passes.sil.differentiation.context.origins import origin_of
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.linear.expansion import expand
+from silad.passes.sil.differentiation.linear.linearity import Linearity
+from silad.passes.sil.editing.cloner import Cloner
+
+
+def _unregistered_copies(
+    state: TransformState, functions: Mapping[str, FuncOp], demand: Demand
+) -> dict[str, str]:
+    """The names of copies that call each other, and have no registered derivatives."""
+    copies = {
+        name: state.create(f"AD__{name}__body", f.function_type, "private", ["ossa"], f.location)
+        for name, f in functions.items()
+    }
+    names = {name: copy.sym_name.data for name, copy in copies.items()}
+    for name, copy in copies.items():
+        copy.region.add_block(Cloner(state.types, {}).blocks(functions[name].body))
+        expand(state, copy)
+        ops = list(copy.body.walk())
+        bundles = (op for op in ops if isinstance(op, DifferentiableFunctionOp))
+        differentiated = {origin_of(state, op.original).value for op in bundles}
+        for op in ops:
+            if isinstance(op, FunctionRefOp) and op.result not in differentiated:
+                callee = op.callee.string_value()
+                op.callee = SymbolRefAttr(names.get(callee, callee))
+    state.reach(copies.values(), demand)
+    return names
+
+
+def prove_linear(
+    state: TransformState, function: SSAValue, config: Config, where: Operation, demand: Demand
+) -> dict[str, str]:
+    """
+    A registered pullback need not be the transpose of its function's body. If the proof has met
+    one, this gives the functions to differentiate instead.
+    """
+    proof = Linearity(state, demand)
+    proof.require(function, config, where)
+    if state.registered.isdisjoint(proof.relied_on):
+        return {}
+    return _unregistered_copies(state, proof.relied_on, demand)
