@@ -5,6 +5,7 @@ A plugin cannot replace the `mlir` frontend or target, and no pass can tell afte
 constant was misread. Only the given tool is changed, and none of xDSL's classes.
 """
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -17,11 +18,14 @@ from xdsl.syntax_printer import SyntaxPrinter
 from xdsl.targets.mlir import MLIRTarget
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ad_dialect.diagnostics import decoded
+from ad_dialect.diagnostics import LineTable, compile_error, decoded
+from ad_dialect.errors import CompileError
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.mlir_dialects.text.printer import FaithfulPrinter
 from silad.mlir_dialects.text.reader import LocatedMLIRFrontend, parse_mlir
 from silad.mlir_dialects.verification import verify_input
+
+_SIL = re.compile(r"^sil(?:_stage)? ", re.MULTILINE)
 
 Prepare = Callable[[ModuleOp], object]
 """Is given the module before the first of our own passes."""
@@ -58,7 +62,13 @@ def _correct_reading(tool: xDSLOptMain, frontend: str) -> None:
         if frontend == "sil":
             return stock(BytesIO(data), file_extension)
         text = decoded(data, name)
-        return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
+        try:
+            return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
+        except CompileError:
+            if found := _SIL.search(text):
+                where = LineTable(text, name).at(found.start())
+                raise compile_error(where, "this is SIL, which is read with -f sil") from None
+            raise
 
     tool.parse_chunk = parse_chunk
 

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from ad_dialect.diagnostics import compile_error
+from ad_dialect.diagnostics import check_each, compile_error
 from sil_dialect.ops.casts import UpcastOp
 from sil_dialect.ops.lifetimes import DestroyValueOp, EndBorrowOp
 from sil_dialect.ops.literals import ValueMetatypeOp
@@ -124,5 +124,4 @@ class DefiniteInitPass(ModulePass):
     name = "sil-definite-init"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions_of(op).values():
-            resolve_initialization(function)
+        check_each(functions_of(op).values(), resolve_initialization)

@@ -6,6 +6,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ad_dialect.diagnostics import check_each
 from sil_dialect.ops.symbols import functions_of
 from sil_dialect.ownership.verifier import verify_ownership
 
@@ -17,5 +18,4 @@ class VerifyOwnershipPass(ModulePass):
     name = "sil-verify-ownership"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in functions_of(op).values():
-            verify_ownership(function)
+        check_each(functions_of(op).values(), verify_ownership)

@@ -30,6 +30,11 @@ def segments() -> tuple[AttrSizedOperandSegments]:
     return (AttrSizedOperandSegments(as_property=True),)
 
 
+def mnemonic(op: Operation) -> str:
+    """The name of an instruction in SIL."""
+    return op.name.partition(".")[2]
+
+
 class Instruction(IRDLOperation):
     """An instruction is built from its operands in order, a sequence for each variadic one.
 
@@ -128,9 +133,9 @@ class Instruction(IRDLOperation):
         if not isinstance(function := self.parent_op(), FuncOp):
             return
         if function.has_ownership and self.has_trait(OnlyWithoutOwnership):
-            raise VerifyException(f"{self.name} is not allowed in an [ossa] function")
+            raise VerifyException(f"'{mnemonic(self)}' is not allowed in an [ossa] function")
         if not function.has_ownership and self.has_trait(OnlyWithOwnership):
-            raise VerifyException(f"{self.name} is not allowed outside an [ossa] function")
+            raise VerifyException(f"'{mnemonic(self)}' is not allowed outside an [ossa] function")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

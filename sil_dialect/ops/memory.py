@@ -15,7 +15,7 @@ from xdsl.irdl import (
 )
 from xdsl.utils.exceptions import VerifyException
 
-from sil_dialect.ops.instruction import Instruction, Types
+from sil_dialect.ops.instruction import Instruction, Types, mnemonic
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import (
     CONSUMES,
@@ -38,7 +38,7 @@ def _check_qualifier(op: Instruction, choices: str) -> None:
     if not isinstance(function := op.parent_op(), FuncOp):
         return
     if function.has_ownership and len(op.flags) != 1:
-        raise VerifyException(f"{op.name} needs an ownership qualifier: {choices}")
+        raise VerifyException(f"'{mnemonic(op)}' needs an ownership qualifier: {choices}")
     if not function.has_ownership and op.flags:
         raise VerifyException(f"[{op.flags[0]}] is not allowed outside an [ossa] function")
 

@@ -14,7 +14,7 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from ad_dialect.diagnostics import compile_error
 from sil_dialect.ops.calls import BeginApplyOp, CallInstruction, TryApplyOp, slot_kind
 from sil_dialect.ops.control import BrOp, UnreachableOp
-from sil_dialect.ops.instruction import Instruction
+from sil_dialect.ops.instruction import Instruction, mnemonic
 from sil_dialect.ops.lifetimes import ArgumentOp, BorrowedOp
 from sil_dialect.ops.memory import LoadBorrowOp, StoreBorrowOp, StoreOp
 from sil_dialect.ops.symbols import FuncOp
@@ -107,7 +107,8 @@ class _Verifier:
 
     def _wrong_kind(self, op: Operation, index: int, expected: str) -> NoReturn:
         found = self.kinds[op.operands[index]].value
-        raise compile_error(op, f"operand {index} of {op.name} is {found}, but must be {expected}")
+        operand = f"operand {index} of '{mnemonic(op)}'"
+        raise compile_error(op, f"{operand} is {found}, but must be {expected}")
 
     def _check_argument(
         self, source: Operation, argument: BlockArgument, passed: OwnershipKind

@@ -9,7 +9,7 @@ from xdsl.ir import Region
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
-from ad_dialect.diagnostics import compile_error
+from ad_dialect.diagnostics import check_each, compile_error
 from ad_dialect.errors import CompileError
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.parser import DeclarationParser
@@ -93,10 +93,7 @@ class _ModuleReader:
     def read_bodies(self) -> None:
         """A function whose types are unclear traps, so that the rest of the file stays usable."""
         self._unclear = {}
-        for op in self._module.ops:
-            if isinstance(op, FuncOp):
-                with self._blaming_names(op):
-                    op.load_body()
+        check_each((op for op in self._module.ops if isinstance(op, FuncOp)), self._load_body)
         for op, message in self._unclear.items():
             with self._blaming_names(op):
                 op.verify()
@@ -107,6 +104,10 @@ class _ModuleReader:
                 trap = CondFailOp(true.result, message=trap_message)
                 true.location = trap.location = op.location
                 Rewriter.insert_op((true, trap), InsertPoint.at_start(entry))
+
+    def _load_body(self, op: FuncOp) -> None:
+        with self._blaming_names(op):
+            op.load_body()
 
     @contextmanager
     def _blaming_names(self, op: FuncOp) -> Generator[None]:

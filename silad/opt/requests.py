@@ -6,7 +6,8 @@ from argparse import Namespace
 
 from silad.driver.registry import DIALECTS, FRONTENDS, PASSES, TARGETS
 
-_OUR_OP = rf'(?m)^[ \t]*+(?:%[^=\n]*+=[ \t]*+)?"?(?:{"|".join(DIALECTS)})\.'.encode()
+_OUR_OP = rf'(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:%[^=\n]*+=[ \t]*+)?"?(?:{"|".join(DIALECTS)})\.'
+"""At the start of a line, after a byte order mark or the op's results."""
 
 
 def _name(spec: str) -> str:
@@ -32,4 +33,4 @@ def names_us(options: Namespace) -> bool:
 
 
 def has_our_ops(mlir: bytes) -> bool:
-    return re.search(_OUR_OP, mlir) is not None
+    return re.search(_OUR_OP.encode(), mlir) is not None

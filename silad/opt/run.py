@@ -50,7 +50,7 @@ class Run:
             if self._is_ours and tool.args.output_file is not None:
                 _write(tool.args.output_file, output.getvalue())
         except Exception as error:
-            if sys.flags.dev_mode or not self._reports(error):
+            if not self._reports(error):
                 raise
             raise SystemExit(self._render(error)) from None
         finally:
@@ -135,8 +135,9 @@ class Run:
         """A crash in another package's pass is left for its authors to read."""
         if isinstance(error, SiladError) or self._is_diagnostic(error):
             return True
-        is_in_our_step = self._is_ours and (self._pass is None or self._pass.name in PASSES)
-        return is_in_our_step and not isinstance(error, ShrinkException)
+        if sys.flags.dev_mode or isinstance(error, ShrinkException):
+            return False
+        return self._is_ours and (self._pass is None or self._pass.name in PASSES)
 
     def _render(self, error: Exception) -> str:
         from silad.driver.reporting import with_source_lines
