@@ -14,8 +14,7 @@ from xdsl.utils.hints import isa
 from ad_dialect.contractions import ContractOp, Step
 from ad_dialect.emit import Emitter, Expr, Value
 from silad.mlir_dialects.facts.shaped import element_of
-
-Number = int | SSAValue
+from silad.passes.expansions.sizes import Size
 
 _TYPICAL_EXTENT = 256
 
@@ -44,11 +43,11 @@ WITH_SHORT_LOOPS = LeastSizes(side=2, terms=2, matrix_work=1 << 12)
 """For loops whose innermost one is too short for vectors."""
 
 
-def guess(extent: Number) -> int:
+def guess(extent: Size) -> int:
     return extent if isinstance(extent, int) else _TYPICAL_EXTENT
 
 
-def product(emit: Emitter, factors: Iterable[Number]) -> Number:
+def product(emit: Emitter, factors: Iterable[Size]) -> Size:
     numbers = list(factors)
     constant = prod(number for number in numbers if isinstance(number, int))
     values = [emit(number) for number in numbers if not isinstance(number, int)]
@@ -58,7 +57,7 @@ def product(emit: Emitter, factors: Iterable[Number]) -> Number:
     return (variable if constant == 1 else variable * constant).value
 
 
-def total(emit: Emitter, terms: Iterable[Number]) -> Number:
+def total(emit: Emitter, terms: Iterable[Size]) -> Size:
     numbers = list(terms)
     constant = sum(number for number in numbers if isinstance(number, int))
     values = [emit(number) for number in numbers if not isinstance(number, int)]
@@ -80,9 +79,9 @@ def has_strides(buffer: SSAValue) -> bool:
 class Geometry(NamedTuple):
     """Where the cells of a buffer are, in cells from its base."""
 
-    offset: Number
-    extents: Sequence[Number]
-    strides: Sequence[Number]
+    offset: Size
+    extents: Sequence[Size]
+    strides: Sequence[Size]
 
     @staticmethod
     def of(emit: Emitter, buffer: SSAValue) -> "Geometry":
@@ -91,14 +90,14 @@ class Geometry(NamedTuple):
         offset = type.layout.get_offset() if isinstance(type.layout, StridedLayoutAttr) else 0
         shape = [None if size == DYNAMIC_INDEX else size for size in type.get_shape()]
         fixed = [offset, *shape, *(type.get_strides() or ())]
-        numbers: list[Number] = [number for number in fixed if number is not None]
+        numbers: list[Size] = [number for number in fixed if number is not None]
         if len(numbers) < len(fixed):
             _, *actual = emit.insert(memref.ExtractStridedMetaDataOp(buffer)).results
             numbers = [x if number is None else number for number, x in zip(fixed, actual)]
         return Geometry(numbers[0], numbers[1 : 1 + len(shape)], numbers[1 + len(shape) :])
 
     def view(self, emit: Emitter, buffer: SSAValue) -> SSAValue:
-        def fixed(number: Number) -> int | None:
+        def fixed(number: Size) -> int | None:
             return number if isinstance(number, int) else None
 
         layout = StridedLayoutAttr(list(map(fixed, self.strides)), fixed(self.offset))
@@ -110,7 +109,7 @@ class Geometry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Loop:
-    extent: Number
+    extent: Size
     moves: tuple[bool, bool, bool]
     """Whether it steps through each of the two factors, and through the result."""
     overlaps: bool = False
@@ -172,8 +171,8 @@ class Walk(NamedTuple):
     """How the loops go through a buffer, in cells from its base."""
 
     buffer: SSAValue
-    offset: Number
-    strides: dict[Loop, Number]
+    offset: Size
+    strides: dict[Loop, Size]
 
     def step(self, loop: Loop) -> float:
         """The length of a stride. One that is not known is likely to be long."""

@@ -19,7 +19,7 @@ from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.lanes import ForkOp
 from silad.mlir_dialects.facts.shaped import element_of
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.contractions.arrangement import Geometry, Number, guess, total
+from silad.passes.contractions.arrangement import Geometry, guess, total
 from silad.passes.contractions.blocks import Multiply
 from silad.passes.contractions.offsets import Group, LoopRecord, Operand, describe
 from silad.passes.contractions.shapes import Tile
@@ -27,6 +27,7 @@ from silad.passes.contractions.writer import pieces, run_type
 from silad.passes.editing import erase
 from silad.passes.expansions.addresses import cell_range
 from silad.passes.expansions.indexing import as_values
+from silad.passes.expansions.sizes import Size
 from silad.passes.routines.library import Library, Site
 
 _LEAST_WORK_OF_A_THREAD = 1 << 18
@@ -104,7 +105,7 @@ def _turns_rhs(groups: _Groups) -> bool:
     return _run(groups[Group.TERMS], Operand.RHS) > _run(groups[Group.COLUMNS], Operand.RHS)
 
 
-def _stored(emit: Emitter, numbers: Sequence[Number]) -> SSAValue:
+def _stored(emit: Emitter, numbers: Sequence[Size]) -> SSAValue:
     """The numbers, in a buffer on the stack."""
     buffer = emit.value(memref.AllocaOp.get(INDEX, shape=[len(numbers)]))
     known = [number if isinstance(number, int) else 0 for number in numbers]

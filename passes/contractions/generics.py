@@ -14,6 +14,7 @@ from ad_dialect.emit import Emitter, Expr
 from silad.mlir_dialects.facts.indexing_maps import once_each
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.channels import terminator
+from silad.passes.analysis.constants import is_positive_zero
 from silad.passes.analysis.effect_flags import own_flags
 from silad.passes.analysis.linalg_operands import IndexedOperand, accesses
 from silad.passes.analysis.nesting import nested_ops
@@ -24,7 +25,6 @@ from silad.passes.contractions.arrangement import (
     Geometry,
     LeastSizes,
     Loop,
-    Number,
     Sides,
     Walk,
     all_of,
@@ -34,12 +34,12 @@ from silad.passes.contractions.arrangement import (
     total,
 )
 from silad.passes.contractions.factors import with_stored_factors
-from silad.passes.contractions.steps import added_products, is_positive_zero
+from silad.passes.contractions.steps import added_products
 from silad.passes.editing import erase
 from silad.passes.expansions.generic import bound_sources, trip_counts
 from silad.passes.expansions.indexing import shape_of
 from silad.passes.expansions.loops import check_shapes, loop_order, slopes_of
-from silad.passes.expansions.sizes import as_size
+from silad.passes.expansions.sizes import Size, as_size
 
 _FARTHEST_FILL = 64
 """In ops before the product."""
@@ -52,7 +52,7 @@ def _slopes(access: IndexedOperand) -> list[list[int]] | None:
     return linear if len(linear) == len(found) and has_strides(access.array) else None
 
 
-def _tells_apart(slopes: Sequence[int], extents: Sequence[Number]) -> bool:
+def _tells_apart(slopes: Sequence[int], extents: Sequence[Size]) -> bool:
     """Whether an index gives away the counters that it is made of, as `4 * i + j` may."""
     used = [(abs(slope), extent) for slope, extent in zip(slopes, extents) if slope and extent != 1]
     reach: float = 0
@@ -63,7 +63,7 @@ def _tells_apart(slopes: Sequence[int], extents: Sequence[Number]) -> bool:
     return True
 
 
-def _loops(slopes: Sequence[list[list[int]]], extents: Sequence[Number]) -> list[Loop]:
+def _loops(slopes: Sequence[list[list[int]]], extents: Sequence[Size]) -> list[Loop]:
     apart = [axis for axis in slopes[-1] if _tells_apart(axis, extents)]
     loops: list[Loop] = []
     for position, extent in enumerate(extents):
@@ -77,7 +77,7 @@ def _walk(emit: Emitter, access: IndexedOperand, loops: Sequence[Loop]) -> Walk:
     geometry, slopes = Geometry.of(emit, access.array), _slopes(access)
     assert slopes is not None
 
-    def distance(indices: Sequence[int]) -> Number:
+    def distance(indices: Sequence[int]) -> Size:
         return total(emit, (product(emit, pair) for pair in zip(indices, geometry.strides)))
 
     first = access.map.eval([0] * len(loops), ())
@@ -113,7 +113,7 @@ def _zero_fill(op: linalg.GenericOp, aliases: Aliases) -> Operation | None:
     return None
 
 
-def _static_extents(operands: Sequence[IndexedOperand], unknown: SSAValue) -> list[Number]:
+def _static_extents(operands: Sequence[IndexedOperand], unknown: SSAValue) -> list[Size]:
     sources = bound_sources(operands)
     sizes = (shape_of(array.type)[axis] for _, (array, axis) in sorted(sources.items()))
     return [unknown if size == DYNAMIC_INDEX else size for size in sizes]
@@ -127,7 +127,7 @@ class _Term(NamedTuple):
     slopes: Sequence[list[list[int]]]
     step: Step
 
-    def sides(self, extents: Sequence[Number]) -> Sides:
+    def sides(self, extents: Sequence[Size]) -> Sides:
         return Sides.of(_loops(self.slopes, extents))
 
 

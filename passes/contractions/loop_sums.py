@@ -25,9 +25,10 @@ from silad.passes.analysis.nesting import nested_ops
 from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.analysis.reductions import follow
 from silad.passes.analysis.scopes import is_inside
-from silad.passes.contractions.arrangement import BROAD, Loop, Number, Sides
+from silad.passes.contractions.arrangement import BROAD, Loop, Sides
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
 from silad.passes.contractions.steps import PRODUCTS, SUMS, Product, added_products
+from silad.passes.expansions.sizes import Size
 
 _LEAST_DEPTH = 3
 _MOST_PAIRS = 8
@@ -72,7 +73,7 @@ class LoopSum:
     def operands(self) -> list[Operand]:
         return [self.result, *(factor for each in self.products for factor in each.factors)]
 
-    def arranged(self, product: LoopProduct, extents: Sequence[Number]) -> list[Loop]:
+    def arranged(self, product: LoopProduct, extents: Sequence[Size]) -> list[Loop]:
         (lhs, rhs), out = product.factors, self.result
         return [
             Loop(extent, (lhs.moves(x), rhs.moves(x), out.moves(x)), self.overlaps and out.moves(x))

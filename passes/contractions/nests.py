@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 
 from ad_dialect.contractions import ContractOp
 from ad_dialect.emit import INDEX, Emitter, Expr
+from silad.passes.analysis.constants import is_positive_zero
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.nesting import child_ops
 from silad.passes.analysis.polynomial import Polynomial
@@ -23,7 +24,6 @@ from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.contractions.arrangement import (
     Geometry,
     Loop,
-    Number,
     Sides,
     Walk,
     contract,
@@ -33,10 +33,11 @@ from silad.passes.contractions.arrangement import (
 from silad.passes.contractions.loop_sums import LoopSum, LoopSums, Operand, Table, may_have_sums
 from silad.passes.contractions.premises import Numbers, emit_premises
 from silad.passes.contractions.rectangles import Nest
-from silad.passes.contractions.steps import add_sums, is_positive_zero
+from silad.passes.contractions.steps import add_sums
 from silad.passes.contractions.writer import greatest, least
 from silad.passes.editing import erase, for_each_cell, replace
 from silad.passes.expansions.indexing import as_values
+from silad.passes.expansions.sizes import Size
 from silad.passes.simplify.dead_code import remove_dead_code
 
 _TABLE_CELLS = 1 << 18
@@ -54,7 +55,7 @@ class _Raising:
         self._tables = found.tables
         self._buffers: dict[Table, SSAValue] = {}
 
-    def _extent(self, loop: scf.ForOp, strip: Number) -> Number:
+    def _extent(self, loop: scf.ForOp, strip: Size) -> Size:
         return strip if loop is self._root else self._numbers.extent(loop)
 
     def _strip_size(self) -> Expr:
@@ -81,7 +82,7 @@ class _Raising:
             return Walk(buffer, 0, {loop: strides.get(key, 0) for key, loop in loops.items()})
         geometry = Geometry.of(emit, operand.buffer)
 
-        def distance(indices: Iterator[Polynomial]) -> Number:
+        def distance(indices: Iterator[Polynomial]) -> Size:
             pairs = zip(map(self._numbers.of, indices), geometry.strides)
             return total(emit, (product(emit, pair) for pair in pairs))
 

@@ -16,8 +16,8 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 
 from ad_dialect.emit import INDEX, Expr
-from silad.passes.contractions.arrangement import Number
 from silad.passes.contractions.writer import BufferRoutine, Run, Writer, greatest, least, pieces
+from silad.passes.expansions.sizes import Size
 
 
 class Group(IntEnum):
@@ -34,10 +34,10 @@ class Operand(IntEnum):
 
 
 class LoopRecord(NamedTuple):
-    extent: Number
-    share: Number
+    extent: Size
+    share: Size
     """How many of the iterations each thread takes, or zero if each takes them all."""
-    strides: Sequence[Number]
+    strides: Sequence[Size]
     """For each operand."""
 
 
@@ -45,7 +45,7 @@ _STRIDES = 2
 _RECORD = _STRIDES + len(Operand)
 
 
-def describe(groups: Sequence[Sequence[LoopRecord]]) -> list[Number]:
+def describe(groups: Sequence[Sequence[LoopRecord]]) -> list[Size]:
     """What `Offsets` reads: where each group's records start and the last ends, and the records."""
     starts = accumulate((_RECORD * len(group) for group in groups), initial=len(groups) + 1)
     records = (record for group in groups for record in group)

@@ -10,7 +10,6 @@ from silad.passes.analysis.polynomial import Polynomial
 from silad.passes.contractions.arrangement import (
     BROAD,
     Geometry,
-    Number,
     Sides,
     all_of,
     product,
@@ -20,6 +19,7 @@ from silad.passes.contractions.loop_sums import LoopSums, Table
 from silad.passes.contractions.rectangles import Affine, Cells, Nest
 from silad.passes.contractions.writer import greatest, least
 from silad.passes.expansions.addresses import are_apart
+from silad.passes.expansions.sizes import Size
 
 _LIMIT = 1 << 29
 """Of an extent or a slope, so that no sum of their products wraps around."""
@@ -35,17 +35,17 @@ class Numbers:
         self._nest, self._emit = nest, emit
         self._known: dict[Polynomial, SSAValue] = {}
 
-    def of(self, polynomial: Polynomial) -> Number:
+    def of(self, polynomial: Polynomial) -> Size:
         if polynomial.constant is not None:
             return polynomial.constant
         if polynomial not in self._known:
             self._known[polynomial] = self._nest.polynomials.emit(self._emit, polynomial)
         return self._known[polynomial]
 
-    def extent(self, loop: scf.ForOp) -> Number:
+    def extent(self, loop: scf.ForOp) -> Size:
         return self.of(self._nest.extent(loop))
 
-    def expression(self, number: Number) -> Expr:
+    def expression(self, number: Size) -> Expr:
         return self._emit(self._emit.index(number) if isinstance(number, int) else number)
 
     def cells_per_iteration(self, tables: Sequence[Table]) -> Expr:
@@ -61,7 +61,7 @@ class Numbers:
     def reach(self, index: Affine) -> tuple[Expr, Expr]:
         """The least and the greatest value of an index."""
         emit = self._emit
-        lows: list[Number] = [self.of(index.first)]
+        lows: list[Size] = [self.of(index.first)]
         highs = list(lows)
         for loop, slope in index.slopes.items():
             span = product(emit, [self.of(slope), self.of(self._nest.extent(loop) - 1)])

@@ -1,6 +1,5 @@
 """One step of a sum of products: reading it from ops, and writing it as ops."""
 
-from math import copysign
 from typing import NamedTuple
 
 from xdsl.dialects import arith
@@ -9,8 +8,8 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.contractions import Step
-from ad_dialect.emit import Expr, constant_value
-from ad_dialect.tangents import AddOp, ScaleOp, ZeroOp
+from ad_dialect.emit import Expr
+from ad_dialect.tangents import AddOp, ScaleOp
 from silad.passes.analysis.fastmath import allows
 
 SUMS = (arith.AddfOp, AddOp)
@@ -22,11 +21,6 @@ _FUSED = arith.FastMathFlagsAttr([FastMathFlag.ALLOW_CONTRACT])
 class Product(NamedTuple):
     factors: tuple[SSAValue, SSAValue]
     step: Step
-
-
-def is_positive_zero(value: SSAValue) -> bool:
-    number = 0 if isinstance(value.owner, ZeroOp) else constant_value(value)
-    return number == 0 and copysign(1, number) > 0
 
 
 def _properties(op: Operation) -> DictionaryAttr | None:

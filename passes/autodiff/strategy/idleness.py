@@ -9,10 +9,10 @@ from xdsl.ir import Block, Operation, SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.tangents import AT_POLE, AddOp, SlopeOp
 from silad.passes.analysis.channels import yielded
+from silad.passes.analysis.constants import is_positive_zero
 from silad.passes.analysis.effect_flags import TRAPS, WRITES, class_flags
 from silad.passes.analysis.fills import keeps_private
 from silad.passes.analysis.nesting import nested_ops
-from silad.passes.autodiff.strategy.sparse_adjoints import is_zero
 
 _ON_TANGENTS = (AddOp, SlopeOp)
 
@@ -68,7 +68,7 @@ class Idleness:
 
     def value(self, value: SSAValue) -> SSAValue | None:
         """`None` for a zero. Otherwise an earlier value that equals this one, or this one."""
-        return self._same.get(value, None if is_zero(value) else value)
+        return self._same.get(value, None if is_positive_zero(value) else value)
 
     def _visit(self, op: Operation) -> None:
         if isinstance(op, scf.ForOp):

@@ -21,6 +21,7 @@ from ad_dialect import runtime as rt
 from ad_dialect.emit import Emitter, Expr
 from ad_dialect.lanes import SHORTCUT
 from ad_dialect.tangents import SlopeOp
+from silad.passes.analysis.constants import is_positive_zero
 from silad.passes.analysis.effect_flags import OPAQUE, RELEASES
 from silad.passes.analysis.effects import Effects, effects_of
 from silad.passes.analysis.loops import is_innermost, trip_count
@@ -29,7 +30,7 @@ from silad.passes.analysis.nesting import child_ops, has_branches, nested_ops
 from silad.passes.analysis.scopes import defining_block, used_by
 from silad.passes.analysis.summaries import ModuleSummary
 from silad.passes.autodiff.strategy.idleness import Idleness, passes_zero_on
-from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, is_zero, only_source
+from silad.passes.autodiff.strategy.sparse_adjoints import SparseAdjoints, only_source
 
 _SHORTEST_LOOP = 8
 """To skip fewer iterations than this saves less than a mispredicted branch costs."""
@@ -60,7 +61,7 @@ def _is_search(loop: Operation | None) -> bool:
     if not isinstance(loop, scf.ForOp) or (trip_count(loop) or _LONG_SEARCH) < _LONG_SEARCH:
         return False
     users = (use.operation for carried in loop.body.block.args[1:] for use in carried.uses)
-    return any(isinstance(user, arith.SelectOp) and is_zero(user.lhs) for user in users)
+    return any(isinstance(user, arith.SelectOp) and is_positive_zero(user.lhs) for user in users)
 
 
 def _work_in(block: Block) -> Sequence[Operation]:

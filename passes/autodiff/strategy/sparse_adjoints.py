@@ -2,28 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from math import copysign
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from ad_dialect import runtime as rt
 from ad_dialect.emit import constant_value, is_float
-from ad_dialect.tangents import AddOp, ScaleOp, SlopeOp, ZeroOp
+from ad_dialect.tangents import AddOp, ScaleOp, SlopeOp
 from silad.passes.analysis.aliasing import Aliases
 from silad.passes.analysis.channels import channels
+from silad.passes.analysis.constants import is_positive_zero
 from silad.passes.analysis.loops import counter
 from silad.passes.analysis.polynomial import Polynomials
 
 _Node = Hashable
 """A number, or the memory that one allocation or one shadow has."""
-
-
-def is_zero(value: SSAValue) -> bool:
-    """Whether this is the constant +0."""
-    number = constant_value(value)
-    is_plus_zero = is_float(value.type) and number == 0 and copysign(1, number) > 0
-    return is_plus_zero or isinstance(value.owner, ZeroOp)
 
 
 def only_source(adjoints: Sequence[SSAValue]) -> SSAValue | None:
@@ -46,7 +39,7 @@ def only_source(adjoints: Sequence[SSAValue]) -> SSAValue | None:
             start, following = channel.column(value.index - 1).inputs
             sources.append(start)
             parts.append(following)
-        elif not is_zero(value):
+        elif not is_positive_zero(value):
             sources.append(value)
         pending += set(parts) - seen
         seen.update(parts)
@@ -88,14 +81,14 @@ class SparseAdjoints:
             self._followers[source].append(target)
 
     def _flow(self, values: Iterable[SSAValue], target: _Node) -> None:
-        self._connect((value for value in values if not is_zero(value)), target)
+        self._connect((value for value in values if not is_positive_zero(value)), target)
 
     def _choice(self, target: _Node) -> None:
         self._understood.add(target)
         self._choices.append(target)
 
     def _one_of(self, values: Sequence[SSAValue], target: SSAValue) -> None:
-        if any(map(is_zero, values)):
+        if any(map(is_positive_zero, values)):
             self._choice(target)
         else:
             self._flow(values, target)
