@@ -14,9 +14,10 @@ from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.literals import UndefOp
+from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.syntax.tokens import Sink
 from sil_dialect.text.for_swiftc import spell_payload_box, with_variadic_literal
-from sil_dialect.types import Spelled
+from sil_dialect.types import Spelled, SwiftType
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import quote, spell_symbol
 from sil_dialect.types.spelling import Speller
@@ -44,7 +45,7 @@ class BodyPrinter(Sink):
         self._region = region
         self._spell = speller
         self._line: list[str] = []
-        self._parameters: dict[str, str] = {}
+        self._parameters: dict[str, tuple[str, SwiftType]] = {}
         self._blocks = {block: f"bb{i}" for i, block in enumerate(_definitions_first(region))}
         self._values: dict[SSAValue, str] = {}
         for block in self._blocks:
@@ -91,21 +92,25 @@ class BodyPrinter(Sink):
         line = "".join(self._line).rstrip()
         if isinstance(op, WitnessMethodOp):
             line = with_variadic_literal(line)
+        if isinstance(op, Copying | Storing) and isinstance(op.source.owner, UndefOp):
+            # swiftc reads no type before `to`.
+            line = line.replace(f" : ${self._spell(type_of(op.source))} to ", " to ", 1)
         if isinstance(op, AllocBoxOp):
             line = line.replace(self._spell(type_of(op.result)), self._type(op.result), 1)
         if isinstance(variable := op.properties.get("variable"), Words):
-            line = self._without_taken_position(line, variable)
+            line = self._without_taken_position(line, op, variable)
         if isinstance(op, Instruction) and op.forwarding:
             line += f", forwarding: @{op.forwarding.data}"
         if definitions := getattr(op, "type_operands", ()):
             line += " // type-defs: " + ", ".join(self._values[value] for value in definitions)
         return line
 
-    def _without_taken_position(self, line: str, variable: Words) -> str:
+    def _without_taken_position(self, line: str, op: Operation, variable: Words) -> str:
         """Without debug scopes, an inlined parameter would claim the place of another."""
         name = next((word for word in variable.words if word.startswith("name ")), "")
         position = next((word for word in variable.words if word.startswith("argno ")), None)
-        if position and self._parameters.setdefault(position, name) != name:
+        parameter = name, type_of((*op.results, *op.operands)[0]).object_type
+        if position and self._parameters.setdefault(position, parameter) != parameter:
             return line.replace(f", {position}", "")
         return line
 

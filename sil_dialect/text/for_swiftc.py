@@ -27,8 +27,12 @@ from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 _ACCESS = frozenset({"open", "public", "package", "internal", "fileprivate", "private"})
-_ACCESSORS = re.compile(r"\{ ([\w ]+) \}$")
-_ACCESSOR = re.compile(r"((?:(?:non)?mutating |__consuming )?)(\w+)((?: async| throws)*)")
+_ACCESSORS = re.compile(r"\{ ([^{}]+) \}$")
+_ATTRIBUTE = r"@\w+(?:\((?:[^()]|\([^()]*\))*\))? "
+_ACCESSOR = re.compile(
+    rf"((?:{_ATTRIBUTE}|(?:non)?mutating |__consuming )*)(\w+)((?: async| throws(?:\(.*?\))?)*)"
+)
+_WRAPPER_AS_DEFAULT = re.compile(r" = [A-Z][\w.]*\((?:[^()\"]|\"[^\"]*\"|\([^()]*\))*\)(?=[,)])")
 _LITERAL_DECLARATION = re.compile(r"^(init\((?:array|dictionary)Literal[^:]*: )\[(.*)\](?=\))")
 _LITERAL_REQUIREMENT = re.compile(
     r"(#ExpressibleBy(?:Array|Dictionary)Literal\.init!allocator ?:[^$@]*? -> \()Array<(.*?)>"
@@ -50,6 +54,16 @@ def with_plain_accessors(declaration: str) -> str:
         if plain == name or plain not in accessors:
             accessors[plain] = modifier + plain + effects
     return f"{declaration[: listed.start()]}{{ {' '.join(accessors.values())} }}"
+
+
+def without_default_arguments(declaration: str) -> str:
+    """
+    SIL has them as functions. That of a wrapped property in a memberwise initializer is printed as
+    the wrapper, which is not of the parameter's type.
+    """
+    return (
+        _WRAPPER_AS_DEFAULT.sub("", declaration) if declaration.startswith("init(") else declaration
+    )
 
 
 def with_variadic_literal(text: str) -> str:

@@ -14,6 +14,7 @@ from sil_dialect.ops import symbols
 from sil_dialect.syntax.directives import spell_indices
 from sil_dialect.text import for_swiftc
 from sil_dialect.text.body_printer import BodyPrinter
+from sil_dialect.text.table_derivatives import TableDerivatives
 from sil_dialect.types import SELF, GenericSignature, TupleType
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import spell_name, spell_symbol
@@ -74,6 +75,7 @@ def _where(constraints: GenericSignature | None) -> str:
 class _ModulePrinter:
     def __init__(self, module: ModuleOp):
         self._functions = symbols.functions_of(module)
+        self._derivatives = TableDerivatives(module)
 
     def _braced(self, header: str, ops: Iterable[Operation], spell: Speller) -> list[str]:
         return [header + " {", *(f"  {line}" for op in ops for line in self.lines(op, spell)), "}"]
@@ -205,6 +207,7 @@ class _ModulePrinter:
         flags = dict.fromkeys(("@_hasStorage", *for_swiftc.flags_with_access(op)))
         # Without accessors, swiftc crashes on the property's `sil_property`.
         rest = "{ get }" if op.kind.data == "let" else "{ get set }"
+        rest = self._derivatives.on_accessors(op, rest)
         if op.initial_value:
             flags.pop("@_hasStorage")
             rest = f"= {op.initial_value.data}"
@@ -240,8 +243,9 @@ class _ModulePrinter:
         # `init` and `subscript` have no name, and their parameters follow at once.
         is_named = op.identifier != op.kind
         space = " " if is_named or op.text.data[:1].isalpha() else ""
-        flags = for_swiftc.flags_without_storage(op)
+        flags = self._derivatives.without_blanks(op, for_swiftc.flags_without_storage(op))
         became_computed = "@_hasStorage" in op.flags and "@_hasStorage" not in flags
         keyword = "var" if became_computed else op.kind.data
         text = keyword + space + for_swiftc.with_plain_accessors(op.text.data)
+        text = self._derivatives.on_accessors(op, for_swiftc.without_default_arguments(text))
         return [_joined(*flags, for_swiftc.with_variadic_literal(text)).rstrip()]

@@ -96,6 +96,9 @@ class Speller:
     def pattern(self, type: FunctionType, pattern: GenericSignature) -> GenericSignature:
         return pattern
 
+    def encloses_result(self, type: FunctionType, result: str) -> bool:
+        return result.startswith("(")
+
     def joined(self, things: Iterable[Spelled]) -> str:
         return ", ".join(map(self, things))
 
@@ -230,7 +233,7 @@ class Speller:
         if type.error:
             outputs.append(inner(type.error))
         words += [f"({inner.joined(type.parameters)})", "->"]
-        if len(outputs) == 1 and not outputs[0].startswith("("):
+        if len(outputs) == 1 and not self.encloses_result(type, outputs[0]):
             words += outputs
         else:
             words.append(f"({', '.join(outputs)})")
@@ -316,6 +319,11 @@ class SILSpeller(Speller):
             for protocol in IMPLIED_PROTOCOLS
         ]
         return replace(pattern, requirements=(*pattern.requirements, *implied))
+
+    def encloses_result(self, type: FunctionType, result: str) -> bool:
+        """swiftc would give the `for` of the pattern to a function that is the result."""
+        has_both = type.pattern and any(isinstance(s.type, FunctionType) for s in type.results)
+        return bool(has_both) or super().encloses_result(type, result)
 
     def box(self, type: BoxType) -> str:
         """A box sees no generic parameters but its own."""

@@ -44,6 +44,13 @@ def _tested_elements(access: VariableAccess, state: State) -> int:
     return 0
 
 
+def _mark_dynamic_lifetime(storage: SSAValue) -> None:
+    """Tells swiftc's verifier that paths may meet with the variable in different states."""
+    op = storage.owner
+    if isinstance(op, allocations.AllocStackOp | allocations.AllocBoxOp):
+        op.flag_words = Words(tuple(dict.fromkeys(("dynamic_lifetime", *op.flags))))
+
+
 class AccessLowering:
     def __init__(self, function: FuncOp, accesses: Sequence[tuple[VariableAccess, State]]):
         self._accesses = accesses
@@ -54,6 +61,9 @@ class AccessLowering:
         )
         slots = FrameSlots(function)
         self._flags = {element: slots.allocate(INT1) for element in tested}
+        for access, state in accesses:
+            if _tested_elements(access, state):
+                _mark_dynamic_lifetime(access.variable.mark.operand)
 
     def run(self) -> None:
         for access, _ in self._accesses:
