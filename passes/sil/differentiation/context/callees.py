@@ -143,7 +143,7 @@ class Callees:
         """Whether a closure of one type can get the other without a thunk."""
         if not (isinstance(source, FunctionType) and isinstance(target, FunctionType)):
             return True
-        first, second = self._types.instantiate(source), self._types.instantiate(target)
+        first, second = self._types.body_type(source), self._types.body_type(target)
         if (len(first.parameters), len(first.results)) != (
             len(second.parameters),
             len(second.results),

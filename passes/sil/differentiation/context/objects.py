@@ -46,6 +46,13 @@ def is_initializer(name: str | None) -> bool:
     return symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
 
 
+def _binds_self(op: Operation) -> bool:
+    """Whether it makes a closure of a struct's setter, whose call would hide what it changes."""
+    if not isinstance(op, calls.PartialApplyOp):
+        return False
+    return any(slot.convention == "inout" for slot in op.passed_slots(op.callee_type))
+
+
 def returned_by(op: Operation) -> SSAValue | None:
     if isinstance(op, calls.TryApplyOp):
         return op.normal.args[0]
@@ -115,8 +122,10 @@ class Objects:
     def settle(self, function: FuncOp) -> None:
         """Resolves initialization, which leaves the setters of wrapped properties in closures."""
         resolve_initialization(function)
-        if is_initializer(function.sym_name.data) and function not in self._settled:
-            self._settled.add(function)
+        if function in self._settled:
+            return
+        self._settled.add(function)
+        if is_initializer(function.sym_name.data) or any(map(_binds_self, function.body.walk())):
             patterns: list[RewritePattern] = [
                 CallClosureDirectly(function, self._types, lambda _: True),
                 DeleteDeadClosure(function, self._types),
