@@ -103,6 +103,18 @@ def type_of_derivative(
 
 
 @singledispatch
+def type_under_witness(
+    original: DifferentiableType,
+    symbol: SymbolRefAttr,
+    parameters: Sequence[int],
+    results: Sequence[int],
+    scope: Operation,
+) -> DifferentiableType:
+    """The type of the function `symbol`, with the parameters that its derivatives take."""
+    return original
+
+
+@singledispatch
 def accepts(expected: Attribute, found: Attribute, scope: Operation) -> bool:
     """Whether a value of the type `found` can be used as `expected`. A dialect may be laxer."""
     return found == expected
@@ -339,6 +351,7 @@ class DifferentiabilityWitnessFunctionOp(IRDLOperation):
         original = _function_type(self.original_type, None).constrained(self.signature)
         indices = self.parameter_indices.data, self.result_indices.data
         check_indices(original, *indices)
+        original = type_under_witness(original, self.original, *indices, scope)
         return type_of_derivative(original, self.part.data, *indices, scope)
 
     def verify_(self) -> None:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Operation, Region
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
 from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
-from ad_dialect.functions import Derivative, IndexSubset, check_indices
+from ad_dialect.functions import Derivative, IndexSubset, check_indices, type_under_witness
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.ops.dominance import verify_dominance
 from sil_dialect.types import GenericSignature, SwiftType
@@ -142,6 +143,7 @@ class DifferentiabilityWitnessOp(Entity):
         original = _function(module, self.original).function_type.constrained(self.signature)
         indices = self.parameter_indices.data, self.result_indices.data
         check_indices(original, *indices)
+        original = _type_under_witness(original, self.original, *indices, self)
         kinds: tuple[Derivative, ...] = ("jvp", "vjp")
         for kind, symbol in zip(kinds, (self.jvp, self.vjp)):
             if symbol:
@@ -242,15 +244,39 @@ def functions_of(module: Operation) -> Mapping[str, FuncOp]:
     return {op.sym_name.data: op for op in module.regions[0].ops if isinstance(op, FuncOp)}
 
 
+@type_under_witness.register
+def _type_under_witness(
+    original: FunctionType,
+    symbol: SymbolRefAttr,
+    parameters: Sequence[int],
+    results: Sequence[int],
+    scope: Operation,
+) -> FunctionType:
+    """The derivatives of a reabstraction thunk take the wrapped function with its derivatives."""
+    *others, last = original.parameters
+    module = scope.get_toplevel_object()
+    if not isinstance(last.type, FunctionType) or not isinstance(module, ModuleOp):
+        return original
+    function = _find_function(module, symbol)
+    if function is None or "reabstraction_thunk" not in function.flags:
+        return original
+    bundle = replace(last, type=last.type.bundled(False, parameters, results))
+    return replace(original, parameters=(*others, bundle))
+
+
 def _function(module: Operation, symbol: SymbolRefAttr) -> FuncOp:
+    if (found := _find_function(module, symbol)) is None:
+        raise VerifyException(f"there is no function @{symbol.root_reference.data}")
+    return found
+
+
+def _find_function(module: Operation, symbol: SymbolRefAttr) -> FuncOp | None:
     """Looks a function up in a table that is rebuilt only when it proves stale."""
     name = symbol.root_reference.data
     found = vars(module).get("_sil_functions", {}).get(name)
     if found is None or found.parent_op() is not module or found.sym_name.data != name:
         table = vars(module)["_sil_functions"] = functions_of(module)
         found = table.get(name)
-    if found is None:
-        raise VerifyException(f"there is no function @{name}")
     return found
 
 

@@ -330,11 +330,15 @@ class Namesakes:
             }
         return self._renamings[item]
 
+    def _takes_arguments(self, name: str) -> bool:
+        types = (op for op in self._declarations if isinstance(op, TypeDeclOp))
+        return any(op.identifier.data == name and op.generic_names for op in types)
+
     def unclear_name(self, item: Item, generic_names: Collection[str]) -> str | None:
         """A name that a function may use for several types or generic parameters."""
         for name in generic_names:
             if name in self._declared or is_standard(name):
-                if name in self._types_in_item(item):
+                if name in self._types_in_item(item) and not self._takes_arguments(name):
                     return name
             # A parameter that shadows `T` is `T1` in the first line, but `T` in the body.
             if (outer := name.rstrip(digits)) != name and outer in generic_names:
