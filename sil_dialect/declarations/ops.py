@@ -11,6 +11,9 @@ from sil_dialect.declarations.entity import Entity
 from sil_dialect.types import GenericSignature, SwiftType
 from sil_dialect.types.attributes import TypeList, Words
 
+IMPLICIT = "implicit"
+"""The flag of a declaration that the file leaves to Swift to synthesize."""
+
 
 @irdl_op_definition
 class TypeDeclOp(Entity):

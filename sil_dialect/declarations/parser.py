@@ -103,6 +103,8 @@ class DeclarationParser:
     def _declaration(self, container: str | None) -> list[Entity]:
         cursor = self._cursor
         start, flags = cursor.skip(), self._flags()
+        if cursor.at("#if"):
+            cursor.fail("#if is not supported: keep only the declarations that apply")
         keyword = cursor.require(_KEYWORD, "a declaration")[0]
         if keyword in _TYPE_KINDS:
             found: list[Entity] = [self._type(keyword, flags)]

@@ -238,6 +238,10 @@ class StageOp(Entity):
     name = "sil.stage"
     stage = prop_def(StringAttr)
 
+    def verify_(self) -> None:
+        if self.stage.data not in ("raw", "canonical", "lowered"):
+            raise VerifyException("expected the stage 'raw', 'canonical' or 'lowered'")
+
 
 def functions_of(module: Operation) -> Mapping[str, FuncOp]:
     """The functions of a module by symbol. No body is read."""

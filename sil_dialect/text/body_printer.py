@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from xdsl.ir import Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.irdl import IRDLOperation
 
 from ad_dialect.cfg import reverse_post_order
@@ -121,10 +121,15 @@ class BodyPrinter(Sink):
             self._line.append(text)
 
     def operand(self, value: SSAValue, typed: bool = False) -> None:
-        undefined = isinstance(value, OpResult) and isinstance(value.op, UndefOp)
-        self.text("undef" if undefined else self._values[value])
-        if typed or undefined:
+        self.implied_operand(value)
+        if typed or isinstance(value.owner, UndefOp):
             self.attribute(type_of(value), " : $")
+
+    def implied_operand(self, value: SSAValue) -> None:
+        self.text(self.name_of(value))
+
+    def name_of(self, value: SSAValue) -> str:
+        return "undef" if isinstance(value.owner, UndefOp) else self._values[value]
 
     def successor(self, block: Block) -> None:
         self.text(self._blocks[block])

@@ -12,6 +12,7 @@ from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
 from sil_dialect.declarations import ops as declarations
 from sil_dialect.ops import symbols
 from sil_dialect.syntax.directives import spell_indices
+from sil_dialect.syntax.elements import flags_of
 from sil_dialect.text import for_swiftc
 from sil_dialect.text.body_printer import BodyPrinter
 from sil_dialect.text.table_derivatives import TableDerivatives
@@ -199,7 +200,8 @@ class _ModulePrinter:
     def _(self, op: declarations.TypeDeclOp, spell: Speller) -> list[str]:
         name = _named(op.identifier.data, op.generic_names, op.inherits) + _where(op.constraints)
         flags = for_swiftc.flags_with_access(op)
-        return self._braced(_joined(*flags, op.kind.data, name), op.members.ops, spell)
+        members = (m for m in op.members.ops if declarations.IMPLICIT not in flags_of(m))
+        return self._braced(_joined(*flags, op.kind.data, name), members, spell)
 
     @lines.register
     def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:

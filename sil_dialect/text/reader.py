@@ -25,6 +25,7 @@ from sil_dialect.text.namesakes import STANDARD, Namesakes, indistinct
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.references import check_references
 from sil_dialect.text.statements import without_block_comments
+from sil_dialect.text.tangent_vectors import synthesize_tangent_vectors
 from sil_dialect.types import INT1, NominalType, SwiftType
 from sil_dialect.types.cursor import Cursor, SyntaxFault
 from sil_dialect.types.parser import Lookup, TypeParser
@@ -73,6 +74,8 @@ class _ModuleReader:
         reader = LazyDefinitionReader if is_lenient else DefinitionReader
         self._definitions = reader(text, positions, self._module, self._body)
         self._found = self._scan()
+        if not is_lenient:
+            synthesize_tangent_vectors(self._types)
         items = [entry for entry in self._found if isinstance(entry, Item)]
         self._namesakes = Namesakes(text, items, self._declarations)
         self._local_declarations = recover_declarations(
@@ -187,10 +190,19 @@ class _ModuleReader:
             earlier = self._symbols.get(name := op.sym_name.data)
             if earlier and not (isinstance(earlier, FuncOp) and earlier.is_declaration):
                 raise SyntaxFault(item.start, f"@{name} is defined twice")
+            if (
+                isinstance(earlier, FuncOp)
+                and not self._is_lenient
+                and not self._agree(op, earlier)
+            ):
+                raise SyntaxFault(item.start, f"@{name} was declared with another type")
             if earlier:
                 earlier.detach()
             self._symbols[name] = op
         return op
+
+    def _agree(self, op: FuncOp | GlobalOp, earlier: FuncOp) -> bool:
+        return isinstance(op, FuncOp) and self._types.agree(op.function_type, earlier.function_type)
 
     def _body(
         self, owner: FuncOp, item: Item, span: tuple[int, int], names: Mapping[str, SwiftType]

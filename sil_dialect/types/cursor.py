@@ -27,7 +27,9 @@ _SPACE_AND_LINES = re.compile(r"(?:[ \t\r\n]+|//[^\n]*)*")
 _NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`")
 _NAME_PART = re.compile(_character(_LETTERS + digits))
 _STRING = re.compile(STRING)
-_INTEGER = re.compile(r"-?(?:0x[0-9A-Fa-f]{1,1000}|[0-9]{1,1000})(?![0-9A-Za-z])")
+_INTEGER = re.compile(
+    r"(?:- *)?(?:(0x[0-9A-Fa-f]|0o[0-7]|0b[01])|[0-9])(?(1)[0-9A-Fa-f_]|[0-9_]){0,1000}(?!\w)"
+)
 _SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
 _SYMBOL = re.compile(rf"@ *({_SYMBOL_CHARACTER}+|{STRING})")
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
@@ -104,8 +106,11 @@ class Cursor:
         return self.require(_NAME, what)[0].strip("`")
 
     def integer(self) -> int:
-        digits = self.require(_INTEGER, "an integer")[0]
-        return int(digits, 16 if "x" in digits else 10)
+        found = self.require(_INTEGER, "an integer")
+        try:
+            return int(re.sub("[ _]", "", found[0]), 0 if found[1] else 10)
+        except ValueError:
+            self.fail("expected an integer", found.start())
 
     def string(self) -> str:
         start = self.skip()

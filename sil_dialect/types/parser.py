@@ -66,6 +66,12 @@ _VALUE_ATTRIBUTES = tuple(
 )
 _PARAMETER_ATTRIBUTES = ("@autoclosure", "@escaping")
 _CONVENTIONS = INDIRECT_CONVENTIONS | DIRECT_CONVENTIONS
+_OF_OUTPUTS = ("out", "pack_out", "error", "error_indirect", "error_unowned", "autoreleased")
+_OF_PARAMETERS = ("in", "in_guaranteed", "inout_aliasable")
+_KNOWN_CONVENTION = re.compile(
+    r"@convention\(\s*(?:thin|thick|swift|c|block|method|witness_method|closure|objc_method"
+    r"|cxx_method|keypath_accessor_(?:getter|setter|equals|hash))\b"
+)
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _SPECIFIER = re.compile(
     r"(inout|__owned|__shared|borrowing|consuming|isolated|sending|_const)\s+(?=[^\s:,)])"
@@ -212,6 +218,8 @@ class TypeParser:
                 cursor.text.startswith("(", cursor.offset) or found[1] == "convention"
             )
             attributes.append(found[0] + (cursor.on_one_line(one_group=True) if applied else ""))
+            if found[1] == "convention" and not _KNOWN_CONVENTION.match(attributes[-1]):
+                cursor.fail(f"unknown {attributes[-1]}", found.start())
         return attributes
 
     def _attributed(self, attribute: str, type: SwiftType) -> SwiftType:
@@ -300,7 +308,7 @@ class TypeParser:
         lowered: bool,
     ) -> FunctionType:
         cursor = self.cursor
-        parameters = self._slots(lowered)
+        start, parameters = cursor.skip(), self._slots(lowered)
         cursor.expect("->")
         cursor.match(_LIFETIME)
         outputs = self._outputs(lowered)
@@ -311,6 +319,11 @@ class TypeParser:
             cursor.expect("<")
             if len(arguments := self.arguments()) != len(pattern.parameters):
                 cursor.fail(f"expected {len(pattern.parameters)} substitutions", cursor.offset - 1)
+        if wrong := next((s for s in parameters if s.convention in _OF_OUTPUTS), None):
+            cursor.fail(f"@{wrong.convention} does not apply to a parameter", start)
+        results = (slot for slot in outputs if "@yields" not in slot.attributes)
+        if wrong := next((s for s in results if s.convention in _OF_PARAMETERS), None):
+            cursor.fail(f"@{wrong.convention} does not apply to a result", start)
         errors = [slot for slot in outputs if slot.convention.startswith("error")]
         yields = [slot for slot in outputs if "@yields" in slot.attributes]
         return FunctionType(
@@ -409,7 +422,9 @@ class TypeParser:
         if cursor.accept("~"):
             return NominalType("~" + cursor.name())
         name = cursor.name("a type")
-        if found := self.names.get(name) or _canonical(name) or _SHORTHANDS.get(name):
+        # A generic parameter takes no arguments, so a type of that name is meant.
+        parameter = None if cursor.text.startswith("<", cursor.offset) else self.names.get(name)
+        if found := parameter or _canonical(name) or _SHORTHANDS.get(name):
             return found
         if name == "Builtin" and cursor.accept_adjacent("."):
             if cursor.accept("AnyObject"):

@@ -110,8 +110,11 @@ class Speller:
 
     def _operand(self, type: SwiftType) -> str:
         """The type as it is written before a suffix."""
-        loose = ExistentialType | FunctionType | FormalFunctionType | OpenedType | OpaqueType
+        loose = FunctionType | FormalFunctionType | OpenedType | OpaqueType
         has_prefix = isinstance(type, MetatypeType) and (type.existential or type.representation)
+        if isinstance(type, ExistentialType):
+            # Without `any`, `(Any).Type` is the same as `Any.Type`.
+            return f"(any {self(type).removeprefix('any ')})"
         if isinstance(type, loose) or has_prefix:
             return f"({self(type)})"
         return self(type)

@@ -65,6 +65,11 @@ class Conformances(Generics):
             for path in self._refined(member.path)
         )
 
+    def refines(self, constraint: SwiftType, protocol: str) -> bool:
+        """Whether all that conforms to, or inherits from, `constraint` conforms to the protocol."""
+        members = (member for member in protocols_of(constraint) if isinstance(member, NominalType))
+        return any(protocol in self._refined(member.path) for member in members)
+
     @memoized
     def _refined(self, path: str) -> frozenset[str]:
         """A protocol or class, and all that it inherits from."""

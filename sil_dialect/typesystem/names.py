@@ -60,7 +60,18 @@ class Names(Conformances):
         """`lookup`, for where the name of a protocol means `any` of it."""
         if isinstance(parent, ExistentialType) and len(parent.members) == 1:
             parent = parent.members[0]
-        return self.with_existentials(self.lookup(parent, name, arguments))
+        found = self.lookup(parent, name, arguments)
+        if parent and self._is_inferred(found, parent, name):
+            return DependentMember(parent, name)
+        return self.with_existentials(found)
+
+    def _is_inferred(self, found: SwiftType, parent: SwiftType, name: str) -> bool:
+        """Whether it is an associated type that Swift works out from the members of `parent`."""
+        declared = self.declaration(parent)
+        if not (declared and declared.is_own and found is as_written(parent, name, ())):
+            return False
+        protocols = filter(None, map(self.index.find, self.protocols(parent, None)))
+        return not self.kind(found) and any(name in p.associated_types for p in protocols)
 
     @memoized
     def with_existentials(self, type: SwiftType) -> SwiftType:

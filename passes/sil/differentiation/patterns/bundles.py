@@ -87,6 +87,7 @@ class CompleteDifferentiableFunction(_Completion):
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: DifferentiableFunctionOp, rewriter: PatternRewriter) -> None:
         if op.derivatives:
+            op.verify_placeholder()
             return
         demand = self.demand_for(op, "when making this function differentiable")
         config = Config(op.parameter_indices.data, op.result_indices.data)
