@@ -9,7 +9,7 @@ struct V: Differentiable, AdditiveArithmetic {
 
   static func * (c: Double, v: V) -> V { V(x: c * v.x, y: c * v.y) }
   func turned(_ c: Double) -> V { V(x: -c * y, y: x) }
-  mutating func add(_ other: V, times c: Double) { self += c * other }
+  mutating func add(_ other: V, times c: Double) { self = self + c * other }
 }
 
 typealias Map = @differentiable(_linear) (Double, Double) -> V

@@ -1,7 +1,7 @@
 """
 Random linear maps, each with the matrix that the same steps give on rows of numbers.
 
-`python -m tests.transposes.random_maps FIRST COUNT` checks some in every way.
+`python -m tests.transposes.random_maps FIRST COUNT [ROUTE...]` checks some.
 """
 
 import random
@@ -89,11 +89,11 @@ def random_maps(seeds):
 
 
 if __name__ == "__main__":
-    first, count = map(int, sys.argv[1:])
+    first, count = map(int, sys.argv[1:3])
     maps = random_maps(range(first, first + count))
     with tempfile.TemporaryDirectory() as folder:
         program = Program(maps, Path(folder))
-        for route in ROUTES:
+        for route in sys.argv[3:] or ROUTES:
             for name, (_, matrix) in maps.items():
                 check(program.run(route, name), matrix)
             print(route, "agrees on", count, flush=True)

@@ -236,6 +236,10 @@ class _BodyCheck:
             if not varied <= FACTORS[symbol.base_name]:
                 return "this divides by a value that varies"
             return None if len(varied) == 1 else "both factors of this product vary"
-        if takes_terms(op, symbol):
-            return self._terms(arguments) if op in self.active else None
-        return f"'{symbol.name}' is given a value that varies"
+        # The library's `+=` calls the type's own `+`, which only for a tangent must be a sum.
+        is_foreign_sum = symbol.context == ("AdditiveArithmetic",) and any(
+            self.lin.tangent_type(type) is not type for type in op.generic_arguments
+        )
+        if is_foreign_sum or not takes_terms(op, symbol):
+            return f"'{symbol.name}' is given a value that varies"
+        return self._terms(arguments) if op in self.active else None
