@@ -146,6 +146,8 @@ class DeclarationParser:
                 requirements.extend(
                     Requirement(NominalType(name), ":", b) for b in bounds if not is_value
                 )
+            if is_value:
+                return f"let {name}"
             return f"each {name}" if is_pack else name
 
         return Words(cursor.separated(parameter, ">")) if cursor.accept("<") else None

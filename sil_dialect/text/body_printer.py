@@ -1,5 +1,6 @@
 """Prints a body as SIL text, in the style of Swift 6.1: operands come without their types."""
 
+import re
 from typing import ClassVar
 
 from xdsl.ir import Block, Operation, Region, SSAValue
@@ -23,6 +24,8 @@ from sil_dialect.types.cursor import quote, spell_symbol
 from sil_dialect.types.spelling import Speller
 from sil_dialect.types.values import type_of
 
+_SCOPE = re.compile(r", scope \d+\)")
+"""That of an inlined variable, which is dropped like all others."""
 _KINDS = ("owned", "guaranteed", "unowned")
 
 
@@ -98,7 +101,7 @@ class BodyPrinter(Sink):
         if isinstance(op, AllocBoxOp):
             line = line.replace(self._spell(type_of(op.result)), self._type(op.result), 1)
         if isinstance(variable := op.properties.get("variable"), Words):
-            line = self._without_taken_position(line, op, variable)
+            line = self._without_taken_position(_SCOPE.sub(")", line), op, variable)
         if isinstance(op, Instruction) and op.forwarding:
             line += f", forwarding: @{op.forwarding.data}"
         if definitions := getattr(op, "type_operands", ()):
@@ -107,7 +110,7 @@ class BodyPrinter(Sink):
 
     def _without_taken_position(self, line: str, op: Operation, variable: Words) -> str:
         """Without debug scopes, an inlined parameter would claim the place of another."""
-        name = next((word for word in variable.words if word.startswith("name ")), "")
+        name = next((word for word in variable.words if word.startswith(("name ", "(name "))), "")
         position = next((word for word in variable.words if word.startswith("argno ")), None)
         parameter = name, type_of((*op.results, *op.operands)[0]).object_type
         if position and self._parameters.setdefault(position, parameter) != parameter:

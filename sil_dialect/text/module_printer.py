@@ -57,13 +57,16 @@ def _bracketed(flags: Iterable[str]) -> str:
     return " ".join(f"[{flag}]" for flag in flags)
 
 
+def _generic_parameter(written: str) -> str:
+    if written.startswith("let "):
+        return f"{written} : Int"
+    return written if written.startswith("each ") else spell_name(written)
+
+
 def _named(name: str, parameters: Words | None, inherits: TypeList | None = None) -> str:
     text = ".".join(map(spell_name, name.split(".")))
     if parameters:
-        words = (
-            word if word.startswith("each ") else spell_name(word) for word in parameters.words
-        )
-        text += f"<{', '.join(words)}>"
+        text += f"<{', '.join(map(_generic_parameter, parameters.words))}>"
     if inherits:
         text += f" : {inherits.spelling}"
     return text

@@ -256,6 +256,8 @@ class GenericSignature(TypeHolder):
     parameters: tuple[GenericParameter, ...] = ()
     requirements: tuple[Requirement, ...] = ()
     packs: tuple[GenericParameter, ...] = ()
+    values: tuple[GenericParameter, ...] = ()
+    """Those that stand for an integer: `let count : Int`."""
 
     def bind(self, arguments: "tuple[SwiftType, ...]") -> dict[SwiftType, SwiftType]:
         """The substitution that gives the parameters these arguments."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from xdsl.parser import AttrParser
 
@@ -55,7 +56,7 @@ def _derivative_signature(types: TypeParser) -> GenericSignature | None:
         return renamed.get(type) or type.map(rename)
 
     requirements = tuple(requirement.map(rename) for requirement in signature.requirements)
-    return GenericSignature(own.parameters, requirements, own.packs)
+    return replace(own, requirements=requirements)
 
 
 def _member_name(cursor: Cursor) -> str:

@@ -31,7 +31,8 @@ _INTEGER = re.compile(
     r"(?:- *)?(?:(0x[0-9A-Fa-f]|0o[0-7]|0b[01])|[0-9])(?(1)[0-9A-Fa-f_]|[0-9_]){0,1000}(?!\w)"
 )
 _SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
-_SYMBOL = re.compile(rf"@ *({_SYMBOL_CHARACTER}+|{STRING})")
+_SYMBOL = re.compile(rf"@ *([-+*/%<>=!&|^~?]*{_SYMBOL_CHARACTER}+|{STRING})")
+"""swiftc starts the name of a subset thunk for an operator with that operator."""
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n;]")

@@ -158,6 +158,7 @@ class TypeParser:
         self.names = names
         parameters: list[GenericParameter] = []
         packs: list[GenericParameter] = []
+        values: list[GenericParameter] = []
         requirements: list[Requirement] = []
         while cursor.accept("<"):
             depth = parameters[-1].depth + 1 if parameters else 0
@@ -172,6 +173,8 @@ class TypeParser:
                 parameters.append(parameter)
                 if is_pack:
                     packs.append(parameter)
+                if is_value:
+                    values.append(parameter)
                 depth, index = parameter.depth, index + 1
                 if cursor.accept(":"):
                     bounds = protocols_of(self.type())
@@ -183,14 +186,14 @@ class TypeParser:
             cursor.fail("expected a generic parameter")
         if first and not self.outermost_names:
             self.outermost_names = tuple(names)
-        return GenericSignature(tuple(parameters), tuple(requirements), tuple(packs))
+        return GenericSignature(tuple(parameters), tuple(requirements), tuple(packs), tuple(values))
 
     def _pattern(self) -> GenericSignature | None:
         """That its parameters are `Copyable` and `Escapable` is said only for swiftc's parser."""
         if (pattern := self.signature(first=False)) is None:
             return None
         kept = tuple(r for r in pattern.requirements if r.constraint not in IMPLIED_PROTOCOLS)
-        return GenericSignature(pattern.parameters, kept, pattern.packs)
+        return replace(pattern, requirements=kept)
 
     def where_clause(self) -> list[Requirement]:
         cursor = self.cursor

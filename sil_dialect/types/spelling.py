@@ -207,9 +207,14 @@ class Speller:
             later = {parameter for inner in levels[index + 1 :] for parameter in inner}
             own = list(takewhile(lambda r, later=later: not _mentions(r, later), remaining))
             del remaining[: len(own)]
-            names = ", ".join(f"each {self(p)}" if p in signature.packs else self(p) for p in level)
+            names = ", ".join(self._introduced(parameter, signature) for parameter in level)
             text += f"<{names}{self.where_clause(own)}>"
         return text
+
+    def _introduced(self, parameter: GenericParameter, signature: GenericSignature) -> str:
+        if parameter in signature.values:
+            return f"let {self(parameter)} : Int"
+        return f"each {self(parameter)}" if parameter in signature.packs else self(parameter)
 
     @_spell.register
     def _(self, slot: Slot) -> str:

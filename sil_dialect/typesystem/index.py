@@ -45,6 +45,11 @@ def _standard_sources(outline: str) -> tuple[str, dict[str, list[int]]]:
     return text, dict(offsets)
 
 
+def parameter_name(written: str) -> str:
+    """Without the keyword of a pack or a value."""
+    return written.removeprefix("each ").removeprefix("let ")
+
+
 def is_standard(name: str) -> bool:
     return name in _standard_sources("standard_library")[1]
 
@@ -87,9 +92,7 @@ class Declaration:
             return {"Self": SELF}
         depth = sum(bool(outer.op and outer.op.generic_names) for outer in self.scopes()) - 1
         names = self.op.generic_names.words if self.op and self.op.generic_names else ()
-        return {
-            name.removeprefix("each "): GenericParameter(depth, i) for i, name in enumerate(names)
-        }
+        return {parameter_name(name): GenericParameter(depth, i) for i, name in enumerate(names)}
 
     def grouped(self, arguments: tuple[SwiftType, ...]) -> tuple[SwiftType, ...]:
         """One for each parameter, although Swift writes out the elements of a pack."""

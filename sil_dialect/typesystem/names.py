@@ -19,7 +19,7 @@ from sil_dialect.types.cursor import MAX_NESTING
 from sil_dialect.types.parser import as_written, protocols_of
 from sil_dialect.typesystem.conformances import Conformances
 from sil_dialect.typesystem.generics import Substitution
-from sil_dialect.typesystem.index import SHADOWING, Declaration, is_standard
+from sil_dialect.typesystem.index import SHADOWING, Declaration, is_standard, parameter_name
 from sil_dialect.typesystem.memo import memoized
 
 LIBRARY_MODULES = frozenset(
@@ -135,7 +135,7 @@ class Names(Conformances):
         # The alias's own parameters get a depth that no declaration can have.
         names = alias.generic_names.words if alias.generic_names else ()
         own: Substitution = {
-            NominalType(name.removeprefix("each ")): GenericParameter(MAX_NESTING, i)
+            NominalType(parameter_name(name)): GenericParameter(MAX_NESTING, i)
             for i, name in enumerate(names)
         }
 
