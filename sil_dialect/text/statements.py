@@ -15,7 +15,7 @@ _AWAITED = r"(?:(?<=[,;:=(\[<*&])|(?<=->))"
 """After these, more must follow."""
 _INNER_WORD = (
     "(?:to|in|into|on|of|as|for|from|with|with_derivative|with_transpose|where|any|some|each|repeat"
-    "|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access)\\b(?!:)"
+    "|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access)\\b(?![:(])"
 )
 """These start nothing."""
 
