@@ -275,11 +275,16 @@ class DeclarationParser:
         names = [cursor.name("the name of a property")]
         while cursor.accept(","):
             names.append(cursor.name("the name of a property"))
-        type = self._types.type() if cursor.accept(":") else self._type_of_initial_value()
-        starts_as_nil = kind == "var" and optional_payload(type)
+        is_typed = cursor.accept(":")
+        # Only an optional that is written `T?` has an initial value without saying so.
+        may_be_sugar = kind == "var" and not cursor.at("Optional")
+        type = self._types.type() if is_typed else self._type_of_initial_value()
+        starts_as_nil = may_be_sugar and optional_payload(type)
         value = self._default() or ("nil" if starts_as_nil else None)
-        if "@_hasStorage" in flags:
-            flags, value = [flag for flag in flags if flag != "@_hasStorage"], None
+        if "@_hasStorage" in flags and cursor.at("{"):
+            # As swiftc prints it: `@_hasInitialValue` says all that matters.
+            value = None
+        flags = [flag for flag in flags if flag != "@_hasStorage"]
         return [
             FieldDeclOp(kind=kind, identifier=name, type=type, initial_value=value, flags=flags)
             for name in names

@@ -125,9 +125,11 @@ def is_among(flag: str, choices: Sequence[str]) -> bool:
 class Flags(Element):
     choices: tuple[str, ...] = ()
     exactly_one: bool = False
+    neighbours: tuple[str, ...] = ()
+    """The flags of the groups right after it. SIL takes them all in any order."""
 
     def read(self, source: TokenSource, parts: Parts) -> None:
-        while flag := source.flag(self.choices):
+        while flag := source.flag(self.choices + self.neighbours):
             parts.flags.append(flag)
 
     def chosen(self, op: Operation) -> list[str]:

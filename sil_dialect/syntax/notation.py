@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     r"\(\?(?P<optional>.*?)\?\)|\[(?P<flags>[^\]]*)\]!?|\{(?P<directive>\w+)(?::(?P<of>\w+))?\}"
     r"|(?P<sigil>\$~|%%|[%^$~#@])(?P<name>\w+)!?|\w+|."
 )
+_FLAG_GROUPS = re.compile(r"(?: \[[^\]]*\]!?)*")
 
 
 @cache
@@ -47,7 +48,9 @@ def compile_syntax(syntax: str, op: type[IRDLOperation]) -> tuple[Element, ...]:
         if token["optional"]:
             return OptionalPart("", compile_syntax(token["optional"], op))
         if token["flags"]:
-            return Flags("", tuple(token["flags"].split("|")), marked)
+            following = _FLAG_GROUPS.findall(syntax, token.end())[0]
+            neighbours = tuple(re.findall(r"[\w=]+", following))
+            return Flags("", tuple(token["flags"].split("|")), marked, neighbours)
         if token["directive"]:
             return DIRECTIVES[token["directive"]](token["of"] or token["directive"])
         match token["sigil"]:

@@ -11,11 +11,11 @@ from sil_dialect.types.cursor import IDENTIFIER, STRING, SyntaxFault
 
 _GAP = r"(?:[ \t\r\n]++|//[^\n]*+)*+"
 _QUOTED = rf'{STRING}|`[^`\n]*`|/(?!/)|["`]'
-_AWAITED = r"(?:(?<=[,;:=(\[<*&])|(?<=->))"
+_AWAITED = r"(?:(?<=[,;:=(\[{<*&])|(?<=->))"
 """After these, more must follow."""
 _INNER_WORD = (
     "(?:to|in|into|on|of|as|for|from|with|with_derivative|with_transpose|where|any|some|each|repeat"
-    "|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access)\\b(?![:(])"
+    "|undef|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access)\\b(?![:(])"
 )
 """These start nothing."""
 
@@ -35,8 +35,8 @@ _INSTRUCTION = re.compile(rf"(?:{_JUMP}|{_WORD})(?:{_IN_INSTRUCTION}(?:{_JUMP}|{
 _GROUP = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*+\)"
 _KEYWORD = r"(?:sil(?:_\w+)?|import|struct|class|enum|protocol|extension|func|typealias)\s"
 _DECLARATION = rf"(?:@\w++(?:{_GROUP})?\s*+)*+(?!{_INNER_WORD})[a-z#]"
-_BOX = rf"\{{(?={_GAP}(?:var|let)\b)|(?<=[$*])\{{|\{{(?=\s*\}}\s*[,)])"
-_HEADER_WORD = rf'(?:[^ \t\r\n"`/{{;]++|{_BOX}|{_QUOTED})++'
+_TYPE_BRACE = rf"\{{(?={_GAP}(?:var|let)\b)|(?:(?<=[$*])|(?<=Pack))\{{|\{{(?=\s*\}}\s*[,)])"
+_HEADER_WORD = rf'(?:[^ \t\r\n"`/{{;]++|{_TYPE_BRACE}|{_QUOTED})++'
 _IN_HEADER = rf"(?:{_AWAITED}{_GAP}(?!sil\b)|[ \t]*+(?!{_KEYWORD})|{_GAP}(?!{_DECLARATION}))"
 _HEADER = re.compile(rf"\w+(?:{_GAP}[a-z]\w*)?(?:{_IN_HEADER}{_HEADER_WORD})*+")
 
