@@ -147,9 +147,10 @@ def with_notes(error: NotDifferentiableError, notes: Notes) -> NotDifferentiable
 
 
 def decoded(data: bytes, name: str) -> str:
-    """The text of an input of `xdsl-opt`, or an error at the first line that is not UTF-8."""
+    """The text of an input of `xdsl-opt`, or an error at the first byte that is not UTF-8."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise compile_error(file_location(name, line, 1), "the file is not UTF-8") from None
+        before = error.object[: error.start].decode()
+        where = LineTable(before, name).at(len(before))
+        raise compile_error(where, "the file is not UTF-8") from None

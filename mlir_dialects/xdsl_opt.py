@@ -18,7 +18,7 @@ from xdsl.syntax_printer import SyntaxPrinter
 from xdsl.targets.mlir import MLIRTarget
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from ad_dialect.diagnostics import LineTable, compile_error, decoded
+from ad_dialect.diagnostics import LineTable, compile_error, decoded, file_location
 from ad_dialect.errors import CompileError
 from silad.mlir_dialects.facts.understood import refuse_what_is_not_understood
 from silad.mlir_dialects.text.printer import FaithfulPrinter
@@ -49,28 +49,37 @@ class _FaithfulTarget(MLIRTarget):
         output.write("\n\n")
 
 
+def _read_mlir(tool: xDSLOptMain, data: bytes) -> ModuleOp:
+    name, options = tool.get_input_name(), tool.args
+    text = decoded(data, name)
+    if options.split_input_file and not text.strip():
+        return ModuleOp([])
+    try:
+        return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
+    except CompileError:
+        if found := _SIL.search(text):
+            where = LineTable(text, name).at(found.start())
+            raise compile_error(where, "this is SIL, which is read with -f sil") from None
+        raise
+
+
 def _correct_reading(tool: xDSLOptMain, frontend: str) -> None:
-    stock, options = tool.parse_chunk, tool.args
+    stock, name = tool.parse_chunk, tool.get_input_name()
 
     def parse_chunk(
         chunk: IO[bytes], file_extension: str, start_offset: int = 0
     ) -> ModuleOp | None:
-        if frontend not in ("sil", "mlir", LocatedMLIRFrontend.name):
-            return stock(chunk, file_extension, start_offset)
         # Empty lines stand for the chunks before this one, so that positions are those of the file.
-        data, name = b"\n" * start_offset + chunk.read(), tool.get_input_name()
-        if frontend == "sil":
-            return stock(BytesIO(data), file_extension)
-        text = decoded(data, name)
-        try:
-            return parse_mlir(tool.ctx, text, name, implicit_module=not options.no_implicit_module)
-        except CompileError:
-            if found := _SIL.search(text):
-                where = LineTable(text, name).at(found.start())
-                raise compile_error(where, "this is SIL, which is read with -f sil") from None
-            raise
+        data = b"\n" * start_offset + chunk.read()
+        module = (
+            stock(BytesIO(data), file_extension) if frontend == "sil" else _read_mlir(tool, data)
+        )
+        if module is not None and module.location == file_location(name, 1, 1):
+            module.location = file_location(name, start_offset + 1, 1)
+        return module
 
-    tool.parse_chunk = parse_chunk
+    if frontend in ("sil", "mlir", LocatedMLIRFrontend.name):
+        tool.parse_chunk = parse_chunk
 
 
 def _correct_verification(tool: xDSLOptMain, own_passes: Collection[str], prepare: Prepare) -> None:

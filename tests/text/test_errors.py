@@ -116,6 +116,17 @@ def test_sil_that_is_taken_for_mlir():
     assert lines[0] == "f.mlir:1:1: error: this is SIL, which is read with -f sil"
 
 
+def test_a_fault_of_a_whole_chunk_is_at_its_start():
+    text = sil("unreachable", "g") + "// -----\n" + sil("unreachable")
+    first, *_ = failure("f.sil", text, "--split-input-file", "-p", 'sil-to-core{functions="g"}')
+    assert first == "f.sil:5:1: error: there is no SIL function 'g'"
+
+
+def test_an_empty_chunk_is_no_fault(capsys):
+    run("f.mlir", f"{SOUND}// -----\n", "--split-input-file", "-f", "ad-mlir")
+    assert capsys.readouterr().out.count("builtin.module") == 2
+
+
 def test_a_target_refuses_at_its_line(capsys):
     lines = failure("f.mlir", SOUND, "-t", "sil")
     assert lines[0] == "f.mlir:1:1: error: func.func cannot be written as SIL"
