@@ -18,7 +18,7 @@ EXPECTED = {
     "nonescaping": TRANSPOSED,
     "twice": SHEARED,
     "given": SHEARED,
-    "generic": (V, U),
+    "generic": (0.0, U + V),
 }
 
 

@@ -8,7 +8,11 @@ from typing import TypeVar
 
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
+from ad_dialect.functions import (
+    DifferentiableFunctionExtractOp,
+    DifferentiableFunctionOp,
+    LinearFunctionExtractOp,
+)
 from sil_dialect.mangling.labels import labels_of
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import calls, casts, lifetimes
@@ -204,6 +208,8 @@ class Callees:
                 pending += [part for part in parts if part not in seen]
                 seen.update(parts)
             elif isinstance(op, DifferentiableFunctionExtractOp) and op.part.data == "original":
+                pending.append(op.operand)
+            elif isinstance(op, LinearFunctionExtractOp):
                 pending.append(op.operand)
             elif type.differentiability:
                 # The derivative of a bundle's function was made, or refused, with the bundle. That
