@@ -51,3 +51,34 @@ def test_a_witness_that_is_not_linear_is_refused(order, tmp_path):
     (path := tmp_path / "square.sil").write_text(SOURCE.read_text().replace("(%y, %c,", "(%y, %x,"))
     with pytest.raises(silad.NotDifferentiableError, match=r"square\.sil:20:.*linear"):
         silad.load(path, order=order)["witness"](C, U, V)
+
+
+UNFIT = """import Swift
+import _Differentiation
+sil [ossa] @f : $@convention(thin) (Double, {parameter}) -> ({result}) {{
+bb0(%0 : $Double, %1 : {argument}):
+  unreachable
+}}
+sil [ossa] @user : $@convention(thin) () -> () {{
+bb0:
+  %0 = function_ref @f : $@convention(thin) (Double, {parameter}) -> ({result})
+  %1 = linear_function [parameters 0 1] %0
+  unreachable
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("parameter", "argument", "result", "reason"),
+    [
+        ("@inout Double", "$*Double", "Double", "'inout' parameter has no transpose"),
+        ("Double", "$Double", "Double, @error any Error", "can throw"),
+        ("Double?", "$Double?", "Double", "'Optional<Double>' is not its own TangentVector"),
+        ("Double", "$Double", "Double, Int", "'Int' is not its own TangentVector"),
+    ],
+)
+def test_a_type_without_a_transpose_is_refused(parameter, argument, result, reason, tmp_path):
+    path = tmp_path / "unfit.sil"
+    path.write_text(UNFIT.format(parameter=parameter, argument=argument, result=result))
+    with pytest.raises(silad.NotDifferentiableError, match=rf"unfit\.sil:10:.*{reason}"):
+        printed(path, tmp_path)

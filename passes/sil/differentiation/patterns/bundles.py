@@ -18,6 +18,7 @@ from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.kinds import Kinds
 from sil_dialect.types.values import type_of
+from silad.passes.sil.closures import SAME_CLOSURE
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.state import Demand
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
@@ -116,20 +117,27 @@ class CompleteLinearFunction(_Completion):
         original, parameters = function_type(op.original), op.parameter_indices.data
         require_transposable(state, original, parameters, op, demand)
         target = derivative_type_in(op, original, "transpose", Config(parameters, (0,)), demand)
-        if not target.is_thick:
-            function = self._referenced(op, demand)
-            transpose = b.reference(transpose_function(state, function, parameters, target, demand))
-        else:
+        source = op.original
+        while isinstance(source.owner, SAME_CLOSURE):
+            source = source.owner.operands[0]
+        if function_type(source).is_thick or target.noescape:
             transpose, request = derived_transpose(state, op, target, demand)
             rewriter.notify_op_modified(request)
             transpose = as_noescape(b, transpose, target) if target.noescape else transpose
+        else:
+            # Nothing destroys a bundle of functions that have no context, so it must get none.
+            transpose = self._thin_transpose(op, source, demand)
+            transpose = b.convert(b.thicken(transpose), target) if target.is_thick else transpose
         self.complete(op, [transpose], rewriter)
 
-    def _referenced(self, op: LinearFunctionOp, demand: Demand) -> FuncOp:
-        reference = op.original.owner
-        if not isinstance(reference, FunctionRefOp):
+    def _thin_transpose(self, op: LinearFunctionOp, function: SSAValue, demand: Demand) -> SSAValue:
+        if not isinstance(reference := function.owner, FunctionRefOp):
             raise demand.error(op, "a thin function has a transpose only as a 'function_ref'")
-        return self.state.functions[reference.callee.string_value()]
+        original = self.state.functions[reference.callee.string_value()]
+        config = Config(op.parameter_indices.data, (0,))
+        type = derivative_type_in(op, original.function_type, "transpose", config, demand)
+        made = transpose_function(self.state, original, config.parameters, type, demand)
+        return self.builder(op).reference(made)
 
 
 class ReferenceTranspose(_Completion):

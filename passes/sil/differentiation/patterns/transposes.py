@@ -109,7 +109,7 @@ def transpose_function(
     state.thunks[original, parameters, type] = function
     frame = FunctionFrame(function, state.types)
     b = frame.entry
-    closure = b.thicken(b.reference(original), type.signature.parameters if type.signature else ())
+    closure = b.bind(b.reference(original), (), type.signature.parameters if type.signature else ())
     bundle = b.value(LinearFunctionOp(closure, parameters))
     borrowed = b.value(BeginBorrowOp(bundle))
     part_type = LinearFunctionExtractOp.part_type(bundle.type, "transpose", function)
