@@ -104,7 +104,7 @@ class DefinitionReader:
             body = Cursor(self._text, *item.body)
             effects: list[str] = []
             while body.next_line() and (effect := body.match(_EFFECT)):
-                effects.append(effect[0].rpartition("]")[0].removeprefix("["))
+                effects.append(effect[0].rpartition("]")[0].removeprefix("[").strip())
             # A declaration may have braces too, for its effects.
             if body.offset < body.end:
                 op.effects = Words(tuple(effects)) if effects else None

@@ -122,6 +122,18 @@ def unreadable_variables(module: ModuleOp) -> Iterator[Operation]:
                 yield op
 
 
+def missing_alias(module: ModuleOp, text: str) -> str:
+    """We spell `Builtin.AnyObject` by its alias in the library, which a file need not import."""
+    declared = {op.identifier.data for op in module.ops if isinstance(op, OtherDeclOp)}
+    if (
+        "Builtin" in declared
+        and declared.isdisjoint(("Swift", "AnyObject"))
+        and "AnyObject" in text
+    ):
+        return "\ntypealias AnyObject = Builtin.AnyObject\n"
+    return ""
+
+
 def _cases_holding(box: SSAValue) -> Iterator[tuple[SwiftType, Member]]:
     """The enums, with their cases, that a box is taken from or put into."""
     if isinstance(box.owner, Block):

@@ -27,7 +27,8 @@ def print_sil(module: ModuleOp) -> str:
     printer = _ModulePrinter(module)
     left_out = set(for_swiftc.unreadable_variables(module))
     ops = (op for op in _witnesses_before_uses(module) if op not in left_out)
-    return "\n\n".join("\n".join(printer.lines(op, SILSpeller())) for op in ops) + "\n"
+    text = "\n\n".join("\n".join(printer.lines(op, SILSpeller())) for op in ops) + "\n"
+    return text + for_swiftc.missing_alias(module, text)
 
 
 def _witnesses_before_uses(module: ModuleOp) -> Iterable[Operation]:
@@ -251,6 +252,8 @@ class _ModulePrinter:
         flags = self._derivatives.without_blanks(op, for_swiftc.flags_without_storage(op))
         became_computed = "@_hasStorage" in op.flags and "@_hasStorage" not in flags
         keyword = "var" if became_computed else op.kind.data
-        text = keyword + space + for_swiftc.with_plain_accessors(op.text.data)
+        text = keyword + space + op.text.data
+        if op.kind.data in ("var", "let", "subscript"):
+            text = for_swiftc.with_plain_accessors(text)
         text = self._derivatives.on_accessors(op, for_swiftc.without_default_arguments(text))
         return [_joined(*flags, for_swiftc.with_variadic_literal(text)).rstrip()]
