@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -232,6 +233,9 @@ _CONSUMING_BUILTINS = frozenset(
 )
 
 
+_TYPE_SUFFIX = re.compile(r"(?:_(?:(?:Vec\d+x)?(?:Int\d+|Word|FPIEEE\d+)|IntLiteral|RawPointer))*$")
+
+
 @irdl_op_definition
 class BuiltinOp(Instruction):
     name = "sil.builtin"
@@ -243,6 +247,11 @@ class BuiltinOp(Instruction):
     irdl_options = segments()
     result = result_def()
     traits = traits_def(_ByBuiltin(OwnershipKind.OWNED))
+
+    @property
+    def operation(self) -> str:
+        """Its name without the types: `fmul` for `fmul_FPIEEE64`."""
+        return _TYPE_SUFFIX.sub("", self.builtin.data)
 
 
 class MethodLookup(Instruction):

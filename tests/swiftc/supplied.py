@@ -7,10 +7,22 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
+from sil_dialect.types.attributes import Words
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.library.supplied import SIL_FILE
 
 HEADER = "// Made from derivatives.swift by `python -m tests.swiftc.supplied`.\n\n"
+
+
+def fit_for_any_stage(function):
+    """Drops what only diagnostics read, and canonical SIL must not have."""
+    for op in list(function.body.walk()):
+        if op.name == "sil.move_value":
+            op.result.replace_all_uses_with(op.operand)
+        if op.name in ("sil.debug_value", "sil.extend_lifetime", "sil.move_value"):
+            op.parent.erase_op(op)
+        elif op.name == "sil.begin_access":
+            op.flag_words = Words(tuple(sorted({*op.flags, "static"} - {"unknown"})))
 
 
 def generate():
@@ -20,11 +32,11 @@ def generate():
     functions = [op for op in module.ops if isinstance(op, FuncOp)]
     for function in functions:
         if function.is_declaration:
+            # The module that gets a copy need not import Glibc.
+            function.flags = [flag for flag in function.flags if not flag.startswith("clang ")]
             continue
         resolve_initialization(function)
-        for op in list(function.body.walk()):
-            if op.name == "sil.debug_value":
-                op.parent.erase_op(op)
+        fit_for_any_stage(function)
         # Any module may hold a copy, and its inlinable code may refer to it.
         function.linkage = StringAttr("shared")
         function.flags = dict.fromkeys(("serialized", *function.flags))

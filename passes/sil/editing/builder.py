@@ -106,6 +106,12 @@ class SILBuilder(InsertionCursor):
     def pack(self, values: Sequence[SSAValue]) -> SSAValue:
         return values[0] if len(values) == 1 else self.value(aggregates.TupleOp(values))
 
+    def choose(self, condition: SSAValue, if_true: SSAValue, if_false: SSAValue) -> SSAValue:
+        """One of two values that have no ownership, by a branch."""
+        for side, value in zip(self.branch(condition), (if_true, if_false)):
+            side.anchor.operands = [value]
+        return self.block.insert_arg(if_true.type, 0)
+
     def reference(self, function: FuncOp) -> SSAValue:
         callee = SymbolRefAttr(function.sym_name)
         return self.value(FunctionRefOp(type=function.function_type, callee=callee))

@@ -6,7 +6,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from sil_dialect.ops.allocations import AllocStackOp, DeallocStackOp
 from sil_dialect.ops.control import BrOp, UnreachableOp
-from sil_dialect.ops.counting import ReleaseValueOp, StrongReleaseOp
+from sil_dialect.ops.counting import ReleaseValueOp, RetainValueOp, StrongReleaseOp, StrongRetainOp
 from sil_dialect.ops.lifetimes import DestroyValueOp
 from sil_dialect.ops.memory import DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
@@ -17,7 +17,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.editing.cursor import InsertionCursor, start_of
 
 
-def _on_edge(terminator: Operation, index: int) -> InsertionCursor:
+def on_edge(terminator: Operation, index: int) -> InsertionCursor:
     """A place that only this edge passes."""
     target = terminator.successors[index]
     if target.has_one_use():
@@ -52,7 +52,7 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
         assert terminator is not None
         targets = list(terminator.successors)
         if terminator in within.get(block, ()) or any(target in live_in for target in targets):
-            places += [_on_edge(terminator, i) for i, t in enumerate(targets) if t not in live_in]
+            places += [on_edge(terminator, i) for i, t in enumerate(targets) if t not in live_in]
             continue
         remaining = set(within[block])
         op = definition if block is home else block.first_op
@@ -65,6 +65,17 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
     return places
 
 
+def _is_counted(type: SwiftType, types: TypeContext) -> bool:
+    """Without ownership, a `@noescape` closure counts no references."""
+    return not types.is_trivial(type) and not (isinstance(type, FunctionType) and type.noescape)
+
+
+def retain(cursor: InsertionCursor, value: SSAValue, types: TypeContext) -> None:
+    """Takes one more reference, in a function without ownership."""
+    if _is_counted(type := type_of(value), types):
+        cursor.add(StrongRetainOp(value) if types.is_reference(type) else RetainValueOp(value))
+
+
 def release(cursor: InsertionCursor, value: SSAValue, function: FuncOp, types: TypeContext) -> None:
     """Gives up one ownership of a value, or destroys what an address holds."""
     type = type_of(value)
@@ -74,15 +85,9 @@ def release(cursor: InsertionCursor, value: SSAValue, function: FuncOp, types: T
         cursor.add(DestroyAddrOp(value))
     elif function.has_ownership:
         cursor.add(DestroyValueOp(value))
-    elif isinstance(type, FunctionType) and type.differentiability:
-        # It has a function type, but is an aggregate of three functions and not one reference.
-        cursor.add(ReleaseValueOp(value))
-    elif isinstance(type, FunctionType) and type.noescape:
-        return  # Without ownership, such a closure does not count references.
-    elif types.is_reference(type):
-        cursor.add(StrongReleaseOp(value))
-    else:
-        cursor.add(ReleaseValueOp(value))
+    elif _is_counted(type, types):
+        # A `@differentiable` function is an aggregate of three functions, and not one reference.
+        cursor.add(StrongReleaseOp(value) if types.is_reference(type) else ReleaseValueOp(value))
 
 
 class FrameSlots:

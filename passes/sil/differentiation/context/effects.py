@@ -11,14 +11,13 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, calls, casts
-from sil_dialect.ops.literals import KeypathOp
+from sil_dialect.ops.literals import DebugValueOp, KeypathOp, StringLiteralOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
-from sil_dialect.types import (
-    NominalType,
-)
+from sil_dialect.types import INT1, RAW_POINTER, AddressType, NominalType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
+from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import (
     is_field_of_self,
     is_shared,
@@ -32,6 +31,17 @@ from silad.passes.sil.differentiation.context.objects import Objects
 _READS_BITS = frozenset(
     {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}
 )
+
+
+_MOVES_BITS = (
+    aggregates.StructExtractOp,
+    aggregates.StructOp,
+    aggregates.TupleExtractOp,
+    calls.BuiltinOp,
+    DebugValueOp,
+)
+_FOLLOWED_BUILTINS = ("autoDiff", "cmp_", "fcmp_", "fptosi", "fptoui")
+"""Comparing and rounding have no slope, and a linear map context keeps only closures."""
 
 
 def _leads_into_object(path: KeypathOp) -> bool:
@@ -65,11 +75,36 @@ class HiddenEffects:
         passed = frozenset(i for i, value in enumerate(call.arguments) if value in private)
         return [_Visit(f, passed) if f in direct else _Visit(f) for f in found]
 
+    def _is_only_tested(self, bits: SSAValue) -> bool:
+        """Whether they are only masked and compared, as by an inlined `isFinite`."""
+
+        def users_of_results(op: Operation) -> list[Operation]:
+            return [use.operation for v in op.results if v.type is not INT1 for use in v.uses]
+
+        return all(
+            isinstance(op, _MOVES_BITS) and not any(self.carries(type_of(v)) for v in op.results)
+            for op in reachable([use.operation for use in bits.uses], users_of_results)
+        )
+
+    def _builtin_problem(self, op: calls.BuiltinOp) -> str | None:
+        operands = [value for value in op.arguments if self.carries(type_of(value))]
+        if not operands or op.operation.startswith(_FOLLOWED_BUILTINS):
+            return None
+        if isinstance(operands[0].owner, StringLiteralOp):
+            return None
+        if any(isinstance(v.type, AddressType) or v.type is RAW_POINTER for v in operands):
+            return f"its address is passed to the builtin '{op.builtin.data}' here"
+        if self.carries(type_of(op.result)) or self._is_only_tested(op.result):
+            return None
+        return "it is read as bits here"
+
     def _own_problem(self, op: Operation) -> str | None:
         if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
             source = type_of(op.operand)
             if self._types.is_trivial(source) and self.carries(source):
                 return "it is read as bits here"
+        if isinstance(op, calls.BuiltinOp):
+            return self._builtin_problem(op)
         if writes_by_key_path(op) and any(map(_leads_into_object, self._callees.key_paths)):
             return "a key path may put it in an object here"
         symbol = try_demangle(called_symbol(op) or "")

@@ -66,7 +66,7 @@ def producing_call(
     if op is None or (returned is not closure and len(op.callee_type.direct_results) < 2):
         return None
     callee = state.functions.get(called_symbol(op) or "")
-    if callee is None or callee.is_declaration or not callee.has_ownership:
+    if callee is None or callee.is_declaration:
         return None
     result = state.types.body_type(callee.function_type).results[-1]
     if not isinstance(result.type, FunctionType) or result.is_indirect:

@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Operation, Region
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import TypeDeclOp
+from sil_dialect.erasure import erasure
 from sil_dialect.mangling.derivatives import Mangler
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
@@ -26,6 +27,7 @@ from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.context.callees import Callees
 from silad.passes.sil.differentiation.context.config import Part
 from silad.passes.sil.differentiation.context.effects import HiddenEffects
+from silad.passes.sil.differentiation.context.library import is_copy_from_library
 from silad.passes.sil.editing.cursor import erase
 
 
@@ -47,11 +49,24 @@ class Demand:
         return not_differentiable(where, message, notes)
 
 
+def _as_seen(function: FuncOp) -> FuncOp:
+    """Canonical SIL has bodies for some of the library's functions. They count as declared only."""
+    if not is_copy_from_library(function):
+        return function
+    return FuncOp(
+        sym_name=function.sym_name.data,
+        function_type=function.function_type,
+        linkage="public_external",
+        flags=function.flags,
+        location=function.location,
+    )
+
+
 class TransformState:
     def __init__(self, module: ModuleOp):
         self.module = module
         self.types = TypeContext.of(module)
-        self.functions = dict(functions_of(module))
+        self.functions = {name: _as_seen(op) for name, op in functions_of(module).items()}
         self.witnesses = defaultdict[str, list[DifferentiabilityWitnessOp]](list)
         self.methods = defaultdict[str, list[MethodEntryOp]](list)
         """The entries of all vtables and witness tables, by the member's identifier."""
@@ -98,6 +113,10 @@ class TransformState:
     @cached_property
     def mangler(self) -> Mangler:
         return Mangler(self.module)
+
+    @cached_property
+    def erasure(self) -> str | None:
+        return erasure(self.module)
 
     def need(
         self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], demand: Demand
@@ -166,9 +185,9 @@ class TransformState:
         self.add(function)
         return function
 
-    def library_function(self, name: str, type: FunctionType) -> FuncOp:
+    def library_function(self, name: str, type: FunctionType, flags: Iterable[str] = ()) -> FuncOp:
         return self.functions.get(name) or self.create(
-            name, type, "public_external", (), self.module.location
+            name, type, "public_external", flags, self.module.location
         )
 
     def set_property(self, op: Operation, name: str, value: Attribute) -> None:

@@ -5,7 +5,7 @@ from xdsl.ir import Operation
 from xdsl.utils.exceptions import VerifyException
 
 from ad_dialect.functions import Derivative, IndexSubset
-from sil_dialect.mangling.symbol import readable_name, try_demangle
+from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.autodiff import derivative_type_at
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 from sil_dialect.types import (
@@ -18,11 +18,8 @@ from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import derivative_type, differentiable_signature
 from silad.passes.sil.differentiation.context.config import Config, Part
+from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
-
-_LIBRARY = frozenset(
-    {"Swift", "_Differentiation", "Glibc", "Darwin", "Foundation", "_StringProcessing", "__C"}
-)
 
 
 def config_of(witness: DifferentiabilityWitnessOp) -> Config:
@@ -51,11 +48,6 @@ def derivative_type_in(
         return derivative_type_at(where, original, part, *config)
     except VerifyException as error:
         raise demand.error(where, str(error)) from None
-
-
-def is_of_library(function: FuncOp) -> bool:
-    symbol = try_demangle(function.sym_name.data)
-    return symbol.module in _LIBRARY if symbol else function.function_type.representation == "c"
 
 
 def is_inlinable_closure(function: FuncOp) -> bool:

@@ -400,6 +400,32 @@ where T == T.TangentVector {
   return (T.minimum(x, y), { dx, dy in takesX ? dx : dy })
 }
 
+// The library's JVPs of the remainders only trap.
+
+@_silgen_name("silad_jvp_fmod")
+func jvpFmod<T: FloatingPoint & Differentiable>(_ x: T, _ y: T) -> (T, (T, T) -> T)
+where T == T.TangentVector {
+  let rest = fmod(x, y), quotient = ((x - rest) / y).rounded()
+  return (rest, { dx, dy in dx - dy * quotient })
+}
+
+@_silgen_name("silad_jvp_fmod_double")
+func jvpFmodDouble(_ x: Double, _ y: Double) -> (Double, (Double, Double) -> Double) {
+  jvpFmod(x, y)
+}
+
+@_silgen_name("silad_jvp_remainder")
+func jvpRemainder<T: FloatingPoint & Differentiable>(_ x: T, _ y: T) -> (T, (T, T) -> T)
+where T == T.TangentVector {
+  let rest = remainder(x, y), quotient = ((x - rest) / y).rounded()
+  return (rest, { dx, dy in dx - dy * quotient })
+}
+
+@_silgen_name("silad_jvp_remainder_double")
+func jvpRemainderDouble(_ x: Double, _ y: Double) -> (Double, (Double, Double) -> Double) {
+  jvpRemainder(x, y)
+}
+
 typealias Lane = BinaryFloatingPoint & SIMDScalar & Differentiable
 
 @_silgen_name("silad_jvp_simd_set_2")

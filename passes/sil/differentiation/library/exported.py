@@ -15,7 +15,7 @@ from silad.passes.sil.differentiation.context.config import Config
 _FLOAT = r"(?:S[df]|s7Float(?:16|80)V)"
 _FLOATS = rf"(?:{_FLOAT}|S\d[df]|A\d?[BD]|_)+"
 _MATH_MODULE = r"\$s(?:So|5Glibc|6Darwin)\d+"
-_ELEMENTARY = r"a?(?:sin|cos|tan)h?|exp(?:2|m1)?|log(?:2|10|1p)?|erfc?|pow"
+ELEMENTARY = r"a?(?:sin|cos|tan)h?|exp(?:2|m1)?|log(?:2|10|1p)?|erfc?|pow"
 _EXACT = r"sqrt|fma|fmod|remainder|ceil|floor|round|trunc"
 _SIMD = r"\$ss4SIMDPsSF6ScalarRpzrlE"
 _ARRAY = r"\$sSa16_DifferentiationAA14DifferentiableRzlE"
@@ -27,9 +27,9 @@ _BINARY = "T.Scalar : BinaryFloatingPoint"
 _SIGNATURES = {
     rf"\$s{_FLOAT}(?:1[psmd]oi|2[psmd]eoi|1sop)y\w+FZ": "",
     rf"\$s{_FLOAT}y{_FLOATS}cfC": "",
-    rf"{_MATH_MODULE}(?:{_ELEMENTARY}|{_EXACT})y{_FLOATS}t?F(?:To)?": "",
+    rf"{_MATH_MODULE}(?:{ELEMENTARY}|{_EXACT})y{_FLOATS}t?F(?:To)?": "",
     # Before Swift 6.3, SIL calls a C function by its plain name.
-    rf"{_ELEMENTARY}|{_EXACT}": "",
+    rf"{ELEMENTARY}|{_EXACT}": "",
     rf"{_MATH_MODULE}(?:{_EXACT})yxx(?:_x+t)?SFRzlF"
     r"|\$sSFsE(?:10squareRootxyF|13addingProductyxx_xtF|7m(?:ax|in)imumyxx_xtFZ)": (
         f"<T where T : FloatingPoint, {_OWN_TANGENT}>"

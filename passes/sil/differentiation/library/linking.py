@@ -8,10 +8,10 @@ from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import GenericSignature, SwiftType
 from silad.passes.sil.differentiation.context.config import Config, Part
+from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import (
     add_witness,
-    is_of_library,
     known_witness,
     unmet_requirements,
 )

@@ -44,6 +44,8 @@ _NAMES = {
     "adding_product": r"\$sSFsE13addingProductyxx_xtF",
     "maximum": r"\$sSFsE7maximumyxx_xtFZ",
     "minimum": r"\$sSFsE7minimumyxx_xtFZ",
+    r"\1": rf"{_GLIBC}\d(fmod|remainder)yxx_xtSFRzlF",
+    r"\1_double": r"\$sSo\d(fmod|remainder)yS2d_SdtFTo",
     "magnitude_double": r"\$sSd9magnitudeSdvg|\$sSo4fabsyS2dFTo|fabs",
     "magnitude_float": r"\$sSf9magnitudeSfvg",
     "negate_double": r"\$sSd6negateyyF",

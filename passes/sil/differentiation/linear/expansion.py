@@ -1,10 +1,10 @@
 """
 Restates, in the copy of a function that becomes its derivative, what has no linear steps of its
 own: coroutines, local functions, methods that change an object, witnesses of known types, array
-literals and arguments of `cond_br`.
+literals, selections, and edges that a step cannot stand on.
 """
 
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
     PatternRewriter,
@@ -17,7 +17,6 @@ from ad_dialect.cfg import sort_blocks
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, casts, lifetimes, pointers
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, ClassMethodOp, EndApplyOp, TryApplyOp
-from sil_dialect.ops.control import BrOp, CondBrOp
 from sil_dialect.ops.literals import IntegerLiteralOp, MetatypeOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
@@ -28,6 +27,12 @@ from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
 from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.differentiation.library.floats import WRAPPERS
+from silad.passes.sil.differentiation.linear.branches import (
+    SelectByBranch,
+    SplitEdges,
+    needs_branches,
+)
 from silad.passes.sil.differentiation.linear.devirtualization import (
     changing_callee,
     concrete_witness,
@@ -62,6 +67,14 @@ def _shares_memory(op: Operation) -> bool:
         return isinstance(op, BeginApplyOp)
     slots = op.callee_type.parameters
     return any(s.convention == "inout_aliasable" or isinstance(s.type, BoxType) for s in slots)
+
+
+def _passes_builtin_floats(op: Operation) -> bool:
+    """They are not `Differentiable`, so the callee can have no witness."""
+    if not isinstance(op, ApplyOp | TryApplyOp):
+        return False
+    slots = (*op.callee_type.parameters, *op.callee_type.results)
+    return any(slot.type in WRAPPERS for slot in slots)
 
 
 class _Expansion(RewritePattern):
@@ -118,11 +131,13 @@ class _InlineIntoCaller(_Expansion):
         if callee is None or callee.is_declaration:
             return
         is_witness = callee.function_type.representation.startswith("witness_method")
-        if not (_shares_memory(op) or is_witness):
+        if not (_shares_memory(op) or _passes_builtin_floats(op) or is_witness):
             if not changing_callee(self.state, op, self.function) or not self.may_see(callee):
                 return
         is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
-        if is_recursive or not callee.has_ownership or name in self.state.registered:
+        if is_recursive or name in self.state.registered:
+            return
+        if callee.has_ownership != self.function.has_ownership:
             return
         resolve_initialization(callee)
         if self.count < _MAX_INLINED and can_inline(op, callee):
@@ -227,30 +242,15 @@ class _AppendElements(_Expansion):
         return value
 
 
-class _PassArgumentsByBranch(RewritePattern):
-    """Moves the arguments of a `cond_br` to a `br` on each edge, where a step can stand."""
-
-    @op_type_rewrite_pattern
-    def match_and_rewrite(self, op: CondBrOp, rewriter: PatternRewriter) -> None:
-        if len(op.operands) > 1 and (region := op.parent_region()):
-            edges = zip((op.true_arguments, op.false_arguments), op.successors)
-            sides = [
-                Block([BrOp(values, successors=[to], location=op.location)]) for values, to in edges
-            ]
-            region.add_block(sides)
-            rewriter.replace(
-                op, CondBrOp(op.condition, (), (), successors=sides, location=op.location)
-            )
-
-
 def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool:
     if isinstance(op, ApplyOp | TryApplyOp):
         if simd_witness(state, op):
             return True
         if changing_callee(state, op, function) or concrete_witness(state, op, function):
             return True
-    has_arguments = isinstance(op, CondBrOp) and len(op.operands) > 1
-    return has_arguments or _shares_memory(op) or called_symbol(op) == ALLOCATE_ARRAY
+    if _shares_memory(op) or _passes_builtin_floats(op) or needs_branches(op):
+        return True
+    return called_symbol(op) == ALLOCATE_ARRAY
 
 
 def expand(state: TransformState, function: FuncOp) -> None:
@@ -258,7 +258,8 @@ def expand(state: TransformState, function: FuncOp) -> None:
         kinds = (_Devirtualize, _GetAndSet, _InlineIntoCaller, _AppendElements)
         patterns: list[RewritePattern] = [
             *(kind(state, function) for kind in kinds),
-            _PassArgumentsByBranch(),
+            SelectByBranch(state.types),
+            SplitEdges(),
         ]
         applier = GreedyRewritePatternApplier(patterns, dce_enabled=False)
         walker = PatternRewriteWalker(applier, walk_reverse=True)

@@ -27,6 +27,7 @@ from silad.passes.sil.differentiation.context.addresses import (
 )
 from silad.passes.sil.differentiation.context.config import Config, Port
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.library.floats import WRAPPERS
 from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
 from silad.passes.sil.differentiation.linear.containment import Containment
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
@@ -179,6 +180,8 @@ class Linearization:
         """A tuple keeps its shape, with `()` for an element that has no tangent."""
         if isinstance(type, AddressType | BoxType):
             return self.tangent_type(type.children[0])
+        if type in WRAPPERS:
+            return WRAPPERS[type]
         if isinstance(type, TupleType):
             elements = [self.tangent_type(element) for element in type.elements]
             return TupleType(tuple(e or VOID for e in elements)) if any(elements) else None

@@ -3,18 +3,21 @@
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types.functions import FunctionType
+from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.differentiation.context.accessors import computing_step, wrapped_accessor
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
+from silad.passes.sil.differentiation.linear.builtin_rules import BUILTIN_RULES
 from silad.passes.sil.differentiation.linear.call_rules import CALL_RULES
 from silad.passes.sil.differentiation.linear.expansion import expand
+from silad.passes.sil.differentiation.linear.library_calls import CallLibrary
 from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.object_rules import OBJECT_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
 from silad.passes.sil.editing.cloner import Cloner
 
-_RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES | OBJECT_RULES
+_RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES | OBJECT_RULES | BUILTIN_RULES
 
 
 def linearized_copy(
@@ -27,10 +30,6 @@ def linearized_copy(
 ) -> Linearization:
     """Fills `copy` with the original's body, of `type`, under the same-type requirements."""
     types, signature = state.types, type.signature
-    if not original.has_ownership:
-        raise demand.error(
-            original, "only a function with ownership ([ossa]) can be differentiated"
-        )
     state.effects.objects.settle(original)
     # The copy would hide an overlap, since its accessors become getters and setters.
     verify_exclusivity(original, state.functions)
@@ -43,6 +42,10 @@ def linearized_copy(
     expand(state, copy)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(state, _RULES, original, copy, plain, config, demand)
+    calls = CallLibrary(state, lin.activity.needs_linearizing)
+    rewrite_ops(copy.body.walk(), [calls])
+    if calls.has_matched:
+        lin = Linearization(state, _RULES, original, copy, plain, config, demand)
     if accessor := wrapped_accessor(state, original):
         if step := computing_step(state, original):
             raise demand.error(

@@ -6,6 +6,7 @@ from sil_dialect.ops import aggregates, allocations, control, lifetimes, memory,
 from sil_dialect.types import VOID, SwiftType, TupleType, optional_payload
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
+from silad.passes.sil.differentiation.library.floats import WRAPPERS
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
 from silad.passes.sil.differentiation.linear.steps import Move, TangentPlace, Unwrap, Wrap
 
@@ -29,6 +30,8 @@ def field_place(
     types, vector = lin.types, whole.type
     what = f"cannot differentiate the property '{type.spelling}.{name}':"
     stored = types.field(type, name).type
+    if WRAPPERS.get(stored) is type:
+        return whole
     if isinstance(stored, TupleType) or (tangent := lin.tangent_type(stored)) is None:
         lin.refuse(f"{what} its type '{stored.spelling}' is not Differentiable")
     if types.kind(vector) != "struct" or not types.has_layout(vector):
@@ -103,6 +106,9 @@ class _Struct(SILRule[aggregates.StructOp]):
             self.connect(facts, value, op.result)
 
     def derive(self, op: aggregates.StructOp, lin: Linearization) -> None:
+        if op.result.type in WRAPPERS.values():
+            lin.alias(op.result, lin.place(op.elements[0]))
+            return
         whole = lin.new_place(op.result)
         lin.add(Move(whole, None))
         for name, value in self._fields(op):
@@ -165,8 +171,12 @@ class _Branch(SILRule[control.BrOp]):
     def describe(self, op: control.BrOp, facts: Facts) -> None:
         for value, argument in zip(op.arguments, op.target.args):
             self.connect(facts, value, argument)
+            if facts.is_reference(value):
+                facts.view(value, argument)
 
     def derive(self, op: control.BrOp, lin: Linearization) -> None:
+        if any(lin.facts.is_reference(value) and lin.is_active(value) for value in op.arguments):
+            lin.refuse("an address or a box that is passed to a block has no derivative")
         pairs = zip(op.target.args, op.arguments)
         moves = [
             Move(place, lin.place(v)) for argument, v in pairs if (place := lin.place(argument))

@@ -31,6 +31,7 @@ from silad.passes.sil.differentiation.patterns.requests import (
 )
 from silad.passes.sil.differentiation.patterns.transposes import derive_from_other
 from silad.passes.sil.editing.builder import FunctionFrame, function_type
+from silad.passes.sil.editing.ownership_removal import remove_ownership
 
 
 class _WitnessPattern(TransformPattern):
@@ -58,17 +59,17 @@ class _WitnessPattern(TransformPattern):
         return demand
 
     def declare_derivative(
-        self, witness: DifferentiabilityWitnessOp, part: Part, demand: Demand
+        self, witness: DifferentiabilityWitnessOp, part: Part, demand: Demand, has_ownership: bool
     ) -> FuncOp:
         """Enters a function without a body in the witness, under Swift's name for it."""
         state, original = self.state, self.original_of(witness)
         config = config_of(witness)
         indices = original.function_type, config.parameters, config.results, witness.signature
         name = state.mangler.derivative(part, original.sym_name.data, *indices)
-        flags = ["ossa"]
+        flags = ["ossa"] if has_ownership else []
         is_private = witness in state.created and "serialized" not in witness.flags
         if "serialized" in original.flags and not is_private:
-            flags = ["serialized", "ossa"]
+            flags.insert(0, "serialized")
         type = derivative_function_type(state, witness, part, demand)
         function = state.create(name, type, witness.linkage.data, flags, original.location)
         state.set_property(witness, part, SymbolRefAttr(function.sym_name))
@@ -111,6 +112,7 @@ class UseRegisteredDerivative(_WitnessPattern):
             state.will_change(derivative)
             patterns = [MendPullback(state, op), *answering_patterns(state)]
             state.errors += rewrite_ops(faulty, patterns)
+            remove_ownership(derivative, state.types)
         rewriter.notify_op_modified(op)
 
 
@@ -132,7 +134,7 @@ class TransposeRegisteredDerivative(_WitnessPattern):
         if part is None or (other := self.registered(op, other_part(part))) is None:
             return
         original, demand = self.original_of(op), self.take_demand(op, part)
-        function = self.declare_derivative(op, part, demand)
+        function = self.declare_derivative(op, part, demand, has_ownership=True)
         try:
             request = derive_from_other(
                 state, function, other, original.function_type, config_of(op), part, demand
@@ -159,9 +161,11 @@ class DifferentiateBody(_WitnessPattern):
             return
         original, demand = self.original_of(op), self.take_demand(op, part)
         name, config = original.sym_name.data, config_of(op)
-        function = self.declare_derivative(op, part, demand)
+        function = self.declare_derivative(op, part, demand, original.has_ownership)
         if original.is_declaration:
             raise demand.error(op, f"'{readable_name(name)}' has no body to differentiate")
+        if reason := state.erasure:
+            raise demand.error(original, f"cannot differentiate '{readable_name(name)}': {reason}")
         type = original.function_type.constrained(op.signature)
         lin = linearized_copy(state, original, function, type, config, demand)
 
@@ -180,5 +184,6 @@ class DifferentiateBody(_WitnessPattern):
 
         indices = original.function_type, config.parameters, config.results, op.signature
         recording.finish(state.mangler.derivative(LINEAR_MAP[part], name, *indices))
+        remove_ownership(function, state.types)
         state.reach([function], demand)
         rewriter.notify_op_modified(op)
