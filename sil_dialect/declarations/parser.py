@@ -28,7 +28,7 @@ from sil_dialect.types import (
     optional_payload,
 )
 from sil_dialect.types.attributes import TypeList, Words
-from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault
+from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault, single_spaced
 from sil_dialect.types.parser import TypeParser, protocols_of
 
 _ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
@@ -37,7 +37,7 @@ _MODIFIER = re.compile(
     r"|convenience"
     r"|mutating|nonmutating|lazy|weak|unowned|indirect|dynamic|optional|prefix|postfix|infix"
     r"|nonisolated|isolated|distributed|consuming|borrowing|__consuming|_const"
-    r"|class(?= +(?:func|var|let|subscript|final|override|nonisolated)\b))\b(?:\(\w+\))?"
+    r"|class(?=\s+(?:func|var|let|subscript|final|override|nonisolated)\b))\b(?:\(\w+\))?"
 )
 _KEYWORD = re.compile(
     r"(?:struct|class|actor|enum|protocol|extension|var|let|case|typealias|associatedtype"
@@ -317,7 +317,8 @@ class DeclarationParser:
     def _as_written(self) -> str:
         """The rest of the line, on one line unless it has statements, which line ends separate."""
         cursor, start = self._cursor, self._cursor.skip()
-        if _STATEMENTS.search(text := cursor.balanced()):
+        text = cursor.balanced()
+        if "\n" in text and _STATEMENTS.search(single_spaced(text)):
             return text
         cursor.offset = start
         return cursor.on_one_line()

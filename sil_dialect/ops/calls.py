@@ -112,7 +112,7 @@ class _Captures(Ownership):
         return Use.BORROW if "on_stack" in op.flags and index else Use.CONSUME
 
 
-_CALL = "%callee{substitutions}(%arguments){type_of:callee}"
+_CALL = "%%callee{substitutions}(%%arguments){type_of:callee}"
 _EFFECTS = "[nothrow|noasync|callee_isolation=|caller_isolation=] "
 
 
@@ -255,10 +255,10 @@ class BuiltinOp(Instruction):
 
 
 class MethodLookup(Instruction):
-    SYNTAX: ClassVar = "%operand, #member : ~formal_type, $result"
+    SYNTAX: ClassVar = "%operand, #member{formal_type}, $result"
     operand = operand_def()
     member = prop_def(Member)
-    formal_type = prop_def(SwiftType)
+    formal_type = opt_prop_def(SwiftType)
     type_operands = var_operand_def()
     result = result_def()
     traits = traits_def(READS)
@@ -292,10 +292,10 @@ class WitnessMethodOp(Instruction):
     """Overloaded requirements have one `member`, and differ in `formal_type`."""
 
     name = "sil.witness_method"
-    SYNTAX: ClassVar = "$~lookup_type, #member : ~formal_type{opened} : $result"
+    SYNTAX: ClassVar = "$~lookup_type, #member{formal_type}{opened} : $result"
     lookup_type = prop_def(SwiftType)
     member = prop_def(Member)
-    formal_type = prop_def(SwiftType)
+    formal_type = opt_prop_def(SwiftType)
     type_operands = var_operand_def()
     result = result_def()
     traits = traits_def(READS, Pure())

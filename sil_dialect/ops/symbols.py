@@ -161,6 +161,10 @@ class MethodEntryOp(Entity):
     formal_type = opt_prop_def(SwiftType)
     function = opt_prop_def(SymbolRefAttr)
 
+    def may_have_type(self, formal_type: SwiftType | None) -> bool:
+        """Both an entry and an instruction may leave the type out, if there are no overloads."""
+        return formal_type is None or self.formal_type in (None, formal_type)
+
 
 @irdl_op_definition
 class AssociatedTypeEntryOp(Entity):

@@ -32,14 +32,14 @@ from sil_dialect.text.tokens import Tokens
 from sil_dialect.types import SELF, NominalType, SwiftType
 from sil_dialect.types.attribute_parser import bracketed_words, parse_member
 from sil_dialect.types.attributes import Words
-from sil_dialect.types.cursor import Cursor, SyntaxFault
+from sil_dialect.types.cursor import Cursor, SyntaxFault, single_spaced
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.parser import Lookup, TypeParser, protocols_of
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import SHADOWING
 
 _LINKAGE = re.compile(rf"(?:{'|'.join(sorted(LINKAGES))})\b(?![.<:])")
-_EFFECT = re.compile(r"\[(?:%\d+|global) *:[^\n]*")
+_EFFECT = re.compile(r"\[((?:%\d+|global)\s*:[^\]]*)\]")
 _FLAG = re.compile(r"\[\s*(\w+)\s*\](?! *:)")
 _CONFORMANCE = re.compile(r"(?:base_protocol|associated_\w+|\w*conformance|no_default)\b")
 _TARGET = re.compile(r"nil\b|@\S+[ \t\r]*(?:[\[#\n]|//|method\b|$)")
@@ -104,7 +104,7 @@ class DefinitionReader:
             body = Cursor(self._text, *item.body)
             effects: list[str] = []
             while body.next_line() and (effect := body.match(_EFFECT)):
-                effects.append(effect[0].rpartition("]")[0].removeprefix("[").strip())
+                effects.append(single_spaced(effect[1]))
             # A declaration may have braces too, for its effects.
             if body.offset < body.end:
                 op.effects = Words(tuple(effects)) if effects else None

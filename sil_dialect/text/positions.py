@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import (
 from ad_dialect.diagnostics import LineTable, compile_error, file_location
 from sil_dialect.types.cursor import STRING, SyntaxFault, unquote
 
-SWIFT_POSITION = rf"loc +(?:\* *)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
+SWIFT_POSITION = rf"loc\s+(?:\*\s*)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
 
 
 _GENERATED = StringAttr("compiler-generated")

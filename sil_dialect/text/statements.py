@@ -15,7 +15,8 @@ _AWAITED = r"(?:(?<=[,;:=(\[{<*&])|(?<=->))"
 """After these, more must follow."""
 _INNER_WORD = (
     "(?:to|in|into|on|of|as|for|from|with|with_derivative|with_transpose|where|any|some|each|repeat"
-    "|undef|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access)\\b(?![:(])"
+    "|undef|inout|throws|async|depends_on|module|utf8|(?:im)?mutable_access"
+    r"|(?:take|copy|borrow)_(?:always|on_success)|op_\w+)\b(?![:(])"
 )
 """These start nothing."""
 
@@ -36,7 +37,7 @@ _GROUP = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*+\)"
 _KEYWORD = r"(?:sil(?:_\w+)?|import|struct|class|enum|protocol|extension|func|typealias)\s"
 _DECLARATION = rf"(?:@\w++(?:{_GROUP})?\s*+)*+(?!{_INNER_WORD})[a-z#]"
 _TYPE_BRACE = rf"\{{(?={_GAP}(?:var|let)\b)|(?:(?<=[$*])|(?<=Pack))\{{|\{{(?=\s*\}}\s*[,)])"
-_HEADER_WORD = rf'(?:[^ \t\r\n"`/{{;]++|{_TYPE_BRACE}|{_QUOTED})++'
+_HEADER_WORD = rf'(?:module\b{_GAP}|\[[^\[\]]*+\]|[^ \t\r\n"`/{{;]++|{_TYPE_BRACE}|{_QUOTED})++'
 _IN_HEADER = rf"(?:{_AWAITED}{_GAP}(?!sil\b)|[ \t]*+(?!{_KEYWORD})|{_GAP}(?!{_DECLARATION}))"
 _HEADER = re.compile(rf"\w+(?:{_GAP}[a-z]\w*)?(?:{_IN_HEADER}{_HEADER_WORD})*+")
 

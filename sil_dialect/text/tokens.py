@@ -14,7 +14,7 @@ from sil_dialect.text.undefined import UNTYPED
 from sil_dialect.types import AddressType, GenericSignature, SwiftType
 from sil_dialect.types.attribute_parser import parse_member
 from sil_dialect.types.attributes import Member
-from sil_dialect.types.cursor import STRING
+from sil_dialect.types.cursor import STRING, single_spaced
 from sil_dialect.types.parser import TypeParser
 from sil_dialect.types.unstated import is_unstated
 from sil_dialect.types.values import type_of
@@ -22,7 +22,7 @@ from sil_dialect.typesystem.context import TypeContext
 
 _LONGEST_REMEMBERED = 4096
 _FLAG = re.compile(r"\[\s*(\w+)(?:\s*(=)\s*(\w+))?\s*\]")
-_PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|(?!//)[^,"\n\[\]])+')
+_PHRASE = re.compile(rf'(?:{STRING}|\([^()\n]*\)|<[^<>\n]*>|//[^\n]*|[^,"\[\]])+')
 _SCOPE = re.compile(r",\s*scope\s+\d+\s*\)$")
 _COLON_TYPE = re.compile(r":(?:\s|//[^\n]*)*+(?=\$)")
 
@@ -147,8 +147,8 @@ class Tokens(TokenSource):
         return self.cursor.name()
 
     def phrase(self) -> str:
-        phrase = self.cursor.require(_PHRASE, "a description of the variable")[0].strip()
-        return _SCOPE.sub(")", phrase)
+        phrase = self.cursor.require(_PHRASE, "a description of the variable")[0]
+        return _SCOPE.sub(")", single_spaced(phrase))
 
     def pattern(self) -> str:
         start = self.cursor.skip()

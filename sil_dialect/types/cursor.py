@@ -34,6 +34,7 @@ _SYMBOL_CHARACTER = _character(_LETTERS + digits + "$.")
 _SYMBOL = re.compile(rf"@ *([-+*/%<>=!&|^~?]*{_SYMBOL_CHARACTER}+|{STRING})")
 """swiftc starts the name of a subset thunk for an operator with that operator."""
 _ESCAPE = re.compile(r"\\(u\{[0-9A-Fa-f]{1,6}\}|[0-9A-F]{2}|.)")
+_STRING_OR_GAP = re.compile(rf"({STRING})|(?:[ \t\r\n]|//[^\n]*)+")
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "0": "\0"}
 _BRACKETS = re.compile(rf"{STRING}|//[^\n]*|[(){{}}\[\]\n;]")
 
@@ -161,10 +162,9 @@ class Cursor:
     def on_one_line(self, one_group: bool = False) -> str:
         """The `balanced` text without its comments and line ends, to be kept as it is."""
         start, text = self.skip(), self.balanced(one_group)
-        if "\n" not in text:
+        if "\n" not in text and "\t" not in text:
             return text
-        uncommented = re.sub(rf"({STRING})|//[^\n]*", lambda found: found[1] or "", text)
-        line = " ".join(part.strip() for part in uncommented.split("\n")).strip()
+        line = single_spaced(text)
         with suppress(SyntaxFault):
             if Cursor(line).balanced(one_group) == line:
                 return line
@@ -194,6 +194,11 @@ class Cursor:
         self.depth += 1
         if self.depth > MAX_NESTING:
             self.fail(f"nested more than {MAX_NESTING} levels deep")
+
+
+def single_spaced(text: str) -> str:
+    """With one space for each run of spaces, line ends and comments outside strings."""
+    return _STRING_OR_GAP.sub(lambda found: found[1] or " ", text).strip()
 
 
 def unquote(literal: str) -> str:

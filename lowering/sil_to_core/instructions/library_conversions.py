@@ -77,16 +77,20 @@ _BY_BLOCK = {
 """The bodies that have both kinds, with the number of the block that each conversion is in."""
 
 
+def _formal_type(op: WitnessMethodOp) -> str:
+    return op.formal_type.spelling if op.formal_type else ""
+
+
 def _is_conversion(op: WitnessMethodOp) -> bool:
     """The protocol's other generic initializers take a floating-point number."""
     is_initializer = (op.member.owner, op.member.identifier) == ("BinaryInteger", "init")
-    return is_initializer and op.formal_type.spelling.count("BinaryInteger") == 2
+    return is_initializer and _formal_type(op).count("BinaryInteger") == 2
 
 
 def _sets_byte_order(op: WitnessMethodOp) -> bool:
     """`init(bigEndian:)` or `init(littleEndian:)`, which no body of Swift 6.3 calls this way."""
     is_initializer = (op.member.owner, op.member.identifier) == ("FixedWidthInteger", "init")
-    return is_initializer and op.formal_type.spelling.endswith("(Self) -> Self")
+    return is_initializer and _formal_type(op).endswith("(Self) -> Self")
 
 
 def _name(function: FuncOp) -> str:

@@ -49,7 +49,7 @@ class Method(Callee):
         named = [entry for entry in entries if _same_member(entry.member, self.member)]
         if self.formal_type is None:
             return self._only([e for e in named if _arity(e.formal_type) == arity - 1] or named)
-        return self._only([entry for entry in named if entry.formal_type is self.formal_type])
+        return self._only([entry for entry in named if entry.may_have_type(self.formal_type)])
 
     def _only(self, entries: Sequence[MethodEntryOp]) -> MethodEntryOp | None:
         if self.member.labels and len(entries) > 1:

@@ -80,7 +80,7 @@ class Callees:
             entry
             for entry in self._methods.get(op.member.identifier, ())
             if replace(entry.member, labels=labels) is op.member
-            and entry.formal_type in (None, op.formal_type)
+            and entry.may_have_type(op.formal_type)
             and entry.function
             and labels in ("", labels_of(entry.function.string_value()))
         ]

@@ -21,7 +21,7 @@ def _from_tables(state: TransformState, op: Method, part: Part) -> Iterator[Memb
         plain = replace(entry.member, derivative="", parameters="", signature=None)
         if replace(plain, labels=labels) is op.member and entry.member.derivative == part:
             symbol = entry.function.string_value() if entry.function else ""
-            if entry.formal_type in (None, op.formal_type) and labels in ("", labels_of(symbol)):
+            if entry.may_have_type(op.formal_type) and labels in ("", labels_of(symbol)):
                 yield replace(entry.member, labels=labels)
 
 
