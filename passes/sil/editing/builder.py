@@ -1,6 +1,6 @@
 """Emits ownership SIL, choosing qualifiers and calling conventions from types."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IntAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from sil_dialect.ops import aggregates, allocations, casts, lifetimes, memory
-from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, slot_kind
+from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, TryApplyOp, slot_kind
 from sil_dialect.ops.control import ReturnOp, ThrowAddrOp, ThrowOp, UnreachableOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
@@ -122,6 +122,20 @@ class SILBuilder(InsertionCursor):
         op = self.add(ApplyOp(callee, arguments, types=self.types, **generic_properties(generics)))
         return self.unpack(op.result, len(op.callee_type.direct_results))
 
+    def try_call(
+        self, callee: SSAValue, arguments: Sequence[SSAValue], generics: Generics = ()
+    ) -> tuple[list[SSAValue], "SILBuilder"]:
+        """Ends the block, and goes on where the call returns. Also gives where it throws to."""
+        type = self.types.instantiate(function_type(callee), generics)
+        returned, thrown = self.new_block(), self.new_block()
+        is_trivial = self.types.is_trivial(type.return_type)
+        kind = OwnershipKind.NONE if is_trivial else OwnershipKind.OWNED
+        value = lifetimes.add_argument(returned.block, type.return_type, kind)
+        targets, properties = [returned.block, thrown.block], generic_properties(generics)
+        self.terminate(TryApplyOp(callee, arguments, successors=targets, **properties))
+        self.anchor = returned.anchor
+        return self.unpack(value, len(type.direct_results)), thrown
+
     def bind(self, callee: SSAValue, captures: Sequence[SSAValue], generics: Generics) -> SSAValue:
         flags, properties = ["callee_guaranteed"], generic_properties(generics)
         return self.value(
@@ -157,10 +171,12 @@ class SILBuilder(InsertionCursor):
         inputs: Sequence[SSAValue],
         outputs: Sequence[SSAValue],
         generics: Generics = (),
+        on_error: Callable[["SILBuilder"], None] | None = None,
     ) -> None:
         """
         A call under any convention. An input is a value or an address, and is only borrowed. An
-        output is an address, which the call initializes.
+        output is an address, which the call initializes. `on_error` ends the block to which the
+        callee throws.
         """
         type = self.types.instantiate(function_type(callee), generics)
         arguments = [output for output, slot in zip(outputs, type.results) if slot.is_indirect]
@@ -180,11 +196,21 @@ class SILBuilder(InsertionCursor):
             if not slot.is_consumed:
                 lent.append(argument)
         direct = [output for output, slot in zip(outputs, type.results) if not slot.is_indirect]
-        for result, output in zip(self.call(callee, arguments, generics), direct):
+
+        def clean_up(b: SILBuilder) -> None:
+            for argument in lent:
+                b.destroy(argument)
+            b.deallocate(temporaries)
+
+        if type.error and on_error:
+            results, thrown = self.try_call(callee, arguments, generics)
+            clean_up(thrown)
+            on_error(thrown)
+        else:
+            results = self.call(callee, arguments, generics)
+        for result, output in zip(results, direct):
             self.store(result, output)
-        for argument in lent:
-            self.destroy(argument)
-        self.deallocate(temporaries)
+        clean_up(self)
 
 
 class FunctionFrame:

@@ -37,7 +37,8 @@ class CallDerivativeOfCallee(TransformPattern):
         """A derivative that takes the call's arguments. It may cover more than is wanted."""
         call, goal, types = op.call, op.goal, self.state.types
         without_linear_map = replace(op.source, results=op.source.results[:-1])
-        if same_conventions(types, without_linear_map, call.callee_type):
+        lacks_error = isinstance(call, TryApplyOp) and op.source.error is None
+        if same_conventions(types, without_linear_map, call.callee_type) and not lacks_error:
             return op.found
         called = replace(
             call.instantiated_type(types), representation="callee_guaranteed", noescape=False

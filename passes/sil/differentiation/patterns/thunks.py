@@ -29,7 +29,7 @@ from silad.passes.sil.differentiation.patterns.requests import (
     TransformPattern,
     function_around,
 )
-from silad.passes.sil.editing.builder import FunctionFrame, Generics, function_type
+from silad.passes.sil.editing.builder import FunctionFrame, Generics, SILBuilder, function_type
 
 _Indices = tuple[FunctionType, Sequence[int], Sequence[int], Sequence[int]]
 
@@ -77,7 +77,12 @@ class _Thunking(TransformPattern):
         b, types = frame.entry, self.state.types
         called = types.instantiate(function_type(derivative.value), generics)
         slot = b.allocate(linear_map_of(types, called))
-        b.invoke(derivative.value, inputs, [*frame.outputs[:-1], slot], generics)
+
+        def rethrow(thrown: SILBuilder) -> None:
+            thrown.deallocate([slot])
+            frame.throw(thrown)
+
+        b.invoke(derivative.value, inputs, [*frame.outputs[:-1], slot], generics, rethrow)
         linear_map = derivative._replace(value=b.load(slot, "take"))
         request = LinearMapRequest(linear_map, goal, linear_map_of(types, frame.type))
         request.location = b.anchor.location
@@ -90,6 +95,7 @@ class _Thunking(TransformPattern):
         self, op: ConversionRequest, name: str, key: Hashable, rewriter: PatternRewriter
     ) -> None:
         """Continues the request with a closure of the thunk `name` around the derivative."""
+        self.require_same_error(op, function_type(op.results[0]))
         thunk, goal = self.capturing_thunk(op, name, key), op.goal
         if thunk.is_declaration:
             frame = FunctionFrame(thunk, self.state.types)
@@ -108,8 +114,11 @@ class _Thunking(TransformPattern):
                 op, "cannot reabstract a derivative that takes or gives a tuple"
             )
 
-
-_THROWS = "cannot convert the derivative of a function that throws"
+    def require_same_error(self, op: ConversionRequest, target: FunctionType) -> None:
+        """A thunk passes on an error as it is, and not in memory."""
+        thrown, wanted = (self.state.types.body_type(type).error for type in (op.source, target))
+        if thrown not in (None, wanted) or (wanted and wanted.is_indirect):
+            raise self.demand(op).error(op, "cannot convert the error that this derivative throws")
 
 
 class ThunkThinSubsetParameters(_Thunking):
@@ -126,8 +135,9 @@ class ThunkThinSubsetParameters(_Thunking):
         state, goal, demand = self.state, op.goal, self.demand(op)
         origin = origin_of(state, op.original).value.owner
         has_own_generics = type.signature is not None or type.is_concrete
-        if not isinstance(origin, FunctionRefOp) or type.error or not has_own_generics:
+        if not isinstance(origin, FunctionRefOp) or not has_own_generics:
             raise demand.error(op, "cannot make a subset parameters thunk for this function")
+        self.require_same_error(op, type)
         symbol = origin.callee.string_value()
         indices = _mangled_indices(op.found, goal.config)
         name = state.mangler.subset_thunk(
@@ -162,8 +172,6 @@ class ThunkSubsetParameters(_Thunking):
         if op.target is None or not op.source.is_thick or not op.covers_more:
             return
         self.require_same_arity(op, op.target)
-        if op.source.error or op.target.error:
-            raise self.demand(op).error(op, _THROWS)
         found, goal = op.found, op.goal
         named_type = replace(
             self.state.types.instantiate(op.target),
@@ -189,10 +197,10 @@ class ThunkReabstraction(_Thunking):
         if target is None or not source.is_thick or op.covers_more:
             return
         self.require_same_arity(op, target)
-        is_called_alike = same_conventions(types, source, target)
-        if source.error or target.error:
-            if not (is_called_alike and source.error and target.error):
-                raise self.demand(op).error(op, _THROWS)
+        # `convert_function` may add an error, but not take one away.
+        is_called_alike = same_conventions(types, source, target) and (
+            source.error is None or target.error is not None
+        )
         linear_maps = linear_map_of(types, source), linear_map_of(types, target)
         if is_called_alike and same_conventions(types, *linear_maps):
             return
