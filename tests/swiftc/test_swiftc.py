@@ -37,7 +37,15 @@ def with_checks(name, folder):
 
 @needs_swiftc
 @pytest.mark.parametrize(
-    "name", ["library.swift", "generics.swift", "language.swift", "members.swift"]
+    "name",
+    [
+        "library.swift",
+        "generics.swift",
+        "language.swift",
+        "members.swift",
+        "wrappers.swift",
+        "calls.swift",
+    ],
 )
 def test_derivatives_are_verified_linked_and_right(name, tmp_path):
     assert run_program(with_checks(name, tmp_path)) == ""

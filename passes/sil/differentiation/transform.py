@@ -14,6 +14,7 @@ from sil_dialect.types import VOID, MetatypeType
 from sil_dialect.types.functions import Slot
 from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.definite_init import resolve_initialization
+from silad.passes.sil.differentiation.context.class_bounds import name_class_bound_derivatives
 from silad.passes.sil.differentiation.context.config import PARTS, Config, Part
 from silad.passes.sil.differentiation.context.serialization import expose_helpers
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
@@ -100,6 +101,7 @@ def differentiate_sil(
             state.need(witness, PARTS, root)
     state.reach(state.functions.values(), root)
     _run(state, fold_extracts)
+    name_class_bound_derivatives(state)
     expose_helpers(state)
 
 

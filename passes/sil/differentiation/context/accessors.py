@@ -1,23 +1,34 @@
 """
-Accessors of wrapped properties. The `TangentVector` has the property's tangent and knows nothing of
-its wrapper, so they are differentiated as moves of that tangent. That is right only if the wrapper
-computes nothing.
+Accessors of wrapped properties. The `TangentVector` knows nothing of the wrapper: it has the
+tangent of what the getter gives. So a getter moves that tangent, as does a setter that only stores.
 """
 
 from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
-from sil_dialect.ops.aggregates import RefElementAddrOp, StructElementAddrOp, StructExtractOp
-from sil_dialect.ops.calls import CallInstruction
-from sil_dialect.ops.control import CondBrOp
-from sil_dialect.ops.literals import GlobalAddrOp
+from sil_dialect.ops.aggregates import (
+    PayloadAddress,
+    RefElementAddrOp,
+    StructElementAddrOp,
+    StructExtractOp,
+    UncheckedEnumDataOp,
+)
+from sil_dialect.ops.calls import BuiltinOp, CallInstruction
+from sil_dialect.ops.control import SwitchEnumOp
+from sil_dialect.ops.lifetimes import ArgumentOp, Effect
+from sil_dialect.ops.literals import DebugValueOp, GlobalAddrOp
+from sil_dialect.ops.memory import DestroyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.types import NominalType, SwiftType
 from sil_dialect.types.values import type_of
+from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.derivatives import differentiable_signature
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.state import TransformState
+
+_NO_USE = (ArgumentOp, DebugValueOp, DestroyAddrOp, Effect)
 
 
 def _observer_changes_self(state: TransformState, setter: FuncOp) -> bool:
@@ -39,9 +50,8 @@ def _observer_changes_self(state: TransformState, setter: FuncOp) -> bool:
     )
 
 
-def computing_step(state: TransformState, accessor: FuncOp) -> Operation | None:
-    """An op by which an accessor, or its wrapper, does more than to move one number."""
-    effects = state.effects
+def ops_run_by(state: TransformState, accessor: FuncOp) -> list[Operation]:
+    """Its own and those of all that it calls, but for the property's observers."""
 
     def is_observer(function: FuncOp) -> bool:
         symbol = try_demangle(function.sym_name.data)
@@ -54,25 +64,86 @@ def computing_step(state: TransformState, accessor: FuncOp) -> Operation | None:
         return [callee for callee in found if not is_observer(callee)]
 
     functions = sorted(reachable([accessor], callees), key=lambda f: f.sym_name.data)
-    for op in (op for function in functions for op in function.body.walk()):
-        if isinstance(op, StructElementAddrOp | StructExtractOp):
-            owner = type_of(op.operand).object_type
-            is_wrapper = op.parent_op() is not accessor and not op.field.identifier.startswith("_")
-            numeric = [f for f in state.types.fields(owner) if effects.carries(f.type)]
-            if is_wrapper and len(numeric) > 1:
-                return op
-        elif isinstance(op, CallInstruction):
-            callee = state.functions.get(called_symbol(op) or "")
-            outputs = (*op.results, *written_by(op))
-            if callee is None or callee.is_declaration:
-                if any(effects.carries(type_of(value)) for value in outputs):
-                    return op
-        elif isinstance(op, RefElementAddrOp):
-            if op.parent_op() is not accessor:
-                return op
-        elif isinstance(op, CondBrOp | GlobalAddrOp):
-            return op
+    return [op for function in functions for op in function.body.walk()]
+
+
+def is_wrapper(types: TypeContext, type: SwiftType) -> bool:
+    declared = types.declaration(type.object_type)
+    return bool(declared and declared.op and "@propertyWrapper" in declared.op.flags)
+
+
+def member_named_by(op: Operation) -> tuple[SwiftType, str] | None:
+    """The type, with its stored property or case, that an op projects."""
+    if isinstance(op, StructElementAddrOp | StructExtractOp | RefElementAddrOp):
+        return type_of(op.operand).object_type, op.field.identifier
+    if isinstance(op, PayloadAddress | UncheckedEnumDataOp):
+        return type_of(op.operand).object_type, op.case.identifier
     return None
+
+
+def members_used_by(state: TransformState, accessor: FuncOp) -> set[tuple[str, str]]:
+    """The properties and cases that can hold a number, each after the path of its type."""
+    used: set[tuple[str, str]] = set()
+    for op in ops_run_by(state, accessor):
+        if (member := member_named_by(op)) and state.effects.carries(type_of(op.results[0])):
+            owner, name = member
+            used.add((owner.path if isinstance(owner, NominalType) else "", name))
+        elif isinstance(op, SwitchEnumOp) and isinstance(enum := type_of(op.operand), NominalType):
+            used.update((enum.path, case.identifier) for case in op.cases)
+    return used
+
+
+def makes_number(state: TransformState, op: Operation) -> bool:
+    """Whether it is a call that gives a number, of a function whose body is not in view."""
+    if not isinstance(op, CallInstruction | BuiltinOp):
+        return False
+    callee = state.functions.get(called_symbol(op) or "")
+    if callee and not callee.is_declaration:
+        return False
+    return any(state.effects.carries(type_of(value)) for value in (*op.results, *written_by(op)))
+
+
+def only_moves(state: TransformState, accessor: FuncOp) -> bool:
+    """Whether the value goes as it is, and always, to or from one property of each wrapper."""
+    for op in ops_run_by(state, accessor):
+        if len(op.successors) > 1 or isinstance(op, GlobalAddrOp) or makes_number(state, op):
+            return False
+        member = member_named_by(op)
+        if member and op.parent_op() is not accessor:
+            if state.effects.carries(member[0]) and not is_wrapper(state.types, member[0]):
+                return False
+    members = members_used_by(state, accessor)
+    return len({owner for owner, _ in members}) == len(members)
+
+
+def getter_beside(state: TransformState, setter: FuncOp) -> FuncOp | None:
+    # The symbol of a getter ends in g, where that of its setter has s.
+    getter = state.functions.get(setter.sym_name.data[:-1] + "g")
+    return getter if getter and not getter.is_declaration else None
+
+
+def only_replaces(state: TransformState, setter: FuncOp) -> bool:
+    """Whether the getter then gives the new value, and no other number has changed."""
+    getter = getter_beside(state, setter)
+    if getter is None or _observer_changes_self(state, setter):
+        return False
+    if not (only_moves(state, getter) and only_moves(state, setter)):
+        return False
+    ops = ops_run_by(state, setter)
+    if any(isinstance(op, RefElementAddrOp) and op.parent_op() is not setter for op in ops):
+        return False
+    functions = {function for op in ops if isinstance(function := op.parent_op(), FuncOp)}
+    return members_used_by(state, getter) == members_used_by(state, setter) and not any(
+        map(_ignores_new_value, functions)
+    )
+
+
+def _ignores_new_value(function: FuncOp) -> bool:
+    symbol = try_demangle(function.sym_name.data)
+    if symbol is None or symbol.kind is not SymbolKind.SETTER:
+        return False
+    users = (use.operation for use in function.body.blocks[0].args[0].uses)
+    return all(isinstance(user, _NO_USE) for user in users)
 
 
 def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
@@ -82,8 +153,6 @@ def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
         SymbolKind.SETTER,
         SymbolKind.MODIFY,
     ):
-        return None
-    if symbol.kind is SymbolKind.SETTER and _observer_changes_self(state, function):
         return None
     types, type = state.types, state.types.body_type(function.function_type)
     owner = type.parameters[-1].type if type.parameters else None
@@ -102,7 +171,7 @@ def wrapped_accessor(state: TransformState, function: FuncOp) -> Symbol | None:
 def is_plain_class_setter(state: TransformState, function: FuncOp) -> bool:
     """Whether it only replaces the value of a wrapped property."""
     symbol = wrapped_accessor(state, function)
-    return bool(symbol and symbol.kind is SymbolKind.SETTER) and not computing_step(state, function)
+    return bool(symbol and symbol.kind is SymbolKind.SETTER) and only_replaces(state, function)
 
 
 def plain_class_setter(state: TransformState, call: CallInstruction) -> str | None:

@@ -4,7 +4,7 @@ parameters and results, so a varied value must not get into a global, an object 
 read as bits.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
@@ -28,6 +28,7 @@ from silad.passes.sil.differentiation.context.callees import Callees, writes_by_
 from silad.passes.sil.differentiation.context.carriers import Carriers
 from silad.passes.sil.differentiation.context.objects import Objects
 
+_AS_BITS = "it is read as bits here"
 _READS_BITS = frozenset(
     {"bitPattern", "significandBitPattern", "exponentBitPattern", "unsafeBitCast"}
 )
@@ -44,6 +45,12 @@ _FOLLOWED_BUILTINS = ("autoDiff", "cmp_", "fcmp_", "fptosi", "fptoui")
 """Comparing and rounding have no slope, and a linear map context keeps only closures."""
 
 
+def _is_declared_constant(function: FuncOp) -> bool:
+    """One that also changes an `inout` argument is differentiated after all."""
+    has_inout = any(slot.is_inout for slot in function.function_type.parameters)
+    return "autodiff.nonvarying" in function.semantics and not has_inout
+
+
 def _leads_into_object(path: KeypathOp) -> bool:
     type = path.result.type
     return isinstance(type, NominalType) and type.path == "ReferenceWritableKeyPath"
@@ -53,6 +60,8 @@ class _Visit(NamedTuple):
     function: FuncOp
     private: frozenset[int] = frozenset()
     """The arguments that are objects to which only the caller refers."""
+    is_nonvarying: bool = False
+    """Whether it runs for a function whose result is declared a constant."""
 
 
 class _Summary(NamedTuple):
@@ -61,8 +70,14 @@ class _Summary(NamedTuple):
 
 
 class HiddenEffects:
-    def __init__(self, types: TypeContext, callees: Callees):
-        self._types, self._callees = types, callees
+    def __init__(
+        self,
+        types: TypeContext,
+        callees: Callees,
+        is_log: Callable[[SSAValue], bool] = lambda _: False,
+    ):
+        """`is_log` tells the memory that no derivative reads."""
+        self._types, self._callees, self._is_log = types, callees, is_log
         self._harmless: set[_Visit] = set()
         self.carries = Carriers(types).carries
         self.objects = Objects(types, self.carries, self._callees.implementations)
@@ -96,13 +111,13 @@ class HiddenEffects:
             return f"its address is passed to the builtin '{op.builtin.data}' here"
         if self.carries(type_of(op.result)) or self._is_only_tested(op.result):
             return None
-        return "it is read as bits here"
+        return _AS_BITS
 
     def _own_problem(self, op: Operation) -> str | None:
         if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
             source = type_of(op.operand)
             if self._types.is_trivial(source) and self.carries(source):
-                return "it is read as bits here"
+                return _AS_BITS
         if isinstance(op, calls.BuiltinOp):
             return self._builtin_problem(op)
         if writes_by_key_path(op) and any(map(_leads_into_object, self._callees.key_paths)):
@@ -110,7 +125,7 @@ class HiddenEffects:
         symbol = try_demangle(called_symbol(op) or "")
         if symbol and symbol.module == "Swift":
             if symbol.base_name in _READS_BITS:
-                return "it is read as bits here"
+                return _AS_BITS
             if (
                 symbol.context
                 and symbol.context[0].startswith("UnsafeMutable")
@@ -140,14 +155,17 @@ class HiddenEffects:
                 slot = function.function_type.argument_slots[root.index]
                 # A local function that is called directly shows its captures as `inout`.
                 if slot.convention == "inout_aliasable" and function in self._callees.closures:
-                    return True
+                    if not self._is_log(root):
+                        return True
             initializes = symbol is not None and symbol.kind is SymbolKind.NONALLOCATING_INIT
             if is_shared(root) and not (initializes and is_field_of_self(root)):
-                return True
+                if not self._is_log(root):
+                    return True
         return False
 
     def _summarize(self, visit: _Visit) -> _Summary:
         function = visit.function
+        is_nonvarying = visit.is_nonvarying or _is_declared_constant(function)
         self.objects.settle(function)
         changed = self.objects.changed_in(function, function.sym_name.data)
         passed = (self.objects.parameter(function, index) for index in visit.private)
@@ -156,14 +174,15 @@ class HiddenEffects:
         makers = {traced.maker for traced in changed}
         callees = list(map(_Visit, self._callees.deinitializers(function)))
         for op in function.body.walk():
-            if problem := self._own_problem(op):
+            problem = self._own_problem(op)
+            if problem and not (is_nonvarying and problem == _AS_BITS):
                 return _Summary((op, problem), [])
             if self._stores_outside(op, function, private):
                 return _Summary((op, "it may be kept in a global, an object or a capture here"), [])
             if isinstance(op, calls.CallInstruction) and not isinstance(op, calls.PartialApplyOp):
                 if op in makers or any(self.carries(type_of(value)) for value in op.operands):
                     callees += self._visits(op, private, is_callee=True)
-        return _Summary(None, callees)
+        return _Summary(None, [each._replace(is_nonvarying=is_nonvarying) for each in callees])
 
     def problem_with(
         self, op: Operation, private: Container[SSAValue] = ()

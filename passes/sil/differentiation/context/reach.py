@@ -1,9 +1,12 @@
-"""Which functions can have made the closures and key paths that one function meets."""
+"""Which functions a derivative may run, and which can have made the closures that it meets."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
+from xdsl.ir import Operation
+
+from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import GlobalAddrOp, KeypathOp
 from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.types import (
@@ -27,17 +30,30 @@ def _is_called_by_library(entry: MethodEntryOp) -> bool:
     return is_witness or entry.member.identifier == "deinit"
 
 
+def _is_only_called(op: Operation) -> bool:
+    direct = ApplyOp | TryApplyOp | BeginApplyOp
+    return all(isinstance(use.operation, direct) and not use.index for use in op.results[0].uses)
+
+
 class Reach:
     def __init__(self, state: TransformState):
         self._state, self._types = state, state.types
 
-    def _named_by(self, function: FuncOp) -> Iterator[FuncOp]:
+    def _named_in(self, op: Operation) -> Iterator[FuncOp]:
         functions = self._state.functions
+        yield from self._state.callees.referenced_by(op)
+        if isinstance(op, KeypathOp):
+            names = (name for part in op.pattern.components for name in part.functions.values())
+            yield from (functions[name] for name in names if name in functions)
+
+    def _named_by(self, function: FuncOp) -> Iterator[FuncOp]:
         for op in function.body.walk():
-            yield from self._state.callees.referenced_by(op)
-            if isinstance(op, KeypathOp):
-                names = (name for part in op.pattern.components for name in part.functions.values())
-                yield from (functions[name] for name in names if name in functions)
+            yield from self._named_in(op)
+
+    def _run_by_library(self) -> Iterator[FuncOp]:
+        entries = (entry for listed in self._state.methods.values() for entry in listed)
+        implicit = map(self._state.callees.function_in, filter(_is_called_by_library, entries))
+        return filter(None, implicit)
 
     @cached_property
     def _users(self) -> Mapping[FuncOp, list[FuncOp]]:
@@ -74,15 +90,24 @@ class Reach:
         slots = self._types.body_type(function.function_type).parameters
         return any(self._may_hold_code(slot.type) for slot in slots)
 
+    def in_derivatives(self) -> set[FuncOp]:
+        """What has a witness or is used as a value, and so may be bundled, and all that it runs."""
+        functions, roots = self._state.functions, list(self._run_by_library())
+        for witness in (each for listed in self._state.witnesses.values() for each in listed):
+            symbols = filter(None, (witness.original, witness.jvp, witness.vjp))
+            roots += (functions[symbol.string_value()] for symbol in symbols)
+        for op in (op for function in functions.values() for op in function.body.walk()):
+            if op.results and not _is_only_called(op):
+                roots += self._named_in(op)
+        return reachable(roots, self._named_by)
+
     def suppliers(self, function: FuncOp) -> set[FuncOp] | None:
         """What it runs, and what may pass it something. None if that can be any function."""
         roots = reachable([function], lambda f: self._users[f] if self._is_given_code(f) else ())
         for root in filter(self._is_given_code, roots):
             if root.linkage.data.startswith(("public", "package")) or not self._users[root]:
                 return None
-        entries = (entry for listed in self._state.methods.values() for entry in listed)
-        implicit = map(self._state.callees.function_in, filter(_is_called_by_library, entries))
-        found = reachable([*roots, *filter(None, implicit)], self._named_by)
+        found = reachable([*roots, *self._run_by_library()], self._named_by)
         for op in (op for each in found for op in each.body.walk()):
             if isinstance(op, GlobalAddrOp) and self._may_hold_code(type_of(op.results[0])):
                 return None

@@ -51,11 +51,11 @@ def derivative_type_in(
 
 
 def is_inlinable_closure(function: FuncOp) -> bool:
-    """As in a default argument. Each client copies it, and so its derivatives too."""
+    """Or a thunk, as in a default argument. Each client copies it, and so its derivatives too."""
     return (
         function.linkage.data == "shared"
         and "serialized" in function.flags
-        and not ({"thunk", "reabstraction_thunk"} & {*function.flags})
+        and "reabstraction_thunk" not in function.flags
     )
 
 

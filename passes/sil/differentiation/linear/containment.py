@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from sil_dialect.ops.aggregates import RefElementAddrOp
 from sil_dialect.ops.symbols import FuncOp
@@ -18,6 +18,7 @@ from silad.passes.sil.differentiation.context.addresses import (
 )
 from silad.passes.sil.differentiation.context.callees import Callees
 from silad.passes.sil.differentiation.context.effects import HiddenEffects
+from silad.passes.sil.differentiation.context.logs import Logs
 from silad.passes.sil.differentiation.context.reach import Reach
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
@@ -42,7 +43,7 @@ class Containment:
                 continue
             if self.objects.has_field_at(root):
                 continue
-            if is_shared(root) or root in self.captured:
+            if (is_shared(root) or root in self.captured) and not self._is_log(root):
                 raise self.demand.error(
                     op, "a derivative cannot follow a value into a global, an object or a capture"
                 )
@@ -59,9 +60,17 @@ class Containment:
     def _reached_effects(self) -> HiddenEffects:
         state = self.state
         suppliers = Reach(state).suppliers(self.original)
-        return HiddenEffects(
-            state.types, Callees(state.types, state.functions, state.methods, suppliers)
-        )
+        callees = Callees(state.types, state.functions, state.methods, suppliers)
+        return HiddenEffects(state.types, callees, self._logs.contains)
+
+    @cached_property
+    def _logs(self) -> Logs:
+        return Logs(self.state)
+
+    def _is_log(self, root: SSAValue) -> bool:
+        if isinstance(root, BlockArgument) and root.block.prev_block is None:
+            root = self.original.body.blocks[0].args[root.index]
+        return self._logs.contains(root)
 
     def _is_in_varied_object(self, address: SSAValue) -> bool:
         op = address.owner

@@ -4,6 +4,8 @@ own: coroutines, local functions, methods that change an object, witnesses of kn
 literals, selections, and edges that a step cannot stand on.
 """
 
+from collections.abc import Callable
+
 from xdsl.ir import Operation, SSAValue
 from xdsl.pattern_rewriter import (
     GreedyRewritePatternApplier,
@@ -28,6 +30,10 @@ from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.library.floats import WRAPPERS
+from silad.passes.sil.differentiation.linear.assigning_operators import (
+    AssignOperatorResult,
+    is_default_assignment,
+)
 from silad.passes.sil.differentiation.linear.branches import (
     SelectByBranch,
     SplitEdges,
@@ -42,6 +48,7 @@ from silad.passes.sil.editing.builder import SILBuilder, generic_properties
 from silad.passes.sil.editing.inliner import SILInliner, can_inline
 from silad.passes.sil.editing.lifetimes import FrameSlots
 
+_CallTest = Callable[[Operation], bool]
 _MAX_INLINED = 2_000
 _ARRAY = array(SELF)
 
@@ -121,7 +128,9 @@ class _InlineIntoCaller(_Expansion):
     caller's memory. The thunk of a witness only leads to a function that has a derivative.
     """
 
-    count = 0
+    def __init__(self, state: TransformState, function: FuncOp, is_wanted: _CallTest):
+        super().__init__(state, function)
+        self.is_wanted, self.count = is_wanted, 0
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
@@ -131,7 +140,9 @@ class _InlineIntoCaller(_Expansion):
         if callee is None or callee.is_declaration:
             return
         is_witness = callee.function_type.representation.startswith("witness_method")
-        if not (_shares_memory(op) or _passes_builtin_floats(op) or is_witness):
+        if not (
+            _shares_memory(op) or _passes_builtin_floats(op) or is_witness or self.is_wanted(op)
+        ):
             if not changing_callee(self.state, op, self.function) or not self.may_see(callee):
                 return
         is_recursive = any(called_symbol(inner) == name for inner in callee.body.walk())
@@ -244,7 +255,7 @@ class _AppendElements(_Expansion):
 
 def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool:
     if isinstance(op, ApplyOp | TryApplyOp):
-        if simd_witness(state, op):
+        if simd_witness(state, op) or is_default_assignment(state, op):
             return True
         if changing_callee(state, op, function) or concrete_witness(state, op, function):
             return True
@@ -253,11 +264,15 @@ def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool
     return called_symbol(op) == ALLOCATE_ARRAY
 
 
-def expand(state: TransformState, function: FuncOp) -> None:
-    if any(_is_expanded(state, op, function) for op in function.body.walk()):
-        kinds = (_Devirtualize, _GetAndSet, _InlineIntoCaller, _AppendElements)
+def expand(state: TransformState, function: FuncOp, inlines: _CallTest = lambda _: False) -> None:
+    """`inlines` says which further calls to inline."""
+    if any(inlines(op) or _is_expanded(state, op, function) for op in function.body.walk()):
         patterns: list[RewritePattern] = [
-            *(kind(state, function) for kind in kinds),
+            AssignOperatorResult(state),
+            _Devirtualize(state, function),
+            _GetAndSet(state, function),
+            _InlineIntoCaller(state, function, inlines),
+            _AppendElements(state, function),
             SelectByBranch(state.types),
             SplitEdges(),
         ]

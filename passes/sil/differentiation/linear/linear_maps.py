@@ -1,33 +1,26 @@
 """Emits the body of a differential or a pullback from linear steps."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from xdsl.dialects.builtin import ArrayAttr
+from xdsl.dialects.builtin import ArrayAttr, StringAttr
 from xdsl.ir import SSAValue
 
 from sil_dialect.ops import aggregates
-from sil_dialect.ops.calls import WitnessMethodOp
-from sil_dialect.ops.casts import UnconditionalCheckedCastAddrOp
+from sil_dialect.ops.casts import CheckedCastAddrBrOp, UnconditionalCheckedCastAddrOp
 from sil_dialect.ops.control import BrOp, SwitchEnumAddrOp
 from sil_dialect.ops.literals import MetatypeOp
 from sil_dialect.ops.memory import CopyAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import (
-    SELF,
-    VOID,
-    GenericSignature,
     MetatypeType,
-    NominalType,
-    Requirement,
     SwiftType,
     TupleType,
 )
 from sil_dialect.types.attributes import Member
-from sil_dialect.types.functions import FormalFunctionType, FunctionType, Slot
 from sil_dialect.types.values import pointee
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.context.config import MapSignature, Part, Port
+from silad.passes.sil.differentiation.linear.additive import ADD, ZERO, StaticRequirement
 from silad.passes.sil.differentiation.linear.steps import (
     Apply,
     Cast,
@@ -39,38 +32,7 @@ from silad.passes.sil.differentiation.linear.steps import (
 )
 from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder, function_type
 
-_ADDITIVE = GenericSignature((SELF,), (Requirement(SELF, ":", NominalType("AdditiveArithmetic")),))
 _SOME, _NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")
-
-
-class _Requirement(NamedTuple):
-    member: Member
-    formal: FormalFunctionType
-    lowered: FunctionType
-
-
-def _static_requirement(
-    name: str, accessor: str, formal: FormalFunctionType, inputs: tuple[Slot, ...], *results: Slot
-) -> _Requirement:
-    return _Requirement(
-        Member("AdditiveArithmetic", name, accessor),
-        FormalFunctionType((Slot(MetatypeType(SELF)),), formal, signature=_ADDITIVE),
-        FunctionType(
-            (*inputs, Slot(MetatypeType(SELF, "thick"))),
-            results,
-            "witness_method: AdditiveArithmetic",
-            signature=_ADDITIVE,
-        ),
-    )
-
-
-_ZERO = _static_requirement("zero", "getter", FormalFunctionType((), SELF), (), Slot(SELF, "out"))
-_ADD = _static_requirement(
-    "+=",
-    "",
-    FormalFunctionType((Slot(SELF, "inout"), Slot(SELF)), VOID),
-    (Slot(SELF, "inout"), Slot(SELF, "in_guaranteed")),
-)
 
 
 class LinearMap:
@@ -125,7 +87,7 @@ class LinearMap:
         self._allocated.append(slot := self.frame.entry.allocate(type))
         return slot
 
-    def _call(self, b: SILBuilder, method: _Requirement, *addresses: SSAValue) -> None:
+    def _call(self, b: SILBuilder, method: StaticRequirement, *addresses: SSAValue) -> None:
         """Tuples conform to no protocol, so they go element by element."""
         type, entry = pointee(addresses[0]), self.frame.entry
         if isinstance(type, TupleType):
@@ -133,21 +95,15 @@ class LinearMap:
                 self._call(b, method, *(b.project(address, index) for address in addresses))
             return
         if (key := (method.member, type)) not in self._methods:
-            lookup = WitnessMethodOp(
-                type=method.lowered,
-                lookup_type=type,
-                member=method.member,
-                formal_type=method.formal,
-            )
             metatype = MetatypeOp(type=MetatypeType(type, "thick"))
-            self._methods[key] = entry.value(lookup), entry.value(metatype)
+            self._methods[key] = entry.value(method.lookup(type)), entry.value(metatype)
         callee, metatype = self._methods[key]
         b.call(callee, (*addresses, metatype), (type,))
 
     def _zero(self, type: SwiftType) -> SSAValue:
         if type not in self._zeros:
             self._zeros[type] = self.variable(type)
-            self._call(self.frame.entry, _ZERO, self._zeros[type])
+            self._call(self.frame.entry, ZERO, self._zeros[type])
         return self._zeros[type]
 
     def _address(self, place: TangentPlace) -> SSAValue:
@@ -170,7 +126,7 @@ class LinearMap:
     def _deliver(self, value: SSAValue, place: TangentPlace) -> None:
         """Forwards a tangent replaces what is there; backwards an adjoint adds to it."""
         if self.transposed:
-            self._call(self.b, _ADD, self._address(place), value)
+            self._call(self.b, ADD, self._address(place), value)
         else:
             self.b.add(CopyAddrOp(value, self._address(place)))
 
@@ -191,7 +147,9 @@ class LinearMap:
             result = self.b.allocate(target.type)
             # Wrapping and unwrapping are each other's transposes.
             wraps = isinstance(step, Unwrap) if self.transposed else isinstance(step, Wrap)
-            if isinstance(step, Cast):
+            if isinstance(step, Cast) and step.in_optional:
+                self._cast_through_optional(self._address(source), result, step.in_optional)
+            elif isinstance(step, Cast):
                 self._cast(self._address(source), result)
             elif wraps:
                 self._wrap(self._address(source), result)
@@ -210,6 +168,49 @@ class LinearMap:
             UnconditionalCheckedCastAddrOp(copy, result, (), source_type=source, target_type=target)
         )
         b.deallocate([copy])
+
+    def _try_cast(self, tangent: SSAValue, result: SSAValue) -> SILBuilder:
+        """Goes on where the cast succeeds, and gives where it fails."""
+        success, failure = self.b.new_block(), self.b.new_block()
+        cast = CheckedCastAddrBrOp(
+            tangent,
+            result,
+            (),
+            source_type=pointee(tangent),
+            target_type=pointee(result),
+            consumption=StringAttr("copy_on_success"),
+            successors=[success.block, failure.block],
+        )
+        self.b.terminate(cast)
+        self.b = success
+        return failure
+
+    def _cast_through_optional(
+        self, tangent: SSAValue, result: SSAValue, in_optional: Mapping[SwiftType, SwiftType]
+    ) -> None:
+        """Which of the two types is an Optional of the other, if any, shows only at run time."""
+        done = self.b.new_block()
+
+        def finish(otherwise: SILBuilder) -> None:
+            self.b.terminate(BrOp((), successors=[done.block]))
+            self.b = otherwise
+
+        finish(self._try_cast(tangent, result))
+
+        wrapped = self.b.allocate(in_optional[pointee(result)])
+        is_payload = self._try_cast(tangent, wrapped)
+        self._unwrap(wrapped, result)
+        self.b.destroy(wrapped)
+        for side in (self.b, is_payload):
+            side.deallocate([wrapped])
+        finish(is_payload)
+
+        wrapped = self.b.allocate(in_optional[pointee(tangent)])
+        self._wrap(tangent, wrapped)
+        self._cast(wrapped, result)
+        self.b.destroy(wrapped)
+        self.b.deallocate([wrapped])
+        finish(done)
 
     def _wrap(self, payload: SSAValue, result: SSAValue) -> None:
         b = self.b

@@ -66,7 +66,7 @@ class SILRule(OpRule[OpT]):
 
 
 _Rule = TypeVar("_Rule", bound=type[SILRule[Any]])
-RulesByOp = Mapping[type[Operation], type[SILRule[Any]]]
+RulesByOp = Mapping[type[Operation], Callable[[TransformState], SILRule[Any]]]
 
 
 class RuleTable(dict[type[Operation], type[SILRule[Any]]]):

@@ -1,10 +1,15 @@
 """Copies the body of a function, and finds its linear steps and its active calls."""
 
+from sil_dialect.mangling.symbol import Symbol, SymbolKind
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
 from sil_dialect.types.functions import FunctionType
 from silad.passes.rewriting import rewrite_ops
-from silad.passes.sil.differentiation.context.accessors import computing_step, wrapped_accessor
+from silad.passes.sil.differentiation.context.accessors import (
+    getter_beside,
+    only_replaces,
+    wrapped_accessor,
+)
 from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.builtin_rules import BUILTIN_RULES
@@ -15,6 +20,8 @@ from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.object_rules import OBJECT_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
+from silad.passes.sil.differentiation.linear.wrapped_getters import unsteady_step
+from silad.passes.sil.differentiation.linear.wrapped_setters import SetterLinearization
 from silad.passes.sil.editing.cloner import Cloner
 
 _RULES = VALUE_RULES | MEMORY_RULES | CALL_RULES | OBJECT_RULES | BUILTIN_RULES
@@ -47,13 +54,24 @@ def linearized_copy(
     if calls.has_matched:
         lin = Linearization(state, _RULES, original, copy, plain, config, demand)
     if accessor := wrapped_accessor(state, original):
-        if step := computing_step(state, original):
-            raise demand.error(
-                step,
-                f"the wrapper of '{accessor.base_name}' does more than store it, "
-                "which its TangentVector cannot follow",
-            )
-        lin.run_as_accessor(accessor)
-    else:
-        lin.run()
+        return _as_accessor(lin, original, accessor)
+    lin.run()
     return lin
+
+
+def _as_accessor(lin: Linearization, original: FuncOp, accessor: Symbol) -> Linearization:
+    state, name, is_getter = lin.state, accessor.base_name, accessor.kind is SymbolKind.GETTER
+    if (getter := original if is_getter else getter_beside(state, original)) is None:
+        raise lin.demand.error(original, f"the wrapped property '{name}' has no getter here")
+    if step := unsteady_step(state, getter):
+        reason = f"the wrapper of '{name}' may change its value without an assignment"
+        raise lin.demand.error(step, f"{reason}, which its TangentVector cannot follow")
+    if is_getter or only_replaces(state, original):
+        lin.run_as_accessor(accessor)
+        return lin
+    if not lin.type.parameters[-1].is_inout:
+        reason = f"the setter of '{name}' changes an object, and does more than to store"
+        raise lin.demand.error(original, f"{reason}, which its TangentVector cannot follow")
+    setter = SetterLinearization(lin, _RULES, original, name, getter)
+    setter.run()
+    return setter

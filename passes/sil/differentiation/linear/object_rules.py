@@ -1,8 +1,11 @@
 """Linear steps of objects and of casts."""
 
+from dataclasses import replace
+
 from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.ops import aggregates, allocations, casts
+from sil_dialect.types import optional
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.sil.differentiation.context.addresses import is_only_stored_to
@@ -67,9 +70,16 @@ class _ObjectTest(SILRule[casts.CheckedCastBrOp]):
 
 @OBJECT_RULES.register(casts.UnconditionalCheckedCastAddrOp, casts.CheckedCastAddrBrOp)
 class _CastInMemory(SILRule[casts.AddressCast]):
-    """A cast between types that turn out the same, or related classes, holds of their tangents."""
+    """The tangent is cast too: as it is, or into or out of that of an Optional."""
 
     def derive(self, op: casts.AddressCast, lin: Linearization) -> None:
         if target := lin.place(op.destination):
             block = op.success if isinstance(op, casts.CheckedCastAddrBrOp) else None
-            lin.add(_converted(target, lin.place(op.source)), block)
+            step = _converted(target, lin.place(op.source))
+            if isinstance(step, Cast):
+                in_optional = {
+                    place.type: lin.require_tangent(optional(type))
+                    for place, type in ((target, op.target_type), (step.source, op.source_type))
+                }
+                step = replace(step, in_optional=in_optional)
+            lin.add(step, block)

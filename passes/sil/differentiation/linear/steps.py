@@ -63,6 +63,8 @@ class Cast:
 
     target: TangentPlace
     source: TangentPlace
+    in_optional: Mapping[SwiftType, SwiftType] | None = None
+    """For a cast that may wrap or unwrap: what each of the two types becomes for an Optional."""
 
 
 @dataclass(frozen=True, eq=False)
