@@ -12,23 +12,19 @@ from sil_dialect.declarations.ops import (
     AliasDeclOp,
     AssociatedTypeDeclOp,
     CaseDeclOp,
-    FieldDeclOp,
     OtherDeclOp,
     TypeDeclOp,
 )
+from sil_dialect.declarations.properties import default_value, stored_properties
 from sil_dialect.types import (
-    BOOL,
-    DOUBLE,
-    INT,
     GenericSignature,
     NominalType,
     Requirement,
     SwiftType,
     TupleType,
-    optional_payload,
 )
 from sil_dialect.types.attributes import TypeList, Words
-from sil_dialect.types.cursor import IDENTIFIER, STRING, Cursor, SyntaxFault, single_spaced
+from sil_dialect.types.cursor import IDENTIFIER, Cursor, SyntaxFault, single_spaced
 from sil_dialect.types.parser import TypeParser, protocols_of
 
 _ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
@@ -44,21 +40,10 @@ _KEYWORD = re.compile(
     r"|func|init|deinit|subscript|import|operator|precedencegroup|macro)\b"
 )
 _DECLARED_NAME = re.compile(rf"{IDENTIFIER}|`[^`\n]+`|[^\s(<]+")
-_OBSERVER = re.compile(r"\{\s*(?:willSet|didSet)\b")
-_LITERALS = (
-    (re.compile(r"-?[0-9][0-9_]*(?:\.[0-9_]+|(?=e))(?:e[-+]?[0-9]+)?"), DOUBLE),
-    (re.compile(r"-?(?:0x[0-9a-fA-F_]+|[0-9][0-9_]*)"), INT),
-    (re.compile(r"(?:true|false)\b"), BOOL),
-    (re.compile(STRING), NominalType("String")),
-)
 _STATEMENTS = re.compile(r"\{[\w\s]*+[^}]")
-_TYPE_NAME = re.compile(r"[A-Z\[]")
-_AFTER_VALUE = re.compile(r"[ \t\r]*(?:[\n,;{}]|//|$)")
 _CONTINUATION = re.compile(r"[{(<:=]|->|(?:where|throws|rethrows|async)\b")
 _UNFINISHED = (",", ":", "->", " =", " where")
 _LABEL = re.compile(rf"(?:{IDENTIFIER} +)?({IDENTIFIER}|`[^`\n]+`) *:")
-_DEFAULT_PART = re.compile(r"(?:(?!//)[^,;()\[\]{}\"\n])+")
-_SAME_LINE = re.compile(r"[ \t]*[^\s/]")
 _CASE = re.compile(r"case\b")
 _WHOLE = re.compile(r"( *)(?:.*\{\n(?:(?:\1 .*)?\n)*+\1\}|.*)")
 """A line, and the block that it opens, as swiftc indents them."""
@@ -113,11 +98,12 @@ class DeclarationParser:
             while cursor.accept(","):
                 found.append(self._case(flags))
         elif keyword == "typealias" and not cursor.at("AnyObject"):
+            # The type parser knows `AnyObject` itself, so its alias stays as it is written.
             found = [self._alias(flags)]
         elif keyword == "associatedtype":
             found = [self._associated_type(flags)]
         elif self._at_variable(keyword, flags, container):
-            found = self._fields(keyword, flags) or [self._other(keyword, flags)]
+            found = stored_properties(self._types, keyword, flags) or [self._other(keyword, flags)]
         else:
             found = [self._other(keyword, flags)]
         if self._locate:
@@ -208,29 +194,14 @@ class DeclarationParser:
             )
             if len(elements) == 1 and not payload.labels:
                 payload = payload.elements[0]
-        self._default()
+        default_value(self._cursor)
         return CaseDeclOp(identifier=identifier, payload=payload, flags=flags)
 
     def _payload_element(self) -> tuple[str, SwiftType]:
         label = found[1].strip("`") if (found := self._cursor.match(_LABEL)) else ""
         type = self._types.type()
-        self._default()
+        default_value(self._cursor)
         return "" if label == "_" else label, type
-
-    def _default(self) -> str | None:
-        """The text of the value after a `=`, if that is next."""
-        cursor = self._cursor
-        if not cursor.accept("="):
-            return None
-        start = cursor.skip()
-        while _SAME_LINE.match(cursor.text, cursor.offset) and not cursor.peek(_OBSERVER):
-            if cursor.at('"'):
-                cursor.string()
-            elif any(map(cursor.at, "([{")):
-                cursor.balanced(one_group=True)
-            elif not cursor.match(_DEFAULT_PART):
-                break
-        return cursor.text[start : cursor.offset].rstrip()
 
     def _alias(self, flags: list[str]) -> AliasDeclOp:
         identifier, names = self._cursor.name(), self._generic_names([])
@@ -255,53 +226,6 @@ class DeclarationParser:
         if kind not in ("var", "let") or container not in ("struct", "class", "actor"):
             return False
         return not {"static", "class"}.intersection(flags)
-
-    def _fields(self, kind: str, flags: list[str]) -> list[Entity]:
-        """A property is stored if it says so, or has no accessors but observers."""
-        cursor, start = self._cursor, self._cursor.offset
-        fields = self._bindings(kind, flags)
-        while cursor.accept(","):
-            fields += self._bindings(kind, flags)
-        if cursor.at("{"):
-            if "@_hasStorage" not in flags and not cursor.peek(_OBSERVER):
-                cursor.offset = start
-                return []
-            cursor.balanced(one_group=True)
-        return fields
-
-    def _bindings(self, kind: str, flags: list[str]) -> list[Entity]:
-        """`x: T`, `x = value`, or `x, y: T`."""
-        cursor = self._cursor
-        names = [cursor.name("the name of a property")]
-        while cursor.accept(","):
-            names.append(cursor.name("the name of a property"))
-        is_typed = cursor.accept(":")
-        # Only an optional that is written `T?` has an initial value without saying so.
-        may_be_sugar = kind == "var" and not cursor.at("Optional")
-        type = self._types.type() if is_typed else self._type_of_initial_value()
-        starts_as_nil = may_be_sugar and optional_payload(type)
-        value = self._default() or ("nil" if starts_as_nil else None)
-        if "@_hasStorage" in flags and cursor.at("{"):
-            # As swiftc prints it: `@_hasInitialValue` says all that matters.
-            value = None
-        flags = [flag for flag in flags if flag != "@_hasStorage"]
-        return [
-            FieldDeclOp(kind=kind, identifier=name, type=type, initial_value=value, flags=flags)
-            for name in names
-        ]
-
-    def _type_of_initial_value(self) -> SwiftType:
-        """That of a literal, or of a call of an initializer."""
-        cursor, start = self._cursor, self._cursor.skip()
-        cursor.expect("=")
-        type = next((type for literal, type in _LITERALS if cursor.match(literal)), None)
-        if type is None and cursor.peek(_TYPE_NAME):
-            named = self._types.type()
-            type = named if cursor.at("(") and cursor.balanced(one_group=True) else None
-        if type is None or not _AFTER_VALUE.match(cursor.text, cursor.offset):
-            cursor.fail("write out the type of this property", start)
-        cursor.offset = start
-        return type
 
     def _other(self, kind: str, flags: list[str]) -> OtherDeclOp:
         cursor = self._cursor

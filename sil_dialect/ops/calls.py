@@ -126,6 +126,11 @@ class ApplyOp(CallInstruction):
     def infer(self, types: TypeContext) -> Types:
         return [self.instantiated_type(types).return_type]
 
+    def check(self, types: TypeContext) -> None:
+        if self.callee_type.error and "nothrow" not in self.flags:
+            raise VerifyException("the callee throws: use try_apply, or say [nothrow]")
+        super().check(types)
+
 
 @irdl_op_definition
 class TryApplyOp(CallInstruction):
