@@ -1,6 +1,6 @@
 """
 The long run: `python -m tests.random_programs mlir 20000`, `swift 1000`, `swiftc 200`, `jax 1000`
-or `jacobians 1000`.
+or `jacobians 1000`; or `canonical 200` and `optimized 200`, for `swiftc -emit-sil [-O]`.
 
 Program `n` comes from seed `n`. On a failure, Hypothesis looks for a smallest failing program.
 """
@@ -12,11 +12,12 @@ import tempfile
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.random_programs import swiftc_check
+from tests.random_programs import canonical_check, swiftc_check
 from tests.random_programs.mlir_check import Case
 from tests.random_programs.swift_check import Batch
 
@@ -29,14 +30,9 @@ def mlir_checks(randoms):
     return [Case(source).check for source in randoms]
 
 
-def swift_checks(randoms):
+def swift_checks(batch, randoms):
     with tempfile.TemporaryDirectory() as folder:
-        return Batch(randoms, folder).checks()
-
-
-def swiftc_checks(randoms):
-    with tempfile.TemporaryDirectory() as folder:
-        return swiftc_check.Batch(randoms, folder).checks()
+        return batch(randoms, folder).checks()
 
 
 def jax_checks(randoms):
@@ -59,8 +55,10 @@ def jacobian_checks(randoms):
 
 CHECKS = {
     "mlir": mlir_checks,
-    "swift": swift_checks,
-    "swiftc": swiftc_checks,
+    "swift": partial(swift_checks, Batch),
+    "swiftc": partial(swift_checks, swiftc_check.Batch),
+    "canonical": partial(swift_checks, canonical_check.Canonical),
+    "optimized": partial(swift_checks, canonical_check.Optimized),
     "jax": jax_checks,
     "jacobians": jacobian_checks,
 }

@@ -34,6 +34,8 @@ def run_on_duals(sources, folder):
 class Batch:
     """One run of swiftc serves many functions."""
 
+    stage = ("-emit-silgen",)
+
     def __init__(self, randoms, folder):
         self.early = [random.random() > 0.7 for random in randoms]
         self.optimize = [random.random() < 0.8 for random in randoms]
@@ -49,7 +51,7 @@ class Batch:
             self.expected |= run_on_duals(drawn, folder)
             missing = [number for number in missing if self.expected[number][1] > LARGEST]
         Path(folder, "programs.swift").write_text(DOUBLE + PRELUDE + "".join(self.sources.values()))
-        command = ["swiftc", "-emit-silgen", "-parse-as-library", "-suppress-warnings"]
+        command = ["swiftc", *self.stage, "-parse-as-library", "-suppress-warnings"]
         command += ["-module-name", "main", "programs.swift"]
         self.sil = subprocess.check_output(command, cwd=folder, text=True)
         self._modules = {}

@@ -72,6 +72,7 @@ LATE_CONTROL = [
     "do { <real> = try checked(<e>, above: <e>); <block> }"
     " catch let error as TooSmall { <real> = error.value } catch { }",
 ]
+COLLECTIONS = re.compile("array|rows|segment|table")
 HOLE = re.compile(r"<(new )?(\w+)>")
 
 
@@ -80,6 +81,7 @@ class Generator:
     random: object
     late: bool
     budget: int
+    collections: bool = True
     names: object = field(default_factory=count)
 
     statements = (STATEMENTS, LATE_STATEMENTS)
@@ -88,6 +90,8 @@ class Generator:
 
     def template(self, always, late, scope):
         def usable(template):
+            if not self.collections and COLLECTIONS.search(template):
+                return False
             holes = (kind for new, kind in HOLE.findall(template) if not new)
             return all(kind in self.special or kind.isdigit() or scope.get(kind) for kind in holes)
 
@@ -142,8 +146,8 @@ class Generator:
         return "\n" + "\n".join(lines) + "\n"
 
 
-def generate(random, name, late=True):
-    generator = Generator(random, late, random.randint(3, 12))
+def generate(random, name, late=True, collections=True):
+    generator = Generator(random, late, random.randint(3, 12), collections)
     scope = {"real": ("x", "y"), "array": ("a",)}
     lines = [
         f"func {name}(_ x: Real, _ y: Real, _ a: [Real]) -> Real {{",

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects import arith
 from xdsl.dialects.builtin import i1
 
 from ad_dialect import runtime as rt
@@ -16,7 +15,11 @@ from sil_dialect.types.values import type_of
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
 from silad.lowering.sil_to_core.instructions.globals import once
-from silad.lowering.sil_to_core.instructions.number_builtins import on_scalars, with_overflow
+from silad.lowering.sil_to_core.instructions.number_builtins import (
+    checked_truncation,
+    on_scalars,
+    with_overflow,
+)
 from silad.lowering.sil_to_core.instructions.raw_memory import memory_builtin
 from silad.lowering.sil_to_core.instructions.wide_integers import (
     I128,
@@ -111,7 +114,7 @@ _BUILTINS: dict[str, Callable[..., object]] = {
     "autoDiffProjectTopLevelSubcontext": tapes.top_level,
     "autoDiffAllocateSubcontextWithType": tapes.subcontext,
     **dict.fromkeys(("int_expect", "assumeNonNegative", "onFastPath"), _hint),
-    "assume": _always(None),
+    **dict.fromkeys(("assume", "int_assume"), _always(None)),
     "assert_configuration": _always(_DEBUG_BUILD),
     **dict.fromkeys(("int_is_constant", "isConcrete"), _always(False)),
     "is_same_metatype": _is_same_type,
@@ -154,10 +157,12 @@ def _on_numbers(
     if is_wide(type) or is_wide(values[0].type):
         return _on_wide_numbers(b, operation, values, type)
     if (kind := operation.removesuffix("_with_overflow")) != operation:
-        x, y = values[0].ssa, values[1].ssa
+        kind, x, y = kind.removeprefix("int_"), values[0].ssa, values[1].ssa
         if _fails_on_overflow(op) and None in (constant_value(x), constant_value(y)):
             return b(rt.CheckedOp(rt.Checked(kind), x, y)), False
         return with_overflow(b, kind, x, y)
+    if operation.endswith("_checked_trunc"):
+        return checked_truncation(b, operation, values[0].ssa, type.core_types[0])
     if values[0].type.swift is RAW_POINTER and operation.startswith("cmp_"):
         return _compare_pointers(b, operation, *values)
     if any(
@@ -178,9 +183,8 @@ def _on_wide_numbers(
     if (kind := operation.removesuffix("_with_overflow")) != operation:
         wrapped, overflows = with_overflow(b, kind, *numbers[:2])
         return halves(b, wrapped.value), overflows
-    if operation == "s_to_s_checked_trunc":
-        narrow = b.value(arith.TruncIOp.create(operands=numbers, result_types=type.core_types[:1]))
-        return narrow, b(arith.ExtSIOp(narrow, I128)).ne(numbers[0])
+    if operation.endswith("_checked_trunc") and not is_wide(type.arguments[0]):
+        return checked_truncation(b, operation, numbers[0], type.core_types[0])
     if operation in ("sdiv", "udiv", "srem", "urem"):
         return halves(b, divided(b, operation, *numbers))
     if any(leaf[0] != "i" for x in (type, values[0].type) for leaf in x.leaves):

@@ -9,15 +9,15 @@ import operator
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects import arith, math
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import IntegerType, f32, f64
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect.emit import Expr, constant_value
 from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Call
-from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_library.numeric.rounding import remainder
+from silad.lowering.swift_base.emitters.registry import call_library
+from silad.lowering.swift_base.model.values import Value
 
 _OPERATIONS: dict[str, Callable[..., Operation]] = {
     "add": arith.AddiOp,
@@ -55,8 +55,11 @@ _OPERATIONS: dict[str, Callable[..., Operation]] = {
     "int_nearbyint": math.RoundEvenOp,
     "int_rint": math.RoundEvenOp,
     "int_round": math.RoundOp,
+    "int_smax": arith.MaxSIOp,
+    "int_smin": arith.MinSIOp,
+    "int_umax": arith.MaxUIOp,
+    "int_umin": arith.MinUIOp,
     "int_sin": math.SinOp,
-    "int_sqrt": math.SqrtOp,
     "int_trunc": math.TruncOp,
 }
 _CONVERSIONS: dict[str, type[Operation]] = {
@@ -83,6 +86,7 @@ _FOLDED: dict[str, Callable[..., int]] = {
     "and": int.__and__,
     "or": int.__or__,
 }
+_LIBM_NAMES = {"fmuladd": "fma", "maxnum": "fmax", "minnum": "fmin", "roundeven": "rint"}
 _UNSIGNED = ("cmp_u", "zext", "uadd", "usub", "umul")
 
 
@@ -107,7 +111,7 @@ def on_scalars(
     b: ValueBuilder, operation: str, operands: Sequence[SSAValue], type: Attribute
 ) -> SSAValue | None:
     """None if the operation is none of these."""
-    operation = operation.removesuffix("OrBitCast")
+    operation = operation.removesuffix("OrBitCast").removesuffix("_exact")
     if operation in _FOLDED and (numbers := _constants(operation, operands)):
         return b.constant(int(_FOLDED[operation](*numbers)), type)
     if operation in ("int_ctlz", "int_cttz"):
@@ -124,14 +128,25 @@ def on_scalars(
             return b.value(arith.CmpiOp(operands[0], operands[1], predicate))
         case ["fcmp", predicate]:
             return b.value(arith.CmpfOp(operands[0], operands[1], predicate))
+        case ["int", name] if type in (f32, f64):
+            return _from_libm(b, _LIBM_NAMES.get(name, name), operands)
         case ["frem"]:
-            return remainder("fmod", Context(Call(b, (), b.types.void)), *map(b, operands)).value
+            return _from_libm(b, "fmod", operands)
         case ["select"]:
             return b.value(arith.SelectOp(*operands))
         case ["int", "bswap"]:
             return _bytes_swapped(b(operands[0])).value
         case _:
             return None
+
+
+def _from_libm(b: ValueBuilder, name: str, operands: Sequence[SSAValue]) -> SSAValue | None:
+    """LLVM names most of its other intrinsics after the C functions that they stand for."""
+    type = b.types.named("Float" if operands[0].type == f32 else "Double")
+    if any(operand.type != type.core_types[0] for operand in operands):
+        return None
+    call = Call(b, (), type).with_values([Value(type, (operand,)) for operand in operands])
+    return call.merged().ssa if call_library(call, name, ()) else None
 
 
 def _bytes_swapped(x: Expr) -> Expr:
@@ -155,3 +170,17 @@ def with_overflow(b: ValueBuilder, operation: str, x: SSAValue, y: SSAValue) -> 
     predicate = operation[0] + ("lt" if name == "add" else "gt")
     has_wrapped = b(arith.CmpiOp(result.value, x, predicate))
     return result, has_wrapped.ne(b(y) < 0) if is_signed else has_wrapped
+
+
+def checked_truncation(
+    b: ValueBuilder, operation: str, x: SSAValue, type: Attribute
+) -> tuple[SSAValue, Expr]:
+    """The low bits, and whether they are another number. `operation` begins such as "s_to_u"."""
+    source, _, target = operation.split("_")[:3]
+    narrow, widened = x, x
+    if x.type != type:
+        narrow = b.value(arith.TruncIOp.create(operands=[x], result_types=[type]))
+        extension = arith.ExtSIOp if target == "s" else arith.ExtUIOp
+        widened = b.value(extension.create(operands=[narrow], result_types=[x.type]))
+    differs = b(widened).ne(x)
+    return narrow, differs if source == target else differs | (b(x) < 0)

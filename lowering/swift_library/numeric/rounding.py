@@ -2,13 +2,12 @@
 
 import math as python_math
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from xdsl.dialects import math
 
 from ad_dialect.emit import Expr, constant_value
 from silad.lowering.swift_base.building.places import Place
-from silad.lowering.swift_base.emitters.context import Context, Item, Number
+from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.emitters.registry import function
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_library.basics.numbers import (
@@ -46,25 +45,23 @@ def rounded(c: Context, rule: Value, x: Value) -> Expr:
     return result
 
 
-def remainder(name: str, c: Context, x: Number, y: Number) -> Expr:
-    """By the C function of this name."""
-    dividend, divisor = stopped(c, x), stopped(c, y)
-    rest = call_libm(c, name, dividend, divisor)
-    times = ((dividend - rest) / divisor).apply(math.RoundOp)
-    return with_slope_of(rest, c(x) - times * c(y))
+def _remainder(name: str, method: str, *aliases: str) -> None:
+    names = (f"{each}{width}(_:_:)" for each in (name, *aliases) for width in ("", "f"))
 
-
-def _remainder(name: str, method: str) -> None:
-    function(f"{name}(_:_:)", f"{name}f(_:_:)", when=takes_floats)(partial(remainder, name))
+    @function(*names, when=takes_floats)
+    def remainder(c: Context, x: Value, y: Value) -> Expr:
+        dividend, divisor = stopped(c, x), stopped(c, y)
+        rest = call_libm(c, name, dividend, divisor)
+        times = ((dividend - rest) / divisor).apply(math.RoundOp)
+        return with_slope_of(rest, c(x) - times * y.ssa)
 
     @function(f"{method}(dividingBy:)", on=FLOATS)
     def of_receiver(c: Context, y: Value, x: Value) -> Expr:
-        return remainder(name, c, x, y)
+        return remainder(c, x, y)
 
 
 _remainder("fmod", "truncatingRemainder")
-_remainder("remainder", "remainder")
-function("_stdlib_remainder(_:_:)", "_stdlib_remainderf(_:_:)")(partial(remainder, "remainder"))
+_remainder("remainder", "remainder", "_stdlib_remainder")
 
 
 @function("fdim(_:_:)", "fdimf(_:_:)", when=takes_floats)
