@@ -26,8 +26,12 @@ if TYPE_CHECKING:
 
 _EntityT = TypeVar("_EntityT", bound=Operation)
 
-_IMPORTED_FROM_C = {"_SwiftArrayBodyStorage": ["struct _SwiftArrayBodyStorage { var count: Int }"]}
-"""SIL declares no such type. A body that reads another of its fields is refused."""
+_IMPORTED_FROM_C = {
+    "_SwiftArrayBodyStorage": [
+        "struct _SwiftArrayBodyStorage { var count: Int; var _capacityAndFlags: UInt }"
+    ]
+}
+"""SIL declares no such type."""
 
 
 class StartAgain(Exception):

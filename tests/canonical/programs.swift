@@ -1,0 +1,74 @@
+// Functions of two numbers. Those that begin with `array` are refused once they are optimized.
+import Glibc
+import _Differentiation
+
+struct Pair: Differentiable {
+  var first: Double
+  var second: Double
+  static var gain = 0.5
+}
+let phase = sin(0.3)
+
+class Lever {
+  var arm: Double
+  init(_ arm: Double) { self.arm = arm }
+  func lift(_ load: Double) -> Double { arm * load }
+}
+final class Tackle: Lever {
+  let inner: Lever
+  init(_ arm: Double, _ inner: Lever) { self.inner = inner; super.init(arm) }
+  override func lift(_ load: Double) -> Double { inner.lift(load) * arm + load }
+}
+@inline(never) func machine(_ x: Double) -> Lever { x > 1 ? Lever(x) : Tackle(x, Lever(x * x)) }
+
+final class Ledger { var total = 0.0 }
+private final class Receipt {
+  let ledger: Ledger
+  let amount: Double
+  @inline(never) init(_ ledger: Ledger, _ amount: Double) { (self.ledger, self.amount) = (ledger, amount) }
+  deinit { ledger.total += amount * amount }
+}
+@inline(never) private func keep(_ receipt: Receipt) { withExtendedLifetime(receipt) {} }
+
+@inline(never) func power<T: FloatingPoint>(_ x: T, _ n: Int) -> T { n == 0 ? 1 : x * power(x, n - 1) }
+@inline(never) func twice(_ f: (Double) -> Double, _ x: Double) -> Double { f(f(x)) }
+
+public func ranges(_ x: Double, _ y: Double) -> Double {
+  precondition(x > 0, "x is not positive")
+  var total = x.squareRoot() + phase * Pair.gain
+  for i in 1...3 { total = total * y + Double(i) }
+  return total + abs(x - y) * max(x, y) + x.truncatingRemainder(dividingBy: y)
+}
+
+public func objects(_ x: Double, _ y: Double) -> Double {
+  let lever = machine(x), ledger = Ledger()
+  keep(Receipt(ledger, x * y))
+  return twice({ lever.lift($0) * y }, x) + ledger.total + power(y, 3)
+}
+
+public func vectors(_ x: Double, _ y: Double) -> Double {
+  (SIMD3(x, y, 1) * SIMD3(y, 2, x) + x).sum()
+}
+
+@differentiable(reverse)
+public func iterate(_ x: Double, _ y: Double) -> Double {
+  var pair = Pair(first: x, second: y)
+  for i in 0..<4 {
+    if i % 2 == 0 { pair.first *= pair.second } else { pair.second = sin(pair.first) + x }
+  }
+  return pair.first * pair.second
+}
+
+public func pullbacks(_ x: Double, _ y: Double) -> Double {
+  let back = pullback(at: x, y, of: iterate)
+  return back(1).0 + back(y).1
+}
+
+public func arrays(_ x: Double, _ y: Double) -> Double {
+  var numbers = [x, y, x * y]
+  let before = numbers
+  numbers[0] *= y
+  numbers.append(x)
+  let slopes = gradient(at: numbers) { $0[0] * $0[1] * $0[3] }
+  return before[0] * numbers[0] + slopes[1]
+}
