@@ -1,4 +1,4 @@
-// Functions of two numbers. Those that begin with `array` are refused once they are optimized.
+// Functions of two numbers. `arrays` is refused once it is optimized.
 import Glibc
 import _Differentiation
 
@@ -7,6 +7,8 @@ struct Pair: Differentiable {
   var second: Double
   static var gain = 0.5
 }
+var calls = 0
+var notes: [Double] = []
 let phase = sin(0.3)
 
 class Lever {
@@ -35,6 +37,7 @@ private final class Receipt {
 
 public func ranges(_ x: Double, _ y: Double) -> Double {
   precondition(x > 0, "x is not positive")
+  calls += 1
   var total = x.squareRoot() + phase * Pair.gain
   for i in 1...3 { total = total * y + Double(i) }
   return total + abs(x - y) * max(x, y) + x.truncatingRemainder(dividingBy: y)
@@ -70,5 +73,6 @@ public func arrays(_ x: Double, _ y: Double) -> Double {
   numbers[0] *= y
   numbers.append(x)
   let slopes = gradient(at: numbers) { $0[0] * $0[1] * $0[3] }
-  return before[0] * numbers[0] + slopes[1]
+  notes = [y]
+  return notes[0] * before[0] * numbers[0] + slopes[1]
 }

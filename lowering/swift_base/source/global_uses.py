@@ -1,5 +1,6 @@
 """What a SIL function does with a global."""
 
+import re
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue, Use
 
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops import aggregates, allocations, calls, lifetimes, memory
+from sil_dialect.ops import aggregates, allocations, calls, control, counting, lifetimes, memory
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import Path, called_symbol, uses_of_parts
 from sil_dialect.types.values import type_of
@@ -17,9 +18,14 @@ _STORES = (memory.Storing, memory.StoreBorrowOp)
 _ENDINGS = (
     lifetimes.DestroyValueOp,
     lifetimes.EndBorrowOp,
+    counting.ReleaseValueOp,
+    counting.RetainValueOp,
     allocations.DeallocStackOp,
     memory.DestroyAddrOp,
 )
+_WRAPPING = (aggregates.StructOp, aggregates.StructExtractOp, aggregates.TupleExtractOp)
+_DISCARDING = (control.CondFailOp, counting.ReleaseValueOp, counting.StrongReleaseOp)
+_ARITHMETIC = re.compile("[fsu]?(add|sub|mul)_")
 _APPENDING = frozenset(["append"])
 _COMPOUND_OPERATORS = frozenset(("+=", "-=", "*=", "&+=", "toggle"))
 _EMPTYING = frozenset(["removeAll"])
@@ -127,10 +133,45 @@ def _callee_assigns(use: Use, functions: Mapping[str, FuncOp]) -> bool:
     return first is not None and _is_destination(first[0]) and not first[1]
 
 
+def _accumulation(load: Operation, path: Path, stores: Mapping[Operation, Path]) -> list[Operation]:
+    """
+    A load and its stores, if the old value goes nowhere but back, as in an inlined `+=`. Or a load
+    alone, if the old value is only released, as in an assignment without ownership.
+    """
+    if not isinstance(load, memory.LoadOp):
+        return []
+    found: list[Operation] = [load]
+    values: list[SSAValue] = [load.result]
+    for value in values:
+        for op in (use.operation for use in value.uses):
+            if op in stores and _without_storage(stores[op]) == _without_storage(path):
+                found.append(op)
+            elif isinstance(op, _WRAPPING) or _is_arithmetic(op):
+                values += (result for result in op.results if result not in values)
+            elif not isinstance(op, _DISCARDING):
+                return []
+    return found
+
+
+def _without_storage(path: Path) -> Path:
+    """Canonical SIL may load the one stored property of a number, and store the whole."""
+    return path[:-1] if path[-1:] == ("_value",) else path
+
+
+def _is_arithmetic(op: Operation) -> bool:
+    return isinstance(op, calls.BuiltinOp) and bool(_ARITHMETIC.match(op.builtin.data))
+
+
 def uses_of_global(address: SSAValue, functions: Mapping[str, FuncOp]) -> Iterator[GlobalUse]:
-    for use, path in uses_of_parts(address):
+    uses = list(uses_of_parts(address))
+    stores = {use.operation: path for use, path in uses if _is_destination(use)}
+    accumulating = {op for use, path in uses for op in _accumulation(use.operation, path, stores)}
+    for use, path in uses:
         op = use.operation
-        if isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
+        if op in accumulating:
+            if op in stores:
+                yield GlobalUse(op, path, GlobalEffect.ACCUMULATE)
+        elif isinstance(op, memory.LoadOp | memory.LoadBorrowOp):
             yield from _reads_of_copy(op, path)
         elif _is_destination(use) or _calls_library(op, _EMPTYING):
             yield GlobalUse(op, path, GlobalEffect.ASSIGN)
