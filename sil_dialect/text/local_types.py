@@ -50,6 +50,7 @@ _UPCAST = re.compile(r"= upcast %0\b[^\n]*? to (?=\$)")
 _BASE_PROTOCOL = re.compile(rf"base_protocol ({IDENTIFIER}):")
 _EFFECTS = re.compile(r"\n\[global: ")
 _INHERITS = re.compile(r" \[(?:inherited|override)\]")
+_CANONICAL = re.compile(r"\bsil_stage\s+(?:canonical|lowered)")
 _LAZY_STORAGE = "$__lazy_storage_$_"
 _GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
 
@@ -168,6 +169,7 @@ class _Recovery:
         self._namesakes = namesakes
         self._read_type = read_type
         self._named: set[str] = set()
+        self._is_canonical = _CANONICAL.search(text) is not None
         self.roots = {
             type: _Record(identifier, identifier, _KINDS[type.text])
             for type, identifier in namesakes.identifiers.items()
@@ -307,6 +309,20 @@ class _Recovery:
         for found in _STRUCT.finditer(self._text, item.header_end, item.end):
             if record := self._record_at(item, _without_arguments(found["type"])):
                 record.is_whole &= len(_OPERAND.findall(found["operands"])) == len(record.fields)
+                if self._is_canonical and len(record.fields) > 1:
+                    record.is_in_order = False
+                    self._learn_order(item, record, found["operands"])
+
+    def _learn_order(self, item: Item, record: _Record, operands: str) -> None:
+        """From a memberwise initializer, since canonical SIL has moved the getters about."""
+        symbol = self._namesakes.symbol(item)
+        if symbol is None or symbol.tag is not Tag.INITIALIZER:
+            return
+        labels = [label.text for label in symbol.children[2].children]
+        takes_parameters = re.findall(r"%\w+", operands) == [f"%{n}" for n in range(len(labels))]
+        is_memberwise = takes_parameters and self._text.find("  store ", item.start, item.end) < 0
+        if is_memberwise and sorted(labels) == sorted(record.fields):
+            record.positions = {label: (0, index) for index, label in enumerate(labels)}
 
     def _record_at(self, item: Item, path: str) -> _Record | None:
         """That of a type as a function spells it."""

@@ -49,6 +49,24 @@ public func objects(_ x: Double, _ y: Double) -> Double {
   return twice({ lever.lift($0) * y }, x) + ledger.total + power(y, 3)
 }
 
+final class Overload: Error, Sendable {
+  let excess: Double
+  init(_ excess: Double) { self.excess = excess }
+}
+
+public func errors(_ x: Double, _ y: Double) -> Double {
+  do {
+    if x > y { throw Overload(x * y) }
+    return x
+  } catch { return (error as? Overload)?.excess ?? 0 }
+}
+
+public func localTypes(_ x: Double, _ y: Double) -> Double {
+  struct Reading { var raw: Double; var scaled: Double { didSet {} } }
+  let reading = Reading(raw: x, scaled: y)
+  return reading.raw * reading.raw * reading[keyPath: \.scaled]
+}
+
 public func vectors(_ x: Double, _ y: Double) -> Double {
   (SIMD3(x, y, 1) * SIMD3(y, 2, x) + x).sum()
 }

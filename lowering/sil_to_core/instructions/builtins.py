@@ -61,7 +61,7 @@ def _trap(b: ValueBuilder) -> None:
     b.trap("the program trapped")
 
 
-@function("swift_willThrowTyped(_:)")
+@function("swift_willThrowTyped(_:)", "swift_willThrowTypedImpl(_:)")
 def _will_throw(emitter: object, error: Value) -> None:
     """A place for a debugger to stop."""
 

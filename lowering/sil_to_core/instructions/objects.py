@@ -1,6 +1,6 @@
 """Class instances, existentials and casts."""
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.ops import (
     aggregates,
@@ -28,7 +28,7 @@ from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
-from silad.lowering.swift_base.model.values import Value
+from silad.lowering.swift_base.model.values import Atom, Value
 from silad.lowering.swift_library.language.casts import cast
 
 
@@ -150,15 +150,33 @@ def alloc_error(frame: Frame, op: existentials.AllocExistentialBoxOp) -> Value:
     )
 
 
+class _OwnBox(Place):
+    """The contents of an error's box that is an SSA value. Writing an instance defines that."""
+
+    def __init__(self, frame: Frame, box: SSAValue, type: Type):
+        super().__init__(frame.b, type)
+        self._frame = frame
+        self._box = box
+
+    def read(self, leaf: int) -> Atom:
+        return self._frame.value(self._box).ssa
+
+    def write(self, leaf: int, atom: Atom) -> None:
+        self._frame.meanings[self._box] = Value(self._frame.type(self._box.type), (atom,))
+
+    def part(self, type: Type, start: int) -> Place:
+        return _OwnBox(self._frame, self._box, type)
+
+
 @lowers(existentials.ProjectExistentialBoxOp)
 def project_error(frame: Frame, op: existentials.ProjectExistentialBoxOp) -> Place:
     type = frame.type(op.concrete_type)
     if not type.is_tagged:
         return Memory(frame.b, type, frame.value(op.operand).ssa, PAYLOAD)
-    # A class instance is its own box, so it goes straight to where the box is stored.
-    stores = (use.operation for use in op.operand.uses)
-    store = next(user for user in stores if isinstance(user, memory.StoreOp))
-    return frame.place(store.destination).part(type, 0)
+    # A class instance is its own box, so it goes straight to where the box is stored, if it is.
+    if isinstance(store := op.next_op, memory.StoreOp) and store.source is op.operand:
+        return frame.place(store.destination).part(type, 0)
+    return _OwnBox(frame, op.operand, type)
 
 
 @lowers(

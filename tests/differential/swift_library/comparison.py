@@ -40,6 +40,7 @@ _UNREACHABLE = {
     "_stdlib_remainderf(_:_:)",
     "_stdlib_squareRoot(_:)",
     "_stdlib_squareRootf(_:)",
+    "swift_willThrowTypedImpl(_:)",
     # Only a library that has changed since the program was compiled leads to these.
     "_diagnoseUnexpectedEnumCase(type:)",
     "_diagnoseUnexpectedEnumCaseValue(type:rawValue:)",
