@@ -21,4 +21,4 @@ class Optimized(Canonical):
     stage = ("-emit-sil", "-O")
 
     def draw(self, random, number):
-        return "public " + swift_generator.generate(random, f"f{number}", collections=False)
+        return swift_generator.generate(random, f"f{number}", collections=False)
