@@ -5,9 +5,10 @@ swiftc differentiates first, and then inlines and forwards values as if nothing 
 that has a registered derivative, or that stops one, may leave no trace in the caller's body.
 """
 
+import re
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
@@ -23,8 +24,11 @@ from sil_dialect.typesystem.context import TypeContext
 MISSING_JVP = "_fatalErrorForwardModeDifferentiationDisabled"
 """What the JVPs that swiftc makes call, unless it is asked for forward mode."""
 
-_ALWAYS_INLINED = frozenset(("transparent", "always_inline", "@_transparent", "@inline(always)"))
-"""The flags of functions, and of their declarations, that are inlined even without -O."""
+_Declaration = FieldDeclOp | OtherDeclOp | TypeDeclOp
+
+_DERIVATIVE = re.compile(r"TJ[fr][SU]+p[SU]+r$")
+_NAMED_RESULT = re.compile(r"(?:->|:) (\w+)\??(?: \{ get \})?$")
+_CALLED = (SymbolKind.FUNCTION, SymbolKind.GETTER, SymbolKind.INIT)
 _REMEDY = "mark the function @differentiable, or use raw SIL"
 _WITHOUT_FLOATS = frozenset(
     "Bool Character Int Int8 Int16 Int32 Int64 String UInt UInt8 UInt16 UInt32 UInt64 "
@@ -55,14 +59,12 @@ def is_missing_jvp(function: FuncOp) -> bool:
 
 def is_registration(derivative: FuncOp) -> bool:
     """Whether it is the thunk by which swiftc calls a `@derivative(of:)` function."""
-    symbol = try_demangle(derivative.sym_name.data)
-    is_derivative = symbol is not None and symbol.kind in (SymbolKind.JVP, SymbolKind.VJP)
-    return is_derivative and "thunk" in derivative.flags
+    return "thunk" in derivative.flags and bool(_DERIVATIVE.search(derivative.sym_name.data))
 
 
-def _declarations(container: Operation) -> Iterator[FieldDeclOp | OtherDeclOp | TypeDeclOp]:
+def _declarations(container: Operation) -> Iterator[_Declaration]:
     for op in container.regions[0].ops:
-        if isinstance(op, FieldDeclOp | OtherDeclOp | TypeDeclOp):
+        if isinstance(op, _Declaration):
             yield op
         if isinstance(op, TypeDeclOp):
             yield from _declarations(op)
@@ -73,35 +75,82 @@ def _may_hold_floats(type: SwiftType) -> bool:
     return not _WITHOUT_FLOATS.issuperset(names)
 
 
-def _inlined_by_force(module: ModuleOp) -> str | None:
-    functions = functions_of(module)
+def _is_always_inlined(function: FuncOp) -> bool:
+    return "transparent" in function.flags or "always_inline" in function.flags
 
-    def is_own_registration(reference: SymbolRefAttr | None) -> bool:
-        derivative = reference and functions.get(reference.string_value())
-        return derivative is not None and _is_own(derivative) and is_registration(derivative)
 
-    for op in module.ops:
-        if isinstance(op, DifferentiabilityWitnessOp):
-            original = functions.get(symbol := op.original.string_value())
-            is_inlined = original is not None and not _ALWAYS_INLINED.isdisjoint(original.flags)
-            if is_inlined and any(map(is_own_registration, (op.jvp, op.vjp))):
+def _lost_registration(module: ModuleOp) -> str | None:
+    """Without -O. Calls of a generic function of the library may go to a specialization."""
+    functions, count = functions_of(module), 0
+    for witness in (op for op in module.ops if isinstance(op, DifferentiabilityWitnessOp)):
+        derivatives = (functions.get(x.string_value()) for x in (witness.jvp, witness.vjp) if x)
+        registered = [x for x in derivatives if x and _is_own(x) and is_registration(x)]
+        count += len(registered)
+        original = functions.get(symbol := witness.original.string_value())
+        if registered and original:
+            copies = (name for name in functions if name.startswith(symbol))
+            if _is_always_inlined(original) or any(map(_is_specialization, copies)):
                 return f"'{readable_name(symbol)}', whose derivative is registered"
-    for op in _declarations(module):
-        if not _ALWAYS_INLINED.isdisjoint(op.flags) and _stops(op):
-            return f"'{op.identifier.data}', which stops derivatives"
+    declared = [op for op in _declarations(module) if _registers(op)]
+    return "a function whose derivative is registered" if count < len(declared) else None
+
+
+def _is_specialization(name: str) -> bool:
+    symbol = try_demangle(name)
+    return symbol is not None and symbol.kind is SymbolKind.SPECIALIZATION
+
+
+def _lost_stop(module: ModuleOp) -> str | None:
+    """Without -O. A private function is gone once all its calls have been inlined."""
+    stopping = [op for op in _declarations(module) if _stops(op)]
+    if not stopping:
+        return None
+    functions = functions_of(module)
+    own = filter(_is_own, functions.values())
+    named = [(symbol, f) for f in own if (symbol := try_demangle(f.sym_name.data))]
+    for op in stopping:
+        name = op.identifier.data
+        if isinstance(op, FieldDeclOp):
+            owner = (
+                parent.identifier.data if isinstance(parent := op.parent_op(), TypeDeclOp) else ""
+            )
+            makers = (f for s, f in named if s.kind is SymbolKind.INIT and owner in s.context[-1:])
+            if any(map(_is_always_inlined, makers)):
+                return f"an initializer of '{owner}', whose '{name}' stops derivatives"
+        elif isinstance(op, OtherDeclOp):
+            bodies = [f for s, f in named if s.base_name == name and s.kind in _CALLED]
+            renamed = (x.split('"')[1] for x in op.flags if x.startswith('@_silgen_name("'))
+            bodies += (functions[symbol] for symbol in renamed if symbol in functions)
+            if not bodies or any(map(_is_always_inlined, bodies)):
+                return f"'{name}', which stops derivatives"
     return None
 
 
-def _stops(op: FieldDeclOp | OtherDeclOp | TypeDeclOp) -> bool:
-    if isinstance(op, FieldDeclOp) and not _may_hold_floats(op.type):
+def _registers(op: _Declaration) -> bool:
+    return any(flag.startswith("@derivative") for flag in op.flags)
+
+
+def _stops(op: _Declaration) -> bool:
+    if not any(flag == "@noDerivative" or '"autodiff.' in flag for flag in op.flags):
         return False
-    return any(flag == "@noDerivative" or '"autodiff.' in flag for flag in op.flags)
+    if isinstance(op, FieldDeclOp):
+        return _may_hold_floats(op.type)
+    return isinstance(op, OtherDeclOp) and _may_give_floats(op)
+
+
+def _may_give_floats(op: OtherDeclOp) -> bool:
+    """A static property that is stored has no accessor that stops anything."""
+    if "@_hasStorage" in op.flags and "static" in op.flags:
+        return False
+    changes_argument = "mutating" in op.flags or "inout" in op.text.data
+    result = _NAMED_RESULT.search(op.text.data)
+    return changes_argument or result is None or result[1] not in _WITHOUT_FLOATS
 
 
 def _optimized_away(module: ModuleOp) -> str | None:
     declarations = list(_declarations(module))
     for op in declarations:
-        if any(flag.startswith("@derivative") for flag in op.flags):
+        if _registers(op):
             return f"a function for which '{op.identifier.data}' is the registered derivative"
         if _stops(op):
             return f"'{op.identifier.data}', which stops derivatives"
@@ -110,9 +159,7 @@ def _optimized_away(module: ModuleOp) -> str | None:
     return None
 
 
-def _imports_in_vain(
-    module: ModuleOp, declarations: list[FieldDeclOp | OtherDeclOp | TypeDeclOp]
-) -> bool:
+def _imports_in_vain(module: ModuleOp, declarations: list[_Declaration]) -> bool:
     others = [op for op in declarations if isinstance(op, OtherDeclOp)]
     if not any(op.kind.data == "import" and "_Differentiation" in op.text.data for op in others):
         return False
@@ -126,7 +173,10 @@ def erasure(module: ModuleOp) -> str | None:
     """Why no body in the module can be differentiated as it stands, if the file shows a reason."""
     if not is_canonical(module):
         return None
-    erased = _optimized_away(module) if is_optimized(module) else _inlined_by_force(module)
+    if is_optimized(module):
+        erased = _optimized_away(module)
+    else:
+        erased = _lost_registration(module) or _lost_stop(module)
     return erased and f"swiftc may have inlined {erased}; {_REMEDY}"
 
 

@@ -127,3 +127,20 @@ def test_an_optimized_function_does_not_read_what_an_earlier_call_left(declarati
     source = f"import Glibc\n{declaration}\npublic func f(_ x: Double) -> Double {{ x * next() }}"
     with pytest.raises(silad.CompileError, match="no call keeps|an earlier call"):
         module_of(source, "-O")["f"](1.0)
+
+
+def test_a_registered_derivative_of_c_is_used_and_one_of_a_specialized_function_is_refused():
+    of_erf = """import Glibc
+    @derivative(of: erf) @usableFromInline
+    func slope(_ x: Double) -> (value: Double, pullback: (Double) -> Double) {
+      (erf(x), { 10 * $0 })
+    }"""
+    assert silad.grad(module_of(cube(of_erf, "erf(x)"), "-Onone")["cube"])(3.0) == 10
+    of_append = """extension Array where Element: Differentiable {
+      @derivative(of: append) @usableFromInline mutating func slope(_ x: Element)
+        -> (value: (), pullback: (inout TangentVector) -> Element.TangentVector)
+      { (append(x), { _ = $0.base.removeLast(); return .zero }) }
+    }"""
+    source = cube(of_append, "var a = [x]; a.append(x); return a[1]")
+    with pytest.raises(silad.NotDifferentiableError, match=r"may have inlined 'Array\.append"):
+        silad.grad(module_of(source, "-Onone")["cube"])(3.0)
