@@ -144,3 +144,10 @@ def test_a_registered_derivative_of_c_is_used_and_one_of_a_specialized_function_
     source = cube(of_append, "var a = [x]; a.append(x); return a[1]")
     with pytest.raises(silad.NotDifferentiableError, match=r"may have inlined 'Array\.append"):
         silad.grad(module_of(source, "-Onone")["cube"])(3.0)
+
+
+def test_the_early_order_refuses_a_bypassed_property_too():
+    declarations, body, _, _ = ALTERED["property"]
+    module = silad.loads(sil_of(cube(declarations, body), "-Onone"), "sil", order="early")
+    with pytest.raises(silad.NotDifferentiableError, match="bypassed the @noDerivative property"):
+        silad.grad(module["cube"])(3.0)
