@@ -28,7 +28,7 @@ if os.environ.get("SILAD_LONG_TESTS"):
 REFUSED = {
     "objects": "stored clearedParameter clearedElement either returned listed dying",
     "values": "leaking leakingByRelay",
-    "unfollowed": "echoed summed amplified readBack readByClosure",
+    "unfollowed": "echoed summed amplified crossed readBack readByClosure",
 }
 
 

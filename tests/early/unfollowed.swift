@@ -37,6 +37,17 @@ func amplified(_ x: Double, _ y: Double) -> Double {
   return panel.amplified
 }
 
+@propertyWrapper struct Crossed {
+  var pair = (0.0, 0.0)
+  var wrappedValue: Double { get { pair.0 } set { pair.1 = newValue } }
+}
+struct Board: Differentiable { @Crossed var crossed: Double }
+func crossed(_ x: Double, _ y: Double) -> Double {
+  var board = Board()
+  board.crossed = x
+  return board.crossed * y
+}
+
 var note = 0.0
 func write(_ value: Double) { note = value }
 func read() -> Double { note }

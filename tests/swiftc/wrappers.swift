@@ -56,6 +56,9 @@ enum Lock { case open, shut }
   init(wrappedValue: Double) { kept = wrappedValue }
   var wrappedValue: Double { get { kept } set {} }
 }
+@propertyWrapper struct Reverted {
+  var wrappedValue: Double { didSet { wrappedValue = oldValue } }
+}
 @propertyWrapper struct Stored<V> { var wrappedValue: V }
 
 struct Panel: Differentiable {
@@ -66,6 +69,7 @@ struct Panel: Differentiable {
   @Remembered var remembered = 2.0
   @Locked var locked = 2.0
   @Frozen var frozen = 2.0
+  @Reverted var reverted = 2.0
   @Stored @Bounded(-1, 1) var nested = 0.5
   @Stored var watched = 1.0 { didSet { plain += watched * oldValue } }
   var plain = 1.0
@@ -91,9 +95,9 @@ check("earlier values") { x, y in
 }
 check("ignored values") { x, y in
   var panel = Panel()
-  (panel.locked, panel.frozen) = (x, x)
+  (panel.locked, panel.frozen, panel.reverted) = (x, x, x)
   panel.locked *= y
-  return panel.locked * panel.frozen
+  return panel.locked * panel.frozen * panel.reverted
 }
 
 struct Holder<T: Differentiable>: Differentiable { @Deferred var item: T }

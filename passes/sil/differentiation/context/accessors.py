@@ -7,17 +7,21 @@ from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import (
+    DestructureTupleOp,
     PayloadAddress,
     RefElementAddrOp,
     StructElementAddrOp,
     StructExtractOp,
+    TupleElementAddrOp,
+    TupleExtractOp,
     UncheckedEnumDataOp,
 )
+from sil_dialect.ops.allocations import AllocBoxOp, AllocStackOp
 from sil_dialect.ops.calls import BuiltinOp, CallInstruction
 from sil_dialect.ops.control import SwitchEnumOp
 from sil_dialect.ops.lifetimes import ArgumentOp, Effect
 from sil_dialect.ops.literals import DebugValueOp, GlobalAddrOp
-from sil_dialect.ops.memory import DestroyAddrOp
+from sil_dialect.ops.memory import Copying, DestroyAddrOp, Storing
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import NominalType, SwiftType
@@ -28,6 +32,8 @@ from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
 from silad.passes.sil.differentiation.context.state import TransformState
 
+_TUPLE_PARTS = (DestructureTupleOp, TupleElementAddrOp, TupleExtractOp)
+_LOCAL = (AllocBoxOp, AllocStackOp)
 _NO_USE = (ArgumentOp, DebugValueOp, DestroyAddrOp, Effect)
 
 
@@ -108,6 +114,8 @@ def only_moves(state: TransformState, accessor: FuncOp) -> bool:
     for op in ops_run_by(state, accessor):
         if len(op.successors) > 1 or isinstance(op, GlobalAddrOp) or makes_number(state, op):
             return False
+        if isinstance(op, _TUPLE_PARTS) and state.effects.carries(type_of(op.operands[0])):
+            return False
         member = member_named_by(op)
         if member and op.parent_op() is not accessor:
             if state.effects.carries(member[0]) and not is_wrapper(state.types, member[0]):
@@ -131,6 +139,10 @@ def only_replaces(state: TransformState, setter: FuncOp) -> bool:
         return False
     ops = ops_run_by(state, setter)
     if any(isinstance(op, RefElementAddrOp) and op.parent_op() is not setter for op in ops):
+        return False
+    stores = [op for op in ops if isinstance(op, Storing | Copying)]
+    lasting = [op for op in stores if not isinstance(root_of(op.destination).owner, _LOCAL)]
+    if sum(state.effects.carries(type_of(op.source)) for op in lasting) != 1:
         return False
     functions = {function for op in ops if isinstance(function := op.parent_op(), FuncOp)}
     return members_used_by(state, getter) == members_used_by(state, setter) and not any(

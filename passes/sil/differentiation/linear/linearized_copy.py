@@ -20,7 +20,7 @@ from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.object_rules import OBJECT_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
-from silad.passes.sil.differentiation.linear.wrapped_getters import unsteady_step
+from silad.passes.sil.differentiation.linear.wrapped_getters import printing_step, unsteady_step
 from silad.passes.sil.differentiation.linear.wrapped_setters import SetterLinearization
 from silad.passes.sil.editing.cloner import Cloner
 
@@ -72,6 +72,9 @@ def _as_accessor(lin: Linearization, original: FuncOp, accessor: Symbol) -> Line
     if not lin.type.parameters[-1].is_inout:
         reason = f"the setter of '{name}' changes an object, and does more than to store"
         raise lin.demand.error(original, f"{reason}, which its TangentVector cannot follow")
+    if step := printing_step(state, getter):
+        reason = f"the derivative of the setter of '{name}' would run its getter, which prints"
+        raise lin.demand.error(step, reason)
     setter = SetterLinearization(lin, _RULES, original, name, getter)
     setter.run()
     return setter

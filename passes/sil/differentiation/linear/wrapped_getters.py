@@ -15,19 +15,29 @@ from silad.passes.sil.differentiation.context.accessors import makes_number, onl
 from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.state import TransformState
 
-_UNSTEADY = ("random", "shuffle", "readLine", "print", "debugPrint", "dump")
-"""How the names begin of the standard functions that have or read a hidden state."""
+_UNSTEADY = ("random", "shuffle", "readLine")
+"""How the names begin of the standard functions that read a hidden state."""
+_PRINTING = ("print", "debugPrint", "dump")
+
+
+def _standard_name(op: Operation) -> str:
+    symbol = try_demangle(called_symbol(op) or "")
+    return symbol.base_name if symbol and symbol.module == "Swift" else ""
+
+
+def printing_step(state: TransformState, getter: FuncOp) -> Operation | None:
+    return next((op for op in ops_run_by(state, getter) if _standard_name(op) in _PRINTING), None)
 
 
 def _is_steady_call(state: TransformState, op: CallInstruction) -> bool:
-    """Whether it gives the same each time, and does nothing else. A body answers for itself."""
+    """Whether it gives the same each time. A body answers for itself."""
     if isinstance(op.callee.owner, WitnessMethodOp):
         return not op.callee.owner.member.identifier.startswith(_UNSTEADY)
-    callee = state.functions.get(name := called_symbol(op) or "")
+    callee = state.functions.get(called_symbol(op) or "")
     if callee is None or not callee.is_declaration:
         return callee is not None
-    if (symbol := try_demangle(name)) and symbol.module == "Swift":
-        return not symbol.base_name.startswith(_UNSTEADY)
+    if name := _standard_name(op):
+        return not name.startswith(_UNSTEADY)
     # Of C's library, these are the functions of mathematics.
     takes = [state.effects.carries(slot.type) for slot in callee.function_type.parameters]
     return is_of_library(callee) and any(takes) and all(takes)
@@ -43,7 +53,8 @@ def unsteady_step(state: TransformState, getter: FuncOp) -> Operation | None:
     calls = [op for op in ops if isinstance(op, CallInstruction)]
     # What a lazy wrapper makes with its closure, and gives as it is, was never varied.
     makers = [op for op in calls if not called_symbol(op) and not op.callee_type.parameters]
-    if any(isinstance(op, CondBrOp) or makes_number(state, op) for op in ops if op not in makers):
+    others = [op for op in ops if op not in makers and _standard_name(op) != "??"]
+    if any(isinstance(op, CondBrOp) or makes_number(state, op) for op in others):
         makers = []
     for op in ops:
         if isinstance(op, RefElementAddrOp) and op.parent_op() is not getter:
