@@ -3,7 +3,9 @@ Accessors of wrapped properties. The `TangentVector` knows nothing of the wrappe
 tangent of what the getter gives. So a getter moves that tangent, as does a setter that only stores.
 """
 
-from xdsl.ir import Operation
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.mangling.symbol import Symbol, SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import (
@@ -16,7 +18,6 @@ from sil_dialect.ops.aggregates import (
     TupleExtractOp,
     UncheckedEnumDataOp,
 )
-from sil_dialect.ops.allocations import AllocBoxOp, AllocStackOp
 from sil_dialect.ops.calls import BuiltinOp, CallInstruction
 from sil_dialect.ops.control import SwitchEnumOp
 from sil_dialect.ops.lifetimes import ArgumentOp, Effect
@@ -33,7 +34,6 @@ from silad.passes.sil.differentiation.context.addresses import root_of, written_
 from silad.passes.sil.differentiation.context.state import TransformState
 
 _TUPLE_PARTS = (DestructureTupleOp, TupleElementAddrOp, TupleExtractOp)
-_LOCAL = (AllocBoxOp, AllocStackOp)
 _NO_USE = (ArgumentOp, DebugValueOp, DestroyAddrOp, Effect)
 
 
@@ -140,14 +140,25 @@ def only_replaces(state: TransformState, setter: FuncOp) -> bool:
     ops = ops_run_by(state, setter)
     if any(isinstance(op, RefElementAddrOp) and op.parent_op() is not setter for op in ops):
         return False
-    stores = [op for op in ops if isinstance(op, Storing | Copying)]
-    lasting = [op for op in stores if not isinstance(root_of(op.destination).owner, _LOCAL)]
-    if sum(state.effects.carries(type_of(op.source)) for op in lasting) != 1:
+    if sum(_stores_number(state, op) for op in ops) != 1:
         return False
     functions = {function for op in ops if isinstance(function := op.parent_op(), FuncOp)}
     return members_used_by(state, getter) == members_used_by(state, setter) and not any(
         map(_ignores_new_value, functions)
     )
+
+
+def _stores_number(state: TransformState, op: Operation) -> bool:
+    """Into a wrapper. One wrapper within another is read, changed and stored back as a whole."""
+    if not isinstance(op, Storing | Copying) or is_wrapper(state.types, type_of(op.source)):
+        return False
+    members = reachable([op.destination], _projected_from)
+    named = (member_named_by(a.owner) for a in members if isinstance(a.owner, Operation))
+    return state.effects.carries(type_of(op.source)) and any(named)
+
+
+def _projected_from(address: SSAValue) -> Sequence[SSAValue]:
+    return address.owner.operands[:1] if isinstance(address.owner, Operation) else ()
 
 
 def _ignores_new_value(function: FuncOp) -> bool:
