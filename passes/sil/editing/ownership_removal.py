@@ -29,6 +29,11 @@ class CountReferences(_Removal):
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         match op:
+            case lifetimes.CopyValueOp(next_op=lifetimes.DestroyValueOp() as destroy) if (
+                destroy.operand is op.operand
+            ):
+                rewriter.erase(destroy)
+                rewriter.replace(op, [], [op.operand])
             case lifetimes.CopyValueOp():
                 retain(InsertionCursor(op), op.operand, self.types)
                 rewriter.replace(op, [], [op.operand])
