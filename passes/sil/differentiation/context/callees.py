@@ -229,7 +229,9 @@ class Callees:
             table = entry.parent_op()
             if entry.function and isinstance(table, WitnessTableOp):
                 is_used = table.protocol.data not in ("Hashable", "Differentiable")
-                if is_used and is_standard(table.protocol.data):
+                # Canonical SIL also has tables of the library's own, which hide nothing.
+                is_own = table.linkage.data != "public_external"
+                if is_used and is_own and is_standard(table.protocol.data):
                     path = table.type.path if isinstance(table.type, NominalType) else ""
                     found.setdefault(path, []).append(entry.function.string_value())
         return found
