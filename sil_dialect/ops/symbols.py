@@ -78,6 +78,11 @@ class FuncOp(Entity):
         return "ossa" in self.flags
 
     @property
+    def ownership_flags(self) -> list[str]:
+        """Those that a copy of its body needs."""
+        return ["ossa"] if self.has_ownership else []
+
+    @property
     def semantics(self) -> list[str]:
         """The strings of its `@_semantics` attributes."""
         return [flag.split('"')[1] for flag in self.flags if flag.startswith('_semantics "')]

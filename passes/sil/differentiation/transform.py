@@ -33,6 +33,7 @@ from silad.passes.sil.differentiation.patterns.witnesses import (
     TransposeRegisteredDerivative,
     UseRegisteredDerivative,
 )
+from silad.passes.sil.editing.ownership_removal import remove_ownership
 
 
 def _run(state: TransformState, fold_extracts: bool) -> None:
@@ -75,6 +76,7 @@ def _complete_bundles(state: TransformState, function: FuncOp, fold_extracts: bo
         state.errors += rewrite_ops(open_ops, patterns)
         if fold_extracts and not state.errors:
             fold_extracts_in(function, state.types)
+        remove_ownership(function, state.types)
     for op in ops:
         _demand_what_is_named(state, op, state.demands[function])
 

@@ -14,7 +14,7 @@ from sil_dialect.ops import aggregates, calls, casts
 from sil_dialect.ops.literals import DebugValueOp, KeypathOp, StringLiteralOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
-from sil_dialect.types import INT1, RAW_POINTER, AddressType, NominalType
+from sil_dialect.types import INT1, RAW_POINTER, AddressType, NominalType, SwiftType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.analysis.reachability import reachable
@@ -49,6 +49,11 @@ def _is_declared_constant(function: FuncOp) -> bool:
     """One that also changes an `inout` argument is differentiated after all."""
     has_inout = any(slot.is_inout for slot in function.function_type.parameters)
     return "autodiff.nonvarying" in function.semantics and not has_inout
+
+
+def _is_mutable_pointer(type: SwiftType) -> bool:
+    is_wrapped = isinstance(type, NominalType) and type.path.startswith("UnsafeMutable")
+    return is_wrapped or type is RAW_POINTER
 
 
 def _leads_into_object(path: KeypathOp) -> bool:
@@ -122,6 +127,10 @@ class HiddenEffects:
             return self._builtin_problem(op)
         if writes_by_key_path(op) and any(map(_leads_into_object, self._callees.key_paths)):
             return "a key path may put it in an object here"
+        if isinstance(op, calls.ApplyOp) and op.callee_type.representation == "c":
+            types = (part for value in op.arguments for part in type_of(value).walk())
+            if any(_is_mutable_pointer(type) and self.carries(type) for type in types):
+                return "a C function may write it through a pointer here"
         symbol = try_demangle(called_symbol(op) or "")
         if symbol and symbol.module == "Swift":
             if symbol.base_name in _READS_BITS:

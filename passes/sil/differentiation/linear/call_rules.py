@@ -40,6 +40,12 @@ def _updated(op: _Call) -> list[SSAValue]:
     return [value for value, slot in slots if slot.is_inout and is_function]
 
 
+def _rounds_in_place(op: _Call) -> bool:
+    """Whether it is what an inlined `rounded` calls for a rule that it does not know."""
+    symbol = try_demangle(called_symbol(op) or "")
+    return symbol is not None and (symbol.module, symbol.base_name) == ("Swift", "_roundSlowPath")
+
+
 @CALL_RULES.register(ApplyOp, TryApplyOp)
 class _Apply(SILRule[_Call]):
     def _stops_derivatives(self, op: _Call) -> bool:
@@ -83,6 +89,9 @@ class _Apply(SILRule[_Call]):
             lin.refuse(
                 "the closure that is called here has captured a value that is differentiated"
             )
+        if _rounds_in_place(op):
+            lin.add(Move(lin.new_place(op.arguments[-1]), None))
+            return
         initializes = is_initializer(called_symbol(op))
         if initializes and self._leaves_tangent_alone(op, lin):
             return

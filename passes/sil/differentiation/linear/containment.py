@@ -6,7 +6,7 @@ from functools import cached_property
 
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from sil_dialect.ops.aggregates import RefElementAddrOp
+from sil_dialect.ops.aggregates import RefElementAddrOp, RefTailAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.values import type_of
@@ -43,6 +43,10 @@ class Containment:
                 continue
             if self.objects.has_field_at(root):
                 continue
+            if isinstance(root.owner, RefTailAddrOp) and is_shared(root):
+                raise self.demand.error(
+                    op, "a derivative cannot follow a value into the raw buffer of an array"
+                )
             if (is_shared(root) or root in self.captured) and not self._is_log(root):
                 raise self.demand.error(
                     op, "a derivative cannot follow a value into a global, an object or a capture"

@@ -135,7 +135,9 @@ class Linearity:
         type = function.function_type.constrained(
             differentiable_signature(state.types, function.function_type, *config)
         )
-        copy = FuncOp(sym_name="", function_type=type, linkage="private", flags=["ossa"])
+        copy = FuncOp(
+            sym_name="", function_type=type, linkage="private", flags=function.ownership_flags
+        )
         copy.location = function.location
         state.module.body.block.add_op(copy)
         try:

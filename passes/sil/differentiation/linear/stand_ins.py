@@ -16,6 +16,7 @@ from silad.passes.sil.differentiation.context.state import Demand, TransformStat
 from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linearity import Linearity
 from silad.passes.sil.editing.cloner import Cloner
+from silad.passes.sil.editing.ownership_removal import remove_ownership
 
 
 def _unregistered_copies(
@@ -23,13 +24,16 @@ def _unregistered_copies(
 ) -> dict[str, str]:
     """The names of copies that call each other, and have no registered derivatives."""
     copies = {
-        name: state.create(f"AD__{name}__body", f.function_type, "private", ["ossa"], f.location)
+        name: state.create(
+            f"AD__{name}__body", f.function_type, "private", f.ownership_flags, f.location
+        )
         for name, f in functions.items()
     }
     names = {name: copy.sym_name.data for name, copy in copies.items()}
     for name, copy in copies.items():
         copy.region.add_block(Cloner(state.types, {}).blocks(functions[name].body))
         expand(state, copy)
+        remove_ownership(copy, state.types)
         ops = list(copy.body.walk())
         bundles = (op for op in ops if isinstance(op, DifferentiableFunctionOp))
         differentiated = {origin_of(state, op.original).value for op in bundles}

@@ -34,6 +34,7 @@ from silad.passes.sil.differentiation.patterns.transposes import (
     transpose_function,
 )
 from silad.passes.sil.editing.builder import function_type
+from silad.passes.sil.editing.counts import count_new_part
 from silad.passes.sil.editing.lifetimes import after_last_uses
 
 Bundle = DifferentiableFunctionOp | LinearFunctionOp
@@ -54,15 +55,16 @@ class _Completion(TransformPattern):
         return Kinds(self.function)
 
     def demand_for(self, op: Bundle, note: str) -> Demand:
-        outer = self.state.demands[self.function]
-        if not self.function.has_ownership:
-            raise outer.error(op, "bundles are completed only in [ossa] functions")
-        return Demand(op.location, note, outer)
+        return Demand(op.location, note, self.state.demands[self.function])
 
     def complete(self, op: Bundle, parts: list[SSAValue], rewriter: PatternRewriter) -> None:
         is_borrowed = self._kinds[op.original] is OwnershipKind.GUARANTEED
         op.operands = [op.original, *parts]
-        if is_borrowed and not self.state.types.is_trivial(type_of(op.result)):
+        if not self.function.has_ownership:
+            names = ("jvp", "vjp") if isinstance(op, DifferentiableFunctionOp) else ("transpose",)
+            for name, part in zip(names, parts):
+                count_new_part(op.result, name, part, self.function, self.state.types)
+        elif is_borrowed and not self.state.types.is_trivial(type_of(op.result)):
             self._lend(op)
         rewriter.notify_op_modified(op)
 

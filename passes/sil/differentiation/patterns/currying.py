@@ -50,8 +50,7 @@ def _bundling_copy(state: TransformState, callee: FuncOp, config: Config, demand
     parameters = "_".join(map(str, config.parameters))
     results = "_".join(map(str, config.results))
     name = f"AD__{callee.sym_name.data}__differentiable_curry_thunk_src_{results}_wrt_{parameters}"
-    flags = ["ossa"] if callee.has_ownership else []
-    copy = state.create(name, type, "private", flags, callee.location)
+    copy = state.create(name, type, "private", callee.ownership_flags, callee.location)
     state.thunks[callee, config] = copy
     copy.region.add_block(Cloner(state.types, {}).blocks(callee.body))
     for exit in [op for op in copy.body.walk() if isinstance(op, ReturnOp)]:
