@@ -21,6 +21,8 @@ def fit_for_any_stage(function):
             op.result.replace_all_uses_with(op.operand)
         if op.name in ("sil.debug_value", "sil.extend_lifetime", "sil.move_value"):
             op.parent.erase_op(op)
+        elif op.name == "sil.convert_escape_to_noescape":
+            raise ValueError(f"{function.sym_name.data} passes a closure, as `||` and `??` do")
         elif op.name == "sil.begin_access":
             op.flag_words = Words(tuple(sorted({*op.flags, "static"} - {"unknown"})))
 

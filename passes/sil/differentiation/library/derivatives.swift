@@ -12,7 +12,8 @@ func filled<T: AdditiveArithmetic>(_ tangents: [T], _ count: Int) -> [T] {
 
 func part<T>(_ tangents: [T], from start: Int, count: Int) -> [T] {
   var result = [T]()
-  while !tangents.isEmpty && result.count < count { result.append(tangents[start + result.count]) }
+  if tangents.isEmpty { return result }
+  while result.count < count { result.append(tangents[start + result.count]) }
   return result
 }
 
@@ -389,14 +390,14 @@ where T == T.TangentVector {
 @_silgen_name("silad_jvp_maximum")
 func jvpMaximum<T: FloatingPoint & Differentiable>(_ x: T, _ y: T, _: T.Type) -> (T, (T, T) -> T)
 where T == T.TangentVector {
-  let takesX = x > y || y.isNaN
+  let takesX = y.isNaN ? true : x > y
   return (T.maximum(x, y), { dx, dy in takesX ? dx : dy })
 }
 
 @_silgen_name("silad_jvp_minimum")
 func jvpMinimum<T: FloatingPoint & Differentiable>(_ x: T, _ y: T, _: T.Type) -> (T, (T, T) -> T)
 where T == T.TangentVector {
-  let takesX = x <= y || y.isNaN
+  let takesX = y.isNaN ? true : x <= y
   return (T.minimum(x, y), { dx, dy in takesX ? dx : dy })
 }
 
@@ -584,7 +585,7 @@ func jvpCoalesce<T: Differentiable>(_ x: __owned T?, _ other: () throws -> T) th
   -> (T, (T?.TangentVector) -> T.TangentVector)
 {
   guard let x else { return (try other(), { _ in .zero }) }
-  return (x, { dx in dx.value ?? .zero })
+  return (x, { dx in if let value = dx.value { value } else { .zero } })
 }
 
 @_silgen_name("silad_vjp_coalesce")
