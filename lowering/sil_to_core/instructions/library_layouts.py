@@ -70,6 +70,7 @@ def _field(whole: Place, index: int, type: Type) -> Place:
     elif is_inline_array(outer):
         return whole
     elif outer.name.startswith("SIMD"):
+        type.require_known()
         return _Lanes(type, whole)
     elif outer.name == "IndexingIterator" and outer.arguments[0].is_users:
         return whole[index]

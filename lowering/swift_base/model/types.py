@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Mapping
 from enum import Enum, auto
 from functools import cached_property
@@ -58,6 +59,8 @@ REPRESENTATIONS: dict[str, Callable[..., Representation]] = {}
 
 _OUT_OF_REACH = ("Float80", "Mirror")
 """Library types that need what core IR has not: such a number, or Swift's runtime."""
+_LANES = re.compile(r"\w+\.SIMD\d+Storage")
+"""What canonical SIL shows of a vector. Its one field is known without a toolchain."""
 _KINDS: dict[type[sil.SwiftType], TypeKind] = {
     sil.TupleType: TypeKind.RECORD,
     sil.PackType: TypeKind.RECORD,
@@ -98,7 +101,7 @@ class Type:
         """That by which the model knows it, if it does."""
         self.is_toolchains = (
             declared is not None
-            and declared.is_toolchains
+            and (declared.is_toolchains or bool(_LANES.fullmatch(self.path)))
             and declared.kind in ("struct", "class")
             and self.name not in REPRESENTATIONS
             and self.name not in _OUT_OF_REACH
