@@ -65,7 +65,10 @@ def _field(whole: Place, index: int, type: Type) -> Place:
     """The stored property that the library declares at this position."""
     outer = whole.type
     if outer.kind is TypeKind.PRIMITIVE:
-        if len(_declared_fields(outer)) == 1 and type.core_types == outer.core_types:
+        # Of an array's count and capacity, the model has the first.
+        is_count = outer.name == "_SwiftArrayBodyStorage" and index == 0
+        is_whole = is_count or len(_declared_fields(outer)) == 1
+        if is_whole and type.core_types == outer.core_types:
             return whole.part(type, 0)
     elif is_inline_array(outer):
         return whole

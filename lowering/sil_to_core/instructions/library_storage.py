@@ -10,10 +10,10 @@ from sil_dialect.types import RAW_POINTER
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, handler_of
 from silad.lowering.sil_to_core.walk.library_frame import lowers_in_library
 from silad.lowering.swift_base.building.bindings import UNBOUND
-from silad.lowering.swift_base.building.places import Borrowed, Place
-from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.building.places import Borrowed
+from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
-from silad.lowering.swift_base.model.values import Atom, Value
+from silad.lowering.swift_base.model.values import Value
 
 _TO_EMPTY_STORAGE = (casts.AddressToPointerOp, casts.RawPointerToRefOp)
 
@@ -45,24 +45,12 @@ def copy(frame: Frame, op: lifetimes.CopyValueOp) -> Meaning | None:
     return Value(frame.b.types.raw("ref"), (frame.b.value(rt.AllocOp(frame.b.i64(0))),))
 
 
-class _Header(Borrowed):
-    """Of an array's count and capacity, it has only the first."""
-
-    def read(self, leaf: int) -> Atom:
-        if leaf >= len(self.atoms):
-            raise Unsupported("it depends on how 'Array' is stored")
-        return self.atoms[leaf]
-
-    def part(self, type: Type, start: int) -> Place:
-        return _Header(self.b, Value(type, self.atoms[start:]))
-
-
 @lowers_in_library(aggregates.RefElementAddrOp)
 def header(frame: Frame, op: aggregates.RefElementAddrOp) -> Meaning | None:
     if op.field.identifier != "countAndCapacity":
         return handler_of(op)(frame, op)
     length = frame.b.value(rt.LengthOp(frame.value(op.operand).ssa))
-    return _Header(frame.b, Value(frame.pointee(op.result), (length,)))
+    return Borrowed(frame.b, Value(frame.pointee(op.result), (length,)))
 
 
 @lowers_in_library(casts.UncheckedTrivialBitCastOp)

@@ -26,13 +26,6 @@ if TYPE_CHECKING:
 
 _EntityT = TypeVar("_EntityT", bound=Operation)
 
-_IMPORTED_FROM_C = {
-    "_SwiftArrayBodyStorage": [
-        "struct _SwiftArrayBodyStorage { var count: Int; var _capacityAndFlags: UInt }"
-    ]
-}
-"""SIL declares no such type."""
-
 
 class StartAgain(Exception):
     """What has been lowered so far rests on types that have changed."""
@@ -48,7 +41,7 @@ class ToolchainLibrary:
         self.functions: set[FuncOp] = set()
 
     def declarations(self, name: str) -> Sequence[Operation]:
-        texts = _IMPORTED_FROM_C.get(name) or self._archive.read(PartKind.DECLARATION, name)
+        texts = self._archive.read(PartKind.DECLARATION, name)
         return [op for text in texts for op in DeclarationParser(Cursor(text)).declaration()]
 
     def _read(self, kind: PartKind, name: str, type: type[_EntityT]) -> list[_EntityT]:
