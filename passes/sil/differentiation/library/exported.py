@@ -11,12 +11,11 @@ from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.parser import TypeParser
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.sil.differentiation.context.config import Config
+from silad.passes.sil.differentiation.context.floats import ELEMENTARY, EXACT
 
 _FLOAT = r"(?:S[df]|s7Float(?:16|80)V)"
 _FLOATS = rf"(?:{_FLOAT}|S\d[df]|A\d?[BD]|_)+"
 _MATH_MODULE = r"\$s(?:So|5Glibc|6Darwin)\d+"
-ELEMENTARY = r"a?(?:sin|cos|tan)h?|exp(?:2|m1)?|log(?:2|10|1p)?|erfc?|pow"
-_EXACT = r"sqrt|fma|fmod|remainder|ceil|floor|round|trunc"
 _SIMD = r"\$ss4SIMDPsSF6ScalarRpzrlE"
 _ARRAY = r"\$sSa16_DifferentiationAA14DifferentiableRzlE"
 
@@ -27,10 +26,10 @@ _BINARY = "T.Scalar : BinaryFloatingPoint"
 _SIGNATURES = {
     rf"\$s{_FLOAT}(?:1[psmd]oi|2[psmd]eoi|1sop)y\w+FZ": "",
     rf"\$s{_FLOAT}y{_FLOATS}cfC": "",
-    rf"{_MATH_MODULE}(?:{ELEMENTARY}|{_EXACT})y{_FLOATS}t?F(?:To)?": "",
+    rf"{_MATH_MODULE}(?:{ELEMENTARY}|{EXACT})y{_FLOATS}t?F(?:To)?": "",
     # Before Swift 6.3, SIL calls a C function by its plain name.
-    rf"{ELEMENTARY}|{_EXACT}": "",
-    rf"{_MATH_MODULE}(?:{_EXACT})yxx(?:_x+t)?SFRzlF"
+    rf"{ELEMENTARY}|{EXACT}": "",
+    rf"{_MATH_MODULE}(?:{EXACT})yxx(?:_x+t)?SFRzlF"
     r"|\$sSFsE(?:10squareRootxyF|13addingProductyxx_xtF|7m(?:ax|in)imumyxx_xtFZ)": (
         f"<T where T : FloatingPoint, {_OWN_TANGENT}>"
     ),

@@ -19,7 +19,7 @@ from sil_dialect.types import INT1, MetatypeType, NominalType, SwiftType
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import type_of
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.differentiation.library.floats import (
+from silad.passes.sil.differentiation.context.floats import (
     DOUBLE,
     EXTREMA,
     FLOAT,
@@ -71,11 +71,14 @@ class CallLibrary(RewritePattern):
         if not isinstance(op, ApplyOp) or op.callee_type.representation != "c":
             return None
         symbol = called_symbol(op) or ""
-        if symbol not in self.state.functions or self.state.witnesses[symbol]:
+        callee = self.state.functions.get(symbol)
+        if callee is None or not callee.is_declaration:
+            return None
+        if callee.semantics or self.state.witnesses[symbol]:
             return None
         # Swift names a C function `$sSo3sin…`, and has its own `_stdlib_` for some.
         named = re.fullmatch(r"\$sSo\d+(\w+?)yS\w+FTo|(\w+)", symbol)
-        if named is None or not self.state.functions[symbol].is_declaration:
+        if named is None:
             return None
         name = (named[1] or named[2]).removeprefix("_stdlib_").replace("squareRoot", "sqrt")
         name = name.removesuffix("f") if op.result.type is FLOAT else name

@@ -27,7 +27,7 @@ from silad.passes.sil.differentiation.context.addresses import (
 )
 from silad.passes.sil.differentiation.context.config import Config, Port
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
-from silad.passes.sil.differentiation.library.floats import WRAPPERS
+from silad.passes.sil.differentiation.context.floats import WRAPPERS
 from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
 from silad.passes.sil.differentiation.linear.containment import Containment
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace

@@ -6,7 +6,7 @@ from sil_dialect.ops import aggregates, allocations, control, lifetimes, memory,
 from sil_dialect.types import VOID, SwiftType, TupleType, optional_payload
 from sil_dialect.types.values import type_of
 from silad.passes.autodiff.engine.facts import Facts
-from silad.passes.sil.differentiation.library.floats import WRAPPERS
+from silad.passes.sil.differentiation.context.floats import WRAPPERS
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RuleTable, SILRule
 from silad.passes.sil.differentiation.linear.steps import Move, TangentPlace, Unwrap, Wrap
 

@@ -14,7 +14,6 @@ from sil_dialect.types import (
     SwiftType,
 )
 from sil_dialect.types.functions import FunctionType, Slot
-from silad.passes.sil.differentiation.library.exported import ELEMENTARY
 
 FLOAT, DOUBLE = NominalType("Float"), NominalType("Double")
 WRAPPERS: dict[SwiftType, SwiftType] = {
@@ -22,11 +21,12 @@ WRAPPERS: dict[SwiftType, SwiftType] = {
     BuiltinType("FPIEEE64"): DOUBLE,
 }
 """The struct that stores each builtin float, and is its tangent."""
+ELEMENTARY = r"a?(?:sin|cos|tan)h?|exp(?:2|m1)?|log(?:2|10|1p)?|erfc?|pow"
+EXACT = r"sqrt|fma|fmod|remainder|ceil|floor|round|trunc"
+"""Patterns of libm's names. For `Float`, the exact functions are generic."""
 
 _LETTERS: dict[SwiftType, str] = {FLOAT: "f", DOUBLE: "d"}
 _OPERATORS = {"fadd": "p", "fsub": "s", "fmul": "m", "fdiv": "d"}
-_EXACT = ("ceil", "floor", "fma", "fmod", "remainder", "round", "sqrt", "trunc")
-"""For `Float`, these are generic functions."""
 _OPERAND_COUNTS = {"atan2": 2, "fma": 3, "fmod": 2, "hypot": 2, "pow": 2, "remainder": 2}
 _MAX, _MIN = "$ss3maxyxx_xtSLRzlF", "$ss3minyxx_xtSLRzlF"
 EXTREMA = {"fmax": _MAX, "fmin": _MIN, "maxnum": _MAX, "minnum": _MIN}
@@ -59,7 +59,7 @@ def _of_libm(name: str, operands: Sequence[SwiftType], type: SwiftType) -> Libra
     if type is DOUBLE:
         symbol = f"$sSo{identifier}y{('S2d', 'S2d_Sdt', 'S2d_S2dt')[count - 1]}FTo"
         return LibraryFunction(symbol, _direct("c", operands, type), (f'asmname "{name}"',))
-    if name in _EXACT:
+    if re.fullmatch(EXACT, name):
         symbol = f"$s5Glibc{identifier}y{('xx', 'xx_xt', 'xx_xxt')[count - 1]}SFRzlF"
         return _generic(symbol, "FloatingPoint", count)
     symbol = f"$s5Glibc{identifier}y{('S2f', 'S2f_Sft')[count - 1]}F"
@@ -86,7 +86,7 @@ def float_function(
     if name in EXTREMA and count == 2:
         return _generic(EXTREMA[name], "Comparable", count)
     name = "fmod" if name == "frem" else name
-    is_known = name in _EXACT or re.fullmatch(f"{ELEMENTARY}|atan2|hypot|cbrt", name)
+    is_known = re.fullmatch(f"{ELEMENTARY}|{EXACT}|atan2|hypot|cbrt", name)
     if is_known and count == _OPERAND_COUNTS.get(name, 1):
         return _of_libm(name, operands, type)
     return None
