@@ -22,6 +22,7 @@ POINTS = [(1.25, 0.75), (0.5, 1.625), (-0.75, 2.5)]
 BODIES = {
     "looping": lambda x, y: x * y * y,
     "selecting": lambda x, y: x if x < 0 else y if x < 1 else x * y,
+    "choosing": lambda x, y: min(x * y, y),
     "storing": lambda x, y: math.sin(x * x / y),
     "narrowing": lambda x, y: x * y,
 }
@@ -212,6 +213,13 @@ def test_swiftc_verifies_links_and_agrees(stage: str, tmp_path, monkeypatch):
             f"%modf = function_ref @modf : {MODF}\n%unused = apply %modf(%y, %pointer) : {MODF}\n"
             "%r64 = load %slot\ndealloc_stack %slot",
             "a C function may write it through a pointer",
+        ),
+        (
+            "%slot = alloc_stack $Builtin.FPIEEE64\nstore %x64 to %slot\n"
+            "%word = unchecked_addr_cast %slot to $*Builtin.Int64\n%bits = load %word\n"
+            '%r64 = builtin "bitcast_Int64_FPIEEE64"(%bits) : $Builtin.FPIEEE64\n'
+            "dealloc_stack %slot",
+            "read as bits",
         ),
         (
             "%slot = alloc_stack $Builtin.FPIEEE64\nstore %y64 to %slot\nbr next(%slot)\n"

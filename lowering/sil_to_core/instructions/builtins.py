@@ -1,6 +1,5 @@
 """The builtins that SILGen, the differentiation transform and the library call."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from xdsl.dialects.builtin import i1
@@ -40,7 +39,6 @@ from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 
-_TYPE_SUFFIX = re.compile(r"(?:_(?:(?:Vec\d+x)?(?:Int\d+|Word|FPIEEE\d+)|IntLiteral|RawPointer))*$")
 _DEBUG_BUILD = 0
 
 
@@ -215,7 +213,7 @@ def _only_makes_static_strings(op: BuiltinOp) -> bool:
 @lowers(BuiltinOp)
 def builtin(frame: Frame, op: BuiltinOp) -> Value:
     b, name, type = frame.b, op.builtin.data, frame.type(op.result.type)
-    operation = _TYPE_SUFFIX.sub("", name)
+    operation = op.operation
     if operation in ("zeroInitializer", "prepareInitialization"):
         for place in map(frame.place, op.arguments):
             place.store(b.zeros(place.type))

@@ -118,11 +118,24 @@ class HiddenEffects:
             return None
         return _AS_BITS
 
+    def _reinterprets(self, op: Operation) -> bool:
+        """Whether it gives real numbers the type of integers, or the reverse."""
+        source = op
+        if isinstance(op, casts.PointerToAddressOp):
+            source = op.operand.owner
+            if not isinstance(source, casts.AddressToPointerOp):
+                return False
+        elif not isinstance(op, casts.UncheckedAddrCastOp | casts.UncheckedValueCastOp):
+            return False
+        return self.carries(type_of(source.operands[0])) != self.carries(type_of(op.results[0]))
+
     def _own_problem(self, op: Operation) -> str | None:
         if isinstance(op, casts.UncheckedTrivialBitCastOp | casts.UncheckedBitwiseCastOp):
             source = type_of(op.operand)
             if self._types.is_trivial(source) and self.carries(source):
                 return _AS_BITS
+        if self._reinterprets(op):
+            return _AS_BITS
         if isinstance(op, calls.BuiltinOp):
             return self._builtin_problem(op)
         if writes_by_key_path(op) and any(map(_leads_into_object, self._callees.key_paths)):

@@ -18,7 +18,7 @@ from silad.passes.sil.editing.lifetimes import on_edge
 
 def _is_selection(op: Operation) -> bool:
     if isinstance(op, BuiltinOp):
-        return op.operation == "select" and op.arguments[0].type is INT1
+        return op.operation == "select" and len(op.arguments) == 3 and op.arguments[0].type is INT1
     return isinstance(op, Selecting) and op.result.type is not INT1
 
 

@@ -14,7 +14,7 @@ _STEPWISE = frozenset(
 @BUILTIN_RULES.register(BuiltinOp)
 class _Builtin(SILRule[BuiltinOp]):
     def describe(self, op: BuiltinOp, facts: Facts) -> None:
-        if op.operation == "int_copysign":
+        if op.operation == "int_copysign" and op.arguments:
             self.connect(facts, op.arguments[0], op.result)
         elif op.operation not in _STEPWISE:
             super().describe(op, facts)

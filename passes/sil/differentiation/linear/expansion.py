@@ -28,8 +28,8 @@ from sil_dialect.types.values import pointee
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.accessors import wrapped_accessor
 from silad.passes.sil.differentiation.context.addresses import ALLOCATE_ARRAY
-from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.context.floats import WRAPPERS
+from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.linear.assigning_operators import (
     AssignOperatorResult,
     is_default_assignment,

@@ -18,7 +18,6 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import INT1, MetatypeType, NominalType, SwiftType
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import type_of
-from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.context.floats import (
     DOUBLE,
     EXTREMA,
@@ -27,6 +26,7 @@ from silad.passes.sil.differentiation.context.floats import (
     LibraryFunction,
     float_function,
 )
+from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.editing.builder import SILBuilder
 
 _BITS_OF_ONE = {FLOAT: 0x3F80_0000, DOUBLE: 0x3FF0_0000_0000_0000}

@@ -26,8 +26,8 @@ from silad.passes.sil.differentiation.context.addresses import (
     written_by,
 )
 from silad.passes.sil.differentiation.context.config import Config, Port
-from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.floats import WRAPPERS
+from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.changed_objects import ChangedObjects
 from silad.passes.sil.differentiation.linear.containment import Containment
 from silad.passes.sil.differentiation.linear.steps import Apply, Located, Move, Step, TangentPlace
