@@ -127,6 +127,10 @@ func local(_ x: Double, _ y: Double) -> Double {
 func level<B: Base>(_ base: B) -> Double { base.level }
 func upcast(_ x: Double, _ y: Double) -> Double { level(Derived(x, y)) * (Derived(y, x) as Base).level }
 func inArray(_ x: Double, _ y: Double) -> Double { [Base(x), Derived(x, y)][1].level }
+func twice(_ x: Double, _ y: Double) -> Double {
+  let pair = Pair(x, y), list = [pair, pair] + [Pair](repeating: pair, count: 2)
+  return list[0].first * list[1].second * list[3].first
+}
 func downcast(_ x: Double, _ y: Double) -> Double {
   let base: Base = Derived(x, y)
   if let derived = base as? Derived { return derived.level * (base as! Derived).level }

@@ -29,6 +29,42 @@ func weighted<T: FloatingPoint>(_ tangent: T, _ weight: T) -> T {
 
 func sign<T: FloatingPoint>(_ x: T) -> T { x > 0 ? 1 : x < 0 ? -1 : x }
 
+@_silgen_name("silad_jvp_array_get")
+func jvpArrayGet<T: Differentiable>(_ index: Int, _ array: [T]) -> (T, (Tangents<T>) -> T.TangentVector) {
+  (array[index], { tangents in tangents.base.isEmpty ? .zero : tangents.base[index] })
+}
+
+@_silgen_name("silad_vjp_array_get")
+func vjpArrayGet<T: Differentiable>(_ index: Int, _ array: [T]) -> (T, (T.TangentVector) -> Tangents<T>) {
+  let count = array.count
+  return (array[index], { adjoint in
+    var adjoints = [T.TangentVector](repeating: .zero, count: count)
+    adjoints[index] = adjoint
+    return Tangents<T>(adjoints)
+  })
+}
+
+@_silgen_name("silad_jvp_array_repeating")
+func jvpArrayRepeating<T: Differentiable>(_ element: __owned T, _ count: Int, _: [T].Type)
+  -> ([T], (T.TangentVector) -> Tangents<T>)
+{
+  ([T](repeating: element, count: count), { Tangents<T>(.init(repeating: $0, count: count)) })
+}
+
+@_silgen_name("silad_vjp_array_repeating")
+func vjpArrayRepeating<T: Differentiable>(_ element: __owned T, _ count: Int, _: [T].Type)
+  -> ([T], (Tangents<T>) -> T.TangentVector)
+{
+  return ([T](repeating: element, count: count), { adjoints in
+    var sum = T.TangentVector.zero, index = 0
+    while index < adjoints.base.count {
+      sum += adjoints.base[index]
+      index += 1
+    }
+    return sum
+  })
+}
+
 @_silgen_name("silad_jvp_array_set")
 func jvpArraySet<T: Differentiable>(_ element: __owned T, _ index: Int, _ array: inout [T])
   -> (T.TangentVector, inout Tangents<T>) -> Void

@@ -33,8 +33,7 @@ _SIGNATURES = {
     r"|\$sSFsE(?:10squareRootxyF|13addingProductyxx_xtF|7m(?:ax|in)imumyxx_xtFZ)": (
         f"<T where T : FloatingPoint, {_OWN_TANGENT}>"
     ),
-    r"\$sSa(?:yxSicig|9repeating5countSayxGx_SitcfC)"
-    rf"|{_ARRAY}0B4ViewV(?:4baseSayxGvg|yADyx_GSayxGcfC)"
+    rf"{_ARRAY}0B4ViewV(?:4baseSayxGvg|yADyx_GSayxGcfC)"
     r"|\$s16_Differentiation17AnyDifferentiableVyACxcAA0C0RzlufC": "<T where T : Differentiable>",
     rf"{_ARRAY}(?:17differentiableMap|20differentiableReduce)\w+lF": (
         "<T where T : Differentiable><U where U : Differentiable>"

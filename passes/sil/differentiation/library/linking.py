@@ -1,12 +1,15 @@
 """Gives a library function a derivative that the linker will find."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.types import GenericSignature, SwiftType
+from sil_dialect.types import GenericSignature, NominalType, SwiftType
+from sil_dialect.typesystem.index import is_standard
+from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
@@ -27,12 +30,23 @@ class Supplied(NamedTuple):
     config: Config
 
 
-def needs_linking(state: TransformState, function: FuncOp, config: Config) -> bool:
+def is_left_to_library(state: TransformState, function: FuncOp, config: Config) -> bool:
     """A derivative that the module registers comes first."""
-    if not (state.exported_only and function.is_declaration and is_of_library(function)):
+    if not (function.is_declaration and is_of_library(function)):
         return False
     witness = known_witness(state, function, config)
     return witness is None or witness.is_declaration
+
+
+def holds_objects(state: TransformState, generics: tuple[SwiftType, ...]) -> bool:
+    """`sil-to-core` gives an object one tangent, where Swift gives one to each reference."""
+
+    def parts(type: SwiftType) -> Iterable[SwiftType]:
+        if isinstance(type, NominalType) and is_standard(type.path.split(".")[0]):
+            return type.substitutions.values()
+        return state.types.parts(type) or ()
+
+    return any(state.types.kind(type) == "class" for type in reachable(generics, parts))
 
 
 def supply_derivative(

@@ -21,6 +21,8 @@ SIL_FILE = Path(__file__).with_name("derivatives.sil")
 _GLIBC = r"\$s(?:5Glibc|6Darwin)"
 
 _NAMES = {
+    "array_get": r"\$sSayxSicig",
+    "array_repeating": r"\$sSa9repeating5countSayxGx_SitcfC",
     "array_set": r"\$sSayxSicis",
     "array_append": r"\$sSa6appendyyxnF",
     "array_concatenate": r"\$sSa1poiySayxGAB_ABtFZ",

@@ -27,7 +27,8 @@ from silad.passes.sil.differentiation.context.witnesses import (
 )
 from silad.passes.sil.differentiation.library.linking import (
     declare_exported_witness,
-    needs_linking,
+    holds_objects,
+    is_left_to_library,
     supply_derivative,
 )
 from silad.passes.sil.differentiation.patterns.conversions import carry
@@ -52,10 +53,12 @@ def reference_witness(
         raise demand.error(b.anchor, f"'{readable_name(name)}' is not declared")
     type, scope = function.function_type, function_around(b.anchor)
     environment = scope.function_type.signature
-    if needs_linking(state, function, goal.config):
+    is_library = is_left_to_library(state, function, goal.config)
+    if is_library and (state.exported_only or holds_objects(state, generics)):
         supplied = supply_derivative(state, function, goal.part, goal.config, generics, environment)
         if supplied:
             return Found(b.reference(supplied.function), supplied.config, type, name)
+    if is_library and state.exported_only:
         declare_exported_witness(state, function, goal.config, b.anchor, demand)
     witness = witness_for(state, function, goal.config, b.anchor, demand)
     state.need(witness, (goal.part,), demand)
