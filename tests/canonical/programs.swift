@@ -67,6 +67,53 @@ public func localTypes(_ x: Double, _ y: Double) -> Double {
   return reading.raw * reading.raw * reading[keyPath: \.scaled]
 }
 
+final class Weight {
+  let value: Double
+  let ledger: Ledger
+  @inline(never) init(_ value: Double, _ ledger: Ledger) { (self.value, self.ledger) = (value, ledger) }
+  deinit { ledger.total += 1 }
+}
+@inline(never) func slope(_ f: @differentiable(reverse) (Double) -> Double, _ x: Double) -> Double {
+  gradient(at: x, of: f)
+}
+@inline(never) func positive(_ x: Double) throws -> Double {
+  if x < 0 { throw Overload(x) }
+  return x
+}
+class Crane {
+  var weight: Weight
+  var reach: Double
+  @inline(never) init(_ weight: Weight, _ reach: Double) throws {
+    self.weight = weight
+    self.reach = try positive(reach)
+  }
+}
+
+/// The ledger shows whether the weight has been released once too often.
+public func counts(_ x: Double, _ y: Double) -> Double {
+  let ledger = Ledger(), weight = Weight(y, ledger)
+  let found = slope({ $0 * $0 * weight.value }, x) + ((try? Crane(weight, -x))?.reach ?? x)
+  return withExtendedLifetime(weight) { found + ledger.total }
+}
+
+protocol Load {
+  var mass: Double { get }
+  mutating func scale(by factor: Double)
+}
+struct Crate: Load {
+  var lever: Lever
+  var mass: Double { lever.arm }
+  mutating func scale(by factor: Double) { lever = Lever(lever.arm * factor) }
+}
+@inline(never) @_optimize(none) func opaque(_ load: any Load) -> any Load { load }
+
+public func existentials(_ x: Double, _ y: Double) -> Double {
+  var load: any Load = Crate(lever: Lever(x))
+  let before = opaque(load)
+  load.scale(by: y)
+  return opaque(load).mass * before.mass
+}
+
 public func vectors(_ x: Double, _ y: Double) -> Double {
   (SIMD3(x, y, 1) * SIMD3(y, 2, x) + x).sum()
 }

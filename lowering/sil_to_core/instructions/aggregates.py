@@ -17,7 +17,7 @@ from silad.lowering.swift_base.building.existentials import metatype_value
 from silad.lowering.swift_base.building.instances import instance_field
 from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.model.boundary import is_inline_array
-from silad.lowering.swift_base.model.leaves import UNCOUNTED
+from silad.lowering.swift_base.model.leaves import UNCOUNTED, odd_width
 from silad.lowering.swift_base.model.literals import NumberLiteral, TextLiteral
 from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.values import Static, Value, split
@@ -29,6 +29,8 @@ def number(frame: Frame, op: literals.IntegerLiteralOp | literals.FloatLiteralOp
     exact = op.value.data if isinstance(op, literals.IntegerLiteralOp) else op.value
     if type.counted:
         return Value(type, (Static(NumberLiteral(exact, str(exact) == "-0.0"), type),))
+    if isinstance(type.swift, sil.BuiltinType) and (width := odd_width(type.swift.identifier)):
+        exact %= 2**width
     return frame.b.make(type, exact if isinstance(exact, int) else float(exact))
 
 

@@ -38,7 +38,8 @@ def differentiable_function(frame: Frame, op: functions.DifferentiableFunctionOp
     if all(map(_is_converted_derivative, derivatives)):
         # Deriving the converted original comes to the same, without the thunks.
         while derivatives:
-            frame.b.destroy(derivatives.pop())
+            if not frame.is_uncounted((derivative := derivatives.pop()).type):
+                frame.b.destroy(derivative)
     head = Bundle(
         op.parameter_indices.data, op.result_indices.data, ("jvp", "vjp")[: len(derivatives)]
     )

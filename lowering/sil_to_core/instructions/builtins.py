@@ -9,7 +9,7 @@ from ad_dialect.emit import Expr, constant_value
 from sil_dialect.ops.aggregates import StructOp, TupleExtractOp
 from sil_dialect.ops.calls import BuiltinOp
 from sil_dialect.ops.control import CondFailOp
-from sil_dialect.types import RAW_POINTER
+from sil_dialect.types import RAW_POINTER, BuiltinType
 from sil_dialect.types.values import type_of
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation import tapes
@@ -33,7 +33,7 @@ from silad.lowering.swift_base.building.calls import UNCAUGHT_ERROR, Call
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.registry import function
-from silad.lowering.swift_base.model.leaves import UNCOUNTED
+from silad.lowering.swift_base.model.leaves import UNCOUNTED, odd_width
 from silad.lowering.swift_base.model.literals import number_of, rounded
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
@@ -146,12 +146,27 @@ def _fails_on_overflow(op: BuiltinOp) -> bool:
     )
 
 
+def _is_odd(type: Type) -> bool:
+    return isinstance(type.swift, BuiltinType) and odd_width(type.swift.identifier) is not None
+
+
+def _keeps_odd_widths(operation: str, result: Type, operand: Type) -> bool:
+    """Whether the bits above such an integer's own stay zero, and play no part."""
+    if not _is_odd(operand):
+        return not any(map(_is_odd, result.leaf_types))
+    if operation.startswith(("trunc", "zext")):
+        return not _is_odd(result) and result.leaves in (("i1",), ("i64",))
+    return operation in ("and", "or", "xor", "lshr", "cmp_eq", "cmp_ne")
+
+
 def _on_numbers(
     b: ValueBuilder, op: BuiltinOp, operation: str, values: Sequence[Value], type: Type
 ) -> object:
     """None if the operation is not known."""
     if values[0].static:
         return None if type.counted else _of_literal(b, operation, values[0], type)
+    if not _keeps_odd_widths(operation, type, values[0].type):
+        return None
     if is_wide(type) or is_wide(values[0].type):
         return _on_wide_numbers(b, operation, values, type)
     if (kind := operation.removesuffix("_with_overflow")) != operation:
@@ -218,6 +233,9 @@ def builtin(frame: Frame, op: BuiltinOp) -> Value:
         for place in map(frame.place, op.arguments):
             place.store(b.zeros(place.type))
         return b.zeros(type)
+    if operation == "getEnumTag" and not (enum := frame.place(op.arguments[0])).type.leaves[1:]:
+        # With payloads, Swift numbers the cases in another order.
+        return Value(type, (enum.read(0),))
     if (done := memory_builtin(frame, op, operation)) is not None:
         return done
     values = [frame.value(operand) for operand in op.arguments]

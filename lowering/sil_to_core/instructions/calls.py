@@ -98,7 +98,8 @@ def partial_apply(frame: Frame, op: calls.PartialApplyOp) -> Value:
         if slot.is_inout:
             captures.append(_address(frame, frame.place(operand)))
         elif not slot.is_indirect:
-            captures.append(b.copy(frame.value(operand)) if borrows else frame.value(operand))
+            value = frame.value(operand)
+            captures.append(b.copy(value) if borrows or frame.is_uncounted(value.type) else value)
         elif borrows or isinstance(frame.place(operand), Borrowed):
             captures.append(b.copy(frame.place(operand).load()))
         else:

@@ -99,7 +99,8 @@ def copy(frame: Frame, op: Operation) -> Value:
     counting.UnmanagedRetainValueOp,
 )
 def retain(frame: Frame, op: Operation) -> None:
-    frame.b.copy(frame.value(op.operands[0]))
+    if not frame.is_uncounted((value := frame.value(op.operands[0])).type):
+        frame.b.copy(value)
 
 
 @lowers(counting.RetainValueAddrOp)
@@ -124,8 +125,8 @@ def destroy(frame: Frame, op: Operation) -> None:
     if isinstance(meaning, Place):
         meaning.destroy()
         frame.deallocate(meaning)
-    else:
-        frame.b.destroy(frame.value(op.operands[0]))
+    elif not frame.is_uncounted((value := frame.value(op.operands[0])).type):
+        frame.b.destroy(value)
 
 
 @lowers(uniqueness.IsEscapingClosureOp, uniqueness.DestroyNotEscapedClosureOp)
@@ -146,13 +147,6 @@ def is_unique(frame: Frame, op: uniqueness.IsUniqueOp) -> Value:
         lambda emit: [emit.value(rt.IsUniqueOp(object))],
     )
     return b.make(frame.type(op.result.type), *answer)
-
-
-@lowers(casts.UncheckedAddrCastOp)
-def reinterpret_address(frame: Frame, op: casts.UncheckedAddrCastOp) -> Place:
-    place, type = frame.place(op.operand), frame.pointee(op.result)
-    frame.b.zeros(place.type).as_type(type)
-    return place.part(type, 0)
 
 
 @lowers(casts.UncheckedTrivialBitCastOp, casts.UncheckedBitwiseCastOp)

@@ -2,6 +2,7 @@
 
 from xdsl.ir import Operation, SSAValue
 
+from ad_dialect import runtime as rt
 from sil_dialect.ops import (
     aggregates,
     allocations,
@@ -16,7 +17,13 @@ from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.swift_base.building.builder import PAYLOAD, ValueBuilder
 from silad.lowering.swift_base.building.calls import Argument, Call
 from silad.lowering.swift_base.building.dispatch import Body, dispatch
-from silad.lowering.swift_base.building.existentials import metatype_value, new_box, type_tag
+from silad.lowering.swift_base.building.existentials import (
+    box,
+    metatype_value,
+    new_box,
+    type_tag,
+    unbox,
+)
 from silad.lowering.swift_base.building.instances import (
     forget_fields,
     instance_field,
@@ -26,7 +33,7 @@ from silad.lowering.swift_base.building.instances import (
 )
 from silad.lowering.swift_base.building.places import Borrowed, Memory, Place
 from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.model.types import Type
+from silad.lowering.swift_base.model.types import Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom, Value
 from silad.lowering.swift_library.language.casts import cast
@@ -78,6 +85,9 @@ def deallocate(frame: Frame, op: Operation) -> None:
 def abandon_instance(frame: Frame, op: allocations.DeallocPartialRefOp) -> None:
     """After a failed initializer no `deinit` runs, but those of the fields that were set do."""
     b, instance = frame.b, frame.value(op.operand)
+    if not frame.function.has_ownership:
+        # The fields of this class and its superclasses have been released, perhaps after a load.
+        forget_fields(b, instance.as_type(frame.type(op.operands[1].type).arguments[0]))
 
     def case(type: Type) -> Body | None:
         def destroy_fields(c: Context, object: Value) -> None:
@@ -198,6 +208,32 @@ def open_(frame: Frame, op: existentials.Opening) -> Meaning:
     if isinstance(op, existentials.OpenExistentialBoxOp):
         return Borrowed(b, value.as_type(type.arguments[0]))
     return value.as_type(type)
+
+
+@lowers(casts.UncheckedAddrCastOp)
+def reinterpret_address(frame: Frame, op: casts.UncheckedAddrCastOp) -> Place:
+    place, type = frame.place(op.operand), frame.pointee(op.result)
+    if place.type.kind is TypeKind.OPENED and not type.is_tagged:
+        return _payload(frame, op.operand, type)
+    if type.kind is TypeKind.OPENED and not place.type.is_tagged:
+        raise Unsupported(f"cannot reinterpret '{place.type}' as the type in an existential")
+    frame.b.zeros(place.type).as_type(type)
+    return place.part(type, 0)
+
+
+def _payload(frame: Frame, opened: SSAValue, type: Type) -> Place:
+    """The value in an existential whose type the optimizer knows. Copies share its box."""
+    b, opening, place = frame.b, opened.owner, frame.place(opened)
+    if not isinstance(opening, existentials.OpenExistentialAddrOp) or any(
+        isinstance(use.operation, existentials.DeinitExistentialAddrOp)
+        for use in opening.operand.uses
+    ):
+        raise Unsupported(f"cannot reinterpret the type in an existential as '{type}'")
+    if opening.access.data == "mutable_access":
+        c, shared = Context(Call(b, (), b.types.void)), place.load()
+        with c.unless(c(rt.IsUniqueOp(shared.ssa))):
+            place.replace(box(b, b.copy(unbox(b, shared, type)), place.type))
+    return Memory(b, type, place.load().ssa, PAYLOAD)
 
 
 def _cast(b: ValueBuilder, value: Value, target: Type) -> Call:

@@ -55,10 +55,6 @@ def _is_in_memory(address: SSAValue, type: Type) -> bool:
     return needs_address(address) or has_long_inline_array(type)
 
 
-def _is_lent(closure: Type) -> bool:
-    return isinstance(closure.swift, FunctionType) and closure.swift.noescape
-
-
 class Frame:
     """Gives each SIL value a meaning, block by block, and emits what the instructions do."""
 
@@ -125,6 +121,11 @@ class Frame:
         if isinstance(place, Memory):
             self.b.release(place.object)
 
+    def is_uncounted(self, type: Type) -> bool:
+        """Without ownership, a closure that does not escape is neither retained nor released."""
+        is_lent = isinstance(type.swift, FunctionType) and type.swift.noescape
+        return is_lent and not self.function.has_ownership
+
     def with_one_count(self, owned: Value, name: SSAValue) -> Value:
         """
         Without ownership, a closure that has been stored may still be released under its old name.
@@ -136,7 +137,7 @@ class Frame:
         if self.function.has_ownership:
             return False
         closures = (atom for atom in value.atoms if isinstance(atom, Static))
-        has_captures = any(x.parts and not _is_lent(x.type) for x in closures)
+        has_captures = any(x.parts and not self.is_uncounted(x.type) for x in closures)
         return has_captures and is_shared_with_storage(name)
 
     def run(self) -> None:

@@ -49,13 +49,19 @@ _BUILTINS: dict[str, tuple[str, ...]] = {
 _VECTOR = re.compile(r"Vec(?P<count>\d+)x(?P<lane>\w+)")
 
 
+def odd_width(name: str) -> int | None:
+    """That of an integer such as `Int2`, which holds flags. It is kept in 64 bits, unsigned."""
+    found = re.fullmatch(r"Int(\d+)", name)
+    return int(found[1]) if found and name not in _BUILTINS and int(found[1]) < 64 else None
+
+
 def builtin_leaves(name: str) -> tuple[str, ...] | None:
     """Those of a type of the module `Builtin`, if it is known."""
     if name.partition(".")[0] == "Leaves":
         return tuple(name.split(".")[1:])
     if vector := _VECTOR.fullmatch(name):
         return _BUILTINS.get(vector["lane"], ()) * int(vector["count"]) or None
-    return _BUILTINS.get(name)
+    return ("i64",) if odd_width(name) else _BUILTINS.get(name)
 
 
 def as_plain_words(leaves: Sequence[str]) -> tuple[str, ...]:
