@@ -80,7 +80,14 @@ def _where(constraints: GenericSignature | None) -> str:
 class _ModulePrinter:
     def __init__(self, module: ModuleOp):
         self._functions = symbols.functions_of(module)
+        types = (op for op in module.ops if isinstance(op, declarations.TypeDeclOp))
+        self._generic_types = {op.identifier.data for op in types if op.generic_names}
         self._derivatives = TableDerivatives(module)
+
+    def _speller(self, signature: GenericSignature | None, names: Words | None) -> Speller:
+        """A parameter that has the name of a generic type would hide it."""
+        hides_type = names and not self._generic_types.isdisjoint(names.words)
+        return SILSpeller.of(signature, None if hides_type else names)
 
     def _braced(self, header: str, ops: Iterable[Operation], spell: Speller) -> list[str]:
         return [header + " {", *(f"  {line}" for op in ops for line in self.lines(op, spell)), "}"]
@@ -96,7 +103,7 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: symbols.FuncOp, spell: Speller) -> list[str]:
-        spell = SILSpeller.of(op.function_type.signature, op.generic_names)
+        spell = self._speller(op.function_type.signature, op.generic_names)
         implied = "public_external" if op.is_declaration else "public"
         header = _joined(
             "sil",
@@ -148,7 +155,7 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: symbols.WitnessTableOp, spell: Speller) -> list[str]:
-        spell = SILSpeller.of(op.signature, op.generic_names)
+        spell = self._speller(op.signature, op.generic_names)
         header = _joined(
             "sil_witness_table",
             _linkage(op.linkage, "public"),

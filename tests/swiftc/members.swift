@@ -42,6 +42,8 @@ struct Sample<T> { var value: T }
 func sampled<T>(_ make: (T) -> Sample<T>, _ value: T) -> T { make(value).value }
 check("a generic type in a closure's") { x, y in x * y * sampled({ Sample(value: $0) }, 2.0) }
 
+struct Item<Item> { var item: Item }
+
 @propertyWrapper struct Tagged {
   var wrappedValue: Double
   let tag: String
