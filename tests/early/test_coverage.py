@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
     "objects": "convenient inherited methods wrapped downcast tested twice",
-    "values": "nestedSums nestedTuples implied chained storedPredicate defaultClosure",
+    "values": "nestedSums nestedTuples implied chained storedPredicate defaultClosure namesake",
 }
 if os.environ.get("SILAD_LONG_TESTS"):
     RIGHT["objects"] += (

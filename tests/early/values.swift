@@ -135,3 +135,11 @@ func descent(_ x: Double, _ y: Double) -> Double {
   return at
 }
 func twoGradients(_ x: Double, _ y: Double) -> Double { innerGradient(x, y) * descent(y, x) }
+
+// Namesakes
+
+protocol Curve { @differentiable(reverse, wrt: x) func height(_ x: Double) -> Double }
+struct Parabola: Curve { @differentiable(reverse, wrt: x) func height(_ x: Double) -> Double { x * x } }
+class Unrelated { func height(_ x: Double) -> Double { Double(bitPattern: x.bitPattern) } }
+func height<C: Curve>(of curve: C, _ x: Double) -> Double { curve.height(x) }
+func namesake(_ x: Double, _ y: Double) -> Double { height(of: Parabola(), x) * y }

@@ -55,14 +55,18 @@ class Callees:
         self._opaque: dict[FunctionType, list[FuncOp]] = {}
 
     def _table_entries(self, op: Operation) -> Iterator[FuncOp]:
-        if isinstance(op, calls.MethodLookup | calls.WitnessMethodOp):
-            for entry in self._methods.get(op.member.identifier, ()):
-                same = (entry.member.accessor, entry.member.derivative) == (
-                    op.member.accessor,
-                    op.member.derivative,
-                )
-                if same and entry.function and entry.function.string_value() in self._functions:
-                    yield self._functions[entry.function.string_value()]
+        if not isinstance(op, calls.MethodLookup | calls.WitnessMethodOp):
+            return
+        member = op.member
+        entries = self._methods.get(member.identifier, ())
+        if isinstance(op, calls.ClassMethodOp | calls.WitnessMethodOp):
+            # These name the type that first declares the member, as its entries do.
+            entries = [entry for entry in entries if entry.member.owner == member.owner] or entries
+        for entry in entries:
+            kind = entry.member.accessor, entry.member.derivative
+            function = self.function_in(entry)
+            if function and kind == (member.accessor, member.derivative):
+                yield function
 
     def referenced_by(self, op: Operation) -> Iterator[FuncOp]:
         """The functions that the op's result may be."""
