@@ -14,7 +14,10 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {
     "objects": "convenient inherited methods wrapped downcast tested twice",
-    "values": "nestedSums nestedTuples implied chained storedPredicate defaultClosure namesake",
+    "values": (
+        "nestedSums nestedTuples implied chained storedPredicate defaultClosure namesake"
+        " otherConformance"
+    ),
 }
 if os.environ.get("SILAD_LONG_TESTS"):
     RIGHT["objects"] += (
@@ -27,7 +30,7 @@ if os.environ.get("SILAD_LONG_TESTS"):
     )
 REFUSED = {
     "objects": "stored clearedParameter clearedElement either returned listed dying",
-    "values": "leaking leakingByRelay",
+    "values": "leaking leakingByRelay leakingByWitness",
     "unfollowed": "echoed summed amplified crossed readBack readByClosure",
 }
 

@@ -143,3 +143,13 @@ struct Parabola: Curve { @differentiable(reverse, wrt: x) func height(_ x: Doubl
 class Unrelated { func height(_ x: Double) -> Double { Double(bitPattern: x.bitPattern) } }
 func height<C: Curve>(of curve: C, _ x: Double) -> Double { curve.height(x) }
 func namesake(_ x: Double, _ y: Double) -> Double { height(of: Parabola(), x) * y }
+
+protocol Judge { func accepts(_ x: Double) -> Bool }
+struct Fair: Judge { func accepts(_ x: Double) -> Bool { x > 0 } }
+struct Gossip: Judge { func accepts(_ x: Double) -> Bool { log = x; return true } }
+protocol Court { associatedtype Member: Judge; static func member() -> Member }
+enum Tavern: Court { static func member() -> Gossip { Gossip() } }
+func judged<J: Judge>(_ judge: J, _ x: Double) -> Double { judge.accepts(x) ? x * x : x }
+func tried<C: Court>(_: C.Type, _ x: Double) -> Double { judged(C.member(), x) }
+func otherConformance(_ x: Double, _ y: Double) -> Double { judged(Fair(), x) * y }
+func leakingByWitness(_ x: Double, _ y: Double) -> Double { tried(Tavern.self, x) * log * y }

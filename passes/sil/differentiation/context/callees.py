@@ -49,7 +49,7 @@ class Callees:
         methods: Mapping[str, Sequence[MethodEntryOp]],
         suppliers: Container[FuncOp] | None = None,
     ):
-        """Unknown closures and key paths are those of the `suppliers`, or of any function."""
+        """Unknown closures, key paths and methods come from the `suppliers`, or anywhere."""
         self._types, self._functions, self._methods = types, functions, methods
         self._suppliers, self._carries = suppliers, Carriers(types).carries
         self._opaque: dict[FunctionType, list[FuncOp]] = {}
@@ -66,7 +66,8 @@ class Callees:
             kind = entry.member.accessor, entry.member.derivative
             function = self.function_in(entry)
             if function and kind == (member.accessor, member.derivative):
-                yield function
+                if self._suppliers is None or function in self._suppliers:
+                    yield function
 
     def referenced_by(self, op: Operation) -> Iterator[FuncOp]:
         """The functions that the op's result may be."""

@@ -1,14 +1,14 @@
 """Which functions a derivative may run, and which can have made the closures that it meets."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from xdsl.ir import Operation
 
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
 from sil_dialect.ops.literals import GlobalAddrOp, KeypathOp
-from sil_dialect.ops.symbols import FuncOp, MethodEntryOp, WitnessTableOp
+from sil_dialect.ops.symbols import AssociatedTypeEntryOp, FuncOp, MethodEntryOp, WitnessTableOp
 from sil_dialect.types import (
     AddressType,
     BoxType,
@@ -17,6 +17,7 @@ from sil_dialect.types import (
     NominalType,
     SwiftType,
 )
+from sil_dialect.types.attributes import TypeList
 from sil_dialect.types.functions import FormalFunctionType, FunctionType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.index import is_standard
@@ -33,6 +34,11 @@ def _is_called_by_library(entry: MethodEntryOp) -> bool:
 def _is_only_called(op: Operation) -> bool:
     direct = ApplyOp | TryApplyOp | BeginApplyOp
     return all(isinstance(use.operation, direct) and not use.index for use in op.results[0].uses)
+
+
+def _paths_in(types: Iterable[SwiftType]) -> Iterator[str]:
+    parts = (part for type in types for part in type.walk())
+    return (part.path for part in parts if isinstance(part, NominalType))
 
 
 class Reach:
@@ -90,6 +96,55 @@ class Reach:
         slots = self._types.body_type(function.function_type).parameters
         return any(self._may_hold_code(slot.type) for slot in slots)
 
+    def _types_in(self, function: FuncOp) -> Iterator[SwiftType]:
+        yield function.function_type
+        for op in function.body.walk():
+            yield from map(type_of, op.results)
+            for value in op.properties.values():
+                if isinstance(value, SwiftType | TypeList):
+                    yield from value.types if isinstance(value, TypeList) else [value]
+
+    @cached_property
+    def _conformances(self) -> Mapping[str, list[WitnessTableOp]]:
+        """Those of the module's own types, by path."""
+        tables = defaultdict[str, list[WitnessTableOp]](list)
+        for op in self._state.module.ops:
+            if isinstance(op, WitnessTableOp) and isinstance(op.type, NominalType):
+                if not is_standard(op.type.path.split(".")[0]):
+                    tables[op.type.path].append(op)
+        return tables
+
+    def _implied_types(self, path: str) -> Iterator[str]:
+        """The types that generic code can get to from one, without naming them."""
+        declared = self._types.index.find(path)
+        implied = self._types.ancestors(declared.type) if declared else []
+        for table in self._conformances.get(path, ()):
+            implied += [op.type for op in table.walk() if isinstance(op, AssociatedTypeEntryOp)]
+        return _paths_in(implied)
+
+    def _run_from(self, roots: Iterable[FuncOp]) -> set[FuncOp]:
+        """Without the witnesses of a type that none of these functions uses."""
+        owners = {
+            self._state.callees.function_in(entry): path
+            for path, tables in self._conformances.items()
+            for table in tables
+            for entry in table.methods
+        }
+        found, used, pending = set[FuncOp](), set[str](), list(roots)
+        waiting = defaultdict[str, list[FuncOp]](list)
+        while pending:
+            if (function := pending.pop()) in found:
+                continue
+            found.add(function)
+            named = set(_paths_in(set(self._types_in(function)))) - used
+            for path in reachable(named, self._implied_types):
+                used.add(path)
+                pending += waiting.pop(path, ())
+            for callee in self._named_by(function):
+                owner = owners.get(callee)
+                (pending if owner is None or owner in used else waiting[owner]).append(callee)
+        return found
+
     def in_derivatives(self) -> set[FuncOp]:
         """What has a witness or is used as a value, and so may be bundled, and all that it runs."""
         functions, roots = self._state.functions, list(self._run_by_library())
@@ -107,7 +162,7 @@ class Reach:
         for root in filter(self._is_given_code, roots):
             if root.linkage.data.startswith(("public", "package")) or not self._users[root]:
                 return None
-        found = reachable([*roots, *self._run_by_library()], self._named_by)
+        found = self._run_from([*roots, *self._run_by_library()])
         for op in (op for each in found for op in each.body.walk()):
             if isinstance(op, GlobalAddrOp) and self._may_hold_code(type_of(op.results[0])):
                 return None
