@@ -6,7 +6,7 @@ that has a registered derivative, or that stops one, may leave no trace in the c
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -16,8 +16,14 @@ from sil_dialect.mangling.symbol import SymbolKind, readable_name, try_demangle
 from sil_dialect.ops.aggregates import StructElementAddrOp, StructOp, TupleElementAddrOp, TupleOp
 from sil_dialect.ops.literals import FloatLiteralOp, FunctionRefOp, IntegerLiteralOp
 from sil_dialect.ops.memory import BeginAccessOp, Copying, EndAccessOp, Storing
-from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp, StageOp, functions_of
-from sil_dialect.types import NominalType, SwiftType
+from sil_dialect.ops.symbols import (
+    DifferentiabilityWitnessOp,
+    FuncOp,
+    GlobalOp,
+    StageOp,
+    functions_of,
+)
+from sil_dialect.types import NominalType, SwiftType, TupleType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
@@ -29,7 +35,7 @@ _Declaration = FieldDeclOp | OtherDeclOp | TypeDeclOp
 _DERIVATIVE = re.compile(r"TJ[fr][SU]+p[SU]+r$")
 _NAMED_RESULT = re.compile(r"(?:->|:) (\w+)\??(?: \{ get \})?$")
 _CALLED = (SymbolKind.FUNCTION, SymbolKind.GETTER, SymbolKind.INIT)
-_REMEDY = "mark the function @differentiable, or use raw SIL"
+_REMEDY = "use the Swift source or raw SIL"
 _WITHOUT_FLOATS = frozenset(
     "Bool Character Int Int8 Int16 Int32 Int64 String UInt UInt8 UInt16 UInt32 UInt64 "
     "Array ClosedRange Dictionary Optional Range Set".split()
@@ -40,8 +46,8 @@ def is_canonical(module: ModuleOp) -> bool:
     return any(isinstance(op, StageOp) and op.stage.data != "raw" for op in module.ops)
 
 
-def _is_own(function: FuncOp) -> bool:
-    return not function.linkage.data.endswith(("external", "shared"))
+def _is_own(op: FuncOp | GlobalOp) -> bool:
+    return not op.linkage.data.endswith(("external", "shared"))
 
 
 def is_optimized(module: ModuleOp) -> bool:
@@ -73,6 +79,37 @@ def _declarations(container: Operation) -> Iterator[_Declaration]:
 def _may_hold_floats(type: SwiftType) -> bool:
     names = (part.path if isinstance(part, NominalType) else "" for part in type.walk())
     return not _WITHOUT_FLOATS.issuperset(names)
+
+
+def rotates_gradients(witness: DifferentiabilityWitnessOp, functions: Mapping[str, FuncOp]) -> bool:
+    """Whether it is the registered pullback of a mutating method that `self_order` has to mend."""
+    vjp = functions.get(witness.vjp.string_value()) if witness.vjp else None
+    if vjp is None or not (_is_own(vjp) and is_registration(vjp)):
+        return False
+    type, indices = vjp.function_type, witness.parameter_indices.data
+    return type.representation == "method" and type.parameters[-1].is_inout and len(indices) > 2
+
+
+def may_mislead_swiftc(module: ModuleOp) -> bool:
+    """
+    Whether the derivatives that swiftc has made may be wrong. It overlooks what flows through a
+    change to an instance or a global, and calls the pullbacks that it has rotated.
+    """
+    functions = functions_of(module)
+    for op in module.ops:
+        if isinstance(op, DifferentiabilityWitnessOp) and rotates_gradients(op, functions):
+            return True
+        if isinstance(op, GlobalOp) and "let" not in op.flags and _is_own(op):
+            if isinstance(op.type, NominalType | TupleType) and _may_hold_floats(op.type):
+                return True
+    return any(map(_is_shared_variable, _declarations(module)))
+
+
+def _is_shared_variable(op: _Declaration) -> bool:
+    owner = op.parent_op()
+    if not (isinstance(owner, TypeDeclOp) and owner.kind.data == "class"):
+        return False
+    return isinstance(op, FieldDeclOp) and op.kind.data == "var" and _may_hold_floats(op.type)
 
 
 def _is_always_inlined(function: FuncOp) -> bool:

@@ -151,3 +151,21 @@ def test_the_early_order_refuses_a_bypassed_property_too():
     module = silad.loads(sil_of(cube(declarations, body), "-Onone"), "sil", order="early")
     with pytest.raises(silad.NotDifferentiableError, match="bypassed the @noDerivative property"):
         silad.grad(module["cube"])(3.0)
+
+
+def test_swiftcs_derivative_is_not_taken_where_it_is_wrong():
+    tank = "final class Tank: Differentiable { var level: Double; init(_ x: Double) { level = x } }"
+    body = "let tank = Tank(x); tank.level *= x; return tank.level * x"
+    function = module_of(cube(tank, body, "@differentiable(reverse)"), "-O")["cube"]
+    assert silad.value_and_grad(function)(3.0) == (27, 27)
+    method = """struct S: Differentiable {
+      var sum = 0.0
+      mutating func add(_ a: Double, _ b: Double) { sum += a + 2 * b }
+      @derivative(of: add) mutating func slope(_ a: Double, _ b: Double)
+        -> (value: (), pullback: (inout TangentVector) -> (Double, Double))
+      { (add(a, b), { ($0.sum, 2 * $0.sum) }) }
+    }"""
+    source = cube(method, "var s = S(); s.add(x, x * x); return s.sum", "@differentiable(reverse)")
+    assert silad.grad(module_of(source, "-Onone")["cube"])(3.0) == 13
+    with pytest.raises(silad.NotDifferentiableError, match="swiftc may have inlined"):
+        silad.grad(module_of(source, "-O")["cube"])(3.0)

@@ -2,7 +2,16 @@
 
 from collections.abc import Mapping
 
-from sil_dialect.erasure import MISSING_JVP, is_missing_jvp, is_registration
+from xdsl.dialects.builtin import ModuleOp
+
+from sil_dialect.erasure import (
+    MISSING_JVP,
+    is_missing_jvp,
+    is_optimized,
+    is_registration,
+    may_mislead_swiftc,
+    rotates_gradients,
+)
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 
 
@@ -19,7 +28,12 @@ def as_registered(
         return witness
     if witness.vjp is None:
         return None
-    if trusts_bodies and not is_registration(functions[witness.vjp.string_value()]):
+    module = witness.parent_op()
+    assert isinstance(module, ModuleOp)
+    if not is_registration(functions[witness.vjp.string_value()]):
+        if trusts_bodies or may_mislead_swiftc(module):
+            return None
+    elif rotates_gradients(witness, functions) and is_optimized(module):
         return None
     reverse_only = witness.clone()
     reverse_only.jvp, reverse_only.location = None, witness.location
