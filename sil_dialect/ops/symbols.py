@@ -257,7 +257,6 @@ def functions_of(module: Operation) -> Mapping[str, FuncOp]:
     return {op.sym_name.data: op for op in module.regions[0].ops if isinstance(op, FuncOp)}
 
 
-@type_under_witness.register
 def _type_under_witness(
     original: FunctionType,
     symbol: SymbolRefAttr,
@@ -275,6 +274,9 @@ def _type_under_witness(
         return original
     bundle = replace(last, type=last.type.bundled(False, parameters, results))
     return replace(original, parameters=(*others, bundle))
+
+
+type_under_witness.register(FunctionType, _type_under_witness)
 
 
 def _function(module: Operation, symbol: SymbolRefAttr) -> FuncOp:

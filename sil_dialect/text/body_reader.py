@@ -29,6 +29,7 @@ from sil_dialect.text.prespecialized import restore_generic_original
 from sil_dialect.text.statements import instruction_end
 from sil_dialect.text.tokens import Tokens
 from sil_dialect.text.undefined import UNTYPED, implied_type
+from sil_dialect.text.witness_arguments import mend_derivatives
 from sil_dialect.types import ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
 from sil_dialect.types.parser import TypeParser
@@ -205,6 +206,7 @@ class BodyReader:
         self._place_undefined(block, op)
         if isinstance(op, DifferentiableFunctionOp):
             restore_generic_original(op, self._tokens)
+            mend_derivatives(op, self._tokens)
         if not op.results and op.get_irdl_definition().results:
             inferred = self._infer(op, len(names) if names else 1)
             op.results = SSAValues([OpResult(t, op, i) for i, t in enumerate(inferred)])

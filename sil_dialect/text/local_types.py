@@ -10,13 +10,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-
-from xdsl.ir import Block, Region
 
 from ad_dialect.errors import CompileError
 from sil_dialect.declarations.entity import Entity
-from sil_dialect.declarations.ops import AliasDeclOp, CaseDeclOp, FieldDeclOp, TypeDeclOp
+from sil_dialect.declarations.ops import CaseDeclOp, FieldDeclOp, TypeDeclOp
 from sil_dialect.mangling.local_names import name_of
 from sil_dialect.mangling.tree import Node, Tag
 from sil_dialect.ops.aggregates import EnumOp
@@ -24,15 +21,12 @@ from sil_dialect.ops.symbols import AssociatedTypeEntryOp, FuncOp, VTableOp, Wit
 from sil_dialect.text.items import Item
 from sil_dialect.text.namesakes import GETTER_SIGNS, LOCAL_MEMBER, Namesakes
 from sil_dialect.text.positions import SWIFT_POSITION
-from sil_dialect.types import BoxType, NominalType, SwiftType, optional
-from sil_dialect.types.attributes import TypeList
+from sil_dialect.text.recovered_type import MADE_IN, RecoveredType, set_payload
+from sil_dialect.types import NominalType, SwiftType, optional
 from sil_dialect.types.cursor import IDENTIFIER, MAX_NESTING
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
-
-_MADE_IN = "@_madeIn "
-"""Before a symbol, on a case whose payload no `switch` shows, until that function is read."""
 
 _KINDS = {"V": "struct", "C": "class", "O": "enum", "P": "protocol"}
 _CASE = re.compile(
@@ -53,65 +47,6 @@ _INHERITS = re.compile(r" \[(?:inherited|override)\]")
 _CANONICAL = re.compile(r"\bsil_stage\s+(?:canonical|lowered)")
 _LAZY_STORAGE = "$__lazy_storage_$_"
 _GETTER = re.compile(r"@(\$s[\w$]+vg)\b")
-
-
-@dataclass
-class _Record:
-    identifier: str
-    path: str
-    kind: str
-    is_whole: bool = True
-    is_in_order: bool = True
-    """Getters are printed in the order of the fields, unless an earlier function names one."""
-    positions: dict[str, tuple[int, int]] = field(default_factory=dict[str, tuple[int, int]])
-    fields: dict[str, FieldDeclOp] = field(default_factory=dict[str, FieldDeclOp])
-    payloads: dict[str, set[SwiftType | None]] = field(
-        default_factory=dict[str, set[SwiftType | None]]
-    )
-    makers: dict[str, str] = field(default_factory=dict[str, str])
-    """For a case, a function that makes it from a payload."""
-    superclass: SwiftType | None = None
-    knows_superclass: bool = False
-    protocols: dict[str, None] = field(default_factory=dict[str, None])
-    associated_types: dict[str, SwiftType] = field(default_factory=dict[str, SwiftType])
-    nested: dict[str, "_Record"] = field(default_factory=dict[str, "_Record"])
-
-    @property
-    def can_be_declared(self) -> bool:
-        has_order = self.is_in_order or self.positions.keys() == self.fields.keys()
-        has_payloads = all(
-            len(seen) == 1 if seen else name in self.makers for name, seen in self.payloads.items()
-        )
-        has_superclass = self.knows_superclass or self.kind != "class"
-        return self.is_whole and has_order and has_payloads and has_superclass
-
-    def walk(self) -> Iterator["_Record"]:
-        yield self
-        for nested in self.nested.values():
-            yield from nested.walk()
-
-    def declaration(self) -> TypeDeclOp:
-        order = (
-            self.fields if self.is_in_order else sorted(self.fields, key=self.positions.__getitem__)
-        )
-        members: list[Entity] = [self.fields[name] for name in order]
-        for name, seen in self.payloads.items():
-            flags = [] if seen else [_MADE_IN + self.makers[name]]
-            members.append(case := CaseDeclOp(identifier=name, flags=flags))
-            _set_payload(case, next(iter(seen), None))
-        members += (r.declaration() for r in self.nested.values() if r.can_be_declared)
-        members += (
-            AliasDeclOp(identifier=name, type=type)
-            for name, type in self.associated_types.items()
-            if name not in self.nested
-        )
-        inherits = (*filter(None, [self.superclass]), *map(NominalType, self.protocols))
-        return TypeDeclOp(
-            kind=self.kind,
-            identifier=self.identifier,
-            inherits=TypeList(inherits) if inherits else None,
-            region=Region(Block(members)),
-        )
 
 
 def recover_declarations(
@@ -142,9 +77,9 @@ def settle_payloads(declarations: Sequence[TypeDeclOp], symbols: Mapping[str, En
     """Once bodies can be read, takes each payload that is still unknown from where it is made."""
     cases = (op for root in declarations for op in root.walk() if isinstance(op, CaseDeclOp))
     for case in cases:
-        if not case.flags or not case.flags[0].startswith(_MADE_IN):
+        if not case.flags or not case.flags[0].startswith(MADE_IN):
             continue
-        maker, types = symbols[case.flags[0].removeprefix(_MADE_IN)], TypeContext.of(case)
+        maker, types = symbols[case.flags[0].removeprefix(MADE_IN)], TypeContext.of(case)
         assert isinstance(maker, FuncOp)
         case.flags = ()
         # A function that cannot be read is an error when it is called.
@@ -157,7 +92,7 @@ def settle_payloads(declarations: Sequence[TypeDeclOp], symbols: Mapping[str, En
                 ):
                     declared = types.declaration(type_of(op.result))
                     if declared and declared.op is case.parent_op():
-                        _set_payload(case, type_of(op.payload))
+                        set_payload(case, type_of(op.payload))
         types.forget()
 
 
@@ -171,11 +106,11 @@ class _Recovery:
         self._named: set[str] = set()
         self._is_canonical = _CANONICAL.search(text) is not None
         self.roots = {
-            type: _Record(identifier, identifier, _KINDS[type.text])
+            type: RecoveredType(identifier, identifier, _KINDS[type.text])
             for type, identifier in namesakes.identifiers.items()
         }
         self._by_path = {record.path: record for record in self.roots.values()}
-        self._by_name = defaultdict[str, list[_Record]](list)
+        self._by_name = defaultdict[str, list[RecoveredType]](list)
         for type, record in self.roots.items():
             self._by_name[name_of(type)].append(record)
 
@@ -212,7 +147,7 @@ class _Recovery:
         for record in self._by_path.values():
             record.is_whole &= all(base.can_be_declared for base in self._superclasses(record))
 
-    def _superclasses(self, record: _Record) -> Iterator[_Record]:
+    def _superclasses(self, record: RecoveredType) -> Iterator[RecoveredType]:
         """Those that are recovered too."""
         for _ in range(MAX_NESTING):
             base = record.superclass
@@ -220,7 +155,7 @@ class _Recovery:
                 return
             yield (record := self._by_path[base.path])
 
-    def _record(self, type: Node) -> _Record | None:
+    def _record(self, type: Node) -> RecoveredType | None:
         """That of a type in `roots`, or of one that is nested in such a type."""
         if type.tag is Tag.EXTENSION:
             return self._record(type.children[0])
@@ -229,7 +164,7 @@ class _Recovery:
         if (outer := self._record(type.children[0])) is None:
             return None
         name = name_of(type)
-        record = _Record(name, f"{outer.path}.{name}", _KINDS[type.text])
+        record = RecoveredType(name, f"{outer.path}.{name}", _KINDS[type.text])
         return outer.nested.setdefault(name, self._by_path.setdefault(record.path, record))
 
     def _learn_member(self, item: Item) -> None:
@@ -245,13 +180,13 @@ class _Recovery:
         elif symbol.text == "g" and owner.tag is Tag.VARIABLE and owner.children[0] is member:
             self._learn_field(item, record, name_of(owner))
 
-    def _learn_superclass(self, item: Item, record: _Record) -> None:
+    def _learn_superclass(self, item: Item, record: RecoveredType) -> None:
         """A deinitializer ends by calling that of the superclass, unless it is optimized."""
         record.knows_superclass = not _EFFECTS.search(self._text, item.header_end, item.end)
         if casts := list(_UPCAST.finditer(self._text, item.header_end, item.end)):
             record.superclass = self._read_type(item, casts[-1].end())
 
-    def _learn_field(self, item: Item, record: _Record, name: str) -> None:
+    def _learn_field(self, item: Item, record: RecoveredType, name: str) -> None:
         text = self._text[item.start : item.end]
         if is_lazy := "[lazy_getter]" in text:
             name = _LAZY_STORAGE + name
@@ -284,7 +219,7 @@ class _Recovery:
             record = self._by_path.get(root)
             for name in found["nested"].split(".")[1:]:
                 record = record and record.nested.setdefault(
-                    name, _Record(name, f"{record.path}.{name}", "enum")
+                    name, RecoveredType(name, f"{record.path}.{name}", "enum")
                 )
             if record is None:
                 continue
@@ -313,7 +248,7 @@ class _Recovery:
                     record.is_in_order = False
                     self._learn_order(item, record, found["operands"])
 
-    def _learn_order(self, item: Item, record: _Record, operands: str) -> None:
+    def _learn_order(self, item: Item, record: RecoveredType, operands: str) -> None:
         """From a memberwise initializer, since canonical SIL has moved the getters about."""
         symbol = self._namesakes.symbol(item)
         if symbol is None or symbol.tag is not Tag.INITIALIZER:
@@ -324,7 +259,7 @@ class _Recovery:
         if is_memberwise and sorted(labels) == sorted(record.fields):
             record.positions = {label: (0, index) for index, label in enumerate(labels)}
 
-    def _record_at(self, item: Item, path: str) -> _Record | None:
+    def _record_at(self, item: Item, path: str) -> RecoveredType | None:
         """That of a type as a function spells it."""
         root, dot, nested = path.partition(".")
         if root not in self._by_name:
@@ -350,14 +285,8 @@ def _without_arguments(spelling: str) -> str:
     return spelling
 
 
-def _learn_conformance(record: _Record, table: WitnessTableOp) -> None:
+def _learn_conformance(record: RecoveredType, table: WitnessTableOp) -> None:
     record.protocols[table.protocol.data] = None
     for entry in table.entries.ops:
         if isinstance(entry, AssociatedTypeEntryOp):
             record.associated_types[entry.identifier.data] = entry.type
-
-
-def _set_payload(case: CaseDeclOp, payload: SwiftType | None) -> None:
-    if isinstance(payload, BoxType):
-        payload, case.flags = payload.content, ["indirect"]
-    case.payload = payload
