@@ -229,7 +229,9 @@ class _ModulePrinter:
     @lines.register
     def _(self, op: declarations.CaseDeclOp, spell: Speller) -> list[str]:
         payload = spell(op.payload) if op.payload else ""
-        if op.payload and not (isinstance(op.payload, TupleType) and op.payload.elements):
+        # As a list of values, `()` is none and `(_: T)` is one that is no tuple.
+        values = op.payload if isinstance(op.payload, TupleType) else None
+        if op.payload and not (values and values.elements and values.labels != ("_",)):
             payload = f"({payload})"
         return [_joined(*op.flags, "case", spell_name(op.identifier.data) + payload)]
 
