@@ -2,13 +2,32 @@
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.ir import Block, Operation, Region
+from xdsl.dialects import cf
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect.runtime import UnreachableOp
 
 
 def successors(block: Block) -> Sequence[Block]:
     return () if block.last_op is None else block.last_op.successors
+
+
+def forwarded(branch: Operation) -> list[Sequence[SSAValue]]:
+    """For each successor of a `cf` terminator, the values that become its arguments."""
+    match branch:
+        case cf.BranchOp():
+            return [branch.arguments]
+        case cf.ConditionalBranchOp():
+            return [branch.then_arguments, branch.else_arguments]
+        case cf.SwitchOp():
+            groups: list[Sequence[SSAValue]] = [branch.default_operands]
+            rest, start = branch.case_operands, 0
+            for size in branch.case_operand_segments.get_values():
+                groups.append(rest[start : start + size])
+                start += size
+            return groups
+        case _:
+            return []
 
 
 def edges_into(block: Block) -> Iterator[tuple[Operation, int]]:

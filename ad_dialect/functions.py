@@ -99,7 +99,7 @@ def type_of_derivative(
     The type of a derivative function, as the op `scope` sees it. Raises `VerifyException` if there
     is none. The answer depends on declarations, so a dialect registers it for its function type.
     """
-    raise VerifyException(f"{original} has no type for its {kind}")
+    raise VerifyException(f"{written(original)} has no type for its {kind}")
 
 
 @singledispatch
@@ -120,9 +120,15 @@ def accepts(expected: Attribute, found: Attribute, scope: Operation) -> bool:
     return found == expected
 
 
+@singledispatch
+def written(type: Attribute) -> str:
+    """The type in a message. A dialect may have a syntax of its own."""
+    return str(type)
+
+
 def _function_type(type: Attribute, kind: str | None) -> DifferentiableType:
     if not isinstance(type, DifferentiableType) or type.bundle_kind() != kind:
-        raise VerifyException(f"expected a {kind or 'plain'} function, not {type}")
+        raise VerifyException(f"expected a {kind or 'plain'} function, not {written(type)}")
     return type
 
 
@@ -140,7 +146,8 @@ def check_indices(
 
 def _require(what: str, value: SSAValue, expected: Attribute, scope: Operation) -> None:
     if not accepts(expected, value.type, scope):
-        raise VerifyException(f"{what} has type {value.type}, expected {expected}")
+        found = written(value.type)
+        raise VerifyException(f"{what} has type {found}, expected {written(expected)}")
 
 
 class Undefined(OpTrait):

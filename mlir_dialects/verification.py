@@ -19,6 +19,7 @@ from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import check_each, compile_error
 from ad_dialect.errors import CompileError
 from ad_dialect.traits import is_view
+from silad.mlir_dialects.facts.handed_values import verify_handed_values
 from silad.mlir_dialects.syntax.valid_forms import is_valid_although_xdsl_objects
 
 _SELF_CONTAINED = (
@@ -44,12 +45,14 @@ def _verify_nested(
     top: Operation, symbols: Mapping[str, Operation], verified: set[Hashable]
 ) -> None:
     for op in top.walk(region_first=True):
+        _verify_blocks(op)
+        # The function's own verifier would say of a foreign value only that there is one.
+        if op is top and top.name.endswith(".func"):
+            for region in top.regions:
+                _verify_uses(region, set())
         if (form := _self_contained_form(op)) is None or form not in verified:
             _verify_op(op, symbols)
             verified.add(form)
-    if top.name.endswith(".func"):
-        for region in top.regions:
-            _verify_uses(region, set())
 
 
 def _self_contained_form(op: Operation) -> Hashable:
@@ -60,10 +63,13 @@ def _self_contained_form(op: Operation) -> Hashable:
     return type(op), op.operand_types, op.result_types, *op.properties.items()
 
 
-def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
-    if not op.has_trait(NoTerminator):
+def _verify_blocks(op: Operation) -> None:
+    if op.regions and not op.has_trait(NoTerminator):
         if any(block.is_empty for region in op.regions for block in region.blocks):
             raise compile_error(op, f"a block of {op.name} is empty, and needs a terminator")
+
+
+def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
     if reason := _unchecked_by_xdsl(op):
         raise compile_error(op, f"invalid {op.name}: {reason}")
     # xDSL searches the whole module for each callee.
@@ -76,6 +82,8 @@ def _verify_op(op: Operation, symbols: Mapping[str, Operation]) -> None:
             op.verify_()
         else:
             op.verify(verify_nested_ops=False)
+        if op.regions or op.successors:
+            verify_handed_values(op)
     except CompileError:
         raise
     except Exception as error:

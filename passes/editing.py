@@ -7,8 +7,9 @@ from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType
 from xdsl.ir import Attribute, Block, Operation, SSAValue, SSAValues
 
 from ad_dialect import runtime as rt
+from ad_dialect.cfg import forwarded
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded, set_forwarded, terminator
+from silad.passes.analysis.channels import set_forwarded, terminator
 
 
 def filler(emit: Emitter, type: Attribute) -> SSAValue:

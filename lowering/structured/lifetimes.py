@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Mapping, Set
 from xdsl.dialects import cf, memref, scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
-from ad_dialect.cfg import reverse_post_order, successors
+from ad_dialect.cfg import forwarded, reverse_post_order, successors
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded, set_forwarded, terminator
+from silad.passes.analysis.channels import set_forwarded, terminator
 
 Visitor = Callable[[Operation, set[SSAValue], Set[SSAValue]], None]
 """Gets an op, the buffers that die at it and that it must dispose of, and those its regions use."""

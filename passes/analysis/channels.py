@@ -50,24 +50,6 @@ def set_forwarded(branch: Operation, groups: Sequence[Sequence[SSAValue]]) -> No
         branch.case_operand_segments = DenseArrayBase.from_list(i32, sizes[1:])
 
 
-def forwarded(branch: Operation) -> list[Sequence[SSAValue]]:
-    """For each successor of a `cf` terminator, the values that become its arguments."""
-    match branch:
-        case cf.BranchOp():
-            return [branch.arguments]
-        case cf.ConditionalBranchOp():
-            return [branch.then_arguments, branch.else_arguments]
-        case cf.SwitchOp():
-            groups: list[Sequence[SSAValue]] = [branch.default_operands]
-            rest, start = branch.case_operands, 0
-            for size in branch.case_operand_segments.get_values():
-                groups.append(rest[start : start + size])
-                start += size
-            return groups
-        case _:
-            return []
-
-
 class Column(NamedTuple):
     """One value of a channel: what goes in at each source, and what comes out at each target."""
 

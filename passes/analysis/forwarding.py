@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from xdsl.dialects import arith
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
-from silad.passes.analysis.channels import channels, forwarded
+from ad_dialect.cfg import forwarded
+from silad.passes.analysis.channels import channels
 from silad.passes.analysis.views import viewed_by
 
 

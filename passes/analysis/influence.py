@@ -18,10 +18,10 @@ from xdsl.dialects.builtin import MemRefType, UnrankedMemRefType, i8
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.cfg import Branches
+from ad_dialect.cfg import Branches, forwarded
 from ad_dialect.tangents import StopGradientOp
 from ad_dialect.tape import TapeType
-from silad.passes.analysis.channels import channels, forwarded, yielded
+from silad.passes.analysis.channels import channels, yielded
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.copy_on_write import IN_PLACE
 from silad.passes.analysis.effect_flags import HOLDING, WRITES, class_flags

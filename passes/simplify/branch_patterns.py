@@ -5,9 +5,8 @@ from xdsl.ir import Block, Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
 from ad_dialect import runtime as rt
-from ad_dialect.cfg import edges_into
+from ad_dialect.cfg import edges_into, forwarded
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.effect_flags import TRAPS, WRITES, class_flags
 from silad.passes.editing import redirect

@@ -3,9 +3,9 @@
 from xdsl.dialects import cf
 from xdsl.ir import Block, Region, SSAValue
 
-from ad_dialect.cfg import edges_into, sort_blocks
+from ad_dialect.cfg import edges_into, forwarded, sort_blocks
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.nesting import BRANCHES, has_branches
 from silad.passes.editing import bind, erase, move_body
 from silad.passes.rewriting import rewrite_ops

@@ -8,8 +8,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ad_dialect import runtime as rt
+from ad_dialect.cfg import forwarded
 from ad_dialect.traits import allocates
-from silad.passes.analysis.channels import channels, forwarded, set_forwarded
+from silad.passes.analysis.channels import channels, set_forwarded
 from silad.passes.analysis.effect_flags import TRAPS, WRITES, class_flags
 from silad.passes.analysis.effects import only_changed_operand
 from silad.passes.analysis.nesting import BRANCHES, STRUCTURED, nested_ops

@@ -10,9 +10,8 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsolatedFromAbove
 
 from ad_dialect import runtime as rt
-from ad_dialect.cfg import Dominance, edges_into, sort_blocks
+from ad_dialect.cfg import Dominance, edges_into, forwarded, sort_blocks
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded
 from silad.passes.analysis.constants import CONSTANTS, integer
 from silad.passes.analysis.copy_on_write import as_copy
 from silad.passes.analysis.effect_flags import ALLOCATES, READS, WRITES, class_flags

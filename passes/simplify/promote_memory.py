@@ -12,13 +12,12 @@ from xdsl.passes import ModulePass
 from xdsl.utils.hints import isa
 
 from ad_dialect import runtime as rt
-from ad_dialect.cfg import Dominance, sort_blocks
+from ad_dialect.cfg import Dominance, forwarded, sort_blocks
 from ad_dialect.emit import Emitter
 from silad.passes.analysis.channels import (
     append_arguments,
     append_operands,
     append_results,
-    forwarded,
     set_forwarded,
     terminator,
 )

@@ -12,9 +12,9 @@ from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from ad_dialect import runtime as rt
-from ad_dialect.cfg import successors
+from ad_dialect.cfg import forwarded, successors
 from ad_dialect.emit import Emitter
-from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.channels import terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.scopes import defining_block
 from silad.passes.editing import bind, erase, filler, move_body

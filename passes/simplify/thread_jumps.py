@@ -5,10 +5,10 @@ from itertools import islice
 from xdsl.dialects import cf
 from xdsl.ir import Block, Operation, Region, SSAValue, Use
 
-from ad_dialect.cfg import Dominance, edges_into
+from ad_dialect.cfg import Dominance, edges_into, forwarded
 from ad_dialect.emit import Emitter
 from silad.passes.analysis import integers
-from silad.passes.analysis.channels import append_arguments, forwarded, terminator
+from silad.passes.analysis.channels import append_arguments, terminator
 from silad.passes.analysis.constants import integer
 from silad.passes.analysis.nesting import BRANCHES, has_branches, nested_ops
 from silad.passes.editing import redirect

@@ -66,6 +66,11 @@ def _accepts(expected: FunctionType, found: Attribute, scope: Operation) -> bool
     return isinstance(found, SwiftType) and TypeContext.of(scope).agree(expected, found)
 
 
+@functions.written.register
+def _written(type: SwiftType) -> str:
+    return f"${type.spelling}"
+
+
 def derivative_type_at(
     scope: Operation,
     original: FunctionType,

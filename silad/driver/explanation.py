@@ -8,13 +8,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
+from ad_dialect.cfg import forwarded
 from ad_dialect.requests import VJPOp
 from silad.driver.compiled import ENTRY
 from silad.driver.kept_memory import Kept, whole_buffer
 from silad.driver.memory_scopes import Scope, memory_scopes
 from silad.driver.source_lines import Line, line_of, maker_of
 from silad.driver.unit import Unit
-from silad.passes.analysis.channels import channels, forwarded
+from silad.passes.analysis.channels import channels
 from silad.passes.analysis.symbols import Symbols
 from silad.passes.autodiff.derive.program import Configuration, Derivation
 from silad.passes.autodiff.derive.reverse_mode import waiting_buffers

@@ -127,6 +127,39 @@ def test_an_empty_chunk_is_no_fault(capsys):
     assert capsys.readouterr().out.count("builtin.module") == 2
 
 
+IF = "%y = scf.if %c -> (f64) { scf.yield %x : f64 }"
+WHILE = "%y = scf.while (%a = %x) : (f64) -> f64 {{scf.condition(%c) {} }} do {{ ^d(%b: f64): {} }}"
+
+
+@pytest.mark.parametrize(
+    ("line", "given"),
+    [
+        (IF, ""),
+        (f"{IF} else {{ }}", ""),
+        (f"{IF} else {{ scf.yield %c : i1 }}", "i1"),
+        (WHILE.format("%c : i1", "scf.yield %b : f64"), "i1"),
+        (WHILE.format("%a : f64", "scf.yield"), ""),
+        ("cf.br ^a(%c : i1) ^a(%b: f64):", "i1"),
+        ("cf.cond_br %c, ^a(%x, %x : f64, f64), ^a ^a(%b: f64):", "f64, f64"),
+    ],
+)
+def test_values_fit_where_they_are_handed(line, given):
+    text = f"func.func @f(%c: i1, %x: f64) {{\n{line}\nreturn }}"
+    first, *_ = failure("f.mlir", text, "-fad-mlir")
+    assert first.startswith("f.mlir:2:1: error: invalid ")
+    assert first.endswith(f"takes (f64), but is given ({given})")
+
+
+def test_a_value_from_outside_a_function_is_blamed_where_it_is_used():
+    text = "%c = arith.constant 1.0 : f64\n" + SOUND.replace("return %x", "return %c")
+    assert failure("f.mlir", text, "-fad-mlir")[0].startswith("f.mlir:3:3: error: operand 0 is not")
+
+
+def test_a_bundle_names_types_as_sil_does():
+    bundle = "%1 = differentiable_function [parameters 0] [results 0] %0\nunreachable"
+    assert failure("f.sil", sil(bundle))[0].endswith("function, not $Int")
+
+
 def test_a_target_refuses_at_its_line(capsys):
     lines = failure("f.mlir", SOUND, "-t", "sil")
     assert lines[0] == "f.mlir:1:1: error: func.func cannot be written as SIL"

@@ -9,6 +9,7 @@ from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.erasure import (
     erasure,
     forwarded_stop,
@@ -139,10 +140,11 @@ class SILEntities:
         return [n for n in names if n in self.functions and not self.functions[n].is_declaration]
 
     def deallocator_symbol(self, class_name: str) -> str:
-        entries = self.vtables[class_name].methods
-        deallocator = next(e.function for e in entries if e.member.identifier == "deinit")
-        assert deallocator is not None
-        return deallocator.string_value()
+        table = self.vtables[class_name]
+        for entry in table.methods:
+            if entry.member.identifier == "deinit" and entry.function is not None:
+                return entry.function.string_value()
+        raise compile_error(table, f"the vtable of '{class_name}' has no deallocator")
 
     def deinit_symbol(self, class_name: str) -> str:
         """The deinitializer that destroys an instance's fields, and does not free it."""

@@ -11,8 +11,9 @@ from xdsl.ir import Block, Operation, Region, SSAValue, Use
 
 from ad_dialect import cfg
 from ad_dialect import runtime as rt
+from ad_dialect.cfg import forwarded
 from ad_dialect.emit import INDEX, Emitter, Expr
-from silad.passes.analysis.channels import forwarded, terminator
+from silad.passes.analysis.channels import terminator
 from silad.passes.autodiff.checkpoints.outlining import repeat
 from silad.passes.autodiff.rules.scf.graphs import split_edges_with_tensors
 from silad.passes.editing import erase, filler, move_body, redirect

@@ -3,7 +3,7 @@
 from xdsl.dialects import cf
 from xdsl.ir import Operation
 
-from silad.passes.analysis.channels import forwarded
+from ad_dialect.cfg import forwarded
 from silad.passes.autodiff.engine.facts import Facts
 from silad.passes.autodiff.engine.interfaces import OpRule, attach, op_rule
 from silad.passes.autodiff.engine.linearize import Linearizer

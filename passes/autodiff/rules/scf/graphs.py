@@ -12,13 +12,13 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.utils.hints import isa
 
 from ad_dialect import cfg
+from ad_dialect.cfg import forwarded
 from ad_dialect.emit import INDEX, Emitter
 from ad_dialect.tangents import ZeroOp
 from silad.passes.analysis.channels import (
     append_arguments,
     append_operands,
     append_results,
-    forwarded,
     set_forwarded,
     terminator,
 )
