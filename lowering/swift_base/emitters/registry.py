@@ -19,6 +19,7 @@ from silad.lowering.swift_base.building.places import Place
 from silad.lowering.swift_base.emitters.context import Context, Item
 from silad.lowering.swift_base.model.types import REPRESENTATIONS, Representation, Type, TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.source.library import LIBRARY_MODULES
 
 _EmitterT = TypeVar("_EmitterT", bound=Callable[..., object])
 _DescribeT = TypeVar("_DescribeT", bound=Callable[..., Representation])
@@ -31,12 +32,6 @@ _Test = (
     | Callable[[Context, Any, Any, Any], object]
 )
 
-LIBRARY_MODULES = frozenset(
-    """
-    Swift _Differentiation _StringProcessing __C Glibc Darwin Musl
-    Dispatch Foundation FoundationEssentials
-    """.split()
-)
 _NAME = re.compile(r"(.+?)(?:\(((?:\w+:)*)\))?(?:\.(setter|modify|read|address|default\d+))?")
 _SAME_ARGUMENTS = re.compile(r"T[gG]q?[0-9]$")
 """Ends the symbol of a generic specialization that has dropped none of its original's arguments."""

@@ -152,6 +152,8 @@ class Type:
                 raise Unsupported(indistinct(self.name))
         if self.has_value_deinit and kind is not TypeKind.RECORD:
             raise Unsupported(f"the 'deinit' of the noncopyable type '{self}' is not supported")
+        if self.has_value_deinit and self.table.source.is_canonical:
+            raise Unsupported(f"the noncopyable '{self}' has a 'deinit', which needs raw SIL")
         return TypeKind.CLASS if self.has_value_deinit else kind
 
     @property

@@ -26,6 +26,13 @@ if TYPE_CHECKING:
 
 _EntityT = TypeVar("_EntityT", bound=Operation)
 
+LIBRARY_MODULES = frozenset(
+    """
+    Swift _Differentiation _StringProcessing __C Glibc Darwin Musl
+    Dispatch Foundation FoundationEssentials
+    """.split()
+)
+
 
 class StartAgain(Exception):
     """What has been lowered so far rests on types that have changed."""

@@ -3,9 +3,9 @@
 from sil_dialect import types as sil
 from sil_dialect.mangling.symbol import try_demangle
 from silad.lowering.swift_base.emitters.context import Context
-from silad.lowering.swift_base.emitters.registry import LIBRARY_MODULES
 from silad.lowering.swift_base.model.types import Type
 from silad.lowering.swift_base.model.unsupported import Unsupported
+from silad.lowering.swift_base.source.library import LIBRARY_MODULES
 
 
 def _users_module(c: Context, name: str) -> str:
