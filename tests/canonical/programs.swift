@@ -132,12 +132,16 @@ public func pullbacks(_ x: Double, _ y: Double) -> Double {
   return back(1).0 + back(y).1
 }
 
+func double(_ first: UnsafeMutablePointer<Double>) { first.pointee *= 2 }
+
 public func arrays(_ x: Double, _ y: Double) -> Double {
   var numbers = [x, y, x * y]
   let before = numbers
   numbers[0] *= y
   numbers.append(x)
   let slopes = gradient(at: numbers) { $0[0] * $0[1] * $0[3] }
-  notes = [y]
+  var doubled = before
+  double(&doubled)
+  notes = [y * doubled[0]]
   return notes[0] * before[0] * numbers[0] + slopes[1]
 }

@@ -5,11 +5,12 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect import runtime as rt
-from sil_dialect.ops import aggregates, casts, lifetimes, literals
+from sil_dialect.ops import aggregates, casts, existentials, lifetimes, literals
 from sil_dialect.types import RAW_POINTER
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, handler_of
 from silad.lowering.sil_to_core.walk.library_frame import lowers_in_library
 from silad.lowering.swift_base.building.bindings import UNBOUND
+from silad.lowering.swift_base.building.existentials import box
 from silad.lowering.swift_base.building.places import Borrowed
 from silad.lowering.swift_base.model.types import TypeKind
 from silad.lowering.swift_base.model.unsupported import Unsupported
@@ -51,6 +52,15 @@ def header(frame: Frame, op: aggregates.RefElementAddrOp) -> Meaning | None:
         return handler_of(op)(frame, op)
     length = frame.b.value(rt.LengthOp(frame.value(op.operand).ssa))
     return Borrowed(frame.b, Value(frame.pointee(op.result), (length,)))
+
+
+@lowers_in_library(existentials.InitExistentialRefOp)
+def owner(frame: Frame, op: existentials.InitExistentialRefOp) -> Meaning | None:
+    """An array's storage is kept alive as `AnyObject`, but does not begin with a tag."""
+    storage = frame.value(op.operand)
+    if storage.type.name != "__ContiguousArrayStorageBase":
+        return handler_of(op)(frame, op)
+    return box(frame.b, storage, frame.type(op.result.type))
 
 
 @lowers_in_library(casts.UncheckedTrivialBitCastOp)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from ad_dialect.cfg import successors
 from ad_dialect.emit import constant_value
 from sil_dialect.ops.control import YieldOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.text.positions import is_generated
-from sil_dialect.types import SwiftType
+from sil_dialect.types import WORD, SwiftType
 from sil_dialect.types.functions import FunctionType, Slot
 from silad.lowering.sil_to_core.walk.coroutines import joined
 from silad.lowering.sil_to_core.walk.refused import stand_in
@@ -223,10 +224,15 @@ class Frame:
     def _unroll(self, header: Block) -> None:
         """Each element of a pack has a type of its own, and so needs its own copy of the loop."""
         inside = self.body.pack_loops[header]
+        # A value that the loop carries would be that of the last element, whichever has left it.
+        exits = {target for block in inside for target in successors(block)} - {header, *inside}
+        loses_values = bool(exits) and any(x.type is not WORD for x in header.args)
         while self.label(header).sources:
             self.enter(header)
-            self._labels[header] = Label(["i64"] * len(header.args))
-            if any(constant_value(self.value(index).ssa) is None for index in header.args):
+            del self._labels[header]
+            self.label(header)
+            indices = (x for x in map(self.value, header.args) if x.type.swift is WORD)
+            if loses_values or any(constant_value(index.ssa) is None for index in indices):
                 raise Invalid("this loop over a pack is not supported").at(self.b.location)
             self.lower_from(header.first_op)
             self._lower_blocks(inside)

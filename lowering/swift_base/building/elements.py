@@ -11,6 +11,7 @@ from ad_dialect.emit import constant_value
 from silad.lowering.swift_base.building.places import Memory, Place
 from silad.lowering.swift_base.model.boundary import is_inline_array
 from silad.lowering.swift_base.model.types import Type, TypeKind
+from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Atom
 
 _MAX_SELECTED = 8
@@ -70,6 +71,8 @@ class Element(Place):
         first, step = constant_value(self.index), constant_value(count)
         if first is None or step is None:
             return Element(self.array, (self.b(self.index) + count).value)
+        if self.type.leaves and not 0 <= first + step < len(self._positions(0)):
+            raise Unsupported(f"an address outside '{self.array.type}' is not supported")
         return Element(self.array, self.b.i64(int(first + step)))
 
 

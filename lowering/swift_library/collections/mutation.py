@@ -222,6 +222,9 @@ def reserve(c: Context, capacity: Value, place: Place) -> None:
         c.returns()
     with c.when(wanted > held):
         buffers.reserve(c, place, wanted)
+        c.returns()
+    # The library counts on this before it gives out a pointer to the elements.
+    buffers.make_unique(c, place)
 
 
 def _insert(c: Context, items: Indexed, index: Value, place: Place) -> None:
