@@ -56,6 +56,39 @@ entry(%x : $Double):
 }
 """
 
+OVERRIDE = """
+class First { func pick(_ x: Double, _ y: Double) -> Double }
+class Second : First { override func pick(_ x: Double, _ y: Double) -> Double }
+
+sil @first : $@convention(method) (Double, Double, @guaranteed First) -> Double {
+entry(%x : $Double, %y : $Double, %self : $First):
+  return %x : $Double
+}
+
+sil @second : $@convention(method) (Double, Double, @guaranteed Second) -> Double {
+entry(%x : $Double, %y : $Double, %self : $Second):
+  return %y : $Double
+}
+
+sil @f : $(Double, Double) -> Double {
+entry(%x : $Double, %y : $Double):
+  %second = alloc_ref [stack] $Second
+  %object = upcast %second : $Second to $First
+  %pick = class_method %object : $First, #First.pick : (First) -> (Double, Double) -> Double,
+    $@convention(method) (Double, Double, @guaranteed First) -> Double
+  %result = apply %pick(%x, %y, %object)
+    : $@convention(method) (Double, Double, @guaranteed First) -> Double
+  dealloc_stack_ref %second : $Second
+  return %result : $Double
+}
+
+sil @free_first : $@convention(method) (@owned First) -> ()
+sil @free_second : $@convention(method) (@owned Second) -> ()
+
+sil_vtable First { #First.pick: @first  #First.deinit!deallocator: @free_first }
+sil_vtable Second { #First.pick: @second [override]  #Second.deinit!deallocator: @free_second }
+"""
+
 
 def written(folder: Path, functions: str) -> Path:
     (path := folder / "model.sil").write_text(HEAD + functions)
@@ -74,3 +107,8 @@ def test_a_bundle_with_an_undefined_derivative_is_checked_before_it_runs(tmp_pat
     read_sil(path.read_text(), lazy=False).verify()
     with pytest.raises(silad.SiladError, match="the VJP has type"):
         silad.load(path)["f"](1.0)
+
+
+def test_an_override_is_found_where_a_vtable_leaves_out_its_type(tmp_path: Path):
+    f = silad.load(written(tmp_path, OVERRIDE))["f"]
+    assert f(2.0, 3.0) == 3.0
