@@ -16,6 +16,7 @@ from silad.passes.rewriting import rewrite_ops
 from silad.passes.sil.definite_init import resolve_initialization
 from silad.passes.sil.differentiation.context.class_bounds import name_class_bound_derivatives
 from silad.passes.sil.differentiation.context.config import PARTS, Config, Part
+from silad.passes.sil.differentiation.context.from_swiftc import forget_unfit_derivatives
 from silad.passes.sil.differentiation.context.serialization import expose_helpers
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import config_of, witness_for
@@ -129,6 +130,8 @@ def differentiated_entry(
     if arguments is None or arguments:
         config = _entry_config(state, function, arguments)
         witness = witness_for(state, function, config, function, root)
+        if only_parts is None:
+            forget_unfit_derivatives(state, witness, needs_jvps="vjp" not in parts)
         state.need(witness, parts, root)
     _run(state, fold_extracts=True)
     if only_parts:

@@ -5,12 +5,13 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp
-from sil_dialect.ops.aggregates import DestructureTupleOp
+from sil_dialect.ops.aggregates import DestructureTupleOp, TupleExtractOp
 from sil_dialect.ops.calls import ApplyOp, PartialApplyOp, TryApplyOp
 from sil_dialect.ops.lifetimes import ArgumentOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from silad.passes.sil.closures import SAME_CLOSURE
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.editing.builder import function_type
@@ -62,6 +63,10 @@ def producing_call(
         returned = parts.operand
         if sum(not isinstance(use.operation, ArgumentOp) for use in returned.uses) != 1:
             return None
+    elif isinstance(parts, TupleExtractOp):
+        if parts.index.data != len(type_of(parts.operand).children) - 1:
+            return None
+        returned = parts.operand
     op = _call_that_gives(returned)
     if op is None or (returned is not closure and len(op.callee_type.direct_results) < 2):
         return None

@@ -84,7 +84,9 @@ class Linearity:
         """Its origin, also within the functions that return it."""
         followed: set[FuncOp] = set()
         while True:
-            closure = origin_of(self.state, closure).value
+            # A thunk may return the tuple of its callee whole.
+            is_closure = isinstance(closure.type, FunctionType)
+            closure = origin_of(self.state, closure).value if is_closure else closure
             found = producing_call(self.state, closure)
             if found is None or linear_part(self.state, closure):
                 return closure
@@ -98,8 +100,6 @@ class Linearity:
             closure = exits[0].operand
             if isinstance(closure.owner, aggregates.TupleOp):
                 closure = closure.owner.elements[-1]
-            elif not isinstance(closure.type, FunctionType):
-                return closure
 
     def claim(
         self,

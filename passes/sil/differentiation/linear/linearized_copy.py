@@ -47,6 +47,8 @@ def linearized_copy(
     substitution = {side: types.reduce(side, signature) for side in sides if not side.is_concrete}
     copy.region.add_block(Cloner(types, substitution).blocks(original.body))
     expand(state, copy)
+    if reason := state.bypass_in(copy):
+        raise demand.error(original, reason)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(state, _RULES, original, copy, plain, config, demand)
     calls = CallLibrary(state, lin.activity.needs_linearizing)

@@ -56,6 +56,7 @@ def optional_place(lin: Linearization, enum: SSAValue) -> TangentPlace | None:
     lifetimes.BeginBorrowOp,
     lifetimes.BorrowedOp,
     lifetimes.CopyValueOp,
+    lifetimes.EndInitLetRefOp,
     lifetimes.ExplicitCopyValueOp,
     lifetimes.MoveValueOp,
     lifetimes.MarkDependenceOp,

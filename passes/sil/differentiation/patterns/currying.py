@@ -9,7 +9,7 @@ from xdsl.ir import SSAValue
 from xdsl.pattern_rewriter import PatternRewriter, op_type_rewrite_pattern
 
 from ad_dialect.functions import DifferentiableFunctionExtractOp, DifferentiableFunctionOp
-from sil_dialect.ops.aggregates import DestructureTupleOp, TupleOp
+from sil_dialect.ops.aggregates import DestructureTupleOp, TupleExtractOp, TupleOp
 from sil_dialect.ops.calls import ApplyOp, TryApplyOp
 from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.lifetimes import ArgumentOp, BeginBorrowOp, EndBorrowOp, add_argument
@@ -102,6 +102,8 @@ class ThunkCurriedFunction(TransformPattern):
         if isinstance(closure.owner, DestructureTupleOp):
             rewriter.replace(closure.owner, [], values)
         else:
+            if isinstance(closure.owner, TupleExtractOp):
+                closure.owner.operand.replace_all_uses_with(b.pack(values))
             closure.replace_all_uses_with(values[-1])
         if isinstance(call, TryApplyOp):
             rewriter.erase_block_argument(call.normal.args[0])
