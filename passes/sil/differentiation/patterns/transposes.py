@@ -10,11 +10,9 @@ from xdsl.dialects.builtin import SymbolRefAttr
 from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.functions import LinearFunctionExtractOp, LinearFunctionOp
-from sil_dialect.ops.calls import TryApplyOp
-from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp, add_argument
+from sil_dialect.ops.lifetimes import BeginBorrowOp, EndBorrowOp
 from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.ops.traits import OwnershipKind
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType, Slot
@@ -44,10 +42,8 @@ from silad.passes.sil.differentiation.patterns.requests import (
 )
 from silad.passes.sil.editing.builder import (
     FunctionFrame,
-    Generics,
     SILBuilder,
     function_type,
-    generic_properties,
 )
 
 
@@ -189,25 +185,6 @@ def _with_self_first(layout: MapSignature, method: FunctionType, part: Part) -> 
     return MapSignature(layout.inputs, moved)
 
 
-def _try_call(
-    frame: FunctionFrame,
-    callee: SSAValue,
-    arguments: list[SSAValue],
-    generics: Generics,
-    slots: list[SSAValue],
-) -> tuple[SILBuilder, list[SSAValue]]:
-    """Where it has returned, and its results. An error goes on, and then the `slots` are freed."""
-    b = frame.entry
-    type = b.types.instantiate(function_type(callee), generics)
-    returned, thrown = b.new_block(), b.new_block()
-    value = add_argument(returned.block, type.return_type, OwnershipKind.OWNED)
-    targets = [returned.block, thrown.block]
-    b.terminate(TryApplyOp(callee, arguments, successors=targets, **generic_properties(generics)))
-    thrown.deallocate(slots)
-    frame.throw(thrown)
-    return returned, returned.unpack(value, len(type.direct_results))
-
-
 def derive_from_other(
     state: TransformState,
     function: FuncOp,
@@ -239,7 +216,9 @@ def derive_from_other(
             arguments.append(b.copy(value) if slot.is_consumed else value)
     callee, generics = b.reference(other), signature.parameters if signature else ()
     if frame.type.error:
-        b, (*results, linear_map) = _try_call(frame, callee, arguments, generics, copies)
+        (*results, linear_map), thrown = b.try_call(callee, arguments, generics)
+        thrown.deallocate(copies)
+        frame.throw(thrown)
     else:
         *results, linear_map = b.call(callee, arguments, generics)
     b.deallocate(copies)
