@@ -245,10 +245,10 @@ def _has_lost_a_load(variable: SSAValue) -> bool:
     )
 
 
-def forwarded_stop(function: FuncOp) -> str | None:
+def _forwarded_stop(function: FuncOp) -> str | None:
     """
-    Why a body of canonical SIL cannot be differentiated as it stands. Even without -O, a read of a
-    variable gives way to the value that was written, which has not passed through the property.
+    Even without -O, a read of a variable gives way to the value that was written, which has not
+    passed through the property.
     """
     types = TypeContext.of(function)
     for op in function.body.walk():
@@ -259,5 +259,20 @@ def forwarded_stop(function: FuncOp) -> str | None:
     return None
 
 
-def has_stopping_properties(module: ModuleOp) -> bool:
-    return any(isinstance(op, FieldDeclOp) and _stops(op) for op in _declarations(module))
+class Erasure:
+    """Why bodies cannot be differentiated as they stand, as far as the file shows."""
+
+    def __init__(self, module: ModuleOp):
+        fields = (op for op in _declarations(module) if isinstance(op, FieldDeclOp))
+        self._anywhere = erasure(module)
+        self._may_forward = is_canonical(module) and not self._anywhere and any(map(_stops, fields))
+        self._forwarded: dict[FuncOp, str | None] = {}
+
+    def only_in(self, function: FuncOp) -> str | None:
+        """Leaves out a reason that holds for every body."""
+        if self._may_forward and function not in self._forwarded:
+            self._forwarded[function] = _forwarded_stop(function)
+        return self._forwarded.get(function)
+
+    def of(self, function: FuncOp) -> str | None:
+        return self._anywhere or self.only_in(function)

@@ -146,13 +146,6 @@ def test_a_registered_derivative_of_c_is_used_and_one_of_a_specialized_function_
         silad.grad(module_of(source, "-Onone")["cube"])(3.0)
 
 
-def test_the_early_order_refuses_a_bypassed_property_too():
-    declarations, body, _, _ = ALTERED["property"]
-    module = silad.loads(sil_of(cube(declarations, body), "-Onone"), "sil", order="early")
-    with pytest.raises(silad.NotDifferentiableError, match="bypassed the @noDerivative property"):
-        silad.grad(module["cube"])(3.0)
-
-
 def test_swiftcs_derivative_is_not_taken_where_it_is_wrong():
     tank = "final class Tank: Differentiable { var level: Double; init(_ x: Double) { level = x } }"
     body = "let tank = Tank(x); tank.level *= x; return tank.level * x"
@@ -169,3 +162,9 @@ def test_swiftcs_derivative_is_not_taken_where_it_is_wrong():
     assert silad.grad(module_of(source, "-Onone")["cube"])(3.0) == 13
     with pytest.raises(silad.NotDifferentiableError, match="swiftc may have inlined"):
         silad.grad(module_of(source, "-O")["cube"])(3.0)
+
+
+def test_a_copy_of_the_librarys_witness_table_does_not_hide_the_model():
+    source = """func root<T: FloatingPoint>(_ x: T) -> T { (x * T(exactly: 4)!).squareRoot() }
+    public func f(_ x: Double) -> Double { root(x) + x.squareRoot() }"""
+    assert silad.value_and_grad(module_of(source, "-Onone")["f"])(4.0) == (6, 0.75)

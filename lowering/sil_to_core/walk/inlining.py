@@ -28,7 +28,8 @@ def is_opaque(function: FuncOp) -> bool:
 def erasure_in(program: CoreModule, function: FuncOp) -> str | None:
     """Why the body cannot be differentiated. What holds for all bodies is said of the entry."""
     is_entry = function.sym_name.data in program.exported
-    return (program.source.erasure if is_entry else None) or program.source.bypass_in(function)
+    erasure = program.source.erasure
+    return erasure.of(function) if is_entry else erasure.only_in(function)
 
 
 def must_stay_a_call(call: Call, function: FuncOp) -> bool:

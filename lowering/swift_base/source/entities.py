@@ -4,19 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import cached_property
+from itertools import chain
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.erasure import (
-    erasure,
-    forwarded_stop,
-    has_stopping_properties,
-    is_canonical,
-    is_optimized,
-)
+from sil_dialect.erasure import Erasure, is_canonical, is_optimized
 from sil_dialect.ops import symbols
 from sil_dialect.ops.allocations import AllocStackOp
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp
@@ -29,8 +24,8 @@ from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.lowering.swift_base.source.bodies import BodyAnalysis
 from silad.lowering.swift_base.source.imports import imported_symbol
-from silad.lowering.swift_base.source.library import LibraryAccess
-from silad.lowering.swift_base.source.witnesses import as_registered
+from silad.lowering.swift_base.source.library import LIBRARY_MODULES, LibraryAccess
+from silad.lowering.swift_base.source.witnesses import usable_witnesses
 
 Prepare = Callable[[symbols.FuncOp], object]
 """Runs definite initialization on one function."""
@@ -54,12 +49,7 @@ class SILEntities:
         """Those of a function that name a JVP or a VJP."""
         self.is_canonical = is_canonical(module)
         self.is_optimized = is_optimized(module)
-        self.erasure = erasure(module)
-        """Why the bodies cannot be differentiated as they stand."""
-        self._may_bypass = (
-            self.is_canonical and not self.erasure and has_stopping_properties(module)
-        )
-        self._bypasses: dict[symbols.FuncOp, str | None] = {}
+        self.erasure = Erasure(module)
         self.values_with_deinit: dict[str, str] = {}
         """The deinitializer of each noncopyable type that has one."""
         self._prepare = prepare
@@ -74,7 +64,7 @@ class SILEntities:
                     self.globals[op.sym_name.data] = op
                 case symbols.VTableOp():
                     self.vtables[op.class_name.data] = op
-                case symbols.WitnessTableOp():
+                case symbols.WitnessTableOp() if not _is_librarys(op):
                     self.conformances[op.protocol.data].append(op)
                 case symbols.DifferentiabilityWitnessOp() if op.jvp or op.vjp:
                     self.witnesses[op.original.string_value()].append(op)
@@ -87,21 +77,10 @@ class SILEntities:
     def derivatives(self) -> dict[str, list[symbols.DifferentiabilityWitnessOp]]:
         """The witnesses by which a function is differentiated, rather than by its body."""
         found: dict[str, list[symbols.DifferentiabilityWitnessOp]] = {}
-        for original, witnesses in self.witnesses.items():
-            function = self.functions.get(original)
-            is_altered = (
-                self.is_optimized or self.erasure or (function and self.bypass_in(function))
-            )
-            for witness in witnesses:
-                if registered := as_registered(witness, self.functions, not is_altered):
-                    found.setdefault(original, []).append(registered)
+        filled = chain.from_iterable(self.witnesses.values())
+        for witness in usable_witnesses(filled, self.module, self.functions, self.erasure):
+            found.setdefault(witness.original.string_value(), []).append(witness)
         return found
-
-    def bypass_in(self, function: symbols.FuncOp) -> str | None:
-        """Why this body cannot be differentiated as it stands, although others can."""
-        if self._may_bypass and function not in self._bypasses:
-            self._bypasses[function] = forwarded_stop(function)
-        return self._bypasses.get(function)
 
     @cached_property
     def mains(self) -> list[symbols.FuncOp]:
@@ -201,6 +180,11 @@ class SILEntities:
                     verify_exclusivity(function, self.functions)
             self._bodies[function] = BodyAnalysis(function)
         return self._bodies[function]
+
+
+def _is_librarys(table: symbols.WitnessTableOp) -> bool:
+    """Canonical SIL has copies of such tables. The model comes first, as it does without them."""
+    return table.linkage.data.endswith("external") and table.module.data in LIBRARY_MODULES
 
 
 def _has_effect(op: Operation) -> bool:

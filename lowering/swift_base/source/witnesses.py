@@ -1,11 +1,12 @@
 """Which differentiability witnesses stand in for the bodies of their functions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.dialects.builtin import ModuleOp
 
 from sil_dialect.erasure import (
     MISSING_JVP,
+    Erasure,
     is_missing_jvp,
     is_optimized,
     is_registration,
@@ -15,26 +16,31 @@ from sil_dialect.erasure import (
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 
 
-def as_registered(
-    witness: DifferentiabilityWitnessOp, functions: Mapping[str, FuncOp], trusts_bodies: bool
-) -> DifferentiabilityWitnessOp | None:
+def usable_witnesses(
+    witnesses: Iterable[DifferentiabilityWitnessOp],
+    module: ModuleOp,
+    functions: Mapping[str, FuncOp],
+    erasure: Erasure,
+) -> Iterator[DifferentiabilityWitnessOp]:
     """
-    Without the JVP that only traps. None for one that swiftc has derived from a body which still
-    says all that it did then: the engine's derivative of that has both modes, and is faster.
+    Those that swiftc has filled lose the JVP that only traps. One that it has derived is left out
+    if the body still says all that it did then, since the engine's derivative has both modes.
     """
-    if MISSING_JVP not in functions or witness.jvp is None:
-        return witness
-    if not is_missing_jvp(functions[witness.jvp.string_value()]):
-        return witness
-    if witness.vjp is None:
-        return None
-    module = witness.parent_op()
-    assert isinstance(module, ModuleOp)
-    if not is_registration(functions[witness.vjp.string_value()]):
-        if trusts_bodies or may_mislead_swiftc(module):
-            return None
-    elif rotates_gradients(witness, functions) and is_optimized(module):
-        return None
-    reverse_only = witness.clone()
-    reverse_only.jvp, reverse_only.location = None, witness.location
-    return reverse_only
+    if MISSING_JVP not in functions:
+        yield from witnesses
+        return
+    optimized, may_be_wrong = is_optimized(module), may_mislead_swiftc(module)
+
+    def is_wanted(witness: DifferentiabilityWitnessOp, vjp: FuncOp) -> bool:
+        if is_registration(vjp):
+            return not (optimized and rotates_gradients(witness, functions))
+        original = functions[witness.original.string_value()]
+        return not may_be_wrong and (optimized or erasure.of(original) is not None)
+
+    for witness in witnesses:
+        if witness.jvp is None or not is_missing_jvp(functions[witness.jvp.string_value()]):
+            yield witness
+        elif witness.vjp and is_wanted(witness, functions[witness.vjp.string_value()]):
+            reverse_only = witness.clone()
+            reverse_only.jvp, reverse_only.location = None, witness.location
+            yield reverse_only
