@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
+from ad_dialect.diagnostics import compile_error
 from sil_dialect.erasure import (
     MISSING_JVP,
     Erasure,
@@ -31,16 +32,21 @@ def usable_witnesses(
         return
     optimized, may_be_wrong = is_optimized(module), may_mislead_swiftc(module)
 
+    def function_named(witness: DifferentiabilityWitnessOp, symbol: SymbolRefAttr) -> FuncOp:
+        if (name := symbol.string_value()) not in functions:
+            raise compile_error(witness, f"there is no function @{name}")
+        return functions[name]
+
     def is_wanted(witness: DifferentiabilityWitnessOp, vjp: FuncOp) -> bool:
         if is_registration(vjp):
             return not (optimized and rotates_gradients(witness, functions))
-        original = functions[witness.original.string_value()]
+        original = function_named(witness, witness.original)
         return not may_be_wrong and (optimized or erasure.of(original) is not None)
 
     for witness in witnesses:
-        if witness.jvp is None or not is_missing_jvp(functions[witness.jvp.string_value()]):
+        if witness.jvp is None or not is_missing_jvp(function_named(witness, witness.jvp)):
             yield witness
-        elif witness.vjp and is_wanted(witness, functions[witness.vjp.string_value()]):
+        elif witness.vjp and is_wanted(witness, function_named(witness, witness.vjp)):
             reverse_only = witness.clone()
             reverse_only.jvp, reverse_only.location = None, witness.location
             yield reverse_only
