@@ -33,7 +33,7 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.unstated import Unstated
-from sil_dialect.types.values import expect, object_type, pointee, type_of
+from sil_dialect.types.values import expect, object_type, pointee, tuple_of, type_of
 from sil_dialect.typesystem.context import TypeContext, require_type
 
 
@@ -68,8 +68,12 @@ class TupleOp(Instruction):
     result = result_def()
     traits = traits_def(FORWARDS)
 
+    def check(self, types: TypeContext) -> None:
+        for element in self.elements:
+            object_type(element)
+
     def infer(self, types: TypeContext) -> Types:
-        return [TupleType(tuple(map(object_type, self.elements)))]
+        return [tuple_of(self.elements)]
 
 
 @irdl_op_definition

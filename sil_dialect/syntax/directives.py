@@ -9,9 +9,9 @@ from xdsl.ir import Operation
 from ad_dialect.functions import IndexSubset
 from sil_dialect.syntax.elements import Element, group_of
 from sil_dialect.syntax.tokens import VALUE, Parts, Sink, TokenSource
-from sil_dialect.types import GenericSignature, OpenedType, SwiftType, TupleType
+from sil_dialect.types import GenericSignature, OpenedType, SwiftType
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
-from sil_dialect.types.values import type_of
+from sil_dialect.types.values import tuple_of, type_of
 
 
 class Integer(Element):
@@ -211,7 +211,7 @@ class Tuple(Element):
         source.expect(")")
 
     def write(self, sink: Sink, op: Operation) -> None:
-        if is_typed := op.results[0].type is not TupleType(tuple(map(type_of, op.operands))):
+        if is_typed := op.results[0].type is not tuple_of(op.operands):
             sink.result(op)
         sink.text(" (")
         sink.operands(op.operands, implied=is_typed)
