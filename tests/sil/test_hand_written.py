@@ -89,6 +89,35 @@ sil_vtable First { #First.pick: @first  #First.deinit!deallocator: @free_first }
 sil_vtable Second { #First.pick: @second [override]  #Second.deinit!deallocator: @free_second }
 """
 
+DEALLOCATOR = """
+class Guard {}
+sil_global @last : $Double
+
+sil @leave : $@convention(method) (@owned Guard) -> () {
+entry(%self : $Guard):
+  %bits = float_literal $Builtin.FPIEEE64, 0x4000000000000000
+  %two = struct $Double (%bits : $Builtin.FPIEEE64)
+  %last = global_addr @last : $*Double
+  store %two to %last : $*Double
+  dealloc_ref %self : $Guard
+  %nothing = tuple ()
+  return %nothing : $()
+}
+
+sil @f : $(Double) -> Double {
+entry(%x : $Double):
+  alloc_global @last
+  %last = global_addr @last : $*Double
+  store %x to %last : $*Double
+  %guard = alloc_ref $Guard
+  strong_release %guard : $Guard
+  %y = load %last : $*Double
+  return %y : $Double
+}
+
+sil_vtable Guard { #Guard.deinit!deallocator: @leave }
+"""
+
 
 def written(folder: Path, functions: str) -> Path:
     (path := folder / "model.sil").write_text(HEAD + functions)
@@ -112,3 +141,9 @@ def test_a_bundle_with_an_undefined_derivative_is_checked_before_it_runs(tmp_pat
 def test_an_override_is_found_where_a_vtable_leaves_out_its_type(tmp_path: Path):
     f = silad.load(written(tmp_path, OVERRIDE))["f"]
     assert f(2.0, 3.0) == 3.0
+
+
+@pytest.mark.parametrize("stage", ["raw", "canonical"])
+def test_a_deallocator_runs_whatever_its_name(tmp_path: Path, stage: str):
+    f = silad.load(written(tmp_path, f"sil_stage {stage}\n{DEALLOCATOR}"))["f"]
+    assert f(5.0) == 2.0

@@ -70,7 +70,7 @@ def _contents(type: Type) -> Body:
             # It takes its argument, destroys the fields and gives up no count.
             call = Call(b, [Argument(instance, owned=True)], b.types.void)
             call_member(call, source.values_with_deinit[type.name], type, ())
-        elif source.is_canonical and type.is_own:
+        elif type.is_own and (source.is_canonical or source.has_only_deallocator(type.name)):
             # The optimizer may keep only the one that also frees, which gives up a count.
             call = Call(b, [Argument(b.copy(instance), owned=True)], b.types.void)
             call_member(call, source.deallocator_symbol(type.name), type, ())

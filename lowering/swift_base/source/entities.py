@@ -130,12 +130,16 @@ class SILEntities:
         # The two symbols differ in their last letter, which is `D` for the one that frees.
         return self.deallocator_symbol(class_name)[:-1] + "d"
 
+    def has_only_deallocator(self, class_name: str) -> bool:
+        """As in hand-written SIL, where one function of any name may both destroy and free."""
+        return self.deinit_symbol(class_name) not in self.functions
+
     def has_deinit_body(self, class_name: str) -> bool:
         """Whether the deinitializer does more than destroy fields and call that of a superclass."""
         if class_name not in self.vtables:
             return False
         names = [self.deinit_symbol(class_name)]
-        if self.is_optimized:
+        if self.is_optimized or self.has_only_deallocator(class_name):
             names.append(self.deallocator_symbol(class_name))
         functions = (self.functions[name] for name in names if name in self.functions)
         return any(_has_effect(op) for function in functions for op in function.body.walk())
