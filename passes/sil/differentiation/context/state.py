@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, Region
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import TypeDeclOp
-from sil_dialect.erasure import erasure, forwarded_stop, has_stopping_properties, is_canonical
+from sil_dialect.erasure import Erasure, erasure
 from sil_dialect.mangling.derivatives import Mangler
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
@@ -119,12 +119,12 @@ class TransformState:
         return erasure(self.module)
 
     @cached_property
-    def _may_bypass(self) -> bool:
-        return is_canonical(self.module) and has_stopping_properties(self.module)
+    def _erasures(self) -> Erasure:
+        return Erasure(self.module)
 
     def bypass_in(self, function: FuncOp) -> str | None:
         """Why this body cannot be differentiated as it stands, although others can."""
-        return forwarded_stop(function) if self._may_bypass else None
+        return self._erasures.only_in(function)
 
     def need(
         self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], demand: Demand
