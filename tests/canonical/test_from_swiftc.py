@@ -168,3 +168,10 @@ def test_a_copy_of_the_librarys_witness_table_does_not_hide_the_model():
     source = """func root<T: FloatingPoint>(_ x: T) -> T { (x * T(exactly: 4)!).squareRoot() }
     public func f(_ x: Double) -> Double { root(x) + x.squareRoot() }"""
     assert silad.value_and_grad(module_of(source, "-Onone")["f"])(4.0) == (6, 0.75)
+
+
+def test_swiftcs_derivative_of_such_a_body_is_not_differentiated_again():
+    declarations, body, _, _ = ALTERED["registered"]
+    function = module_of(cube(declarations, body, "@differentiable(reverse)"), "-O")["cube"]
+    with pytest.raises(silad.NotDifferentiableError, match="swiftc may have inlined"):
+        silad.grad(silad.grad(function))(3.0)

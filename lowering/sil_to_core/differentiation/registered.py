@@ -110,6 +110,7 @@ class _Wrappers:
     ):
         self.core = core
         self.program = core.program
+        self.function = function
         self.generics = generics
         self.witness = witness
         self.call_body = call_body
@@ -145,6 +146,9 @@ class _Wrappers:
         ops = {
             role: program.declare(f"{self.core.symbol}.{role}", (), (), location) for role in roles
         }
+        if "forward" in ops and (erasure := program.source.erasure.of(self.function)):
+            # What the body has lost, so has the VJP's copy of it, which a second derivative needs.
+            ops["forward"].attributes[OPAQUE] = StringAttr(erasure)
         if jvp := witness.jvp:
             program.schedule(lambda: self._jvp(jvp.string_value(), ops["jvp"]), location)
         if vjp := witness.vjp:
