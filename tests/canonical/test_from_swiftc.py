@@ -175,3 +175,10 @@ def test_swiftcs_derivative_of_such_a_body_is_not_differentiated_again():
     function = module_of(cube(declarations, body, "@differentiable(reverse)"), "-O")["cube"]
     with pytest.raises(silad.NotDifferentiableError, match="swiftc may have inlined"):
         silad.grad(silad.grad(function))(3.0)
+
+
+def test_the_early_order_refuses_a_bypassed_property_too():
+    declarations, body, _, _ = ALTERED["property"]
+    module = silad.loads(sil_of(cube(declarations, body), "-Onone"), "sil", order="early")
+    with pytest.raises(silad.NotDifferentiableError, match="bypassed the @noDerivative property"):
+        silad.grad(module["cube"])(3.0)
