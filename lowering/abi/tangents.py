@@ -104,39 +104,51 @@ def _check_tag(
 
 
 def add_to_shadows(
-    emit: Emitter, tape: SSAValue | None, shape: Shape, value: Leaves, tangent: Leaves
+    emit: Emitter,
+    tape: SSAValue | None,
+    shape: Shape,
+    value: Leaves,
+    tangent: Leaves,
+    is_of_tangent: bool = False,
 ) -> dict[int, SSAValue]:
     """
     Adds a borrowed tangent value to the shadows of `value`, and gives the direct tangents by leaf.
 
     An empty array is zero. One whose length differs from the value's in any other way traps. Only a
-    shape without arrays needs no tape.
+    shape without arrays needs no tape. If `value` is itself a tangent, its empty arrays fit any.
     """
     _check_cases(emit, shape, value, tangent)
     direct: dict[int, SSAValue] = {}
     for (leaf, part), piece in zip(tangent_parts(shape), tangent, strict=True):
         if isinstance(part, Array):
             assert tape is not None
-            _add_array(emit, tape, part.element, value[leaf], piece)
+            _add_array(emit, tape, part.element, value[leaf], piece, is_of_tangent)
         elif part != Scalar(TAG):
             direct[leaf] = piece
     return direct
 
 
 def _add_array(
-    emit: Emitter, tape: SSAValue, element: Shape, array: SSAValue, tangent: SSAValue
+    emit: Emitter,
+    tape: SSAValue,
+    element: Shape,
+    array: SSAValue,
+    tangent: SSAValue,
+    is_of_tangent: bool,
 ) -> None:
     element_tangent = tangent_shape(element)
     assert element_tangent is not None
-    count = length_of(emit, tangent)
-    fits = count.eq(0) | count.eq(length_of(emit, array))
+    count, size = length_of(emit, tangent), length_of(emit, array)
+    if is_of_tangent:
+        count = size.eq(0).select(count.like(0), count)
+    fits = count.eq(0) | count.eq(size)
     emit.insert(rt.CheckOp(fits.value, "a tangent array must be as long as its array, or empty"))
     values, tangents = Elements(element, array), Elements(element_tangent, tangent)
     shadow = Elements(element, emit.value(rt.ShadowOp(tape, array)))
 
     def add(inner: Emitter, i: SSAValue) -> None:
         loaded = values.load_all(inner, i), tangents.load_all(inner, i)
-        for leaf, number in add_to_shadows(inner, tape, element, *loaded).items():
+        for leaf, number in add_to_shadows(inner, tape, element, *loaded, is_of_tangent).items():
             shadow.store(inner, i, leaf, inner.value(AddOp(shadow.load(inner, i, leaf), number)))
 
     repeat(emit, count, add)

@@ -60,6 +60,16 @@ public func constant(_ x: Double, _ y: Double) -> Double { 0 }
 @derivative(of: constant)
 public func constantVJP(_ x: Double, _ y: Double) -> Pulled { (0, { (1, $0) }) }
 
+func scaled(_ x: Double, _ weights: [Double]) -> Double { 0 }
+@derivative(of: scaled)
+func scaledVJP(_ x: Double, _ weights: [Double]) -> (
+  value: Double, pullback: (Double) -> (Double, [Double].TangentVector)
+) {
+  (0, { (4 * $0, .zero) })
+}
+
+public func emptyZero(_ x: Double, _ y: Double) -> Double { scaled(x, [x, y]) }
+
 func clipped(_ x: [Double]) -> [Double] { x }
 @derivative(of: clipped)
 func clippedVJP(_ x: [Double]) -> (

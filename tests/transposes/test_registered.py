@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc
 
 SOURCE = Path(__file__).with_name("registered.swift")
 AT, ALONG = (5.0, 2.0), (1.0, 100.0)
-GRADIENTS = {"pulled": (2, 39), "pushed": (32, 1), "indirect": (1, 5)}
+GRADIENTS = {"pulled": (2, 39), "pushed": (32, 1), "indirect": (1, 5), "emptyZero": (4, 0)}
 
 
 @pytest.fixture(scope="module", params=["late", "early"])

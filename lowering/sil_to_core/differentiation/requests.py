@@ -161,7 +161,7 @@ class _Pullback(Callee):
         inputs, outputs = snapshots[: len(varied.inputs)], snapshots[len(varied.inputs) :]
         _, tape, record = map(b.dynamic, state.atoms)
         b.insert(rt.ClearShadowsOp(tape))
-        site = TangentSite(b, tape, is_reverse=True)
+        site = TangentSite(b, tape, is_reverse=True, is_of_tangent=self.is_linear)
         seeds = add_all(site, varied.outputs, outputs, tangent_arguments(call, varied.outputs))
         types = direct_types(varied.inputs)
         op = PullbackOp(self.symbol, record, self.wrt, self.of, types, tape=tape, seeds=seeds)

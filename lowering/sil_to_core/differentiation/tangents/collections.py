@@ -55,7 +55,8 @@ class MirroredArray(Part):
         return Value(self.type, tuple(copy))
 
     def add(self, site: TangentSite, value: Value, kept: Kept, tangent: Value) -> Numbers:
-        return add_to_shadows(site.b, site.tape, self._shape, [value.ssa], [tangent.ssa])
+        leaves = [value.ssa], [tangent.ssa]
+        return add_to_shadows(site.b, site.tape, self._shape, *leaves, site.is_of_tangent)
 
     def read(
         self, site: TangentSite, value: Value, kept: Kept, numbers: Numbers
@@ -139,10 +140,15 @@ class EachElement(Part):
         cells = element(c, Value(self._array, (shadow,)), position)
         return cells, element(c, window.array, position).load(), own
 
-    def _steps(self, c: Context, value: Value, tangent: Value) -> Iterator[tuple[Expr, Value]]:
+    def _steps(
+        self, c: Context, site: TangentSite, value: Value, tangent: Value
+    ) -> Iterator[tuple[Expr, Value]]:
         """A loop over the elements of the tangent, each with the index of its value."""
         steps, start, count = _window(c, tangent)
-        fits = count.eq(0) | count.eq(_window(c, value).size)
+        size = _window(c, value).size
+        if site.is_of_tangent:
+            count = size.eq(0).select(count.like(0), count)
+        fits = count.eq(0) | count.eq(size)
         c.b.check(fits, "a tangent array must be as long as its array, or empty")
         for index in c.count(0, count):
             yield index, element(c, steps, start + index).load()
@@ -152,7 +158,7 @@ class EachElement(Part):
         with scope(site.b) as c:
             window = _window(c, value)
             shadow = c.b.value(rt.ShadowOp(site.tape, window.array.ssa))
-            for index, step in self._steps(c, value, tangent):
+            for index, step in self._steps(c, site, value, tangent):
                 self._each.add_stored(site, *self._stored(c, window, shadow, kept, index), step)
         return {}
 
@@ -181,7 +187,9 @@ class EachElement(Part):
 class EachEntry(EachElement):
     """Of a dictionary. A key that the tangent lacks is zero, and one of its own adds nothing."""
 
-    def _steps(self, c: Context, value: Value, tangent: Value) -> Iterator[tuple[Expr, Value]]:
+    def _steps(
+        self, c: Context, site: TangentSite, value: Value, tangent: Value
+    ) -> Iterator[tuple[Expr, Value]]:
         for entry in c.count(0, length(c, tangent["keys"])):
             index = find(c, element(c, tangent["keys"], entry).load(), value)
             with c.when(index >= 0):

@@ -73,6 +73,8 @@ class TangentSite:
     """Whether the value is a point that a derivative is taken at."""
     take: bool = False
     """Whether the tape will only be freed afterwards, so that its shadows may be given away."""
+    is_of_tangent: bool = False
+    """Whether the value is itself a tangent, in which an empty array is a zero of any length."""
 
     def shadow(self, memory: Memory) -> Memory:
         assert self.tape is not None
