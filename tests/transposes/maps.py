@@ -73,6 +73,7 @@ NOT_LINEAR = {
     "copiedArray": ("var a = table; a[0] += x; return V(x: a[0], y: y)", CONSTANT),
     "joinedArray": ("let a = table + [x]; return V(x: a[0] + a[2], y: y)", CONSTANT),
     "affineCall": ("linearly { p, q in V(x: p + q, y: p) }(x, c)", CONSTANT),
+    "affineRecursion": ("V(x: repeated(x, 2) + repeated(c, 2), y: y)", CONSTANT),
     "product": ("V(x: x * y, y: y)", "both factors"),
     "registeredSquare": ("V(x: square(x), y: y)", "both factors"),
     "inverse": ("V(x: 1 / x, y: y)", "divides by"),

@@ -23,15 +23,11 @@ class _Constants:
 
     def __init__(self, activity: Activity, wrt: Sequence[int]):
         self.facts = facts = activity.facts
-        self._inflows = defaultdict[_Key, list[Flow]](list)
-        for flow in facts.flows:
-            for key in self._keys(flow.target):
-                self._inflows[key].append(flow)
         parameters = facts.root.parameters
         given = self._memories([*parameters, *facts.named.values()])
         self.filled = given - self._memories(parameters[index] for index in wrt)
         """The memory that holds constants from the start."""
-        self._zeros: set[_Key] = set()
+        self._nonzero = self._find_nonzero(activity)
 
     def _memories(self, values: Iterable[SSAValue]) -> set[MemoryClass]:
         references = filter(self.facts.is_reference, values)
@@ -50,24 +46,34 @@ class _Constants:
         return not self.filled.isdisjoint(self._keys(node))
 
     def are_zero(self, node: Node) -> bool:
-        """Whether nothing but zeros leads to the numbers of a node."""
-        pending = list(self._keys(node))
-        seen = set(pending)
-        for key in pending:
-            if key in self._zeros or (isinstance(key, SSAValue) and _is_literal_zero(key)):
+        return self._nonzero.isdisjoint(self._keys(node))
+
+    def _find_nonzero(self, activity: Activity) -> set[_Key]:
+        """All to which something other than zeros may lead."""
+        outflows, computed = defaultdict[_Key, list[Flow]](list), set[_Key]()
+        pending: list[_Key] = [*self.filled]
+        for flow in self.facts.flows:
+            rule = self.facts.rules.of(flow.op)
+            if rule.is_linear or rule.factors:
+                computed.update(self._keys(flow.target))
+            else:
+                pending += self._keys(flow.target)
+            # Where no argument varies, a callee that is proved linear has been given zeros.
+            if flow.gate and activity.is_varied(flow.source):
                 continue
-            if key in self.filled or (isinstance(key, SSAValue) and not self._inflows[key]):
-                return False
-            for flow in self._inflows[key]:
-                rule = self.facts.rules.of(flow.op)
-                if any(_is_literal_zero(flow.op.operands[index]) for index in rule.factors):
-                    continue
-                if not rule.is_linear:
-                    return False
-                pending += [source for source in self._keys(flow.source) if source not in seen]
-                seen.update(self._keys(flow.source))
-        self._zeros |= seen
-        return True
+            for key in self._keys(flow.source):
+                outflows[key].append(flow)
+        pending += (key for key in outflows if isinstance(key, SSAValue) and key not in computed)
+        nonzero: set[_Key] = set()
+        for key in pending:
+            if key in nonzero or (isinstance(key, SSAValue) and _is_literal_zero(key)):
+                continue
+            nonzero.add(key)
+            for flow in outflows[key]:
+                factors = self.facts.rules.of(flow.op).factors
+                if all(flow.op.operands[index] in nonzero for index in factors):
+                    pending += self._keys(flow.target)
+        return nonzero
 
 
 def require_linear(activity: Activity, wrt: Sequence[int], of: Sequence[int], what: str) -> None:
