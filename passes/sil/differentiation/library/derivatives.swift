@@ -1,4 +1,5 @@
 // The JVPs and VJPs that `supplied.py` lists. Each takes the arguments of its original, `self` last.
+// One function is both where the linear map is its own transpose.
 // An empty tangent stands for an array of zeros.
 
 import Glibc
@@ -150,31 +151,16 @@ func vjpArrayExtend<T: Differentiable>(_ a: inout [T], _ b: [T], _: [T].Type)
   }
 }
 
-@_silgen_name("silad_jvp_swap")
-func jvpSwap<T: Differentiable>(_ a: inout T, _ b: inout T)
+@_silgen_name("silad_both_swap")
+func bothSwap<T: Differentiable>(_ a: inout T, _ b: inout T)
   -> (inout T.TangentVector, inout T.TangentVector) -> Void
 {
   swap(&a, &b)
   return { da, db in swap(&da, &db) }
 }
 
-@_silgen_name("silad_vjp_swap")
-func vjpSwap<T: Differentiable>(_ a: inout T, _ b: inout T)
-  -> (inout T.TangentVector, inout T.TangentVector) -> Void
-{
-  swap(&a, &b)
-  return { da, db in swap(&da, &db) }
-}
-
-@_silgen_name("silad_jvp_abs")
-func jvpAbs<T: FloatingPoint & Differentiable>(_ x: T)
-  -> (T, (T) -> T) where T == T.TangentVector
-{
-  return (abs(x), { v in weighted(v, sign(x)) })
-}
-
-@_silgen_name("silad_vjp_abs")
-func vjpAbs<T: FloatingPoint & Differentiable>(_ x: T)
+@_silgen_name("silad_both_abs")
+func bothAbs<T: FloatingPoint & Differentiable>(_ x: T)
   -> (T, (T) -> T) where T == T.TangentVector
 {
   return (abs(x), { v in weighted(v, sign(x)) })
@@ -244,29 +230,15 @@ func vjpMinComparable<T: Comparable & Differentiable>(_ x: T, _ y: T)
   return (takesY ? y : x, { v in takesY ? (.zero, v) : (v, .zero) })
 }
 
-@_silgen_name("silad_jvp_rounded")
-func jvpRounded<T: FloatingPoint & Differentiable>(_ x: T)
+@_silgen_name("silad_both_rounded")
+func bothRounded<T: FloatingPoint & Differentiable>(_ x: T)
   -> (T, (T) -> T) where T == T.TangentVector
 {
   return (x.rounded(), { _ in 0 })
 }
 
-@_silgen_name("silad_vjp_rounded")
-func vjpRounded<T: FloatingPoint & Differentiable>(_ x: T)
-  -> (T, (T) -> T) where T == T.TangentVector
-{
-  return (x.rounded(), { _ in 0 })
-}
-
-@_silgen_name("silad_jvp_rounded_by_rule")
-func jvpRoundedByRule<T: FloatingPoint & Differentiable>(_ rule: FloatingPointRoundingRule, _ x: T)
-  -> (T, (T) -> T) where T == T.TangentVector
-{
-  return (x.rounded(rule), { _ in 0 })
-}
-
-@_silgen_name("silad_vjp_rounded_by_rule")
-func vjpRoundedByRule<T: FloatingPoint & Differentiable>(_ rule: FloatingPointRoundingRule, _ x: T)
+@_silgen_name("silad_both_rounded_by_rule")
+func bothRoundedByRule<T: FloatingPoint & Differentiable>(_ rule: FloatingPointRoundingRule, _ x: T)
   -> (T, (T) -> T) where T == T.TangentVector
 {
   return (x.rounded(rule), { _ in 0 })
@@ -292,24 +264,13 @@ where
   return (x.sum(), { v in T(repeating: v) })
 }
 
-@_silgen_name("silad_jvp_magnitude_double")
-func jvpMagnitudeDouble(_ x: Double) -> (Double, (Double) -> Double) {
+@_silgen_name("silad_both_magnitude_double")
+func bothMagnitudeDouble(_ x: Double) -> (Double, (Double) -> Double) {
   return (x.magnitude, { v in weighted(v, sign(x)) })
 }
 
-@_silgen_name("silad_vjp_magnitude_double")
-func vjpMagnitudeDouble(_ x: Double) -> (Double, (Double) -> Double) {
-  return (x.magnitude, { v in weighted(v, sign(x)) })
-}
-
-@_silgen_name("silad_jvp_negate_double")
-func jvpNegateDouble(_ x: inout Double) -> (inout Double) -> Void {
-  x.negate()
-  return { v in v.negate() }
-}
-
-@_silgen_name("silad_vjp_negate_double")
-func vjpNegateDouble(_ x: inout Double) -> (inout Double) -> Void {
+@_silgen_name("silad_both_negate_double")
+func bothNegateDouble(_ x: inout Double) -> (inout Double) -> Void {
   x.negate()
   return { v in v.negate() }
 }
@@ -338,36 +299,19 @@ func vjpHypotDouble(_ x: Double, _ y: Double) -> (Double, (Double) -> (Double, D
   return (r, { v in (v * byX, v * byY) })
 }
 
-@_silgen_name("silad_jvp_cbrt_double")
-func jvpCbrtDouble(_ x: Double) -> (Double, (Double) -> Double) {
+@_silgen_name("silad_both_cbrt_double")
+func bothCbrtDouble(_ x: Double) -> (Double, (Double) -> Double) {
   let root = cbrt(x)
   return (root, { v in v / (3 * root * root) })
 }
 
-@_silgen_name("silad_vjp_cbrt_double")
-func vjpCbrtDouble(_ x: Double) -> (Double, (Double) -> Double) {
-  let root = cbrt(x)
-  return (root, { v in v / (3 * root * root) })
-}
-
-@_silgen_name("silad_jvp_magnitude_float")
-func jvpMagnitudeFloat(_ x: Float) -> (Float, (Float) -> Float) {
+@_silgen_name("silad_both_magnitude_float")
+func bothMagnitudeFloat(_ x: Float) -> (Float, (Float) -> Float) {
   return (x.magnitude, { v in weighted(v, sign(x)) })
 }
 
-@_silgen_name("silad_vjp_magnitude_float")
-func vjpMagnitudeFloat(_ x: Float) -> (Float, (Float) -> Float) {
-  return (x.magnitude, { v in weighted(v, sign(x)) })
-}
-
-@_silgen_name("silad_jvp_negate_float")
-func jvpNegateFloat(_ x: inout Float) -> (inout Float) -> Void {
-  x.negate()
-  return { v in v.negate() }
-}
-
-@_silgen_name("silad_vjp_negate_float")
-func vjpNegateFloat(_ x: inout Float) -> (inout Float) -> Void {
+@_silgen_name("silad_both_negate_float")
+func bothNegateFloat(_ x: inout Float) -> (inout Float) -> Void {
   x.negate()
   return { v in v.negate() }
 }
@@ -396,14 +340,8 @@ func vjpHypotFloat(_ x: Float, _ y: Float) -> (Float, (Float) -> (Float, Float))
   return (r, { v in (v * byX, v * byY) })
 }
 
-@_silgen_name("silad_jvp_cbrt_float")
-func jvpCbrtFloat(_ x: Float) -> (Float, (Float) -> Float) {
-  let root = cbrt(x)
-  return (root, { v in v / (3 * root * root) })
-}
-
-@_silgen_name("silad_vjp_cbrt_float")
-func vjpCbrtFloat(_ x: Float) -> (Float, (Float) -> Float) {
+@_silgen_name("silad_both_cbrt_float")
+func bothCbrtFloat(_ x: Float) -> (Float, (Float) -> Float) {
   let root = cbrt(x)
   return (root, { v in v / (3 * root * root) })
 }

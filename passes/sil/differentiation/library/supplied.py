@@ -71,8 +71,9 @@ def supplied_derivatives(symbol: str, part: Part) -> Iterator[FuncOp]:
     """The one with the most requirements comes first."""
     for name, pattern in _NAMES.items():
         if found := re.fullmatch(pattern, symbol):
-            if function := _functions().get(f"silad_{part}_{found.expand(name)}"):
-                yield function
+            for kind in (part, "both"):
+                if function := _functions().get(f"silad_{kind}_{found.expand(name)}"):
+                    yield function
 
 
 def copy_into_module(state: TransformState, function: FuncOp) -> FuncOp:
