@@ -29,7 +29,7 @@ from silad.passes.sil.differentiation.context.floats import (
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.editing.builder import SILBuilder
 
-_BITS_OF_ONE = {FLOAT: 0x3F80_0000, DOUBLE: 0x3FF0_0000_0000_0000}
+_BITS_OF_ONE: dict[SwiftType, int] = {FLOAT: 0x3F80_0000, DOUBLE: 0x3FF0_0000_0000_0000}
 _ONLY_IN_LLVM = "fadd fdiv fmul fneg fpext fptrunc frem fsub maxnum minnum".split()
 _STORED = {wrapper: builtin for builtin, wrapper in WRAPPERS.items()}
 
