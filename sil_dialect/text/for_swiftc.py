@@ -124,7 +124,7 @@ def unreadable_variables(module: ModuleOp) -> Iterator[Operation]:
 
 def missing_alias(module: ModuleOp, text: str) -> str:
     """We spell `Builtin.AnyObject` by its alias in the library, which a file need not import."""
-    declared = {op.identifier.data for op in module.ops if isinstance(op, OtherDeclOp)}
+    declared = {op.identifier.data for op in module.ops if isinstance(op, OtherDeclOp | TypeDeclOp)}
     if (
         "Builtin" in declared
         and declared.isdisjoint(("Swift", "AnyObject"))
