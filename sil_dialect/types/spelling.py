@@ -264,8 +264,8 @@ class Speller:
         return " ".join([*words, "->", inner(type.result)])
 
     def _formal_parameter(self, slot: Slot) -> str:
-        text = " ".join((slot.convention, *slot.attributes, self(slot.type))).lstrip()
-        return f"@noDerivative {text}" if slot.no_derivative else text
+        marks = ("@noDerivative",) if slot.no_derivative else ()
+        return " ".join((slot.convention, *marks, *slot.attributes, self(slot.type))).lstrip()
 
     @_spell.register
     def _(self, member: Member) -> str:

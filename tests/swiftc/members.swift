@@ -71,3 +71,5 @@ struct Outer: Differentiable {
   func squared() -> Double { inner.value * inner.value }
 }
 check("an inlined self") { x, y in Outer(inner: Inner(stored: x * y)).squared() }
+
+func owningType() -> Any.Type { (@differentiable(reverse) (Double, __owned @noDerivative Int) -> Double).self }
