@@ -21,12 +21,19 @@ from sil_dialect.types import (
     SwiftType,
 )
 from sil_dialect.types.attributes import Member
+from sil_dialect.types.cursor import spell_name
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.spelling import Speller
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
 _ACCESS = frozenset({"open", "public", "package", "internal", "fileprivate", "private"})
+_RESERVED = frozenset(
+    "as associatedtype break case catch class continue default defer deinit do else enum extension "
+    "fallthrough false fileprivate for func guard if import in init inout internal is let nil "
+    "operator precedencegroup private protocol public repeat rethrows return self static struct "
+    "subscript super switch throw throws true try typealias var where while Any Self".split()
+)
 _ACCESSORS = re.compile(r"\{ ([^{}]+) \}$")
 _ATTRIBUTE = r"@\w+(?:\((?:[^()]|\([^()]*\))*\))? "
 _ACCESSOR = re.compile(
@@ -41,6 +48,11 @@ _PLAIN_ACCESSOR = {
     **dict.fromkeys(("_read", "read", "unsafeAddress"), "get"),
     **dict.fromkeys(("_modify", "modify", "unsafeMutableAddress", "willSet", "didSet"), "set"),
 }
+
+
+def declared_name(name: str) -> str:
+    """That of a case or a property, which may be a keyword."""
+    return f"`{name}`" if name in _RESERVED else spell_name(name)
 
 
 def with_plain_accessors(declaration: str) -> str:

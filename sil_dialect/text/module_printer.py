@@ -216,7 +216,7 @@ class _ModulePrinter:
 
     @lines.register
     def _(self, op: declarations.FieldDeclOp, spell: Speller) -> list[str]:
-        name = spell_name(op.identifier.data)
+        name = for_swiftc.declared_name(op.identifier.data)
         flags = dict.fromkeys(("@_hasStorage", *for_swiftc.flags_with_access(op)))
         # Without accessors, swiftc crashes on the property's `sil_property`.
         rest = "{ get }" if op.kind.data == "let" else "{ get set }"
@@ -233,7 +233,7 @@ class _ModulePrinter:
         values = op.payload if isinstance(op.payload, TupleType) else None
         if op.payload and not (values and values.elements and values.labels != ("_",)):
             payload = f"({payload})"
-        return [_joined(*op.flags, "case", spell_name(op.identifier.data) + payload)]
+        return [_joined(*op.flags, "case", for_swiftc.declared_name(op.identifier.data) + payload)]
 
     @lines.register
     def _(self, op: declarations.AliasDeclOp, spell: Speller) -> list[str]:
