@@ -1,6 +1,6 @@
 """Verifies a user's MLIR, with positions, and with the checks that xDSL leaves out."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import (
@@ -11,14 +11,14 @@ from xdsl.dialects.builtin import (
     ModuleOp,
     StringAttr,
 )
-from xdsl.ir import Block, ErasedSSAValue, Operation, Region, SSAValue
-from xdsl.traits import IsolatedFromAbove, IsTerminator, NoTerminator
+from xdsl.ir import ErasedSSAValue, Operation
+from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.hints import isa
 
-from ad_dialect.cfg import Dominance
 from ad_dialect.diagnostics import check_each, compile_error
 from ad_dialect.errors import CompileError
 from ad_dialect.traits import is_view
+from ad_dialect.uses import verify_uses
 from silad.mlir_dialects.facts.handed_values import verify_handed_values
 from silad.mlir_dialects.syntax.valid_forms import is_valid_although_xdsl_objects
 
@@ -49,7 +49,7 @@ def _verify_nested(
         # The function's own verifier would say of a foreign value only that there is one.
         if op is top and top.name.endswith(".func"):
             for region in top.regions:
-                _verify_uses(region, set())
+                verify_uses(region)
         if (form := _self_contained_form(op)) is None or form not in verified:
             _verify_op(op, symbols)
             verified.add(form)
@@ -142,32 +142,3 @@ def _agrees(call: func.CallOp, symbols: Mapping[str, Operation]) -> bool:
         and callee.function_type.inputs.data == tuple(call.operand_types)
         and callee.function_type.outputs.data == tuple(call.result_types)
     )
-
-
-def _definitions(block: Block) -> Iterator[SSAValue]:
-    yield from block.args
-    for op in block.ops:
-        yield from op.results
-
-
-def _verify_uses(region: Region, visible: set[SSAValue]) -> None:
-    """Each value that reachable code uses is defined on every path to it."""
-    if region.first_block is None:
-        return
-    children = Dominance(region).children if region.first_block.next_block else {}
-    pending = [(region.first_block, True)]
-    while pending:
-        block, entering = pending.pop()
-        if not entering:
-            visible.difference_update(_definitions(block))
-            continue
-        visible.update(block.args)
-        for op in block.ops:
-            if not visible.issuperset(op.operands):
-                index = next(i for i, value in enumerate(op.operands) if value not in visible)
-                raise compile_error(op, f"operand {index} is not defined on every path to here")
-            for inner in op.regions:
-                _verify_uses(inner, set() if op.has_trait(IsolatedFromAbove) else visible)
-            visible.update(op.results)
-        pending.append((block, False))
-        pending += ((child, True) for child in children.get(block, ()))

@@ -11,9 +11,10 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, tr
 from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
 
+from ad_dialect.diagnostics import compile_error
 from ad_dialect.functions import Derivative, IndexSubset, check_indices, type_under_witness
+from ad_dialect.uses import verify_uses
 from sil_dialect.declarations.entity import Entity
-from sil_dialect.ops.dominance import verify_dominance
 from sil_dialect.types import GenericSignature, SwiftType
 from sil_dialect.types.attributes import Member, Words
 from sil_dialect.types.functions import FunctionType
@@ -104,7 +105,9 @@ class FuncOp(Entity):
             )
         for argument, type in zip(entry.args, expected):
             require_type(types, f"entry argument {argument.index}", type_of(argument), type)
-        verify_dominance(self.region)
+        if (branch := entry.first_use) is not None:
+            raise compile_error(branch.operation, "nothing may branch to the entry block")
+        verify_uses(self.region)
 
 
 @irdl_op_definition
