@@ -14,6 +14,12 @@ from silad.passes.sil.editing.builder import function_type
 
 Method = ClassMethodOp | WitnessMethodOp
 
+_PARAMETER = re.compile(r"[(,]\s*(?:\w+\s+)?(\w+):")
+_ATTRIBUTE = re.compile(
+    r"@differentiable\(\s*reverse\s*"
+    r"(?:,\s*wrt\s*:\s*(?:\((?P<list>[^)]*)\)|(?P<one>\w+))\s*)?\)"
+)
+
 
 def _from_tables(state: TransformState, op: Method, part: Part) -> Iterator[Member]:
     labels = op.member.labels
@@ -25,29 +31,38 @@ def _from_tables(state: TransformState, op: Method, part: Part) -> Iterator[Memb
                 yield replace(entry.member, labels=labels)
 
 
-def _from_declaration(state: TransformState, op: WitnessMethodOp, part: Part) -> Iterator[Member]:
-    """For a protocol to which nothing in this module conforms, and which so has no table."""
-    protocol = state.types.index.find(op.member.owner)
-    members = protocol.op.members.ops if protocol and protocol.op else ()
+def _declaration(state: TransformState, member: Member) -> OtherDeclOp | None:
+    """Unless it is overloaded."""
+    owner = state.types.index.find(member.owner)
+    members = owner.op.members.ops if owner and owner.op else ()
     named = [
-        m
-        for m in members
-        if isinstance(m, OtherDeclOp) and m.identifier.data == op.member.identifier
+        m for m in members if isinstance(m, OtherDeclOp) and m.identifier.data == member.identifier
     ]
-    if len(named) != 1:
+    return named[0] if len(named) == 1 else None
+
+
+def _from_declaration(state: TransformState, op: Method, part: Part) -> Iterator[Member]:
+    """For a protocol to which nothing in this module conforms, or a class without its vtable."""
+    declaration, type = _declaration(state, op.member), function_type(op.result)
+    if declaration is None:
         return
-    names = [*re.findall(r"[(,] ?(?:\w+ )?(\w+): ", named[0].text.data), "self"]
-    for flag in named[0].flags:
-        if found := re.match(r"@differentiable\(reverse, wrt: (?:\((.*?)\)|(\w+))\)", flag):
-            chosen = (found[1] or found[2]).split(", ")
-            letters = "".join("S" if name in chosen else "U" for name in names)
-            signature = function_type(op.result).signature
-            yield replace(op.member, derivative=part, parameters=letters, signature=signature)
+    names = [*_PARAMETER.findall(declaration.text.data), "self"]
+    for found in filter(None, map(_ATTRIBUTE.fullmatch, declaration.flags)):
+        if listed := found["list"] or found["one"]:
+            chosen = set(re.findall(r"\w+", listed))
+            varies = [not chosen.isdisjoint((name, str(i))) for i, name in enumerate(names)]
+        else:
+            tangents = (state.types.tangent_type(s.type, type.signature) for s in type.parameters)
+            varies = [tangent is not None for tangent in tangents]
+        letters = "".join("S" if each else "U" for each in varies)
+        yield replace(op.member, derivative=part, parameters=letters, signature=type.signature)
 
 
 def derivative_members(state: TransformState, op: Method, part: Part) -> list[Member]:
     members = list(_from_tables(state, op, part))
-    if not members and isinstance(op, WitnessMethodOp):
+    entries = state.methods[op.member.identifier]
+    is_in_table = any(entry.member.owner == op.member.owner for entry in entries)
+    if not members and (isinstance(op, WitnessMethodOp) or not is_in_table):
         members += _from_declaration(state, op, part)
     count = len(function_type(op.result).parameters)
     return [member for member in members if len(member.parameters) == count]
