@@ -35,6 +35,10 @@ _UNREACHABLE = {
     "valueWithDerivative(of:)",
     "valueWithGradient(of:)",
     "withoutDerivative(at:in:)",
+    # swiftc prints bodies for these. Only SIL that is written by hand leaves them out.
+    "AdditiveArithmetic.+(_:_:)",
+    "AdditiveArithmetic.-(_:_:)",
+    "AdditiveArithmetic.zero",
     # Only the library calls these, which canonical SIL has inlined.
     "_stdlib_remainder(_:_:)",
     "_stdlib_remainderf(_:_:)",
