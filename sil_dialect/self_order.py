@@ -9,7 +9,7 @@ from sil_dialect.ops.calls import PartialApplyOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 
-_DIFFERENTIAL, _PULLBACK = "TJOd", "TJOp"
+_DIFFERENTIAL_THUNK, PULLBACK_THUNK = "TJOd", "TJOp"
 
 
 def _thunk(op: Operation) -> str:
@@ -18,7 +18,7 @@ def _thunk(op: Operation) -> str:
 
 def moves_self(op: Operation) -> bool:
     """Whether `op` wraps a linear map in such a thunk."""
-    return _thunk(op).endswith((_DIFFERENTIAL, _PULLBACK))
+    return _thunk(op).endswith((_DIFFERENTIAL_THUNK, PULLBACK_THUNK))
 
 
 def misplaces_gradients(op: Operation) -> bool:
@@ -27,6 +27,6 @@ def misplaces_gradients(op: Operation) -> bool:
     move. swiftc's thunk rotates the other gradients all the same (swiftlang/swift issue 58070).
     """
     function = op.parent_op()
-    if not _thunk(op).endswith(_PULLBACK) or not isinstance(function, FuncOp):
+    if not _thunk(op).endswith(PULLBACK_THUNK) or not isinstance(function, FuncOp):
         return False
     return function.function_type.parameters[-1].is_inout

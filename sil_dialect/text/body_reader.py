@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, StringAttr
+from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue, SSAValues
 from xdsl.irdl import IRDLOperation
 from xdsl.rewriter import Rewriter
@@ -26,10 +26,12 @@ from sil_dialect.syntax.assembly import assemble, flat_operands
 from sil_dialect.syntax.tokens import VALUE, Parts
 from sil_dialect.text.positions import SWIFT_POSITION, Positions
 from sil_dialect.text.prespecialized import restore_generic_original
+from sil_dialect.text.self_reordering import forward_to_pullback, is_ill_typed_thunk
 from sil_dialect.text.statements import instruction_end
 from sil_dialect.text.tokens import Tokens
 from sil_dialect.text.undefined import UNTYPED, implied_type
 from sil_dialect.text.witness_arguments import mend_derivatives
+from sil_dialect.text.witness_calls import mend_witness_calls
 from sil_dialect.types import ModifiedType, OpenedType, SwiftType, types_in
 from sil_dialect.types.cursor import IDENTIFIER, SyntaxFault
 from sil_dialect.types.parser import TypeParser
@@ -121,7 +123,16 @@ class BodyReader:
             while pending:
                 if text := by_block.pop(pending.pop(), None):
                     pending += reversed(self._block(text))
-        return Region([text.block for text in texts])
+        region = Region([text.block for text in texts])
+        if isinstance(self._owner, FuncOp):
+            self._mend(self._owner, region)
+        return region
+
+    def _mend(self, function: FuncOp, body: Region) -> None:
+        if is_ill_typed_thunk(function) and len(body.blocks) == 1:
+            forward_to_pullback(body.block, self._types)
+        if not function.has_ownership and isinstance(module := function.parent_op(), ModuleOp):
+            mend_witness_calls(body, module)
 
     def _split(self) -> list[_BlockText]:
         cursor = self._cursor

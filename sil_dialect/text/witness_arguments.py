@@ -9,7 +9,7 @@ a witness takes its generic arguments from the metadata of `Self`.
 from xdsl.rewriter import Rewriter
 
 from ad_dialect.functions import DifferentiabilityWitnessFunctionOp, DifferentiableFunctionOp
-from sil_dialect.ops.calls import PartialApplyOp
+from sil_dialect.ops.calls import CallInstruction, PartialApplyOp
 from sil_dialect.text.tokens import Tokens
 from sil_dialect.types import MetatypeType, NominalType, SwiftType
 from sil_dialect.types.attributes import TypeList
@@ -22,35 +22,36 @@ def mend_derivatives(bundle: DifferentiableFunctionOp, tokens: Tokens) -> None:
         return
     for derivative in tuple(bundle.derivatives):
         closure = derivative.owner
-        if not isinstance(closure, PartialApplyOp) or not _closes_witness(closure):
+        if (
+            not isinstance(closure, PartialApplyOp)
+            or closure.arguments
+            or not calls_witness(closure)
+        ):
             continue
-        actual = _self_type(tokens.types.body_type(original))
-        if arguments := _witness_arguments(closure, actual):
+        actual = self_type(tokens.types.body_type(original))
+        if arguments := witness_arguments(closure, actual):
             closure.substitutions = TypeList(arguments)
             (type,) = closure.infer(tokens.types)
             tokens.pass_name(derivative, Rewriter.replace_value_with_new_type(derivative, type))
 
 
-def _closes_witness(closure: PartialApplyOp) -> bool:
-    return (
-        isinstance(closure.callee.owner, DifferentiabilityWitnessFunctionOp)
-        and closure.callee_type.representation.startswith("witness_method")
-        and not closure.arguments
-    )
+def calls_witness(call: CallInstruction) -> bool:
+    is_derivative = isinstance(call.callee.owner, DifferentiabilityWitnessFunctionOp)
+    return is_derivative and call.callee_type.representation.startswith("witness_method")
 
 
-def _self_type(method: FunctionType) -> SwiftType:
+def self_type(method: FunctionType) -> SwiftType:
     receiver = method.parameters[-1].type
     return receiver.instance if isinstance(receiver, MetatypeType) else receiver
 
 
-def _witness_arguments(closure: PartialApplyOp, actual: SwiftType) -> tuple[SwiftType, ...]:
-    """Empty unless the closure is given `actual`, the type of `self`."""
-    declared, signature = _self_type(closure.callee_type), closure.callee_type.signature
+def witness_arguments(call: CallInstruction, actual: SwiftType) -> tuple[SwiftType, ...]:
+    """Empty unless the call is given `actual`, the type of `self`."""
+    declared, signature = self_type(call.callee_type), call.callee_type.signature
     if not (signature and isinstance(declared, NominalType) and isinstance(actual, NominalType)):
         return ()
-    if declared.path != actual.path or closure.generic_arguments[:1] != (actual,):
+    if declared.path != actual.path or call.generic_arguments[:1] != (actual,):
         return ()
     bound = dict(zip(declared.substitutions.values(), actual.substitutions.values()))
     of_type = (bound[parameter] for parameter in signature.parameters if parameter in bound)
-    return (*of_type, *closure.generic_arguments[1:])
+    return (*of_type, *call.generic_arguments[1:])

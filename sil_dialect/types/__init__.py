@@ -90,6 +90,11 @@ class SwiftType(TypeHolder, TypeAttribute):
         return not isinstance(self, Archetype) and all(c.is_concrete for c in self.children)
 
     @property
+    def shell(self) -> "SwiftType":
+        """The type with the types inside it blanked out."""
+        return self.map(lambda _: NominalType(""))
+
+    @property
     def object_type(self) -> "SwiftType":
         """What an address points at; any other type itself."""
         return self

@@ -81,9 +81,7 @@ class TypeContext(TypeLayout):
         if isinstance(first, MetatypeType) and isinstance(second, MetatypeType):
             representations = {first.representation, second.representation} - {None}
             return len(representations) < 2 and self.agree(first.instance, second.instance)
-        return _shell(first) is _shell(second) and all(
-            map(self.agree, first.children, second.children)
-        )
+        return first.shell is second.shell and all(map(self.agree, first.children, second.children))
 
     def _essence(self, type: SwiftType) -> SwiftType:
         match type:
@@ -133,11 +131,6 @@ def _is_undetermined(type: SwiftType) -> bool:
     if isinstance(type, ModifiedType):
         return type.modifier.startswith(("repeat", "@pack_element", "some"))
     return isinstance(type, DependentMember | OpaqueType | PackType) or is_unstated(type)
-
-
-def _shell(type: SwiftType) -> SwiftType:
-    """The type with the types inside it blanked out."""
-    return type.map(lambda _: NominalType(""))
 
 
 def require_type(types: TypeContext, what: str, found: SwiftType, expected: SwiftType) -> None:
