@@ -27,7 +27,17 @@ def slopes(f) -> tuple[float, float]:
 
 
 @pytest.mark.parametrize(
-    "name", ["rotating", "properties", "elements", "optionals", "throwing", "functions", "locals"]
+    "name",
+    [
+        "rotating",
+        "properties",
+        "elements",
+        "optionals",
+        "throwing",
+        "functions",
+        "locals",
+        "throughObserver",
+    ],
 )
 def test_pullback_can_be_called_again(module, name: str):
     dx, dy = slopes(module[name])
@@ -73,7 +83,7 @@ def test_hidden_state_is_refused(module, route: str):
 
 @pytest.mark.parametrize(
     "route",
-    ["Element", "Dictionary", "Requirement", "Error", "TypedError", "Weak", "Pack", "Observer"],
+    ["Element", "Dictionary", "Requirement", "Error", "TypedError", "Weak", "Pack"],
 )
 def test_a_value_without_a_tangent_is_refused(module, route: str):
     with pytest.raises(silad.NotDifferentiableError, match=r"programs\.swift:\d+"):
