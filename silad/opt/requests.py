@@ -11,7 +11,8 @@ _OUR_OP = rf'(?m)^(?:\xef\xbb\xbf)?[ \t]*+(?:%[^=\n]*+=[ \t]*+)?"?(?:{"|".join(D
 
 
 def _name(spec: str) -> str:
-    return spec.partition("{")[0].strip()
+    """Also of a spec that is malformed."""
+    return re.split(r"[^\w-]", spec.strip())[0]
 
 
 def frontend_of(options: Namespace) -> str:

@@ -1,6 +1,9 @@
 """How `xdsl-opt` ends on a fault. `tests/filecheck/errors` has the form of the usual ones."""
 
+import os
 import pickle
+import subprocess
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -105,6 +108,9 @@ def test_each_function_has_its_error_up_to_a_limit(line):
         ("-p ad-simplify{last=true}", "'ad-simplify' has no option 'last'; it has final"),
         ("-p ad-simplify{final=2}", "the option 'final' of 'ad-simplify' takes true or false"),
         ("-t sil{wide}", "'sil' has no option 'wide'; it has none"),
+        ("-t sil{", "expected argument name, at column 5 of -t 'sil{'"),
+        ("-f sil}", "expected a comma or pass arguments, at column 4 of -f 'sil}'"),
+        ("-p cse,sil-combine{", "expected argument name, at column 17 of -p 'cse,sil-combine{'"),
     ],
 )
 def test_a_wrong_option(options, message):
@@ -195,6 +201,22 @@ def test_a_crash_of_ours_is_no_expected_diagnostic(monkeypatch):
         "f.mlir: error: internal error: KeyError: 'lost'",
         "note: in the pass 'sil-combine'",
     ]
+
+
+@pytest.mark.parametrize("dev_mode", ["", "1"])
+def test_the_traceback_of_a_crash_is_for_dev_mode(dev_mode):
+    """In a process of its own, as Python reads the variable when it starts."""
+    script = (
+        "from silad.passes.sil.combine import CombinePass\n"
+        "from xdsl.tools.xdsl_opt import main\n"
+        "CombinePass.apply = lambda *_: {}['lost']\n"
+        "main()"
+    )
+    command = [sys.executable, "-c", script, "-p", "sil-combine"]
+    environment = os.environ | {"PYTHONDEVMODE": dev_mode}
+    done = subprocess.run(command, input=SOUND, env=environment, text=True, capture_output=True)
+    assert done.returncode == 1 and "KeyError: 'lost'" in done.stderr
+    assert ("Traceback" in done.stderr) == bool(dev_mode)
 
 
 def test_a_run_without_anything_of_ours_fails_as_xdsl_does():
