@@ -136,10 +136,17 @@ class _Verifier:
         lifetime = self.own[value]
         if not self.open & lifetime:
             self._fail(op, "{} is consumed twice", lifetime)
-        if still_open := self.borrowers.get(lifetime, 0) & self.open:
+        still_open = self.borrowers.get(lifetime, 0) & self.open
+        if still_open and op.parent in self.exiting:
             self._fail(op, "{} outlives the value that it borrows", still_open)
+        self._close(op, lifetime)
+
+    def _close(self, op: Operation, lifetime: int) -> None:
+        """On the way to a trap a borrow need not be ended, but it goes with what it borrows."""
         self.open &= ~lifetime
         self.ended_at[lifetime] = op
+        while still_open := self.borrowers.get(lifetime, 0) & self.open:
+            self._close(op, _first(still_open))
 
     # Instructions
 
@@ -193,6 +200,8 @@ class _Verifier:
             return False
         if isinstance(op, BrOp):
             argument = op.target.args[index]
+            if self.kinds[argument] is OwnershipKind.UNOWNED:
+                return False
             self._check_argument(op, argument, kind)
             return value in self.own and (kind is OwnershipKind.OWNED or _is_reborrow(argument))
         expected = {
@@ -263,7 +272,8 @@ class _Verifier:
                 if target not in self.visited:
                     self.needs[argument] = self.needs.get(argument, 0) | self._scopes_behind(value)
         elif isinstance(op, TryApplyOp):
-            for argument in target.args:
+            # As in Swift, an argument that states no ownership is not tracked.
+            for argument in (a for a in target.args if self.kinds[a] is not OwnershipKind.NONE):
                 callee = op.callee_type
                 owned = target is op.normal or (
                     callee.error and slot_kind(callee.error) is OwnershipKind.OWNED
