@@ -14,7 +14,7 @@ from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.ops.symbols import Table
 from sil_dialect.types import GenericSignature
 from sil_dialect.types.attributes import Member, Words
-from sil_dialect.types.spelling import SILSpeller
+from sil_dialect.types.sil_spelling import SILSpeller
 
 _Declaration = FieldDeclOp | OtherDeclOp
 _OWN_PARAMETERS = re.compile(r"[^(<]*<(.*?)>\(")
@@ -40,7 +40,7 @@ def _conditions(signature: GenericSignature | None, op: _Declaration) -> str:
     names = [name for owner in owners if owner.generic_names for name in owner.generic_names.words]
     if isinstance(op, OtherDeclOp) and (own := _OWN_PARAMETERS.match(op.text.data)):
         names += own[1].split(", ")
-    return SILSpeller.of(signature, Words(tuple(names))).where_clause(signature.requirements)
+    return SILSpeller().named(signature, Words(tuple(names))).where_clause(signature.requirements)
 
 
 def _attribute(member: Member, op: _Declaration) -> str:

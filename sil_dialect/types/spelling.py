@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import singledispatchmethod
 from itertools import groupby, takewhile
-from typing import Self
 
 from sil_dialect.types import (
     ANY_ERROR,
@@ -28,13 +26,10 @@ from sil_dialect.types import (
     Spelled,
     SwiftType,
     TupleType,
-    optional_payload,
 )
 from sil_dialect.types.attributes import KeyPathPattern, Member, TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, quote, spell_name
 from sil_dialect.types.functions import (
-    IMPLIED_PROTOCOLS,
-    UNOWNED_CALLEE,
     FormalFunctionType,
     FunctionType,
     Slot,
@@ -45,12 +40,6 @@ _KEYWORDS = frozenset(
     "any some repeat each sending inout __owned __shared borrowing consuming isolated _const "
     "let where".split()
 )
-_WITH_OWN_ITERATOR = frozenset(
-    "Dictionary Dictionary.Keys Dictionary.Values Set String String.UnicodeScalarView "
-    "String.UTF16View CollectionOfOne EmptyCollection UnsafeBufferPointer "
-    "UnsafeMutableBufferPointer UnsafeRawBufferPointer UnsafeMutableRawBufferPointer".split()
-)
-"""Our outline of the library gives these an `IndexingIterator`."""
 
 
 def _type_name(name: str) -> str:
@@ -65,19 +54,23 @@ class Speller:
         self._names = names
         self._known: dict[Spelled, str] = {}
 
-    @classmethod
-    def of(cls, signature: GenericSignature | None, names: Words | None) -> Self:
-        return cls(dict(zip(signature.parameters, names.words)) if signature and names else {})
-
     def __call__(self, thing: Spelled) -> str:
         if (text := self._known.get(thing)) is None:
             text = self._known[thing] = self._spell(thing)
         return text
 
-    @property
-    def canonical(self) -> "Speller":
+    def within(self, signature: GenericSignature) -> "Speller":
         """For the inside of a type that has generic parameters of its own."""
         return _CANONICAL
+
+    def parameter_name(self, type: GenericParameter) -> str:
+        return _type_name(self._names.get(type) or f"τ_{type.depth}_{type.index}")
+
+    def parameter(self, type: GenericParameter) -> str:
+        return self.parameter_name(type)
+
+    def requirement(self, requirement: Requirement) -> str:
+        return f"{self(requirement.subject)} {requirement.relation} {self(requirement.constraint)}"
 
     def nominal(self, type: NominalType) -> str:
         parent = f"{self(type.parent)}." if type.parent else ""
@@ -88,7 +81,19 @@ class Speller:
         return name if re.fullmatch(IDENTIFIER, name) else quote(name)
 
     def function_attributes(self, type: FunctionType) -> list[str]:
-        return _function_attributes(type)
+        words: list[str] = []
+        if type.coroutine:
+            words.append(f"@{type.coroutine}")
+        if type.differentiability:
+            words.append(f"@differentiable({type.differentiability})")
+        if not type.is_thick:
+            words.append(f"@convention({type.representation})")
+        if type.noescape:
+            words.append("@noescape")
+        words += type.attributes
+        if type.is_thick:
+            words.append(f"@{type.representation}")
+        return words
 
     def box(self, type: BoxType) -> str:
         return f"{{ {'var' if type.mutable else 'let'} {self(type.content)} }}"
@@ -108,7 +113,7 @@ class Speller:
     def where_clause(self, requirements: Iterable[Requirement]) -> str:
         return f" where {text}" if (text := self.joined(requirements)) else ""
 
-    def _operand(self, type: SwiftType) -> str:
+    def operand(self, type: SwiftType) -> str:
         """The type as it is written before a suffix."""
         loose = FunctionType | FormalFunctionType | OpenedType | OpaqueType
         has_prefix = isinstance(type, MetatypeType) and (type.existential or type.representation)
@@ -149,7 +154,7 @@ class Speller:
     def _(self, type: MetatypeType) -> str:
         prefix = f"@{type.representation} " if type.representation else ""
         if not type.existential:
-            return f"{prefix}{self._operand(type.instance)}.Type"
+            return f"{prefix}{self.operand(type.instance)}.Type"
         instance = self(type.instance).removeprefix("any ")
         if " & " in instance:
             instance = f"({instance})"
@@ -163,12 +168,12 @@ class Speller:
 
     @_spell.register
     def _(self, type: GenericParameter) -> str:
-        return _type_name(self._names.get(type) or f"τ_{type.depth}_{type.index}")
+        return self.parameter(type)
 
     @_spell.register
     def _(self, type: DependentMember) -> str:
         base = (
-            self._operand(type.base) if isinstance(type.base, Archetype) else f"({self(type.base)})"
+            self.operand(type.base) if isinstance(type.base, Archetype) else f"({self(type.base)})"
         )
         return f"{base}.{spell_name(type.member)}"
 
@@ -195,7 +200,7 @@ class Speller:
 
     @_spell.register
     def _(self, requirement: Requirement) -> str:
-        return f"{self(requirement.subject)} {requirement.relation} {self(requirement.constraint)}"
+        return self.requirement(requirement)
 
     @_spell.register
     def _(self, signature: GenericSignature) -> str:
@@ -212,9 +217,10 @@ class Speller:
         return text
 
     def _introduced(self, parameter: GenericParameter, signature: GenericSignature) -> str:
+        name = self.parameter_name(parameter)
         if parameter in signature.values:
-            return f"let {self(parameter)} : Int"
-        return f"each {self(parameter)}" if parameter in signature.packs else self(parameter)
+            return f"let {name} : Int"
+        return f"each {name}" if parameter in signature.packs else name
 
     @_spell.register
     def _(self, slot: Slot) -> str:
@@ -226,11 +232,11 @@ class Speller:
 
     @_spell.register
     def _(self, type: FunctionType) -> str:
-        return self.function(type, self.canonical if type.signature else self)
+        return self.function(type, self.within(type.signature) if type.signature else self)
 
     def function(self, type: FunctionType, generic: "Speller") -> str:
         """`generic` spells what is in the scope of the function's own signature."""
-        inner = self.canonical if type.pattern else generic
+        inner = self.within(type.pattern) if type.pattern else generic
         words = self.function_attributes(type)
         if type.signature:
             words.append(generic(type.signature))
@@ -251,7 +257,7 @@ class Speller:
 
     @_spell.register
     def _(self, type: FormalFunctionType) -> str:
-        inner = self.canonical if type.signature else self
+        inner = self.within(type.signature) if type.signature else self
         words = [f"@differentiable({type.differentiability})"] if type.differentiability else []
         words += type.attributes
         if type.signature:
@@ -274,7 +280,7 @@ class Speller:
         )
         path = ".".join(map(self.member_name, names))
         path += f"({member.labels})" if member.labels else ""
-        signature = self.canonical(member.signature) if member.signature else ""
+        signature = self.within(member.signature)(member.signature) if member.signature else ""
         suffix = ".".join(
             filter(None, (member.accessor, member.derivative, member.parameters, signature))
         )
@@ -293,88 +299,11 @@ class Speller:
         return pattern.text
 
 
-class SILSpeller(Speller):
-    """Spells types so that they mean the same to swiftc."""
-
-    @property
-    def canonical(self) -> Speller:
-        return _CANONICAL_SIL
-
-    def nominal(self, type: NominalType) -> str:
-        if type.path == "IndexingIterator" and type.arguments:
-            collection = type.arguments[0]
-            if isinstance(collection, NominalType) and collection.path in _WITH_OWN_ITERATOR:
-                return f"{self(collection)}.Iterator"
-        return super().nominal(type)
-
-    def member_name(self, name: str) -> str:
-        return quote(name) if name.startswith("$") else super().member_name(name)
-
-    def function_attributes(self, type: FunctionType) -> list[str]:
-        return [word for word in _function_attributes(type) if word != f"@{UNOWNED_CALLEE}"]
-
-    def pattern(self, type: FunctionType, pattern: GenericSignature) -> GenericSignature:
-        """swiftc takes these parameters to be noncopyable, and so refuses `Array<τ_0_0>`."""
-        slots = (*type.parameters, *type.results, *type.yields)
-        parts = (part for slot in slots for part in slot.type.walk())
-        nominals = (p for p in parts if isinstance(p, NominalType) and not optional_payload(p))
-        arguments = {part for nominal in nominals for part in nominal.walk()}
-        constrained = {r.subject for r in pattern.requirements}
-        implied = [
-            Requirement(parameter, ":", protocol)
-            for parameter in pattern.parameters
-            if parameter in arguments and parameter not in constrained
-            for protocol in IMPLIED_PROTOCOLS
-        ]
-        return replace(pattern, requirements=(*pattern.requirements, *implied))
-
-    def encloses_result(self, type: FunctionType, result: str) -> bool:
-        """swiftc would give the `for` of the pattern to a function that is the result."""
-        has_both = type.pattern and any(isinstance(s.type, FunctionType) for s in type.results)
-        return bool(has_both) or super().encloses_result(type, result)
-
-    def box(self, type: BoxType) -> str:
-        """A box sees no generic parameters but its own."""
-        if type.is_concrete:
-            return super().box(type)
-        arguments: list[SwiftType] = []
-
-        def abstracted(part: SwiftType) -> SwiftType:
-            if part.is_concrete:
-                return part
-            # A nominal type may have requirements, which the box would have to repeat.
-            if not isinstance(part, Archetype | NominalType) or optional_payload(part):
-                return part.map(abstracted)
-            arguments.append(part)
-            return GenericParameter(0, len(arguments) - 1)
-
-        layout = Speller.box(_CANONICAL_SIL, BoxType(abstracted(type.content), type.mutable))
-        parameters = tuple(GenericParameter(0, index) for index in range(len(arguments)))
-        return f"{_CANONICAL.arguments(parameters)} {layout} {self.arguments(tuple(arguments))}"
-
-
-def _function_attributes(type: FunctionType) -> list[str]:
-    words: list[str] = []
-    if type.coroutine:
-        words.append(f"@{type.coroutine}")
-    if type.differentiability:
-        words.append(f"@differentiable({type.differentiability})")
-    if not type.is_thick:
-        words.append(f"@convention({type.representation})")
-    if type.noescape:
-        words.append("@noescape")
-    words += type.attributes
-    if type.is_thick:
-        words.append(f"@{type.representation}")
-    return words
-
-
 def _mentions(requirement: Requirement, parameters: set[GenericParameter]) -> bool:
     return any(type in parameters for side in requirement.children for type in side.walk())
 
 
 _CANONICAL = Speller()
-_CANONICAL_SIL = SILSpeller()
 
 
 def spell(thing: Spelled) -> str:

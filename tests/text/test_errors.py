@@ -215,7 +215,8 @@ def test_the_traceback_of_a_crash_is_for_dev_mode(dev_mode):
     command = [sys.executable, "-c", script, "-p", "sil-combine"]
     environment = os.environ | {"PYTHONDEVMODE": dev_mode}
     done = subprocess.run(command, input=SOUND, env=environment, text=True, capture_output=True)
-    assert done.returncode == 1 and "KeyError: 'lost'" in done.stderr
+    assert done.returncode == 1
+    assert "KeyError: 'lost'" in done.stderr
     assert ("Traceback" in done.stderr) == bool(dev_mode)
 
 

@@ -94,6 +94,11 @@ def nested_index(frame: Frame, op: packs.PackPackIndexOp) -> Value:
 
 @lowers(packs.OpenPackElementOp)
 def open_element(frame: Frame, op: packs.OpenPackElementOp) -> Value:
+    arguments = op.substitutions.types if op.substitutions else ()
+    for parameter, argument in zip(op.signature.parameters, arguments):
+        own = sil.PackType((sil.ModifiedType("repeat", parameter),))
+        if argument not in (parameter, own):
+            raise Unsupported("only the function's own packs can be opened")
     position = sil.IntegerArgument(_known(frame, op.operand))
     frame.bind(
         sil.pack_position(f'@pack_element("{op.identity.data}")'), frame.b.types.of(position)
