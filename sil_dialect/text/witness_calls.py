@@ -26,9 +26,9 @@ from sil_dialect.typesystem.context import TypeContext
 
 
 def mend_witness_calls(body: Region, module: ModuleOp) -> None:
-    types = TypeContext.of(module)
-    if (conforming := types.answers.get(_conforming_types)) is None:
-        conforming = types.answers[_conforming_types] = _conforming_types(module)
+    types, question = TypeContext.of(module), (_conforming_types,)
+    if (conforming := types.answers.get(question)) is None:
+        conforming = types.answers[question] = _conforming_types(module)
     if not conforming:
         return
     for call in [op for op in body.walk() if isinstance(op, ApplyOp)]:

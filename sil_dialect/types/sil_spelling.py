@@ -90,7 +90,7 @@ class SILSpeller(Speller):
     def nominal(self, type: NominalType) -> str:
         if type in self._packs:
             return f"each {super().nominal(type)}"
-        if type.parent in self._packs:
+        if type.parent and type.parent in self._packs:
             return f"({self(type.parent)}).{self(replace(type, parent=None))}"
         if (position := self._variadic.get(type.path)) is not None and type.arguments[position:]:
             before, (pack, *after) = type.arguments[:position], type.arguments[position:]
