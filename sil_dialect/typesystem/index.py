@@ -54,6 +54,11 @@ def is_standard(name: str) -> bool:
     return name in _standard_sources("standard_library")[1]
 
 
+def is_standard_type(type: NominalType) -> bool:
+    """Whether it is a type of the standard library, or is nested in one."""
+    return is_standard(type.path.partition(".")[0])
+
+
 @cache
 def standard_declarations(name: str, outline: str = "standard_library") -> Sequence[Operation]:
     """The top-level declaration of this name, and its extensions."""

@@ -10,7 +10,7 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.index import is_standard_type
 
 
 class Carriers:
@@ -35,7 +35,7 @@ class Carriers:
                 return type.is_thick
             case BuiltinType():
                 return not type.identifier.startswith(("Int", "Word", "SILToken"))
-            case NominalType() if type.substitutions and is_standard(type.path.split(".")[0]):
+            case NominalType() if type.substitutions and is_standard_type(type):
                 return any(map(self.carries, type.substitutions.values()))
             case _:
                 parts = self._types.parts(type)

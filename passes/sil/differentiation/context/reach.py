@@ -20,7 +20,7 @@ from sil_dialect.types import (
 from sil_dialect.types.attributes import TypeList
 from sil_dialect.types.functions import FormalFunctionType, FunctionType
 from sil_dialect.types.values import type_of
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.index import is_standard, is_standard_type
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.state import TransformState
 
@@ -110,7 +110,7 @@ class Reach:
         tables = defaultdict[str, list[WitnessTableOp]](list)
         for op in self._state.module.ops:
             if isinstance(op, WitnessTableOp) and isinstance(op.type, NominalType):
-                if not is_standard(op.type.path.split(".")[0]):
+                if not is_standard_type(op.type):
                     tables[op.type.path].append(op)
         return tables
 

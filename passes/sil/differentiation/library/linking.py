@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types import GenericSignature, NominalType, SwiftType
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.index import is_standard_type
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.config import Config, Part
 from silad.passes.sil.differentiation.context.library import is_of_library
@@ -42,7 +42,7 @@ def holds_objects(state: TransformState, generics: tuple[SwiftType, ...]) -> boo
     """`sil-to-core` gives an object one tangent, where Swift gives one to each reference."""
 
     def parts(type: SwiftType) -> Iterable[SwiftType]:
-        if isinstance(type, NominalType) and is_standard(type.path.split(".")[0]):
+        if isinstance(type, NominalType) and is_standard_type(type):
             return type.substitutions.values()
         return state.types.parts(type) or ()
 

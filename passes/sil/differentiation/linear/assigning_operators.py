@@ -9,7 +9,7 @@ from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.memory import CopyAddrOp
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import NominalType
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.index import is_standard_type
 from silad.passes.sil.differentiation.context.state import TransformState
 from silad.passes.sil.differentiation.linear.additive import binary_operator
 from silad.passes.sil.editing.builder import SILBuilder
@@ -26,7 +26,7 @@ def is_default_assignment(state: TransformState, op: Operation) -> bool:
     if not isinstance(op, ApplyOp) or name not in _OPERATORS or name in state.registered:
         return False
     type = op.generic_arguments[0]
-    return isinstance(type, NominalType) and not is_standard(type.path.split(".")[0])
+    return isinstance(type, NominalType) and not is_standard_type(type)
 
 
 @dataclass

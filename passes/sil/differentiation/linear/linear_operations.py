@@ -5,7 +5,7 @@ from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import NominalType, SwiftType, TupleType
 from sil_dialect.typesystem.context import TypeContext
-from sil_dialect.typesystem.index import is_standard
+from sil_dialect.typesystem.index import is_standard_type
 
 FACTORS = {"*": {0, 1}, "*=": {0, 1}, "/": {0}, "/=": {0}}
 """The operands in which a product is linear while the other is constant."""
@@ -52,7 +52,7 @@ def has_one_shape(types: TypeContext, type: SwiftType) -> bool:
         return all(has_one_shape(types, element) for element in type.elements)
     if not isinstance(type, NominalType):
         return False
-    if is_standard(type.path.split(".")[0]):
+    if is_standard_type(type):
         return _is_real(type) or types.conforms(type, "SIMD")
     if types.kind(type) != "struct" or not types.has_layout(type):
         return False
