@@ -50,6 +50,11 @@ class CallInstruction(Instruction):
     def generic_arguments(self) -> tuple[SwiftType, ...]:
         return self.substitutions.types if self.substitutions else ()
 
+    @property
+    def inputs(self) -> tuple[SSAValue, ...]:
+        """The arguments of a full call, without the addresses of its results."""
+        return self.arguments[len(self.arguments) - len(self.callee_type.parameters) :]
+
     def instantiated_type(self, types: TypeContext) -> FunctionType:
         """The callee's type with all generic arguments substituted."""
         return types.instantiate(self.callee_type, self.generic_arguments)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Operation, Region
+from xdsl.ir import BlockArgument, Operation, Region
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, traits_def
 from xdsl.traits import IsolatedFromAbove, NoTerminator, SymbolOpInterface
 from xdsl.utils.exceptions import VerifyException
@@ -69,6 +69,12 @@ class FuncOp(Entity):
     def body(self) -> Region:
         self.load_body()
         return self.region
+
+    @property
+    def inputs(self) -> tuple[BlockArgument, ...]:
+        """The arguments of its body, without the addresses of its results."""
+        arguments = self.body.blocks[0].args
+        return arguments[len(arguments) - len(self.function_type.parameters) :]
 
     @property
     def is_declaration(self) -> bool:

@@ -28,14 +28,10 @@ def _returned(op: _Call) -> SSAValue:
     return op.result if isinstance(op, ApplyOp) else op.normal.args[0]
 
 
-def _parameters(op: _Call) -> tuple[SSAValue, ...]:
-    return op.arguments[len(op.arguments) - len(op.callee_type.parameters) :]
-
-
 def _updated(op: _Call) -> list[SSAValue]:
     """The `inout` arguments of a function that is not the accessor of a property."""
     symbol = try_demangle(called_symbol(op) or "")
-    slots = zip(_parameters(op), op.callee_type.parameters)
+    slots = zip(op.inputs, op.callee_type.parameters)
     is_function = symbol is not None and symbol.kind is SymbolKind.FUNCTION
     return [value for value, slot in slots if slot.is_inout and is_function]
 
@@ -64,7 +60,7 @@ class _Apply(SILRule[_Call]):
         if not self._stops_derivatives(op):
             arriving = [argument for block in op.successors for argument in block.args]
             outputs = self.carrying(*op.results, *arriving, *written)
-            facts.flows_between(self.carrying(op.callee, *_parameters(op)), outputs)
+            facts.flows_between(self.carrying(op.callee, *op.inputs), outputs)
 
     def _results(self, op: _Call, lin: Linearization) -> dict[Port, TangentPlace]:
         type, places = op.callee_type, dict[Port, TangentPlace]()
@@ -100,7 +96,7 @@ class _Apply(SILRule[_Call]):
         is_stopped = self._stops_derivatives(op) and not any(map(lin.is_active, _updated(op)))
         parameters = {
             Port(False, index): lin.new_place(value)
-            for index, value in enumerate(_parameters(op))
+            for index, value in enumerate(op.inputs)
             if lin.is_active(value) and not is_stopped
         }
         if initializes:

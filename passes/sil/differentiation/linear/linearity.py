@@ -30,7 +30,7 @@ from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.linearized_copy import linearized_copy
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
-from silad.passes.sil.differentiation.linear.zeros import Zeros, parameters_of, passed
+from silad.passes.sil.differentiation.linear.zeros import Zeros
 from silad.passes.sil.editing.builder import function_type
 from silad.passes.sil.editing.cursor import erase
 
@@ -154,7 +154,7 @@ class _BodyCheck:
 
     def __init__(self, proof: Linearity, lin: Linearization, claim: _Claim):
         self.proof, self.lin, self.is_varied = proof, lin, lin.activity.is_varied
-        parameters = parameters_of(lin.function)
+        parameters = lin.function.inputs
         self.constants = [
             value for index, value in enumerate(parameters) if index not in claim.config.parameters
         ]
@@ -210,7 +210,7 @@ class _BodyCheck:
         return _SHAPE if sees_shape and not self.proof.is_shape_known else None
 
     def _call(self, op: calls.ApplyOp | calls.TryApplyOp) -> str | None:
-        arguments, symbol = passed(op), library_symbol(op)
+        arguments, symbol = op.inputs, library_symbol(op)
         if not any(map(self.is_varied, (op.callee, *arguments))):
             is_term = self._is_output(written_by(op))
             return _CONSTANT if is_term and not self.zeros.are_given_by(op) else None
@@ -225,7 +225,7 @@ class _BodyCheck:
         return None
 
     def _library_call(self, op: calls.ApplyOp | calls.TryApplyOp, symbol: Symbol) -> str | None:
-        arguments = passed(op)
+        arguments = op.inputs
         varied = {index for index, value in enumerate(arguments) if self.is_varied(value)}
         types = (type_of(arguments[index]).object_type for index in varied)
         if not (self.proof.is_shape_known or all(has_one_shape(self.lin.types, t) for t in types)):

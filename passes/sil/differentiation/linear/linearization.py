@@ -161,11 +161,11 @@ class Linearization:
 
     def _primal(self, port: Port) -> SSAValue:
         """For a direct result, the value or tuple that is returned."""
-        arguments = self.function.body.blocks[0].args
         if not port.is_result:
-            return arguments[len(arguments) - len(self.type.parameters) + port.position]
+            return self.function.inputs[port.position]
         if not self.type.results[port.position].is_indirect:
             return self.exit.operand
+        arguments = self.function.body.blocks[0].args
         return arguments[sum(slot.is_indirect for slot in self.type.results[: port.position])]
 
     # For rules

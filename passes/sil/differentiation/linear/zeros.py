@@ -25,16 +25,6 @@ _MADE_OF_OPERANDS = (
 )
 
 
-def passed(call: calls.CallInstruction) -> Sequence[SSAValue]:
-    """The arguments, without the addresses of results."""
-    return call.arguments[len(call.arguments) - len(call.callee_type.parameters) :]
-
-
-def parameters_of(function: FuncOp) -> Sequence[SSAValue]:
-    arguments = function.body.blocks[0].args
-    return arguments[len(arguments) - len(function.function_type.parameters) :]
-
-
 def _gets_zero(call: calls.ApplyOp) -> bool:
     """Whether this is `T.zero`, and not some other property of that name."""
     if isinstance(method := call.callee.owner, calls.WitnessMethodOp):
@@ -99,7 +89,7 @@ class Zeros:
             return () if literal.value.data == 0 else None
         if isinstance(literal, literals.FloatLiteralOp):
             return [literal.result]
-        return passed(call) if takes_terms(call, symbol) else None
+        return call.inputs if takes_terms(call, symbol) else None
 
     def _returns_zero(self, call: calls.ApplyOp) -> bool:
         """As a memberwise initializer does that is given zeros."""
@@ -108,7 +98,7 @@ class Zeros:
             return False
         if any(slot.is_indirect for slot in callee.function_type.argument_slots):
             return False
-        pairs = zip(parameters_of(callee), call.arguments)
+        pairs = zip(callee.inputs, call.arguments)
         given = [parameter for parameter, value in pairs if value in self]
         inside = Zeros(self._state, given, (*self._callers, callee))
         exits = (op for op in callee.body.walk() if isinstance(op, control.ReturnOp))
