@@ -54,6 +54,15 @@ def differentiable_signature(
     return signature
 
 
+def why_no_transpose(type: FunctionType) -> str | None:
+    """The reason, if Swift's convention for transposes has no place for something it does."""
+    if type.error or type.coroutine or type.is_async:
+        return "a function that can throw, yield or suspend has no transpose"
+    if any(slot.is_inout for slot in type.parameters):
+        return "a function with an 'inout' parameter has no transpose"
+    return None
+
+
 def _unreduced_tangent(types: TypeContext, type: SwiftType) -> SwiftType | None:
     """As Swift's ABI spells it: `T.TangentVector`, even where that is known to be `T`."""
     if isinstance(type, Archetype):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ad_dialect.tape import FreeTapeOp, TapeOp
+from sil_dialect.typesystem.derivatives import why_no_transpose
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.differentiation.configurations import (
     CallConfiguration,
@@ -96,10 +97,8 @@ def _origin(b: ValueBuilder, type: Type) -> Value:
 def call_transpose(call: Call, function: Value, wrt: Sequence[int]) -> None:
     """The arguments are those of `function` that are not in `wrt`, then one for each result."""
     b, type = call.b, function.type.function
-    if type.error or type.coroutine or type.is_async:
-        raise Unsupported("a function that can throw, yield or suspend has no transpose")
-    if any(slot.is_inout for slot in type.parameters):
-        raise Unsupported("a function with an 'inout' parameter has no transpose")
+    if reason := why_no_transpose(type):
+        raise Unsupported(reason)
     count = len(type.parameters) - len(wrt)
     others, seeds = iter(call.arguments[:count]), call.arguments[count:]
     linear = dict(zip(wrt, call.result.arguments if len(wrt) > 1 else [call.result]))

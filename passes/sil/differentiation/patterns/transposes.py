@@ -17,7 +17,7 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.self_order import moves_self
 from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import pointee
-from sil_dialect.typesystem.derivatives import differentiable_signature
+from sil_dialect.typesystem.derivatives import differentiable_signature, why_no_transpose
 from silad.passes.sil.differentiation.context.config import (
     Config,
     MapSignature,
@@ -62,10 +62,8 @@ def require_transposable(
     types, type = state.types, state.types.body_type(function)
     signature = differentiable_signature(types, function, parameters, range(len(type.results)))
     signature = signature or function_around(where).function_type.signature
-    if type.error or type.coroutine or type.is_async:
-        raise demand.error(where, "a function that can throw, yield or suspend has no transpose")
-    if any(slot.is_inout for slot in type.parameters):
-        raise demand.error(where, "a function with an 'inout' parameter has no transpose")
+    if reason := why_no_transpose(type):
+        raise demand.error(where, reason)
     for slot in (*(type.parameters[index] for index in parameters), *type.results):
         if types.tangent_type(slot.type, signature) is not types.reduce(slot.type, signature):
             reason = f"'{slot.type.spelling}' is not its own TangentVector"
