@@ -34,6 +34,8 @@ from sil_dialect.types import SwiftType
 from sil_dialect.types.values import object_type, type_of
 from sil_dialect.typesystem.context import TypeContext
 
+ARGUMENT_KINDS = ("owned", "guaranteed", "unowned")
+
 
 @irdl_op_definition
 class ArgumentOp(Instruction):
@@ -49,7 +51,7 @@ class ArgumentOp(Instruction):
 
     def check(self, types: TypeContext) -> None:
         function = self.parent_op()
-        kinds = [flag for flag in self.flags if flag in ("owned", "guaranteed", "unowned")]
+        kinds = [flag for flag in self.flags if flag in ARGUMENT_KINDS]
         if kinds and isinstance(function, FuncOp) and not function.has_ownership:
             raise VerifyException(f"@{kinds[0]} is not allowed outside an [ossa] function")
 

@@ -13,7 +13,7 @@ from sil_dialect.ops import autodiff
 from sil_dialect.ops.allocations import AllocBoxOp
 from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.instruction import Instruction
-from sil_dialect.ops.lifetimes import ArgumentOp
+from sil_dialect.ops.lifetimes import ARGUMENT_KINDS, ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.syntax.tokens import Sink
@@ -26,7 +26,6 @@ from sil_dialect.types.values import type_of
 
 _SCOPE = re.compile(r", scope \d+\)")
 """That of an inlined variable, which is dropped like all others."""
-_KINDS = ("owned", "guaranteed", "unowned")
 
 
 def _definitions_first(region: Region) -> list[Block]:
@@ -71,7 +70,9 @@ class BodyPrinter(Sink):
         def argument(value: SSAValue) -> str:
             markers = (use.operation for use in value.uses)
             flags = next((op.flags for op in markers if isinstance(op, ArgumentOp)), ())
-            ordered = "".join(f"@{flag} " for flag in sorted(flags, key=lambda f: f in _KINDS))
+            ordered = "".join(
+                f"@{flag} " for flag in sorted(flags, key=lambda f: f in ARGUMENT_KINDS)
+            )
             return f"{self._values[value]} : {ordered}${self._type(value)}"
 
         arguments = f"({', '.join(map(argument, block.args))})" if block.args else ""

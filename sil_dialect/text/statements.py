@@ -7,6 +7,7 @@ that can only start something else.
 
 import re
 
+from sil_dialect.syntax.tokens import VALUE
 from sil_dialect.types.cursor import IDENTIFIER, STRING, SyntaxFault
 
 _GAP = r"(?:[ \t\r\n]++|//[^\n]*+)*+"
@@ -20,7 +21,7 @@ _INNER_WORD = (
 )
 """These start nothing."""
 
-_VALUE = r"%[\w$]+"
+_VALUE = VALUE.pattern
 _RESULTS = rf"(?:{_VALUE}|\(\s*(?:{_VALUE}[\s,]*)*+\)){_GAP}="
 _LABEL = rf"(?!\$){IDENTIFIER}+{_GAP}(?:\({_GAP}{_VALUE}\s*:|:{_GAP}(?:{_RESULTS}|[a-z]|\Z))"
 _WORD = rf'(?:[^ \t\r\n"`/]++|{_QUOTED})++'

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sil_dialect.types import (
+    DOUBLE,
+    FLOAT,
     SELF,
     BuiltinType,
     GenericSignature,
@@ -15,7 +17,6 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.functions import FunctionType, Slot
 
-FLOAT, DOUBLE = NominalType("Float"), NominalType("Double")
 WRAPPERS: dict[SwiftType, SwiftType] = {
     BuiltinType("FPIEEE32"): FLOAT,
     BuiltinType("FPIEEE64"): DOUBLE,

@@ -17,9 +17,9 @@ from sil_dialect.ownership.storage import called_symbol
 from sil_dialect.types import BoxType
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
+from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.reach import Reach
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.differentiation.context.witnesses import is_of_library
 
 _SAME_VARIABLE = (
     aggregates.StructElementAddrOp,

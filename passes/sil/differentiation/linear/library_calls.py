@@ -15,13 +15,11 @@ from sil_dialect.ops.aggregates import StructExtractOp, StructOp
 from sil_dialect.ops.calls import ApplyOp, BuiltinOp
 from sil_dialect.ops.literals import FloatLiteralOp, MetatypeOp
 from sil_dialect.ownership.storage import called_symbol
-from sil_dialect.types import INT1, MetatypeType, NominalType, SwiftType
+from sil_dialect.types import DOUBLE, FLOAT, INT1, MetatypeType, NominalType, SwiftType
 from sil_dialect.types.attributes import Member
 from sil_dialect.types.values import type_of
 from silad.passes.sil.differentiation.context.floats import (
-    DOUBLE,
     EXTREMA,
-    FLOAT,
     WRAPPERS,
     LibraryFunction,
     float_function,

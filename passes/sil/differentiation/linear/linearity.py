@@ -10,6 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from sil_dialect.mangling.symbol import Symbol, readable_name
 from sil_dialect.ops import aggregates, calls, control, literals, memory
+from sil_dialect.ops.instruction import mnemonic
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types.functions import FunctionType
 from sil_dialect.types.values import type_of
@@ -205,7 +206,7 @@ class _BodyCheck:
         if not (op.results or op.successors):
             return None
         if type(op) not in _MOVING:
-            return f"'{op.name.partition('.')[2]}' is given a value that varies"
+            return f"'{mnemonic(op)}' is given a value that varies"
         sees_shape = bool(op.successors) or not all(map(self.is_varied, op.results))
         return _SHAPE if sees_shape and not self.proof.is_shape_known else None
 

@@ -9,11 +9,13 @@ after each change, and its tangent becomes the property's.
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from ad_dialect.cfg import successors
 from sil_dialect.ops import aggregates
 from sil_dialect.ops.allocations import DeallocStackOp
 from sil_dialect.ops.calls import CallInstruction
@@ -171,7 +173,7 @@ class SetterLinearization(Linearization):
             )
             self.errors.append(self.demand.error(self.function, reason))
 
-    def _first_use_of_storage(self, block: Block) -> str | None:
+    def _first_use_of_storage(self, block: Block) -> Literal["read", "write"] | None:
         for step, _ in self.steps.get(block, ()):
             if isinstance(step, Apply):
                 sources = [place for port, place in step.places.items() if not port.is_result]
@@ -187,12 +189,10 @@ class SetterLinearization(Linearization):
     def _needs_old_storage(self) -> bool:
         """Behind a getter that computes, the tangent that the storage had is not known."""
 
-        def successors(block: Block) -> list[Block]:
-            if self._first_use_of_storage(block) or block.last_op is None:
-                return []
-            return list(block.last_op.successors)
+        def unless_used(block: Block) -> Sequence[Block]:
+            return () if self._first_use_of_storage(block) else successors(block)
 
-        reached = reachable(self.blocks[:1], successors)
+        reached = reachable(self.blocks[:1], unless_used)
         return any(self._first_use_of_storage(block) == "read" for block in reached)
 
 
