@@ -15,7 +15,6 @@ from sil_dialect.ops.calls import WitnessMethodOp
 from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ARGUMENT_KINDS, ArgumentOp
 from sil_dialect.ops.literals import UndefOp
-from sil_dialect.ops.memory import Copying, Storing
 from sil_dialect.syntax.tokens import Sink
 from sil_dialect.text.for_swiftc import spell_payload_box, with_variadic_literal
 from sil_dialect.types import Spelled, SwiftType
@@ -96,9 +95,6 @@ class BodyPrinter(Sink):
         line = "".join(self._line).rstrip()
         if isinstance(op, WitnessMethodOp):
             line = with_variadic_literal(line)
-        if isinstance(op, Copying | Storing) and isinstance(op.source.owner, UndefOp):
-            # swiftc reads no type before `to`.
-            line = line.replace(f" : ${self._spell(type_of(op.source))} to ", " to ", 1)
         if isinstance(op, AllocBoxOp):
             line = line.replace(self._spell(type_of(op.result)), self._type(op.result), 1)
         if isinstance(variable := op.properties.get("variable"), Words):
