@@ -31,7 +31,7 @@ _UNSEEN_CHANGES = (
 
 def once(b: ValueBuilder, flag: Place, key: object, body: Callable[[Call], None]) -> None:
     """Calls `body` unless the flag is set."""
-    c = Context(Call(b, (), b.types.void))
+    c = Context.outside_calls(b)
     with c.when(c(flag.load()).eq(0)):
         flag.assign(1)
         call = Call(b, (), b.types.void)
@@ -79,7 +79,7 @@ def _static_value(frame: Frame, declaration: GlobalOp) -> Value:
 
 def _static_place(frame: Frame, declaration: GlobalOp) -> Place:
     b, symbol = frame.b, declaration.sym_name.data
-    c, flag = Context(Call(b, (), b.types.void)), global_place(b, f"{symbol}.once", b.types.int)
+    c, flag = Context.outside_calls(b), global_place(b, f"{symbol}.once", b.types.int)
     place = global_place(b, symbol, b.types.of(declaration.type))
     with c.when(c(flag.load()).eq(0)):
         flag.assign(1)

@@ -16,7 +16,6 @@ from sil_dialect.ops.traits import Use, operand_use
 from sil_dialect.ownership.storage import unmarked
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, lowers
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.instances import instance_field, new_instance
 from silad.lowering.swift_base.building.places import Borrowed, Place
 from silad.lowering.swift_base.emitters.context import Context
@@ -99,7 +98,7 @@ def assembled(b: ValueBuilder, type: Type, parts: Sequence[Value]) -> Value:
 
 def field_of(place: Place, name: str) -> Place:
     """An initializer sets the fields one by one, and the first of them makes the instance."""
-    b, c = place.b, Context(Call(place.b, (), place.b.types.void))
+    b, c = place.b, Context.outside_calls(place.b)
     if not isinstance(place, Borrowed):
         with c.when(c(rt.SameOp(place.load().ssa, b.null))):
             place.store(new_instance(b, place.type))

@@ -230,7 +230,7 @@ def _payload(frame: Frame, opened: SSAValue, type: Type) -> Place:
     ):
         raise Unsupported(f"cannot reinterpret the type in an existential as '{type}'")
     if opening.access.data == "mutable_access":
-        c, shared = Context(Call(b, (), b.types.void)), place.load()
+        c, shared = Context.outside_calls(b), place.load()
         with c.unless(c(rt.IsUniqueOp(shared.ssa))):
             place.replace(box(b, b.copy(unbox(b, shared, type)), place.type))
     return Memory(b, type, place.load().ssa, PAYLOAD)

@@ -36,7 +36,7 @@ def _may_hold_instance(type: Type, seen: set[Type]) -> bool:
 def finalize(b: ValueBuilder, object: SSAValue, type: Type) -> None:
     """Precedes a release. It is one call, so the current block stays the same."""
     if _may_hold_instance(type, set()):
-        c = Context(Call(b, (), b.types.void))
+        c = Context.outside_calls(b)
         c.helper(_finalize, Value(type, (object,)), result=b.types.void)
 
 

@@ -19,7 +19,6 @@ from sil_dialect.ownership.storage import Path
 from silad.lowering.abi.shapes import REF
 from silad.lowering.sil_to_core.walk.frame import Frame
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.places import Memory, Place, counted_offsets
 from silad.lowering.swift_base.checks.global_changes import Change
 from silad.lowering.swift_base.emitters.context import Context
@@ -84,7 +83,7 @@ class _GuardedLeaf:
         if use.effect is GlobalEffect.COUNT:
             return
         b = self.frame.b
-        c, holder = Context(Call(b, (), b.types.void)), self.flags(REF)
+        c, holder = Context.outside_calls(b), self.flags(REF)
         count = c(rt.LengthOp(b.dynamic(self.place.read(self.position))))
         if use.element is None:
             return self.require(c(rt.LengthOp(holder.read(0))).eq(count))

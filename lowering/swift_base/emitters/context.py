@@ -17,6 +17,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.emit import Expr
 from silad.lowering.abi.shapes import REF
+from silad.lowering.swift_base.building.builder import ValueBuilder
 from silad.lowering.swift_base.building.calls import Call, Suspension, values_as_arguments
 from silad.lowering.swift_base.building.dispatch import invoke
 from silad.lowering.swift_base.building.flow import Label, OpenBlock
@@ -55,6 +56,11 @@ class Context:
         self.generics = generics
         self._scopes: list[list[Value | Place]] = [[]]
         self._loops: list[tuple[Label, Label, int]] = []
+
+    @staticmethod
+    def outside_calls(b: ValueBuilder) -> Context:
+        """For code that needs its branches and loops, and has no arguments or result."""
+        return Context(Call(b, (), b.types.void))
 
     def __call__(self, source: Number | Operation) -> Expr:
         """A number, an enum's tag or an object's reference, with operators. An op is inserted."""

@@ -20,7 +20,6 @@ from ad_dialect import runtime as rt
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.tangents import AddOp
 from silad.lowering.swift_base.building.builder import ValueBuilder
-from silad.lowering.swift_base.building.calls import Call
 from silad.lowering.swift_base.building.places import Memory
 from silad.lowering.swift_base.emitters.context import Context
 from silad.lowering.swift_base.model.leaves import FLOAT_LEAVES
@@ -52,7 +51,7 @@ def tangent_type(type: Type) -> Type:
 @contextmanager
 def scope(b: ValueBuilder) -> Generator[Context]:
     """For loops, branches and calls outside an emitter. What they give lasts until its end."""
-    c = Context(Call(b, [], b.types.void))
+    c = Context.outside_calls(b)
     with c.scope():
         yield c
 
