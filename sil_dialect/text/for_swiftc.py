@@ -73,9 +73,9 @@ def without_default_arguments(declaration: str) -> str:
     SIL has them as functions. That of a wrapped property in a memberwise initializer is printed as
     the wrapper, which is not of the parameter's type.
     """
-    return (
-        _WRAPPER_AS_DEFAULT.sub("", declaration) if declaration.startswith("init(") else declaration
-    )
+    if not declaration.startswith("init("):
+        return declaration
+    return _WRAPPER_AS_DEFAULT.sub("", declaration)
 
 
 def with_variadic_literal(text: str) -> str:
@@ -137,11 +137,8 @@ def unreadable_variables(module: ModuleOp) -> Iterator[Operation]:
 def missing_alias(module: ModuleOp, text: str) -> str:
     """We spell `Builtin.AnyObject` by its alias in the library, which a file need not import."""
     declared = {op.identifier.data for op in module.ops if isinstance(op, OtherDeclOp | TypeDeclOp)}
-    if (
-        "Builtin" in declared
-        and declared.isdisjoint(("Swift", "AnyObject"))
-        and "AnyObject" in text
-    ):
+    lacks_alias = "Builtin" in declared and declared.isdisjoint(("Swift", "AnyObject"))
+    if lacks_alias and "AnyObject" in text:
         return "\ntypealias AnyObject = Builtin.AnyObject\n"
     return ""
 

@@ -125,11 +125,7 @@ class _Recovery:
         unattributed = Counter[tuple[str, str]]()
         for item in items:
             if item.keyword == "sil_vtable" and _INHERITS.search(self._text, item.start, item.end):
-                table = read_table(item)
-                if isinstance(table, VTableOp) and (
-                    record := self._by_path.get(table.class_name.data)
-                ):
-                    record.is_whole &= record.superclass is not None
+                self._require_superclass(read_table(item))
             elif item.keyword == "sil_witness_table":
                 table = read_table(item)
                 if isinstance(table, WitnessTableOp) and isinstance(table.type, NominalType):
@@ -146,6 +142,11 @@ class _Recovery:
                 record.is_whole &= count == len(records) and "." not in path
         for record in self._by_path.values():
             record.is_whole &= all(base.can_be_declared for base in self._superclasses(record))
+
+    def _require_superclass(self, table: Entity | None) -> None:
+        """A class whose vtable inherits cannot be declared without it."""
+        if isinstance(table, VTableOp) and (record := self._by_path.get(table.class_name.data)):
+            record.is_whole &= record.superclass is not None
 
     def _superclasses(self, record: RecoveredType) -> Iterator[RecoveredType]:
         """Those that are recovered too."""

@@ -191,18 +191,16 @@ class _ModuleReader:
             earlier = self._symbols.get(name := op.sym_name.data)
             if earlier and not (isinstance(earlier, FuncOp) and earlier.is_declaration):
                 raise SyntaxFault(item.start, f"@{name} is defined twice")
-            if (
-                isinstance(earlier, FuncOp)
-                and not self._is_lenient
-                and not self._agree(op, earlier)
-            ):
+            if isinstance(earlier, FuncOp) and not self._may_replace(op, earlier):
                 raise SyntaxFault(item.start, f"@{name} was declared with another type")
             if earlier:
                 earlier.detach()
             self._symbols[name] = op
         return op
 
-    def _agree(self, op: FuncOp | GlobalOp, earlier: FuncOp) -> bool:
+    def _may_replace(self, op: FuncOp | GlobalOp, earlier: FuncOp) -> bool:
+        if self._is_lenient:
+            return True
         return isinstance(op, FuncOp) and self._types.agree(op.function_type, earlier.function_type)
 
     def _body(

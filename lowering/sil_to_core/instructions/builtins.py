@@ -233,9 +233,12 @@ def builtin(frame: Frame, op: BuiltinOp) -> Value:
         for place in map(frame.place, op.arguments):
             place.store(b.zeros(place.type))
         return b.zeros(type)
-    if operation == "getEnumTag" and not (enum := frame.place(op.arguments[0])).type.leaves[1:]:
+    if operation == "getEnumTag":
+        enum = frame.place(op.arguments[0])
         # With payloads, Swift numbers the cases in another order.
-        return Value(type, (enum.read(0),))
+        has_payloads = len(enum.type.leaves) > 1
+        if not has_payloads:
+            return Value(type, (enum.read(0),))
     if (done := memory_builtin(frame, op, operation)) is not None:
         return done
     values = [frame.value(operand) for operand in op.arguments]

@@ -16,7 +16,8 @@ def apply(frame: Frame, op: ApplyOp) -> Meaning | None:
         return frame.b.trap("Fatal error: swiftc has made no JVP of this function")
     if (position := message_position(op)) is None:
         return handler_of(op)(frame, op)
-    heading = position and literal_text(op.arguments[0]) or "Fatal error"
+    has_prefix = position > 0
+    heading = (literal_text(op.arguments[0]) if has_prefix else None) or "Fatal error"
     message = frame.value(op.arguments[position])
     if message.type.name == "String":
         return trap_with_text(frame.b, heading, message)

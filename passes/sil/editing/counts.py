@@ -4,6 +4,7 @@ Where they do not tell for certain, a reference is leaked rather than released t
 """
 
 from collections import Counter
+from collections.abc import Collection
 
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
@@ -25,6 +26,10 @@ _RELEASES = (counting.ReleaseValueOp, counting.StrongReleaseOp)
 
 def _passes_to_block(op: Operation) -> bool:
     return bool(op.successors) and not isinstance(op, CallInstruction)
+
+
+def _gives_function(op: Operation) -> bool:
+    return any(isinstance(type, FunctionType) for type in op.result_types)
 
 
 def _dependents(closure: SSAValue) -> list[Operation]:
@@ -55,9 +60,7 @@ def _references_taken(bundle: OpResult, part: str) -> Counter[Operation]:
             user, kind = use.operation, operand_use(use.operation, use.index)
             if isinstance(user, Extraction):
                 aliases += [user.result] if user.part.data == part else []
-            elif kind is Use.FORWARD and any(
-                isinstance(t, FunctionType) for t in user.result_types
-            ):
+            elif kind is Use.FORWARD and _gives_function(user):
                 aliases += user.results
             elif isinstance(user, _RETAINS):
                 taken[user] -= 1
@@ -68,14 +71,10 @@ def _references_taken(bundle: OpResult, part: str) -> Counter[Operation]:
     return taken
 
 
-def count_new_part(
-    bundle: OpResult, part: str, value: SSAValue, function: FuncOp, types: TypeContext
-) -> None:
-    """
-    `value`, with one reference, has become a part of a bundle. It gets as many as the bundle's
-    users release, which is none if they only borrow the bundle.
-    """
-    taken, users = _references_taken(bundle, part), _dependents(bundle)
+def _most_taken(
+    bundle: OpResult, taken: Counter[Operation], users: Collection[Operation]
+) -> tuple[int, int]:
+    """The most references that a path has used up before one of the users, and at its end."""
     needing, home = set(users), bundle.op.parent
     assert home is not None
     at_end, at_use = 0, 0
@@ -91,7 +90,18 @@ def count_new_part(
             at_end = max(at_end, count)
         pending += [(target.first_op, count) for target in targets if target not in seen]
         seen.update(targets)
+    return at_use, at_end
 
+
+def count_new_part(
+    bundle: OpResult, part: str, value: SSAValue, function: FuncOp, types: TypeContext
+) -> None:
+    """
+    `value`, with one reference, has become a part of a bundle. It gets as many as the bundle's
+    users release, which is none if they only borrow the bundle.
+    """
+    users = _dependents(bundle)
+    at_use, at_end = _most_taken(bundle, _references_taken(bundle, part), users)
     outlives_its_references = at_use >= at_end
     for _ in range(at_end if outlives_its_references else at_end - 1):
         retain(InsertionCursor(bundle.op), value, types)

@@ -12,7 +12,7 @@ from sil_dialect.mangling.symbol import Symbol, readable_name
 from sil_dialect.ops import aggregates, calls, control, literals, memory
 from sil_dialect.ops.instruction import mnemonic
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.functions import FunctionType, Slot
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.derivatives import differentiable_signature
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
@@ -150,6 +150,10 @@ class Linearity:
             erase(copy)
 
 
+def _is_writable(slot: Slot) -> bool:
+    return slot.is_inout or (slot.is_indirect and slot.is_consumed)
+
+
 class _BodyCheck:
     """Each method gives the reason why an op is not linear, or None."""
 
@@ -161,8 +165,8 @@ class _BodyCheck:
         ]
         # What is given as zero need not stay so if it can be written.
         slots = lin.type.parameters
-        fixed = (i for i in claim.zeros if not (slots[i].is_indirect and slots[i].is_consumed))
-        self.zeros = Zeros(proof.state, (parameters[i] for i in fixed if not slots[i].is_inout))
+        fixed = (parameters[index] for index in claim.zeros if not _is_writable(slots[index]))
+        self.zeros = Zeros(proof.state, fixed)
         self.active = {call.op: call.config for call in lin.calls}
 
     def run(self) -> None:
@@ -189,10 +193,10 @@ class _BodyCheck:
         if isinstance(op, calls.ApplyOp | calls.TryApplyOp):
             return self._call(op)
         if isinstance(op, control.ReturnOp):
-            is_checked = isinstance(op.operand.owner, aggregates.TupleOp)
-            return self._terms(
-                [op.operand] if self._is_output(op.operands) and not is_checked else []
-            )
+            # The elements of a tuple are checked where it is made.
+            if isinstance(op.operand.owner, aggregates.TupleOp) or not self._is_output(op.operands):
+                return None
+            return self._terms(op.operands)
         if isinstance(op, control.BrOp):
             pairs = zip(op.arguments, op.target.args)
             return self._terms([value for value, argument in pairs if self.lin.is_active(argument)])
