@@ -1,4 +1,3 @@
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -6,8 +5,7 @@ import pytest
 
 import silad
 from silad.cli import main
-
-needs_swiftc = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+from tests.marks import needs_swiftc
 
 CALLER = """
 import _Differentiation
@@ -102,7 +100,7 @@ def test_a_tangent_is_in_the_case_of_its_value():
         slope({"left": 2}, {"right": 1})
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 def test_a_module_may_have_many_files(tmp_path):
     paths = [tmp_path / f"part{number}.swift" for number in range(4)]
     for number, path in enumerate(paths):

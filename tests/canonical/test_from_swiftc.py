@@ -1,7 +1,6 @@
 """What `swiftc -emit-sil` prints, against swiftc's binary and closed forms."""
 
 import re
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -9,8 +8,9 @@ from pathlib import Path
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PROGRAMS = Path(__file__).with_name("programs.swift").read_text()
 NAMES = re.findall(r"^public func (\w+)", PROGRAMS, re.MULTILINE)

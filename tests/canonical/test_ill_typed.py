@@ -1,15 +1,14 @@
 """swiftc prints ill-typed derivatives for these programs. The values are closed forms."""
 
-import shutil
-
 import pytest
 
 import silad
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
 from tests.canonical.test_from_swiftc import sil_of
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 # The product is not that of `T`, so it shows if `Box<Float>` is taken for `T`.
 WITNESS = """

@@ -1,7 +1,5 @@
 """Checkpoints of Swift, whose state is in arrays, objects, closures and globals."""
 
-import shutil
-
 import numpy as np
 import pytest
 
@@ -19,8 +17,9 @@ from tests.checkpoints.oracle import (
     megabytes,
 )
 from tests.long_runs import long
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 STEPPERS, EFFECTS = "steppers.swift", "effects.swift"
 NAMES = """

@@ -1,12 +1,11 @@
 """Products over Swift's flat arrays, and their reverses, against NumPy."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 import silad
 from tests.contractions.sums import count_contractions, whole_numbers
+from tests.marks import needs_swiftc
 
 SOURCE = """
 public func loss(_ a: [Double], _ b: [Double], _ m: Int, _ n: Int, _ k: Int) -> Double {
@@ -21,7 +20,7 @@ public func loss(_ a: [Double], _ b: [Double], _ m: Int, _ n: Int, _ k: Int) -> 
 """
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 def test_a_product_by_rows():
     function = silad.value_and_grad(silad.loads(SOURCE, "swift")["loss"], (0, 1))
     for m, n, k in [(2, 3, 4), (37, 35, 41)]:

@@ -1,13 +1,12 @@
 """The early order on what `swiftc -emit-sil` prints, against closed forms."""
 
-import shutil
-
 import pytest
 
 import silad
 from tests.canonical.test_from_swiftc import sil_of
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 CUBES = {
     # swiftc's JVP of the callee only traps.

@@ -1,15 +1,15 @@
 """Objects, casts and other Swift that swiftc differentiates. The oracle is finite differences."""
 
 import os
-import shutil
 from functools import cache
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 X, Y, STEP = 1.3, 0.7, 1e-6
 RIGHT = {

@@ -1,12 +1,11 @@
 """Partly initialized values are destroyed as in the program that swiftc builds."""
 
-import shutil
 import subprocess
 import sys
 from itertools import groupby
 from pathlib import Path
 
-import pytest
+from tests.marks import needs_swiftc
 
 SOURCE = Path(__file__).with_name("initializers.swift")
 
@@ -17,7 +16,7 @@ def deaths(*command: str | Path) -> list[list[int]]:
     return [sorted(ids) for _, ids in groupby(map(int, output.split()), lambda id: id < 0)]
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 def test_same_objects_die(tmp_path: Path):
     subprocess.run(["swiftc", SOURCE, "-o", tmp_path / "program"], check=True, capture_output=True)
     assert deaths(sys.executable, "-m", "silad", "run", SOURCE) == deaths(tmp_path / "program")

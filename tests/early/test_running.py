@@ -1,13 +1,13 @@
 """The early order's derivatives really run. The oracle is finite differences of the function."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 X, Y, STEP = 1.3, 0.7, 1e-6
 

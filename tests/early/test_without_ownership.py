@@ -2,7 +2,6 @@
 
 import math
 import re
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,9 +9,8 @@ import pytest
 import silad
 from sil_dialect.text.reader import read_sil
 from silad.passes.sil.differentiation.transform import differentiate_sil
+from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import FRONTEND, differentiated, output_of
-
-needs_swiftc = pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
 
 HAND_WRITTEN = Path(__file__).with_name("without_ownership.sil").read_text()
 TYPE = "$@convention(thin) (Double, Double) -> Double"

@@ -5,7 +5,6 @@ Most run only if `SILAD_LONG_TESTS` is set.
 """
 
 import re
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -16,8 +15,9 @@ import pytest
 
 import silad
 from tests.long_runs import long
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = Path(__file__).with_name("programs.swift")
 NAMES = re.findall(r"^public func (\w+)", SOURCE.read_text(), re.MULTILINE)

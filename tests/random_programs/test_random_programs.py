@@ -1,10 +1,10 @@
 import random
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from tests.marks import needs_swiftc
 from tests.random_programs import swiftc_check
 from tests.random_programs.mlir_check import Case
 from tests.random_programs.planted_faults import FAULTS, ROOT
@@ -17,13 +17,13 @@ def test_mlir_derivatives_match_dual_numbers(source):
     Case(source).check()
 
 
-@pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+@needs_swiftc
 def test_swift_derivatives_match_dual_numbers(tmp_path):
     for check in Batch([random.Random(seed) for seed in range(10)], tmp_path).checks():
         check()
 
 
-@pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+@needs_swiftc
 def test_derivatives_that_swiftc_compiles_match_dual_numbers(tmp_path):
     for check in swiftc_check.Batch([random.Random(seed) for seed in range(3)], tmp_path).checks():
         check()

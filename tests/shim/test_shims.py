@@ -1,7 +1,6 @@
 """Shims, built into an app by swiftc. The app itself compares each result with a closed form."""
 
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -16,8 +15,9 @@ from silad.frontends.table import source_of_files
 from silad.lowering.llvm.target.machine import HOST
 from silad.lowering.native.header import shim_header
 from silad.plans.settings import Settings
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 HERE = Path(__file__).parent
 MODEL = HERE / "model.swift"

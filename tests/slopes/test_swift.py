@@ -1,15 +1,15 @@
 """The slopes of Swift's library at ties, at poles and at the ends of the range."""
 
 import math
-import shutil
 
 import mpmath as mp
 import numpy as np
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """
 import Foundation

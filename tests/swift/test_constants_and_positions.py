@@ -1,13 +1,13 @@
 """What `@noDerivative` functions and property wrappers do to slopes, and where traps point."""
 
 import re
-import shutil
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """import _Differentiation
 @noDerivative func double(_ y: inout Double, _ x: Double) { y = x * 2 }

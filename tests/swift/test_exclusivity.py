@@ -1,13 +1,13 @@
 """No variable is used while it is being changed."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PATH = Path(__file__).with_name("exclusivity.swift")
 LINES = PATH.read_text().splitlines()

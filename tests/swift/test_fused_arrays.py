@@ -1,13 +1,12 @@
 """What fusion must keep: traps, the order of output, and derivatives of every order."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """
 public func unread(_ x: [Double], _ y: [Double]) -> Double {

@@ -1,14 +1,14 @@
 """No call keeps the globals, so a function that would notice is refused."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
 from silad.cli import main
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PATH = Path(__file__).with_name("globals.swift")
 LINES = PATH.read_text().splitlines()

@@ -1,15 +1,15 @@
 """The library at its edges. The expected text and the traps are those of swiftc's binary."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
 from silad.cli import main
+from tests.marks import needs_swiftc
 
 TEXT = Path(__file__).parent / "text"
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = r"""
 import Foundation

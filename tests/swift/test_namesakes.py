@@ -1,6 +1,5 @@
 """Types that SIL does not declare, or prints under one name. See also `programs/local_types`."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -9,8 +8,9 @@ import silad
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
 from silad.frontends.table import source_of_files
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PRELUDE = """import _Differentiation
 enum Outer {}

@@ -1,13 +1,12 @@
 """A network written with `map`, in which each mask and maximum lets the reverse sweep skip work."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 NETWORK = """
 import Foundation

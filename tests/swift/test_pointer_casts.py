@@ -1,13 +1,13 @@
 """Memory that is read as what it is not, or whose bytes lie otherwise in Swift."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 
 @pytest.fixture(scope="module")

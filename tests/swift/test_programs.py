@@ -5,7 +5,6 @@ Of each file in `programs/corners/`, only the first runs unless `SILAD_LONG_TEST
 """
 
 import re
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -15,8 +14,9 @@ import pytest
 
 import silad
 from tests.long_runs import IS_LONG
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 POINTS = [(1.3, 0.7), (0.6, 1.4)]
 FUNCTIONS = {

@@ -1,12 +1,11 @@
 """Where swiftc skips a `deinit`. `programs/corners/reassigned.swift` has where it does not."""
 
-import shutil
-
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """\
 final class Tab { var total = 0.0 }

@@ -1,13 +1,13 @@
 """Swift and SIL put the tangent of `self` at opposite ends, and swiftc's thunk can misplace it."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PLAIN = "advance pour mixed subset scale getter setter initializer back forth".split()
 GENERIC = "generic indirect direct".split()

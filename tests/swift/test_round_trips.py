@@ -1,15 +1,15 @@
 """A derivative is not lost in text, and text that only stands beside it does no harm."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
 from tests.long_runs import IS_LONG
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = Path(__file__).with_name("system") / "text.swift"
 SAMPLE = {"lostInArray", "lostInFile", "keptBesideStreams", "keptBeforeLog"}

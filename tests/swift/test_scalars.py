@@ -1,16 +1,16 @@
 """Numbers, random draws, pointers and option sets. The expected text is from swiftc's binary."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 from silad.cli import main
+from tests.marks import needs_swiftc
 
 TEXT = Path(__file__).parent / "text"
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 @pytest.mark.parametrize("name", ["numbers", "drawing", "miscellany"])
 def test_prints_what_swiftc_prints(name: str, capfd, monkeypatch):
     monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")

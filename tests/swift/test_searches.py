@@ -1,13 +1,12 @@
 """`max()` and `min()` of arrays that span several of the blocks of `ad-skim-searches`."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """
 public func spread(_ x: [Double]) -> Double { 2 * (x.max() ?? 5) - (x.map { $0 * 3 }.min() ?? 7) }

@@ -1,6 +1,5 @@
 """What swiftc's binary is no oracle for: stopped derivatives, entry points and refusals."""
 
-import shutil
 from fractions import Fraction
 from pathlib import Path
 
@@ -9,8 +8,7 @@ import pytest
 
 import silad
 from silad.lowering.swift_base.model.literals import rounded
-
-needs_swiftc = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+from tests.marks import needs_swiftc
 
 
 @pytest.fixture(scope="module")

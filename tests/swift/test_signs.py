@@ -1,11 +1,11 @@
 """A smooth function that is written with `abs` and a test of the sign, as libraries do."""
 
 import cmath
-import shutil
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
 ROOT = """
 func root(_ x: Double, _ y: Double) -> Double {
@@ -16,7 +16,7 @@ func softplusLike(_ x: Double) -> Double { max(x, 0) - abs(x) / 2 + (x.sign == .
 """
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 def test_the_slope_at_zero():
     module = silad.loads(ROOT, "swift")
     slope = (0.5 / cmath.sqrt(3j)).real

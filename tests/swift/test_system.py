@@ -12,8 +12,9 @@ import pytest
 import silad
 from silad.cli import main
 from tests.long_runs import long
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 
 FUNCTIONS = Path(__file__).with_name("system") / "functions.swift"

@@ -1,7 +1,6 @@
 """Types whose `TangentVector` does not mirror their storage, against swiftc and closed forms."""
 
 import re
-import shutil
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -13,8 +12,9 @@ import pytest
 import silad
 from silad.driver.trees import flatten, map_tree
 from tests.long_runs import IS_LONG, long
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 FOLDER = Path(__file__).with_name("tangents")
 POINTS = [(1.3, 0.7), (0.6, 1.4)]

@@ -1,13 +1,13 @@
 """What runs a function again refuses one that draws, or whose result depends on a clock."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = Path(__file__).with_name("system") / "timing.swift"
 UNREPEATABLE = [("drawn", r"timing.swift:\d+:.*draw anew"), ("timed", r"timing.swift:\d+:.*clock")]

@@ -1,14 +1,14 @@
 """What is not supported is a trap where it may not run, and otherwise one error for all of it."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = Path(__file__).with_name("unsupported.swift")
 

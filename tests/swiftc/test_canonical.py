@@ -1,7 +1,6 @@
 """What `swiftc -emit-sil` prints is read, verified, and printed so that it means the same."""
 
 import re
-import shutil
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,9 +13,10 @@ from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import Declaration, standard_declarations
 from silad.lowering.swift_base.source.library import ToolchainLibrary
 from silad.lowering.swift_toolchain.archive import open_archive
+from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import FRONTEND, output_of
 
-pytestmark = pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+pytestmark = needs_swiftc
 
 LOCAL_TYPES = """
 public func f(_ x: Double) -> Any {

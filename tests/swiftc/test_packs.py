@@ -1,14 +1,11 @@
 """What we print of parameter packs means the same to swiftc."""
 
-import shutil
-
-import pytest
-
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
+from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import FRONTEND, output_of
 
-pytestmark = pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
+pytestmark = needs_swiftc
 
 PROGRAM = """
 protocol Sized { associatedtype Half; func size() -> Int; func half() -> Half }

@@ -10,11 +10,11 @@ from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
 from silad import NotDifferentiableError
 from silad.passes.sil.differentiation.transform import differentiate_sil
+from tests.marks import needs_swiftc
 from tests.swiftc import supplied
 from tests.swiftc.pipeline import FRONTEND, compile_object, output_of, run_program
 
 HERE = Path(__file__).parent
-needs_swiftc = pytest.mark.skipif(shutil.which("swiftc") is None, reason="needs swiftc")
 
 GAMMA = """
 sil @tgamma : $@convention(c) (Double) -> Double

@@ -1,11 +1,11 @@
 """Transposes that SIL can ask for and Swift cannot."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import FRONTEND, output_of
 from tests.transposes.running import printed
 
@@ -34,7 +34,7 @@ def test_in_silad(route, transformed):
     assert {name: module[name](C, U, V) for name in EXPECTED} == EXPECTED
 
 
-@pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+@needs_swiftc
 def test_in_swiftc(transformed, tmp_path):
     driver, object, binary = (tmp_path / name for name in ("main.swift", "hand.o", "main"))
     type = "(_: Double, _: Double, _: Double) -> (Double, Double)"

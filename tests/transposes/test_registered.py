@@ -1,14 +1,14 @@
 """The JVP that is made from a registered pullback, and the VJP from a registered differential."""
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import run_program
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = Path(__file__).with_name("registered.swift")
 AT, ALONG = (5.0, 2.0), (1.0, 100.0)

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 from tests.transposes.running import raw_sil
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SEED = [1.0, 10.0, 100.0]
 

@@ -1,16 +1,16 @@
 """Transposes of `@differentiable(_linear)` closures, against their matrices."""
 
-import shutil
 from itertools import product
 
 import pytest
 
 from silad import NotDifferentiableError
+from tests.marks import needs_swiftc
 from tests.transposes.maps import LINEAR, NOT_LINEAR
 from tests.transposes.random_maps import random_maps
 from tests.transposes.running import Program, check
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 MAPS = LINEAR | random_maps(range(2))
 # swiftc runs all that the early order makes, and silad is slow to compile it.

@@ -1,6 +1,5 @@
 """Loops over the rows of Swift's nested arrays, against the same loops in Python."""
 
-import shutil
 from functools import cache
 from pathlib import Path
 
@@ -8,8 +7,9 @@ import numpy as np
 import pytest
 
 import silad
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 
 def in_order(terms):

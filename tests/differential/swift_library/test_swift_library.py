@@ -1,14 +1,12 @@
 """A sample of the probes. `python -m tests.differential.swift_library` runs them all."""
 
-import shutil
 from random import Random
-
-import pytest
 
 from tests.differential.swift_library.comparison import differences, reached_by, unreached
 from tests.differential.swift_library.probes import read_probes
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 
 def test_a_sample_prints_what_swiftc_prints():

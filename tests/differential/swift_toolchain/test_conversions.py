@@ -1,13 +1,12 @@
 """The conversions between integers in the toolchain's bodies, which SIL prints without labels."""
 
-import shutil
-
 import pytest
 
 import silad
 from silad.lowering.sil_to_core.instructions import library_conversions
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SOURCE = """\
 func narrowed(_ n: Int) -> Int {

@@ -1,7 +1,6 @@
 """Bodies from the toolchain. `python -m tests.differential.swift_toolchain` runs all the uses."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -9,8 +8,9 @@ import pytest
 import silad
 from tests.differential.swift_toolchain.comparison import differences
 from tests.differential.swift_toolchain.uses import read_uses
+from tests.marks import needs_swiftc
 
-pytestmark = pytest.mark.skipif(not shutil.which("swiftc"), reason="needs swiftc")
+pytestmark = needs_swiftc
 
 SAMPLE = r"\(a.reversed\(\)\).*formIndex\(bef|\(Row.*remove\(at|oddHalf \+=|g\[0\], g|Int128\(1\)"
 
