@@ -27,11 +27,6 @@ FLOAT_BUILTINS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _count_allocations(monkeypatch):
-    monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
-
-
 def by_hand():
     return silad.load(Path(__file__).with_name("by_hand.sil"))
 

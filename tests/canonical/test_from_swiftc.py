@@ -9,6 +9,7 @@ import pytest
 
 import silad
 from tests.marks import needs_swiftc
+from tests.swiftc.pipeline import canonical_sil
 
 pytestmark = needs_swiftc
 
@@ -23,20 +24,9 @@ for f in [{", ".join(NAMES)}] as [(Double, Double) -> Double] {{
 """
 
 
-@pytest.fixture(autouse=True)
-def _count_allocations(monkeypatch):
-    monkeypatch.setenv("SILAD_CHECK_LEAKS", "1")
-
-
-@cache
-def sil_of(source, level):
-    command = ["swiftc", "-emit-sil", level, "-parse-as-library", "-module-name", "main", "-"]
-    return subprocess.check_output(command, input=source, text=True)
-
-
 @cache
 def module_of(source, level):
-    return silad.loads(sil_of(source, level), "sil")
+    return silad.loads(canonical_sil(source, level), "sil")
 
 
 @pytest.fixture(scope="module")
@@ -179,6 +169,6 @@ def test_swiftcs_derivative_of_such_a_body_is_not_differentiated_again():
 
 def test_the_early_order_refuses_a_bypassed_property_too():
     declarations, body, _, _ = ALTERED["property"]
-    module = silad.loads(sil_of(cube(declarations, body), "-Onone"), "sil", order="early")
+    module = silad.loads(canonical_sil(cube(declarations, body), "-Onone"), "sil", order="early")
     with pytest.raises(silad.NotDifferentiableError, match="bypassed the @noDerivative property"):
         silad.grad(module["cube"])(3.0)

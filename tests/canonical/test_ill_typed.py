@@ -5,8 +5,8 @@ import pytest
 import silad
 from sil_dialect.text.module_printer import print_sil
 from sil_dialect.text.reader import read_sil
-from tests.canonical.test_from_swiftc import sil_of
 from tests.marks import needs_swiftc
+from tests.swiftc.pipeline import canonical_sil
 
 pytestmark = needs_swiftc
 
@@ -63,18 +63,18 @@ def reprinted(sil: str) -> str:
 
 @pytest.mark.parametrize("level", ["-Onone", "-O"])
 def test_derivative_of_a_generic_witness(level: str):
-    sil = sil_of(WITNESS.replace("STORAGE", ""), level)
+    sil = canonical_sil(WITNESS.replace("STORAGE", ""), level)
     assert "Box<Box<Float>>" in sil
     for text in (sil, reprinted(sil)):
         assert silad.loads(text, "sil")["slope"](3.0) == 10
 
 
 def test_mistaken_type_of_another_layout_does_not_run():
-    sil = reprinted(sil_of(WITNESS.replace("STORAGE", "var spare = T.zero"), "-O"))
+    sil = reprinted(canonical_sil(WITNESS.replace("STORAGE", "var spare = T.zero"), "-O"))
     with pytest.raises(silad.CompileError, match="Box<Box<Float>>"):
         silad.loads(sil, "sil")["slope"](3.0)
 
 
 def test_pullback_of_a_mutating_method():
-    sil = reprinted(sil_of(MUTATING, "-Onone"))
+    sil = reprinted(canonical_sil(MUTATING, "-Onone"))
     assert silad.grad(silad.loads(sil, "sil")["mixed"], argnums=(0, 1))(2.0, 3.0) == (5, 1)

@@ -3,8 +3,8 @@
 import pytest
 
 import silad
-from tests.canonical.test_from_swiftc import sil_of
 from tests.marks import needs_swiftc
+from tests.swiftc.pipeline import canonical_sil
 
 pytestmark = needs_swiftc
 
@@ -38,7 +38,7 @@ CUBES = {
 )
 def test_both_modes(kind: str, level: str):
     caller = "public func twice(_ x: Double) -> Double { 2 * cube(x) }"
-    sil = sil_of(f"import _Differentiation\n{CUBES[kind]}\n{caller}", level)
+    sil = canonical_sil(f"import _Differentiation\n{CUBES[kind]}\n{caller}", level)
     twice = silad.loads(sil, "sil", order="early")["twice"]
     assert silad.value_and_grad(twice)(3.0) == (54, 54)
     assert silad.jvp(twice, (3.0,), (1.0,)) == (54, 54)

@@ -7,6 +7,7 @@ beside it.
 
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from xdsl.context import Context
@@ -23,6 +24,13 @@ def output_of(*command):
     run = subprocess.run(command, capture_output=True, text=True)
     assert run.returncode == 0, f"{' '.join(map(str, command))}\n{run.stderr[:3000]}"
     return run.stdout
+
+
+@cache
+def canonical_sil(source, level):
+    """What `swiftc -emit-sil` prints for the text of a library."""
+    command = ["swiftc", "-emit-sil", level, "-parse-as-library", "-module-name", "main", "-"]
+    return subprocess.check_output(command, input=source, text=True)
 
 
 def differentiated(raw):

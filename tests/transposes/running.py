@@ -33,17 +33,9 @@ def printed(raw, folder):
 
 
 def binary_output(sil):
-    output_of(
-        "swiftc",
-        "-module-name",
-        "main",
-        "-Xfrontend",
-        "-sil-verify-all",
-        sil,
-        "-o",
-        sil.with_suffix(""),
-    )
-    return output_of(sil.with_suffix(""))
+    binary = sil.with_suffix("")
+    output_of("swiftc", "-module-name", "main", "-Xfrontend", "-sil-verify-all", sil, "-o", binary)
+    return output_of(binary)
 
 
 class Program:
