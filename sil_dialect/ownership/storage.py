@@ -14,6 +14,7 @@ from sil_dialect.ops import (
     literals,
     memory,
 )
+from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.types.functions import FunctionType
 
 ALIASABLE = "inout_aliasable"
@@ -41,6 +42,14 @@ def called_symbol(op: object) -> str | None:
     if isinstance(reference, literals.FunctionRefOp):
         return reference.callee.string_value()
     return None
+
+
+def addressed_global(function: FuncOp) -> str | None:
+    """The global that a function initializes on first use, and whose address it returns."""
+    if "global_init" not in function.flags or (block := function.body.first_block) is None:
+        return None
+    addresses = [op for op in block.ops if isinstance(op, literals.GlobalAddrOp)]
+    return addresses[-1].symbol.string_value() if addresses else None
 
 
 def variable_of(address: SSAValue) -> Hashable:

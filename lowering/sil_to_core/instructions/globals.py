@@ -7,6 +7,7 @@ from xdsl.ir import Operation
 from sil_dialect.mangling.symbol import readable_name
 from sil_dialect.ops import aggregates, calls, casts, literals
 from sil_dialect.ops.symbols import FuncOp, GlobalOp
+from sil_dialect.ownership.storage import addressed_global
 from silad.lowering.sil_to_core.walk.frame import Frame, lowers
 from silad.lowering.sil_to_core.walk.global_guards import global_place, guard_global
 from silad.lowering.sil_to_core.walk.library_frame import frame_for
@@ -21,7 +22,7 @@ from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.unsupported import Unsupported
 from silad.lowering.swift_base.model.values import Value
 from silad.lowering.swift_base.source.bodies import needs_address
-from silad.lowering.swift_base.source.constants import addressed_global, initializer, is_token
+from silad.lowering.swift_base.source.constants import initializer, is_token
 
 _UNSEEN_CHANGES = (
     "optimized code does not show whether an earlier call has changed what this global refers to; "

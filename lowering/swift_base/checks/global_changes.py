@@ -9,11 +9,11 @@ from xdsl.ir import BlockArgument, Operation
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops import aggregates, allocations, calls, literals, memory
 from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.ownership.storage import Path, called_symbol, escape_of, unmarked
+from sil_dialect.ownership.storage import Path, addressed_global, called_symbol, escape_of, unmarked
 from sil_dialect.types.values import type_of
 from silad.lowering.swift_base.model.boundary import may_share_state
 from silad.lowering.swift_base.model.types import Type
-from silad.lowering.swift_base.source.constants import addressed_global, global_at, initializer
+from silad.lowering.swift_base.source.constants import global_at, initializer
 from silad.lowering.swift_base.source.entities import SILEntities
 from silad.lowering.swift_base.source.global_uses import uses_of_global
 from silad.lowering.swift_base.source.references import References

@@ -20,8 +20,7 @@ from sil_dialect.ops import (
     literals,
     memory,
 )
-from sil_dialect.ops.symbols import FuncOp
-from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.ownership.storage import addressed_global, called_symbol
 from silad.lowering.swift_base.source.entities import SILEntities
 
 _MAX_STEPS = 100
@@ -90,14 +89,6 @@ def _definition(value: SSAValue) -> Operation | None:
     if isinstance(owner := value.owner, Operation):
         return owner
     return owner.first_use and owner.first_use.operation
-
-
-def addressed_global(function: FuncOp) -> str | None:
-    """The global that a function initializes on first use, and whose address it returns."""
-    if "global_init" not in function.flags or (block := function.body.first_block) is None:
-        return None
-    addresses = [op for op in block.ops if isinstance(op, literals.GlobalAddrOp)]
-    return addresses[-1].symbol.string_value() if addresses else None
 
 
 def is_token(address: SSAValue) -> bool:

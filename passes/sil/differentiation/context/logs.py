@@ -11,9 +11,9 @@ from xdsl.ir import Operation, SSAValue
 
 from ad_dialect.functions import DifferentiabilityWitnessFunctionOp
 from sil_dialect.ops import aggregates, allocations, calls, casts, lifetimes, memory
-from sil_dialect.ops.literals import DebugValueOp, GlobalAddrOp
+from sil_dialect.ops.literals import AllocGlobalOp, DebugValueOp, GlobalAddrOp
 from sil_dialect.ops.symbols import FuncOp, GlobalOp
-from sil_dialect.ownership.storage import called_symbol
+from sil_dialect.ownership.storage import addressed_global, called_symbol
 from sil_dialect.types import BoxType
 from silad.passes.analysis.reachability import reachable
 from silad.passes.sil.differentiation.context.addresses import root_of, written_by
@@ -42,6 +42,12 @@ _KEEPS_ADDRESS = (calls.PartialApplyOp, casts.AddressToPointerOp)
 def _is_of_another_file(function: FuncOp) -> bool:
     is_of_runtime = function.sym_name.data.startswith("swift_")
     return function.is_declaration and not (is_of_library(function) or is_of_runtime)
+
+
+def _initialized_once_by(function: FuncOp) -> set[str]:
+    """The globals whose first values it makes, before anything else can use them."""
+    ops = function.body.walk() if "global_init_once_fn" in function.flags else ()
+    return {op.symbol.string_value() for op in ops if isinstance(op, AllocGlobalOp)}
 
 
 def _keeps_address(op: Operation, address: SSAValue) -> bool:
@@ -74,18 +80,19 @@ class Logs:
         op = address.owner
         if isinstance(op, casts.PointerToAddressOp) and isinstance(op.operand.owner, Operation):
             addressor = self._functions.get(called_symbol(op.operand.owner) or "")
-            if addressor and "global_init" in addressor.flags:
-                op = next((o for o in addressor.body.walk() if isinstance(o, GlobalAddrOp)), None)
+            return addressor and addressed_global(addressor)
         return op.symbol.string_value() if isinstance(op, GlobalAddrOp) else None
 
     @cached_property
     def _addresses_of_globals(self) -> Mapping[str, list[SSAValue]]:
         addresses = defaultdict[str, list[SSAValue]](list)
-        for op in self._ops():
-            function = op.parent_op()
-            if op.results and isinstance(function, FuncOp) and "global_init" not in function.flags:
-                if name := self._global_at(op.results[0]):
-                    addresses[name].append(op.results[0])
+        for function in list(self._functions.values()):
+            if addressed_global(function):
+                continue
+            initialized = _initialized_once_by(function)
+            for address in (op.results[0] for op in function.body.walk() if op.results):
+                if (name := self._global_at(address)) and name not in initialized:
+                    addresses[name].append(address)
         return addresses
 
     @cached_property
