@@ -207,10 +207,6 @@ class _Converted(Ownership):
         assert isinstance(op, UncheckedOwnershipConversionOp)
         return OwnershipKind(op.to_kind.root_reference.data)
 
-    def operand_use(self, op: Operation, index: int) -> Use:
-        assert isinstance(op, UncheckedOwnershipConversionOp)
-        return Use.CONSUME if op.from_kind.root_reference.data == "owned" else Use.READ
-
 
 @irdl_op_definition
 class UncheckedOwnershipConversionOp(Identity):

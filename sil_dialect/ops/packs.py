@@ -18,7 +18,7 @@ from xdsl.traits import Pure
 from sil_dialect.ops.instruction import Instruction, Types
 from sil_dialect.ops.traits import READS
 from sil_dialect.types import TOKEN, WORD, AddressType, BuiltinType, GenericSignature, SwiftType
-from sil_dialect.types.attributes import TypeList
+from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.typesystem.context import TypeContext
 
 PACK_INDEX = BuiltinType("PackIndex")
@@ -100,10 +100,12 @@ class PackPackIndexOp(Instruction):
 class OpenPackElementOp(Instruction):
     name = "sil.open_pack_element"
     SYNTAX: ClassVar = (
-        "%%operand of {signature} at {substitutions}, shape $shape, uuid {string:identity}"
+        "%%operand of {named_signature} at {substitutions}, shape $shape, uuid {string:identity}"
     )
     operand = operand_def()
     signature = prop_def(GenericSignature)
+    generic_names = opt_prop_def(Words)
+    """Those of `signature`, unless they are the function's. `shape` and the elements use them."""
     substitutions = opt_prop_def(TypeList)
     shape = prop_def(SwiftType)
     identity = prop_def(StringAttr)

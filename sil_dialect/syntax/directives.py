@@ -115,6 +115,20 @@ class SignatureDirective(Element):
             sink.attribute(signature)
 
 
+class NamedSignature(Element):
+    """A `signature`, with the `generic_names` by which other instructions may refer to it."""
+
+    def read(self, source: TokenSource, parts: Parts) -> None:
+        signature, names = source.named_signature()
+        parts.properties["signature"] = signature or source.fail("expected a generic signature")
+        if names:
+            parts.properties["generic_names"] = Words(names)
+
+    def write(self, sink: Sink, op: Operation) -> None:
+        names = cast(Words | None, op.properties.get("generic_names"))
+        sink.named_signature(cast(GenericSignature, op.properties["signature"]), names)
+
+
 class TypeOf(Element):
     """The type of an operand, which SIL repeats at the end of a call."""
 
@@ -211,6 +225,7 @@ DIRECTIVES: dict[str, type[Element]] = {
     "indices": Indices,
     "substitutions": Substitutions,
     "signature": SignatureDirective,
+    "named_signature": NamedSignature,
     "type_of": TypeOf,
     "opened": Opened,
     "formal_type": FormalType,

@@ -22,7 +22,9 @@ class Tuple(Element):
         source.expect(")")
 
     def write(self, sink: Sink, op: Operation) -> None:
-        if is_typed := op.results[0].type is not tuple_of(op.operands):
+        # swiftc would take `(%0)` to have the type of `%0`.
+        is_single = sink.is_sil and len(op.operands) == 1
+        if is_typed := is_single or op.results[0].type is not tuple_of(op.operands):
             sink.result(op)
         sink.text(" (")
         sink.operands(op.operands, implied=is_typed)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NoReturn
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from sil_dialect.types import GenericSignature, Spelled, SwiftType
-from sil_dialect.types.attributes import Member
+from sil_dialect.types.attributes import Member, Words
 from sil_dialect.types.values import type_of
 
 VALUE = re.compile(r"%[\w$]+")
@@ -69,6 +69,14 @@ class TokenSource(ABC):
         """Moves over the colon after a method, if its formal type follows."""
         return self.accept(":") and not self.accept("none")
 
+    def named_signature(self) -> tuple[GenericSignature | None, tuple[str, ...]]:
+        """With the names of its parameters, unless those are in scope already."""
+        signature = self.signature()
+        names: list[str] = []
+        while self.accept("," if names else "named"):
+            names.append(self.string())
+        return signature, tuple(names)
+
     def named(self, name: str) -> Any:
         """The value that a string mentions. Only SIL's strings mention any."""
         self.fail(f"{name} is not defined")
@@ -120,6 +128,12 @@ class Sink(ABC):
     def name_of(self, value: SSAValue) -> str:
         """What a string calls the value. MLIR lists the values after the string."""
         return "%"
+
+    def named_signature(self, signature: GenericSignature, names: Words | None) -> None:
+        self.attribute(signature)
+        for index, name in enumerate(names.words if names else ()):
+            self.text(", " if index else " named ")
+            self.string(name)
 
     def result(self, op: Operation) -> None:
         self.attribute(type_of(op.results[0]), "$")

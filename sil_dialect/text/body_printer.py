@@ -16,11 +16,12 @@ from sil_dialect.ops.instruction import Instruction
 from sil_dialect.ops.lifetimes import ARGUMENT_KINDS, ArgumentOp
 from sil_dialect.ops.literals import UndefOp
 from sil_dialect.syntax.tokens import Sink
-from sil_dialect.text.for_swiftc import spell_payload_box, with_variadic_literal
-from sil_dialect.types import Spelled, SwiftType
+from sil_dialect.text.box_layouts import spell_required_layout
+from sil_dialect.text.for_swiftc import with_variadic_literal
+from sil_dialect.types import GenericSignature, Spelled, SwiftType
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import quote, spell_symbol
-from sil_dialect.types.spelling import Speller
+from sil_dialect.types.sil_spelling import SILSpeller
 from sil_dialect.types.values import type_of
 
 _SCOPE = re.compile(r", scope \d+\)")
@@ -42,7 +43,7 @@ def _definitions_first(region: Region) -> list[Block]:
 class BodyPrinter(Sink):
     is_sil: ClassVar[bool] = True
 
-    def __init__(self, region: Region, speller: Speller):
+    def __init__(self, region: Region, speller: SILSpeller):
         self._region = region
         self._spell = speller
         self._line: list[str] = []
@@ -79,7 +80,7 @@ class BodyPrinter(Sink):
 
     def _type(self, value: SSAValue) -> str:
         scope = self._region.parent
-        layout = scope and spell_payload_box(value, scope, self._spell)
+        layout = scope and spell_required_layout(value, scope, self._spell)
         return layout or self._spell(type_of(value))
 
     def _instruction(self, op: Operation) -> str:
@@ -136,6 +137,10 @@ class BodyPrinter(Sink):
 
     def attribute(self, attribute: Spelled, prefix: str = "") -> None:
         self.text(prefix + self._spell(attribute))
+
+    def named_signature(self, signature: GenericSignature, names: Words | None) -> None:
+        spell = self._spell.named(signature, names) if names else self._spell
+        self.text(spell.with_packs(signature.packs)(signature))
 
     def symbol(self, name: str) -> None:
         self.text(spell_symbol(name))

@@ -4,28 +4,17 @@ import re
 from collections.abc import Iterator
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation
 
 from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.mangling.symbol import try_demangle
-from sil_dialect.ops.aggregates import EnumOp, UncheckedEnumDataOp
-from sil_dialect.ops.control import SwitchEnumOp
 from sil_dialect.ops.symbols import GlobalOp
 from sil_dialect.types import (
-    BoxType,
-    GenericParameter,
-    GenericSignature,
     MetatypeType,
-    NominalType,
-    SwiftType,
 )
-from sil_dialect.types.attributes import Member
 from sil_dialect.types.cursor import spell_name
 from sil_dialect.types.functions import FunctionType
-from sil_dialect.types.spelling import Speller
-from sil_dialect.types.values import type_of
-from sil_dialect.typesystem.context import TypeContext
 
 _ACCESS = frozenset({"open", "public", "package", "internal", "fileprivate", "private"})
 _RESERVED = frozenset(
@@ -141,34 +130,3 @@ def missing_alias(module: ModuleOp, text: str) -> str:
     if lacks_alias and "AnyObject" in text:
         return "\ntypealias AnyObject = Builtin.AnyObject\n"
     return ""
-
-
-def _cases_holding(box: SSAValue) -> Iterator[tuple[SwiftType, Member]]:
-    """The enums, with their cases, that a box is taken from or put into."""
-    if isinstance(box.owner, Block):
-        for use in box.owner.uses:
-            if isinstance(switch := use.operation, SwitchEnumOp) and use.index < len(switch.cases):
-                yield type_of(switch.operand), switch.cases.data[use.index]
-    elif isinstance(box.owner, UncheckedEnumDataOp):
-        yield type_of(box.owner.operand), box.owner.case
-    for use in box.uses:
-        if isinstance(use.operation, EnumOp):
-            yield type_of(use.operation.result), use.operation.case
-
-
-def spell_payload_box(value: SSAValue, user: Operation, spell: Speller) -> str | None:
-    """The box of an indirect case has the layout that its enum declares, whatever it holds."""
-    if not isinstance(value.type, BoxType):
-        return None
-    types = TypeContext.of(user)
-    for enum, case in _cases_holding(value):
-        declared = types.declaration(enum)
-        if isinstance(enum, NominalType) and declared and (bound := enum.substitutions):
-            if not (found := types.case(declared.type, case.identifier)).indirect:
-                continue
-            assert found.payload is not None
-            parameters = (p for p in declared.type.substitutions if isinstance(p, GenericParameter))
-            signature = GenericSignature(tuple(parameters), types.requirements(declared))
-            arguments = tuple(bound[parameter] for parameter in signature.parameters)
-            return f"{signature.spelling} {found.payload.spelling} {spell.arguments(arguments)}"
-    return None

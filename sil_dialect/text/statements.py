@@ -12,7 +12,7 @@ from sil_dialect.types.cursor import IDENTIFIER, STRING, SyntaxFault
 
 _GAP = r"(?:[ \t\r\n]++|//[^\n]*+)*+"
 _QUOTED = rf'{STRING}|`[^`\n]*`|/(?!/)|["`]'
-_AWAITED = r"(?:(?<=[,;:=(\[{<*&])|(?<=->))"
+_AWAITED = r"(?:(?<=[,;:=(\[{<*&@])|(?<=->))"
 """After these, more must follow."""
 _INNER_WORD = (
     "(?:to|in|into|on|of|as|for|from|with|with_derivative|with_transpose|where|any|some|each|repeat"

@@ -130,9 +130,12 @@ class Tokens(TokenSource):
         return parse_member(self.parser)
 
     def signature(self) -> GenericSignature | None:
+        return self.named_signature()[0]
+
+    def named_signature(self) -> tuple[GenericSignature | None, tuple[str, ...]]:
         outer, signature = self.parser.names, self.parser.signature()
-        self.parser.names = outer
-        return signature
+        names, self.parser.names = self.parser.names, outer
+        return signature, () if names.items() <= outer.items() else tuple(names)
 
     def symbol(self) -> str:
         return self.cursor.symbol()

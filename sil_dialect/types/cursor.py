@@ -116,6 +116,8 @@ class Cursor:
 
     def string(self) -> str:
         start = self.skip()
+        if self.text.startswith('"""', start):
+            self.fail("a multi-line string is not supported")
         try:
             return unquote(self.require(_STRING, "a string")[0])
         except ValueError:

@@ -28,6 +28,7 @@ _OF_OUTPUTS = ("out", "pack_out", "error", "error_indirect", "error_unowned", "a
 _OF_PARAMETERS = ("in", "in_guaranteed", "inout_aliasable")
 _SLOT_ATTRIBUTES = ("yields", "sil_isolated", "sil_sending", "sil_implicit_leading_param", "_const")
 _LIFETIME = re.compile(r"@_?lifetime\([^()\n]*\)")
+_FIRST_LABEL = re.compile(rf"\(\s*({NAME})\s*:")
 _UNUSED_LABEL = re.compile(rf"_(?:\s+{NAME})?\s*:")
 _ARROW = re.compile("->")
 METATYPE = re.compile(r"[?!]*\.(?:Type|Protocol)\b")
@@ -54,9 +55,16 @@ class FunctionTypeParser(SignatureParser):
         return self.cursor.separated(lambda: self._slot(lowered), ")")
 
     def _outputs(self, lowered: bool) -> tuple[Slot, ...]:
-        """Parentheses hold the list of them, unless they only start the type of a single one."""
-        if self.cursor.at("(") and not self._after_group(_MORE_OF_TYPE):
-            return self._slots(lowered)
+        """Parentheses hold the list of them, unless they start the type of a single one."""
+        cursor, start = self.cursor, self.cursor.skip()
+        label = cursor.peek(_FIRST_LABEL)
+        is_named = label is not None and label[1] != "_"
+        if cursor.at("(") and not is_named and not self._after_group(_MORE_OF_TYPE):
+            slots = self._slots(lowered)
+            # `(_: T)` is a tuple of one element.
+            if not label or len(slots) > 1 or slots[0].convention:
+                return slots
+            cursor.offset = start
         return (self._slot(lowered),)
 
     def _slot(self, lowered: bool) -> Slot:

@@ -216,8 +216,8 @@ class TypeParser(FunctionTypeParser):
 
     def _archetype(self) -> Archetype:
         cursor = self.cursor
-        if not (opened := cursor.accept("@opened")):
-            cursor.expect("@_opaqueReturnTypeOf")
+        if not ((opened := cursor.accept("@opened")) or cursor.accept("@_opaqueReturnTypeOf")):
+            cursor.fail("expected a type, or the name of an attribute right after '@'")
         cursor.expect("(")
         name = cursor.string()
         cursor.expect(",")

@@ -129,9 +129,13 @@ class SILSpeller(Speller):
         return bool(has_both) or super().encloses_result(type, result)
 
     def box(self, type: BoxType) -> str:
-        """A box sees no generic parameters but its own."""
         if type.is_concrete:
             return super().box(type)
+        layout, arguments = self.box_layout(type)
+        return f"{layout} {self.arguments(arguments)}"
+
+    def box_layout(self, type: BoxType) -> tuple[str, tuple[SwiftType, ...]]:
+        """With its generic arguments: a box sees no generic parameters but its own."""
         arguments: list[SwiftType] = []
 
         def abstracted(part: SwiftType) -> SwiftType:
@@ -146,7 +150,7 @@ class SILSpeller(Speller):
         layout = BoxType(abstracted(type.content), type.mutable)
         own = GenericSignature(tuple(GenericParameter(0, i) for i in range(len(arguments))))
         fields = Speller.box(self.within(own), layout)
-        return f"{own.spelling} {fields} {self.arguments(tuple(arguments))}"
+        return f"{own.spelling} {fields}", tuple(arguments)
 
 
 def _spliced(argument: SwiftType) -> tuple[SwiftType, ...]:
