@@ -25,8 +25,7 @@ from sil_dialect.types import (
 )
 from sil_dialect.types.attributes import TypeList, Words
 from sil_dialect.types.cursor import IDENTIFIER, Cursor, SyntaxFault, single_spaced
-from sil_dialect.types.parser import TypeParser
-from sil_dialect.types.signature_parser import protocols_of
+from sil_dialect.types.parser import TypeParser, protocols_of
 
 _ATTRIBUTE = re.compile(rf"@{IDENTIFIER}(?:\.{IDENTIFIER})*(?:<[^\n]*?>(?=[\s(]))?")
 _MODIFIER = re.compile(

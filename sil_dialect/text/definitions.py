@@ -34,8 +34,7 @@ from sil_dialect.types.attribute_parser import bracketed_words, parse_member
 from sil_dialect.types.attributes import Words
 from sil_dialect.types.cursor import Cursor, SyntaxFault, single_spaced
 from sil_dialect.types.functions import FunctionType
-from sil_dialect.types.parser import TypeParser
-from sil_dialect.types.signature_parser import Lookup, protocols_of
+from sil_dialect.types.parser import Lookup, TypeParser, protocols_of
 from sil_dialect.typesystem.context import TypeContext
 from sil_dialect.typesystem.index import SHADOWING
 

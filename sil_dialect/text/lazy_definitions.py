@@ -25,8 +25,7 @@ from sil_dialect.text.definitions import DefinitionReader, read_linkage, type_na
 from sil_dialect.text.items import CODE, Item
 from sil_dialect.types.attribute_parser import bracketed_words, parse_member
 from sil_dialect.types.cursor import Cursor, SyntaxFault
-from sil_dialect.types.parser import TypeParser
-from sil_dialect.types.signature_parser import Lookup
+from sil_dialect.types.parser import Lookup, TypeParser
 
 _ORIGINAL = re.compile(r" @([\w$]+) : \$")
 _DERIVATIVE = re.compile(r"\n *(jvp|vjp): @([\w$]+) : ")

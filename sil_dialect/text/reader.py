@@ -28,8 +28,7 @@ from sil_dialect.text.statements import without_block_comments
 from sil_dialect.text.tangent_vectors import synthesize_tangent_vectors
 from sil_dialect.types import INT1, NominalType, SwiftType
 from sil_dialect.types.cursor import Cursor, SyntaxFault
-from sil_dialect.types.parser import TypeParser
-from sil_dialect.types.signature_parser import Lookup
+from sil_dialect.types.parser import Lookup, TypeParser
 from sil_dialect.typesystem.context import TypeContext
 
 _KEYWORD = re.compile(r"sil(?:_\w+)?\b")

@@ -17,7 +17,7 @@ from sil_dialect.types import (
     SwiftType,
 )
 from sil_dialect.types.cursor import MAX_NESTING
-from sil_dialect.types.signature_parser import protocols_of
+from sil_dialect.types.parser import protocols_of
 from sil_dialect.typesystem.generics import Generics, Substitution, substitutions_of
 from sil_dialect.typesystem.index import Declaration
 from sil_dialect.typesystem.memo import memoized

@@ -16,7 +16,7 @@ from sil_dialect.types import (
     SwiftType,
 )
 from sil_dialect.types.cursor import MAX_NESTING
-from sil_dialect.types.signature_parser import as_written, protocols_of
+from sil_dialect.types.parser import as_written, protocols_of
 from sil_dialect.typesystem.conformances import Conformances
 from sil_dialect.typesystem.generics import Substitution
 from sil_dialect.typesystem.index import SHADOWING, Declaration, is_standard, parameter_name
