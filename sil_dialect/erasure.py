@@ -7,9 +7,11 @@ that has a registered derivative, or that stops one, may leave no trace in the c
 
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, FusedLoc, ModuleOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.mangling.symbol import SymbolKind, readable_name, try_demangle
@@ -34,6 +36,7 @@ _Declaration = FieldDeclOp | OtherDeclOp | TypeDeclOp
 
 _DERIVATIVE = re.compile(r"TJ[fr][SU]+p[SU]+r$")
 _NAMED_RESULT = re.compile(r"(?:->|:) (\w+)\??(?: \{ get \})?$")
+_STOP_CALL = re.compile(rb"\bwithoutDerivative\b")
 _CALLED = (SymbolKind.FUNCTION, SymbolKind.GETTER, SymbolKind.INIT)
 _REMEDY = "use the Swift source or raw SIL"
 _WITHOUT_FLOATS = frozenset(
@@ -191,9 +194,26 @@ def _optimized_away(module: ModuleOp) -> str | None:
             return f"a function for which '{op.identifier.data}' is the registered derivative"
         if _stops(op):
             return f"'{op.identifier.data}', which stops derivatives"
+    if sources := _swift_sources(module):
+        stopping = (path.name for path, text in sources.items() if _STOP_CALL.search(text))
+        return next((f"'withoutDerivative(at:)', which {name} calls" for name in stopping), None)
     if _imports_in_vain(module, declarations):
         return "'withoutDerivative(at:)', since nothing else is left to need '_Differentiation'"
     return None
+
+
+def _swift_sources(module: ModuleOp) -> Mapping[Path, bytes]:
+    """The files that the SIL was made from, if all can be read. The stage's location names them."""
+    stage = next(op for op in module.ops if isinstance(op, StageOp)).location
+    if not (isinstance(stage, FusedLoc) and isa(stage.locations, ArrayAttr[FileLineColLoc])):
+        return {}
+    paths = [Path(place.filename.data) for place in stage.locations.data[1:]]
+    try:
+        if all(path.is_file() for path in paths):
+            return {path: path.read_bytes() for path in paths}
+    except OSError:
+        pass
+    return {}
 
 
 def _imports_in_vain(module: ModuleOp, declarations: list[_Declaration]) -> bool:

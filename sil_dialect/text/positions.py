@@ -1,5 +1,6 @@
 """From offsets in a SIL file to locations and diagnostics."""
 
+import os
 import re
 from collections.abc import Generator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ from sil_dialect.types.cursor import STRING, SyntaxFault, unquote
 
 SWIFT_POSITION = rf"loc\s+(?:\*\s*)?(?P<file>{STRING}):(?P<line>\d{{1,9}}):(?P<column>\d{{1,9}})"
 
+_MAPPINGS = "// Mappings from '#fileID' to '#filePath':"
+_MAPPED_FILE = re.compile(r"//   '.*?' => '(.*\.swift)'")
 
 _GENERATED = StringAttr("compiler-generated")
 
@@ -62,6 +65,16 @@ class Positions(LineTable):
         if source is None:
             return self.at(offset)
         return FusedLoc(ArrayAttr([self.at(offset), source]), NoneAttr())
+
+    def with_swift_files(self, offset: int, text: str) -> LocationAttr:
+        """A place, fused with the start of each file that swiftc lists at the end of its SIL."""
+        place, listed = self.at(offset), text.rfind(_MAPPINGS)
+        if listed < 0:
+            return place
+        folder = os.path.dirname(place.filename.data)
+        paths = _MAPPED_FILE.findall(text, listed)
+        files = (file_location(os.path.join(folder, path), 1, 1) for path in paths)
+        return FusedLoc(ArrayAttr([place, *files]), NoneAttr())
 
     @contextmanager
     def reporting(self) -> Generator[None]:

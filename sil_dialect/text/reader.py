@@ -15,7 +15,7 @@ from sil_dialect.declarations.entity import Entity
 from sil_dialect.declarations.parser import DeclarationParser
 from sil_dialect.ops.control import CondFailOp
 from sil_dialect.ops.literals import IntegerLiteralOp
-from sil_dialect.ops.symbols import FuncOp, GlobalOp
+from sil_dialect.ops.symbols import FuncOp, GlobalOp, StageOp
 from sil_dialect.text.body_reader import BodyReader
 from sil_dialect.text.definitions import DefinitionReader, type_names
 from sil_dialect.text.items import Item, skim, skim_printed
@@ -180,6 +180,9 @@ class _ModuleReader:
             if self._is_lenient and item.keyword in ("sil_witness_table", "sil_vtable"):
                 return None
             raise
+        if isinstance(op, StageOp):
+            op.location = self._positions.with_swift_files(item.start, self._text)
+            return op
         source = self._sources.get(op.sym_name.data) if isinstance(op, FuncOp) else None
         op.location = self._positions.locate(item.start, source)
         return self._unique(op, item)
