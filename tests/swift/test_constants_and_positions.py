@@ -68,12 +68,12 @@ def test_a_no_derivative_function_cannot_mix_into_what_varies(module):
         silad.grad(module["mixed"])(3.0)
 
 
-def test_the_early_order_follows_only_a_wrapper_that_stores(module):
+def test_both_orders_follow_what_a_wrapper_computes(module):
     early = silad.loads(SOURCE, "swift", order="early")
     assert silad.grad(early["plain(_:)"])(3.0) == 1.0
-    assert silad.grad(module["capped(_:)"])(3.0) == 0.0
-    with pytest.raises(silad.NotDifferentiableError, match="the wrapper of 'capped'"):
-        silad.grad(early["capped(_:)"])(3.0)
+    for loaded in (module, early):
+        slope = silad.grad(loaded["capped(_:)"])
+        assert (slope(0.5), slope(3.0)) == (1.0, 0.0)
 
 
 @pytest.mark.parametrize(("name", "text"), [("synthesized", "Layer|move"), ("thunk", "back")])
