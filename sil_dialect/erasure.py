@@ -25,7 +25,7 @@ from sil_dialect.ops.symbols import (
     StageOp,
     functions_of,
 )
-from sil_dialect.types import NominalType, SwiftType, TupleType
+from sil_dialect.types import BuiltinType, NominalType, SwiftType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
@@ -37,7 +37,10 @@ _Declaration = FieldDeclOp | OtherDeclOp | TypeDeclOp
 _DERIVATIVE = re.compile(r"TJ[fr][SU]+p[SU]+r$")
 _NAMED_RESULT = re.compile(r"(?:->|:) (\w+)\??(?: \{ get \})?$")
 _STOP_CALL = re.compile(rb"\bwithoutDerivative\b")
+_STOP_DECLARATION = re.compile(rb"@noDerivative\s+(?:@?\w+\s+)*?(?:var|let|func)\s+(\w+)[\s:(<]")
 _CALLED = (SymbolKind.FUNCTION, SymbolKind.GETTER, SymbolKind.INIT)
+_MOST_PARTS = 200
+"""An indirect enum may hold itself at ever new generic arguments."""
 _REMEDY = "use the Swift source or raw SIL"
 _WITHOUT_FLOATS = frozenset(
     "Bool Character Int Int8 Int16 Int32 Int64 String UInt UInt8 UInt16 UInt32 UInt64 "
@@ -49,14 +52,14 @@ def is_canonical(module: ModuleOp) -> bool:
     return any(isinstance(op, StageOp) and op.stage.data != "raw" for op in module.ops)
 
 
-def _is_own(op: FuncOp | GlobalOp) -> bool:
+def is_own(op: FuncOp | GlobalOp) -> bool:
     return not op.linkage.data.endswith(("external", "shared"))
 
 
 def is_optimized(module: ModuleOp) -> bool:
     """Only the optimizer lists a function's effects."""
     functions = functions_of(module).values() if is_canonical(module) else ()
-    return any(_is_own(function) and function.effects for function in functions)
+    return any(is_own(function) and function.effects for function in functions)
 
 
 def is_missing_jvp(function: FuncOp) -> bool:
@@ -71,48 +74,34 @@ def is_registration(derivative: FuncOp) -> bool:
     return "thunk" in derivative.flags and bool(_DERIVATIVE.search(derivative.sym_name.data))
 
 
-def _declarations(container: Operation) -> Iterator[_Declaration]:
+def declarations_in(container: Operation) -> Iterator[_Declaration]:
     for op in container.regions[0].ops:
         if isinstance(op, _Declaration):
             yield op
         if isinstance(op, TypeDeclOp):
-            yield from _declarations(op)
+            yield from declarations_in(op)
 
 
-def _may_hold_floats(type: SwiftType) -> bool:
-    names = (part.path if isinstance(part, NominalType) else "" for part in type.walk())
-    return not _WITHOUT_FLOATS.issuperset(names)
+def may_hold_floats(types: TypeContext, type: SwiftType) -> bool:
+    found = [type]
+    for whole in found:
+        if isinstance(whole, NominalType) and whole.path in _WITHOUT_FLOATS:
+            parts = whole.substitutions.values()
+        elif isinstance(whole, BuiltinType) and whole.identifier.startswith(("Int", "Word")):
+            parts = ()
+        elif (parts := types.parts(whole)) is None or len(found) > _MOST_PARTS:
+            return True
+        found += [part for part in parts if part not in found]
+    return False
 
 
 def rotates_gradients(witness: DifferentiabilityWitnessOp, functions: Mapping[str, FuncOp]) -> bool:
     """Whether it is the registered pullback of a mutating method that `self_order` has to mend."""
     vjp = functions.get(witness.vjp.string_value()) if witness.vjp else None
-    if vjp is None or not (_is_own(vjp) and is_registration(vjp)):
+    if vjp is None or not (is_own(vjp) and is_registration(vjp)):
         return False
     type, indices = vjp.function_type, witness.parameter_indices.data
     return type.representation == "method" and type.parameters[-1].is_inout and len(indices) > 2
-
-
-def may_mislead_swiftc(module: ModuleOp) -> bool:
-    """
-    Whether the derivatives that swiftc has made may be wrong. It overlooks what flows through a
-    change to an instance or a global, and calls the pullbacks that it has rotated.
-    """
-    functions = functions_of(module)
-    for op in module.ops:
-        if isinstance(op, DifferentiabilityWitnessOp) and rotates_gradients(op, functions):
-            return True
-        if isinstance(op, GlobalOp) and "let" not in op.flags and _is_own(op):
-            if isinstance(op.type, NominalType | TupleType) and _may_hold_floats(op.type):
-                return True
-    return any(map(_is_shared_variable, _declarations(module)))
-
-
-def _is_shared_variable(op: _Declaration) -> bool:
-    owner = op.parent_op()
-    if not (isinstance(owner, TypeDeclOp) and owner.kind.data == "class"):
-        return False
-    return isinstance(op, FieldDeclOp) and op.kind.data == "var" and _may_hold_floats(op.type)
 
 
 def _is_always_inlined(function: FuncOp) -> bool:
@@ -124,14 +113,14 @@ def _lost_registration(module: ModuleOp) -> str | None:
     functions, count = functions_of(module), 0
     for witness in (op for op in module.ops if isinstance(op, DifferentiabilityWitnessOp)):
         derivatives = (functions.get(x.string_value()) for x in (witness.jvp, witness.vjp) if x)
-        registered = [x for x in derivatives if x and _is_own(x) and is_registration(x)]
+        registered = [x for x in derivatives if x and is_own(x) and is_registration(x)]
         count += len(registered)
         original = functions.get(symbol := witness.original.string_value())
         if registered and original:
             copies = (name for name in functions if name.startswith(symbol))
             if _is_always_inlined(original) or any(map(_is_specialization, copies)):
                 return f"'{readable_name(symbol)}', whose derivative is registered"
-    declared = [op for op in _declarations(module) if _registers(op)]
+    declared = [op for op in declarations_in(module) if _registers(op)]
     return "a function whose derivative is registered" if count < len(declared) else None
 
 
@@ -142,11 +131,11 @@ def _is_specialization(name: str) -> bool:
 
 def _lost_stop(module: ModuleOp) -> str | None:
     """Without -O. A private function is gone once all its calls have been inlined."""
-    stopping = [op for op in _declarations(module) if _stops(op)]
+    stopping = [op for op in declarations_in(module) if _stops(op)]
     if not stopping:
         return None
     functions = functions_of(module)
-    own = filter(_is_own, functions.values())
+    own = filter(is_own, functions.values())
     named = [(symbol, f) for f in own if (symbol := try_demangle(f.sym_name.data))]
     for op in stopping:
         name = op.identifier.data
@@ -174,7 +163,7 @@ def _stops(op: _Declaration) -> bool:
     if not any(flag == "@noDerivative" or '"autodiff.' in flag for flag in op.flags):
         return False
     if isinstance(op, FieldDeclOp):
-        return _may_hold_floats(op.type)
+        return may_hold_floats(TypeContext.of(op), op.type)
     return isinstance(op, OtherDeclOp) and _may_give_floats(op)
 
 
@@ -188,17 +177,28 @@ def _may_give_floats(op: OtherDeclOp) -> bool:
 
 
 def _optimized_away(module: ModuleOp) -> str | None:
-    declarations = list(_declarations(module))
+    declarations = list(declarations_in(module))
     for op in declarations:
         if _registers(op):
             return f"a function for which '{op.identifier.data}' is the registered derivative"
         if _stops(op):
             return f"'{op.identifier.data}', which stops derivatives"
     if sources := _swift_sources(module):
-        stopping = (path.name for path, text in sources.items() if _STOP_CALL.search(text))
-        return next((f"'withoutDerivative(at:)', which {name} calls" for name in stopping), None)
+        return _stop_in_sources(sources, declarations)
     if _imports_in_vain(module, declarations):
         return "'withoutDerivative(at:)', since nothing else is left to need '_Differentiation'"
+    return None
+
+
+def _stop_in_sources(sources: Mapping[Path, bytes], declarations: list[_Declaration]) -> str | None:
+    """SIL declares nothing that is local to a function."""
+    declared = {op.identifier.data for op in declarations if "@noDerivative" in op.flags}
+    for path, text in sources.items():
+        if _STOP_CALL.search(text):
+            return f"'withoutDerivative(at:)', which {path.name} calls"
+        for name in map(bytes.decode, _STOP_DECLARATION.findall(text)):
+            if name not in declared:
+                return f"'{name}', which stops derivatives in {path.name}"
     return None
 
 
@@ -237,6 +237,11 @@ def erasure(module: ModuleOp) -> str | None:
     return erased and f"swiftc may have inlined {erased}; {_REMEDY}"
 
 
+def has_erased_nothing(module: ModuleOp) -> bool:
+    """Whether the Swift source is there to show it."""
+    return is_optimized(module) and bool(_swift_sources(module)) and erasure(module) is None
+
+
 def _is_constant(value: SSAValue) -> bool:
     op = value.owner
     if isinstance(op, StructOp | TupleOp):
@@ -251,7 +256,7 @@ def _stopping_property(address: SSAValue, types: TypeContext) -> tuple[str | Non
         address = op.operand
         if isinstance(op, StructElementAddrOp):
             field = types.field(type_of(address).children[0], op.field.identifier)
-            if field.no_derivative and _may_hold_floats(field.type):
+            if field.no_derivative and may_hold_floats(types, field.type):
                 found = field.name
     return found, address
 
@@ -283,7 +288,7 @@ class Erasure:
     """Why bodies cannot be differentiated as they stand, as far as the file shows."""
 
     def __init__(self, module: ModuleOp):
-        fields = (op for op in _declarations(module) if isinstance(op, FieldDeclOp))
+        fields = (op for op in declarations_in(module) if isinstance(op, FieldDeclOp))
         self._anywhere = erasure(module)
         self._may_forward = is_canonical(module) and not self._anywhere and any(map(_stops, fields))
         self._forwarded: dict[FuncOp, str | None] = {}

@@ -5,6 +5,7 @@ import re
 from collections.abc import Generator
 from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -40,6 +41,13 @@ def _file_name(literal: str) -> str:
         return literal[1:-1]
 
 
+def _found_from(folder: str, path: str) -> str:
+    """A relative path starts where swiftc ran, which is most often there or in a folder above."""
+    start = Path(folder).absolute()
+    places = (each / path for each in (start, *start.parents))
+    return str(next(filter(os.path.isfile, places), start / path))
+
+
 class Positions(LineTable):
     """With `prefer_source`, a position in the Swift source replaces the one in the SIL."""
 
@@ -73,7 +81,7 @@ class Positions(LineTable):
             return place
         folder = os.path.dirname(place.filename.data)
         paths = _MAPPED_FILE.findall(text, listed)
-        files = (file_location(os.path.join(folder, path), 1, 1) for path in paths)
+        files = (file_location(_found_from(folder, path), 1, 1) for path in paths)
         return FusedLoc(ArrayAttr([place, *files]), NoneAttr())
 
     @contextmanager

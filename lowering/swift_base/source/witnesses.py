@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
 from ad_dialect.diagnostics import compile_error
+from sil_dialect.blind_spots import BlindSpots
 from sil_dialect.erasure import (
     MISSING_JVP,
     Erasure,
     is_missing_jvp,
     is_optimized,
     is_registration,
-    may_mislead_swiftc,
     rotates_gradients,
 )
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
@@ -30,7 +30,7 @@ def usable_witnesses(
     if MISSING_JVP not in functions:
         yield from witnesses
         return
-    optimized, may_be_wrong = is_optimized(module), may_mislead_swiftc(module)
+    optimized, blind_spots = is_optimized(module), BlindSpots(module)
 
     def function_named(witness: DifferentiabilityWitnessOp, symbol: SymbolRefAttr) -> FuncOp:
         if (name := symbol.string_value()) not in functions:
@@ -41,7 +41,8 @@ def usable_witnesses(
         if is_registration(vjp):
             return not (optimized and rotates_gradients(witness, functions))
         original = function_named(witness, witness.original)
-        return not may_be_wrong and (optimized or erasure.of(original) is not None)
+        may_know_more = optimized or erasure.of(original) is not None
+        return may_know_more and not blind_spots.may_spoil(original)
 
     for witness in witnesses:
         if witness.jvp is None or not is_missing_jvp(function_named(witness, witness.jvp)):

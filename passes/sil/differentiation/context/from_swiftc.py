@@ -1,11 +1,11 @@
 """Which of the derivatives that swiftc has left in canonical SIL cannot be run."""
 
+from sil_dialect.blind_spots import BlindSpots
 from sil_dialect.erasure import (
     MISSING_JVP,
     is_missing_jvp,
     is_optimized,
     is_registration,
-    may_mislead_swiftc,
 )
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp
 from silad.passes.sil.differentiation.context.state import TransformState
@@ -21,7 +21,7 @@ def forget_unfit_derivatives(
     """
     if MISSING_JVP not in state.functions:
         return
-    may_be_wrong = may_mislead_swiftc(state.module)
+    blind_spots = BlindSpots(state.module)
     trusts_bodies = not is_optimized(state.module) and state.erasure is None
     for name, witnesses in state.witnesses.items():
         for witness in witnesses:
@@ -30,8 +30,9 @@ def forget_unfit_derivatives(
             jvp, vjp = (state.functions[part.string_value()] for part in (witness.jvp, witness.vjp))
             if not is_missing_jvp(jvp):
                 continue
-            has_better = needs_jvps and trusts_bodies and not state.bypass_in(state.functions[name])
-            if (may_be_wrong or has_better) and not is_registration(vjp):
+            original = state.functions[name]
+            has_better = needs_jvps and trusts_bodies and not state.bypass_in(original)
+            if not is_registration(vjp) and (has_better or blind_spots.may_spoil(original)):
                 state.remove_property(witness, "jvp")
                 state.remove_property(witness, "vjp")
             elif needs_jvps:
