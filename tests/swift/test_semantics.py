@@ -91,6 +91,7 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
     ("name", "message"),
     [
         ("endlessSpecialization", "ever new generic arguments"),
+        ("ownDifferential", "nested without end"),
         ("convertedTuple", "a cast from"),
         ("convertedRows", "a cast from"),
         ("extended", "Float80"),
