@@ -31,6 +31,10 @@ BUNDLES = [
     "currying",
     "not_escaping",
     "transposing",
+    "releasing_by_path",
+    "releasing_each_round",
+    "not_escaping_with_ownership",
+    "of_c_function",
 ]
 OPERATIONS = {
     "fadd(x, y)": lambda x, y: x + y,
@@ -231,3 +235,11 @@ def test_what_has_no_derivative_is_refused(line: str, reason: str):
     function = f"sil @modf : {MODF}\n" + re.sub(r"%r64 = .*", line, function_of("f", "fneg(x)"))
     with pytest.raises(silad.NotDifferentiableError, match=reason):
         differentiate_sil(read_sil(function + witness_of("f"), "f.sil", lazy=False))
+
+
+def test_references_that_cannot_be_counted_are_refused():
+    bundle = "$@differentiable(reverse) @callee_guaranteed (Double) -> Double"
+    passing = f"br next(%bundle)\nnext(%same : {bundle}):\nstrong_release %f\n"
+    source = HAND_WRITTEN.replace("strong_release %f\n", passing, 1)
+    with pytest.raises(silad.NotDifferentiableError, match=r"f\.sil:\d+:.*how many references"):
+        differentiate_sil(read_sil(source, "f.sil", lazy=False))

@@ -34,7 +34,7 @@ from silad.passes.sil.differentiation.patterns.witnesses import (
     TransposeRegisteredDerivative,
     UseRegisteredDerivative,
 )
-from silad.passes.sil.editing.ownership_removal import remove_ownership
+from silad.passes.sil.editing.ownership_removal import GuaranteeEscapingClosure, remove_ownership
 
 
 def _run(state: TransformState, fold_extracts: bool) -> None:
@@ -78,6 +78,9 @@ def _complete_bundles(state: TransformState, function: FuncOp, fold_extracts: bo
         if fold_extracts and not state.errors:
             fold_extracts_in(function, state.types)
         remove_ownership(function, state.types)
+    if function.has_ownership and state.is_canonical and (open_ops or function in state.made):
+        guarantee = GuaranteeEscapingClosure(function, state.types)
+        state.errors += rewrite_ops(function.body.walk(), [guarantee])
     for op in ops:
         _demand_what_is_named(state, op, state.demands[function])
 

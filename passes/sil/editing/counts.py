@@ -1,27 +1,29 @@
 """
 References in a function without ownership, where only retains and releases tell who holds one.
-Where they do not tell for certain, a reference is leaked rather than released too soon.
 """
 
 from collections import Counter
-from collections.abc import Collection
 
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
+from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.functions import Extraction
-from sil_dialect.ops import counting
+from sil_dialect.ops import aggregates, counting
 from sil_dialect.ops.calls import ApplyOp, CallInstruction
+from sil_dialect.ops.control import ReturnOp
 from sil_dialect.ops.memory import Storing
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ops.traits import Use, operand_use
 from sil_dialect.types.functions import FunctionType
+from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 from silad.passes.analysis.reachability import breadth_first
 from silad.passes.sil.editing.cursor import InsertionCursor
-from silad.passes.sil.editing.lifetimes import after_last_uses, release, retain
+from silad.passes.sil.editing.lifetimes import after_last_uses, is_counted, release, retain
 
 _RETAINS = (counting.RetainValueOp, counting.StrongRetainOp)
 _RELEASES = (counting.ReleaseValueOp, counting.StrongReleaseOp)
+_AGGREGATES = (aggregates.EnumOp, aggregates.StructOp, aggregates.TupleOp)
 
 
 def _passes_to_block(op: Operation) -> bool:
@@ -47,9 +49,12 @@ def release_after_last_uses(
 ) -> None:
     """Releases `held`, on which a closure that counts no references depends."""
     users = _dependents(closure)
-    if not any(isinstance(user, Storing) or _passes_to_block(user) for user in users):
-        for place in after_last_uses(closure.op, users):
-            release(place, held, function, types)
+    for user in users:
+        if isinstance(user, Storing) or _passes_to_block(user):
+            reason = "cannot tell how long the derivatives of a '@noescape' function live past this"
+            raise not_differentiable(user, reason)
+    for place in after_last_uses(closure.op, users):
+        release(place, held, function, types)
 
 
 def _references_taken(bundle: OpResult, part: str) -> Counter[Operation]:
@@ -71,40 +76,46 @@ def _references_taken(bundle: OpResult, part: str) -> Counter[Operation]:
     return taken
 
 
-def _most_taken(
-    bundle: OpResult, taken: Counter[Operation], users: Collection[Operation]
-) -> tuple[int, int]:
-    """The most references that a path has used up before one of the users, and at its end."""
-    needing, home = set(users), bundle.op.parent
-    assert home is not None
-    at_end, at_use = 0, 0
-    pending, seen = [(bundle.op.next_op, 0)], set[Block]([home])
-    for op, count in pending:
-        targets: list[Block] = []
-        while op is not None:
-            if op in needing:
-                at_use = max(at_use, count)
-            count += taken[op]
-            targets, op = list(op.successors), op.next_op
-        if not targets or home in targets:
-            at_end = max(at_end, count)
-        pending += [(target.first_op, count) for target in targets if target not in seen]
-        seen.update(targets)
-    return at_use, at_end
+def _hides_references(op: Operation) -> bool:
+    """Whether what it is given lives on as a value whose retains and releases are not followed."""
+    return _passes_to_block(op) or isinstance(op, _AGGREGATES)
+
+
+def _require_one_reference(bundle: OpResult, taken: Counter[Operation]) -> None:
+    """One reference goes along to a block or into an aggregate, if nothing else counts any."""
+    original = bundle.op.operands[0]
+    is_recounted = any(isinstance(use.operation, _RELEASES + _RETAINS) for use in original.uses)
+    hiding = next(filter(_hides_references, taken), None)
+    if hiding and (is_recounted or any(count < 0 for count in taken.values())):
+        reason = "cannot tell how many references to the bundle's derivatives this passes on"
+        raise not_differentiable(hiding, f"{reason}; mark the function '[ossa]'")
 
 
 def count_new_part(
     bundle: OpResult, part: str, value: SSAValue, function: FuncOp, types: TypeContext
 ) -> None:
     """
-    `value`, with one reference, has become a part of a bundle. It gets as many as the bundle's
-    users release, which is none if they only borrow the bundle.
+    `value`, with one reference, has become a part of a bundle. It keeps just that one until the
+    bundle's last use, on each path, since what a user takes or adds is made up for beside it.
     """
+    if not is_counted(type_of(value), types):
+        return
+    taken = _references_taken(bundle, part)
+    _require_one_reference(bundle, taken)
     users = _dependents(bundle)
-    at_use, at_end = _most_taken(bundle, _references_taken(bundle, part), users)
-    outlives_its_references = at_use >= at_end
-    for _ in range(at_end if outlives_its_references else at_end - 1):
-        retain(InsertionCursor(bundle.op), value, types)
-    if outlives_its_references:
-        for place in after_last_uses(bundle.op, users):
-            release(place, value, function, types)
+    # Each last use, with the place where the reference is released unless that use takes it.
+    ends = [(place.anchor.prev_op, place) for place in after_last_uses(bundle.op, users)]
+    ends += [(op, InsertionCursor(op)) for op in users if op.next_op is None and not op.successors]
+    releases: list[InsertionCursor] = []
+    for last, place in ends:
+        if isinstance(last, (*_RELEASES, ReturnOp)) and taken[last] > 0:
+            taken[last] -= 1
+        else:
+            releases.append(place)
+    for user, count in taken.items():
+        for _ in range(count):
+            retain(InsertionCursor(user), value, types)
+        if count < 0 and user.next_op:
+            releases.append(InsertionCursor(user.next_op))
+    for place in releases:
+        release(place, value, function, types)

@@ -65,14 +65,14 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
     return places
 
 
-def _is_counted(type: SwiftType, types: TypeContext) -> bool:
+def is_counted(type: SwiftType, types: TypeContext) -> bool:
     """Without ownership, a `@noescape` closure counts no references."""
     return not types.is_trivial(type) and not (isinstance(type, FunctionType) and type.noescape)
 
 
 def retain(cursor: InsertionCursor, value: SSAValue, types: TypeContext) -> None:
     """Takes one more reference, in a function without ownership."""
-    if _is_counted(type := type_of(value), types):
+    if is_counted(type := type_of(value), types):
         cursor.add(StrongRetainOp(value) if types.is_reference(type) else RetainValueOp(value))
 
 
@@ -85,7 +85,7 @@ def release(cursor: InsertionCursor, value: SSAValue, function: FuncOp, types: T
         cursor.add(DestroyAddrOp(value))
     elif function.has_ownership:
         cursor.add(DestroyValueOp(value))
-    elif _is_counted(type, types):
+    elif is_counted(type, types):
         # A `@differentiable` function is an aggregate of three functions, and not one reference.
         cursor.add(StrongReleaseOp(value) if types.is_reference(type) else ReleaseValueOp(value))
 

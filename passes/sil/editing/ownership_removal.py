@@ -9,6 +9,7 @@ from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import Operation
 from xdsl.pattern_rewriter import PatternRewriter, RewritePattern, op_type_rewrite_pattern
 
+from ad_dialect.diagnostics import combined
 from sil_dialect.ops import aggregates, casts, lifetimes, memory
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.typesystem.context import TypeContext
@@ -88,7 +89,7 @@ class ExtractElements(_Removal):
 
 
 class GuaranteeEscapingClosure(_Removal):
-    """A `@noescape` closure counts no reference, so the escaping one must outlive it."""
+    """The escaping closure must outlive the `@noescape` one. Only raw SIL leaves that to swiftc."""
 
     @op_type_rewrite_pattern
     def match_and_rewrite(
@@ -97,7 +98,10 @@ class GuaranteeEscapingClosure(_Removal):
         if "not_guaranteed" not in op.flags:
             return
         op.flag_words = None
-        retain(InsertionCursor(op), op.operand, self.types)
+        if self.function.has_ownership:
+            op.operands[0] = InsertionCursor(op).value(lifetimes.CopyValueOp(op.operand))
+        else:
+            retain(InsertionCursor(op), op.operand, self.types)
         release_after_last_uses(op.result, op.operand, self.function, self.types)
         rewriter.notify_op_modified(op)
 
@@ -108,4 +112,5 @@ def remove_ownership(function: FuncOp, types: TypeContext) -> None:
         return
     kinds = (CountReferences, UnqualifyLoad, UnqualifyStore, ExtractElements)
     rewrite_ops(function.body.walk(), [kind(function, types) for kind in kinds])
-    rewrite_ops(function.body.walk(), [GuaranteeEscapingClosure(function, types)])
+    if errors := rewrite_ops(function.body.walk(), [GuaranteeEscapingClosure(function, types)]):
+        raise combined(errors)

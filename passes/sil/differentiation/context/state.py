@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, Region
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import TypeDeclOp
-from sil_dialect.erasure import Erasure, erasure
+from sil_dialect.erasure import Erasure, erasure, is_canonical
 from sil_dialect.mangling.derivatives import Mangler
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
@@ -113,6 +113,10 @@ class TransformState:
     @cached_property
     def mangler(self) -> Mangler:
         return Mangler(self.module)
+
+    @cached_property
+    def is_canonical(self) -> bool:
+        return is_canonical(self.module)
 
     @cached_property
     def erasure(self) -> str | None:

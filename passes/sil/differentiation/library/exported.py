@@ -27,8 +27,6 @@ _SIGNATURES = {
     rf"\$s{_FLOAT}(?:1[psmd]oi|2[psmd]eoi|1sop)y\w+FZ": "",
     rf"\$s{_FLOAT}y{_FLOATS}cfC": "",
     rf"{_MATH_MODULE}(?:{ELEMENTARY}|{EXACT})y{_FLOATS}t?F(?:To)?": "",
-    # Before Swift 6.3, SIL calls a C function by its plain name.
-    rf"{ELEMENTARY}|{EXACT}": "",
     rf"{_MATH_MODULE}(?:{EXACT})yxx(?:_x+t)?SFRzlF"
     r"|\$sSFsE(?:10squareRootxyF|13addingProductyxx_xtF|7m(?:ax|in)imumyxx_xtFZ)": (
         f"<T where T : FloatingPoint, {_OWN_TANGENT}>"

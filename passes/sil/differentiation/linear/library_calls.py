@@ -5,7 +5,7 @@ of Swift's library that compute the same. Those have derivatives.
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import IntAttr, StringAttr
 from xdsl.ir import Operation, SSAValue
@@ -25,7 +25,7 @@ from silad.passes.sil.differentiation.context.floats import (
     float_function,
 )
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder
 
 _BITS_OF_ONE: dict[SwiftType, int] = {FLOAT: 0x3F80_0000, DOUBLE: 0x3FF0_0000_0000_0000}
 _ONLY_IN_LLVM = "fadd fdiv fmul fneg fpext fptrunc frem fsub maxnum minnum".split()
@@ -56,6 +56,49 @@ def _unless_nan(b: SILBuilder, value: SSAValue, other: SSAValue) -> SSAValue:
     return b.choose(_builtin(b, "fcmp_uno", INT1, bits, bits), other, value)
 
 
+def _name_in_libm(state: TransformState, symbol: str) -> str | None:
+    """Of a C function that is only declared. For `Float`, it is the name of that for `Double`."""
+    callee = state.functions.get(symbol)
+    if callee is None or not callee.is_declaration or callee.function_type.representation != "c":
+        return None
+    if callee.semantics or state.witnesses[symbol]:
+        return None
+    # Swift names a C function `$sSo3sin…`, and has its own `_stdlib_` for some.
+    named = re.fullmatch(r"\$sSo\d+(\w+?)yS\w+FTo|(\w+)", symbol)
+    if named is None:
+        return None
+    name = (named[1] or named[2]).removeprefix("_stdlib_").replace("squareRoot", "sqrt")
+    name = name.removesuffix("f") if callee.function_type.return_type is FLOAT else name
+    return None if name in _ONLY_IN_LLVM else name
+
+
+def _library_function(
+    name: str, operands: Sequence[SwiftType], type: SwiftType
+) -> LibraryFunction | None:
+    if name == "copysign" and list(operands) == [type, type]:
+        return float_function("fabs", [type], type)
+    return float_function(name, operands, type)
+
+
+def caller_of_libm(state: TransformState, symbol: str) -> str | None:
+    """For a function value whose call would be restated: a function that only makes that call."""
+    if (name := _name_in_libm(state, symbol)) is None:
+        return None
+    callee = state.functions[symbol]
+    type = replace(callee.function_type, representation="thin")
+    restated = _library_function(name, [slot.type for slot in type.parameters], type.return_type)
+    if restated is None or restated.symbol == symbol:
+        return None
+    if (key := (callee, "caller")) not in state.thunks:
+        flags = ["serialized", "ossa"]
+        caller = state.create(f"AD__{symbol}__caller", type, "shared", flags, callee.location)
+        frame = FunctionFrame(caller, state.types)
+        frame.entry.invoke(frame.entry.reference(callee), frame.inputs, frame.outputs)
+        frame.finish(frame.entry)
+        state.thunks[key] = caller
+    return state.thunks[key].sym_name.data
+
+
 @dataclass
 class CallLibrary(RewritePattern):
     state: TransformState
@@ -66,21 +109,10 @@ class CallLibrary(RewritePattern):
         """What the op computes, by LLVM's or libm's name, and from what."""
         if isinstance(op, BuiltinOp):
             return op.operation.removeprefix("int_"), op.arguments
-        if not isinstance(op, ApplyOp) or op.callee_type.representation != "c":
+        if not isinstance(op, ApplyOp):
             return None
-        symbol = called_symbol(op) or ""
-        callee = self.state.functions.get(symbol)
-        if callee is None or not callee.is_declaration:
-            return None
-        if callee.semantics or self.state.witnesses[symbol]:
-            return None
-        # Swift names a C function `$sSo3sin…`, and has its own `_stdlib_` for some.
-        named = re.fullmatch(r"\$sSo\d+(\w+?)yS\w+FTo|(\w+)", symbol)
-        if named is None:
-            return None
-        name = (named[1] or named[2]).removeprefix("_stdlib_").replace("squareRoot", "sqrt")
-        name = name.removesuffix("f") if op.result.type is FLOAT else name
-        return None if name in _ONLY_IN_LLVM else (name, op.arguments)
+        name = _name_in_libm(self.state, called_symbol(op) or "")
+        return (name, op.arguments) if name else None
 
     def _call(
         self, b: SILBuilder, callee: LibraryFunction, values: Sequence[SSAValue], type: SwiftType
@@ -110,10 +142,7 @@ class CallLibrary(RewritePattern):
             return
         (name, operands), result = found, op.results[0]
         *types, type = (WRAPPERS.get(type_of(v), type_of(v)) for v in (*operands, result))
-        if name == "copysign" and types == [type, type]:
-            callee = float_function("fabs", [type], type)
-        else:
-            callee = float_function(name, types, type)
+        callee = _library_function(name, types, type)
         if callee is None or callee.symbol == called_symbol(op):
             return
         self.has_matched = True

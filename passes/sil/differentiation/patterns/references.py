@@ -31,6 +31,7 @@ from silad.passes.sil.differentiation.library.linking import (
     is_left_to_library,
     supply_derivative,
 )
+from silad.passes.sil.differentiation.linear.library_calls import caller_of_libm
 from silad.passes.sil.differentiation.patterns.conversions import carry
 from silad.passes.sil.differentiation.patterns.requests import (
     ConversionRequest,
@@ -152,6 +153,7 @@ class ReferenceWitness(Lookup):
         if name is None:
             return
         b, goal = self.builder_for(op, origin), op.goal
+        name = caller_of_libm(self.state, name) or name
         generics = goal.generics
         if origin.applications:
             generics = origin.applications[0].generic_arguments
