@@ -43,6 +43,8 @@ from silad.lowering.abi.shapes import (
     tangent_shape,
 )
 
+MISFIT = "a tangent array must be as long as its array, or empty"
+
 
 def _unless_null(
     emit: Emitter, array: SSAValue, may_be_null: bool, make: Callable[[Emitter], SSAValue]
@@ -142,7 +144,7 @@ def _add_array(
     if is_of_tangent:
         count = size.eq(0).select(count.like(0), count)
     fits = count.eq(0) | count.eq(size)
-    emit.insert(rt.CheckOp(fits.value, "a tangent array must be as long as its array, or empty"))
+    emit.insert(rt.CheckOp(fits.value, MISFIT))
     values, tangents = Elements(element, array), Elements(element_tangent, tangent)
     shadow = Elements(element, emit.value(rt.ShadowOp(tape, array)))
 

@@ -32,7 +32,7 @@ SAME_CLOSURE = (
     lifetimes.MoveValueOp,
 )
 """Ops whose result is the closure that is their first operand."""
-_BOOKKEEPING = (
+BOOKKEEPING = (
     DeallocStackOp,
     DebugValueOp,
     counting.Counting,
@@ -42,7 +42,8 @@ _BOOKKEEPING = (
 )
 
 
-def _origin(callee: SSAValue) -> SSAValue:
+def made_as(callee: SSAValue) -> SSAValue:
+    """The closure before it was converted, copied or borrowed."""
     while isinstance(callee.owner, SAME_CLOSURE):
         callee = callee.owner.operands[0]
     return callee
@@ -63,9 +64,9 @@ class CallClosureDirectly(RewritePattern):
 
     @op_type_rewrite_pattern
     def match_and_rewrite(self, op: ApplyOp | TryApplyOp, rewriter: PatternRewriter) -> None:
-        origin = _origin(op.callee)
+        origin = made_as(op.callee)
         closure = origin.owner if isinstance(origin.owner, PartialApplyOp) else None
-        reference = (_origin(closure.callee) if closure else origin).owner
+        reference = (made_as(closure.callee) if closure else origin).owner
         if not isinstance(reference, FunctionRefOp) or op.callee is reference.result:
             return
         if not self.is_wanted(reference.callee.string_value()):
@@ -126,12 +127,14 @@ class CallClosureDirectly(RewritePattern):
             call.operands[index] = value
 
 
-def _bookkeeping_of(closure: Operation) -> list[Operation] | None:
+def bookkeeping_of(closure: Operation, beside: Operation | None = None) -> list[Operation] | None:
     """All that uses the closure, each after what it uses; None if any does more than count it."""
     found = [closure]
     for op in found:
         for use in (use for result in op.results for use in result.uses):
-            if use.index != 0 or not isinstance(use.operation, SAME_CLOSURE + _BOOKKEEPING):
+            if use.operation is beside:
+                continue
+            if use.index != 0 or not isinstance(use.operation, SAME_CLOSURE + BOOKKEEPING):
                 return None
             found.append(use.operation)
     return found
@@ -169,7 +172,7 @@ class DeleteDeadClosure(RewritePattern):
 
     def match_and_rewrite(self, op: Operation, rewriter: PatternRewriter, /) -> None:
         owned = self._owned_by(op)
-        if owned is None or (dead := _bookkeeping_of(op)) is None:
+        if owned is None or (dead := bookkeeping_of(op)) is None:
             return
         addresses = [type for value in owned if isinstance(type := value.type, AddressType)]
         if any(isinstance(part, OpenedType) for type in addresses for part in type.walk()):

@@ -75,6 +75,18 @@ def test_a_nonvarying_function_gives_a_constant():
     assert silad.grad(load("values")["frozen"], argnums=(0, 1))(X, Y) == pytest.approx((0, X * X))
 
 
+def test_a_getter_prints_only_when_the_program_reads_it(capfd):
+    assert silad.grad(load("values")["announced"], argnums=(0, 1))(3.0, 5.0) == (5, 3)
+    assert capfd.readouterr().out == "write\nread 1.5\n"
+
+
+def test_a_concatenation_keeps_a_zero_seed_empty_and_traps_on_a_misfit():
+    f = load("values")["seededConcatenation"]
+    assert (f(0), f(3)) == (0, 3)
+    with pytest.raises(silad.TrapError, match="as long as its array"):
+        f(4)
+
+
 @pytest.mark.parametrize(("file", "name"), cases(REFUSED))
 def test_a_change_that_is_seen_elsewhere_is_refused(file: str, name: str):
     with pytest.raises(silad.NotDifferentiableError, match=rf"{file}\.swift:\d+.*cannot follow"):

@@ -153,3 +153,25 @@ func judged<J: Judge>(_ judge: J, _ x: Double) -> Double { judge.accepts(x) ? x 
 func tried<C: Court>(_: C.Type, _ x: Double) -> Double { judged(C.member(), x) }
 func otherConformance(_ x: Double, _ y: Double) -> Double { judged(Fair(), x) * y }
 func leakingByWitness(_ x: Double, _ y: Double) -> Double { tried(Tavern.self, x) * log * y }
+
+func announce(_ value: Double) { print("read", value) }
+@propertyWrapper struct Announced {
+  var half = 0.0
+  var wrappedValue: Double {
+    get { announce(half); return 2 * half }
+    set { print("write"); half = newValue / 2 }
+  }
+}
+struct Dial: Differentiable { @Announced var level: Double }
+func announced(_ x: Double, _ y: Double) -> Double {
+  var dial = Dial()
+  dial.level = x
+  return dial.level * y
+}
+
+/// How many elements the two tangents have.
+func seededConcatenation(_ count: Int) -> Int {
+  let back = pullback(at: [1.0, 2], [3.0]) { $0 + $1 }
+  let (first, second) = back(.init([Double](repeating: 1, count: count)))
+  return first.base.count + second.base.count
+}

@@ -62,3 +62,13 @@ check("casts into and out of an Optional") { x, y in
   let unwrapped: Double = cast(wrapped, to: Double.self), same: Double = cast(x, to: Double.self)
   return unwrapped * same
 }
+
+struct Missing: Error {}
+func nonNegative(_ x: Double) throws -> Double { if x < 0 { throw Missing() } else { return x } }
+func present<T: Differentiable>(_ first: T?, _ second: T?, _ last: T) -> T { first ?? second ?? last }
+check("a right operand of ?? that varies") { x, y in
+  let large = x > 1 ? x : nil, list = [x, y]
+  var total = present(large, y > 5 ? y : nil, x * y)
+  for index in 0..<2 { total = total * (large ?? total + list[index]) }
+  do { return try total * (large ?? nonNegative(y)) } catch { return total }
+}

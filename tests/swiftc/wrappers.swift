@@ -100,6 +100,30 @@ check("ignored values") { x, y in
   return panel.locked * panel.frozen * panel.reverted
 }
 
+@propertyWrapper struct Positive {
+  var kept: Double?
+  let fallback: Double
+  init(wrappedValue: Double) { fallback = wrappedValue }
+  var wrappedValue: Double { get { kept ?? fallback } set { kept = newValue > 0 ? newValue : nil } }
+}
+@propertyWrapper struct Late<V> {
+  var kept: V?
+  let make: () -> V
+  init(wrappedValue: @autoclosure @escaping () -> V) { make = wrappedValue }
+  var wrappedValue: V { get { kept ?? make() } set { kept = newValue } }
+}
+struct Defaults: Differentiable {
+  @Positive var positive = 2.0
+  @Late var late = [3.0]
+}
+check("getters with a fallback") { x, y in
+  var defaults = Defaults()
+  defaults.positive = y
+  defaults.positive *= x
+  defaults.late = [defaults.late[0] * x, y]
+  return defaults.positive * defaults.late[0] * defaults.late[1]
+}
+
 struct Holder<T: Differentiable>: Differentiable { @Deferred var item: T }
 func refilled<T: Differentiable>(_ holder: Holder<T>, _ item: T) -> T {
   var holder = holder

@@ -13,6 +13,7 @@ from itertools import compress
 
 from ad_dialect.emit import Expr
 from sil_dialect.mangling.symbol import readable_name
+from silad.lowering.abi.tangents import MISFIT
 from silad.lowering.sil_to_core.differentiation.operators import value_with_pullback, with_map_type
 from silad.lowering.sil_to_core.differentiation.tangent_maps import is_linear_storage
 from silad.lowering.sil_to_core.differentiation.tangents.parts import tangent_type, zero_of
@@ -73,6 +74,8 @@ def _of_append(c: Context, view: Place, count: Value) -> Value:
 
 
 def _of_concatenation(c: Context, view: Value, first: Value, second: Value) -> tuple[Value, Value]:
+    count = length(c, view["base"])
+    c.b.check(count.eq(0) | count.eq(c(first) + c(second)), MISFIT)
     return _part(c, view, c(c.b.i64(0)), c(first)), _part(c, view, c(first), c(second))
 
 
@@ -149,14 +152,16 @@ class _Rule:
     """The arguments that the pullback needs: an index itself, or the count of an array."""
     forward: Callable[..., tuple[Value, Value]] | None = None
     """In place of the function, if it needs more."""
+    keeps_zero: bool = False
+    """Whether Swift promises `.zero` for `.zero`, where the engine gives an array of zeros."""
 
 
 _RULES = {
     "Array.subscript(_:).getter": _Rule((1,), _of_element, (0, 1)),
     "Array.subscript(_:).setter": _Rule((0, 2), _of_assignment, (1,)),
     "Array.append(_:)": _Rule((0, 1), _of_append, (1,)),
-    "Array.+(_:_:)": _Rule((0, 1), _of_concatenation, (0, 1)),
-    "Array.+=(_:_:)": _Rule((0, 1), _of_extension, (0, 1)),
+    "Array.+(_:_:)": _Rule((0, 1), _of_concatenation, (0, 1), keeps_zero=True),
+    "Array.+=(_:_:)": _Rule((0, 1), _of_extension, (0, 1), keeps_zero=True),
     "Array.init(repeating:count:)": _Rule((0,), _of_repetition),
     "Array.DifferentiableView.init(_:)": _Rule((0,), _of_view),
     "Array.DifferentiableView.base.getter": _Rule((0,), _of_view),
@@ -202,7 +207,8 @@ class ArrayVJP(Callee):
     def call(self, call: Call, this: Static) -> None:
         original, derived = this.parts
         is_by_range = any(argument.type.name == "Range" for argument in call.arguments)
-        if is_by_range or all(map(is_linear_storage, self.generics)):
+        is_plain = all(map(is_linear_storage, self.generics))
+        if is_by_range or (is_plain and not _RULES[self.name].keeps_zero):
             return invoke(call, derived)
         Context(call.with_arguments([Argument(original), *call.arguments])).run(self._emit)
 

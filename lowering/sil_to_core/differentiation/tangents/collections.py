@@ -10,7 +10,7 @@ from xdsl.ir import SSAValue
 from ad_dialect import runtime as rt
 from ad_dialect.emit import Expr
 from silad.lowering.abi import shapes
-from silad.lowering.abi.tangents import add_to_shadows
+from silad.lowering.abi.tangents import MISFIT, add_to_shadows
 from silad.lowering.sil_to_core.differentiation.tangents.parts import (
     Kept,
     Numbers,
@@ -149,7 +149,7 @@ class EachElement(Part):
         if site.is_of_tangent:
             count = size.eq(0).select(count.like(0), count)
         fits = count.eq(0) | count.eq(size)
-        c.b.check(fits, "a tangent array must be as long as its array, or empty")
+        c.b.check(fits, MISFIT)
         for index in c.count(0, count):
             yield index, element(c, steps, start + index).load()
 

@@ -19,6 +19,7 @@ from silad.passes.sil.differentiation.context.state import TransformState
 SIL_FILE = Path(__file__).with_name("derivatives.sil")
 
 _GLIBC = r"\$s(?:5Glibc|6Darwin)"
+COALESCE = r"\$ss2qqoiyxxSgn?_xyKXKtK(?:Ri_z)?lF"
 
 _NAMES = {
     "array_get": r"\$sSayxSicig",
@@ -34,7 +35,7 @@ _NAMES = {
     "min": r"\$ss3minyxx_xtSLRzlF",
     "max_comparable": r"\$ss3maxyxx_xtSLRzlF",
     "min_comparable": r"\$ss3minyxx_xtSLRzlF",
-    "coalesce": r"\$ss2qqoiyxxSgn?_xyKXKtK(?:Ri_z)?lF",
+    "coalesce": COALESCE,
     "erase_derivative": r"\$s16_Differentiation13AnyDerivativeVyACxc\w+lufC",
     "erase_differentiable": r"\$s16_Differentiation17AnyDifferentiableVyACxc\w+lufC",
     "rounded": r"\$sSFsE7roundedxyF",

@@ -39,6 +39,7 @@ from silad.passes.sil.differentiation.linear.branches import (
     SplitEdges,
     needs_branches,
 )
+from silad.passes.sil.differentiation.linear.coalescing import BranchOnOptional
 from silad.passes.sil.differentiation.linear.devirtualization import (
     changing_callee,
     concrete_witness,
@@ -265,7 +266,7 @@ def _is_expanded(state: TransformState, op: Operation, function: FuncOp) -> bool
 
 
 def expand(state: TransformState, function: FuncOp, inlines: _CallTest = lambda _: False) -> None:
-    """`inlines` says which further calls to inline."""
+    """`inlines` says which further calls to inline, also of `??`."""
     if any(inlines(op) or _is_expanded(state, op, function) for op in function.body.walk()):
         patterns: list[RewritePattern] = [
             AssignOperatorResult(state),
@@ -273,6 +274,7 @@ def expand(state: TransformState, function: FuncOp, inlines: _CallTest = lambda 
             _GetAndSet(state, function),
             _InlineIntoCaller(state, function, inlines),
             _AppendElements(state, function),
+            BranchOnOptional(state, inlines),
             SelectByBranch(state.types),
             SplitEdges(),
         ]

@@ -32,7 +32,7 @@ from silad.passes.sil.differentiation.linear.steps import (
 )
 from silad.passes.sil.editing.builder import FunctionFrame, SILBuilder, function_type
 
-_SOME, _NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")
+SOME, NONE = Member("Optional", "some", "enumelt"), Member("Optional", "none", "enumelt")
 
 
 class LinearMap:
@@ -216,9 +216,9 @@ class LinearMap:
         b = self.b
         optional = b.project(result, "value")
         b.copy_into(
-            payload, b.value(aggregates.InitEnumDataAddrOp(optional, case=_SOME, types=b.types))
+            payload, b.value(aggregates.InitEnumDataAddrOp(optional, case=SOME, types=b.types))
         )
-        b.add(aggregates.InjectEnumAddrOp(optional, case=_SOME))
+        b.add(aggregates.InjectEnumAddrOp(optional, case=SOME))
 
     def _unwrap(self, tangent: SSAValue, result: SSAValue) -> None:
         b = self.b
@@ -226,8 +226,8 @@ class LinearMap:
         b.copy_into(value, optional := b.allocate(pointee(value)))
         some, none, self.b = b.new_block(), b.new_block(), b.new_block()
         targets = [some.block, none.block]
-        b.terminate(SwitchEnumAddrOp(optional, cases=ArrayAttr([_SOME, _NONE]), successors=targets))
-        payload = aggregates.UncheckedTakeEnumDataAddrOp(optional, case=_SOME, types=b.types)
+        b.terminate(SwitchEnumAddrOp(optional, cases=ArrayAttr([SOME, NONE]), successors=targets))
+        payload = aggregates.UncheckedTakeEnumDataAddrOp(optional, case=SOME, types=b.types)
         some.add(CopyAddrOp(some.value(payload), result, flags=["take", "init"]))
         none.copy_into(self._zero(pointee(result)), result)
         for side in (some, none):

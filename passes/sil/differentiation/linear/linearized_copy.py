@@ -1,5 +1,7 @@
 """Copies the body of a function, and finds its linear steps and its active calls."""
 
+from xdsl.ir import Operation
+
 from sil_dialect.mangling.symbol import Symbol, SymbolKind
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.exclusivity import verify_exclusivity
@@ -14,13 +16,18 @@ from silad.passes.sil.differentiation.context.config import Config
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.linear.builtin_rules import BUILTIN_RULES
 from silad.passes.sil.differentiation.linear.call_rules import CALL_RULES
+from silad.passes.sil.differentiation.linear.coalescing import fallback_of
 from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.library_calls import CallLibrary
 from silad.passes.sil.differentiation.linear.linearization import Linearization
 from silad.passes.sil.differentiation.linear.memory_rules import MEMORY_RULES
 from silad.passes.sil.differentiation.linear.object_rules import OBJECT_RULES
 from silad.passes.sil.differentiation.linear.value_rules import VALUE_RULES
-from silad.passes.sil.differentiation.linear.wrapped_getters import printing_step, unsteady_step
+from silad.passes.sil.differentiation.linear.wrapped_getters import (
+    printing_step,
+    unsteady_step,
+    without_printing,
+)
 from silad.passes.sil.differentiation.linear.wrapped_setters import SetterLinearization
 from silad.passes.sil.editing.cloner import Cloner
 
@@ -51,6 +58,9 @@ def linearized_copy(
         raise demand.error(original, reason)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(state, _RULES, original, copy, plain, config, demand)
+    if varied := {op for op in copy.body.walk() if _has_active_fallback(lin, op)}:
+        expand(state, copy, varied.__contains__)
+        lin = Linearization(state, _RULES, original, copy, plain, config, demand)
     calls = CallLibrary(state, lin.activity.needs_linearizing)
     rewrite_ops(copy.body.walk(), [calls])
     if calls.has_matched:
@@ -59,6 +69,11 @@ def linearized_copy(
         return _as_accessor(lin, original, accessor)
     lin.run()
     return lin
+
+
+def _has_active_fallback(lin: Linearization, op: Operation) -> bool:
+    closure = fallback_of(lin.state, op)
+    return closure is not None and lin.activity.needs_linearizing(closure)
 
 
 def _as_accessor(lin: Linearization, original: FuncOp, accessor: Symbol) -> Linearization:
@@ -74,9 +89,10 @@ def _as_accessor(lin: Linearization, original: FuncOp, accessor: Symbol) -> Line
     if not lin.type.parameters[-1].is_inout:
         reason = f"the setter of '{name}' changes an object, and does more than to store"
         raise lin.demand.error(original, f"{reason}, which its TangentVector cannot follow")
-    if step := printing_step(state, getter):
+    reader = without_printing(state, getter)
+    if step := printing_step(state, reader):
         reason = f"the derivative of the setter of '{name}' would run its getter, which prints"
         raise lin.demand.error(step, reason)
-    setter = SetterLinearization(lin, _RULES, original, name, getter)
+    setter = SetterLinearization(lin, _RULES, original, name, getter, reader)
     setter.run()
     return setter

@@ -6,14 +6,20 @@ from sil_dialect.mangling.symbol import try_demangle
 from sil_dialect.ops.aggregates import (
     RefElementAddrOp,
 )
-from sil_dialect.ops.calls import CallInstruction, WitnessMethodOp
+from sil_dialect.ops.calls import ApplyOp, CallInstruction, WitnessMethodOp
 from sil_dialect.ops.control import CondBrOp
-from sil_dialect.ops.literals import GlobalAddrOp
+from sil_dialect.ops.literals import FunctionRefOp, GlobalAddrOp
 from sil_dialect.ops.symbols import FuncOp
 from sil_dialect.ownership.storage import called_symbol
 from silad.passes.sil.differentiation.context.accessors import makes_number, only_moves, ops_run_by
+from silad.passes.sil.differentiation.context.addresses import written_by
 from silad.passes.sil.differentiation.context.library import is_of_library
 from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.differentiation.linear.expansion import expand
+from silad.passes.sil.editing.builder import SILBuilder
+from silad.passes.sil.editing.cloner import Cloner
+from silad.passes.sil.editing.cursor import erase
+from silad.passes.sil.editing.ownership_removal import remove_ownership
 
 _UNSTEADY = ("random", "shuffle", "readLine")
 """How the names begin of the standard functions that read a hidden state."""
@@ -27,6 +33,33 @@ def _standard_name(op: Operation) -> str:
 
 def printing_step(state: TransformState, getter: FuncOp) -> Operation | None:
     return next((op for op in ops_run_by(state, getter) if _standard_name(op) in _PRINTING), None)
+
+
+def without_printing(state: TransformState, getter: FuncOp) -> FuncOp:
+    """The getter, or a copy without its calls of `print`, for a derivative that runs it again."""
+    if printing_step(state, getter) is None:
+        return getter
+    if known := state.thunks.get(key := (getter, "silent")):
+        return known
+    name, type = f"AD__{getter.sym_name.data}__silent", getter.function_type
+    copy = state.create(name, type, "private", getter.ownership_flags, getter.location)
+    state.thunks[key] = copy
+    copy.region.add_block(Cloner(state.types, {}).blocks(getter.body))
+
+    def leads_to_printing(call: Operation) -> bool:
+        callee = state.functions.get(called_symbol(call) or "")
+        return callee is not None and printing_step(state, callee) is not None
+
+    expand(state, copy, leads_to_printing)
+    for op in list(copy.body.walk()):
+        if isinstance(op, ApplyOp) and _standard_name(op) in _PRINTING and not written_by(op):
+            op.result.replace_all_uses_with(SILBuilder(op, state.types).pack([]))
+            erase(op)
+    for op in list(copy.body.walk()):
+        if isinstance(op, FunctionRefOp) and not op.result.uses:
+            erase(op)
+    remove_ownership(copy, state.types)
+    return copy
 
 
 def _is_steady_call(state: TransformState, op: CallInstruction) -> bool:

@@ -36,6 +36,7 @@ from silad.passes.sil.differentiation.context.accessors import (
 )
 from silad.passes.sil.differentiation.context.addresses import writers_of
 from silad.passes.sil.differentiation.context.state import TransformState
+from silad.passes.sil.differentiation.linear.coalescing import fallback_of
 from silad.passes.sil.differentiation.linear.expansion import expand
 from silad.passes.sil.differentiation.linear.linearization import Linearization, RulesByOp, SILRule
 from silad.passes.sil.differentiation.linear.steps import Apply, Move, TangentPlace
@@ -86,9 +87,18 @@ def _members_of(types: TypeContext, op: Operation) -> list[_Member]:
 
 class SetterLinearization(Linearization):
     def __init__(
-        self, plain: Linearization, rules: RulesByOp, original: FuncOp, name: str, getter: FuncOp
+        self,
+        plain: Linearization,
+        rules: RulesByOp,
+        original: FuncOp,
+        name: str,
+        getter: FuncOp,
+        reader: FuncOp,
     ):
-        """Takes over the copy of the setter from `plain`. `name` is the property's."""
+        """
+        Takes over the copy of the setter from `plain`. `name` is the property's. `reader` gives
+        what the getter does, and may be run at will.
+        """
         state, function = plain.state, plain.function
         self.name, self.instance = name, function.body.blocks[0].args[-1]
         self.readings: set[SSAValue] = set()
@@ -97,14 +107,15 @@ class SetterLinearization(Linearization):
         self._computes = not only_moves(state, getter)
         self._hidden: TangentPlace | None = None
         if self._computes:
-            self._read_after_changes(state.types, function, getter)
+            self._read_after_changes(state.types, function, reader)
 
         def is_inlined(call: Operation) -> bool:
             if not isinstance(call, CallInstruction):
                 return False
             values = (*call.arguments, *call.results)
             is_of_wrapper = any(is_wrapper(state.types, type_of(value)) for value in values)
-            return is_of_wrapper or called_symbol(call) == getter.sym_name.data
+            is_reading = called_symbol(call) == reader.sym_name.data
+            return is_of_wrapper or is_reading or fallback_of(state, call) is not None
 
         expand(state, function, is_inlined)
         self.storage = self._choose_storage(state, function, getter)
