@@ -51,6 +51,11 @@ LINEAR = {
     ),
     "vectors": ("V(x: (SIMD2(repeating: y) * SIMD2(1, c)).sum(), y: x)", [[0, 6], [1, 0]]),
     "registered": ("V(x: reversed(y), y: reversed(c * x))", [[0, 1], [5, 0]]),
+    "curried": (
+        "let (p, q) = transposed(V(x: c, y: 1).scaling, V(x: 1, y: 2))\n"
+        "return V(x: p * x, y: q * y)",
+        [[5, 0], [0, 2]],
+    ),
     "withoutCaptures": (
         "let (p, q) = transposed({ V(x: $1, y: 3 * $0) }, V(x: c, y: 1))\n"
         "return V(x: p * y, y: q * x)",

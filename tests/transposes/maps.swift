@@ -27,6 +27,10 @@ func reversed(_ x: Double) -> Double { x }
 @derivative(of: reversed)
 func reversedVJP(_ x: Double) -> (value: Double, pullback: (Double) -> Double) { (x, { -$0 }) }
 
+extension V {
+  func scaling(_ p: Double, _ q: Double) -> V { V(x: reversed(x * p), y: y * q) }
+}
+
 func square(_ x: Double) -> Double { x * x }
 @derivative(of: square)
 func squareVJP(_ x: Double) -> (value: Double, pullback: (Double) -> Double) {

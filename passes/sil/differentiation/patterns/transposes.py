@@ -33,7 +33,7 @@ from silad.passes.sil.differentiation.context.origins import origin_of
 from silad.passes.sil.differentiation.context.state import Demand, TransformState
 from silad.passes.sil.differentiation.context.witnesses import derivative_type_in
 from silad.passes.sil.differentiation.linear.linear_maps import LinearMap
-from silad.passes.sil.differentiation.linear.stand_ins import prove_linear
+from silad.passes.sil.differentiation.linear.stand_ins import prove_linear, take_from_stand_in
 from silad.passes.sil.differentiation.linear.steps import Apply, TangentPlace
 from silad.passes.sil.differentiation.patterns.requests import (
     DerivativeRequest,
@@ -78,11 +78,11 @@ def derived_transpose(
     config = Config(op.parameter_indices.data, tuple(range(len(original.results))))
     stand_in = ""
     if stand_ins := prove_linear(state, op.original, config, op, demand):
-        reference = origin_of(state, op.original).value.owner
-        if not isinstance(reference, FunctionRefOp):
-            reason = "a call returns it, and it uses a function with a registered derivative"
-            raise demand.error(op, f"cannot transpose this function: {reason}")
-        stand_in = stand_ins[reference.callee.string_value()]
+        origin = origin_of(state, op.original).value
+        if isinstance(origin.owner, FunctionRefOp):
+            stand_in = stand_ins[origin.owner.callee.string_value()]
+        else:
+            take_from_stand_in(state, origin, op, stand_ins, demand)
     goal, b = Goal("vjp", config, demand.note, stand_in=stand_in), SILBuilder(op, state.types)
     layout = config.layout(original, "vjp")
     return _transposing_closure(state, b, op.original, goal, target, layout, demand)
