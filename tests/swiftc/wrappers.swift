@@ -112,16 +112,22 @@ check("ignored values") { x, y in
   init(wrappedValue: @autoclosure @escaping () -> V) { make = wrappedValue }
   var wrappedValue: V { get { kept ?? make() } set { kept = newValue } }
 }
+@propertyWrapper struct Traced {
+  var half = 1.0
+  var wrappedValue: Double { get { print(terminator: ""); return 2 * half } set { half = newValue / 2 } }
+}
 struct Defaults: Differentiable {
+  @Traced var traced: Double
   @Positive var positive = 2.0
   @Late var late = [3.0]
 }
-check("getters with a fallback") { x, y in
+check("getters that fall back or print") { x, y in
   var defaults = Defaults()
   defaults.positive = y
   defaults.positive *= x
   defaults.late = [defaults.late[0] * x, y]
-  return defaults.positive * defaults.late[0] * defaults.late[1]
+  defaults.traced *= defaults.positive
+  return defaults.traced * defaults.late[0] * defaults.late[1]
 }
 
 struct Holder<T: Differentiable>: Differentiable { @Deferred var item: T }

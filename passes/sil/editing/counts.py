@@ -78,7 +78,9 @@ def _references_taken(bundle: OpResult, part: str) -> Counter[Operation]:
 
 def _hides_references(op: Operation) -> bool:
     """Whether what it is given lives on as a value whose retains and releases are not followed."""
-    return _passes_to_block(op) or isinstance(op, _AGGREGATES)
+    if isinstance(op, _AGGREGATES):
+        return not all(isinstance(use.operation, ReturnOp) for use in op.result.uses)
+    return _passes_to_block(op)
 
 
 def _require_one_reference(bundle: OpResult, taken: Counter[Operation]) -> None:

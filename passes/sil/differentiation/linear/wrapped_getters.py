@@ -2,7 +2,7 @@
 
 from xdsl.ir import Operation
 
-from sil_dialect.mangling.symbol import try_demangle
+from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops.aggregates import (
     RefElementAddrOp,
 )
@@ -31,8 +31,14 @@ def _standard_name(op: Operation) -> str:
     return symbol.base_name if symbol and symbol.module == "Swift" else ""
 
 
+def _prints(op: Operation) -> bool:
+    symbol = try_demangle(called_symbol(op) or "")
+    is_argument = symbol is not None and symbol.kind is SymbolKind.DEFAULT_ARGUMENT
+    return _standard_name(op) in _PRINTING and not is_argument
+
+
 def printing_step(state: TransformState, getter: FuncOp) -> Operation | None:
-    return next((op for op in ops_run_by(state, getter) if _standard_name(op) in _PRINTING), None)
+    return next(filter(_prints, ops_run_by(state, getter)), None)
 
 
 def without_printing(state: TransformState, getter: FuncOp) -> FuncOp:
@@ -52,7 +58,7 @@ def without_printing(state: TransformState, getter: FuncOp) -> FuncOp:
 
     expand(state, copy, leads_to_printing)
     for op in list(copy.body.walk()):
-        if isinstance(op, ApplyOp) and _standard_name(op) in _PRINTING and not written_by(op):
+        if isinstance(op, ApplyOp) and _prints(op) and not written_by(op):
             op.result.replace_all_uses_with(SILBuilder(op, state.types).pack([]))
             erase(op)
     for op in list(copy.body.walk()):
