@@ -3,6 +3,9 @@
 from sil_dialect.mangling.symbol import SymbolKind, try_demangle
 from sil_dialect.ops.symbols import FuncOp
 
+COALESCE = r"\$ss2qqoiyxxSgn?_xyKXKtK(?:Ri_z)?lF"
+"""A pattern of the symbols of `??`."""
+
 _LIBRARY = frozenset(
     {"Swift", "_Differentiation", "Glibc", "Darwin", "Foundation", "_StringProcessing", "__C"}
 )

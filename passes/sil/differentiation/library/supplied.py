@@ -14,12 +14,12 @@ from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.symbols import FuncOp, functions_of
 from sil_dialect.text.reader import read_sil
 from silad.passes.sil.differentiation.context.config import Part
+from silad.passes.sil.differentiation.context.library import COALESCE
 from silad.passes.sil.differentiation.context.state import TransformState
 
 SIL_FILE = Path(__file__).with_name("derivatives.sil")
 
 _GLIBC = r"\$s(?:5Glibc|6Darwin)"
-COALESCE = r"\$ss2qqoiyxxSgn?_xyKXKtK(?:Ri_z)?lF"
 
 _NAMES = {
     "array_get": r"\$sSayxSicig",

@@ -15,8 +15,8 @@ from sil_dialect.ops.literals import FunctionRefOp
 from sil_dialect.ops.memory import CopyAddrOp
 from sil_dialect.ownership.storage import called_symbol
 from silad.passes.sil.closures import SAME_CLOSURE, bookkeeping_of, made_as
+from silad.passes.sil.differentiation.context.library import COALESCE
 from silad.passes.sil.differentiation.context.state import TransformState
-from silad.passes.sil.differentiation.library.supplied import COALESCE
 from silad.passes.sil.differentiation.linear.linear_maps import NONE, SOME
 from silad.passes.sil.editing.builder import SILBuilder
 from silad.passes.sil.editing.lifetimes import on_edge
