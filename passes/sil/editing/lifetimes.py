@@ -66,8 +66,9 @@ def after_last_uses(definition: Operation, users: Collection[Operation]) -> list
 
 
 def is_counted(type: SwiftType, types: TypeContext) -> bool:
-    """Without ownership, a `@noescape` closure counts no references."""
-    return not types.is_trivial(type) and not (isinstance(type, FunctionType) and type.noescape)
+    """Without ownership, a `@noescape` closure counts no references, unless it is a bundle."""
+    is_lent = isinstance(type, FunctionType) and type.noescape and not type.differentiability
+    return not (is_lent or types.is_trivial(type))
 
 
 def retain(cursor: InsertionCursor, value: SSAValue, types: TypeContext) -> None:
