@@ -226,7 +226,7 @@ def _imports_in_vain(module: ModuleOp, declarations: list[_Declaration]) -> bool
     return not any("ifferentiable" in text for text in texts)
 
 
-def erasure(module: ModuleOp) -> str | None:
+def _erased_anywhere(module: ModuleOp) -> str | None:
     """Why no body in the module can be differentiated as it stands, if the file shows a reason."""
     if not is_canonical(module):
         return None
@@ -239,7 +239,8 @@ def erasure(module: ModuleOp) -> str | None:
 
 def has_erased_nothing(module: ModuleOp) -> bool:
     """Whether the Swift source is there to show it."""
-    return is_optimized(module) and bool(_swift_sources(module)) and erasure(module) is None
+    has_source = is_optimized(module) and bool(_swift_sources(module))
+    return has_source and _erased_anywhere(module) is None
 
 
 def _is_constant(value: SSAValue) -> bool:
@@ -289,8 +290,9 @@ class Erasure:
 
     def __init__(self, module: ModuleOp):
         fields = (op for op in declarations_in(module) if isinstance(op, FieldDeclOp))
-        self._anywhere = erasure(module)
-        self._may_forward = is_canonical(module) and not self._anywhere and any(map(_stops, fields))
+        self.anywhere = _erased_anywhere(module)
+        """A reason that holds for every body."""
+        self._may_forward = is_canonical(module) and not self.anywhere and any(map(_stops, fields))
         self._forwarded: dict[FuncOp, str | None] = {}
 
     def only_in(self, function: FuncOp) -> str | None:
@@ -300,4 +302,4 @@ class Erasure:
         return self._forwarded.get(function)
 
     def of(self, function: FuncOp) -> str | None:
-        return self._anywhere or self.only_in(function)
+        return self.anywhere or self.only_in(function)

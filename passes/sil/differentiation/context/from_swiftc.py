@@ -22,7 +22,7 @@ def forget_unfit_derivatives(
     if MISSING_JVP not in state.functions:
         return
     blind_spots = BlindSpots(state.module)
-    trusts_bodies = not is_optimized(state.module) and state.erasure is None
+    trusts_bodies = not is_optimized(state.module) and state.erasure.anywhere is None
     for name, witnesses in state.witnesses.items():
         for witness in witnesses:
             if witness is entry or not witness.jvp or not witness.vjp:
@@ -31,7 +31,7 @@ def forget_unfit_derivatives(
             if not is_missing_jvp(jvp):
                 continue
             original = state.functions[name]
-            has_better = needs_jvps and trusts_bodies and not state.bypass_in(original)
+            has_better = needs_jvps and trusts_bodies and not state.erasure.only_in(original)
             if not is_registration(vjp) and (has_better or blind_spots.may_spoil(original)):
                 state.remove_property(witness, "jvp")
                 state.remove_property(witness, "vjp")

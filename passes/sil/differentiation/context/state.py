@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Operation, Region
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
 from sil_dialect.declarations.ops import TypeDeclOp
-from sil_dialect.erasure import Erasure, erasure, is_canonical
+from sil_dialect.erasure import Erasure, is_canonical
 from sil_dialect.mangling.derivatives import Mangler
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
@@ -119,16 +119,8 @@ class TransformState:
         return is_canonical(self.module)
 
     @cached_property
-    def erasure(self) -> str | None:
-        return erasure(self.module)
-
-    @cached_property
-    def _erasures(self) -> Erasure:
+    def erasure(self) -> Erasure:
         return Erasure(self.module)
-
-    def bypass_in(self, function: FuncOp) -> str | None:
-        """Why this body cannot be differentiated as it stands, although others can."""
-        return self._erasures.only_in(function)
 
     def need(
         self, witness: DifferentiabilityWitnessOp, parts: Iterable[Part], demand: Demand

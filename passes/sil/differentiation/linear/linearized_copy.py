@@ -54,7 +54,7 @@ def linearized_copy(
     substitution = {side: types.reduce(side, signature) for side in sides if not side.is_concrete}
     copy.region.add_block(Cloner(types, substitution).blocks(original.body))
     expand(state, copy)
-    if reason := state.bypass_in(copy):
+    if reason := state.erasure.only_in(copy):
         raise demand.error(original, reason)
     plain = types.body_type(type).map(lambda part: types.reduce(part, signature))
     lin = Linearization(state, _RULES, original, copy, plain, config, demand)

@@ -164,7 +164,7 @@ class DifferentiateBody(_WitnessPattern):
         function = self.declare_derivative(op, part, demand, original.has_ownership)
         if original.is_declaration:
             raise demand.error(op, f"'{readable_name(name)}' has no body to differentiate")
-        if reason := state.erasure:
+        if reason := state.erasure.anywhere:
             raise demand.error(original, f"cannot differentiate '{readable_name(name)}': {reason}")
         type = original.function_type.constrained(op.signature)
         lin = linearized_copy(state, original, function, type, config, demand)
