@@ -287,7 +287,7 @@ class TypeParser:
         if cursor.at("(") and not is_named and not self._after_group(_MORE_OF_TYPE):
             slots = self._slots(lowered)
             # `(_: T)` is a tuple of one element.
-            if not label or len(slots) > 1 or slots[0].convention:
+            if not label or len(slots) > 1 or any(slot.convention for slot in slots):
                 return slots
             cursor.offset = start
         return (self._slot(lowered),)
