@@ -12,7 +12,7 @@ from xdsl.dialects.builtin import IntAttr, ModuleOp
 from xdsl.ir import Region, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
-from sil_dialect.erasure import is_canonical
+from sil_dialect.canonical.contents import is_canonical
 from sil_dialect.ops.aggregates import TupleExtractOp, TupleOp
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ops.casts import ConvertFunctionOp, UncheckedAddrCastOp

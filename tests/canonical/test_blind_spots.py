@@ -3,7 +3,7 @@
 import pytest
 
 import silad
-from tests.canonical.test_from_swiftc import REGISTERED, SQUARE, cube, optimized_beside_its_source
+from tests.canonical.test_from_swiftc import REGISTERED, SQUARE, beside_its_source, cube
 from tests.marks import needs_swiftc
 from tests.swiftc.pipeline import canonical_sil
 
@@ -62,7 +62,7 @@ def test_what_other_functions_change_puts_no_doubt_on_a_vjp(declarations, square
     others = """
     public var gain = 1.0, total = 1.0
     public func amplify(_ x: Double) { (0..<2).forEach { _ in total *= x } }
-    func scale(_ value: inout Double, by x: Double) { value *= x }"""
+    @inline(never) func scale(_ value: inout Double, by x: Double) { value *= x }"""
     body = f"var value = gain * {square}; scale(&value, by: x); return value"
     check(cube(declarations + others, body, DIFFERENTIABLE), slope)
 
@@ -73,28 +73,45 @@ def test_a_property_without_floats_stops_nothing():
     check(cube(declarations, "x * x * x"), 27)
 
 
-def test_a_captured_self_is_followed_if_the_source_has_no_stop(tmp_path):
-    tank = """struct Tank: Differentiable {
-      var level: Double
-      mutating func grow(_ x: Double) { (0..<2).forEach { _ in level *= x } }
-    }"""
-    source = cube(
-        tank, "var tank = Tank(level: x); tank.grow(x); return tank.level", DIFFERENTIABLE
-    )
-    function = optimized_beside_its_source(tmp_path, source)["cube"]
-    assert silad.value_and_grad(function)(3.0) == (27, 27)
+TANK = """struct Tank: Differentiable {
+  var level: Double
+  mutating func grow(_ x: Double) { (0..<2).forEach { _ in level *= x } }
+}"""
+GROWING = "var tank = Tank(level: x); tank.grow(x); return tank.level"
+
+
+def test_a_captured_self_is_followed():
+    check(cube(TANK, GROWING, DIFFERENTIABLE), 27)
+
+
+def test_it_is_refused_if_the_body_is_in_doubt_too():
+    source = cube(f"{TANK}\n{REGISTERED}", GROWING, DIFFERENTIABLE)
+    with pytest.raises(silad.NotDifferentiableError, match="swiftc may have inlined"):
+        silad.grad(silad.loads(canonical_sil(source, "-O"), "sil")["cube"])(3.0)
+
+
+@pytest.mark.parametrize("attribute", ["", "@_transparent"])
+def test_a_local_function_stops_or_is_refused_without_optimization(tmp_path, attribute):
+    local = f"@noDerivative {attribute} func held(_ v: Double) -> Double {{ v * v }}"
+    source = cube("", f"{local}; return held(x) * x")
+    slope = silad.grad(beside_its_source(tmp_path, source, "-Onone")["cube"])
+    if attribute:
+        with pytest.raises(silad.NotDifferentiableError, match="'held', which stops"):
+            slope(3.0)
+    else:
+        assert slope(3.0) == 9
 
 
 def test_a_local_stop_is_found_in_the_source(tmp_path):
     body = """struct Pair: Differentiable { var free: Double; @noDerivative var held: Double }
     let pair = Pair(free: x, held: x * x); return pair.free * pair.held"""
     with pytest.raises(silad.NotDifferentiableError, match="'held', which stops derivatives"):
-        silad.grad(optimized_beside_its_source(tmp_path, cube("", body))["cube"])(3.0)
+        silad.grad(beside_its_source(tmp_path, cube("", body))["cube"])(3.0)
 
 
 def test_the_source_is_found_from_a_folder_of_outputs(tmp_path):
     source = cube(f"{DIFFERENTIABLE} {SQUARE}", "withoutDerivative(at: x * x) * x")
-    optimized_beside_its_source(tmp_path, source)
+    beside_its_source(tmp_path, source)
     (tmp_path / "build").mkdir()
     moved = (tmp_path / "m.sil").rename(tmp_path / "build" / "m.sil")
     with pytest.raises(silad.NotDifferentiableError, match="'withoutDerivative"):

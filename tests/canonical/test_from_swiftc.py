@@ -105,22 +105,22 @@ def test_swiftcs_own_derivative_stands_in_for_such_a_body(kind, level):
     assert silad.jvp(function, (3.0,), (2.0,)) == (27, 2 * slope)
 
 
-def optimized_beside_its_source(folder, source):
+def beside_its_source(folder, source, level="-O"):
     (folder / "é m.swift").write_text(source)
-    command = ["swiftc", "-emit-sil", "-O", "-parse-as-library", "-module-name", "main"]
+    command = ["swiftc", "-emit-sil", level, "-parse-as-library", "-module-name", "main"]
     subprocess.run([*command, "é m.swift", "-o", "m.sil"], cwd=folder, check=True)
     return silad.load(folder / "m.sil")
 
 
 def test_an_unused_import_is_no_sign_of_a_stop_if_the_source_has_none(tmp_path):
-    function = optimized_beside_its_source(tmp_path, cube("", "x * x * x"))["cube"]
+    function = beside_its_source(tmp_path, cube("", "x * x * x"))["cube"]
     assert silad.grad(function)(3.0) == 27
 
 
 def test_a_stop_that_only_the_source_shows_is_refused(tmp_path):
     source = cube(f"@differentiable(reverse) {SQUARE}", "withoutDerivative(at: x * x) * x")
     with pytest.raises(silad.NotDifferentiableError, match="which é m.swift calls"):
-        silad.grad(optimized_beside_its_source(tmp_path, source)["cube"])(3.0)
+        silad.grad(beside_its_source(tmp_path, source)["cube"])(3.0)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The messages of the library's checks, where those have been inlined in the program's code."""
 
-from sil_dialect.erasure import MISSING_JVP
+from sil_dialect.canonical.contents import MISSING_JVP
 from sil_dialect.ops.calls import ApplyOp
 from sil_dialect.ownership.storage import called_symbol
 from silad.lowering.sil_to_core.walk.frame import Frame, Meaning, handler_of

@@ -11,7 +11,8 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.ir import Operation
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.erasure import Erasure, is_canonical, is_optimized
+from sil_dialect.canonical.contents import is_canonical, is_optimized
+from sil_dialect.canonical.erasure import Erasure
 from sil_dialect.ops import symbols
 from sil_dialect.ops.allocations import AllocStackOp
 from sil_dialect.ops.calls import ApplyOp, BeginApplyOp, TryApplyOp

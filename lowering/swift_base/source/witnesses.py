@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 
 from ad_dialect.diagnostics import compile_error
-from sil_dialect.blind_spots import BlindSpots
-from sil_dialect.erasure import (
+from sil_dialect.canonical.blind_spots import BlindSpots
+from sil_dialect.canonical.contents import (
     MISSING_JVP,
-    Erasure,
     is_missing_jvp,
     is_optimized,
     is_registration,
     rotates_gradients,
 )
+from sil_dialect.canonical.erasure import Erasure
 from sil_dialect.ops.symbols import DifferentiabilityWitnessOp, FuncOp
 
 

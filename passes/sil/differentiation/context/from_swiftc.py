@@ -1,7 +1,7 @@
 """Which of the derivatives that swiftc has left in canonical SIL cannot be run."""
 
-from sil_dialect.blind_spots import BlindSpots
-from sil_dialect.erasure import (
+from sil_dialect.canonical.blind_spots import BlindSpots
+from sil_dialect.canonical.contents import (
     MISSING_JVP,
     is_missing_jvp,
     is_optimized,

@@ -12,8 +12,9 @@ from xdsl.ir import Attribute, Operation, Region
 
 from ad_dialect.diagnostics import not_differentiable
 from ad_dialect.errors import NotDifferentiableError
+from sil_dialect.canonical.contents import is_canonical
+from sil_dialect.canonical.erasure import Erasure
 from sil_dialect.declarations.ops import TypeDeclOp
-from sil_dialect.erasure import Erasure, is_canonical
 from sil_dialect.mangling.derivatives import Mangler
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,

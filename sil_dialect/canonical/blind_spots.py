@@ -6,20 +6,20 @@ behind a pointer. It also calls the pullbacks that it has rotated.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, cached_property
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
-from sil_dialect.erasure import (
+from sil_dialect.canonical.contents import (
     declarations_in,
-    has_erased_nothing,
     is_own,
     may_hold_floats,
     rotates_gradients,
 )
+from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.ops.calls import CallInstruction
 from sil_dialect.ops.casts import PointerToAddressOp
 from sil_dialect.ops.literals import DebugValueOp, FunctionRefOp, GlobalAddrOp
@@ -36,12 +36,20 @@ from sil_dialect.types import BoxType, NominalType, TupleType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
-_INOUT_PARAMETER = re.compile(r"(\w+): inout ")
-
 
 def _runs_before_derivatives(function: FuncOp) -> bool:
     is_initializer = any(flag.startswith("global_init") for flag in function.flags)
     return is_initializer or function.sym_name.data == "main"
+
+
+def _variable_arguments(function: FuncOp) -> Iterator[DebugValueOp]:
+    for op in function.body.walk():
+        if not isinstance(op, DebugValueOp) or op.variable is None:
+            continue
+        words = op.variable.words
+        is_argument = any(word.startswith("argno") for word in words)
+        if "var" in words and is_argument and 'name "$error"' not in words:
+            yield op
 
 
 class BlindSpots:
@@ -98,9 +106,21 @@ class BlindSpots:
                         found.append(callee)
 
     def _body_shows_one(self, function: FuncOp) -> bool:
-        if _runs_before_derivatives(function):
+        if function.is_declaration or _runs_before_derivatives(function):
             return False
-        return any(self._changes_global(op) or self._is_capture(op) for op in function.body.walk())
+        return any(map(self._changes_global, function.body.walk())) or self._may_capture(function)
+
+    def _may_capture(self, function: FuncOp) -> bool:
+        """
+        Of an inlined closure, what is left is a `var` among its arguments. The `inout` parameter
+        of an inlined function looks the same.
+        """
+        variables = Counter(op.operand for op in _variable_arguments(function))
+        for argument, slot in zip(function.inputs, function.function_type.parameters):
+            if slot.convention == "inout":
+                variables[argument] -= 1
+        types = (type_of(value).object_type for value in variables.elements())
+        return any(may_hold_floats(self._types, type) for type in types)
 
     @cached_property
     def _variables(self) -> set[str]:
@@ -124,24 +144,3 @@ class BlindSpots:
         users = (use.operation for use, _ in uses_of_parts(op.result))
         is_only_read = all(isinstance(user, LoadOp | LoadBorrowOp) for user in users)
         return name in self._variables and not is_only_read
-
-    @cached_property
-    def _inout_names(self) -> set[str]:
-        """They look like captures. Where the body is as good as the VJP, they count as such."""
-        if has_erased_nothing(self._module):
-            return set()
-        declared = (op for op in declarations_in(self._module) if isinstance(op, OtherDeclOp))
-        names = (name for op in declared for name in _INOUT_PARAMETER.findall(op.text.data))
-        return {f'name "{name}"' for name in ("self", *names)}
-
-    def _is_capture(self, op: Operation) -> bool:
-        """Of an inlined closure, what is left is a `var` among its arguments."""
-        if not isinstance(op, DebugValueOp) or op.variable is None:
-            return False
-        words = op.variable.words
-        if "var" not in words or not any(word.startswith("argno") for word in words):
-            return False
-        if 'name "$error"' in words:
-            return False
-        holds_floats = may_hold_floats(self._types, type_of(op.operand).object_type)
-        return holds_floats and self._inout_names.isdisjoint(words)

@@ -6,102 +6,38 @@ that has a registered derivative, or that stops one, may leave no trace in the c
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 
-from xdsl.dialects.builtin import ArrayAttr, FileLineColLoc, FusedLoc, ModuleOp
-from xdsl.ir import Operation, SSAValue
-from xdsl.utils.hints import isa
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
 
+from sil_dialect.canonical.contents import (
+    WITHOUT_FLOATS,
+    Declaration,
+    declarations_in,
+    is_canonical,
+    is_optimized,
+    is_own,
+    is_registration,
+    may_hold_floats,
+)
+from sil_dialect.canonical.sources import SwiftSources
 from sil_dialect.declarations.ops import FieldDeclOp, OtherDeclOp, TypeDeclOp
 from sil_dialect.mangling.symbol import SymbolKind, readable_name, try_demangle
 from sil_dialect.ops.aggregates import StructElementAddrOp, StructOp, TupleElementAddrOp, TupleOp
-from sil_dialect.ops.literals import FloatLiteralOp, FunctionRefOp, IntegerLiteralOp
+from sil_dialect.ops.literals import FloatLiteralOp, IntegerLiteralOp
 from sil_dialect.ops.memory import BeginAccessOp, Copying, EndAccessOp, Storing
 from sil_dialect.ops.symbols import (
     DifferentiabilityWitnessOp,
     FuncOp,
-    GlobalOp,
-    StageOp,
     functions_of,
 )
-from sil_dialect.types import BuiltinType, NominalType, SwiftType
 from sil_dialect.types.values import type_of
 from sil_dialect.typesystem.context import TypeContext
 
-MISSING_JVP = "_fatalErrorForwardModeDifferentiationDisabled"
-"""What the JVPs that swiftc makes call, unless it is asked for forward mode."""
-
-_Declaration = FieldDeclOp | OtherDeclOp | TypeDeclOp
-
-_DERIVATIVE = re.compile(r"TJ[fr][SU]+p[SU]+r$")
 _NAMED_RESULT = re.compile(r"(?:->|:) (\w+)\??(?: \{ get \})?$")
-_STOP_CALL = re.compile(rb"\bwithoutDerivative\b")
-_STOP_DECLARATION = re.compile(rb"@noDerivative\s+(?:@?\w+\s+)*?(?:var|let|func)\s+(\w+)[\s:(<]")
 _CALLED = (SymbolKind.FUNCTION, SymbolKind.GETTER, SymbolKind.INIT)
-_MOST_PARTS = 200
-"""An indirect enum may hold itself at ever new generic arguments."""
 _REMEDY = "use the Swift source or raw SIL"
-_WITHOUT_FLOATS = frozenset(
-    "Bool Character Int Int8 Int16 Int32 Int64 String UInt UInt8 UInt16 UInt32 UInt64 "
-    "Array ClosedRange Dictionary Optional Range Set".split()
-)
-
-
-def is_canonical(module: ModuleOp) -> bool:
-    return any(isinstance(op, StageOp) and op.stage.data != "raw" for op in module.ops)
-
-
-def is_own(op: FuncOp | GlobalOp) -> bool:
-    return not op.linkage.data.endswith(("external", "shared"))
-
-
-def is_optimized(module: ModuleOp) -> bool:
-    """Only the optimizer lists a function's effects."""
-    functions = functions_of(module).values() if is_canonical(module) else ()
-    return any(is_own(function) and function.effects for function in functions)
-
-
-def is_missing_jvp(function: FuncOp) -> bool:
-    return function.may_mention(MISSING_JVP) and any(
-        isinstance(op, FunctionRefOp) and op.callee.string_value() == MISSING_JVP
-        for op in function.body.walk()
-    )
-
-
-def is_registration(derivative: FuncOp) -> bool:
-    """Whether it is the thunk by which swiftc calls a `@derivative(of:)` function."""
-    return "thunk" in derivative.flags and bool(_DERIVATIVE.search(derivative.sym_name.data))
-
-
-def declarations_in(container: Operation) -> Iterator[_Declaration]:
-    for op in container.regions[0].ops:
-        if isinstance(op, _Declaration):
-            yield op
-        if isinstance(op, TypeDeclOp):
-            yield from declarations_in(op)
-
-
-def may_hold_floats(types: TypeContext, type: SwiftType) -> bool:
-    found = [type]
-    for whole in found:
-        if isinstance(whole, NominalType) and whole.path in _WITHOUT_FLOATS:
-            parts = whole.substitutions.values()
-        elif isinstance(whole, BuiltinType) and whole.identifier.startswith(("Int", "Word")):
-            parts = ()
-        elif (parts := types.parts(whole)) is None or len(found) > _MOST_PARTS:
-            return True
-        found += [part for part in parts if part not in found]
-    return False
-
-
-def rotates_gradients(witness: DifferentiabilityWitnessOp, functions: Mapping[str, FuncOp]) -> bool:
-    """Whether it is the registered pullback of a mutating method that `self_order` has to mend."""
-    vjp = functions.get(witness.vjp.string_value()) if witness.vjp else None
-    if vjp is None or not (is_own(vjp) and is_registration(vjp)):
-        return False
-    type, indices = vjp.function_type, witness.parameter_indices.data
-    return type.representation == "method" and type.parameters[-1].is_inout and len(indices) > 2
 
 
 def _is_always_inlined(function: FuncOp) -> bool:
@@ -132,11 +68,20 @@ def _is_specialization(name: str) -> bool:
 def _lost_stop(module: ModuleOp) -> str | None:
     """Without -O. A private function is gone once all its calls have been inlined."""
     stopping = [op for op in declarations_in(module) if _stops(op)]
-    if not stopping:
+    local_functions = list(SwiftSources(module).local_stops("func"))
+    if not stopping and not local_functions:
         return None
     functions = functions_of(module)
     own = filter(is_own, functions.values())
     named = [(symbol, f) for f in own if (symbol := try_demangle(f.sym_name.data))]
+
+    def is_inlined(name: str, renamed: Iterable[str] = ()) -> bool:
+        bodies = [f for s, f in named if s.base_name == name and s.kind in _CALLED]
+        bodies += (functions[symbol] for symbol in renamed if symbol in functions)
+        return not bodies or any(map(_is_always_inlined, bodies))
+
+    if name := next(filter(is_inlined, local_functions), None):
+        return f"'{name}', which stops derivatives"
     for op in stopping:
         name = op.identifier.data
         if isinstance(op, FieldDeclOp):
@@ -147,19 +92,17 @@ def _lost_stop(module: ModuleOp) -> str | None:
             if any(map(_is_always_inlined, makers)):
                 return f"an initializer of '{owner}', whose '{name}' stops derivatives"
         elif isinstance(op, OtherDeclOp):
-            bodies = [f for s, f in named if s.base_name == name and s.kind in _CALLED]
             renamed = (x.split('"')[1] for x in op.flags if x.startswith('@_silgen_name("'))
-            bodies += (functions[symbol] for symbol in renamed if symbol in functions)
-            if not bodies or any(map(_is_always_inlined, bodies)):
+            if is_inlined(name, renamed):
                 return f"'{name}', which stops derivatives"
     return None
 
 
-def _registers(op: _Declaration) -> bool:
+def _registers(op: Declaration) -> bool:
     return any(flag.startswith("@derivative") for flag in op.flags)
 
 
-def _stops(op: _Declaration) -> bool:
+def _stops(op: Declaration) -> bool:
     if not any(flag == "@noDerivative" or '"autodiff.' in flag for flag in op.flags):
         return False
     if isinstance(op, FieldDeclOp):
@@ -173,7 +116,7 @@ def _may_give_floats(op: OtherDeclOp) -> bool:
         return False
     changes_argument = "mutating" in op.flags or "inout" in op.text.data
     result = _NAMED_RESULT.search(op.text.data)
-    return changes_argument or result is None or result[1] not in _WITHOUT_FLOATS
+    return changes_argument or result is None or result[1] not in WITHOUT_FLOATS
 
 
 def _optimized_away(module: ModuleOp) -> str | None:
@@ -183,40 +126,17 @@ def _optimized_away(module: ModuleOp) -> str | None:
             return f"a function for which '{op.identifier.data}' is the registered derivative"
         if _stops(op):
             return f"'{op.identifier.data}', which stops derivatives"
-    if sources := _swift_sources(module):
-        return _stop_in_sources(sources, declarations)
-    if _imports_in_vain(module, declarations):
+    sources = SwiftSources(module)
+    if path := sources.file_with_stop_call():
+        return f"'withoutDerivative(at:)', which {path.name} calls"
+    if name := next(sources.local_stops("var", "let", "func"), None):
+        return f"'{name}', which stops derivatives"
+    if not sources.texts and _imports_in_vain(module, declarations):
         return "'withoutDerivative(at:)', since nothing else is left to need '_Differentiation'"
     return None
 
 
-def _stop_in_sources(sources: Mapping[Path, bytes], declarations: list[_Declaration]) -> str | None:
-    """SIL declares nothing that is local to a function."""
-    declared = {op.identifier.data for op in declarations if "@noDerivative" in op.flags}
-    for path, text in sources.items():
-        if _STOP_CALL.search(text):
-            return f"'withoutDerivative(at:)', which {path.name} calls"
-        for name in map(bytes.decode, _STOP_DECLARATION.findall(text)):
-            if name not in declared:
-                return f"'{name}', which stops derivatives in {path.name}"
-    return None
-
-
-def _swift_sources(module: ModuleOp) -> Mapping[Path, bytes]:
-    """The files that the SIL was made from, if all can be read. The stage's location names them."""
-    stage = next(op for op in module.ops if isinstance(op, StageOp)).location
-    if not (isinstance(stage, FusedLoc) and isa(stage.locations, ArrayAttr[FileLineColLoc])):
-        return {}
-    paths = [Path(place.filename.data) for place in stage.locations.data[1:]]
-    try:
-        if all(path.is_file() for path in paths):
-            return {path: path.read_bytes() for path in paths}
-    except OSError:
-        pass
-    return {}
-
-
-def _imports_in_vain(module: ModuleOp, declarations: list[_Declaration]) -> bool:
+def _imports_in_vain(module: ModuleOp, declarations: list[Declaration]) -> bool:
     others = [op for op in declarations if isinstance(op, OtherDeclOp)]
     if not any(op.kind.data == "import" and "_Differentiation" in op.text.data for op in others):
         return False
@@ -235,12 +155,6 @@ def _erased_anywhere(module: ModuleOp) -> str | None:
     else:
         erased = _lost_registration(module) or _lost_stop(module)
     return erased and f"swiftc may have inlined {erased}; {_REMEDY}"
-
-
-def has_erased_nothing(module: ModuleOp) -> bool:
-    """Whether the Swift source is there to show it."""
-    has_source = is_optimized(module) and bool(_swift_sources(module))
-    return has_source and _erased_anywhere(module) is None
 
 
 def _is_constant(value: SSAValue) -> bool:
