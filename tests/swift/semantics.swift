@@ -115,7 +115,6 @@ func endlessSpecialization(_ depth: Int) -> Int { nest(1.0, depth) }
 func steepen(_ x: Double, _ order: Int) -> Double {
   order == 0 ? x * x * x : differential(at: x) { steepen($0, order - 1) }(1)
 }
-func ownDifferential(_ order: Int) -> Double { steepen(2, order) }
 
 func convertedTuple(_ x: Double) -> Bool { ((x, 1) as Any) is (Any, Any) }
 func convertedRows(_ x: Double) -> Bool { ([[x]] as Any) is [[Any]] }

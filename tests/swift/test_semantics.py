@@ -91,7 +91,6 @@ def test_inout_parameters_are_further_results_and_an_error_traps(module):
     ("name", "message"),
     [
         ("endlessSpecialization", "ever new generic arguments"),
-        ("ownDifferential", "nested without end"),
         ("convertedTuple", "a cast from"),
         ("convertedRows", "a cast from"),
         ("extended", "Float80"),
@@ -139,3 +138,9 @@ def test_literals_are_rounded_once():
     assert rounded(Fraction(1, 10), "f64") == 0.1
     assert rounded(Fraction(3, 2**150), "f32") == 2.0**-148
     assert rounded(-(2**128), "f32") == -np.inf
+
+
+def test_a_function_may_call_its_own_differential_once(module):
+    assert module["steepen"](2.0, 1) == 12
+    with pytest.raises(silad.TrapError, match=r"semantics\.swift:\d+.*nested without end"):
+        module["steepen"](2.0, 2)

@@ -52,7 +52,6 @@ class Dispatcher:
         case: Callable[[Any], Body | None],
         default: Body | None,
     ):
-        self.op = function.op
         self._function = function
         self._tags = tags
         self._case = case
@@ -65,7 +64,7 @@ class Dispatcher:
     def schedule_new_cases(self) -> None:
         if self._seen < len(self._tags.tagged):
             self._function.program.lineage = self._lineage
-            self._function.program.schedule(self._add_cases, self.op.location)
+            self._function.program.schedule(self._add_cases, self._function.op.location)
 
     def _body(self, tagged: object) -> Body | None:
         """A case that is not supported fails when it is emitted, and so becomes a trap."""
@@ -79,7 +78,7 @@ class Dispatcher:
         first, self._seen = self._seen, len(self._tags.tagged)
         for tag in range(first, self._seen):
             if body := self._body(self._tags.tagged[tag]):
-                b.location = self.op.location
+                b.location = self._function.op.location
                 chosen, otherwise = b.fork(b.equals(self._call.arguments[0].value.ssa, tag))
                 b.resume(chosen)
                 # A function of its own is complete, with all its closures tagged, before this one.

@@ -22,7 +22,7 @@ from silad.lowering.swift_base.checks.exclusivity import Accesses
 from silad.lowering.swift_base.checks.global_changes import Changes
 from silad.lowering.swift_base.checks.global_ledger import Ledger
 from silad.lowering.swift_base.checks.refusals import Refusal, refuse_unavoidable
-from silad.lowering.swift_base.checks.reruns import Rerun, refuse_endless_reruns, require_repeatable
+from silad.lowering.swift_base.checks.reruns import Rerun, require_repeatable
 from silad.lowering.swift_base.model.leaves import CORE_TYPES
 from silad.lowering.swift_base.model.types import Type, Types
 from silad.lowering.swift_base.model.unsupported import Unsupported
@@ -58,8 +58,6 @@ class TypeTags(Tags[Type]):
 
 class OpenFunction(Protocol):
     """A function that gains a case for each tag that is given out, and so is finished last."""
-
-    op: func.FuncOp
 
     def schedule_new_cases(self) -> None: ...
 
@@ -229,5 +227,4 @@ class CoreModule:
         refuse_unavoidable(self.module, self.exported, self.refusals)
         self.ledger.refuse_certain_failures(self.module, self.exported)
         require_repeatable(self.module, self.reruns, self.accesses.emitted)
-        refuse_endless_reruns(self.module, self.reruns, {each.op for each in self.dispatchers})
         self.accesses.enforce(self.module)
