@@ -140,6 +140,7 @@ def test_literals_are_rounded_once():
     assert rounded(-(2**128), "f32") == -np.inf
 
 
+@needs_swiftc
 def test_a_function_may_call_its_own_differential_once(module):
     assert module["steepen"](2.0, 1) == 12
     with pytest.raises(silad.TrapError, match=r"semantics\.swift:\d+.*nested without end"):
